@@ -1,0 +1,13 @@
+# Finds Kokkos: PETSc's own, else the user's, else the system's. Defines Fathom::kokkos.
+add_library(Fathom::kokkos INTERFACE IMPORTED)
+if(kokkos_kernels IN_LIST FATHOM_FEATURES)
+  find_package(Kokkos REQUIRED HINTS ${PETSC_PREFIX})
+  target_link_libraries(Fathom::kokkos INTERFACE Kokkos::kokkos)
+  target_compile_features(Fathom::kokkos INTERFACE cxx_std_20)
+else()
+  find_path(KOKKOS_INCLUDE_DIR Kokkos_Core.hpp PATH_SUFFIXES trilinos REQUIRED)
+  find_library(KOKKOS_LIBRARY trilinos_kokkoscore REQUIRED)
+  target_include_directories(Fathom::kokkos INTERFACE ${KOKKOS_INCLUDE_DIR})
+  target_link_libraries(Fathom::kokkos INTERFACE ${KOKKOS_LIBRARY})
+  target_compile_features(Fathom::kokkos INTERFACE cxx_std_17)
+endif()

@@ -1,0 +1,4 @@
+/* Fathom: fast solvers, preconditioners and element kernels for PETSc, and Bayesian inversion built on them. */
+#pragma once
+
+#include <fathom/sys.h>

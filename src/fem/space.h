@@ -1,0 +1,94 @@
+/* Continuous Lagrange spaces on a DMPlex, as flat arrays: the nodes of the reference cell and the dofs of each cell. */
+#pragma once
+
+#include <petscdmplex.h>
+#include <petscfe.h>
+#include "src/linalg/halo.h"
+
+/* Kernels see cells in batches of this many, interleaved so that neighbouring lanes or threads read neighbouring words. */
+#define FATHOM_BATCH 8
+
+/* One component of a Lagrange element, on PETSc's reference cell. */
+typedef struct {
+  DMPolytopeType shape;
+  PetscInt       dim, degree, nComponents, nNodes;
+  PetscBool      tensor; /* the nodes form a grid, numbered with x fastest, and the basis is a product over the axes */
+  PetscReal     *nodes;  /* [node][axis] */
+  PetscInt  *closure; /* [component][node]: the place of that dof in DMPlex's closure, without a closure permutation */
+  PetscReal *inverse; /* simplices: the inverse Vandermonde matrix */
+} FathomElement;
+
+/* Says why, if fe is not a nodal Lagrange element on a segment, triangle, quadrilateral, tetrahedron or hexahedron. */
+FATHOM_INTERN PetscErrorCode FathomElementIsSupported(PetscFE fe, const char *whyNot[]);
+FATHOM_INTERN PetscErrorCode FathomElementSetUp(PetscFE fe, FathomElement *element);
+FATHOM_INTERN PetscErrorCode FathomElementReset(FathomElement *element);
+/* The basis at one reference point: values[node] and, unless NULL, gradients[node][axis]. It allocates nothing. */
+FATHOM_INTERN void FathomElementTabulate(const FathomElement *element, const PetscReal xi[], PetscReal values[],
+                                         PetscReal gradients[]);
+
+/*
+  The cells that this rank owns (not those of an overlap), in increasing order. Every space and geometry on one mesh
+  numbers its cells by their place in this list. Free it with PetscFree().
+*/
+FATHOM_INTERN PetscErrorCode FathomPlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[]);
+
+/*
+  The dofs of a DM with one field. A rank numbers them: first those it owns, as in a global Vec; then the ghosts; then the
+  constrained ones, which no global Vec holds.
+*/
+typedef struct _n_FathomSpace *FathomSpace;
+struct _n_FathomSpace {
+  PetscContainer handle; /* counts the references */
+  MPI_Comm       comm;
+  FathomElement  element;
+  PetscInt       nCells, *cells;
+  PetscInt       nOwned, nGhosts, nConstrained;
+  PetscLayout    layout;      /* of a global Vec */
+  PetscInt      *ghosts;      /* their global indices */
+  PetscInt      *constrained; /* their offsets in a local Vec of the DM */
+  int
+    *dofs; /* read with FathomSpaceDof(); cells that pad the last batch have the dof nOwned + nGhosts + nConstrained */
+  FathomHalo halo;
+
+  /* For kernels */
+  int     *kernelDofs; /* dofs in kernel memory */
+  PetscInt nBatches;
+  int     *batches; /* in kernel memory: first those with owned dofs alone, then those without ghosts, then the rest */
+  PetscInt nOwnedBatches, nLocalBatches;
+};
+
+/* Collective. Says why, if FathomSpaceGet() would refuse the DM; else NULL. */
+FATHOM_INTERN PetscErrorCode FathomSpaceIsSupported(DM dm, const char *whyNot[]);
+/* Collective. The space is built once and kept with the DM; a caller that may outlive the DM takes a reference. */
+FATHOM_INTERN PetscErrorCode FathomSpaceGet(DM dm, FathomSpace *space);
+FATHOM_INTERN PetscErrorCode FathomSpaceReference(FathomSpace space);
+FATHOM_INTERN PetscErrorCode FathomSpaceDestroy(FathomSpace *space);
+
+static inline PetscInt FathomSpaceDof(FathomSpace space, PetscInt cell, PetscInt component, PetscInt node)
+{
+  const size_t entry =
+    ((size_t)(cell / FATHOM_BATCH) * space->element.nComponents + component) * space->element.nNodes + node;
+
+  return space->dofs[entry * FATHOM_BATCH + cell % FATHOM_BATCH];
+}
+
+/* The index of a dof in a global Vec, or -1 if it is constrained. */
+static inline PetscInt FathomSpaceGlobalIndex(FathomSpace space, PetscInt dof)
+{
+  if (dof < space->nOwned) return space->layout->rstart + dof;
+  return dof < space->nOwned + space->nGhosts ? space->ghosts[dof - space->nOwned] : -1;
+}
+
+/* The shapes of the owned cells: each is the image of the reference cell under x(xi) = sum of nodes[n] * basis n. */
+typedef struct {
+  FathomElement element; /* of the coordinates */
+  PetscInt      nCells, *cells;
+  PetscReal    *nodes; /* [cell][node][axis] */
+} FathomCellShapes;
+
+/* Collective. Refuses meshes of mixed shapes and those embedded in a higher dimension. */
+FATHOM_INTERN PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes);
+FATHOM_INTERN PetscErrorCode FathomCellShapesReset(FathomCellShapes *shapes);
+/* x[axis] and jacobian[i][j] = dx_i/dxi_j of a cell, from a tabulation of its element. Either may be NULL. */
+FATHOM_INTERN void FathomCellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
+                                       const PetscReal gradients[], PetscReal x[], PetscReal jacobian[]);

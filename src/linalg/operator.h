@@ -1,0 +1,37 @@
+/* A linear map between arrays of either precision in kernel memory: what a Mat is to Vecs, for cycles that have none. */
+#pragma once
+
+#include <petscmat.h>
+#include <petscdmtypes.h>
+#include "src/sys/memory.h"
+
+typedef struct _n_FathomOperator *FathomOperator;
+
+/* Collective. y = A x, or its transpose; x and y hold this rank's entries, in the operator's precision. */
+typedef PetscErrorCode FathomOperatorMultFn(FathomOperator op, const void *x, void *y);
+
+struct _n_FathomOperator {
+  FathomOperatorMultFn *mult, *multtranspose;
+  PetscErrorCode (*destroy)(FathomOperator); /* frees data */
+  FathomPrecision precision;
+  PetscInt        m, n; /* rows and columns on this rank */
+  void           *data;
+};
+
+/*
+  A Mat type with kernels of its own composes this under FATHOM_MAT_CREATE_OPERATOR. The result applies scale * A, where
+  scale is a power of two and the same on all ranks, and is valid until A changes. It comes from PetscNew().
+*/
+typedef PetscErrorCode FathomMatCreateOperatorFn(Mat A, FathomPrecision precision, PetscReal scale, FathomOperator *op);
+#define FATHOM_MAT_CREATE_OPERATOR "FathomMatCreateOperator_C"
+
+/* A Mat type without rows composes this under FATHOM_MAT_BOUND_ROW_SUMS: upper bounds on the l1 norms of its rows. */
+typedef PetscErrorCode FathomMatBoundRowSumsFn(Mat A, Vec bounds);
+#define FATHOM_MAT_BOUND_ROW_SUMS "FathomMatBoundRowSums_C"
+
+/*
+  A Mat type that can restrict itself to a lower degree composes this under FATHOM_MAT_LOWER_DEGREE. B is the Galerkin
+  operator on the space of `lower`, a DM on the same mesh, with A's type; MatConvert() assembles it.
+*/
+typedef PetscErrorCode FathomMatLowerDegreeFn(Mat A, DM lower, MatReuse reuse, Mat *B);
+#define FATHOM_MAT_LOWER_DEGREE "FathomMatLowerDegree_C"

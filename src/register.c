@@ -1,0 +1,41 @@
+/* The one list of Fathom's types, for programs that link the library and for those that load it. */
+#include "src/sys/sys.h"
+
+static PetscBool registered = PETSC_FALSE;
+
+static PetscErrorCode FathomUnregister_Private(void)
+{
+  PetscFunctionBegin;
+  registered = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomRegisterAll - Registers Fathom's `Mat`, `PC`, `KSP` and `Tao` types with PETSc
+
+  Not Collective
+
+  Level: beginner
+
+  Note:
+  Call it after `PetscInitialize()`; further calls do nothing. A program that does not link Fathom gets the same types
+  from the option `-dll_append /path/libfathom.so`.
+@*/
+PetscErrorCode FathomRegisterAll(void)
+{
+  PetscFunctionBegin;
+  if (registered) PetscFunctionReturn(PETSC_SUCCESS);
+  registered = PETSC_TRUE;
+  PetscCall(PetscRegisterFinalize(FathomUnregister_Private));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc derives this name from the name of the file that -dll_append gives. */
+FATHOM_EXTERN PetscErrorCode PetscDLLibraryRegister_fathom(void);
+
+PetscErrorCode PetscDLLibraryRegister_fathom(void)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomRegisterAll());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,40 @@
+/* What every kernel file needs: the execution space and loops over it. Only what Kokkos 3.4 and 5 share is used. */
+#pragma once
+
+#include "src/sys/memory.h"
+#include <fathom/kokkos.hpp>
+
+namespace fathom {
+
+/* Calls body(i) for 0 <= i < n. */
+template <class Body>
+PetscErrorCode For(const char name[], PetscCount n, const Body &body)
+{
+  PetscFunctionBegin;
+  PetscCallCXX(Kokkos::parallel_for(name, Range(Execution(), 0, n), body));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Calls body(i, partial) for 0 <= i < n, and reduces into result: a variable for a sum, or a Kokkos reducer. */
+template <class Body, class Result>
+PetscErrorCode Reduce(const char name[], PetscCount n, const Body &body, Result &&result)
+{
+  PetscFunctionBegin;
+  PetscCallCXX(Kokkos::parallel_reduce(name, Range(Execution(), 0, n), body, std::forward<Result>(result)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether two iterations of a loop may run at once, so that sums into shared entries must be atomic. */
+inline bool Concurrent()
+{
+  return Execution().concurrency() > 1;
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION void Add(bool atomic, T &sum, T term)
+{
+  if (atomic) Kokkos::atomic_add(&sum, term);
+  else sum += term;
+}
+
+} // namespace fathom

@@ -1,0 +1,37 @@
+/*
+  Kernel memory: that of Kokkos' default execution space, on a device or on the host. C code holds pointers to it and
+  hands them to kernels, but never dereferences them.
+*/
+#pragma once
+
+#include <petscvec.h>
+#include "src/sys/sys.h"
+
+/* The kind of kernel memory, for PetscSF. */
+FATHOM_INTERN PetscMemType FathomMemType(void);
+
+/* The second argument is the address of a pointer. Zero bytes give NULL. The contents are undefined. */
+FATHOM_INTERN PetscErrorCode FathomMalloc(size_t bytes, void *pointer);
+/* Allocates and fills from host memory. */
+FATHOM_INTERN PetscErrorCode FathomMallocCopy(size_t bytes, const void *host, void *pointer);
+/* Takes the address of a pointer, which may be NULL, and clears it. */
+FATHOM_INTERN PetscErrorCode FathomFree(void *pointer);
+FATHOM_INTERN PetscErrorCode FathomMemzero(void *kernel, size_t bytes);
+FATHOM_INTERN PetscErrorCode FathomMemcpy(void *kernel, const void *source, size_t bytes);
+FATHOM_INTERN PetscErrorCode FathomCopyFromHost(void *kernel, const void *host, size_t bytes);
+FATHOM_INTERN PetscErrorCode FathomCopyToHost(void *host, const void *kernel, size_t bytes);
+/* Waits for the kernels launched so far. */
+FATHOM_INTERN PetscErrorCode FathomFence(void);
+
+typedef enum { FATHOM_READ, FATHOM_WRITE, FATHOM_READ_WRITE } FathomAccess;
+
+/* The entries of a Vec in kernel memory: its own array where that lies there, else a staged copy. */
+typedef struct {
+  PetscScalar *values;
+  PetscScalar *array; /* as PETSc gave it */
+  Vec          vec;
+  FathomAccess access;
+} FathomVecView;
+
+FATHOM_INTERN PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *view);
+FATHOM_INTERN PetscErrorCode FathomVecRestoreView(FathomVecView *view);

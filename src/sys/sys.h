@@ -1,0 +1,26 @@
+/* What every source file of the library needs. */
+#pragma once
+
+#include <fathom/sys.h>
+#include <petsc/private/petscimpl.h>
+#include "src/sys/versions.h"
+
+#ifdef __cplusplus
+  #define FATHOM_INTERN extern "C" __attribute__((visibility("hidden")))
+#else
+  #define FATHOM_INTERN extern __attribute__((visibility("hidden")))
+#endif
+
+static inline size_t FathomSizeOf(FathomPrecision precision)
+{
+  return precision == FATHOM_PRECISION_SINGLE ? sizeof(float) : sizeof(double);
+}
+
+/* The power of two that brings size into [1/2, 1), or 1 if size is zero or not finite. Scaling by it is exact. */
+FATHOM_INTERN PetscReal FathomUnitScale(PetscReal size);
+
+/* Collective. If any rank passes a message, all raise the error of the lowest such rank; the others pass NULL or "". */
+FATHOM_INTERN PetscErrorCode FathomCheckAllRanks(MPI_Comm comm, PetscErrorCode code, const char message[]);
+
+/* Room for a message to FathomCheckAllRanks(). */
+#define FATHOM_MESSAGE_LENGTH 1024

@@ -1,0 +1,2 @@
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+fathom_add_programs(test_)

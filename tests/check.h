@@ -1,0 +1,27 @@
+/* Assertions shared by the tests. */
+#pragma once
+
+#include <fathom.h>
+
+#define Check(condition, ...) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, __VA_ARGS__)
+
+/* Fails unless |value - expected| <= tolerance; a NaN fails. */
+#define CheckClose(value, expected, tolerance)                                                                         \
+  Check(PetscAbsReal((value) - (expected)) <= (tolerance), "%s is %.16g, not %.16g", #value, (double)(value),          \
+        (double)(expected))
+
+/* Fails unless |x - expected| <= rtol |expected| in the 2-norm. */
+static inline PetscErrorCode CheckVecClose(const char name[], Vec x, Vec expected, PetscReal rtol)
+{
+  Vec       difference;
+  PetscReal error, size;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecDuplicate(expected, &difference));
+  PetscCall(VecWAXPY(difference, -1.0, expected, x));
+  PetscCall(VecNorm(difference, NORM_2, &error));
+  PetscCall(VecNorm(expected, NORM_2, &size));
+  PetscCall(VecDestroy(&difference));
+  Check(error <= rtol * size, "%s is off by %g in a norm of %g", name, (double)error, (double)size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
