@@ -18,6 +18,13 @@ struct _n_FathomOperator {
   void           *data;
 };
 
+/* Collective. The operator of scale * A, scale a power of two: the type's own if it has one, else a CSR copy. */
+FATHOM_INTERN PetscErrorCode FathomOperatorCreate(Mat A, FathomPrecision precision, PetscReal scale,
+                                                  FathomOperator *op);
+/* Collective. Makes op that of scale * A. Only the values are copied where A is the same AIJ Mat, in the same pattern. */
+FATHOM_INTERN PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale);
+FATHOM_INTERN PetscErrorCode FathomOperatorDestroy(FathomOperator *op);
+
 /*
   A Mat type with kernels of its own composes this under FATHOM_MAT_CREATE_OPERATOR. The result applies scale * A, where
   scale is a power of two and the same on all ranks, and is valid until A changes. It comes from PetscNew().

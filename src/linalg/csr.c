@@ -1,0 +1,202 @@
+/* Copies AIJ matrices into kernel memory. */
+#include "src/linalg/csr.h"
+
+PetscErrorCode FathomMatIsAIJ(Mat A, PetscBool *is)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, is, MATSEQAIJ, MATMPIAIJ, ""));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatGetAIJ(Mat A, Mat *aij)
+{
+  PetscBool is;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMatIsAIJ(A, &is));
+  *aij = A;
+  if (is) PetscCall(PetscObjectReference((PetscObject)A));
+  else PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatGetBlocks(Mat A, Mat *owned, Mat *ghost, const PetscInt *ghostColumns[])
+{
+  PetscBool parallel;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)A, MATMPIAIJ, &parallel));
+  *owned        = A;
+  *ghost        = NULL;
+  *ghostColumns = NULL;
+  if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(A, owned, ghost, ghostColumns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CopyIndices_Private(PetscInt n, const PetscInt indices[], int32_t **copy)
+{
+  int32_t *narrow;
+
+  PetscFunctionBegin;
+  if (sizeof(PetscInt) == sizeof(int32_t)) {
+    PetscCall(FathomMallocCopy(n * sizeof(int32_t), indices, copy));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscMalloc1(n, &narrow));
+  for (PetscInt i = 0; i < n; i++) narrow[i] = (int32_t)indices[i];
+  PetscCall(FathomMallocCopy(n * sizeof(int32_t), narrow, copy));
+  PetscCall(PetscFree(narrow));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, PetscBool skipEmpty, size_t valueSize)
+{
+  const PetscInt *starts, *columns;
+  PetscInt        m;
+  PetscBool       done;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
+  PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "Cannot read the pattern of the matrix");
+  block->entries = m ? starts[m] : 0;
+  if (skipEmpty) {
+    PetscInt *rows, *kept;
+
+    PetscCall(PetscMalloc2(m, &rows, m + 1, &kept));
+    kept[0] = 0;
+    for (PetscInt i = 0; i < m; i++) {
+      if (starts[i + 1] == starts[i]) continue;
+      rows[block->m++] = i;
+      kept[block->m]   = starts[i + 1];
+    }
+    PetscCall(CopyIndices_Private(block->m, rows, &block->rows));
+    PetscCall(FathomMallocCopy((block->m + 1) * sizeof(PetscInt), kept, &block->starts));
+    PetscCall(PetscFree2(rows, kept));
+  } else if (m) {
+    block->m = m;
+    PetscCall(FathomMallocCopy((m + 1) * sizeof(PetscInt), starts, &block->starts));
+  }
+  PetscCall(CopyIndices_Private(block->entries, columns, &block->columns));
+  PetscCall(FathomMalloc(block->entries * valueSize, &block->values));
+  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BlockCopyValues_Private(FathomCSRBlock *block, Mat A, FathomPrecision precision, PetscReal scale)
+{
+  const PetscScalar *host;
+  PetscScalar       *device = NULL;
+  PetscMemType       type   = PETSC_MEMTYPE_HOST;
+
+  PetscFunctionBegin;
+  if (!block->entries) PetscFunctionReturn(PETSC_SUCCESS);
+  if (PetscMemTypeDevice(FathomMemType())) PetscCall(MatSeqAIJGetCSRAndMemType(A, NULL, NULL, &device, &type));
+  if (PetscMemTypeDevice(type)) {
+    PetscCall(FathomCSRBlockSetValues(block, precision, scale, device));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MatSeqAIJGetArrayRead(A, &host));
+  if (PetscMemTypeHost(FathomMemType())) PetscCall(FathomCSRBlockSetValues(block, precision, scale, host));
+  else {
+    PetscCall(FathomMallocCopy(block->entries * sizeof(PetscScalar), host, &device));
+    PetscCall(FathomCSRBlockSetValues(block, precision, scale, device));
+    PetscCall(FathomFree(&device));
+  }
+  PetscCall(MatSeqAIJRestoreArrayRead(A, &host));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BlockDestroy_Private(FathomCSRBlock *block)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomFree(&block->rows));
+  PetscCall(FathomFree(&block->starts));
+  PetscCall(FathomFree(&block->columns));
+  PetscCall(FathomFree(&block->values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomCSRCreate_Private(Mat A, FathomPrecision precision, FathomCSR *result)
+{
+  const PetscInt *ghostColumns;
+  FathomCSR       csr;
+  Mat             owned, ghost;
+  PetscLayout     columns;
+  PetscInt        m, n, nGhosts = 0;
+  PetscInt64      most;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
+  PetscCall(MatGetLocalSize(A, &m, &n));
+  if (ghost) PetscCall(MatGetLocalSize(ghost, NULL, &nGhosts));
+  most = PetscMax(PetscMax(m, n), nGhosts);
+  PetscCall(
+    FathomCheckAllRanks(PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
+                        most > INT32_MAX ? "A rank holds 2^31 rows or columns, or more; use more ranks" : NULL));
+  PetscCall(PetscNew(&csr));
+  *result        = csr;
+  csr->precision = precision;
+  csr->m         = m;
+  csr->n         = n;
+  csr->nGhosts   = nGhosts;
+  PetscCall(PetscObjectGetId((PetscObject)A, &csr->source));
+  PetscCall(MatGetNonzeroState(A, &csr->pattern));
+  PetscCall(BlockSetPattern_Private(&csr->owned, owned, PETSC_FALSE, FathomSizeOf(precision)));
+  if (ghost) PetscCall(BlockSetPattern_Private(&csr->ghost, ghost, PETSC_TRUE, FathomSizeOf(precision)));
+  PetscCall(PetscMalloc1(nGhosts, &csr->ghostColumns));
+  PetscCall(PetscArraycpy(csr->ghostColumns, ghostColumns, nGhosts));
+  PetscCall(FathomMalloc(nGhosts * sizeof(double), &csr->ghosts));
+  PetscCall(MatGetLayouts(A, NULL, &columns));
+  PetscCall(FathomHaloCreate(columns, nGhosts, ghostColumns, &csr->halo));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. The count of entries catches a Mat that took over the contents of another, with its pattern's state. */
+static PetscErrorCode FathomCSRHasPattern_Private(FathomCSR csr, Mat A, PetscBool *same)
+{
+  PetscObjectId    id;
+  PetscObjectState pattern;
+  MatInfo          info;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectGetId((PetscObject)A, &id));
+  PetscCall(MatGetNonzeroState(A, &pattern));
+  PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
+  *same = id == csr->source && pattern == csr->pattern && info.nz_used == csr->owned.entries + csr->ghost.entries;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, same, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)A)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr)
+{
+  const PetscInt *ghostColumns;
+  Mat             owned, ghost;
+  PetscBool       assembled, keep = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(MatAssembled(A, &assembled));
+  PetscCheck(assembled, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONGSTATE, "The matrix is not assembled");
+  if (*csr && (*csr)->precision == precision) PetscCall(FathomCSRHasPattern_Private(*csr, A, &keep));
+  if (!keep) {
+    PetscCall(FathomCSRDestroy(csr));
+    PetscCall(FathomCSRCreate_Private(A, precision, csr));
+  }
+  PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
+  PetscCall(BlockCopyValues_Private(&(*csr)->owned, owned, precision, scale));
+  PetscCall(BlockCopyValues_Private(&(*csr)->ghost, ghost, precision, scale));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCSRDestroy(FathomCSR *csr)
+{
+  PetscFunctionBegin;
+  if (!*csr) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BlockDestroy_Private(&(*csr)->owned));
+  PetscCall(BlockDestroy_Private(&(*csr)->ghost));
+  PetscCall(FathomFree(&(*csr)->shift));
+  PetscCall(FathomFree(&(*csr)->ghosts));
+  PetscCall(PetscFree((*csr)->ghostColumns));
+  PetscCall(FathomHaloDestroy(&(*csr)->halo));
+  PetscCall(PetscFree(*csr));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,49 @@
+/* A copy of an AIJ matrix in kernel memory, with values of either precision and 32-bit column indices. */
+#pragma once
+
+#include <petscmat.h>
+#include "src/linalg/halo.h"
+
+/* The entries of one rank in its own columns, or in its ghost columns. The arrays are in kernel memory. */
+typedef struct {
+  PetscInt  m, entries;
+  int32_t  *rows;   /* the m rows that are stored; NULL if all are */
+  PetscInt *starts; /* stored row i has the entries starts[i] to starts[i + 1] - 1 */
+  int32_t  *columns;
+  void     *values;
+} FathomCSRBlock;
+
+typedef struct _n_FathomCSR *FathomCSR;
+
+struct _n_FathomCSR {
+  FathomPrecision  precision; /* of the values and the shift */
+  PetscInt         m, n, nGhosts;
+  FathomCSRBlock   owned, ghost;
+  void            *shift;        /* m values that products add to the diagonal, or NULL; freed with the matrix */
+  PetscInt        *ghostColumns; /* global indices, on the host */
+  void            *ghosts;       /* work space of the products */
+  FathomHalo       halo;
+  PetscObjectId    source; /* the Mat whose pattern this is */
+  PetscObjectState pattern;
+};
+
+/* Whether A keeps its entries as MATSEQAIJ or MATMPIAIJ do. */
+FATHOM_INTERN PetscErrorCode FathomMatIsAIJ(Mat A, PetscBool *is);
+/* A new reference to A if it is AIJ, else an AIJ copy of it. Collective. */
+FATHOM_INTERN PetscErrorCode FathomMatGetAIJ(Mat A, Mat *aij);
+/* Borrows the two MATSEQAIJ parts of an AIJ matrix. For a sequential one, ghost and ghostColumns are NULL. */
+FATHOM_INTERN PetscErrorCode FathomMatGetBlocks(Mat A, Mat *owned, Mat *ghost, const PetscInt *ghostColumns[]);
+
+/* Collective. Makes *csr, which may be NULL, a copy of scale * A, an AIJ matrix. An unchanged pattern is kept. */
+FATHOM_INTERN PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr);
+FATHOM_INTERN PetscErrorCode FathomCSRDestroy(FathomCSR *csr);
+
+/* Collective. y = alpha A x, or with the transpose. Sums run in the precision of x and y, at least that of the values. */
+FATHOM_INTERN PetscErrorCode FathomCSRMult(FathomCSR csr, FathomPrecision precision, PetscReal alpha, const void *x,
+                                           void *y);
+FATHOM_INTERN PetscErrorCode FathomCSRMultTranspose(FathomCSR csr, FathomPrecision precision, PetscReal alpha,
+                                                    const void *x, void *y);
+
+/* Stores scale * source, in kernel memory, as the values of the block. */
+FATHOM_INTERN PetscErrorCode FathomCSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,
+                                                     const PetscScalar source[]);
