@@ -2,3 +2,7 @@
 #pragma once
 
 #include <fathom/sys.h>
+#include <fathom/hints.h>
+#include <fathom/points.h>
+#include <fathom/rocg.h>
+#include <fathom/rsncg.h>

@@ -1,0 +1,14 @@
+/* What a solver may tell a Mat about the products and solves that follow. A Mat is free not to listen. */
+#pragma once
+
+#include <petscmat.h>
+#include <fathom/sys.h>
+
+/* A Mat takes a hint by composing a function under these names with PetscObjectComposeFunction(). */
+#define FATHOM_MAT_SET_GAUSS_NEWTON "FathomMatSetGaussNewton_C" /* PetscErrorCode (Mat, PetscBool) */
+#define FATHOM_MAT_SET_TOLERANCE    "FathomMatSetTolerance_C"   /* PetscErrorCode (Mat, PetscReal) */
+
+FATHOM_EXTERN PetscErrorCode FathomMatSetGaussNewton(Mat, PetscBool);
+FATHOM_EXTERN PetscErrorCode FathomMatHasGaussNewton(Mat, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomMatSetTolerance(Mat, PetscReal);
+FATHOM_EXTERN PetscErrorCode FathomMatHasTolerance(Mat, PetscBool *);

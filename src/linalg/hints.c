@@ -1,0 +1,99 @@
+/* Hints from solvers to matrices that hide solves of their own. */
+#include <fathom/hints.h>
+#include "src/sys/sys.h"
+
+/*@
+  FathomMatSetGaussNewton - Asks a Hessian to be its Gauss-Newton approximation, or the full Hessian again
+
+  Logically Collective
+
+  Input Parameters:
++ H           - the Hessian
+- gaussNewton - whether to drop the terms that may make it indefinite
+
+  Level: advanced
+
+  Note:
+  The hint comes before the `TaoComputeHessian()` that it concerns. It does nothing unless the matrix has composed a
+  function of the same arguments under the name `FATHOM_MAT_SET_GAUSS_NEWTON`.
+
+.seealso: `FathomMatHasGaussNewton()`, `TAORSNCG`
+@*/
+PetscErrorCode FathomMatSetGaussNewton(Mat H, PetscBool gaussNewton)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(H, MAT_CLASSID, 1);
+  PetscValidLogicalCollectiveBool(H, gaussNewton, 2);
+  PetscTryMethod(H, FATHOM_MAT_SET_GAUSS_NEWTON, (Mat, PetscBool), (H, gaussNewton));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMatHasGaussNewton - Tells whether a matrix obeys `FathomMatSetGaussNewton()`
+
+  Not Collective
+
+  Input Parameter:
+. H - the matrix
+
+  Output Parameter:
+. has - the answer
+
+  Level: advanced
+@*/
+PetscErrorCode FathomMatHasGaussNewton(Mat H, PetscBool *has)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(H, MAT_CLASSID, 1);
+  PetscCall(PetscObjectHasFunction((PetscObject)H, FATHOM_MAT_SET_GAUSS_NEWTON, has));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMatSetTolerance - Tells a matrix what accuracy suffices for the products and solves that follow
+
+  Logically Collective
+
+  Input Parameters:
++ A    - the matrix
+- rtol - the relative accuracy, or 0 for the matrix's own
+
+  Level: advanced
+
+  Note:
+  The matrix may stop its inner solves at the larger of `rtol` and its own tolerance. The hint does nothing unless the
+  matrix has composed a function of the same arguments under the name `FATHOM_MAT_SET_TOLERANCE`.
+
+.seealso: `FathomMatHasTolerance()`, `TAORSNCG`
+@*/
+PetscErrorCode FathomMatSetTolerance(Mat A, PetscReal rtol)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
+  PetscValidLogicalCollectiveReal(A, rtol, 2);
+  PetscCheck(rtol >= 0 && rtol < 1, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_OUTOFRANGE,
+             "The tolerance %g is not in [0, 1)", (double)rtol);
+  PetscTryMethod(A, FATHOM_MAT_SET_TOLERANCE, (Mat, PetscReal), (A, rtol));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMatHasTolerance - Tells whether a matrix obeys `FathomMatSetTolerance()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. has - the answer
+
+  Level: advanced
+@*/
+PetscErrorCode FathomMatHasTolerance(Mat A, PetscBool *has)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
+  PetscCall(PetscObjectHasFunction((PetscObject)A, FATHOM_MAT_SET_TOLERANCE, has));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
