@@ -8,6 +8,9 @@
 /* Kernels see cells in batches of this many, interleaved so that neighbouring lanes or threads read neighbouring words. */
 #define FATHOM_BATCH 8
 
+/* Above this degree the tabulation has no room. */
+#define FATHOM_MAX_DEGREE 15
+
 /* One component of a Lagrange element, on PETSc's reference cell. */
 typedef struct {
   DMPolytopeType shape;
@@ -22,6 +25,9 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode FathomElementIsSupported(PetscFE fe, const char *whyNot[]);
 FATHOM_INTERN PetscErrorCode FathomElementSetUp(PetscFE fe, FathomElement *element);
 FATHOM_INTERN PetscErrorCode FathomElementReset(FathomElement *element);
+/* The Lagrange polynomials of n points, which lie `stride` apart, at xi. */
+FATHOM_INTERN void FathomLagrangeTabulate(PetscInt n, const PetscReal points[], PetscInt stride, PetscReal xi,
+                                          PetscReal values[], PetscReal derivatives[]);
 /* The basis at one reference point: values[node] and, unless NULL, gradients[node][axis]. It allocates nothing. */
 FATHOM_INTERN void FathomElementTabulate(const FathomElement *element, const PetscReal xi[], PetscReal values[],
                                          PetscReal gradients[]);
@@ -32,13 +38,17 @@ FATHOM_INTERN void FathomElementTabulate(const FathomElement *element, const Pet
 */
 FATHOM_INTERN PetscErrorCode FathomPlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[]);
 
+/* Collective. The shape of all cells, on ranks without cells too; DM_POLYTOPE_UNKNOWN if they have several. */
+FATHOM_INTERN PetscErrorCode FathomPlexGetShape(DM dm, DMPolytopeType *shape);
+
 /*
   The dofs of a DM with one field. A rank numbers them: first those it owns, as in a global Vec; then the ghosts; then the
   constrained ones, which no global Vec holds.
 */
 typedef struct _n_FathomSpace *FathomSpace;
 struct _n_FathomSpace {
-  PetscContainer handle; /* counts the references */
+  PetscContainer handle;  /* counts the references */
+  PetscObjectId  section; /* of the global section that it was built from */
   MPI_Comm       comm;
   FathomElement  element;
   PetscInt       nCells, *cells;
@@ -46,9 +56,8 @@ struct _n_FathomSpace {
   PetscLayout    layout;      /* of a global Vec */
   PetscInt      *ghosts;      /* their global indices */
   PetscInt      *constrained; /* their offsets in a local Vec of the DM */
-  int
-    *dofs; /* read with FathomSpaceDof(); cells that pad the last batch have the dof nOwned + nGhosts + nConstrained */
-  FathomHalo halo;
+  int           *dofs;        /* read with FathomSpaceDof(); the last cell is repeated to fill its batch */
+  FathomHalo     halo;
 
   /* For kernels */
   int     *kernelDofs; /* dofs in kernel memory */

@@ -1,4 +1,4 @@
-/* Small services with no better home: names, scaling and collective errors. */
+/* Small services with no better home: names, scaling, collective errors and reference counts. */
 #include "src/sys/sys.h"
 
 const char *const FathomPrecisions[] = {"double", "single", "FathomPrecision", "FATHOM_PRECISION_", NULL};
@@ -26,4 +26,13 @@ PetscErrorCode FathomCheckAllRanks(MPI_Comm comm, PetscErrorCode code, const cha
   if (rank == first) PetscCall(PetscStrncpy(text, message, sizeof(text)));
   PetscCallMPI(MPI_Bcast(text, sizeof(text), MPI_CHAR, first, comm));
   SETERRQ(comm, code, "%s", text);
+}
+
+PetscErrorCode FathomHandleCreate(MPI_Comm comm, void *data, PetscCtxDestroyFn *destroy, PetscContainer *handle)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscContainerCreate(comm, handle));
+  PetscCall(PetscContainerSetPointer(*handle, data));
+  PetscCall(PetscContainerSetCtxDestroy(*handle, destroy));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

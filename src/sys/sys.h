@@ -24,3 +24,7 @@ FATHOM_INTERN PetscErrorCode FathomCheckAllRanks(MPI_Comm comm, PetscErrorCode c
 
 /* Room for a message to FathomCheckAllRanks(). */
 #define FATHOM_MESSAGE_LENGTH 1024
+
+/* A container that counts the references to a plain struct, and calls destroy on it after the last. */
+FATHOM_INTERN PetscErrorCode FathomHandleCreate(MPI_Comm comm, void *data, PetscCtxDestroyFn *destroy,
+                                                PetscContainer *handle);

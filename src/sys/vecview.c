@@ -1,20 +1,11 @@
 /* Gives kernels the entries of any Vec. */
 #include "src/sys/memory.h"
-
-static PetscErrorCode VecGetBytes_Private(Vec vec, size_t *bytes)
-{
-  PetscInt n;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetLocalSize(vec, &n));
-  *bytes = (size_t)n * sizeof(PetscScalar);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+#include <petsc/private/vecimpl.h>
 
 PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *view)
 {
   PetscMemType type;
-  size_t       bytes;
+  const size_t bytes = (size_t)vec->map->n * sizeof(PetscScalar);
 
   PetscFunctionBegin;
   PetscCall(FathomKokkosInitialize());
@@ -32,7 +23,6 @@ PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *vie
   else PetscCall(VecGetArrayAndMemType(vec, &view->array, &type));
   view->values = view->array;
   if (PetscMemTypeHost(type)) {
-    PetscCall(VecGetBytes_Private(vec, &bytes));
     if (access == FATHOM_WRITE) PetscCall(FathomMalloc(bytes, &view->values));
     else PetscCall(FathomMallocCopy(bytes, view->array, &view->values));
   }
@@ -41,12 +31,11 @@ PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *vie
 
 PetscErrorCode FathomVecRestoreView(FathomVecView *view)
 {
-  const Vec vec = view->vec;
-  size_t    bytes;
+  const Vec    vec   = view->vec;
+  const size_t bytes = (size_t)vec->map->n * sizeof(PetscScalar);
 
   PetscFunctionBegin;
   if (view->values != view->array) {
-    PetscCall(VecGetBytes_Private(vec, &bytes));
     if (view->access != FATHOM_READ) PetscCall(FathomCopyToHost(view->array, view->values, bytes));
     PetscCall(FathomFree(&view->values));
   }

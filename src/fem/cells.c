@@ -1,0 +1,140 @@
+/* The cells of a DMPlex that a rank owns, and their shapes. */
+#include "src/fem/space.h"
+
+PetscErrorCode FathomPlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[])
+{
+  PetscSF         sf;
+  const PetscInt *leaves;
+  PetscInt        start, end, nLeaves;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
+  PetscCall(PetscMalloc1(end - start, cells));
+  for (PetscInt c = start; c < end; c++) (*cells)[c - start] = c;
+  PetscCall(DMGetPointSF(dm, &sf));
+  PetscCall(PetscSFGetGraph(sf, NULL, &nLeaves, &leaves, NULL));
+  for (PetscInt i = 0; i < nLeaves; i++) {
+    const PetscInt point = leaves ? leaves[i] : i;
+
+    if (point >= start && point < end) (*cells)[point - start] = -1;
+  }
+  *nCells = 0;
+  for (PetscInt i = 0; i < end - start; i++) {
+    if ((*cells)[i] >= 0) (*cells)[(*nCells)++] = (*cells)[i];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomPlexGetShape(DM dm, DMPolytopeType *shape)
+{
+  PetscInt start, end, range[2] = {PETSC_INT_MAX, -1};
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
+  for (PetscInt c = start; c < end; c++) {
+    PetscCall(DMPlexGetCellType(dm, c, shape));
+    range[0] = PetscMin(range[0], (PetscInt)*shape);
+    range[1] = PetscMax(range[1], (PetscInt)*shape);
+  }
+  PetscCall(PetscGlobalMinMaxInt(PetscObjectComm((PetscObject)dm), range, range));
+  *shape = range[0] == range[1] ? (DMPolytopeType)range[0] : DM_POLYTOPE_UNKNOWN;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Coordinates that have no PetscFE are those of the vertices. */
+static PetscErrorCode SetUpCoordinateElement(DM dm, DMPolytopeType shape, FathomElement *element)
+{
+  DM           coordinates;
+  PetscObject  field = NULL;
+  PetscClassId id    = 0;
+  PetscInt     nFields;
+  PetscFE      fe;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinateDM(dm, &coordinates));
+  PetscCall(DMGetNumFields(coordinates, &nFields));
+  if (nFields) PetscCall(DMGetField(coordinates, 0, NULL, &field));
+  if (field) PetscCall(PetscObjectGetClassId(field, &id));
+  if (field && id == PETSCFE_CLASSID) {
+    PetscCall(FathomElementSetUp((PetscFE)field, element));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, DMPolytopeTypeGetDim(shape), DMPolytopeTypeGetDim(shape),
+                                        shape, 1, PETSC_DETERMINE, &fe));
+  PetscCall(FathomElementSetUp(fe, element));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
+{
+  const MPI_Comm       comm    = PetscObjectComm((PetscObject)dm);
+  const FathomElement *element = &shapes->element;
+  DMPolytopeType       shape;
+  PetscInt             dim, embedding;
+  char                 fault[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMGetCoordinateDim(dm, &embedding));
+  PetscCheck(dim == embedding, comm, PETSC_ERR_SUP,
+             "The mesh has %" PetscInt_FMT " dimensions but %" PetscInt_FMT
+             " coordinates; embedded meshes are not supported",
+             dim, embedding);
+  PetscCall(FathomPlexGetShape(dm, &shape));
+  PetscCheck(shape != DM_POLYTOPE_UNKNOWN, comm, PETSC_ERR_SUP, "The mesh must have cells, and all of one shape");
+  PetscCall(DMGetCoordinatesLocalSetUp(dm));
+  PetscCall(DMGetCellCoordinatesLocalSetUp(dm));
+  PetscCall(SetUpCoordinateElement(dm, shape, &shapes->element));
+  PetscCall(FathomPlexGetOwnedCells(dm, &shapes->nCells, &shapes->cells));
+  PetscCall(PetscMalloc1((size_t)shapes->nCells * element->nNodes * dim, &shapes->nodes));
+  for (PetscInt c = 0; c < shapes->nCells && !fault[0]; c++) {
+    PetscReal         *nodes = &shapes->nodes[(size_t)c * element->nNodes * dim];
+    const PetscScalar *array;
+    PetscScalar       *closure;
+    PetscInt           size;
+    PetscBool          own;
+
+    PetscCall(DMPlexGetCellCoordinates(dm, shapes->cells[c], &own, &size, &array, &closure));
+    if (size == element->nNodes * dim) {
+      for (PetscInt i = 0; i < size; i++) nodes[i] = closure[element->closure[i % dim * element->nNodes + i / dim]];
+    } else
+      PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                              "Cell %" PetscInt_FMT " has %" PetscInt_FMT
+                              " coordinates, which do not fit the coordinate element",
+                              shapes->cells[c], size));
+    PetscCall(DMPlexRestoreCellCoordinates(dm, shapes->cells[c], &own, &size, &array, &closure));
+  }
+  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_SUP, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCellShapesReset(FathomCellShapes *shapes)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomElementReset(&shapes->element));
+  PetscCall(PetscFree(shapes->cells));
+  PetscCall(PetscFree(shapes->nodes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void FathomCellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
+                         const PetscReal gradients[], PetscReal x[], PetscReal jacobian[])
+{
+  const PetscInt   dim = shapes->element.dim, n = shapes->element.nNodes;
+  const PetscReal *nodes = &shapes->nodes[(size_t)cell * n * dim];
+
+  /* Differences from the first node keep their digits in a mesh that lies far from the origin. */
+  for (PetscInt i = 0; i < dim; i++) {
+    PetscReal sum = 0, slope[3] = {0};
+
+    for (PetscInt node = 1; node < n; node++) {
+      const PetscReal offset = nodes[node * dim + i] - nodes[i];
+
+      if (x) sum += offset * values[node];
+      for (PetscInt j = 0; jacobian && j < dim; j++) slope[j] += offset * gradients[node * dim + j];
+    }
+    if (x) x[i] = nodes[i] + sum;
+    for (PetscInt j = 0; jacobian && j < dim; j++) jacobian[i * dim + j] = slope[j];
+  }
+}

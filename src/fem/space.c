@@ -1,0 +1,247 @@
+/* Flattens the sections of a DMPlex into the dof arrays of a FathomSpace. */
+#include "src/fem/space.h"
+
+static const char key[] = "FathomSpace";
+
+PetscErrorCode FathomSpaceIsSupported(DM dm, const char *whyNot[])
+{
+  PetscObject    fe;
+  PetscSection   anchors;
+  PetscDualSpace dual;
+  DM             reference;
+  DMLabel        support;
+  DMPolytopeType shape, expected;
+  PetscInt       nFields;
+  PetscBool      isPlex;
+
+  PetscFunctionBegin;
+  *whyNot = "the DM is not a DMPlex";
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &isPlex));
+  if (!isPlex) PetscFunctionReturn(PETSC_SUCCESS);
+  *whyNot = "the DM does not have exactly one field";
+  PetscCall(DMGetNumFields(dm, &nFields));
+  if (nFields != 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetField(dm, 0, &support, &fe));
+  PetscCall(FathomElementIsSupported((PetscFE)fe, whyNot));
+  if (*whyNot) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFEGetDualSpace((PetscFE)fe, &dual));
+  PetscCall(PetscDualSpaceGetDM(dual, &reference));
+  PetscCall(DMPlexGetCellType(reference, 0, &expected));
+  PetscCall(FathomPlexGetShape(dm, &shape));
+  PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));
+  if (shape != expected) *whyNot = "not all cells have the shape of the finite element";
+  else if (support) *whyNot = "the field lives on a part of the mesh";
+  else if (anchors) *whyNot = "the mesh is not conforming";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For each entry of a local Vec, its index in a global Vec, or -1 if it is constrained. */
+static PetscErrorCode MapLocalToGlobal(DM dm, PetscInt global[])
+{
+  PetscSection local, section;
+  PetscInt     start, end;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &local));
+  PetscCall(DMGetGlobalSection(dm, &section));
+  PetscCall(PetscSectionGetChart(local, &start, &end));
+  for (PetscInt p = start; p < end; p++) {
+    const PetscInt *fixed = NULL;
+    PetscInt        n, nFixed, offset, index;
+
+    PetscCall(PetscSectionGetDof(local, p, &n));
+    if (!n) continue;
+    PetscCall(PetscSectionGetOffset(local, p, &offset));
+    PetscCall(PetscSectionGetOffset(section, p, &index));
+    PetscCall(PetscSectionGetConstraintDof(local, p, &nFixed));
+    if (nFixed) PetscCall(PetscSectionGetConstraintIndices(local, p, &fixed));
+    if (index < 0) index = -(index + 1);
+    for (PetscInt i = 0; i < n; i++) global[offset + i] = 0;
+    for (PetscInt k = 0; k < nFixed; k++) global[offset + fixed[k]] = -1;
+    for (PetscInt i = 0; i < n; i++) {
+      if (!global[offset + i]) global[offset + i] = index++;
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Fills space->dofs with offsets in a local Vec. */
+static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
+{
+  const PetscInt size = space->element.nNodes * space->element.nComponents;
+  PetscSection   local;
+  char           fault[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &local));
+  for (PetscInt c = 0; c < space->nBatches * FATHOM_BATCH && !fault[0]; c++) {
+    const PetscInt cell = space->cells[PetscMin(c, space->nCells - 1)];
+    int           *dofs = &space->dofs[(size_t)(c / FATHOM_BATCH) * size * FATHOM_BATCH + c % FATHOM_BATCH];
+    PetscInt       n, *indices;
+
+    PetscCall(DMPlexGetClosureIndices(dm, local, local, cell, PETSC_FALSE, &n, &indices, NULL, NULL));
+    if (n != size)
+      PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                              "Cell %" PetscInt_FMT " has %" PetscInt_FMT " dofs, not %" PetscInt_FMT
+                              "; the mesh may lack edges and faces (see DMPlexInterpolate())",
+                              cell, n, size));
+    for (PetscInt i = 0; i < size && n == size; i++) {
+      const PetscInt index = indices[space->element.closure[i]];
+
+      dofs[(size_t)i * FATHOM_BATCH] = (int)(index < 0 ? -(index + 1) : index);
+    }
+    PetscCall(DMPlexRestoreClosureIndices(dm, local, local, cell, PETSC_FALSE, &n, &indices, NULL, NULL));
+  }
+  PetscCall(FathomCheckAllRanks(space->comm, PETSC_ERR_ARG_WRONG, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Renumbers space->dofs from offsets in a local Vec to owned, ghost and constrained dofs. */
+static PetscErrorCode Renumber(DM dm, PetscInt nLocal, size_t nEntries, FathomSpace space)
+{
+  const PetscInt first = space->layout->rstart, end = space->layout->rend;
+  PetscInt      *global, nGhosts = 0, nConstrained = 0;
+  int           *number;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(nLocal, &global, nLocal, &number));
+  PetscCall(MapLocalToGlobal(dm, global));
+  /* An overlap holds dofs that no owned cell uses. */
+  for (size_t k = 0; k < nEntries; k++) number[space->dofs[k]] = 1;
+  for (PetscInt i = 0; i < nLocal; i++) {
+    if (global[i] < 0) space->nConstrained += number[i];
+    else if (global[i] < first || global[i] >= end) space->nGhosts += number[i];
+  }
+  PetscCall(PetscMalloc2(space->nGhosts, &space->ghosts, space->nConstrained, &space->constrained));
+  for (PetscInt i = 0; i < nLocal; i++) {
+    if (!number[i]) continue;
+    if (global[i] < 0) {
+      number[i]                          = (int)(space->nOwned + space->nGhosts + nConstrained);
+      space->constrained[nConstrained++] = i;
+    } else if (global[i] < first || global[i] >= end) {
+      number[i]                = (int)(space->nOwned + nGhosts);
+      space->ghosts[nGhosts++] = global[i];
+    } else number[i] = (int)(global[i] - first);
+  }
+  for (size_t k = 0; k < nEntries; k++) space->dofs[k] = number[space->dofs[k]];
+  PetscCall(PetscFree2(global, number));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SortBatches(FathomSpace space)
+{
+  enum { OWNED, LOCAL, SHARED };
+  const size_t size = (size_t)space->element.nNodes * space->element.nComponents * FATHOM_BATCH;
+  int         *kinds, *batches, n = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(space->nBatches, &kinds, space->nBatches, &batches));
+  for (int b = 0; b < space->nBatches; b++) {
+    for (size_t k = b * size; k < (b + 1) * size; k++) {
+      if (space->dofs[k] >= space->nOwned + space->nGhosts) kinds[b] = PetscMax(kinds[b], LOCAL);
+      else if (space->dofs[k] >= space->nOwned) kinds[b] = SHARED;
+    }
+  }
+  for (int kind = OWNED; kind <= SHARED; kind++) {
+    for (int b = 0; b < space->nBatches; b++) {
+      if (kinds[b] == kind) batches[n++] = b;
+    }
+    if (kind == OWNED) space->nOwnedBatches = n;
+    if (kind == LOCAL) space->nLocalBatches = n;
+  }
+  PetscCall(FathomMallocCopy(space->nBatches * sizeof(int), batches, &space->batches));
+  PetscCall(PetscFree2(kinds, batches));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomSpaceFree_Private(FathomCtxAddress address)
+{
+  FathomSpace space = *(FathomSpace *)address;
+
+  PetscFunctionBegin;
+  if (space->kernelDofs != space->dofs) PetscCall(FathomFree(&space->kernelDofs));
+  PetscCall(FathomFree(&space->batches));
+  PetscCall(FathomHaloDestroy(&space->halo));
+  PetscCall(PetscLayoutDestroy(&space->layout));
+  PetscCall(FathomElementReset(&space->element));
+  PetscCall(PetscFree2(space->ghosts, space->constrained));
+  PetscCall(PetscFree(space->cells));
+  PetscCall(PetscFree(space->dofs));
+  PetscCall(PetscFree(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomSpaceSetUp_Private(DM dm, FathomSpace space)
+{
+  PetscSection local, global;
+  PetscObject  fe;
+  PetscInt     nLocal;
+  size_t       nEntries;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetField(dm, 0, NULL, &fe));
+  PetscCall(FathomElementSetUp((PetscFE)fe, &space->element));
+  PetscCall(DMGetLocalSection(dm, &local));
+  PetscCall(DMGetGlobalSection(dm, &global));
+  PetscCall(PetscSectionGetStorageSize(local, &nLocal));
+  PetscCall(
+    FathomCheckAllRanks(space->comm, PETSC_ERR_SUP,
+                        (PetscInt64)nLocal >= INT_MAX ? "A rank can hold fewer than 2^31 dofs; use more ranks" : NULL));
+  PetscCall(PetscSectionGetConstrainedStorageSize(global, &space->nOwned));
+  PetscCall(PetscLayoutCreateFromSizes(space->comm, space->nOwned, PETSC_DETERMINE, 1, &space->layout));
+  PetscCall(FathomPlexGetOwnedCells(dm, &space->nCells, &space->cells));
+  space->nBatches = PetscCeilInt(space->nCells, FATHOM_BATCH);
+  nEntries        = (size_t)space->nBatches * FATHOM_BATCH * space->element.nNodes * space->element.nComponents;
+  PetscCall(PetscMalloc1(nEntries, &space->dofs));
+  PetscCall(ReadClosures(dm, space));
+  PetscCall(Renumber(dm, nLocal, nEntries, space));
+  PetscCall(SortBatches(space));
+  if (PetscMemTypeHost(FathomMemType())) space->kernelDofs = space->dofs;
+  else PetscCall(FathomMallocCopy(nEntries * sizeof(int), space->dofs, &space->kernelDofs));
+  PetscCall(FathomHaloCreate(space->layout, space->nGhosts, space->ghosts, &space->halo));
+  PetscCall(PetscObjectGetId((PetscObject)global, &space->section));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomSpaceGet(DM dm, FathomSpace *result)
+{
+  const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
+  FathomSpace    space;
+  const char    *whyNot;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectContainerQuery((PetscObject)dm, key, (void **)result));
+  if (*result) {
+    PetscSection global;
+    PetscBool    current;
+
+    PetscCall(DMGetGlobalSection(dm, &global));
+    PetscCall(PetscObjectCompareId((PetscObject)global, (*result)->section, &current));
+    if (current) PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomSpaceIsSupported(dm, &whyNot));
+  PetscCheck(!whyNot, comm, PETSC_ERR_SUP, "Unsupported discretization: %s", whyNot);
+  PetscCall(PetscNew(&space));
+  PetscCall(FathomHandleCreate(comm, space, FathomSpaceFree_Private, &space->handle));
+  PetscCall(PetscObjectCompose((PetscObject)dm, key, (PetscObject)space->handle));
+  PetscCall(PetscObjectDereference((PetscObject)space->handle));
+  space->comm = comm;
+  PetscCall(FathomSpaceSetUp_Private(dm, space));
+  *result = space;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomSpaceReference(FathomSpace space)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectReference((PetscObject)space->handle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomSpaceDestroy(FathomSpace *space)
+{
+  PetscFunctionBegin;
+  if (*space) PetscCall(PetscObjectDereference((PetscObject)(*space)->handle));
+  *space = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
