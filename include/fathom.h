@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fathom/sys.h>
+#include <fathom/amgsingle.h>
 #include <fathom/hints.h>
 #include <fathom/points.h>
 #include <fathom/rocg.h>

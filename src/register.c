@@ -1,5 +1,8 @@
 /* The one list of Fathom's types, for programs that link the library and for those that load it. */
+#include <fathom.h>
 #include "src/sys/sys.h"
+
+FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC);
 
 static PetscBool registered = PETSC_FALSE;
 
@@ -27,6 +30,7 @@ PetscErrorCode FathomRegisterAll(void)
   if (registered) PetscFunctionReturn(PETSC_SUCCESS);
   registered = PETSC_TRUE;
   PetscCall(PetscRegisterFinalize(FathomUnregister_Private));
+  PetscCall(PCRegister(PCAMGSINGLE, PCCreate_AMGSingle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,0 +1,404 @@
+/* PCAMGSINGLE: fits a matrix and the user's parameters to single precision, and hands them to BoomerAMG. */
+#include <fathom/amgsingle.h>
+#include <float.h>
+#include <petsc/private/pcimpl.h>
+#include "pc/amgsingle/boomeramg.h"
+#include "src/ksp/restart.h"
+#include "src/linalg/csr.h"
+
+FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC pc);
+
+#ifdef FATHOM_HAVE_HYPRE_SINGLE
+
+typedef struct {
+  AMGParameters asked, used;
+  BoomerAMG     amg; /* NULL before set-up and after a failed one */
+  BoomerAMGInfo info;
+  PetscBool3    symmetric;
+  const char   *failure;
+} PC_AMGSingle;
+
+/* Floats span 2^254. Half of that is left to the vectors, whose entries vary as the diagonal does. */
+static const PetscReal widestDiagonal = 0x1p120;
+
+static PetscLogEvent setUpEvent, applyEvent;
+
+/* The extremes of the rows of one block, each kept as a maximum. */
+enum { LARGEST, MINUS_SMALLEST_DIAGONAL, NOT_FINITE, ZERO_DIAGONAL, EXTREMES };
+
+static PetscErrorCode ScanBlock_Private(Mat block, const PetscScalar diagonal[], PetscReal extremes[])
+{
+  const PetscInt    *starts;
+  const PetscScalar *values;
+  PetscInt           m;
+  PetscBool          done;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetRowIJ(block, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, NULL, &done));
+  PetscCall(MatSeqAIJGetArrayRead(block, &values));
+  for (PetscInt i = 0; i < m; i++) {
+    const PetscReal pivot = PetscAbsScalar(diagonal[i]);
+    PetscReal       norm  = 0;
+
+    for (PetscInt k = starts[i]; k < starts[i + 1]; k++) norm += PetscAbsScalar(values[k]);
+    if (!isfinite(norm)) extremes[NOT_FINITE] = 1;
+    else extremes[LARGEST] = PetscMax(extremes[LARGEST], norm);
+    if (pivot > 0) extremes[MINUS_SMALLEST_DIAGONAL] = PetscMax(extremes[MINUS_SMALLEST_DIAGONAL], -pivot);
+    else if (norm > 0) extremes[ZERO_DIAGONAL] = 1;
+  }
+  PetscCall(MatSeqAIJRestoreArrayRead(block, &values));
+  PetscCall(MatRestoreRowIJ(block, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, NULL, &done));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The power of two that centres A in the range of floats, or why there is none. */
+static PetscErrorCode ChooseScale_Private(Mat A, PetscReal *scale, const char **failure)
+{
+  PetscReal          extremes[EXTREMES] = {[MINUS_SMALLEST_DIAGONAL] = -PETSC_MAX_REAL}, smallest;
+  const PetscInt    *ghostColumns;
+  const PetscScalar *values;
+  Mat                owned, ghost;
+  Vec                diagonal;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(A, NULL, &diagonal));
+  PetscCall(MatGetDiagonal(A, diagonal));
+  PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
+  PetscCall(VecGetArrayRead(diagonal, &values));
+  PetscCall(ScanBlock_Private(owned, values, extremes));
+  if (ghost) PetscCall(ScanBlock_Private(ghost, values, extremes));
+  PetscCall(VecRestoreArrayRead(diagonal, &values));
+  PetscCall(VecDestroy(&diagonal));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, EXTREMES, MPIU_REAL, MPI_MAX, PetscObjectComm((PetscObject)A)));
+  smallest = -extremes[MINUS_SMALLEST_DIAGONAL];
+  *scale   = FathomUnitScale(PetscSqrtReal(smallest) * PetscSqrtReal(extremes[LARGEST]));
+  if (extremes[NOT_FINITE]) *failure = "the matrix has an entry that is not finite";
+  else if (extremes[ZERO_DIAGONAL]) *failure = "a row that is not zero has a zero diagonal";
+  else if (extremes[LARGEST] / widestDiagonal > smallest)
+    *failure = "the rows differ in size by more than single precision can carry (1e36)";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Takes the matrix at its word, or else compares its product with the transposed one, once a set-up. */
+static PetscErrorCode IsSymmetric_Private(PC pc, PetscBool *symmetric)
+{
+  PC_AMGSingle *data = pc->data;
+  PetscBool     known;
+
+  PetscFunctionBegin;
+  if (data->symmetric == PETSC_BOOL3_UNKNOWN) {
+    PetscCall(MatIsSymmetricKnown(pc->pmat, &known, symmetric));
+    if (!known) {
+      PetscRandom random;
+      Vec         x, y, z;
+      PetscReal   size, difference;
+
+      PetscCall(PetscRandomCreate(PetscObjectComm((PetscObject)pc), &random));
+      PetscCall(MatCreateVecs(pc->pmat, &x, &y));
+      PetscCall(VecDuplicate(y, &z));
+      PetscCall(VecSetRandom(x, random));
+      PetscCall(MatMult(pc->pmat, x, y));
+      PetscCall(MatMultTranspose(pc->pmat, x, z));
+      PetscCall(VecAXPY(z, -1.0, y));
+      /* Relative to each row, so that large rows do not hide small ones. */
+      PetscCall(MatGetDiagonal(pc->pmat, x));
+      PetscCall(VecMaxPointwiseDivide(y, x, &size));
+      PetscCall(VecMaxPointwiseDivide(z, x, &difference));
+      *symmetric = difference <= FLT_EPSILON * size;
+      PetscCall(VecDestroy(&x));
+      PetscCall(VecDestroy(&y));
+      PetscCall(VecDestroy(&z));
+      PetscCall(PetscRandomDestroy(&random));
+    }
+    data->symmetric = PetscBoolToBool3(*symmetric);
+  }
+  *symmetric = PetscBool3ToBool(data->symmetric);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Over-relaxation, and all that rests on CG's estimate of a spectrum, is safe for symmetric matrices only. */
+static PetscErrorCode FitRelaxation_Private(PC pc)
+{
+  PC_AMGSingle *data   = pc->data;
+  AMGParameters safe   = data->used;
+  PetscBool     differ = PETSC_FALSE, symmetric;
+
+  PetscFunctionBegin;
+  for (int i = AMG_RELAX_WEIGHT; i <= AMG_OUTER_RELAX_WEIGHT; i++)
+    if (safe.value[i] > 1 || safe.value[i] < 0) safe.value[i] = 1;
+  for (int i = AMG_RELAX_TYPE_DOWN; i <= AMG_RELAX_TYPE_COARSE; i++)
+    if (safe.value[i] == AMG_RELAX_CHEBYSHEV || safe.value[i] == AMG_RELAX_CG) safe.value[i] = AMG_RELAX_L1_JACOBI;
+  for (int i = 0; i < AMG_NUM_PARAMETERS; i++) differ |= safe.value[i] != data->used.value[i];
+  if (!differ) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(IsSymmetric_Private(pc, &symmetric));
+  if (symmetric) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscInfo(pc, "The matrix is not symmetric: dropping the relaxation settings that need symmetry\n"));
+  data->used = safe;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The vectors of the near null space that BoomerAMG does not interpolate by itself, as it does each component's constant. */
+static PetscErrorCode GetRotations_Private(PC pc, PetscInt components, PetscInt *count, Vec *rotations[])
+{
+  MatNullSpace space;
+  const Vec   *vectors = NULL;
+  PetscInt     n       = 0;
+
+  PetscFunctionBegin;
+  *count = 0;
+  PetscCall(MatGetNearNullSpace(pc->pmat, &space));
+  if (!space) PetscCall(MatGetNearNullSpace(pc->mat, &space));
+  if (space) PetscCall(MatNullSpaceGetVecs(space, NULL, &n, &vectors));
+  PetscCall(PetscMalloc1(n, rotations));
+  for (PetscInt v = 0; v < n; v++) {
+    const PetscScalar *values;
+    PetscReal          size, variation = 0;
+    PetscInt           m;
+
+    PetscCall(VecNorm(vectors[v], NORM_INFINITY, &size));
+    PetscCall(VecGetLocalSize(vectors[v], &m));
+    PetscCall(VecGetArrayRead(vectors[v], &values));
+    for (PetscInt i = 0; i < m; i++)
+      variation = PetscMax(variation, PetscAbsScalar(values[i] - values[i % components]));
+    PetscCall(VecRestoreArrayRead(vectors[v], &values));
+    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &variation, 1, MPIU_REAL, MPI_MAX, PetscObjectComm((PetscObject)pc)));
+    if (variation > FLT_EPSILON * size) (*rotations)[(*count)++] = vectors[v];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Settles the parameters for systems, and finds the vectors that the interpolation is to hold. */
+static PetscErrorCode FitSystem_Private(PC pc, PetscInt *nVectors, Vec *vectors[])
+{
+  PetscReal *value      = ((PC_AMGSingle *)pc->data)->used.value;
+  PetscInt   components = (PetscInt)value[AMG_NUMFUNCTIONS], m;
+
+  PetscFunctionBegin;
+  if (!components) PetscCall(MatGetBlockSize(pc->pmat, &components));
+  value[AMG_NUMFUNCTIONS] = components;
+  PetscCall(MatGetLocalSize(pc->pmat, &m, NULL));
+  PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_SIZ,
+                                m % components ? "numfunctions does not divide the rows of every rank" : NULL));
+  if (components == 1) value[AMG_NODAL_COARSEN] = 0;
+  else if (value[AMG_VEC_INTERP_VARIANT]) PetscCall(GetRotations_Private(pc, components, nVectors, vectors));
+  if (!*nVectors) value[AMG_VEC_INTERP_VARIANT] = 0;
+  else if (!value[AMG_NODAL_COARSEN]) value[AMG_NODAL_COARSEN] = 4;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCReset_AMGSingle(PC pc)
+{
+  PC_AMGSingle *data = pc->data;
+
+  PetscFunctionBegin;
+  PetscCall(BoomerAMGDestroy(&data->amg));
+  data->info      = (BoomerAMGInfo){0};
+  data->symmetric = PETSC_BOOL3_UNKNOWN;
+  data->failure   = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCSetUp_AMGSingle(PC pc)
+{
+  PC_AMGSingle  *data = pc->data;
+  const MPI_Comm comm = PetscObjectComm((PetscObject)pc);
+  Mat            aij;
+  Vec           *vectors  = NULL;
+  PetscInt       nVectors = 0, N;
+  PetscReal      scale;
+  PetscBool      square;
+
+  PetscFunctionBegin;
+  PetscCall(PCReset_AMGSingle(pc));
+  pc->failedreason = PC_NOERROR;
+  PetscCall(MatHasCongruentLayouts(pc->pmat, &square));
+  PetscCheck(square, comm, PETSC_ERR_ARG_SIZ, "PCAMGSINGLE needs a square matrix with rows and columns divided alike");
+  PetscCall(MatGetSize(pc->pmat, &N, NULL));
+  if (!N) PetscFunctionReturn(PETSC_SUCCESS);
+  data->used = data->asked;
+  PetscCall(FitRelaxation_Private(pc));
+  PetscCall(FitSystem_Private(pc, &nVectors, &vectors));
+  PetscCall(FathomMatGetAIJ(pc->pmat, &aij));
+  PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
+  PetscCall(ChooseScale_Private(aij, &scale, &data->failure));
+  if (!data->failure) {
+    PetscCall(BoomerAMGCreate(aij, scale, &data->used, nVectors, vectors, &data->amg, &data->info));
+    if (!data->info.finite) data->failure = "BoomerAMG broke down in single precision";
+  }
+  PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
+  PetscCall(MatDestroy(&aij));
+  PetscCall(PetscFree(vectors));
+  if (data->failure) {
+    PetscCall(BoomerAMGDestroy(&data->amg));
+    pc->failedreason = PC_SETUP_ERROR;
+    PetscCall(PetscInfo(pc, "Set-up failed: %s\n", data->failure));
+    PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, "PCAMGSINGLE failed: %s", data->failure);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Apply_Private(PC pc, PetscBool transpose, Vec b, Vec x)
+{
+  PC_AMGSingle *data = pc->data;
+
+  PetscFunctionBegin;
+  if (!data->amg) {
+    PetscCall(VecFlag(x, data->failure != NULL));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (transpose) {
+    PetscBool symmetric;
+
+    PetscCall(IsSymmetric_Private(pc, &symmetric));
+    if (!symmetric) PetscCall(BoomerAMGTransposeLevels(data->amg));
+  }
+  PetscCall(PetscLogEventBegin(applyEvent, pc, b, x, 0));
+  PetscCall(BoomerAMGApply(data->amg, transpose, b, x));
+  PetscCall(PetscLogEventEnd(applyEvent, pc, b, x, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCApply_AMGSingle(PC pc, Vec b, Vec x)
+{
+  return Apply_Private(pc, PETSC_FALSE, b, x);
+}
+
+static PetscErrorCode PCApplyTranspose_AMGSingle(PC pc, Vec b, Vec x)
+{
+  return Apply_Private(pc, PETSC_TRUE, b, x);
+}
+
+/* New parameters make the next application set up again. */
+static void Adopt(PC pc, const AMGParameters *parameters)
+{
+  PC_AMGSingle *data = pc->data;
+
+  for (int i = 0; i < AMG_NUM_PARAMETERS; i++)
+    if (parameters->value[i] != data->asked.value[i]) pc->setupcalled = PETSC_FALSE;
+  data->asked = *parameters;
+}
+
+static PetscErrorCode PCSetFromOptions_AMGSingle(PC pc, PetscOptionItems PetscOptionsObject)
+{
+  AMGParameters parameters = ((PC_AMGSingle *)pc->data)->asked;
+
+  PetscFunctionBegin;
+  PetscOptionsHeadBegin(PetscOptionsObject, "Single-precision BoomerAMG options");
+  PetscCall(AMGParametersSetFromOptions(&parameters, PetscOptionsObject));
+  Adopt(pc, &parameters);
+  PetscOptionsHeadEnd();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCView_AMGSingle(PC pc, PetscViewer viewer)
+{
+  const PC_AMGSingle *data  = pc->data;
+  const PetscBool     ready = data->amg && pc->setupcalled;
+  PetscBool           ascii;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
+  if (data->failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  set-up failed: %s\n", data->failure));
+  if (ready)
+    PetscCall(PetscViewerASCIIPrintf(viewer,
+                                     "  %" PetscInt_FMT " levels, grid complexity %.3g, operator complexity %.3g\n",
+                                     data->info.levels, data->info.gridComplexity, data->info.operatorComplexity));
+  PetscCall(AMGParametersView(&data->asked, ready ? &data->used : NULL, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCAMGSingleSet_AMGSingle(PC pc, const char name[], const AMGValue *value)
+{
+  AMGParameters parameters = ((PC_AMGSingle *)pc->data)->asked;
+
+  PetscFunctionBegin;
+  PetscCall(AMGParametersSet(PetscObjectComm((PetscObject)pc), &parameters, name, value));
+  Adopt(pc, &parameters);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCAMGSingleGet_AMGSingle(PC pc, const char name[], AMGValue *value)
+{
+  return AMGParametersGet(&((PC_AMGSingle *)pc->data)->asked, name, value);
+}
+
+static PetscErrorCode PCAMGSingleGetHierarchy_AMGSingle(PC pc, BoomerAMGInfo *info)
+{
+  *info = ((PC_AMGSingle *)pc->data)->info;
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode PCDestroy_AMGSingle(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PCReset_AMGSingle(pc));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleSet_C", NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGet_C", NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGetHierarchy_C", NULL));
+  PetscCall(PetscFree(pc->data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*MC
+  PCAMGSINGLE - hypre's BoomerAMG in single precision, as a preconditioner of double-precision solves
+
+  Options Database Keys:
++ -pc_amgsingle_coarsen_type (HMIS|PMIS|Falgout|...) - coarsening
+. -pc_amgsingle_interp_type (ext+i|classical|...)    - interpolation
+. -pc_amgsingle_P_max n                              - most entries in a row of the interpolation
+. -pc_amgsingle_strong_threshold theta               - threshold of a strong connection
+. -pc_amgsingle_agg_nl n                             - levels of aggressive coarsening
+. -pc_amgsingle_relax_type_all type                  - relaxation
+. -pc_amgsingle_relax_weight_all w                   - its weight
+- -pc_amgsingle_seq_threshold n                      - rows at which a level is gathered
+
+  Level: beginner
+
+  Notes:
+  `-help` lists all options. Each may also be spelt as for `PCHYPRE`, with `-pc_hypre_boomeramg_`.
+
+  The matrix is `MATAIJ` or converts to it. It and each right-hand side are scaled by powers of two. If single precision
+  cannot carry it, the set-up fails with `PC_SETUP_ERROR`, and `PCView()` gives the cause.
+
+  Weights above 1, estimated weights, and Chebyshev and CG relaxation apply to symmetric matrices only. For others they
+  become 1 and l1-Jacobi.
+
+.seealso: `PCAMGSingleSetInt()`, `PCAMGSingleSetReal()`, `PCAMGSingleSetChoice()`, `PCAMGSingleGetHierarchy()`, `PCHYPRE`
+M*/
+PetscErrorCode PCCreate_AMGSingle(PC pc)
+{
+  PC_AMGSingle *data;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventRegister("AMGSingleSetUp", PC_CLASSID, &setUpEvent));
+  PetscCall(PetscLogEventRegister("AMGSingleApply", PC_CLASSID, &applyEvent));
+  PetscCall(PetscNew(&data));
+  AMGParametersSetDefaults(&data->asked);
+  pc->data                = data;
+  pc->ops->setup          = PCSetUp_AMGSingle;
+  pc->ops->presolve       = FathomPCPreSolve_Single;
+  pc->ops->apply          = PCApply_AMGSingle;
+  pc->ops->applytranspose = PCApplyTranspose_AMGSingle;
+  pc->ops->setfromoptions = PCSetFromOptions_AMGSingle;
+  pc->ops->view           = PCView_AMGSingle;
+  pc->ops->reset          = PCReset_AMGSingle;
+  pc->ops->destroy        = PCDestroy_AMGSingle;
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleSet_C", PCAMGSingleSet_AMGSingle));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGet_C", PCAMGSingleGet_AMGSingle));
+  PetscCall(
+    PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGetHierarchy_C", PCAMGSingleGetHierarchy_AMGSingle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+#else
+
+PetscErrorCode PCCreate_AMGSingle(PC pc)
+{
+  PetscFunctionBegin;
+  SETERRQ(PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP_SYS,
+          "PC type amgsingle needs a single-precision hypre, and this Fathom was built without one: configure it with "
+          "FATHOM_HYPRE_DIR, or choose another type such as gamg");
+}
+
+#endif
