@@ -5,25 +5,48 @@ option(FATHOM_NATIVE "Compile the kernels for this machine's instruction set" ON
 option(FATHOM_WERROR "Treat compiler warnings as errors" OFF)
 option(FATHOM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FATHOM_BUILD_TUTORIALS "Build the tutorials and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_SOURCE_DIR STREQUAL PROJECT_BINARY_DIR)
+  message(FATAL_ERROR "Build in a folder of its own, as in `cmake -B build`, and remove CMakeCache.txt here.")
+endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+if(FATHOM_NATIVE)
+  set(FATHOM_ARCH_FLAG -march=native)
 endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/config/cmake)
+include(GNUInstallDirs)
 include(FathomPETSc)
 include(FathomKokkos)
 include(FathomHypre)
+include(FathomEnvironment)
+configure_file(config/FathomDependencies.cmake.in install/FathomDependencies.cmake @ONLY)
+include(${PROJECT_BINARY_DIR}/install/FathomDependencies.cmake)
+find_path(Random123_INCLUDE_DIR Random123/philox.h HINTS ${Random123_ROOT} ENV Random123_ROOT PATH_SUFFIXES include)
+if(NOT Random123_INCLUDE_DIR)
+  message(FATAL_ERROR "Random123 was not found. Set Random123_ROOT, or install Debian's librandom123-dev.")
+endif()
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${FATHOM_WERROR}>:-Werror>)
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2) # inside a project that names no build type
+endif()
+# CMake leaves out of an installed file's path the folders below the build folder, where `make` puts PETSc.
+set(CMAKE_INSTALL_RPATH ${FATHOM_PETSC_RPATH})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 configure_file(config/config.h.in include/fathom/config.h)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cxx mat/*.c mat/*.cxx pc/*.c pc/*.cxx tao/*.c)
 add_library(fathom SHARED ${sources})
 add_library(Fathom::fathom ALIAS fathom)
 set_target_properties(fathom PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  DEBUG_POSTFIX "" # PETSc derives the name of the entry point from that of the file
   C_VISIBILITY_PRESET hidden
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
@@ -31,12 +54,12 @@ set_target_properties(fathom PROPERTIES
 target_include_directories(fathom
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
   PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(fathom PUBLIC Fathom::petsc PRIVATE Fathom::kokkos)
-# Kokkos cannot be started twice, so the library must outlive the dlclose() in PetscFinalize().
-target_link_options(fathom PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,libHYPRE.a)
-if(FATHOM_NATIVE)
-  target_compile_options(fathom PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-march=native>)
-endif()
+target_include_directories(fathom SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
+target_compile_options(fathom PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${FATHOM_ARCH_FLAG}>)
+target_link_libraries(fathom PUBLIC Fathom::petsc PRIVATE Fathom::kokkos ${CMAKE_DL_LIBS})
+# nodelete: Kokkos cannot be started twice, so the library must outlive the dlclose() in PetscFinalize().
+# lazy: in a PETSc that lacks a function, the library must load far enough to say why it refuses.
+target_link_options(fathom PRIVATE LINKER:-z,nodelete LINKER:-z,lazy)
 fathom_use_hypre(fathom pc/amgsingle/boomeramg.c)
 
 include(FathomPrograms)
@@ -46,4 +69,6 @@ if(FATHOM_BUILD_TESTS)
 endif()
 if(FATHOM_BUILD_TUTORIALS)
   add_subdirectory(tutorials)
+  add_subdirectory(benchmarks)
 endif()
+include(FathomInstall)

@@ -22,10 +22,13 @@ static PetscErrorCode FathomUnregister_Private(void)
 
   Note:
   Call it after `PetscInitialize()`; further calls do nothing. A program that does not link Fathom gets the same types
-  from the option `-dll_append /path/libfathom.so`.
+  from the option `-dll_append /path/libfathom.so`. Either way it is an error if the program's PETSc is not the one
+  that Fathom was built for.
 @*/
 PetscErrorCode FathomRegisterAll(void)
 {
+  if (!registered && FathomCheckPETSc()) return PETSC_ERR_LIB; /* before anything touches PETSc's stack */
+
   PetscFunctionBegin;
   if (registered) PetscFunctionReturn(PETSC_SUCCESS);
   registered = PETSC_TRUE;
@@ -39,7 +42,5 @@ FATHOM_EXTERN PetscErrorCode PetscDLLibraryRegister_fathom(void);
 
 PetscErrorCode PetscDLLibraryRegister_fathom(void)
 {
-  PetscFunctionBegin;
-  PetscCall(FathomRegisterAll());
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return FathomRegisterAll();
 }

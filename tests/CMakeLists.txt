@@ -1,2 +1,3 @@
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
-fathom_add_programs(test_)
+fathom_add_programs(PREFIX test_)
+include(install/cases.cmake)

@@ -1,1 +1,1 @@
-fathom_add_programs("")
+fathom_add_programs(INSTALL)

@@ -4,13 +4,29 @@
 #
 # Only the name is required. A case passes on exit status 0 or, with `fails`, when its output matches that expression.
 # `requires` names entries of FATHOM_FEATURES. In the options, @SOURCE@ is the checkout and @LIBRARY@ is libfathom.so.
+# A Python file has `# TEST` lines. Its cases need FATHOM_PYTHON, an interpreter with the petsc4py of this PETSc, and
+# may require dolfinx.
 
+find_program(FATHOM_PYTHON python3 PATHS ${PETSC_PREFIX}/bin NO_DEFAULT_PATH DOC "Python with this PETSc's petsc4py")
+if(FATHOM_PYTHON AND FATHOM_BUILD_TESTS)
+  execute_process(OUTPUT_VARIABLE modules OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND ${FATHOM_PYTHON} -c
+    "from importlib.util import find_spec\nprint(*filter(find_spec, ['petsc4py', 'dolfinx']), sep=';')")
+  list(APPEND FATHOM_FEATURES ${modules})
+endif()
+
+# Tests run on one node, so MPICH need not probe its networks, and may have more ranks than it has cores.
+set(FATHOM_TEST_ENVIRONMENT ${FATHOM_RUN_ENVIRONMENT} UCX_TLS=self,sm MPIR_CVAR_ENABLE_HEAVY_YIELD=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+
+# The cases of one source file. The further arguments are the command that runs it.
 function(fathom_add_cases target source)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} text)
+  if(source MATCHES "\\.py$")
+    string(REPLACE "\n#" "\n//" text "${text}")
+  endif()
   string(REGEX REPLACE "\n//   +" " " text "${text}") # an indented line continues the one above
   string(REGEX MATCHALL "\n// TEST [^\n]*" lines "${text}")
-  separate_arguments(mpiexec UNIX_COMMAND "${PETSC_MPIEXEC}")
   foreach(line IN LISTS lines)
     string(REPLACE "\n// TEST " "" line "${line}")
     string(REPLACE "@SOURCE@" "'${PROJECT_SOURCE_DIR}'" line "${line}")
@@ -40,8 +56,8 @@ function(fathom_add_cases target source)
       set(case ${target}.${name}.n${n})
       set(folder ${PROJECT_BINARY_DIR}/runs/${case})
       file(MAKE_DIRECTORY ${folder})
-      add_test(NAME ${case} COMMAND ${mpiexec} -n ${n} $<TARGET_FILE:${target}> ${words} WORKING_DIRECTORY ${folder})
-      set_tests_properties(${case} PROPERTIES PROCESSORS ${n} TIMEOUT 180)
+      add_test(NAME ${case} COMMAND ${FATHOM_MPIEXEC} -n ${n} ${ARGN} ${words} WORKING_DIRECTORY ${folder})
+      set_tests_properties(${case} PROPERTIES PROCESSORS ${n} TIMEOUT 180 ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}")
       if(fails)
         set_tests_properties(${case} PROPERTIES PASS_REGULAR_EXPRESSION "${fails}")
       endif()
@@ -49,20 +65,37 @@ function(fathom_add_cases target source)
   endforeach()
 endfunction()
 
+# fathom_add_programs([PREFIX text] [INSTALL])
 # One program per C file below the current folder, with the densities of the .kokkos.cxx file of the same stem.
-function(fathom_add_programs prefix)
+function(fathom_add_programs)
+  cmake_parse_arguments(arg INSTALL PREFIX "" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  file(GLOB_RECURSE all_densities CONFIGURE_DEPENDS *.kokkos.cxx)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM stem)
     cmake_path(REPLACE_EXTENSION source .kokkos.cxx OUTPUT_VARIABLE densities)
-    add_executable(${prefix}${stem} ${source})
-    target_link_libraries(${prefix}${stem} PRIVATE Fathom::fathom)
-    if(EXISTS ${densities})
-      target_sources(${prefix}${stem} PRIVATE ${densities})
-      target_link_libraries(${prefix}${stem} PRIVATE Fathom::kokkos)
+    set(target ${arg_PREFIX}${stem})
+    add_executable(${target} ${source})
+    target_link_libraries(${target} PRIVATE Fathom::fathom)
+    if(densities IN_LIST all_densities)
+      target_sources(${target} PRIVATE ${densities})
+      target_link_libraries(${target} PRIVATE Fathom::kokkos)
+    endif()
+    if(arg_INSTALL)
+      file(RELATIVE_PATH lib ${CMAKE_INSTALL_FULL_LIBEXECDIR}/fathom ${CMAKE_INSTALL_FULL_LIBDIR})
+      set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${lib};${CMAKE_INSTALL_RPATH}")
+      install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/fathom OPTIONAL)
     endif()
     if(FATHOM_BUILD_TESTS)
-      fathom_add_cases(${prefix}${stem} ${source})
+      fathom_add_cases(${target} ${source} $<TARGET_FILE:${target}>)
     endif()
   endforeach()
+
+  if(FATHOM_BUILD_TESTS AND petsc4py IN_LIST FATHOM_FEATURES)
+    file(GLOB_RECURSE scripts CONFIGURE_DEPENDS *.py)
+    foreach(script IN LISTS scripts)
+      cmake_path(GET script STEM stem)
+      fathom_add_cases(${arg_PREFIX}${stem} ${script} ${FATHOM_PYTHON} ${script})
+    endforeach()
+  endif()
 endfunction()

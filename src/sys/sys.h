@@ -11,6 +11,14 @@
   #define FATHOM_INTERN extern __attribute__((visibility("hidden")))
 #endif
 
+/* An optimized PETSc lacks this variable. With a weak reference a debugging Fathom loads there, and can refuse. */
+#if PetscDefined(USE_DEBUG)
+  #pragma weak petscstack
+#endif
+
+/* Prints the reason and returns an error unless the process runs the PETSc that Fathom was built for. */
+FATHOM_INTERN PetscErrorCode FathomCheckPETSc(void);
+
 static inline size_t FathomSizeOf(FathomPrecision precision)
 {
   return precision == FATHOM_PRECISION_SINGLE ? sizeof(float) : sizeof(double);

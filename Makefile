@@ -1,0 +1,37 @@
+# Short commands over config/setup/ and CMake; see docs/install.md.
+BUILD ?= build
+export BUILD
+setup := config/setup/setup.sh
+
+.PHONY: all demo check lint format package clean distclean
+.NOTPARALLEL:
+
+all:
+	@$(setup) all
+
+demo:
+	@$(setup) subsurface
+	@echo "==> Solving the subsurface problem on 2 ranks in $(BUILD)/demo"
+	@mkdir -p "$(BUILD)/demo" && cd "$(BUILD)/demo" && . ../env.sh && mpiexec -n 2 ../tutorials/subsurface \
+	  -options_file "$(CURDIR)/tutorials/subsurface.opts" -obs_file "$(CURDIR)/tutorials/data/cube_obs.csv"
+
+check: all
+	@echo "==> Running the tests"
+	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error -j "$${JOBS:-$$(env -u OMP_NUM_THREADS nproc)}" \
+	  $(if $(TESTS),-R '$(TESTS)')
+
+lint:
+	@config/setup/lint.sh $(FILES)
+
+format:
+	@config/setup/lint.sh --format $(FILES)
+
+package: all
+	@cmake --build "$(BUILD)" --target package
+
+clean:
+	if [ -f "$(BUILD)/build.ninja" ]; then cmake --build "$(BUILD)" --target clean; fi
+
+# Only a folder that the set-up made is removed, whatever BUILD says.
+distclean:
+	if [ -d "$(BUILD)/deps/done" ]; then rm -rf "$(BUILD)"; fi

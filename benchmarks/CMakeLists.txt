@@ -1,0 +1,1 @@
+fathom_add_programs()

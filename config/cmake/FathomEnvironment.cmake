@@ -1,0 +1,53 @@
+# Writes env.sh for the build folder and for the installed tree, and sets FATHOM_RUN_ENVIRONMENT for the tests.
+
+# One thread a rank: threaded BLAS libraries would otherwise start one for each core on every rank.
+set(FATHOM_RUN_ENVIRONMENT OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OMP_PROC_BIND=false)
+
+function(fathom_write_environment)
+  set(folder ${PROJECT_BINARY_DIR}/env)
+
+  # Only MPI's commands go on PATH: its own folder may hold another MPI's too, or all of a conda environment.
+  foreach(name mpicc mpicxx mpifort mpiexec)
+    string(TOUPPER FATHOM_${name} command)
+    if(${command})
+      list(JOIN ${command} "' '" words)
+      file(GENERATE OUTPUT ${folder}/bin/${name} CONTENT "#!/bin/sh\nexec '${words}' \"$@\"\n" FILE_PERMISSIONS
+        OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+    endif()
+  endforeach()
+
+  # PETSc's own file has no run-time path, and lacks the libm that most of its tutorials call.
+  if(EXISTS ${PETSC_LIBDIR}/pkgconfig/PETSc.pc)
+    file(READ ${PETSC_LIBDIR}/pkgconfig/PETSc.pc text)
+    string(REGEX REPLACE "\n(Libs:[^\n]*)" "\n\\1 -Wl,-rpath,\${libdir} -lm" text "${text}")
+    file(GENERATE OUTPUT ${folder}/pkgconfig/PETSc.pc CONTENT "${text}")
+  endif()
+
+  set(defaults ${FATHOM_RUN_ENVIRONMENT})
+  if(EXISTS ${PETSC_PREFIX}/conda-meta)
+    # conda's MPI wrappers call conda's compilers, which need not be installed.
+    list(APPEND defaults MPICH_CC=gcc MPICH_CXX=g++ MPICH_FC=gfortran OMPI_CC=gcc OMPI_CXX=g++ OMPI_FC=gfortran)
+  endif()
+  list(TRANSFORM defaults REPLACE "(.*)=(.*)" "export \\1=\"\${\\1:-\\2}\"")
+  list(JOIN defaults "\n" defaults)
+  set(petsc_dir ${PETSC_DIR})
+  if(NOT petsc_dir)
+    set(petsc_dir ${PETSC_PREFIX})
+  endif()
+
+  set(here "'${PROJECT_BINARY_DIR}'")
+  set(library "$fathom_env/lib/libfathom.so")
+  set(programs "")
+  set(pkgconfig "")
+  configure_file(config/env.sh.in env.sh @ONLY)
+
+  # The installed tree may be moved, so its env.sh finds itself, as bash and zsh allow.
+  set(here [["$(cd "$(dirname "${BASH_SOURCE:-$0}")" >/dev/null && pwd)"]])
+  file(RELATIVE_PATH lib ${CMAKE_INSTALL_FULL_DATADIR}/fathom ${CMAKE_INSTALL_FULL_LIBDIR})
+  file(RELATIVE_PATH libexec ${CMAKE_INSTALL_FULL_DATADIR}/fathom ${CMAKE_INSTALL_FULL_LIBEXECDIR})
+  set(library "$fathom_env/${lib}/libfathom.so")
+  set(programs "$fathom_env/${libexec}/fathom:")
+  set(pkgconfig ":$fathom_env/${lib}/pkgconfig")
+  configure_file(config/env.sh.in install/env.sh @ONLY)
+endfunction()
+fathom_write_environment()

@@ -1,0 +1,37 @@
+# The installed tree, with its CMake package and pkg-config file, and CPack's archive of it.
+include(CMakePackageConfigHelpers)
+set(staged ${PROJECT_BINARY_DIR}/install)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Fathom)
+
+install(TARGETS fathom EXPORT FathomTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE)
+
+install(EXPORT FathomTargets NAMESPACE Fathom:: DESTINATION ${package_dir})
+configure_file(config/FathomConfig.cmake.in ${staged}/FathomConfig.cmake @ONLY)
+write_basic_package_version_file(${staged}/FathomConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${staged}/FathomConfig.cmake ${staged}/FathomConfigVersion.cmake ${staged}/FathomDependencies.cmake
+  DESTINATION ${package_dir})
+
+file(RELATIVE_PATH pkgconfig_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+list(TRANSFORM FATHOM_PETSC_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
+list(TRANSFORM FATHOM_PETSC_RPATH PREPEND -Wl,-rpath, OUTPUT_VARIABLE rpath)
+string(JOIN " " petsc_cflags ${includes} ${FATHOM_PETSC_OPTIONS})
+string(JOIN " " petsc_libs ${rpath} ${FATHOM_PETSC_LIBRARIES} -lm)
+configure_file(config/fathom.pc.in ${staged}/fathom.pc @ONLY)
+install(FILES ${staged}/fathom.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+install(FILES ${staged}/env.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/fathom)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/env tutorials DESTINATION ${CMAKE_INSTALL_DATADIR}/fathom
+  USE_SOURCE_PERMISSIONS PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(DIRECTORY docs/ TYPE DOC OPTIONAL)
+if(FATHOM_HYPRE_NOTICES)
+  install(FILES ${FATHOM_HYPRE_NOTICES} DESTINATION ${CMAKE_INSTALL_DOCDIR}/hypre) # libfathom holds a copy of hypre
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME fathom-${PROJECT_VERSION}-petsc${PETSC_VERSION}-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+  include(CPack)
+endif()

@@ -1,0 +1,122 @@
+#!/usr/bin/env bash
+# run.sh CASE BUILD: uses the finished build folder as a user would, from a folder outside the checkout.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+checkout=$here/../..
+build=$(cd "$2" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+cp "$here"/{CMakeLists.txt,consumer.c,consumer.kokkos.cxx} .
+unset MAKEFLAGS MFLAGS
+solver=(-ksp_type rocg -pc_type none)
+
+# refuses TEXT COMMAND...: the command fails and says why. CMake wraps its messages.
+refuses() {
+  local text=$1
+  shift
+  if "$@" >output 2>&1 || ! tr -s ' \n' ' ' <output | grep -F -- "$text" >/dev/null; then
+    cat output
+    echo "expected a failure with \"$text\" from: $*"
+    exit 1
+  fi
+}
+
+# CPack's archive is the installed tree, and is unpacked at a place that the build never knew.
+case_package() {
+  cpack --config "$build/CPackConfig.cmake" -B .
+  mkdir prefix
+  tar -x -f fathom-*.tar.gz -C prefix --strip-components 1
+  unset PETSC_DIR PETSC_ARCH PKG_CONFIG_PATH
+  cmake -S . -B cmake -DCMAKE_PREFIX_PATH="$scratch/prefix"
+  cmake --build cmake
+
+  # shellcheck source=/dev/null
+  . prefix/share/fathom/env.sh
+  mpiexec -n 2 cmake/consumer "${solver[@]}"
+
+  # shellcheck disable=SC2046
+  "$CC" -DCONSUMER_WITHOUT_KOKKOS consumer.c -o linked $(pkg-config --cflags --libs fathom)
+  mpiexec -n 1 ./linked "${solver[@]}"
+
+  # shellcheck disable=SC2046
+  mpicc -DCONSUMER_WITHOUT_{KOKKOS,FATHOM} -Iprefix/include consumer.c -o stock $(pkg-config --cflags --libs PETSc)
+  refuses "Unable to find requested KSP type rocg" mpiexec -n 1 ./stock "${solver[@]}"
+  mpiexec -n 2 ./stock "${solver[@]}" -dll_append "$FATHOM_LIBRARY"
+
+  ldd "$(command -v subsurface)" | grep -F "=> $scratch/prefix/" | grep libfathom
+  mpiexec -n 2 subsurface -dm_plex_dim 2 -dm_plex_simplex 0 -dm_plex_box_faces 4,4 -summary_file summary.json
+  grep -E '"converged": *true' summary.json
+}
+
+# Only the user's files are compiled, unless FATHOM_TEST_FULL is set: the library would take minutes.
+case_fetchcontent() {
+  command -v git && command -v ninja || exit 77
+  mkdir fathom
+  cp -R "$checkout"/{CMakeLists.txt,LICENSE,config,include,src,mat,pc,tao,tutorials} fathom
+  git -C fathom init -q -b main
+  git -C fathom add .
+  git -C fathom -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -q -m Snapshot
+  # shellcheck source=/dev/null
+  . "$build/env.sh"
+  cmake -S . -B cmake -G Ninja -DFATHOM_URL="file://$scratch/fathom"
+  cmake --build cmake --target CMakeFiles/consumer.dir/consumer.{c,kokkos.cxx}.o
+  [[ ${FATHOM_TEST_FULL:-} ]] || return 0
+  cmake --build cmake
+  mpiexec -n 2 cmake/consumer "${solver[@]}"
+  refuses amgsingle mpiexec -n 1 cmake/consumer -pc_type amgsingle
+}
+
+# mock_petsc VERSION MACRO...: as much of a PETSc as CMake reads before it refuses one.
+mock_petsc() {
+  mkdir -p petsc/{include,lib/pkgconfig}
+  printf '%s\n' "prefix=$scratch/petsc" "includedir=$scratch/petsc/include" "Name: PETSc" "Description: mock" \
+    "Version: $1" >petsc/lib/pkgconfig/PETSc.pc
+  shift
+  printf '#define PETSC_%s 1\n' "$@" >petsc/include/petscconf.h
+}
+
+# mock_hypre VERSION MACRO...
+mock_hypre() {
+  mkdir -p hypre/include
+  printf '#define HYPRE_RELEASE_VERSION "%s"\n' "$1" >hypre/include/HYPRE_config.h
+  shift
+  printf '#define HYPRE_%s 1\n' "$@" >>hypre/include/HYPRE_config.h
+}
+
+case_refusals() {
+  local configure=(cmake -S "$checkout" -B cmake -DFATHOM_BUILD_TESTS=OFF) right=HAVE_MPI wrong=MIXEDINT
+  local mock=("${configure[@]}" -DPETSC_DIR="$scratch/petsc" -DPETSC_ARCH=)
+  refuses "There is no $scratch/petsc/lib/pkgconfig/PETSc.pc" "${mock[@]}"
+  mock_petsc 3.23.7 USE_REAL_DOUBLE && refuses "is version 3.23.7" "${mock[@]}"
+  mock_petsc 3.27.0 USE_REAL_DOUBLE && refuses "is version 3.27.0" "${mock[@]}"
+  mock_petsc 3.25.0 USE_REAL_DOUBLE USE_COMPLEX && refuses "has complex scalars" "${mock[@]}"
+  mock_petsc 3.25.0 USE_REAL_SINGLE && refuses "is not in double precision" "${mock[@]}"
+
+  # shellcheck source=/dev/null
+  . "$build/env.sh"
+  if grep -q 'define PETSC_USE_64BIT_INDICES' "$PETSC_DIR/$PETSC_ARCH/include/petscconf.h"; then
+    right=MIXEDINT wrong=HAVE_MPI
+  fi
+  mock=("${configure[@]}" -DPETSC_DIR="$PETSC_DIR" -DPETSC_ARCH="$PETSC_ARCH" -DFATHOM_HYPRE_DIR="$scratch/hypre")
+  refuses "does not name an installed hypre" "${mock[@]}"
+  mock_hypre 2.31.0 SINGLE $right && refuses "needs hypre 2.32 to 3.2" "${mock[@]}"
+  mock_hypre 3.2.0 $right && refuses "in single precision" "${mock[@]}"
+  mock_hypre 3.2.0 SINGLE $wrong && refuses "-bit indices, and PETSc has" "${mock[@]}"
+  mock_hypre 3.2.0 SINGLE $right && refuses "has no libHYPRE.a" "${mock[@]}"
+}
+
+# A step of the set-up runs once, runs again after a failure or a kill, and names the cause and its log.
+case_steps() {
+  step() { BUILD=$scratch/build bash -c '. "$0" && once trial "$@"' "$checkout/config/setup/steps.sh" "$@"; }
+  refuses "| error: no luck" step a Trying sh -c 'echo noise; echo error: no luck; exit 1'
+  grep -F build/logs/trial.log output
+  refuses Trying step a Trying eval 'kill -KILL $$'
+  step a Trying sh -c 'echo ran >>count'
+  step a Trying sh -c 'echo ran >>count'
+  [[ $(wc -l <count) == 1 ]]
+  step b Trying sh -c 'echo ran >>count'
+  [[ $(wc -l <count) == 2 ]]
+}
+
+"case_$1"
