@@ -2,6 +2,10 @@
 
 # One thread a rank: threaded BLAS libraries would otherwise start one for each core on every rank.
 set(FATHOM_RUN_ENVIRONMENT OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OMP_PROC_BIND=false)
+# Recent versions of UCX take 0.4 s at every start to hook memory calls, which only RDMA networks and GPUs need.
+if(NOT EXISTS /sys/class/infiniband AND EXISTS ${PETSC_PREFIX}/conda-meta AND NOT HAVE_CUDA IN_LIST PETSC_MACROS)
+  list(APPEND FATHOM_RUN_ENVIRONMENT UCX_MEM_EVENTS=no)
+endif()
 
 function(fathom_write_environment)
   set(folder ${PROJECT_BINARY_DIR}/env)

@@ -15,8 +15,15 @@ if(FATHOM_PYTHON AND FATHOM_BUILD_TESTS)
 endif()
 
 # Tests run on one node, so MPICH need not probe its networks, and may have more ranks than it has cores.
-set(FATHOM_TEST_ENVIRONMENT ${FATHOM_RUN_ENVIRONMENT} UCX_TLS=self,sm MPIR_CVAR_ENABLE_HEAVY_YIELD=1
+set(FATHOM_TEST_ENVIRONMENT ${FATHOM_RUN_ENVIRONMENT} UCX_TLS=self,sm
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+if(FATHOM_BUILD_TESTS)
+  add_library(fathom_yield MODULE config/yield.c)
+  target_link_libraries(fathom_yield PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(fathom_yield PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  # nproc, unlike CMake, respects a container's set of processors.
+  execute_process(COMMAND env -u OMP_NUM_THREADS nproc OUTPUT_VARIABLE FATHOM_CORES OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
 
 # The cases of one source file. The further arguments are the command that runs it.
 function(fathom_add_cases target source)
@@ -56,7 +63,11 @@ function(fathom_add_cases target source)
       set(case ${target}.${name}.n${n})
       set(folder ${PROJECT_BINARY_DIR}/runs/${case})
       file(MAKE_DIRECTORY ${folder})
-      add_test(NAME ${case} COMMAND ${FATHOM_MPIEXEC} -n ${n} ${ARGN} ${words} WORKING_DIRECTORY ${folder})
+      set(launch ${FATHOM_MPIEXEC} -n ${n})
+      if(n GREATER FATHOM_CORES)
+        list(APPEND launch env LD_PRELOAD=$<TARGET_FILE:fathom_yield>)
+      endif()
+      add_test(NAME ${case} COMMAND ${launch} ${ARGN} ${words} WORKING_DIRECTORY ${folder})
       set_tests_properties(${case} PROPERTIES PROCESSORS ${n} TIMEOUT 180 ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}")
       if(fails)
         set_tests_properties(${case} PROPERTIES PASS_REGULAR_EXPRESSION "${fails}")
@@ -87,6 +98,7 @@ function(fathom_add_programs)
       install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/fathom OPTIONAL)
     endif()
     if(FATHOM_BUILD_TESTS)
+      add_dependencies(${target} fathom_yield)
       fathom_add_cases(${target} ${source} $<TARGET_FILE:${target}>)
     endif()
   endforeach()

@@ -60,7 +60,7 @@ int main(int argc, char **argv)
 }
 
 // TEST patch : patch -dll_append @LIBRARY@
-// TEST minor ranks=1,2 fails="Fathom cannot run in this program: its PETSc is .* 3.23" : minor
+// TEST minor ranks=1,3 fails="Fathom cannot run in this program: its PETSc is .* 3.23" : minor
 // TEST loaded fails="Fathom cannot run in this program: its PETSc is .* 3.23" : minor -dll_append @LIBRARY@
 // TEST indices fails="its PETSc has (64|32)-bit indices, not" : indices
 // TEST complex fails="scalars of its PETSc are not real" : complex
