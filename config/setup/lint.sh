@@ -67,8 +67,8 @@ check() {
 
 # clang-tidy also reports clang's own -Wall -Wextra, as errors. Headers are checked through the files that include them.
 tidy() {
-  printf '%s\0' "$@" | xargs -0 -n 1 -P "$jobs" "$(clang_tool clang-tidy)" -p "$build" --quiet \
-    --extra-arg=-Wno-unknown-warning-option 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
+  printf '%s\0' "$@" | xargs -0 -n 1 -P "$jobs" "$(clang_tool clang-tidy)" -p "$build" --quiet 2>&1 |
+    sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
 refresh_build() {

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Provides what Fathom depends on, configures the build folder and builds the CMake targets named as arguments.
 # docs/install.md lists the variables that steer it.
-here=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source-path=SCRIPTDIR
+here=$(dirname "${BASH_SOURCE[0]}")
 . "$here/steps.sh"
 . "$here/hypre.sh"
 . "$here/petsc.sh"
