@@ -3,6 +3,8 @@
 #include "src/sys/sys.h"
 
 FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC);
+FATHOM_INTERN PetscErrorCode PCCreate_GMG(PC);
+FATHOM_INTERN PetscErrorCode PCCreate_PMG(PC);
 
 static PetscBool registered = PETSC_FALSE;
 
@@ -34,6 +36,8 @@ PetscErrorCode FathomRegisterAll(void)
   registered = PETSC_TRUE;
   PetscCall(PetscRegisterFinalize(FathomUnregister_Private));
   PetscCall(PCRegister(PCAMGSINGLE, PCCreate_AMGSingle));
+  PetscCall(PCRegister(PCGMG, PCCreate_GMG));
+  PetscCall(PCRegister(PCPMG, PCCreate_PMG));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

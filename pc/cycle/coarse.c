@@ -1,0 +1,152 @@
+/* The solver of the coarsest level: any KSP, with a default that suits the level and the precision. */
+#include "pc/cycle/cycle.h"
+#include <fathom/amgsingle.h>
+#include <petscdmda.h>
+#include <float.h>
+
+PetscErrorCode FathomCoarseCreate(PC pc)
+{
+  FathomCycle *cycle = pc->data;
+  const char  *prefix;
+
+  PetscFunctionBegin;
+  if (!cycle->coarse) {
+    PetscCall(KSPCreate(PetscObjectComm((PetscObject)pc), &cycle->coarse));
+    PetscCall(KSPSetNestLevel(cycle->coarse, pc->kspnestlevel));
+    PetscCall(PetscObjectIncrementTabLevel((PetscObject)cycle->coarse, (PetscObject)pc, 1));
+    PetscCall(PetscObjectSetOptions((PetscObject)cycle->coarse, ((PetscObject)pc)->options));
+    PetscCall(KSPSetType(cycle->coarse, KSPPREONLY));
+  }
+  PetscCall(KSPSetErrorIfNotConverged(cycle->coarse, pc->erroriffailure));
+  PetscCall(PCGetOptionsPrefix(pc, &prefix));
+  PetscCall(KSPSetOptionsPrefix(cycle->coarse, prefix));
+  PetscCall(KSPAppendOptionsPrefix(cycle->coarse, cycle->type->name));
+  PetscCall(KSPAppendOptionsPrefix(cycle->coarse, "_coarse_"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseDefault(const FathomCycle *cycle, PETSC_UNUSED PetscBool singular, PCType *type)
+{
+  const FathomLevel *level = &cycle->levels[cycle->nLevels - 1];
+  DM                 below = NULL;
+  PetscBool          grid;
+  PetscInt           size;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(level->A, &size, NULL));
+  PetscCall(PetscObjectTypeCompare((PetscObject)level->dm, DMDA, &grid));
+  if (level->dm) PetscCall(DMGetCoarseDM(level->dm, &below));
+#if defined(FATHOM_HAVE_HYPRE_SINGLE)
+  if (cycle->precision == FATHOM_PRECISION_SINGLE) *type = PCAMGSINGLE;
+  else *type = PetscDefined(HAVE_HYPRE) && !singular ? PCHYPRE : PCGAMG;
+#else
+  *type = PCGAMG;
+#endif
+  if (cycle->type->overDegrees && (grid || below)) *type = PCGMG;
+  else if (size <= cycle->directLimit) *type = PCREDUNDANT;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Follows the default as it changes, unless the user has set a type. The options have the last word. */
+static PetscErrorCode Configure(FathomCycle *cycle, PC inner, PetscBool singular)
+{
+  FathomCycle *nested;
+  PCType       type = NULL, current;
+  PetscBool    unchanged, ours, direct;
+
+  PetscFunctionBegin;
+  PetscCall(ChooseDefault(cycle, singular, &type));
+  PetscCall(PetscStrcmp(type, cycle->coarseDefault, &unchanged));
+  if (unchanged) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCGetType(inner, &current));
+  PetscCall(PetscStrcmp(current, cycle->coarseDefault, &ours));
+  cycle->coarseDefault = type;
+  if (ours || !current) {
+    PetscCall(PCSetType(inner, type));
+    PetscCall(PCGetCycle_Multigrid(inner, &nested));
+    if (nested) {
+      nested->requested = cycle->requested;
+      nested->warn      = cycle->warn;
+    }
+  }
+  PetscCall(KSPSetFromOptions(cycle->coarse));
+  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCREDUNDANT, &direct));
+  if (direct) {
+    KSP gathered;
+
+    PetscCall(PCRedundantGetKSP(inner, &gathered));
+    PetscCall(KSPGetPC(gathered, &inner));
+  }
+  /* PETSc's threshold for a zero pivot is absolute, and the matrix may have any scale. */
+  if (direct) PetscCall(PCFactorSetZeroPivot(inner, DBL_MIN));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  A copy of a singular matrix with its diagonal raised by a little more than round-off, so that it can be factored.
+  The KSP projects away what that inverse magnifies.
+*/
+static PetscErrorCode Shift(PC pc, Mat A, MatNullSpace right)
+{
+  FathomCycle *cycle = pc->data;
+  MatNullSpace left, near;
+  Vec          diagonal;
+
+  PetscFunctionBegin;
+  if (cycle->shifted) PetscCall(MatCopy(A, cycle->shifted, SAME_NONZERO_PATTERN));
+  else PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &cycle->shifted));
+  PetscCall(MatCreateVecs(A, NULL, &diagonal));
+  PetscCall(MatGetDiagonal(A, diagonal));
+  PetscCall(VecScale(diagonal, 1e-12));
+  PetscCall(MatDiagonalSet(cycle->shifted, diagonal, ADD_VALUES));
+  PetscCall(VecDestroy(&diagonal));
+  PetscCall(MatGetTransposeNullSpace(A, &left));
+  PetscCall(MatGetNearNullSpace(A, &near));
+  if (right) PetscCall(PetscObjectReference((PetscObject)right));
+  else PetscCall(MatNullSpaceCreate(PetscObjectComm((PetscObject)pc), PETSC_TRUE, 0, NULL, &right));
+  PetscCall(MatSetNullSpace(cycle->shifted, right));
+  PetscCall(MatSetTransposeNullSpace(cycle->shifted, cycle->symmetric ? right : left));
+  PetscCall(MatSetNearNullSpace(cycle->shifted, near));
+  PetscCall(MatNullSpaceDestroy(&right));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCoarseSetUp(PC pc)
+{
+  FathomCycle   *cycle = pc->data, *nested;
+  FathomLevel   *level = &cycle->levels[cycle->nLevels - 1];
+  Mat            A     = level->aij;
+  MatNullSpace   nullSpace;
+  PC             inner;
+  PCFailedReason reason;
+  PetscBool      once, singular;
+
+  PetscFunctionBegin;
+  if (A != pc->pmat) PetscCall(MatSetOption(A, MAT_SYMMETRIC, cycle->symmetric));
+  PetscCall(FathomCycleRestrictNullSpaces(pc));
+  PetscCall(MatGetNullSpace(A, &nullSpace));
+  if (!nullSpace && A == pc->pmat) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
+  singular = (PetscBool)(nullSpace || cycle->singular);
+
+  PetscCall(FathomCoarseCreate(pc));
+  PetscCall(KSPGetPC(cycle->coarse, &inner));
+  PetscCall(PCSetDM(inner, level->dm));
+  PetscCall(KSPSetOperators(cycle->coarse, A, A));
+  PetscCall(Configure(cycle, inner, singular));
+  PetscCall(PCGetCycle_Multigrid(inner, &nested));
+  if (nested) nested->inherited = cycle->fallback;
+  else if (singular) {
+    PetscCall(Shift(pc, A, nullSpace));
+    PetscCall(KSPSetOperators(cycle->coarse, cycle->shifted, cycle->shifted));
+  }
+  PetscCall(PCSetFailedReason(inner, PC_NOERROR));
+  PetscCall(KSPSetUp(cycle->coarse));
+  PetscCall(PCReduceFailedReason(inner));
+  PetscCall(PCGetFailedReason(inner, &reason));
+  cycle->failed = (PetscBool)(reason != PC_NOERROR);
+
+  PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
+  cycle->nested = once && nested && nested->nLevels > 1 && nested->precision == cycle->precision ? nested : NULL;
+  if (!cycle->coarseB && !cycle->nested) PetscCall(MatCreateVecs(A, &cycle->coarseX, &cycle->coarseB));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,122 @@
+/* Applies the V-cycle. It solves (scale A) x = b on arrays; Vecs appear on entry, and under a foreign coarse solver. */
+#include "pc/cycle/cycle.h"
+
+static PetscErrorCode SolveCoarse(FathomCycle *cycle, PetscBool transpose, Vec b, Vec x)
+{
+  KSPConvergedReason reason;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.coarse, 0, 0, 0, 0));
+  PetscCall((transpose ? KSPSolveTranspose : KSPSolve)(cycle->coarse, b, x));
+  PetscCall(KSPGetConvergedReason(cycle->coarse, &reason));
+  /* The outer solver learns of a failure from its next norm. */
+  PetscCall(VecFlag(x, reason < 0 && reason != KSP_DIVERGED_ITS));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.coarse, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The level that takes the right-hand side of level l and gives its solution. */
+static FathomLevel *Receiver(FathomCycle *cycle, PetscInt l)
+{
+  return l == cycle->nLevels - 1 && cycle->nested ? &cycle->nested->levels[0] : &cycle->levels[l];
+}
+
+static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose);
+
+static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
+{
+  FathomLevel *level = Receiver(cycle, cycle->nLevels - 1);
+
+  PetscFunctionBegin;
+  if (cycle->nested) {
+    const PetscReal factor = cycle->nested->scale / cycle->scale;
+
+    PetscCall(Visit(cycle->nested, 0, transpose));
+    if (factor != 1) PetscCall(FathomArrayCombine(cycle->precision, level->n, factor, level->x, 0, level->x, level->x));
+  } else {
+    PetscCall(FathomArrayStoreVec(cycle->precision, 1.0, level->b, cycle->coarseB));
+    PetscCall(SolveCoarse(cycle, transpose, cycle->coarseB, cycle->coarseX));
+    PetscCall(FathomArrayLoadVec(cycle->precision, 1 / cycle->scale, cycle->coarseX, level->x));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The same polynomial smooths before and after the correction, so the cycle of the transpose is the transposed cycle. */
+static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose)
+{
+  const FathomPrecision precision = cycle->precision;
+  const PetscBool       flip      = (PetscBool)(transpose && !cycle->symmetric);
+  FathomLevel          *level     = &cycle->levels[l], *next;
+  FathomOperatorMultFn *mult;
+
+  PetscFunctionBegin;
+  if (l == cycle->nLevels - 1) {
+    PetscCall(VisitCoarsest(cycle, transpose));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  next = Receiver(cycle, l + 1);
+  mult = flip ? level->op->multtranspose : level->op->mult;
+  PetscCall(FathomSmootherApply(level, mult, NULL));
+
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
+  PetscCall(mult(level->op, level->x, level->t));
+  PetscCall(FathomArrayCombine(precision, level->n, 1, level->b, -1, level->t, level->r));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
+
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  PetscCall(level->opP->multtranspose(level->opP, level->r, next->b));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  PetscCall(Visit(cycle, l + 1, transpose));
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  PetscCall(level->opP->mult(level->opP, next->x, level->t));
+  PetscCall(FathomArrayCombine(precision, level->n, 1, level->x, 1, level->t, level->x));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
+
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
+  if (level->opAP && !flip) PetscCall(level->opAP->mult(level->opAP, next->x, level->t));
+  else PetscCall(mult(level->op, level->x, level->t));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
+  PetscCall(FathomSmootherApply(level, mult, level->opAP && !flip ? level->r : level->b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
+{
+  FathomCycle  *cycle  = pc->data;
+  FathomLevel  *finest = &cycle->levels[0];
+  FathomVecView view;
+  PetscReal     size, scale;
+
+  PetscFunctionBegin;
+  if (cycle->failed) {
+    PetscCall(VecFlag(x, PETSC_TRUE));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (cycle->nLevels == 1) {
+    PetscCall(SolveCoarse(cycle, transpose, b, x));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomVecGetView(b, FATHOM_READ, &view));
+  PetscCall(FathomArrayMaxAbs(finest->n, view.values, &size));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)pc)));
+  scale = FathomUnitScale(size);
+  PetscCall(FathomArrayLoad(cycle->precision, finest->n, scale, view.values, finest->b));
+  PetscCall(FathomVecRestoreView(&view));
+  if (PetscIsInfReal(size)) PetscCall(VecFlag(x, PETSC_TRUE));
+  else if (size == 0) PetscCall(VecZeroEntries(x));
+  else {
+    PetscCall(Visit(cycle, 0, transpose));
+    PetscCall(FathomArrayStoreVec(cycle->precision, cycle->scale / scale, finest->x, x));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x)
+{
+  return Apply(pc, PETSC_FALSE, b, x);
+}
+
+PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x)
+{
+  return Apply(pc, PETSC_TRUE, b, x);
+}

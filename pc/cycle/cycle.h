@@ -1,0 +1,124 @@
+/* The V-cycle that PCPMG and PCGMG share. A type only says where the levels come from. Level 0 is the finest. */
+#pragma once
+
+#include <fathom/multigrid.h>
+#include <petsc/private/pcimpl.h>
+#include "src/linalg/array.h"
+#include "src/linalg/operator.h"
+
+#define FATHOM_MAX_LEVELS 24
+
+typedef struct {
+  /* Fixed while the pattern is */
+  DM  dm;           /* or NULL */
+  Mat P;            /* from the next level */
+  Vec interpolated; /* 1 where P combines coarse values, 0 where it copies one */
+
+  /* In double precision, and not scaled */
+  Mat A;
+  Mat aij;   /* A with rows, if this level needs them */
+  Mat R, AP; /* of the Galerkin product */
+
+  /* In the cycle's precision, and times its scale */
+  PetscInt       n;
+  FathomOperator op, opP, opAP;
+  void          *b, *x, *y, *r, *t; /* the right-hand side, the iterate and work space */
+
+  /* The smoother: `steps` products, weighted by `inverse` */
+  PCMultigridSmoother smoother;
+  PetscInt            steps;
+  PetscReal           weight;       /* of l1-Jacobi */
+  PetscReal           lower, upper; /* the interval of the Chebyshev polynomial */
+  void               *inverse;      /* of the diagonal, or of the l1 norms of the rows */
+} FathomLevel;
+
+typedef struct FathomCycle FathomCycle;
+
+typedef struct {
+  PCType name;
+  /* Adds the levels below the DM, which fits the operator, or says why there are none. */
+  PetscErrorCode (*coarsen)(FathomCycle *cycle, DM dm, const char *whyNot[]);
+  PetscBool overDegrees; /* meshes are left to the coarse solver */
+} FathomCycleType;
+
+struct FathomCycle {
+  const FathomCycleType *type;
+
+  /* Parameters */
+  FathomPrecision     requested;
+  PCMultigridSmoother smoother;
+  PetscInt            steps, maxSteps, maxLevels, coarseLimit, directLimit;
+  PetscReal           weight;
+  PetscBool3          keepAP;
+  PetscBool           warn;
+  PetscInt            nSupplied;
+  Mat                 supplied[FATHOM_MAX_LEVELS];
+
+  /* Levels */
+  PetscInt    nLevels;
+  FathomLevel levels[FATHOM_MAX_LEVELS];
+  const char *whyOneLevel;
+
+  /* What the values of the operator call for */
+  FathomPrecision precision;
+  const char     *fallback;  /* why it is double, though single was requested */
+  const char     *inherited; /* the same, from the cycle that this one ends */
+  PetscReal       scale;
+  PetscBool       symmetric, failed;
+  const char     *failure;  /* why */
+  PetscBool       singular; /* constants are in the null space, whether the operator says so or not */
+  PetscBool       warnedOfLevels, warnedOfPrecision;
+  PetscObjectId   nullSpaces[3]; /* those that the coarsest level has been given */
+
+  /* The coarsest level */
+  KSP          coarse;
+  PCType       coarseDefault;
+  FathomCycle *nested; /* the coarse solver's cycle, if it takes this one's arrays */
+  Mat          shifted;
+  Vec          coarseB, coarseX;
+};
+
+typedef struct {
+  PetscLogEvent levels, galerkin, bounds, smooth, residual, transfer, coarse;
+} FathomCycleEvents;
+
+FATHOM_INTERN FathomCycleEvents fathomCycleEvents;
+
+/* type.c */
+FATHOM_INTERN PetscErrorCode PCCreate_Multigrid(PC pc, const FathomCycleType *type);
+/* The cycle of a PC, or NULL if it has another type. */
+FATHOM_INTERN PetscErrorCode PCGetCycle_Multigrid(PC pc, FathomCycle **cycle);
+
+/* levels.c */
+/* Collective. Builds the levels for the PC's DM and pattern, without operators. */
+FATHOM_INTERN PetscErrorCode FathomCycleCreateLevels(PC pc);
+/* Collective. Takes over P and dm, which may be NULL. Says whether the level was added and another may follow. */
+FATHOM_INTERN PetscErrorCode FathomCycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more);
+/* Collective. Gives each level its operator in double precision, for the values of the first. */
+FATHOM_INTERN PetscErrorCode FathomCycleComputeOperators(FathomCycle *cycle);
+/* The name under which a type looks for an interpolation that is composed with a PC or a Mat. */
+FATHOM_INTERN const char *FathomCycleInterpolationKey(PetscBool overDegrees);
+
+/* setup.c */
+/* Makes the next PCSetUp() build everything anew. */
+FATHOM_INTERN PetscErrorCode FathomCycleInvalidate(PC pc);
+FATHOM_INTERN PetscErrorCode PCSetUp_Multigrid(PC pc);
+FATHOM_INTERN PetscErrorCode PCReset_Multigrid(PC pc);
+
+/* smoother.c */
+/* Collective. Chooses the polynomial for the level's values. Sets cycle->failed if it has none. */
+FATHOM_INTERN PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level);
+/* Collective. Improves level->x, whose residual is b - level->t; with a NULL b, starts from zero. */
+FATHOM_INTERN PetscErrorCode FathomSmootherApply(FathomLevel *level, FathomOperatorMultFn *mult, const void *b);
+
+/* nullspace.c */
+/* Collective. Gives the coarsest level the null spaces and the near null space of the PC's operators. */
+FATHOM_INTERN PetscErrorCode FathomCycleRestrictNullSpaces(PC pc);
+
+/* coarse.c */
+FATHOM_INTERN PetscErrorCode FathomCoarseCreate(PC pc);
+FATHOM_INTERN PetscErrorCode FathomCoarseSetUp(PC pc);
+
+/* cycle.c */
+FATHOM_INTERN PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x);
+FATHOM_INTERN PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x);

@@ -1,0 +1,273 @@
+/* The levels of the cycle: their interpolations, which last as long as the pattern, and their Galerkin operators. */
+#include "pc/cycle/cycle.h"
+#include "src/linalg/csr.h"
+#include <petscdm.h>
+
+const char *FathomCycleInterpolationKey(PetscBool overDegrees)
+{
+  return overDegrees ? "pmg_interpolation" : "gmg_interpolation";
+}
+
+static PetscErrorCode MarkInterpolated(FathomLevel *level)
+{
+  PetscScalar *marks;
+  PetscInt     start, end;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(level->P, NULL, &level->interpolated));
+  PetscCall(MatGetOwnershipRange(level->P, &start, &end));
+  PetscCall(MatGetRowMaxAbs(level->P, level->interpolated, NULL));
+  PetscCall(VecGetArray(level->interpolated, &marks));
+  for (PetscInt i = 0; i < end - start; i++) marks[i] = PetscAbsReal(marks[i] - 1) > 1e-8;
+  PetscCall(VecRestoreArray(level->interpolated, &marks));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more)
+{
+  FathomLevel *fine = &cycle->levels[cycle->nLevels - 1], *coarse = fine + 1;
+  PetscInt     size = 0;
+
+  PetscFunctionBegin;
+  if (*P) PetscCall(MatGetSize(*P, NULL, &size));
+  if (size) {
+    PetscCall(FathomMatGetAIJ(*P, &fine->P));
+    PetscCall(MatGetLocalSize(*P, NULL, &coarse->n));
+    PetscCall(MarkInterpolated(fine));
+    coarse->dm = dm ? *dm : NULL;
+    cycle->nLevels++;
+  } else if (dm) PetscCall(DMDestroy(dm));
+  PetscCall(MatDestroy(P));
+  *more = (PetscBool)(size > cycle->coarseLimit && cycle->nLevels < cycle->maxLevels);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces P by its rows in *kept, unless that is NULL, and its columns that are not zero, which it lists in *kept. */
+static PetscErrorCode DropEmptyColumns(Mat *P, IS *kept)
+{
+  const MPI_Comm     comm = PetscObjectComm((PetscObject)*P);
+  Mat                transpose, part;
+  Vec                norms;
+  IS                 rows = *kept;
+  const PetscScalar *values;
+  PetscInt           start, end, n = 0, *columns;
+  PetscBool          all;
+
+  PetscFunctionBegin;
+  if (rows) PetscCall(MatCreateSubMatrix(*P, rows, NULL, MAT_INITIAL_MATRIX, &part));
+  else PetscCall(MatDuplicate(*P, MAT_COPY_VALUES, &part));
+  PetscCall(ISDestroy(kept));
+  PetscCall(MatDestroy(P));
+  /* Stored zeros would fill the Galerkin product. */
+  PetscCall(MatFilter(part, 1e-14, PETSC_TRUE, PETSC_FALSE));
+  PetscCall(MatTranspose(part, MAT_INITIAL_MATRIX, &transpose));
+  PetscCall(MatCreateVecs(transpose, NULL, &norms));
+  PetscCall(MatGetRowSumAbs(transpose, norms));
+  PetscCall(MatDestroy(&transpose));
+  PetscCall(VecGetOwnershipRange(norms, &start, &end));
+  PetscCall(PetscMalloc1(end - start, &columns));
+  PetscCall(VecGetArrayRead(norms, &values));
+  for (PetscInt i = start; i < end; i++) {
+    if (values[i - start] != 0) columns[n++] = i;
+  }
+  PetscCall(VecRestoreArrayRead(norms, &values));
+  PetscCall(VecDestroy(&norms));
+  all = (PetscBool)(n == end - start);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &all, 1, MPI_C_BOOL, MPI_LAND, comm));
+  if (all) *P = part;
+  else {
+    PetscCall(ISCreateGeneral(comm, n, columns, PETSC_COPY_VALUES, kept));
+    PetscCall(MatGetOwnershipRange(part, &start, &end));
+    PetscCall(ISCreateStride(comm, end - start, start, 1, &rows));
+    PetscCall(MatCreateSubMatrix(part, rows, *kept, MAT_INITIAL_MATRIX, P));
+    PetscCall(ISDestroy(&rows));
+    PetscCall(MatDestroy(&part));
+  }
+  PetscCall(PetscFree(columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode QueryInterpolation(PetscObject holder, const char key[], Mat *P)
+{
+  PetscObject object;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQuery(holder, key, &object));
+  PetscCheck(!object || object->classid == MAT_CLASSID, holder->comm, PETSC_ERR_ARG_WRONG, "\"%s\" is a %s, not a Mat",
+             key, object->class_name);
+  *P = (Mat)object;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Borrows the user's interpolations. Of those that are composed, each holds the next. */
+static PetscErrorCode GetSupplied(PC pc, PetscInt *n, Mat supplied[])
+{
+  const FathomCycle *cycle = pc->data;
+  const char        *key   = FathomCycleInterpolationKey(cycle->type->overDegrees);
+  Mat                P;
+
+  PetscFunctionBegin;
+  for (*n = 0; *n < cycle->nSupplied; ++*n) supplied[*n] = cycle->supplied[*n];
+  if (*n) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(QueryInterpolation((PetscObject)pc, key, &P));
+  if (!P) PetscCall(QueryInterpolation((PetscObject)pc->pmat, key, &P));
+  while (P && *n < FATHOM_MAX_LEVELS - 1) {
+    supplied[(*n)++] = P;
+    PetscCall(QueryInterpolation((PetscObject)P, key, &P));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddSuppliedLevels(FathomCycle *cycle, PetscInt n, const Mat supplied[])
+{
+  IS        kept     = NULL;
+  PetscInt  expected = cycle->levels[0].n;
+  PetscBool more;
+
+  PetscFunctionBegin;
+  for (PetscInt l = 0; l < n && cycle->nLevels == l + 1 && cycle->nLevels < cycle->maxLevels; l++) {
+    char     fault[FATHOM_MESSAGE_LENGTH] = "";
+    PetscInt m;
+    Mat      P;
+
+    PetscCall(MatGetLocalSize(supplied[l], &m, NULL));
+    if (m != expected)
+      PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                              "Interpolation %" PetscInt_FMT " has %" PetscInt_FMT
+                              " rows on a rank where its finer level has %" PetscInt_FMT,
+                              l, m, expected));
+    PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)supplied[l]), PETSC_ERR_ARG_SIZ, fault));
+    PetscCall(MatGetLocalSize(supplied[l], NULL, &expected));
+    PetscCall(FathomMatGetAIJ(supplied[l], &P));
+    PetscCall(DropEmptyColumns(&P, &kept));
+    PetscCall(FathomCycleAddLevel(cycle, &P, NULL, &more));
+  }
+  PetscCall(ISDestroy(&kept));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether a DM describes the unknowns of the operator. An outer PC may hand down the DM of a larger problem. */
+static PetscErrorCode Fits(DM dm, Mat A, PetscBool *fits)
+{
+  PetscInt  n, m;
+  PetscBool shell;
+  DM        below;
+  Vec       v;
+
+  PetscFunctionBegin;
+  *fits = PETSC_FALSE;
+  if (!dm) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMSHELL, &shell));
+  PetscCall(DMGetCoarseDM(dm, &below));
+  /* KSPGetDM() makes an empty shell where there is no DM. */
+  if (shell && !below) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMCreateGlobalVector(dm, &v));
+  PetscCall(VecGetLocalSize(v, &n));
+  PetscCall(VecDestroy(&v));
+  PetscCall(MatGetLocalSize(A, &m, NULL));
+  *fits = (PetscBool)(m == n);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, fits, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)A)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCycleCreateLevels(PC pc)
+{
+  FathomCycle *cycle = pc->data;
+  Mat          supplied[FATHOM_MAX_LEVELS];
+  DM           dm;
+  PetscInt     nSupplied;
+  PetscBool    fits, square;
+
+  PetscFunctionBegin;
+  PetscCall(MatHasCongruentLayouts(pc->pmat, &square));
+  PetscCheck(square, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_SIZ,
+             "%s needs a square matrix, with rows and columns distributed alike", cycle->type->name);
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.levels, pc, 0, 0, 0));
+  cycle->nLevels     = 1;
+  cycle->whyOneLevel = NULL;
+  PetscCall(MatGetLocalSize(pc->pmat, &cycle->levels[0].n, NULL));
+  PetscCall(Fits(dm = pc->dm, pc->pmat, &fits));
+  if (!fits) {
+    PetscCall(MatGetDM(pc->pmat, &dm));
+    PetscCall(Fits(dm, pc->pmat, &fits));
+  }
+  if (fits) PetscCall(PetscObjectReference((PetscObject)(cycle->levels[0].dm = dm)));
+  PetscCall(GetSupplied(pc, &nSupplied, supplied));
+  if (cycle->maxLevels == 1) cycle->whyOneLevel = "one level was asked for";
+  else if (nSupplied) PetscCall(AddSuppliedLevels(cycle, nSupplied, supplied));
+  else if (fits) PetscCall(cycle->type->coarsen(cycle, dm, &cycle->whyOneLevel));
+  else cycle->whyOneLevel = "there is neither a DM that fits the matrix nor an interpolation";
+  if (cycle->nLevels > 1) cycle->whyOneLevel = NULL;
+  else if (!cycle->whyOneLevel) cycle->whyOneLevel = "the next level would have no unknowns";
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.levels, pc, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives a level the rows of its operator, on the device if its vectors are there. */
+static PetscErrorCode Assemble(FathomLevel *level)
+{
+  VecType   type;
+  PetscBool aij, kokkos, ours;
+  void (*own)(void);
+
+  PetscFunctionBegin;
+  PetscCall(FathomMatIsAIJ(level->A, &aij));
+  if (aij) {
+    PetscCall(PetscObjectReference((PetscObject)level->A));
+    PetscCall(MatDestroy(&level->aij));
+    level->aij = level->A;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscObjectQueryFunction((PetscObject)level->A, FATHOM_MAT_LOWER_DEGREE, &own));
+  PetscCall(MatGetVecType(level->A, &type));
+  PetscCall(PetscStrendswith(type, "kokkos", &kokkos));
+  ours = (PetscBool)(own != NULL);
+  if (ours || !level->aij) {
+    PetscCall(MatConvert(level->A, ours && kokkos ? MATAIJKOKKOS : MATAIJ,
+                         level->aij ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &level->aij));
+  } else {
+    Mat copy;
+
+    /* Not every conversion can fill an old matrix. */
+    PetscCall(MatConvert(level->A, MATAIJ, MAT_INITIAL_MATRIX, &copy));
+    PetscCall(MatCopy(copy, level->aij, SUBSET_NONZERO_PATTERN));
+    PetscCall(MatDestroy(&copy));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Two products rather than MatPtAP(): they are faster, and the cycle may want the first. */
+static PetscErrorCode Galerkin(FathomLevel *level, Mat *coarse)
+{
+  const MatReuse reuse = *coarse ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX;
+
+  PetscFunctionBegin;
+  if (!level->R) {
+    PetscBool device;
+
+    PetscCall(PetscObjectTypeCompareAny((PetscObject)level->aij, &device, MATSEQAIJKOKKOS, MATMPIAIJKOKKOS, ""));
+    if (device) PetscCall(MatConvert(level->P, MATAIJKOKKOS, MAT_INPLACE_MATRIX, &level->P));
+    PetscCall(MatTranspose(level->P, MAT_INITIAL_MATRIX, &level->R));
+  }
+  PetscCall(MatMatMult(level->aij, level->P, reuse, PETSC_DETERMINE, &level->AP));
+  PetscCall(MatMatMult(level->R, level->AP, reuse, PETSC_DETERMINE, coarse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCycleComputeOperators(FathomCycle *cycle)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.galerkin, 0, 0, 0, 0));
+  for (PetscInt l = 0; l < cycle->nLevels; l++) {
+    FathomLevel            *level = &cycle->levels[l], *next = l + 1 < cycle->nLevels ? level + 1 : NULL;
+    FathomMatLowerDegreeFn *lower = NULL;
+
+    if (next && next->dm && cycle->type->overDegrees)
+      PetscCall(PetscObjectQueryFunction((PetscObject)level->A, FATHOM_MAT_LOWER_DEGREE, &lower));
+    if (lower) PetscCall(lower(level->A, next->dm, next->A ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &next->A));
+    else PetscCall(Assemble(level));
+    if (next && !lower) PetscCall(Galerkin(level, &next->A));
+  }
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.galerkin, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

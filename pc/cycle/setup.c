@@ -1,0 +1,237 @@
+/* Sets the cycle up for the values of its operator: chooses scale and precision, and makes the private copies. */
+#include "pc/cycle/cycle.h"
+#include <petscdm.h>
+
+/* Single precision loses a term that is this much smaller than its neighbours. */
+static const PetscReal resolution = 1e-7;
+
+static PetscErrorCode FreeCopies(FathomLevel *level)
+{
+  void **arrays[] = {&level->b, &level->x, &level->y, &level->r, &level->t, &level->inverse};
+
+  PetscFunctionBegin;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(arrays); i++) PetscCall(FathomFree(arrays[i]));
+  PetscCall(FathomOperatorDestroy(&level->op));
+  PetscCall(FathomOperatorDestroy(&level->opP));
+  PetscCall(FathomOperatorDestroy(&level->opAP));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PCReset_Multigrid(PC pc)
+{
+  FathomCycle *cycle = pc->data;
+
+  PetscFunctionBegin;
+  if (cycle->coarse) PetscCall(KSPReset(cycle->coarse));
+  for (PetscInt l = 0; l < cycle->nLevels; l++) {
+    FathomLevel *level = &cycle->levels[l];
+
+    PetscCall(FreeCopies(level));
+    PetscCall(MatDestroy(&level->A));
+    PetscCall(MatDestroy(&level->aij));
+    PetscCall(MatDestroy(&level->P));
+    PetscCall(MatDestroy(&level->R));
+    PetscCall(MatDestroy(&level->AP));
+    PetscCall(VecDestroy(&level->interpolated));
+    PetscCall(DMDestroy(&level->dm));
+  }
+  PetscCall(MatDestroy(&cycle->shifted));
+  PetscCall(VecDestroy(&cycle->coarseB));
+  PetscCall(VecDestroy(&cycle->coarseX));
+  PetscCall(PetscArrayzero(cycle->nullSpaces, PETSC_STATIC_ARRAY_LENGTH(cycle->nullSpaces)));
+  cycle->nLevels  = 0;
+  cycle->nested   = NULL;
+  cycle->fallback = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCycleInvalidate(PC pc)
+{
+  PetscFunctionBegin;
+  if (pc->setupcalled) PetscCall(PCReset_Multigrid(pc));
+  pc->setupcalled = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Warn(PC pc, PetscBool *warned, const char what[], const char why[])
+{
+  const FathomCycle *cycle  = pc->data;
+  const char        *prefix = ((PetscObject)pc)->prefix;
+
+  PetscFunctionBegin;
+  if (!why) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscInfo(pc, "%s: %s\n", what, why));
+  if (cycle->warn && !*warned)
+    PetscCall(PetscFPrintf(PetscObjectComm((PetscObject)pc), PETSC_STDERR, "Warning: -%spc_type %s %s: %s\n",
+                           prefix ? prefix : "", cycle->type->name, what, why));
+  *warned = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Compares w^T A v with v^T A w for random vectors that give all rows a like weight. */
+static PetscErrorCode ProbeSymmetry(Mat A, Vec inverse, PetscBool *symmetric)
+{
+  FathomVecView weights, view;
+  Vec           probes[2], product;
+  PetscScalar   cross[2], energy = 0;
+  PetscInt      n, size, first;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(inverse, &n));
+  PetscCall(VecGetSize(inverse, &size));
+  PetscCall(VecGetOwnershipRange(inverse, &first, NULL));
+  PetscCall(VecDuplicate(inverse, &product));
+  for (PetscInt k = 0; k < 2; k++) {
+    PetscCall(VecDuplicate(inverse, &probes[k]));
+    PetscCall(FathomVecGetView(inverse, FATHOM_READ, &weights));
+    PetscCall(FathomVecGetView(probes[k], FATHOM_WRITE, &view));
+    PetscCall(FathomArrayRandom(FATHOM_PRECISION_DOUBLE, n, first + (PetscInt64)k * size, weights.values, view.values));
+    PetscCall(FathomVecRestoreView(&view));
+    PetscCall(FathomVecRestoreView(&weights));
+  }
+  for (PetscInt k = 0; k < 2; k++) {
+    PetscCall(MatMult(A, probes[k], product));
+    PetscCall(VecDot(product, probes[1 - k], &cross[k]));
+  }
+  PetscCall(VecDot(product, probes[1], &energy));
+  /* The energy is a sum of `size` positive terms, the difference one of terms with random signs. */
+  *symmetric = (PetscBool)(PetscAbsScalar(cross[0] - cross[1]) * PetscSqrtReal(size) <= 1e-6 * PetscAbsScalar(energy));
+  PetscCall(VecDestroy(&product));
+  for (PetscInt k = 0; k < 2; k++) PetscCall(VecDestroy(&probes[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Finds the scale, the symmetry and what single precision would lose, or a reason for which no cycle can work. */
+static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
+{
+  FathomCycle *cycle = pc->data;
+  Mat          A     = pc->pmat;
+  MatNullSpace nullSpace;
+  Vec          diagonal, ones, sums;
+  PetscReal    least, greatest, total, defect;
+  PetscBool    known;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(A, &ones, &diagonal));
+  PetscCall(VecDuplicate(diagonal, &sums));
+  PetscCall(MatGetDiagonal(A, diagonal));
+  PetscCall(VecAbs(diagonal));
+  PetscCall(VecMin(diagonal, NULL, &least));
+  PetscCall(VecMax(diagonal, NULL, &greatest));
+  PetscCall(VecNorm(diagonal, NORM_1, &total));
+  PetscCall(VecSet(ones, 1.0));
+  PetscCall(MatMult(A, ones, sums));
+  PetscCall(VecNorm(sums, NORM_1, &defect));
+  PetscCall(MatGetNullSpace(A, &nullSpace));
+  if (!nullSpace) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
+
+  *fault = *loss = NULL;
+  if (PetscIsInfOrNanReal(total + defect)) *fault = "the matrix has entries that are not finite";
+  else if (least == 0 && cycle->nLevels > 1) *fault = "the matrix has a zero on its diagonal";
+  else if (least < resolution * greatest) *loss = "the diagonal of the matrix spans more than 7 orders of magnitude";
+  else if (nullSpace || defect < resolution * total) *loss = "the matrix is singular, or nearly so";
+  cycle->scale    = FathomUnitScale(greatest);
+  cycle->singular = (PetscBool)(total > 0 && defect <= 10 * PETSC_MACHINE_EPSILON * total);
+
+  PetscCall(MatIsSymmetricKnown(A, &known, &cycle->symmetric));
+  if (!known && !*fault) {
+    PetscCall(VecReciprocal(diagonal));
+    PetscCall(ProbeSymmetry(A, diagonal, &cycle->symmetric));
+  }
+  PetscCall(VecDestroy(&diagonal));
+  PetscCall(VecDestroy(&ones));
+  PetscCall(VecDestroy(&sums));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A P replaces one product with A in each cycle, at the price of a copy. */
+static PetscErrorCode WantsAP(const FathomCycle *cycle, const FathomLevel *level, PetscBool *wanted)
+{
+  MatInfo A, AP;
+
+  PetscFunctionBegin;
+  *wanted = (PetscBool)(level->AP && cycle->keepAP != PETSC_BOOL3_FALSE);
+  if (!*wanted || cycle->keepAP == PETSC_BOOL3_TRUE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetInfo(level->aij, MAT_GLOBAL_SUM, &A));
+  PetscCall(MatGetInfo(level->AP, MAT_GLOBAL_SUM, &AP));
+  *wanted = (PetscBool)(AP.nz_used < 0.5 * A.nz_used);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
+{
+  const FathomPrecision precision = cycle->precision;
+  void                **arrays[]  = {&level->b, &level->x, &level->y, &level->r, &level->t, &level->inverse};
+  Mat                   A         = level->aij ? level->aij : level->A;
+  PetscBool             keepAP;
+
+  PetscFunctionBegin;
+  for (size_t i = 0; i < (level->P ? PETSC_STATIC_ARRAY_LENGTH(arrays) : 2); i++) {
+    if (!*arrays[i]) PetscCall(FathomMalloc(level->n * FathomSizeOf(precision), arrays[i]));
+  }
+  if (!level->P) PetscFunctionReturn(PETSC_SUCCESS);
+  if (level->op) {
+    PetscCall(FathomOperatorUpdate(level->op, A, cycle->scale));
+    if (level->opAP) PetscCall(FathomOperatorUpdate(level->opAP, level->AP, cycle->scale));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomOperatorCreate(A, precision, cycle->scale, &level->op));
+  PetscCall(FathomOperatorCreate(level->P, precision, 1.0, &level->opP));
+  PetscCall(WantsAP(cycle, level, &keepAP));
+  if (keepAP) PetscCall(FathomOperatorCreate(level->AP, precision, cycle->scale, &level->opAP));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Fail(PC pc, PCFailedReason reason, const char why[])
+{
+  FathomCycle *cycle = pc->data;
+
+  PetscFunctionBegin;
+  PetscCheck(!pc->erroriffailure, PetscObjectComm((PetscObject)pc), PETSC_ERR_NOT_CONVERGED, "%s failed: %s",
+             cycle->type->name, why);
+  PetscCall(PetscInfo(pc, "Failed: %s\n", why));
+  PetscCall(PCSetFailedReason(pc, reason));
+  cycle->failed  = PETSC_TRUE;
+  cycle->failure = why;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PCSetUp_Multigrid(PC pc)
+{
+  FathomCycle    *cycle = pc->data;
+  FathomPrecision precision;
+  const char     *fault = NULL, *loss = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PCSetFailedReason(pc, PC_NOERROR));
+  cycle->failed = PETSC_FALSE;
+  if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || cycle->levels[0].A != pc->pmat) {
+    PetscCall(PCReset_Multigrid(pc));
+    PetscCall(FathomCycleCreateLevels(pc));
+    PetscCall(PetscObjectReference((PetscObject)(cycle->levels[0].A = pc->pmat)));
+    PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
+  }
+  PetscCall(Inspect(pc, &fault, &loss));
+  if (fault) {
+    PetscCall(Fail(pc, PC_SETUP_ERROR, fault));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  cycle->fallback = cycle->requested == FATHOM_PRECISION_SINGLE ? (loss ? loss : cycle->inherited) : NULL;
+  precision       = cycle->fallback ? FATHOM_PRECISION_DOUBLE : cycle->requested;
+  if (!cycle->inherited) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
+  for (PetscInt l = 0; l < cycle->nLevels && precision != cycle->precision; l++)
+    PetscCall(FreeCopies(&cycle->levels[l]));
+  cycle->precision = precision;
+
+  PetscCall(FathomCycleComputeOperators(cycle));
+  for (PetscInt l = 0; l < cycle->nLevels && cycle->nLevels > 1 && !cycle->failed; l++) {
+    PetscCall(UpdateCopies(cycle, &cycle->levels[l]));
+    if (cycle->levels[l].P) PetscCall(FathomSmootherSetUp(cycle, &cycle->levels[l]));
+  }
+  if (cycle->failed) PetscCall(Fail(pc, PC_SETUP_ERROR, "the spectrum of a level has no positive, finite bound"));
+  else {
+    PetscCall(FathomCoarseSetUp(pc));
+    if (cycle->failed) PetscCall(Fail(pc, PC_SUBPC_ERROR, "the coarse solver could not be set up"));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,265 @@
+/*
+  Polynomial smoothers, and the choice of their degree.
+
+  The coarser level cannot correct an error that vanishes at its nodes, so the smoother must. The least eigenvalue of the
+  Jacobi-scaled operator on such errors is that of compatible relaxation. It falls with the anisotropy of the operator
+  and of the cells, and with the size of the cut; the degree of the polynomial rises as the inverse of its square root.
+*/
+#include "pc/cycle/cycle.h"
+#include <petscblaslapack.h>
+
+#define MAX_LANCZOS_STEPS 100
+
+static PetscReal margin    = 1.1;  /* on the Lanczos estimate of the largest eigenvalue, which is a lower bound */
+static PetscReal damping   = 0.25; /* the size of the Chebyshev polynomial on its interval */
+static PetscReal effort    = 0.55; /* steps per square root of the condition number of compatible relaxation */
+static PetscReal skewLimit = 0.1;  /* the part of the operator that may be skew under a Chebyshev polynomial */
+
+/* The Lanczos process for W A, or its symmetric part, which is self-adjoint in the inner product of 1 / |W|. */
+typedef struct {
+  FathomLevel *level;
+  const void  *weights;
+  PetscBool    symmetric, exhausted;
+  PetscInt     steps;
+  PetscReal    alpha[MAX_LANCZOS_STEPS], beta[MAX_LANCZOS_STEPS + 1];
+  PetscReal    least, greatest;
+} Lanczos;
+
+static PetscErrorCode Dot(const FathomLevel *level, const void *w, const void *x, const void *y, PetscReal *result)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomArrayDot(level->op->precision, level->n, w, x, y, result));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, result, 1, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)level->A)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Scales level->x to unit length, unless it is zero. */
+static PetscErrorCode Normalize(FathomLevel *level, const void *w, PetscReal *norm)
+{
+  PetscFunctionBegin;
+  PetscCall(Dot(level, w, level->x, level->x, norm));
+  *norm = PetscSqrtReal(*norm);
+  if (*norm > 0)
+    PetscCall(FathomArrayCombine(level->op->precision, level->n, 1 / *norm, level->x, 0, level->x, level->x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StartAtRandom(FathomLevel *level, const void *w, PetscReal *norm)
+{
+  PetscInt first;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetOwnershipRange(level->A, &first, NULL));
+  PetscCall(FathomArrayRandom(level->op->precision, level->n, first, w, level->x));
+  PetscCall(Normalize(level, w, norm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* t = (A + sign A^T) x / 2 */
+static PetscErrorCode MultPart(FathomLevel *level, PetscReal sign)
+{
+  PetscFunctionBegin;
+  PetscCall(level->op->mult(level->op, level->x, level->t));
+  PetscCall(level->op->multtranspose(level->op, level->x, level->r));
+  PetscCall(FathomArrayCombine(level->op->precision, level->n, 0.5, level->t, sign / 2, level->r, level->t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void SwapIterates(FathomLevel *level)
+{
+  void *x = level->x;
+
+  level->x = level->y;
+  level->y = x;
+}
+
+/* Takes steps until there are so many, and updates the extreme Ritz values. The last two vectors are x and y. */
+static PetscErrorCode LanczosAdvance(Lanczos *lanczos, PetscInt steps)
+{
+  FathomLevel          *level     = lanczos->level;
+  const FathomPrecision precision = level->op->precision;
+  const void           *w         = lanczos->weights;
+  PetscReal             diagonal[MAX_LANCZOS_STEPS], beside[MAX_LANCZOS_STEPS], norm, unused;
+  PetscBLASInt          n, one = 1, info;
+
+  PetscFunctionBegin;
+  if (!lanczos->steps) {
+    PetscCall(StartAtRandom(level, w, &norm));
+    lanczos->exhausted = (PetscBool)(norm == 0);
+  }
+  for (PetscInt k = lanczos->steps; k < steps && !lanczos->exhausted; k = ++lanczos->steps) {
+    if (lanczos->symmetric) PetscCall(level->op->mult(level->op, level->x, level->t));
+    else PetscCall(MultPart(level, 1));
+    PetscCall(FathomArrayWeigh(precision, level->n, 1, w, level->t, -lanczos->beta[k], level->y));
+    PetscCall(Dot(level, w, level->x, level->y, &lanczos->alpha[k]));
+    PetscCall(FathomArrayCombine(precision, level->n, -lanczos->alpha[k], level->x, 1, level->y, level->y));
+    SwapIterates(level);
+    PetscCall(Normalize(level, w, &lanczos->beta[k + 1]));
+    lanczos->exhausted = (PetscBool)(!(lanczos->beta[k + 1] > 1e-4) || k + 1 == MAX_LANCZOS_STEPS);
+  }
+  lanczos->least = lanczos->greatest = lanczos->steps ? lanczos->alpha[lanczos->steps - 1] : 1;
+  if (!lanczos->steps || PetscIsInfOrNanReal(lanczos->least)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscBLASIntCast(lanczos->steps, &n));
+  PetscCall(PetscArraycpy(diagonal, lanczos->alpha, n));
+  PetscCall(PetscArraycpy(beside, lanczos->beta + 1, n));
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
+  PetscCallBLAS("LAPACKsteqr", LAPACKREALsteqr_("N", &n, diagonal, beside, &unused, &one, &unused, &info));
+  PetscCall(PetscFPTrapPop());
+  lanczos->least    = diagonal[0];
+  lanczos->greatest = info ? PETSC_INFINITY : diagonal[n - 1];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The norm of the skew part of the Jacobi-scaled operator, by the power method. */
+static PetscErrorCode EstimateSkew(FathomLevel *level, PetscReal *norm)
+{
+  PetscFunctionBegin;
+  PetscCall(StartAtRandom(level, level->inverse, norm));
+  for (PetscInt k = 0; k < 4; k++) {
+    PetscCall(MultPart(level, -1));
+    PetscCall(FathomArrayWeigh(level->op->precision, level->n, 1, level->inverse, level->t, 0, level->x));
+    PetscCall(Normalize(level, level->inverse, norm));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Enough Lanczos steps to resolve the spectrum as finely as a polynomial of this degree does. */
+static PetscInt Resolving(PetscInt degree)
+{
+  return PetscMax(10, 2 * degree + 4);
+}
+
+static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level, PetscReal greatest)
+{
+  const FathomPrecision precision = cycle->precision;
+  Lanczos               lanczos   = {.level = level, .weights = level->b, .symmetric = cycle->symmetric};
+
+  PetscFunctionBegin;
+  PetscCall(FathomArrayLoadVec(precision, 1.0, level->interpolated, level->t));
+  PetscCall(FathomArrayWeigh(precision, level->n, 1, level->inverse, level->t, 0, level->b));
+  level->steps = PetscMin(2, cycle->maxSteps);
+  do {
+    PetscReal degree = cycle->maxSteps;
+
+    PetscCall(LanczosAdvance(&lanczos, Resolving(level->steps)));
+    if (lanczos.least > 0) degree = PetscMin(degree, effort * PetscSqrtReal(greatest / lanczos.least));
+    level->steps = PetscMax(level->steps, (PetscInt)(degree + 0.5));
+    PetscCall(PetscInfo(level->A, "Compatible relaxation has the spectrum [%g, %g] after %" PetscInt_FMT " steps\n",
+                        (double)lanczos.least, (double)greatest, lanczos.steps));
+  } while (lanczos.steps < Resolving(level->steps) && !lanczos.exhausted && level->steps < cycle->maxSteps);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves the smoother l1-Jacobi if the level is too far from symmetric. */
+static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
+{
+  Lanczos   lanczos = {.level = level, .weights = level->inverse, .symmetric = cycle->symmetric};
+  PetscReal skew    = 0;
+
+  PetscFunctionBegin;
+  if (!cycle->symmetric) PetscCall(EstimateSkew(level, &skew));
+  PetscCall(LanczosAdvance(&lanczos, Resolving(cycle->steps)));
+  if (!(lanczos.greatest > 0) || PetscIsInfReal(lanczos.greatest)) cycle->failed = PETSC_TRUE;
+  if (cycle->failed || !(skew <= skewLimit * lanczos.greatest)) PetscFunctionReturn(PETSC_SUCCESS);
+  level->smoother = PC_MULTIGRID_CHEBYSHEV;
+  if (cycle->steps == PETSC_DECIDE) {
+    PetscCall(ChooseDegree(cycle, level, lanczos.greatest));
+    /* At a distance d from its interval, the polynomial grows as exp(2 steps d). */
+    if (skew > 0)
+      level->steps = PetscMin(level->steps, PetscMax(2, (PetscInt)(0.25 * lanczos.greatest / PetscMax(skew, 1e-6))));
+    /* A higher degree grows faster beyond its interval, and needs a surer bound. */
+    if (Resolving(level->steps) > 12) {
+      lanczos.steps = 0;
+      PetscCall(LanczosAdvance(&lanczos, Resolving(level->steps)));
+    }
+  }
+  level->upper = margin * lanczos.greatest;
+  level->lower = level->upper * PetscSqr(PetscTanhReal(PetscAcoshReal(1 / damping) / (2 * level->steps)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Turns the diagonal into the l1 norms of the rows, with its signs. */
+static PetscErrorCode GetRowNorms(const FathomLevel *level, Vec diagonal)
+{
+  FathomMatBoundRowSumsFn *bound;
+  Vec                      norms;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(diagonal, &norms));
+  PetscCall(PetscObjectQueryFunction((PetscObject)level->A, FATHOM_MAT_BOUND_ROW_SUMS, &bound));
+  if (level->aij) PetscCall(MatGetRowSumAbs(level->aij, norms));
+  else {
+    PetscCheck(bound, PetscObjectComm((PetscObject)level->A), PETSC_ERR_SUP,
+               "l1-Jacobi needs bounds on the rows, which Mat type %s does not give",
+               ((PetscObject)level->A)->type_name);
+    PetscCall(bound(level->A, norms));
+  }
+  PetscCall(VecPointwiseSign(diagonal, diagonal, VEC_SIGN_ZERO_TO_ZERO));
+  PetscCall(VecPointwiseMult(diagonal, diagonal, norms));
+  PetscCall(VecDestroy(&norms));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetInverse(const FathomCycle *cycle, FathomLevel *level, PetscBool l1)
+{
+  Vec diagonal;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(level->A, NULL, &diagonal));
+  PetscCall(MatGetDiagonal(level->aij ? level->aij : level->A, diagonal));
+  if (l1) PetscCall(GetRowNorms(level, diagonal));
+  PetscCall(VecScale(diagonal, cycle->scale));
+  PetscCall(VecReciprocal(diagonal));
+  PetscCall(FathomArrayLoadVec(cycle->precision, 1.0, diagonal, level->inverse));
+  PetscCall(VecDestroy(&diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-tune_margin", &margin, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-tune_damping", &damping, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-tune_effort", &effort, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-tune_skew", &skewLimit, NULL));
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.bounds, 0, 0, 0, 0));
+  level->smoother = PC_MULTIGRID_L1JACOBI;
+  level->steps    = cycle->steps == PETSC_DECIDE ? PetscMin(3, cycle->maxSteps) : cycle->steps;
+  /* With symmetry, the scaled spectrum lies in (0, 1], and any weight below 2 keeps the cycle definite. */
+  level->weight = cycle->symmetric ? cycle->weight : PetscMin(cycle->weight, 1);
+  if (cycle->smoother == PC_MULTIGRID_CHEBYSHEV) {
+    PetscCall(SetInverse(cycle, level, PETSC_FALSE));
+    PetscCall(SetUpChebyshev(cycle, level));
+  }
+  if (level->smoother == PC_MULTIGRID_L1JACOBI) PetscCall(SetInverse(cycle, level, PETSC_TRUE));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.bounds, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomSmootherApply(FathomLevel *level, FathomOperatorMultFn *mult, const void *b)
+{
+  const PetscBool chebyshev = (PetscBool)(level->smoother == PC_MULTIGRID_CHEBYSHEV);
+  const PetscReal centre = (level->upper + level->lower) / 2, radius = (level->upper - level->lower) / 2;
+  PetscReal       ratio = chebyshev ? radius / centre : 0, momentum = 0, gain = chebyshev ? 1 / centre : level->weight;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.smooth, 0, 0, 0, 0));
+  for (PetscInt k = 0; k < level->steps; k++) {
+    const void *x = k || b ? level->x : NULL, *previous = momentum != 0 && (k > 1 || b) ? level->y : NULL;
+
+    if (k) PetscCall(mult(level->op, level->x, level->t));
+    PetscCall(FathomArrayRelax(level->op->precision, level->n, momentum, gain, level->inverse, k || !b ? level->b : b,
+                               level->t, x, previous, level->y));
+    SwapIterates(level);
+    if (chebyshev) {
+      const PetscReal next = 1 / (2 * centre / radius - ratio);
+
+      momentum = next * ratio;
+      gain     = 2 * next / radius;
+      ratio    = next;
+    }
+  }
+  PetscCall(PetscLogFlops(7.0 * level->steps * level->n));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.smooth, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

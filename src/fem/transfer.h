@@ -1,0 +1,54 @@
+/* Coarser spaces under those of a DMPlex or a DMDA, and the interpolations from them. No DM that is given is changed. */
+#pragma once
+
+#include <petscdmda.h>
+#include <petscdmplextransform.h>
+#include "src/fem/space.h"
+
+/* How the cells of a regular refinement lie in their parents. Owned cell c is child c % nChildren of c / nChildren. */
+typedef struct {
+  DMPlexTransform transform;
+  PetscInt        dim, nChildren;
+  PetscReal       origins[8][3]; /* where each child has its first vertex, in the parent's reference cell */
+  PetscReal       axes[8][3][3]; /* [child][axis]: where a unit step along that axis of the child leads */
+} FathomRefinement;
+
+/* Collective. Leaves the transform NULL unless fine is the regular refinement of coarse, with cells of one shape. */
+FATHOM_INTERN PetscErrorCode FathomRefinementSetUp(DM coarse, DM fine, FathomRefinement *refinement);
+FATHOM_INTERN PetscErrorCode FathomRefinementReset(FathomRefinement *refinement);
+/* From the reference cell of a child to that of its parent. */
+FATHOM_INTERN void FathomRefinementMap(const FathomRefinement *refinement, PetscInt child, const PetscReal xi[],
+                                       PetscReal parent[]);
+
+/* Collective. The highest degree of the fields of a DMPlex, or why they are not all continuous Lagrange spaces. */
+FATHOM_INTERN PetscErrorCode FathomPlexGetDegree(DM dm, PetscInt *degree, const char *whyNot[]);
+
+/*
+  Collective. A DM with the fields of `fine`, or with one of them unless `field` is negative, of at most this degree. It
+  lies on the same mesh or, given a refinement, on the coarse one. Its constraints follow from the fine section.
+*/
+FATHOM_INTERN PetscErrorCode FathomPlexCreateSubspace(DM fine, const FathomRefinement *refinement, PetscInt field,
+                                                      PetscInt degree, DM *coarse);
+
+/* Collective. The AIJ matrix that embeds a subspace of all the fields in `fine`. It stores no zeros. */
+FATHOM_INTERN PetscErrorCode FathomPlexCreateInterpolation(DM coarse, DM fine, const FathomRefinement *refinement,
+                                                           Mat *P);
+
+/* The points of a DMDA or of a grid below it, numbered as a DMDA's are. Unlike there, a rank may own none. */
+typedef struct {
+  MPI_Comm  comm;
+  PetscInt  nComponents;
+  PetscInt  nRanks[3], *starts[3]; /* along an axis, rank i owns the points starts[i] to starts[i + 1] - 1 */
+  PetscInt  cuts[3];               /* the DMDA's refinement factors */
+  PetscBool periodic[3];
+} FathomGrid;
+
+FATHOM_INTERN PetscErrorCode FathomGridSetUp(DM da, FathomGrid *grid);
+FATHOM_INTERN PetscErrorCode FathomGridReset(FathomGrid *grid);
+/* Collective. Makes the grid coarser and gives the multilinear interpolation back, or NULL if no axis can be cut. */
+FATHOM_INTERN PetscErrorCode FathomGridCoarsen(FathomGrid *grid, Mat *P);
+
+/* Collective. An AIJ matrix from this rank's m rows, with n columns of its own, in blocks of bs. */
+FATHOM_INTERN PetscErrorCode FathomMatCreateFromRows(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs,
+                                                     const PetscInt starts[], const PetscInt columns[],
+                                                     const PetscScalar values[], Mat *P);

@@ -1,0 +1,37 @@
+/* Operations on this rank's n entries of arrays of either precision in kernel memory. None of them communicates. */
+#pragma once
+
+#include "src/sys/memory.h"
+
+/* y = scale * x, from and to double precision. */
+FATHOM_INTERN PetscErrorCode FathomArrayLoad(FathomPrecision precision, PetscInt n, PetscReal scale,
+                                             const PetscScalar x[], void *y);
+FATHOM_INTERN PetscErrorCode FathomArrayStore(FathomPrecision precision, PetscInt n, PetscReal scale, const void *x,
+                                              PetscScalar y[]);
+/* The same, from and to the entries of a Vec. */
+FATHOM_INTERN PetscErrorCode FathomArrayLoadVec(FathomPrecision precision, PetscReal scale, Vec x, void *y);
+FATHOM_INTERN PetscErrorCode FathomArrayStoreVec(FathomPrecision precision, PetscReal scale, const void *x, Vec y);
+
+/* The largest magnitude; infinite if an entry is not finite. */
+FATHOM_INTERN PetscErrorCode FathomArrayMaxAbs(PetscInt n, const PetscScalar x[], PetscReal *result);
+
+/* z = alpha x + beta y. z may be x or y. */
+FATHOM_INTERN PetscErrorCode FathomArrayCombine(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *x,
+                                                PetscReal beta, const void *y, void *z);
+/* y = alpha w x + beta y, entry by entry. With beta = 0, y is not read. */
+FATHOM_INTERN PetscErrorCode FathomArrayWeigh(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *w,
+                                              const void *x, PetscReal beta, void *y);
+/* The sum of x y / |w| over the entries where w is not zero. */
+FATHOM_INTERN PetscErrorCode FathomArrayDot(FathomPrecision precision, PetscInt n, const void *w, const void *x,
+                                            const void *y, PetscReal *result);
+/* x = sqrt|w| times a number in (-1, 1) that depends on seed + i alone. */
+FATHOM_INTERN PetscErrorCode FathomArrayRandom(FathomPrecision precision, PetscInt n, PetscInt64 seed, const void *w,
+                                               void *x);
+
+/*
+  One step of a polynomial smoother: y = x + momentum (x - previous) + gain w (b - product), entry by entry.
+  A NULL previous stands for zero, and so does a NULL x, with its product. y may be previous.
+*/
+FATHOM_INTERN PetscErrorCode FathomArrayRelax(FathomPrecision precision, PetscInt n, PetscReal momentum, PetscReal gain,
+                                              const void *w, const void *b, const void *product, const void *x,
+                                              const void *previous, void *y);

@@ -1,0 +1,201 @@
+/* The vector kernels of the multigrid cycle. */
+#include "src/linalg/array.h"
+#include "src/sys/kokkos.hpp"
+
+using namespace fathom;
+
+namespace {
+
+/* An untyped array, which converts to the pointer that a kernel asks for. */
+template <class Void>
+struct Untyped {
+  Void *pointer;
+
+  template <class T>
+  operator T *() const
+  {
+    return static_cast<T *>(pointer);
+  }
+};
+
+using In  = Untyped<const void>;
+using Out = Untyped<void>;
+
+#define IN_PRECISION(kernel, ...)                                                                                      \
+  (precision == FATHOM_PRECISION_SINGLE ? kernel<float>(__VA_ARGS__) : kernel<double>(__VA_ARGS__))
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T Abs(T x)
+{
+  return x < 0 ? -x : x;
+}
+
+template <class T>
+PetscErrorCode Load(PetscInt n, double scale, const double *x, T *y)
+{
+  return For(
+    "FathomArrayLoad", n, KOKKOS_LAMBDA(PetscCount i) { y[i] = static_cast<T>(scale * x[i]); });
+}
+
+template <class T>
+PetscErrorCode Store(PetscInt n, double scale, const T *x, double *y)
+{
+  return For(
+    "FathomArrayStore", n, KOKKOS_LAMBDA(PetscCount i) { y[i] = scale * x[i]; });
+}
+
+template <class T>
+PetscErrorCode Combine(PetscInt n, T alpha, const T *x, T beta, const T *y, T *z)
+{
+  return For(
+    "FathomArrayCombine", n, KOKKOS_LAMBDA(PetscCount i) { z[i] = alpha * x[i] + beta * y[i]; });
+}
+
+template <class T>
+PetscErrorCode Weigh(PetscInt n, T alpha, const T *w, const T *x, T beta, T *y)
+{
+  return For(
+    "FathomArrayWeigh", n, KOKKOS_LAMBDA(PetscCount i) { y[i] = alpha * w[i] * x[i] + (beta != 0 ? beta * y[i] : 0); });
+}
+
+/* A reduction takes this many neighbouring entries at a time, so that a host can use vector instructions. */
+constexpr int chunk = onHost ? 16 : 1;
+
+template <class T>
+PetscErrorCode Dot(PetscInt n, const T *w, const T *x, const T *y, PetscReal *result)
+{
+  return Reduce(
+    "FathomArrayDot", (n + chunk - 1) / chunk,
+    KOKKOS_LAMBDA(PetscCount c, double &sum) {
+      const PetscCount first = c * chunk, size = n - first < chunk ? n - first : chunk;
+      T                part = 0;
+
+      for (PetscCount i = first; i < first + size; i++) part += w[i] != 0 ? x[i] * y[i] / Abs(w[i]) : 0;
+      sum += part;
+    },
+    *result);
+}
+
+template <class T>
+PetscErrorCode Random(PetscInt n, uint64_t seed, const T *w, T *x)
+{
+  return For(
+    "FathomArrayRandom", n, KOKKOS_LAMBDA(PetscCount i) {
+      uint64_t bits = (seed + i + 1) * 0x9e3779b97f4a7c15; /* SplitMix64 */
+
+      bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+      bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+      x[i] = static_cast<T>(sqrt(double(Abs(w[i]))) * (int32_t(bits >> 40) + 0.5 - (1 << 23)) / (1 << 23));
+    });
+}
+
+template <class T>
+PetscErrorCode Relax(PetscInt n, T momentum, T gain, const T *w, const T *b, const T *product, const T *x,
+                     const T *previous, T *y)
+{
+  const char name[] = "FathomArrayRelax";
+
+  if (!x) return Weigh<T>(n, gain, w, b, 0, y);
+  if (!previous)
+    return For(
+      name, n, KOKKOS_LAMBDA(PetscCount i) { y[i] = x[i] + momentum * x[i] + gain * w[i] * (b[i] - product[i]); });
+  return For(
+    name, n,
+    KOKKOS_LAMBDA(PetscCount i) { y[i] = x[i] + momentum * (x[i] - previous[i]) + gain * w[i] * (b[i] - product[i]); });
+}
+
+} // namespace
+
+PetscErrorCode FathomArrayLoad(FathomPrecision precision, PetscInt n, PetscReal scale, const PetscScalar x[], void *y)
+{
+  return IN_PRECISION(Load, n, scale, x, Out{y});
+}
+
+PetscErrorCode FathomArrayStore(FathomPrecision precision, PetscInt n, PetscReal scale, const void *x, PetscScalar y[])
+{
+  return IN_PRECISION(Store, n, scale, In{x}, y);
+}
+
+PetscErrorCode FathomArrayLoadVec(FathomPrecision precision, PetscReal scale, Vec x, void *y)
+{
+  FathomVecView view;
+  PetscInt      n;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(x, &n));
+  PetscCall(FathomVecGetView(x, FATHOM_READ, &view));
+  PetscCall(FathomArrayLoad(precision, n, scale, view.values, y));
+  PetscCall(FathomVecRestoreView(&view));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArrayStoreVec(FathomPrecision precision, PetscReal scale, const void *x, Vec y)
+{
+  FathomVecView view;
+  PetscInt      n;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(y, &n));
+  PetscCall(FathomVecGetView(y, FATHOM_WRITE, &view));
+  PetscCall(FathomArrayStore(precision, n, scale, x, view.values));
+  PetscCall(FathomVecRestoreView(&view));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArrayMaxAbs(PetscInt n, const PetscScalar x[], PetscReal *result)
+{
+  /* Without its sign, a double orders as the integer with its bits, and NaN comes after infinity. */
+  const uint64_t infinity = uint64_t(0x7ff) << 52;
+  uint64_t       largest;
+
+  PetscFunctionBegin;
+  PetscCall(Reduce(
+    "FathomArrayMaxAbs", (n + chunk - 1) / chunk,
+    KOKKOS_LAMBDA(PetscCount c, uint64_t & most) {
+      const PetscCount first = c * chunk, size = n - first < chunk ? n - first : chunk;
+      uint64_t         part = most;
+
+      for (PetscCount i = first; i < first + size; i++) {
+        uint64_t bits;
+
+        memcpy(&bits, x + i, sizeof(bits));
+        bits &= ~(uint64_t(1) << 63);
+        part = bits > part ? bits : part;
+      }
+      most = part;
+    },
+    Kokkos::Max<uint64_t>(largest)));
+  largest = PetscMin(largest, infinity);
+  PetscCall(PetscMemcpy(result, &largest, sizeof(largest)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArrayCombine(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *x, PetscReal beta,
+                                  const void *y, void *z)
+{
+  return IN_PRECISION(Combine, n, alpha, In{x}, beta, In{y}, Out{z});
+}
+
+PetscErrorCode FathomArrayWeigh(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *w, const void *x,
+                                PetscReal beta, void *y)
+{
+  return IN_PRECISION(Weigh, n, alpha, In{w}, In{x}, beta, Out{y});
+}
+
+PetscErrorCode FathomArrayDot(FathomPrecision precision, PetscInt n, const void *w, const void *x, const void *y,
+                              PetscReal *result)
+{
+  return IN_PRECISION(Dot, n, In{w}, In{x}, In{y}, result);
+}
+
+PetscErrorCode FathomArrayRandom(FathomPrecision precision, PetscInt n, PetscInt64 seed, const void *w, void *x)
+{
+  return IN_PRECISION(Random, n, seed, In{w}, Out{x});
+}
+
+PetscErrorCode FathomArrayRelax(FathomPrecision precision, PetscInt n, PetscReal momentum, PetscReal gain,
+                                const void *w, const void *b, const void *product, const void *x, const void *previous,
+                                void *y)
+{
+  return IN_PRECISION(Relax, n, momentum, gain, In{w}, In{b}, In{product}, In{x}, In{previous}, Out{y});
+}
