@@ -1,5 +1,8 @@
 # Short commands over config/setup/ and CMake; see docs/install.md.
-BUILD ?= build
+# Set these on the command line: conda puts a BUILD of another meaning in the environment.
+BUILD := build
+TESTS :=
+FILES :=
 export BUILD
 setup := config/setup/setup.sh
 

@@ -29,7 +29,7 @@ lock_build() {
 logged() {
   local log=$build/logs/$1.log description=$2 start=$SECONDS status first
   shift 2
-  say "$description"
+  say "$description [${log#"$PWD"/}]"
   # Bash ignores `set -e` in anything left of || or inside `if`.
   set +e
   (set -e && "$@") >"$log" 2>&1 </dev/null
