@@ -12,6 +12,8 @@ format=
 if [[ ${1:-} == --format ]]; then format=1 && shift; fi
 files=("$@")
 if ((!$#)); then
+  need git have git
+  install_missing
   listed=$(git ls-files --cached --others --exclude-standard) || die "outside a git checkout, name the files in FILES"
   while read -r file; do
     if [[ -f $file ]]; then files+=("$file"); fi
