@@ -2,9 +2,11 @@
 #include <fathom.h>
 #include "src/sys/sys.h"
 
+FATHOM_INTERN PetscErrorCode KSPCreate_ROCG(KSP);
 FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC);
 FATHOM_INTERN PetscErrorCode PCCreate_GMG(PC);
 FATHOM_INTERN PetscErrorCode PCCreate_PMG(PC);
+FATHOM_INTERN PetscErrorCode TaoCreate_RSNCG(Tao);
 
 static PetscBool registered = PETSC_FALSE;
 
@@ -35,9 +37,11 @@ PetscErrorCode FathomRegisterAll(void)
   if (registered) PetscFunctionReturn(PETSC_SUCCESS);
   registered = PETSC_TRUE;
   PetscCall(PetscRegisterFinalize(FathomUnregister_Private));
+  PetscCall(KSPRegister(KSPROCG, KSPCreate_ROCG));
   PetscCall(PCRegister(PCAMGSINGLE, PCCreate_AMGSingle));
   PetscCall(PCRegister(PCGMG, PCCreate_GMG));
   PetscCall(PCRegister(PCPMG, PCCreate_PMG));
+  PetscCall(TaoRegister(TAORSNCG, TaoCreate_RSNCG));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

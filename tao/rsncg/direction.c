@@ -1,0 +1,100 @@
+/* The linear solve of a Newton step: its operators, its default preconditioner and the accuracy that it asks of them. */
+#include "tao/rsncg/rsncg.h"
+
+/* A preconditioner must be positive definite though the Hessian is not, which rules out incomplete factorizations. */
+static PetscErrorCode SetDefaultPC(Tao tao)
+{
+  Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+  PC         pc;
+  PCType     type;
+  Mat        P;
+  PetscBool  same, hasEntries, hasSolve;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetPC(tao->ksp, &pc));
+  PetscCall(PCGetType(pc, &type));
+  PetscCall(PetscStrcmp(type, rs->defaultPC, &same));
+  if (!same) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCGetOperators(pc, NULL, &P));
+  PetscCall(MatHasOperation(P, MATOP_SET_VALUES, &hasEntries));
+  PetscCall(MatHasOperation(P, MATOP_SOLVE, &hasSolve));
+  rs->defaultPC = hasEntries ? PCJACOBI : hasSolve ? PCMAT : PCNONE;
+  PetscCall(PetscStrcmp(type, rs->defaultPC, &same));
+  if (same) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCSetType(pc, rs->defaultPC));
+  PetscCall(PCJacobiSetUseAbs(pc, PETSC_TRUE));
+  if (rs->fromOptions) PetscCall(PCSetFromOptions(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TaoRSNCGLinearize_Internal(Tao tao)
+{
+  const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+  Mat              P  = tao->hessian_pre ? tao->hessian_pre : tao->hessian;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMatSetGaussNewton(tao->hessian, rs->gaussNewton));
+  PetscCall(TaoComputeHessian(tao, tao->solution, tao->hessian, P));
+  PetscCall(KSPSetOperators(tao->ksp, tao->hessian, P));
+  PetscCall(SetDefaultPC(tao));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool Relaxes(const Tao_RSNCG *rs)
+{
+  return (PetscBool)(rs->relaxation > 0 && rs->globalization == TAO_RSNCG_LINE_SEARCH);
+}
+
+/* A KSP monitor. An error in a product counts in proportion to the residual, so later products may be looser. */
+static PetscErrorCode Relax(KSP ksp, PetscInt iteration, PetscReal residual, void *context)
+{
+  Tao        tao = (Tao)context;
+  Tao_RSNCG *rs  = (Tao_RSNCG *)tao->data;
+
+  PetscFunctionBegin;
+  (void)ksp;
+  if (!iteration) rs->firstResidual = residual;
+  if (Relaxes(rs) && residual > rs->forcing * rs->firstResidual)
+    PetscCall(FathomMatSetTolerance(tao->hessian, rs->relaxation * rs->forcing * rs->firstResidual / residual));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Plain CG pays for an inexact preconditioner with iterations, and a trust region takes its norm from it. */
+static PetscErrorCode MayLoosenPreconditioner(Tao tao, PetscBool *may)
+{
+  const Tao_RSNCG *rs      = (Tao_RSNCG *)tao->data;
+  PetscInt         nStored = 0;
+  PetscBool        rocg;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)tao->ksp, KSPROCG, &rocg));
+  if (rocg) PetscCall(KSPROCGGetMaxVectors(tao->ksp, &nStored));
+  *may = (PetscBool)(nStored > 0 && rs->globalization == TAO_RSNCG_LINE_SEARCH && rs->preconditionerTolerance > 0 &&
+                     tao->hessian_pre && tao->hessian_pre != tao->hessian);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
+{
+  const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+  PetscInt         iterations;
+  PetscBool        loosen = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(TaoRSNCG_Direction, tao, 0, 0, 0));
+  PetscCall(MayLoosenPreconditioner(tao, &loosen));
+  if (loosen)
+    PetscCall(FathomMatSetTolerance(tao->hessian_pre, PetscMin(rs->preconditionerTolerance, 1e-3 * rs->forcing)));
+  if (Relaxes(rs)) PetscCall(KSPMonitorSet(tao->ksp, Relax, tao, NULL));
+  PetscCall(KSPSetTolerances(tao->ksp, rs->forcing, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(KSPCGSetRadius(tao->ksp, radius));
+  PetscCall(VecZeroEntries(tao->stepdirection));
+  PetscCall(KSPSolve(tao->ksp, tao->gradient, tao->stepdirection));
+  if (loosen) PetscCall(FathomMatSetTolerance(tao->hessian_pre, 0));
+  if (Relaxes(rs)) PetscCall(FathomMatSetTolerance(tao->hessian, 0));
+  PetscCall(KSPGetIterationNumber(tao->ksp, &iterations));
+  tao->ksp_its += iterations;
+  tao->ksp_tot_its += iterations;
+  PetscCall(PetscLogEventEnd(TaoRSNCG_Direction, tao, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,301 @@
+/* The Newton iteration of TAORSNCG. The solution, the gradient and the objective change only when a trial is accepted. */
+#include "tao/rsncg/rsncg.h"
+
+/* Steps in a row that may lower neither the objective nor the gradient norm, as happens once both are noise. */
+#define MAX_IDLE_STEPS 4
+
+typedef struct {
+  PetscReal f, gnorm;
+} Point;
+
+typedef struct {
+  PetscReal length;   /* the trial point is the solution minus length times the direction */
+  PetscReal slope;    /* of the objective, downhill along the whole direction */
+  PetscReal required; /* the least decrease that is accepted */
+  PetscBool noisy;    /* the whole direction promises less than the noise of the objective */
+  PetscReal decrease; /* found, or -infinity if an evaluation failed */
+  PetscBool accepted;
+} Trial;
+
+static PetscBool Failed(const Trial *trial)
+{
+  return (PetscBool)(trial->decrease == PETSC_NINFINITY);
+}
+
+/* Makes f the same on all ranks: NaN, if it is not finite on one of them. */
+static PetscErrorCode AgreeOnObjective(Tao tao, PetscReal *f)
+{
+  PetscReal largest = PetscIsInfOrNanReal(*f) ? PETSC_MAX_REAL : *f;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &largest, 1, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)tao)));
+  *f = largest < PETSC_INFINITY ? largest : NAN;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode EvaluateSolution(Tao tao, Point *point)
+{
+  PetscFunctionBegin;
+  PetscCall(TaoComputeObjectiveAndGradient(tao, tao->solution, &point->f, tao->gradient));
+  PetscCall(AgreeOnObjective(tao, &point->f));
+  point->gnorm = NAN;
+  if (!PetscIsNanReal(point->f)) PetscCall(VecNorm(tao->gradient, NORM_2, &point->gnorm));
+  if (!PetscIsInfOrNanReal(point->gnorm)) PetscCall(TaoGradientNorm(tao, tao->gradient, NORM_2, &point->gnorm));
+  if (PetscIsInfOrNanReal(point->gnorm)) tao->reason = TAO_DIVERGED_NAN;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The gradient is computed only where the objective has passed, and its norm only where the slope has. */
+static PetscErrorCode Judge(Tao tao, Trial *trial, Point *point)
+{
+  const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+  PetscBool        separate;
+  PetscReal        f, slope, gnorm;
+
+  PetscFunctionBegin;
+  trial->accepted = PETSC_FALSE;
+  trial->decrease = PETSC_NINFINITY;
+  PetscCall(VecWAXPY(rs->trial, -trial->length, tao->stepdirection, tao->solution));
+  PetscCall(TaoIsObjectiveDefined(tao, &separate));
+  if (separate) PetscCall(TaoComputeObjective(tao, rs->trial, &f));
+  else PetscCall(TaoComputeObjectiveAndGradient(tao, rs->trial, &f, rs->trialGradient));
+  PetscCall(AgreeOnObjective(tao, &f));
+  if (PetscIsNanReal(f)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (point->f - f <= (trial->noisy ? -rs->noise * PetscAbsReal(point->f) : trial->required)) {
+    trial->decrease = point->f - f;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+
+  if (separate) PetscCall(TaoComputeGradient(tao, rs->trial, rs->trialGradient));
+  PetscCall(VecDot(rs->trialGradient, tao->stepdirection, &slope));
+  if (PetscIsInfOrNanReal(slope)) PetscFunctionReturn(PETSC_SUCCESS);
+  /* The trapezoidal rule is exact for a quadratic, and free of the cancellation in a difference of objectives. */
+  trial->decrease = trial->noisy ? 0.5 * trial->length * (trial->slope + slope) : point->f - f;
+  if (trial->decrease <= trial->required) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TaoGradientNorm(tao, rs->trialGradient, NORM_2, &gnorm));
+  if (PetscIsInfOrNanReal(gnorm)) {
+    trial->decrease = PETSC_NINFINITY;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+
+  trial->accepted = PETSC_TRUE;
+  *point          = (Point){f, gnorm};
+  PetscCall(VecCopy(rs->trial, tao->solution));
+  PetscCall(VecCopy(rs->trialGradient, tao->gradient));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Moves to the trial point if it is accepted. */
+static PetscErrorCode Try(Tao tao, Trial *trial, Point *point)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(TaoRSNCG_Trial, tao, 0, 0, 0));
+  PetscCall(Judge(tao, trial, point));
+  PetscCall(PetscLogEventEnd(TaoRSNCG_Trial, tao, 0, 0, 0));
+  if (Failed(trial)) PetscCall(PetscInfo(tao, "The objective or the gradient is not finite at the trial point\n"));
+  else
+    PetscCall(PetscInfo(tao, "Trial of length %g: decrease %g%s, required %g\n", (double)trial->length,
+                        (double)trial->decrease, trial->noisy ? " within the noise" : "", (double)trial->required));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Solves for the direction and finds its slope. If it does not lead downhill, the steepest one takes its place. */
+static PetscErrorCode FindDescent(Tao tao, PetscReal radius, PetscReal *slope)
+{
+  Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+
+  PetscFunctionBegin;
+  PetscCall(TaoRSNCGComputeDirection_Internal(tao, radius));
+  PetscCall(VecDot(tao->gradient, tao->stepdirection, slope));
+  rs->steepest = (PetscBool)(PetscIsInfOrNanReal(*slope) || *slope <= 0);
+  if (!rs->steepest) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscInfo(tao, "The linear solve gave no descent direction\n"));
+  if (tao->gradient_norm) PetscCall(MatMult(tao->gradient_norm, tao->gradient, tao->stepdirection));
+  else PetscCall(VecCopy(tao->gradient, tao->stepdirection));
+  PetscCall(VecDot(tao->gradient, tao->stepdirection, slope));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Backtrack(Tao tao, PetscReal slope, Point *point)
+{
+  Tao_RSNCG *rs    = (Tao_RSNCG *)tao->data;
+  Trial      trial = {.length = 2, .slope = slope, .noisy = (PetscBool)(slope < rs->noise * PetscAbsReal(point->f))};
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < rs->maxTrials && !trial.accepted; i++) {
+    trial.length /= 2;
+    trial.required = rs->armijo * trial.length * slope;
+    PetscCall(Try(tao, &trial, point));
+  }
+  if (trial.accepted) rs->length = trial.length;
+  else tao->reason = Failed(&trial) ? TAO_DIVERGED_NAN : TAO_DIVERGED_LS_FAILURE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StepByLineSearch(Tao tao, Point *point)
+{
+  PetscReal slope;
+
+  PetscFunctionBegin;
+  PetscCall(FindDescent(tao, 0, &slope));
+  PetscCall(Backtrack(tao, slope, point));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StepByTrustRegion(Tao tao, Point *point)
+{
+  Tao_RSNCG *rs    = (Tao_RSNCG *)tao->data;
+  Trial      trial = {.length = 1};
+  PetscBool  stateful;
+
+  PetscFunctionBegin;
+  /* A shell may depend on what the objective left behind, which a rejected trial has overwritten. */
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)tao->hessian, &stateful, MATSHELL, MATPYTHON, ""));
+  for (PetscInt i = 0; i < rs->maxTrials && !trial.accepted; i++) {
+    const PetscBool bounded = (PetscBool)(tao->trust < PETSC_INFINITY);
+    PetscReal       model, norm;
+
+    if (i && stateful) PetscCall(TaoRSNCGLinearize_Internal(tao));
+    PetscCall(FindDescent(tao, bounded ? tao->trust : 0, &trial.slope));
+    if (rs->steepest) {
+      PetscCall(Backtrack(tao, trial.slope, point));
+      PetscFunctionReturn(PETSC_SUCCESS);
+    }
+    PetscCall(KSPCGGetObjFcn(tao->ksp, &model));
+    PetscCall(KSPCGGetNormD(tao->ksp, &norm));
+    if (!bounded) tao->trust = PetscMax(5 * norm, 1);
+    trial.required = -rs->ratio * model;
+    trial.noisy    = (PetscBool)(trial.slope < rs->noise * PetscAbsReal(point->f));
+    PetscCall(Try(tao, &trial, point));
+    /* A radius beyond a poor step would only give that step again. */
+    if (!trial.accepted || trial.decrease < -0.25 * model) tao->trust = 0.5 * PetscMin(tao->trust, norm);
+    else if (trial.decrease > -0.75 * model && norm >= 0.99 * tao->trust) tao->trust *= 2;
+  }
+  if (trial.accepted) rs->length = 1;
+  else tao->reason = Failed(&trial) ? TAO_DIVERGED_NAN : TAO_DIVERGED_TR_REDUCTION;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscReal ForcingTerm(Tao tao, Point point)
+{
+  const Tao_RSNCG *rs   = (Tao_RSNCG *)tao->data;
+  const PetscReal  goal = PetscMax(tao->gatol, PetscMax(tao->gttol * tao->gnorm0, tao->grtol * PetscAbsReal(point.f)));
+
+  if (point.gnorm == 0) return rs->forcingMax;
+  return PetscMin(rs->forcingMax,
+                  PetscMax(PetscSqrtReal(point.gnorm / tao->gnorm0), rs->forcingFloor * goal / point.gnorm));
+}
+
+static TaoConvergedReason StallReason(const Tao_RSNCG *rs)
+{
+  return rs->globalization == TAO_RSNCG_TRUST_REGION ? TAO_DIVERGED_TR_REDUCTION : TAO_DIVERGED_LS_FAILURE;
+}
+
+static PetscErrorCode MonitorAndTest(Tao tao, Point point)
+{
+  const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+
+  PetscFunctionBegin;
+  PetscCall(TaoLogConvergenceHistory(tao, point.f, point.gnorm, 0, tao->ksp_tot_its));
+  PetscCall(TaoMonitor(tao, tao->niter, point.f, point.gnorm, 0,
+                       rs->globalization == TAO_RSNCG_TRUST_REGION ? tao->trust : rs->length));
+  PetscCall(TaoRSNCGGetReferenceGradientNorm(tao, &tao->gnorm0));
+  if (!tao->reason) PetscUseTypeMethod(tao, convergencetest, tao->cnvP);
+  /* A short step says nothing of the gradient. */
+  if (tao->reason == TAO_CONVERGED_STEPTOL) tao->reason = StallReason(rs);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RefuseUnsupported(Tao tao, PetscInt gaussNewtonSteps)
+{
+  const Tao_RSNCG *rs    = (Tao_RSNCG *)tao->data;
+  MPI_Comm         comm  = PetscObjectComm((PetscObject)tao);
+  PetscReal        lower = PETSC_NINFINITY, upper = PETSC_INFINITY;
+  PetscBool        has;
+
+  PetscFunctionBegin;
+  if (tao->bounded) PetscCall(TaoComputeVariableBounds(tao));
+  if (tao->XL) PetscCall(VecMax(tao->XL, NULL, &lower));
+  if (tao->XU) PetscCall(VecMin(tao->XU, NULL, &upper));
+  PetscCheck(lower <= PETSC_NINFINITY && upper >= PETSC_INFINITY, comm, PETSC_ERR_SUP,
+             "Tao type rsncg does not support bounds; use bnls or bntr, which can take the KSP type rocg");
+  PetscCheck(!tao->constrained && !tao->eq_constrained && !tao->ineq_constrained, comm, PETSC_ERR_SUP,
+             "Tao type rsncg does not support constraints; use almm");
+  PetscCheck(tao->hessian, comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Tao type rsncg needs a Hessian: call TaoSetHessian() or use -tao_mf_hessian");
+  PetscCall(FathomMatHasGaussNewton(tao->hessian, &has));
+  PetscCheck(has || !gaussNewtonSteps, comm, PETSC_ERR_SUP,
+             "Gauss-Newton steps need a Hessian that obeys FathomMatSetGaussNewton()");
+  PetscCall(PetscObjectHasFunction((PetscObject)tao->ksp, "KSPCGGetNormD_C", &has));
+  PetscCheck(has || rs->globalization != TAO_RSNCG_TRUST_REGION, comm, PETSC_ERR_SUP,
+             "A trust region needs the KSP type rocg, stcg, nash or gltr, not %s", ((PetscObject)tao->ksp)->type_name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Creates a vector like the solution, unless there is one. TaoSetSolution() may change the size between solves. */
+static PetscErrorCode MatchSolution(Tao tao, Vec *v, PetscBool *replaced)
+{
+  PetscFunctionBegin;
+  if (*v) {
+    PetscLayout have, want;
+    PetscBool   same;
+
+    PetscCall(VecGetLayout(*v, &have));
+    PetscCall(VecGetLayout(tao->solution, &want));
+    PetscCall(PetscLayoutCompare(have, want, &same));
+    if (same) PetscFunctionReturn(PETSC_SUCCESS);
+    PetscCall(VecDestroy(v));
+    *replaced = PETSC_TRUE;
+  }
+  PetscCall(VecDuplicate(tao->solution, v));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TaoSolve_RSNCG(Tao tao)
+{
+  Tao_RSNCG *rs      = (Tao_RSNCG *)tao->data;
+  Vec       *work[]  = {&tao->gradient, &tao->stepdirection, &rs->trial, &rs->trialGradient};
+  PetscBool  resized = PETSC_FALSE;
+  PetscInt   gaussNewtonSteps, idle = 0;
+  Point      point, lowest;
+
+  PetscFunctionBegin;
+  PetscCall(TaoRSNCGGetGaussNewtonSteps(tao, &gaussNewtonSteps));
+  PetscCall(RefuseUnsupported(tao, gaussNewtonSteps));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(work); i++) PetscCall(MatchSolution(tao, work[i], &resized));
+  if (resized) PetscCall(KSPReset(tao->ksp));
+
+  tao->niter = rs->firstStep;
+  tao->trust = tao->trust0;
+  rs->length = 1;
+  PetscCall(EvaluateSolution(tao, &point));
+  rs->firstNorm = point.gnorm;
+  lowest        = point;
+  PetscCall(MonitorAndTest(tao, point));
+  while (!tao->reason) {
+    if (tao->ops->update) {
+      PetscUseTypeMethod(tao, update, tao->niter, tao->user_update);
+      /* It may have changed the problem. */
+      PetscCall(EvaluateSolution(tao, &point));
+      if (tao->reason) break;
+      lowest.f = point.f;
+    }
+    tao->ksp_its    = 0;
+    rs->gaussNewton = (PetscBool)(tao->niter < gaussNewtonSteps);
+    rs->forcing     = ForcingTerm(tao, point);
+    PetscCall(TaoRSNCGLinearize_Internal(tao));
+    if (rs->globalization == TAO_RSNCG_TRUST_REGION) PetscCall(StepByTrustRegion(tao, &point));
+    else PetscCall(StepByLineSearch(tao, &point));
+    if (tao->reason) break;
+    tao->niter++;
+    PetscCall(MonitorAndTest(tao, point));
+
+    idle   = point.f < lowest.f || point.gnorm < lowest.gnorm ? 0 : idle + 1;
+    lowest = (Point){PetscMin(lowest.f, point.f), PetscMin(lowest.gnorm, point.gnorm)};
+    if (!tao->reason && idle == MAX_IDLE_STEPS) tao->reason = StallReason(rs);
+  }
+  tao->fc       = point.f;
+  tao->residual = point.gnorm;
+  PetscCall(FathomMatSetGaussNewton(tao->hessian, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
