@@ -1,0 +1,117 @@
+/* A balanced tree of boxes: each node halves its boxes across the axis along which their lower corners spread most. */
+#include "src/fem/boxtree.h"
+
+/* Hoare's selection: afterwards no box before the k-th lies beyond it on the axis, and none after it lies short of it. */
+static void Select(FathomBox boxes[], PetscInt first, PetscInt last, PetscInt k, int axis)
+{
+  uint64_t state = (uint64_t)k;
+
+  while (first < last) {
+    PetscInt  i = first, j = last;
+    PetscReal pivot;
+
+    /* Any fixed rule for the pivot is slow on some regular numbering of cells. */
+    state = state * 6364136223846793005u + 1442695040888963407u;
+    pivot = boxes[first + (PetscInt)((state >> 32) % (uint64_t)(last - first + 1))].lower[axis];
+    while (i <= j) {
+      while (boxes[i].lower[axis] < pivot) i++;
+      while (boxes[j].lower[axis] > pivot) j--;
+      if (i <= j) {
+        const FathomBox swapped = boxes[i];
+
+        boxes[i++] = boxes[j];
+        boxes[j--] = swapped;
+      }
+    }
+    if (j < k) first = i;
+    if (k < i) last = j;
+  }
+}
+
+static void Build(FathomBoxTree *tree, PetscInt node, PetscInt start, PetscInt end)
+{
+  const PetscInt middle  = start + (end - start) / 2;
+  FathomBox      corners = FathomBoxEmpty(-1), bounds = corners;
+  int            axis = 0;
+
+  for (const FathomBox *box = &tree->boxes[start]; box < &tree->boxes[end]; box++) {
+    FathomBoxInclude(&bounds, box->lower, box->upper);
+    FathomBoxInclude(&corners, box->lower, box->lower);
+  }
+  tree->nodes[node] = bounds;
+  if (end - start <= FATHOM_BOX_LEAF_SIZE) return;
+  for (int d = 1; d < 3; d++) {
+    if (corners.upper[d] - corners.lower[d] > corners.upper[axis] - corners.lower[axis]) axis = d;
+  }
+  Select(tree->boxes, start, end - 1, middle, axis);
+  Build(tree, 2 * node, start, middle);
+  Build(tree, 2 * node + 1, middle, end);
+}
+
+PetscErrorCode FathomBoxTreeSetUp(PetscInt n, FathomBox boxes[], FathomBoxTree *tree)
+{
+  size_t nLeaves = 1;
+
+  PetscFunctionBegin;
+  while (nLeaves * FATHOM_BOX_LEAF_SIZE < (size_t)n) nLeaves *= 2;
+  tree->n     = n;
+  tree->boxes = boxes;
+  PetscCall(PetscMalloc1(2 * nLeaves, &tree->nodes));
+  if (n) Build(tree, 1, 0, n);
+  else tree->nodes[1] = FathomBoxEmpty(-1);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomBoxTreeReset(FathomBoxTree *tree)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(tree->nodes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static inline PetscBool Holds(const FathomBox *box, const PetscReal x[3])
+{
+  int inside = 1;
+
+  for (int d = 0; d < 3; d++) inside &= (box->lower[d] <= x[d]) & (x[d] <= box->upper[d]);
+  return (PetscBool)inside;
+}
+
+static inline void Push(const FathomBoxTree *tree, FathomBoxSearch *search, PetscInt node, PetscInt start, PetscInt end)
+{
+  search->stack[search->depth].node  = node;
+  search->stack[search->depth].start = start;
+  search->stack[search->depth].end   = end;
+  search->depth += Holds(&tree->nodes[node], search->x);
+}
+
+void FathomBoxSearchBegin(const FathomBoxTree *tree, PetscInt dim, const PetscReal x[], FathomBoxSearch *search)
+{
+  for (PetscInt d = 0; d < 3; d++) search->x[d] = d < dim ? x[d] : 0;
+  search->next = search->end = search->depth = 0;
+  Push(tree, search, 1, 0, tree->n);
+}
+
+PetscInt FathomBoxSearchNext(const FathomBoxTree *tree, FathomBoxSearch *search)
+{
+  for (;;) {
+    PetscInt node, start, end;
+
+    while (search->next < search->end) {
+      const FathomBox *box = &tree->boxes[search->next++];
+
+      if (Holds(box, search->x)) return box->id;
+    }
+    if (!search->depth--) return -1;
+    node  = search->stack[search->depth].node;
+    start = search->stack[search->depth].start;
+    end   = search->stack[search->depth].end;
+    if (end - start <= FATHOM_BOX_LEAF_SIZE) {
+      search->next = start;
+      search->end  = end;
+    } else {
+      Push(tree, search, 2 * node + 1, start + (end - start) / 2, end);
+      Push(tree, search, 2 * node, start, start + (end - start) / 2);
+    }
+  }
+}

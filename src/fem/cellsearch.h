@@ -1,0 +1,26 @@
+/* Finds points among the cells that this rank owns. */
+#pragma once
+
+#include "src/fem/boxtree.h"
+#include "src/fem/space.h"
+
+typedef struct {
+  FathomCellShapes shapes;  /* each moved so that its first node is the origin, which keeps the digits of small cells */
+  PetscReal       *origins; /* [cell][axis] */
+  FathomBox       *boxes;
+  FathomBoxTree    tree;
+  PetscReal        centre[3];          /* of the reference cell */
+  PetscReal       *values, *gradients; /* room for a tabulation */
+} FathomCellSearch;
+
+typedef struct {
+  PetscInt  cell;  /* its place among the owned cells, or -1 */
+  PetscReal xi[3]; /* in the reference cell */
+  PetscReal gap;   /* how far xi lies outside it: 0 inside, and PETSC_MAX_REAL without a cell */
+} FathomCellPoint;
+
+/* Collective. */
+FATHOM_INTERN PetscErrorCode FathomCellSearchSetUp(DM dm, FathomCellSearch *search);
+FATHOM_INTERN PetscErrorCode FathomCellSearchReset(FathomCellSearch *search);
+/* A cell that holds x, or else the nearest of those that miss it by a millionth of their size or by rounding. */
+FATHOM_INTERN FathomCellPoint FathomCellSearchFind(FathomCellSearch *search, const PetscReal x[]);

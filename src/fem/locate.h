@@ -1,0 +1,23 @@
+/* Finds, for the points of all ranks, the one cell of a distributed mesh that holds each. */
+#pragma once
+
+#include <petscsf.h>
+#include "src/fem/cellsearch.h"
+
+typedef struct {
+  PetscInt         n; /* points found in the cells of this rank */
+  FathomCellPoint *points;
+  PetscSF          sf; /* its leaves are those; its roots, the points as they were given. Each root has one leaf. */
+} FathomLocation;
+
+/*
+  Collective. x is [point][axis], and firstIndex the number of this rank's first point. A point outside the mesh is an
+  error on all ranks.
+*/
+FATHOM_INTERN PetscErrorCode FathomLocate(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex,
+                                          FathomLocation *location);
+FATHOM_INTERN PetscErrorCode FathomLocationReset(FathomLocation *location);
+
+/* Collective. Copies entries, each of `width` items of a type, from roots to leaves or from leaves to roots. */
+FATHOM_INTERN PetscErrorCode FathomSFCopy(PetscSF sf, ScatterMode mode, MPI_Datatype type, PetscInt width,
+                                          const void *from, void *to);

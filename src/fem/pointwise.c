@@ -1,0 +1,280 @@
+/* The matrix that evaluates a finite element field at points. */
+#include <fathom/points.h>
+#include "src/fem/locate.h"
+
+/* One row for each point, all of one width. A constrained dof, or a weight of zero, has the column -1. */
+typedef struct {
+  PetscInt    *columns;
+  PetscScalar *weights, *offsets;
+} Rows;
+
+static PetscErrorCode AllocateRows(PetscInt n, PetscInt width, Rows *rows)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc3((size_t)n * width, &rows->columns, (size_t)n * width, &rows->weights, n, &rows->offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FreeRows(Rows *rows)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree3(rows->columns, rows->weights, rows->offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CountPoints(MPI_Comm comm, PetscInt n, PetscInt64 *total)
+{
+  PetscInt64 sums[2] = {n, n < 0};
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sums, 2, MPIU_INT64, MPI_SUM, comm));
+  PetscCheck(!sums[1], comm, PETSC_ERR_ARG_OUTOFRANGE, "The number of points cannot be negative");
+  *total = sums[0];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An SF from the points as the ranks give them, its roots, to the rows of a layout. */
+static PetscErrorCode CreateSFToRows(PetscLayout rows, PetscInt n, PetscSF *sf)
+{
+  PetscLayout given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLayoutCreateFromSizes(rows->comm, n, rows->N, 1, &given));
+  PetscCall(PetscSFCreateFromLayouts(given, rows, sf));
+  PetscCall(PetscLayoutDestroy(&given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Shares the points out by the layout of the rows, in arrays for PetscFree2(), and checks the components. */
+static PetscErrorCode SpreadPoints(FathomSpace space, PetscLayout rows, PetscInt n, const PetscReal x[],
+                                   const PetscInt components[], PetscReal *rowX[], PetscInt *rowComponents[])
+{
+  const PetscInt dim = space->element.dim, nComponents = space->element.nComponents;
+  PetscInt      *zeros = NULL;
+  PetscSF        sf;
+  char           fault[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2((size_t)rows->n * dim, rowX, rows->n, rowComponents));
+  if (!components) PetscCall(PetscCalloc1(n, &zeros));
+  PetscCall(CreateSFToRows(rows, n, &sf));
+  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_REAL, dim, x, *rowX));
+  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_INT, 1, components ? components : zeros, *rowComponents));
+  PetscCall(PetscSFDestroy(&sf));
+  PetscCall(PetscFree(zeros));
+  for (PetscInt i = 0; i < rows->n && !fault[0]; i++) {
+    const PetscInt component = (*rowComponents)[i];
+
+    if (component < 0 || component >= nComponents)
+      PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                              "Point %" PetscInt_FMT " (counting from 0) has the component %" PetscInt_FMT
+                              ", but those of the field are 0 to %" PetscInt_FMT,
+                              rows->rstart + i, component, nComponents - 1));
+  }
+  PetscCall(FathomCheckAllRanks(rows->comm, PETSC_ERR_ARG_OUTOFRANGE, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The rows of the points that lie in this rank's cells. */
+static PetscErrorCode TabulateRows(FathomSpace space, const FathomLocation *location, const PetscInt components[],
+                                   Vec boundary, Rows *rows)
+{
+  const PetscInt     width = space->element.nNodes, nFree = space->nOwned + space->nGhosts;
+  const PetscScalar *fixed = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(AllocateRows(location->n, width, rows));
+  if (boundary) PetscCall(VecGetArrayRead(boundary, &fixed));
+  for (PetscInt i = 0; i < location->n; i++) {
+    PetscInt    *columns = &rows->columns[(size_t)i * width];
+    PetscScalar *weights = &rows->weights[(size_t)i * width];
+
+    FathomElementTabulate(&space->element, location->points[i].xi, weights, NULL);
+    rows->offsets[i] = 0;
+    for (PetscInt node = 0; node < width; node++) {
+      const PetscInt dof = FathomSpaceDof(space, location->points[i].cell, components[i], node);
+
+      columns[node] = weights[node] == 0 ? -1 : FathomSpaceGlobalIndex(space, dof);
+      if (fixed && dof >= nFree) rows->offsets[i] += weights[node] * fixed[space->constrained[dof - nFree]];
+    }
+  }
+  if (boundary) PetscCall(VecRestoreArrayRead(boundary, &fixed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The rows that this rank owns, each computed by the rank that holds its point. */
+static PetscErrorCode ComputeRows(DM dm, FathomSpace space, PetscLayout layout, const PetscReal x[],
+                                  const PetscInt components[], Vec boundary, Rows *rows)
+{
+  const PetscInt width = space->element.nNodes;
+  FathomLocation location;
+  PetscInt      *foundComponents;
+  Rows           found;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLocate(dm, layout->n, x, layout->rstart, &location));
+  PetscCall(PetscMalloc1(location.n, &foundComponents));
+  PetscCall(FathomSFCopy(location.sf, SCATTER_FORWARD, MPIU_INT, 1, components, foundComponents));
+  PetscCall(TabulateRows(space, &location, foundComponents, boundary, &found));
+  PetscCall(PetscFree(foundComponents));
+  PetscCall(AllocateRows(layout->n, width, rows));
+  PetscCall(FathomSFCopy(location.sf, SCATTER_REVERSE, MPIU_INT, width, found.columns, rows->columns));
+  PetscCall(FathomSFCopy(location.sf, SCATTER_REVERSE, MPIU_SCALAR, width, found.weights, rows->weights));
+  PetscCall(FathomSFCopy(location.sf, SCATTER_REVERSE, MPIU_SCALAR, 1, found.offsets, rows->offsets));
+  PetscCall(FreeRows(&found));
+  PetscCall(FathomLocationReset(&location));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AssembleRows(DM dm, FathomSpace space, PetscLayout layout, const Rows *rows, Mat *B)
+{
+  const PetscInt width = space->element.nNodes;
+  PetscInt      *nOwned, *nOther;
+  VecType        vecType;
+  const char    *kokkos;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(layout->n, &nOwned, layout->n, &nOther));
+  for (PetscInt i = 0; i < layout->n; i++) {
+    for (const PetscInt *column = &rows->columns[(size_t)i * width], *end = column + width; column < end; column++) {
+      if (*column >= space->layout->rstart && *column < space->layout->rend) nOwned[i]++;
+      else if (*column >= 0) nOther[i]++;
+    }
+    /* A cell that wraps around a periodic mesh has some dofs twice. */
+    nOwned[i] = PetscMin(nOwned[i], space->layout->n);
+    nOther[i] = PetscMin(nOther[i], space->layout->N - space->layout->n);
+  }
+  PetscCall(DMGetVecType(dm, &vecType));
+  kokkos = strstr(vecType, VECKOKKOS);
+  PetscCall(MatCreate(layout->comm, B));
+  PetscCall(MatSetSizes(*B, layout->n, space->layout->n, layout->N, space->layout->N));
+  PetscCall(MatSetType(*B, kokkos ? MATAIJKOKKOS : MATAIJ));
+  PetscCall(MatXAIJSetPreallocation(*B, 1, nOwned, nOther, NULL, NULL));
+  PetscCall(PetscFree2(nOwned, nOther));
+  PetscCall(MatSetVecType(*B, vecType));
+  PetscCall(MatSetOption(*B, MAT_NO_OFF_PROC_ENTRIES, PETSC_TRUE));
+  for (PetscInt i = 0, row = layout->rstart; i < layout->n; i++, row++)
+    PetscCall(MatSetValues(*B, 1, &row, width, &rows->columns[(size_t)i * width], &rows->weights[(size_t)i * width],
+                           ADD_VALUES));
+  PetscCall(MatAssemblyBegin(*B, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*B, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckInput(DM dm, FathomSpace space, PetscInt64 total, Vec boundary)
+{
+  PetscSection section;
+  PetscInt     size, expected;
+  PetscMPIInt  nRanks;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(space->comm, &nRanks));
+  PetscCheck(total <= PETSC_INT_MAX && (total / nRanks + 1) * space->element.nNodes <= PETSC_INT_MAX, space->comm,
+             PETSC_ERR_SUP, "%" PetscInt64_FMT " points are too many for PETSc's integers on %d ranks", total, nRanks);
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &expected));
+  size = expected;
+  if (boundary) PetscCall(VecGetLocalSize(boundary, &size));
+  PetscCall(FathomCheckAllRanks(space->comm, PETSC_ERR_ARG_SIZ,
+                                size == expected ? NULL : "The boundary values must be in a local vector of the DM"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPointsCreateInterpolation - Creates the matrix that evaluates a finite element field at points
+
+  Collective
+
+  Input Parameters:
++ dm         - a `DMPLEX` with one continuous Lagrange field
+. n          - the number of points that this rank gives; any rank may give any points
+. x          - their coordinates, point by point
+. components - the component of the field at each, or `NULL` for component 0
+- boundary   - a local vector of `dm` that holds the values of the constrained dofs, or `NULL` if they are zero
+
+  Output Parameters:
++ B       - a `MATAIJ`, or a `MATAIJKOKKOS` if the vectors of `dm` are `VECKOKKOS`
+- offsets - what the constrained dofs contribute, or `NULL`
+
+  Level: intermediate
+
+  Notes:
+  For a global vector `u`, the field at the points is `B u + offsets`. The rows follow the points of rank 0, then those of
+  rank 1 and so on, and are shared evenly among the ranks.
+
+  A point may miss the mesh by a millionth of a cell, or by the rounding of its coordinates. One further out is an error
+  on all ranks.
+
+.seealso: `FathomPointsCreateVec()`, `FathomObservationsLoad()`, `DMPlexInsertBoundaryValues()`
+@*/
+PetscErrorCode FathomPointsCreateInterpolation(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[],
+                                               Vec boundary, Mat *B, Vec *offsets)
+{
+  FathomSpace   space;
+  PetscLayout   layout;
+  PetscLogEvent event;
+  PetscInt64    total         = 0;
+  PetscReal    *rowX          = NULL;
+  PetscInt     *rowComponents = NULL;
+  Rows          rows          = {0};
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
+  if (n > 0) PetscAssertPointer(x, 3);
+  PetscAssertPointer(B, 6);
+  PetscCall(FathomSpaceGet(dm, &space));
+  PetscCall(CountPoints(space->comm, n, &total));
+  PetscCall(CheckInput(dm, space, total, boundary));
+  PetscCall(PetscLogEventRegister("FathomPoints", DM_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, dm, 0, 0, 0));
+  PetscCall(PetscLayoutCreateFromSizes(space->comm, PETSC_DECIDE, (PetscInt)total, 1, &layout));
+  PetscCall(SpreadPoints(space, layout, n, x, components, &rowX, &rowComponents));
+  PetscCall(ComputeRows(dm, space, layout, rowX, rowComponents, boundary, &rows));
+  PetscCall(PetscFree2(rowX, rowComponents));
+  PetscCall(AssembleRows(dm, space, layout, &rows, B));
+  if (offsets) PetscCall(FathomPointsCreateVec(*B, layout->n, rows.offsets, offsets));
+  PetscCall(FreeRows(&rows));
+  PetscCall(PetscLayoutDestroy(&layout));
+  PetscCall(PetscLogEventEnd(event, dm, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPointsCreateVec - Creates a vector with a number for each row of an interpolation matrix
+
+  Collective
+
+  Input Parameters:
++ B      - the matrix
+. n      - how many numbers this rank gives; over all ranks, as many as `B` has rows
+- values - the numbers, in the order of the points
+
+  Output Parameter:
+. v - the vector, laid out as the products of `B` are
+
+  Level: intermediate
+
+.seealso: `FathomPointsCreateInterpolation()`, `FathomObservationsLoad()`
+@*/
+PetscErrorCode FathomPointsCreateVec(Mat B, PetscInt n, const PetscReal values[], Vec *v)
+{
+  PetscLayout  rows;
+  PetscSF      sf;
+  PetscScalar *array;
+  PetscInt64   total = 0;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(B, MAT_CLASSID, 1);
+  if (n > 0) PetscAssertPointer(values, 3);
+  PetscCall(MatGetLayouts(B, &rows, NULL));
+  PetscCall(CountPoints(rows->comm, n, &total));
+  PetscCheck(total == rows->N, rows->comm, PETSC_ERR_ARG_SIZ,
+             "There are %" PetscInt64_FMT " values for %" PetscInt_FMT " points", total, rows->N);
+  PetscCall(MatCreateVecs(B, NULL, v));
+  PetscCall(CreateSFToRows(rows, n, &sf));
+  PetscCall(VecGetArrayWrite(*v, &array));
+  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_REAL, 1, values, array));
+  PetscCall(VecRestoreArrayWrite(*v, &array));
+  PetscCall(PetscSFDestroy(&sf));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
