@@ -45,6 +45,7 @@ petsc_has_kokkos() {
 }
 
 need_petsc_packages() {
+  if [[ $petsc_route != user ]] && have apt-get; then need ca-certificates test -s /etc/ssl/certs/ca-certificates.crt; fi
   [[ $petsc_route == source ]] || return 0
   [[ $deps != *[[:space:]]* ]] || die "PETSc cannot be built in a path with spaces: $deps" "Set BUILD to another folder."
   need python3-pip python3 -m pip --version
