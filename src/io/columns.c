@@ -204,7 +204,7 @@ static FathomCursor SkipToRow(FathomCursor line)
 }
 
 /* Skips a row of units or a rule under the header, and settles the delimiter, which may differ from the header's. */
-static void FindFirstRow(const Header *header, FathomRow *row, FathomColumns *columns)
+static void FindFirstRow(const Header *header, PetscInt dim, FathomRow *row, FathomColumns *columns)
 {
   columns->data = SkipToRow(columns->data);
   if (!*columns->data.at) return;
@@ -221,7 +221,7 @@ static void FindFirstRow(const Header *header, FathomRow *row, FathomColumns *co
     }
   }
   FathomTableSplit(columns->data, header->delimiter, columns->n, row);
-  if (header->delimiter != ' ' && row->n >= columns->n && row->nFilled <= columns->n)
+  if (row->n >= columns->n && row->nFilled <= columns->n && (header->delimiter != ' ' || CountNumbers(row) > dim))
     columns->delimiter = header->delimiter;
   /* Tabs that line the columns up */
   else if (columns->delimiter == '\t' && (header->delimiter == ' ' || row->nFilled > columns->n))
@@ -275,7 +275,7 @@ PetscBool FathomColumnsFind(const char text[], PetscInt dim, FathomRow *row, Fat
   }
   if (FindHeader(text, line.at, width, dim, row, &header)) {
     if (!UseHeader(header, dim, columns, fault)) return PETSC_FALSE;
-    FindFirstRow(&header, row, columns);
+    FindFirstRow(&header, dim, row, columns);
     return PETSC_TRUE;
   }
   if (!width) {

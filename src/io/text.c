@@ -132,7 +132,7 @@ PetscBool FathomTextToNumber(FathomField field, FathomNumber *number)
     nFraction       = CopyDigits(&in, end, &out);
     number->grouped = (PetscBool)(nFraction == 3 && nWhole >= 1 && nWhole <= 3 && *first != '0' && in == end);
   }
-  if (!nWhole && !nFraction) return PETSC_FALSE;
+  if (!nFraction && (!nWhole || number->mark == ',')) return PETSC_FALSE;
   if (in < end && strchr("eEdD", *in)) {
     const int sign = ++in < end && *in == '-' ? -1 : 1;
 

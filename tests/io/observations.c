@@ -61,6 +61,8 @@ static PetscErrorCode TestSpellings(void)
     "3.25,\n,x,y,value,\n1,1,0.125,4000,\n",
     "x\ty\ttemperature\nm\tm\tK\n0.5\t\t2\t-3.25\n1\t0.125\t\t4000\n",
     "| x | y | value |\n|---|---|---|\n| 0.5 | 2 | -3.25 |\n| 1 | 0.125 | 4000 |\n",
+    "x y value\n0.5, 2, -3.25\n1, 0.125, 4000\n",
+    "value id x y\n-3,25 A 0,5 2\n4000 B 1 0,125\n",
     "Survey,,\n,,\n0.5, 2, -3.25\n% moved\n1, 0.125, 4000\n",
   };
   const PetscReal x[] = {0.5, 2, 1, 0.125}, values[] = {-3.25, 4000};
