@@ -13,7 +13,7 @@ const char *FathomTableGetComment(FathomCursor cursor)
   /* What spreadsheets write for a formula that failed. Taking it for a comment would lose the row in silence. */
   static const char *const errors[] = {"#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
   const char              *at       = cursor.at + strspn(cursor.at, " \t");
-  const size_t             marker   = strspn(at, at[0] == '/' && at[1] == '/' ? "/" : "#%!");
+  const size_t             marker   = strspn(at, at[0] == '/' && at[1] == '/' ? "/" : "#%!`");
 
   if (!marker) return NULL;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(errors); k++) {

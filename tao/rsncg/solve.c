@@ -266,7 +266,7 @@ PetscErrorCode TaoSolve_RSNCG(Tao tao)
   if (resized) PetscCall(KSPReset(tao->ksp));
 
   tao->niter = rs->firstStep;
-  tao->trust = tao->trust0;
+  if (!tao->recycle || tao->trust <= 0) tao->trust = tao->trust0;
   rs->length = 1;
   PetscCall(EvaluateSolution(tao, &point));
   rs->firstNorm = point.gnorm;
