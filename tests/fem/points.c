@@ -136,8 +136,8 @@ static PetscErrorCode CheckInterpolation(DM dm, PetscInt dim, PetscInt nComponen
 {
   PetscInt   *components, first, last, component = -1;
   PetscReal  *values, error;
-  PetscScalar exact[3];
-  Vec         local, u, offsets, found, expected;
+  PetscScalar exact[3], products[2];
+  Vec         local, u, v, offsets, found, expected;
   Mat         B;
 
   PetscFunctionBeginUser;
@@ -162,6 +162,15 @@ static PetscErrorCode CheckInterpolation(DM dm, PetscInt dim, PetscInt nComponen
   PetscCall(VecNorm(found, NORM_INFINITY, &error));
   CheckClose(error, 0, 1e-12 + 1e-14 * shift / scale);
 
+  /* The transpose maps into the vectors of the DM. */
+  PetscCall(MatMult(B, u, found));
+  PetscCall(VecDot(found, expected, &products[0]));
+  PetscCall(DMGetGlobalVector(dm, &v));
+  PetscCall(MatMultTranspose(B, expected, v));
+  PetscCall(VecDot(u, v, &products[1]));
+  PetscCall(DMRestoreGlobalVector(dm, &v));
+  CheckClose(products[1], products[0], 1e-11 * PetscAbsReal(products[0]));
+
   /* The rows are in the order of the input. */
   PetscCall(VecGetOwnershipRange(expected, &first, &last));
   for (PetscInt i = first; i < last; i += 1 + last / 100) {
@@ -171,7 +180,7 @@ static PetscErrorCode CheckInterpolation(DM dm, PetscInt dim, PetscInt nComponen
     PetscCall(VecGetValues(expected, 1, &i, &value));
     CheckClose(value, exact[i % nComponents], 0);
   }
-  for (Vec *v = (Vec[]){local, u, offsets, found, expected, NULL}; *v; v++) PetscCall(VecDestroy(v));
+  for (Vec *w = (Vec[]){local, u, offsets, found, expected, NULL}; *w; w++) PetscCall(VecDestroy(w));
   PetscCall(MatDestroy(&B));
   PetscCall(PetscFree2(components, values));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -214,6 +223,7 @@ int main(int argc, char **argv)
 
 // TEST hex8 ranks=1,2 : -dm_plex_dim 3 -dm_plex_box_faces 8,8,8
 // TEST hex10 : -dm_plex_dim 3 -dm_plex_box_faces 10,10,10
+// TEST one_unknown ranks=8 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -lattice 5 -degree 1 -power 1 -petscpartitioner_type simple
 // TEST partition ranks=3,9 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -lattice 5 -spread -petscpartitioner_type simple
 // TEST overlap ranks=2 : -dm_plex_box_faces 5,3 -dm_distribute_overlap 1 -components 2 -degree 4 -power 4
 // TEST segments ranks=2 : -dm_plex_dim 1 -dm_plex_box_faces 5 -degree 3 -power 3
@@ -234,3 +244,4 @@ int main(int argc, char **argv)
 //   -last_point 0.75,0.75
 // TEST far_off ranks=2 fails="Point 589 .* at .0.5, 1e.30. is outside" : -point 0.5,1e30
 // TEST component ranks=2 fails="component 2, but those of the field are 0 to 1" : -components 2 -component 2
+// TEST kokkos ranks=1,2 requires=kokkos : -dm_plex_box_faces 4,3 -dm_vec_type kokkos -components 2

@@ -318,3 +318,4 @@ int main(int argc, char **argv)
 
 // TEST all ranks=1,2
 // TEST negative_bound fails="stored residuals cannot be -7" : -ksp_rocg_max_vectors -7
+// TEST kokkos ranks=2 requires=kokkos : -vec_type kokkos

@@ -140,3 +140,6 @@ int main(int argc, char **argv)
 // TEST bntr : -my_tao_type bntr -my_tao_bnk_ksp_type rocg -my_tao_bnk_pc_type none -expected_pc none -once
 // TEST bounds fails="rsncg does not support bounds" : -upper_bound 2
 // TEST gauss_newton fails="Gauss-Newton steps need a Hessian that" : -my_tao_rsncg_gauss_newton_steps unlimited
+// TEST kokkos ranks=2 requires=kokkos : -mat_type aijkokkos
+// TEST nested ranks=2 : -my_tao_rsncg_pc_type fieldsplit -expected_pc fieldsplit -my_tao_rsncg_pc_fieldsplit_type additive
+//   -my_tao_rsncg_fieldsplit_ksp_type rocg -my_tao_rsncg_fieldsplit_pc_type none -once

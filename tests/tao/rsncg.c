@@ -403,3 +403,4 @@ int main(int argc, char **argv)
 // TEST trust_region ranks=1,2 : -tao_rsncg_globalization trust_region
 // TEST bad_forcing fails="largest forcing term must be in" : -tao_rsncg_forcing_max 2
 // TEST no_radius fails="trust region needs the KSP type" : -tao_rsncg_globalization trust_region -tao_rsncg_ksp_type gmres
+// TEST kokkos ranks=2 requires=kokkos : -vec_type kokkos
