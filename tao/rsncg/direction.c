@@ -74,11 +74,47 @@ static PetscErrorCode MayLoosenPreconditioner(Tao tao, PetscBool *may)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SolveAndCount(Tao tao)
+{
+  PetscInt iterations;
+
+  PetscFunctionBegin;
+  PetscCall(VecZeroEntries(tao->stepdirection));
+  PetscCall(KSPSolve(tao->ksp, tao->gradient, tao->stepdirection));
+  PetscCall(KSPGetIterationNumber(tao->ksp, &iterations));
+  tao->ksp_its += iterations;
+  tao->ksp_tot_its += iterations;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For a preconditioner that an indefinite Hessian has broken. It gets another chance at the next step. */
+static PetscErrorCode SolveWithoutPC(Tao tao)
+{
+  PC  pc, none;
+  Mat H, P;
+
+  PetscFunctionBegin;
+  PetscCall(PetscInfo(tao, "The preconditioner failed or is indefinite; solving without it\n"));
+  PetscCall(KSPGetPC(tao->ksp, &pc));
+  PetscCall(PCGetOperators(pc, &H, &P));
+  PetscCall(PetscObjectReference((PetscObject)pc));
+  PetscCall(PCCreate(PetscObjectComm((PetscObject)tao), &none));
+  PetscCall(PCSetType(none, PCNONE));
+  PetscCall(KSPSetPC(tao->ksp, none));
+  PetscCall(KSPSetOperators(tao->ksp, H, P));
+  PetscCall(SolveAndCount(tao));
+  PetscCall(KSPSetPC(tao->ksp, pc));
+  PetscCall(KSPSetOperators(tao->ksp, H, P));
+  PetscCall(PCDestroy(&none));
+  PetscCall(PCDestroy(&pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
 {
-  const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
-  PetscInt         iterations;
-  PetscBool        loosen = PETSC_FALSE;
+  const Tao_RSNCG   *rs = (Tao_RSNCG *)tao->data;
+  KSPConvergedReason reason;
+  PetscBool          loosen = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(TaoRSNCG_Direction, tao, 0, 0, 0));
@@ -88,13 +124,12 @@ PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
   if (Relaxes(rs)) PetscCall(KSPMonitorSet(tao->ksp, Relax, tao, NULL));
   PetscCall(KSPSetTolerances(tao->ksp, rs->forcing, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(KSPCGSetRadius(tao->ksp, radius));
-  PetscCall(VecZeroEntries(tao->stepdirection));
-  PetscCall(KSPSolve(tao->ksp, tao->gradient, tao->stepdirection));
+  PetscCall(SolveAndCount(tao));
+  PetscCall(KSPGetConvergedReason(tao->ksp, &reason));
+  if (reason == KSP_DIVERGED_PC_FAILED || (reason == KSP_DIVERGED_INDEFINITE_PC && !tao->ksp_its))
+    PetscCall(SolveWithoutPC(tao));
   if (loosen) PetscCall(FathomMatSetTolerance(tao->hessian_pre, 0));
   if (Relaxes(rs)) PetscCall(FathomMatSetTolerance(tao->hessian, 0));
-  PetscCall(KSPGetIterationNumber(tao->ksp, &iterations));
-  tao->ksp_its += iterations;
-  tao->ksp_tot_its += iterations;
   PetscCall(PetscLogEventEnd(TaoRSNCG_Direction, tao, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

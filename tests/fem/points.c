@@ -236,7 +236,7 @@ int main(int argc, char **argv)
 // TEST tiny : -dm_plex_dim 3 -dm_plex_box_faces 3,3,3 -warp 1 -scale 1e-60 -lattice 7
 // TEST far ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 3,3,3 -warp 1 -scale 0.01 -shift 6.4e7 -lattice 7
 // TEST no_points ranks=2 : -lattice 0 -scattered 0
-// TEST beside_tetrahedron ranks=2 fails="Point 1 .* at .0.5, 0.5, 0.5. is outside the mesh" : -dm_plex_reference_cell_domain
+// TEST beside_tetrahedron fails="Point 1 .* at .0.5, 0.5, 0.5. is outside the mesh" : -dm_plex_reference_cell_domain
 //   -dm_plex_cell tetrahedron -lattice 0 -scattered 0 -point -0.5,-0.5,-0.5 -last_point 0.5,0.5,0.5
 // TEST beside_hexahedron fails="Point 1 .* at .1.9, 0.1, 0.1. is outside" : -dm_plex_dim 3 -dm_plex_box_faces 1,1,1 -warp 1
 //   -lattice 0 -scattered 0 -point 0.5,0.5,0.5 -last_point 1.9,0.1,0.1

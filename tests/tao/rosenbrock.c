@@ -143,3 +143,4 @@ int main(int argc, char **argv)
 // TEST kokkos ranks=2 requires=kokkos : -mat_type aijkokkos
 // TEST nested ranks=2 : -my_tao_rsncg_pc_type fieldsplit -expected_pc fieldsplit -my_tao_rsncg_pc_fieldsplit_type additive
 //   -my_tao_rsncg_fieldsplit_ksp_type rocg -my_tao_rsncg_fieldsplit_pc_type none -once
+// TEST failing_pc : -my_tao_rsncg_pc_type lu -my_tao_rsncg_pc_factor_zeropivot 1e10 -expected_pc lu
