@@ -2,9 +2,11 @@
 #pragma once
 
 #include <fathom/sys.h>
+#include <fathom/aijsingle.h>
 #include <fathom/amgsingle.h>
 #include <fathom/hints.h>
 #include <fathom/multigrid.h>
 #include <fathom/points.h>
+#include <fathom/refine.h>
 #include <fathom/rocg.h>
 #include <fathom/rsncg.h>

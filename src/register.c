@@ -3,6 +3,8 @@
 #include "src/sys/sys.h"
 
 FATHOM_INTERN PetscErrorCode KSPCreate_ROCG(KSP);
+FATHOM_INTERN PetscErrorCode KSPCreate_Refine(KSP);
+FATHOM_INTERN PetscErrorCode MatRegister_AIJSingle(void);
 FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC);
 FATHOM_INTERN PetscErrorCode PCCreate_GMG(PC);
 FATHOM_INTERN PetscErrorCode PCCreate_PMG(PC);
@@ -38,6 +40,8 @@ PetscErrorCode FathomRegisterAll(void)
   registered = PETSC_TRUE;
   PetscCall(PetscRegisterFinalize(FathomUnregister_Private));
   PetscCall(KSPRegister(KSPROCG, KSPCreate_ROCG));
+  PetscCall(KSPRegister(KSPREFINE, KSPCreate_Refine));
+  PetscCall(MatRegister_AIJSingle());
   PetscCall(PCRegister(PCAMGSINGLE, PCCreate_AMGSingle));
   PetscCall(PCRegister(PCGMG, PCCreate_GMG));
   PetscCall(PCRegister(PCPMG, PCCreate_PMG));

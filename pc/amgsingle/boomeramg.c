@@ -373,6 +373,8 @@ static void TransposeStages(BoomerAMG amg)
 {
   for (int s = 0; s < STAGES; s++)
     if (Stage(amg, s)) TransposeCycle(Stage(amg, s), amg->transposes[s]);
+  /* The gathered cycle is handed its matrix from here. */
+  if (Stage(amg, 1)) hypre_ParAMGDataACoarse(Stage(amg, 0)) = hypre_ParAMGDataAArray(Stage(amg, 1))[0];
 }
 
 PetscErrorCode BoomerAMGApply(BoomerAMG amg, PetscBool transpose, Vec b, Vec x)

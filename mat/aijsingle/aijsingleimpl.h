@@ -1,0 +1,65 @@
+/*
+  An assembled MATAIJSINGLE is a FathomCSR of floats. Whatever changes entries, or runs one of PETSc's algorithms on them,
+  goes through the twin: a MATAIJ with exactly the same entries, which is empty the rest of the time.
+*/
+#pragma once
+
+#include <fathom/aijsingle.h>
+#include <petsc/private/matimpl.h>
+#include "src/linalg/csr.h"
+
+typedef struct {
+  MatOption option;
+  PetscBool flag;
+} MatOptionSetting;
+
+typedef struct {
+  FathomCSR csr;     /* scale times the matrix, with the row-sum correction as its shift; NULL until assembled */
+  PetscReal scale;   /* a power of two */
+  PetscBool rowSums; /* whether rounding keeps the sum of each row */
+
+  Mat              twin;
+  PetscBool        open;                                     /* the twin holds this rank's entries */
+  PetscBool        pinned;                                   /* another object depends on the twin, so it stays open */
+  PetscBool        coordinates;                              /* the twin holds the maps of MatSetValuesCOO() */
+  PetscObjectState pattern;                                  /* the twin's when it last matched csr, or -1 */
+  MatOptionSetting options[MAT_OPTION_MAX - MAT_OPTION_MIN]; /* what each new twin is told, oldest first */
+  PetscInt         nOptions;
+
+  struct {
+    PetscBool      ready;
+    FathomCSRBlock owned, ghost; /* those of csr, or copies if that is on a device */
+    void          *shift;
+    PetscInt      *columns; /* room for one row */
+    PetscScalar   *values;
+  } host;
+  Mat diagonalBlock;
+  Vec work[2]; /* of the sums with a product and with a transposed one */
+} Mat_AIJSingle;
+
+/* Not collective. Reads the rounded matrix; the arrays last until the next call. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleReadRow(Mat A, PetscInt row, PetscInt *n, PetscInt *columns[],
+                                                 PetscScalar *values[]);
+/* Not collective. Frees what was derived from the rounded matrix. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleForget(Mat A);
+
+/* Collective. Replaces the twin by an empty one. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleNewTwin(Mat A);
+/* Not collective. Gives the twin this rank's entries, unless it has them; it may then need assembly. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleOpen(Mat A);
+/* Not collective. Tells the twin the options that A has been given. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleSetTwinOptions(Mat A);
+/* Collective. The assembled twin, until MatAIJSingleRelease() or, if it was changed, MatAIJSingleRound(). */
+FATHOM_INTERN PetscErrorCode MatAIJSingleBorrow(Mat A, Mat *twin);
+FATHOM_INTERN PetscErrorCode MatAIJSingleRelease(Mat A);
+/* Collective. Makes the assembled twin's entries those of A, and releases it. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleRound(Mat A);
+/* Collective. The assembled twin, which from now on follows every change of A. Any other type of Mat is its own twin. */
+FATHOM_INTERN PetscErrorCode MatAIJSinglePin(Mat A, Mat *twin);
+
+/* Fills in the operations that run on the twin. */
+FATHOM_INTERN void           MatAIJSingleSetTwinOperations(struct _MatOps *ops);
+FATHOM_INTERN PetscErrorCode MatProductSetFromOptions_AIJSingle(Mat product);
+FATHOM_INTERN PetscErrorCode MatAIJSingleRegisterFactors(void);
+/* Gives A the functions that allocate and fill it, or takes the composed ones away. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleSetAssembly(Mat A, PetscBool present);

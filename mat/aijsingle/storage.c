@@ -1,0 +1,348 @@
+/* Moves the entries of a MATAIJSINGLE between their single-precision storage and the double-precision twin. */
+#include "mat/aijsingle/aijsingleimpl.h"
+
+/* Floats span 2^254; this leaves the smallest row its 24 bits and the largest room for sums. */
+static const PetscReal widestRows = 0x1p200;
+/* A larger change of the diagonal would not be a rounding of it: the row is badly scaled, or a constraint. */
+static const PetscReal largestCorrection = 0x1p-14;
+
+static PetscErrorCode Mirror_Private(size_t bytes, void *array)
+{
+  void **pointer = array, *kernel = *pointer;
+
+  PetscFunctionBegin;
+  if (!kernel || PetscMemTypeHost(FathomMemType())) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc(bytes, pointer));
+  PetscCall(FathomCopyToHost(*pointer, kernel, bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MirrorBlock_Private(const FathomCSRBlock *block, FathomCSRBlock *host, PetscInt *longest)
+{
+  PetscFunctionBegin;
+  *host = *block;
+  PetscCall(Mirror_Private(block->m * sizeof(int32_t), &host->rows));
+  PetscCall(Mirror_Private((block->m + 1) * sizeof(PetscInt), &host->starts));
+  PetscCall(Mirror_Private(block->entries * sizeof(int32_t), &host->columns));
+  PetscCall(Mirror_Private(block->entries * sizeof(float), &host->values));
+  *longest = 0;
+  for (PetscInt i = 0; i < host->m; i++) *longest = PetscMax(*longest, host->starts[i + 1] - host->starts[i]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MirrorMatrix_Private(Mat_AIJSingle *a)
+{
+  PetscInt owned, ghost;
+
+  PetscFunctionBegin;
+  if (a->host.ready) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MirrorBlock_Private(&a->csr->owned, &a->host.owned, &owned));
+  PetscCall(MirrorBlock_Private(&a->csr->ghost, &a->host.ghost, &ghost));
+  a->host.shift = a->csr->shift;
+  PetscCall(Mirror_Private(a->csr->m * sizeof(float), &a->host.shift));
+  PetscCall(PetscMalloc2(owned + ghost, &a->host.columns, owned + ghost, &a->host.values));
+  a->host.ready = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSingleForget(Mat A)
+{
+  Mat_AIJSingle *a = A->data;
+
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&a->diagonalBlock));
+  if (!a->host.ready) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!PetscMemTypeHost(FathomMemType())) {
+    for (int i = 0; i < 2; i++) {
+      FathomCSRBlock *block = i ? &a->host.ghost : &a->host.owned;
+
+      PetscCall(PetscFree(block->rows));
+      PetscCall(PetscFree(block->starts));
+      PetscCall(PetscFree(block->columns));
+      PetscCall(PetscFree(block->values));
+    }
+    PetscCall(PetscFree(a->host.shift));
+  }
+  PetscCall(PetscFree2(a->host.columns, a->host.values));
+  a->host.ready = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The entries of a local row in the ghost block, which leaves out its empty rows. */
+static void GhostRange(const FathomCSRBlock *ghost, PetscInt row, PetscInt *first, PetscInt *end)
+{
+  PetscInt low = 0, high = ghost->m;
+
+  while (low < high) {
+    const PetscInt middle = low + (high - low) / 2;
+
+    if (ghost->rows[middle] < row) low = middle + 1;
+    else high = middle;
+  }
+  *first = *end = 0;
+  if (low == ghost->m || ghost->rows[low] != row) return;
+  *first = ghost->starts[low];
+  *end   = ghost->starts[low + 1];
+}
+
+PetscErrorCode MatAIJSingleReadRow(Mat A, PetscInt row, PetscInt *n, PetscInt *columns[], PetscScalar *values[])
+{
+  Mat_AIJSingle        *a     = A->data;
+  const FathomCSRBlock *owned = &a->host.owned, *ghost = &a->host.ghost;
+  const PetscInt        i = row - A->rmap->rstart, offset = A->cmap->rstart;
+  const PetscReal       unscale = 1 / a->scale;
+  PetscInt              g, end, count = 0;
+
+  PetscFunctionBegin;
+  PetscCheck(i >= 0 && i < A->rmap->n, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "Row %" PetscInt_FMT " is not on this rank", row);
+  PetscCall(MirrorMatrix_Private(a));
+  GhostRange(ghost, i, &g, &end);
+  /* The columns ascend: ghosts to the left, this rank's own, ghosts to the right. */
+  for (int right = 0; right < 2; right++) {
+    for (; g < end && (right || a->csr->ghostColumns[ghost->columns[g]] < offset); g++, count++) {
+      a->host.columns[count] = a->csr->ghostColumns[ghost->columns[g]];
+      a->host.values[count]  = unscale * ((const float *)ghost->values)[g];
+    }
+    for (PetscInt k = owned->starts[i]; !right && k < owned->starts[i + 1]; k++, count++) {
+      const double shift = a->host.shift && owned->columns[k] == i ? ((const float *)a->host.shift)[i] : 0;
+
+      a->host.columns[count] = offset + owned->columns[k];
+      a->host.values[count]  = unscale * (((const float *)owned->values)[k] + shift);
+    }
+  }
+  if (n) *n = count;
+  if (columns) *columns = a->host.columns;
+  if (values) *values = a->host.values;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSingleNewTwin(Mat A)
+{
+  Mat_AIJSingle *a = A->data;
+
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&a->twin));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)A), &a->twin));
+  PetscCall(MatSetType(a->twin, MATAIJ));
+  a->open    = PETSC_FALSE;
+  a->pattern = -1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSingleSetTwinOptions(Mat A)
+{
+  const Mat_AIJSingle *a = A->data;
+
+  PetscFunctionBegin;
+  /* Not through MatSetOption(), which is collective. */
+  for (PetscInt i = 0; i < a->nOptions; i++)
+    PetscUseTypeMethod(a->twin, setoption, a->options[i].option, a->options[i].flag);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* MatSetValues() may come from one rank alone. The twin and the layouts exist, so nothing here communicates. */
+PetscErrorCode MatAIJSingleOpen(Mat A)
+{
+  Mat_AIJSingle *a = A->data;
+  const PetscInt m = A->rmap->n;
+  PetscInt      *owned, *ghost;
+
+  PetscFunctionBegin;
+  if (a->open) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MirrorMatrix_Private(a));
+  PetscCall(PetscCalloc2(m, &owned, m, &ghost));
+  for (PetscInt i = 0; i < m; i++) owned[i] = a->host.owned.starts[i + 1] - a->host.owned.starts[i];
+  for (PetscInt i = 0; i < a->host.ghost.m; i++)
+    ghost[a->host.ghost.rows[i]] = a->host.ghost.starts[i + 1] - a->host.ghost.starts[i];
+  PetscCall(MatSetLayouts(a->twin, A->rmap, A->cmap));
+  PetscCall(MatSeqAIJSetPreallocation(a->twin, 0, owned));
+  PetscCall(MatMPIAIJSetPreallocation(a->twin, 0, owned, 0, ghost));
+  PetscCall(PetscFree2(owned, ghost));
+  for (PetscInt row = A->rmap->rstart; row < A->rmap->rend; row++) {
+    PetscInt     n, *columns;
+    PetscScalar *values;
+
+    PetscCall(MatAIJSingleReadRow(A, row, &n, &columns, &values));
+    PetscUseTypeMethod(a->twin, setvalues, 1, &row, n, columns, values, INSERT_VALUES);
+  }
+  PetscUseTypeMethod(a->twin, setoption, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE);
+  PetscCall(MatAIJSingleSetTwinOptions(A));
+  a->open = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSingleBorrow(Mat A, Mat *twin)
+{
+  Mat_AIJSingle *a = A->data;
+
+  PetscFunctionBegin;
+  PetscCall(MatAIJSingleOpen(A));
+  /* A new block size gives A new layouts. */
+  PetscCall(MatSetLayouts(a->twin, A->rmap, A->cmap));
+  if (!a->twin->assembled) {
+    PetscCall(MatAssemblyBegin(a->twin, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(a->twin, MAT_FINAL_ASSEMBLY));
+    a->pattern = a->twin->nonzerostate;
+  }
+  PetscCall(MatPropagateSymmetryOptions(A, a->twin));
+  a->twin->nooffproczerorows = A->nooffproczerorows;
+  a->twin->erroriffailure    = A->erroriffailure;
+  *twin                      = a->twin;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSingleRelease(Mat A)
+{
+  const Mat_AIJSingle *a = A->data;
+
+  PetscFunctionBegin;
+  if (a->csr && !a->pinned) PetscCall(MatAIJSingleNewTwin(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSinglePin(Mat A, Mat *twin)
+{
+  PetscBool ours;
+
+  PetscFunctionBegin;
+  *twin = A;
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATAIJSINGLE, &ours));
+  if (!ours) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatAIJSingleBorrow(A, twin));
+  ((Mat_AIJSingle *)A->data)->pinned = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The arrays of the twin's two blocks; a sequential twin has one. */
+typedef struct {
+  int             count;
+  Mat             mat[2];
+  const PetscInt *starts[2], *columns[2];
+  PetscScalar    *values[2];
+} Blocks;
+
+static PetscErrorCode BlocksGet_Private(Mat twin, Blocks *blocks)
+{
+  const PetscInt *ghostColumns;
+  PetscInt        m;
+  PetscBool       done;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMatGetBlocks(twin, &blocks->mat[0], &blocks->mat[1], &ghostColumns));
+  blocks->count = blocks->mat[1] ? 2 : 1;
+  for (int b = 0; b < blocks->count; b++) {
+    PetscCall(
+      MatGetRowIJ(blocks->mat[b], 0, PETSC_FALSE, PETSC_FALSE, &m, &blocks->starts[b], &blocks->columns[b], &done));
+    PetscCall(MatSeqAIJGetArray(blocks->mat[b], &blocks->values[b]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BlocksRestore_Private(Mat twin, Blocks *blocks)
+{
+  PetscBool done;
+
+  PetscFunctionBegin;
+  for (int b = 0; b < blocks->count; b++) {
+    PetscCall(MatSeqAIJRestoreArray(blocks->mat[b], &blocks->values[b]));
+    PetscCall(MatRestoreRowIJ(blocks->mat[b], 0, PETSC_FALSE, PETSC_FALSE, NULL, &blocks->starts[b],
+                              &blocks->columns[b], &done));
+  }
+  PetscCall(PetscObjectStateIncrease((PetscObject)twin));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The smallest, negated, and the largest of the rows' sizes. Empty rows and those that are not finite do not count. */
+static void RowExtremes(const Blocks *blocks, PetscInt m, PetscReal extremes[2])
+{
+  extremes[0] = -PETSC_MAX_REAL;
+  extremes[1] = 0;
+  for (PetscInt i = 0; i < m; i++) {
+    PetscReal size = 0;
+
+    for (int b = 0; b < blocks->count; b++)
+      for (PetscInt k = blocks->starts[b][i]; k < blocks->starts[b][i + 1]; k++) size += fabs(blocks->values[b][k]);
+    if (size == 0 || !isfinite(size)) continue;
+    extremes[0] = PetscMax(extremes[0], -size);
+    extremes[1] = PetscMax(extremes[1], size);
+  }
+}
+
+/*
+  Rounds a row in place. With a shift, the diagonal takes up what the other entries lose and is kept as the sum of two
+  floats, of which this returns the second.
+*/
+static float RoundRow(const Blocks *blocks, PetscInt i, PetscReal scale, PetscBool shifted)
+{
+  const PetscReal unscale  = 1 / scale;
+  PetscScalar    *diagonal = NULL, lost = 0;
+  float           first, second;
+
+  for (int b = 0; b < blocks->count; b++) {
+    for (PetscInt k = blocks->starts[b][i]; k < blocks->starts[b][i + 1]; k++) {
+      PetscScalar *value = &blocks->values[b][k], rounded = unscale * (float)(scale * *value);
+
+      if (shifted && !b && blocks->columns[b][k] == i) diagonal = value;
+      else {
+        lost += *value - rounded;
+        *value = rounded;
+      }
+    }
+  }
+  if (!diagonal) return 0;
+  if (fabs(lost) <= largestCorrection * fabs(*diagonal)) *diagonal += lost;
+  first  = (float)(scale * *diagonal);
+  second = isfinite(first) ? (float)(scale * *diagonal - first) : 0;
+  /* At a tie, the sum would round away from the first. */
+  if ((float)((double)first + second) != first) second = nextafterf(second, 0);
+  *diagonal = unscale * ((double)first + second);
+  return second;
+}
+
+PetscErrorCode MatAIJSingleRound(Mat A)
+{
+  Mat_AIJSingle *a    = A->data;
+  const MPI_Comm comm = PetscObjectComm((PetscObject)A);
+  const PetscInt m    = A->rmap->n;
+  const PetscInt old  = a->csr ? a->csr->owned.entries + a->csr->ghost.entries : -1;
+  Blocks         blocks;
+  PetscReal      extremes[2];
+  PetscBool      square, changed;
+  float         *shift;
+
+  PetscFunctionBegin;
+  PetscCall(MatHasCongruentLayouts(a->twin, &square));
+  PetscCall(BlocksGet_Private(a->twin, &blocks));
+  RowExtremes(&blocks, m, extremes);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_REAL, MPI_MAX, comm));
+  if (extremes[1] / widestRows > -extremes[0]) {
+    PetscCall(BlocksRestore_Private(a->twin, &blocks));
+    SETERRQ(comm, PETSC_ERR_ARG_OUTOFRANGE, "Single precision cannot carry rows of sizes from %g to %g: use MATAIJ",
+            -extremes[0], extremes[1]);
+  }
+  a->scale = FathomUnitScale(sqrt(-extremes[0]) * sqrt(extremes[1]));
+  PetscCall(PetscMalloc1(m, &shift));
+  for (PetscInt i = 0; i < m; i++) shift[i] = RoundRow(&blocks, i, a->scale, square && a->rowSums);
+  PetscCall(BlocksRestore_Private(a->twin, &blocks));
+
+  PetscCall(MatAIJSingleForget(A));
+  PetscCall(FathomCSRCopyFromMat(a->twin, FATHOM_PRECISION_SINGLE, a->scale, &a->csr));
+  if (!square || !a->rowSums) PetscCall(FathomFree(&a->csr->shift));
+  else {
+    if (!a->csr->shift) PetscCall(FathomMalloc(m * sizeof(float), &a->csr->shift));
+    PetscCall(FathomCopyFromHost(a->csr->shift, shift, m * sizeof(float)));
+  }
+  PetscCall(PetscFree(shift));
+
+  /* A twin that was opened and not yet assembled can only have gained entries. */
+  changed =
+    old != a->csr->owned.entries + a->csr->ghost.entries || (a->pattern >= 0 && a->pattern != a->twin->nonzerostate);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &changed, 1, MPI_C_BOOL, MPI_LOR, comm));
+  A->nonzerostate += changed;
+  A->preallocated = A->assembled = PETSC_TRUE;
+  PetscCall(PetscObjectStateIncrease((PetscObject)A));
+  a->pattern = a->twin->nonzerostate;
+  PetscCall(MatAIJSingleRelease(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
