@@ -2,7 +2,6 @@
 #pragma once
 
 #include <petscdmplex.h>
-#include <petscdmplextransform.h>
 #include <petscds.h>
 
 /* The conductivity, or the stiffness, of a cell, from its centre in the unit box. */
@@ -18,7 +17,7 @@ typedef struct {
   PetscReal   contrast;   /* of the medium */
   PetscReal   stretch;    /* of the box along x, less 1 */
   PetscReal   anisotropy; /* of the conductivity along x, less 1 */
-  PetscReal   peclet;     /* of a flow along the diagonal */
+  PetscReal   peclet;     /* of a flow along the diagonal; with one, all sides are held */
   PetscReal   mass;
 } Operator;
 
@@ -71,6 +70,38 @@ static inline PetscErrorCode ReplaceMesh(DM *dm, DM next)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Kuhn's triangulation, which needs no mesh generator: a simplex for each path along the axes across each cube. */
+static inline PetscErrorCode CreateSimplexBox(MPI_Comm comm, PetscInt dim, PetscInt n, const PetscReal upper[], DM *dm)
+{
+  /* Corners of the cube, a bit an axis, in the order that gives each simplex a positive volume. */
+  const PetscInt triangles[][4]  = {{0, 1, 3}, {0, 3, 2}};
+  const PetscInt tetrahedra[][4] = {{0, 3, 1, 7}, {0, 1, 5, 7}, {0, 2, 3, 7}, {0, 6, 2, 7}, {0, 5, 4, 7}, {0, 4, 6, 7}};
+  const PetscInt perCube         = dim == 2 ? 2 : 6;
+  PetscInt       nCells, nVertices, *cells;
+  PetscReal     *coordinates;
+  PetscMPIInt    rank;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  nCells    = rank ? 0 : perCube * PetscPowInt(n, dim);
+  nVertices = rank ? 0 : PetscPowInt(n + 1, dim);
+  PetscCall(PetscCalloc2(nCells * (dim + 1), &cells, nVertices * dim, &coordinates));
+  for (PetscInt d = 0; d < dim; d++) {
+    const PetscInt stride = PetscPowInt(n + 1, d);
+
+    for (PetscInt v = 0; v < nVertices; v++) coordinates[v * dim + d] = upper[d] * (v / stride % (n + 1)) / n;
+    for (PetscInt k = 0; k < nCells * (dim + 1); k++) {
+      const PetscInt cell = k / (dim + 1), corner = (dim == 2 ? triangles : tetrahedra)[cell % perCube][k % (dim + 1)];
+
+      cells[k] += stride * (cell / perCube / PetscPowInt(n, d) % n + (corner >> d & 1));
+    }
+  }
+  PetscCall(
+    DMPlexCreateFromCellListPetsc(comm, dim, nCells, nVertices, dim + 1, PETSC_TRUE, cells, dim, coordinates, dm));
+  PetscCall(PetscFree2(cells, coordinates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A distributed box that knows the meshes it was refined from. */
 static inline PetscErrorCode OperatorCreateMesh(MPI_Comm comm, const Operator *op, DM *dm)
 {
@@ -80,12 +111,9 @@ static inline PetscErrorCode OperatorCreateMesh(MPI_Comm comm, const Operator *o
   DM               next;
 
   PetscFunctionBeginUser;
-  PetscCall(DMPlexCreateBoxMesh(comm, op->dim, PETSC_FALSE, faces, NULL, upper, NULL, PETSC_TRUE, 0, PETSC_TRUE, dm));
-  if (op->simplex) {
-    PetscCall(DMPlexSetTransformType(*dm, DMPLEXREFINETOSIMPLEX));
-    PetscCall(DMRefine(*dm, comm, &next));
-    PetscCall(ReplaceMesh(dm, next));
-  }
+  if (op->simplex) PetscCall(CreateSimplexBox(comm, op->dim, op->cells, upper, dm));
+  else
+    PetscCall(DMPlexCreateBoxMesh(comm, op->dim, PETSC_FALSE, faces, NULL, upper, NULL, PETSC_TRUE, 0, PETSC_TRUE, dm));
   PetscCall(DMPlexGetPartitioner(*dm, &partitioner));
   PetscCall(PetscPartitionerSetType(partitioner, PETSCPARTITIONERSIMPLE));
   PetscCall(DMPlexDistribute(*dm, 0, NULL, &next));
@@ -132,7 +160,10 @@ static inline PetscErrorCode OperatorCreateDM(MPI_Comm comm, const Operator *op,
     PetscCall(DMPlexGetSupportSize(*dm, face, &nCells));
     if (nCells != 1) continue;
     PetscCall(DMPlexComputeCellGeometryFVM(*dm, face, NULL, centre, NULL));
-    if (PetscAbsReal(centre[op->dim - 1] - 0.5) > 0.5 - 1e-10) PetscCall(DMLabelSetValue(held, face, one));
+    centre[0] /= 1 + op->stretch;
+    for (PetscInt d = op->peclet != 0 ? 0 : op->dim - 1; d < op->dim; d++) {
+      if (PetscAbsReal(centre[d] - 0.5) > 0.5 - 1e-10) PetscCall(DMLabelSetValue(held, face, one));
+    }
   }
   PetscCall(DMAddBoundary(*dm, DM_BC_ESSENTIAL, "held", held, 1, &one, 0, 0, NULL, NULL, NULL, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

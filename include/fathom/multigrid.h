@@ -34,6 +34,8 @@ FATHOM_EXTERN PetscErrorCode PCMultigridSetMaxLevels(PC, PetscInt);
 FATHOM_EXTERN PetscErrorCode PCMultigridGetMaxLevels(PC, PetscInt *);
 FATHOM_EXTERN PetscErrorCode PCMultigridSetCoarseLimits(PC, PetscInt, PetscInt);
 FATHOM_EXTERN PetscErrorCode PCMultigridGetCoarseLimits(PC, PetscInt *, PetscInt *);
+FATHOM_EXTERN PetscErrorCode PCMultigridSetMaxContraction(PC, PetscReal);
+FATHOM_EXTERN PetscErrorCode PCMultigridGetMaxContraction(PC, PetscReal *);
 FATHOM_EXTERN PetscErrorCode PCMultigridSetWarnings(PC, PetscBool);
 FATHOM_EXTERN PetscErrorCode PCMultigridGetWarnings(PC, PetscBool *);
 FATHOM_EXTERN PetscErrorCode PCMultigridSetInterpolations(PC, PetscInt, const Mat[]);

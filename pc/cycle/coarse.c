@@ -25,7 +25,19 @@ PetscErrorCode FathomCoarseCreate(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ChooseDefault(const FathomCycle *cycle, PETSC_UNUSED PetscBool singular, PCType *type)
+PetscErrorCode FathomCoarseReset(FathomCycle *cycle)
+{
+  PetscFunctionBegin;
+  if (cycle->coarse) PetscCall(KSPReset(cycle->coarse));
+  PetscCall(MatDestroy(&cycle->shifted));
+  PetscCall(VecDestroy(&cycle->coarseB));
+  PetscCall(VecDestroy(&cycle->coarseX));
+  PetscCall(PetscArrayzero(cycle->nullSpaces, PETSC_STATIC_ARRAY_LENGTH(cycle->nullSpaces)));
+  cycle->nested = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseDefault(const FathomCycle *cycle, PCType *type)
 {
   const FathomLevel *level = &cycle->levels[cycle->nLevels - 1];
   DM                 below = NULL;
@@ -38,7 +50,7 @@ static PetscErrorCode ChooseDefault(const FathomCycle *cycle, PETSC_UNUSED Petsc
   if (level->dm) PetscCall(DMGetCoarseDM(level->dm, &below));
 #if defined(FATHOM_HAVE_HYPRE_SINGLE)
   if (cycle->precision == FATHOM_PRECISION_SINGLE) *type = PCAMGSINGLE;
-  else *type = PetscDefined(HAVE_HYPRE) && !singular ? PCHYPRE : PCGAMG;
+  else *type = PetscDefined(HAVE_HYPRE) && !cycle->singular ? PCHYPRE : PCGAMG;
 #else
   *type = PCGAMG;
 #endif
@@ -48,14 +60,14 @@ static PetscErrorCode ChooseDefault(const FathomCycle *cycle, PETSC_UNUSED Petsc
 }
 
 /* Follows the default as it changes, unless the user has set a type. The options have the last word. */
-static PetscErrorCode Configure(FathomCycle *cycle, PC inner, PetscBool singular)
+static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
 {
   FathomCycle *nested;
   PCType       type = NULL, current;
   PetscBool    unchanged, ours, direct;
 
   PetscFunctionBegin;
-  PetscCall(ChooseDefault(cycle, singular, &type));
+  PetscCall(ChooseDefault(cycle, &type));
   PetscCall(PetscStrcmp(type, cycle->coarseDefault, &unchanged));
   if (unchanged) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCGetType(inner, &current));
@@ -119,23 +131,24 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   MatNullSpace   nullSpace;
   PC             inner;
   PCFailedReason reason;
-  PetscBool      once, singular;
+  PetscBool      once;
 
   PetscFunctionBegin;
   if (A != pc->pmat) PetscCall(MatSetOption(A, MAT_SYMMETRIC, cycle->symmetric));
   PetscCall(FathomCycleRestrictNullSpaces(pc));
   PetscCall(MatGetNullSpace(A, &nullSpace));
   if (!nullSpace && A == pc->pmat) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
-  singular = (PetscBool)(nullSpace || cycle->singular);
 
   PetscCall(FathomCoarseCreate(pc));
   PetscCall(KSPGetPC(cycle->coarse, &inner));
   PetscCall(PCSetDM(inner, level->dm));
   PetscCall(KSPSetOperators(cycle->coarse, A, A));
-  PetscCall(Configure(cycle, inner, singular));
+  PetscCall(Configure(cycle, inner));
   PetscCall(PCGetCycle_Multigrid(inner, &nested));
-  if (nested) nested->inherited = cycle->fallback;
-  else if (singular) {
+  if (nested) {
+    nested->inherited = cycle->fallback;
+    nested->below     = (PetscBool)(cycle->nLevels > 1);
+  } else if (cycle->singular) {
     PetscCall(Shift(pc, A, nullSpace));
     PetscCall(KSPSetOperators(cycle->coarse, cycle->shifted, cycle->shifted));
   }

@@ -45,7 +45,6 @@ static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
 static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose)
 {
   const FathomPrecision precision = cycle->precision;
-  const PetscBool       flip      = (PetscBool)(transpose && !cycle->symmetric);
   FathomLevel          *level     = &cycle->levels[l], *next;
   FathomOperatorMultFn *mult;
 
@@ -55,7 +54,7 @@ static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   next = Receiver(cycle, l + 1);
-  mult = flip ? level->op->multtranspose : level->op->mult;
+  mult = transpose ? level->op->multtranspose : level->op->mult;
   PetscCall(FathomSmootherApply(level, mult, NULL));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
@@ -73,10 +72,32 @@ static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose)
   PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
-  if (level->opAP && !flip) PetscCall(level->opAP->mult(level->opAP, next->x, level->t));
+  if (level->opAP && !transpose) PetscCall(level->opAP->mult(level->opAP, next->x, level->t));
   else PetscCall(mult(level->op, level->x, level->t));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
-  PetscCall(FathomSmootherApply(level, mult, level->opAP && !flip ? level->r : level->b));
+  PetscCall(FathomSmootherApply(level, mult, level->opAP && !transpose ? level->r : level->b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  The power method on I - M A. Few errors may be slow, so it needs some cycles to bring them out. The norm has no
+  weights: with the diagonal's, a fast error in a stiff region would hide a slow one for many cycles.
+*/
+PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction)
+{
+  FathomLevel *level = &cycle->levels[0];
+  void        *error;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMalloc(level->n * FathomSizeOf(cycle->precision), &error));
+  PetscCall(FathomLevelRandomize(level, NULL, error, contraction));
+  for (PetscInt k = 0; k < 5 && *contraction > 1e-3 && !PetscIsInfReal(*contraction); k++) {
+    PetscCall(level->op->mult(level->op, error, level->b));
+    PetscCall(Visit(cycle, 0, PETSC_FALSE));
+    PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, error, -1, level->x, error));
+    PetscCall(FathomLevelNormalize(level, NULL, error, contraction));
+  }
+  PetscCall(FathomFree(&error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,6 +109,7 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
   PetscReal     size, scale;
 
   PetscFunctionBegin;
+  if (cycle->symmetric) transpose = PETSC_FALSE;
   if (cycle->failed) {
     PetscCall(VecFlag(x, PETSC_TRUE));
     PetscFunctionReturn(PETSC_SUCCESS);

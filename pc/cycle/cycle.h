@@ -10,9 +10,10 @@
 
 typedef struct {
   /* Fixed while the pattern is */
-  DM  dm;           /* or NULL */
-  Mat P;            /* from the next level */
-  Vec interpolated; /* 1 where P combines coarse values, 0 where it copies one */
+  DM       dm;           /* or NULL */
+  Mat      P;            /* from the next level */
+  PetscInt leastSteps;   /* of a smoother whose degree the cycle chooses */
+  Vec      interpolated; /* 1 where P combines coarse values, 0 where it copies one */
 
   /* In double precision, and not scaled */
   Mat A;
@@ -48,14 +49,15 @@ struct FathomCycle {
   FathomPrecision     requested;
   PCMultigridSmoother smoother;
   PetscInt            steps, maxSteps, maxLevels, coarseLimit, directLimit;
-  PetscReal           weight;
+  PetscReal           weight, maxContraction;
   PetscBool3          keepAP;
   PetscBool           warn;
   PetscInt            nSupplied;
   Mat                 supplied[FATHOM_MAX_LEVELS];
 
   /* Levels */
-  PetscInt    nLevels;
+  PetscInt    nLevels; /* in use: all that are built, or fewer if they do not suit the operator's values */
+  PetscInt    nBuilt;
   FathomLevel levels[FATHOM_MAX_LEVELS];
   const char *whyOneLevel;
 
@@ -66,7 +68,9 @@ struct FathomCycle {
   PetscReal       scale;
   PetscBool       symmetric, failed;
   const char     *failure;  /* why */
-  PetscBool       singular; /* constants are in the null space, whether the operator says so or not */
+  PetscBool       singular; /* it has a null space, or its rows sum to zero */
+  PetscBool       suspect;  /* its levels are worth a trial */
+  PetscBool       below;    /* it is the coarse solver of another cycle, beside which a trial costs little */
   PetscBool       warnedOfLevels, warnedOfPrecision;
   PetscObjectId   nullSpaces[3]; /* those that the coarsest level has been given */
 
@@ -111,6 +115,11 @@ FATHOM_INTERN PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel
 /* Collective. Improves level->x, whose residual is b - level->t; with a NULL b, starts from zero. */
 FATHOM_INTERN PetscErrorCode FathomSmootherApply(FathomLevel *level, FathomOperatorMultFn *mult, const void *b);
 
+/* Collective. Scales an array of the level to unit length in the norm of 1 / |w|, unless it is zero. */
+FATHOM_INTERN PetscErrorCode FathomLevelNormalize(const FathomLevel *level, const void *w, void *x, PetscReal *norm);
+/* Collective. A random array of unit length, which is zero where w is. */
+FATHOM_INTERN PetscErrorCode FathomLevelRandomize(const FathomLevel *level, const void *w, void *x, PetscReal *norm);
+
 /* nullspace.c */
 /* Collective. Gives the coarsest level the null spaces and the near null space of the PC's operators. */
 FATHOM_INTERN PetscErrorCode FathomCycleRestrictNullSpaces(PC pc);
@@ -118,7 +127,10 @@ FATHOM_INTERN PetscErrorCode FathomCycleRestrictNullSpaces(PC pc);
 /* coarse.c */
 FATHOM_INTERN PetscErrorCode FathomCoarseCreate(PC pc);
 FATHOM_INTERN PetscErrorCode FathomCoarseSetUp(PC pc);
+FATHOM_INTERN PetscErrorCode FathomCoarseReset(FathomCycle *cycle);
 
 /* cycle.c */
+/* Collective. The factor by which the cycle, as an iteration of its own, reduces the errors that it reduces least. */
+FATHOM_INTERN PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction);
 FATHOM_INTERN PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x);

@@ -349,6 +349,56 @@ PetscErrorCode PCMultigridGetCoarseLimits(PC pc, PetscInt *coarse, PetscInt *dir
 }
 
 /*@
+  PCMultigridSetMaxContraction - Sets how slow a cycle may be before fewer levels are tried, down to the coarse solver alone
+
+  Logically Collective
+
+  Input Parameters:
++ pc     - the `PCPMG` or `PCGMG`
+- factor - the most of an error that a cycle may leave, from 0 to 1, or `PETSC_DECIDE`
+
+  Options Database Key:
+. -pc_{pmg,gmg}_max_contraction f - the factor
+
+  Level: advanced
+
+  Note:
+  Each set-up measures it with five cycles, on an assembled matrix that is not singular; 1 measures nothing. The
+  default is 0.8 for a `PCGMG` that is the coarse solver of a `PCPMG`, or whose matrix is not symmetric or has a
+  diagonal that spans over four orders of magnitude. Otherwise it is 1.
+
+.seealso: `PCPMG`, `PCGMG`, `PCMultigridGetMaxContraction()`
+@*/
+PetscErrorCode PCMultigridSetMaxContraction(PC pc, PetscReal factor)
+{
+  FathomCycle *cycle;
+
+  PetscFunctionBegin;
+  TRY_CYCLE(pc);
+  CHECK_RANGE(pc, (factor >= 0 && factor <= 1) || factor == (PetscReal)PETSC_DECIDE,
+              "The contraction factor must lie from 0 to 1, not %g", (double)factor);
+  UPDATE(pc, cycle->maxContraction, factor);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  PCMultigridGetMaxContraction - Gets what `PCMultigridSetMaxContraction()` sets
+
+  Not Collective
+
+  Level: advanced
+@*/
+PetscErrorCode PCMultigridGetMaxContraction(PC pc, PetscReal *factor)
+{
+  FathomCycle *cycle;
+
+  PetscFunctionBegin;
+  PetscCall(UseCycle(pc, &cycle));
+  *factor = cycle->maxContraction;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
   PCMultigridSetWarnings - Sets whether standard error is told, once, of a single level or a change of precision
 
   Logically Collective
@@ -495,8 +545,8 @@ PetscErrorCode PCMultigridGetLevel(PC pc, PetscInt l, Mat *A, Mat *P, PetscInt *
   CHECK_RANGE(pc, l >= 0 && l < cycle->nLevels,
               "There is no level %" PetscInt_FMT " among the %" PetscInt_FMT " that are set up", l, cycle->nLevels);
   if (A) *A = cycle->levels[l].A;
-  if (P) *P = cycle->levels[l].P;
-  if (steps) *steps = cycle->levels[l].P ? cycle->levels[l].steps : 0;
+  if (P) *P = l < cycle->nLevels - 1 ? cycle->levels[l].P : NULL;
+  if (steps) *steps = l < cycle->nLevels - 1 ? cycle->levels[l].steps : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -26,15 +26,19 @@ static PetscErrorCode MarkInterpolated(FathomLevel *level)
 PetscErrorCode FathomCycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more)
 {
   FathomLevel *fine = &cycle->levels[cycle->nLevels - 1], *coarse = fine + 1;
-  PetscInt     size = 0;
+  PetscInt     rows, size                                         = 0;
+  MatInfo      info;
 
   PetscFunctionBegin;
-  if (*P) PetscCall(MatGetSize(*P, NULL, &size));
+  if (*P) PetscCall(MatGetSize(*P, &rows, &size));
   if (size) {
     PetscCall(FathomMatGetAIJ(*P, &fine->P));
     PetscCall(MatGetLocalSize(*P, NULL, &coarse->n));
     PetscCall(MarkInterpolated(fine));
-    coarse->dm = dm ? *dm : NULL;
+    /* The choice of steps assumes an ideal interpolation. That of simplices, from two nodes, is the furthest from it. */
+    PetscCall(MatGetInfo(fine->P, MAT_GLOBAL_SUM, &info));
+    fine->leastSteps = PetscMax(fine->leastSteps, info.nz_used < 2.0 * rows ? 3 : 2);
+    coarse->dm       = dm ? *dm : NULL;
     cycle->nLevels++;
   } else if (dm) PetscCall(DMDestroy(dm));
   PetscCall(MatDestroy(P));

@@ -1,5 +1,6 @@
 /* Sets the cycle up for the values of its operator: chooses scale and precision, and makes the private copies. */
 #include "pc/cycle/cycle.h"
+#include "src/ksp/restart.h"
 #include <petscdm.h>
 
 /* Single precision loses a term that is this much smaller than its neighbours. */
@@ -22,8 +23,8 @@ PetscErrorCode PCReset_Multigrid(PC pc)
   FathomCycle *cycle = pc->data;
 
   PetscFunctionBegin;
-  if (cycle->coarse) PetscCall(KSPReset(cycle->coarse));
-  for (PetscInt l = 0; l < cycle->nLevels; l++) {
+  PetscCall(FathomCoarseReset(cycle));
+  for (PetscInt l = 0; l < PetscMax(cycle->nLevels, cycle->nBuilt); l++) {
     FathomLevel *level = &cycle->levels[l];
 
     PetscCall(FreeCopies(level));
@@ -35,13 +36,9 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(VecDestroy(&level->interpolated));
     PetscCall(DMDestroy(&level->dm));
   }
-  PetscCall(MatDestroy(&cycle->shifted));
-  PetscCall(VecDestroy(&cycle->coarseB));
-  PetscCall(VecDestroy(&cycle->coarseX));
-  PetscCall(PetscArrayzero(cycle->nullSpaces, PETSC_STATIC_ARRAY_LENGTH(cycle->nullSpaces)));
-  cycle->nLevels  = 0;
-  cycle->nested   = NULL;
-  cycle->fallback = NULL;
+  PetscCall(PetscArrayzero(cycle->levels, FATHOM_MAX_LEVELS));
+  cycle->nLevels = cycle->nBuilt = 0;
+  cycle->fallback                = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -131,13 +128,14 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   else if (least < resolution * greatest) *loss = "the diagonal of the matrix spans more than 7 orders of magnitude";
   else if (nullSpace || defect < resolution * total) *loss = "the matrix is singular, or nearly so";
   cycle->scale    = FathomUnitScale(greatest);
-  cycle->singular = (PetscBool)(total > 0 && defect <= 10 * PETSC_MACHINE_EPSILON * total);
+  cycle->singular = (PetscBool)(nullSpace || (total > 0 && defect <= 10 * PETSC_MACHINE_EPSILON * total));
 
   PetscCall(MatIsSymmetricKnown(A, &known, &cycle->symmetric));
   if (!known && !*fault) {
     PetscCall(VecReciprocal(diagonal));
     PetscCall(ProbeSymmetry(A, diagonal, &cycle->symmetric));
   }
+  cycle->suspect = (PetscBool)(!cycle->symmetric || least < 1e-4 * greatest || cycle->below);
   PetscCall(VecDestroy(&diagonal));
   PetscCall(VecDestroy(&ones));
   PetscCall(VecDestroy(&sums));
@@ -196,6 +194,53 @@ static PetscErrorCode Fail(PC pc, PCFailedReason reason, const char why[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode UseLevels(FathomCycle *cycle, PetscInt n)
+{
+  PetscFunctionBegin;
+  if (n == cycle->nLevels) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomCoarseReset(cycle));
+  cycle->nLevels     = n;
+  cycle->whyOneLevel = n == 1 ? "a cycle over its levels reduces the error less" : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  Levels that ignore the values can fail. They miss a stiff inclusion that a coarse mesh does not resolve, where algebraic
+  ones do not; and advection makes the coarsest unstable. If the cycle is slow, this looks for a better one with fewer.
+*/
+static PetscErrorCode TryLevels(PC pc)
+{
+  FathomCycle *cycle = pc->data;
+  PetscReal    limit = cycle->maxContraction, least = PETSC_INFINITY;
+  PetscInt     best = cycle->nBuilt;
+
+  PetscFunctionBegin;
+  if (limit == (PetscReal)PETSC_DECIDE) limit = cycle->suspect && !cycle->type->overDegrees ? 0.8 : 1;
+  /* No cycle reduces an error in the null space. */
+  if (limit >= 1 || cycle->failed || cycle->singular || cycle->nLevels == 1 || !cycle->levels[0].aij)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  while (PETSC_TRUE) {
+    PetscReal contraction = PETSC_INFINITY;
+
+    if (!cycle->failed) PetscCall(FathomCycleMeasure(cycle, &contraction));
+    PetscCall(
+      PetscInfo(pc, "With %" PetscInt_FMT " levels the contraction is %g\n", cycle->nLevels, (double)contraction));
+    if (contraction < least) {
+      least = contraction;
+      best  = cycle->nLevels;
+    }
+    if (least <= limit || cycle->nLevels == 1) break;
+    PetscCall(UseLevels(cycle, cycle->symmetric ? 1 : cycle->nLevels - 1));
+    PetscCall(FathomCoarseSetUp(pc));
+  }
+  if (best != cycle->nLevels) {
+    PetscCall(UseLevels(cycle, best));
+    PetscCall(FathomCoarseSetUp(pc));
+  }
+  if (!cycle->below) PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PCSetUp_Multigrid(PC pc)
 {
   FathomCycle    *cycle = pc->data;
@@ -210,7 +255,8 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
     PetscCall(FathomCycleCreateLevels(pc));
     PetscCall(PetscObjectReference((PetscObject)(cycle->levels[0].A = pc->pmat)));
     PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
-  }
+    cycle->nBuilt = cycle->nLevels;
+  } else PetscCall(UseLevels(cycle, cycle->nBuilt));
   PetscCall(Inspect(pc, &fault, &loss));
   if (fault) {
     PetscCall(Fail(pc, PC_SETUP_ERROR, fault));
@@ -221,7 +267,8 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
   if (!cycle->inherited) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
   for (PetscInt l = 0; l < cycle->nLevels && precision != cycle->precision; l++)
     PetscCall(FreeCopies(&cycle->levels[l]));
-  cycle->precision = precision;
+  cycle->precision  = precision;
+  pc->ops->presolve = precision == FATHOM_PRECISION_SINGLE ? FathomPCPreSolve_Single : NULL;
 
   PetscCall(FathomCycleComputeOperators(cycle));
   for (PetscInt l = 0; l < cycle->nLevels && cycle->nLevels > 1 && !cycle->failed; l++) {
@@ -231,6 +278,7 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
   if (cycle->failed) PetscCall(Fail(pc, PC_SETUP_ERROR, "the spectrum of a level has no positive, finite bound"));
   else {
     PetscCall(FathomCoarseSetUp(pc));
+    PetscCall(TryLevels(pc));
     if (cycle->failed) PetscCall(Fail(pc, PC_SUBPC_ERROR, "the coarse solver could not be set up"));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -10,10 +10,8 @@
 
 #define MAX_LANCZOS_STEPS 100
 
-static PetscReal margin    = 1.1;  /* on the Lanczos estimate of the largest eigenvalue, which is a lower bound */
-static PetscReal damping   = 0.25; /* the size of the Chebyshev polynomial on its interval */
-static PetscReal effort    = 0.55; /* steps per square root of the condition number of compatible relaxation */
-static PetscReal skewLimit = 0.1;  /* the part of the operator that may be skew under a Chebyshev polynomial */
+static const PetscReal margin    = 1.1; /* on the Lanczos estimate of the largest eigenvalue, which is a lower bound */
+static const PetscReal skewLimit = 0.2; /* the part of the operator that may be skew under a Chebyshev polynomial */
 
 /* The Lanczos process for W A, or its symmetric part, which is self-adjoint in the inner product of 1 / |W|. */
 typedef struct {
@@ -33,25 +31,23 @@ static PetscErrorCode Dot(const FathomLevel *level, const void *w, const void *x
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Scales level->x to unit length, unless it is zero. */
-static PetscErrorCode Normalize(FathomLevel *level, const void *w, PetscReal *norm)
+PetscErrorCode FathomLevelNormalize(const FathomLevel *level, const void *w, void *x, PetscReal *norm)
 {
   PetscFunctionBegin;
-  PetscCall(Dot(level, w, level->x, level->x, norm));
+  PetscCall(Dot(level, w, x, x, norm));
   *norm = PetscSqrtReal(*norm);
-  if (*norm > 0)
-    PetscCall(FathomArrayCombine(level->op->precision, level->n, 1 / *norm, level->x, 0, level->x, level->x));
+  if (*norm > 0) PetscCall(FathomArrayCombine(level->op->precision, level->n, 1 / *norm, x, 0, x, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode StartAtRandom(FathomLevel *level, const void *w, PetscReal *norm)
+PetscErrorCode FathomLevelRandomize(const FathomLevel *level, const void *w, void *x, PetscReal *norm)
 {
   PetscInt first;
 
   PetscFunctionBegin;
   PetscCall(MatGetOwnershipRange(level->A, &first, NULL));
-  PetscCall(FathomArrayRandom(level->op->precision, level->n, first, w, level->x));
-  PetscCall(Normalize(level, w, norm));
+  PetscCall(FathomArrayRandom(level->op->precision, level->n, first, w, x));
+  PetscCall(FathomLevelNormalize(level, w, x, norm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -84,7 +80,7 @@ static PetscErrorCode LanczosAdvance(Lanczos *lanczos, PetscInt steps)
 
   PetscFunctionBegin;
   if (!lanczos->steps) {
-    PetscCall(StartAtRandom(level, w, &norm));
+    PetscCall(FathomLevelRandomize(level, w, level->x, &norm));
     lanczos->exhausted = (PetscBool)(norm == 0);
   }
   for (PetscInt k = lanczos->steps; k < steps && !lanczos->exhausted; k = ++lanczos->steps) {
@@ -94,7 +90,7 @@ static PetscErrorCode LanczosAdvance(Lanczos *lanczos, PetscInt steps)
     PetscCall(Dot(level, w, level->x, level->y, &lanczos->alpha[k]));
     PetscCall(FathomArrayCombine(precision, level->n, -lanczos->alpha[k], level->x, 1, level->y, level->y));
     SwapIterates(level);
-    PetscCall(Normalize(level, w, &lanczos->beta[k + 1]));
+    PetscCall(FathomLevelNormalize(level, w, level->x, &lanczos->beta[k + 1]));
     lanczos->exhausted = (PetscBool)(!(lanczos->beta[k + 1] > 1e-4) || k + 1 == MAX_LANCZOS_STEPS);
   }
   lanczos->least = lanczos->greatest = lanczos->steps ? lanczos->alpha[lanczos->steps - 1] : 1;
@@ -114,11 +110,11 @@ static PetscErrorCode LanczosAdvance(Lanczos *lanczos, PetscInt steps)
 static PetscErrorCode EstimateSkew(FathomLevel *level, PetscReal *norm)
 {
   PetscFunctionBegin;
-  PetscCall(StartAtRandom(level, level->inverse, norm));
+  PetscCall(FathomLevelRandomize(level, level->inverse, level->x, norm));
   for (PetscInt k = 0; k < 4; k++) {
     PetscCall(MultPart(level, -1));
     PetscCall(FathomArrayWeigh(level->op->precision, level->n, 1, level->inverse, level->t, 0, level->x));
-    PetscCall(Normalize(level, level->inverse, norm));
+    PetscCall(FathomLevelNormalize(level, level->inverse, level->x, norm));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -129,6 +125,7 @@ static PetscInt Resolving(PetscInt degree)
   return PetscMax(10, 2 * degree + 4);
 }
 
+/* The line is fitted to the least time for diffusion and elasticity; it gives isotropic Q1 and Q2 two steps. */
 static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level, PetscReal greatest)
 {
   const FathomPrecision precision = cycle->precision;
@@ -137,12 +134,12 @@ static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level,
   PetscFunctionBegin;
   PetscCall(FathomArrayLoadVec(precision, 1.0, level->interpolated, level->t));
   PetscCall(FathomArrayWeigh(precision, level->n, 1, level->inverse, level->t, 0, level->b));
-  level->steps = PetscMin(2, cycle->maxSteps);
+  level->steps = PetscMin(level->leastSteps, cycle->maxSteps);
   do {
     PetscReal degree = cycle->maxSteps;
 
     PetscCall(LanczosAdvance(&lanczos, Resolving(level->steps)));
-    if (lanczos.least > 0) degree = PetscMin(degree, effort * PetscSqrtReal(greatest / lanczos.least));
+    if (lanczos.least > 0) degree = PetscMin(degree, 0.8 * PetscSqrtReal(greatest / lanczos.least) - 1.5);
     level->steps = PetscMax(level->steps, (PetscInt)(degree + 0.5));
     PetscCall(PetscInfo(level->A, "Compatible relaxation has the spectrum [%g, %g] after %" PetscInt_FMT " steps\n",
                         (double)lanczos.least, (double)greatest, lanczos.steps));
@@ -154,7 +151,7 @@ static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level,
 static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
 {
   Lanczos   lanczos = {.level = level, .weights = level->inverse, .symmetric = cycle->symmetric};
-  PetscReal skew    = 0;
+  PetscReal skew    = 0, damping;
 
   PetscFunctionBegin;
   if (!cycle->symmetric) PetscCall(EstimateSkew(level, &skew));
@@ -173,6 +170,8 @@ static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
       PetscCall(LanczosAdvance(&lanczos, Resolving(level->steps)));
     }
   }
+  /* The size of the polynomial on its interval. One of high degree does better to accept more and reach further down. */
+  damping      = PetscClipInterval(0.1 * level->steps, 0.2, 0.35);
   level->upper = margin * lanczos.greatest;
   level->lower = level->upper * PetscSqr(PetscTanhReal(PetscAcoshReal(1 / damping) / (2 * level->steps)));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -218,13 +217,9 @@ static PetscErrorCode SetInverse(const FathomCycle *cycle, FathomLevel *level, P
 PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
 {
   PetscFunctionBegin;
-  PetscCall(PetscOptionsGetReal(NULL, NULL, "-tune_margin", &margin, NULL));
-  PetscCall(PetscOptionsGetReal(NULL, NULL, "-tune_damping", &damping, NULL));
-  PetscCall(PetscOptionsGetReal(NULL, NULL, "-tune_effort", &effort, NULL));
-  PetscCall(PetscOptionsGetReal(NULL, NULL, "-tune_skew", &skewLimit, NULL));
   PetscCall(PetscLogEventBegin(fathomCycleEvents.bounds, 0, 0, 0, 0));
   level->smoother = PC_MULTIGRID_L1JACOBI;
-  level->steps    = cycle->steps == PETSC_DECIDE ? PetscMin(3, cycle->maxSteps) : cycle->steps;
+  level->steps    = cycle->steps == PETSC_DECIDE ? PetscMin(level->leastSteps + 1, cycle->maxSteps) : cycle->steps;
   /* With symmetry, the scaled spectrum lies in (0, 1], and any weight below 2 keeps the cycle definite. */
   level->weight = cycle->symmetric ? cycle->weight : PetscMin(cycle->weight, 1);
   if (cycle->smoother == PC_MULTIGRID_CHEBYSHEV) {

@@ -29,7 +29,7 @@ static PetscErrorCode PCSetFromOptions_Multigrid(PC pc, PetscOptionItems PetscOp
   PetscEnum          precision = (PetscEnum)cycle->requested, smoother = (PetscEnum)cycle->smoother;
   PetscInt           steps = cycle->steps, maxSteps = cycle->maxSteps, maxLevels = cycle->maxLevels;
   PetscInt           coarseLimit = cycle->coarseLimit, directLimit = cycle->directLimit;
-  PetscReal          weight = cycle->weight;
+  PetscReal          weight = cycle->weight, contraction = cycle->maxContraction;
   PetscBool3         keepAP = cycle->keepAP;
   PetscBool          warn   = cycle->warn;
   Name               name;
@@ -54,6 +54,8 @@ static PetscErrorCode PCSetFromOptions_Multigrid(PC pc, PetscOptionItems PetscOp
                             "PCMultigridSetCoarseLimits", coarseLimit, &coarseLimit, NULL));
   PetscCall(PetscOptionsInt(OptionName(cycle, "direct_eq_limit", &name), "Most unknowns of a direct coarse solve",
                             "PCMultigridSetCoarseLimits", directLimit, &directLimit, NULL));
+  PetscCall(PetscOptionsReal(OptionName(cycle, "max_contraction", &name), "Slowest cycle that is used",
+                             "PCMultigridSetMaxContraction", contraction, &contraction, NULL));
   PetscCall(PetscOptionsBool(OptionName(cycle, "warnings", &name), "Warn of a single level or a change of precision",
                              "PCMultigridSetWarnings", warn, &warn, NULL));
   PetscOptionsHeadEnd();
@@ -64,6 +66,7 @@ static PetscErrorCode PCSetFromOptions_Multigrid(PC pc, PetscOptionItems PetscOp
   PetscCall(PCMultigridSetKeepAP(pc, keepAP));
   PetscCall(PCMultigridSetMaxLevels(pc, maxLevels));
   PetscCall(PCMultigridSetCoarseLimits(pc, coarseLimit, directLimit));
+  PetscCall(PCMultigridSetMaxContraction(pc, contraction));
   PetscCall(PCMultigridSetWarnings(pc, warn));
   /* Before that, the coarse solver has no default yet for its options to override. */
   if (cycle->coarseDefault) PetscCall(KSPSetFromOptions(cycle->coarse));
@@ -90,27 +93,32 @@ static PetscErrorCode ViewParameters(const FathomCycle *cycle, PetscViewer viewe
                                    "at most %" PetscInt_FMT " levels, down to %" PetscInt_FMT
                                    " unknowns; direct solve of up to %" PetscInt_FMT "\n",
                                    cycle->maxLevels, cycle->coarseLimit, cycle->directLimit));
+  if (cycle->maxContraction < 0)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "largest contraction factor chosen for the matrix\n"));
+  else PetscCall(PetscViewerASCIIPrintf(viewer, "largest contraction factor %g\n", (double)cycle->maxContraction));
   PetscCall(PetscViewerASCIIPrintf(viewer, "warnings %s\n", cycle->warn ? "on" : "off"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ViewLevel(const FathomLevel *level, PetscInt l, PetscViewer viewer)
+static PetscErrorCode ViewLevel(const FathomCycle *cycle, PetscInt l, PetscViewer viewer)
 {
-  char     smoother[128] = "";
-  MatType  type;
-  PetscInt size;
+  const FathomLevel *level         = &cycle->levels[l];
+  const PetscBool    smoothed      = (PetscBool)(l < cycle->nLevels - 1);
+  char               smoother[128] = "";
+  MatType            type;
+  PetscInt           size;
 
   PetscFunctionBegin;
   PetscCall(MatGetSize(level->A, &size, NULL));
   PetscCall(MatGetType(level->aij ? level->aij : level->A, &type));
-  if (level->P && level->smoother == PC_MULTIGRID_CHEBYSHEV)
+  if (smoothed && level->smoother == PC_MULTIGRID_CHEBYSHEV)
     PetscCall(PetscSNPrintf(smoother, sizeof(smoother), ", %" PetscInt_FMT " Chebyshev steps on [%.3g, %.3g]",
                             level->steps, (double)level->lower, (double)level->upper));
-  else if (level->P)
+  else if (smoothed)
     PetscCall(PetscSNPrintf(smoother, sizeof(smoother), ", %" PetscInt_FMT " l1-Jacobi steps of weight %g",
                             level->steps, (double)level->weight));
   PetscCall(PetscViewerASCIIPrintf(viewer, "level %" PetscInt_FMT ": %" PetscInt_FMT " unknowns, %s%s%s\n", l, size,
-                                   type, smoother, level->opAP ? ", A P kept" : ""));
+                                   type, smoother, smoothed && level->opAP ? ", A P kept" : ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -127,7 +135,7 @@ static PetscErrorCode PCView_Multigrid(PC pc, PetscViewer viewer)
   if (cycle->nLevels && cycle->failed) PetscCall(PetscViewerASCIIPrintf(viewer, "failed: %s\n", cycle->failure));
   else if (cycle->nLevels) {
     if (cycle->whyOneLevel) PetscCall(PetscViewerASCIIPrintf(viewer, "coarse solver alone: %s\n", cycle->whyOneLevel));
-    for (PetscInt l = 0; l < cycle->nLevels; l++) PetscCall(ViewLevel(&cycle->levels[l], l, viewer));
+    for (PetscInt l = 0; l < cycle->nLevels; l++) PetscCall(ViewLevel(cycle, l, viewer));
     PetscCall(PetscViewerASCIIPrintf(viewer, "coarse solver%s:\n", cycle->nested ? ", on the same arrays" : ""));
     PetscCall(KSPView(cycle->coarse, viewer));
   }
@@ -168,17 +176,18 @@ PetscErrorCode PCCreate_Multigrid(PC pc, const FathomCycleType *type)
   PetscFunctionBegin;
   PetscCall(RegisterEvents());
   PetscCall(PetscNew(&cycle));
-  cycle->type        = type;
-  cycle->requested   = FATHOM_PRECISION_SINGLE;
-  cycle->smoother    = PC_MULTIGRID_CHEBYSHEV;
-  cycle->steps       = PETSC_DECIDE;
-  cycle->maxSteps    = 16;
-  cycle->weight      = 1.5;
-  cycle->keepAP      = PETSC_BOOL3_UNKNOWN;
-  cycle->maxLevels   = FATHOM_MAX_LEVELS;
-  cycle->coarseLimit = type->overDegrees ? 0 : 400;
-  cycle->directLimit = type->overDegrees ? 0 : 2000;
-  cycle->warn        = PETSC_TRUE;
+  cycle->type           = type;
+  cycle->requested      = FATHOM_PRECISION_SINGLE;
+  cycle->smoother       = PC_MULTIGRID_CHEBYSHEV;
+  cycle->steps          = PETSC_DECIDE;
+  cycle->maxSteps       = 16;
+  cycle->weight         = 1.5;
+  cycle->keepAP         = PETSC_BOOL3_UNKNOWN;
+  cycle->maxLevels      = FATHOM_MAX_LEVELS;
+  cycle->coarseLimit    = type->overDegrees ? 0 : 400;
+  cycle->directLimit    = type->overDegrees ? 0 : 2000;
+  cycle->maxContraction = PETSC_DECIDE;
+  cycle->warn           = PETSC_TRUE;
 
   pc->data                = cycle;
   pc->ops->setup          = PCSetUp_Multigrid;

@@ -42,7 +42,8 @@ static PetscErrorCode CoarsenGrid(FathomCycle *cycle, DM da, const char *whyNot[
   while (more) {
     Mat P;
 
-    PetscCall(FathomGridCoarsen(&grid, &P));
+    /* A larger cut leaves more to the smoother, which gets at least as many steps. */
+    PetscCall(FathomGridCoarsen(&grid, &P, &cycle->levels[cycle->nLevels - 1].leastSteps));
     PetscCall(FathomCycleAddLevel(cycle, &P, NULL, &more));
   }
   PetscCall(FathomGridReset(&grid));

@@ -38,18 +38,23 @@ typedef struct {
   PetscInt cut, nCells, nPoints; /* the cells are fine ones, the points coarse ones */
 } Axis;
 
-static Axis ChooseCut(const FathomGrid *grid, PetscInt d)
+/* Cuts by the DMDA's factors if they divide the cells, else by the first of 2, 3 and 5 that does on all axes, else by 2. */
+static void ChooseCuts(const FathomGrid *grid, Axis axes[3])
 {
-  const PetscInt end = !grid->periodic[d], nCells = grid->starts[d][grid->nRanks[d]] - end;
-  const PetscInt cuts[] = {grid->cuts[d], 2, 3, 5};
-  PetscInt       cut    = 2;
+  const PetscInt common[] = {0, 2, 3, 5, 2};
+  PetscBool      even     = PETSC_FALSE;
 
-  /* A factor of 1 is the user's wish to leave that axis as it is. */
-  for (int i = PETSC_STATIC_ARRAY_LENGTH(cuts) - 1; i >= 0; i--) {
-    if (cuts[i] < nCells && nCells % cuts[i] == 0) cut = cuts[i];
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(common) && !even; i++) {
+    even = PETSC_TRUE;
+    for (PetscInt d = 0; d < 3; d++) {
+      const PetscInt end = !grid->periodic[d], nCells = grid->starts[d][grid->nRanks[d]] - end;
+      /* A factor of 1 is the user's wish to leave that axis as it is. */
+      const PetscInt cut = nCells <= 2 || grid->cuts[d] == 1 ? 1 : i ? common[i] : grid->cuts[d];
+
+      axes[d] = (Axis){cut, nCells, PetscCeilInt(nCells, cut) + end};
+      if (nCells % cut || (cut > 1 && cut >= nCells)) even = PETSC_FALSE;
+    }
   }
-  if (nCells <= 2) cut = 1;
-  return (Axis){cut, nCells, PetscCeilInt(nCells, cut) + end};
 }
 
 /* A coarse point along one axis: its weight at a fine point, and the slab of ranks that owns it. */
@@ -125,7 +130,7 @@ static PetscErrorCode CreateInterpolation(const FathomGrid *grid, const Axis axe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGridCoarsen(FathomGrid *grid, Mat *P)
+PetscErrorCode FathomGridCoarsen(FathomGrid *grid, Mat *P, PetscInt *largestCut)
 {
   Axis        axes[3];
   PetscInt    first[3], size[3], nOwned = 1;
@@ -133,8 +138,9 @@ PetscErrorCode FathomGridCoarsen(FathomGrid *grid, Mat *P)
 
   PetscFunctionBegin;
   *P = NULL;
-  for (PetscInt d = 0; d < 3; d++) axes[d] = ChooseCut(grid, d);
-  if (axes[0].cut * axes[1].cut * axes[2].cut == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  ChooseCuts(grid, axes);
+  *largestCut = PetscMax(axes[0].cut, PetscMax(axes[1].cut, axes[2].cut));
+  if (*largestCut == 1) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Comm_rank(grid->comm, &rank));
   for (PetscInt d = 0, rest = rank; d < 3; rest /= grid->nRanks[d++]) {
     PetscInt *starts = grid->starts[d], own = rest % grid->nRanks[d], end = starts[grid->nRanks[d]];

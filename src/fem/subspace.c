@@ -71,53 +71,46 @@ static PetscErrorCode GetConstraints(const Origin *origin, PetscSection section,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetDofs(const Origin *origin, PetscSection section, PetscInt *most)
+/* A section for the fields of the DM, with their symmetries and without constraints. */
+static PetscErrorCode CreateFreeSection(DM dm, PetscSection *section)
 {
-  PetscInt nFields, dim, depth;
+  PetscInt nFields, dim, *nComponents, *nDofs;
 
   PetscFunctionBegin;
-  PetscCall(PetscSectionGetNumFields(section, &nFields));
-  PetscCall(DMGetDimension(origin->mesh, &dim));
-  PetscCall(DMPlexGetDepth(origin->mesh, &depth));
-  *most = 0;
+  PetscCall(DMGetNumFields(dm, &nFields));
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(PetscMalloc2(nFields, &nComponents, nFields * (dim + 1), &nDofs));
   for (PetscInt f = 0; f < nFields; f++) {
-    const PetscInt *nDofs;
-    const char     *name;
+    const PetscInt *counts;
     PetscObject     fe;
-    PetscInt        nComponents;
 
-    PetscCall(DMGetField(origin->mesh, f, NULL, &fe));
-    PetscCall(PetscFEGetNumDof((PetscFE)fe, &nDofs));
-    PetscCall(PetscFEGetNumComponents((PetscFE)fe, &nComponents));
-    PetscCall(PetscSectionSetFieldComponents(section, f, nComponents));
+    PetscCall(DMGetField(dm, f, NULL, &fe));
+    PetscCall(PetscFEGetNumComponents((PetscFE)fe, &nComponents[f]));
+    PetscCall(PetscFEGetNumDof((PetscFE)fe, &counts));
+    PetscCall(PetscArraycpy(&nDofs[f * (dim + 1)], counts, dim + 1));
+  }
+  PetscCall(DMPlexCreateSection(dm, NULL, nComponents, nDofs, 0, NULL, NULL, NULL, NULL, section));
+  PetscCall(PetscFree2(nComponents, nDofs));
+  for (PetscInt f = 0; f < nFields; f++) {
+    const char *name;
+    PetscObject fe;
+
+    /* DMSetLocalSection() names the elements after the section's fields, and the user's DM may share them. */
+    PetscCall(DMGetField(dm, f, NULL, &fe));
     PetscCall(PetscObjectGetName(fe, &name));
-    PetscCall(PetscSectionSetFieldName(section, f, name));
-    for (PetscInt d = 0; d <= depth; d++) {
-      const PetscInt n = nDofs[d == depth ? dim : d];
-      PetscInt       start, end;
-
-      PetscCall(DMPlexGetDepthStratum(origin->mesh, d, &start, &end));
-      for (PetscInt p = start; p < end && n; p++) {
-        PetscCall(PetscSectionSetFieldDof(section, p, f, n));
-        PetscCall(PetscSectionAddDof(section, p, n));
-      }
-      *most += n;
-    }
+    PetscCall(PetscSectionSetFieldName(*section, f, name));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateSection(const Origin *origin, PetscInt nFields, PetscSection *result)
+static PetscErrorCode Constrain(const Origin *origin, PetscSection section)
 {
-  PetscSection section;
-  PetscInt     start, end, most, n, *indices;
+  PetscInt nFields, start, end, most, n, *indices;
 
   PetscFunctionBegin;
-  PetscCall(PetscSectionCreate(PetscObjectComm((PetscObject)origin->mesh), &section));
-  PetscCall(PetscSectionSetNumFields(section, nFields));
-  PetscCall(DMPlexGetChart(origin->mesh, &start, &end));
-  PetscCall(PetscSectionSetChart(section, start, end));
-  PetscCall(SetDofs(origin, section, &most));
+  PetscCall(PetscSectionGetNumFields(section, &nFields));
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  PetscCall(PetscSectionGetMaxDof(section, &most));
   PetscCall(PetscMalloc1(most, &indices));
   for (PetscInt p = start; p < end; p++) {
     for (PetscInt f = 0; f < nFields; f++) {
@@ -127,7 +120,13 @@ static PetscErrorCode CreateSection(const Origin *origin, PetscInt nFields, Pets
       PetscCall(PetscSectionAddConstraintDof(section, p, n));
     }
   }
-  PetscCall(PetscSectionSetUp(section));
+  PetscCall(PetscSectionSetUpBC(section));
+  for (PetscInt f = 0; f < nFields; f++) {
+    PetscSection field;
+
+    PetscCall(PetscSectionGetField(section, f, &field));
+    PetscCall(PetscSectionSetUpBC(field));
+  }
   for (PetscInt p = start; p < end; p++) {
     PetscInt total;
 
@@ -143,7 +142,6 @@ static PetscErrorCode CreateSection(const Origin *origin, PetscInt nFields, Pets
     PetscCall(PetscSectionSetConstraintIndices(section, p, indices));
   }
   PetscCall(PetscFree(indices));
-  *result = section;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -175,7 +173,8 @@ PetscErrorCode FathomPlexCreateSubspace(DM fine, const FathomRefinement *refinem
   }
   origin.mesh = *coarse;
   PetscCall(DMGetLocalSection(fine, &origin.fine));
-  PetscCall(CreateSection(&origin, nFields, &section));
+  PetscCall(CreateFreeSection(*coarse, &section));
+  PetscCall(Constrain(&origin, section));
   PetscCall(DMSetLocalSection(*coarse, section));
   PetscCall(PetscSectionDestroy(&section));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -46,7 +46,7 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode FathomGridSetUp(DM da, FathomGrid *grid);
 FATHOM_INTERN PetscErrorCode FathomGridReset(FathomGrid *grid);
 /* Collective. Makes the grid coarser and gives the multilinear interpolation back, or NULL if no axis can be cut. */
-FATHOM_INTERN PetscErrorCode FathomGridCoarsen(FathomGrid *grid, Mat *P);
+FATHOM_INTERN PetscErrorCode FathomGridCoarsen(FathomGrid *grid, Mat *P, PetscInt *largestCut);
 
 /* Collective. An AIJ matrix from this rank's m rows, with n columns of its own, in blocks of bs. */
 FATHOM_INTERN PetscErrorCode FathomMatCreateFromRows(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs,

@@ -21,7 +21,7 @@ FATHOM_INTERN PetscErrorCode FathomArrayCombine(FathomPrecision precision, Petsc
 /* y = alpha w x + beta y, entry by entry. With beta = 0, y is not read. */
 FATHOM_INTERN PetscErrorCode FathomArrayWeigh(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *w,
                                               const void *x, PetscReal beta, void *y);
-/* The sum of x y / |w| over the entries where w is not zero. */
+/* The sum of x y / |w| over the entries where w is not zero. Here and below, a NULL w stands for ones. */
 FATHOM_INTERN PetscErrorCode FathomArrayDot(FathomPrecision precision, PetscInt n, const void *w, const void *x,
                                             const void *y, PetscReal *result);
 /* x = sqrt|w| times a number in (-1, 1) that depends on seed + i alone. */

@@ -70,7 +70,8 @@ PetscErrorCode Dot(PetscInt n, const T *w, const T *x, const T *y, PetscReal *re
       const PetscCount first = c * chunk, size = n - first < chunk ? n - first : chunk;
       T                part = 0;
 
-      for (PetscCount i = first; i < first + size; i++) part += w[i] != 0 ? x[i] * y[i] / Abs(w[i]) : 0;
+      for (PetscCount i = first; i < first + size; i++)
+        part += !w ? x[i] * y[i] : w[i] != 0 ? x[i] * y[i] / Abs(w[i]) : 0;
       sum += part;
     },
     *result);
@@ -85,7 +86,7 @@ PetscErrorCode Random(PetscInt n, uint64_t seed, const T *w, T *x)
 
       bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
       bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-      x[i] = static_cast<T>(sqrt(double(Abs(w[i]))) * (int32_t(bits >> 40) + 0.5 - (1 << 23)) / (1 << 23));
+      x[i] = static_cast<T>((w ? sqrt(double(Abs(w[i]))) : 1) * (int32_t(bits >> 40) + 0.5 - (1 << 23)) / (1 << 23));
     });
 }
 
