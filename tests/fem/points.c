@@ -115,7 +115,7 @@ static PetscErrorCode ListPoints(PetscInt dim, PetscBool curved, PetscInt *total
     PetscReal unit[3];
 
     for (PetscInt d = 0, rest = i; d < dim; d++) {
-      unit[d] = i < nLattice ? rest % side / (side - 1.0) : fmod(i * sqrt(2 + d + d / 2), 1);
+      unit[d] = i < nLattice ? rest % side / (side - 1.0) : fmod(i * sqrt(2 + d + (d == 2)), 1);
       if (side) rest /= side;
     }
     Place(dim, curved, unit, &(*x)[(size_t)i * dim]);
@@ -125,7 +125,8 @@ static PetscErrorCode ListPoints(PetscInt dim, PetscBool curved, PetscInt *total
 
     nExtra = dim;
     PetscCall(PetscOptionsGetRealArray(NULL, NULL, *name, extra, &nExtra, &set));
-    if (set) PetscCall(PetscArraycpy(&(*x)[(size_t)(*total)++ * dim], extra, dim));
+    if (set) PetscCall(PetscArraycpy(&(*x)[(size_t)*total * dim], extra, dim));
+    *total += set;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -57,8 +57,7 @@ static PetscErrorCode TestSpellings(void)
     "# x and y in metres, the value in kelvin\n0.5,2,-3.25\n1,0.125,4000\n",
     "#,x,y,value\n1,0.5,2,-3.25\n2,1,0.125,4000\n",
     "\"note\",\"x\",\"y\",\"value\"\n\"a, \"\"b\"\"\nc\",\"0,5\",\"2\",\"-3,25\"\nWell #2,1,\"0,125\",4000\n",
-    ",x,y,value,\n0,0.5,2,\xE2\x88\x92"
-    "3.25,\n,x,y,value,\n1,1,0.125,4000,\n",
+    ",x,y,value,\n0,0.5,2,\u22123.25,\n,x,y,value,\n1,1,0.125,4000,\n",
     "x\ty\ttemperature\nm\tm\tK\n0.5\t\t2\t-3.25\n1\t0.125\t\t4000\n",
     "| x | y | value |\n|---|---|---|\n| 0.5 | 2 | -3.25 |\n| 1 | 0.125 | 4000 |\n",
     "x y value\n0.5, 2, -3.25\n1, 0.125, 4000\n",
@@ -184,8 +183,8 @@ static void DrawSample(Sample *s)
 {
   *s              = (Sample){.line = 1};
   s->dim          = 1 + Draw(3);
-  s->nRows        = 1 + Draw(MAX_ROWS);
   s->header       = Draw(4);
+  s->nRows        = s->header ? 1 + Draw(MAX_ROWS) : 2 + Draw(MAX_ROWS - 1); /* one damaged row alone may be a title */
   s->delimiter    = PICK(",", ", ", ";", "\t", " ", "   ");
   s->quote        = PICK("", "", "\"");
   s->lineEnd      = PICK("\n", "\r\n", "\r");
@@ -284,12 +283,11 @@ static PetscErrorCode TestMissingValue(void)
 
   PetscFunctionBeginUser;
   DrawSample(&s);
+  if (s.dim == 1) s.decimalComma = 0; /* "0,5" alone would be a whole row */
   (void)snprintf(where, sizeof(where),
                  "line %d:", WriteSample(&s, PICK("", "NaN", "-inf", "NA", "1e400", "?", "0x10")));
   PetscCall(LoadSample(&s, &found));
-  /* The only row of a file without a header cannot be told from a title. */
-  Check(strstr(message, s.header || s.nRows > 1 ? where : "line"), "\"%s\" does not name %s\n%s", message, where,
-        s.text);
+  Check(strstr(message, where), "\"%s\" does not name %s\n%s", message, where, s.text);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

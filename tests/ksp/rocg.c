@@ -193,7 +193,8 @@ static PetscErrorCode TestInexactPreconditioner(Problem *p)
 
   PetscFunctionBeginUser;
   PetscCall(KSPSetTolerances(p->ksp, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, 5000));
-  for (p->error = 1e-7; p->error < 1e-2; p->error *= 100) {
+  for (int digits = 7; digits >= 3; digits -= 2) {
+    p->error = pow(10, -digits);
     PetscCall(KSPROCGSetMaxVectors(p->ksp, 0));
     PetscCall(Solve(p, KSP_CONVERGED_RTOL, &plain));
     PetscCall(KSPROCGSetMaxVectors(p->ksp, PETSC_DETERMINE));

@@ -135,7 +135,8 @@ int main(int argc, char **argv)
 // TEST trust_region : -my_tao_rsncg_globalization trust_region -mat_type baij
 // TEST stcg : -my_tao_rsncg_globalization trust_region -my_tao_rsncg_ksp_type stcg
 // TEST minres : -my_tao_rsncg_ksp_type minres -my_tao_rsncg_ksp_minres_qlp -once
-// TEST indefinite_pc : -my_tao_rsncg_pc_type pbjacobi -expected_pc pbjacobi -once
+// TEST negative_pc : -my_tao_rsncg_pc_type ksp -expected_pc ksp -my_tao_rsncg_ksp_ksp_type richardson
+//   -my_tao_rsncg_ksp_ksp_richardson_scale -1 -my_tao_rsncg_ksp_ksp_max_it 1 -my_tao_rsncg_ksp_pc_type none
 // TEST matrix_free : -my_tao_mf_hessian -expected_pc none -once
 // TEST bntr : -my_tao_type bntr -my_tao_bnk_ksp_type rocg -my_tao_bnk_pc_type none -expected_pc none -once
 // TEST bounds fails="rsncg does not support bounds" : -upper_bound 2

@@ -278,11 +278,11 @@ static PetscErrorCode TestFloor(Problem *p)
   PetscInt products[2] = {0, 0};
 
   PetscFunctionBeginUser;
-  for (PetscReal gttol = 1e-4; gttol > 1e-10; gttol /= 10)
+  for (int digits = 4; digits < 10; digits++)
     for (int i = 0; i < 2; i++) {
       p->nProducts = 0;
       PetscCall(VecZeroEntries(p->x));
-      PetscCall(TaoSetTolerances(p->tao, 0, 0, gttol));
+      PetscCall(TaoSetTolerances(p->tao, 0, 0, pow(10, -digits)));
       PetscCall(TaoRSNCGSetForcing(p->tao, PETSC_CURRENT, 0.3 * i));
       PetscCall(Solve(p, TAO_CONVERGED_GTTOL, NULL));
       products[i] += p->nProducts;
