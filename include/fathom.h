@@ -4,6 +4,7 @@
 #include <fathom/sys.h>
 #include <fathom/aijsingle.h>
 #include <fathom/amgsingle.h>
+#include <fathom/form.h>
 #include <fathom/hints.h>
 #include <fathom/multigrid.h>
 #include <fathom/points.h>

@@ -128,29 +128,21 @@ static PetscErrorCode Renumber(DM dm, PetscInt nLocal, size_t nEntries, FathomSp
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SortBatches(FathomSpace space)
+static PetscErrorCode ClassifyBatches(FathomSpace space)
 {
-  enum { OWNED, LOCAL, SHARED };
   const size_t size = (size_t)space->element.nNodes * space->element.nComponents * FATHOM_BATCH;
-  int         *kinds, *batches, n = 0;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc2(space->nBatches, &kinds, space->nBatches, &batches));
-  for (int b = 0; b < space->nBatches; b++) {
-    for (size_t k = b * size; k < (b + 1) * size; k++) {
-      if (space->dofs[k] >= space->nOwned + space->nGhosts) kinds[b] = PetscMax(kinds[b], LOCAL);
-      else if (space->dofs[k] >= space->nOwned) kinds[b] = SHARED;
+  PetscCall(PetscMalloc1(space->nBatches, &space->kinds));
+  for (PetscInt b = 0; b < space->nBatches; b++) {
+    FathomBatchKind kind = FATHOM_BATCH_OWNED;
+
+    for (size_t k = b * size; k < (b + 1) * size && kind != FATHOM_BATCH_SHARED; k++) {
+      if (space->dofs[k] >= space->nOwned + space->nGhosts) kind = FATHOM_BATCH_CONSTRAINED;
+      else if (space->dofs[k] >= space->nOwned) kind = FATHOM_BATCH_SHARED;
     }
+    space->kinds[b] = kind;
   }
-  for (int kind = OWNED; kind <= SHARED; kind++) {
-    for (int b = 0; b < space->nBatches; b++) {
-      if (kinds[b] == kind) batches[n++] = b;
-    }
-    if (kind == OWNED) space->nOwnedBatches = n;
-    if (kind == LOCAL) space->nLocalBatches = n;
-  }
-  PetscCall(FathomMallocCopy(space->nBatches * sizeof(int), batches, &space->batches));
-  PetscCall(PetscFree2(kinds, batches));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -160,7 +152,7 @@ static PetscErrorCode FathomSpaceFree_Private(FathomCtxAddress address)
 
   PetscFunctionBegin;
   if (space->kernelDofs != space->dofs) PetscCall(FathomFree(&space->kernelDofs));
-  PetscCall(FathomFree(&space->batches));
+  PetscCall(PetscFree(space->kinds));
   PetscCall(FathomHaloDestroy(&space->halo));
   PetscCall(PetscLayoutDestroy(&space->layout));
   PetscCall(FathomElementReset(&space->element));
@@ -195,7 +187,7 @@ static PetscErrorCode FathomSpaceSetUp_Private(DM dm, FathomSpace space)
   PetscCall(PetscMalloc1(nEntries, &space->dofs));
   PetscCall(ReadClosures(dm, space));
   PetscCall(Renumber(dm, nLocal, nEntries, space));
-  PetscCall(SortBatches(space));
+  PetscCall(ClassifyBatches(space));
   if (PetscMemTypeHost(FathomMemType())) space->kernelDofs = space->dofs;
   else PetscCall(FathomMallocCopy(nEntries * sizeof(int), space->dofs, &space->kernelDofs));
   PetscCall(FathomHaloCreate(space->layout, space->nGhosts, space->ghosts, &space->halo));

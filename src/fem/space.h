@@ -41,6 +41,9 @@ FATHOM_INTERN PetscErrorCode FathomPlexGetOwnedCells(DM dm, PetscInt *nCells, Pe
 /* Collective. The shape of all cells, on ranks without cells too; DM_POLYTOPE_UNKNOWN if they have several. */
 FATHOM_INTERN PetscErrorCode FathomPlexGetShape(DM dm, DMPolytopeType *shape);
 
+/* Whether a batch has owned dofs alone, constrained ones too, or ghosts. */
+typedef enum { FATHOM_BATCH_OWNED, FATHOM_BATCH_CONSTRAINED, FATHOM_BATCH_SHARED } FathomBatchKind;
+
 /*
   The dofs of a DM with one field. A rank numbers them: first those it owns, as in a global Vec; then the ghosts; then the
   constrained ones, which no global Vec holds.
@@ -60,10 +63,9 @@ struct _n_FathomSpace {
   FathomHalo     halo;
 
   /* For kernels */
-  int     *kernelDofs; /* dofs in kernel memory */
-  PetscInt nBatches;
-  int     *batches; /* in kernel memory: first those with owned dofs alone, then those without ghosts, then the rest */
-  PetscInt nOwnedBatches, nLocalBatches;
+  int             *kernelDofs; /* dofs in kernel memory */
+  PetscInt         nBatches;
+  FathomBatchKind *kinds; /* [batch] */
 };
 
 /* Collective. Says why, if FathomSpaceGet() would refuse the DM; else NULL. */

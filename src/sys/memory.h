@@ -23,6 +23,14 @@ FATHOM_INTERN PetscErrorCode FathomCopyToHost(void *host, const void *kernel, si
 /* Waits for the kernels launched so far. */
 FATHOM_INTERN PetscErrorCode FathomFence(void);
 
+/* Kernel memory that is kept between uses and grows on demand, which loses its contents. Free `data` when done. */
+typedef struct {
+  void  *data;
+  size_t bytes;
+} FathomScratch;
+
+FATHOM_INTERN PetscErrorCode FathomScratchReserve(FathomScratch *scratch, size_t bytes);
+
 typedef enum { FATHOM_READ, FATHOM_WRITE, FATHOM_READ_WRITE } FathomAccess;
 
 /* The entries of a Vec in kernel memory: its own array where that lies there, else a staged copy. */

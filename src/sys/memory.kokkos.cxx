@@ -75,6 +75,16 @@ PetscErrorCode FathomFree(void *pointer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomScratchReserve(FathomScratch *scratch, size_t bytes)
+{
+  PetscFunctionBegin;
+  if (scratch->data && bytes <= scratch->bytes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomFree(&scratch->data));
+  PetscCall(FathomMalloc(bytes, &scratch->data));
+  scratch->bytes = bytes;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 template <class Byte, class Space>
 using Bytes = Kokkos::View<Byte *, Space, Kokkos::MemoryUnmanaged>;
 

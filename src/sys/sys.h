@@ -36,3 +36,9 @@ FATHOM_INTERN PetscErrorCode FathomCheckAllRanks(MPI_Comm comm, PetscErrorCode c
 /* A container that counts the references to a plain struct, and calls destroy on it after the last. */
 FATHOM_INTERN PetscErrorCode FathomHandleCreate(MPI_Comm comm, void *data, PetscCtxDestroyFn *destroy,
                                                 PetscContainer *handle);
+
+/* Positive and finite, and so not a NaN. */
+static inline PetscBool FathomIsPositive(PetscReal x)
+{
+  return x > 0 && x <= PETSC_MAX_REAL ? PETSC_TRUE : PETSC_FALSE;
+}

@@ -1,0 +1,63 @@
+/* The C side of a density: a PDE's weak residual at one quadrature point. fathom/density.hpp writes one. */
+#pragma once
+
+#include <fathom/sys.h>
+
+/*E
+  FathomBlock - A derivative of the weak residual r(u, m, p) in the state u, the parameter m and the adjoint p
+
+  Values:
++ `FATHOM_BLOCK_JACOBIAN`           - A, in p and u: state by state
+. `FATHOM_BLOCK_JACOBIAN_TRANSPOSE` - its transpose
+. `FATHOM_BLOCK_C`                  - in p and m: state by parameter
+. `FATHOM_BLOCK_WUU`                - twice in u: state by state
+. `FATHOM_BLOCK_WUM`                - in u and m: state by parameter
+- `FATHOM_BLOCK_WMM`                - twice in m: parameter by parameter
+
+  Level: intermediate
+
+.seealso: `FathomFormComputeBlock()`
+E*/
+typedef enum {
+  FATHOM_BLOCK_JACOBIAN,
+  FATHOM_BLOCK_JACOBIAN_TRANSPOSE,
+  FATHOM_BLOCK_C,
+  FATHOM_BLOCK_WUU,
+  FATHOM_BLOCK_WUM,
+  FATHOM_BLOCK_WMM
+} FathomBlock;
+FATHOM_EXTERN const char *const FathomBlocks[];
+
+/*
+  Quadrature points that the library hands to a density. Every array is in kernel memory, as [group][entry][lane] with
+  `width` points to a group. The entries of a field are its components' values, then their gradients.
+*/
+typedef struct {
+  PetscCount       n;
+  int              width;
+  const PetscReal *constants;
+  const PetscReal *x, *u, *m, *p;
+  PetscReal       *out; /* the residual's entries, or a block's by rows */
+} FathomDensityPoints;
+
+/* What a density tells the library about itself. FATHOM_DENSITY() fills it in. */
+typedef struct {
+  const char *name;
+  PetscInt    nState, nParameters; /* components */
+  PetscInt    nConstants;
+  PetscBool   linear; /* in the state */
+  PetscErrorCode (*residual)(const FathomDensityPoints *);
+  PetscErrorCode (*block)(const FathomDensityPoints *, FathomBlock);
+} FathomDensity;
+
+/*S
+  FathomDensityFn - Describes a density in `dim` dimensions; `FATHOM_DENSITY()` defines such a function
+
+  Level: intermediate
+
+.seealso: `FathomFormSetDensity()`, `FathomDensityDiffusion`
+S*/
+typedef PetscErrorCode FathomDensityFn(PetscInt dim, FathomDensity *density);
+
+FATHOM_EXTERN FathomDensityFn FathomDensityDiffusion;
+FATHOM_EXTERN FathomDensityFn FathomDensityHelmholtz;

@@ -1,0 +1,222 @@
+/*
+  Writes a PDE as its weak residual at one quadrature point. All derivatives follow by automatic differentiation.
+
+    template <int dim>
+    struct Diffusion : fathom::Density {
+      template <class T>
+      static KOKKOS_FUNCTION void Residual(const fathom::Point<dim> &point, const fathom::Field<T, dim> u[],
+                                           const fathom::Field<T, dim> m[], fathom::Field<T, dim> r[])
+      {
+        for (int d = 0; d < dim; d++) r[0].grad[d] = exp(m[0].value) * u[0].grad[d];
+      }
+    };
+    FATHOM_DENSITY(MyDiffusion, Diffusion)
+
+  The weak residual is the integral of the sum over c of r[c].value p[c] + r[c].grad . grad p[c]; r starts as zero.
+  C code declares `FathomDensityFn MyDiffusion;` and passes it to FathomFormSetDensity().
+*/
+#pragma once
+
+#include <fathom/density.h>
+#include <fathom/dual.hpp>
+
+namespace fathom {
+
+/* The defaults, which a density hides with members of its own. */
+struct Density {
+  static constexpr int  nState      = 1;     /* components of u and r */
+  static constexpr int  nParameters = 1;     /* components of m */
+  static constexpr int  nConstants  = 0;     /* that FathomFormSetConstants() must give */
+  static constexpr bool linear      = false; /* whether r is affine in u, so that a forward solve is one linear solve */
+};
+
+template <int dim>
+struct Point {
+  double        x[dim];
+  const double *constants;
+};
+
+/* One component of a field at a point. */
+template <class T, int dim>
+struct Field {
+  T value;
+  T grad[dim];
+};
+
+namespace detail {
+
+/* The components of a field, which also number their entries as the library does: the values, then the gradients. */
+template <class T, int dim, int n>
+struct Jet {
+  static constexpr int size = n * (1 + dim);
+
+  Field<T, dim> components[n ? n : 1];
+
+  KOKKOS_FORCEINLINE_FUNCTION T &operator[](int k)
+  {
+    return k < n ? components[k].value : components[(k - n) / dim].grad[(k - n) % dim];
+  }
+};
+
+/* The arguments and the result of a density at point i, as numbers of type T. */
+template <class D, int dim, class T>
+struct Evaluation {
+  using State     = Jet<T, dim, D::nState>;
+  using Parameter = Jet<T, dim, D::nParameters>;
+
+  const FathomDensityPoints &points;
+  const PetscCount           group, lane;
+  Point<dim>                 point;
+  State                      u, r;
+  Parameter                  m;
+
+  KOKKOS_FORCEINLINE_FUNCTION Evaluation(const FathomDensityPoints &all, PetscCount g, PetscCount l)
+      : points(all), group(g), lane(l)
+  {
+    point.constants = points.constants;
+    for (int k = 0; k < dim; k++) point.x[k] = At(points.x, dim, k);
+    for (int k = 0; k < State::size; k++) u[k] = At(points.u, State::size, k);
+    for (int k = 0; k < Parameter::size; k++) m[k] = At(points.m, Parameter::size, k);
+    for (int k = 0; k < State::size; k++) r[k] = 0.0;
+  }
+
+  template <class S>
+  KOKKOS_FORCEINLINE_FUNCTION S &At(S *array, int size, int k) const
+  {
+    return array[(group * size + k) * points.width + lane];
+  }
+
+  template <bool inParameter>
+  KOKKOS_FORCEINLINE_FUNCTION T &Argument(int k)
+  {
+    return inParameter ? m[k] : u[k];
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void Run() { D::Residual(point, u.components, m.components, r.components); }
+};
+
+template <class D, int dim, bool inParameter>
+constexpr int entries = (inParameter ? D::nParameters : D::nState) * (1 + dim);
+
+template <class D, int dim>
+struct Residual {
+  static KOKKOS_FORCEINLINE_FUNCTION void At(const FathomDensityPoints &points, PetscCount group, int lane)
+  {
+    constexpr int              rows = entries<D, dim, false>;
+    Evaluation<D, dim, double> e(points, group, lane);
+
+    e.Run();
+    for (int i = 0; i < rows; i++) e.At(points.out, rows, i) = e.r[i];
+  }
+};
+
+/* The derivative of r in the state or the parameter. */
+template <class D, int dim, bool inParameter, bool transposed>
+struct FirstDerivative {
+  static KOKKOS_FORCEINLINE_FUNCTION void At(const FathomDensityPoints &points, PetscCount group, int lane)
+  {
+    constexpr int                             rows = entries<D, dim, false>, columns = entries<D, dim, inParameter>;
+    Evaluation<D, dim, Dual<double, columns>> e(points, group, lane);
+
+    for (int j = 0; j < columns; j++) e.template Argument<inParameter>(j).d[j] = 1;
+    e.Run();
+    for (int i = 0; i < rows; i++) {
+      for (int j = 0; j < columns; j++)
+        e.At(points.out, rows * columns, transposed ? j * rows + i : i * columns + j) = e.r[i].d[j];
+    }
+  }
+};
+
+/* A second derivative of r . p. */
+template <class D, int dim, bool rowsInParameter, bool columnsInParameter>
+struct SecondDerivative {
+  static KOKKOS_FORCEINLINE_FUNCTION void At(const FathomDensityPoints &points, PetscCount group, int lane)
+  {
+    constexpr int rows = entries<D, dim, rowsInParameter>, columns = entries<D, dim, columnsInParameter>;
+    constexpr int size = entries<D, dim, false>;
+    /* Mirroring keeps cancellation from hiding the symmetry. */
+    constexpr bool symmetric = rowsInParameter == columnsInParameter;
+    /* A large block goes row by row, or each number would take a kilobyte. */
+    constexpr int step = rows * columns <= 16 ? rows : 1;
+
+    for (int first = 0; first < rows; first += step) {
+      Evaluation<D, dim, Dual<Dual<double, columns>, step>> e(points, group, lane);
+
+      for (int i = 0; i < step; i++) e.template Argument<rowsInParameter>(first + i).d[i].value = 1;
+      for (int j = 0; j < columns; j++) e.template Argument<columnsInParameter>(j).value.d[j] = 1;
+      e.Run();
+      for (int i = 0; i < step; i++) {
+        for (int j = symmetric ? first + i : 0; j < columns; j++) {
+          double sum = 0;
+
+          for (int k = 0; k < size; k++) sum += e.At(points.p, size, k) * e.r[k].d[i].d[j];
+          e.At(points.out, rows * columns, (first + i) * columns + j) = sum;
+          if (symmetric) e.At(points.out, rows * columns, j * columns + first + i) = sum;
+        }
+      }
+    }
+  }
+};
+
+template <class Kernel>
+struct Loop {
+  FathomDensityPoints points;
+
+  /* With the density inlined, the compiler folds the seeds of the derivatives into it. */
+  __attribute__((flatten)) KOKKOS_FUNCTION void operator()(PetscCount i) const
+  {
+    if (!onHost) return Kernel::At(points, i / points.width, static_cast<int>(i % points.width));
+    for (int lane = 0; lane < points.width; lane++) Kernel::At(points, i, lane);
+  }
+};
+
+template <class Kernel>
+PetscErrorCode Launch(const FathomDensityPoints *points)
+{
+  PetscFunctionBegin;
+  PetscCallCXX(Kokkos::parallel_for(
+    "FathomDensity", Range(Execution(), 0, onHost ? points->n / points->width : points->n), Loop<Kernel>{*points}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+template <class D, int dim>
+PetscErrorCode LaunchBlock(const FathomDensityPoints *points, FathomBlock block)
+{
+  if (block == FATHOM_BLOCK_JACOBIAN) return Launch<FirstDerivative<D, dim, false, false>>(points);
+  if (block == FATHOM_BLOCK_JACOBIAN_TRANSPOSE) return Launch<FirstDerivative<D, dim, false, true>>(points);
+  if constexpr (!D::linear) {
+    if (block == FATHOM_BLOCK_WUU) return Launch<SecondDerivative<D, dim, false, false>>(points);
+  }
+  if constexpr (D::nParameters > 0) {
+    if (block == FATHOM_BLOCK_C) return Launch<FirstDerivative<D, dim, true, false>>(points);
+    if (block == FATHOM_BLOCK_WUM) return Launch<SecondDerivative<D, dim, false, true>>(points);
+    if (block == FATHOM_BLOCK_WMM) return Launch<SecondDerivative<D, dim, true, true>>(points);
+  }
+  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "The density has no block %s", FathomBlocks[block]);
+}
+
+template <class D, int dim>
+FathomDensity Describe(const char name[])
+{
+  return {name,
+          D::nState,
+          D::nParameters,
+          D::nConstants,
+          D::linear ? PETSC_TRUE : PETSC_FALSE,
+          Launch<Residual<D, dim>>,
+          LaunchBlock<D, dim>};
+}
+
+} // namespace detail
+} // namespace fathom
+
+/* Defines the FathomDensityFn `name`, with C linkage, for a struct template whose parameter is the dimension. */
+#define FATHOM_DENSITY(name, Type)                                                                                     \
+  extern "C" PetscErrorCode name(PetscInt dim, FathomDensity *density)                                                 \
+  {                                                                                                                    \
+    PetscFunctionBegin;                                                                                                \
+    PetscCheck(dim == 2 || dim == 3, PETSC_COMM_SELF, PETSC_ERR_SUP,                                                   \
+               "Densities have 2 or 3 dimensions, not %" PetscInt_FMT, dim);                                           \
+    *density = dim == 2 ? fathom::detail::Describe<Type<2>, 2>(#Type) : fathom::detail::Describe<Type<3>, 3>(#Type);   \
+    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
+  }

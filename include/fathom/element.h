@@ -1,0 +1,11 @@
+/* MATELEMENT: a finite element operator that is applied cell by cell, never assembled. */
+#pragma once
+
+#include <petscmat.h>
+#include <fathom/sys.h>
+
+#define MATELEMENT "element"
+
+FATHOM_EXTERN PetscErrorCode MatElementSetPrecision(Mat, FathomPrecision);
+FATHOM_EXTERN PetscErrorCode MatElementGetPrecision(Mat, FathomPrecision *);
+FATHOM_EXTERN PetscErrorCode MatElementGetValuesPerPoint(Mat, PetscInt *);

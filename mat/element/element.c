@@ -1,0 +1,519 @@
+/* MATELEMENT */
+#include "mat/element/element.h"
+#include "src/linalg/array.h"
+#include "src/linalg/operator.h"
+
+PetscErrorCode MatElementCheck_Private(Mat A)
+{
+  PetscFunctionBegin;
+  PetscCheck(((Mat_Element *)A->data)->tensor, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONGSTATE,
+             "A MATELEMENT gets its values from FathomFormComputeBlock(), which has not been called");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSetLayoutsFromDMs_Private(Mat A, DM rows, DM columns)
+{
+  Vec         x, y;
+  VecType     type;
+  PetscLayout rowLayout, columnLayout;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetGlobalVector(rows, &y));
+  PetscCall(DMGetGlobalVector(columns, &x));
+  PetscCall(VecGetLayout(y, &rowLayout));
+  PetscCall(VecGetLayout(x, &columnLayout));
+  PetscCall(MatSetSizes(A, rowLayout->n, columnLayout->n, rowLayout->N, columnLayout->N));
+  PetscCall(MatSetBlockSizes(A, rowLayout->bs, columnLayout->bs));
+  PetscCall(DMRestoreGlobalVector(columns, &x));
+  PetscCall(DMRestoreGlobalVector(rows, &y));
+  PetscCall(DMGetVecType(rows, &type));
+  PetscCall(MatSetVecType(A, type));
+  if (rows == columns) PetscCall(MatSetDM(A, rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Schedule(Mat_Element *element)
+{
+  const FathomSpace rows = element->rows.space, columns = element->columns.space;
+  int              *schedule, n                         = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(rows->nBatches, &schedule));
+  for (int shared = 0; shared < 2; shared++) {
+    element->nLocalBatches = n;
+    for (int b = 0; b < rows->nBatches; b++) {
+      const FathomBatchKind kind = PetscMax(rows->kinds[b], columns->kinds[b]);
+
+      if ((kind == FATHOM_BATCH_SHARED) == shared) schedule[n++] = kind == FATHOM_BATCH_OWNED ? b : -b - 1;
+    }
+  }
+  PetscCall(FathomFree(&element->schedule));
+  PetscCall(FathomMallocCopy(rows->nBatches * sizeof(int), schedule, &element->schedule));
+  PetscCall(PetscFree(schedule));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatElementSetOperator_Private(Mat A, DM rows, DM columns, FathomTensor tensor)
+{
+  Mat_Element *element = (Mat_Element *)A->data;
+  PetscBool    fits;
+
+  PetscFunctionBegin;
+  PetscCall(FathomTensorReference(tensor));
+  PetscCall(FathomTensorDestroy(&element->tensor));
+  element->tensor = tensor;
+  PetscCall(FathomSideSetUp(rows, tensor->geometry, &element->rows));
+  PetscCall(FathomSideSetUp(columns, tensor->geometry, &element->columns));
+  PetscCheck(element->rows.basis.nComponents == tensor->layout.nRows &&
+               element->columns.basis.nComponents == tensor->layout.nColumns,
+             PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_INCOMP,
+             "The spaces do not have the components of the operator");
+  PetscCall(MatSetUp(A));
+  fits = A->rmap->n == element->rows.space->nOwned && A->cmap->n == element->columns.space->nOwned;
+  PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_SIZ,
+                                fits ? NULL : "The matrix does not have the local sizes of the block"));
+  PetscCall(Schedule(element));
+  A->assembled = PETSC_TRUE;
+  A->nonzerostate++;
+  PetscCall(PetscObjectStateIncrease((PetscObject)A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MultiplyRounded(Mat A, PetscBool transpose, Vec x, Vec y)
+{
+  Mat_Element   *element = (Mat_Element *)A->data;
+  const PetscInt nIn     = transpose ? A->rmap->n : A->cmap->n;
+  PetscReal      size, scale;
+  float         *in;
+
+  PetscFunctionBegin;
+  PetscCall(FathomTensorRound(element->tensor));
+  /* Ranks add their ghosts in single precision, so they must agree on the scale. */
+  size = FathomTensorCount(element->tensor) ? 0.5 / element->tensor->unit : 0;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)A)));
+  scale = FathomUnitScale(size);
+  PetscCall(VecNorm(x, NORM_INFINITY, &size));
+  PetscCall(FathomScratchReserve(&element->vectors, ((size_t)A->rmap->n + A->cmap->n) * sizeof(float)));
+  in = (float *)element->vectors.data;
+  PetscCall(FathomArrayLoadVec(FATHOM_PRECISION_SINGLE, FathomUnitScale(size), x, in));
+  PetscCall(
+    FathomElementApply(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, PetscSafePointerPlusOffset(in, nIn)));
+  PetscCall(FathomArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / FathomUnitScale(size),
+                                PetscSafePointerPlusOffset(in, nIn), y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, Vec y)
+{
+  Mat_Element  *element = (Mat_Element *)A->data;
+  FathomVecView in, out;
+
+  PetscFunctionBegin;
+  PetscCall(MatElementCheck_Private(A));
+  if (element->precision == FATHOM_PRECISION_SINGLE) {
+    PetscCall(MultiplyRounded(A, transpose, x, y));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomVecGetView(x, FATHOM_READ, &in));
+  PetscCall(FathomVecGetView(y, FATHOM_WRITE, &out));
+  PetscCall(FathomElementApply(element, FATHOM_PRECISION_DOUBLE, transpose, 1, in.values, out.values));
+  PetscCall(FathomVecRestoreView(&out));
+  PetscCall(FathomVecRestoreView(&in));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MultiplyAdd(Mat A, PetscBool transpose, Vec x, Vec y, Vec z)
+{
+  Mat_Element *element = (Mat_Element *)A->data;
+  DM           dm      = transpose ? element->columns.dm : element->rows.dm;
+  Vec          product;
+
+  PetscFunctionBegin;
+  PetscCall(MatElementCheck_Private(A));
+  PetscCall(DMGetGlobalVector(dm, &product));
+  PetscCall(Multiply(A, transpose, x, product));
+  PetscCall(VecCopy(y, z));
+  PetscCall(VecAXPY(z, 1, product));
+  PetscCall(DMRestoreGlobalVector(dm, &product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatMult_Element(Mat A, Vec x, Vec y)
+{
+  return Multiply(A, PETSC_FALSE, x, y);
+}
+
+static PetscErrorCode MatMultTranspose_Element(Mat A, Vec x, Vec y)
+{
+  return Multiply(A, PETSC_TRUE, x, y);
+}
+
+static PetscErrorCode MatMultAdd_Element(Mat A, Vec x, Vec y, Vec z)
+{
+  return MultiplyAdd(A, PETSC_FALSE, x, y, z);
+}
+
+static PetscErrorCode MatMultTransposeAdd_Element(Mat A, Vec x, Vec y, Vec z)
+{
+  return MultiplyAdd(A, PETSC_TRUE, x, y, z);
+}
+
+static PetscErrorCode SumOverCells(Mat A, PetscErrorCode (*kernel)(Mat_Element *, double[]), Vec sums)
+{
+  FathomVecView view;
+  PetscLogEvent event;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventRegister("MatElemRows", MAT_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, A, 0, 0, 0));
+  PetscCall(FathomVecGetView(sums, FATHOM_WRITE, &view));
+  PetscCall(kernel((Mat_Element *)A->data, view.values));
+  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(PetscLogEventEnd(event, A, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatGetDiagonal_Element(Mat A, Vec diagonal)
+{
+  const Mat_Element *element = (Mat_Element *)A->data;
+
+  PetscFunctionBegin;
+  PetscCall(MatElementCheck_Private(A));
+  PetscCheck(element->rows.space == element->columns.space, PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
+             "Only a block with one space for its rows and columns has a diagonal");
+  PetscCall(SumOverCells(A, FathomElementSumDiagonals, diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMatBoundRowSums_Element(Mat A, Vec bounds)
+{
+  PetscFunctionBegin;
+  PetscCall(MatElementCheck_Private(A));
+  PetscCall(SumOverCells(A, FathomElementSumRowNorms, bounds));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An operator follows its matrix, so it stays valid under a preconditioner that is reused. */
+typedef struct {
+  Mat       A;
+  PetscReal scale;
+} Operator;
+
+static PetscErrorCode OperatorMult(FathomOperator op, const void *x, void *y)
+{
+  const Operator *data = (Operator *)op->data;
+
+  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, y);
+}
+
+static PetscErrorCode OperatorMultTranspose(FathomOperator op, const void *x, void *y)
+{
+  const Operator *data = (Operator *)op->data;
+
+  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_TRUE, data->scale, x, y);
+}
+
+static PetscErrorCode OperatorDestroy(FathomOperator op)
+{
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&((Operator *)op->data)->A));
+  PetscCall(PetscFree(op->data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMatCreateOperator_Element(Mat A, FathomPrecision precision, PetscReal scale,
+                                                      FathomOperator *op)
+{
+  Operator *data;
+
+  PetscFunctionBegin;
+  PetscCall(MatElementCheck_Private(A));
+  PetscCall(PetscObjectReference((PetscObject)A));
+  PetscCall(PetscNew(&data));
+  *data = (Operator){A, scale};
+  PetscCall(PetscNew(op));
+  **op = (struct _n_FathomOperator){.mult          = OperatorMult,
+                                    .multtranspose = OperatorMultTranspose,
+                                    .destroy       = OperatorDestroy,
+                                    .precision     = precision,
+                                    .m             = A->rmap->n,
+                                    .n             = A->cmap->n,
+                                    .data          = data};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCreateElement_Private(DM rows, DM columns, FathomTensor tensor, Mat *A)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomRegisterAll());
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)rows), A));
+  PetscCall(MatSetLayoutsFromDMs_Private(*A, rows, columns));
+  PetscCall(MatSetType(*A, MATELEMENT));
+  PetscCall(MatElementSetOperator_Private(*A, rows, columns, tensor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMatLowerDegree_Element(Mat A, DM lower, MatReuse reuse, Mat *B)
+{
+  const Mat_Element *element = (Mat_Element *)A->data;
+
+  PetscFunctionBegin;
+  PetscCall(MatElementCheck_Private(A));
+  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatCreateElement_Private(lower, lower, element->tensor, B));
+  else if (((Mat_Element *)(*B)->data)->tensor != element->tensor)
+    PetscCall(MatElementSetOperator_Private(*B, lower, lower, element->tensor));
+  PetscCall(PetscObjectStateIncrease((PetscObject)*B));
+  PetscCall(MatSetOption(*B, MAT_SYMMETRIC, PetscBool3ToBool(A->symmetric)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatZeroEntries_Element(Mat A)
+{
+  const Mat_Element *element = (Mat_Element *)A->data;
+
+  PetscFunctionBegin;
+  if (element->tensor) PetscCall(FathomTensorSetStructure(element->tensor, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatDuplicate_Element(Mat A, MatDuplicateOption option, Mat *B)
+{
+  const Mat_Element *element = (Mat_Element *)A->data;
+  FathomTensor       tensor;
+
+  PetscFunctionBegin;
+  PetscCall(MatElementCheck_Private(A));
+  if (option == MAT_COPY_VALUES) PetscCall(FathomTensorDuplicate(element->tensor, &tensor));
+  else
+    PetscCall(FathomTensorCreate(element->tensor->geometry, element->tensor->layout.nRows,
+                                 element->tensor->layout.nColumns, &tensor));
+  PetscCall(MatCreateElement_Private(element->rows.dm, element->columns.dm, tensor, B));
+  PetscCall(FathomTensorDestroy(&tensor));
+  PetscCall(MatElementSetPrecision(*B, element->precision));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* DMCreateMatrix() inserts zeros, to fix a pattern. */
+static PetscErrorCode MatSetValues_Element(PETSC_UNUSED Mat A, PetscInt m, PETSC_UNUSED const PetscInt rows[],
+                                           PetscInt n, PETSC_UNUSED const PetscInt columns[],
+                                           const PetscScalar values[], PETSC_UNUSED InsertMode mode)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 0; values && k < m * n; k++)
+    PetscCheck(values[k] == 0, PETSC_COMM_SELF, PETSC_ERR_SUP,
+               "A MATELEMENT has no entries to set; it gets its values from FathomFormComputeBlock()");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatSetFromOptions_Element(Mat A, PetscOptionItems PetscOptionsObject)
+{
+  FathomPrecision precision = ((Mat_Element *)A->data)->precision;
+
+  PetscFunctionBegin;
+  PetscOptionsHeadBegin(PetscOptionsObject, "Element operator options");
+  PetscCall(PetscOptionsEnum("-mat_element_precision", "Precision of the products", "MatElementSetPrecision",
+                             FathomPrecisions, (PetscEnum)precision, (PetscEnum *)&precision, NULL));
+  PetscOptionsHeadEnd();
+  PetscCall(MatElementSetPrecision(A, precision));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatView_Element(Mat A, PetscViewer viewer)
+{
+  const Mat_Element *element = (Mat_Element *)A->data;
+  PetscViewerFormat  format;
+  PetscBool          ascii;
+  PetscInt           nValues;
+  Mat                assembled;
+
+  PetscFunctionBegin;
+  if (!element->tensor) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  PetscCall(PetscViewerGetFormat(viewer, &format));
+  if (ascii && (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL)) {
+    PetscCall(MatElementGetValuesPerPoint(A, &nValues));
+    PetscCall(PetscViewerASCIIPrintf(
+      viewer, "degree %" PetscInt_FMT " by %" PetscInt_FMT ", %d points a cell, %" PetscInt_FMT " values a point\n",
+      element->rows.space->element.degree, element->columns.space->element.degree, element->tensor->layout.nPoints,
+      nValues));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "products in %s precision\n", FathomPrecisions[element->precision]));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MatConvert_Element(A, MATAIJ, MAT_INITIAL_MATRIX, &assembled));
+  PetscCall(MatView(assembled, viewer));
+  PetscCall(MatDestroy(&assembled));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatElementSetPrecision_Element(Mat A, FathomPrecision precision)
+{
+  PetscFunctionBegin;
+  ((Mat_Element *)A->data)->precision = precision;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatElementGetPrecision_Element(Mat A, FathomPrecision *precision)
+{
+  PetscFunctionBegin;
+  *precision = ((Mat_Element *)A->data)->precision;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatElementGetValuesPerPoint_Element(Mat A, PetscInt *n)
+{
+  PetscFunctionBegin;
+  PetscCall(MatElementCheck_Private(A));
+  *n = ((Mat_Element *)A->data)->tensor->layout.size;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, n, 1, MPIU_INT, MPI_MAX, PetscObjectComm((PetscObject)A)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatElementSetPrecision - Sets the precision in which a `MATELEMENT` computes its products
+
+  Logically Collective
+
+  Input Parameters:
++ A         - the matrix
+- precision - `FATHOM_PRECISION_DOUBLE`, the default, or `FATHOM_PRECISION_SINGLE`
+
+  Options Database Key:
+. -mat_element_precision (double|single) - the precision
+
+  Level: intermediate
+
+  Note:
+  Its diagonal and the matrices assembled from it stay in double precision, and `PCPMG` chooses its own.
+
+.seealso: `MATELEMENT`, `MatElementGetPrecision()`
+@*/
+PetscErrorCode MatElementSetPrecision(Mat A, FathomPrecision precision)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
+  PetscValidLogicalCollectiveEnum(A, precision, 2);
+  PetscTryMethod(A, "MatElementSetPrecision_C", (Mat, FathomPrecision), (A, precision));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatElementGetPrecision - Gets the precision in which a `MATELEMENT` computes its products
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. precision - the precision
+
+  Level: intermediate
+
+.seealso: `MATELEMENT`, `MatElementSetPrecision()`
+@*/
+PetscErrorCode MatElementGetPrecision(Mat A, FathomPrecision *precision)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
+  PetscAssertPointer(precision, 2);
+  PetscUseMethod(A, "MatElementGetPrecision_C", (Mat, FathomPrecision *), (A, precision));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatElementGetValuesPerPoint - Gets how many numbers a `MATELEMENT` stores at each quadrature point
+
+  Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. n - the most on any rank; 0 for a matrix that is zero
+
+  Level: advanced
+
+.seealso: `MATELEMENT`
+@*/
+PetscErrorCode MatElementGetValuesPerPoint(Mat A, PetscInt *n)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
+  PetscAssertPointer(n, 2);
+  PetscUseMethod(A, "MatElementGetValuesPerPoint_C", (Mat, PetscInt *), (A, n));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ComposeMethods(Mat A, PetscBool add)
+{
+  const PetscObject object = (PetscObject)A;
+
+  PetscFunctionBegin;
+  PetscCall(
+    PetscObjectComposeFunction(object, "MatElementSetPrecision_C", add ? MatElementSetPrecision_Element : NULL));
+  PetscCall(
+    PetscObjectComposeFunction(object, "MatElementGetPrecision_C", add ? MatElementGetPrecision_Element : NULL));
+  PetscCall(PetscObjectComposeFunction(object, "MatElementGetValuesPerPoint_C",
+                                       add ? MatElementGetValuesPerPoint_Element : NULL));
+  PetscCall(
+    PetscObjectComposeFunction(object, FATHOM_MAT_CREATE_OPERATOR, add ? FathomMatCreateOperator_Element : NULL));
+  PetscCall(PetscObjectComposeFunction(object, FATHOM_MAT_BOUND_ROW_SUMS, add ? FathomMatBoundRowSums_Element : NULL));
+  PetscCall(PetscObjectComposeFunction(object, FATHOM_MAT_LOWER_DEGREE, add ? FathomMatLowerDegree_Element : NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatDestroy_Element(Mat A)
+{
+  Mat_Element *element = (Mat_Element *)A->data;
+
+  PetscFunctionBegin;
+  PetscCall(FathomSideReset(&element->rows));
+  PetscCall(FathomSideReset(&element->columns));
+  PetscCall(FathomTensorDestroy(&element->tensor));
+  PetscCall(FathomFree(&element->schedule));
+  PetscCall(FathomFree(&element->scratch.data));
+  PetscCall(FathomFree(&element->vectors.data));
+  PetscCall(PetscFree(A->data));
+  PetscCall(ComposeMethods(A, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*MC
+  MATELEMENT - "element" - A block of a PDE's linearization that is applied cell by cell, never assembled
+
+  Options Database Key:
+. -mat_element_precision (double|single) - the precision of its products
+
+  Level: beginner
+
+  Notes:
+  `FathomFormComputeBlock()` gives it its values: a few numbers at each quadrature point. It has products, a diagonal,
+  and `MatConvert()` to the assembled types. `PCPMG` and `PCGMG` precondition it.
+
+  From degree 2 on it is smaller and faster than an assembled matrix; for linear elements it is slower.
+
+.seealso: `FathomForm`, `FathomFormCreateMatrix()`, `MatElementSetPrecision()`, `PCPMG`
+M*/
+PetscErrorCode MatCreate_Element(Mat A)
+{
+  Mat_Element *element;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&element));
+  A->data                  = element;
+  A->ops->mult             = MatMult_Element;
+  A->ops->multtranspose    = MatMultTranspose_Element;
+  A->ops->multadd          = MatMultAdd_Element;
+  A->ops->multtransposeadd = MatMultTransposeAdd_Element;
+  A->ops->getdiagonal      = MatGetDiagonal_Element;
+  A->ops->zeroentries      = MatZeroEntries_Element;
+  A->ops->duplicate        = MatDuplicate_Element;
+  A->ops->convert          = MatConvert_Element;
+  A->ops->setvalues        = MatSetValues_Element;
+  A->ops->setfromoptions   = MatSetFromOptions_Element;
+  A->ops->view             = MatView_Element;
+  A->ops->destroy          = MatDestroy_Element;
+  PetscCall(ComposeMethods(A, PETSC_TRUE));
+  PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATELEMENT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

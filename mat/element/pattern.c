@@ -1,0 +1,303 @@
+/* Builds a FathomPattern, row by row, from the cells around each dof. */
+#include "mat/element/pattern.h"
+#include <petscmat.h>
+
+typedef struct {
+  FathomSpace rows, columns;
+  PetscInt    nRows;               /* owned and ghost */
+  PetscInt    rowSize, columnSize; /* of a cell's matrix */
+  PetscInt   *first, *incidences;  /* CSR: for each row, cell * rowSize + its row in that cell's matrix */
+  PetscInt   *seen;                /* for each column dof, the visit that last met it */
+  PetscInt    visit;
+  PetscInt   *receivedStart, *received; /* CSR: for each owned row, the global columns that other ranks add to */
+  PetscInt   *row;                      /* the global columns of the current row */
+} Builder;
+
+/* The dofs of a cell lie FATHOM_BATCH apart. */
+static const int *CellDofs(FathomSpace space, PetscInt size, PetscInt cell)
+{
+  return &space->dofs[(size_t)(cell / FATHOM_BATCH) * size * FATHOM_BATCH + cell % FATHOM_BATCH];
+}
+
+static PetscErrorCode FindIncidences(Builder *b)
+{
+  PetscInt size;
+
+  PetscFunctionBegin;
+  PetscCall(PetscIntMultError(b->rows->nCells, b->rowSize, &size));
+  PetscCall(PetscCalloc1(b->nRows + 2, &b->first));
+  PetscCall(PetscMalloc1(size, &b->incidences));
+  for (PetscInt pass = 0; pass < 2; pass++) {
+    for (PetscInt cell = 0; cell < b->rows->nCells; cell++) {
+      const int *dofs = CellDofs(b->rows, b->rowSize, cell);
+
+      for (PetscInt i = 0; i < b->rowSize; i++) {
+        const int row = dofs[i * FATHOM_BATCH];
+
+        if (row >= b->nRows) continue;
+        if (pass) b->incidences[b->first[row + 1]++] = cell * b->rowSize + i;
+        else b->first[row + 2]++;
+      }
+    }
+    for (PetscInt row = 0; !pass && row < b->nRows; row++) b->first[row + 2] += b->first[row + 1];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Fills b->row with the distinct columns of a row, in order if asked. */
+static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, PetscInt *length)
+{
+  const PetscInt nColumns = b->columns->nOwned + b->columns->nGhosts;
+  PetscInt       n        = 0;
+
+  PetscFunctionBegin;
+  b->visit++;
+  for (PetscInt k = b->first[row]; k < b->first[row + 1]; k++) {
+    const int *dofs = CellDofs(b->columns, b->columnSize, b->incidences[k] / b->rowSize);
+
+    for (PetscInt j = 0; j < b->columnSize; j++) {
+      const int column = dofs[j * FATHOM_BATCH];
+
+      if (column >= nColumns || b->seen[column] == b->visit) continue;
+      b->seen[column] = b->visit;
+      b->row[n++]     = FathomSpaceGlobalIndex(b->columns, column);
+    }
+  }
+  if (row < b->rows->nOwned) {
+    for (PetscInt k = b->receivedStart[row]; k < b->receivedStart[row + 1]; k++, sorted = PETSC_TRUE)
+      b->row[n++] = b->received[k];
+  }
+  if (sorted) PetscCall(PetscSortRemoveDupsInt(&n, b->row));
+  *length = n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Makes room in b->row for the longest row, before its repeated columns are removed. */
+static PetscErrorCode ReserveRow(Builder *b)
+{
+  PetscInt most = 0;
+
+  PetscFunctionBegin;
+  for (PetscInt row = 0; row < b->nRows; row++) {
+    const PetscInt nReceived = row < b->rows->nOwned ? b->receivedStart[row + 1] - b->receivedStart[row] : 0;
+
+    most = PetscMax(most, (b->first[row + 1] - b->first[row]) * b->columnSize + nReceived);
+  }
+  PetscCall(PetscFree(b->row));
+  PetscCall(PetscMalloc1(most, &b->row));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sends the columns of the ghost rows to their owners, over the star forest that their values will take. */
+static PetscErrorCode ExchangeGhostRows(Builder *b, FathomPattern pattern)
+{
+  const PetscInt     nOwned = b->rows->nOwned, nGhosts = b->rows->nGhosts;
+  PetscSF            rowSF;
+  const PetscSFNode *owners;
+  PetscSFNode       *slots;
+  PetscInt          *lengths, *offsets, *next, *sent;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc3(nGhosts, &lengths, nGhosts, &offsets, nOwned, &next));
+  for (PetscInt g = 0; g < nGhosts; g++) {
+    PetscCall(CollectRow(b, nOwned + g, PETSC_FALSE, &lengths[g]));
+    PetscCall(PetscIntSumError(pattern->nSent, lengths[g], &pattern->nSent));
+  }
+  PetscCall(PetscSFCreate(b->rows->comm, &rowSF));
+  PetscCall(PetscSFSetGraphLayout(rowSF, b->rows->layout, nGhosts, NULL, PETSC_OWN_POINTER, b->rows->ghosts));
+  PetscCall(PetscSFReduceBegin(rowSF, MPIU_INT, lengths, &b->receivedStart[1], MPI_SUM));
+  PetscCall(PetscSFReduceEnd(rowSF, MPIU_INT, lengths, &b->receivedStart[1], MPI_SUM));
+  for (PetscInt row = 0; row < nOwned; row++) {
+    next[row] = b->receivedStart[row];
+    PetscCall(PetscIntSumError(next[row], b->receivedStart[row + 1], &b->receivedStart[row + 1]));
+  }
+  pattern->nReceived = b->receivedStart[nOwned];
+  PetscCall(PetscSFFetchAndOpBegin(rowSF, MPIU_INT, next, lengths, offsets, MPI_SUM));
+  PetscCall(PetscSFFetchAndOpEnd(rowSF, MPIU_INT, next, lengths, offsets, MPI_SUM));
+
+  PetscCall(PetscSFGetGraph(rowSF, NULL, NULL, NULL, &owners));
+  PetscCall(PetscMalloc1(pattern->nSent, &slots));
+  PetscCall(PetscMalloc1(pattern->nSent, &sent));
+  PetscCall(PetscMalloc1(pattern->nReceived, &b->received));
+  for (PetscInt g = 0, k = 0; g < nGhosts; g++) {
+    PetscCall(CollectRow(b, nOwned + g, PETSC_TRUE, &lengths[g]));
+    for (PetscInt j = 0; j < lengths[g]; j++, k++) {
+      slots[k] = (PetscSFNode){owners[g].rank, offsets[g] + j};
+      sent[k]  = b->row[j];
+    }
+  }
+  PetscCall(PetscSFCreate(b->rows->comm, &pattern->sf));
+  PetscCall(PetscSFSetFromOptions(pattern->sf));
+  PetscCall(PetscSFSetGraph(pattern->sf, pattern->nReceived, pattern->nSent, NULL, PETSC_OWN_POINTER, slots,
+                            PETSC_OWN_POINTER));
+  PetscCall(PetscSFReduceBegin(pattern->sf, MPIU_INT, sent, b->received, MPI_REPLACE));
+  PetscCall(PetscSFReduceEnd(pattern->sf, MPIU_INT, sent, b->received, MPI_REPLACE));
+  PetscCall(PetscFree(sent));
+  PetscCall(PetscSFDestroy(&rowSF));
+  PetscCall(PetscFree3(lengths, offsets, next));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Refuses what cannot be counted, before the memory for it is taken. */
+static PetscErrorCode CountEntries(Builder *b, FathomPattern pattern)
+{
+  PetscInt64 total                        = pattern->nSent;
+  char       fault[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(b->rows->nOwned + 1, &pattern->start));
+  for (PetscInt row = 0, n = 0; row < b->rows->nOwned && !fault[0]; row++) {
+    PetscCall(CollectRow(b, row, PETSC_FALSE, &n));
+    total += n;
+    if (n >= FATHOM_NO_PLACE)
+      PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                              "A row has %" PetscInt_FMT " entries, and at most %d can be assembled", n,
+                              FATHOM_NO_PLACE - 1));
+    else if (total > PETSC_INT_MAX)
+      PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                              "A rank would hold more than %" PetscInt_FMT
+                              " nonzeros: use more ranks, 64-bit indices or the Mat type element",
+                              PETSC_INT_MAX));
+    else pattern->start[row + 1] = pattern->start[row] + n;
+  }
+  PetscCall(FathomCheckAllRanks(b->rows->comm, PETSC_ERR_SUP, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A sorted row of n columns, of which those from low to high - 1 are stored first. */
+typedef struct {
+  const PetscInt *columns;
+  PetscInt        n, low, high;
+} Row;
+
+static FathomPlace PlaceOf(const Row *row, PetscInt k)
+{
+  return (FathomPlace)(k < row->low ? k + row->high - row->low : k < row->high ? k - row->low : k);
+}
+
+static PetscErrorCode FindPlace(const Row *row, PetscInt column, FathomPlace *place)
+{
+  PetscInt k;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFindInt(column, row->n, row->columns, &k));
+  *place = PlaceOf(row, k);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Fills in the places of one row in the matrices of all its cells. `owned` is scratch, for each owned column. */
+static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row *row, FathomPlace owned[],
+                                   FathomPlace places[])
+{
+  const FathomSpace columns = b->columns;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < row->n; k++) {
+    if (row->columns[k] >= columns->layout->rstart && row->columns[k] < columns->layout->rend)
+      owned[row->columns[k] - columns->layout->rstart] = PlaceOf(row, k);
+  }
+  for (PetscInt k = b->first[number]; k < b->first[number + 1]; k++) {
+    const int   *dofs  = CellDofs(columns, b->columnSize, b->incidences[k] / b->rowSize);
+    FathomPlace *place = &places[(size_t)b->incidences[k] * b->columnSize];
+
+    for (PetscInt j = 0; j < b->columnSize; j++) {
+      const int column = dofs[j * FATHOM_BATCH];
+
+      if (column < columns->nOwned) place[j] = owned[column];
+      else if (column < columns->nOwned + columns->nGhosts)
+        PetscCall(FindPlace(row, FathomSpaceGlobalIndex(columns, column), &place[j]));
+      else place[j] = FATHOM_NO_PLACE;
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
+{
+  const PetscInt nOwned = b->rows->nOwned, nReceived = pattern->nReceived;
+  const size_t   nPlaces = (size_t)b->rows->nCells * b->rowSize * b->columnSize;
+  PetscInt      *diagonalStart, *offDiagonalStart;
+  FathomPlace   *places, *owned, *receivedPlaces;
+  int           *receivedRows;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(pattern->start[nOwned], &pattern->columns));
+  PetscCall(PetscCalloc6(b->nRows + 1, &diagonalStart, nOwned + 1, &offDiagonalStart, nPlaces, &places,
+                         b->columns->nOwned, &owned, nReceived, &receivedRows, nReceived, &receivedPlaces));
+  for (PetscInt number = 0; number < b->nRows; number++) {
+    Row row = {.columns = b->row};
+
+    PetscCall(CollectRow(b, number, PETSC_TRUE, &row.n));
+    row.high = row.n;
+    if (number < nOwned) {
+      while (row.low < row.n && b->row[row.low] < b->columns->layout->rstart) row.low++;
+      while (row.high > row.low && b->row[row.high - 1] >= b->columns->layout->rend) row.high--;
+      offDiagonalStart[number + 1] = offDiagonalStart[number] + row.n - (row.high - row.low);
+      if (row.n) PetscCall(PetscArraycpy(&pattern->columns[pattern->start[number]], b->row, row.n));
+      for (PetscInt k = b->receivedStart[number]; k < b->receivedStart[number + 1]; k++) {
+        receivedRows[k] = (int)number;
+        PetscCall(FindPlace(&row, b->received[k], &receivedPlaces[k]));
+      }
+    }
+    diagonalStart[number + 1] = diagonalStart[number] + row.high - row.low;
+    PetscCall(PlaceEntries(b, number, &row, owned, places));
+  }
+  pattern->nDiagonal    = diagonalStart[nOwned];
+  pattern->nOffDiagonal = offDiagonalStart[nOwned];
+  PetscCall(FathomMallocCopy((b->nRows + 1) * sizeof(PetscInt), diagonalStart, &pattern->diagonalStart));
+  PetscCall(FathomMallocCopy((nOwned + 1) * sizeof(PetscInt), offDiagonalStart, &pattern->offDiagonalStart));
+  PetscCall(FathomMallocCopy(nPlaces * sizeof(FathomPlace), places, &pattern->places));
+  PetscCall(FathomMallocCopy(nReceived * sizeof(int), receivedRows, &pattern->receivedRows));
+  PetscCall(FathomMallocCopy(nReceived * sizeof(FathomPlace), receivedPlaces, &pattern->receivedPlaces));
+  PetscCall(PetscFree6(diagonalStart, offDiagonalStart, places, owned, receivedRows, receivedPlaces));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomPatternFree_Private(FathomCtxAddress address)
+{
+  FathomPattern pattern = *(FathomPattern *)address;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFree(pattern->start));
+  PetscCall(PetscFree(pattern->columns));
+  PetscCall(PetscSFDestroy(&pattern->sf));
+  PetscCall(FathomFree(&pattern->diagonalStart));
+  PetscCall(FathomFree(&pattern->offDiagonalStart));
+  PetscCall(FathomFree(&pattern->places));
+  PetscCall(FathomFree(&pattern->receivedRows));
+  PetscCall(FathomFree(&pattern->receivedPlaces));
+  PetscCall(PetscFree(pattern));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomPatternGet(FathomSpace rows, FathomSpace columns, FathomPattern *pattern)
+{
+  Builder       b = {.rows = rows, .columns = columns, .nRows = rows->nOwned + rows->nGhosts};
+  PetscLogEvent event;
+  char          key[64];
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(key, sizeof(key), "FathomPattern%" PetscInt64_FMT, columns->section));
+  PetscCall(PetscObjectContainerQuery((PetscObject)rows->handle, key, (void **)pattern));
+  if (*pattern) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscLogEventRegister("MatElemPattern", MAT_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, 0, 0, 0, 0));
+  PetscCall(PetscNew(pattern));
+  b.rowSize    = rows->element.nNodes * rows->element.nComponents;
+  b.columnSize = columns->element.nNodes * columns->element.nComponents;
+  PetscCall(PetscCalloc2(columns->nOwned + columns->nGhosts, &b.seen, rows->nOwned + 1, &b.receivedStart));
+  PetscCall(FindIncidences(&b));
+  PetscCall(ReserveRow(&b));
+  PetscCall(ExchangeGhostRows(&b, *pattern));
+  PetscCall(ReserveRow(&b));
+  PetscCall(CountEntries(&b, *pattern));
+  PetscCall(FillRows(&b, *pattern));
+  PetscCall(PetscFree2(b.seen, b.receivedStart));
+  PetscCall(PetscFree(b.first));
+  PetscCall(PetscFree(b.incidences));
+  PetscCall(PetscFree(b.received));
+  PetscCall(PetscFree(b.row));
+  PetscCall(PetscObjectContainerCompose((PetscObject)rows->handle, key, *pattern, FathomPatternFree_Private));
+  PetscCall(PetscLogEventEnd(event, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

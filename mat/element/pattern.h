@@ -1,0 +1,27 @@
+/* The nonzero pattern of the blocks between two spaces, and where in it each entry of a cell's matrix goes. */
+#pragma once
+
+#include <stdint.h>
+#include "src/fem/space.h"
+
+/* The place of an entry in its row. As in MATMPIAIJ, the columns that the rank owns come first. */
+typedef uint16_t FathomPlace;
+#define FATHOM_NO_PLACE UINT16_MAX /* of a constrained column */
+
+typedef struct _n_FathomPattern *FathomPattern;
+struct _n_FathomPattern {
+  PetscInt *start, *columns; /* the owned rows as CSR with global columns */
+  PetscInt  nDiagonal, nOffDiagonal;
+  PetscInt  nSent, nReceived; /* entries of ghost rows */
+  PetscSF   sf;               /* from those sent to those received */
+
+  /* In kernel memory */
+  PetscInt    *diagonalStart;    /* of the owned rows, then, counting on, of the ghost rows */
+  PetscInt    *offDiagonalStart; /* of the owned rows */
+  FathomPlace *places;           /* [cell][row][column] */
+  int         *receivedRows;
+  FathomPlace *receivedPlaces;
+};
+
+/* Collective. The pattern is built once and kept with the space of the rows. */
+FATHOM_INTERN PetscErrorCode FathomPatternGet(FathomSpace rows, FathomSpace columns, FathomPattern *pattern);

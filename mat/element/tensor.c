@@ -1,0 +1,111 @@
+/* The storage of D. */
+#include "mat/element/tensor.h"
+#include "src/linalg/array.h"
+
+static PetscErrorCode FathomTensorFree_Private(FathomCtxAddress address)
+{
+  FathomTensor tensor = *(FathomTensor *)address;
+
+  PetscFunctionBegin;
+  PetscCall(FathomGeometryDestroy(&tensor->geometry));
+  PetscCall(FathomFree(&tensor->values.data));
+  PetscCall(FathomFree(&tensor->single.data));
+  PetscCall(PetscFree(tensor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomTensorCreate(FathomGeometry geometry, PetscInt nRows, PetscInt nColumns, FathomTensor *result)
+{
+  FathomTensor tensor;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&tensor));
+  PetscCall(FathomHandleCreate(PETSC_COMM_SELF, tensor, FathomTensorFree_Private, &tensor->handle));
+  PetscCall(FathomGeometryReference(geometry));
+  tensor->geometry        = geometry;
+  tensor->layout.dim      = geometry->basis.dim;
+  tensor->layout.nPoints  = geometry->basis.nPoints;
+  tensor->layout.nRows    = (int)nRows;
+  tensor->layout.nColumns = (int)nColumns;
+  PetscCall(FathomTensorSetStructure(tensor, 0));
+  *result = tensor;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomTensorDuplicate(FathomTensor tensor, FathomTensor *copy)
+{
+  const size_t bytes = FathomTensorCount(tensor) * sizeof(double);
+
+  PetscFunctionBegin;
+  PetscCall(FathomTensorCreate(tensor->geometry, tensor->layout.nRows, tensor->layout.nColumns, copy));
+  (*copy)->layout = tensor->layout;
+  PetscCall(FathomScratchReserve(&(*copy)->values, bytes));
+  PetscCall(FathomMemcpy((*copy)->values.data, tensor->values.data, bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomTensorReference(FathomTensor tensor)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectReference((PetscObject)tensor->handle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomTensorDestroy(FathomTensor *tensor)
+{
+  PetscFunctionBegin;
+  if (*tensor) PetscCall(PetscObjectDereference((PetscObject)(*tensor)->handle));
+  *tensor = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Appends a part to the layout if it is present, and returns where it starts. */
+static int Append(FathomTensorLayout *layout, unsigned present, int size)
+{
+  if (!present) return -1;
+  layout->size += size;
+  return layout->size - size;
+}
+
+PetscErrorCode FathomTensorSetStructure(FathomTensor tensor, unsigned structure)
+{
+  FathomTensorLayout *layout = &tensor->layout;
+  const int           dim = layout->dim, pairs = layout->nRows * layout->nColumns, n = layout->nRows * dim;
+  const int           sizes[] = {[FATHOM_STORAGE_SCALAR]    = 1,
+                                 [FATHOM_STORAGE_SYMMETRIC] = n * (n + 1) / 2,
+                                 [FATHOM_STORAGE_GENERAL]   = pairs * dim * dim};
+
+  PetscFunctionBegin;
+  if (structure & FATHOM_TENSOR_GG_SKEW) layout->storage = FATHOM_STORAGE_GENERAL;
+  else if ((structure & FATHOM_TENSOR_ANISOTROPIC) || !tensor->geometry->affine)
+    layout->storage = FATHOM_STORAGE_SYMMETRIC;
+  else layout->storage = FATHOM_STORAGE_SCALAR;
+  layout->size = 0;
+  layout->vv   = Append(layout, structure & FATHOM_TENSOR_VV, pairs);
+  layout->vg   = Append(layout, structure & FATHOM_TENSOR_VG, pairs * dim);
+  layout->gv   = Append(layout, structure & FATHOM_TENSOR_GV, pairs * dim);
+  layout->gg   = Append(layout, structure & FATHOM_TENSOR_GG, sizes[layout->storage]);
+  tensor->unit = 0;
+  PetscCall(FathomScratchReserve(&tensor->values, FathomTensorCount(tensor) * sizeof(double)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomTensorRound(FathomTensor tensor)
+{
+  const size_t  count = FathomTensorCount(tensor), most = INT_MAX; /* D may have more entries than a PetscInt counts */
+  const double *values  = (const double *)tensor->values.data;
+  PetscReal     largest = 0, size = 0;
+
+  PetscFunctionBegin;
+  if (tensor->unit != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomScratchReserve(&tensor->single, count * sizeof(float)));
+  for (size_t k = 0; k < count; k += most) {
+    PetscCall(FathomArrayMaxAbs((PetscInt)PetscMin(most, count - k), &values[k], &size));
+    largest = PetscMax(largest, size);
+  }
+  tensor->unit = FathomUnitScale(largest);
+  for (size_t k = 0; k < count; k += most)
+    PetscCall(FathomArrayLoad(FATHOM_PRECISION_SINGLE, (PetscInt)PetscMin(most, count - k), tensor->unit, &values[k],
+                              (float *)tensor->single.data + k));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

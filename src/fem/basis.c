@@ -1,0 +1,97 @@
+/* Builds quadrature rules and basis tables. */
+#include "src/fem/basis.h"
+
+static PetscErrorCode SetUpTensorRule(FathomRule *rule)
+{
+  const PetscInt dim = rule->dim, n = rule->degree / 2 + 1;
+  PetscReal      x[FATHOM_MAX_QUADRATURE_DEGREE / 2 + 1], w[FATHOM_MAX_QUADRATURE_DEGREE / 2 + 1];
+
+  PetscFunctionBegin;
+  PetscCall(PetscDTGaussQuadrature(n, -1, 1, x, w));
+  rule->nAxis   = n;
+  rule->nPoints = PetscPowInt(n, dim);
+  PetscCall(PetscMalloc2(rule->nPoints * dim, &rule->points, rule->nPoints, &rule->weights));
+  for (PetscInt q = 0; q < rule->nPoints; q++) {
+    rule->weights[q] = 1;
+    for (PetscInt d = 0, rest = q; d < dim; d++, rest /= n) {
+      rule->points[q * dim + d] = x[rest % n];
+      rule->weights[q] *= w[rest % n];
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomRuleSetUp(DMPolytopeType shape, PetscInt degree, FathomRule *rule)
+{
+  PetscQuadrature  quadrature;
+  const PetscReal *points, *weights;
+
+  PetscFunctionBegin;
+  PetscCheck(degree >= 0 && degree <= FATHOM_MAX_QUADRATURE_DEGREE, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "The degree of a quadrature rule must be from 0 to %d, not %" PetscInt_FMT, FATHOM_MAX_QUADRATURE_DEGREE,
+             degree);
+  rule->dim    = DMPolytopeTypeGetDim(shape);
+  rule->degree = degree;
+  rule->nAxis  = 0;
+  if (shape != DM_POLYTOPE_TRIANGLE && shape != DM_POLYTOPE_TETRAHEDRON) {
+    PetscCall(SetUpTensorRule(rule));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscDTSimplexQuadrature(rule->dim, degree, PETSCDTSIMPLEXQUAD_DEFAULT, &quadrature));
+  PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &rule->nPoints, &points, &weights));
+  PetscCall(PetscMalloc2(rule->nPoints * rule->dim, &rule->points, rule->nPoints, &rule->weights));
+  PetscCall(PetscArraycpy(rule->points, points, rule->nPoints * rule->dim));
+  PetscCall(PetscArraycpy(rule->weights, weights, rule->nPoints));
+  PetscCall(PetscQuadratureDestroy(&quadrature));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomRuleReset(FathomRule *rule)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree2(rule->points, rule->weights));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomBasisSetUp(const FathomElement *element, const FathomRule *rule, FathomBasis *basis)
+{
+  const int dim = (int)element->dim, nNodes = (int)element->nNodes, nPoints = (int)rule->nPoints;
+  /* Differentiating the values at the points is exact only if there are as many points as nodes. */
+  const int    Q = rule->nAxis > element->degree ? (int)rule->nAxis : 0, P = Q ? (int)element->degree + 1 : 0;
+  const size_t size = (size_t)Q * (P + Q) + (size_t)nNodes * (1 + dim) * nPoints;
+  PetscReal   *table, *dense, *values, *gradients, unused[FATHOM_MAX_QUADRATURE_DEGREE / 2 + 1];
+  float       *single;
+
+  PetscFunctionBegin;
+  PetscCheck(element->degree <= FATHOM_MAX_KERNEL_DEGREE, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "The element kernels support degrees up to %d, not %" PetscInt_FMT, FATHOM_MAX_KERNEL_DEGREE,
+             element->degree);
+  *basis = (FathomBasis){
+    .dim = dim, .nComponents = (int)element->nComponents, .nNodes = nNodes, .nPoints = nPoints, .P = P, .Q = Q};
+  PetscCall(PetscCalloc4(size, &table, size, &single, nNodes, &values, nNodes * dim, &gradients));
+  for (int q = 0; q < Q; q++) {
+    FathomLagrangeTabulate(P, element->nodes, dim, rule->points[q * dim], &table[q * P], unused);
+    FathomLagrangeTabulate(Q, rule->points, dim, rule->points[q * dim], unused, &table[Q * P + q * Q]);
+  }
+  dense = &table[Q * (P + Q)];
+  for (int q = 0; q < nPoints; q++) {
+    FathomElementTabulate(element, &rule->points[q * dim], values, gradients);
+    for (int n = 0; n < nNodes; n++) {
+      dense[n * (1 + dim) * nPoints + q] = values[n];
+      for (int a = 0; a < dim; a++) dense[(n * (1 + dim) + 1 + a) * nPoints + q] = gradients[n * dim + a];
+    }
+  }
+  for (size_t i = 0; i < size; i++) single[i] = (float)table[i];
+  PetscCall(FathomMallocCopy(size * sizeof(double), table, &basis->tables[FATHOM_PRECISION_DOUBLE]));
+  PetscCall(FathomMallocCopy(size * sizeof(float), single, &basis->tables[FATHOM_PRECISION_SINGLE]));
+  PetscCall(PetscFree4(table, single, values, gradients));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomBasisReset(FathomBasis *basis)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomFree(&basis->tables[FATHOM_PRECISION_DOUBLE]));
+  PetscCall(FathomFree(&basis->tables[FATHOM_PRECISION_SINGLE]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

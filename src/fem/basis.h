@@ -1,0 +1,32 @@
+/* Quadrature rules, and the tables with which kernels move between an element's nodes and a rule's points. */
+#pragma once
+
+#include "src/fem/space.h"
+
+/* The tables of a cell grow with the square of its nodes. */
+#define FATHOM_MAX_KERNEL_DEGREE     8
+#define FATHOM_MAX_QUADRATURE_DEGREE 21
+
+/* A rule on PETSc's reference cell. On tensor cells it is Gauss's along each axis, numbered with x fastest. */
+typedef struct {
+  PetscInt   dim, degree, nPoints;
+  PetscInt   nAxis; /* points along an axis; 0 on simplices */
+  PetscReal *points, *weights;
+} FathomRule;
+
+FATHOM_INTERN PetscErrorCode FathomRuleSetUp(DMPolytopeType shape, PetscInt degree, FathomRule *rule);
+FATHOM_INTERN PetscErrorCode FathomRuleReset(FathomRule *rule);
+
+/*
+  Kernels take this by value. Its tables, in kernel memory and in both precisions, are one after the other:
+  - interpolation[point][node] along an axis, and differentiation[point][point] of the values at the points;
+  - dense[node][slot][point], where slot 0 is the value and slot 1 + a the derivative along axis a.
+*/
+typedef struct {
+  int   dim, nComponents, nNodes, nPoints;
+  int   P, Q; /* nodes and points along an axis; 0 where the basis is not sum-factorized */
+  void *tables[2];
+} FathomBasis;
+
+FATHOM_INTERN PetscErrorCode FathomBasisSetUp(const FathomElement *element, const FathomRule *rule, FathomBasis *basis);
+FATHOM_INTERN PetscErrorCode FathomBasisReset(FathomBasis *basis);

@@ -1,0 +1,133 @@
+/* Puts a Lagrange space and its Dirichlet conditions on a mesh. */
+#include <fathom/form.h>
+#include "src/fem/basis.h"
+
+/*@
+  FathomDMCreateLagrange - Creates a `DMPLEX` with one continuous Lagrange field on a mesh
+
+  Collective
+
+  Input Parameters:
++ mesh        - the mesh, which may have been refined with `-dm_refine_hierarchy`
+. name        - the name of the field; with an underscore, it is also the prefix of the options
+. nComponents - the components of the field
+- degree      - its degree, unless an option says otherwise
+
+  Output Parameter:
+. dm - the space; it shares the mesh's cells and its coarser meshes
+
+  Options Database Keys:
++ -name_petscspace_degree degree - the degree, from 1 to 8
+. -name_dm_mat_type type         - the type of its matrices; by default that of the mesh
+- -name_dm_vec_type type         - the type of its vectors; by default that of the mesh, or `VECKOKKOS` with `MATAIJKOKKOS`
+
+  Level: beginner
+
+.seealso: `FathomFormSetDMs()`, `FathomDMAddDirichlet()`
+@*/
+PetscErrorCode FathomDMCreateLagrange(DM mesh, const char name[], PetscInt nComponents, PetscInt degree, DM *dm)
+{
+  DMPolytopeType shape;
+  PetscFE        fe;
+  DM             coarse;
+  MatType        matType;
+  PetscBool      given;
+  char           prefix[256], type[256];
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(mesh, DM_CLASSID, 1);
+  PetscAssertPointer(name, 2);
+  PetscAssertPointer(dm, 5);
+  PetscCall(FathomRegisterAll());
+  PetscCall(PetscObjectTypeCompare((PetscObject)mesh, DMPLEX, &given));
+  PetscCheck(given, PetscObjectComm((PetscObject)mesh), PETSC_ERR_ARG_WRONG, "The mesh must be a DMPlex");
+  PetscCall(FathomPlexGetShape(mesh, &shape));
+  PetscCheck(shape != DM_POLYTOPE_UNKNOWN, PetscObjectComm((PetscObject)mesh), PETSC_ERR_SUP,
+             "The mesh must have cells, and all of one shape");
+  PetscCall(DMClone(mesh, dm));
+  PetscCall(DMGetCoarseDM(mesh, &coarse));
+  PetscCall(DMSetCoarseDM(*dm, coarse));
+  PetscCall(PetscObjectSetName((PetscObject)*dm, name));
+  PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "%s_", name));
+  PetscCall(DMSetOptionsPrefix(*dm, prefix));
+
+  /* DMSetFromOptions() would distribute the clone again, away from its mesh. */
+  PetscObjectOptionsBegin((PetscObject)*dm);
+  PetscCall(PetscOptionsRangeInt("-petscspace_degree", "Degree of the elements", "FathomDMCreateLagrange", degree,
+                                 &degree, NULL, 1, FATHOM_MAX_KERNEL_DEGREE));
+  PetscCall(DMGetMatType(*dm, &matType));
+  PetscCall(
+    PetscOptionsString("-dm_mat_type", "Type of the matrices", "DMSetMatType", matType, type, sizeof(type), &given));
+  if (given) {
+    PetscCall(DMSetMatType(*dm, type));
+    PetscCall(PetscStrendswith(type, MATAIJKOKKOS, &given));
+    if (given) PetscCall(DMSetVecType(*dm, VECKOKKOS));
+  }
+  PetscCall(
+    PetscOptionsString("-dm_vec_type", "Type of the vectors", "DMSetVecType", NULL, type, sizeof(type), &given));
+  if (given) PetscCall(DMSetVecType(*dm, type));
+  PetscOptionsEnd();
+
+  PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, DMPolytopeTypeGetDim(shape), nComponents, shape, degree,
+                                        PETSC_DETERMINE, &fe));
+  PetscCall(PetscObjectSetName((PetscObject)fe, name));
+  PetscCall(DMSetField(*dm, 0, NULL, (PetscObject)fe));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(DMCreateDS(*dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Zero(PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscReal time, PETSC_UNUSED const PetscReal x[],
+                           PetscInt nComponents, PetscScalar u[], PETSC_UNUSED void *ctx)
+{
+  for (PetscInt c = 0; c < nComponents; c++) u[c] = 0;
+  return PETSC_SUCCESS;
+}
+
+/*@C
+  FathomDMAddDirichlet - Fixes the field of a `DMPLEX` on labelled faces, and refuses a label value that no face has
+
+  Collective
+
+  Input Parameters:
++ dm          - the space, before its first vector is made
+. name        - the name of the label, such as "Face Sets"
+. nIds        - the number of its values
+. ids         - the values
+. nComponents - the number of components to fix, or 0 for all
+. components  - those components
+. value       - gives all components of the field at a point, or `NULL` for zero
+- ctx         - its context
+
+  Level: beginner
+
+.seealso: `FathomDMCreateLagrange()`, `DMAddBoundary()`
+@*/
+PetscErrorCode FathomDMAddDirichlet(DM dm, const char name[], PetscInt nIds, const PetscInt ids[], PetscInt nComponents,
+                                    const PetscInt components[], PetscSimplePointFn *value, void *ctx)
+{
+  MPI_Comm  comm;
+  DMLabel   label;
+  PetscBool present;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
+  PetscAssertPointer(name, 2);
+  comm = PetscObjectComm((PetscObject)dm);
+  PetscCall(DMHasLabel(dm, name, &present));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &present, 1, MPI_C_BOOL, MPI_LOR, comm));
+  PetscCheck(present, comm, PETSC_ERR_ARG_WRONG, "The mesh has no label \"%s\"", name);
+  PetscCall(DMCreateLabel(dm, name));
+  PetscCall(DMGetLabel(dm, name, &label));
+  for (PetscInt i = 0; i < nIds; i++) {
+    PetscInt size;
+
+    PetscCall(DMLabelGetStratumSize(label, ids[i], &size));
+    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_INT, MPI_MAX, comm));
+    PetscCheck(size, comm, PETSC_ERR_ARG_WRONG,
+               "No face of the mesh has the value %" PetscInt_FMT " in the label \"%s\"", ids[i], name);
+  }
+  PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "dirichlet", label, nIds, ids, 0, nComponents, components,
+                          (PetscVoidFn *)(value ? value : Zero), NULL, ctx, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

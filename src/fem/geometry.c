@@ -1,0 +1,164 @@
+/* Checks the shapes of the cells, finds whether they are affine, and lays them out for kernels. */
+#include "src/fem/geometry.h"
+#include "src/fem/jacobian.h"
+
+/* The gradients of the coordinate element at a set of reference points. */
+static PetscErrorCode TabulateGradients(const FathomElement *element, PetscInt n, const PetscReal points[],
+                                        PetscReal *gradients[])
+{
+  PetscReal *values;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(element->nNodes, &values));
+  PetscCall(PetscMalloc1(n * element->nNodes * element->dim, gradients));
+  for (PetscInt q = 0; q < n; q++)
+    FathomElementTabulate(element, &points[q * element->dim], values,
+                          &(*gradients)[q * element->nNodes * element->dim]);
+  PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The Jacobian lies in the space of the coordinates, so it is constant if it is the same at every node. */
+static PetscBool IsAffine(const FathomCellShapes *shapes, PetscInt cell, const PetscReal atNodes[])
+{
+  const PetscInt   dim = shapes->element.dim, n = shapes->element.nNodes;
+  const PetscReal *nodes = &shapes->nodes[(size_t)cell * n * dim];
+  PetscReal        first[9], jacobian[9], roundoff[3] = {0};
+
+  for (PetscInt i = 0; i < n * dim; i++)
+    roundoff[i % dim] = PetscMax(roundoff[i % dim], 16 * PETSC_MACHINE_EPSILON * PetscAbsReal(nodes[i]));
+  FathomCellShapesMap(shapes, cell, NULL, atNodes, NULL, first);
+  for (PetscInt node = 1; node < n; node++) {
+    FathomCellShapesMap(shapes, cell, NULL, &atNodes[node * n * dim], NULL, jacobian);
+    for (PetscInt i = 0; i < dim * dim; i++) {
+      if (!(PetscAbsReal(jacobian[i] - first[i]) <= roundoff[i / dim])) return PETSC_FALSE;
+    }
+  }
+  return PETSC_TRUE;
+}
+
+/* The sign that the determinant has at n points, or 0 if it has none; and the metric at the first of them. */
+static PetscReal Orientation(const FathomCellShapes *shapes, PetscInt cell, PetscInt n, const PetscReal gradients[],
+                             PetscReal metric[])
+{
+  const int dim  = (int)shapes->element.dim;
+  PetscReal sign = 0, jacobian[9], adjugate[9] = {0}, determinant, trace = 0;
+
+  for (PetscInt q = n - 1; q >= 0; q--) {
+    FathomCellShapesMap(shapes, cell, NULL, &gradients[q * shapes->element.nNodes * dim], NULL, jacobian);
+    FathomAdjugate(dim, jacobian, adjugate, determinant);
+    if (q == n - 1) sign = PetscSignReal(determinant);
+    if (!(sign * determinant > 0) || PetscIsInfReal(determinant)) return 0;
+  }
+  for (int i = 0; i < dim * dim; i++) trace += PetscSqr(adjugate[i]);
+  for (int a = 0, k = 0; a < dim; a++) {
+    for (int b = a; b < dim; b++, k++) {
+      metric[k] = 0;
+      for (int i = 0; i < dim; i++) metric[k] += adjugate[a * dim + i] * adjugate[b * dim + i] / trace;
+    }
+  }
+  return sign;
+}
+
+static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, FathomGeometry geometry)
+{
+  const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes;
+  const size_t   perCell = (size_t)dim * (n + 1) + 1, perMetric = (size_t)dim * (dim + 1) / 2;
+  const size_t   nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
+  PetscReal     *atNodes, *atPoints, *nodes, *metrics;
+  float         *single;
+  char           fault[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  PetscCall(TabulateGradients(&shapes->element, n, shapes->element.nodes, &atNodes));
+  PetscCall(TabulateGradients(&shapes->element, geometry->rule.nPoints, geometry->rule.points, &atPoints));
+  PetscCall(PetscMalloc3(nLanes * perCell, &nodes, nLanes * perMetric, &metrics, nLanes * perMetric, &single));
+  geometry->affine = PETSC_TRUE;
+  for (size_t c = 0; c < nLanes && !fault[0]; c++) {
+    const PetscInt   cell  = PetscMin((PetscInt)c, shapes->nCells - 1);
+    const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
+    const PetscReal *x      = &shapes->nodes[(size_t)cell * n * dim];
+    const PetscBool  affine = IsAffine(shapes, cell, atNodes);
+    PetscReal       *entry = &nodes[batch * perCell * FATHOM_BATCH + lane], metric[6] = {0};
+    const PetscReal  sign = Orientation(shapes, cell, affine ? 1 : geometry->rule.nPoints, atPoints, metric);
+
+    if (sign == 0)
+      PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                              "The cell with a corner at (%g, %g, %g) is flat or tangled: its Jacobian's determinant "
+                              "vanishes or changes sign",
+                              (double)x[0], (double)x[1], dim > 2 ? (double)x[2] : 0.0));
+    if (!affine) geometry->affine = PETSC_FALSE;
+    for (PetscInt a = 0; a < dim; a++) {
+      for (PetscInt node = 0; node < n; node++) entry[(a * n + node) * FATHOM_BATCH] = x[node * dim + a] - x[a];
+      entry[(dim * n + a) * FATHOM_BATCH] = x[a];
+    }
+    entry[(perCell - 1) * FATHOM_BATCH] = (PetscInt)c == cell ? sign : 0;
+    for (size_t k = 0; k < perMetric; k++) {
+      metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
+      single[(batch * perMetric + k) * FATHOM_BATCH + lane]  = (float)metric[k];
+    }
+  }
+  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_ARG_WRONG, fault));
+  PetscCall(FathomMallocCopy(nLanes * perCell * sizeof(double), nodes, &geometry->nodes));
+  if (geometry->affine) {
+    PetscCall(
+      FathomMallocCopy(nLanes * perMetric * sizeof(double), metrics, &geometry->metric[FATHOM_PRECISION_DOUBLE]));
+    PetscCall(FathomMallocCopy(nLanes * perMetric * sizeof(float), single, &geometry->metric[FATHOM_PRECISION_SINGLE]));
+  }
+  PetscCall(PetscFree3(nodes, metrics, single));
+  PetscCall(PetscFree(atPoints));
+  PetscCall(PetscFree(atNodes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
+{
+  FathomGeometry geometry = *(FathomGeometry *)address;
+
+  PetscFunctionBegin;
+  PetscCall(FathomRuleReset(&geometry->rule));
+  PetscCall(FathomBasisReset(&geometry->basis));
+  PetscCall(FathomFree(&geometry->weights));
+  PetscCall(FathomFree(&geometry->nodes));
+  PetscCall(FathomFree(&geometry->metric[FATHOM_PRECISION_DOUBLE]));
+  PetscCall(FathomFree(&geometry->metric[FATHOM_PRECISION_SINGLE]));
+  PetscCall(PetscFree(geometry));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomGeometryCreate(DM dm, PetscInt quadratureDegree, FathomGeometry *result)
+{
+  const MPI_Comm   comm = PetscObjectComm((PetscObject)dm);
+  FathomGeometry   geometry;
+  FathomCellShapes shapes;
+
+  PetscFunctionBegin;
+  PetscCall(FathomCellShapesSetUp(dm, &shapes));
+  PetscCheck(shapes.element.dim > 1, comm, PETSC_ERR_SUP, "The element kernels need a mesh of 2 or 3 dimensions");
+  PetscCall(PetscNew(&geometry));
+  PetscCall(FathomHandleCreate(comm, geometry, FathomGeometryFree_Private, &geometry->handle));
+  geometry->nCells   = shapes.nCells;
+  geometry->nBatches = PetscCeilInt(shapes.nCells, FATHOM_BATCH);
+  PetscCall(FathomRuleSetUp(shapes.element.shape, quadratureDegree, &geometry->rule));
+  PetscCall(FathomMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
+  PetscCall(FathomBasisSetUp(&shapes.element, &geometry->rule, &geometry->basis));
+  PetscCall(LayOut(comm, &shapes, geometry));
+  PetscCall(FathomCellShapesReset(&shapes));
+  *result = geometry;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomGeometryReference(FathomGeometry geometry)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectReference((PetscObject)geometry->handle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomGeometryDestroy(FathomGeometry *geometry)
+{
+  PetscFunctionBegin;
+  if (*geometry) PetscCall(PetscObjectDereference((PetscObject)(*geometry)->handle));
+  *geometry = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
