@@ -6,6 +6,7 @@
 #include <fathom/amgsingle.h>
 #include <fathom/form.h>
 #include <fathom/hints.h>
+#include <fathom/model.h>
 #include <fathom/multigrid.h>
 #include <fathom/points.h>
 #include <fathom/refine.h>

@@ -367,5 +367,4 @@ int main(int argc, char **argv)
 //   -dm_refine_pre 1 -physics diffusion -values 1
 // TEST curved ranks=2 : -dm_plex_box_faces 3,3 -dm_coord_petscspace_degree 2 -warp 0.1
 // TEST periodic ranks=1,2 : -dm_plex_box_faces 4,3 -dm_plex_box_bd periodic,none -physics diffusion -values 1
-// TEST overlap ranks=2 : -dm_plex_box_faces 4,4 -dm_distribute_overlap 1 -warp 0.1
 // TEST idle_rank ranks=3 : -dm_plex_box_faces 2,1

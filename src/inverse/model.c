@@ -1,0 +1,391 @@
+/* FathomModel: its parts and its life cycle. */
+#include "src/inverse/model.h"
+
+PetscClassId FATHOM_MODEL_CLASSID;
+
+#define FathomModelCheckNotSetUp(model)                                                                                \
+  PetscCheck(!(model)->work, PetscObjectComm((PetscObject)(model)), PETSC_ERR_ARG_WRONGSTATE,                          \
+             "Cannot change the parts of a FathomModel once it is set up")
+
+/*@
+  FathomModelCreate - Creates a `FathomModel`
+
+  Collective
+
+  Input Parameter:
+. comm - the communicator of the mesh
+
+  Output Parameter:
+. model - the model, which needs `FathomModelSetPrior()` and `FathomModelAddExperiment()`
+
+  Level: beginner
+
+.seealso: `FathomModel`, `FathomModelSetUpTao()`, `FathomModelDestroy()`
+@*/
+PetscErrorCode FathomModelCreate(MPI_Comm comm, FathomModel *model)
+{
+  PetscFunctionBegin;
+  PetscAssertPointer(model, 2);
+  PetscCall(FathomClassRegister("Fathom Model", &FATHOM_MODEL_CLASSID));
+  PetscCall(PetscHeaderCreate(*model, FATHOM_MODEL_CLASSID, "FathomModel", "Inverse problem", "Fathom", comm,
+                              FathomModelDestroy, FathomModelView));
+  (*model)->incrementalTolerance = 1e-6;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelSetPrior - Sets the prior
+
+  Collective
+
+  Input Parameters:
++ model - the model
+- prior - the prior, on the space of the parameter
+
+  Level: beginner
+
+.seealso: `FathomModel`, `FathomModelGetPrior()`
+@*/
+PetscErrorCode FathomModelSetPrior(FathomModel model, FathomPrior prior)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscValidHeader(prior, 2);
+  FathomModelCheckNotSetUp(model);
+  PetscCall(PetscObjectReference((PetscObject)prior));
+  PetscCall(FathomPriorDestroy(&model->prior));
+  model->prior = prior;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelGetPrior - Gets the prior
+
+  Not Collective
+
+  Input Parameter:
+. model - the model
+
+  Output Parameter:
+. prior - the prior
+
+  Level: beginner
+
+.seealso: `FathomModel`, `FathomModelSetPrior()`
+@*/
+PetscErrorCode FathomModelGetPrior(FathomModel model, FathomPrior *prior)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscAssertPointer(prior, 2);
+  *prior = model->prior;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelAddExperiment - Adds a PDE and the observations of its state
+
+  Collective
+
+  Input Parameters:
++ model  - the model
+. pde    - the PDE
+- misfit - the misfit of its state
+
+  Level: beginner
+
+  Note:
+  All experiments share the parameter, and their misfits add up.
+
+.seealso: `FathomModel`, `FathomModelGetExperiment()`
+@*/
+PetscErrorCode FathomModelAddExperiment(FathomModel model, FathomPDE pde, FathomMisfit misfit)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscValidHeader(pde, 2);
+  PetscValidHeader(misfit, 3);
+  FathomModelCheckNotSetUp(model);
+  PetscCall(PetscObjectReference((PetscObject)pde));
+  PetscCall(PetscObjectReference((PetscObject)misfit));
+  PetscCall(PetscRealloc((model->nExperiments + 1) * sizeof(FathomExperiment), &model->experiments));
+  model->experiments[model->nExperiments++] = (FathomExperiment){.pde = pde, .misfit = misfit};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelGetExperiment - Gets one of the experiments
+
+  Not Collective
+
+  Input Parameters:
++ model - the model
+- e     - the number of the experiment, from 0
+
+  Output Parameters:
++ pde    - its PDE, or pass `NULL`
+- misfit - its misfit, or pass `NULL`
+
+  Level: intermediate
+
+.seealso: `FathomModel`, `FathomModelAddExperiment()`, `FathomModelGetNumExperiments()`
+@*/
+PetscErrorCode FathomModelGetExperiment(FathomModel model, PetscInt e, FathomPDE *pde, FathomMisfit *misfit)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscCheck(e >= 0 && e < model->nExperiments, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+             "There is no experiment %" PetscInt_FMT " among %" PetscInt_FMT, e, model->nExperiments);
+  if (pde) *pde = model->experiments[e].pde;
+  if (misfit) *misfit = model->experiments[e].misfit;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelGetNumExperiments - Gets the number of experiments
+
+  Not Collective
+
+  Input Parameter:
+. model - the model
+
+  Output Parameter:
+. n - the number
+
+  Level: intermediate
+
+.seealso: `FathomModel`, `FathomModelGetExperiment()`
+@*/
+PetscErrorCode FathomModelGetNumExperiments(FathomModel model, PetscInt *n)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscAssertPointer(n, 2);
+  *n = model->nExperiments;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelSetIncrementalTolerance - Sets the relative tolerance of the two solves in a Hessian application
+
+  Logically Collective
+
+  Input Parameters:
++ model - the model
+- rtol  - the tolerance, by default 1e-6; 0 makes them as tight as the forward and adjoint solves
+
+  Options Database Key:
+. -model_incremental_rtol rtol - the tolerance
+
+  Level: intermediate
+
+  Note:
+  `KSPROCG` bears the default. Plain CG on the Hessian needs tighter solves to take as few iterations.
+
+.seealso: `FathomModel`, `FathomModelGetIncrementalTolerance()`
+@*/
+PetscErrorCode FathomModelSetIncrementalTolerance(FathomModel model, PetscReal rtol)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscCheck(rtol >= 0 && rtol < 1, PetscObjectComm((PetscObject)model), PETSC_ERR_ARG_OUTOFRANGE,
+             "The incremental tolerance must be at least 0 and below 1, not %g", (double)rtol);
+  model->incrementalTolerance = rtol;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelGetIncrementalTolerance - Gets the relative tolerance of the two solves in a Hessian application
+
+  Not Collective
+
+  Input Parameter:
+. model - the model
+
+  Output Parameter:
+. rtol - the tolerance
+
+  Level: intermediate
+
+.seealso: `FathomModel`, `FathomModelSetIncrementalTolerance()`
+@*/
+PetscErrorCode FathomModelGetIncrementalTolerance(FathomModel model, PetscReal *rtol)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscAssertPointer(rtol, 2);
+  *rtol = model->incrementalTolerance;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelSetOptionsPrefix - Sets the prefix of a model's own options
+
+  Logically Collective
+
+  Input Parameters:
++ model  - the model
+- prefix - the prefix, without a leading hyphen
+
+  Level: intermediate
+
+.seealso: `FathomModel`, `FathomModelSetFromOptions()`
+@*/
+PetscErrorCode FathomModelSetOptionsPrefix(FathomModel model, const char prefix[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscCall(PetscObjectSetOptionsPrefix((PetscObject)model, prefix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelSetFromOptions - Configures a model, but not its parts, from the options database
+
+  Collective
+
+  Input Parameter:
+. model - the model
+
+  Options Database Key:
+. -model_incremental_rtol rtol - see `FathomModelSetIncrementalTolerance()`
+
+  Level: beginner
+
+.seealso: `FathomModel`, `FathomModelSetOptionsPrefix()`
+@*/
+PetscErrorCode FathomModelSetFromOptions(FathomModel model)
+{
+  PetscReal rtol;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  rtol = model->incrementalTolerance;
+  PetscObjectOptionsBegin((PetscObject)model);
+  PetscCall(PetscOptionsReal("-model_incremental_rtol", "Tolerance of the solves in a Hessian application",
+                             "FathomModelSetIncrementalTolerance", rtol, &rtol, NULL));
+  PetscOptionsEnd();
+  PetscCall(FathomModelSetIncrementalTolerance(model, rtol));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelSetUp - Sets up a model and its parts
+
+  Collective
+
+  Input Parameter:
+. model - the model
+
+  Level: advanced
+
+  Note:
+  The first evaluation calls it. Afterwards the data, the noise, the density's constants and the prior's settings may
+  still change.
+
+.seealso: `FathomModel`
+@*/
+PetscErrorCode FathomModelSetUp(FathomModel model)
+{
+  Vec mean;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  if (model->work) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(model->prior && model->nExperiments, PetscObjectComm((PetscObject)model), PETSC_ERR_ARG_WRONGSTATE,
+             "Call FathomModelSetPrior() and FathomModelAddExperiment() first");
+  for (PetscInt e = 0; e < model->nExperiments; e++) PetscCall(FathomMisfitSetUp(model->experiments[e].misfit));
+  PetscCall(FathomPriorGetMean(model->prior, &mean));
+  for (PetscInt e = 0; e < model->nExperiments; e++) {
+    FathomExperiment *experiment = &model->experiments[e];
+
+    PetscCall(FathomPDECreateVecs(experiment->pde, &experiment->rhs, NULL));
+    for (int k = 0; k < 2; k++) PetscCall(VecDuplicate(experiment->rhs, &experiment->increment[k]));
+    for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
+      PetscCall(VecDuplicate(experiment->rhs, &experiment->u[k]));
+      PetscCall(VecDuplicate(experiment->rhs, &experiment->p[k]));
+    }
+  }
+  for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
+    PetscCall(VecDuplicate(mean, &model->points[k].m));
+    PetscCall(VecDuplicate(mean, &model->points[k].gradient));
+  }
+  PetscCall(VecDuplicate(mean, &model->work));
+  PetscCall(FathomModelCreateHessian_Private(model, PETSC_TRUE, &model->hessian));
+  PetscCall(FathomModelCreateHessian_Private(model, PETSC_FALSE, &model->misfitHessian));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelView - Prints a model and its parts
+
+  Collective
+
+  Input Parameters:
++ model  - the model
+- viewer - an ASCII viewer, or `NULL` for standard output
+
+  Level: beginner
+
+.seealso: `FathomModel`
+@*/
+PetscErrorCode FathomModelView(FathomModel model, PetscViewer viewer)
+{
+  PetscBool ascii;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscCall(FathomViewBegin((PetscObject)model, &viewer, &ascii));
+  if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerASCIIPushTab(viewer));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "incremental solves to %g; %" PetscInt_FMT " Hessian applications so far\n",
+                                   (double)model->incrementalTolerance, model->nApplications));
+  for (PetscInt e = 0; e < model->nExperiments; e++) {
+    PetscCall(FathomPDEView(model->experiments[e].pde, viewer));
+    PetscCall(FathomMisfitView(model->experiments[e].misfit, viewer));
+  }
+  if (model->prior) PetscCall(FathomPriorView(model->prior, viewer));
+  PetscCall(PetscViewerASCIIPopTab(viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelDestroy - Destroys a model
+
+  Collective
+
+  Input Parameter:
+. model - the model
+
+  Level: beginner
+
+.seealso: `FathomModel`, `FathomModelCreate()`
+@*/
+PetscErrorCode FathomModelDestroy(FathomModel *model)
+{
+  PetscFunctionBegin;
+  if (FathomDereference(model)) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt e = 0; e < (*model)->nExperiments; e++) {
+    FathomExperiment *experiment = &(*model)->experiments[e];
+
+    for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&experiment->increment[k]));
+    for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
+      PetscCall(VecDestroy(&experiment->u[k]));
+      PetscCall(VecDestroy(&experiment->p[k]));
+    }
+    PetscCall(VecDestroy(&experiment->rhs));
+    PetscCall(FathomMisfitDestroy(&experiment->misfit));
+    PetscCall(FathomPDEDestroy(&experiment->pde));
+  }
+  for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
+    PetscCall(VecDestroy(&(*model)->points[k].m));
+    PetscCall(VecDestroy(&(*model)->points[k].gradient));
+  }
+  PetscCall(PetscFree((*model)->experiments));
+  PetscCall(VecDestroy(&(*model)->work));
+  PetscCall(FathomModelReleaseHessian_Private(&(*model)->hessian));
+  PetscCall(FathomModelReleaseHessian_Private(&(*model)->misfitHessian));
+  PetscCall(FathomPriorDestroy(&(*model)->prior));
+  PetscCall(PetscHeaderDestroy(model));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,54 @@
+/* The data of a FathomModel. */
+#pragma once
+
+#include "src/inverse/inverse.h"
+
+FATHOM_INTERN PetscClassId FATHOM_MODEL_CLASSID;
+
+/*
+  A model remembers two parameters. The Hessian is taken at the anchor, which the trials of a line search or a trust
+  region leave alone; the trial is the latest other one.
+*/
+enum { FATHOM_ANCHOR, FATHOM_TRIAL, FATHOM_NUM_POINTS };
+
+typedef struct {
+  FathomPDE    pde;
+  FathomMisfit misfit;
+  Vec          u[FATHOM_NUM_POINTS], p[FATHOM_NUM_POINTS];
+  Vec          rhs, increment[2]; /* of the state and of the adjoint */
+} FathomExperiment;
+
+/* How much is known at a parameter. */
+typedef enum { FATHOM_KNOWS_NOTHING, FATHOM_KNOWS_FAILURE, FATHOM_KNOWS_COST, FATHOM_KNOWS_GRADIENT } FathomKnowledge;
+
+typedef struct {
+  FathomKnowledge  knows;
+  PetscObjectState version;     /* of the model's parts, when that was found */
+  Vec              m, gradient; /* with the cost alone, the gradient holds the prior's share */
+  PetscReal        misfit, regularization;
+} FathomModelPoint;
+
+struct _p_FathomModel {
+  PETSCHEADER(int);
+  FathomPrior       prior;
+  PetscInt          nExperiments;
+  FathomExperiment *experiments;
+  PetscReal         incrementalTolerance;
+
+  /* From the set-up */
+  FathomModelPoint points[FATHOM_NUM_POINTS];
+  Vec              work;
+  Mat              hessian, misfitHessian;
+  PetscInt         nApplications;
+};
+
+static inline FathomPDEPoint FathomModelGetPDEPoint(FathomModel model, const FathomExperiment *experiment, int point)
+{
+  return (FathomPDEPoint){experiment->u[point], model->points[point].m, experiment->p[point]};
+}
+
+/* Makes sure that the anchor has its states and adjoints for the present data, or has failed. */
+FATHOM_INTERN PetscErrorCode FathomModelRefreshAnchor_Private(FathomModel model);
+FATHOM_INTERN PetscErrorCode FathomModelCreateHessian_Private(FathomModel model, PetscBool withPrior, Mat *H);
+/* A Hessian that outlives its model must fail cleanly. */
+FATHOM_INTERN PetscErrorCode FathomModelReleaseHessian_Private(Mat *H);

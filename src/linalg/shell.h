@@ -1,0 +1,9 @@
+/* Operators that exist only as their products. */
+#pragma once
+
+#include <petscmat.h>
+#include "src/sys/sys.h"
+
+/* Collective. A symmetric MATSHELL on vectors like `like`. */
+FATHOM_INTERN PetscErrorCode FathomMatCreateSymmetricShell(Vec like, void *ctx, PetscErrorCode (*mult)(Mat, Vec, Vec),
+                                                           Mat *A);
