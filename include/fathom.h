@@ -9,6 +9,7 @@
 #include <fathom/model.h>
 #include <fathom/multigrid.h>
 #include <fathom/points.h>
+#include <fathom/random.h>
 #include <fathom/refine.h>
 #include <fathom/rocg.h>
 #include <fathom/rsncg.h>

@@ -2,29 +2,161 @@
 #pragma once
 
 #include <petscksp.h>
-#include <petscdm.h>
-#include <fathom/sys.h>
+#include <fathom/random.h>
 
 /*S
-  FathomPrior - A Gaussian random field with the precision R = K inv(M) K, where K = gamma stiffness + delta M
+  FathomPrior - A Gaussian random field, given by its mean and its precision R
 
   Level: beginner
 
-.seealso: `FathomPriorCreate()`, `FathomModel`
+.seealso: `FathomPriorCreate()`, `FathomPriorType`, `FathomPriorSample()`, `FathomPriorComputeVariance()`, `FathomModel`
 S*/
 typedef struct _p_FathomPrior *FathomPrior;
 
+/*J
+  FathomPriorType - The name of a kind of prior
+
+  Level: beginner
+
+.seealso: `FathomPriorSetType()`, `FATHOMPRIORBILAPLACIAN`, `FATHOMPRIORLAPLACIAN`
+J*/
+typedef const char *FathomPriorType;
+#define FATHOMPRIORBILAPLACIAN "bilaplacian"
+#define FATHOMPRIORLAPLACIAN   "laplacian"
+
+/*S
+  FathomLowRank - The data's update of a prior: the covariance is inv(R) - U diag(lambda / (1 + lambda)) U^T
+
+  Level: advanced
+
+  Note:
+  `U` has `rank` vectors with U^T R U = I, `RU` their products with R, and every eigenvalue is above -1.
+
+.seealso: `FathomPriorComputeVariance()`
+S*/
+typedef struct {
+  PetscInt         rank;
+  const Vec       *U, *RU;
+  const PetscReal *eigenvalues;
+} FathomLowRank;
+
+/*S
+  FathomVariance - The pointwise variance and the trace of one covariance, with their standard errors
+
+  Level: intermediate
+
+.seealso: `FathomPriorComputeVariance()`
+S*/
+typedef struct {
+  Vec       field, fieldError; /* the caller's vectors, like the mean; each is filled unless NULL */
+  PetscReal relativeError;     /* the root mean square over the dofs of fieldError / field */
+  PetscReal trace, traceError; /* of the covariance times the mass matrix */
+} FathomVariance;
+
+/*E
+  FathomEstimatorReason - Why `FathomPriorComputeVariance()` stopped; negative if it missed its tolerance
+
+  Values:
++ `FATHOM_ESTIMATOR_CONVERGED_RTOL`      - the estimated relative error met the tolerance
+. `FATHOM_ESTIMATOR_CONVERGED_EXACT`     - the result is exact, up to the tolerance of the solves
+. `FATHOM_ESTIMATOR_DIVERGED_MAX_SOLVES` - the solves are spent; the result and its error estimate are valid
+- `FATHOM_ESTIMATOR_DIVERGED_SOLVE`      - a solve failed, and the results are not finite
+
+  Level: intermediate
+E*/
+typedef enum {
+  FATHOM_ESTIMATOR_DIVERGED_SOLVE      = -2,
+  FATHOM_ESTIMATOR_DIVERGED_MAX_SOLVES = -1,
+  FATHOM_ESTIMATOR_ITERATING           = 0,
+  FATHOM_ESTIMATOR_CONVERGED_RTOL      = 1,
+  FATHOM_ESTIMATOR_CONVERGED_EXACT     = 2
+} FathomEstimatorReason;
+FATHOM_EXTERN const char *const *const FathomEstimatorReasons;
+
+/*S
+  FathomEstimate - What `FathomPriorComputeVariance()` returns. Start from `= {0}` and set the vectors that are wanted
+
+  Level: intermediate
+
+.seealso: `FathomPriorComputeVariance()`, `FathomVariance`
+S*/
+typedef struct {
+  FathomVariance        prior, posterior; /* equal if there is no update */
+  PetscInt              solves;           /* with the operator K, by all groups together */
+  FathomEstimatorReason reason;
+} FathomEstimate;
+
+/*S
+  FathomEstimatorMonitorFn - Hears of the progress of `FathomPriorComputeVariance()`; the vectors are not filled yet
+
+  Level: intermediate
+
+.seealso: `FathomPriorSetEstimatorMonitor()`
+S*/
+typedef PetscErrorCode FathomEstimatorMonitorFn(FathomPrior prior, const FathomEstimate *estimate, void *ctx);
+
 FATHOM_EXTERN PetscErrorCode FathomPriorCreate(MPI_Comm, FathomPrior *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetDM(FathomPrior, DM);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetDM(FathomPrior, DM *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetCoefficients(FathomPrior, PetscReal, PetscReal);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetRobin(FathomPrior, PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetQuadratureDegree(FathomPrior, PetscInt);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetType(FathomPrior, FathomPriorType);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetType(FathomPrior, FathomPriorType *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetOptionsPrefix(FathomPrior, const char[]);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetFromOptions(FathomPrior);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetUp(FathomPrior);
 FATHOM_EXTERN PetscErrorCode FathomPriorView(FathomPrior, PetscViewer);
 FATHOM_EXTERN PetscErrorCode FathomPriorDestroy(FathomPrior *);
 
+/* The discretization: a DM with one Lagrange field, or the caller's own K and M */
+FATHOM_EXTERN PetscErrorCode FathomPriorSetDM(FathomPrior, DM);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetDM(FathomPrior, DM *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetOperators(FathomPrior, Mat, Mat);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetOperators(FathomPrior, Mat *, Mat *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetQuadratureDegree(FathomPrior, PetscInt);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetQuadratureDegree(FathomPrior, PetscInt *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetLumped(FathomPrior, PetscBool);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetLumped(FathomPrior, PetscBool *);
+
+/* The measure. The first PetscInt is a component; the setters without one set all components. */
+FATHOM_EXTERN PetscErrorCode FathomPriorSetCoefficients(FathomPrior, PetscReal, PetscReal);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetComponentCoefficients(FathomPrior, PetscInt, PetscReal, PetscReal);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetCoefficients(FathomPrior, PetscInt, PetscReal *, PetscReal *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetCorrelation(FathomPrior, PetscReal, PetscReal);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetComponentCorrelation(FathomPrior, PetscInt, PetscReal, PetscReal);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetCorrelation(FathomPrior, PetscInt, PetscReal *, PetscReal *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetAnisotropy(FathomPrior, PetscInt n, const PetscReal[]);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetAnisotropy(FathomPrior, PetscInt *n, const PetscReal *[]);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetRobin(FathomPrior, PetscBool);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetRobin(FathomPrior, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetConstantMean(FathomPrior, PetscInt n, const PetscReal[]);
+FATHOM_EXTERN PetscErrorCode FathomPriorLoadMean(FathomPrior, const char path[], const char name[]);
 FATHOM_EXTERN PetscErrorCode FathomPriorGetMean(FathomPrior, Vec *);
+
+/* MatMult() with the precision applies R, and MatSolve() the covariance. */
 FATHOM_EXTERN PetscErrorCode FathomPriorGetPrecision(FathomPrior, Mat *);
 FATHOM_EXTERN PetscErrorCode FathomPriorGetMass(FathomPrior, Mat *, Mat *);
+/* Always to the full tolerance, whatever a solver has told the precision, and never by the fixed polynomial. */
+FATHOM_EXTERN PetscErrorCode FathomPriorApplyCovariance(FathomPrior, Vec, Vec);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetKSPs(FathomPrior, KSP *, KSP *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetPolynomialCycles(FathomPrior, PetscInt);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetPolynomialCycles(FathomPrior, PetscInt *);
+
+/* Sample `index` of `seed`. The fluctuation is the sample less the mean; Rx, unless NULL, gets its product with R. */
+FATHOM_EXTERN PetscErrorCode FathomPriorSample(FathomPrior, PetscInt64 seed, PetscInt index, Vec x);
+FATHOM_EXTERN PetscErrorCode FathomPriorSampleFluctuation(FathomPrior, PetscInt64 seed, PetscInt index, Vec x, Vec Rx);
+
+/*
+  The update may be NULL. `across` joins the ranks that have the same place in groups which each hold the whole problem,
+  with the same layout; it is PETSC_COMM_SELF for one group.
+*/
+FATHOM_EXTERN PetscErrorCode FathomPriorComputeVariance(FathomPrior, const FathomLowRank *, MPI_Comm across,
+                                                        FathomEstimate *);
+/* The exact prior and posterior variances of b . m, such as the value at a point. */
+FATHOM_EXTERN PetscErrorCode FathomPriorComputeFunctionalVariance(FathomPrior, const FathomLowRank *, Vec b,
+                                                                  PetscReal *, PetscReal *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorTolerances(FathomPrior, PetscReal rtol, PetscInt maxSolves);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorTolerances(FathomPrior, PetscReal *, PetscInt *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorExact(FathomPrior, PetscBool);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorExact(FathomPrior, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorSeed(FathomPrior, PetscInt64);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorSeed(FathomPrior, PetscInt64 *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorMonitor(FathomPrior, FathomEstimatorMonitorFn *, void *);
+
+FATHOM_EXTERN FathomEstimatorMonitorFn FathomEstimatorMonitorDefault;
