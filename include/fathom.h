@@ -4,8 +4,10 @@
 #include <fathom/sys.h>
 #include <fathom/aijsingle.h>
 #include <fathom/amgsingle.h>
+#include <fathom/ensemble.h>
 #include <fathom/form.h>
 #include <fathom/hints.h>
+#include <fathom/laplace.h>
 #include <fathom/model.h>
 #include <fathom/multigrid.h>
 #include <fathom/points.h>

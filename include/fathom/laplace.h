@@ -1,0 +1,90 @@
+/* FathomLaplace: the low-rank Laplace approximation of a posterior. */
+#pragma once
+
+#include <fathom/ensemble.h>
+#include <fathom/model.h>
+
+/*S
+  FathomLaplace - The Gaussian at a point m with the covariance inv(R) - U diag(lambda / (1 + lambda)) U^T, where
+  H U = R U diag(lambda) holds the largest eigenpairs of the misfit's Hessian H against the prior's precision R
+
+  Level: beginner
+
+.seealso: `FathomLaplaceCreate()`, `FathomLaplaceSolve()`, `FathomModel`, `FathomEnsemble`
+S*/
+typedef struct _p_FathomLaplace *FathomLaplace;
+
+/*E
+  FathomLaplaceReason - How `FathomLaplaceSolve()` ended. With a positive reason there are eigenpairs
+
+  Values:
++ `FATHOM_LAPLACE_DIVERGED_PRIOR`       - a product or a solve with the prior's precision failed
+. `FATHOM_LAPLACE_DIVERGED_HESSIAN`     - a forward, adjoint or incremental solve failed
+. `FATHOM_LAPLACE_UNSOLVED`             - there has been no solve
+. `FATHOM_LAPLACE_CONVERGED`            - the eigenvalues that are left out are below 1, and below the threshold
+. `FATHOM_LAPLACE_CONVERGED_GIVEN`      - the eigenpairs came from `FathomLaplaceSetEigenpairs()`
+. `FATHOM_LAPLACE_CONVERGED_TRUNCATED`  - the spectrum is cut off too early, so that the variances are too large
+. `FATHOM_LAPLACE_CONVERGED_INACCURATE` - some eigenpairs have large residuals, or eigenvalues may be missing
+- `FATHOM_LAPLACE_CONVERGED_INDEFINITE` - the point is no minimum: eigenvalues at or below -1 were found and left out
+
+  Level: beginner
+
+.seealso: `FathomLaplaceGetReason()`
+E*/
+typedef enum {
+  FATHOM_LAPLACE_DIVERGED_PRIOR       = -2,
+  FATHOM_LAPLACE_DIVERGED_HESSIAN     = -1,
+  FATHOM_LAPLACE_UNSOLVED             = 0,
+  FATHOM_LAPLACE_CONVERGED            = 1,
+  FATHOM_LAPLACE_CONVERGED_GIVEN      = 2,
+  FATHOM_LAPLACE_CONVERGED_TRUNCATED  = 3,
+  FATHOM_LAPLACE_CONVERGED_INACCURATE = 4,
+  FATHOM_LAPLACE_CONVERGED_INDEFINITE = 5
+} FathomLaplaceReason;
+FATHOM_EXTERN const char *const *const FathomLaplaceReasons;
+
+FATHOM_EXTERN PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetModel(FathomLaplace laplace, FathomModel model);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetModel(FathomLaplace laplace, FathomModel *model);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetEnsemble(FathomLaplace laplace, FathomEnsemble ensemble);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetEnsemble(FathomLaplace laplace, FathomEnsemble *ensemble);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetOptionsPrefix(FathomLaplace laplace, const char prefix[]);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetFromOptions(FathomLaplace laplace);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceView(FathomLaplace laplace, PetscViewer viewer);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceDestroy(FathomLaplace *laplace);
+
+/* Until one is set, the rank is PETSC_DETERMINE and the threshold 0: no approximation has been asked for. */
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetRank(FathomLaplace laplace, PetscInt rank, PetscReal threshold);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetRank(FathomLaplace laplace, PetscInt *rank, PetscReal *threshold);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetSubspace(FathomLaplace laplace, PetscInt oversampling, PetscInt passes,
+                                                      PetscInt blockSize);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetSubspace(FathomLaplace laplace, PetscInt *oversampling, PetscInt *passes,
+                                                      PetscInt *blockSize);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetGaussNewton(FathomLaplace laplace, PetscBool gaussNewton);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetGaussNewton(FathomLaplace laplace, PetscBool *gaussNewton);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetSeed(FathomLaplace laplace, PetscInt64 seed);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetSeed(FathomLaplace laplace, PetscInt64 *seed);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetMonitor(FathomLaplace laplace, PetscBool monitor);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetMonitor(FathomLaplace laplace, PetscBool *monitor);
+
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSolve(FathomLaplace laplace, Vec m);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetReason(FathomLaplace laplace, FathomLaplaceReason *reason);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetHessianApplications(FathomLaplace laplace, PetscInt *n);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetMean(FathomLaplace laplace, Vec *m);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetEigenpairs(FathomLaplace laplace, PetscInt *n, const PetscReal *values[],
+                                                        const Vec *vectors[]);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetResiduals(FathomLaplace laplace, const PetscReal *residuals[]);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetEigenpairs(FathomLaplace laplace, Vec m, PetscInt n,
+                                                        const PetscReal values[], const Vec vectors[]);
+
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, PetscInt first, PetscInt n,
+                                                 Vec samples[]);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, Vec prior, Vec posterior,
+                                                          PetscReal *error);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeTraces(FathomLaplace laplace, PetscReal *prior, PetscReal *posterior,
+                                                        PetscReal *error);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceProbe(FathomLaplace laplace, const PetscReal x[], PetscInt component,
+                                                PetscReal *mean, PetscReal *priorVariance,
+                                                PetscReal *posteriorVariance);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeKL(FathomLaplace laplace, PetscReal *divergence);
