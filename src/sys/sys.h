@@ -11,9 +11,12 @@
   #define FATHOM_INTERN extern __attribute__((visibility("hidden")))
 #endif
 
-/* An optimized PETSc lacks this variable. With a weak reference a debugging Fathom loads there, and can refuse. */
+/* Not every PETSc has these variables. With weak references Fathom loads into the wrong one, and can say so. */
 #if PetscDefined(USE_DEBUG)
   #pragma weak petscstack
+#endif
+#if PetscDefined(HAVE_KOKKOS)
+  #pragma weak PetscKokkosExecutionSpacePtr
 #endif
 
 /* Prints the reason and returns an error unless the process runs the PETSc that Fathom was built for. */
