@@ -2,6 +2,7 @@
 #pragma once
 
 #include <petscksp.h>
+#include <fathom/ensemble.h>
 #include <fathom/random.h>
 
 /*S
@@ -142,17 +143,16 @@ FATHOM_EXTERN PetscErrorCode FathomPriorGetPolynomialCycles(FathomPrior, PetscIn
 FATHOM_EXTERN PetscErrorCode FathomPriorSample(FathomPrior, PetscInt64 seed, PetscInt index, Vec x);
 FATHOM_EXTERN PetscErrorCode FathomPriorSampleFluctuation(FathomPrior, PetscInt64 seed, PetscInt index, Vec x, Vec Rx);
 
-/*
-  The update may be NULL. `across` joins the ranks that have the same place in groups which each hold the whole problem,
-  with the same layout; it is PETSC_COMM_SELF for one group.
-*/
-FATHOM_EXTERN PetscErrorCode FathomPriorComputeVariance(FathomPrior, const FathomLowRank *, MPI_Comm across,
+/* The update and the ensemble may be NULL. */
+FATHOM_EXTERN PetscErrorCode FathomPriorComputeVariance(FathomPrior, const FathomLowRank *, FathomEnsemble,
                                                         FathomEstimate *);
 /* The exact prior and posterior variances of b . m, such as the value at a point. */
 FATHOM_EXTERN PetscErrorCode FathomPriorComputeFunctionalVariance(FathomPrior, const FathomLowRank *, Vec b,
                                                                   PetscReal *, PetscReal *);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorTolerances(FathomPrior, PetscReal rtol, PetscInt maxSolves);
 FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorTolerances(FathomPrior, PetscReal *, PetscInt *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorSubspace(FathomPrior, PetscInt);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorSubspace(FathomPrior, PetscInt *);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorExact(FathomPrior, PetscBool);
 FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorExact(FathomPrior, PetscBool *);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorSeed(FathomPrior, PetscInt64);
