@@ -45,7 +45,8 @@ case_package() {
   mpiexec -n 2 ./stock "${solver[@]}" -dll_append "$FATHOM_LIBRARY"
 
   ldd "$(command -v subsurface)" | grep -F "=> $scratch/prefix/" | grep libfathom
-  mpiexec -n 2 subsurface -dm_plex_dim 2 -dm_plex_simplex 0 -dm_plex_box_faces 4,4 -summary_file summary.json
+  mpiexec -n 2 subsurface -options_file prefix/share/fathom/tutorials/subsurface.opts -dm_refine_hierarchy 0 \
+    -obs_file prefix/share/fathom/tutorials/data/cube_obs.csv -summary_file summary.json
   grep -E '"converged": *true' summary.json
 }
 
