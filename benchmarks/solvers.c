@@ -7,6 +7,7 @@ static const char help[] =
 
 #include <fathom.h>
 #include <petscksp.h>
+#include "clock.h"
 #include "operators.h"
 
 typedef struct {
@@ -16,23 +17,14 @@ typedef struct {
   PetscReal          residual; /* the true one, relative to the load */
 } Result;
 
-static PetscErrorCode Now(PetscLogDouble *time)
-{
-  PetscFunctionBeginUser;
-  PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
-  PetscCall(PetscTime(time));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* CG, or GMRES with advection, until the residual itself has fallen by 1e-8, so that all columns do the same job. */
 static PetscErrorCode Run(const Operator *op, const char solver[], Mat A, Vec b, Result *result)
 {
   PetscErrorCode (*create)(PC);
-  PetscLogDouble start, middle, end;
-  KSP            ksp;
-  PC             pc;
-  Vec            x, r;
-  PetscReal      size;
+  KSP       ksp;
+  PC        pc;
+  Vec       x, r;
+  PetscReal size;
 
   PetscFunctionBeginUser;
   PetscCall(MatCreateVecs(A, &x, &r));
@@ -50,13 +42,12 @@ static PetscErrorCode Run(const Operator *op, const char solver[], Mat A, Vec b,
   PetscCall(PCGetType(pc, &solver));
   PetscCheck(solver, PETSC_COMM_WORLD, PETSC_ERR_ARG_UNKNOWN_TYPE,
              "A solver is not a PC type, and no option gives it one");
-  PetscCall(Now(&start));
+  PetscCall(Now(&result->setUp));
   PetscCall(KSPSetUp(ksp));
-  PetscCall(Now(&middle));
+  PetscCall(Since(&result->setUp));
+  PetscCall(Now(&result->solve));
   PetscCall(KSPSolve(ksp, b, x));
-  PetscCall(Now(&end));
-  result->setUp = middle - start;
-  result->solve = end - middle;
+  PetscCall(Since(&result->solve));
   PetscCall(KSPGetIterationNumber(ksp, &result->iterations));
   PetscCall(KSPGetConvergedReason(ksp, &result->reason));
   PetscCall(MatResidual(A, b, x, r));
