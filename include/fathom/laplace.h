@@ -80,10 +80,7 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceSetEigenpairs(FathomLaplace laplace, V
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, PetscInt first, PetscInt n,
                                                  Vec samples[]);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y);
-FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, Vec prior, Vec posterior,
-                                                          PetscReal *error);
-FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeTraces(FathomLaplace laplace, PetscReal *prior, PetscReal *posterior,
-                                                        PetscReal *error);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, FathomEstimate *estimate);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceProbe(FathomLaplace laplace, const PetscReal x[], PetscInt component,
                                                 PetscReal *mean, PetscReal *priorVariance,
                                                 PetscReal *posteriorVariance);
