@@ -5,6 +5,7 @@
 #include <fathom/aijsingle.h>
 #include <fathom/amgsingle.h>
 #include <fathom/ensemble.h>
+#include <fathom/field.h>
 #include <fathom/form.h>
 #include <fathom/hints.h>
 #include <fathom/laplace.h>

@@ -1,0 +1,189 @@
+/* Fathom's HDF5 files, through PETSc's viewer. */
+#include "src/io/archive.h"
+#include <petscviewerhdf5.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#define NO_HDF5 "The file \"%s\" needs HDF5, which this PETSc lacks; configure PETSc with --download-hdf5"
+
+#if PetscDefined(HAVE_HDF5)
+  #define PetscCallWithHDF5(call) PetscCall(call)
+#else
+  #define PetscCallWithHDF5(call) SETERRQ(archive->comm, PETSC_ERR_SUP_SYS, NO_HDF5, archive->path)
+  #pragma GCC diagnostic ignored "-Wunused-parameter"
+#endif
+
+static PetscErrorCode RequireHDF5(MPI_Comm comm, const char path[])
+{
+  PetscFunctionBegin;
+  PetscCheck(PetscDefined(HAVE_HDF5), comm, PETSC_ERR_SUP_SYS, NO_HDF5, path);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArchiveCheckWritable(MPI_Comm comm, const char path[])
+{
+  PetscFunctionBegin;
+  PetscCall(RequireHDF5(comm, path));
+  PetscCall(FathomFileCheckWritable(comm, path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PetscViewerHDF5Open() would obey options meant for other files, such as that for single precision. */
+static PetscErrorCode OpenViewer(FathomArchive *archive, const char path[], PetscFileMode mode)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscViewerCreate(archive->comm, &archive->viewer));
+  PetscCall(PetscViewerSetType(archive->viewer, PETSCVIEWERHDF5));
+  PetscCall(PetscViewerFileSetMode(archive->viewer, mode));
+  PetscCall(PetscViewerFileSetName(archive->viewer, path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArchiveCreate(MPI_Comm comm, const char path[], FathomArchive *archive)
+{
+  PetscInt version = FATHOM_ARCHIVE_VERSION;
+
+  PetscFunctionBegin;
+  *archive = (FathomArchive){.comm = comm, .path = path, .writing = PETSC_TRUE};
+  PetscCall(RequireHDF5(comm, path));
+  PetscCall(FathomFileOpen(comm, path, &archive->file));
+  PetscCall(OpenViewer(archive, archive->file.partial, FILE_MODE_WRITE));
+  PetscCall(FathomArchiveAttribute(archive, "", "fathom_format", PETSC_INT, &version));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* HDF5 meets a bad file with pages of diagnostics. Its superblock says how long the file should be. */
+static const char *WhyUnreadable(const char path[])
+{
+  static const char signature[] = "\211HDF\r\n\032\n";
+  unsigned char     head[64]    = {0};
+  struct stat       status;
+  FILE             *stream;
+  size_t            n, width, at;
+  uint64_t          end = 0;
+
+  if (stat(path, &status)) return strerror(errno);
+  if (!S_ISREG(status.st_mode)) return "it is not a regular file";
+  stream = fopen(path, "rb");
+  if (!stream) return strerror(errno);
+  n = fread(head, 1, sizeof(head), stream);
+  (void)fclose(stream);
+  if (memcmp(head, signature, PetscMin(n, sizeof(signature) - 1)) != 0) return "it is not an HDF5 file";
+  width = PetscMin(head[8] < 2 ? head[13] : head[9], sizeof(end));
+  at    = (head[8] == 0 ? 24 : head[8] == 1 ? 28 : 12) + 2 * width;
+  for (size_t i = width; i-- > 0;) end = end << 8 | head[at + i];
+  return n < sizeof(head) || (uint64_t)status.st_size < end ? "it is truncated" : NULL;
+}
+
+PetscErrorCode FathomArchiveOpen(MPI_Comm comm, const char path[], FathomArchive *archive)
+{
+  char        fault[FATHOM_MESSAGE_LENGTH] = "";
+  const char *why;
+  PetscMPIInt rank;
+  PetscInt    version = 0;
+
+  PetscFunctionBegin;
+  *archive = (FathomArchive){.comm = comm, .path = path};
+  PetscCall(RequireHDF5(comm, path));
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  why = rank == 0 ? WhyUnreadable(path) : NULL;
+  if (why) PetscCall(PetscSNPrintf(fault, sizeof(fault), "Cannot read \"%.800s\": %s", path, why));
+  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_READ, fault));
+  PetscCall(OpenViewer(archive, path, FILE_MODE_READ));
+  PetscCall(FathomArchiveAttribute(archive, "", "fathom_format", PETSC_INT, &version));
+  PetscCheck(version >= 1 && version <= FATHOM_ARCHIVE_VERSION, comm, PETSC_ERR_FILE_UNEXPECTED,
+             "\"%s\" has the format version %" PetscInt_FMT ", and this Fathom reads 1 to %d; use a newer Fathom", path,
+             version, FATHOM_ARCHIVE_VERSION);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArchiveClose(FathomArchive *archive)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscViewerDestroy(&archive->viewer));
+  if (!archive->writing) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPI_Barrier(archive->comm));
+  PetscCall(FathomFileClose(&archive->file));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Locate(const char group[], const char name[], char place[PETSC_MAX_PATH_LEN])
+{
+  return PetscSNPrintf(place, PETSC_MAX_PATH_LEN, "/%s%s%s", group, name ? "/" : "", name ? name : "");
+}
+
+PetscErrorCode FathomArchiveHas(FathomArchive *archive, const char group[], const char name[], PetscBool *has)
+{
+  char place[PETSC_MAX_PATH_LEN];
+
+  PetscFunctionBegin;
+  PetscCall(Locate(group, name, place));
+  if (name) PetscCallWithHDF5(PetscViewerHDF5HasDataset(archive->viewer, place, has));
+  else PetscCallWithHDF5(PetscViewerHDF5HasGroup(archive->viewer, place, has));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArchiveAttribute(FathomArchive *archive, const char group[], const char name[], PetscDataType type,
+                                      void *value)
+{
+  char      place[PETSC_MAX_PATH_LEN];
+  PetscBool has = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(Locate(group, NULL, place));
+  if (archive->writing) {
+    PetscCallWithHDF5(PetscViewerHDF5WriteAttribute(archive->viewer, place, name, type, value));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCallWithHDF5(PetscViewerHDF5HasAttribute(archive->viewer, place, name, &has));
+  PetscCheck(has, archive->comm, PETSC_ERR_FILE_UNEXPECTED,
+             "\"%s\" is not one of Fathom's files: its group %s lacks the attribute %s", archive->path, place, name);
+  PetscCallWithHDF5(PetscViewerHDF5ReadAttribute(archive->viewer, place, name, type, NULL, value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Transfer(FathomArchive *archive, const char group[], const char name[], Vec rows)
+{
+  char place[PETSC_MAX_PATH_LEN];
+
+  PetscFunctionBegin;
+  PetscCall(Locate(group, NULL, place));
+  PetscCall(PetscObjectSetName((PetscObject)rows, name));
+  PetscCallWithHDF5(PetscViewerHDF5PushGroup(archive->viewer, place));
+  if (archive->writing) PetscCall(VecView(rows, archive->viewer));
+  else PetscCall(VecLoad(rows, archive->viewer));
+  PetscCallWithHDF5(PetscViewerHDF5PopGroup(archive->viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArchiveWriteRows(FathomArchive *archive, const char group[], const char name[], PetscInt width,
+                                      PetscInt n, const PetscReal rows[])
+{
+  Vec v;
+
+  PetscFunctionBegin;
+  PetscCall(VecCreateMPIWithArray(archive->comm, width, n * width, PETSC_DETERMINE, rows, &v));
+  PetscCall(Transfer(archive, group, name, v));
+  PetscCall(VecDestroy(&v));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArchiveReadRows(FathomArchive *archive, const char group[], const char name[], PetscInt width,
+                                     Vec *rows)
+{
+  PetscBool has = PETSC_FALSE;
+  PetscInt  found;
+
+  PetscFunctionBegin;
+  PetscCall(FathomArchiveHas(archive, group, name, &has));
+  PetscCheck(has, archive->comm, PETSC_ERR_FILE_UNEXPECTED, "\"%s\" lacks the dataset /%s/%s", archive->path, group,
+             name);
+  PetscCall(VecCreate(archive->comm, rows));
+  PetscCall(VecSetType(*rows, VECSTANDARD));
+  PetscCall(Transfer(archive, group, name, *rows));
+  PetscCall(VecGetBlockSize(*rows, &found));
+  PetscCheck(found == width, archive->comm, PETSC_ERR_FILE_UNEXPECTED,
+             "The dataset /%s/%s of \"%s\" has %" PetscInt_FMT " columns, not %" PetscInt_FMT, group, name,
+             archive->path, found, width);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

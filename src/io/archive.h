@@ -1,0 +1,39 @@
+/* Fathom's HDF5 files, which docs/output.md describes. Every function is collective. */
+#pragma once
+
+#include <petscdm.h>
+#include "src/io/file.h"
+
+#define FATHOM_ARCHIVE_VERSION 1
+
+typedef struct {
+  MPI_Comm    comm;
+  const char *path;
+  PetscViewer viewer;
+  PetscBool   writing;
+  FathomFile  file;
+} FathomArchive;
+
+/* Refuses a PETSc without HDF5, and a path that cannot be written. */
+FATHOM_INTERN PetscErrorCode FathomArchiveCheckWritable(MPI_Comm comm, const char path[]);
+/* The file replaces one of its name when it is closed. */
+FATHOM_INTERN PetscErrorCode FathomArchiveCreate(MPI_Comm comm, const char path[], FathomArchive *archive);
+/* Refuses a file that is missing, truncated, foreign or of a later format. */
+FATHOM_INTERN PetscErrorCode FathomArchiveOpen(MPI_Comm comm, const char path[], FathomArchive *archive);
+FATHOM_INTERN PetscErrorCode FathomArchiveClose(FathomArchive *archive);
+
+/* Whether a group has a dataset or, with a NULL name, whether it exists. */
+FATHOM_INTERN PetscErrorCode FathomArchiveHas(FathomArchive *archive, const char group[], const char name[],
+                                              PetscBool *has);
+/* Writes or reads, as the archive was opened, an attribute of the type PETSC_INT or PETSC_REAL. */
+FATHOM_INTERN PetscErrorCode FathomArchiveAttribute(FathomArchive *archive, const char group[], const char name[],
+                                                    PetscDataType type, void *value);
+/* A dataset of the rows of all ranks in order. Reading shares them out evenly, in a new vector. */
+FATHOM_INTERN PetscErrorCode FathomArchiveWriteRows(FathomArchive *archive, const char group[], const char name[],
+                                                    PetscInt width, PetscInt n, const PetscReal rows[]);
+FATHOM_INTERN PetscErrorCode FathomArchiveReadRows(FathomArchive *archive, const char group[], const char name[],
+                                                   PetscInt width, Vec *rows);
+
+/* As FathomFieldSave() and FathomFieldLoad(). */
+FATHOM_INTERN PetscErrorCode FathomArchiveWriteField(FathomArchive *archive, DM dm, const char name[], Vec v);
+FATHOM_INTERN PetscErrorCode FathomArchiveReadField(FathomArchive *archive, DM dm, const char name[], Vec v);
