@@ -21,6 +21,9 @@ typedef struct {
 /* Floats span 2^254. Half of that is left to the vectors, whose entries vary as the diagonal does. */
 static const PetscReal widestDiagonal = 0x1p120;
 
+/* hypre eliminates the coarsest level anew in every cycle. */
+static const PetscInt mostEliminated = 300;
+
 static PetscLogEvent setUpEvent, applyEvent;
 
 /* The extremes of the rows of one block, each kept as a maximum. */
@@ -186,6 +189,28 @@ static PetscErrorCode FitSystem_Private(PC pc, PetscInt *nVectors, Vec *vectors[
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*
+  The levels below one with restored rows were built as if those rows were pinned, and do little for them. If that level
+  is small enough to be solved directly, the hierarchy is built again to end there.
+*/
+static PetscErrorCode Build_Private(PC_AMGSingle *data, Mat A, PetscReal scale, PetscInt nVectors, const Vec vectors[])
+{
+  PetscReal *value = data->used.value;
+  PetscInt   rows;
+
+  PetscFunctionBegin;
+  PetscCall(BoomerAMGCreate(A, scale, &data->used, nVectors, vectors, &data->amg, &data->info));
+  rows = data->info.restoredLevelRows;
+  if (rows > value[AMG_MAX_COARSE_SIZE] && rows <= mostEliminated && !value[AMG_SEQ_THRESHOLD] &&
+      value[AMG_RELAX_TYPE_COARSE] == AMG_RELAX_ELIMINATION) {
+    value[AMG_MAX_COARSE_SIZE] = rows;
+    PetscCall(BoomerAMGDestroy(&data->amg));
+    PetscCall(BoomerAMGCreate(A, scale, &data->used, nVectors, vectors, &data->amg, &data->info));
+  }
+  if (!data->info.finite) data->failure = "BoomerAMG broke down in single precision";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode PCReset_AMGSingle(PC pc)
 {
   PC_AMGSingle *data = pc->data;
@@ -221,10 +246,7 @@ static PetscErrorCode PCSetUp_AMGSingle(PC pc)
   PetscCall(FathomMatGetAIJ(pc->pmat, &aij));
   PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
   PetscCall(ChooseScale_Private(aij, &scale, &data->failure));
-  if (!data->failure) {
-    PetscCall(BoomerAMGCreate(aij, scale, &data->used, nVectors, vectors, &data->amg, &data->info));
-    if (!data->info.finite) data->failure = "BoomerAMG broke down in single precision";
-  }
+  if (!data->failure) PetscCall(Build_Private(data, aij, scale, nVectors, vectors));
   PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
   PetscCall(MatDestroy(&aij));
   PetscCall(PetscFree(vectors));
@@ -304,6 +326,9 @@ static PetscErrorCode PCView_AMGSingle(PC pc, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(viewer,
                                      "  %" PetscInt_FMT " levels, grid complexity %.3g, operator complexity %.3g\n",
                                      data->info.levels, data->info.gridComplexity, data->info.operatorComplexity));
+  if (ready && data->info.restored)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " coarse rows were lost to rounding and restored\n",
+                                     data->info.restored));
   PetscCall(AMGParametersView(&data->asked, ready ? &data->used : NULL, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

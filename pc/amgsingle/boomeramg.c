@@ -138,21 +138,37 @@ static PetscErrorCode CreateVector_Private(BoomerAMG amg, hypre_ParVector **v)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Rounds scale * from, with the power of two that brings the largest entry near 1. */
-static PetscErrorCode CopyVector_Private(Vec from, hypre_ParVector *to, PetscReal *scale)
+static HYPRE_Complex *Entries(hypre_ParVector *v)
 {
-  HYPRE_Complex     *target = hypre_VectorData(hypre_ParVectorLocalVector(to));
+  return hypre_VectorData(hypre_ParVectorLocalVector(v));
+}
+
+/* to = scale * from, in either direction. */
+static PetscErrorCode LoadVector_Private(Vec from, PetscReal scale, hypre_ParVector *to)
+{
+  HYPRE_Complex     *target = Entries(to);
   const PetscScalar *source;
-  PetscReal          size, factor;
   PetscInt           n;
 
   PetscFunctionBegin;
-  PetscCall(VecNorm(from, NORM_INFINITY, &size));
-  *scale = factor = FathomUnitScale(size);
   PetscCall(VecGetLocalSize(from, &n));
   PetscCall(VecGetArrayRead(from, &source));
-  for (PetscInt i = 0; i < n; i++) target[i] = (float)(factor * source[i]);
+  for (PetscInt i = 0; i < n; i++) target[i] = (float)(scale * source[i]);
   PetscCall(VecRestoreArrayRead(from, &source));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StoreVector_Private(hypre_ParVector *from, PetscReal scale, Vec to)
+{
+  const HYPRE_Complex *source = Entries(from);
+  PetscScalar         *target;
+  PetscInt             n;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(to, &n));
+  PetscCall(VecGetArrayWrite(to, &target));
+  for (PetscInt i = 0; i < n; i++) target[i] = scale * source[i];
+  PetscCall(VecRestoreArrayWrite(to, &target));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -253,6 +269,113 @@ static PetscErrorCode GetInfo_Private(BoomerAMG amg, PetscBool failed, BoomerAMG
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The work vector of a level that holds its right-hand side, or its solution. */
+static hypre_ParVector *Work(BoomerAMG amg, HYPRE_Int level, PetscBool solution)
+{
+  if (!level) return solution ? amg->x : amg->b;
+  return (solution ? hypre_ParAMGDataUArray(Stage(amg, 0)) : hypre_ParAMGDataFArray(Stage(amg, 0)))[level];
+}
+
+/* Applies the Galerkin operator of a level to its solution vector, with the double-precision A in the middle. */
+static PetscErrorCode GalerkinProduct_Private(BoomerAMG amg, Mat A, HYPRE_Int level)
+{
+  hypre_ParCSRMatrix **P = hypre_ParAMGDataPArray(Stage(amg, 0));
+  Vec                  x, y;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(A, &x, &y));
+  for (HYPRE_Int l = level - 1; l >= 0; l--)
+    CallHypre(hypre_ParCSRMatrixMatvec(1, P[l], Work(amg, l + 1, PETSC_TRUE), 0, Work(amg, l, PETSC_TRUE)));
+  PetscCall(StoreVector_Private(amg->x, 1, x));
+  PetscCall(MatMult(A, x, y));
+  PetscCall(LoadVector_Private(y, amg->scale, amg->b));
+  for (HYPRE_Int l = 0; l < level; l++)
+    CallHypre(hypre_ParCSRMatrixMatvecT(1, P[l], Work(amg, l, PETSC_FALSE), 0, Work(amg, l + 1, PETSC_FALSE)));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Lowers the diagonal of a level to `energy` where that is not zero, also where hypre keeps what it derived from it. */
+static PetscErrorCode LowerDiagonal_Private(BoomerAMG amg, HYPRE_Int level, const HYPRE_Real energy[])
+{
+  hypre_ParAMGData      *data  = Stage(amg, 0);
+  hypre_ParCSRMatrix    *A     = hypre_ParAMGDataAArray(data)[level];
+  const hypre_CSRMatrix *owned = hypre_ParCSRMatrixDiag(A), *ghost = hypre_ParCSRMatrixOffd(A);
+  hypre_Vector          *norms = hypre_ParAMGDataL1Norms(data) ? hypre_ParAMGDataL1Norms(data)[level] : NULL;
+  const PetscInt         rows  = (PetscInt)hypre_ParCSRMatrixGlobalNumRows(A);
+  const PetscInt n = rows <= hypre_ParAMGDataMaxCoarseSize(data) ? rows : 0; /* of the dense copy, if it may have one */
+  PetscReal     *all;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(n, &all));
+  for (HYPRE_Int i = 0; i < hypre_CSRMatrixNumRows(owned); i++) {
+    HYPRE_Complex *diagonal = &hypre_CSRMatrixData(owned)[hypre_CSRMatrixI(owned)[i]], least = energy[i];
+
+    if (!energy[i]) continue;
+    for (HYPRE_Int k = hypre_CSRMatrixI(ghost)[i]; k < hypre_CSRMatrixI(ghost)[i + 1]; k++)
+      least += copysignf(hypre_CSRMatrixData(ghost)[k], energy[i]);
+    if (norms) hypre_VectorData(norms)[i] = least + (hypre_VectorData(norms)[i] - *diagonal);
+    if (n) all[hypre_ParCSRMatrixFirstRowIndex(A) + i] = energy[i];
+    *diagonal = energy[i];
+  }
+  if (n) PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, all, n, MPIU_REAL, MPI_SUM, amg->outer));
+  for (PetscInt i = 0; i < n && hypre_ParAMGDataAMat(data); i++)
+    if (all[i]) hypre_ParAMGDataAMat(data)[i * (n + 1)] = (HYPRE_Real)all[i];
+  PetscCall(PetscFree(all));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  A stiff inclusion that floats in a soft medium shrinks, level by level, to one row. Its true diagonal is below the
+  rounding of the fine entries, so what the row holds is the shift, and the cycle would hardly move the inclusion. Such
+  rows are found by restricting the shift, and get their diagonal again from the double-precision matrix.
+*/
+static PetscErrorCode RestoreLostRows_Private(BoomerAMG amg, Mat A, PetscReal shift, BoomerAMGInfo *info)
+{
+  const HYPRE_Real  lostShare  = 0.3f;  /* of the shift in a diagonal */
+  const HYPRE_Real  margin     = 1.01f; /* keeps a singular level definite */
+  const HYPRE_Real  deepestCut = 1e-5f; /* below it, the cycle would amplify its own rounding */
+  hypre_ParAMGData *data       = Stage(amg, 0);
+  HYPRE_Real       *share, *energy; /* of the shift in each row of a level; the new diagonal, or 0 */
+
+  PetscFunctionBegin;
+  for (HYPRE_Int l = 0; l < hypre_ParAMGDataNumLevels(data); l++) {
+    hypre_ParCSRMatrix    *level = hypre_ParAMGDataAArray(data)[l];
+    const hypre_CSRMatrix *owned = hypre_ParCSRMatrixDiag(level);
+    const HYPRE_Int        m = hypre_CSRMatrixNumRows(owned), *starts = hypre_CSRMatrixI(owned);
+    const HYPRE_Complex   *values = hypre_CSRMatrixData(owned);
+    HYPRE_Complex         *b = Entries(Work(amg, l, PETSC_FALSE)), *lost = Entries(Work(amg, l, PETSC_TRUE));
+    PetscInt               count = 0;
+
+    if (l)
+      CallHypre(hypre_ParCSRMatrixMatvecT(1, hypre_ParAMGDataPArray(data)[l - 1], Work(amg, l - 1, PETSC_FALSE), 0,
+                                          Work(amg, l, PETSC_FALSE)));
+    else
+      for (HYPRE_Int i = 0; i < m; i++) b[i] = (HYPRE_Real)shift * values[starts[i]];
+    for (HYPRE_Int i = 0; l && i < m; i++)
+      count += lost[i] = starts[i] < starts[i + 1] && b[i] / values[starts[i]] > lostShare;
+    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &count, 1, MPIU_INT, MPI_SUM, amg->outer));
+    if (!count) continue;
+    info->restored += count;
+    info->restoredLevelRows = (PetscInt)hypre_ParCSRMatrixGlobalNumRows(level);
+    PetscCall(PetscMalloc2(m, &share, m, &energy));
+    PetscCall(PetscArraycpy(share, b, m));
+    PetscCall(GalerkinProduct_Private(amg, A, l));
+    /* The product with all lost rows at once also holds their couplings, which floats have right. */
+    CallHypre(hypre_ParCSRMatrixMatvec(-1, level, Work(amg, l, PETSC_TRUE), 1, Work(amg, l, PETSC_FALSE)));
+    for (HYPRE_Int i = 0; i < m; i++) {
+      const HYPRE_Real old = lost[i] ? values[starts[i]] : 0, ratio = lost[i] ? (old + b[i]) / old : 0;
+
+      energy[i] = old * PetscClipInterval(margin * ratio, deepestCut, 1);
+    }
+    PetscCall(LowerDiagonal_Private(amg, l, energy));
+    PetscCall(PetscArraycpy(b, share, m));
+    PetscCall(PetscFree2(share, energy));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BoomerAMGCreate(Mat A, PetscReal scale, const AMGParameters *parameters, PetscInt nVectors,
                                const Vec vectors[], BoomerAMG *result, BoomerAMGInfo *info)
 {
@@ -260,6 +383,7 @@ PetscErrorCode BoomerAMGCreate(Mat A, PetscReal scale, const AMGParameters *para
   PetscBool failed;
 
   PetscFunctionBegin;
+  *info = (BoomerAMGInfo){0};
   PetscCall(StartHypre_Private());
   PetscCall(PetscNew(&amg));
   *result    = amg;
@@ -273,10 +397,11 @@ PetscErrorCode BoomerAMGCreate(Mat A, PetscReal scale, const AMGParameters *para
   PetscCall(SetParameters_Private(amg->solver, parameters->value));
   PetscCall(PetscCalloc1(nVectors, &amg->vectors));
   for (; amg->nVectors < nVectors; amg->nVectors++) {
-    PetscReal unused;
+    PetscReal size;
 
     PetscCall(CreateVector_Private(amg, &amg->vectors[amg->nVectors]));
-    PetscCall(CopyVector_Private(vectors[amg->nVectors], amg->vectors[amg->nVectors], &unused));
+    PetscCall(VecNorm(vectors[amg->nVectors], NORM_INFINITY, &size));
+    PetscCall(LoadVector_Private(vectors[amg->nVectors], FathomUnitScale(size), amg->vectors[amg->nVectors]));
   }
   if (nVectors) CallHypre(HYPRE_BoomerAMGSetInterpVectors(amg->solver, (HYPRE_Int)nVectors, amg->vectors));
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
@@ -284,6 +409,9 @@ PetscErrorCode BoomerAMGCreate(Mat A, PetscReal scale, const AMGParameters *para
   PetscCall(PetscFPTrapPop());
   (void)HYPRE_ClearAllErrors();
   PetscCall(GetInfo_Private(amg, failed, info));
+  /* A second cycle on any level would take its residual from the shifted matrix, and overshoot. */
+  if (info->finite && parameters->value[AMG_CYCLE_TYPE] == 1 && parameters->value[AMG_MAX_ITER] == 1)
+    PetscCall(RestoreLostRows_Private(amg, A, parameters->value[AMG_DIAGONAL_SHIFT], info));
   /* A lone level is relaxed by this type, though hypre has prepared it for that of the coarsest. */
   if (info->levels == 1) hypre_ParAMGDataUserRelaxType(Stage(amg, 0)) = hypre_ParAMGDataGridRelaxType(Stage(amg, 0))[3];
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -379,14 +507,13 @@ static void TransposeStages(BoomerAMG amg)
 
 PetscErrorCode BoomerAMGApply(BoomerAMG amg, PetscBool transpose, Vec b, Vec x)
 {
-  const HYPRE_Complex *source = hypre_VectorData(hypre_ParVectorLocalVector(amg->x));
-  PetscScalar         *target;
-  PetscReal            scale;
-  PetscInt             n;
-  HYPRE_Int            flag;
+  PetscReal size, scale;
+  HYPRE_Int flag;
 
   PetscFunctionBegin;
-  PetscCall(CopyVector_Private(b, amg->b, &scale));
+  PetscCall(VecNorm(b, NORM_INFINITY, &size));
+  scale = FathomUnitScale(size);
+  PetscCall(LoadVector_Private(b, scale, amg->b));
   CallHypre(hypre_ParVectorSetZeros(amg->x));
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   if (transpose) TransposeStages(amg);
@@ -396,11 +523,7 @@ PetscErrorCode BoomerAMGApply(BoomerAMG amg, PetscBool transpose, Vec b, Vec x)
   if (transpose) TransposeStages(amg);
   PetscCall(PetscFPTrapPop());
   (void)HYPRE_ClearAllErrors();
-  scale = flag ? NAN : amg->scale / scale;
-  PetscCall(VecGetLocalSize(x, &n));
-  PetscCall(VecGetArrayWrite(x, &target));
-  for (PetscInt i = 0; i < n; i++) target[i] = scale * source[i];
-  PetscCall(VecRestoreArrayWrite(x, &target));
+  PetscCall(StoreVector_Private(amg->x, flag ? NAN : amg->scale / scale, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

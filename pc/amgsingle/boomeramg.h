@@ -9,7 +9,9 @@ typedef struct _n_BoomerAMG *BoomerAMG;
 typedef struct {
   PetscInt  levels;                             /* a gathered level and those below it count as one */
   PetscReal gridComplexity, operatorComplexity; /* rows and entries of all levels over those of the first */
-  PetscBool finite;                             /* false if hypre failed, or a level left the range of floats */
+  PetscInt  restored;          /* coarse rows that were all rounding, and were taken again in double precision */
+  PetscInt  restoredLevelRows; /* all rows of the coarsest level that has some of those */
+  PetscBool finite;            /* false if hypre failed, or a level left the range of floats */
 } BoomerAMGInfo;
 
 /*

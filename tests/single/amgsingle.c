@@ -224,7 +224,9 @@ int main(int argc, char **argv)
 // TEST contrast_1e8 ranks=2 requires=amgsingle : -check rival -contrast 1e8
 // TEST contrast_1e12 requires=amgsingle : -contrast 1e12 -ksp_max_it 20
 // TEST layers requires=amgsingle : -contrast 1e8 -jumps -ksp_max_it 15
-// TEST inclusions ranks=2 requires=amgsingle : -contrast 1e8 -inclusions -cells 8 -degree 1 -ksp_max_it 40
+// TEST inclusions_symmetry ranks=2 requires=amgsingle : -check symmetry -contrast 1e7 -inclusions -cells 12 -degree 1
+//   -neumann -mass 1
+// TEST inclusions ranks=1,2 requires=amgsingle : -check rival -contrast 1e8 -inclusions -cells 12 -degree 1
 // TEST elasticity ranks=1,2 requires=amgsingle : -check rival -elasticity -degree 1 -cells 5
 // TEST rotations ranks=1,2 requires=amgsingle : -elasticity -degree 1 -cells 5 -pc_amgsingle_vec_interp_variant 2
 //   -ksp_max_it 20
