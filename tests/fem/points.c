@@ -52,26 +52,55 @@ static PetscErrorCode PlaceMesh(DM dm, PetscInt dim, PetscBool curved)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A box of tensor cells, perhaps cut into simplices; with -ell, three quarters of a square. */
+/* A box of tensor cells, or one of the listed meshes: three quarters of a square, or a square or cube cut into simplices. */
 static PetscErrorCode CreateMesh(PetscBool curved, DM *dm)
 {
-  const PetscInt  cells[]    = {0, 1, 4, 3, 1, 2, 5, 4, 3, 4, 7, 6};
-  const PetscReal vertices[] = {0, 0, 0.5, 0, 1, 0, 0, 0.5, 0.5, 0.5, 1, 0.5, 0, 1, 0.5, 1};
-  PetscBool       ell, simplices;
+  static const struct {
+    const char *option;
+    PetscInt    dim, nCells, nVertices, nCorners, cells[24];
+    PetscReal   vertices[24];
+  } listed[] = {
+    {"-ell",
+     2,
+     3,
+     8,
+     4,
+     {0, 1, 4, 3, 1, 2, 5, 4, 3, 4, 7, 6},
+     {0, 0, 0.5, 0, 1, 0, 0, 0.5, 0.5, 0.5, 1, 0.5, 0, 1, 0.5, 1}},
+    {"-triangles", 2, 2, 4, 3, {0, 1, 2, 1, 3, 2}, {0, 0, 1, 0, 0, 1, 1, 1}},
+    {"-tetrahedra",
+     3,
+     6,
+     8,
+     4,
+     {1, 0, 3, 7, 0, 1, 5, 7, 0, 2, 3, 7, 2, 0, 6, 7, 4, 0, 5, 7, 0, 4, 6, 7},
+     {0, 0, 0, 1, 0, 0, 0, 1, 0, 1, 1, 0, 0, 0, 1, 1, 0, 1, 0, 1, 1, 1, 1, 1}},
+  };
+  PetscBool chosen = PETSC_FALSE;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsHasName(NULL, NULL, "-ell", &ell));
-  PetscCall(PetscOptionsHasName(NULL, NULL, "-simplices", &simplices));
-  PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_simplex", "0"));
-  if (simplices) PetscCall(PetscOptionsInsertString(NULL, "-dm_refine_pre 1 -dm_plex_transform_type refine_tosimplex"));
-  if (curved) PetscCall(PetscOptionsSetValue(NULL, "-dm_coord_petscspace_degree", "2"));
-  if (ell) PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, 2, 3, 8, 4, PETSC_TRUE, cells, 2, vertices, dm));
-  else {
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(listed) && !chosen; k++) {
+    PetscCall(PetscOptionsHasName(NULL, NULL, listed[k].option, &chosen));
+    if (chosen)
+      PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, listed[k].dim, listed[k].nCells, listed[k].nVertices,
+                                              listed[k].nCorners, PETSC_TRUE, listed[k].cells, listed[k].dim,
+                                              listed[k].vertices, dm));
+  }
+  if (!chosen) {
+    PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_simplex", "0"));
     PetscCall(DMCreate(PETSC_COMM_WORLD, dm));
     PetscCall(DMSetType(*dm, DMPLEX));
   }
   PetscCall(DMSetFromOptions(*dm));
-  PetscCall(DMViewFromOptions(*dm, NULL, "-dm_view"));
+  if (curved) {
+    PetscInt dim;
+    PetscFE  fe;
+
+    PetscCall(DMGetDimension(*dm, &dim));
+    PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, dim, dim, chosen, 2, PETSC_DETERMINE, &fe));
+    PetscCall(DMSetCoordinateDisc(*dm, fe, PETSC_FALSE, PETSC_TRUE));
+    PetscCall(PetscFEDestroy(&fe));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -228,12 +257,12 @@ int main(int argc, char **argv)
 // TEST partition ranks=3,9 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -lattice 5 -spread -petscpartitioner_type simple
 // TEST overlap ranks=2 : -dm_plex_box_faces 5,3 -dm_distribute_overlap 1 -components 2 -degree 4 -power 4
 // TEST segments ranks=2 : -dm_plex_dim 1 -dm_plex_box_faces 5 -degree 3 -power 3
-// TEST triangles ranks=2 : -dm_plex_box_faces 3,3 -simplices -degree 3 -power 3
-// TEST tetrahedra ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 2,3,2 -simplices -components 3 -lattice 7
+// TEST triangles ranks=2 : -triangles -dm_refine 2 -degree 3 -power 3
+// TEST tetrahedra ranks=2 : -tetrahedra -dm_refine 1 -components 3 -lattice 7
 // TEST warped ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -warp 20
 // TEST warped_cell : -dm_plex_dim 3 -dm_plex_box_faces 1,1,1 -warp -0.49
 // TEST curved ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 2,1,2 -curved -warp 1 -power 1
-// TEST curved_triangles : -dm_plex_box_faces 2,1 -simplices -curved -warp 1 -power 1
+// TEST curved_triangles : -triangles -curved -warp 1 -power 1
 // TEST tiny : -dm_plex_dim 3 -dm_plex_box_faces 3,3,3 -warp 1 -scale 1e-60 -lattice 7
 // TEST far ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 3,3,3 -warp 1 -scale 0.01 -shift 6.4e7 -lattice 7
 // TEST no_points ranks=2 : -lattice 0 -scattered 0
