@@ -36,16 +36,19 @@ typedef struct {
   PetscCount       n;
   int              width;
   const PetscReal *constants;
-  const PetscReal *x, *u, *m, *p;
+  const PetscReal *site; /* the coordinates, the normal and the label */
+  const PetscReal *u, *m, *p, *auxiliary;
   PetscReal       *out; /* the residual's entries, or a block's by rows */
 } FathomDensityPoints;
 
 /* What a density tells the library about itself. FATHOM_DENSITY() fills it in. */
 typedef struct {
   const char *name;
-  PetscInt    nState, nParameters; /* components */
+  PetscInt    nState, nParameters, nAuxiliary; /* components */
   PetscInt    nConstants;
-  PetscBool   linear; /* in the state */
+  PetscBool   linear;                           /* in the state */
+  PetscBool   displacement;                     /* rigid motions of the state cost little */
+  PetscBool (*defaults)(PetscReal constants[]); /* false if there are none */
   PetscErrorCode (*residual)(const FathomDensityPoints *);
   PetscErrorCode (*block)(const FathomDensityPoints *, FathomBlock);
 } FathomDensity;
@@ -59,5 +62,18 @@ typedef struct {
 S*/
 typedef PetscErrorCode FathomDensityFn(PetscInt dim, FathomDensity *density);
 
-FATHOM_EXTERN FathomDensityFn FathomDensityDiffusion;
-FATHOM_EXTERN FathomDensityFn FathomDensityHelmholtz;
+FATHOM_EXTERN PetscErrorCode FathomDensityRegister(const char[], FathomDensityFn *);
+FATHOM_EXTERN PetscErrorCode FathomDensityFind(const char[], FathomDensityFn **);
+
+/* Ready densities */
+FATHOM_EXTERN FathomDensityFn  FathomDensityDiffusion;
+FATHOM_EXTERN FathomDensityFn  FathomDensityHeat;
+FATHOM_EXTERN FathomDensityFn  FathomDensityAdvection;
+FATHOM_EXTERN FathomDensityFn  FathomDensityElasticity;
+FATHOM_EXTERN FathomDensityFn  FathomDensityHelmholtz;
+FATHOM_EXTERN FathomDensityFn  FathomDensityRobin;
+FATHOM_EXTERN FathomDensityFn  FathomDensityLoad;
+FATHOM_EXTERN FathomDensityFn  FathomDensityVectorLoad;
+FATHOM_EXTERN FathomDensityFn  FathomDensityFieldLoad;
+FATHOM_EXTERN FathomDensityFn  FathomDensityVectorFieldLoad;
+FATHOM_EXTERN FathomDensityFn *FathomDensityMass(PetscInt);

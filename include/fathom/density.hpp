@@ -26,14 +26,13 @@ namespace fathom {
 struct Density {
   static constexpr int  nState      = 1;     /* components of u and r */
   static constexpr int  nParameters = 1;     /* components of m */
-  static constexpr int  nConstants  = 0;     /* that FathomFormSetConstants() must give */
+  static constexpr int  nAuxiliary  = 0;     /* components of point.auxiliary */
+  static constexpr int  nConstants  = 0;     /* entries of point.constants */
   static constexpr bool linear      = false; /* whether r is affine in u, so that a forward solve is one linear solve */
-};
+  static constexpr bool displacement = false; /* whether algebraic multigrid should know the rigid motions of u */
 
-template <int dim>
-struct Point {
-  double        x[dim];
-  const double *constants;
+  /* Sets the constants that the program need not give, which start as zero, and returns true. */
+  static bool Defaults(double[]) { return false; }
 };
 
 /* One component of a field at a point. */
@@ -42,6 +41,28 @@ struct Field {
   T value;
   T grad[dim];
 };
+
+/* What a density may read that is not differentiated. */
+template <int dim>
+struct Point {
+  double                    x[dim];
+  double                    normal[dim]; /* outward and of unit length on the boundary, zero inside */
+  int                       label;       /* the cell's value in the form's cell label, or -1 */
+  const double             *constants;
+  const Field<double, dim> *auxiliary;
+};
+
+/* Interpolates linearly in a table of n > 1 values at increasing abscissas, and holds its ends constant. */
+template <class T>
+KOKKOS_INLINE_FUNCTION T LookUp(int n, const double abscissas[], const double values[], const T &x)
+{
+  int i = 1;
+
+  if (x < abscissas[0]) return values[0];
+  if (x > abscissas[n - 1]) return values[n - 1];
+  while (x > abscissas[i]) i++;
+  return values[i - 1] + (x - abscissas[i - 1]) * ((values[i] - values[i - 1]) / (abscissas[i] - abscissas[i - 1]));
+}
 
 namespace detail {
 
@@ -63,18 +84,24 @@ template <class D, int dim, class T>
 struct Evaluation {
   using State     = Jet<T, dim, D::nState>;
   using Parameter = Jet<T, dim, D::nParameters>;
+  using Auxiliary = Jet<double, dim, D::nAuxiliary>;
 
   const FathomDensityPoints &points;
   const PetscCount           group, lane;
   Point<dim>                 point;
   State                      u, r;
   Parameter                  m;
+  Auxiliary                  auxiliary;
 
   KOKKOS_FORCEINLINE_FUNCTION Evaluation(const FathomDensityPoints &all, PetscCount g, PetscCount l)
       : points(all), group(g), lane(l)
   {
     point.constants = points.constants;
-    for (int k = 0; k < dim; k++) point.x[k] = At(points.x, dim, k);
+    point.auxiliary = auxiliary.components;
+    point.label     = static_cast<int>(At(points.site, 2 * dim + 1, 2 * dim));
+    for (int k = 0; k < dim; k++) point.x[k] = At(points.site, 2 * dim + 1, k);
+    for (int k = 0; k < dim; k++) point.normal[k] = At(points.site, 2 * dim + 1, dim + k);
+    for (int k = 0; k < Auxiliary::size; k++) auxiliary[k] = At(points.auxiliary, Auxiliary::size, k);
     for (int k = 0; k < State::size; k++) u[k] = At(points.u, State::size, k);
     for (int k = 0; k < Parameter::size; k++) m[k] = At(points.m, Parameter::size, k);
     for (int k = 0; k < State::size; k++) r[k] = 0.0;
@@ -196,15 +223,30 @@ PetscErrorCode LaunchBlock(const FathomDensityPoints *points, FathomBlock block)
 }
 
 template <class D, int dim>
-FathomDensity Describe(const char name[])
+FathomDensity Description(const char name[])
 {
+  const auto defaults = [](PetscReal constants[]) { return static_cast<PetscBool>(D::Defaults(constants)); };
+
   return {name,
           D::nState,
           D::nParameters,
+          D::nAuxiliary,
           D::nConstants,
-          D::linear ? PETSC_TRUE : PETSC_FALSE,
+          static_cast<PetscBool>(D::linear),
+          static_cast<PetscBool>(D::displacement),
+          defaults,
           Launch<Residual<D, dim>>,
           LaunchBlock<D, dim>};
+}
+
+template <class Plane, class Space>
+PetscErrorCode Describe(const char name[], PetscInt dim, FathomDensity *density)
+{
+  PetscFunctionBegin;
+  PetscCheck(dim == 2 || dim == 3, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "Densities have 2 or 3 dimensions, not %" PetscInt_FMT, dim);
+  *density = dim == 2 ? Description<Plane, 2>(name) : Description<Space, 3>(name);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 } // namespace detail
@@ -214,9 +256,5 @@ FathomDensity Describe(const char name[])
 #define FATHOM_DENSITY(name, Type)                                                                                     \
   extern "C" PetscErrorCode name(PetscInt dim, FathomDensity *density)                                                 \
   {                                                                                                                    \
-    PetscFunctionBegin;                                                                                                \
-    PetscCheck(dim == 2 || dim == 3, PETSC_COMM_SELF, PETSC_ERR_SUP,                                                   \
-               "Densities have 2 or 3 dimensions, not %" PetscInt_FMT, dim);                                           \
-    *density = dim == 2 ? fathom::detail::Describe<Type<2>, 2>(#Type) : fathom::detail::Describe<Type<3>, 3>(#Type);   \
-    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
+    return fathom::detail::Describe<Type<2>, Type<3>>(#Type, dim, density);                                            \
   }

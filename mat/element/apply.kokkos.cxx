@@ -1,5 +1,4 @@
 /* The product of an element operator with a vector. */
-#include "mat/element/element.h"
 #include "mat/element/tensor.hpp"
 
 using namespace fathom;
@@ -46,40 +45,57 @@ double BasisFlops(const FathomBasis &basis)
          (P * Q * (basis.dim == 2 ? P + Q : P * P + P * Q + Q * Q) + basis.dim * Q * basis.nPoints);
 }
 
+/* Each of the two exchanges hides behind half of the cells that need neither. */
+enum class Phase { firstHalf, shared, secondHalf };
+
 template <class T>
-PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal factor, const T *x, T *y)
+PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal scale, const T *x, T *y)
+{
+  PetscFunctionBegin;
+  for (const FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++) {
+    const FathomTensor tensor = term->tensor;
+    const FathomSide  &from = transpose ? term->rows : term->columns, &to = transpose ? term->columns : term->rows;
+    const PetscInt     half  = term->nLocalBatches / 2;
+    const PetscInt     first = phase == Phase::firstHalf ? 0 : phase == Phase::shared ? term->nLocalBatches : half;
+    const PetscInt     end   = phase == Phase::firstHalf ? half
+                               : phase == Phase::shared  ? tensor->geometry->nBatches
+                                                         : term->nLocalBatches;
+
+    if (!tensor->layout.size) continue;
+    if (precisionOf<T> == FATHOM_PRECISION_SINGLE) PetscCall(FathomTensorRound(tensor));
+    const Product<T> product{term->schedule,
+                             from.basis,
+                             to.basis,
+                             DofsOf(transpose ? A->rows : A->columns, from, x),
+                             DofsOf(transpose ? A->columns : A->rows, to, y),
+                             {tensor, transpose},
+                             static_cast<T>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? scale / tensor->unit : scale),
+                             Concurrent()};
+    PetscCall(ForPacks<T>("FathomElementApply", first, end, product.Scratch(), &A->scratch, product));
+    PetscCall(PetscLogFlops(
+      static_cast<double>(end - first) * FATHOM_BATCH *
+      (BasisFlops(from.basis) + BasisFlops(to.basis) + 2.0 * tensor->layout.nPoints * tensor->layout.size)));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+template <class T>
+PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal scale, const T *x, T *y)
 {
   constexpr FathomPrecision precision = precisionOf<T>;
-  const FathomSide         &from = transpose ? A->rows : A->columns, &to = transpose ? A->columns : A->rows;
-  const FathomTensorLayout &layout = A->tensor->layout;
-  T *const xRest = static_cast<T *>(from.rest.data), *const yRest = static_cast<T *>(to.rest.data);
-  const Product<T> product{A->schedule,
-                           from.basis,
-                           to.basis,
-                           {from.space, x, xRest},
-                           {to.space, y, yRest},
-                           {A->tensor, transpose},
-                           static_cast<T>(factor),
-                           Concurrent()};
-  const auto       run = [&](PetscInt first, PetscInt end) {
-    return ForPacks<T>("FathomElementApply", first, layout.size ? end : first, product.Scratch(), &A->scratch, product);
-  };
+  const FathomGhosted      &from = transpose ? A->rows : A->columns, &to = transpose ? A->columns : A->rows;
 
   PetscFunctionBegin;
-  /* Each of the two exchanges hides behind half of the cells that need neither. */
-  PetscCall(FathomMemzero(xRest, FathomSideCountRest(&from) * sizeof(T)));
-  PetscCall(FathomHaloUpdateBegin(from.space->halo, precision, x, xRest));
-  PetscCall(FathomMemzero(yRest, FathomSideCountRest(&to) * sizeof(T)));
+  PetscCall(FathomGhostedZero(&from, precision));
+  PetscCall(FathomHaloUpdateBegin(from.space->halo, precision, x, from.rest));
+  PetscCall(FathomGhostedZero(&to, precision));
   PetscCall(FathomMemzero(y, to.space->nOwned * sizeof(T)));
-  PetscCall(run(0, A->nLocalBatches / 2));
-  PetscCall(FathomHaloUpdateEnd(from.space->halo, precision, xRest));
-  PetscCall(run(A->nLocalBatches, from.space->nBatches));
-  PetscCall(FathomHaloSumBegin(to.space->halo, precision, yRest));
-  PetscCall(run(A->nLocalBatches / 2, A->nLocalBatches));
-  PetscCall(FathomHaloSumEnd(to.space->halo, precision, yRest, y));
-  if (layout.size)
-    PetscCall(PetscLogFlops(from.space->nCells *
-                            (BasisFlops(from.basis) + BasisFlops(to.basis) + 2.0 * layout.nPoints * layout.size)));
+  PetscCall(ApplyTerms(A, Phase::firstHalf, transpose, scale, x, y));
+  PetscCall(FathomHaloUpdateEnd(from.space->halo, precision, from.rest));
+  PetscCall(ApplyTerms(A, Phase::shared, transpose, scale, x, y));
+  PetscCall(FathomHaloSumBegin(to.space->halo, precision, to.rest));
+  PetscCall(ApplyTerms(A, Phase::secondHalf, transpose, scale, x, y));
+  PetscCall(FathomHaloSumEnd(to.space->halo, precision, to.rest, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,10 +104,7 @@ PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal factor, const T *
 PetscErrorCode FathomElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose, PetscReal scale,
                                   const void *x, void *y)
 {
-  PetscFunctionBegin;
-  if (precision == FATHOM_PRECISION_SINGLE) {
-    PetscCall(FathomTensorRound(A->tensor));
-    PetscCall(Apply(A, transpose, scale / A->tensor->unit, static_cast<const float *>(x), static_cast<float *>(y)));
-  } else PetscCall(Apply(A, transpose, scale, static_cast<const double *>(x), static_cast<double *>(y)));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (precision == FATHOM_PRECISION_SINGLE)
+    return Apply(A, transpose, scale, static_cast<const float *>(x), static_cast<float *>(y));
+  return Apply(A, transpose, scale, static_cast<const double *>(x), static_cast<double *>(y));
 }

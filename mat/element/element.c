@@ -3,93 +3,21 @@
 #include "src/linalg/array.h"
 #include "src/linalg/operator.h"
 
-PetscErrorCode MatElementCheck_Private(Mat A)
-{
-  PetscFunctionBegin;
-  PetscCheck(((Mat_Element *)A->data)->tensor, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONGSTATE,
-             "A MATELEMENT gets its values from FathomFormComputeBlock(), which has not been called");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MatSetLayoutsFromDMs_Private(Mat A, DM rows, DM columns)
-{
-  Vec         x, y;
-  VecType     type;
-  PetscLayout rowLayout, columnLayout;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetGlobalVector(rows, &y));
-  PetscCall(DMGetGlobalVector(columns, &x));
-  PetscCall(VecGetLayout(y, &rowLayout));
-  PetscCall(VecGetLayout(x, &columnLayout));
-  PetscCall(MatSetSizes(A, rowLayout->n, columnLayout->n, rowLayout->N, columnLayout->N));
-  PetscCall(MatSetBlockSizes(A, rowLayout->bs, columnLayout->bs));
-  PetscCall(DMRestoreGlobalVector(columns, &x));
-  PetscCall(DMRestoreGlobalVector(rows, &y));
-  PetscCall(DMGetVecType(rows, &type));
-  PetscCall(MatSetVecType(A, type));
-  if (rows == columns) PetscCall(MatSetDM(A, rows));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Schedule(Mat_Element *element)
-{
-  const FathomSpace rows = element->rows.space, columns = element->columns.space;
-  int              *schedule, n                         = 0;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(rows->nBatches, &schedule));
-  for (int shared = 0; shared < 2; shared++) {
-    element->nLocalBatches = n;
-    for (int b = 0; b < rows->nBatches; b++) {
-      const FathomBatchKind kind = PetscMax(rows->kinds[b], columns->kinds[b]);
-
-      if ((kind == FATHOM_BATCH_SHARED) == shared) schedule[n++] = kind == FATHOM_BATCH_OWNED ? b : -b - 1;
-    }
-  }
-  PetscCall(FathomFree(&element->schedule));
-  PetscCall(FathomMallocCopy(rows->nBatches * sizeof(int), schedule, &element->schedule));
-  PetscCall(PetscFree(schedule));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MatElementSetOperator_Private(Mat A, DM rows, DM columns, FathomTensor tensor)
-{
-  Mat_Element *element = (Mat_Element *)A->data;
-  PetscBool    fits;
-
-  PetscFunctionBegin;
-  PetscCall(FathomTensorReference(tensor));
-  PetscCall(FathomTensorDestroy(&element->tensor));
-  element->tensor = tensor;
-  PetscCall(FathomSideSetUp(rows, tensor->geometry, &element->rows));
-  PetscCall(FathomSideSetUp(columns, tensor->geometry, &element->columns));
-  PetscCheck(element->rows.basis.nComponents == tensor->layout.nRows &&
-               element->columns.basis.nComponents == tensor->layout.nColumns,
-             PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_INCOMP,
-             "The spaces do not have the components of the operator");
-  PetscCall(MatSetUp(A));
-  fits = A->rmap->n == element->rows.space->nOwned && A->cmap->n == element->columns.space->nOwned;
-  PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_SIZ,
-                                fits ? NULL : "The matrix does not have the local sizes of the block"));
-  PetscCall(Schedule(element));
-  A->assembled = PETSC_TRUE;
-  A->nonzerostate++;
-  PetscCall(PetscObjectStateIncrease((PetscObject)A));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode MultiplyRounded(Mat A, PetscBool transpose, Vec x, Vec y)
 {
   Mat_Element   *element = (Mat_Element *)A->data;
   const PetscInt nIn     = transpose ? A->rmap->n : A->cmap->n;
-  PetscReal      size, scale;
+  PetscReal      size    = 0, scale;
   float         *in;
 
   PetscFunctionBegin;
-  PetscCall(FathomTensorRound(element->tensor));
+  for (PetscInt t = 0; t < element->nTerms; t++) {
+    const FathomTensor tensor = element->terms[t].tensor;
+
+    PetscCall(FathomTensorRound(tensor));
+    if (FathomTensorCount(tensor)) size = PetscMax(size, 0.5 / tensor->unit);
+  }
   /* Ranks add their ghosts in single precision, so they must agree on the scale. */
-  size = FathomTensorCount(element->tensor) ? 0.5 / element->tensor->unit : 0;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)A)));
   scale = FathomUnitScale(size);
   PetscCall(VecNorm(x, NORM_INFINITY, &size));
@@ -242,26 +170,19 @@ static PetscErrorCode FathomMatCreateOperator_Element(Mat A, FathomPrecision pre
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCreateElement_Private(DM rows, DM columns, FathomTensor tensor, Mat *A)
-{
-  PetscFunctionBegin;
-  PetscCall(FathomRegisterAll());
-  PetscCall(MatCreate(PetscObjectComm((PetscObject)rows), A));
-  PetscCall(MatSetLayoutsFromDMs_Private(*A, rows, columns));
-  PetscCall(MatSetType(*A, MATELEMENT));
-  PetscCall(MatElementSetOperator_Private(*A, rows, columns, tensor));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode FathomMatLowerDegree_Element(Mat A, DM lower, MatReuse reuse, Mat *B)
 {
-  const Mat_Element *element = (Mat_Element *)A->data;
+  const Mat_Element *element = (Mat_Element *)A->data,
+                    *old     = reuse == MAT_REUSE_MATRIX ? (Mat_Element *)(*B)->data : NULL;
 
   PetscFunctionBegin;
   PetscCall(MatElementCheck_Private(A));
-  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatCreateElement_Private(lower, lower, element->tensor, B));
-  else if (((Mat_Element *)(*B)->data)->tensor != element->tensor)
-    PetscCall(MatElementSetOperator_Private(*B, lower, lower, element->tensor));
+  if (!old) *B = NULL;
+  if (!old || !old->nTerms || !element->nTerms || old->terms[0].tensor != element->terms[0].tensor) {
+    PetscCall(MatElementSetSpaces_Private(lower, lower, element->nTerms, B));
+    for (PetscInt t = 0; t < element->nTerms; t++)
+      PetscCall(MatElementSetTerm_Private(*B, t, element->terms[t].tensor));
+  }
   PetscCall(PetscObjectStateIncrease((PetscObject)*B));
   PetscCall(MatSetOption(*B, MAT_SYMMETRIC, PetscBool3ToBool(A->symmetric)));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -272,23 +193,23 @@ static PetscErrorCode MatZeroEntries_Element(Mat A)
   const Mat_Element *element = (Mat_Element *)A->data;
 
   PetscFunctionBegin;
-  if (element->tensor) PetscCall(FathomTensorSetStructure(element->tensor, 0));
+  for (PetscInt t = 0; t < element->nTerms; t++) PetscCall(FathomTensorSetStructure(element->terms[t].tensor, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatDuplicate_Element(Mat A, MatDuplicateOption option, Mat *B)
 {
   const Mat_Element *element = (Mat_Element *)A->data;
-  FathomTensor       tensor;
 
   PetscFunctionBegin;
   PetscCall(MatElementCheck_Private(A));
-  if (option == MAT_COPY_VALUES) PetscCall(FathomTensorDuplicate(element->tensor, &tensor));
-  else
-    PetscCall(FathomTensorCreate(element->tensor->geometry, element->tensor->layout.nRows,
-                                 element->tensor->layout.nColumns, &tensor));
-  PetscCall(MatCreateElement_Private(element->rows.dm, element->columns.dm, tensor, B));
-  PetscCall(FathomTensorDestroy(&tensor));
+  *B = NULL;
+  PetscCall(MatElementSetSpaces_Private(element->rows.dm, element->columns.dm, element->nTerms, B));
+  for (PetscInt t = 0; t < element->nTerms; t++) {
+    PetscCall(MatElementSetZeroTerm_Private(*B, t, element->terms[t].tensor->geometry));
+    if (option == MAT_COPY_VALUES)
+      PetscCall(FathomTensorCopy(element->terms[t].tensor, ((Mat_Element *)(*B)->data)->terms[t].tensor));
+  }
   PetscCall(MatElementSetPrecision(*B, element->precision));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -327,15 +248,15 @@ static PetscErrorCode MatView_Element(Mat A, PetscViewer viewer)
   Mat                assembled;
 
   PetscFunctionBegin;
-  if (!element->tensor) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!element->nTerms) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   PetscCall(PetscViewerGetFormat(viewer, &format));
   if (ascii && (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL)) {
     PetscCall(MatElementGetValuesPerPoint(A, &nValues));
     PetscCall(PetscViewerASCIIPrintf(
       viewer, "degree %" PetscInt_FMT " by %" PetscInt_FMT ", %d points a cell, %" PetscInt_FMT " values a point\n",
-      element->rows.space->element.degree, element->columns.space->element.degree, element->tensor->layout.nPoints,
-      nValues));
+      element->rows.space->element.degree, element->columns.space->element.degree,
+      element->terms[0].tensor->layout.nPoints, nValues));
     PetscCall(PetscViewerASCIIPrintf(viewer, "products in %s precision\n", FathomPrecisions[element->precision]));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -361,9 +282,11 @@ static PetscErrorCode MatElementGetPrecision_Element(Mat A, FathomPrecision *pre
 
 static PetscErrorCode MatElementGetValuesPerPoint_Element(Mat A, PetscInt *n)
 {
+  const Mat_Element *element = (Mat_Element *)A->data;
+
   PetscFunctionBegin;
   PetscCall(MatElementCheck_Private(A));
-  *n = ((Mat_Element *)A->data)->tensor->layout.size;
+  *n = element->nTerms ? element->terms[0].tensor->layout.size : 0;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, n, 1, MPIU_INT, MPI_MAX, PetscObjectComm((PetscObject)A)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -429,7 +352,7 @@ PetscErrorCode MatElementGetPrecision(Mat A, FathomPrecision *precision)
 . A - the matrix
 
   Output Parameter:
-. n - the most on any rank; 0 for a matrix that is zero
+. n - the most on any rank, for the first density of its form; 0 where that block is zero
 
   Level: advanced
 
@@ -467,10 +390,7 @@ static PetscErrorCode MatDestroy_Element(Mat A)
   Mat_Element *element = (Mat_Element *)A->data;
 
   PetscFunctionBegin;
-  PetscCall(FathomSideReset(&element->rows));
-  PetscCall(FathomSideReset(&element->columns));
-  PetscCall(FathomTensorDestroy(&element->tensor));
-  PetscCall(FathomFree(&element->schedule));
+  PetscCall(MatElementReset_Private(A));
   PetscCall(FathomFree(&element->scratch.data));
   PetscCall(FathomFree(&element->vectors.data));
   PetscCall(PetscFree(A->data));

@@ -6,38 +6,53 @@
 #include "mat/element/pattern.h"
 #include "mat/element/tensor.h"
 
-/* A space with its basis at the points of a rule: the rows or the columns of a block, or a field of a form. */
+/* A space, with room for what a vector of it lacks: its ghosts, then its constrained dofs. */
 typedef struct {
-  DM            dm;
-  FathomSpace   space;
-  FathomBasis   basis;
-  FathomScratch rest; /* the ghosts and constrained dofs of a vector */
+  DM          dm;
+  FathomSpace space;
+  void       *rest;
+} FathomGhosted;
+
+FATHOM_INTERN PetscErrorCode FathomGhostedSetUp(DM dm, FathomGhosted *ghosted);
+FATHOM_INTERN PetscErrorCode FathomGhostedZero(const FathomGhosted *ghosted, FathomPrecision precision);
+FATHOM_INTERN PetscErrorCode FathomGhostedReset(FathomGhosted *ghosted);
+
+/* A space on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
+typedef struct {
+  FathomBasis basis;
+  const int  *dofs;
+  int        *ownDofs; /* where they are not the space's */
 } FathomSide;
 
-FATHOM_INTERN PetscErrorCode FathomSideSetUp(DM dm, FathomGeometry geometry, FathomSide *side);
+FATHOM_INTERN PetscErrorCode FathomSideSetUp(FathomSpace space, FathomGeometry geometry, FathomSide *side);
 FATHOM_INTERN PetscErrorCode FathomSideReset(FathomSide *side);
 
-static inline size_t FathomSideCountRest(const FathomSide *side)
-{
-  return (size_t)side->space->nGhosts + side->space->nConstrained;
-}
+/* The matrix is a sum of terms: one for each integral over cells, and one for each face of the reference cell in use. */
+typedef struct {
+  FathomTensor tensor;
+  FathomSide   rows, columns;
+  /* The batches in kernel memory, those without ghosts first; b is stored as -b - 1 unless all its dofs are owned. */
+  int     *schedule;
+  PetscInt nLocalBatches;
+} FathomElementTerm;
 
 typedef struct {
-  FathomSide      rows, columns;
-  FathomTensor    tensor;    /* NULL until a form has given the matrix its spaces */
-  FathomPrecision precision; /* of MatMult() */
-  /* The batches in kernel memory, those without ghosts first; b is stored as -b - 1 unless all its dofs are owned. */
-  int          *schedule;
-  PetscInt      nLocalBatches;
-  FathomScratch scratch, vectors;
+  FathomGhosted      rows, columns; /* empty until a form has given the matrix its spaces */
+  PetscInt           nTerms;
+  FathomElementTerm *terms;
+  FathomPrecision    precision; /* of MatMult() */
+  FathomScratch      scratch, vectors;
 } Mat_Element;
 
-/* Collective. A new MATELEMENT, as after MatElementSetOperator_Private(). */
-FATHOM_INTERN PetscErrorCode MatCreateElement_Private(DM rows, DM columns, FathomTensor tensor, Mat *A);
+/* Collective. Makes A, or a new MATELEMENT if it is NULL, an operator between two spaces with n terms yet to be set. */
+FATHOM_INTERN PetscErrorCode MatElementSetSpaces_Private(DM rows, DM columns, PetscInt n, Mat *A);
+/* Collective. Sets a term to a tensor, which it references, or to zero on a geometry. */
+FATHOM_INTERN PetscErrorCode MatElementSetTerm_Private(Mat A, PetscInt t, FathomTensor tensor);
+FATHOM_INTERN PetscErrorCode MatElementSetZeroTerm_Private(Mat A, PetscInt t, FathomGeometry geometry);
+/* Forgets the spaces and the terms. */
+FATHOM_INTERN PetscErrorCode MatElementReset_Private(Mat A);
 /* Fails unless A has its operator. */
 FATHOM_INTERN PetscErrorCode MatElementCheck_Private(Mat A);
-/* Collective. Makes A the operator of a tensor, which it references, between two spaces. */
-FATHOM_INTERN PetscErrorCode MatElementSetOperator_Private(Mat A, DM rows, DM columns, FathomTensor tensor);
 /* Collective. Gives a new matrix of any type the layouts of two DMs' global vectors. */
 FATHOM_INTERN PetscErrorCode MatSetLayoutsFromDMs_Private(Mat A, DM rows, DM columns);
 /* Collective. Assembles A into B, a matrix of any type with its sizes. */

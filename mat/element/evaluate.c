@@ -6,9 +6,9 @@ typedef struct {
   const double *owned[FATHOM_NUM_FIELDS];
 } Fields;
 
-static PetscErrorCode CheckVec(FathomForm form, FathomField field, Vec x, const char name[])
+static PetscErrorCode CheckVec(FathomForm form, int field, Vec x, const char name[])
 {
-  const PetscLayout layout = form->sides[field].space->layout;
+  const PetscLayout layout = form->fields[field].space->layout;
   PetscInt          n, N;
 
   PetscFunctionBegin;
@@ -24,25 +24,25 @@ static PetscErrorCode CheckVec(FathomForm form, FathomField field, Vec x, const 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gets the first n of the state, the parameter and the adjoint ready for the kernels. */
-static PetscErrorCode GetFields(FathomForm form, int n, const Vec vecs[], Fields *fields)
+/* Gets the fields ready for the kernels; the adjoint only if it is needed. */
+static PetscErrorCode GetFields(FathomForm form, PetscBool withAdjoint, const Vec given[], Fields *fields)
 {
-  const char *const names[] = {"state", "parameter", "adjoint"};
+  const char *const names[] = {"state", "parameter", "adjoint", "auxiliary field"};
 
   PetscFunctionBegin;
-  PetscCheck(form->nConstants >= form->density.nConstants, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_WRONGSTATE,
-             "The density %s needs %" PetscInt_FMT " constants from FathomFormSetConstants(), and has %" PetscInt_FMT,
-             form->density.name, form->density.nConstants, form->nConstants);
   PetscCall(PetscMemzero(fields, sizeof(*fields)));
-  for (int f = 0; f < n; f++) {
-    const FathomSide *side = &form->sides[f];
+  PetscCall(FathomFormLoadConstants_Private(form));
+  for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
+    const FathomGhosted *field = &form->fields[f];
+    Vec                  x;
 
-    if (!side->space) continue;
-    PetscCall(CheckVec(form, (FathomField)f, vecs[f], names[f]));
-    PetscCall(FathomVecGetView(vecs[f], FATHOM_READ, &fields->views[f]));
+    if (!field->space || (f == FATHOM_ADJOINT && !withAdjoint)) continue;
+    x = f < FATHOM_AUXILIARY ? given[f] : form->auxiliary[f - FATHOM_AUXILIARY];
+    PetscCall(CheckVec(form, f, x, names[PetscMin(f, FATHOM_AUXILIARY)]));
+    PetscCall(FathomVecGetView(x, FATHOM_READ, &fields->views[f]));
     fields->owned[f] = fields->views[f].values;
-    PetscCall(FathomHaloUpdateBegin(side->space->halo, FATHOM_PRECISION_DOUBLE, fields->owned[f], side->rest.data));
-    PetscCall(FathomHaloUpdateEnd(side->space->halo, FATHOM_PRECISION_DOUBLE, side->rest.data));
+    PetscCall(FathomHaloUpdateBegin(field->space->halo, FATHOM_PRECISION_DOUBLE, fields->owned[f], field->rest));
+    PetscCall(FathomHaloUpdateEnd(field->space->halo, FATHOM_PRECISION_DOUBLE, field->rest));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -75,10 +75,10 @@ static PetscErrorCode RestoreFields(Fields *fields)
 @*/
 PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r)
 {
-  const FathomSide *test;
-  Fields            fields;
-  FathomVecView     view;
-  PetscLogEvent     event;
+  const FathomGhosted *test;
+  Fields               fields;
+  FathomVecView        view;
+  PetscLogEvent        event;
 
   PetscFunctionBegin;
   PetscCall(FathomFormSetUp(form));
@@ -87,48 +87,69 @@ PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r)
              "The residual needs a vector of its own");
   PetscCall(PetscLogEventRegister("FormResidual", FATHOM_FORM_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, form, 0, 0, 0));
-  test = &form->sides[FATHOM_ADJOINT];
-  PetscCall(GetFields(form, 2, (const Vec[]){u, m}, &fields));
+  test = &form->fields[FATHOM_ADJOINT];
+  PetscCall(GetFields(form, PETSC_FALSE, (const Vec[]){u, m, NULL}, &fields));
   PetscCall(FathomVecGetView(r, FATHOM_WRITE, &view));
   PetscCall(FathomMemzero(view.values, test->space->nOwned * sizeof(double)));
-  PetscCall(FathomMemzero(test->rest.data, FathomSideCountRest(test) * sizeof(double)));
-  PetscCall(FathomFormSumResiduals(form, fields.owned, view.values));
-  PetscCall(FathomHaloSumBegin(test->space->halo, FATHOM_PRECISION_DOUBLE, test->rest.data));
-  PetscCall(FathomHaloSumEnd(test->space->halo, FATHOM_PRECISION_DOUBLE, test->rest.data, view.values));
+  PetscCall(FathomGhostedZero(test, FATHOM_PRECISION_DOUBLE));
+  for (PetscInt t = 0; t < form->nTerms; t++)
+    PetscCall(FathomFormSumResiduals(form, &form->terms[t], fields.owned, view.values));
+  PetscCall(FathomHaloSumBegin(test->space->halo, FATHOM_PRECISION_DOUBLE, test->rest));
+  PetscCall(FathomHaloSumEnd(test->space->halo, FATHOM_PRECISION_DOUBLE, test->rest, view.values));
   /* An adjoint finds zeros at the constrained dofs. */
-  PetscCall(FathomMemzero(test->rest.data, FathomSideCountRest(test) * sizeof(double)));
+  PetscCall(FathomGhostedZero(test, FATHOM_PRECISION_DOUBLE));
   PetscCall(FathomVecRestoreView(&view));
   PetscCall(RestoreFields(&fields));
   PetscCall(PetscLogEventEnd(event, form, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The sides of a block's rows and columns. */
-static PetscErrorCode GetSides(FathomForm form, FathomBlock block, const FathomSide *sides[])
+static PetscBool InParameter(FathomBlock block)
 {
-  const PetscBool inParameter = block == FATHOM_BLOCK_C || block == FATHOM_BLOCK_WUM || block == FATHOM_BLOCK_WMM;
+  return block == FATHOM_BLOCK_C || block == FATHOM_BLOCK_WUM || block == FATHOM_BLOCK_WMM;
+}
 
+/* The fields of a block's rows and columns. */
+static PetscErrorCode GetSides(FathomForm form, FathomBlock block, const FathomGhosted *sides[])
+{
   PetscFunctionBegin;
-  sides[0] = &form->sides[block == FATHOM_BLOCK_WMM ? FATHOM_PARAMETER : FATHOM_STATE];
-  sides[1] = &form->sides[inParameter ? FATHOM_PARAMETER : FATHOM_STATE];
+  sides[0] = &form->fields[block == FATHOM_BLOCK_WMM ? FATHOM_PARAMETER : FATHOM_STATE];
+  sides[1] = &form->fields[InParameter(block) ? FATHOM_PARAMETER : FATHOM_STATE];
   PetscCall(FathomFormSetUp(form));
   PetscCheck(block >= FATHOM_BLOCK_JACOBIAN && block <= FATHOM_BLOCK_WMM, PetscObjectComm((PetscObject)form),
              PETSC_ERR_ARG_OUTOFRANGE, "There is no block %d", (int)block);
   PetscCheck(sides[1]->space, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_WRONG,
-             "The density %s has no parameter, and so no block %s", form->density.name, FathomBlocks[block]);
+             "The form has no parameter, and so no block %s", FathomBlocks[block]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Makes A, or a new matrix if it is NULL, a zero operator between the sides. */
-static PetscErrorCode Attach(FathomForm form, const FathomSide *sides[], Mat *A)
+/* Makes A, or a new matrix if it is NULL, an operator with the form's terms between the sides, unless it is one. */
+static PetscErrorCode Attach(FathomForm form, const FathomGhosted *sides[], Mat *A)
 {
-  FathomTensor tensor;
+  const Mat_Element *element = *A ? (Mat_Element *)(*A)->data : NULL;
 
   PetscFunctionBegin;
-  PetscCall(FathomTensorCreate(form->geometry, sides[0]->basis.nComponents, sides[1]->basis.nComponents, &tensor));
-  if (*A) PetscCall(MatElementSetOperator_Private(*A, sides[0]->dm, sides[1]->dm, tensor));
-  else PetscCall(MatCreateElement_Private(sides[0]->dm, sides[1]->dm, tensor, A));
-  PetscCall(FathomTensorDestroy(&tensor));
+  if (element && element->nTerms && element->nTerms == form->nTerms &&
+      element->terms[0].tensor->geometry == form->terms[0].geometry && element->rows.space == sides[0]->space &&
+      element->columns.space == sides[1]->space)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatElementSetSpaces_Private(sides[0]->dm, sides[1]->dm, form->nTerms, A));
+  for (PetscInt t = 0; t < form->nTerms; t++) PetscCall(MatElementSetZeroTerm_Private(*A, t, form->terms[t].geometry));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetRigidMotions(FathomForm form, Mat A)
+{
+  PetscBool    displacement = PETSC_FALSE;
+  MatNullSpace motions;
+
+  PetscFunctionBegin;
+  for (PetscInt t = 0; t < form->nTerms; t++)
+    displacement = displacement || form->terms[t].integral->density.displacement;
+  if (!displacement) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexCreateRigidBody(form->state, 0, &motions));
+  PetscCall(MatSetNearNullSpace(A, motions));
+  PetscCall(MatNullSpaceDestroy(&motions));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -155,8 +176,8 @@ static PetscErrorCode Attach(FathomForm form, const FathomSide *sides[], Mat *A)
 @*/
 PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatType type, Mat *A)
 {
-  const FathomSide *sides[2];
-  PetscBool         unassembled;
+  const FathomGhosted *sides[2];
+  PetscBool            unassembled;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
@@ -172,6 +193,7 @@ PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatTyp
     PetscCall(MatConvert_Element(zero, type, MAT_INITIAL_MATRIX, A));
     PetscCall(MatDestroy(&zero));
   }
+  if (block <= FATHOM_BLOCK_JACOBIAN_TRANSPOSE) PetscCall(SetRigidMotions(form, *A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -185,13 +207,17 @@ static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec ve
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("FormLinearize", FATHOM_FORM_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, form, A, 0, 0));
-  if (block == FATHOM_BLOCK_WUU && form->density.linear)
-    PetscCall(FathomTensorSetStructure(element->tensor, structure));
-  else {
-    PetscCall(GetFields(form, block >= FATHOM_BLOCK_WUU ? 3 : 2, vecs, &fields));
-    PetscCall(FathomFormLinearize(form, block, fields.owned, element->tensor, &structure));
-    PetscCall(RestoreFields(&fields));
+  PetscCall(GetFields(form, block >= FATHOM_BLOCK_WUU, vecs, &fields));
+  for (PetscInt t = 0; t < form->nTerms; t++) {
+    const FathomDensity *density = &form->terms[t].integral->density;
+    unsigned             found   = 0;
+
+    if (InParameter(block) ? !density->nParameters : block == FATHOM_BLOCK_WUU && density->linear)
+      PetscCall(FathomTensorSetStructure(element->terms[t].tensor, found));
+    else PetscCall(FathomFormLinearize(form, &form->terms[t], block, fields.owned, element->terms[t].tensor, &found));
+    structure |= found;
   }
+  PetscCall(RestoreFields(&fields));
   PetscCall(PetscObjectStateIncrease((PetscObject)A));
   if (element->rows.space == element->columns.space) {
     PetscCallMPI(
@@ -227,21 +253,17 @@ static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec ve
 @*/
 PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u, Vec m, Vec p, Mat A)
 {
-  const FathomSide  *sides[2];
-  const Mat_Element *element;
-  PetscBool          unassembled;
-  Mat                cells;
+  const FathomGhosted *sides[2];
+  PetscBool            unassembled;
+  Mat                  cells;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
   PetscValidHeaderSpecific(A, MAT_CLASSID, 6);
   PetscCall(GetSides(form, block, sides));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &unassembled));
-  cells   = unassembled ? A : NULL;
-  element = unassembled ? (Mat_Element *)A->data : NULL;
-  if (!element || !element->tensor || element->tensor->geometry != form->geometry ||
-      element->rows.space != sides[0]->space || element->columns.space != sides[1]->space)
-    PetscCall(Attach(form, sides, &cells));
+  cells = unassembled ? A : NULL;
+  PetscCall(Attach(form, sides, &cells));
   PetscCall(Linearize(form, block, (const Vec[]){u, m, p}, cells));
   if (!unassembled) {
     PetscCall(MatElementAssemble_Private(cells, A));

@@ -6,10 +6,6 @@ PetscClassId FATHOM_FORM_CLASSID;
 const char *const FathomBlocks[] = {"jacobian",    "jacobian_transpose", "c", "wuu", "wum", "wmm",
                                     "FathomBlock", "FATHOM_BLOCK_",      NULL};
 
-#define FathomFormCheckNotSetUp(form)                                                                                  \
-  PetscCheck(!(form)->geometry, PetscObjectComm((PetscObject)(form)), PETSC_ERR_ARG_WRONGSTATE,                        \
-             "Cannot change this once the FathomForm is set up")
-
 /*@
   FathomFormCreate - Creates a `FathomForm`
 
@@ -33,6 +29,8 @@ PetscErrorCode FathomFormCreate(MPI_Comm comm, FathomForm *form)
   PetscCall(PetscHeaderCreate(*form, FATHOM_FORM_CLASSID, "FathomForm", "Weak form of a PDE", "Fathom", comm,
                               FathomFormDestroy, FathomFormView));
   (*form)->quadratureDegree = PETSC_DETERMINE;
+  (*form)->nIntegrals       = 1;
+  PetscCall(PetscNew(&(*form)->integrals));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -92,59 +90,6 @@ PetscErrorCode FathomFormGetDMs(FathomForm form, DM *state, DM *parameter)
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
   if (state) *state = form->state;
   if (parameter) *parameter = form->parameter;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@C
-  FathomFormSetDensity - Sets the physics of a form
-
-  Logically Collective
-
-  Input Parameters:
-+ form    - the form
-- density - a ready one, such as `FathomDensityDiffusion`, or one defined with `FATHOM_DENSITY()`
-
-  Level: beginner
-
-.seealso: `FathomForm`, `FathomDensityFn`, `FathomFormSetConstants()`
-@*/
-PetscErrorCode FathomFormSetDensity(FathomForm form, FathomDensityFn *density)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
-  FathomFormCheckNotSetUp(form);
-  form->describe = density;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomFormSetConstants - Sets the numbers that the density reads as `point.constants`
-
-  Logically Collective
-
-  Input Parameters:
-+ form      - the form
-. n         - how many; at least the density's `nConstants`
-- constants - the numbers, which are copied
-
-  Level: beginner
-
-  Note:
-  They may change between evaluations.
-
-.seealso: `FathomForm`, `FathomFormSetDensity()`
-@*/
-PetscErrorCode FathomFormSetConstants(FathomForm form, PetscInt n, const PetscReal constants[])
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
-  PetscCheck(n >= 0, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_OUTOFRANGE,
-             "The number of constants is negative");
-  if (n) PetscAssertPointer(constants, 3);
-  PetscCall(FathomFree(&form->constants));
-  PetscCall(FathomMallocCopy(n * sizeof(PetscReal), constants, &form->constants));
-  form->nConstants = n;
-  PetscCall(PetscObjectStateIncrease((PetscObject)form));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -230,8 +175,11 @@ PetscErrorCode FathomFormSetOptionsPrefix(FathomForm form, const char prefix[])
   Input Parameter:
 . form - the form
 
-  Options Database Key:
-. -quadrature_degree degree - see `FathomFormSetQuadratureDegree()`
+  Options Database Keys:
++ -density name              - see `FathomFormSetDensity()`
+. -density_constants a,b,... - see `FathomFormSetConstants()`
+. -density_label name        - see `FathomFormSetCellLabel()`
+- -quadrature_degree degree  - see `FathomFormSetQuadratureDegree()`
 
   Level: beginner
 
@@ -239,7 +187,11 @@ PetscErrorCode FathomFormSetOptionsPrefix(FathomForm form, const char prefix[])
 @*/
 PetscErrorCode FathomFormSetFromOptions(FathomForm form)
 {
-  PetscInt degree;
+  FathomDensityFn *density;
+  PetscReal        constants[256] = {0};
+  PetscInt         degree, nConstants = PETSC_STATIC_ARRAY_LENGTH(constants);
+  PetscBool        hasName, hasConstants, hasLabel;
+  char             name[256], label[256];
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
@@ -247,112 +199,20 @@ PetscErrorCode FathomFormSetFromOptions(FathomForm form)
   PetscObjectOptionsBegin((PetscObject)form);
   PetscCall(PetscOptionsInt("-quadrature_degree", "Degree that the rule integrates exactly",
                             "FathomFormSetQuadratureDegree", degree, &degree, NULL));
+  PetscCall(PetscOptionsString("-density", "A ready or registered density", "FathomFormSetDensity", NULL, name,
+                               sizeof(name), &hasName));
+  PetscCall(PetscOptionsRealArray("-density_constants", "Its constants", "FathomFormSetConstants", constants,
+                                  &nConstants, &hasConstants));
+  PetscCall(PetscOptionsString("-density_label", "The cell label that it reads", "FathomFormSetCellLabel", NULL, label,
+                               sizeof(label), &hasLabel));
   PetscOptionsEnd();
-  PetscCall(FathomFormSetQuadratureDegree(form, degree));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Puts the Dirichlet values of a side's DM after its ghosts, and returns them as a local Vec. */
-static PetscErrorCode InsertBoundaryValues(FathomSide *side, Vec *local)
-{
-  const FathomSpace  space = side->space;
-  const PetscScalar *array;
-  PetscScalar       *values;
-
-  PetscFunctionBegin;
-  PetscCall(DMCreateLocalVector(side->dm, local));
-  PetscCall(DMPlexInsertBoundaryValues(side->dm, PETSC_TRUE, *local, 0, NULL, NULL, NULL));
-  if (!space->nConstrained) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(space->nConstrained, &values));
-  PetscCall(VecGetArrayRead(*local, &array));
-  for (PetscInt i = 0; i < space->nConstrained; i++) values[i] = array[space->constrained[i]];
-  PetscCall(VecRestoreArrayRead(*local, &array));
-  PetscCall(
-    FathomCopyFromHost((double *)side->rest.data + space->nGhosts, values, space->nConstrained * sizeof(double)));
-  PetscCall(PetscFree(values));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomFormSetUp - Builds the tables of a form's spaces and cells
-
-  Collective
-
-  Input Parameter:
-. form - the form
-
-  Level: advanced
-
-  Note:
-  The first evaluation calls it.
-
-.seealso: `FathomForm`, `FathomFormSetDMs()`
-@*/
-PetscErrorCode FathomFormSetUp(FathomForm form)
-{
-  FathomSpace    state, parameter = NULL;
-  FathomGeometry geometry;
-  MPI_Comm       comm;
-  PetscLogEvent  event;
-  PetscInt       nParameters;
-  Vec            local;
-
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
-  if (form->geometry) PetscFunctionReturn(PETSC_SUCCESS);
-  comm = PetscObjectComm((PetscObject)form);
-  PetscCheck(form->state && form->describe, comm, PETSC_ERR_ARG_WRONGSTATE,
-             "Call FathomFormSetDMs() and FathomFormSetDensity() first");
-  PetscCall(PetscLogEventRegister("FormSetUp", FATHOM_FORM_CLASSID, &event));
-  PetscCall(PetscLogEventBegin(event, form, 0, 0, 0));
-  PetscCall(FathomSpaceGet(form->state, &state));
-  if (form->parameter) PetscCall(FathomSpaceGet(form->parameter, &parameter));
-  nParameters = parameter ? parameter->element.nComponents : 0;
-  PetscCall(form->describe(state->element.dim, &form->density));
-  PetscCheck(state->element.nComponents == form->density.nState && nParameters == form->density.nParameters, comm,
-             PETSC_ERR_ARG_INCOMP,
-             "The density %s has %" PetscInt_FMT " state and %" PetscInt_FMT
-             " parameter components, but the DMs have %" PetscInt_FMT " and %" PetscInt_FMT,
-             form->density.name, form->density.nState, form->density.nParameters, state->element.nComponents,
-             nParameters);
-  if (form->quadratureDegree == PETSC_DETERMINE)
-    form->quadratureDegree = 2 * PetscMax(state->element.degree, parameter ? parameter->element.degree : 0) + 1;
-  PetscCall(
-    FathomGeometryCreate(form->state, PetscMin(form->quadratureDegree, FATHOM_MAX_QUADRATURE_DEGREE), &geometry));
-  PetscCall(FathomSideSetUp(form->state, geometry, &form->sides[FATHOM_STATE]));
-  PetscCall(FathomSideSetUp(form->state, geometry, &form->sides[FATHOM_ADJOINT]));
-  PetscCall(InsertBoundaryValues(&form->sides[FATHOM_STATE], &form->boundary));
-  if (parameter) {
-    PetscCall(FathomSideSetUp(form->parameter, geometry, &form->sides[FATHOM_PARAMETER]));
-    PetscCall(InsertBoundaryValues(&form->sides[FATHOM_PARAMETER], &local));
-    PetscCall(VecDestroy(&local));
+  if (hasName) {
+    PetscCall(FathomDensityFind(name, &density));
+    PetscCall(FathomFormSetDensity(form, density));
   }
-  form->geometry = geometry;
-  PetscCall(PetscLogEventEnd(event, form, 0, 0, 0));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomFormIsLinear - Says whether a form's density has declared itself linear in the state
-
-  Collective
-
-  Input Parameter:
-. form - the form
-
-  Output Parameter:
-. linear - the answer
-
-  Level: advanced
-
-.seealso: `FathomForm`, `FathomFormSetDensity()`
-@*/
-PetscErrorCode FathomFormIsLinear(FathomForm form, PetscBool *linear)
-{
-  PetscFunctionBegin;
-  PetscAssertPointer(linear, 2);
-  PetscCall(FathomFormSetUp(form));
-  *linear = form->density.linear;
+  if (hasConstants) PetscCall(FathomFormSetConstants(form, nConstants, constants));
+  if (hasLabel) PetscCall(FathomFormSetCellLabel(form, label));
+  PetscCall(FathomFormSetQuadratureDegree(form, degree));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -395,25 +255,31 @@ PetscErrorCode FathomFormGetBoundaryValues(FathomForm form, Vec *values)
 @*/
 PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
 {
-  const char *const names[] = {"state", "parameter"};
+  const char *const names[] = {"state", "parameter", NULL, "auxiliary field"};
   PetscBool         ascii;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
   PetscCall(FathomViewBegin((PetscObject)form, &viewer, &ascii));
-  if (!ascii || !form->geometry) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  density: %s, %s in the state\n", form->density.name,
-                                   form->density.linear ? "linear" : "nonlinear"));
-  for (int f = FATHOM_STATE; f <= FATHOM_PARAMETER && form->sides[f].space; f++) {
-    const FathomSpace space = form->sides[f].space;
-
+  if (!ascii || !form->ready) PetscFunctionReturn(PETSC_SUCCESS);
+  for (const FathomIntegral *integral = form->integrals; integral < form->integrals + form->nIntegrals; integral++) {
+    if (!integral->describe) continue;
     PetscCall(PetscViewerASCIIPrintf(
-      viewer, "  %s: degree %" PetscInt_FMT ", %" PetscInt_FMT " components, %" PetscInt_FMT " unknowns\n", names[f],
-      space->element.degree, space->element.nComponents, space->layout->N));
+      viewer, "  density %s on %s%s%s, %s in the state, %" PetscInt_FMT " constants given\n", integral->density.name,
+      integral->boundary ? "the boundary" : "the cells", integral->label ? " of the label " : "",
+      integral->label ? integral->label : "", integral->density.linear ? "linear" : "nonlinear", integral->nConstants));
   }
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  quadrature: degree %" PetscInt_FMT ", %" PetscInt_FMT " points a %s\n",
-                                   form->quadratureDegree, form->geometry->rule.nPoints,
-                                   DMPolytopeTypes[form->sides[FATHOM_STATE].space->element.shape]));
+  for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
+    const FathomSpace space = form->fields[f].space;
+
+    if (!space || f == FATHOM_ADJOINT) continue;
+    PetscCall(PetscViewerASCIIPrintf(
+      viewer, "  %s: degree %" PetscInt_FMT ", %" PetscInt_FMT " components, %" PetscInt_FMT " unknowns\n",
+      names[PetscMin(f, FATHOM_AUXILIARY)], space->element.degree, space->element.nComponents, space->layout->N));
+  }
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  quadrature of degree %" PetscInt_FMT " on each %s\n",
+                                   form->quadratureDegree,
+                                   DMPolytopeTypes[form->fields[FATHOM_STATE].space->element.shape]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -433,12 +299,19 @@ PetscErrorCode FathomFormDestroy(FathomForm *form)
 {
   PetscFunctionBegin;
   if (FathomDereference(form)) PetscFunctionReturn(PETSC_SUCCESS);
-  for (int f = 0; f < FATHOM_NUM_FIELDS; f++) PetscCall(FathomSideReset(&(*form)->sides[f]));
-  PetscCall(FathomGeometryDestroy(&(*form)->geometry));
-  PetscCall(FathomFree(&(*form)->constants));
+  PetscCall(FathomFormReset_Private(*form));
+  for (FathomIntegral *integral = (*form)->integrals; integral < (*form)->integrals + (*form)->nIntegrals; integral++) {
+    PetscCall(PetscFree(integral->label));
+    PetscCall(PetscFree(integral->ids));
+    PetscCall(PetscFree(integral->constants));
+    PetscCall(FathomFree(&integral->kernelConstants));
+  }
+  for (int k = 0; k < FATHOM_MAX_AUXILIARY; k++) PetscCall(VecDestroy(&(*form)->auxiliary[k]));
+  PetscCall(PetscFree((*form)->integrals));
+  PetscCall(PetscFree((*form)->cellLabel));
   PetscCall(FathomFree(&(*form)->scratch.data));
   PetscCall(FathomFree(&(*form)->chunk.data));
-  PetscCall(VecDestroy(&(*form)->boundary));
+
   PetscCall(DMDestroy(&(*form)->state));
   PetscCall(DMDestroy(&(*form)->parameter));
   PetscCall(PetscHeaderDestroy(form));

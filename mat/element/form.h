@@ -1,4 +1,4 @@
-/* The data of a FathomForm, and the kernels that evaluate its density. */
+/* The data of a FathomForm, and the kernels that evaluate its densities. */
 #pragma once
 
 #include <fathom/form.h>
@@ -7,30 +7,72 @@
 
 FATHOM_INTERN PetscClassId FATHOM_FORM_CLASSID;
 
-typedef enum { FATHOM_STATE, FATHOM_PARAMETER, FATHOM_ADJOINT, FATHOM_NUM_FIELDS } FathomField;
+#define FATHOM_MAX_AUXILIARY 4
+enum {
+  FATHOM_STATE,
+  FATHOM_PARAMETER,
+  FATHOM_ADJOINT,
+  FATHOM_AUXILIARY,
+  FATHOM_NUM_FIELDS = FATHOM_AUXILIARY + FATHOM_MAX_AUXILIARY
+};
+
+/* A density, and where it is integrated. */
+typedef struct {
+  FathomDensityFn *describe; /* NULL in the first integral of a form without FathomFormSetDensity() */
+  PetscBool        boundary;
+  char            *label;
+  PetscInt         nIds, *ids;
+  PetscInt         nConstants;
+  PetscReal       *constants;
+
+  FathomDensity density;
+  PetscReal    *kernelConstants; /* with the defaults filled in; NULL while stale */
+} FathomIntegral;
+
+/* An integral over cells, or the part of a boundary integral that lies on one face of the reference cell. */
+typedef struct {
+  const FathomIntegral *integral;
+  FathomGeometry        geometry;
+  FathomSide            sides[FATHOM_NUM_FIELDS];
+  double               *labels; /* in kernel memory, of each cell; NULL without a cell label */
+} FathomFormTerm;
 
 struct _p_FathomForm {
   PETSCHEADER(int);
-  DM               state, parameter;
-  FathomDensityFn *describe;
-  PetscInt         quadratureDegree, nConstants;
-  PetscReal       *constants; /* in kernel memory */
+  DM              state, parameter;
+  PetscInt        quadratureDegree;
+  PetscInt        nIntegrals;
+  FathomIntegral *integrals;
+  Vec             auxiliary[FATHOM_MAX_AUXILIARY];
+  char           *cellLabel;
 
   /* From the set-up */
-  FathomDensity  density;
-  FathomGeometry geometry;
-  FathomSide     sides[FATHOM_NUM_FIELDS]; /* without a parameter, that side has no space */
-  Vec            boundary;                 /* a local Vec of the state with its Dirichlet values */
-  FathomScratch  scratch, chunk;
+  PetscBool       ready;
+  FathomGhosted   fields[FATHOM_NUM_FIELDS]; /* those that the form lacks have no space */
+  PetscInt        nTerms;
+  FathomFormTerm *terms;
+  Vec             boundary; /* a local Vec of the state with its Dirichlet values */
+  FathomScratch   scratch, chunk;
 };
 
+#define FathomFormCheckNotSetUp(form)                                                                                  \
+  PetscCheck(!(form)->ready, PetscObjectComm((PetscObject)(form)), PETSC_ERR_ARG_WRONGSTATE,                           \
+             "Cannot change this once the FathomForm is set up")
+
+/* Undoes a set-up, or what a failed one left. */
+FATHOM_INTERN PetscErrorCode FathomFormReset_Private(FathomForm form);
+/* Brings the constants in kernel memory up to date. */
+FATHOM_INTERN PetscErrorCode FathomFormLoadConstants_Private(FathomForm form);
+
 /*
-  The kernels take the owned entries of each field that they need, in kernel memory, and find the rest in the
-  form's sides. Neither communicates.
+  The kernels take the owned entries of each field that they need, in kernel memory, and find the rest in the form's
+  fields. Neither communicates.
 */
 
-/* Adds the cells' residuals to r and to the rest of the adjoint's side. */
-FATHOM_INTERN PetscErrorCode FathomFormSumResiduals(FathomForm form, const double *const fields[], double r[]);
+/* Adds the cells' residuals to r and to the rest of the adjoint. */
+FATHOM_INTERN PetscErrorCode FathomFormSumResiduals(FathomForm form, const FathomFormTerm *term,
+                                                    const double *const fields[], double r[]);
 /* Computes D, in as little storage as its structure allows, and reports that structure. */
-FATHOM_INTERN PetscErrorCode FathomFormLinearize(FathomForm form, FathomBlock block, const double *const fields[],
-                                                 FathomTensor tensor, unsigned *structure);
+FATHOM_INTERN PetscErrorCode FathomFormLinearize(FathomForm form, const FathomFormTerm *term, FathomBlock block,
+                                                 const double *const fields[], FathomTensor tensor,
+                                                 unsigned *structure);

@@ -6,6 +6,7 @@
 #include "mat/element/form.h"
 #include "mat/element/tensor.hpp"
 #include "src/fem/jacobian.h"
+#include <numeric>
 #include <utility>
 
 using namespace fathom;
@@ -19,7 +20,7 @@ struct Chunk {
   PetscInt first, end;
   int      nPoints, nOutputs;
   double  *maps; /* inv(J) by rows, then the weight */
-  double  *x, *fields[FATHOM_NUM_FIELDS], *out;
+  double  *site, *out;
 
   KOKKOS_FORCEINLINE_FUNCTION Window<double> At(double *array, Cells cells, int nEntries, int q) const
   {
@@ -54,13 +55,25 @@ struct PointMap {
   }
 };
 
+/* A field, and the components of one of the density's inputs that it fills. */
+struct Input {
+  FathomBasis        basis;
+  Dofs<const double> dofs;
+  double            *array;
+  int                first, nComponents; /* of that input; 0 if the density does not read this field */
+};
+
 template <int dim>
 struct Interpolation {
-  Chunk              chunk;
-  FathomBasis        shape, bases[FATHOM_NUM_FIELDS];
-  const double      *nodes, *weights;
-  Dofs<const double> dofs[FATHOM_NUM_FIELDS];
-  int                nodalSize, jetSize; /* the largest */
+  static constexpr int siteSize = 2 * dim + 1;
+
+  Chunk         chunk;
+  FathomBasis   shape;
+  const double *nodes, *weights, *labels;
+  bool          onFace;
+  double        normal[3];
+  Input         inputs[FATHOM_NUM_FIELDS];
+  int           nodalSize, jetSize; /* the largest */
 
   KOKKOS_INLINE_FUNCTION void MapCells(Cells cells, V *nodal, V *jet, V *work) const
   {
@@ -70,16 +83,25 @@ struct Interpolation {
     for (int i = 0; i < nOffsets; i++) nodal[i] = cell[i];
     Evaluate<double>(shape, {true, true}, nodal, jet, work);
     for (int q = 0; q < n; q++) {
-      const Window<double> map = chunk.At(chunk.maps, cells, PointMap<dim>::size, q),
-                           x   = chunk.At(chunk.x, cells, dim, q);
-      V jacobian[9]            = {}, adjugate[9], determinant;
+      const Window<double> map  = chunk.At(chunk.maps, cells, PointMap<dim>::size, q),
+                           site = chunk.At(chunk.site, cells, siteSize, q);
+      V jacobian[9] = {}, adjugate[9], determinant, outward[dim] = {}, area = Splat(1.0);
 
       for (int k = 0; k < dim * dim; k++) jacobian[k] = jet[(dim + k) * n + q];
       FathomAdjugate(dim, jacobian, adjugate, determinant);
       const V reciprocal = 1.0 / determinant;
       for (int k = 0; k < dim * dim; k++) map.Set(k, adjugate[k] * reciprocal);
-      map.Set(dim * dim, weights[q] * determinant * cell[nOffsets + dim]);
-      for (int i = 0; i < dim; i++) x.Set(i, cell[nOffsets + i] + jet[i * n + q]);
+      if (onFace) { /* Nanson's formula */
+        for (int k = 0; k < dim * dim; k++) outward[k % dim] += normal[k / dim] * adjugate[k] * reciprocal;
+        area = V{};
+        for (int i = 0; i < dim; i++) area += outward[i] * outward[i];
+        for (int l = 0; l < lanes<double>; l++) SetLane(area, l, ::sqrt(Lane(area, l)));
+        for (int i = 0; i < dim; i++) outward[i] /= area;
+      }
+      map.Set(dim * dim, weights[q] * determinant * cell[nOffsets + dim] * area);
+      for (int i = 0; i < dim; i++) site.Set(i, cell[nOffsets + i] + jet[i * n + q]);
+      for (int i = 0; i < dim; i++) site.Set(dim + i, outward[i]);
+      site.Set(2 * dim, labels ? Window<const double>(labels, cells, 1)[0] : Splat(-1.0));
     }
   }
 
@@ -89,23 +111,23 @@ struct Interpolation {
     V        *jet = nodal + nodalSize, *work = jet + jetSize;
 
     MapCells(cells, nodal, jet, work);
-    for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
-      const int nComponents = bases[f].nComponents;
+    for (const Input &input : inputs) {
+      const int own = input.basis.nComponents, all = input.nComponents;
 
-      if (!nComponents) continue;
-      dofs[f].Gather(cells, 1.0, nodal);
-      Evaluate<double>(bases[f], {true, true}, nodal, jet, work);
+      if (input.first >= all) continue;
+      input.dofs.Gather(cells, 1.0, nodal);
+      Evaluate<double>(input.basis, {true, true}, nodal, jet, work);
       for (int q = 0; q < n; q++) {
         const PointMap<dim>  map(chunk, cells, q);
-        const Window<double> field = chunk.At(chunk.fields[f], cells, JetRows(bases[f]), q);
+        const Window<double> field = chunk.At(input.array, cells, all * (1 + dim), q);
 
-        for (int c = 0, row = nComponents; c < nComponents; c++, row += dim) {
-          field.Set(c, jet[c * n + q]);
+        for (int c = 0, to = input.first; c < own && to < all; c++, to++) {
+          field.Set(to, jet[c * n + q]);
           for (int i = 0; i < dim; i++) {
             V sum{};
 
-            for (int a = 0; a < dim; a++) sum += map.inverse[a][i] * jet[(row + a) * n + q];
-            field.Set(row + i, sum);
+            for (int a = 0; a < dim; a++) sum += map.inverse[a][i] * jet[(own + c * dim + a) * n + q];
+            field.Set(all + to * dim + i, sum);
           }
         }
       }
@@ -120,56 +142,60 @@ public:
   Interpolation<dim>  kernel{};
   FathomDensityPoints points{};
 
-  PetscErrorCode SetUp(FathomForm owner, const double *const fields[], int nOutputs)
+  PetscErrorCode SetUp(FathomForm owner, const FathomFormTerm *term, const double *const fields[], bool withAdjoint,
+                       int nOutputs)
   {
-    const FathomGeometry geometry = owner->geometry;
-    Chunk               &chunk    = kernel.chunk;
-    size_t               nEntries = PointMap<dim>::size + dim + nOutputs;
+    const FathomGeometry geometry = term->geometry;
+    const FathomDensity &density  = term->integral->density;
+    const PetscInt read[] = {density.nState, density.nParameters, withAdjoint ? density.nState : 0, density.nAuxiliary};
+    const size_t   nEntries = PointMap<dim>::size + kernel.siteSize + nOutputs +
+                            (1 + dim) * std::accumulate(std::begin(read), std::end(read), PetscInt{0});
+    const size_t perBatch = static_cast<size_t>(geometry->basis.nPoints) * FATHOM_BATCH;
+    /* On a host a chunk stays in the second-level cache; on a device it fills the card with work. */
+    const size_t fitting = (onHost ? 1 << 18 : 1 << 28) / (perBatch * nEntries * sizeof(double)) + 1;
+    double      *arrays[FATHOM_AUXILIARY + 1];
 
     PetscFunctionBegin;
-    form             = owner;
+    form     = owner;
+    nBatches = geometry->nBatches;
+    length   = static_cast<PetscInt>(std::min<size_t>(fitting * (onHost ? Execution().concurrency() : 1), nBatches));
+    PetscCall(FathomScratchReserve(&form->chunk, length * perBatch * nEntries * sizeof(double)));
+    double    *next = static_cast<double *>(form->chunk.data);
+    const auto take = [&](PetscInt n) { return std::exchange(next, next + length * perBatch * n); };
+    for (int f = 0; f <= FATHOM_AUXILIARY; f++) arrays[f] = take(read[f] * (1 + dim));
+    kernel.chunk = {
+      0, 0, geometry->basis.nPoints, nOutputs, take(PointMap<dim>::size), take(kernel.siteSize), take(nOutputs)};
+    points = {0,
+              FATHOM_BATCH,
+              term->integral->kernelConstants,
+              kernel.chunk.site,
+              arrays[FATHOM_STATE],
+              arrays[FATHOM_PARAMETER],
+              arrays[FATHOM_ADJOINT],
+              arrays[FATHOM_AUXILIARY],
+              kernel.chunk.out};
+
     kernel.shape     = geometry->basis;
     kernel.nodes     = geometry->nodes;
     kernel.weights   = geometry->weights;
+    kernel.labels    = term->labels;
+    kernel.onFace    = geometry->rule.onFace;
     kernel.nodalSize = NodalSize(kernel.shape);
     kernel.jetSize   = JetSize(kernel.shape);
-    for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
-      const FathomSide &side = form->sides[f];
+    std::copy_n(geometry->rule.normal, 3, kernel.normal);
+    for (int f = 0, first = 0; f < FATHOM_NUM_FIELDS; f++) {
+      const FathomSide &side = term->sides[f];
+      const int         kind = PetscMin(f, static_cast<int>(FATHOM_AUXILIARY));
 
-      if (!side.space || (f == FATHOM_ADJOINT && !withAdjoint)) continue;
-      kernel.bases[f]  = side.basis;
-      kernel.dofs[f]   = {side.space, fields[f], static_cast<const double *>(side.rest.data)};
+      if (!form->fields[f].space) continue;
+      kernel.inputs[f] = {side.basis, DofsOf(form->fields[f], side, fields[f]), arrays[kind], first,
+                          static_cast<int>(read[kind])};
       kernel.nodalSize = PetscMax(kernel.nodalSize, NodalSize(side.basis));
       kernel.jetSize   = PetscMax(kernel.jetSize, JetSize(side.basis));
-      nEntries += JetRows(side.basis);
+      if (kind == FATHOM_AUXILIARY) first += side.basis.nComponents;
     }
-
-    /* On a host a chunk stays in the second-level cache; on a device it fills the card with work. */
-    const size_t perBatch = static_cast<size_t>(kernel.shape.nPoints) * FATHOM_BATCH;
-    const size_t fitting  = (onHost ? 1 << 18 : 1 << 28) / (perBatch * nEntries * sizeof(double)) + 1;
-    length =
-      static_cast<PetscInt>(std::min<size_t>(fitting * (onHost ? Execution().concurrency() : 1), geometry->nBatches));
-    PetscCall(FathomScratchReserve(&form->chunk, length * perBatch * nEntries * sizeof(double)));
-    double    *next = static_cast<double *>(form->chunk.data);
-    const auto take = [&](int n) { return std::exchange(next, next + length * perBatch * n); };
-    chunk.nPoints   = kernel.shape.nPoints;
-    chunk.nOutputs  = nOutputs;
-    chunk.maps      = take(PointMap<dim>::size);
-    chunk.x         = take(dim);
-    for (int f = 0; f < FATHOM_NUM_FIELDS; f++) chunk.fields[f] = take(JetRows(kernel.bases[f]));
-    chunk.out = take(nOutputs);
-    points    = {0,
-                 FATHOM_BATCH,
-                 form->constants,
-                 chunk.x,
-                 chunk.fields[FATHOM_STATE],
-                 chunk.fields[FATHOM_PARAMETER],
-                 chunk.fields[FATHOM_ADJOINT],
-                 chunk.out};
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-
-  explicit Sweep(bool adjoint) : withAdjoint(adjoint) {}
 
   /* Interpolates the chunk that starts with that batch. */
   PetscErrorCode Load(PetscInt first)
@@ -177,7 +203,7 @@ public:
     Chunk &chunk = kernel.chunk;
 
     chunk.first = first;
-    chunk.end   = PetscMin(first + length, form->geometry->nBatches);
+    chunk.end   = PetscMin(first + length, nBatches);
     points.n    = static_cast<PetscCount>(chunk.end - first) * chunk.nPoints * FATHOM_BATCH;
     return Run("FathomFormInterpolate", kernel);
   }
@@ -190,9 +216,8 @@ public:
   }
 
 private:
-  FathomForm form   = nullptr;
-  PetscInt   length = 0; /* batches in a chunk */
-  bool       withAdjoint;
+  FathomForm form     = nullptr;
+  PetscInt   nBatches = 0, length = 0; /* of the term, and of a chunk */
 };
 
 template <int dim>
@@ -340,20 +365,20 @@ struct Storage : Block<dim, scalar> {
 };
 
 template <int dim>
-PetscErrorCode SumResiduals(FathomForm form, const double *const fields[], double r[])
+PetscErrorCode SumResiduals(FathomForm form, const FathomFormTerm *term, const double *const fields[], double r[])
 {
-  const FathomSide &side = form->sides[FATHOM_ADJOINT];
-  Sweep<dim>        sweep(false);
+  const FathomSide &side = term->sides[FATHOM_ADJOINT];
+  Sweep<dim>        sweep;
   const Chunk      &chunk = sweep.kernel.chunk;
 
   PetscFunctionBegin;
-  PetscCall(sweep.SetUp(form, fields, JetRows(side.basis)));
-  for (PetscInt first = 0; first < side.space->nBatches; first = chunk.end) {
+  PetscCall(sweep.SetUp(form, term, fields, false, JetRows(side.basis)));
+  for (PetscInt first = 0; first < term->geometry->nBatches; first = chunk.end) {
     PetscCall(sweep.Load(first));
-    PetscCall(form->density.residual(&sweep.points));
-    PetscCall(sweep.Run(
-      "FathomFormIntegrate",
-      Integration<dim>{chunk, side.basis, {side.space, r, static_cast<double *>(side.rest.data)}, Concurrent()}));
+    PetscCall(term->integral->density.residual(&sweep.points));
+    PetscCall(
+      sweep.Run("FathomFormIntegrate",
+                Integration<dim>{chunk, side.basis, DofsOf(form->fields[FATHOM_ADJOINT], side, r), Concurrent()}));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -363,11 +388,11 @@ PetscErrorCode SumResiduals(FathomForm form, const double *const fields[], doubl
   A chunk that does not fit the structure so far widens it, and the sweep starts again: mostly that is the first chunk.
 */
 template <int dim, bool scalar>
-PetscErrorCode Linearize(FathomForm form, FathomBlock block, const double *const fields[], FathomTensor tensor,
-                         unsigned *structure)
+PetscErrorCode Linearize(FathomForm form, const FathomFormTerm *term, FathomBlock block, const double *const fields[],
+                         FathomTensor tensor, unsigned *structure)
 {
   const FathomTensorLayout &layout = tensor->layout;
-  Sweep<dim>                sweep(block >= FATHOM_BLOCK_WUU);
+  Sweep<dim>                sweep;
   const Chunk              &chunk = sweep.kernel.chunk;
   unsigned                 *found, latest = 0;
 
@@ -375,10 +400,11 @@ PetscErrorCode Linearize(FathomForm form, FathomBlock block, const double *const
   *structure = 0;
   PetscCall(FathomMallocCopy(sizeof(unsigned), structure, &found));
   PetscCall(FathomTensorSetStructure(tensor, *structure));
-  PetscCall(sweep.SetUp(form, fields, layout.nRows * layout.nColumns * (1 + dim) * (1 + dim)));
-  for (PetscInt first = 0; first < form->geometry->nBatches;) {
+  PetscCall(
+    sweep.SetUp(form, term, fields, block >= FATHOM_BLOCK_WUU, layout.nRows * layout.nColumns * (1 + dim) * (1 + dim)));
+  for (PetscInt first = 0; first < term->geometry->nBatches;) {
     PetscCall(sweep.Load(first));
-    PetscCall(form->density.block(&sweep.points, block));
+    PetscCall(term->integral->density.block(&sweep.points, block));
     PetscCall(sweep.Run("FathomFormClassify", Classification<dim, scalar>{{chunk, layout}, found}));
     PetscCall(FathomCopyToHost(&latest, found, sizeof(unsigned)));
     if (std::exchange(*structure, latest) != latest) {
@@ -395,17 +421,19 @@ PetscErrorCode Linearize(FathomForm form, FathomBlock block, const double *const
 
 } // namespace
 
-PetscErrorCode FathomFormSumResiduals(FathomForm form, const double *const fields[], double r[])
+PetscErrorCode FathomFormSumResiduals(FathomForm form, const FathomFormTerm *term, const double *const fields[],
+                                      double r[])
 {
-  return form->geometry->basis.dim == 2 ? SumResiduals<2>(form, fields, r) : SumResiduals<3>(form, fields, r);
+  return term->geometry->basis.dim == 2 ? SumResiduals<2>(form, term, fields, r)
+                                        : SumResiduals<3>(form, term, fields, r);
 }
 
-PetscErrorCode FathomFormLinearize(FathomForm form, FathomBlock block, const double *const fields[],
-                                   FathomTensor tensor, unsigned *structure)
+PetscErrorCode FathomFormLinearize(FathomForm form, const FathomFormTerm *term, FathomBlock block,
+                                   const double *const fields[], FathomTensor tensor, unsigned *structure)
 {
   const bool scalar = tensor->layout.nRows == 1 && tensor->layout.nColumns == 1;
 
   if (tensor->layout.dim == 2)
-    return (scalar ? Linearize<2, true> : Linearize<2, false>)(form, block, fields, tensor, structure);
-  return (scalar ? Linearize<3, true> : Linearize<3, false>)(form, block, fields, tensor, structure);
+    return (scalar ? Linearize<2, true> : Linearize<2, false>)(form, term, block, fields, tensor, structure);
+  return (scalar ? Linearize<3, true> : Linearize<3, false>)(form, term, block, fields, tensor, structure);
 }

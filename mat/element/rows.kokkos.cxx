@@ -1,5 +1,4 @@
 /* Kernels on the rows of the cells' matrices: assembly, the diagonal and the rows' norms. */
-#include "mat/element/element.h"
 #include "mat/element/tensor.hpp"
 
 using namespace fathom;
@@ -13,7 +12,8 @@ struct CellRows {
   FathomBasis        rows, columns;
   TensorView<double> transposed;
 
-  explicit CellRows(const Mat_Element *A) : rows(A->rows.basis), columns(A->columns.basis), transposed(A->tensor, true)
+  CellRows(const Mat_Element *, const FathomElementTerm &term)
+      : rows(term.rows.basis), columns(term.columns.basis), transposed(term.tensor, true)
   {
   }
 
@@ -70,8 +70,8 @@ struct RowNorm : CellRows {
   Dofs<double> dofs;
   int          nColumns; /* that are not constrained */
 
-  explicit RowNorm(const Mat_Element *A)
-      : CellRows(A), dofs(A->columns.space, nullptr, nullptr),
+  RowNorm(const Mat_Element *A, const FathomElementTerm &term)
+      : CellRows(A, term), dofs(DofsOf<double>(A->columns, term.columns, nullptr)),
         nColumns(A->columns.space->nOwned + A->columns.space->nGhosts)
   {
   }
@@ -109,16 +109,19 @@ struct RowSum {
 template <class PerRow>
 PetscErrorCode SumOverCells(const char name[], Mat_Element *A, double sums[])
 {
-  const FathomSpace    space = A->rows.space;
-  double *const        rest  = static_cast<double *>(A->rows.rest.data);
-  const RowSum<PerRow> kernel{PerRow(A), {space, sums, rest}, Concurrent()};
+  const FathomSpace space = A->rows.space;
+  void *const       rest  = A->rows.rest;
 
   PetscFunctionBegin;
   PetscCall(FathomMemzero(sums, space->nOwned * sizeof(double)));
-  PetscCall(FathomMemzero(rest, FathomSideCountRest(&A->rows) * sizeof(double)));
-  if (A->tensor->layout.size)
-    PetscCall(
-      ForPacks<double>(name, 0, space->nBatches, kernel.sums.perCell + kernel.perRow.Scratch(), &A->scratch, kernel));
+  PetscCall(FathomGhostedZero(&A->rows, FATHOM_PRECISION_DOUBLE));
+  for (const FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++) {
+    const RowSum<PerRow> kernel{PerRow(A, *term), DofsOf(A->rows, term->rows, sums), Concurrent()};
+
+    if (term->tensor->layout.size)
+      PetscCall(ForPacks<double>(name, 0, term->tensor->geometry->nBatches,
+                                 kernel.sums.perCell + kernel.perRow.Scratch(), &A->scratch, kernel));
+  }
   PetscCall(FathomHaloSumBegin(space->halo, FATHOM_PRECISION_DOUBLE, rest));
   PetscCall(FathomHaloSumEnd(space->halo, FATHOM_PRECISION_DOUBLE, rest, sums));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -150,6 +153,7 @@ struct Assembly {
   Dofs<double> dofs;
   int          nRows; /* that are not constrained */
   PetscInt     nCells;
+  const int   *meshCells; /* NULL where they are all of the mesh */
   Entries      entries;
 
   KOKKOS_FUNCTION void operator()(Cells cells, V *scratch) const
@@ -162,7 +166,8 @@ struct Assembly {
       const double *row = reinterpret_cast<const double *>(matrix.Row(cells, i, scratch));
 
       for (int l = 0; l < lanes<double> && first + l < nCells; l++) {
-        const FathomPlace *places = entries.pattern.places + (static_cast<size_t>(first + l) * dofs.perCell + i) * n;
+        const size_t       cell   = meshCells ? meshCells[first + l] : first + l;
+        const FathomPlace *places = entries.pattern.places + (cell * dofs.perCell + i) * n;
 
         if (index[l] < nRows) entries.AddToRow(index[l], n, places, [&](int j) { return row[j * lanes<double> + l]; });
       }
@@ -202,14 +207,22 @@ PetscErrorCode FathomElementSumMatrices(Mat_Element *A, FathomPattern pattern, d
   PetscCall(
     FathomScratchReserve(&A->vectors, (static_cast<size_t>(pattern->nSent) + pattern->nReceived) * sizeof(double)));
   double *const sent = static_cast<double *>(A->vectors.data), *const received = sent + pattern->nSent;
-  const Entries  entries{*pattern, static_cast<int>(space->nOwned), diagonal, offDiagonal, sent, Concurrent()};
-  const Assembly kernel{
-    CellRows(A), {space, nullptr, nullptr}, static_cast<int>(space->nOwned + space->nGhosts), space->nCells, entries};
+  const Entries entries{*pattern, static_cast<int>(space->nOwned), diagonal, offDiagonal, sent, Concurrent()};
 
   PetscCall(FathomMemzero(sent, pattern->nSent * sizeof(double)));
-  if (A->tensor->layout.size)
-    PetscCall(
-      ForPacks<double>("FathomElementAssemble", 0, space->nBatches, kernel.matrix.Scratch(), &A->scratch, kernel));
+  for (const FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++) {
+    const FathomGeometry geometry = term->tensor->geometry;
+    const Assembly       kernel{CellRows(A, *term),
+                          DofsOf<double>(A->rows, term->rows, nullptr),
+                          static_cast<int>(space->nOwned + space->nGhosts),
+                          geometry->nCells,
+                          geometry->kernelCells,
+                          entries};
+
+    if (term->tensor->layout.size)
+      PetscCall(
+        ForPacks<double>("FathomElementAssemble", 0, geometry->nBatches, kernel.matrix.Scratch(), &A->scratch, kernel));
+  }
   PetscCall(PetscSFReduceWithMemTypeBegin(pattern->sf, MPIU_SCALAR, type, sent, type, received, MPI_REPLACE));
   PetscCall(PetscSFReduceEnd(pattern->sf, MPIU_SCALAR, sent, received, MPI_REPLACE));
   PetscCall(For("FathomElementReceive", pattern->nReceived, Receipt{entries, received}));

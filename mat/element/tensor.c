@@ -32,15 +32,15 @@ PetscErrorCode FathomTensorCreate(FathomGeometry geometry, PetscInt nRows, Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomTensorDuplicate(FathomTensor tensor, FathomTensor *copy)
+PetscErrorCode FathomTensorCopy(FathomTensor tensor, FathomTensor copy)
 {
   const size_t bytes = FathomTensorCount(tensor) * sizeof(double);
 
   PetscFunctionBegin;
-  PetscCall(FathomTensorCreate(tensor->geometry, tensor->layout.nRows, tensor->layout.nColumns, copy));
-  (*copy)->layout = tensor->layout;
-  PetscCall(FathomScratchReserve(&(*copy)->values, bytes));
-  PetscCall(FathomMemcpy((*copy)->values.data, tensor->values.data, bytes));
+  copy->unit   = 0;
+  copy->layout = tensor->layout;
+  PetscCall(FathomScratchReserve(&copy->values, bytes));
+  PetscCall(FathomMemcpy(copy->values.data, tensor->values.data, bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -45,7 +45,7 @@ struct _n_FathomTensor {
 /* It starts as zero. */
 FATHOM_INTERN PetscErrorCode FathomTensorCreate(FathomGeometry geometry, PetscInt nRows, PetscInt nColumns,
                                                 FathomTensor *tensor);
-FATHOM_INTERN PetscErrorCode FathomTensorDuplicate(FathomTensor tensor, FathomTensor *copy);
+FATHOM_INTERN PetscErrorCode FathomTensorCopy(FathomTensor tensor, FathomTensor copy);
 FATHOM_INTERN PetscErrorCode FathomTensorReference(FathomTensor tensor);
 FATHOM_INTERN PetscErrorCode FathomTensorDestroy(FathomTensor *tensor);
 /* Makes room for a D of that structure, whose values are then undefined. */

@@ -1,10 +1,20 @@
 /* The product of D with a jet. */
 #pragma once
 
-#include "mat/element/tensor.h"
+#include "mat/element/element.h"
 #include "src/fem/basis.hpp"
 
 namespace fathom {
+
+/* A function of a space on the cells of one side. */
+template <class T>
+Dofs<T> DofsOf(const FathomGhosted &ghosted, const FathomSide &side, T *owned)
+{
+  Dofs<T> dofs(ghosted.space, owned, static_cast<T *>(ghosted.rest));
+
+  dofs.indices = side.dofs;
+  return dofs;
+}
 
 /* The place of entry (i, j) of a symmetric matrix in its upper triangle, stored by rows. */
 KOKKOS_FORCEINLINE_FUNCTION constexpr int TriangleIndex(int order, int i, int j)

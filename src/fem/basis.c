@@ -30,9 +30,7 @@ PetscErrorCode FathomRuleSetUp(DMPolytopeType shape, PetscInt degree, FathomRule
   PetscCheck(degree >= 0 && degree <= FATHOM_MAX_QUADRATURE_DEGREE, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
              "The degree of a quadrature rule must be from 0 to %d, not %" PetscInt_FMT, FATHOM_MAX_QUADRATURE_DEGREE,
              degree);
-  rule->dim    = DMPolytopeTypeGetDim(shape);
-  rule->degree = degree;
-  rule->nAxis  = 0;
+  *rule = (FathomRule){.dim = DMPolytopeTypeGetDim(shape), .degree = degree};
   if (shape != DM_POLYTOPE_TRIANGLE && shape != DM_POLYTOPE_TETRAHEDRON) {
     PetscCall(SetUpTensorRule(rule));
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -43,6 +41,61 @@ PetscErrorCode FathomRuleSetUp(DMPolytopeType shape, PetscInt degree, FathomRule
   PetscCall(PetscArraycpy(rule->points, points, rule->nPoints * rule->dim));
   PetscCall(PetscArraycpy(rule->weights, weights, rule->nPoints));
   PetscCall(PetscQuadratureDestroy(&quadrature));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The face is the points origin + sum over t of (s[t] + 1) tangents[t], for s in its own reference cell. */
+static PetscErrorCode GetFace(DMPolytopeType shape, PetscInt face, DMPolytopeType *faceShape, PetscReal origin[],
+                              PetscReal tangents[][3])
+{
+  const PetscInt     dim = DMPolytopeTypeGetDim(shape), *faces;
+  const PetscScalar *array;
+  PetscScalar       *x;
+  PetscInt           size;
+  PetscBool          own;
+  DM                 reference;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexCreateReferenceCell(PETSC_COMM_SELF, shape, &reference));
+  PetscCall(DMPlexGetCone(reference, 0, &faces));
+  PetscCall(DMPlexGetCellType(reference, faces[face], faceShape));
+  PetscCall(DMPlexGetCellCoordinates(reference, faces[face], &own, &size, &array, &x));
+  for (PetscInt a = 0; a < dim; a++) {
+    /* The second and the last vertex are the neighbours of the first. */
+    origin[a]      = x[a];
+    tangents[0][a] = (x[dim + a] - x[a]) / 2;
+    if (dim == 3) tangents[1][a] = (x[size - dim + a] - x[a]) / 2;
+  }
+  PetscCall(DMPlexRestoreCellCoordinates(reference, faces[face], &own, &size, &array, &x));
+  PetscCall(DMDestroy(&reference));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomRuleSetUpOnFace(DMPolytopeType shape, PetscInt face, PetscInt degree, FathomRule *rule)
+{
+  const PetscInt dim       = DMPolytopeTypeGetDim(shape);
+  PetscReal      origin[3] = {0}, tangents[2][3] = {{0}, {0, 0, 1}}, outward = 0;
+  DMPolytopeType faceShape = DM_POLYTOPE_UNKNOWN;
+  FathomRule     own;
+
+  PetscFunctionBegin;
+  PetscCall(GetFace(shape, face, &faceShape, origin, tangents));
+  PetscCall(FathomRuleSetUp(faceShape, degree, &own));
+  *rule = (FathomRule){.dim = dim, .degree = degree, .nPoints = own.nPoints, .onFace = PETSC_TRUE};
+  PetscCall(PetscMalloc2(rule->nPoints * dim, &rule->points, rule->nPoints, &rule->weights));
+  PetscCall(PetscArraycpy(rule->weights, own.weights, own.nPoints));
+  for (PetscInt k = 0; k < rule->nPoints * dim; k++) {
+    rule->points[k] = origin[k % dim];
+    for (PetscInt t = 0; t < dim - 1; t++)
+      rule->points[k] += (own.points[k / dim * (dim - 1) + t] + 1) * tangents[t][k % dim];
+  }
+  for (PetscInt a = 0; a < dim; a++) {
+    rule->normal[a] =
+      tangents[0][(a + 1) % 3] * tangents[1][(a + 2) % 3] - tangents[0][(a + 2) % 3] * tangents[1][(a + 1) % 3];
+    outward += rule->normal[a] * (origin[a] + 0.5); /* every reference cell holds (-1/2, -1/2, -1/2) */
+  }
+  for (PetscInt a = 0; a < dim; a++) rule->normal[a] *= PetscSignReal(outward);
+  PetscCall(FathomRuleReset(&own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

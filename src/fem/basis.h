@@ -10,11 +10,16 @@
 /* A rule on PETSc's reference cell. On tensor cells it is Gauss's along each axis, numbered with x fastest. */
 typedef struct {
   PetscInt   dim, degree, nPoints;
-  PetscInt   nAxis; /* points along an axis; 0 on simplices */
+  PetscInt   nAxis; /* points along an axis; 0 on simplices and on faces */
   PetscReal *points, *weights;
+  PetscBool  onFace;
+  PetscReal  normal[3]; /* of that face, outward; its length is its area over that of the face's reference cell */
 } FathomRule;
 
 FATHOM_INTERN PetscErrorCode FathomRuleSetUp(DMPolytopeType shape, PetscInt degree, FathomRule *rule);
+/* A rule on one face of the reference cell, by its place in the cone. */
+FATHOM_INTERN PetscErrorCode FathomRuleSetUpOnFace(DMPolytopeType shape, PetscInt face, PetscInt degree,
+                                                   FathomRule *rule);
 FATHOM_INTERN PetscErrorCode FathomRuleReset(FathomRule *rule);
 
 /*

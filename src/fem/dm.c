@@ -1,6 +1,7 @@
 /* Puts a Lagrange space and its Dirichlet conditions on a mesh. */
 #include <fathom/form.h>
 #include "src/fem/basis.h"
+#include "src/fem/region.h"
 
 /*@
   FathomDMCreateLagrange - Creates a `DMPLEX` with one continuous Lagrange field on a mesh
@@ -106,27 +107,19 @@ static PetscErrorCode Zero(PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscReal tim
 PetscErrorCode FathomDMAddDirichlet(DM dm, const char name[], PetscInt nIds, const PetscInt ids[], PetscInt nComponents,
                                     const PetscInt components[], PetscSimplePointFn *value, void *ctx)
 {
-  MPI_Comm  comm;
-  DMLabel   label;
-  PetscBool present;
+  DMLabel  label;
+  PetscFE  fe;
+  PetscInt n;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
   PetscAssertPointer(name, 2);
-  comm = PetscObjectComm((PetscObject)dm);
-  PetscCall(DMHasLabel(dm, name, &present));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &present, 1, MPI_C_BOOL, MPI_LOR, comm));
-  PetscCheck(present, comm, PETSC_ERR_ARG_WRONG, "The mesh has no label \"%s\"", name);
-  PetscCall(DMCreateLabel(dm, name));
-  PetscCall(DMGetLabel(dm, name, &label));
-  for (PetscInt i = 0; i < nIds; i++) {
-    PetscInt size;
-
-    PetscCall(DMLabelGetStratumSize(label, ids[i], &size));
-    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_INT, MPI_MAX, comm));
-    PetscCheck(size, comm, PETSC_ERR_ARG_WRONG,
-               "No face of the mesh has the value %" PetscInt_FMT " in the label \"%s\"", ids[i], name);
-  }
+  PetscCall(FathomPlexGetLabel(dm, name, nIds, ids, &label));
+  PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&fe));
+  PetscCall(PetscFEGetNumComponents(fe, &n));
+  for (PetscInt i = 0; i < nComponents; i++)
+    PetscCheck(components[i] >= 0 && components[i] < n, PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_OUTOFRANGE,
+               "The field has no component %" PetscInt_FMT, components[i]);
   PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "dirichlet", label, nIds, ids, 0, nComponents, components,
                           (PetscVoidFn *)(value ? value : Zero), NULL, ctx, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

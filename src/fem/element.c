@@ -21,7 +21,7 @@ static PetscErrorCode Describe(PetscFE fe, FathomElement *element, const char *w
 
   PetscFunctionBegin;
   PetscCall(PetscMemzero(element, sizeof(*element)));
-  *whyNot = "the field is not a continuous Lagrange finite element";
+  *whyNot = "the field is not a Lagrange finite element";
   if (!fe) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectGetClassId((PetscObject)fe, &id));
   if (id != PETSCFE_CLASSID) PetscFunctionReturn(PETSC_SUCCESS);
@@ -30,10 +30,11 @@ static PetscErrorCode Describe(PetscFE fe, FathomElement *element, const char *w
   scalar = dual;
   if (is) PetscCall(PetscDualSpaceSumGetSubspace(dual, 0, &scalar));
   PetscCall(PetscObjectTypeCompare((PetscObject)scalar, PETSCDUALSPACELAGRANGE, &is));
-  if (is) PetscCall(PetscDualSpaceLagrangeGetContinuity(scalar, &is));
+  if (is) PetscCall(PetscDualSpaceLagrangeGetContinuity(scalar, &element->continuous));
   PetscCall(PetscDualSpaceGetFormDegree(scalar, &form));
   PetscCall(PetscDualSpaceGetOrder(scalar, &element->degree));
-  if (!is || form || element->degree < 1) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!is || form) PetscFunctionReturn(PETSC_SUCCESS);
+  if (element->degree < 1) element->continuous = PETSC_FALSE;
 
   PetscCall(PetscDualSpaceGetDM(dual, &cell));
   PetscCall(DMPlexGetCellType(cell, 0, &element->shape));
@@ -59,12 +60,13 @@ static PetscErrorCode Describe(PetscFE fe, FathomElement *element, const char *w
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomElementIsSupported(PetscFE fe, const char *whyNot[])
+PetscErrorCode FathomElementIsSupported(PetscFE fe, PetscBool continuous, const char *whyNot[])
 {
   FathomElement element;
 
   PetscFunctionBegin;
   PetscCall(Describe(fe, &element, whyNot));
+  if (!*whyNot && continuous && !element.continuous) *whyNot = "the field is not continuous";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -73,9 +73,9 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
   PetscCall(TabulateGradients(&shapes->element, n, shapes->element.nodes, &atNodes));
   PetscCall(TabulateGradients(&shapes->element, geometry->rule.nPoints, geometry->rule.points, &atPoints));
   PetscCall(PetscMalloc3(nLanes * perCell, &nodes, nLanes * perMetric, &metrics, nLanes * perMetric, &single));
-  geometry->affine = PETSC_TRUE;
+  geometry->affine = !geometry->rule.onFace;
   for (size_t c = 0; c < nLanes && !fault[0]; c++) {
-    const PetscInt   cell  = PetscMin((PetscInt)c, shapes->nCells - 1);
+    const PetscInt   cell  = FathomGeometryCell(geometry, (PetscInt)c);
     const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
     const PetscReal *x      = &shapes->nodes[(size_t)cell * n * dim];
     const PetscBool  affine = IsAffine(shapes, cell, atNodes);
@@ -92,7 +92,7 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
       for (PetscInt node = 0; node < n; node++) entry[(a * n + node) * FATHOM_BATCH] = x[node * dim + a] - x[a];
       entry[(dim * n + a) * FATHOM_BATCH] = x[a];
     }
-    entry[(perCell - 1) * FATHOM_BATCH] = (PetscInt)c == cell ? sign : 0;
+    entry[(perCell - 1) * FATHOM_BATCH] = (PetscInt)c < geometry->nCells ? sign : 0;
     for (size_t k = 0; k < perMetric; k++) {
       metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
       single[(batch * perMetric + k) * FATHOM_BATCH + lane]  = (float)metric[k];
@@ -118,6 +118,8 @@ static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
   PetscFunctionBegin;
   PetscCall(FathomRuleReset(&geometry->rule));
   PetscCall(FathomBasisReset(&geometry->basis));
+  PetscCall(PetscFree(geometry->cells));
+  PetscCall(FathomFree(&geometry->kernelCells));
   PetscCall(FathomFree(&geometry->weights));
   PetscCall(FathomFree(&geometry->nodes));
   PetscCall(FathomFree(&geometry->metric[FATHOM_PRECISION_DOUBLE]));
@@ -126,25 +128,48 @@ static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGeometryCreate(DM dm, PetscInt quadratureDegree, FathomGeometry *result)
+static PetscErrorCode ListCells(const unsigned char marks[], unsigned bit, FathomGeometry geometry)
 {
-  const MPI_Comm   comm = PetscObjectComm((PetscObject)dm);
-  FathomGeometry   geometry;
+  PetscFunctionBegin;
+  for (PetscInt c = 0; c < geometry->nMeshCells; c++) geometry->nCells += !marks || (marks[c] & bit);
+  geometry->nBatches = PetscCeilInt(geometry->nCells, FATHOM_BATCH);
+  if (!geometry->nCells || geometry->nCells == geometry->nMeshCells) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(geometry->nCells, &geometry->cells));
+  for (int c = 0, n = 0; marks && c < geometry->nMeshCells; c++) {
+    if (marks[c] & bit) geometry->cells[n++] = c;
+  }
+  PetscCall(FathomMallocCopy(geometry->nCells * sizeof(int), geometry->cells, &geometry->kernelCells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomGeometryCreatePart(MPI_Comm comm, const FathomCellShapes *shapes, const unsigned char marks[],
+                                        PetscInt face, PetscInt quadratureDegree, FathomGeometry *result)
+{
+  FathomGeometry geometry;
+
+  PetscFunctionBegin;
+  PetscCheck(shapes->element.dim > 1, comm, PETSC_ERR_SUP, "The element kernels need a mesh of 2 or 3 dimensions");
+  PetscCall(PetscNew(&geometry));
+  PetscCall(FathomHandleCreate(comm, geometry, FathomGeometryFree_Private, &geometry->handle));
+  geometry->nMeshCells = shapes->nCells;
+  PetscCall(ListCells(marks, 1U << PetscMax(face, 0), geometry));
+  if (face < 0) PetscCall(FathomRuleSetUp(shapes->element.shape, quadratureDegree, &geometry->rule));
+  else PetscCall(FathomRuleSetUpOnFace(shapes->element.shape, face, quadratureDegree, &geometry->rule));
+  PetscCall(FathomMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
+  PetscCall(FathomBasisSetUp(&shapes->element, &geometry->rule, &geometry->basis));
+  PetscCall(LayOut(comm, shapes, geometry));
+  *result = geometry;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomGeometryCreate(DM dm, PetscInt quadratureDegree, FathomGeometry *geometry)
+{
   FathomCellShapes shapes;
 
   PetscFunctionBegin;
   PetscCall(FathomCellShapesSetUp(dm, &shapes));
-  PetscCheck(shapes.element.dim > 1, comm, PETSC_ERR_SUP, "The element kernels need a mesh of 2 or 3 dimensions");
-  PetscCall(PetscNew(&geometry));
-  PetscCall(FathomHandleCreate(comm, geometry, FathomGeometryFree_Private, &geometry->handle));
-  geometry->nCells   = shapes.nCells;
-  geometry->nBatches = PetscCeilInt(shapes.nCells, FATHOM_BATCH);
-  PetscCall(FathomRuleSetUp(shapes.element.shape, quadratureDegree, &geometry->rule));
-  PetscCall(FathomMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
-  PetscCall(FathomBasisSetUp(&shapes.element, &geometry->rule, &geometry->basis));
-  PetscCall(LayOut(comm, &shapes, geometry));
+  PetscCall(FathomGeometryCreatePart(PetscObjectComm((PetscObject)dm), &shapes, NULL, -1, quadratureDegree, geometry));
   PetscCall(FathomCellShapesReset(&shapes));
-  *result = geometry;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,4 @@
-/* The shapes of a rank's cells and a quadrature rule on them, as kernels read them. */
+/* Some of a rank's cells, with a quadrature rule in them or on one of their faces, as kernels read them. */
 #pragma once
 
 #include "src/fem/basis.h"
@@ -8,10 +8,12 @@ struct _n_FathomGeometry {
   PetscContainer handle; /* counts the references */
   FathomRule     rule;
   FathomBasis    basis; /* of the coordinates */
-  PetscInt       nCells, nBatches;
-  PetscBool      affine; /* every cell of this rank has a constant Jacobian */
+  PetscInt       nCells, nBatches, nMeshCells;
+  int           *cells;  /* their places among the owned cells; NULL if they are all, or none */
+  PetscBool      affine; /* the rule is in the cells, and each has a constant Jacobian */
 
   /* In kernel memory */
+  int    *kernelCells;
   double *weights; /* of the rule */
   /*
     [batch][entry][lane]. The entries are each node's offset from the first, [axis][node]; the first node, [axis]; and
@@ -22,10 +24,24 @@ struct _n_FathomGeometry {
     [2]; /* if affine, in both precisions: [batch][entry][lane], the upper triangle of inv(J) inv(J)^T over its trace */
 };
 
-/* Collective. Refuses cells that are flat or tangled. */
+/*
+  Collective. The cells whose marks have the bit of a face, with a rule on that face; or with face -1 those with bit 0, and
+  a rule inside. NULL marks all cells. It refuses cells that are flat or tangled.
+*/
+FATHOM_INTERN PetscErrorCode FathomGeometryCreatePart(MPI_Comm comm, const FathomCellShapes *shapes,
+                                                      const unsigned char marks[], PetscInt face,
+                                                      PetscInt quadratureDegree, FathomGeometry *geometry);
+/* Collective. All cells, with a rule inside. */
 FATHOM_INTERN PetscErrorCode FathomGeometryCreate(DM dm, PetscInt quadratureDegree, FathomGeometry *geometry);
 FATHOM_INTERN PetscErrorCode FathomGeometryReference(FathomGeometry geometry);
 FATHOM_INTERN PetscErrorCode FathomGeometryDestroy(FathomGeometry *geometry);
+
+/* The place among the owned cells of cell c, which may be one of those that fill the last batch. */
+static inline PetscInt FathomGeometryCell(FathomGeometry geometry, PetscInt c)
+{
+  c = PetscMin(c, geometry->nCells - 1);
+  return geometry->cells ? geometry->cells[c] : c;
+}
 
 /* Collective. Adds coefficient times the mass matrix of the mesh's whole boundary to an assembled matrix on dm's space. */
 FATHOM_INTERN PetscErrorCode FathomAddBoundaryMass(DM dm, PetscInt quadratureDegree, PetscReal coefficient, Mat A);

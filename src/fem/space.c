@@ -3,7 +3,7 @@
 
 static const char key[] = "FathomSpace";
 
-PetscErrorCode FathomSpaceIsSupported(DM dm, const char *whyNot[])
+static PetscErrorCode IsSupported(DM dm, PetscBool continuous, const char *whyNot[])
 {
   PetscObject    fe;
   PetscSection   anchors;
@@ -22,7 +22,7 @@ PetscErrorCode FathomSpaceIsSupported(DM dm, const char *whyNot[])
   PetscCall(DMGetNumFields(dm, &nFields));
   if (nFields != 1) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMGetField(dm, 0, &support, &fe));
-  PetscCall(FathomElementIsSupported((PetscFE)fe, whyNot));
+  PetscCall(FathomElementIsSupported((PetscFE)fe, continuous, whyNot));
   if (*whyNot) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFEGetDualSpace((PetscFE)fe, &dual));
   PetscCall(PetscDualSpaceGetDM(dual, &reference));
@@ -33,6 +33,11 @@ PetscErrorCode FathomSpaceIsSupported(DM dm, const char *whyNot[])
   else if (support) *whyNot = "the field lives on a part of the mesh";
   else if (anchors) *whyNot = "the mesh is not conforming";
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomSpaceIsSupported(DM dm, const char *whyNot[])
+{
+  return IsSupported(dm, PETSC_TRUE, whyNot);
 }
 
 /* For each entry of a local Vec, its index in a global Vec, or -1 if it is constrained. */
@@ -211,7 +216,7 @@ PetscErrorCode FathomSpaceGet(DM dm, FathomSpace *result)
     PetscCall(PetscObjectCompareId((PetscObject)global, (*result)->section, &current));
     if (current) PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(FathomSpaceIsSupported(dm, &whyNot));
+  PetscCall(IsSupported(dm, PETSC_FALSE, &whyNot));
   PetscCheck(!whyNot, comm, PETSC_ERR_SUP, "Unsupported discretization: %s", whyNot);
   PetscCall(PetscNew(&space));
   PetscCall(FathomHandleCreate(comm, space, FathomSpaceFree_Private, &space->handle));

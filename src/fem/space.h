@@ -1,4 +1,4 @@
-/* Continuous Lagrange spaces on a DMPlex, as flat arrays: the nodes of the reference cell and the dofs of each cell. */
+/* Lagrange spaces on a DMPlex, as flat arrays: the nodes of the reference cell and the dofs of each cell. */
 #pragma once
 
 #include <petscdmplex.h>
@@ -15,14 +15,15 @@
 typedef struct {
   DMPolytopeType shape;
   PetscInt       dim, degree, nComponents, nNodes;
+  PetscBool      continuous;
   PetscBool      tensor; /* the nodes form a grid, numbered with x fastest, and the basis is a product over the axes */
   PetscReal     *nodes;  /* [node][axis] */
   PetscInt  *closure; /* [component][node]: the place of that dof in DMPlex's closure, without a closure permutation */
   PetscReal *inverse; /* simplices: the inverse Vandermonde matrix */
 } FathomElement;
 
-/* Says why, if fe is not a nodal Lagrange element on a segment, triangle, quadrilateral, tetrahedron or hexahedron. */
-FATHOM_INTERN PetscErrorCode FathomElementIsSupported(PetscFE fe, const char *whyNot[]);
+/* Says why, if fe is not a nodal Lagrange element on a simplex, quadrilateral or hexahedron, continuous if asked. */
+FATHOM_INTERN PetscErrorCode FathomElementIsSupported(PetscFE fe, PetscBool continuous, const char *whyNot[]);
 FATHOM_INTERN PetscErrorCode FathomElementSetUp(PetscFE fe, FathomElement *element);
 FATHOM_INTERN PetscErrorCode FathomElementReset(FathomElement *element);
 /* The Lagrange polynomials of n points, which lie `stride` apart, at xi. */
@@ -68,7 +69,7 @@ struct _n_FathomSpace {
   FathomBatchKind *kinds; /* [batch] */
 };
 
-/* Collective. Says why, if FathomSpaceGet() would refuse the DM; else NULL. */
+/* Collective. Says why, if FathomSpaceGet() would refuse the DM or its field is discontinuous; else NULL. */
 FATHOM_INTERN PetscErrorCode FathomSpaceIsSupported(DM dm, const char *whyNot[]);
 /* Collective. The space is built once and kept with the DM; a caller that may outlive the DM takes a reference. */
 FATHOM_INTERN PetscErrorCode FathomSpaceGet(DM dm, FathomSpace *space);

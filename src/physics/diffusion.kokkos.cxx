@@ -4,7 +4,7 @@
 using namespace fathom;
 
 /*MC
-  FathomDensityDiffusion - The density exp(m) grad u . grad p: diffusion with the log-conductivity as its parameter
+  FathomDensityDiffusion - "diffusion" - The density exp(m) grad u . grad p: diffusion with the log-conductivity as its parameter
 
   Level: beginner
 

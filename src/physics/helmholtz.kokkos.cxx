@@ -4,7 +4,7 @@
 using namespace fathom;
 
 /*MC
-  FathomDensityHelmholtz - The density c u p + (K grad u) . grad p, without a parameter
+  FathomDensityHelmholtz - "helmholtz" - The density c u p + (K grad u) . grad p, without a parameter
 
   Level: intermediate
 

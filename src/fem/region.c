@@ -1,0 +1,88 @@
+/* Parts of a mesh, by label. */
+#include "src/fem/region.h"
+
+PetscErrorCode FathomPlexGetLabel(DM dm, const char name[], PetscInt nIds, const PetscInt ids[], DMLabel *label)
+{
+  const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
+  PetscBool      present;
+
+  PetscFunctionBegin;
+  PetscCall(DMHasLabel(dm, name, &present));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &present, 1, MPI_C_BOOL, MPI_LOR, comm));
+  PetscCheck(present, comm, PETSC_ERR_ARG_WRONG, "The mesh has no label \"%s\"", name);
+  PetscCall(DMCreateLabel(dm, name));
+  PetscCall(DMGetLabel(dm, name, label));
+  for (PetscInt i = 0; i < nIds; i++) {
+    PetscInt size;
+
+    PetscCall(DMLabelGetStratumSize(*label, ids[i], &size));
+    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_INT, MPI_MAX, comm));
+    PetscCheck(size, comm, PETSC_ERR_ARG_WRONG,
+               "The mesh has nothing with the value %" PetscInt_FMT " in the label \"%s\"", ids[i], name);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A point may have several values, as a face in two of Gmsh's groups has. */
+static PetscErrorCode HasValue(DMLabel label, PetscInt nIds, const PetscInt ids[], PetscInt point, PetscBool *has)
+{
+  PetscFunctionBegin;
+  *has = PETSC_FALSE;
+  for (PetscInt i = 0; i < nIds && !*has; i++) PetscCall(DMLabelStratumHasPoint(label, ids[i], point, has));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SelectFaces(DM dm, const FathomCellShapes *shapes, DMLabel label, PetscInt nIds,
+                                  const PetscInt ids[], unsigned char marks[], PetscBool *inside)
+{
+  const PetscInt one = 1;
+  DMLabel        boundary;
+
+  PetscFunctionBegin;
+  PetscCall(DMLabelCreate(PETSC_COMM_SELF, "boundary", &boundary));
+  PetscCall(DMPlexMarkBoundaryFaces(dm, one, boundary));
+  for (PetscInt c = 0; c < shapes->nCells; c++) {
+    const PetscInt *faces;
+
+    marks[c] = 0;
+    PetscCall(DMPlexGetCone(dm, shapes->cells[c], &faces));
+    for (PetscInt f = 0; f < DMPolytopeTypeGetConeSize(shapes->element.shape); f++) {
+      PetscBool outer = PETSC_FALSE, chosen = PETSC_FALSE;
+      PetscInt  size;
+
+      PetscCall(DMPlexGetSupportSize(dm, faces[f], &size));
+      if (size == 1) PetscCall(HasValue(boundary, 1, &one, faces[f], &outer));
+      if (label) PetscCall(HasValue(label, nIds, ids, faces[f], &chosen));
+      if (chosen && !outer) *inside = PETSC_TRUE;
+      if (outer && (chosen || !label)) marks[c] |= 1 << f;
+    }
+  }
+  PetscCall(DMLabelDestroy(&boundary));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomPlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool boundary, const char name[],
+                                PetscInt nIds, const PetscInt ids[], unsigned char marks[])
+{
+  const MPI_Comm comm     = PetscObjectComm((PetscObject)dm);
+  PetscBool      found[2] = {PETSC_FALSE, PETSC_FALSE}; /* anything; a face inside the mesh */
+  DMLabel        label    = NULL;
+
+  PetscFunctionBegin;
+  if (name) PetscCall(FathomPlexGetLabel(dm, name, nIds, ids, &label));
+  if (boundary) PetscCall(SelectFaces(dm, shapes, label, nIds, ids, marks, &found[1]));
+  for (PetscInt c = 0; c < shapes->nCells; c++) {
+    PetscBool chosen = PETSC_TRUE;
+
+    if (!boundary && label) PetscCall(HasValue(label, nIds, ids, shapes->cells[c], &chosen));
+    if (!boundary) marks[c] = chosen;
+    if (marks[c]) found[0] = PETSC_TRUE;
+  }
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, found, 2, MPI_C_BOOL, MPI_LOR, comm));
+  PetscCheck(!found[1], comm, PETSC_ERR_SUP,
+             "The label \"%s\" marks faces inside the mesh with these values, where there can be no boundary term",
+             name);
+  PetscCheck(found[0] || !name, comm, PETSC_ERR_ARG_WRONG, "The label \"%s\" marks no %s with these values", name,
+             boundary ? "face" : "cell");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
