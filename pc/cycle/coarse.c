@@ -1,5 +1,6 @@
 /* The solver of the coarsest level: any KSP, with a default that suits the level and the precision. */
 #include "pc/cycle/cycle.h"
+#include "src/ksp/restart.h"
 #include <fathom/amgsingle.h>
 #include <petscdmda.h>
 #include <float.h>
@@ -17,7 +18,6 @@ PetscErrorCode FathomCoarseCreate(PC pc)
     PetscCall(PetscObjectSetOptions((PetscObject)cycle->coarse, ((PetscObject)pc)->options));
     PetscCall(KSPSetType(cycle->coarse, KSPPREONLY));
   }
-  PetscCall(KSPSetErrorIfNotConverged(cycle->coarse, pc->erroriffailure));
   PetscCall(PCGetOptionsPrefix(pc, &prefix));
   PetscCall(KSPSetOptionsPrefix(cycle->coarse, prefix));
   PetscCall(KSPAppendOptionsPrefix(cycle->coarse, cycle->type->name));
@@ -96,7 +96,7 @@ static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
 
 /*
   A copy of a singular matrix with its diagonal raised by a little more than round-off, so that it can be factored.
-  The KSP projects away what that inverse magnifies.
+  The KSP projects away what that inverse magnifies, if it knows the null space.
 */
 static PetscErrorCode Shift(PC pc, Mat A, MatNullSpace right)
 {
@@ -109,17 +109,14 @@ static PetscErrorCode Shift(PC pc, Mat A, MatNullSpace right)
   else PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &cycle->shifted));
   PetscCall(MatCreateVecs(A, NULL, &diagonal));
   PetscCall(MatGetDiagonal(A, diagonal));
-  PetscCall(VecScale(diagonal, 1e-12));
+  PetscCall(VecScale(diagonal, 1e-11));
   PetscCall(MatDiagonalSet(cycle->shifted, diagonal, ADD_VALUES));
   PetscCall(VecDestroy(&diagonal));
   PetscCall(MatGetTransposeNullSpace(A, &left));
   PetscCall(MatGetNearNullSpace(A, &near));
-  if (right) PetscCall(PetscObjectReference((PetscObject)right));
-  else PetscCall(MatNullSpaceCreate(PetscObjectComm((PetscObject)pc), PETSC_TRUE, 0, NULL, &right));
   PetscCall(MatSetNullSpace(cycle->shifted, right));
   PetscCall(MatSetTransposeNullSpace(cycle->shifted, cycle->symmetric ? right : left));
   PetscCall(MatSetNearNullSpace(cycle->shifted, near));
-  PetscCall(MatNullSpaceDestroy(&right));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -131,7 +128,7 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   MatNullSpace   nullSpace;
   PC             inner;
   PCFailedReason reason;
-  PetscBool      once;
+  PetscBool      once, rounds;
 
   PetscFunctionBegin;
   if (A != pc->pmat) PetscCall(MatSetOption(A, MAT_SYMMETRIC, cycle->symmetric));
@@ -145,10 +142,8 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   PetscCall(KSPSetOperators(cycle->coarse, A, A));
   PetscCall(Configure(cycle, inner));
   PetscCall(PCGetCycle_Multigrid(inner, &nested));
-  if (nested) {
-    nested->inherited = cycle->fallback;
-    nested->below     = (PetscBool)(cycle->nLevels > 1);
-  } else if (cycle->singular) {
+  if (nested) nested->above = cycle;
+  else if (cycle->singular) {
     PetscCall(Shift(pc, A, nullSpace));
     PetscCall(KSPSetOperators(cycle->coarse, cycle->shifted, cycle->shifted));
   }
@@ -158,6 +153,8 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   PetscCall(PCGetFailedReason(inner, &reason));
   cycle->failed = (PetscBool)(reason != PC_NOERROR);
 
+  rounds            = (PetscBool)(cycle->nLevels > 1 && cycle->precision == FATHOM_PRECISION_SINGLE);
+  pc->ops->presolve = rounds || inner->ops->presolve == FathomPCPreSolve_Single ? FathomPCPreSolve_Single : NULL;
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
   cycle->nested = once && nested && nested->nLevels > 1 && nested->precision == cycle->precision ? nested : NULL;
   if (!cycle->coarseB && !cycle->nested) PetscCall(MatCreateVecs(A, &cycle->coarseX, &cycle->coarseB));

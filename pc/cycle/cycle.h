@@ -17,8 +17,9 @@ typedef struct {
 
   /* In double precision, and not scaled */
   Mat A;
-  Mat aij;   /* A with rows, if this level needs them */
-  Mat R, AP; /* of the Galerkin product */
+  Mat aij;      /* A with rows, if this level needs them */
+  Vec diagonal; /* during set-up */
+  Mat R, AP;    /* of the Galerkin product */
 
   /* In the cycle's precision, and times its scale */
   PetscInt       n;
@@ -29,6 +30,8 @@ typedef struct {
   PCMultigridSmoother smoother;
   PetscInt            steps;
   PetscReal           weight;       /* of l1-Jacobi */
+  PetscInt            chosen;       /* the degree that compatible relaxation last gave */
+  PetscReal           chosenAt;     /* the largest eigenvalue at that time */
   PetscReal           lower, upper; /* the interval of the Chebyshev polynomial */
   void               *inverse;      /* of the diagonal, or of the l1 norms of the rows */
 } FathomLevel;
@@ -55,6 +58,8 @@ struct FathomCycle {
   PetscInt            nSupplied;
   Mat                 supplied[FATHOM_MAX_LEVELS];
 
+  const FathomCycle *above; /* whose coarse solver this is */
+
   /* Levels */
   PetscInt    nLevels; /* in use: all that are built, or fewer if they do not suit the operator's values */
   PetscInt    nBuilt;
@@ -63,14 +68,12 @@ struct FathomCycle {
 
   /* What the values of the operator call for */
   FathomPrecision precision;
-  const char     *fallback;  /* why it is double, though single was requested */
-  const char     *inherited; /* the same, from the cycle that this one ends */
+  const char     *fallback; /* why it is double, though single was requested */
   PetscReal       scale;
   PetscBool       symmetric, failed;
   const char     *failure;  /* why */
   PetscBool       singular; /* it has a null space, or its rows sum to zero */
   PetscBool       suspect;  /* its levels are worth a trial */
-  PetscBool       below;    /* it is the coarse solver of another cycle, beside which a trial costs little */
   PetscBool       warnedOfLevels, warnedOfPrecision;
   PetscObjectId   nullSpaces[3]; /* those that the coarsest level has been given */
 

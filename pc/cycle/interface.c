@@ -364,8 +364,8 @@ PetscErrorCode PCMultigridGetCoarseLimits(PC pc, PetscInt *coarse, PetscInt *dir
 
   Note:
   Each set-up measures it with five cycles, on an assembled matrix that is not singular; 1 measures nothing. The
-  default is 0.8 for a `PCGMG` that is the coarse solver of a `PCPMG`, or whose matrix is not symmetric or has a
-  diagonal that spans over four orders of magnitude. Otherwise it is 1.
+  default is 0.6 for a `PCGMG` under the levels of a `PCPMG`, and 0.8 for another whose matrix is not symmetric or has
+  a diagonal that spans over four orders of magnitude. Otherwise it is 1.
 
 .seealso: `PCPMG`, `PCGMG`, `PCMultigridGetMaxContraction()`
 @*/

@@ -154,7 +154,7 @@ static PetscErrorCode AddSuppliedLevels(FathomCycle *cycle, PetscInt n, const Ma
 static PetscErrorCode Fits(DM dm, Mat A, PetscBool *fits)
 {
   PetscInt  n, m;
-  PetscBool shell;
+  PetscBool shell, plex;
   DM        below;
   Vec       v;
 
@@ -165,6 +165,10 @@ static PetscErrorCode Fits(DM dm, Mat A, PetscBool *fits)
   PetscCall(DMGetCoarseDM(dm, &below));
   /* KSPGetDM() makes an empty shell where there is no DM. */
   if (shell && !below) PetscFunctionReturn(PETSC_SUCCESS);
+  /* A bare mesh would be given a section. */
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
+  PetscCall(DMGetNumFields(dm, &n));
+  if (plex && !n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMCreateGlobalVector(dm, &v));
   PetscCall(VecGetLocalSize(v, &n));
   PetscCall(VecDestroy(&v));
@@ -180,12 +184,17 @@ PetscErrorCode FathomCycleCreateLevels(PC pc)
   Mat          supplied[FATHOM_MAX_LEVELS];
   DM           dm;
   PetscInt     nSupplied;
-  PetscBool    fits, square;
+  PetscBool    fits, square, shell;
 
   PetscFunctionBegin;
   PetscCall(MatHasCongruentLayouts(pc->pmat, &square));
   PetscCheck(square, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_SIZ,
              "%s needs a square matrix, with rows and columns distributed alike", cycle->type->name);
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)pc->pmat, &shell, MATSHELL, MATMFFD, ""));
+  PetscCheck(
+    !shell, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
+    "%s needs the entries of its matrix, or one of type element; pass such a matrix as the second to KSPSetOperators()",
+    cycle->type->name);
   PetscCall(PetscLogEventBegin(fathomCycleEvents.levels, pc, 0, 0, 0));
   cycle->nLevels     = 1;
   cycle->whyOneLevel = NULL;
@@ -244,8 +253,10 @@ static PetscErrorCode Assemble(FathomLevel *level)
 static PetscErrorCode Galerkin(FathomLevel *level, Mat *coarse)
 {
   const MatReuse reuse = *coarse ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX;
+  PetscInt       bs;
 
   PetscFunctionBegin;
+  PetscCall(MatGetBlockSizes(level->P, NULL, &bs));
   if (!level->R) {
     PetscBool device;
 
@@ -255,6 +266,8 @@ static PetscErrorCode Galerkin(FathomLevel *level, Mat *coarse)
   }
   PetscCall(MatMatMult(level->aij, level->P, reuse, PETSC_DETERMINE, &level->AP));
   PetscCall(MatMatMult(level->R, level->AP, reuse, PETSC_DETERMINE, coarse));
+  /* The products of Kokkos matrices do not pass it on. */
+  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatSetBlockSizes(*coarse, bs, bs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

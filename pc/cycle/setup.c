@@ -1,6 +1,5 @@
 /* Sets the cycle up for the values of its operator: chooses scale and precision, and makes the private copies. */
 #include "pc/cycle/cycle.h"
-#include "src/ksp/restart.h"
 #include <petscdm.h>
 
 /* Single precision loses a term that is this much smaller than its neighbours. */
@@ -34,6 +33,7 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(MatDestroy(&level->R));
     PetscCall(MatDestroy(&level->AP));
     PetscCall(VecDestroy(&level->interpolated));
+    PetscCall(VecDestroy(&level->diagonal));
     PetscCall(DMDestroy(&level->dm));
   }
   PetscCall(PetscArrayzero(cycle->levels, FATHOM_MAX_LEVELS));
@@ -98,6 +98,12 @@ static PetscErrorCode ProbeSymmetry(Mat A, Vec inverse, PetscBool *symmetric)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether finer levels lie above this cycle, beside which it costs little. */
+static PetscBool IsBelow(const FathomCycle *cycle)
+{
+  return (PetscBool)(cycle->above && cycle->above->nLevels > 1);
+}
+
 /* Finds the scale, the symmetry and what single precision would lose, or a reason for which no cycle can work. */
 static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
 {
@@ -105,13 +111,15 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   Mat          A     = pc->pmat;
   MatNullSpace nullSpace;
   Vec          diagonal, ones, sums;
-  PetscReal    least, greatest, total, defect;
+  PetscReal    least, greatest, total, defect, worst;
   PetscBool    known;
 
   PetscFunctionBegin;
   PetscCall(MatCreateVecs(A, &ones, &diagonal));
   PetscCall(VecDuplicate(diagonal, &sums));
-  PetscCall(MatGetDiagonal(A, diagonal));
+  if (!cycle->levels[0].diagonal) PetscCall(VecDuplicate(diagonal, &cycle->levels[0].diagonal));
+  PetscCall(MatGetDiagonal(A, cycle->levels[0].diagonal));
+  PetscCall(VecCopy(cycle->levels[0].diagonal, diagonal));
   PetscCall(VecAbs(diagonal));
   PetscCall(VecMin(diagonal, NULL, &least));
   PetscCall(VecMax(diagonal, NULL, &greatest));
@@ -119,6 +127,7 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   PetscCall(VecSet(ones, 1.0));
   PetscCall(MatMult(A, ones, sums));
   PetscCall(VecNorm(sums, NORM_1, &defect));
+  PetscCall(VecMaxPointwiseDivide(sums, diagonal, &worst));
   PetscCall(MatGetNullSpace(A, &nullSpace));
   if (!nullSpace) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
 
@@ -128,14 +137,14 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   else if (least < resolution * greatest) *loss = "the diagonal of the matrix spans more than 7 orders of magnitude";
   else if (nullSpace || defect < resolution * total) *loss = "the matrix is singular, or nearly so";
   cycle->scale    = FathomUnitScale(greatest);
-  cycle->singular = (PetscBool)(nullSpace || (total > 0 && defect <= 10 * PETSC_MACHINE_EPSILON * total));
+  cycle->singular = (PetscBool)(nullSpace || worst < 1e-12 || (cycle->above && cycle->above->singular));
 
   PetscCall(MatIsSymmetricKnown(A, &known, &cycle->symmetric));
   if (!known && !*fault) {
     PetscCall(VecReciprocal(diagonal));
     PetscCall(ProbeSymmetry(A, diagonal, &cycle->symmetric));
   }
-  cycle->suspect = (PetscBool)(!cycle->symmetric || least < 1e-4 * greatest || cycle->below);
+  cycle->suspect = (PetscBool)(!cycle->symmetric || least < 1e-4 * greatest);
   PetscCall(VecDestroy(&diagonal));
   PetscCall(VecDestroy(&ones));
   PetscCall(VecDestroy(&sums));
@@ -215,7 +224,8 @@ static PetscErrorCode TryLevels(PC pc)
   PetscInt     best = cycle->nBuilt;
 
   PetscFunctionBegin;
-  if (limit == (PetscReal)PETSC_DECIDE) limit = cycle->suspect && !cycle->type->overDegrees ? 0.8 : 1;
+  if (limit == (PetscReal)PETSC_DECIDE)
+    limit = cycle->type->overDegrees ? 1 : IsBelow(cycle) ? 0.6 : cycle->suspect ? 0.8 : 1;
   /* No cycle reduces an error in the null space. */
   if (limit >= 1 || cycle->failed || cycle->singular || cycle->nLevels == 1 || !cycle->levels[0].aij)
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -237,7 +247,7 @@ static PetscErrorCode TryLevels(PC pc)
     PetscCall(UseLevels(cycle, best));
     PetscCall(FathomCoarseSetUp(pc));
   }
-  if (!cycle->below) PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
+  if (!IsBelow(cycle)) PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -245,7 +255,7 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
 {
   FathomCycle    *cycle = pc->data;
   FathomPrecision precision;
-  const char     *fault = NULL, *loss = NULL;
+  const char     *fault = NULL, *loss = NULL, *inherited = cycle->above ? cycle->above->fallback : NULL;
 
   PetscFunctionBegin;
   PetscCall(PCSetFailedReason(pc, PC_NOERROR));
@@ -262,13 +272,12 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
     PetscCall(Fail(pc, PC_SETUP_ERROR, fault));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  cycle->fallback = cycle->requested == FATHOM_PRECISION_SINGLE ? (loss ? loss : cycle->inherited) : NULL;
+  cycle->fallback = cycle->requested == FATHOM_PRECISION_SINGLE ? (inherited ? inherited : loss) : NULL;
   precision       = cycle->fallback ? FATHOM_PRECISION_DOUBLE : cycle->requested;
-  if (!cycle->inherited) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
+  if (!inherited) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
   for (PetscInt l = 0; l < cycle->nLevels && precision != cycle->precision; l++)
     PetscCall(FreeCopies(&cycle->levels[l]));
-  cycle->precision  = precision;
-  pc->ops->presolve = precision == FATHOM_PRECISION_SINGLE ? FathomPCPreSolve_Single : NULL;
+  cycle->precision = precision;
 
   PetscCall(FathomCycleComputeOperators(cycle));
   for (PetscInt l = 0; l < cycle->nLevels && cycle->nLevels > 1 && !cycle->failed; l++) {

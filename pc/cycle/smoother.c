@@ -160,7 +160,13 @@ static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
   if (cycle->failed || !(skew <= skewLimit * lanczos.greatest)) PetscFunctionReturn(PETSC_SUCCESS);
   level->smoother = PC_MULTIGRID_CHEBYSHEV;
   if (cycle->steps == PETSC_DECIDE) {
-    PetscCall(ChooseDegree(cycle, level, lanczos.greatest));
+    /* A change of anisotropy shows in the largest eigenvalue, while one of a scalar coefficient hardly does. */
+    if (PetscAbsReal(lanczos.greatest - level->chosenAt) > 0.05 * lanczos.greatest) {
+      PetscCall(ChooseDegree(cycle, level, lanczos.greatest));
+      level->chosen   = level->steps;
+      level->chosenAt = lanczos.greatest;
+    }
+    level->steps = level->chosen;
     /* At a distance d from its interval, the polynomial grows as exp(2 steps d). */
     if (skew > 0)
       level->steps = PetscMin(level->steps, PetscMax(2, (PetscInt)(0.25 * lanczos.greatest / PetscMax(skew, 1e-6))));
@@ -177,40 +183,37 @@ static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Turns the diagonal into the l1 norms of the rows, with its signs. */
-static PetscErrorCode GetRowNorms(const FathomLevel *level, Vec diagonal)
+/* The l1 norms of the rows, with the signs of the diagonal. */
+static PetscErrorCode GetRowNorms(const FathomLevel *level, Vec norms)
 {
   FathomMatBoundRowSumsFn *bound;
-  Vec                      norms;
+  Vec                      signs;
 
   PetscFunctionBegin;
-  PetscCall(VecDuplicate(diagonal, &norms));
   PetscCall(PetscObjectQueryFunction((PetscObject)level->A, FATHOM_MAT_BOUND_ROW_SUMS, &bound));
-  if (level->aij) PetscCall(MatGetRowSumAbs(level->aij, norms));
-  else {
-    PetscCheck(bound, PetscObjectComm((PetscObject)level->A), PETSC_ERR_SUP,
-               "l1-Jacobi needs bounds on the rows, which Mat type %s does not give",
-               ((PetscObject)level->A)->type_name);
-    PetscCall(bound(level->A, norms));
-  }
-  PetscCall(VecPointwiseSign(diagonal, diagonal, VEC_SIGN_ZERO_TO_ZERO));
-  PetscCall(VecPointwiseMult(diagonal, diagonal, norms));
-  PetscCall(VecDestroy(&norms));
+  PetscCheck(level->aij || bound, PetscObjectComm((PetscObject)level->A), PETSC_ERR_SUP,
+             "l1-Jacobi needs bounds on the rows, which Mat type %s does not give", ((PetscObject)level->A)->type_name);
+  PetscCall(level->aij ? MatGetRowSumAbs(level->aij, norms) : bound(level->A, norms));
+  PetscCall(VecDuplicate(norms, &signs));
+  PetscCall(VecCopy(level->diagonal, signs));
+  PetscCall(VecAbs(signs));
+  PetscCall(VecPointwiseDivide(signs, level->diagonal, signs));
+  PetscCall(VecPointwiseMult(norms, norms, signs));
+  PetscCall(VecDestroy(&signs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode SetInverse(const FathomCycle *cycle, FathomLevel *level, PetscBool l1)
 {
-  Vec diagonal;
+  Vec inverse;
 
   PetscFunctionBegin;
-  PetscCall(MatCreateVecs(level->A, NULL, &diagonal));
-  PetscCall(MatGetDiagonal(level->aij ? level->aij : level->A, diagonal));
-  if (l1) PetscCall(GetRowNorms(level, diagonal));
-  PetscCall(VecScale(diagonal, cycle->scale));
-  PetscCall(VecReciprocal(diagonal));
-  PetscCall(FathomArrayLoadVec(cycle->precision, 1.0, diagonal, level->inverse));
-  PetscCall(VecDestroy(&diagonal));
+  PetscCall(VecDuplicate(level->diagonal, &inverse));
+  PetscCall(l1 ? GetRowNorms(level, inverse) : VecCopy(level->diagonal, inverse));
+  PetscCall(VecScale(inverse, cycle->scale));
+  PetscCall(VecReciprocal(inverse));
+  PetscCall(FathomArrayLoadVec(cycle->precision, 1.0, inverse, level->inverse));
+  PetscCall(VecDestroy(&inverse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -218,6 +221,10 @@ PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
 {
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.bounds, 0, 0, 0, 0));
+  if (!level->diagonal) {
+    PetscCall(MatCreateVecs(level->A, NULL, &level->diagonal));
+    PetscCall(MatGetDiagonal(level->aij ? level->aij : level->A, level->diagonal));
+  }
   level->smoother = PC_MULTIGRID_L1JACOBI;
   level->steps    = cycle->steps == PETSC_DECIDE ? PetscMin(level->leastSteps + 1, cycle->maxSteps) : cycle->steps;
   /* With symmetry, the scaled spectrum lies in (0, 1], and any weight below 2 keeps the cycle definite. */
@@ -227,6 +234,7 @@ PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
     PetscCall(SetUpChebyshev(cycle, level));
   }
   if (level->smoother == PC_MULTIGRID_L1JACOBI) PetscCall(SetInverse(cycle, level, PETSC_TRUE));
+  PetscCall(VecDestroy(&level->diagonal));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.bounds, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -150,6 +150,15 @@ static PetscErrorCode PCDestroy_Multigrid(PC pc)
   PetscFunctionBegin;
   PetscCall(PCReset_Multigrid(pc));
   PetscCall(PCMultigridSetInterpolations(pc, 0, NULL));
+  if (cycle->coarse) {
+    FathomCycle *nested;
+    PC           inner;
+
+    /* The user may hold on to it. */
+    PetscCall(KSPGetPC(cycle->coarse, &inner));
+    PetscCall(PCGetCycle_Multigrid(inner, &nested));
+    if (nested) nested->above = NULL;
+  }
   PetscCall(KSPDestroy(&cycle->coarse));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -69,6 +69,7 @@ static PetscErrorCode CheckNewValues(Operator op, KSP ksp, Mat A, Vec b)
   DM                 dm;
   Vec                x, expected;
   PetscLogDouble     memory[2];
+  PetscInt           iterations[2];
 
   PetscFunctionBeginUser;
   PetscCall(MatGetDM(A, &dm));
@@ -79,6 +80,7 @@ static PetscErrorCode CheckNewValues(Operator op, KSP ksp, Mat A, Vec b)
     for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(contrasts); i++) {
       op.contrast = contrasts[i];
       PetscCall(OperatorAssemble(&op, dm, A));
+      PetscCall(KSPSetOperators(ksp, A, A));
       if (op.contrast < 1e300) {
         PetscCall(CheckSolve(ksp, b, PETSC_FALSE));
         PetscCall(CheckFallback(pc, (PetscBool)(op.contrast > 1e7)));
@@ -96,11 +98,12 @@ static PetscErrorCode CheckNewValues(Operator op, KSP ksp, Mat A, Vec b)
   PetscCall(KSPSolve(ksp, expected, x));
   PetscCall(KSPGetConvergedReason(ksp, &reason));
   Check(reason < 0, "An infinite load gave %s", KSPConvergedReasons[reason]);
-  PetscCall(PCApply(pc, b, x));
+  PetscCall(CheckSolve(ksp, b, PETSC_FALSE));
   PetscCall(CreateSolver(A, &fresh));
-  PetscCall(KSPGetPC(fresh, &pc));
-  PetscCall(PCApply(pc, b, expected));
-  PetscCall(CheckVecClose("The cycle after new values", x, expected, 1e-4));
+  PetscCall(CheckSolve(fresh, b, PETSC_FALSE));
+  PetscCall(KSPGetIterationNumber(ksp, &iterations[0]));
+  PetscCall(KSPGetIterationNumber(fresh, &iterations[1]));
+  CheckClose(iterations[0], iterations[1], 2);
   PetscCall(VecZeroEntries(expected));
   PetscCall(PCApply(pc, expected, x));
   PetscCall(CheckVecClose("The cycle of no load", x, expected, 0));
@@ -208,7 +211,8 @@ int main(int argc, char **argv)
 // TEST gmg ranks=2 : -pc_type gmg -operator smooth -dim 2 -levels 2 -scales -new_sizes -ksp_max_it 11
 // TEST pmg_values ranks=2 : -pc_type pmg -dim 2 -new_values -ksp_max_it 40 -malloc_dump
 // TEST gmg_values : -pc_type gmg -dim 2 -degree 1 -refinements 5 -new_values -ksp_max_it 40
-// TEST threads requires=kokkos : -pc_type pmg -dim 2 -operator stretched -kokkos_num_threads 4 -ksp_max_it 20
+// TEST threads requires=kokkos : -pc_type pmg -dim 2 -stretch 9 -medium rough -contrast 100 -omp_num_threads 4
+//   -ksp_max_it 40
 // TEST kokkos ranks=1,2 requires=kokkos : -pc_type pmg -dim 2 -operator elasticity -refinements 3 -new_values
 //   -dm_mat_type aijkokkos -dm_vec_type kokkos -ksp_max_it 80
 // TEST double : -pc_type pmg -dim 2 -degree 4 -levels 3 -pc_pmg_precision double -pc_pmg_keep_ap 0
