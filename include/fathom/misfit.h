@@ -5,7 +5,8 @@
 #include <fathom/points.h>
 
 /*S
-  FathomMisfit - The negative log-likelihood of observations at points, with independent Gaussian noise
+  FathomMisfit - The negative log-likelihood of data with Gaussian noise: values at points, products with a matrix, or a
+  whole field
 
   Level: beginner
 
@@ -16,9 +17,11 @@ typedef struct _p_FathomMisfit *FathomMisfit;
 FATHOM_EXTERN PetscErrorCode FathomMisfitCreate(MPI_Comm, FathomMisfit *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetPDE(FathomMisfit, FathomPDE);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetObservations(FathomMisfit, const FathomObservations *);
+FATHOM_EXTERN PetscErrorCode FathomMisfitSetOperator(FathomMisfit, Mat, Vec, Vec);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetNoise(FathomMisfit, PetscReal);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetNoise(FathomMisfit, PetscReal *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetData(FathomMisfit, Vec *);
+FATHOM_EXTERN PetscErrorCode FathomMisfitGetSigmas(FathomMisfit, Vec *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetOptionsPrefix(FathomMisfit, const char[]);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetFromOptions(FathomMisfit);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetUp(FathomMisfit);

@@ -14,6 +14,21 @@
 S*/
 typedef struct _p_FathomModel *FathomModel;
 
+/*S
+  FathomDerivativeErrors - What `FathomModelCheckDerivatives()` finds; each is relative, and infinite if the solves failed
+
+  Level: intermediate
+
+.seealso: `FathomModelCheckDerivatives()`
+S*/
+typedef struct {
+  PetscReal gradient;    /* against differences of the misfit */
+  PetscReal hessian;     /* against differences of the gradient; 0 if the model has only the Gauss-Newton Hessian */
+  PetscReal gaussNewton; /* against differences of the state */
+  PetscReal symmetry;    /* the greater asymmetry of the two Hessians */
+  PetscBool passed;      /* all are below 1e-5 */
+} FathomDerivativeErrors;
+
 FATHOM_EXTERN PetscErrorCode FathomModelCreate(MPI_Comm, FathomModel *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetPrior(FathomModel, FathomPrior);
 FATHOM_EXTERN PetscErrorCode FathomModelGetPrior(FathomModel, FathomPrior *);
@@ -22,6 +37,8 @@ FATHOM_EXTERN PetscErrorCode FathomModelGetExperiment(FathomModel, PetscInt, Fat
 FATHOM_EXTERN PetscErrorCode FathomModelGetNumExperiments(FathomModel, PetscInt *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetIncrementalTolerance(FathomModel, PetscReal);
 FATHOM_EXTERN PetscErrorCode FathomModelGetIncrementalTolerance(FathomModel, PetscReal *);
+FATHOM_EXTERN PetscErrorCode FathomModelSetGaussNewton(FathomModel, PetscBool);
+FATHOM_EXTERN PetscErrorCode FathomModelGetGaussNewton(FathomModel, PetscBool *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetOptionsPrefix(FathomModel, const char[]);
 FATHOM_EXTERN PetscErrorCode FathomModelSetFromOptions(FathomModel);
 FATHOM_EXTERN PetscErrorCode FathomModelSetUp(FathomModel);
@@ -34,4 +51,5 @@ FATHOM_EXTERN PetscErrorCode FathomModelComputeState(FathomModel, Vec, PetscInt,
 FATHOM_EXTERN PetscErrorCode FathomModelSetHessianPoint(FathomModel, Vec);
 FATHOM_EXTERN PetscErrorCode FathomModelGetHessians(FathomModel, Mat *, Mat *);
 FATHOM_EXTERN PetscErrorCode FathomModelGetHessianApplications(FathomModel, PetscInt *);
+FATHOM_EXTERN PetscErrorCode FathomModelCheckDerivatives(FathomModel, Vec, PetscViewer, FathomDerivativeErrors *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetUpTao(FathomModel, Tao);

@@ -28,9 +28,46 @@ typedef struct {
   Vec u, m, p;
 } FathomPDEPoint;
 
+/*S
+  FathomPDECallbacks - A PDE r(u, m) = 0 in a discretization of the caller's own
+
+  Level: intermediate
+
+  Notes:
+  A is the derivative of r in u, and C that in m. W_uu, W_um and W_mm are the second derivatives of p . r.
+
+  All are collective. `*converged` is true on entry. A solve has failed if one rank clears it, or returns an entry that is
+  not finite.
+
+  `linearize` comes before `solveLinearized` whenever A may have changed. For a `linear` PDE it comes before `solve` too,
+  once for each parameter, so that all solves can share one matrix and one preconditioner.
+
+.seealso: `FathomPDESetCallbacks()`, `FathomPDEPoint`, `FathomBlock`
+S*/
+typedef struct {
+  /* Finds the state; u holds a first guess. */
+  PetscErrorCode (*solve)(Vec m, Vec u, PetscBool *converged, void *ctx);
+  /* Optional. Prepares the solves with A at this state and parameter. */
+  PetscErrorCode (*linearize)(Vec m, Vec u, void *ctx);
+  /* Solves A x = b, or with the transpose. A relative residual of rtol will do; 0 asks for full accuracy. */
+  PetscErrorCode (*solveLinearized)(const FathomPDEPoint *at, PetscBool transpose, PetscReal rtol, Vec b, Vec x,
+                                    PetscBool *converged, void *ctx);
+  /* y = C x, or with the transpose; y is zero on entry. */
+  PetscErrorCode (*applyC)(const FathomPDEPoint *at, PetscBool transpose, Vec x, Vec y, void *ctx);
+  /* The same for W_uu, W_um and W_mm; only W_um is transposed. If NULL, every Hessian is the Gauss-Newton one. */
+  PetscErrorCode (*applyW)(const FathomPDEPoint *at, FathomBlock block, PetscBool transpose, Vec x, Vec y, void *ctx);
+  PetscCtxDestroyFn *destroy; /* optional */
+  PetscBool          linear;  /* r is affine in u, so W_uu is never asked for */
+} FathomPDECallbacks;
+
 FATHOM_EXTERN PetscErrorCode FathomPDECreate(MPI_Comm, FathomPDE *);
 FATHOM_EXTERN PetscErrorCode FathomPDESetForm(FathomPDE, FathomForm);
 FATHOM_EXTERN PetscErrorCode FathomPDEGetForm(FathomPDE, FathomForm *);
+FATHOM_EXTERN PetscErrorCode FathomPDESetCallbacks(FathomPDE, Vec, Vec, const FathomPDECallbacks *, void *);
+FATHOM_EXTERN PetscErrorCode FathomPDEMarkChanged(FathomPDE);
+FATHOM_EXTERN PetscErrorCode FathomPDESetInitialGuess(FathomPDE, Vec);
+FATHOM_EXTERN PetscErrorCode FathomPDEGetInitialGuess(FathomPDE, Vec *);
+FATHOM_EXTERN PetscErrorCode FathomPDEGetJacobian(FathomPDE, Mat *);
 FATHOM_EXTERN PetscErrorCode FathomPDESetBlockMatType(FathomPDE, MatType);
 FATHOM_EXTERN PetscErrorCode FathomPDEGetBlockMatType(FathomPDE, MatType *);
 FATHOM_EXTERN PetscErrorCode FathomPDEGetSNES(FathomPDE, SNES *);

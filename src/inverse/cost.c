@@ -1,28 +1,43 @@
 /* FathomModel: the cost and its gradient, each computed once at a parameter. */
 #include "src/inverse/model.h"
 
-static PetscErrorCode GetVersion(FathomModel model, PetscObjectState *version)
+/* Says whether a part of the model has changed since a point was evaluated. One rank alone may have written to the data. */
+static PetscErrorCode Compare(FathomModel model, const FathomModelPoint *point, FathomStamp *stamp, PetscBool *stale)
 {
-  PetscObjectState part = 0;
-  Vec              mean;
+  Vec mean;
 
   PetscFunctionBegin;
   PetscCall(FathomPriorGetMean(model->prior, &mean));
-  *version = ((PetscObject)model->prior)->state + ((PetscObject)mean)->state;
-  for (PetscInt e = 0; e < model->nExperiments; e++) {
-    PetscCall(FathomPDEGetVersion_Private(model->experiments[e].pde, &part));
-    *version += part;
-    PetscCall(FathomMisfitGetVersion_Private(model->experiments[e].misfit, &part));
-    *version += part;
+  *stamp = FathomStampAdd(FathomStampAdd(0, model->prior), mean);
+  for (PetscInt e = 0; e < model->nExperiments; e++)
+    *stamp = FathomMisfitStamp(FathomPDEStamp(*stamp, model->experiments[e].pde), model->experiments[e].misfit);
+  *stale = *stamp != point->stamp;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, stale, 1, MPI_C_BOOL, MPI_LOR, PetscObjectComm((PetscObject)model)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A solve that fails from a nearby state is tried from the PDE's guess, so a model solves all that a fresh one would. */
+static PetscErrorCode SolveState(FathomPDE pde, Vec m, Vec nearby, Vec u, PetscBool *converged)
+{
+  Vec guess;
+
+  PetscFunctionBegin;
+  if (nearby && !FathomPDEIsLinear(pde)) {
+    PetscCall(VecCopy(nearby, u));
+    PetscCall(FathomPDESolve(pde, m, u, converged));
+    if (*converged) PetscFunctionReturn(PETSC_SUCCESS);
   }
+  PetscCall(FathomPDEGetInitialGuess(pde, &guess));
+  PetscCall(guess ? VecCopy(guess, u) : VecZeroEntries(u));
+  PetscCall(FathomPDESolve(pde, m, u, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode SolveStates(FathomModel model, int k)
 {
   FathomModelPoint *point     = &model->points[k];
-  const PetscBool   anchored  = model->points[FATHOM_ANCHOR].knows >= FATHOM_KNOWS_COST;
-  const PetscBool   solved    = point->knows >= FATHOM_KNOWS_COST;
+  const int         nearby    = model->points[FATHOM_ANCHOR].knows >= FATHOM_KNOWS_COST ? FATHOM_ANCHOR : k;
+  const PetscBool   warm      = model->points[nearby].knows >= FATHOM_KNOWS_COST;
   PetscBool         converged = PETSC_TRUE;
   PetscReal         misfit;
   Vec               mean;
@@ -33,86 +48,123 @@ static PetscErrorCode SolveStates(FathomModel model, int k)
   point->misfit = 0;
   for (PetscInt e = 0; e < model->nExperiments; e++) {
     const FathomExperiment *experiment = &model->experiments[e];
+    const Vec              *u          = model->experiments[experiment->first].u;
 
-    if (anchored) PetscCall(VecCopy(experiment->u[FATHOM_ANCHOR], experiment->u[k]));
-    else if (!solved) PetscCall(VecZeroEntries(experiment->u[k]));
-    PetscCall(FathomPDESolve(experiment->pde, point->m, experiment->u[k], &converged));
-    if (!converged) PetscFunctionReturn(PETSC_SUCCESS);
-    PetscCall(FathomMisfitEvaluate(experiment->misfit, experiment->u[k], &misfit, NULL));
+    if (experiment->first == e)
+      PetscCall(SolveState(experiment->pde, point->m, warm ? u[nearby] : NULL, u[k], &converged));
+    if (!converged) {
+      PetscCall(PetscInfo(model, "The forward solve of experiment %" PetscInt_FMT " failed\n", e));
+      PetscFunctionReturn(PETSC_SUCCESS);
+    }
+    PetscCall(FathomMisfitEvaluate(experiment->misfit, u[k], &misfit, NULL));
     point->misfit += misfit;
   }
   PetscCall(FathomPriorGetMean(model->prior, &mean));
   PetscCall(FathomPriorGetPrecision(model->prior, &R));
   PetscCall(VecWAXPY(model->work, -1, mean, point->m));
-  PetscCall(MatMult(R, model->work, point->gradient));
-  PetscCall(VecDot(model->work, point->gradient, &point->regularization));
+  PetscCall(MatMult(R, model->work, point->priorGradient));
+  PetscCall(VecDot(model->work, point->priorGradient, &point->regularization));
   point->regularization /= 2;
   if (!PetscIsInfOrNanReal(point->misfit + point->regularization)) point->knows = FATHOM_KNOWS_COST;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomModelSumMisfits_Private(FathomModel model, PetscInt e, PetscBool hessian, Vec x)
+{
+  const FathomExperiment *experiment = &model->experiments[e];
+
+  PetscFunctionBegin;
+  for (PetscInt i = e; i < model->nExperiments; i++) {
+    const FathomMisfit misfit = model->experiments[i].misfit;
+    const Vec          term   = i == e ? experiment->rhs : experiment->increment[1];
+
+    if (model->experiments[i].first != e) continue;
+    PetscCall(hessian ? FathomMisfitApplyHessian(misfit, x, term) : FathomMisfitEvaluate(misfit, x, NULL, term));
+    if (i != e) PetscCall(VecAXPY(experiment->rhs, 1, term));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SolveAdjoints(FathomModel model, int k)
 {
-  FathomModelPoint *point = &model->points[k];
-  PetscBool         converged;
+  FathomModelPoint *point     = &model->points[k];
+  PetscBool         converged = PETSC_TRUE;
   PetscLogEvent     event;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("ModelGradient", FATHOM_MODEL_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, model, 0, 0, 0));
-  point->knows = FATHOM_KNOWS_GRADIENT;
-  for (PetscInt e = 0; e < model->nExperiments && point->knows != FATHOM_KNOWS_FAILURE; e++) {
+  PetscCall(VecZeroEntries(point->misfitGradient));
+  for (PetscInt e = 0; e < model->nExperiments && converged; e++) {
     const FathomExperiment *experiment = &model->experiments[e];
     const FathomPDEPoint    at         = FathomModelGetPDEPoint(model, experiment, k);
 
-    PetscCall(FathomMisfitEvaluate(experiment->misfit, at.u, NULL, experiment->rhs));
+    if (experiment->first != e) continue;
+    PetscCall(FathomModelSumMisfits_Private(model, e, PETSC_FALSE, at.u));
     PetscCall(VecScale(experiment->rhs, -1));
     PetscCall(FathomPDESolveLinearized(experiment->pde, &at, PETSC_TRUE, 0, experiment->rhs, at.p, &converged));
     if (converged)
-      PetscCall(FathomPDEApplyBlock(experiment->pde, &at, FATHOM_BLOCK_C, PETSC_TRUE, 1, at.p, point->gradient));
-    else point->knows = FATHOM_KNOWS_FAILURE;
+      PetscCall(FathomPDEApplyBlock(experiment->pde, &at, FATHOM_BLOCK_C, PETSC_TRUE, 1, at.p, point->misfitGradient));
+    else PetscCall(PetscInfo(model, "The adjoint solve of experiment %" PetscInt_FMT " failed\n", e));
   }
+  if (converged) PetscCall(FathomVecIsFinite(point->misfitGradient, &converged));
+  point->knows = converged ? FATHOM_KNOWS_GRADIENT : FATHOM_KNOWS_FAILURE;
   PetscCall(PetscLogEventEnd(event, model, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Finds m among the points, or makes it the trial, and learns as much there as is wanted. */
-static PetscErrorCode Evaluate(FathomModel model, Vec m, FathomKnowledge wanted, int *k)
+/* VecEqual() would bring both vectors to the host. */
+static PetscErrorCode IsAt(FathomModel model, const FathomModelPoint *point, Vec m, PetscBool *there)
 {
-  PetscObjectState version = 0;
-  PetscBool        found   = PETSC_FALSE;
+  PetscReal distance;
+
+  PetscFunctionBegin;
+  *there = m == point->m;
+  if (*there || point->knows == FATHOM_KNOWS_NOTHING) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecWAXPY(model->work, -1, point->m, m));
+  PetscCall(VecNorm(model->work, NORM_1, &distance));
+  *there = distance == 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomModelEvaluate_Private(FathomModel model, Vec m, FathomKnowledge wanted, int *k)
+{
+  FathomModelPoint *point;
+  FathomStamp       stamp = 0;
+  PetscBool         found = PETSC_FALSE, stale = PETSC_TRUE;
 
   PetscFunctionBegin;
   *k = FATHOM_TRIAL;
   PetscValidHeaderSpecific(m, VEC_CLASSID, 2);
   PetscCall(FathomModelSetUp(model));
-  PetscCall(GetVersion(model, &version));
+  PetscCall(FathomVecCheckLike(m, "The parameter", model->work, "the prior's mean"));
   for (int i = 0; i < FATHOM_NUM_POINTS && !found; i++) {
-    if (model->points[i].knows != FATHOM_KNOWS_NOTHING) PetscCall(VecEqual(m, model->points[i].m, &found));
+    PetscCall(IsAt(model, &model->points[i], m, &found));
     if (found) *k = i;
   }
-  if (!found) PetscCall(VecCopy(m, model->points[*k].m));
+  point = &model->points[*k];
+  PetscCall(Compare(model, point, &stamp, &stale));
+  if (!found) PetscCall(VecCopy(m, point->m));
   /* A failure is tried again: the caller may have changed the solver. */
-  if (!found || model->points[*k].version != version || model->points[*k].knows == FATHOM_KNOWS_FAILURE)
-    PetscCall(SolveStates(model, *k));
-  model->points[*k].version = version;
-  if (wanted == FATHOM_KNOWS_GRADIENT && model->points[*k].knows == FATHOM_KNOWS_COST)
-    PetscCall(SolveAdjoints(model, *k));
+  if (!found || stale || point->knows == FATHOM_KNOWS_FAILURE) PetscCall(SolveStates(model, *k));
+  point->stamp = stamp;
+  if (wanted == FATHOM_KNOWS_GRADIENT && point->knows == FATHOM_KNOWS_COST) PetscCall(SolveAdjoints(model, *k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomModelRefreshAnchor_Private(FathomModel model)
 {
-  const FathomModelPoint *anchor  = &model->points[FATHOM_ANCHOR];
-  PetscObjectState        version = 0;
+  const FathomModelPoint *anchor = &model->points[FATHOM_ANCHOR];
+  FathomStamp             stamp;
+  PetscBool               stale = PETSC_TRUE;
   int                     k;
 
   PetscFunctionBegin;
   PetscCheck(anchor->knows != FATHOM_KNOWS_NOTHING, PetscObjectComm((PetscObject)model), PETSC_ERR_ARG_WRONGSTATE,
              "Call FathomModelSetHessianPoint() before applying a Hessian");
-  PetscCall(GetVersion(model, &version));
-  if (anchor->version != version || anchor->knows == FATHOM_KNOWS_COST)
-    PetscCall(Evaluate(model, anchor->m, FATHOM_KNOWS_GRADIENT, &k));
+  PetscCall(Compare(model, anchor, &stamp, &stale));
+  if (stale || anchor->knows == FATHOM_KNOWS_COST)
+    PetscCall(FathomModelEvaluate_Private(model, anchor->m, FATHOM_KNOWS_GRADIENT, &k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -143,7 +195,7 @@ PetscErrorCode FathomModelComputeCost(FathomModel model, Vec m, PetscReal *misfi
   int                     k;
 
   PetscFunctionBegin;
-  PetscCall(Evaluate(model, m, FATHOM_KNOWS_COST, &k));
+  PetscCall(FathomModelEvaluate_Private(model, m, FATHOM_KNOWS_COST, &k));
   point = &model->points[k];
   if (misfit) *misfit = point->knows == FATHOM_KNOWS_FAILURE ? INFINITY : point->misfit;
   if (regularization) *regularization = point->knows == FATHOM_KNOWS_FAILURE ? INFINITY : point->regularization;
@@ -171,8 +223,8 @@ PetscErrorCode FathomModelComputeGradient(FathomModel model, Vec m, Vec gradient
   int k;
 
   PetscFunctionBegin;
-  PetscCall(Evaluate(model, m, FATHOM_KNOWS_GRADIENT, &k));
-  PetscCall(VecCopy(model->points[k].gradient, gradient));
+  PetscCall(FathomModelEvaluate_Private(model, m, FATHOM_KNOWS_GRADIENT, &k));
+  PetscCall(VecWAXPY(gradient, 1, model->points[k].misfitGradient, model->points[k].priorGradient));
   PetscCall(VecFlag(gradient, model->points[k].knows == FATHOM_KNOWS_FAILURE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -200,8 +252,8 @@ PetscErrorCode FathomModelComputeState(FathomModel model, Vec m, PetscInt e, Vec
 
   PetscFunctionBegin;
   PetscCall(FathomModelGetExperiment(model, e, NULL, NULL));
-  PetscCall(Evaluate(model, m, FATHOM_KNOWS_COST, &k));
-  PetscCall(VecCopy(model->experiments[e].u[k], u));
+  PetscCall(FathomModelEvaluate_Private(model, m, FATHOM_KNOWS_COST, &k));
+  PetscCall(VecCopy(model->experiments[model->experiments[e].first].u[k], u));
   PetscCall(VecFlag(u, model->points[k].knows == FATHOM_KNOWS_FAILURE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -234,14 +286,18 @@ PetscErrorCode FathomModelSetHessianPoint(FathomModel model, Vec m)
   int k;
 
   PetscFunctionBegin;
-  PetscCall(Evaluate(model, m, FATHOM_KNOWS_GRADIENT, &k));
-  if (k == FATHOM_ANCHOR) PetscFunctionReturn(PETSC_SUCCESS);
-  Swap(FathomModelPoint, model->points);
-  for (PetscInt e = 0; e < model->nExperiments; e++) {
-    Swap(Vec, model->experiments[e].u);
-    Swap(Vec, model->experiments[e].p);
+  PetscCall(FathomModelEvaluate_Private(model, m, FATHOM_KNOWS_GRADIENT, &k));
+  if (k != FATHOM_ANCHOR) {
+    Swap(FathomModelPoint, model->points);
+    for (PetscInt e = 0; e < model->nExperiments; e++) {
+      Swap(Vec, model->experiments[e].u);
+      Swap(Vec, model->experiments[e].p);
+    }
   }
-  PetscCall(PetscObjectStateIncrease((PetscObject)model->hessian));
-  PetscCall(PetscObjectStateIncrease((PetscObject)model->misfitHessian));
+  /* This raises their states, and clears the shift that PETSc's Newton methods add where the curvature is negative. */
+  for (int i = 0; i < 2; i++) {
+    PetscCall(MatAssemblyBegin(i ? model->misfitHessian : model->hessian, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(i ? model->misfitHessian : model->hessian, MAT_FINAL_ASSEMBLY));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -13,21 +13,21 @@ typedef struct {
   PetscReal   tolerance; /* that a solver has said will do */
 } Hessian;
 
-static PetscErrorCode AddExperiment(const Hessian *hessian, const FathomExperiment *experiment, Vec x, Vec y,
+static PetscErrorCode AddExperiment(FathomModel model, PetscInt e, PetscBool gaussNewton, PetscReal rtol, Vec x, Vec y,
                                     PetscBool *converged)
 {
-  const FathomPDE      pde  = experiment->pde;
-  const FathomPDEPoint at   = FathomModelGetPDEPoint(hessian->model, experiment, FATHOM_ANCHOR);
-  const PetscReal      rtol = PetscMax(hessian->model->incrementalTolerance, hessian->tolerance);
-  const Vec            rhs = experiment->rhs, v = experiment->increment[0], q = experiment->increment[1];
+  const FathomExperiment *experiment = &model->experiments[e];
+  const FathomPDE         pde        = experiment->pde;
+  const FathomPDEPoint    at         = FathomModelGetPDEPoint(model, experiment, FATHOM_ANCHOR);
+  const Vec               rhs = experiment->rhs, v = experiment->increment[0], q = experiment->increment[1];
 
   PetscFunctionBegin;
   PetscCall(VecZeroEntries(rhs));
   PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_C, PETSC_FALSE, 1, x, rhs));
   PetscCall(FathomPDESolveLinearized(pde, &at, PETSC_FALSE, rtol, rhs, v, converged));
   if (!*converged) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomMisfitApplyHessian(experiment->misfit, v, rhs));
-  if (!hessian->gaussNewton) {
+  PetscCall(FathomModelSumMisfits_Private(model, e, PETSC_TRUE, v));
+  if (!gaussNewton) {
     PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_WUU, PETSC_FALSE, 1, v, rhs));
     PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_WUM, PETSC_FALSE, -1, x, rhs));
     PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_WUM, PETSC_TRUE, -1, v, y));
@@ -38,11 +38,24 @@ static PetscErrorCode AddExperiment(const Hessian *hessian, const FathomExperime
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomModelAddMisfitHessian_Private(FathomModel model, PetscBool gaussNewton, PetscReal rtol, Vec x,
+                                                   Vec y)
+{
+  PetscBool converged = model->points[FATHOM_ANCHOR].knows == FATHOM_KNOWS_GRADIENT;
+
+  PetscFunctionBegin;
+  for (PetscInt e = 0; e < model->nExperiments && converged; e++) {
+    if (model->experiments[e].first == e) PetscCall(AddExperiment(model, e, gaussNewton, rtol, x, y, &converged));
+  }
+  PetscCall(VecFlag(y, !converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode MatMult_Hessian(Mat H, Vec x, Vec y)
 {
   Hessian      *hessian;
   FathomModel   model;
-  PetscBool     converged;
+  PetscBool     only;
   PetscLogEvent event;
   Mat           R;
 
@@ -52,14 +65,19 @@ static PetscErrorCode MatMult_Hessian(Mat H, Vec x, Vec y)
   PetscCheck(model, PetscObjectComm((PetscObject)H), PETSC_ERR_ARG_WRONGSTATE,
              "The FathomModel of this Hessian has been destroyed");
   PetscCall(FathomModelRefreshAnchor_Private(model));
+  PetscCall(FathomModelGetGaussNewton(model, &only));
+  if (only && !model->gaussNewton && !model->warned) {
+    PetscCall(PetscFPrintf(PetscObjectComm((PetscObject)H), PETSC_STDERR,
+                           "Warning: a PDE has no second derivatives, so every Hessian is the Gauss-Newton one; "
+                           "-model_gauss_newton accepts that\n"));
+    model->warned = PETSC_TRUE;
+  }
   PetscCall(PetscLogEventRegister("ModelHessian", FATHOM_MODEL_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, model, 0, 0, 0));
   PetscCall(FathomPriorGetPrecision(model->prior, &R));
   PetscCall(hessian->withPrior ? MatMult(R, x, y) : VecZeroEntries(y));
-  converged = model->points[FATHOM_ANCHOR].knows == FATHOM_KNOWS_GRADIENT;
-  for (PetscInt e = 0; e < model->nExperiments && converged; e++)
-    PetscCall(AddExperiment(hessian, &model->experiments[e], x, y, &converged));
-  PetscCall(VecFlag(y, !converged));
+  PetscCall(FathomModelAddMisfitHessian_Private(model, only || hessian->gaussNewton,
+                                                PetscMax(model->incrementalTolerance, hessian->tolerance), x, y));
   model->nApplications++;
   PetscCall(PetscLogEventEnd(event, model, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,8 +2,56 @@
 #pragma once
 
 #include <fathom/model.h>
+#include <petsc/private/hashtable.h>
 #include "src/sys/object.h"
 
-/* Numbers that grow with every change that bears on the cost, so that a model knows when its points are stale. */
-FATHOM_INTERN PetscErrorCode FathomPDEGetVersion_Private(FathomPDE pde, PetscObjectState *version);
-FATHOM_INTERN PetscErrorCode FathomMisfitGetVersion_Private(FathomMisfit misfit, PetscObjectState *version);
+/* A 64-bit digest of the identities and states of the objects that a result was computed from. 0 means no result. */
+typedef PetscHash64_t FathomStamp;
+
+/* The object may be NULL. */
+static inline FathomStamp FathomStampAdd(FathomStamp stamp, const void *object)
+{
+  const struct _p_PetscObject *header = (const struct _p_PetscObject *)object;
+
+  stamp = PetscHash_UInt64_64(stamp + (FathomStamp)(header ? header->id : 0));
+  return PetscHash_UInt64_64(stamp + (FathomStamp)(header ? header->state : 0));
+}
+
+/* These add all that bears on the cost. */
+FATHOM_INTERN FathomStamp FathomPDEStamp(FathomStamp stamp, FathomPDE pde);
+FATHOM_INTERN FathomStamp FathomMisfitStamp(FathomStamp stamp, FathomMisfit misfit);
+
+/* Of a PDE that is set up. */
+FATHOM_INTERN PetscBool FathomPDEIsLinear(FathomPDE pde);
+FATHOM_INTERN PetscBool FathomPDEHasSecondDerivatives(FathomPDE pde);
+
+/* Collective. Refuses a state that the misfit was not made for. */
+FATHOM_INTERN PetscErrorCode FathomMisfitCheckState(FathomMisfit misfit, Vec u);
+
+/* Collective. Refuses x unless it is distributed like `like`; the names are for the message. */
+static inline PetscErrorCode FathomVecCheckLike(Vec x, const char name[], Vec like, const char likeName[])
+{
+  PetscLayout have, want;
+  PetscBool   same;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLayout(x, &have));
+  PetscCall(VecGetLayout(like, &want));
+  PetscCheck(have->N == want->N, PetscObjectComm((PetscObject)like), PETSC_ERR_ARG_SIZ,
+             "%s has %" PetscInt_FMT " entries, but %s has %" PetscInt_FMT, name, have->N, likeName, want->N);
+  PetscCall(PetscLayoutCompare(have, want, &same));
+  PetscCheck(same, PetscObjectComm((PetscObject)like), PETSC_ERR_ARG_SIZ, "%s is not distributed like %s", name,
+             likeName);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. The sum of the magnitudes overflows far later than that of the squares. */
+static inline PetscErrorCode FathomVecIsFinite(Vec x, PetscBool *finite)
+{
+  PetscReal norm;
+
+  PetscFunctionBegin;
+  PetscCall(VecNorm(x, NORM_1, &norm));
+  *finite = !PetscIsInfOrNanReal(norm);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,16 +1,16 @@
-/* FathomMisfit */
-#include "src/inverse/inverse.h"
+/* FathomMisfit: its settings, its life cycle and its evaluation. */
+#include "src/inverse/misfit.h"
 
-static PetscClassId FATHOM_MISFIT_CLASSID;
+PetscClassId FATHOM_MISFIT_CLASSID;
 
-struct _p_FathomMisfit {
-  PETSCHEADER(int);
-  FathomPDE pde;
-  PetscReal noise; /* 0 until it is set */
-  Mat       B;     /* the state at the points is B u + offsets */
-  Vec       offsets, data, work;
-  Vec       sigmas; /* NULL if all points have the one noise */
-};
+static const char *Prefix(FathomMisfit misfit)
+{
+  return ((PetscObject)misfit)->prefix ? ((PetscObject)misfit)->prefix : "";
+}
+
+#define FathomMisfitCheckData(misfit)                                                                                  \
+  PetscCheck((misfit)->data, PetscObjectComm((PetscObject)(misfit)), PETSC_ERR_ARG_WRONGSTATE,                         \
+             "The misfit has no observations: give -%sfile or call FathomMisfitSetObservations()", Prefix(misfit))
 
 /*@
   FathomMisfitCreate - Creates a `FathomMisfit`, with the options prefix "obs_"
@@ -21,7 +21,7 @@ struct _p_FathomMisfit {
 . comm - the communicator of the mesh
 
   Output Parameter:
-. misfit - the misfit, which needs `FathomMisfitSetPDE()` and then observations
+. misfit - the misfit, which needs data: `FathomMisfitSetPDE()` and observations, or `FathomMisfitSetOperator()`
 
   Level: beginner
 
@@ -35,17 +35,6 @@ PetscErrorCode FathomMisfitCreate(MPI_Comm comm, FathomMisfit *misfit)
   PetscCall(PetscHeaderCreate(*misfit, FATHOM_MISFIT_CLASSID, "FathomMisfit", "Misfit of observations", "Fathom", comm,
                               FathomMisfitDestroy, FathomMisfitView));
   PetscCall(FathomMisfitSetOptionsPrefix(*misfit, "obs_"));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode DropObservations(FathomMisfit misfit)
-{
-  PetscFunctionBegin;
-  PetscCall(MatDestroy(&misfit->B));
-  PetscCall(VecDestroy(&misfit->offsets));
-  PetscCall(VecDestroy(&misfit->data));
-  PetscCall(VecDestroy(&misfit->work));
-  PetscCall(VecDestroy(&misfit->sigmas));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -67,75 +56,11 @@ PetscErrorCode FathomMisfitSetPDE(FathomMisfit misfit, FathomPDE pde)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
   PetscValidHeader(pde, 2);
-  PetscCheck(!misfit->B, PetscObjectComm((PetscObject)misfit), PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(!misfit->data, PetscObjectComm((PetscObject)misfit), PETSC_ERR_ARG_WRONGSTATE,
              "Set the PDE before the observations");
   PetscCall(PetscObjectReference((PetscObject)pde));
   PetscCall(FathomPDEDestroy(&misfit->pde));
   misfit->pde = pde;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode GetForm(FathomMisfit misfit, FathomForm *form, DM *state)
-{
-  PetscFunctionBegin;
-  *form  = NULL;
-  *state = NULL;
-  if (misfit->pde) PetscCall(FathomPDEGetForm(misfit->pde, form));
-  if (*form) PetscCall(FathomFormGetDMs(*form, state, NULL));
-  PetscCheck(*state, PetscObjectComm((PetscObject)misfit), PETSC_ERR_ARG_WRONGSTATE,
-             "Call FathomMisfitSetPDE() first, with a PDE whose form has its DMs");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomMisfitSetObservations - Sets the points and the data, in place of any before
-
-  Collective
-
-  Input Parameters:
-+ misfit       - the misfit
-- observations - this rank's share of them, which may be all or none; they are copied
-
-  Options Database Key:
-. -obs_file path - reads them with `FathomObservationsLoad()`
-
-  Level: beginner
-
-.seealso: `FathomMisfit`, `FathomObservations`, `FathomMisfitSetNoise()`
-@*/
-PetscErrorCode FathomMisfitSetObservations(FathomMisfit misfit, const FathomObservations *observations)
-{
-  FathomForm form;
-  DM         state;
-  Vec        boundary, offsets;
-  Mat        B;
-  char       fault[FATHOM_MESSAGE_LENGTH] = "";
-
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
-  PetscAssertPointer(observations, 2);
-  for (PetscInt i = 0; i < observations->n && !fault[0]; i++) {
-    if (PetscIsInfOrNanReal(observations->values[i]))
-      PetscCall(PetscSNPrintf(fault, sizeof(fault), "The value of observation %" PetscInt_FMT " is not finite", i));
-    else if (observations->hasSigmas && !FathomIsPositive(observations->sigmas[i]))
-      PetscCall(PetscSNPrintf(fault, sizeof(fault),
-                              "The sigma of observation %" PetscInt_FMT " must be positive, not %g", i,
-                              (double)observations->sigmas[i]));
-  }
-  PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)misfit), PETSC_ERR_ARG_OUTOFRANGE, fault));
-  PetscCall(GetForm(misfit, &form, &state));
-  PetscCall(FathomFormGetBoundaryValues(form, &boundary));
-  PetscCall(FathomPointsCreateInterpolation(state, observations->n, observations->x, observations->components, boundary,
-                                            &B, &offsets));
-  PetscCall(PetscObjectStateIncrease((PetscObject)misfit));
-  if (misfit->data) ((PetscObject)misfit)->state += ((PetscObject)misfit->data)->state; /* the version must not fall */
-  PetscCall(DropObservations(misfit));
-  misfit->B       = B;
-  misfit->offsets = offsets;
-  PetscCall(FathomPointsCreateVec(B, observations->n, observations->values, &misfit->data));
-  if (observations->hasSigmas)
-    PetscCall(FathomPointsCreateVec(B, observations->n, observations->sigmas, &misfit->sigmas));
-  PetscCall(VecDuplicate(misfit->data, &misfit->work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -160,8 +85,8 @@ PetscErrorCode FathomMisfitSetNoise(FathomMisfit misfit, PetscReal sigma)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
   PetscCheck(FathomIsPositive(sigma), PetscObjectComm((PetscObject)misfit), PETSC_ERR_ARG_OUTOFRANGE,
-             "The noise's standard deviation sigma (-%snoise_std) must be positive and finite, not %g",
-             ((PetscObject)misfit)->prefix ? ((PetscObject)misfit)->prefix : "", (double)sigma);
+             "The noise's standard deviation sigma (-%snoise_std) must be positive and finite, not %g", Prefix(misfit),
+             (double)sigma);
   misfit->noise = sigma;
   PetscCall(PetscObjectStateIncrease((PetscObject)misfit));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -212,6 +137,30 @@ PetscErrorCode FathomMisfitGetData(FathomMisfit misfit, Vec *data)
   PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
   PetscAssertPointer(data, 2);
   *data = misfit->data;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMisfitGetSigmas - Gets the standard deviations of data that each have their own
+
+  Not Collective
+
+  Input Parameter:
+. misfit - the misfit
+
+  Output Parameter:
+. sigmas - a vector like the data, or `NULL` if all have that of `FathomMisfitGetNoise()`
+
+  Level: intermediate
+
+.seealso: `FathomMisfit`, `FathomMisfitGetData()`
+@*/
+PetscErrorCode FathomMisfitGetSigmas(FathomMisfit misfit, Vec *sigmas)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
+  PetscAssertPointer(sigmas, 2);
+  *sigmas = misfit->sigmas;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -276,7 +225,7 @@ PetscErrorCode FathomMisfitSetFromOptions(FathomMisfit misfit)
   if (!hasFile) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(path[0], PetscObjectComm((PetscObject)misfit), PETSC_ERR_USER_INPUT,
              "The option for the observation file needs a path");
-  PetscCall(GetForm(misfit, &form, &state));
+  PetscCall(FathomMisfitGetForm(misfit, &form, &state));
   PetscCall(DMGetCoordinateDim(state, &dim));
   PetscCall(FathomObservationsLoad(PetscObjectComm((PetscObject)misfit), path, dim, &observations));
   PetscCall(FathomMisfitSetObservations(misfit, &observations));
@@ -300,22 +249,35 @@ PetscErrorCode FathomMisfitSetUp(FathomMisfit misfit)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
-  PetscCheck(misfit->B, PetscObjectComm((PetscObject)misfit), PETSC_ERR_ARG_WRONGSTATE,
-             "The misfit has no observations: give -obs_file or call FathomMisfitSetObservations()");
+  FathomMisfitCheckData(misfit);
   PetscCheck(misfit->sigmas || misfit->noise > 0, PetscObjectComm((PetscObject)misfit), PETSC_ERR_ARG_WRONGSTATE,
-             "The observations have no sigma: give -obs_noise_std or a column of them, or call FathomMisfitSetNoise()");
+             "The observations have no sigma: give -%snoise_std or a column of them, or call FathomMisfitSetNoise()",
+             Prefix(misfit));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMisfitGetVersion_Private(FathomMisfit misfit, PetscObjectState *version)
+FathomStamp FathomMisfitStamp(FathomStamp stamp, FathomMisfit misfit)
 {
+  const void *const parts[] = {misfit, misfit->B, misfit->data, misfit->sigmas};
+
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(parts); i++) stamp = FathomStampAdd(stamp, parts[i]);
+  return stamp;
+}
+
+PetscErrorCode FathomMisfitCheckState(FathomMisfit misfit, Vec u)
+{
+  Vec observed;
+
   PetscFunctionBegin;
-  *version = ((PetscObject)misfit)->state + ((PetscObject)misfit->data)->state;
+  FathomMisfitCheckData(misfit);
+  PetscCall(MatCreateVecs(misfit->B ? misfit->B : misfit->W, &observed, NULL));
+  PetscCall(FathomVecCheckLike(observed, "What the misfit observes", u, "the state of its PDE"));
+  PetscCall(VecDestroy(&observed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*@
-  FathomMisfitObserve - Evaluates a state at the points
+  FathomMisfitObserve - Computes the data that a state would give without noise
 
   Collective
 
@@ -333,21 +295,40 @@ PetscErrorCode FathomMisfitGetVersion_Private(FathomMisfit misfit, PetscObjectSt
 PetscErrorCode FathomMisfitObserve(FathomMisfit misfit, Vec u, Vec values)
 {
   PetscFunctionBegin;
-  PetscCall(FathomMisfitSetUp(misfit));
-  PetscCall(MatMultAdd(misfit->B, u, misfit->offsets, values));
+  PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
+  FathomMisfitCheckData(misfit);
+  PetscCall(misfit->B ? MatMult(misfit->B, u, values) : VecCopy(u, values));
+  if (misfit->offsets) PetscCall(VecAXPY(values, 1, misfit->offsets));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DivideByNoise(FathomMisfit misfit)
+static PetscErrorCode DivideByNoise(FathomMisfit misfit, Vec z)
 {
   PetscFunctionBegin;
-  if (misfit->sigmas) PetscCall(VecPointwiseDivide(misfit->work, misfit->work, misfit->sigmas));
-  else PetscCall(VecScale(misfit->work, 1 / misfit->noise));
+  PetscCall(misfit->sigmas ? VecPointwiseDivide(z, z, misfit->sigmas) : VecScale(z, 1 / misfit->noise));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Takes a residual from the work vector, and gives its cost and the gradient of that in the state. Either may be NULL. */
+static PetscErrorCode Weigh(FathomMisfit misfit, PetscReal *cost, Vec gradient)
+{
+  const Vec weighted = misfit->W ? misfit->weighted : misfit->work;
+
+  PetscFunctionBegin;
+  PetscCall(DivideByNoise(misfit, misfit->work));
+  if (misfit->W) PetscCall(MatMult(misfit->W, misfit->work, weighted));
+  if (cost) {
+    PetscCall(VecDot(misfit->work, weighted, cost));
+    *cost /= 2;
+  }
+  if (!gradient) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DivideByNoise(misfit, weighted));
+  PetscCall(misfit->B ? MatMultTranspose(misfit->B, weighted, gradient) : VecCopy(weighted, gradient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*@
-  FathomMisfitEvaluate - Computes half the sum of the squared residuals, each in units of its sigma
+  FathomMisfitEvaluate - Computes half the sum or the integral of the squared residuals, each in units of its sigma
 
   Collective
 
@@ -366,17 +347,10 @@ static PetscErrorCode DivideByNoise(FathomMisfit misfit)
 PetscErrorCode FathomMisfitEvaluate(FathomMisfit misfit, Vec u, PetscReal *cost, Vec gradient)
 {
   PetscFunctionBegin;
+  PetscCall(FathomMisfitSetUp(misfit));
   PetscCall(FathomMisfitObserve(misfit, u, misfit->work));
   PetscCall(VecAXPY(misfit->work, -1, misfit->data));
-  PetscCall(DivideByNoise(misfit));
-  if (cost) {
-    PetscCall(VecDot(misfit->work, misfit->work, cost));
-    *cost /= 2;
-  }
-  if (gradient) {
-    PetscCall(DivideByNoise(misfit));
-    PetscCall(MatMultTranspose(misfit->B, misfit->work, gradient));
-  }
+  PetscCall(Weigh(misfit, cost, gradient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -400,10 +374,8 @@ PetscErrorCode FathomMisfitApplyHessian(FathomMisfit misfit, Vec x, Vec y)
 {
   PetscFunctionBegin;
   PetscCall(FathomMisfitSetUp(misfit));
-  PetscCall(MatMult(misfit->B, x, misfit->work));
-  PetscCall(DivideByNoise(misfit));
-  PetscCall(DivideByNoise(misfit));
-  PetscCall(MatMultTranspose(misfit->B, misfit->work, y));
+  PetscCall(misfit->B ? MatMult(misfit->B, x, misfit->work) : VecCopy(x, misfit->work));
+  PetscCall(Weigh(misfit, NULL, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -423,16 +395,16 @@ PetscErrorCode FathomMisfitApplyHessian(FathomMisfit misfit, Vec x, Vec y)
 PetscErrorCode FathomMisfitView(FathomMisfit misfit, PetscViewer viewer)
 {
   PetscBool ascii;
-  PetscInt  n = 0;
+  PetscInt  n;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
   PetscCall(FathomViewBegin((PetscObject)misfit, &viewer, &ascii));
-  if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
-  if (misfit->data) PetscCall(VecGetSize(misfit->data, &n));
-  if (misfit->sigmas)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " points, each with its own sigma\n", n));
-  else PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " points, sigma %g\n", n, (double)misfit->noise));
+  if (!ascii || !misfit->data) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecGetSize(misfit->data, &n));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " %s\n", n, misfit->kind));
+  if (misfit->sigmas) PetscCall(PetscViewerASCIIPrintf(viewer, "  each has its own sigma\n"));
+  else PetscCall(PetscViewerASCIIPrintf(viewer, "  sigma %g\n", (double)misfit->noise));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -452,7 +424,7 @@ PetscErrorCode FathomMisfitDestroy(FathomMisfit *misfit)
 {
   PetscFunctionBegin;
   if (FathomDereference(misfit)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DropObservations(*misfit));
+  PetscCall(FathomMisfitDropData(*misfit));
   PetscCall(FathomPDEDestroy(&(*misfit)->pde));
   PetscCall(PetscHeaderDestroy(misfit));
   PetscFunctionReturn(PETSC_SUCCESS);

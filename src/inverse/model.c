@@ -95,12 +95,14 @@ PetscErrorCode FathomModelGetPrior(FathomModel model, FathomPrior *prior)
   Level: beginner
 
   Note:
-  All experiments share the parameter, and their misfits add up.
+  All experiments share the parameter, and their misfits add up. Those that have the same `FathomPDE` share its solves.
 
 .seealso: `FathomModel`, `FathomModelGetExperiment()`
 @*/
 PetscErrorCode FathomModelAddExperiment(FathomModel model, FathomPDE pde, FathomMisfit misfit)
 {
+  PetscInt first = 0;
+
   PetscFunctionBegin;
   PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
   PetscValidHeader(pde, 2);
@@ -108,8 +110,9 @@ PetscErrorCode FathomModelAddExperiment(FathomModel model, FathomPDE pde, Fathom
   FathomModelCheckNotSetUp(model);
   PetscCall(PetscObjectReference((PetscObject)pde));
   PetscCall(PetscObjectReference((PetscObject)misfit));
+  while (first < model->nExperiments && model->experiments[first].pde != pde) first++;
   PetscCall(PetscRealloc((model->nExperiments + 1) * sizeof(FathomExperiment), &model->experiments));
-  model->experiments[model->nExperiments++] = (FathomExperiment){.pde = pde, .misfit = misfit};
+  model->experiments[model->nExperiments++] = (FathomExperiment){.pde = pde, .misfit = misfit, .first = first};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -219,6 +222,58 @@ PetscErrorCode FathomModelGetIncrementalTolerance(FathomModel model, PetscReal *
 }
 
 /*@
+  FathomModelSetGaussNewton - Makes every Hessian of a model the Gauss-Newton one, whatever a solver asks for
+
+  Logically Collective
+
+  Input Parameters:
++ model       - the model
+- gaussNewton - whether to; by default the solvers choose
+
+  Options Database Key:
+. -model_gauss_newton bool - whether to
+
+  Level: intermediate
+
+  Note:
+  A model whose callbacks give no second derivatives has no other Hessian. Unless this is set, it warns once.
+
+.seealso: `FathomModel`, `FathomModelGetGaussNewton()`, `FathomMatSetGaussNewton()`
+@*/
+PetscErrorCode FathomModelSetGaussNewton(FathomModel model, PetscBool gaussNewton)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscValidLogicalCollectiveBool(model, gaussNewton, 2);
+  model->gaussNewton = gaussNewton;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelGetGaussNewton - Says whether every Hessian of a model is the Gauss-Newton one
+
+  Not Collective
+
+  Input Parameter:
+. model - the model
+
+  Output Parameter:
+. gaussNewton - true if that was set, or if a PDE has no second derivatives
+
+  Level: intermediate
+
+.seealso: `FathomModel`, `FathomModelSetGaussNewton()`
+@*/
+PetscErrorCode FathomModelGetGaussNewton(FathomModel model, PetscBool *gaussNewton)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscAssertPointer(gaussNewton, 2);
+  *gaussNewton = model->gaussNewton || !FathomModelHasSecondDerivatives(model);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
   FathomModelSetOptionsPrefix - Sets the prefix of a model's own options
 
   Logically Collective
@@ -247,8 +302,9 @@ PetscErrorCode FathomModelSetOptionsPrefix(FathomModel model, const char prefix[
   Input Parameter:
 . model - the model
 
-  Options Database Key:
-. -model_incremental_rtol rtol - see `FathomModelSetIncrementalTolerance()`
+  Options Database Keys:
++ -model_incremental_rtol rtol - see `FathomModelSetIncrementalTolerance()`
+- -model_gauss_newton bool     - see `FathomModelSetGaussNewton()`
 
   Level: beginner
 
@@ -264,8 +320,33 @@ PetscErrorCode FathomModelSetFromOptions(FathomModel model)
   PetscObjectOptionsBegin((PetscObject)model);
   PetscCall(PetscOptionsReal("-model_incremental_rtol", "Tolerance of the solves in a Hessian application",
                              "FathomModelSetIncrementalTolerance", rtol, &rtol, NULL));
+  PetscCall(PetscOptionsBool("-model_gauss_newton", "Use the Gauss-Newton Hessian throughout",
+                             "FathomModelSetGaussNewton", model->gaussNewton, &model->gaussNewton, NULL));
   PetscOptionsEnd();
   PetscCall(FathomModelSetIncrementalTolerance(model, rtol));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpExperiment(FathomModel model, PetscInt e, Vec mean)
+{
+  FathomExperiment *experiment = &model->experiments[e];
+  Vec               m;
+
+  PetscFunctionBegin;
+  if (experiment->first == e && !experiment->rhs) {
+    PetscCall(FathomPDECreateVecs(experiment->pde, NULL, &m));
+    PetscCheck(m, PetscObjectComm((PetscObject)model), PETSC_ERR_ARG_WRONG,
+               "The PDE of experiment %" PetscInt_FMT " has no parameter", e);
+    PetscCall(FathomVecCheckLike(m, "The parameter of a PDE", mean, "the prior's mean"));
+    PetscCall(VecDestroy(&m));
+    PetscCall(FathomPDECreateVecs(experiment->pde, &experiment->rhs, NULL));
+    for (int k = 0; k < 2; k++) PetscCall(VecDuplicate(experiment->rhs, &experiment->increment[k]));
+    for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
+      PetscCall(VecDuplicate(experiment->rhs, &experiment->u[k]));
+      PetscCall(VecDuplicate(experiment->rhs, &experiment->p[k]));
+    }
+  }
+  PetscCall(FathomMisfitCheckState(experiment->misfit, model->experiments[experiment->first].rhs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -296,19 +377,11 @@ PetscErrorCode FathomModelSetUp(FathomModel model)
              "Call FathomModelSetPrior() and FathomModelAddExperiment() first");
   for (PetscInt e = 0; e < model->nExperiments; e++) PetscCall(FathomMisfitSetUp(model->experiments[e].misfit));
   PetscCall(FathomPriorGetMean(model->prior, &mean));
-  for (PetscInt e = 0; e < model->nExperiments; e++) {
-    FathomExperiment *experiment = &model->experiments[e];
-
-    PetscCall(FathomPDECreateVecs(experiment->pde, &experiment->rhs, NULL));
-    for (int k = 0; k < 2; k++) PetscCall(VecDuplicate(experiment->rhs, &experiment->increment[k]));
-    for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
-      PetscCall(VecDuplicate(experiment->rhs, &experiment->u[k]));
-      PetscCall(VecDuplicate(experiment->rhs, &experiment->p[k]));
-    }
-  }
+  for (PetscInt e = 0; e < model->nExperiments; e++) PetscCall(SetUpExperiment(model, e, mean));
   for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
     PetscCall(VecDuplicate(mean, &model->points[k].m));
-    PetscCall(VecDuplicate(mean, &model->points[k].gradient));
+    PetscCall(VecDuplicate(mean, &model->points[k].misfitGradient));
+    PetscCall(VecDuplicate(mean, &model->points[k].priorGradient));
   }
   PetscCall(VecDuplicate(mean, &model->work));
   PetscCall(FathomModelCreateHessian_Private(model, PETSC_TRUE, &model->hessian));
@@ -331,7 +404,7 @@ PetscErrorCode FathomModelSetUp(FathomModel model)
 @*/
 PetscErrorCode FathomModelView(FathomModel model, PetscViewer viewer)
 {
-  PetscBool ascii;
+  PetscBool ascii, gaussNewton;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
@@ -340,8 +413,11 @@ PetscErrorCode FathomModelView(FathomModel model, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPushTab(viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "incremental solves to %g; %" PetscInt_FMT " Hessian applications so far\n",
                                    (double)model->incrementalTolerance, model->nApplications));
+  PetscCall(FathomModelGetGaussNewton(model, &gaussNewton));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "Hessian: %s\n",
+                                   gaussNewton ? "Gauss-Newton only" : "full or Gauss-Newton, as a solver asks"));
   for (PetscInt e = 0; e < model->nExperiments; e++) {
-    PetscCall(FathomPDEView(model->experiments[e].pde, viewer));
+    if (model->experiments[e].first == e) PetscCall(FathomPDEView(model->experiments[e].pde, viewer));
     PetscCall(FathomMisfitView(model->experiments[e].misfit, viewer));
   }
   if (model->prior) PetscCall(FathomPriorView(model->prior, viewer));
@@ -379,7 +455,8 @@ PetscErrorCode FathomModelDestroy(FathomModel *model)
   }
   for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
     PetscCall(VecDestroy(&(*model)->points[k].m));
-    PetscCall(VecDestroy(&(*model)->points[k].gradient));
+    PetscCall(VecDestroy(&(*model)->points[k].misfitGradient));
+    PetscCall(VecDestroy(&(*model)->points[k].priorGradient));
   }
   PetscCall(PetscFree((*model)->experiments));
   PetscCall(VecDestroy(&(*model)->work));

@@ -14,6 +14,7 @@ enum { FATHOM_ANCHOR, FATHOM_TRIAL, FATHOM_NUM_POINTS };
 typedef struct {
   FathomPDE    pde;
   FathomMisfit misfit;
+  PetscInt     first; /* the first experiment with this PDE; it alone has vectors, and solves for all of them */
   Vec          u[FATHOM_NUM_POINTS], p[FATHOM_NUM_POINTS];
   Vec          rhs, increment[2]; /* of the state and of the adjoint */
 } FathomExperiment;
@@ -22,10 +23,10 @@ typedef struct {
 typedef enum { FATHOM_KNOWS_NOTHING, FATHOM_KNOWS_FAILURE, FATHOM_KNOWS_COST, FATHOM_KNOWS_GRADIENT } FathomKnowledge;
 
 typedef struct {
-  FathomKnowledge  knows;
-  PetscObjectState version;     /* of the model's parts, when that was found */
-  Vec              m, gradient; /* with the cost alone, the gradient holds the prior's share */
-  PetscReal        misfit, regularization;
+  FathomKnowledge knows;
+  FathomStamp     stamp; /* of the model's parts, when that was found */
+  Vec             m, misfitGradient, priorGradient;
+  PetscReal       misfit, regularization;
 } FathomModelPoint;
 
 struct _p_FathomModel {
@@ -34,6 +35,7 @@ struct _p_FathomModel {
   PetscInt          nExperiments;
   FathomExperiment *experiments;
   PetscReal         incrementalTolerance;
+  PetscBool         gaussNewton, warned;
 
   /* From the set-up */
   FathomModelPoint points[FATHOM_NUM_POINTS];
@@ -47,6 +49,21 @@ static inline FathomPDEPoint FathomModelGetPDEPoint(FathomModel model, const Fat
   return (FathomPDEPoint){experiment->u[point], model->points[point].m, experiment->p[point]};
 }
 
+static inline PetscBool FathomModelHasSecondDerivatives(FathomModel model)
+{
+  for (PetscInt e = 0; e < model->nExperiments; e++) {
+    if (!FathomPDEHasSecondDerivatives(model->experiments[e].pde)) return PETSC_FALSE;
+  }
+  return PETSC_TRUE;
+}
+
+/* Finds m among the points, or makes it the trial, and learns as much there as is wanted. k is that point. */
+FATHOM_INTERN PetscErrorCode FathomModelEvaluate_Private(FathomModel model, Vec m, FathomKnowledge wanted, int *k);
+/* Into the rhs of experiment e: the gradients at x, or the Hessians' products with x, summed over the misfits of its PDE. */
+FATHOM_INTERN PetscErrorCode FathomModelSumMisfits_Private(FathomModel model, PetscInt e, PetscBool hessian, Vec x);
+/* Adds the product with the misfit's Hessian at the anchor to y, or makes y infinite. */
+FATHOM_INTERN PetscErrorCode FathomModelAddMisfitHessian_Private(FathomModel model, PetscBool gaussNewton,
+                                                                 PetscReal rtol, Vec x, Vec y);
 /* Makes sure that the anchor has its states and adjoints for the present data, or has failed. */
 FATHOM_INTERN PetscErrorCode FathomModelRefreshAnchor_Private(FathomModel model);
 FATHOM_INTERN PetscErrorCode FathomModelCreateHessian_Private(FathomModel model, PetscBool withPrior, Mat *H);

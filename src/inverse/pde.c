@@ -13,13 +13,16 @@ PetscClassId FATHOM_PDE_CLASSID;
 . comm - the communicator of its mesh
 
   Output Parameter:
-. pde - the PDE, which needs `FathomPDESetForm()`
+. pde - the PDE, which needs `FathomPDESetForm()` or `FathomPDESetCallbacks()`
 
   Level: beginner
 
-  Note:
-  Its linear solver is `KSPCG` with `PCPMG`, to a relative tolerance of 1e-12. If a Jacobian turns out not to be
-  symmetric and no option chose the type, it becomes `KSPFGMRES`.
+  Notes:
+  With a form, its linear solver is `KSPCG` with `PCPMG`, to a relative tolerance of 1e-12. While the Jacobian is not
+  symmetric, and unless an option chose the type, it is `KSPFGMRES`.
+
+  Newton's method stops when the residual has fallen by 1e-11, or after a step below 1e-9 of the state. Its linear
+  solves have the tolerances of Eisenstat and Walker, at most 1e-3.
 
 .seealso: `FathomPDE`, `FathomPDEGetSNES()`, `FathomPDEDestroy()`
 @*/
@@ -36,39 +39,16 @@ PetscErrorCode FathomPDECreate(MPI_Comm comm, FathomPDE *pde)
   PetscCall(PetscStrallocpy(MATELEMENT, &(*pde)->blockType));
   PetscCall(SNESCreate(comm, &(*pde)->snes));
   PetscCall(PetscObjectIncrementTabLevel((PetscObject)(*pde)->snes, (PetscObject)*pde, 1));
-  PetscCall(SNESSetTolerances((*pde)->snes, PETSC_CURRENT, 1e-11, 1e-12, 25, PETSC_CURRENT));
+  /* From a good guess only the test of the step can end the solve, so it must lie well above the round-off. */
+  PetscCall(SNESSetTolerances((*pde)->snes, PETSC_CURRENT, 1e-11, 1e-9, 25, PETSC_CURRENT));
+  PetscCall(SNESKSPSetUseEW((*pde)->snes, PETSC_TRUE));
+  PetscCall(SNESKSPSetParametersEW((*pde)->snes, 3, 1e-3, 1e-3, 0.5, 2, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(SNESGetKSP((*pde)->snes, &ksp));
   PetscCall(KSPSetType(ksp, KSPCG));
   PetscCall(KSPSetTolerances(ksp, 1e-12, 0, PETSC_CURRENT, 1000));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCPMG));
   PetscCall(FathomPDESetOptionsPrefix(*pde, "state_"));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomPDESetForm - Sets the equation
-
-  Collective
-
-  Input Parameters:
-+ pde  - the PDE
-- form - its weak form; the `MatType` of the state's `DM` is that of the Jacobian
-
-  Level: beginner
-
-.seealso: `FathomPDE`, `FathomForm`, `FathomPDEGetForm()`
-@*/
-PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
-  PetscValidHeader(form, 2);
-  PetscCheck(!pde->residual, PetscObjectComm((PetscObject)pde), PETSC_ERR_ARG_WRONGSTATE,
-             "Cannot change the form once the FathomPDE is set up");
-  PetscCall(PetscObjectReference((PetscObject)form));
-  PetscCall(FathomFormDestroy(&pde->form));
-  pde->form = form;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -81,7 +61,7 @@ PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form)
 . pde - the PDE
 
   Output Parameter:
-. form - its weak form
+. form - its weak form, or `NULL` if it has callbacks
 
   Level: beginner
 
@@ -93,6 +73,105 @@ PetscErrorCode FathomPDEGetForm(FathomPDE pde, FathomForm *form)
   PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
   PetscAssertPointer(form, 2);
   *form = pde->form;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomPDEMarkChanged - Tells a PDE that its equation has changed, so that no result computed before is used again
+
+  Logically Collective
+
+  Input Parameter:
+. pde - the PDE
+
+  Level: intermediate
+
+  Note:
+  Call it after changing what callbacks read from their context. A form's changes are noticed without it.
+
+.seealso: `FathomPDE`, `FathomPDESetCallbacks()`
+@*/
+PetscErrorCode FathomPDEMarkChanged(FathomPDE pde)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
+  PetscCall(PetscObjectStateIncrease((PetscObject)pde));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomPDESetInitialGuess - Sets the state from which a model starts a nonlinear solve when it knows no better one
+
+  Collective
+
+  Input Parameters:
++ pde   - the PDE
+- guess - a state, which is referenced, or `NULL` for zero
+
+  Level: intermediate
+
+.seealso: `FathomPDE`, `FathomPDEGetInitialGuess()`, `FathomPDECreateVecs()`
+@*/
+PetscErrorCode FathomPDESetInitialGuess(FathomPDE pde, Vec guess)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomPDESetUp(pde));
+  if (guess) PetscCall(FathomVecCheckLike(guess, "The guess", pde->stateWork, "the state"));
+  PetscCall(PetscObjectReference((PetscObject)guess));
+  PetscCall(VecDestroy(&pde->guess));
+  pde->guess = guess;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomPDEGetInitialGuess - Gets the state from which a model starts a nonlinear solve when it knows no better one
+
+  Not Collective
+
+  Input Parameter:
+. pde - the PDE
+
+  Output Parameter:
+. guess - the state, or `NULL` for zero
+
+  Level: intermediate
+
+.seealso: `FathomPDE`, `FathomPDESetInitialGuess()`
+@*/
+PetscErrorCode FathomPDEGetInitialGuess(FathomPDE pde, Vec *guess)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
+  PetscAssertPointer(guess, 2);
+  *guess = pde->guess;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomPDEGetJacobian - Gets the matrix that holds the Jacobian of a PDE's form
+
+  Collective
+
+  Input Parameter:
+. pde - the PDE
+
+  Output Parameter:
+. A - the matrix, with the values of the latest point; `NULL` if the PDE has callbacks
+
+  Level: advanced
+
+  Note:
+  Use it for `MatSetNearNullSpace()` and `MatSetNullSpace()`. A null space must not depend on the parameter. The state of
+  a linear problem is then the least-squares solution that is orthogonal to it.
+
+.seealso: `FathomPDE`, `FathomPDEGetSNES()`
+@*/
+PetscErrorCode FathomPDEGetJacobian(FathomPDE pde, Mat *A)
+{
+  PetscFunctionBegin;
+  PetscAssertPointer(A, 2);
+  PetscCall(FathomPDESetUp(pde));
+  *A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -124,7 +203,7 @@ PetscErrorCode FathomPDESetBlockMatType(FathomPDE pde, MatType type)
   pde->blockType = copy;
   for (int block = FATHOM_BLOCK_C; block <= FATHOM_BLOCK_WMM; block++) {
     PetscCall(MatDestroy(&pde->blocks[block].matrix));
-    pde->blocks[block].current = PETSC_FALSE;
+    pde->blocks[block].stamp = 0;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -162,7 +241,8 @@ PetscErrorCode FathomPDEGetBlockMatType(FathomPDE pde, MatType *type)
 . pde - the PDE
 
   Output Parameter:
-. snes - the solver of a nonlinear forward problem; its `KSP` does all linear solves, those of a linear problem too
+. snes - the solver of a nonlinear forward problem; its `KSP` does all linear solves, those of a linear problem too.
+         A PDE with callbacks does not use it
 
   Level: intermediate
 
@@ -252,27 +332,13 @@ PetscErrorCode FathomPDESetFromOptions(FathomPDE pde)
 @*/
 PetscErrorCode FathomPDESetUp(FathomPDE pde)
 {
-  Mat *jacobian;
-  DM   dm;
-  KSP  ksp;
-  PC   pc;
-
   PetscFunctionBegin;
   PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
-  if (pde->residual) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCheck(pde->form, PetscObjectComm((PetscObject)pde), PETSC_ERR_ARG_WRONGSTATE, "Call FathomPDESetForm() first");
-  jacobian = &pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
-  PetscCall(FathomFormIsLinear(pde->form, &pde->linear));
-  PetscCall(FathomFormGetDMs(pde->form, &dm, NULL));
-  PetscCall(FathomPDECreateBlock_Private(pde, FATHOM_BLOCK_JACOBIAN));
-  PetscCall(DMCreateGlobalVector(dm, &pde->residual));
-  /* A SNES keeps its callbacks on its DM, which other PDEs may share: only the preconditioner gets the real one. */
-  PetscCall(SNESSetFunction(pde->snes, pde->residual, FathomPDEResidual_Private, pde));
-  PetscCall(SNESSetJacobian(pde->snes, *jacobian, *jacobian, FathomPDEJacobian_Private, pde));
-  PetscCall(SNESGetKSP(pde->snes, &ksp));
-  PetscCall(KSPSetOperators(ksp, *jacobian, *jacobian));
-  PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PCSetDM(pc, dm));
+  if (pde->setUp) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(pde->ops->solve, PetscObjectComm((PetscObject)pde), PETSC_ERR_ARG_WRONGSTATE,
+             "Call FathomPDESetForm() or FathomPDESetCallbacks() first");
+  PetscTryTypeMethod(pde, setup);
+  pde->setUp = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -285,7 +351,7 @@ PetscErrorCode FathomPDESetUp(FathomPDE pde)
 . pde - the PDE
 
   Output Parameters:
-+ u - a zero state, or pass `NULL`
++ u - a state that holds the initial guess, by default zero, or pass `NULL`
 - m - a zero parameter, or pass `NULL`; it is `NULL` if the PDE has none
 
   Level: beginner
@@ -294,22 +360,28 @@ PetscErrorCode FathomPDESetUp(FathomPDE pde)
 @*/
 PetscErrorCode FathomPDECreateVecs(FathomPDE pde, Vec *u, Vec *m)
 {
-  DM parameter;
-
   PetscFunctionBegin;
   PetscCall(FathomPDESetUp(pde));
-  PetscCall(FathomFormGetDMs(pde->form, NULL, &parameter));
-  if (u) PetscCall(VecDuplicate(pde->residual, u));
+  if (u) PetscCall(VecDuplicate(pde->stateWork, u));
+  if (u && pde->guess) PetscCall(VecCopy(pde->guess, *u));
   if (m) *m = NULL;
-  if (m && parameter) PetscCall(DMCreateGlobalVector(parameter, m));
+  if (m && pde->parameterWork) PetscCall(VecDuplicate(pde->parameterWork, m));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPDEGetVersion_Private(FathomPDE pde, PetscObjectState *version)
+FathomStamp FathomPDEStamp(FathomStamp stamp, FathomPDE pde)
 {
-  PetscFunctionBegin;
-  PetscCall(PetscObjectStateGet((PetscObject)pde->form, version));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return FathomStampAdd(FathomStampAdd(stamp, pde), pde->form);
+}
+
+PetscBool FathomPDEIsLinear(FathomPDE pde)
+{
+  return pde->linear;
+}
+
+PetscBool FathomPDEHasSecondDerivatives(FathomPDE pde)
+{
+  return pde->form || pde->callbacks.applyW;
 }
 
 /*@
@@ -328,17 +400,14 @@ PetscErrorCode FathomPDEGetVersion_Private(FathomPDE pde, PetscObjectState *vers
 PetscErrorCode FathomPDEView(FathomPDE pde, PetscViewer viewer)
 {
   PetscBool ascii;
-  KSP       ksp;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
   PetscCall(FathomViewBegin((PetscObject)pde, &viewer, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPushTab(viewer));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "blocks other than the Jacobian: %s\n", pde->blockType));
-  if (pde->form) PetscCall(FathomFormView(pde->form, viewer));
-  PetscCall(SNESGetKSP(pde->snes, &ksp));
-  PetscCall(pde->linear ? KSPView(ksp, viewer) : SNESView(pde->snes, viewer));
+  if (pde->guess) PetscCall(PetscViewerASCIIPrintf(viewer, "with an initial guess\n"));
+  PetscTryTypeMethod(pde, view, viewer);
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -361,7 +430,11 @@ PetscErrorCode FathomPDEDestroy(FathomPDE *pde)
   if (FathomDereference(pde)) PetscFunctionReturn(PETSC_SUCCESS);
   for (int block = 0; block <= FATHOM_BLOCK_WMM; block++) PetscCall(MatDestroy(&(*pde)->blocks[block].matrix));
   PetscCall(SNESDestroy(&(*pde)->snes));
-  PetscCall(VecDestroy(&(*pde)->residual));
+  PetscCall(MatDestroy(&(*pde)->transpose));
+  PetscCall(VecDestroy(&(*pde)->stateWork));
+  PetscCall(VecDestroy(&(*pde)->parameterWork));
+  PetscCall(VecDestroy(&(*pde)->guess));
+  if ((*pde)->callbacks.destroy) PetscCall((*pde)->callbacks.destroy(&(*pde)->ctx));
   PetscCall(FathomFormDestroy(&(*pde)->form));
   PetscCall(PetscFree((*pde)->blockType));
   PetscCall(PetscHeaderDestroy(pde));

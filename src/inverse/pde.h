@@ -1,32 +1,56 @@
-/* The data of a FathomPDE. */
+/* The data of a FathomPDE, and what its two kinds implement: a form (pdeform.c) and callbacks (pdecallbacks.c). */
 #pragma once
 
 #include "src/inverse/inverse.h"
 
 FATHOM_INTERN PetscClassId FATHOM_PDE_CLASSID;
 
-/* A block, and the identities and states of what it was computed from: the form, u, m and p. */
 typedef struct {
-  Mat              matrix;
-  PetscObjectId    ids[4];
-  PetscObjectState states[4];
-  PetscBool        current;
+  PetscErrorCode (*setup)(FathomPDE); /* creates the work vectors, and says whether the PDE is linear */
+  PetscErrorCode (*solve)(FathomPDE, Vec m, Vec u, PetscBool *converged);
+  PetscErrorCode (*solvelinearized)(FathomPDE, const FathomPDEPoint *, PetscBool transpose, PetscReal rtol, Vec b,
+                                    Vec x, PetscBool *converged);
+  PetscErrorCode (*applyblock)(FathomPDE, const FathomPDEPoint *, FathomBlock, PetscBool transpose, Vec x, Vec y);
+  PetscErrorCode (*view)(FathomPDE, PetscViewer);
+} FathomPDEOps;
+
+typedef struct {
+  Mat         matrix; /* NULL with callbacks */
+  FathomStamp stamp;
 } FathomPDEBlock;
 
 struct _p_FathomPDE {
-  PETSCHEADER(int);
-  FathomForm     form;
-  SNES           snes; /* its KSP does every linear solve, on one hierarchy */
-  char          *blockType;
-  PetscBool      linear, fromOptions;
-  PetscBool      keepKSPType; /* an option chose it, or it has been changed for a nonsymmetric Jacobian */
-  Vec            residual;    /* NULL before the set-up */
-  Vec            m;           /* of the forward solve under way */
+  PETSCHEADER(FathomPDEOps);
+  PetscBool      setUp, linear;
+  Vec            stateWork, parameterWork;
+  Vec            guess; /* NULL for zero */
   FathomPDEBlock blocks[FATHOM_BLOCK_WMM + 1];
+
+  /* With a form */
+  FathomForm form;
+  SNES       snes; /* its KSP does every linear solve, on one hierarchy */
+  char      *blockType;
+  Mat        transpose; /* of the Jacobian, as a product only */
+  Vec        m;         /* of the forward solve under way */
+  PetscBool  fromOptions;
+  PetscBool  keepKSPType; /* an option chose it */
+  PetscBool  replacedCG;  /* for a Jacobian that is not symmetric */
+  PetscBool  regular;     /* a Jacobian has passed the test for free constants */
+
+  /* With callbacks */
+  FathomPDECallbacks callbacks;
+  void              *ctx;
 };
 
-FATHOM_INTERN PetscErrorCode FathomPDECreateBlock_Private(FathomPDE pde, FathomBlock block);
+/* All that a block depends on at a point. */
+static inline FathomStamp FathomPDEStampBlock(FathomPDE pde, FathomBlock block, const FathomPDEPoint *point)
+{
+  FathomStamp stamp = FathomStampAdd(FathomPDEStamp(0, pde), point->m);
 
-/* The callbacks of the SNES. */
-FATHOM_INTERN SNESFunctionFn FathomPDEResidual_Private;
-FATHOM_INTERN SNESJacobianFn FathomPDEJacobian_Private;
+  if (!pde->linear || block != FATHOM_BLOCK_JACOBIAN) stamp = FathomStampAdd(stamp, point->u);
+  return block >= FATHOM_BLOCK_WUU ? FathomStampAdd(stamp, point->p) : stamp;
+}
+
+#define FathomPDECheckNoEquation(pde)                                                                                  \
+  PetscCheck(!(pde)->setUp && !(pde)->callbacks.solve, PetscObjectComm((PetscObject)(pde)), PETSC_ERR_ARG_WRONGSTATE,  \
+             "Cannot change the equation of a FathomPDE that is set up, or that has callbacks")

@@ -1,84 +1,6 @@
 /* FathomPDE: the forward solve, and the solves and products of the linearization. */
 #include "src/inverse/pde.h"
 
-PetscErrorCode FathomPDECreateBlock_Private(FathomPDE pde, FathomBlock block)
-{
-  Mat      *A = &pde->blocks[block].matrix;
-  PetscBool unassembled;
-
-  PetscFunctionBegin;
-  PetscCall(FathomFormCreateMatrix(pde->form, block, block == FATHOM_BLOCK_JACOBIAN ? NULL : pde->blockType, A));
-  PetscCall(MatSetOptionsPrefix(*A, ((PetscObject)pde)->prefix));
-  if (block != FATHOM_BLOCK_JACOBIAN) PetscCall(MatAppendOptionsPrefix(*A, "block_"));
-  PetscCall(PetscObjectTypeCompare((PetscObject)*A, MATELEMENT, &unassembled));
-  if (pde->fromOptions && unassembled) PetscCall(MatSetFromOptions(*A));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ChooseKSPType(FathomPDE pde)
-{
-  PetscBool known, symmetric, isCG;
-  KSP       ksp;
-
-  PetscFunctionBegin;
-  PetscCall(MatIsSymmetricKnown(pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix, &known, &symmetric));
-  if (pde->keepKSPType || (known && symmetric)) PetscFunctionReturn(PETSC_SUCCESS);
-  pde->keepKSPType = PETSC_TRUE;
-  PetscCall(SNESGetKSP(pde->snes, &ksp));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPCG, &isCG));
-  if (!isCG) PetscFunctionReturn(PETSC_SUCCESS);
-  /* Flexible, since a single-precision cycle is linear to seven digits only. */
-  PetscCall(PetscInfo(pde, "The Jacobian is not symmetric: FGMRES replaces CG\n"));
-  PetscCall(KSPSetType(ksp, KSPFGMRES));
-  if (pde->fromOptions) PetscCall(KSPSetFromOptions(ksp));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Computes a block at the point, unless it is there already. */
-static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point)
-{
-  FathomPDEBlock   *block     = &pde->blocks[kind];
-  const PetscObject sources[] = {(PetscObject)pde->form,
-                                 pde->linear && kind == FATHOM_BLOCK_JACOBIAN ? NULL : (PetscObject)point->u,
-                                 (PetscObject)point->m, kind >= FATHOM_BLOCK_WUU ? (PetscObject)point->p : NULL};
-
-  PetscFunctionBegin;
-  for (int i = 0; i < 4; i++) {
-    const PetscObjectId    id    = sources[i] ? sources[i]->id : 0;
-    const PetscObjectState state = sources[i] ? sources[i]->state : 0;
-
-    if (id != block->ids[i] || state != block->states[i]) block->current = PETSC_FALSE;
-    block->ids[i]    = id;
-    block->states[i] = state;
-  }
-  if (block->current) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!block->matrix) PetscCall(FathomPDECreateBlock_Private(pde, kind));
-  PetscCall(FathomFormComputeBlock(pde->form, kind, point->u, point->m, point->p, block->matrix));
-  block->current = PETSC_TRUE;
-  if (kind == FATHOM_BLOCK_JACOBIAN) PetscCall(ChooseKSPType(pde));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomPDEResidual_Private(PETSC_UNUSED SNES snes, Vec u, Vec r, void *ctx)
-{
-  const FathomPDE pde = (FathomPDE)ctx;
-
-  return FathomFormComputeResidual(pde->form, u, pde->m, r);
-}
-
-PetscErrorCode FathomPDEJacobian_Private(PETSC_UNUSED SNES snes, Vec u, Mat A, Mat P, void *ctx)
-{
-  const FathomPDE pde = (FathomPDE)ctx;
-
-  PetscFunctionBegin;
-  PetscCall(Update(pde, FATHOM_BLOCK_JACOBIAN, &(FathomPDEPoint){u, pde->m, NULL}));
-  if (A != P) { /* -snes_mf_operator */
-    PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-    PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /*@
   FathomPDESolve - Solves the forward problem
 
@@ -99,31 +21,19 @@ PetscErrorCode FathomPDEJacobian_Private(PETSC_UNUSED SNES snes, Vec u, Mat A, M
 @*/
 PetscErrorCode FathomPDESolve(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
 {
-  SNESConvergedReason reason;
-  PetscReal           norm;
-  PetscLogEvent       event;
+  PetscLogEvent event;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(u, VEC_CLASSID, 3);
   PetscAssertPointer(converged, 4);
   PetscCall(FathomPDESetUp(pde));
+  PetscCall(FathomVecCheckLike(u, "The vector u", pde->stateWork, "the state"));
+  PetscCheck(m || !pde->parameterWork, PetscObjectComm((PetscObject)pde), PETSC_ERR_ARG_NULL,
+             "The PDE needs a parameter");
+  if (pde->parameterWork) PetscCall(FathomVecCheckLike(m, "The vector m", pde->parameterWork, "the parameter"));
   PetscCall(PetscLogEventRegister("PDESolve", FATHOM_PDE_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, pde, 0, 0, 0));
-  *converged = PETSC_FALSE;
-  if (pde->linear) {
-    PetscCall(VecZeroEntries(u));
-    PetscCall(FathomFormComputeResidual(pde->form, u, m, pde->residual));
-    PetscCall(VecScale(pde->residual, -1));
-    PetscCall(VecNorm(pde->residual, NORM_2, &norm));
-    if (!PetscIsInfOrNanReal(norm))
-      PetscCall(
-        FathomPDESolveLinearized(pde, &(FathomPDEPoint){u, m, NULL}, PETSC_FALSE, 0, pde->residual, u, converged));
-  } else {
-    pde->m = m;
-    PetscCall(SNESSolve(pde->snes, NULL, u));
-    PetscCall(SNESGetConvergedReason(pde->snes, &reason));
-    *converged = reason > 0;
-  }
+  PetscUseTypeMethod(pde, solve, m, u, converged);
   PetscCall(PetscLogEventEnd(event, pde, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -147,34 +57,21 @@ PetscErrorCode FathomPDESolve(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
   Level: advanced
 
   Note:
-  All solves at a point share one preconditioner. A symmetric Jacobian is never transposed.
+  All solves at a point share one preconditioner. A symmetric Jacobian is never transposed. A preconditioner that
+  has no transpose, such as `PCHYPRE`, is applied as it is.
 
 .seealso: `FathomPDE`, `FathomPDEPoint`, `FathomPDEApplyBlock()`
 @*/
 PetscErrorCode FathomPDESolveLinearized(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
                                         Vec b, Vec x, PetscBool *converged)
 {
-  KSPConvergedReason reason;
-  PetscBool          known, symmetric;
-  PetscReal          own;
-  Mat                A;
-  KSP                ksp;
-
   PetscFunctionBegin;
   PetscAssertPointer(point, 2);
   PetscAssertPointer(converged, 7);
   PetscCall(FathomPDESetUp(pde));
-  PetscCall(Update(pde, FATHOM_BLOCK_JACOBIAN, point));
-  A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
-  PetscCall(MatIsSymmetricKnown(A, &known, &symmetric));
-  PetscCall(SNESGetKSP(pde->snes, &ksp));
-  PetscCall(KSPSetOperators(ksp, A, A));
-  PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
-  PetscCall(KSPSetTolerances(ksp, PetscMax(own, rtol), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
-  PetscCall(transpose && !(known && symmetric) ? KSPSolveTranspose(ksp, b, x) : KSPSolve(ksp, b, x));
-  PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
-  PetscCall(KSPGetConvergedReason(ksp, &reason));
-  *converged = reason > 0;
+  PetscCheck(x != b, PetscObjectComm((PetscObject)pde), PETSC_ERR_ARG_IDN, "The solution needs a vector of its own");
+  PetscCall(VecZeroEntries(x));
+  PetscUseTypeMethod(pde, solvelinearized, point, transpose, rtol, b, x, converged);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -202,8 +99,8 @@ PetscErrorCode FathomPDESolveLinearized(FathomPDE pde, const FathomPDEPoint *poi
 PetscErrorCode FathomPDEApplyBlock(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block, PetscBool transpose,
                                    PetscReal alpha, Vec x, Vec y)
 {
-  DM  state, parameter, range;
-  Vec product;
+  PetscBool toParameter;
+  Vec       product;
 
   PetscFunctionBegin;
   PetscAssertPointer(point, 2);
@@ -215,13 +112,9 @@ PetscErrorCode FathomPDEApplyBlock(FathomPDE pde, const FathomPDEPoint *point, F
     block     = FATHOM_BLOCK_JACOBIAN;
     transpose = !transpose;
   }
-  PetscCall(Update(pde, block, point));
-  PetscCall(FathomFormGetDMs(pde->form, &state, &parameter));
-  range = block == FATHOM_BLOCK_WMM || (transpose && (block == FATHOM_BLOCK_C || block == FATHOM_BLOCK_WUM)) ? parameter
-                                                                                                             : state;
-  PetscCall(DMGetGlobalVector(range, &product));
-  PetscCall((transpose ? MatMultTranspose : MatMult)(pde->blocks[block].matrix, x, product));
+  toParameter = block == FATHOM_BLOCK_WMM || (transpose && (block == FATHOM_BLOCK_C || block == FATHOM_BLOCK_WUM));
+  product     = toParameter ? pde->parameterWork : pde->stateWork;
+  PetscUseTypeMethod(pde, applyblock, point, block, transpose, x, product);
   PetscCall(VecAXPY(y, alpha, product));
-  PetscCall(DMRestoreGlobalVector(range, &product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

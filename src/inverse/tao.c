@@ -1,5 +1,7 @@
 /* FathomModel: the callbacks of a Tao. */
 #include "src/inverse/model.h"
+#include "src/linalg/shell.h"
+#include <fathom/hints.h>
 #include <fathom/rsncg.h>
 
 static PetscErrorCode Objective(PETSC_UNUSED Tao tao, Vec m, PetscReal *cost, void *ctx)
@@ -17,22 +19,98 @@ static PetscErrorCode Gradient(PETSC_UNUSED Tao tao, Vec m, Vec gradient, void *
   return FathomModelComputeGradient((FathomModel)ctx, m, gradient);
 }
 
+/* The cost is infinite if the adjoint solve fails, too: PETSc's line searches look at nothing else. */
 static PetscErrorCode ObjectiveAndGradient(Tao tao, Vec m, PetscReal *cost, Vec gradient, void *ctx)
 {
+  PetscBool finite = PETSC_FALSE;
+
   PetscFunctionBegin;
-  PetscCall(Objective(tao, m, cost, ctx));
-  if (PetscIsInfReal(*cost)) PetscCall(VecFlag(gradient, 1));
-  else PetscCall(Gradient(tao, m, gradient, ctx));
+  PetscCall(Gradient(tao, m, gradient, ctx));
+  PetscCall(FathomVecIsFinite(gradient, &finite));
+  *cost = INFINITY;
+  if (finite) PetscCall(Objective(tao, m, cost, ctx));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Hessian(PETSC_UNUSED Tao tao, Vec m, Mat H, PETSC_UNUSED Mat R, void *ctx)
+static PetscErrorCode Hessian(PETSC_UNUSED Tao tao, Vec m, PETSC_UNUSED Mat H, Mat P, void *ctx)
 {
   PetscFunctionBegin;
   PetscCall(FathomModelSetHessianPoint((FathomModel)ctx, m));
-  /* This clears a shift, which PETSc's Newton methods add where the curvature is negative. */
-  PetscCall(MatAssemblyBegin(H, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(H, MAT_FINAL_ASSEMBLY));
+  /* This clears a shift. */
+  PetscCall(MatAssemblyBegin(P, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(P, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The Tao gets a stand-in for the prior's precision: TAONLS shifts its matrices, which would change the cost. */
+static PetscErrorCode GetPrecision(Mat P, Mat *R)
+{
+  FathomModel model;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(P, &model));
+  PetscCall(FathomPriorGetPrecision(model->prior, R));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatMult_StandIn(Mat P, Vec x, Vec y)
+{
+  Mat R;
+
+  PetscFunctionBegin;
+  PetscCall(GetPrecision(P, &R));
+  PetscCall(MatMult(R, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatSolve_StandIn(Mat P, Vec x, Vec y)
+{
+  Mat R;
+
+  PetscFunctionBegin;
+  PetscCall(GetPrecision(P, &R));
+  PetscCall(MatSolve(R, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMatSetTolerance_StandIn(Mat P, PetscReal rtol)
+{
+  Mat R;
+
+  PetscFunctionBegin;
+  PetscCall(GetPrecision(P, &R));
+  PetscCall(FathomMatSetTolerance(R, rtol));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatDestroy_StandIn(Mat P)
+{
+  return PetscObjectComposeFunction((PetscObject)P, FATHOM_MAT_SET_TOLERANCE, NULL);
+}
+
+static PetscErrorCode CreateStandIn(FathomModel model, Mat *P)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomMatCreateSymmetricShell(model->work, model, MatMult_StandIn, P));
+  PetscCall(PetscObjectCompose((PetscObject)*P, "FathomModel", (PetscObject)model));
+  PetscCall(MatShellSetOperation(*P, MATOP_SOLVE, (PetscErrorCodeFn *)MatSolve_StandIn));
+  PetscCall(MatShellSetOperation(*P, MATOP_DESTROY, (PetscErrorCodeFn *)MatDestroy_StandIn));
+  PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_StandIn));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckDerivativesFromOptions(FathomModel model)
+{
+  const PetscObject object = (PetscObject)model;
+  PetscViewer       viewer;
+  PetscBool         given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsCreateViewer(PetscObjectComm(object), object->options, object->prefix,
+                                     "-model_check_derivatives", &viewer, NULL, &given));
+  if (!given) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomModelCheckDerivatives(model, NULL, viewer, NULL));
+  PetscCall(PetscViewerDestroy(&viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -44,6 +122,9 @@ static PetscErrorCode Hessian(PETSC_UNUSED Tao tao, Vec m, Mat H, PETSC_UNUSED M
   Input Parameters:
 + model - the model, which the `Tao` references
 - tao   - the optimizer; call `TaoSetFromOptions()` afterwards
+
+  Options Database Key:
+. -model_check_derivatives viewer - first prints the table of `FathomModelCheckDerivatives()`, by default on standard output
 
   Level: beginner
 
@@ -57,16 +138,20 @@ static PetscErrorCode Hessian(PETSC_UNUSED Tao tao, Vec m, Mat H, PETSC_UNUSED M
 @*/
 PetscErrorCode FathomModelSetUpTao(FathomModel model, Tao tao)
 {
-  TaoType type;
-  Vec     m, mean;
-  Mat     R, inverseMass;
+  TaoType   type;
+  Vec       m, mean;
+  Mat       P, inverseMass;
+  PetscBool gaussNewton;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(tao, TAO_CLASSID, 2);
   PetscCall(FathomModelSetUp(model));
+  PetscCall(CheckDerivativesFromOptions(model));
   PetscCall(PetscObjectCompose((PetscObject)tao, "FathomModel", (PetscObject)model));
   PetscCall(TaoGetType(tao, &type));
   if (!type) PetscCall(TaoSetType(tao, TAORSNCG));
+  PetscCall(FathomModelGetGaussNewton(model, &gaussNewton));
+  if (gaussNewton) PetscCall(TaoRSNCGSetGaussNewtonSteps(tao, PETSC_INT_MAX));
   PetscCall(TaoGetSolution(tao, &m));
   if (!m) {
     PetscCall(FathomPriorGetMean(model->prior, &mean));
@@ -75,12 +160,13 @@ PetscErrorCode FathomModelSetUpTao(FathomModel model, Tao tao)
     PetscCall(TaoSetSolution(tao, m));
     PetscCall(VecDestroy(&m));
   }
-  PetscCall(FathomPriorGetPrecision(model->prior, &R));
+  PetscCall(CreateStandIn(model, &P));
   PetscCall(FathomPriorGetMass(model->prior, NULL, &inverseMass));
   PetscCall(TaoSetObjective(tao, Objective, model));
   PetscCall(TaoSetGradient(tao, NULL, Gradient, model));
   PetscCall(TaoSetObjectiveAndGradient(tao, NULL, ObjectiveAndGradient, model));
-  PetscCall(TaoSetHessian(tao, model->hessian, R, Hessian, model));
+  PetscCall(TaoSetHessian(tao, model->hessian, P, Hessian, model));
+  PetscCall(MatDestroy(&P));
   PetscCall(TaoSetGradientNorm(tao, inverseMass));
   PetscCall(TaoSetTolerances(tao, 1e-12, 0, 1e-6));
   PetscCall(TaoSetMaximumIterations(tao, 50));

@@ -1,0 +1,21 @@
+/* The data of a FathomMisfit. With z = (B u + offsets - data) / sigma, it is z^T W z / 2. */
+#pragma once
+
+#include "src/inverse/inverse.h"
+
+FATHOM_INTERN PetscClassId FATHOM_MISFIT_CLASSID;
+
+struct _p_FathomMisfit {
+  PETSCHEADER(int);
+  FathomPDE   pde;
+  PetscReal   noise;   /* 0 until it is set */
+  const char *kind;    /* of the data, for View */
+  Mat         B, W;    /* NULL for the identity */
+  Vec         offsets; /* NULL for zero */
+  Vec         sigmas;  /* NULL if all data have the one noise */
+  Vec         data, work, weighted;
+};
+
+FATHOM_INTERN PetscErrorCode FathomMisfitDropData(FathomMisfit misfit);
+/* Refuses a PDE that has no form. */
+FATHOM_INTERN PetscErrorCode FathomMisfitGetForm(FathomMisfit misfit, FathomForm *form, DM *state);

@@ -1,0 +1,313 @@
+/* FathomPDE with a form: its blocks, and one KSP for Newton's steps, the adjoint and the incremental solves. */
+#include "src/inverse/pde.h"
+#include <petscsection.h>
+
+static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock block)
+{
+  Mat      *A = &pde->blocks[block].matrix;
+  PetscBool unassembled;
+
+  PetscFunctionBegin;
+  PetscCall(FathomFormCreateMatrix(pde->form, block, block == FATHOM_BLOCK_JACOBIAN ? NULL : pde->blockType, A));
+  PetscCall(MatSetOptionsPrefix(*A, ((PetscObject)pde)->prefix));
+  if (block != FATHOM_BLOCK_JACOBIAN) PetscCall(MatAppendOptionsPrefix(*A, "block_"));
+  PetscCall(PetscObjectTypeCompare((PetscObject)*A, MATELEMENT, &unassembled));
+  if (pde->fromOptions && unassembled) PetscCall(MatSetFromOptions(*A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IsSymmetric(FathomPDE pde, PetscBool *symmetric)
+{
+  PetscBool known;
+
+  PetscFunctionBegin;
+  PetscCall(MatIsSymmetricKnown(pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix, &known, symmetric));
+  if (!known) *symmetric = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The choice is made for each Jacobian: one that has overflowed looks nonsymmetric, and a first one may look symmetric. */
+static PetscErrorCode ChooseKSPType(FathomPDE pde, KSP ksp)
+{
+  PetscBool symmetric, untouched;
+
+  PetscFunctionBegin;
+  PetscCall(IsSymmetric(pde, &symmetric));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, pde->replacedCG ? KSPFGMRES : KSPCG, &untouched));
+  if (pde->keepKSPType || !untouched || symmetric != pde->replacedCG) PetscFunctionReturn(PETSC_SUCCESS);
+  pde->replacedCG = !symmetric;
+  PetscCall(PetscInfo(pde, "The Jacobian is %s\n", symmetric ? "symmetric: CG" : "not symmetric: FGMRES"));
+  /* Flexible, since a single-precision cycle is linear to seven digits only. */
+  PetscCall(KSPSetType(ksp, symmetric ? KSPCG : KSPFGMRES));
+  if (pde->fromOptions) PetscCall(KSPSetFromOptions(ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets one component of a state to 1 and the others to 0, and says whether a Dirichlet condition fixes it anywhere. */
+static PetscErrorCode SetConstant(DM dm, PetscInt component, PetscInt nComponents, Vec x, PetscBool *fixed)
+{
+  PetscSection local, global;
+  PetscInt     start, end, first;
+  PetscScalar *values;
+
+  PetscFunctionBegin;
+  *fixed = PETSC_FALSE;
+  PetscCall(DMGetLocalSection(dm, &local));
+  PetscCall(DMGetGlobalSection(dm, &global));
+  PetscCall(PetscSectionGetChart(local, &start, &end));
+  PetscCall(VecGetOwnershipRange(x, &first, NULL));
+  PetscCall(VecGetArrayWrite(x, &values));
+  for (PetscInt point = start; point < end; point++) {
+    const PetscInt *constrained = NULL;
+    PetscInt        n, nConstrained, row;
+
+    PetscCall(PetscSectionGetDof(global, point, &n));
+    if (n <= 0) continue;
+    PetscCall(PetscSectionGetOffset(global, point, &row));
+    PetscCall(PetscSectionGetConstraintDof(local, point, &nConstrained));
+    if (nConstrained) PetscCall(PetscSectionGetConstraintIndices(local, point, &constrained));
+    for (PetscInt k = 0, c = 0; k < n; k++) {
+      if (c < nConstrained && constrained[c] == k) {
+        if (k % nComponents == component) *fixed = PETSC_TRUE;
+        c++;
+      } else values[row++ - first] = k % nComponents == component;
+    }
+  }
+  PetscCall(VecRestoreArrayWrite(x, &values));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, fixed, 1, MPI_C_BOOL, MPI_LOR, PetscObjectComm((PetscObject)dm)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A Krylov method may well converge on a pure Neumann problem, to a state with an arbitrary constant in it. */
+static PetscErrorCode RefuseFreeConstants(FathomPDE pde, Mat A)
+{
+  MatNullSpace nullSpace;
+  PetscSection section;
+  PetscInt     nComponents, loose = -1;
+  Vec          x, sums;
+  DM           dm;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetNullSpace(A, &nullSpace));
+  if (pde->regular || nullSpace) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomFormGetDMs(pde->form, &dm, NULL));
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetFieldComponents(section, 0, &nComponents));
+  PetscCall(MatCreateVecs(A, &x, &sums));
+  for (PetscInt c = 0; c < nComponents && loose < 0; c++) {
+    PetscBool fixed;
+    PetscReal defect, size;
+
+    PetscCall(SetConstant(dm, c, nComponents, x, &fixed));
+    if (fixed) continue;
+    PetscCall(MatMult(A, x, sums));
+    PetscCall(MatGetDiagonal(A, x));
+    PetscCall(VecNorm(x, NORM_1, &size));
+    PetscCall(VecMaxPointwiseDivide(sums, x, &defect));
+    if (FathomIsPositive(size) && defect < 100 * PETSC_MACHINE_EPSILON) loose = c;
+  }
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&sums));
+  PetscCheck(loose < 0, PetscObjectComm((PetscObject)pde), PETSC_ERR_ARG_WRONG,
+             "The Jacobian is singular: nothing fixes the constant in component %" PetscInt_FMT
+             " of the state%s. Add a Dirichlet condition or a Robin term, or give FathomPDEGetJacobian() a null space",
+             loose, pde->linear ? "" : " at the initial guess");
+  pde->regular = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Computes a block at the point, unless it is there already. */
+static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point)
+{
+  FathomPDEBlock   *block = &pde->blocks[kind];
+  const FathomStamp stamp = FathomPDEStampBlock(pde, kind, point);
+  KSP               ksp;
+  PC                pc;
+
+  PetscFunctionBegin;
+  if (block->stamp == stamp) PetscFunctionReturn(PETSC_SUCCESS);
+  block->stamp = 0;
+  if (!block->matrix) PetscCall(CreateBlock(pde, kind));
+  PetscCall(FathomFormComputeBlock(pde->form, kind, point->u, point->m, point->p, block->matrix));
+  if (kind == FATHOM_BLOCK_JACOBIAN) {
+    PetscCall(RefuseFreeConstants(pde, block->matrix));
+    PetscCall(SNESGetKSP(pde->snes, &ksp));
+    PetscCall(ChooseKSPType(pde, ksp));
+    /* Most of PETSc's preconditioners never forget a failure. */
+    PetscCall(KSPGetPC(ksp, &pc));
+    PetscCall(PCSetFailedReason(pc, PC_NOERROR));
+  }
+  block->stamp = stamp;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Residual(PETSC_UNUSED SNES snes, Vec u, Vec r, void *ctx)
+{
+  const FathomPDE pde = (FathomPDE)ctx;
+
+  return FathomFormComputeResidual(pde->form, u, pde->m, r);
+}
+
+static PetscErrorCode Jacobian(PETSC_UNUSED SNES snes, Vec u, Mat A, Mat P, void *ctx)
+{
+  const FathomPDE pde = (FathomPDE)ctx;
+
+  PetscFunctionBegin;
+  PetscCall(Update(pde, FATHOM_BLOCK_JACOBIAN, &(FathomPDEPoint){u, pde->m, NULL}));
+  if (A != P) { /* -snes_mf_operator */
+    PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUp_Form(FathomPDE pde)
+{
+  Mat A;
+  DM  state, parameter;
+  KSP ksp;
+  PC  pc;
+
+  PetscFunctionBegin;
+  PetscCall(FathomFormIsLinear(pde->form, &pde->linear));
+  PetscCall(FathomFormGetDMs(pde->form, &state, &parameter));
+  PetscCall(CreateBlock(pde, FATHOM_BLOCK_JACOBIAN));
+  A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  PetscCall(DMCreateGlobalVector(state, &pde->stateWork));
+  if (parameter) PetscCall(DMCreateGlobalVector(parameter, &pde->parameterWork));
+  /* A SNES keeps its callbacks on its DM, which other PDEs may share: only the preconditioner gets the real one. */
+  PetscCall(SNESSetFunction(pde->snes, pde->stateWork, Residual, pde));
+  PetscCall(SNESSetJacobian(pde->snes, A, A, Jacobian, pde));
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPSetOperators(ksp, A, A));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetDM(pc, state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A preconditioner that cannot be transposed serves the transposed Jacobian as it is. */
+static PetscErrorCode SolveTranspose(FathomPDE pde, KSP ksp, Vec b, Vec x)
+{
+  const Mat A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  PetscBool transposable, hypre;
+  PC        pc;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(KSPSetUp(ksp));
+  PetscCall(PCApplyTransposeExists(pc, &transposable));
+  /* BoomerAMG's transposed cycle knows Jacobi relaxation alone. */
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCHYPRE, &hypre));
+  if (transposable && !hypre) {
+    PetscCall(KSPSolveTranspose(ksp, b, x));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (!pde->transpose) PetscCall(MatCreateTranspose(A, &pde->transpose));
+  PetscCall(KSPSetOperators(ksp, pde->transpose, A));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
+                                           PetscReal rtol, Vec b, Vec x, PetscBool *converged)
+{
+  const Mat          A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  KSPConvergedReason reason;
+  PetscBool          symmetric, inexact;
+  PetscReal          own;
+  KSP                ksp;
+
+  PetscFunctionBegin;
+  PetscCall(Update(pde, FATHOM_BLOCK_JACOBIAN, point));
+  PetscCall(IsSymmetric(pde, &symmetric));
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPSetOperators(ksp, A, A));
+  /* The SNES would give any solve of its KSP the tolerance of a Newton step. */
+  PetscCall(SNESKSPGetUseEW(pde->snes, &inexact));
+  PetscCall(SNESKSPSetUseEW(pde->snes, PETSC_FALSE));
+  PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
+  PetscCall(KSPSetTolerances(ksp, PetscMax(own, rtol), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(transpose && !symmetric ? SolveTranspose(pde, ksp, b, x) : KSPSolve(ksp, b, x));
+  PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(SNESKSPSetUseEW(pde->snes, inexact));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  *converged = reason > 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Solve_Form(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
+{
+  SNESConvergedReason reason;
+  PetscReal           own;
+  KSP                 ksp;
+
+  PetscFunctionBegin;
+  if (pde->linear) {
+    PetscCall(VecZeroEntries(u));
+    PetscCall(FathomFormComputeResidual(pde->form, u, m, pde->stateWork));
+    PetscCall(VecScale(pde->stateWork, -1));
+    PetscCall(FathomVecIsFinite(pde->stateWork, converged));
+    if (*converged)
+      PetscCall(SolveLinearized_Form(pde, &(FathomPDEPoint){u, m, NULL}, PETSC_FALSE, 0, pde->stateWork, u, converged));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  pde->m = m;
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
+  PetscCall(SNESSolve(pde->snes, NULL, u));
+  PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(SNESGetConvergedReason(pde->snes, &reason));
+  *converged = reason > 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyBlock_Form(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
+                                      PetscBool transpose, Vec x, Vec y)
+{
+  PetscFunctionBegin;
+  PetscCall(Update(pde, block, point));
+  PetscCall((transpose ? MatMultTranspose : MatMult)(pde->blocks[block].matrix, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode View_Form(FathomPDE pde, PetscViewer viewer)
+{
+  KSP ksp;
+
+  PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(viewer, "blocks other than the Jacobian: %s\n", pde->blockType));
+  PetscCall(FathomFormView(pde->form, viewer));
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(pde->linear ? KSPView(ksp, viewer) : SNESView(pde->snes, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomPDESetForm - Sets the equation
+
+  Collective
+
+  Input Parameters:
++ pde  - the PDE
+- form - its weak form; the `MatType` of the state's `DM` is that of the Jacobian
+
+  Level: beginner
+
+.seealso: `FathomPDE`, `FathomForm`, `FathomPDEGetForm()`, `FathomPDESetCallbacks()`
+@*/
+PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
+  PetscValidHeader(form, 2);
+  FathomPDECheckNoEquation(pde);
+  PetscCall(PetscObjectReference((PetscObject)form));
+  PetscCall(FathomFormDestroy(&pde->form));
+  pde->form = form;
+  *pde->ops = (FathomPDEOps){.setup           = SetUp_Form,
+                             .solve           = Solve_Form,
+                             .solvelinearized = SolveLinearized_Form,
+                             .applyblock      = ApplyBlock_Form,
+                             .view            = View_Form};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
