@@ -1,0 +1,170 @@
+/* Derives keys from coordinates. */
+#include "src/fem/keys.h"
+#include <petscdmda.h>
+
+static const char name[] = "FathomKeys";
+
+typedef struct {
+  uint64_t     *keys;
+  PetscObjectId section;
+} Cache;
+
+/* The least distance, in the maximum norm, between two of n points that do not coincide. */
+static PetscReal LeastDistance(PetscInt dim, PetscInt n, const PetscReal x[], PetscReal least)
+{
+  for (PetscInt i = 0; i < n; i++) {
+    for (PetscInt j = 0; j < i; j++) {
+      PetscReal distance = 0;
+
+      for (PetscInt a = 0; a < dim; a++) distance = PetscMax(distance, PetscAbsReal(x[i * dim + a] - x[j * dim + a]));
+      if (distance > 0) least = PetscMin(least, distance);
+    }
+  }
+  return least;
+}
+
+PetscErrorCode FathomDMGetNodeKeys(DM dm, uint64_t *keys[])
+{
+  /* Transcendental factors keep the round numbers of a structured mesh away from where rounding errors would matter. */
+  const PetscReal  offset = 1 / PETSC_PI, fraction = 1 / (16 * PETSC_PI);
+  FathomSpace      space;
+  FathomCellShapes shapes;
+  PetscReal       *values, *x, spacing = PETSC_MAX_REAL, scale;
+  PetscInt         dim, n;
+
+  PetscFunctionBegin;
+  PetscCall(FathomSpaceGet(dm, &space));
+  PetscCall(FathomCellShapesSetUp(dm, &shapes));
+  dim = space->element.dim;
+  n   = space->element.nNodes;
+  PetscCall(PetscMalloc2(n * shapes.element.nNodes, &values, (size_t)space->nCells * n * dim, &x));
+  for (PetscInt i = 0; i < n; i++)
+    FathomElementTabulate(&shapes.element, &space->element.nodes[i * dim], &values[i * shapes.element.nNodes], NULL);
+  for (PetscInt cell = 0; cell < space->nCells; cell++) {
+    PetscReal *nodes = &x[(size_t)cell * n * dim];
+
+    for (PetscInt i = 0; i < n; i++)
+      FathomCellShapesMap(&shapes, cell, &values[i * shapes.element.nNodes], NULL, &nodes[i * dim], NULL);
+    spacing = LeastDistance(dim, n, nodes, spacing);
+  }
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &spacing, 1, MPIU_REAL, MPIU_MIN, space->comm));
+  scale = FathomUnitScale(fraction * spacing);
+  PetscCall(PetscCalloc1((size_t)space->nCells * n, keys));
+  for (size_t i = 0; i < (size_t)space->nCells * n; i++) {
+    for (PetscInt a = 0; a < dim; a++) {
+      const union {
+        PetscReal real;
+        uint64_t  bits;
+      } rounded = {PetscFloorReal(scale * x[i * dim + a] + offset)};
+
+      (*keys)[i] = FathomKeyMix((*keys)[i], rounded.bits);
+    }
+  }
+  PetscCall(PetscFree2(values, x));
+  PetscCall(FathomCellShapesReset(&shapes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+uint64_t FathomCellKey(PetscInt n, const uint64_t nodes[], PetscInt component)
+{
+  uint64_t sum = 0;
+
+  for (PetscInt i = 0; i < n; i++) sum += nodes[i];
+  return FathomKeyMix(sum, (uint64_t)component);
+}
+
+/* A dof takes a part of its key from each of its cells. That suits the seam of a periodic mesh, and the lips of a crack. */
+static PetscErrorCode GetPlexKeys(DM dm, uint64_t keys[])
+{
+  FathomSpace space;
+  PetscSF     sf;
+  uint64_t   *nodes, *all;
+
+  PetscFunctionBegin;
+  PetscCall(FathomSpaceGet(dm, &space));
+  PetscCall(FathomDMGetNodeKeys(dm, &nodes));
+  PetscCall(PetscCalloc1(space->nOwned + space->nGhosts + space->nConstrained + 1, &all));
+  for (PetscInt cell = 0, n = space->element.nNodes; cell < space->nCells; cell++) {
+    for (PetscInt c = 0; c < space->element.nComponents; c++) {
+      const uint64_t *own = &nodes[(size_t)cell * n], key = FathomCellKey(n, own, c);
+
+      for (PetscInt i = 0; i < n; i++) all[FathomSpaceDof(space, cell, c, i)] ^= FathomKeyMix(key, own[i]);
+    }
+  }
+  PetscCall(PetscArraycpy(keys, all, space->nOwned));
+  PetscCall(PetscSFCreate(space->comm, &sf));
+  PetscCall(PetscSFSetGraphLayout(sf, space->layout, space->nGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
+  PetscCall(PetscSFReduceBegin(sf, MPI_UINT64_T, &all[space->nOwned], keys, MPI_BXOR));
+  PetscCall(PetscSFReduceEnd(sf, MPI_UINT64_T, &all[space->nOwned], keys, MPI_BXOR));
+  PetscCall(PetscSFDestroy(&sf));
+  PetscCall(PetscFree(all));
+  PetscCall(PetscFree(nodes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The indices in the natural ordering. */
+static PetscErrorCode GetGridKeys(DM da, uint64_t keys[])
+{
+  DMDALocalInfo grid;
+
+  PetscFunctionBegin;
+  PetscCall(DMDAGetLocalInfo(da, &grid));
+  for (PetscInt k = grid.zs; k < grid.zs + grid.zm; k++) {
+    for (PetscInt j = grid.ys; j < grid.ys + grid.ym; j++) {
+      for (PetscInt i = grid.xs * grid.dof; i < (grid.xs + grid.xm) * grid.dof; i++)
+        *keys++ = ((uint64_t)k * grid.my + j) * grid.mx * grid.dof + i;
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DestroyCache(FathomCtxAddress address)
+{
+  Cache *cache = *(Cache **)address;
+
+  PetscFunctionBegin;
+  PetscCall(FathomFree(&cache->keys));
+  PetscCall(PetscFree(cache));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomDMGetKeys(DM dm, const uint64_t *result[])
+{
+  PetscObjectId section = 0;
+  Cache        *cache;
+  const char   *whyNot;
+  uint64_t     *keys;
+  PetscBool     grid;
+  PetscInt      n;
+  Vec           x;
+
+  PetscFunctionBegin;
+  *result = NULL;
+  if (!dm) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMDA, &grid));
+  PetscCall(PetscObjectContainerQuery((PetscObject)dm, name, (void **)&cache));
+  if (!grid) {
+    FathomSpace space;
+
+    if (!cache) {
+      PetscCall(FathomSpaceIsSupported(dm, &whyNot));
+      if (whyNot) PetscFunctionReturn(PETSC_SUCCESS);
+    }
+    PetscCall(FathomSpaceGet(dm, &space));
+    section = space->section;
+  }
+  if (!cache || cache->section != section) {
+    PetscCall(DMCreateGlobalVector(dm, &x));
+    PetscCall(VecGetLocalSize(x, &n));
+    PetscCall(VecDestroy(&x));
+    PetscCall(PetscMalloc1(n, &keys));
+    PetscCall((grid ? GetGridKeys : GetPlexKeys)(dm, keys));
+    PetscCall(PetscNew(&cache));
+    cache->section = section;
+    PetscCall(FathomMallocCopy(n * sizeof(*keys), keys, &cache->keys));
+    PetscCall(PetscFree(keys));
+    PetscCall(PetscObjectContainerCompose((PetscObject)dm, name, cache, DestroyCache));
+  }
+  *result = cache->keys;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

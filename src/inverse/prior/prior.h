@@ -1,0 +1,113 @@
+/* The inside of a FathomPrior, for its interface and its types. */
+#pragma once
+
+#include <fathom/prior.h>
+#include "src/inverse/prior/noise.h"
+#include "src/sys/object.h"
+
+FATHOM_INTERN PetscClassId      FATHOM_PRIOR_CLASSID;
+FATHOM_INTERN PetscFunctionList FathomPriorTypes;
+
+#define FATHOM_PRIOR_MAX_COMPONENTS 32
+
+/* How well to solve with K. Zeros ask for the solver's own tolerance. */
+typedef struct {
+  PetscReal rtol;       /* will do, if it is looser than that */
+  PetscBool polynomial; /* the fixed polynomial will do, if there is one */
+} FathomAccuracy;
+
+/* After a failed solve, the results of these are not finite. */
+struct _FathomPriorOps {
+  /* Makes M and massPreconditioner. A type with an elliptic operator leaves that to FathomPriorSetUpOperators(). */
+  PetscErrorCode (*setup)(FathomPrior);
+  PetscErrorCode (*precision)(FathomPrior, Vec x, Vec y);
+  PetscErrorCode (*covariance)(FathomPrior, FathomAccuracy, Vec x, Vec y);
+  /* A sample less the mean and, unless Rx is NULL, its product with R. */
+  PetscErrorCode (*fluctuate)(FathomPrior, FathomAccuracy, FathomDraw, Vec x, Vec Rx);
+  /* At the price of one solve: v = (inv(R) M)^p q for some p > 0, and its product with R. */
+  PetscErrorCode (*smooth)(FathomPrior, FathomAccuracy, Vec q, Vec v, Vec Rv);
+  PetscInt solvesPerCovariance;
+};
+
+/* The coefficients of one component, as they were given. */
+typedef struct {
+  PetscBool byCorrelation;
+  PetscReal values[2]; /* gamma and delta, or the variance and the correlation length */
+} FathomCoefficients;
+
+struct _p_FathomPrior {
+  PETSCHEADER(struct _FathomPriorOps);
+
+  /* The measure */
+  DM                 dm;
+  Mat                given[2]; /* the caller's K and M */
+  FathomCoefficients coefficients[FATHOM_PRIOR_MAX_COMPONENTS];
+  PetscInt           nNamed;          /* one more than the last component that was set on its own */
+  PetscBool          hasCoefficients; /* that are not the defaults */
+  PetscInt           nAnisotropy, quadratureDegree;
+  PetscReal          anisotropy[9];
+  PetscBool          robin, lumped;
+  PetscInt           nMean; /* constants; 0 for a file */
+  PetscReal          meanValues[FATHOM_PRIOR_MAX_COMPONENTS];
+  char               meanPath[PETSC_MAX_PATH_LEN], meanName[256];
+
+  /* The solvers */
+  KSP       kspK, kspM;
+  PetscBool optionsPending; /* for the two, which have to wait for their defaults */
+  PetscInt  cycles;
+  PetscReal tolerance; /* that a solver has said will do for MatSolve() */
+
+  struct {
+    PetscReal                 rtol;
+    PetscInt                  maxSolves, subspace;
+    PetscInt64                seed;
+    PetscBool                 exact;
+    FathomEstimatorMonitorFn *monitor;
+    void                     *ctx;
+  } estimator;
+
+  /* Made again after a change */
+  PetscBool   current, meanCurrent;
+  Mat         K, M, massPreconditioner;
+  KSP         polynomial;
+  FathomNoise noise;
+
+  /* Made once, since callers keep them */
+  Mat R, inverseMass;
+  Vec mean, work[2];
+
+  KSPConvergedReason failure; /* of the first solve that failed since this was cleared */
+};
+
+#define FathomPriorComm(prior) PetscObjectComm((PetscObject)(prior))
+
+/* The types */
+FATHOM_INTERN PetscErrorCode FathomPriorCreate_BiLaplacian(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode FathomPriorCreate_Laplacian(FathomPrior prior);
+
+/* prior.c */
+/* Records a change of the measure. */
+FATHOM_INTERN PetscErrorCode FathomPriorChanged(FathomPrior prior);
+/* Collective. Refuses a vector that is not laid out as the mean. */
+FATHOM_INTERN PetscErrorCode FathomPriorCheckVec(FathomPrior prior, Vec x);
+
+/* coefficients.c */
+/* Theta by rows, and its determinant. Refuses one that does not suit the mesh. */
+FATHOM_INTERN PetscErrorCode FathomPriorGetTensor(FathomPrior prior, PetscReal theta[], PetscReal *determinant);
+FATHOM_INTERN PetscErrorCode FathomPriorGetHelmholtz(FathomPrior prior, PetscInt component, FathomHelmholtz *helmholtz);
+
+/* mean.c */
+FATHOM_INTERN PetscErrorCode FathomPriorSetUpMean(FathomPrior prior);
+
+/* operators.c */
+FATHOM_INTERN PetscErrorCode FathomPriorSetUpOperators(FathomPrior prior);
+/* Noise b whose covariance is M or, if ofOperator, K. */
+FATHOM_INTERN PetscErrorCode FathomPriorDrawNoise(FathomPrior prior, PetscBool ofOperator, FathomDraw draw, Vec b);
+
+/* solve.c */
+FATHOM_INTERN PetscErrorCode FathomPriorSetUpSolvers(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode FathomPriorDestroySolvers(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode FathomPriorSolveOperator(FathomPrior prior, FathomAccuracy accuracy, Vec b, Vec x);
+FATHOM_INTERN PetscErrorCode FathomPriorSolveMass(FathomPrior prior, Vec b, Vec x);
+/* Raises an error if a solve has failed since prior->failure was cleared. */
+FATHOM_INTERN PetscErrorCode FathomPriorCheckSolves(FathomPrior prior);
