@@ -1,3 +1,4 @@
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 fathom_add_programs(PREFIX test_)
+target_link_libraries(test_laplace PRIVATE ${PETSC_STATIC_LDFLAGS}) # it calls the LAPACK that PETSc uses
 include(install/cases.cmake)

@@ -60,6 +60,8 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceSetSubspace(FathomLaplace laplace, Pet
                                                       PetscInt blockSize);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetSubspace(FathomLaplace laplace, PetscInt *oversampling, PetscInt *passes,
                                                       PetscInt *blockSize);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetTolerance(FathomLaplace laplace, PetscReal rtol);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetTolerance(FathomLaplace laplace, PetscReal *rtol);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetGaussNewton(FathomLaplace laplace, PetscBool gaussNewton);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetGaussNewton(FathomLaplace laplace, PetscBool *gaussNewton);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetSeed(FathomLaplace laplace, PetscInt64 seed);

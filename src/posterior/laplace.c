@@ -1,0 +1,313 @@
+/* FathomLaplace: its parts and its life cycle. */
+#include "src/posterior/laplace.h"
+
+PetscClassId FATHOM_LAPLACE_CLASSID;
+
+/*@
+  FathomLaplaceCreate - Creates a `FathomLaplace`
+
+  Collective
+
+  Input Parameter:
+. comm - the communicator of the model; in an ensemble, that of the group
+
+  Output Parameter:
+. laplace - the approximation, which needs `FathomLaplaceSetModel()` and a rank or a threshold
+
+  Level: beginner
+
+.seealso: `FathomLaplace`, `FathomLaplaceSolve()`, `FathomLaplaceDestroy()`
+@*/
+PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace)
+{
+  PetscFunctionBegin;
+  PetscAssertPointer(laplace, 2);
+  PetscCall(FathomClassRegister("Fathom Laplace", &FATHOM_LAPLACE_CLASSID));
+  PetscCall(PetscHeaderCreate(*laplace, FATHOM_LAPLACE_CLASSID, "FathomLaplace", "Laplace approximation", "Fathom",
+                              comm, FathomLaplaceDestroy, FathomLaplaceView));
+  (*laplace)->rank         = PETSC_DETERMINE;
+  (*laplace)->oversampling = 20;
+  (*laplace)->passes       = 2;
+  (*laplace)->blockSize    = 10;
+  (*laplace)->tolerance    = 1e-4;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceSetModel - Sets the inverse problem, and forgets any eigenpairs
+
+  Collective
+
+  Input Parameters:
++ laplace - the approximation
+- model   - the model
+
+  Level: beginner
+
+.seealso: `FathomLaplace`, `FathomLaplaceGetModel()`
+@*/
+PetscErrorCode FathomLaplaceSetModel(FathomLaplace laplace, FathomModel model)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscValidHeader(model, 2);
+  PetscCheckSameComm(laplace, 1, model, 2);
+  PetscCall(FathomLaplaceReset_Private(laplace));
+  PetscCall(PetscObjectReference((PetscObject)model));
+  PetscCall(FathomModelDestroy(&laplace->model));
+  laplace->model = model;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceGetModel - Gets the inverse problem
+
+  Not Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. model - the model
+
+  Level: intermediate
+
+.seealso: `FathomLaplace`, `FathomLaplaceSetModel()`
+@*/
+PetscErrorCode FathomLaplaceGetModel(FathomLaplace laplace, FathomModel *model)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscAssertPointer(model, 2);
+  *model = laplace->model;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceSetEnsemble - Divides the solves among groups of ranks, and forgets any eigenpairs
+
+  Collective
+
+  Input Parameters:
++ laplace  - the approximation
+- ensemble - the ensemble on whose group's communicator the model lives, or `NULL` for none
+
+  Level: intermediate
+
+  Note:
+  Every group then makes the same calls, and gets all results.
+
+.seealso: `FathomLaplace`, `FathomEnsemble`, `FathomLaplaceGetEnsemble()`
+@*/
+PetscErrorCode FathomLaplaceSetEnsemble(FathomLaplace laplace, FathomEnsemble ensemble)
+{
+  MPI_Comm comm;
+  int      match;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  if (ensemble) {
+    PetscCall(FathomEnsembleGetComm(ensemble, &comm));
+    PetscCallMPI(MPI_Comm_compare(comm, laplace->hdr.comm, &match));
+    PetscCheck(match == MPI_IDENT || match == MPI_CONGRUENT, laplace->hdr.comm, PETSC_ERR_ARG_NOTSAMECOMM,
+               "The problem must be built on the communicator of FathomEnsembleGetComm()");
+  }
+  PetscCall(FathomLaplaceReset_Private(laplace));
+  PetscCall(PetscObjectReference((PetscObject)ensemble));
+  PetscCall(FathomEnsembleDestroy(&laplace->ensemble));
+  laplace->ensemble = ensemble;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceGetEnsemble - Gets the ensemble
+
+  Not Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. ensemble - the ensemble, or `NULL`
+
+  Level: intermediate
+
+.seealso: `FathomLaplace`, `FathomLaplaceSetEnsemble()`
+@*/
+PetscErrorCode FathomLaplaceGetEnsemble(FathomLaplace laplace, FathomEnsemble *ensemble)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscAssertPointer(ensemble, 2);
+  *ensemble = laplace->ensemble;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceSetOptionsPrefix - Sets the prefix of an approximation's options
+
+  Logically Collective
+
+  Input Parameters:
++ laplace - the approximation
+- prefix  - the prefix, without a leading hyphen
+
+  Level: intermediate
+
+.seealso: `FathomLaplace`, `FathomLaplaceSetFromOptions()`
+@*/
+PetscErrorCode FathomLaplaceSetOptionsPrefix(FathomLaplace laplace, const char prefix[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscCall(PetscObjectSetOptionsPrefix((PetscObject)laplace, prefix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceSetFromOptions - Configures an approximation from the options database
+
+  Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Options Database Keys:
++ -laplace_rank k - see `FathomLaplaceSetRank()`
+. -laplace_threshold t - see `FathomLaplaceSetRank()`
+. -laplace_oversampling p - see `FathomLaplaceSetSubspace()`
+. -laplace_passes s - see `FathomLaplaceSetSubspace()`
+. -laplace_block_size b - see `FathomLaplaceSetSubspace()`
+. -laplace_rtol rtol - see `FathomLaplaceSetTolerance()`
+. -laplace_gauss_newton - see `FathomLaplaceSetGaussNewton()`
+. -laplace_seed s - see `FathomLaplaceSetSeed()`
+- -laplace_monitor - see `FathomLaplaceSetMonitor()`
+
+  Level: beginner
+
+.seealso: `FathomLaplace`, `FathomLaplaceSetOptionsPrefix()`
+@*/
+PetscErrorCode FathomLaplaceSetFromOptions(FathomLaplace laplace)
+{
+  PetscInt  rank, oversampling, passes, blockSize, given = 0;
+  PetscReal threshold, rtol;
+  PetscBool set = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscCall(FathomLaplaceGetRank(laplace, &rank, &threshold));
+  PetscCall(FathomLaplaceGetSubspace(laplace, &oversampling, &passes, &blockSize));
+  PetscCall(FathomLaplaceGetTolerance(laplace, &rtol));
+  PetscObjectOptionsBegin((PetscObject)laplace);
+  PetscCall(PetscOptionsBoundedInt("-laplace_rank", "Eigenpairs to keep, at most", "FathomLaplaceSetRank",
+                                   PetscMax(rank, 0), &given, &set, 0));
+  if (set) rank = given;
+  PetscCall(PetscOptionsReal("-laplace_threshold", "Keep the eigenvalues above this", "FathomLaplaceSetRank", threshold,
+                             &threshold, NULL));
+  PetscCall(PetscOptionsInt("-laplace_oversampling", "Vectors of a pass beyond the rank", "FathomLaplaceSetSubspace",
+                            oversampling, &oversampling, NULL));
+  PetscCall(PetscOptionsInt("-laplace_passes", "Hessian applications for each such vector", "FathomLaplaceSetSubspace",
+                            passes, &passes, NULL));
+  PetscCall(PetscOptionsInt("-laplace_block_size", "Hessian applications that are independent of each other",
+                            "FathomLaplaceSetSubspace", blockSize, &blockSize, NULL));
+  PetscCall(
+    PetscOptionsReal("-laplace_rtol", "Stop early at these residuals", "FathomLaplaceSetTolerance", rtol, &rtol, NULL));
+  PetscCall(PetscOptionsBool("-laplace_gauss_newton", "Use the Gauss-Newton Hessian", "FathomLaplaceSetGaussNewton",
+                             laplace->gaussNewton, &laplace->gaussNewton, NULL));
+  PetscCall(PetscOptionsInt("-laplace_seed", "Seed of the starting vectors", "FathomLaplaceSetSeed",
+                            (PetscInt)laplace->seed, &given, &set));
+  if (set) laplace->seed = given;
+  PetscCall(PetscOptionsBool("-laplace_monitor", "Print the progress", "FathomLaplaceSetMonitor", laplace->monitor,
+                             &laplace->monitor, NULL));
+  PetscOptionsEnd();
+  PetscCall(FathomLaplaceSetRank(laplace, rank, threshold));
+  PetscCall(FathomLaplaceSetTolerance(laplace, rtol));
+  PetscCall(FathomLaplaceSetSubspace(laplace, oversampling, passes, blockSize));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ViewResult(FathomLaplace laplace, PetscViewer viewer)
+{
+  const PetscReal  *residuals;
+  PetscViewerFormat format;
+
+  PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(viewer, "%s after %" PetscInt_FMT " Hessian applications\n",
+                                   FathomLaplaceReasons[laplace->reason], laplace->nApplications));
+  if (laplace->reason <= 0 || !laplace->n) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerASCIIPrintf(viewer, "%" PetscInt_FMT " eigenvalues, from %g to %g\n", laplace->n,
+                                   (double)laplace->values[0], (double)laplace->values[laplace->n - 1]));
+  PetscCall(FathomLaplaceGetResiduals(laplace, &residuals));
+  PetscCall(PetscViewerGetFormat(viewer, &format));
+  if (!residuals || format != PETSC_VIEWER_ASCII_INFO_DETAIL) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt k = 0; k < laplace->n; k++)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "%5" PetscInt_FMT " %17.10e, residual %.1e\n", k + 1,
+                                     (double)laplace->values[k], (double)residuals[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceView - Prints an approximation's settings and result
+
+  Collective
+
+  Input Parameters:
++ laplace - the approximation
+- viewer  - an ASCII viewer, or `NULL` for standard output
+
+  Level: beginner
+
+  Note:
+  The format `PETSC_VIEWER_ASCII_INFO_DETAIL` lists the eigenvalues with their residuals.
+
+.seealso: `FathomLaplace`
+@*/
+PetscErrorCode FathomLaplaceView(FathomLaplace laplace, PetscViewer viewer)
+{
+  PetscBool ascii;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscCall(FathomViewBegin((PetscObject)laplace, &viewer, &ascii));
+  if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerASCIIPushTab(viewer));
+  if (laplace->rank != PETSC_DETERMINE)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "rank at most %" PetscInt_FMT "\n", laplace->rank));
+  if (laplace->threshold > 0)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "eigenvalues above %g\n", (double)laplace->threshold));
+  PetscCall(PetscViewerASCIIPrintf(
+    viewer, "%s Hessian; oversampling %" PetscInt_FMT ", %" PetscInt_FMT " passes, blocks of %" PetscInt_FMT "\n",
+    laplace->gaussNewton ? "Gauss-Newton" : "full", laplace->oversampling, laplace->passes, laplace->blockSize));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "tolerance %g; seed %" PetscInt64_FMT "; monitor %s\n",
+                                   (double)laplace->tolerance, laplace->seed, laplace->monitor ? "on" : "off"));
+  PetscCall(ViewResult(laplace, viewer));
+  if (laplace->ensemble) PetscCall(FathomEnsembleView(laplace->ensemble, viewer));
+  PetscCall(PetscViewerASCIIPopTab(viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceDestroy - Destroys an approximation
+
+  Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Level: beginner
+
+.seealso: `FathomLaplace`, `FathomLaplaceCreate()`
+@*/
+PetscErrorCode FathomLaplaceDestroy(FathomLaplace *laplace)
+{
+  FathomEnsemble ensemble; /* goes last, as it owns the communicator */
+
+  PetscFunctionBegin;
+  if (FathomDereference(laplace)) PetscFunctionReturn(PETSC_SUCCESS);
+  ensemble = (*laplace)->ensemble;
+  PetscCall(FathomLaplaceReset_Private(*laplace));
+  PetscCall(FathomModelDestroy(&(*laplace)->model));
+  PetscCall(PetscHeaderDestroy(laplace));
+  PetscCall(FathomEnsembleDestroy(&ensemble));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

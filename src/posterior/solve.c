@@ -1,0 +1,459 @@
+/* FathomLaplace: finding the eigenpairs, judging them, and handing them in and out. */
+#include "src/posterior/laplace.h"
+#include <fathom/hints.h>
+
+static const char *const reasons[] = {
+  "DIVERGED_PRIOR",       "DIVERGED_HESSIAN",    "UNSOLVED", "CONVERGED", "CONVERGED_GIVEN", "CONVERGED_TRUNCATED",
+  "CONVERGED_INACCURATE", "CONVERGED_INDEFINITE"};
+const char *const *const FathomLaplaceReasons = reasons - FATHOM_LAPLACE_DIVERGED_PRIOR;
+
+#define Warn(laplace, ...)                                                                                             \
+  PetscFPrintf(FathomLaplaceWorld(laplace), PETSC_STDERR, "Laplace approximation: warning: " __VA_ARGS__)
+
+PetscErrorCode FathomLaplaceReset_Private(FathomLaplace laplace)
+{
+  PetscFunctionBegin;
+  if (laplace->n) {
+    PetscCall(VecDestroyVecs(laplace->n, &laplace->U));
+    PetscCall(VecDestroyVecs(laplace->n, &laplace->RU));
+  }
+  PetscCall(PetscFree2(laplace->values, laplace->residuals));
+  PetscCall(VecDestroy(&laplace->mean));
+  laplace->n = laplace->nApplications = 0;
+  laplace->reason                     = FATHOM_LAPLACE_UNSOLVED;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomLaplaceAllocate_Private(FathomLaplace laplace, PetscInt n)
+{
+  PetscFunctionBegin;
+  if (!n) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscCalloc2(n, &laplace->values, n, &laplace->residuals));
+  PetscCall(VecDuplicateVecs(laplace->mean, n, &laplace->U));
+  PetscCall(VecDuplicateVecs(laplace->mean, n, &laplace->RU));
+  laplace->n = n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomLaplaceGetUpdate_Private(FathomLaplace laplace, FathomPrior *prior, FathomLowRank *update)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscCheck(laplace->reason > 0, laplace->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "There is no Laplace approximation: the state of FathomLaplaceSolve() is %s",
+             FathomLaplaceReasons[laplace->reason]);
+  PetscCall(FathomModelGetPrior(laplace->model, prior));
+  PetscCheck(((PetscObject)*prior)->state == laplace->priorState, laplace->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "The prior has changed since the eigenpairs were found: call FathomLaplaceSolve() again");
+  *update = (FathomLowRank){.rank = laplace->n, .U = laplace->U, .RU = laplace->RU, .eigenvalues = laplace->values};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomLaplaceProgress_Private(FathomLaplace laplace, const char what[], PetscInt before, PetscInt done,
+                                             PetscInt total)
+{
+  PetscFunctionBegin;
+  if (laplace->monitor && 10 * (PetscInt64)done / total > 10 * (PetscInt64)before / total)
+    PetscCall(PetscPrintf(FathomLaplaceWorld(laplace), "  Laplace: %" PetscInt_FMT " of %" PetscInt_FMT " %s\n", done,
+                          total, what));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* R times a random field that is tied to the mesh differs between groups whose priors or numberings do. */
+static PetscErrorCode CheckGroupsShareSpace(FathomLaplace laplace, FathomPrior prior)
+{
+  PetscInt nGroups;
+  Mat      R;
+  DM       dm;
+  Vec      x, y;
+
+  PetscFunctionBegin;
+  PetscCall(FathomEnsembleGetGroup(laplace->ensemble, NULL, &nGroups));
+  if (nGroups == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomPriorGetPrecision(prior, &R));
+  PetscCall(FathomPriorGetDM(prior, &dm));
+  PetscCall(MatCreateVecs(R, &x, &y));
+  PetscCall(FathomRandomFillVec(0, FATHOM_STREAM_PROBE, 0, dm, x));
+  PetscCall(MatMult(R, x, y));
+  PetscCall(FathomEnsembleCheckVec(laplace->ensemble, y, 1e-6));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckLayout(FathomLaplace laplace, const char name[], Vec v, Vec like)
+{
+  char     fault[FATHOM_MESSAGE_LENGTH] = "";
+  PetscInt n, expected;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(v, &n));
+  PetscCall(VecGetLocalSize(like, &expected));
+  if (n != expected)
+    PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                            "%s has %" PetscInt_FMT " entries on a rank where the parameter has %" PetscInt_FMT, name,
+                            n, expected));
+  PetscCall(FathomCheckAllRanks(FathomLaplaceWorld(laplace), PETSC_ERR_ARG_SIZ, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Forgets the old result, of which m may be the mean, and centres a new one at group 0's m. */
+static PetscErrorCode Begin(FathomLaplace laplace, Vec m)
+{
+  FathomPrior prior;
+  Vec         priorMean, mean;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(m, VEC_CLASSID, 2);
+  PetscCheck(laplace->model, laplace->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "Call FathomLaplaceSetModel() first");
+  PetscCall(FathomModelSetUp(laplace->model));
+  PetscCall(FathomModelGetPrior(laplace->model, &prior));
+  PetscCall(FathomPriorGetMean(prior, &priorMean));
+  PetscCall(CheckLayout(laplace, "The point", m, priorMean));
+  PetscCall(CheckGroupsShareSpace(laplace, prior));
+  PetscCall(VecDuplicate(priorMean, &mean));
+  PetscCall(VecCopy(m, mean));
+  PetscCall(FathomEnsembleShareVec(laplace->ensemble, 0, mean));
+  PetscCall(FathomLaplaceReset_Private(laplace));
+  laplace->mean       = mean;
+  laplace->priorState = ((PetscObject)prior)->state;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Moves the Hessian to the mean. Equal misfits there show that the groups have the same PDEs and data. */
+static PetscErrorCode Linearize(FathomLaplace laplace)
+{
+  PetscReal misfit, regularization, first, failures;
+
+  PetscFunctionBegin;
+  PetscCall(FathomModelSetHessianPoint(laplace->model, laplace->mean));
+  PetscCall(FathomModelComputeCost(laplace->model, laplace->mean, &misfit, &regularization));
+  failures = PetscIsInfOrNanReal(misfit + regularization) ? 1 : 0;
+  PetscCall(FathomEnsembleSumReals(laplace->ensemble, 1, &failures));
+  if (failures > 0) {
+    laplace->reason = FATHOM_LAPLACE_DIVERGED_HESSIAN;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  first = misfit;
+  PetscCall(FathomEnsembleShareReals(laplace->ensemble, 0, 1, &first));
+  PetscCall(FathomCheckAllRanks(FathomLaplaceWorld(laplace), PETSC_ERR_ARG_INCOMP,
+                                PetscIsCloseAtTol(misfit, first, 1e-4, 1e-4)
+                                  ? NULL
+                                  : "The groups of the ensemble find different misfits at the same point: they must "
+                                    "have the same PDEs, data and noise"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A block holds no more directions of an eigenspace than it has columns, so a full count of copies may be short. */
+static PetscErrorCode JudgeMultiplicity(FathomLaplace laplace, const FathomSpectrum *spectrum)
+{
+  const PetscInt   b      = laplace->blockSize;
+  const PetscReal *values = laplace->values;
+
+  PetscFunctionBegin;
+  if (b == 1 || spectrum->subspace == spectrum->dimension) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt k = 0; k < laplace->n - b; k++) {
+    if (values[k] < 0.1 || values[k + b - 1] < 0.999 * values[k] || values[laplace->n - 1] > 0.9 * values[k]) continue;
+    laplace->reason = FATHOM_LAPLACE_CONVERGED_INACCURATE;
+    PetscCall(Warn(laplace, "the eigenvalue %g fills a block, and may have more copies; raise -laplace_block_size\n",
+                   (double)values[k]));
+    break;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Warns of each flaw; the gravest becomes the reason. */
+static PetscErrorCode Judge(FathomLaplace laplace, const FathomSpectrum *spectrum)
+{
+  const PetscReal cutoff = laplace->threshold > 0 ? PetscMin(laplace->threshold, 1) : 1;
+  PetscReal       next = spectrum->next, worst = 0;
+
+  PetscFunctionBegin;
+  laplace->reason = FATHOM_LAPLACE_CONVERGED;
+  if (laplace->rank > spectrum->dimension)
+    PetscCall(Warn(laplace, "rank %" PetscInt_FMT " is lowered to the dimension, %" PetscInt_FMT "\n", laplace->rank,
+                   spectrum->dimension));
+  if (laplace->n == spectrum->subspace && laplace->n < spectrum->dimension) next = laplace->values[laplace->n - 1];
+  if (next > cutoff) {
+    laplace->reason = FATHOM_LAPLACE_CONVERGED_TRUNCATED;
+    PetscCall(Warn(laplace,
+                   "the spectrum is cut off at %.3g, above %g, so the variances are too large; raise -laplace_rank or "
+                   "lower -laplace_threshold\n",
+                   (double)next, (double)cutoff));
+  }
+  for (PetscInt k = 0; k < laplace->n; k++) worst = PetscMax(worst, laplace->residuals[k] / (1 + laplace->values[k]));
+  if (worst > 0.25) {
+    laplace->reason = FATHOM_LAPLACE_CONVERGED_INACCURATE;
+    PetscCall(Warn(laplace, "a residual is %.2g of 1 + its eigenvalue; raise -laplace_passes\n", (double)worst));
+  }
+  PetscCall(JudgeMultiplicity(laplace, spectrum));
+  if (spectrum->smallest <= -1) {
+    laplace->reason = FATHOM_LAPLACE_CONVERGED_INDEFINITE;
+    PetscCall(
+      Warn(laplace,
+           "the eigenvalue %.3g is not above -1, so the point is no minimum and such directions keep the prior's "
+           "variance; converge the optimizer or use -laplace_gauss_newton\n",
+           (double)spectrum->smallest));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceSolve - Finds the eigenpairs that make up the approximation at a point
+
+  Collective on all groups
+
+  Input Parameters:
++ laplace - the approximation
+- m       - the point that the optimizer returned, which is copied; an ensemble uses that of group 0
+
+  Options Database Key:
+. -laplace_view - view the approximation afterwards
+
+  Level: beginner
+
+  Notes:
+  The model's Hessians move to `m`, with its present data, wherever the optimizer left them.
+
+  A failed solve is no error: see `FathomLaplaceGetReason()`. Every reason but `FATHOM_LAPLACE_CONVERGED` comes with a
+  warning on standard error.
+
+.seealso: `FathomLaplace`, `FathomLaplaceSetRank()`, `FathomLaplaceSetSubspace()`, `FathomLaplaceGetEigenpairs()`
+@*/
+PetscErrorCode FathomLaplaceSolve(FathomLaplace laplace, Vec m)
+{
+  FathomSpectrum spectrum = {0};
+  PetscLogEvent  event;
+  PetscInt       group;
+  Mat            H;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscCheck(laplace->rank != PETSC_DETERMINE || laplace->threshold > 0, laplace->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Give -laplace_rank or -laplace_threshold, or call FathomLaplaceSetRank()");
+  PetscCall(PetscLogEventRegister("LaplaceSolve", FATHOM_LAPLACE_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, laplace, 0, 0, 0));
+  PetscCall(Begin(laplace, m));
+  PetscCall(FathomModelGetHessians(laplace->model, NULL, &H));
+  PetscCall(FathomMatSetGaussNewton(H, laplace->gaussNewton));
+  PetscCall(FathomMatSetTolerance(H, 0));
+  PetscCall(Linearize(laplace));
+  if (!laplace->reason) PetscCall(FathomLaplaceEigensolve_Private(laplace, H, &spectrum));
+  PetscCall(FathomMatSetGaussNewton(H, PETSC_FALSE));
+  if (!laplace->reason) PetscCall(Judge(laplace, &spectrum));
+  else
+    PetscCall(Warn(laplace, "there are no eigenpairs, because a solve with the %s failed\n",
+                   laplace->reason == FATHOM_LAPLACE_DIVERGED_PRIOR ? "prior" : "PDE"));
+  PetscCall(PetscLogEventEnd(event, laplace, 0, 0, 0));
+  PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, NULL));
+  if (!group) PetscCall(PetscObjectViewFromOptions((PetscObject)laplace, NULL, "-laplace_view"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceGetReason - Gets how the last `FathomLaplaceSolve()` ended
+
+  Not Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. reason - the reason, which `FathomLaplaceReasons[]` names; positive if there are eigenpairs
+
+  Level: beginner
+
+.seealso: `FathomLaplace`, `FathomLaplaceReason`
+@*/
+PetscErrorCode FathomLaplaceGetReason(FathomLaplace laplace, FathomLaplaceReason *reason)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscAssertPointer(reason, 2);
+  *reason = laplace->reason;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceGetHessianApplications - Gets how often the last `FathomLaplaceSolve()` applied the Hessian
+
+  Not Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. n - the count, over all groups
+
+  Level: intermediate
+
+.seealso: `FathomLaplace`, `FathomLaplaceSetSubspace()`
+@*/
+PetscErrorCode FathomLaplaceGetHessianApplications(FathomLaplace laplace, PetscInt *n)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscAssertPointer(n, 2);
+  *n = laplace->nApplications;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceGetMean - Gets the point at which the approximation was made
+
+  Not Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. m - the point, which the approximation owns; `NULL` before a solve
+
+  Level: intermediate
+
+.seealso: `FathomLaplace`, `FathomLaplaceSolve()`
+@*/
+PetscErrorCode FathomLaplaceGetMean(FathomLaplace laplace, Vec *m)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscAssertPointer(m, 2);
+  *m = laplace->mean;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomLaplaceGetEigenpairs - Gets the eigenpairs, which the approximation owns
+
+  Not Collective
+
+  Input Parameter:
+. laplace - the approximation, with a positive reason
+
+  Output Parameters:
++ n       - their number, or pass `NULL`
+. values  - the eigenvalues, from the largest, or pass `NULL`
+- vectors - the eigenvectors, orthonormal in the inner product of the prior's precision, or pass `NULL`
+
+  Level: beginner
+
+.seealso: `FathomLaplace`, `FathomLaplaceGetResiduals()`, `FathomLaplaceSetEigenpairs()`
+@*/
+PetscErrorCode FathomLaplaceGetEigenpairs(FathomLaplace laplace, PetscInt *n, const PetscReal *values[],
+                                          const Vec *vectors[])
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  if (n) *n = laplace->n;
+  if (values) *values = laplace->values;
+  if (vectors) *vectors = laplace->U;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomLaplaceGetResiduals - Gets the norm of H u - lambda R u for each eigenpair, in the inner product of inv(R)
+
+  Not Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. residuals - the norms, or `NULL` if `FathomLaplaceSolve()` has not found the pairs
+
+  Level: intermediate
+
+  Note:
+  A true eigenvalue lies within its residual of each computed one, and the error is usually nearer to the square of the
+  residual over the eigenvalue. The errors of the solves inside H are not included.
+
+.seealso: `FathomLaplace`, `FathomLaplaceGetEigenpairs()`, `FathomModelSetIncrementalTolerance()`
+@*/
+PetscErrorCode FathomLaplaceGetResiduals(FathomLaplace laplace, const PetscReal *residuals[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscAssertPointer(residuals, 2);
+  *residuals = laplace->reason > 0 && laplace->reason != FATHOM_LAPLACE_CONVERGED_GIVEN ? laplace->residuals : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Probes U^T R U = I with one random combination of the columns. */
+static PetscErrorCode CheckOrthonormal(FathomLaplace laplace)
+{
+  const PetscInt n = laplace->n;
+  PetscReal     *given, *found;
+  const char    *fault = NULL;
+  Vec            x;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(n, &given, n, &found));
+  PetscCall(FathomRandomFill(0, FATHOM_STREAM_PROBE, 0, 0, n, given));
+  PetscCall(VecDuplicate(laplace->mean, &x));
+  PetscCall(VecMAXPBY(x, n, given, 0, laplace->U));
+  PetscCall(VecMDot(x, n, laplace->RU, found));
+  for (PetscInt k = 0; k < n; k++)
+    if (!(PetscAbsReal(found[k] - given[k]) <= 1e-4))
+      fault = "The eigenvectors are not orthonormal in the inner product of the prior's precision: they may belong to "
+              "another prior";
+  PetscCall(VecDestroy(&x));
+  PetscCall(PetscFree2(given, found));
+  PetscCall(FathomCheckAllRanks(FathomLaplaceWorld(laplace), PETSC_ERR_ARG_INCOMP, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceSetEigenpairs - Makes the approximation from eigenpairs that were found elsewhere, such as a checkpoint
+
+  Collective on all groups
+
+  Input Parameters:
++ laplace - the approximation
+. m       - the point
+. n       - the number of pairs
+. values  - the eigenvalues, from the largest, all above -1
+- vectors - the eigenvectors, which must be orthonormal in the inner product of the prior's precision
+
+  Level: intermediate
+
+  Note:
+  Everything is copied, and must not be the approximation's own. Every group passes all pairs.
+
+.seealso: `FathomLaplace`, `FathomLaplaceGetEigenpairs()`, `FathomLaplaceSolve()`
+@*/
+PetscErrorCode FathomLaplaceSetEigenpairs(FathomLaplace laplace, Vec m, PetscInt n, const PetscReal values[],
+                                          const Vec vectors[])
+{
+  FathomPrior prior;
+  Mat         R;
+  PetscInt    group, nGroups;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscCheck(n >= 0, laplace->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, "Cannot have %" PetscInt_FMT " eigenpairs", n);
+  PetscCheck(!n || (values != laplace->values && vectors != laplace->U), laplace->hdr.comm, PETSC_ERR_ARG_IDN,
+             "The eigenpairs are the approximation's own: pass copies");
+  for (PetscInt k = 0; k < n; k++)
+    PetscCheck(FathomIsPositive(1 + values[k]) && (!k || values[k] <= values[k - 1]), laplace->hdr.comm,
+               PETSC_ERR_ARG_OUTOFRANGE,
+               "Eigenvalue %" PetscInt_FMT " is %g: they must be finite, above -1, and sorted from the largest", k,
+               (double)values[k]);
+  PetscCall(Begin(laplace, m));
+  PetscCall(FathomLaplaceAllocate_Private(laplace, n));
+  PetscCall(PetscArraycpy(laplace->values, values, n));
+  for (PetscInt k = 0; k < n; k++) {
+    PetscCall(CheckLayout(laplace, "An eigenvector", vectors[k], laplace->mean));
+    PetscCall(VecCopy(vectors[k], laplace->U[k]));
+  }
+  PetscCall(FathomModelGetPrior(laplace->model, &prior));
+  PetscCall(FathomPriorGetPrecision(prior, &R));
+  PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
+  for (PetscInt k = group; k < n; k += nGroups) PetscCall(MatMult(R, laplace->U[k], laplace->RU[k]));
+  for (PetscInt k = 0; k < n; k++) PetscCall(FathomEnsembleShareVec(laplace->ensemble, k, laplace->RU[k]));
+  if (n) PetscCall(CheckOrthonormal(laplace));
+  laplace->reason = FATHOM_LAPLACE_CONVERGED_GIVEN;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,54 @@
+/* A basis that is orthonormal in the inner product of a matrix R, and grows by blocks. */
+#pragma once
+
+#include <petscmat.h>
+#include <fathom/ensemble.h>
+#include <fathom/random.h>
+#include "src/sys/sys.h"
+
+/*
+  Blocks are column-major host arrays of this rank's rows, so that projections are matrix products. Every group of the
+  ensemble holds all columns. The functions are collective on all groups.
+*/
+typedef struct {
+  Mat            R;
+  DM             dm; /* addresses the random numbers; may be NULL */
+  FathomEnsemble ensemble;
+  PetscInt64     seed;
+
+  PetscInt   rows, size, capacity;
+  PetscInt   draws; /* random vectors so far */
+  PetscReal *V, *RV;
+  Vec        x, y;
+} FathomSpan;
+
+static inline PetscReal *FathomSpanColumn(const FathomSpan *basis, PetscReal block[], PetscInt j)
+{
+  return block + (size_t)j * (size_t)basis->rows;
+}
+
+/* The first four members are the caller's to fill, and the others start as zero. */
+FATHOM_INTERN PetscErrorCode FathomSpanSetUp(FathomSpan *basis);
+FATHOM_INTERN PetscErrorCode FathomSpanReserve(FathomSpan *basis, PetscInt capacity);
+FATHOM_INTERN PetscErrorCode FathomSpanReset(FathomSpan *basis);
+FATHOM_INTERN PetscErrorCode FathomSpanCreateBlock(const FathomSpan *basis, PetscInt n, PetscReal *block[]);
+
+/* Fills n columns with the next Gaussian vectors. */
+FATHOM_INTERN PetscErrorCode FathomSpanDraw(FathomSpan *basis, PetscInt n, PetscReal X[]);
+/* Y = op(A, X) on n columns, which are divided among the groups. */
+FATHOM_INTERN PetscErrorCode FathomSpanApply(FathomSpan *basis, PetscErrorCode (*op)(Mat, Vec, Vec), Mat A, PetscInt n,
+                                             PetscReal X[], PetscReal Y[]);
+/* C = X^T Y, of m by n, with the same bits in all groups so that they branch alike. */
+FATHOM_INTERN PetscErrorCode FathomSpanDot(const FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n,
+                                           const PetscReal Y[], PetscReal C[]);
+/* Y = Y - X C, with C of m by n. */
+FATHOM_INTERN PetscErrorCode FathomSpanSubtract(const FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n,
+                                                const PetscReal C[], PetscReal Y[]);
+/* Sets n vectors to X C, where X is V or RV and C has a row for each column of the basis. */
+FATHOM_INTERN PetscErrorCode FathomSpanCombine(const FathomSpan *basis, const PetscReal X[], PetscInt n,
+                                               const PetscReal C[], Vec vectors[]);
+/*
+  Orthonormalizes the n columns of V that follow the basis, and takes them in. A dependent column gives way to a random
+  one. It fails if products with R are not finite, or R is not positive.
+*/
+FATHOM_INTERN PetscErrorCode FathomSpanExtend(FathomSpan *basis, PetscInt n, PetscBool *succeeded);

@@ -1,0 +1,221 @@
+/* FathomLaplace: samples, variances and the divergence from the prior. */
+#include "src/posterior/laplace.h"
+
+/* y = y - U diag(1 - (1 + lambda)^-power) W^T x. With power 1 this updates the covariance; with 1/2, its square root. */
+static PetscErrorCode Shrink(const FathomLowRank *update, PetscReal power, const Vec W[], Vec x, Vec y)
+{
+  PetscReal *weights;
+
+  PetscFunctionBegin;
+  if (!update->rank) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(update->rank, &weights));
+  PetscCall(VecMDot(x, update->rank, W, weights));
+  for (PetscInt k = 0; k < update->rank; k++) weights[k] *= expm1(-power * log1p(update->eigenvalues[k]));
+  PetscCall(VecMAXPY(y, update->rank, weights, (Vec *)update->U));
+  PetscCall(PetscFree(weights));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceSample - Draws samples of the approximate posterior
+
+  Collective on all groups
+
+  Input Parameters:
++ laplace - the approximation
+. seed    - the seed
+. first   - the index of the first sample, from 0
+- n       - the number of samples
+
+  Output Parameter:
+. samples - the caller's `n` vectors, like the mean
+
+  Level: beginner
+
+  Notes:
+  A sample depends on its seed and its index alone, whatever the ranks and groups. It is made from the prior's sample of
+  the same seed and index. An ensemble divides the samples among its groups, and each group gets all.
+
+  A sample whose solve fails has infinite entries.
+
+.seealso: `FathomLaplace`, `FathomPriorSample()`, `FathomLaplaceComputeVariance()`
+@*/
+PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, PetscInt first, PetscInt n, Vec samples[])
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+  PetscInt      group, nGroups;
+  PetscLogEvent event;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCheck(first >= 0 && n >= 0 && n <= PETSC_INT_MAX - first, laplace->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "Cannot draw %" PetscInt_FMT " samples from index %" PetscInt_FMT, n, first);
+  PetscCall(PetscLogEventRegister("LaplaceSample", FATHOM_LAPLACE_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, laplace, 0, 0, 0));
+  PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
+  for (PetscInt i = group; i < n; i += nGroups) {
+    PetscCall(FathomPriorSampleFluctuation(prior, seed, first + i, samples[i], NULL));
+    PetscCall(Shrink(&update, 0.5, update.RU, samples[i], samples[i]));
+    PetscCall(VecAXPY(samples[i], 1, laplace->mean));
+    if (n > 1) PetscCall(FathomLaplaceProgress_Private(laplace, "samples", i, PetscMin(i + nGroups, n), n));
+  }
+  for (PetscInt i = 0; i < n; i++) PetscCall(FathomEnsembleShareVec(laplace->ensemble, i, samples[i]));
+  PetscCall(PetscLogEventEnd(event, laplace, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceApplyCovariance - Multiplies a vector by the approximate posterior covariance
+
+  Collective
+
+  Input Parameters:
++ laplace - the approximation
+- x       - the vector
+
+  Output Parameter:
+. y - the product, another vector; not finite if a solve fails
+
+  Level: intermediate
+
+.seealso: `FathomLaplace`, `FathomPriorApplyCovariance()`, `FathomLaplaceProbe()`
+@*/
+PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y)
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCheck(x != y, laplace->hdr.comm, PETSC_ERR_ARG_IDN, "x and y must be different vectors");
+  PetscCall(FathomPriorApplyCovariance(prior, x, y));
+  PetscCall(Shrink(&update, 1, update.U, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomLaplaceComputeVariance - Estimates the pointwise variances and the traces of the prior and the posterior
+
+  Collective on all groups
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. estimate - the results with their errors; start from `= {0}` and set the vectors that are wanted
+
+  Level: beginner
+
+  Note:
+  The estimator and its options are the prior's. Check `estimate->reason`.
+
+.seealso: `FathomLaplace`, `FathomPriorComputeVariance()`, `FathomLaplaceProbe()`
+@*/
+PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, FathomEstimate *estimate)
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCall(FathomPriorComputeVariance(prior, &update, laplace->ensemble, estimate));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceProbe - Computes the mean and the variances of the parameter at a point of the mesh
+
+  Collective
+
+  Input Parameters:
++ laplace   - the approximation
+. x         - the coordinates, which rank 0 gives
+- component - the component of the parameter
+
+  Output Parameters:
++ mean              - the mean, or pass `NULL`
+. priorVariance     - the variance under the prior, or pass `NULL`
+- posteriorVariance - the variance under the approximate posterior, or pass `NULL`
+
+  Level: beginner
+
+  Note:
+  This takes one product with the covariance, and has no sampling error. The prior must have a `DM`.
+
+.seealso: `FathomLaplace`, `FathomLaplaceComputeVariance()`, `FathomLaplaceApplyCovariance()`
+@*/
+PetscErrorCode FathomLaplaceProbe(FathomLaplace laplace, const PetscReal x[], PetscInt component, PetscReal *mean,
+                                  PetscReal *priorVariance, PetscReal *posteriorVariance)
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+  DM            dm;
+  Mat           B;
+  Vec           one, functional;
+  PetscReal     value, before, after;
+  PetscMPIInt   rank;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCall(FathomPriorGetDM(prior, &dm));
+  PetscCheck(dm, laplace->hdr.comm, PETSC_ERR_SUP,
+             "A prior without a DM has no points: use FathomLaplaceApplyCovariance()");
+  PetscCallMPI(MPI_Comm_rank(laplace->hdr.comm, &rank));
+  PetscCall(FathomPointsCreateInterpolation(dm, rank ? 0 : 1, x, &component, NULL, &B, NULL));
+  PetscCall(MatCreateVecs(B, NULL, &one));
+  PetscCall(VecSet(one, 1));
+  PetscCall(VecDuplicate(laplace->mean, &functional));
+  PetscCall(MatMultTranspose(B, one, functional));
+  PetscCall(VecDot(functional, laplace->mean, &value));
+  PetscCall(FathomPriorComputeFunctionalVariance(prior, &update, functional, &before, &after));
+  PetscCall(VecDestroy(&functional));
+  PetscCall(VecDestroy(&one));
+  PetscCall(MatDestroy(&B));
+  if (mean) *mean = value;
+  if (priorVariance) *priorVariance = before;
+  if (posteriorVariance) *posteriorVariance = after;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceComputeKL - Computes the Kullback-Leibler divergence of the approximate posterior from the prior
+
+  Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. divergence - the divergence, in nats
+
+  Level: intermediate
+
+  Note:
+  It is half the sum of log(1 + lambda) - lambda / (1 + lambda), plus the prior's term of the cost at the mean.
+
+.seealso: `FathomLaplace`, `FathomLaplaceGetEigenpairs()`
+@*/
+PetscErrorCode FathomLaplaceComputeKL(FathomLaplace laplace, PetscReal *divergence)
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+  Mat           R;
+  Vec           priorMean, shift, product;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscAssertPointer(divergence, 2);
+  PetscCall(FathomPriorGetMean(prior, &priorMean));
+  PetscCall(FathomPriorGetPrecision(prior, &R));
+  PetscCall(MatCreateVecs(R, &shift, &product));
+  PetscCall(VecWAXPY(shift, -1, priorMean, laplace->mean));
+  PetscCall(MatMult(R, shift, product));
+  PetscCall(VecDot(shift, product, divergence));
+  PetscCall(VecDestroy(&shift));
+  PetscCall(VecDestroy(&product));
+  for (PetscInt k = 0; k < update.rank; k++)
+    *divergence += log1p(update.eigenvalues[k]) - update.eigenvalues[k] / (1 + update.eigenvalues[k]);
+  *divergence /= 2;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
