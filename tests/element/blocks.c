@@ -362,9 +362,8 @@ int main(int argc, char **argv)
 // TEST vector_symmetric : -turned 3 -pair -physics symmetric
 // TEST vector_affine : -turned 3 -pair -physics diffusion -values 1
 // TEST species ranks=2 : -dm_plex_dim 3 -turned 2 -warp 0.1 -pair -physics symmetric
-// TEST triangles ranks=2 : -dm_plex_transform_type refine_tosimplex -dm_refine_pre 1 -state_petscspace_degree 3 -pair
-// TEST tetrahedra ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 2,1,1 -dm_plex_transform_type refine_tosimplex
-//   -dm_refine_pre 1 -physics diffusion -values 1
+// TEST triangles ranks=2 : -turned 3 -simplex -warp 0.1 -state_petscspace_degree 3 -pair
+// TEST tetrahedra ranks=2 : -dm_plex_dim 3 -turned 2 -simplex -warp 0.1 -physics diffusion -values 1
 // TEST curved ranks=2 : -dm_plex_box_faces 3,3 -dm_coord_petscspace_degree 2 -warp 0.1
 // TEST periodic ranks=1,2 : -dm_plex_box_faces 4,3 -dm_plex_box_bd periodic,none -physics diffusion -values 1
 // TEST idle_rank ranks=3 : -dm_plex_box_faces 2,1

@@ -1,0 +1,118 @@
+static const char help[] =
+  "Times the element kernels on diffusion: products, linearization and assembly. It takes PETSc's mesh options,\n\
+-state_petscspace_degree, -quadrature_degree, -warp a to make the cells non-affine, and -assemble 0 to leave out CSR.\n";
+
+#include "../tests/mesh.h"
+
+FathomDensityFn OwnDiffusion;
+
+typedef struct {
+  FathomForm form;
+  Mat        A;
+  Vec        u, m, y;
+} Problem;
+
+typedef PetscErrorCode Task(const Problem *);
+
+static PetscErrorCode Product(const Problem *p)
+{
+  return MatMult(p->A, p->u, p->y);
+}
+
+static PetscErrorCode Residual(const Problem *p)
+{
+  return FathomFormComputeResidual(p->form, p->u, p->m, p->y);
+}
+
+static PetscErrorCode Jacobian(const Problem *p)
+{
+  return FathomFormComputeBlock(p->form, FATHOM_BLOCK_JACOBIAN, p->u, p->m, NULL, p->A);
+}
+
+static PetscErrorCode Diagonal(const Problem *p)
+{
+  return MatGetDiagonal(p->A, p->y);
+}
+
+/* Prints the shortest of as many runs as fit into half a second, and at least three. */
+static PetscErrorCode Time(const char name[], Task *task, const Problem *p)
+{
+  PetscLogDouble best = PETSC_MAX_REAL, total = 0, start, end;
+  PetscInt       n;
+
+  PetscFunctionBeginUser;
+  for (int run = 0; run < 3 || total < 0.5; run++) {
+    PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
+    PetscCall(PetscTime(&start));
+    PetscCall(task(p));
+    PetscCall(PetscTime(&end));
+    end -= start;
+    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &end, 1, MPI_DOUBLE, MPI_MAX, PETSC_COMM_WORLD));
+    best = PetscMin(best, end);
+    total += end;
+  }
+  PetscCall(VecGetSize(p->u, &n));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-36s %10.2f %14.1f\n", name, 1e3 * best, 1e-6 * (double)n / best));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateForm(DM state, DM parameter, FathomDensityFn *density, FathomForm *form)
+{
+  PetscFunctionBeginUser;
+  PetscCall(FathomFormCreate(PETSC_COMM_WORLD, form));
+  PetscCall(FathomFormSetDMs(*form, state, parameter));
+  PetscCall(FathomFormSetDensity(*form, density));
+  PetscCall(FathomFormSetFromOptions(*form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  PetscBool assemble = PETSC_TRUE;
+  Problem   p, own;
+  DM        mesh, state, parameter;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscInitialize(&argc, &argv, NULL, help));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-assemble", &assemble, NULL));
+  PetscCall(CreateTestMesh(&mesh));
+  PetscCall(FathomDMCreateLagrange(mesh, "state", 1, 2, &state));
+  PetscCall(FathomDMCreateLagrange(mesh, "parameter", 1, 1, &parameter));
+  PetscCall(CreateForm(state, parameter, FathomDensityDiffusion, &p.form));
+  PetscCall(DMCreateGlobalVector(state, &p.u));
+  PetscCall(DMCreateGlobalVector(parameter, &p.m));
+  PetscCall(VecDuplicate(p.u, &p.y));
+  PetscCall(VecSetRandom(p.u, NULL));
+  PetscCall(VecSetRandom(p.m, NULL));
+  PetscCall(FathomFormCreateMatrix(p.form, FATHOM_BLOCK_JACOBIAN, MATELEMENT, &p.A));
+  own = p;
+  PetscCall(CreateForm(state, parameter, OwnDiffusion, &own.form));
+
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-36s %10s %14s\n", "", "ms", "Mdofs a second"));
+  PetscCall(Time("residual", Residual, &p));
+  PetscCall(Time("residual, the program's own density", Residual, &own));
+  PetscCall(Time("Jacobian, the program's own density", Jacobian, &own));
+  PetscCall(Time("Jacobian, element", Jacobian, &p));
+  PetscCall(Time("diagonal, element", Diagonal, &p));
+  PetscCall(Time("product, element, double", Product, &p));
+  PetscCall(MatElementSetPrecision(p.A, FATHOM_PRECISION_SINGLE));
+  PetscCall(Time("product, element, single", Product, &p));
+  if (assemble) {
+    PetscCall(MatDestroy(&p.A));
+    PetscCall(FathomFormCreateMatrix(p.form, FATHOM_BLOCK_JACOBIAN, NULL, &p.A));
+    PetscCall(Time("Jacobian, assembled", Jacobian, &p));
+    PetscCall(Time("product, assembled", Product, &p));
+  }
+
+  PetscCall(MatDestroy(&p.A));
+  PetscCall(VecDestroy(&p.u));
+  PetscCall(VecDestroy(&p.m));
+  PetscCall(VecDestroy(&p.y));
+  PetscCall(FathomFormDestroy(&p.form));
+  PetscCall(FathomFormDestroy(&own.form));
+  PetscCall(DMDestroy(&state));
+  PetscCall(DMDestroy(&parameter));
+  PetscCall(DMDestroy(&mesh));
+  PetscCall(PetscFinalize());
+  return 0;
+}
