@@ -11,12 +11,15 @@
 
 /* The projected matrix is dense, and every rank holds it. */
 static const PetscInt maxSubspace = 10000;
+/* The size of products with H up to which the model's tolerance is used, and the size assumed for the first block. */
+static const PetscReal modestScale = 100, firstScale = 1e8;
 
 typedef struct {
   FathomLaplace laplace;
   Mat           H;
   FathomSpan    basis;
   PetscInt      dimension, blockSize;
+  PetscReal     scale;                        /* the largest entry that the last block added to the projection */
   PetscReal    *remainder;                    /* H times the last block, less its part in the span of R V */
   PetscReal    *next;                         /* inv(R) times that */
   PetscReal    *projected;                    /* the upper triangle of V^T H V, packed by columns */
@@ -77,6 +80,26 @@ static PetscErrorCode Extend(Eigensolver *solver, PetscInt n)
 }
 
 /*
+  The error of a product is relative to its size, but reaches eigenvalues near 1 as it is. The products of the first
+  blocks are as large as the first eigenvalue, so their inner solves are tightened.
+*/
+static PetscErrorCode MultiplyBlock(Eigensolver *solver, PetscInt n)
+{
+  const FathomModel model = solver->laplace->model;
+  FathomSpan       *basis = &solver->basis;
+  PetscReal         rtol;
+
+  PetscFunctionBegin;
+  PetscCall(FathomModelGetIncrementalTolerance(model, &rtol));
+  PetscCall(FathomModelSetIncrementalTolerance(model, rtol / PetscMax(solver->scale / modestScale, 1)));
+  PetscCall(FathomSpanApply(basis, MatMult, solver->H, n, FathomSpanColumn(basis, basis->V, basis->size - n),
+                            solver->remainder));
+  PetscCall(FathomModelSetIncrementalTolerance(model, rtol));
+  solver->laplace->nApplications += n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
   Applies H to the last n columns. An entry of the projection is taken from the later of its two columns, whose product
   is the smaller and so has the smaller error from the inner solves.
 */
@@ -87,13 +110,15 @@ static PetscErrorCode ApplyHessian(Eigensolver *solver, PetscInt n)
   PetscReal     *C;
 
   PetscFunctionBegin;
-  PetscCall(FathomSpanApply(basis, MatMult, solver->H, n, FathomSpanColumn(basis, basis->V, m - n), solver->remainder));
-  solver->laplace->nApplications += n;
+  PetscCall(MultiplyBlock(solver, n));
   PetscCall(PetscMalloc1(m * n, &C));
   PetscCall(FathomSpanDot(basis, m, basis->V, n, solver->remainder, C));
   PetscCall(FathomSpanSubtract(basis, m, basis->RV, n, C, solver->remainder));
-  for (PetscInt i = 0; i < m * n; i++)
+  solver->scale = 0;
+  for (PetscInt i = 0; i < m * n; i++) {
     if (PetscIsInfOrNanReal(C[i])) solver->laplace->reason = FATHOM_LAPLACE_DIVERGED_HESSIAN;
+    solver->scale = PetscMax(solver->scale, PetscAbsReal(C[i]));
+  }
   for (PetscInt j = m - n; j < m; j++)
     PetscCall(PetscArraycpy(solver->projected + Triangle(j), C + (size_t)(j - m + n) * (size_t)m, j + 1));
   PetscCall(PetscFree(C));
@@ -230,8 +255,9 @@ static PetscErrorCode Iterate(Eigensolver *solver, PetscInt *rank)
 
 PetscErrorCode FathomLaplaceEigensolve_Private(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum)
 {
-  Eigensolver solver = {.laplace = laplace, .H = H, .basis = {.ensemble = laplace->ensemble, .seed = laplace->seed}};
-  FathomSpan *basis  = &solver.basis;
+  Eigensolver solver = {
+    .laplace = laplace, .H = H, .scale = firstScale, .basis = {.ensemble = laplace->ensemble, .seed = laplace->seed}};
+  FathomSpan *basis = &solver.basis;
   FathomPrior prior;
   PetscInt    rank;
 

@@ -176,10 +176,11 @@ static PetscErrorCode Judge(FathomLaplace laplace, const FathomSpectrum *spectru
   if (laplace->n == spectrum->subspace && laplace->n < spectrum->dimension) next = laplace->values[laplace->n - 1];
   if (next > cutoff) {
     laplace->reason = FATHOM_LAPLACE_CONVERGED_TRUNCATED;
-    PetscCall(Warn(laplace,
-                   "the spectrum is cut off at %.3g, above %g, so the variances are too large; raise -laplace_rank or "
-                   "lower -laplace_threshold\n",
-                   (double)next, (double)cutoff));
+    PetscCall(
+      Warn(laplace,
+           "the spectrum is cut off at %.3g, above %.3g, so the variances are too large; raise -laplace_rank or "
+           "lower -laplace_threshold\n",
+           (double)next, (double)cutoff));
   }
   for (PetscInt k = 0; k < laplace->n; k++) worst = PetscMax(worst, laplace->residuals[k] / (1 + laplace->values[k]));
   if (worst > 0.25) {
@@ -187,7 +188,13 @@ static PetscErrorCode Judge(FathomLaplace laplace, const FathomSpectrum *spectru
     PetscCall(Warn(laplace, "a residual is %.2g of 1 + its eigenvalue; raise -laplace_passes\n", (double)worst));
   }
   PetscCall(JudgeMultiplicity(laplace, spectrum));
-  if (spectrum->smallest <= -1) {
+  if (laplace->gaussNewton && spectrum->smallest < -0.01) {
+    laplace->reason = FATHOM_LAPLACE_CONVERGED_INACCURATE;
+    PetscCall(Warn(laplace,
+                   "the eigenvalue %.3g of a Gauss-Newton Hessian shows the error of its solves; lower "
+                   "-model_incremental_rtol and the tolerance of the PDE's solver\n",
+                   (double)spectrum->smallest));
+  } else if (spectrum->smallest <= -1) {
     laplace->reason = FATHOM_LAPLACE_CONVERGED_INDEFINITE;
     PetscCall(
       Warn(laplace,

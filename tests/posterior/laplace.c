@@ -66,7 +66,7 @@ static PetscErrorCode DenseCreate(Problem *problem, PetscInt rank, Dense *dense)
   PetscCall(FathomModelGetHessians(problem->model, NULL, &H));
   PetscCall(FathomLaplaceGetGaussNewton(problem->laplace, &gaussNewton));
   PetscCall(FathomMatSetGaussNewton(H, gaussNewton));
-  PetscCall(FathomModelSetIncrementalTolerance(problem->model, 1e-9));
+  PetscCall(FathomModelSetIncrementalTolerance(problem->model, 0));
   PetscCall(FathomPriorGetPrecision(problem->prior, &R));
   PetscCall(FathomPriorGetMass(problem->prior, &M, NULL));
   PetscCall(Tabulate(H, n, &dense->vectors));
@@ -302,6 +302,8 @@ int main(int argc, char **argv)
 // TEST laplacian : -dm_plex_box_faces 8,8 -prior_type laplacian -prior_robin 0 -laplace_rank 15 -samples 400
 //   -reason CONVERGED_TRUNCATED
 // TEST lowrank ranks=1,2 : -dm_plex_box_faces 8,8 -points 3 -laplace_gauss_newton -laplace_rank 12 -applications 40
+// TEST precise : -dm_plex_box_faces 10,10 -tao_gatol 1e30 -obs_noise_std 3e-5 -laplace_gauss_newton -laplace_rank 25
+//   -rtol 1e-3
 // TEST uninformed : -dm_plex_box_faces 8,8 -obs_noise_std 1e140 -laplace_gauss_newton -laplace_rank 5
 // TEST none : -dm_plex_box_faces 8,8 -laplace_threshold 1e9 -reason CONVERGED_TRUNCATED -samples 100
 // TEST beyond : -dm_plex_box_faces 4,4 -laplace_rank 1000 -applications 25 -samples 400
