@@ -16,3 +16,4 @@
 #include <fathom/refine.h>
 #include <fathom/rocg.h>
 #include <fathom/rsncg.h>
+#include <fathom/study.h>

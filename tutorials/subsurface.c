@@ -3,7 +3,6 @@ The flow obeys div(exp(m) grad u) = 0; u equals the last coordinate on the botto
 
 #include <fathom.h>
 #include <petscdmplex.h>
-#include <sys/resource.h>
 
 static PetscErrorCode Head(PetscInt dim, PETSC_UNUSED PetscReal time, const PetscReal x[],
                            PETSC_UNUSED PetscInt nComponents, PetscScalar u[], PETSC_UNUSED void *ctx)
@@ -12,14 +11,20 @@ static PetscErrorCode Head(PetscInt dim, PETSC_UNUSED PetscReal time, const Pets
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode CreateMesh(DM *mesh)
+/* Unless the options describe a mesh, it is the unit square or cube with 16 cells a side. */
+static PetscErrorCode CreateMesh(MPI_Comm comm, DM *mesh)
 {
-  PetscBool given;
+  const char *const sizes[] = {"-dm_plex_box_faces", "-dm_plex_filename", "-dm_plex_shape", "-dm_refine",
+                               "-dm_refine_hierarchy"};
+  PetscBool         given   = PETSC_FALSE;
 
   PetscFunctionBeginUser;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(sizes) && !given; i++)
+    PetscCall(PetscOptionsHasName(NULL, NULL, sizes[i], &given));
+  if (!given) PetscCall(PetscOptionsInsertString(NULL, "-dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2"));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_plex_simplex", &given));
   if (!given) PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_simplex", "0"));
-  PetscCall(DMCreate(PETSC_COMM_WORLD, mesh));
+  PetscCall(DMCreate(comm, mesh));
   PetscCall(DMSetType(*mesh, DMPLEX));
   PetscCall(DMSetMatType(*mesh, MATELEMENT));
   if (PetscDefined(HAVE_KOKKOS_KERNELS)) PetscCall(DMSetVecType(*mesh, VECKOKKOS));
@@ -28,7 +33,7 @@ static PetscErrorCode CreateMesh(DM *mesh)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateForm(DM mesh, FathomForm *form)
+static PetscErrorCode CreateForm(MPI_Comm comm, DM mesh, FathomForm *form)
 {
   PetscInt  ids[64], nIds = PETSC_STATIC_ARRAY_LENGTH(ids), dim;
   PetscBool given;
@@ -36,7 +41,7 @@ static PetscErrorCode CreateForm(DM mesh, FathomForm *form)
 
   PetscFunctionBeginUser;
   PetscCall(DMGetDimension(mesh, &dim));
-  PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "Subsurface flow", NULL);
+  PetscOptionsBegin(comm, NULL, "Subsurface flow", NULL);
   PetscCall(PetscOptionsIntArray("-dirichlet_ids", "Values of the label \"Face Sets\" where the head is fixed", NULL,
                                  ids, &nIds, &given));
   PetscOptionsEnd();
@@ -48,7 +53,7 @@ static PetscErrorCode CreateForm(DM mesh, FathomForm *form)
   PetscCall(FathomDMCreateLagrange(mesh, "state", 1, 2, &state));
   PetscCall(FathomDMCreateLagrange(mesh, "parameter", 1, 1, &parameter));
   PetscCall(FathomDMAddDirichlet(state, "Face Sets", nIds, ids, 0, NULL, Head, NULL));
-  PetscCall(FathomFormCreate(PETSC_COMM_WORLD, form));
+  PetscCall(FathomFormCreate(comm, form));
   PetscCall(FathomFormSetDMs(*form, state, parameter));
   PetscCall(FathomFormSetDensity(*form, FathomDensityDiffusion));
   PetscCall(FathomFormSetFromOptions(*form));
@@ -57,7 +62,7 @@ static PetscErrorCode CreateForm(DM mesh, FathomForm *form)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateModel(DM mesh, FathomModel *model)
+static PetscErrorCode CreateModel(MPI_Comm comm, DM mesh, FathomModel *model)
 {
   FathomForm   form;
   FathomPDE    pde;
@@ -67,27 +72,27 @@ static PetscErrorCode CreateModel(DM mesh, FathomModel *model)
   PetscInt     degree;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateForm(mesh, &form));
-  PetscCall(FathomPDECreate(PETSC_COMM_WORLD, &pde));
+  PetscCall(CreateForm(comm, mesh, &form));
+  PetscCall(FathomPDECreate(comm, &pde));
   PetscCall(FathomPDESetForm(pde, form));
   PetscCall(FathomPDESetFromOptions(pde));
   PetscCall(FathomPDESetUp(pde));
 
   PetscCall(FathomFormGetDMs(form, NULL, &parameter));
   PetscCall(FathomFormGetQuadratureDegree(form, &degree));
-  PetscCall(FathomPriorCreate(PETSC_COMM_WORLD, &prior));
+  PetscCall(FathomPriorCreate(comm, &prior));
   PetscCall(FathomPriorSetDM(prior, parameter));
   PetscCall(FathomPriorSetCoefficients(prior, 0.1, 0.5));
   PetscCall(FathomPriorSetRobin(prior, PETSC_TRUE));
   PetscCall(FathomPriorSetQuadratureDegree(prior, degree));
   PetscCall(FathomPriorSetFromOptions(prior));
 
-  PetscCall(FathomMisfitCreate(PETSC_COMM_WORLD, &misfit));
+  PetscCall(FathomMisfitCreate(comm, &misfit));
   PetscCall(FathomMisfitSetPDE(misfit, pde));
   PetscCall(FathomMisfitSetNoise(misfit, 0.01));
   PetscCall(FathomMisfitSetFromOptions(misfit));
 
-  PetscCall(FathomModelCreate(PETSC_COMM_WORLD, model));
+  PetscCall(FathomModelCreate(comm, model));
   PetscCall(FathomModelSetPrior(*model, prior));
   PetscCall(FathomModelAddExperiment(*model, pde, misfit));
   PetscCall(FathomModelSetFromOptions(*model));
@@ -98,112 +103,35 @@ static PetscErrorCode CreateModel(DM mesh, FathomModel *model)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The square root of x^T A x. */
-static PetscErrorCode Norm(Mat A, Vec x, PetscReal *norm)
-{
-  Vec y;
-
-  PetscFunctionBeginUser;
-  PetscCall(VecDuplicate(x, &y));
-  PetscCall(MatMult(A, x, y));
-  PetscCall(VecDot(x, y, norm));
-  *norm = PetscSqrtReal(*norm);
-  PetscCall(VecDestroy(&y));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode WriteSummary(const char path[], FathomModel model, Tao tao, const PetscReal initial[],
-                                   PetscReal seconds)
-{
-  FathomPrior        prior;
-  FathomPDE          pde;
-  SNES               snes;
-  KSP                ksp;
-  PC                 pc;
-  Mat                A, M;
-  Vec                m;
-  MatType            matType;
-  PCType             pcType;
-  TaoConvergedReason reason;
-  PetscInt           steps, applications;
-  PetscReal          misfit, regularization, gradientNorm, norm, peak;
-  PetscViewer        viewer;
-  struct rusage      usage;
-
-  PetscFunctionBeginUser;
-  PetscCall(TaoGetSolution(tao, &m));
-  PetscCall(TaoGetSolutionStatus(tao, &steps, NULL, &gradientNorm, NULL, NULL, &reason));
-  PetscCall(FathomModelComputeCost(model, m, &misfit, &regularization));
-  PetscCall(FathomModelGetHessianApplications(model, &applications));
-  PetscCall(FathomModelGetPrior(model, &prior));
-  PetscCall(FathomPriorGetMass(prior, &M, NULL));
-  PetscCall(Norm(M, m, &norm));
-  PetscCall(FathomModelGetExperiment(model, 0, &pde, NULL));
-  PetscCall(FathomPDEGetSNES(pde, &snes));
-  PetscCall(SNESGetKSP(snes, &ksp));
-  PetscCall(KSPGetOperators(ksp, &A, NULL));
-  PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(MatGetType(A, &matType));
-  PetscCall(PCGetType(pc, &pcType));
-  PetscCheck(!getrusage(RUSAGE_SELF, &usage), PETSC_COMM_SELF, PETSC_ERR_SYS, "getrusage() failed");
-  peak = (PetscReal)usage.ru_maxrss / 1024;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &peak, 1, MPIU_REAL, MPIU_SUM, PETSC_COMM_WORLD));
-  {
-    const char *const keys[]   = {"initial_cost",  "initial_gradient_norm", "cost",        "misfit",  "regularization",
-                                  "gradient_norm", "map_l2_norm",           "map_seconds", "peak_mib"};
-    const PetscReal   values[] = {
-        initial[0], initial[1], misfit + regularization, misfit, regularization, gradientNorm, norm, seconds, peak};
-
-    PetscCall(PetscViewerASCIIOpen(PETSC_COMM_WORLD, path, &viewer));
-    PetscCall(PetscViewerASCIIPrintf(viewer, "{\n \"converged\": %s,\n", reason > 0 ? "true" : "false"));
-    for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(keys); i++)
-      PetscCall(PetscViewerASCIIPrintf(viewer, " \"%s\": %.16e,\n", keys[i], (double)values[i]));
-    PetscCall(PetscViewerASCIIPrintf(
-      viewer, " \"newton_iterations\": %" PetscInt_FMT ",\n \"hessian_applications\": %" PetscInt_FMT ",\n", steps,
-      applications));
-    PetscCall(
-      PetscViewerASCIIPrintf(viewer, " \"state_mat_type\": \"%s\",\n \"state_pc_type\": \"%s\"\n}\n", matType, pcType));
-    PetscCall(PetscViewerDestroy(&viewer));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 int main(int argc, char **argv)
 {
-  char           summary[PETSC_MAX_PATH_LEN] = "";
+  FathomEnsemble ensemble;
+  MPI_Comm       comm; /* of this rank's group; by default all ranks are in one */
   DM             mesh;
   FathomModel    model;
-  Tao            tao;
-  Vec            m, gradient;
-  Mat            inverseMass;
-  PetscReal      initial[2];
-  PetscLogDouble start, end;
+  FathomStudy    study;
+  PetscBool      converged;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(FathomRegisterAll());
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-summary_file", summary, sizeof(summary), NULL));
-  PetscCall(CreateMesh(&mesh));
-  PetscCall(CreateModel(mesh, &model));
+  PetscCall(FathomEnsembleCreate(PETSC_COMM_WORLD, &ensemble));
+  PetscCall(FathomEnsembleSetFromOptions(ensemble));
+  PetscCall(FathomEnsembleGetComm(ensemble, &comm));
+  PetscCall(CreateMesh(comm, &mesh));
+  PetscCall(CreateModel(comm, mesh, &model));
 
-  PetscCall(TaoCreate(PETSC_COMM_WORLD, &tao));
-  PetscCall(FathomModelSetUpTao(model, tao));
-  PetscCall(TaoSetFromOptions(tao));
-  PetscCall(TaoRSNCGMonitorSet(tao, NULL));
-  PetscCall(TaoGetSolution(tao, &m));
-  PetscCall(PetscTime(&start));
-  PetscCall(VecDuplicate(m, &gradient));
-  PetscCall(TaoComputeObjectiveAndGradient(tao, m, &initial[0], gradient));
-  PetscCall(TaoGetGradientNorm(tao, &inverseMass));
-  PetscCall(Norm(inverseMass, gradient, &initial[1]));
-  PetscCall(VecDestroy(&gradient));
-  PetscCall(TaoSolve(tao));
-  PetscCall(PetscTime(&end));
-  if (summary[0]) PetscCall(WriteSummary(summary, model, tao, initial, end - start));
+  PetscCall(FathomStudyCreate(comm, &study));
+  PetscCall(FathomStudySetModel(study, model));
+  PetscCall(FathomStudySetEnsemble(study, ensemble));
+  PetscCall(FathomStudySetPath(study, FATHOM_STUDY_OUTPUT, "subsurface_output"));
+  PetscCall(FathomStudySetFromOptions(study));
+  PetscCall(FathomStudySolve(study, &converged));
 
-  PetscCall(TaoDestroy(&tao));
+  PetscCall(FathomStudyDestroy(&study));
   PetscCall(FathomModelDestroy(&model));
   PetscCall(DMDestroy(&mesh));
+  PetscCall(FathomEnsembleDestroy(&ensemble));
   PetscCall(PetscFinalize());
-  return 0;
+  return converged ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -6,3 +6,4 @@
 
 FATHOM_EXTERN PetscErrorCode FathomFieldSave(DM, const char[], const char[], Vec);
 FATHOM_EXTERN PetscErrorCode FathomFieldLoad(DM, const char[], const char[], Vec);
+FATHOM_EXTERN PetscErrorCode FathomFieldWriteVTU(DM, const char[], PetscInt, const char *const[], const Vec[], Vec);

@@ -1,0 +1,209 @@
+/* The points of VTK's linear, quadratic and Lagrange cells, and their numbering on a mesh. */
+#include "src/io/lattice.h"
+#include <petsc/private/hashmap.h>
+
+PETSC_HASH_MAP(FathomPointMap, PetscInt64, PetscInt, PetscHashInt64, PetscHashEqual, -1)
+
+/* Steps along the axes are in entries 1 to 3. On a simplex, entry 0 makes them barycentric. */
+typedef struct {
+  PetscInt steps[4];
+} Node;
+
+/* Corners, edges, faces and then the inside, where each face and the inside is a smaller simplex. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static Node *ListSimplex(int nCorners, const int corners[], PetscInt degree, Node base, Node *next)
+{
+  static const int edges[6][2] = {{0, 1}, {1, 2}, {2, 0}, {0, 3}, {1, 3}, {2, 3}};
+  static const int faces[4][3] = {{0, 1, 3}, {2, 3, 1}, {0, 3, 2}, {0, 2, 1}};
+
+  if (degree == 0) *next++ = base;
+  if (degree <= 0) return next;
+  for (int c = 0; c < nCorners; c++, next++) {
+    *next = base;
+    next->steps[corners[c]] += degree;
+  }
+  for (int e = 0; e < nCorners * (nCorners - 1) / 2; e++) {
+    for (PetscInt i = 1; i < degree; i++, next++) {
+      *next = base;
+      next->steps[corners[edges[e][0]]] += degree - i;
+      next->steps[corners[edges[e][1]]] += i;
+    }
+  }
+  for (int f = 0; f < 4 && nCorners == 4; f++) {
+    Node inner = base;
+
+    for (int c = 0; c < 3; c++) inner.steps[faces[f][c]]++;
+    next = ListSimplex(3, faces[f], degree - 3, inner, next);
+  }
+  for (int c = 0; c < nCorners; c++) base.steps[corners[c]]++;
+  return ListSimplex(nCorners, corners, degree - nCorners, base, next);
+}
+
+/* Each part of the cell is named by its axes: at the start (0), at the end (1) or along the inside (*). */
+static void ListTensor(PetscInt dim, PetscInt degree, Node *next)
+{
+  static const char *const parts[] = {
+    "000 100 *00 ", "000 100 110 010 *00 1*0 *10 0*0 **0 ",
+    "000 100 110 010 001 101 111 011 *00 1*0 *10 0*0 *01 1*1 *11 0*1 00* 10* 11* 01* 0** 1** *0* *1* **0 **1 *** ",
+    /* In version 1.0 of the file format, Lagrange hexahedra have their last two edges the other way round. */
+    "000 100 110 010 001 101 111 011 *00 1*0 *10 0*0 *01 1*1 *11 0*1 00* 10* 01* 11* 0** 1** *0* *1* **0 **1 *** "};
+
+  for (const char *part = parts[dim - 1 + (dim == 3 && degree > 2)]; *part; part += 4) {
+    PetscInt first[3], n[3];
+
+    for (int d = 0; d < 3; d++) {
+      first[d] = part[d] == '*' ? 1 : (part[d] - '0') * degree;
+      n[d]     = part[d] == '*' ? degree - 1 : 1;
+    }
+    for (PetscInt i = 0; i < n[0] * n[1] * n[2]; i++)
+      *next++ = (Node){{0, first[0] + i % n[0], first[1] + i / n[0] % n[1], first[2] + i / n[0] / n[1]}};
+  }
+}
+
+/* How much a point takes of each corner, in integers that are the same in every cell around it. */
+static uint64_t Weight(const FathomElement *element, PetscInt degree, Node point, Node corner)
+{
+  uint64_t weight = 1;
+
+  for (PetscInt d = element->tensor; d <= element->dim; d++) {
+    if (corner.steps[d]) weight *= (uint64_t)point.steps[d];
+    else if (element->tensor) weight *= (uint64_t)(degree - point.steps[d]);
+  }
+  return weight;
+}
+
+static PetscInt FindNode(const FathomElement *element, const PetscReal xi[])
+{
+  for (PetscInt node = 0; node < element->nNodes; node++) {
+    PetscReal distance = 0;
+
+    for (PetscInt d = 0; d < element->dim; d++)
+      distance += PetscAbsReal(element->nodes[node * element->dim + d] - xi[d]);
+    if (distance < PETSC_SQRT_MACHINE_EPSILON) return node;
+  }
+  return -1;
+}
+
+/* The finalizer of SplitMix64. */
+static uint64_t Mix(uint64_t z)
+{
+  z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9U;
+  z = (z ^ z >> 27) * 0x94d049bb133111ebU;
+  return z ^ z >> 31;
+}
+
+/* Finds a point of this key and position, or adds one. The two ends of a periodic mesh differ in position alone. */
+static PetscErrorCode AddPoint(FathomLattice *lattice, PetscFathomPointMap map, uint64_t key, const PetscReal x[],
+                               PetscReal tolerance, PetscInt64 place)
+{
+  PetscInt point;
+
+  PetscFunctionBegin;
+  for (;; key++) {
+    PetscReal distance = 0;
+
+    PetscCall(PetscFathomPointMapGet(map, (PetscInt64)key, &point));
+    for (int d = 0; d < 3 && point >= 0; d++) distance += PetscAbsReal(lattice->x[3 * (size_t)point + d] - x[d]);
+    if (point < 0 || distance <= tolerance) break;
+  }
+  if (point < 0) {
+    point                   = lattice->nPoints++;
+    lattice->sources[point] = place;
+    PetscCall(PetscArraycpy(&lattice->x[3 * (size_t)point], x, 3));
+    PetscCall(PetscFathomPointMapSet(map, (PetscInt64)key, point));
+  }
+  lattice->connectivity[place] = point;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A point is known by the dofs at the corners of its cell and its weights of them, however the cell is turned. */
+static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *shapes, const Node nodes[],
+                                   FathomLattice *lattice)
+{
+  const FathomElement *element = &space->element;
+  const PetscInt       n = lattice->nPerCell, nCorners = DMPolytopeTypeGetNumVertices(element->shape);
+  PetscInt             cornerNodes[8];
+  PetscReal           *table;
+  uint64_t            *weights;
+  PetscFathomPointMap  map;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLatticeTabulate(lattice, &shapes->element, &table));
+  PetscCall(PetscMalloc1(n * nCorners, &weights));
+  for (PetscInt i = 0; i < n * nCorners; i++)
+    weights[i] = Weight(element, lattice->degree, nodes[i / nCorners], nodes[i % nCorners]);
+  for (PetscInt c = 0; c < nCorners; c++) cornerNodes[c] = FindNode(element, &lattice->xi[3 * c]);
+  PetscCall(PetscFathomPointMapCreate(&map));
+  for (PetscInt cell = 0; cell < space->nCells; cell++) {
+    const PetscReal *corner = &shapes->nodes[(size_t)cell * shapes->element.nNodes * element->dim];
+    PetscReal        size   = 0;
+    uint64_t         ids[8];
+
+    for (PetscInt d = 0; d < element->dim; d++) size += PetscAbsReal(corner[element->dim + d] - corner[d]);
+    /* An element without nodes at its corners is discontinuous, and shares no points. */
+    for (PetscInt c = 0; c < nCorners; c++)
+      ids[c] = Mix(cornerNodes[c] < 0 ? ~(8 * (uint64_t)cell + (uint64_t)c)
+                                      : (uint64_t)FathomSpaceDof(space, cell, 0, cornerNodes[c]) + 1);
+    for (PetscInt i = 0; i < n; i++) {
+      PetscReal x[3] = {0};
+      uint64_t  key  = 0;
+
+      for (PetscInt c = 0; c < nCorners; c++) key += weights[i * nCorners + c] * ids[c];
+      FathomCellShapesMap(shapes, cell, &table[i * shapes->element.nNodes], NULL, x, NULL);
+      PetscCall(AddPoint(lattice, map, key, x, 1e-6 * size, (PetscInt64)cell * n + i));
+    }
+  }
+  PetscCall(PetscFathomPointMapDestroy(&map));
+  PetscCall(PetscFree(weights));
+  PetscCall(PetscFree(table));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomLatticeSetUp(DM dm, FathomLattice *lattice)
+{
+  /* [dimension][tensor][linear, quadratic or higher] */
+  static const uint8_t types[3][2][3] = {{{0}, {3, 21, 68}}, {{5, 22, 69}, {9, 28, 70}}, {{10, 24, 71}, {12, 29, 72}}};
+  FathomSpace          space;
+  FathomCellShapes     shapes;
+  Node                *nodes;
+  PetscInt             dim, degree, n;
+  size_t               nPlaces;
+
+  PetscFunctionBegin;
+  PetscCall(FathomSpaceGet(dm, &space));
+  PetscCall(FathomCellShapesSetUp(dm, &shapes));
+  dim              = space->element.dim;
+  degree           = PetscMax(space->element.degree, shapes.element.degree);
+  n                = degree == space->element.degree ? space->element.nNodes : shapes.element.nNodes;
+  *lattice         = (FathomLattice){.degree = degree, .nPerCell = n, .nCells = space->nCells};
+  lattice->vtkType = types[dim - 1][space->element.tensor][PetscMin(degree, 3) - 1];
+  PetscCall(PetscMalloc1(n, &nodes));
+  if (space->element.tensor) ListTensor(dim, degree, nodes);
+  else (void)ListSimplex((int)dim + 1, (const int[]){0, 1, 2, 3}, degree, (Node){{0}}, nodes);
+  /* Of the room for the points, only the pages that they fill are touched. */
+  nPlaces = (size_t)space->nCells * n;
+  PetscCall(PetscMalloc4(3 * n, &lattice->xi, nPlaces, &lattice->connectivity, nPlaces, &lattice->sources, 3 * nPlaces,
+                         &lattice->x));
+  for (PetscInt i = 0; i < 3 * n; i++)
+    lattice->xi[i] = 2 * (PetscReal)nodes[i / 3].steps[1 + i % 3] / (PetscReal)degree - 1;
+  PetscCall(NumberPoints(space, &shapes, nodes, lattice));
+  PetscCall(PetscFree(nodes));
+  PetscCall(FathomCellShapesReset(&shapes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomLatticeReset(FathomLattice *lattice)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree4(lattice->xi, lattice->connectivity, lattice->sources, lattice->x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomLatticeTabulate(const FathomLattice *lattice, const FathomElement *element, PetscReal *table[])
+{
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(lattice->nPerCell * element->nNodes, table));
+  for (PetscInt i = 0; i < lattice->nPerCell; i++)
+    FathomElementTabulate(element, &lattice->xi[3 * i], &(*table)[i * element->nNodes], NULL);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,20 @@
+/* A rank's cells as VTK's: each has equispaced points, enough to hold both its shape and the field exactly. */
+#pragma once
+
+#include "src/fem/space.h"
+
+typedef struct {
+  PetscInt    degree, nPerCell, nCells, nPoints;
+  uint8_t     vtkType;
+  PetscReal  *xi;           /* [point of a cell][3], in VTK's order */
+  PetscInt64 *connectivity; /* [cell][point of a cell] */
+  PetscInt64 *sources;      /* [point]: its first place in the connectivity */
+  PetscReal  *x;            /* [point][3] */
+} FathomLattice;
+
+/* Collective. Cells of a rank share the points at which the field is continuous. */
+FATHOM_INTERN PetscErrorCode FathomLatticeSetUp(DM dm, FathomLattice *lattice);
+FATHOM_INTERN PetscErrorCode FathomLatticeReset(FathomLattice *lattice);
+/* The basis of an element at the points of a cell, [point][node], for PetscFree(). */
+FATHOM_INTERN PetscErrorCode FathomLatticeTabulate(const FathomLattice *lattice, const FathomElement *element,
+                                                   PetscReal *table[]);

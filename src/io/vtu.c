@@ -1,0 +1,214 @@
+/* Writes fields for ParaView. */
+#include "src/io/vtu.h"
+#include <fathom/field.h>
+
+typedef struct {
+  unsigned char held[3];
+  size_t        nHeld;
+} Base64;
+
+/* With no bytes, it pads and writes those that it holds. */
+static void Encode(FathomFile *file, Base64 *state, const unsigned char bytes[], size_t n)
+{
+  static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  char              text[4096];
+  size_t            length = 0, i = 0, nHeld = state->nHeld;
+  uint32_t          word = (uint32_t)state->held[0] << 16 | (uint32_t)state->held[1] << 8;
+
+  for (; i < n; i++) {
+    word |= (uint32_t)bytes[i] << (16 - 8 * nHeld);
+    if (++nHeld < 3) continue;
+    for (int k = 18; k >= 0; k -= 6) text[length++] = digits[word >> k & 63];
+    word = nHeld = 0;
+    if (length < sizeof(text)) continue;
+    FathomFileWrite(file, text, length);
+    length = 0;
+  }
+  for (size_t k = 0; !bytes && nHeld && k < 4; k++)
+    text[length++] = (char)(k <= nHeld ? digits[word >> (18 - 6 * k) & 63] : '=');
+  FathomFileWrite(file, text, length);
+  *state = (Base64){{(unsigned char)(word >> 16), (unsigned char)(word >> 8)}, nHeld};
+}
+
+static void TakeBytes(FathomFile *file, const void *bytes, size_t n, void *state)
+{
+  if (n) Encode(file, (Base64 *)state, (const unsigned char *)bytes, n);
+}
+
+static PetscErrorCode WriteArray(FathomFile *file, const char type[], const char name[], PetscInt nComponents,
+                                 const void *items, size_t bytes)
+{
+  Base64     state = {{0}, 0};
+  PetscInt64 total = (PetscInt64)bytes;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &total, 1, MPIU_INT64, MPI_SUM, file->comm));
+  FathomFilePrintf(file, "<DataArray type=\"%s\" Name=", type);
+  FathomFilePrintQuoted(file, FATHOM_QUOTE_XML, name);
+  if (nComponents > 1) FathomFilePrintf(file, " NumberOfComponents=\"%" PetscInt_FMT "\"", nComponents);
+  FathomFilePrintf(file, " format=\"binary\">\n");
+  TakeBytes(file, &total, sizeof(total), &state);
+  PetscCall(FathomFileFunnel(file, items, bytes, 1, TakeBytes, &state));
+  Encode(file, &state, NULL, 0);
+  FathomFilePrintf(file, "\n</DataArray>\n");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, FathomFile *file)
+{
+  const size_t     nCells = (size_t)lattice->nCells, nPlaces = nCells * lattice->nPerCell;
+  const PetscInt64 counts[2] = {lattice->nPoints, lattice->nCells};
+  PetscInt64       ends[2], totals[2], *offsets;
+  uint8_t         *types;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Scan(counts, ends, 2, MPIU_INT64, MPI_SUM, comm));
+  PetscCallMPI(MPIU_Allreduce(counts, totals, 2, MPIU_INT64, MPI_SUM, comm));
+  PetscCall(FathomFileOpen(comm, path, file));
+  FathomFilePrintf(file,
+                   "<?xml version=\"1.0\"?>\n<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"%s\" "
+                   "header_type=\"UInt64\">\n<UnstructuredGrid>\n<Piece NumberOfPoints=\"%" PetscInt64_FMT
+                   "\" NumberOfCells=\"%" PetscInt64_FMT "\">\n<Points>\n",
+                   PetscBinaryBigEndian() ? "BigEndian" : "LittleEndian", totals[0], totals[1]);
+  PetscCall(WriteArray(file, "Float64", "Points", 3, lattice->x, 3 * sizeof(PetscReal) * lattice->nPoints));
+  FathomFilePrintf(file, "</Points>\n<Cells>\n");
+  for (size_t i = 0; i < nPlaces; i++) lattice->connectivity[i] += ends[0] - counts[0];
+  PetscCall(WriteArray(file, "Int64", "connectivity", 1, lattice->connectivity, nPlaces * sizeof(PetscInt64)));
+  PetscCall(PetscMalloc2(nCells, &offsets, nCells, &types));
+  for (PetscInt c = 0; c < lattice->nCells; c++) {
+    offsets[c] = (ends[1] - counts[1] + c + 1) * lattice->nPerCell;
+    types[c]   = lattice->vtkType;
+  }
+  PetscCall(WriteArray(file, "Int64", "offsets", 1, offsets, nCells * sizeof(PetscInt64)));
+  PetscCall(WriteArray(file, "UInt8", "types", 1, types, nCells));
+  PetscCall(PetscFree2(offsets, types));
+  FathomFilePrintf(file, "</Cells>\n<PointData>\n");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomVTUWriteField(FathomFile *file, const char name[], PetscInt nPoints, PetscInt nComponents,
+                                   const PetscReal values[])
+{
+  return WriteArray(file, "Float64", name, nComponents, values, sizeof(PetscReal) * nPoints * nComponents);
+}
+
+PetscErrorCode FathomVTUClose(FathomFile *file)
+{
+  FathomFilePrintf(file, "</PointData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
+  return FathomFileClose(file);
+}
+
+/* All dofs of the owned cells, in the numbering of the space. */
+static PetscErrorCode CollectDofs(FathomSpace space, PetscSF ghosts, Vec v, Vec boundary, PetscReal dofs[])
+{
+  const PetscScalar *array;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArrayRead(v, &array));
+  PetscCall(PetscArraycpy(dofs, array, space->nOwned));
+  PetscCall(PetscSFBcastBegin(ghosts, MPIU_SCALAR, array, dofs + space->nOwned, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(ghosts, MPIU_SCALAR, array, dofs + space->nOwned, MPI_REPLACE));
+  PetscCall(VecRestoreArrayRead(v, &array));
+  if (!boundary) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecGetArrayRead(boundary, &array));
+  for (PetscInt i = 0; i < space->nConstrained; i++)
+    dofs[space->nOwned + space->nGhosts + i] = array[space->constrained[i]];
+  PetscCall(VecRestoreArrayRead(boundary, &array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Evaluate(FathomSpace space, const FathomLattice *lattice, const PetscReal table[], const PetscReal dofs[],
+                     PetscReal values[])
+{
+  const PetscInt nNodes = space->element.nNodes;
+
+  for (PetscInt point = 0; point < lattice->nPoints; point++) {
+    const PetscInt   cell  = (PetscInt)(lattice->sources[point] / lattice->nPerCell);
+    const PetscReal *basis = &table[lattice->sources[point] % lattice->nPerCell * nNodes];
+
+    for (PetscInt c = 0; c < space->element.nComponents; c++, values++) {
+      *values = 0;
+      for (PetscInt node = 0; node < nNodes; node++) {
+        if (basis[node] != 0) *values += basis[node] * dofs[FathomSpaceDof(space, cell, c, node)];
+      }
+    }
+  }
+}
+
+static PetscErrorCode CheckFields(DM dm, FathomSpace space, PetscInt n, const char *const names[], const Vec fields[],
+                                  Vec boundary)
+{
+  const char  *fault = NULL;
+  PetscSection section;
+  PetscInt     size, expected;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < n; i++) {
+    PetscCall(VecGetLocalSize(fields[i], &size));
+    if (size != space->nOwned) fault = "Each field must be a global vector of the DM";
+    if (!names[i] || !names[i][0]) fault = "Each field needs a name";
+  }
+  if (boundary) {
+    PetscCall(DMGetLocalSection(dm, &section));
+    PetscCall(PetscSectionGetStorageSize(section, &expected));
+    PetscCall(VecGetLocalSize(boundary, &size));
+    if (size != expected) fault = "The boundary values must be in a local vector of the DM";
+  }
+  PetscCall(FathomCheckAllRanks(space->comm, PETSC_ERR_ARG_WRONG, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFieldWriteVTU - Writes fields of one space to a file for ParaView
+
+  Collective
+
+  Input Parameters:
++ dm       - a `DMPLEX` with one Lagrange field
+. path     - the file, whose name should end in .vtu; one that exists is replaced once the new one is complete
+. n        - the number of fields
+. names    - their names
+. fields   - global vectors of `dm`
+- boundary - a local vector of `dm` that holds the values of the constrained dofs, or `NULL` if they are zero
+
+  Level: beginner
+
+  Note:
+  The cells have the degree of the field or of the coordinates, whichever is higher, so the file holds the very
+  polynomials of both.
+
+.seealso: `FathomFieldSave()`, `FathomFormGetBoundaryValues()`, `FathomStudySetPath()`
+@*/
+PetscErrorCode FathomFieldWriteVTU(DM dm, const char path[], PetscInt n, const char *const names[], const Vec fields[],
+                                   Vec boundary)
+{
+  FathomSpace   space;
+  FathomLattice lattice;
+  FathomFile    file;
+  PetscSF       ghosts;
+  PetscReal    *table, *dofs, *values;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
+  PetscAssertPointer(path, 2);
+  PetscCall(FathomSpaceGet(dm, &space));
+  PetscCall(CheckFields(dm, space, n, names, fields, boundary));
+  PetscCall(FathomLatticeSetUp(dm, &lattice));
+  PetscCall(FathomVTUOpen(space->comm, path, &lattice, &file));
+  PetscCall(FathomLatticeTabulate(&lattice, &space->element, &table));
+  PetscCall(PetscSFCreate(space->comm, &ghosts));
+  PetscCall(PetscSFSetGraphLayout(ghosts, space->layout, space->nGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
+  PetscCall(PetscCalloc2(space->nOwned + space->nGhosts + space->nConstrained + 1, &dofs,
+                         (size_t)lattice.nPoints * space->element.nComponents, &values));
+  for (PetscInt i = 0; i < n; i++) {
+    PetscCall(CollectDofs(space, ghosts, fields[i], boundary, dofs));
+    Evaluate(space, &lattice, table, dofs, values);
+    PetscCall(FathomVTUWriteField(&file, names[i], lattice.nPoints, space->element.nComponents, values));
+  }
+  PetscCall(PetscFree2(dofs, values));
+  PetscCall(PetscSFDestroy(&ghosts));
+  PetscCall(PetscFree(table));
+  PetscCall(FathomLatticeReset(&lattice));
+  PetscCall(FathomVTUClose(&file));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,296 @@
+/* FathomStudy: the sites of the observations, and synthetic data. */
+#include "src/study/study.h"
+#include "src/fem/locate.h"
+#include <sys/stat.h>
+
+/* The posterior's samples are made from the prior's of the same seed, from index 0. The truth must be none of them. */
+#define TRUTH_INDEX (INT_MAX - 1)
+
+#define CANDIDATES_A_ROUND 4096
+#define MOST_TRIES_A_POINT 100000
+
+static PetscErrorCode ReserveSites(FathomStudy study)
+{
+  FathomSites *sites;
+  PetscInt     n;
+
+  PetscFunctionBegin;
+  PetscCall(FathomModelGetNumExperiments(study->model, &n));
+  if (n <= study->nSites) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscCalloc1(n, &sites));
+  PetscCall(PetscArraycpy(sites, study->sites, study->nSites));
+  PetscCall(PetscFree(study->sites));
+  study->sites  = sites;
+  study->nSites = n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* `to` is the address of a pointer, which stays NULL if `from` is. */
+static PetscErrorCode Duplicate(const void *from, size_t bytes, void *to)
+{
+  PetscFunctionBegin;
+  if (!from) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc(bytes, to));
+  PetscCall(PetscMemcpy(*(void **)to, from, bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomStudySetObservations - Gives an experiment observations that the output shows, or points for synthetic ones
+
+  Collective
+
+  Input Parameters:
++ study        - the study, which has its model
+. e            - the number of the experiment, whose PDE has a form
+- observations - this rank's share of them, which is copied; if the `values` are `NULL`, the study makes them
+
+  Level: beginner
+
+.seealso: `FathomStudy`, `FathomMisfitSetObservations()`, `FathomStudySetTruth()`
+@*/
+PetscErrorCode FathomStudySetObservations(FathomStudy study, PetscInt e, const FathomObservations *observations)
+{
+  FathomObservations given = *observations;
+  const size_t       n     = (size_t)PetscMax(given.n, 0);
+  FathomMisfit       misfit;
+  FathomForm         form;
+  FathomSites       *sites;
+  DM                 dm;
+  PetscReal         *zeros;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscCheck(study->model && !study->tao, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Set the observations after FathomStudySetModel() and before FathomStudySetUp()");
+  PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
+  PetscCall(FathomModelGetStateSpace_Private(study->model, e, &form, &dm));
+  PetscCheck(dm, study->hdr.comm, PETSC_ERR_SUP, "Experiment %" PetscInt_FMT " has no mesh on which to place points",
+             e);
+  PetscCall(PetscCalloc1(n, &zeros));
+  if (!given.values) given.values = zeros;
+  PetscCall(FathomMisfitSetObservations(misfit, &given));
+  PetscCall(PetscFree(zeros));
+
+  PetscCall(ReserveSites(study));
+  sites = &study->sites[e];
+  PetscCall(FathomObservationsReset(&sites->rows));
+  PetscCall(DMGetCoordinateDim(dm, &sites->dim));
+  sites->synthetic = (PetscBool)(n && !observations->values);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &sites->synthetic, 1, MPI_C_BOOL, MPI_LOR, study->hdr.comm));
+  sites->rows = (FathomObservations){.n = given.n, .hasSigmas = given.hasSigmas};
+  PetscCall(Duplicate(given.x, n * sites->dim * sizeof(PetscReal), &sites->rows.x));
+  PetscCall(Duplicate(given.components, n * sizeof(PetscInt), &sites->rows.components));
+  PetscCall(Duplicate(given.hasSigmas ? given.sigmas : NULL, n * sizeof(PetscReal), &sites->rows.sigmas));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Between a vector, as the roots, and n sites on this rank. */
+static PetscErrorCode CopySites(Vec v, PetscInt n, ScatterMode mode, const PetscReal from[], PetscReal to[])
+{
+  PetscLayout rows, given;
+  PetscSF     sf;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLayout(v, &rows));
+  PetscCall(PetscLayoutCreateFromSizes(rows->comm, n, rows->N, 1, &given));
+  PetscCall(PetscSFCreateFromLayouts(rows, given, &sf));
+  PetscCall(FathomSFCopy(sf, mode, MPIU_REAL, 1, from, to));
+  PetscCall(PetscSFDestroy(&sf));
+  PetscCall(PetscLayoutDestroy(&given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomVecGetAtSites_Private(Vec v, PetscInt n, PetscReal *values[])
+{
+  const PetscScalar *array;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(n, values));
+  PetscCall(VecGetArrayRead(v, &array));
+  PetscCall(CopySites(v, n, SCATTER_FORWARD, array, *values));
+  PetscCall(VecRestoreArrayRead(v, &array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A misfit keeps no coordinates, so those of its file are read again. A pipe cannot be. */
+static PetscErrorCode ReadSites(FathomMisfit misfit, DM dm, Vec data, FathomSites *sites)
+{
+  const PetscObject object                   = (PetscObject)misfit;
+  char              path[PETSC_MAX_PATH_LEN] = "";
+  struct stat       status;
+  PetscInt          dim, n, size;
+  int               regular;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetString(object->options, object->prefix, "-file", path, sizeof(path), NULL));
+  regular = !stat(path, &status) && S_ISREG(status.st_mode);
+  PetscCallMPI(MPI_Bcast(&regular, 1, MPI_INT, 0, object->comm));
+  if (!regular) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetCoordinateDim(dm, &dim));
+  PetscCall(FathomObservationsLoad(object->comm, path, dim, &sites->rows));
+  PetscCall(PetscFree(sites->rows.values));
+  PetscCallMPI(MPIU_Allreduce(&sites->rows.n, &n, 1, MPIU_INT, MPI_SUM, object->comm));
+  PetscCall(VecGetSize(data, &size));
+  if (n == size) sites->dim = dim;
+  else PetscCall(FathomObservationsReset(&sites->rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetBounds(MPI_Comm comm, const FathomCellShapes *shapes, const PetscReal origins[],
+                                PetscReal bounds[][2])
+{
+  const PetscInt dim = shapes->element.dim, perCell = shapes->element.nNodes * dim;
+
+  PetscFunctionBegin;
+  for (PetscInt d = 0; d < dim; d++) {
+    PetscReal range[2] = {PETSC_MAX_REAL, -PETSC_MAX_REAL};
+
+    for (size_t i = (size_t)d; i < (size_t)shapes->nCells * perCell; i += dim) {
+      const PetscReal x = origins[i / perCell * dim + d] + shapes->nodes[i];
+
+      range[0] = PetscMin(range[0], x);
+      range[1] = PetscMax(range[1], x);
+    }
+    PetscCall(PetscGlobalMinMaxReal(comm, range, bounds[d]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Every rank draws the same candidates from the bounding box, and rank 0 keeps the first that lie in the mesh. */
+static PetscErrorCode DrawPoints(FathomStudy study, PetscInt e, DM dm, PetscInt dim, PetscReal x[])
+{
+  FathomCellSearch search;
+  PetscReal        bounds[3][2] = {{0}}, *candidates;
+  int             *inside;
+  PetscInt         n = 0;
+
+  PetscFunctionBegin;
+  PetscCall(FathomCellSearchSetUp(dm, &search));
+  PetscCall(GetBounds(study->hdr.comm, &search.shapes, search.origins, bounds));
+  PetscCall(PetscMalloc2(CANDIDATES_A_ROUND * dim, &candidates, CANDIDATES_A_ROUND, &inside));
+  for (PetscInt64 drawn = 0; n < study->nPoints; drawn += CANDIDATES_A_ROUND) {
+    PetscCheck(drawn < (PetscInt64)MOST_TRIES_A_POINT * (n + 10), study->hdr.comm, PETSC_ERR_SUP,
+               "The mesh fills too little of its bounding box to draw points from it; give the observations");
+    PetscCall(
+      FathomRandomFill(study->seed, FATHOM_STREAM_NOISE, 2 * e + 1, drawn * dim, CANDIDATES_A_ROUND * dim, candidates));
+    for (PetscInt i = 0; i < CANDIDATES_A_ROUND; i++) {
+      PetscReal point[3] = {0};
+
+      for (PetscInt d = 0; d < dim; d++) {
+        const PetscReal uniform = erfc(candidates[i * dim + d] / PETSC_SQRT2) / 2;
+
+        candidates[i * dim + d] = point[d] = bounds[d][0] + uniform * (bounds[d][1] - bounds[d][0]);
+      }
+      inside[i] = FathomCellSearchFind(&search, point).cell >= 0;
+    }
+    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, inside, CANDIDATES_A_ROUND, MPI_INT, MPI_MAX, study->hdr.comm));
+    for (PetscInt i = 0; i < CANDIDATES_A_ROUND && n < study->nPoints; i++) {
+      if (inside[i] && x) PetscCall(PetscArraycpy(&x[n * dim], &candidates[i * dim], dim));
+      n += inside[i];
+    }
+  }
+  PetscCall(PetscFree2(candidates, inside));
+  PetscCall(FathomCellSearchReset(&search));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, DM dm)
+{
+  FathomObservations rows = {0};
+  FathomSpace        space;
+  PetscMPIInt        rank;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(study->hdr.comm, &rank));
+  PetscCall(FathomSpaceGet(dm, &space));
+  rows.n = rank ? 0 : study->nPoints;
+  if (rows.n) PetscCall(PetscMalloc1(rows.n * space->element.dim, &rows.x));
+  if (space->element.nComponents > 1) PetscCall(PetscMalloc1(rows.n, &rows.components));
+  for (PetscInt i = 0; rows.components && i < rows.n; i++) rows.components[i] = i % space->element.nComponents;
+  PetscCall(DrawPoints(study, e, dm, space->element.dim, rows.x));
+  PetscCall(FathomStudySetObservations(study, e, &rows));
+  PetscCall(FathomObservationsReset(&rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddNoise(FathomStudy study, PetscInt e, FathomMisfit misfit, Vec data)
+{
+  const FathomObservations *rows = &study->sites[e].rows;
+  PetscScalar              *array;
+  PetscReal                 sigma;
+  Vec                       noise, sigmas;
+  DM                        dm;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMisfitGetNoise(misfit, &sigma));
+  PetscCheck(rows->hasSigmas || sigma > 0, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Synthetic data need a sigma: give -obs_noise_std, or the observations to FathomStudySetObservations()");
+  PetscCall(VecDuplicate(data, &noise));
+  PetscCall(VecDuplicate(data, &sigmas));
+  PetscCall(VecSet(sigmas, sigma));
+  PetscCall(VecGetArray(sigmas, &array));
+  if (rows->hasSigmas) PetscCall(CopySites(data, rows->n, SCATTER_REVERSE, rows->sigmas, array));
+  PetscCall(VecRestoreArray(sigmas, &array));
+  PetscCall(VecGetDM(data, &dm));
+  PetscCall(FathomRandomFillVec(study->seed, FATHOM_STREAM_NOISE, 2 * e, dm, noise));
+  PetscCall(VecPointwiseMult(noise, noise, sigmas));
+  PetscCall(VecAXPY(data, 1, noise));
+  PetscCall(VecDestroy(&sigmas));
+  PetscCall(VecDestroy(&noise));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
+{
+  FathomPDE    pde;
+  FathomMisfit misfit;
+  Vec          u, data;
+  PetscInt     n;
+  PetscBool    converged;
+
+  PetscFunctionBegin;
+  if (!study->truth) {
+    Vec mean;
+
+    PetscCall(FathomPriorGetMean(study->prior, &mean));
+    PetscCall(VecDuplicate(mean, &study->truth));
+    PetscCall(FathomPriorSample(study->prior, study->seed, TRUTH_INDEX, study->truth));
+  }
+  PetscCall(FathomModelGetExperiment(study->model, e, &pde, &misfit));
+  PetscCall(FathomPDECreateVecs(pde, &u, NULL));
+  PetscCall(VecZeroEntries(u));
+  PetscCall(FathomPDESolve(pde, study->truth, u, &converged));
+  PetscCheck(converged, study->hdr.comm, PETSC_ERR_NOT_CONVERGED,
+             "There are no synthetic data, because the forward solve at the true parameter failed; if that is a "
+             "sample, try a narrower prior or another -study_seed");
+  PetscCall(FathomMisfitGetData(misfit, &data));
+  PetscCall(FathomMisfitObserve(misfit, u, data));
+  PetscCall(VecDestroy(&u));
+  PetscCall(AddNoise(study, e, misfit, data));
+  PetscCall(VecGetSize(data, &n));
+  PetscCall(FathomStudySay_Private(
+    study, PETSC_FALSE, "Made %" PetscInt_FMT " synthetic observations, with the seed %" PetscInt_FMT, n, study->seed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomStudyMakeData_Private(FathomStudy study)
+{
+  PetscFunctionBegin;
+  PetscCall(ReserveSites(study));
+  for (PetscInt e = 0; e < study->nExperiments; e++) {
+    FathomMisfit misfit;
+    FathomForm   form;
+    DM           dm;
+    Vec          data;
+
+    PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
+    PetscCall(FathomModelGetStateSpace_Private(study->model, e, &form, &dm));
+    PetscCall(FathomMisfitGetData(misfit, &data));
+    if (dm && !data) PetscCall(MakeSites(study, e, dm));
+    else if (dm && !study->sites[e].dim && (study->replace || study->paths[FATHOM_STUDY_OUTPUT][0]))
+      PetscCall(ReadSites(misfit, dm, data, &study->sites[e]));
+    if (study->sites[e].synthetic || (data && study->replace)) PetscCall(MakeValues(study, e));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

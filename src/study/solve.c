@@ -1,0 +1,224 @@
+/* FathomStudy: the order of the stages, and those after the MAP point. */
+#include "src/study/study.h"
+#include "src/fem/space.h"
+
+/* This runs before the solve, so that a point outside the mesh costs none. */
+static PetscErrorCode LocateProbe(FathomStudy study)
+{
+  FathomSpace space;
+  PetscReal  *x;
+  PetscInt    n, *components;
+  PetscMPIInt rank;
+
+  PetscFunctionBegin;
+  if (!study->probeDim) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(study->dm, study->hdr.comm, PETSC_ERR_SUP, "-probe needs a prior with a DM");
+  PetscCall(FathomSpaceGet(study->dm, &space));
+  PetscCheck(study->probeDim == space->element.dim, study->hdr.comm, PETSC_ERR_USER_INPUT,
+             "-probe has %" PetscInt_FMT " coordinates, and the mesh %" PetscInt_FMT, study->probeDim,
+             space->element.dim);
+  PetscCallMPI(MPI_Comm_rank(study->hdr.comm, &rank));
+  n = space->element.nComponents;
+  PetscCall(PetscMalloc2(n * study->probeDim, &x, n, &components));
+  for (PetscInt i = 0; i < n * study->probeDim; i++) x[i] = study->probe[i % study->probeDim];
+  for (PetscInt c = 0; c < n; c++) components[c] = c;
+  PetscCall(FathomPointsCreateInterpolation(study->dm, rank ? 0 : n, x, components, NULL, &study->atProbe, NULL));
+  PetscCall(PetscFree2(x, components));
+  PetscCall(PetscCalloc1(3 * n, &study->results.atProbe));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode EvaluateProbe(FathomStudy study, Vec m)
+{
+  PetscReal         *values = study->results.atProbe;
+  const PetscScalar *array;
+  Vec                v;
+  PetscInt           n, start, end;
+
+  PetscFunctionBegin;
+  if (!study->atProbe) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCreateVecs(study->atProbe, NULL, &v));
+  PetscCall(MatMult(study->atProbe, m, v));
+  PetscCall(VecGetSize(v, &n));
+  PetscCall(VecGetOwnershipRange(v, &start, &end));
+  PetscCall(VecGetArrayRead(v, &array));
+  PetscCall(PetscArraycpy(values + start, array, end - start));
+  PetscCall(VecRestoreArrayRead(v, &array));
+  PetscCall(VecDestroy(&v));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, values, n, MPIU_REAL, MPIU_SUM, study->hdr.comm));
+  for (PetscInt c = 0; c < n; c++) {
+    if (study->results.laplaceReason > 0) {
+      PetscCall(FathomLaplaceProbe(study->laplace, study->probe, c, NULL, &values[n + c], &values[2 * n + c]));
+      PetscCall(FathomStudySay_Private(
+        study, PETSC_FALSE, "At the probe: %.6g, with the standard deviation %.4g (prior %.4g)", (double)values[c],
+        (double)PetscSqrtReal(values[2 * n + c]), (double)PetscSqrtReal(values[n + c])));
+    } else PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "At the probe: %.6g", (double)values[c]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const char *Explain(TaoConvergedReason reason)
+{
+  if (reason == TAO_DIVERGED_MAXITS) return "the steps of -tao_max_it are spent";
+  if (reason == TAO_DIVERGED_MAXFCN) return "the evaluations of -tao_max_funcs are spent";
+  if (reason == TAO_DIVERGED_NAN) return "a forward or adjoint solve failed, or the cost is not finite";
+  if (reason == TAO_DIVERGED_LS_FAILURE || reason == TAO_DIVERGED_TR_REDUCTION)
+    return "no step lowers the cost; tighten the solves or loosen -tao_gttol";
+  return "the optimizer gave up";
+}
+
+static PetscErrorCode DescribeMAP(FathomStudy study, Vec m)
+{
+  FathomResults    *results = &study->results;
+  const FathomStep *last    = &results->last;
+  const double      fall    = last->gradientNorm == 0 ? 0 : last->gradientNorm / results->initialGradientNorm;
+  Mat               M;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPriorGetMass(study->prior, &M, NULL));
+  PetscCall(FathomWeightedNorm_Private(M, m, &results->norm));
+  if (study->truth) {
+    Vec error;
+
+    PetscCall(VecDuplicate(m, &error));
+    PetscCall(VecWAXPY(error, -1, study->truth, m));
+    PetscCall(FathomWeightedNorm_Private(M, error, &results->truthError));
+    PetscCall(VecDestroy(&error));
+  }
+  for (PetscInt e = 0; e < study->nExperiments; e++) {
+    FathomMisfit misfit;
+    Vec          data;
+    PetscInt     n = 0;
+
+    PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
+    PetscCall(FathomMisfitGetData(misfit, &data));
+    if (data) PetscCall(VecGetSize(data, &n));
+    results->nObservations += n;
+  }
+  results->converged = (PetscBool)(results->reason > 0 && !PetscIsInfOrNanReal(last->cost));
+  if (results->converged)
+    PetscCall(FathomStudySay_Private(
+      study, PETSC_FALSE,
+      "Converged after %.0f Newton steps, %.0f Hessian applications and %.3g s: cost %.8g, relative gradient %.2g",
+      (double)last->step, (double)last->hessianApplications, (double)last->seconds, (double)last->cost, fall));
+  else
+    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
+                                     "NOT CONVERGED after %.0f Newton steps (%s): %s. The relative gradient is %.2g, "
+                                     "and the results are not those of the MAP point",
+                                     (double)last->step, TaoConvergedReasons[results->reason], Explain(results->reason),
+                                     fall));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode EstimateVariance(FathomStudy study, Vec m)
+{
+  FathomEstimate *estimate = &study->results.estimate;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(m, &estimate->prior.field));
+  PetscCall(VecDuplicate(m, &estimate->posterior.field));
+  PetscCall(FathomLaplaceComputeVariance(study->laplace, estimate));
+  PetscCall(VecSqrtAbs(estimate->prior.field));
+  PetscCall(VecSqrtAbs(estimate->posterior.field));
+  if (estimate->reason == FATHOM_ESTIMATOR_DIVERGED_SOLVE) {
+    study->results.converged = PETSC_FALSE;
+    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
+                                     "NOT CONVERGED: a solve with the prior failed, so there are no variances"));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (estimate->reason < 0)
+    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
+                                     "Warning: the variance estimator spent its solves before it met its tolerance"));
+  PetscCall(FathomStudySay_Private(
+    study, PETSC_FALSE,
+    "Trace of the covariance: prior %.4g, posterior %.4g. Pointwise variance to %.2g%% in %" PetscInt_FMT " solves",
+    (double)estimate->prior.trace, (double)estimate->posterior.trace, 100 * (double)estimate->posterior.relativeError,
+    estimate->solves));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Approximate(FathomStudy study, Vec m)
+{
+  FathomResults   *results = &study->results;
+  const PetscReal *values;
+  PetscInt         n;
+  PetscLogDouble   start, end;
+
+  PetscFunctionBegin;
+  PetscCall(PetscTime(&start));
+  PetscCall(FathomLaplaceSolve(study->laplace, m));
+  PetscCall(PetscTime(&end));
+  results->laplaceSeconds = end - start;
+  PetscCall(FathomLaplaceGetReason(study->laplace, &results->laplaceReason));
+  if (results->laplaceReason < 0) {
+    results->converged = PETSC_FALSE;
+    PetscCall(FathomStudySay_Private(study, PETSC_TRUE, "NOT CONVERGED: there is no Laplace approximation (%s)",
+                                     FathomLaplaceReasons[results->laplaceReason]));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomLaplaceGetEigenpairs(study->laplace, &n, &values, NULL));
+  PetscCall(FathomLaplaceComputeKL(study->laplace, &results->divergence));
+  if (n)
+    PetscCall(FathomStudySay_Private(
+      study, PETSC_FALSE, "%" PetscInt_FMT " eigenvalues from %.4g to %.4g in %.3g s; the data carry %.4g nats", n,
+      (double)values[0], (double)values[n - 1], end - start, (double)results->divergence));
+  PetscCall(EstimateVariance(study, m));
+  if (!study->paths[FATHOM_STUDY_OUTPUT][0] || !study->nSamples) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecDuplicateVecs(m, study->nSamples, &results->samples));
+  results->nSamples = study->nSamples;
+  PetscCall(FathomLaplaceSample(study->laplace, study->seed, 0, results->nSamples, results->samples));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudySolve - Runs every stage of a study, and writes its files
+
+  Collective on all groups
+
+  Input Parameter:
+. study - the study
+
+  Output Parameter:
+. converged - whether every stage succeeded, or pass `NULL`; a program should exit with a non-zero status if not
+
+  Level: beginner
+
+  Notes:
+  A stage that fails is no error. It is reported on standard error and in the summary, and the later stages and the files
+  are those of the point that the optimizer returned.
+
+  A second call starts from the result of the first, unless there is a checkpoint to resume.
+
+.seealso: `FathomStudy`, `FathomStudySetFromOptions()`, `FathomStudyGetTao()`, `FathomStudyGetLaplace()`
+@*/
+PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
+{
+  PetscReal     verdict;
+  PetscBool     wanted = PETSC_FALSE, leads = PETSC_FALSE;
+  PetscLogEvent event;
+  Vec           m;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  if (study->tao) PetscCall(FathomStudyCheckPaths_Private(study));
+  PetscCall(FathomStudySetUp(study));
+  PetscCall(FathomStudyResetResults_Private(study));
+  PetscCall(LocateProbe(study));
+  PetscCall(FathomStudyOptimize_Private(study));
+  PetscCall(TaoGetSolution(study->tao, &m));
+  PetscCall(DescribeMAP(study, m));
+  PetscCall(FathomStudyWantsLaplace_Private(study, &wanted));
+  if (wanted) PetscCall(Approximate(study, m));
+  PetscCall(EvaluateProbe(study, m));
+
+  PetscCall(FathomStudyLeads_Private(study, &leads));
+  PetscCall(PetscLogEventRegister("StudyOutput", FATHOM_STUDY_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, study, 0, 0, 0));
+  PetscCall(FathomStudyWriteFiles_Private(study));
+  PetscCall(PetscLogEventEnd(event, study, 0, 0, 0));
+  if (leads) PetscCall(PetscObjectViewFromOptions((PetscObject)study, NULL, "-study_view"));
+  verdict = study->results.converged;
+  PetscCall(FathomEnsembleShareReals(study->ensemble, 0, 1, &verdict));
+  if (converged) *converged = (PetscBool)(verdict != 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,291 @@
+/* FathomStudy: the object, and what its stages share. */
+#include "src/study/study.h"
+
+PetscClassId FATHOM_STUDY_CLASSID;
+
+/*@
+  FathomStudyCreate - Creates a `FathomStudy`
+
+  Collective
+
+  Input Parameter:
+. comm - the communicator of the model; with an ensemble, that of this rank's group
+
+  Output Parameter:
+. study - the study, which needs `FathomStudySetModel()`
+
+  Level: beginner
+
+.seealso: `FathomStudy`, `FathomStudySetFromOptions()`, `FathomStudySolve()`, `FathomStudyDestroy()`
+@*/
+PetscErrorCode FathomStudyCreate(MPI_Comm comm, FathomStudy *study)
+{
+  PetscFunctionBegin;
+  PetscAssertPointer(study, 2);
+  PetscCall(FathomClassRegister("Fathom Study", &FATHOM_STUDY_CLASSID));
+  PetscCall(PetscHeaderCreate(*study, FATHOM_STUDY_CLASSID, "FathomStudy", "Workflow of an inversion", "Fathom", comm,
+                              FathomStudyDestroy, FathomStudyView));
+  PetscCall(FathomLaplaceCreate(comm, &(*study)->laplace));
+  PetscCall(FathomStudySetSynthetic(*study, 100, PETSC_FALSE));
+  PetscCall(FathomStudySetSeed(*study, 1));
+  PetscCall(FathomStudySetCheckpointInterval(*study, 1));
+  PetscCall(FathomStudySetOutputCounts(*study, 6, 3));
+  PetscCall(FathomStudySetMonitor(*study, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudySetEnsemble - Divides the stages after the MAP point among groups of ranks
+
+  Collective on all groups
+
+  Input Parameters:
++ study    - the study
+- ensemble - the ensemble, in each of whose groups there is such a study
+
+  Level: intermediate
+
+  Note:
+  Every group finds the MAP point. The first alone prints and writes.
+
+.seealso: `FathomStudy`, `FathomEnsembleGetComm()`, `FathomLaplaceGetEnsemble()`
+@*/
+PetscErrorCode FathomStudySetEnsemble(FathomStudy study, FathomEnsemble ensemble)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscCheck(!study->tao, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "Set the ensemble before FathomStudySetUp()");
+  PetscCall(FathomLaplaceSetEnsemble(study->laplace, ensemble));
+  PetscCall(PetscObjectReference((PetscObject)ensemble));
+  PetscCall(FathomEnsembleDestroy(&study->ensemble));
+  study->ensemble = ensemble;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudySetOptionsPrefix - Sets the prefix of the options of a study, its `Tao` and its `FathomLaplace`
+
+  Logically Collective
+
+  Input Parameters:
++ study  - the study
+- prefix - the prefix
+
+  Level: intermediate
+
+.seealso: `FathomStudy`, `FathomStudySetFromOptions()`
+@*/
+PetscErrorCode FathomStudySetOptionsPrefix(FathomStudy study, const char prefix[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscCall(PetscObjectSetOptionsPrefix((PetscObject)study, prefix));
+  PetscCall(FathomLaplaceSetOptionsPrefix(study->laplace, prefix));
+  if (study->tao) PetscCall(TaoSetOptionsPrefix(study->tao, prefix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudySetUp - Checks a study's paths, makes the data that its model lacks, and creates its `Tao`
+
+  Collective on all groups
+
+  Input Parameter:
+. study - the study
+
+  Level: advanced
+
+.seealso: `FathomStudy`, `FathomStudySolve()`, `FathomStudySetSynthetic()`
+@*/
+PetscErrorCode FathomStudySetUp(FathomStudy study)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  if (study->tao) PetscFunctionReturn(PETSC_SUCCESS);
+  if (study->model) PetscCall(FathomModelGetPrior(study->model, &study->prior));
+  if (study->model) PetscCall(FathomModelGetNumExperiments(study->model, &study->nExperiments));
+  PetscCheck(study->prior && study->nExperiments, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Call FathomStudySetModel() first, with a model that has a prior and an experiment");
+  PetscCall(FathomPriorGetDM(study->prior, &study->dm));
+  PetscCall(FathomStudyCheckPaths_Private(study));
+  PetscCall(FathomStudyMakeData_Private(study));
+  PetscCall(FathomStudySetUpTao_Private(study));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudyGetTao - Gets the optimizer of a study, after setting the study up
+
+  Collective on all groups
+
+  Input Parameter:
+. study - the study
+
+  Output Parameter:
+. tao - the optimizer, whose solution is the first guess and then the MAP point
+
+  Level: intermediate
+
+.seealso: `FathomStudy`, `FathomStudySetUp()`, `FathomModelSetUpTao()`
+@*/
+PetscErrorCode FathomStudyGetTao(FathomStudy study, Tao *tao)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomStudySetUp(study));
+  *tao = study->tao;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudyGetLaplace - Gets the Laplace approximation of a study
+
+  Not Collective
+
+  Input Parameter:
+. study - the study
+
+  Output Parameter:
+. laplace - the approximation, which the study computes if it has a rank or a threshold
+
+  Level: intermediate
+
+.seealso: `FathomStudy`, `FathomLaplaceSetRank()`
+@*/
+PetscErrorCode FathomStudyGetLaplace(FathomStudy study, FathomLaplace *laplace)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  *laplace = study->laplace;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomStudyGetHistory - Gets the iterates of the last solve, with those before the checkpoint that it resumed
+
+  Not Collective
+
+  Input Parameter:
+. study - the study
+
+  Output Parameters:
++ n     - their number
+- steps - the iterates, valid until the next solve
+
+  Level: intermediate
+
+.seealso: `FathomStudy`, `FathomStep`
+@*/
+PetscErrorCode FathomStudyGetHistory(FathomStudy study, PetscInt *n, const FathomStep *steps[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  if (n) *n = study->nSteps;
+  if (steps) *steps = study->steps;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomStudyResetResults_Private(FathomStudy study)
+{
+  FathomResults *results = &study->results;
+
+  PetscFunctionBegin;
+  PetscCall(VecDestroy(&results->estimate.prior.field));
+  PetscCall(VecDestroy(&results->estimate.posterior.field));
+  PetscCall(VecDestroyVecs(results->nSamples, &results->samples));
+  PetscCall(PetscFree(results->atProbe));
+  PetscCall(PetscMemzero(results, sizeof(*results)));
+  PetscCall(MatDestroy(&study->atProbe));
+  PetscCall(PetscFree(study->steps));
+  study->nSteps = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudyDestroy - Destroys a study
+
+  Collective
+
+  Input Parameter:
+. study - the study
+
+  Level: beginner
+
+.seealso: `FathomStudy`, `FathomStudyCreate()`
+@*/
+PetscErrorCode FathomStudyDestroy(FathomStudy *study)
+{
+  PetscFunctionBegin;
+  if (FathomDereference(study)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomStudyResetResults_Private(*study));
+  for (PetscInt e = 0; e < (*study)->nSites; e++) PetscCall(FathomObservationsReset(&(*study)->sites[e].rows));
+  PetscCall(PetscFree((*study)->sites));
+  PetscCall(TaoDestroy(&(*study)->tao));
+  PetscCall(VecDestroy(&(*study)->truth));
+  PetscCall(FathomLaplaceDestroy(&(*study)->laplace));
+  PetscCall(FathomModelDestroy(&(*study)->model));
+  PetscCall(FathomEnsembleDestroy(&(*study)->ensemble));
+  PetscCall(PetscHeaderDestroy(study));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomStudyLeads_Private(FathomStudy study, PetscBool *leads)
+{
+  PetscInt group;
+
+  PetscFunctionBegin;
+  PetscCall(FathomEnsembleGetGroup(study->ensemble, &group, NULL));
+  *leads = (PetscBool)(group == 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomStudySay_Private(FathomStudy study, PetscBool warning, const char format[], ...)
+{
+  char      text[2 * PETSC_MAX_PATH_LEN];
+  va_list   arguments;
+  PetscBool leads = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(FathomStudyLeads_Private(study, &leads));
+  if (!leads || !(warning || study->monitor)) PetscFunctionReturn(PETSC_SUCCESS);
+  va_start(arguments, format);
+  (void)vsnprintf(text, sizeof(text), format, arguments);
+  va_end(arguments);
+  PetscCall(PetscFPrintf(study->hdr.comm, warning ? PETSC_STDERR : PETSC_STDOUT, "%s\n", text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomStudyWantsLaplace_Private(FathomStudy study, PetscBool *wanted)
+{
+  PetscInt  rank;
+  PetscReal threshold;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetRank(study->laplace, &rank, &threshold));
+  *wanted = (PetscBool)(rank != PETSC_DETERMINE || threshold > 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model, PetscInt e, FathomForm *form, DM *dm)
+{
+  FathomPDE pde;
+
+  PetscFunctionBegin;
+  *dm = NULL;
+  PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
+  PetscCall(FathomPDEGetForm(pde, form));
+  if (*form) PetscCall(FathomFormGetDMs(*form, dm, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomWeightedNorm_Private(Mat A, Vec x, PetscReal *norm)
+{
+  Vec y;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(x, &y));
+  PetscCall(MatMult(A, x, y));
+  PetscCall(VecDot(x, y, norm));
+  *norm = PetscSqrtReal(*norm);
+  PetscCall(VecDestroy(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

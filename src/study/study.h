@@ -1,0 +1,89 @@
+/* The data of a FathomStudy. */
+#pragma once
+
+#include <fathom/study.h>
+#include "src/io/file.h"
+#include "src/sys/object.h"
+
+FATHOM_INTERN PetscClassId FATHOM_STUDY_CLASSID;
+
+#define FATHOM_STUDY_NUM_PATHS (FATHOM_STUDY_RESUME + 1)
+#define FATHOM_STEP_COLUMNS    ((PetscInt)(sizeof(FathomStep) / sizeof(PetscReal)))
+
+/* What the study knows of an experiment's observations, beyond their values. */
+typedef struct {
+  PetscInt           dim; /* 0 if it knows nothing */
+  PetscBool          synthetic;
+  FathomObservations rows; /* this rank's share, without the values */
+} FathomSites;
+
+typedef struct {
+  PetscBool          converged; /* every stage did */
+  TaoConvergedReason reason;
+  PetscReal          initialCost, initialGradientNorm;
+  FathomStep         last;
+  PetscInt           nObservations;
+  PetscReal          norm, truthError, peakMiB;
+  PetscReal         *atProbe; /* [MAP value, prior variance, posterior variance][component] */
+
+  /* Of the Laplace approximation */
+  FathomLaplaceReason laplaceReason;
+  FathomEstimate      estimate; /* its fields end as standard deviations */
+  PetscReal           divergence, laplaceSeconds;
+  PetscInt            nSamples;
+  Vec                *samples;
+} FathomResults;
+
+struct _p_FathomStudy {
+  PETSCHEADER(int);
+  FathomModel    model;
+  FathomEnsemble ensemble;
+  FathomLaplace  laplace;
+  Vec            truth;
+  PetscInt       nSites;
+  FathomSites   *sites;                                             /* [experiment] */
+  char           paths[FATHOM_STUDY_NUM_PATHS][PETSC_MAX_PATH_LEN]; /* empty if unset */
+  PetscInt       nPoints, seed, interval, nEigenvectors, nSamples, probeDim;
+  PetscReal      probe[3];
+  PetscBool      replace, monitor, fromOptions;
+
+  /* From the set-up */
+  Tao         tao;
+  FathomPrior prior;
+  DM          dm; /* of the parameter, or NULL */
+  PetscInt    nExperiments;
+  Mat         atProbe;        /* a row for each component */
+  PetscBool   keepsReference; /* the user has chosen the Tao's reference gradient norm */
+
+  /* Of a solve */
+  PetscInt      nSteps;
+  FathomStep   *steps;
+  FathomStep    origin; /* what to add to this run's step number, Hessian applications and clock */
+  PetscInt      savedStep;
+  FathomResults results;
+};
+
+/* Whether this rank is in the group that prints and writes. */
+FATHOM_INTERN PetscErrorCode FathomStudyLeads_Private(FathomStudy study, PetscBool *leads);
+/* A line of progress, if the monitor is on; or a warning, on standard error. */
+FATHOM_INTERN PetscErrorCode FathomStudySay_Private(FathomStudy study, PetscBool warning, const char format[], ...)
+  PETSC_ATTRIBUTE_FORMAT(3, 4);
+FATHOM_INTERN PetscErrorCode FathomStudyWantsLaplace_Private(FathomStudy study, PetscBool *wanted);
+FATHOM_INTERN PetscErrorCode FathomStudyResetResults_Private(FathomStudy study);
+/* The form of an experiment and the DM of its state; both are NULL for a PDE of callbacks. */
+FATHOM_INTERN PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model, PetscInt e, FathomForm *form, DM *dm);
+/* The square root of x^T A x. */
+FATHOM_INTERN PetscErrorCode FathomWeightedNorm_Private(Mat A, Vec x, PetscReal *norm);
+
+/* Collective. The entries of a vector like an experiment's data, for this rank's n sites; free them with PetscFree(). */
+FATHOM_INTERN PetscErrorCode FathomVecGetAtSites_Private(Vec v, PetscInt n, PetscReal *values[]);
+
+/* The stages, in their order */
+FATHOM_INTERN PetscErrorCode FathomStudyCheckPaths_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode FathomStudyMakeData_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode FathomStudySetUpTao_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode FathomStudyOptimize_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode FathomStudyWriteFiles_Private(FathomStudy study);
+/* Collective on the first group. The summary lists the files of the output directory. */
+FATHOM_INTERN PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[], PetscInt nFiles,
+                                                             const char *const files[]);

@@ -1,0 +1,138 @@
+/* FathomStudy: the summary, in JSON. */
+#include "src/study/study.h"
+
+/* JSON has no infinities and no NaN. */
+static void PrintNumber(FathomFile *file, PetscReal x)
+{
+  if (PetscIsInfOrNanReal(x)) FathomFilePrintf(file, "null");
+  else FathomFilePrintReal(file, x);
+}
+
+static void Number(FathomFile *file, const char key[], PetscReal x)
+{
+  FathomFilePrintf(file, ",\n \"%s\": ", key);
+  PrintNumber(file, x);
+}
+
+static void Numbers(FathomFile *file, const char key[], PetscInt n, const PetscReal x[])
+{
+  FathomFilePrintf(file, ",\n \"%s\": [", key);
+  for (PetscInt i = 0; i < n; i++) {
+    if (i) FathomFilePrintf(file, ", ");
+    PrintNumber(file, x[i]);
+  }
+  FathomFilePrintf(file, "]");
+}
+
+static void Text(FathomFile *file, const char key[], const char text[])
+{
+  FathomFilePrintf(file, ",\n \"%s\": ", key);
+  if (text && text[0]) FathomFilePrintQuoted(file, FATHOM_QUOTE_JSON, text);
+  else FathomFilePrintf(file, "null");
+}
+
+static PetscErrorCode WriteSolver(FathomStudy study, FathomFile *file)
+{
+  FathomPDE  pde;
+  FathomForm form;
+  DM         dm;
+  MatType    matType = NULL;
+  PCType     pcType  = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(FathomModelGetStateSpace_Private(study->model, 0, &form, &dm));
+  if (form) {
+    SNES snes;
+    KSP  ksp;
+    PC   pc;
+    Mat  A;
+
+    PetscCall(FathomModelGetExperiment(study->model, 0, &pde, NULL));
+    PetscCall(FathomPDEGetSNES(pde, &snes));
+    PetscCall(SNESGetJacobian(snes, &A, NULL, NULL, NULL));
+    PetscCall(SNESGetKSP(snes, &ksp));
+    PetscCall(KSPGetPC(ksp, &pc));
+    if (A) PetscCall(MatGetType(A, &matType));
+    PetscCall(PCGetType(pc, &pcType));
+  }
+  Text(file, "state_mat_type", matType);
+  Text(file, "state_pc_type", pcType);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode WriteLaplace(FathomStudy study, FathomFile *file)
+{
+  const FathomResults  *results  = &study->results;
+  const FathomEstimate *estimate = &results->estimate;
+  const PetscReal      *values;
+  PetscInt              n, applications;
+
+  PetscFunctionBegin;
+  if (results->laplaceReason) Text(file, "laplace_reason", FathomLaplaceReasons[results->laplaceReason]);
+  if (results->laplaceReason <= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomLaplaceGetHessianApplications(study->laplace, &applications));
+  PetscCall(FathomLaplaceGetEigenpairs(study->laplace, &n, &values, NULL));
+  Number(file, "laplace_hessian_applications", (PetscReal)applications);
+  Number(file, "laplace_seconds", results->laplaceSeconds);
+  Numbers(file, "eigenvalues", n, values);
+  Number(file, "kl_divergence", results->divergence);
+  Number(file, "prior_trace", estimate->prior.trace);
+  Number(file, "prior_trace_error", estimate->prior.traceError);
+  Number(file, "posterior_trace", estimate->posterior.trace);
+  Number(file, "posterior_trace_error", estimate->posterior.traceError);
+  Text(file, "variance_reason", FathomEstimatorReasons[estimate->reason]);
+  Number(file, "variance_relative_error", estimate->posterior.relativeError);
+  Number(file, "variance_solves", (PetscReal)estimate->solves);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode WriteProbe(FathomStudy study, FathomFile *file)
+{
+  static const char *const keys[] = {"map_at_probe", "prior_variance_at_probe", "posterior_variance_at_probe"};
+  PetscInt                 n;
+
+  PetscFunctionBegin;
+  if (!study->atProbe) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetSize(study->atProbe, &n, NULL));
+  Numbers(file, "probe", study->probeDim, study->probe);
+  for (PetscInt k = 0; k < (study->results.laplaceReason > 0 ? 3 : 1); k++) {
+    if (n == 1) Number(file, keys[k], study->results.atProbe[k]);
+    else Numbers(file, keys[k], n, &study->results.atProbe[k * n]);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[], PetscInt nFiles,
+                                               const char *const files[])
+{
+  const FathomResults *results = &study->results;
+  FathomFile           file;
+
+  PetscFunctionBegin;
+  PetscCall(FathomFileOpen(study->hdr.comm, path, &file));
+  FathomFilePrintf(&file, "{\n \"converged\": %s", results->converged ? "true" : "false");
+  Text(&file, "reason", TaoConvergedReasons[results->reason]);
+  Number(&file, "newton_iterations", results->last.step);
+  Number(&file, "hessian_applications", results->last.hessianApplications);
+  Number(&file, "initial_cost", results->initialCost);
+  Number(&file, "initial_gradient_norm", results->initialGradientNorm);
+  Number(&file, "cost", results->last.cost);
+  Number(&file, "misfit", results->last.misfit);
+  Number(&file, "regularization", results->last.regularization);
+  Number(&file, "gradient_norm", results->last.gradientNorm);
+  Number(&file, "map_l2_norm", results->norm);
+  if (study->truth) Number(&file, "map_l2_error", results->truthError);
+  Number(&file, "observations", (PetscReal)results->nObservations);
+  Number(&file, "map_seconds", results->last.seconds);
+  Number(&file, "peak_mib", results->peakMiB);
+  PetscCall(WriteSolver(study, &file));
+  PetscCall(WriteLaplace(study, &file));
+  PetscCall(WriteProbe(study, &file));
+  Text(&file, "checkpoint_file", study->savedStep >= 0 ? study->paths[FATHOM_STUDY_CHECKPOINT] : NULL);
+  Text(&file, "output_dir", study->paths[FATHOM_STUDY_OUTPUT]);
+  FathomFilePrintf(&file, ",\n \"files\": [");
+  for (PetscInt i = 0; i < nFiles; i++) FathomFilePrintf(&file, "%s\"%s\"", i ? ", " : "", files[i]);
+  FathomFilePrintf(&file, "]\n}\n");
+  PetscCall(FathomFileClose(&file));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
