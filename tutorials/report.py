@@ -1,0 +1,296 @@
+#!/usr/bin/env python3
+"""Draw the report picture of an inversion from the directory that a FathomStudy wrote. See docs/output.md."""
+
+from __future__ import annotations
+
+import argparse
+import base64
+import itertools
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+try:
+    import numpy as np
+    from matplotlib import rcParams
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, SubFigure
+    from matplotlib.ticker import MaxNLocator
+    from numpy.typing import NDArray
+except ImportError as error:
+    sys.exit(f"report.py needs NumPy and Matplotlib ({error}). Install them, or use `make report`.")
+
+Array = NDArray[Any]
+Table = dict[str, Array]
+
+# VTK's cell types: the dimension, and whether the cell is a simplex.
+SHAPES = {
+    code: shape
+    for shape, codes in {
+        (1, True): (3, 21, 68),
+        (2, True): (5, 22, 69),
+        (2, False): (9, 28, 70),
+        (3, True): (10, 24, 71),
+        (3, False): (12, 29, 72),
+    }.items()
+    for code in codes
+}
+CUBE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
+TITLES = {"truth": "Truth", "map": "MAP point", "sample_1": "A posterior sample", "posterior_std": "Standard deviation"}
+BLUE, ORANGE, GREY = "#2166ac", "#d6604d", "#666666"
+NEAR = 0.1  # a slice shows the observations within this share of the mesh's extent
+
+
+class ReportError(Exception):
+    """The input cannot be drawn."""
+
+
+@dataclass
+class Grid:
+    """Fields at points. Each cell is the union of linear simplices, `pieces`, among its points."""
+
+    dim: int
+    points: Array
+    cells: Array
+    pieces: Array
+    fields: Table
+
+
+def split_cell(dim: int, simplex: bool, degree: int) -> tuple[Array, Array]:
+    """Return the weights of a cell's corners at its lattice points, and Kuhn's simplices among those."""
+    # A simplex is the part of the cube whose coordinates descend.
+    steps = [s for s in itertools.product(range(degree + 1), repeat=dim) if not simplex or list(s) == sorted(s)[::-1]]
+    number = {s: i for i, s in enumerate(steps)}
+    pieces = []
+    for start, order in itertools.product(steps, itertools.permutations(range(dim))):
+        path = [tuple(s + (axis in order[:k]) for axis, s in enumerate(start)) for k in range(dim + 1)]
+        if all(s in number for s in path):
+            pieces.append([number[s] for s in path])
+    t = np.array(steps) / degree
+    if simplex:
+        return -np.diff(t, axis=1, prepend=1, append=0), np.array(pieces)
+    return np.where(CUBE[: 2**dim, :dim], t[:, None], 1 - t[:, None]).prod(axis=2), np.array(pieces)
+
+
+def find_pieces(dim: int, simplex: bool, points: Array, cells: Array) -> Array:
+    """Return the simplices of a cell in the file's order of points, which the straightest cell reveals."""
+    degree = 1
+    while len((split := split_cell(dim, simplex, degree))[0]) < cells.shape[1]:
+        degree += 1
+    weights, pieces = split
+    for cell in cells:
+        x = points[cell]
+        order = np.linalg.norm((weights @ x[: weights.shape[1]])[:, None] - x, axis=2).argmin(axis=1)
+        if len(set(order)) == len(order):
+            return order[pieces]
+    return find_pieces(dim, simplex, points, cells[:, : weights.shape[1]])
+
+
+def read_grid(path: Path) -> Grid:
+    root = ElementTree.parse(path).getroot()
+    order = ">" if root.get("byte_order") == "BigEndian" else "<"
+    arrays = {}
+    for node in root.iter("DataArray"):
+        kind = np.dtype(node.attrib["type"].lower()).newbyteorder(order)
+        values = np.frombuffer(base64.b64decode(node.text or ""), kind, offset=8)
+        arrays[node.attrib["Name"]] = values.reshape(-1, int(node.get("NumberOfComponents", 1)))
+    dim, simplex = SHAPES[int(arrays.pop("types")[0, 0])]
+    points = arrays.pop("Points")[:, :dim]
+    cells = arrays.pop("connectivity").reshape(len(arrays.pop("offsets")), -1)
+    return Grid(dim, points, cells, find_pieces(dim, simplex, points, cells), arrays)
+
+
+def read_table(path: Path) -> Table:
+    header, *lines = path.read_text().splitlines()
+    names = header.split(",")
+    rows = np.array([line.split(",") for line in lines], dtype=float).reshape(-1, len(names))
+    return dict(zip(names, rows.T, strict=True))
+
+
+def cut(grid: Grid, data: Array, axis: int, level: float) -> Array:
+    """Return the data of the points at the corners of the triangles in which a plane meets a 3D grid."""
+    height = grid.points[:, axis] - level
+    # A plane along the top of the mesh must still have points on both sides.
+    above = height > 0 if height.max() > 0 else height >= 0
+    crossed = grid.cells[above[grid.cells].any(axis=1) & ~above[grid.cells].all(axis=1)]
+    tetrahedra = crossed[:, grid.pieces].reshape(-1, 4)
+    tetrahedra = np.take_along_axis(tetrahedra, above[tetrahedra].argsort(axis=1), axis=1)
+    below = 4 - above[tetrahedra].sum(axis=1)
+    triangles = []
+    # With so many corners below the plane, a triangle's corners lie on the edges from these to those.
+    for count, lower, upper in ((1, "000", "123"), (3, "012", "333"), (2, "001", "233"), (2, "011", "232")):
+        a, b = (tetrahedra[below == count][:, [int(c) for c in corners]] for corners in (lower, upper))
+        share = (height[a] / (height[a] - height[b]))[..., None]
+        triangles.append(data[a] + share * (data[b] - data[a]))
+    if not sum(map(len, triangles)):
+        raise ReportError(f"the plane {'xyz'[axis]} = {level:g} misses the mesh; choose another with --slice")
+    return np.concatenate(triangles)
+
+
+def colour_levels(name: str, fields: Table) -> Array:
+    """All estimates of the parameter share one scale, and the standard deviation has its own."""
+    values = np.concatenate([v.ravel() for k, v in fields.items() if k.endswith("std") == name.endswith("std")])
+    values = values[np.isfinite(values)]
+    low, high = (values.min(), values.max()) if values.size else (0, 0)
+    margin = 0 if high - low > 1e-9 * abs(high) else max(0.1 * abs(high), 0.1 * (high == 0))
+    return np.linspace(low - margin, high + margin, 41)
+
+
+def draw_maps(figure: SubFigure, grid: Grid, fields: Table, sites: Array, planes: list[tuple[int, float]]) -> None:
+    data = np.column_stack([grid.points, *fields.values()])
+    views = [cut(grid, data, *plane) for plane in planes] or [data[grid.cells[:, grid.pieces].reshape(-1, 3)]]
+    shown = {name: np.concatenate([view[..., grid.dim + k] for view in views]) for k, name in enumerate(fields)}
+    panels = figure.subplots(len(views), len(fields), squeeze=False, sharey="row")
+    for row, view in enumerate(views):
+        normal, level = planes[row] if planes else (2, 0)
+        across, up = (axis for axis in range(3) if axis != normal)
+        near = sites[abs(sites[:, normal] - level) <= NEAR * np.ptp(grid.points[:, normal])] if planes else sites
+        x, y = view[..., across].ravel(), view[..., up].ravel()
+        for column, name in enumerate(fields):
+            panel, values = panels[row, column], view[..., grid.dim + column]
+            spread, levels = name.endswith("std"), colour_levels(name, shown)
+            triangles = np.arange(x.size).reshape(-1, 3)[np.isfinite(values).all(axis=1)]
+            if len(triangles):
+                z = np.clip(np.nan_to_num(values.ravel()), levels[0], levels[-1])
+                image = panel.tricontourf(x, y, triangles, z, levels=levels, cmap="viridis" if spread else "RdBu_r")
+                if column + 1 == len(fields) or list(fields)[column + 1].endswith("std"):
+                    bar = panel.inset_axes((1.04, 0, 0.045, 1))
+                    figure.colorbar(image, cax=bar, ticks=MaxNLocator(6)).outline.set_visible(False)
+            if name != "truth":
+                size = min(16, 3000 / max(len(near), 1))
+                panel.scatter(near[:, across], near[:, up], size, "white", edgecolors="black", linewidths=size / 25)
+            where = f" at {'xyz'[normal]} = {level:.4g}" if planes else ""
+            panel.set(title=TITLES[name] + where, xlabel="xyz"[across], xlim=(x.min(), x.max()))
+            panel.set(ylim=(y.min(), y.max()), aspect="equal" if 0.2 < np.ptp(x) / np.ptp(y) < 5 else "auto")
+            panel.spines[:].set_visible(False)
+        panels[row, 0].set_ylabel("xyz"[up])
+
+
+def draw_profile(panel: Axes, x: Array, fields: Table, label: str) -> None:
+    order = x.argsort()
+    for name, colour in (("truth", "black"), ("sample_1", ORANGE), ("map", BLUE)):
+        if name in fields:
+            panel.plot(x[order], fields[name][order], color=colour, label=TITLES[name])
+    if "posterior_std" in fields:
+        low, high = ((fields["map"] + k * fields["posterior_std"])[order] for k in (-2, 2))
+        panel.fill_between(x[order], low, high, color=BLUE, alpha=0.15, linewidth=0, label="± 2 standard deviations")
+    panel.set(title="Parameter", xlabel=label)
+    panel.legend()
+
+
+def draw_spectrum(panel: Axes, spectrum: Table) -> None:
+    for sign, colour, label in ((1, BLUE, None), (-1, ORANGE, "negative")):
+        chosen = sign * spectrum["eigenvalue"] > 0
+        if chosen.any():
+            panel.plot(spectrum["index"][chosen], abs(spectrum["eigenvalue"][chosen]), ".", color=colour, label=label)
+    panel.axhline(1, color=GREY, linewidth=1, linestyle="--", label="data and prior weigh the same")
+    panel.set(title="Spectrum of the Hessian against the prior", xlabel="index", ylabel="eigenvalue", yscale="log")
+    panel.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    panel.legend()
+
+
+def draw_history(panel: Axes, history: Table) -> None:
+    for name, colour, label in (("cost", ORANGE, "cost"), ("gradient_norm", BLUE, "gradient norm")):
+        values = np.where(np.isfinite(history[name]) & (history[name] > 0), history[name], np.nan)
+        panel.plot(history["step"], values, "o-", color=colour, markersize=4, label=label)
+        if np.isfinite(values).any():
+            panel.set_yscale("log")
+    panel.set(title="Convergence", xlabel="Newton step")
+    panel.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    panel.legend()
+
+
+def draw_fit(panel: Axes, observations: list[Table]) -> None:
+    for k, table in enumerate(observations):
+        every = 1 + len(table["value"]) // 20000
+        panel.plot(table["value"][::every], table["predicted"][::every], ".", color=f"C{k}", markersize=4, alpha=0.7)
+    centre = float(observations[0]["value"].mean())
+    panel.axline((centre, centre), slope=1, color=GREY, linewidth=1, linestyle="--")
+    panel.set(title="Fit to the data", xlabel="observed", ylabel="predicted")
+
+
+def headline(summary: dict[str, Any], sliced: bool, dots: bool) -> str:
+    text = (
+        f"{summary['observations']:,} observations, {summary['newton_iterations']} Newton steps, "
+        f"{summary['hessian_applications']} Hessian applications"
+    )
+    if not summary["converged"]:
+        text = f"NOT CONVERGED ({summary['reason']}): {text}"
+    if dots:
+        text += ". Dots mark the observations" + " near each slice" * sliced
+    return text
+
+
+def choose_fields(stored: Table, component: int) -> Table:
+    count = stored["map"].shape[1]
+    if not 0 <= component < count:
+        raise ReportError(f"--component must be from 0 to {count - 1}")
+    names = [name for name in TITLES if name in stored and not (name == "sample_1" and "truth" in stored)]
+    return {name: stored[name][:, component] for name in names}
+
+
+def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Figure:
+    # The directory may also hold the files of an earlier run.
+    summary = json.loads((directory / "summary.json").read_text(encoding="utf-8"))
+    tables = {name: read_table(directory / name) for name in summary["files"] if name[-4:] == ".csv" and name[:5] != "state"}
+    observations = [table for name, table in tables.items() if name.startswith("observations")]
+    grid = read_grid(directory / "parameter.vtu") if "parameter.vtu" in summary["files"] else None
+    stored = grid.fields if grid else {name: column[:, None] for name, column in tables["parameter.csv"].items()}
+    fields = choose_fields(stored, component)
+    dim = grid.dim if grid else 1
+    if planes and dim < 3:
+        raise ReportError("--slice needs a mesh of three dimensions")
+    if grid and dim == 3 and not planes:
+        planes = [(axis, (grid.points[:, axis].min() + grid.points[:, axis].max()) / 2) for axis in (2, 1)]
+    located = [np.column_stack([table[axis] for axis in "xyz"[:dim]]) for table in observations if "x" in table]
+
+    rcParams.update({"font.size": 9.5, "axes.titlesize": 11, "legend.frameon": False})
+    heights = (3.5 * max(len(planes), 1), 3.1)
+    figure = Figure(figsize=(12, sum(heights) + 0.3), layout="constrained")
+    title = headline(summary, bool(planes), bool(located) and dim > 1)
+    figure.suptitle(title, fontsize=12, color="black" if summary["converged"] else "red")
+    top, bottom = figure.subfigures(2, 1, height_ratios=heights)
+    if grid and dim > 1:
+        draw_maps(top, grid, fields, np.concatenate([np.empty((0, dim)), *located]), planes)
+    else:
+        x = grid.points[:, 0] if grid else np.arange(len(fields["map"]))
+        draw_profile(top.subplots(), x, fields, "x" if grid else "entry")
+    panels = bottom.subplots(1, 1 + ("spectrum.csv" in tables) + bool(observations), squeeze=False)[0]
+    if "spectrum.csv" in tables:
+        draw_spectrum(panels[0], tables["spectrum.csv"])
+    draw_history(panels[int("spectrum.csv" in tables)], tables["history.csv"])
+    if observations:
+        draw_fit(panels[-1], observations)
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(color="0.92")
+    return figure
+
+
+def plane(text: str) -> tuple[int, float]:
+    axis, level = text.split("=")
+    return ["x", "y", "z"].index(axis), float(level)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path, help="the -output_dir of a run")
+    parser.add_argument("-o", "--output", type=Path, help="a .png, .pdf or .svg file; DIRECTORY/report.png by default")
+    parser.add_argument("--slice", type=plane, action="append", default=[], help="a plane, as z=0.25; may be repeated")
+    parser.add_argument("--component", type=int, default=0, help="of a parameter that has several")
+    arguments = parser.parse_args()
+    output = arguments.output or arguments.directory / "report.png"
+    try:
+        draw(arguments.directory, arguments.slice, arguments.component).savefig(output, dpi=120)
+    except (ReportError, OSError) as error:
+        sys.exit(f"report.py: {error}")
+    except (KeyError, ValueError, ElementTree.ParseError) as error:
+        sys.exit(f"report.py: cannot draw {arguments.directory} as {output}: {type(error).__name__}: {error}")
+    print(f"Wrote {output}")
+
+
+if __name__ == "__main__":
+    main()
