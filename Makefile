@@ -3,10 +3,11 @@
 BUILD := build
 TESTS :=
 FILES :=
+DIR := $(BUILD)/demo
 export BUILD
 setup := config/setup/setup.sh
 
-.PHONY: all demo check lint format package clean distclean
+.PHONY: all demo report check lint format package clean distclean
 .NOTPARALLEL:
 
 all:
@@ -14,9 +15,13 @@ all:
 
 demo:
 	@$(setup) subsurface
-	@echo "==> Solving the subsurface problem on 2 ranks in $(BUILD)/demo"
+	@echo "==> Solving the subsurface problem on 2 ranks in $(BUILD)/demo; \`make report\` then draws the results"
 	@mkdir -p "$(BUILD)/demo" && cd "$(BUILD)/demo" && . ../env.sh && mpiexec -n 2 ../tutorials/subsurface \
-	  -options_file "$(CURDIR)/tutorials/subsurface.opts" -obs_file "$(CURDIR)/tutorials/data/cube_obs.csv"
+	  -options_file "$(CURDIR)/tutorials/subsurface.opts" -obs_file "$(CURDIR)/tutorials/data/cube_obs.csv" \
+	  -output_dir "$$PWD" $$(grep -qw hdf5 ../install/FathomConfig.cmake && echo -checkpoint_file checkpoint.h5)
+
+report:
+	@config/setup/report.sh "$(DIR)"
 
 check: all
 	@echo "==> Running the tests"

@@ -1,6 +1,6 @@
 /* FathomStudy: the sites of the observations, and synthetic data. */
 #include "src/study/study.h"
-#include "src/fem/locate.h"
+#include "src/fem/cellsearch.h"
 #include <sys/stat.h>
 
 /* The posterior's samples are made from the prior's of the same seed, from index 0. The truth must be none of them. */
@@ -82,34 +82,6 @@ PetscErrorCode FathomStudySetObservations(FathomStudy study, PetscInt e, const F
   PetscCall(Duplicate(given.x, n * sites->dim * sizeof(PetscReal), &sites->rows.x));
   PetscCall(Duplicate(given.components, n * sizeof(PetscInt), &sites->rows.components));
   PetscCall(Duplicate(given.hasSigmas ? given.sigmas : NULL, n * sizeof(PetscReal), &sites->rows.sigmas));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Between a vector, as the roots, and n sites on this rank. */
-static PetscErrorCode CopySites(Vec v, PetscInt n, ScatterMode mode, const PetscReal from[], PetscReal to[])
-{
-  PetscLayout rows, given;
-  PetscSF     sf;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetLayout(v, &rows));
-  PetscCall(PetscLayoutCreateFromSizes(rows->comm, n, rows->N, 1, &given));
-  PetscCall(PetscSFCreateFromLayouts(rows, given, &sf));
-  PetscCall(FathomSFCopy(sf, mode, MPIU_REAL, 1, from, to));
-  PetscCall(PetscSFDestroy(&sf));
-  PetscCall(PetscLayoutDestroy(&given));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomVecGetAtSites_Private(Vec v, PetscInt n, PetscReal *values[])
-{
-  const PetscScalar *array;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(n, values));
-  PetscCall(VecGetArrayRead(v, &array));
-  PetscCall(CopySites(v, n, SCATTER_FORWARD, array, *values));
-  PetscCall(VecRestoreArrayRead(v, &array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -216,27 +188,18 @@ static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, DM dm)
 
 static PetscErrorCode AddNoise(FathomStudy study, PetscInt e, FathomMisfit misfit, Vec data)
 {
-  const FathomObservations *rows = &study->sites[e].rows;
-  PetscScalar              *array;
-  PetscReal                 sigma;
-  Vec                       noise, sigmas;
-  DM                        dm;
+  PetscReal sigma;
+  Vec       noise, sigmas;
+  DM        dm;
 
   PetscFunctionBegin;
   PetscCall(FathomMisfitGetNoise(misfit, &sigma));
-  PetscCheck(rows->hasSigmas || sigma > 0, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
-             "Synthetic data need a sigma: give -obs_noise_std, or the observations to FathomStudySetObservations()");
+  PetscCall(FathomMisfitGetSigmas(misfit, &sigmas));
   PetscCall(VecDuplicate(data, &noise));
-  PetscCall(VecDuplicate(data, &sigmas));
-  PetscCall(VecSet(sigmas, sigma));
-  PetscCall(VecGetArray(sigmas, &array));
-  if (rows->hasSigmas) PetscCall(CopySites(data, rows->n, SCATTER_REVERSE, rows->sigmas, array));
-  PetscCall(VecRestoreArray(sigmas, &array));
   PetscCall(VecGetDM(data, &dm));
   PetscCall(FathomRandomFillVec(study->seed, FATHOM_STREAM_NOISE, 2 * e, dm, noise));
-  PetscCall(VecPointwiseMult(noise, noise, sigmas));
-  PetscCall(VecAXPY(data, 1, noise));
-  PetscCall(VecDestroy(&sigmas));
+  if (sigmas) PetscCall(VecPointwiseMult(noise, noise, sigmas));
+  PetscCall(VecAXPY(data, sigmas ? 1 : sigma, noise));
   PetscCall(VecDestroy(&noise));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -245,7 +208,7 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
 {
   FathomPDE    pde;
   FathomMisfit misfit;
-  Vec          u, data;
+  Vec          u, guess, data;
   PetscInt     n;
   PetscBool    converged;
 
@@ -259,7 +222,8 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
   }
   PetscCall(FathomModelGetExperiment(study->model, e, &pde, &misfit));
   PetscCall(FathomPDECreateVecs(pde, &u, NULL));
-  PetscCall(VecZeroEntries(u));
+  PetscCall(FathomPDEGetInitialGuess(pde, &guess));
+  PetscCall(guess ? VecCopy(guess, u) : VecZeroEntries(u));
   PetscCall(FathomPDESolve(pde, study->truth, u, &converged));
   PetscCheck(converged, study->hdr.comm, PETSC_ERR_NOT_CONVERGED,
              "There are no synthetic data, because the forward solve at the true parameter failed; if that is a "
@@ -288,7 +252,7 @@ PetscErrorCode FathomStudyMakeData_Private(FathomStudy study)
     PetscCall(FathomModelGetStateSpace_Private(study->model, e, &form, &dm));
     PetscCall(FathomMisfitGetData(misfit, &data));
     if (dm && !data) PetscCall(MakeSites(study, e, dm));
-    else if (dm && !study->sites[e].dim && (study->replace || study->paths[FATHOM_STUDY_OUTPUT][0]))
+    else if (dm && !study->sites[e].dim && study->paths[FATHOM_STUDY_OUTPUT][0])
       PetscCall(ReadSites(misfit, dm, data, &study->sites[e]));
     if (study->sites[e].synthetic || (data && study->replace)) PetscCall(MakeValues(study, e));
   }

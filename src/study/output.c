@@ -1,5 +1,6 @@
 /* FathomStudy: the files of the output directory. */
 #include "src/study/study.h"
+#include "src/fem/locate.h"
 #include "src/io/archive.h"
 #include "src/io/vtu.h"
 #include <fathom/field.h>
@@ -99,6 +100,26 @@ static PetscErrorCode WriteParameter(Output *output, Vec m)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The entries of a vector like the data, for this rank's n sites; free them with PetscFree(). */
+static PetscErrorCode GetAtSites(Vec v, PetscInt n, PetscReal *values[])
+{
+  const PetscScalar *array;
+  PetscLayout rows, given;
+  PetscSF     sf;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLayout(v, &rows));
+  PetscCall(PetscLayoutCreateFromSizes(rows->comm, n, rows->N, 1, &given));
+  PetscCall(PetscSFCreateFromLayouts(rows, given, &sf));
+  PetscCall(PetscMalloc1(n, values));
+  PetscCall(VecGetArrayRead(v, &array));
+  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_REAL, 1, array, *values));
+  PetscCall(VecRestoreArrayRead(v, &array));
+  PetscCall(PetscSFDestroy(&sf));
+  PetscCall(PetscLayoutDestroy(&given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The table is also an observation file. Its columns after the coordinates are the fields of a cloud of points. */
 static PetscErrorCode WriteSites(Output *output, const char cloudPath[], const FathomSites *sites, const Vec vectors[2])
 {
@@ -115,8 +136,8 @@ static PetscErrorCode WriteSites(Output *output, const char cloudPath[], const F
   PetscFunctionBegin;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, has, 1, MPI_C_BOOL, MPI_LOR, output->comm));
   width = sites->dim + 2 + has[0] + has[2];
-  PetscCall(FathomVecGetAtSites_Private(vectors[0], n, &columns[1]));
-  PetscCall(FathomVecGetAtSites_Private(vectors[1], n, &columns[3]));
+  PetscCall(GetAtSites(vectors[0], n, &columns[1]));
+  PetscCall(GetAtSites(vectors[1], n, &columns[3]));
   PetscCall(PetscCalloc4(n, &columns[0], (size_t)n * width, &table, 3 * (size_t)n, &cloud.x, n, &cloud.connectivity));
   for (size_t i = 0; i < (size_t)n; i++) {
     for (PetscInt d = 0; d < sites->dim; d++) cloud.x[3 * i + d] = table[i * width + d] = rows->x[i * sites->dim + d];

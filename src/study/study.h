@@ -75,8 +75,6 @@ FATHOM_INTERN PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model,
 /* The square root of x^T A x. */
 FATHOM_INTERN PetscErrorCode FathomWeightedNorm_Private(Mat A, Vec x, PetscReal *norm);
 
-/* Collective. The entries of a vector like an experiment's data, for this rank's n sites; free them with PetscFree(). */
-FATHOM_INTERN PetscErrorCode FathomVecGetAtSites_Private(Vec v, PetscInt n, PetscReal *values[]);
 
 /* The stages, in their order */
 FATHOM_INTERN PetscErrorCode FathomStudyCheckPaths_Private(FathomStudy study);

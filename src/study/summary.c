@@ -49,7 +49,7 @@ static PetscErrorCode WriteSolver(FathomStudy study, FathomFile *file)
 
     PetscCall(FathomModelGetExperiment(study->model, 0, &pde, NULL));
     PetscCall(FathomPDEGetSNES(pde, &snes));
-    PetscCall(SNESGetJacobian(snes, &A, NULL, NULL, NULL));
+    PetscCall(FathomPDEGetJacobian(pde, &A));
     PetscCall(SNESGetKSP(snes, &ksp));
     PetscCall(KSPGetPC(ksp, &pc));
     if (A) PetscCall(MatGetType(A, &matType));
