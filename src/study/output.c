@@ -104,8 +104,8 @@ static PetscErrorCode WriteParameter(Output *output, Vec m)
 static PetscErrorCode GetAtSites(Vec v, PetscInt n, PetscReal *values[])
 {
   const PetscScalar *array;
-  PetscLayout rows, given;
-  PetscSF     sf;
+  PetscLayout        rows, given;
+  PetscSF            sf;
 
   PetscFunctionBegin;
   PetscCall(VecGetLayout(v, &rows));

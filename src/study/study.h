@@ -75,7 +75,6 @@ FATHOM_INTERN PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model,
 /* The square root of x^T A x. */
 FATHOM_INTERN PetscErrorCode FathomWeightedNorm_Private(Mat A, Vec x, PetscReal *norm);
 
-
 /* The stages, in their order */
 FATHOM_INTERN PetscErrorCode FathomStudyCheckPaths_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyMakeData_Private(FathomStudy study);

@@ -1,4 +1,5 @@
-static const char help[] = "Writes a polynomial of the space's degree to field.vtu, for tests/study/workflow.py to read.\n\n";
+static const char help[] =
+  "Writes a polynomial of the space's degree to field.vtu, for tests/study/workflow.py to read.\n\n";
 
 #include "../mesh.h"
 

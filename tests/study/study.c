@@ -144,7 +144,8 @@ static PetscErrorCode CheckCheckpoint(FathomStudy study, FathomModel model, cons
   PetscCall(FathomCheckpointLoad(model, path, loaded, &nStored, &stored));
   PetscCall(CheckVecClose("The checkpoint's parameter", loaded, m, 0));
   Check(n > 1 && n == nStored, "The histories differ in length");
-  for (PetscInt i = 0; i < n; i++) Check(stored[i].step == i && stored[i].cost == steps[i].cost, "The histories differ");
+  for (PetscInt i = 0; i < n; i++)
+    Check(stored[i].step == i && stored[i].cost == steps[i].cost, "The histories differ");
   PetscCall(PetscFree(stored));
   PetscCall(VecDestroy(&loaded));
   PetscFunctionReturn(PETSC_SUCCESS);

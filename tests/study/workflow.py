@@ -146,7 +146,7 @@ def test_cube8():
 
 def test_square32():
     reference("square32", 1, laplace=True)
-    reference("square32", 3, "-dm_distribute_overlap 1", laplace=True)
+    reference("square32", 2, "-dm_distribute_overlap 1", laplace=True)
 
 
 def test_cube_tet():
@@ -225,12 +225,12 @@ def test_not_converged():
 def test_synthetic_data():
     mesh = write_l_shape("l.msh")
     options = [*mesh, "-synthetic_points", "400", "-laplace_rank", "12", "-malloc_dump"]
-    one, three = (solve(ranks, *options, "-output_dir", ranks) for ranks in (1, 3))
-    close(three["cost"], one["cost"], 1e-7)
-    same_fields(1, 3, ["truth"], 1e-7)
-    same_fields(1, 3, ["map", "sample_2"], 1e-2)
+    one, two = (solve(ranks, *options, "-output_dir", ranks) for ranks in (1, 2))
+    close(two["cost"], one["cost"], 1e-7)
+    same_fields(1, 2, ["truth"], 1e-7)
+    same_fields(1, 2, ["map", "sample_2"], 1e-2)
     rows = table("1/observations.csv")
-    for row, other in zip(rows, table("3/observations.csv"), strict=True):
+    for row, other in zip(rows, table("2/observations.csv"), strict=True):
         assert (row["x"], row["y"]) == (other["x"], other["y"]) and min(row["x"], row["y"]) <= 0.5
         close(row["value"], other["value"], 0, 1e-7)
     close(sum(row["x"] > 0.5 for row in rows), 400 / 3, 0.25)
@@ -313,10 +313,10 @@ def same_solve(got, whole, history):
 
 def test_resume():
     require("hdf5")
-    for method in (["-tao_rsncg_globalization", "trust_region"], []):
+    for ranks, method in ((1, ["-tao_rsncg_globalization", "trust_region"]), (3, [])):
         whole = solve(1, *SQUARE_DATA, *method, "-output_dir", "whole", "-laplace_rank", "8")
         solve(2, *SQUARE_DATA, *method, "-tao_max_it", "3", "-checkpoint_file", "c.h5", status=1)
-        got = solve(3, *SQUARE_DATA, *method, "-resume_file", "c.h5", "-checkpoint_file", "c.h5", "-malloc_dump")
+        got = solve(ranks, *SQUARE_DATA, *method, "-resume_file", "c.h5", "-checkpoint_file", "c.h5", "-malloc_dump")
         assert "Resuming after step 3" in got["text"] and "Warning" not in got["text"]
         same_solve(got, whole, table("whole/history.csv"))
         same_fields("out", "whole", ["map"], 1e-4)
