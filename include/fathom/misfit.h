@@ -18,6 +18,10 @@ FATHOM_EXTERN PetscErrorCode FathomMisfitCreate(MPI_Comm, FathomMisfit *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetPDE(FathomMisfit, FathomPDE);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetObservations(FathomMisfit, const FathomObservations *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetOperator(FathomMisfit, Mat, Vec, Vec);
+FATHOM_EXTERN PetscErrorCode FathomMisfitSetL2(FathomMisfit, const char[], PetscInt, const PetscInt[], PetscInt,
+                                               const PetscReal[]);
+FATHOM_EXTERN PetscErrorCode FathomMisfitSetBoundaryL2(FathomMisfit, const char[], PetscInt, const PetscInt[], PetscInt,
+                                                       const PetscReal[]);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetNoise(FathomMisfit, PetscReal);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetNoise(FathomMisfit, PetscReal *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetData(FathomMisfit, Vec *);

@@ -25,26 +25,6 @@ static PetscReal Relative(PetscReal error, PetscReal size)
   return error == 0 ? 0 : error / size;
 }
 
-/* A rough field, smoothed by the prior's covariance. */
-static PetscErrorCode Fluctuate(FathomModel model, PetscInt index, Vec x)
-{
-  PetscScalar *values;
-  PetscInt     first, end;
-  PetscReal    size;
-  Mat          R;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetOwnershipRange(x, &first, &end));
-  PetscCall(VecGetArrayWrite(model->work, &values));
-  for (PetscInt i = first; i < end; i++) values[i - first] = PetscSinReal((PetscReal)(index + 1) * i * i);
-  PetscCall(VecRestoreArrayWrite(model->work, &values));
-  PetscCall(FathomPriorGetPrecision(model->prior, &R));
-  PetscCall(MatSolve(R, model->work, x));
-  PetscCall(VecNorm(x, NORM_INFINITY, &size));
-  PetscCall(VecScale(x, 1 / size));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The prior's mean is too special: at m = 0, a factor exp(m) that is missing would go unnoticed. */
 static PetscErrorCode ChoosePoint(FathomModel model, const Probe *probe)
 {
@@ -53,7 +33,7 @@ static PetscErrorCode ChoosePoint(FathomModel model, const Probe *probe)
 
   PetscFunctionBegin;
   PetscCall(FathomPriorGetMean(model->prior, &mean));
-  PetscCall(Fluctuate(model, 2, probe->trial));
+  PetscCall(FathomPriorSampleFluctuation(model->prior, 0, 2, probe->trial, NULL));
   for (int i = 0; i < NUM_STEPS; i++) {
     PetscCall(VecWAXPY(probe->m, 0.1 * PetscPowRealInt(0.1, i), probe->trial, mean));
     PetscCall(FathomModelEvaluate_Private(model, probe->m, FATHOM_KNOWS_GRADIENT, &k));
@@ -236,8 +216,8 @@ PetscErrorCode FathomModelCheckDerivatives(FathomModel model, Vec m, PetscViewer
   anchored = model->points[FATHOM_ANCHOR].knows != FATHOM_KNOWS_NOTHING;
   PetscCall(VecCopy(model->points[FATHOM_ANCHOR].m, anchor));
 
-  PetscCall(Fluctuate(model, 0, probe.x));
-  PetscCall(Fluctuate(model, 1, probe.y));
+  PetscCall(FathomPriorSampleFluctuation(model->prior, 0, 0, probe.x, NULL));
+  PetscCall(FathomPriorSampleFluctuation(model->prior, 0, 1, probe.y, NULL));
   PetscCall(m ? VecCopy(m, probe.m) : ChoosePoint(model, &probe));
   PetscCall(Tabulate(model, &probe, viewer, &found));
   if (errors) *errors = found;

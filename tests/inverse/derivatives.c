@@ -103,7 +103,7 @@ static PetscErrorCode TestReuse(FathomModel model, Vec m, Vec x)
 {
   const char *const events[] = {"PCSetUp", "PDESolve", "KSPSolveTranspos"};
   int               before[3], after[3];
-  PetscBool         linear, symmetric;
+  PetscBool         linear, known, symmetric;
   FathomPDE         pde;
   FathomForm        form;
   Vec               y;
@@ -126,8 +126,8 @@ static PetscErrorCode TestReuse(FathomModel model, Vec m, Vec x)
   for (int i = 0; i < 2; i++) PetscCall(MatMult(H, x, y));
   PetscCall(FathomModelComputeCost(model, m, NULL, NULL));
   PetscCall(FathomPDEGetJacobian(pde, &A));
-  PetscCall(MatIsSymmetricKnown(A, &linear, &symmetric));
-  for (int i = 0; i < (symmetric ? 3 : 2); i++) {
+  PetscCall(MatIsSymmetricKnown(A, &known, &symmetric));
+  for (int i = 0; i < (known && symmetric ? 3 : 2); i++) {
     PetscCall(CountEvent(events[i], &after[i]));
     Check(after[i] == before[i], "%s happened %d more times", events[i], after[i] - before[i]);
   }
@@ -135,12 +135,25 @@ static PetscErrorCode TestReuse(FathomModel model, Vec m, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SetNullSpace(FathomModel model)
+{
+  MatNullSpace constants;
+  FathomPDE    pde;
+  Mat          A;
+
+  PetscFunctionBeginUser;
+  PetscCall(FathomModelGetExperiment(model, 0, &pde, NULL));
+  PetscCall(FathomPDEGetJacobian(pde, &A));
+  PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &constants));
+  PetscCall(MatSetNullSpace(A, constants));
+  PetscCall(MatNullSpaceDestroy(&constants));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const char *const      names[]   = {"diffusion", "species"};
-  const Physics          physics[] = {diffusion, {SpeciesDensity, 2, 2, NULL}};
-  PetscInt               choice    = 0;
-  PetscBool              check     = PETSC_FALSE;
+  Physics                physics = {SpeciesDensity, 2, 2, NULL};
+  PetscBool              check = PETSC_FALSE, singular = PETSC_FALSE;
   FathomDerivativeErrors errors;
   FathomModel            model;
   Vec                    m, x, y;
@@ -149,9 +162,11 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(FathomRegisterAll());
   PetscCall(PetscLogDefaultBegin());
-  PetscCall(PetscOptionsGetEList(NULL, NULL, "-physics", names, PETSC_STATIC_ARRAY_LENGTH(names), &choice, NULL));
+  PetscCall(ChoosePhysics(&physics));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-null_space", &singular, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-check", &check, NULL));
-  PetscCall(CreateModel(PETSC_COMM_WORLD, &physics[choice], &model));
+  PetscCall(CreateModel(PETSC_COMM_WORLD, &physics, &model));
+  if (singular) PetscCall(SetNullSpace(model));
   PetscCall(MakeData(model));
   PetscCall(FathomModelSetIncrementalTolerance(model, 0));
   PetscCall(CreateWave(model, 2, 0.5, &m));
@@ -176,3 +191,19 @@ int main(int argc, char **argv)
 // TEST assembled ranks=1,2,3 : -state_dm_mat_type aij -state_block_mat_type aij
 // TEST cube ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dirichlet_ids 1,2 -check
 // TEST experiments ranks=2 : -experiments 2 -check
+// TEST species ranks=1,2 : -physics own -check
+// TEST species_gmg ranks=2 : -physics own -state_dm_mat_type aij -state_block_mat_type aij -state_pc_type gmg
+//   -state_petscspace_degree 1 -dm_refine_hierarchy 1 -state_pc_gmg_coarse_eq_limit 10
+// TEST species_amgsingle ranks=2 requires=amgsingle : -physics own -state_dm_mat_type aij -state_pc_type amgsingle
+// TEST species_hypre ranks=2 requires=hypre : -physics own -state_dm_mat_type aij -state_pc_type hypre
+// TEST species_gmres : -physics own -state_ksp_type gmres -experiments 2
+// TEST kokkos ranks=2 requires=kokkos : -physics own -dm_vec_type kokkos -state_dm_mat_type aijkokkos
+//   -state_block_mat_type aijkokkos
+// TEST heat ranks=2 : -physics heat -check
+// TEST heat_matrix_free : -physics heat -state_snes_mf_operator
+// TEST advection ranks=2 : -physics advection -check
+// TEST elasticity ranks=2 : -physics elasticity -check
+// TEST robin ranks=2 : -physics robin -dirichlet_ids 4 -check
+// TEST null_space ranks=1,2 : -physics flux -dirichlet_ids 0 -null_space -check
+// TEST neumann ranks=2 fails="nothing fixes the constant in component 0" : -physics flux -dirichlet_ids 0
+// TEST neumann_vector fails="nothing fixes the constant" : -physics elasticity -dirichlet_ids 0 -state_dm_mat_type aij

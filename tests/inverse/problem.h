@@ -10,7 +10,34 @@ typedef struct {
   PetscErrorCode (*finish)(FathomForm); /* adds constants and further terms, or NULL */
 } Physics;
 
-static const Physics diffusion = {FathomDensityDiffusion, 1, 1, NULL};
+static inline PetscErrorCode AddFlux(FathomForm form)
+{
+  return FathomFormAddBoundaryDensity(form, FathomDensityLoad, "Face Sets", 1, (PetscInt[]){2}, 1, (PetscReal[]){1});
+}
+
+static inline PetscErrorCode AddRobin(FathomForm form)
+{
+  return FathomFormAddBoundaryDensity(form, FathomDensityRobin, "Face Sets", 1, (PetscInt[]){2}, 1, (PetscReal[]){2});
+}
+
+/* The ready physics that -physics names; "own" leaves the caller's. Elasticity is in the plane. */
+static inline PetscErrorCode ChoosePhysics(Physics *physics)
+{
+  const char *const names[] = {"diffusion", "heat", "advection", "elasticity", "flux", "robin", "own"};
+  const Physics     all[]   = {{FathomDensityDiffusion, 1, 1, NULL},
+                               {FathomDensityHeat, 1, 1, NULL},
+                               {FathomDensityAdvection, 1, 1, NULL},
+                               {FathomDensityElasticity, 2, 1, NULL},
+                               {FathomDensityDiffusion, 1, 1, AddFlux},
+                               {FathomDensityDiffusion, 1, 1, AddRobin},
+                               *physics};
+  PetscInt          choice  = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetEList(NULL, NULL, "-physics", names, PETSC_STATIC_ARRAY_LENGTH(names), &choice, NULL));
+  *physics = all[choice];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 /* A smooth field, one for each wave number in the context. */
 static inline PetscErrorCode Wave(PetscInt dim, PETSC_UNUSED PetscReal time, const PetscReal x[], PetscInt n,
@@ -62,7 +89,7 @@ static inline PetscErrorCode CreateBox(MPI_Comm comm, DM *mesh)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The state is fixed on the faces of -dirichlet_ids; experiment e has the next two instead. */
+/* The state is fixed on the faces of -dirichlet_ids; experiment e adds e to each, and 0 means none. */
 static inline PetscErrorCode CreatePDE(DM parameter, const Physics *physics, PetscInt e, const char prefix[],
                                        FathomPDE *pde)
 {
