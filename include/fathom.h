@@ -9,6 +9,7 @@
 #include <fathom/form.h>
 #include <fathom/hints.h>
 #include <fathom/laplace.h>
+#include <fathom/mesh.h>
 #include <fathom/model.h>
 #include <fathom/multigrid.h>
 #include <fathom/points.h>

@@ -33,6 +33,7 @@ FATHOM_EXTERN PetscErrorCode FathomModelCreate(MPI_Comm, FathomModel *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetPrior(FathomModel, FathomPrior);
 FATHOM_EXTERN PetscErrorCode FathomModelGetPrior(FathomModel, FathomPrior *);
 FATHOM_EXTERN PetscErrorCode FathomModelAddExperiment(FathomModel, FathomPDE, FathomMisfit);
+FATHOM_EXTERN PetscErrorCode FathomModelAddForm(FathomModel, FathomForm, const char[], PetscReal, FathomMisfit *);
 FATHOM_EXTERN PetscErrorCode FathomModelGetExperiment(FathomModel, PetscInt, FathomPDE *, FathomMisfit *);
 FATHOM_EXTERN PetscErrorCode FathomModelGetNumExperiments(FathomModel, PetscInt *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetIncrementalTolerance(FathomModel, PetscReal);

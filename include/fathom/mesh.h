@@ -1,0 +1,7 @@
+/* Meshes from the options database, with the defaults that suit Fathom. */
+#pragma once
+
+#include <petscdmplex.h>
+#include <fathom/sys.h>
+
+FATHOM_EXTERN PetscErrorCode FathomMeshCreateFromOptions(MPI_Comm comm, const char defaults[], DM *mesh);
