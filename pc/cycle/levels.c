@@ -37,7 +37,7 @@ PetscErrorCode FathomCycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool
     PetscCall(MarkInterpolated(fine));
     /* The choice of steps assumes an ideal interpolation. That of simplices, from two nodes, is the furthest from it. */
     PetscCall(MatGetInfo(fine->P, MAT_GLOBAL_SUM, &info));
-    fine->leastSteps = PetscMax(fine->leastSteps, info.nz_used < 2.0 * rows ? 3 : 2);
+    fine->leastSteps = PetscMax(fine->leastSteps, info.nz_used < 1.9 * rows ? 3 : 2);
     coarse->dm       = dm ? *dm : NULL;
     cycle->nLevels++;
   } else if (dm) PetscCall(DMDestroy(dm));
