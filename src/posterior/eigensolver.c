@@ -259,7 +259,7 @@ PetscErrorCode FathomLaplaceEigensolve_Private(FathomLaplace laplace, Mat H, Fat
     .laplace = laplace, .H = H, .scale = firstScale, .basis = {.ensemble = laplace->ensemble, .seed = laplace->seed}};
   FathomSpan *basis = &solver.basis;
   FathomPrior prior;
-  PetscInt    rank;
+  PetscInt    rank, cycles;
 
   PetscFunctionBegin;
   PetscCall(FathomModelGetPrior(laplace->model, &prior));
@@ -270,8 +270,11 @@ PetscErrorCode FathomLaplaceEigensolve_Private(FathomLaplace laplace, Mat H, Fat
   solver.blockSize = PetscMin(laplace->blockSize, solver.dimension);
   if (laplace->rank != PETSC_DETERMINE && laplace->rank < solver.blockSize - laplace->oversampling)
     solver.blockSize = PetscMax(laplace->rank + laplace->oversampling, 1);
-  PetscCall(FathomMatSetTolerance(basis->R, 0)); /* the residuals hold only for accurate solves */
+  /* Solves with R only steer the subspace. A prior takes any hint as leave to use its polynomial, which is too rough. */
+  PetscCall(FathomPriorGetPolynomialCycles(prior, &cycles));
+  PetscCall(FathomMatSetTolerance(basis->R, cycles ? 0 : 1e-7));
   PetscCall(Iterate(&solver, &rank));
+  PetscCall(FathomMatSetTolerance(basis->R, 0));
   if (!laplace->reason) {
     *spectrum = (FathomSpectrum){solver.dimension, basis->size, rank < basis->size ? solver.values[rank] : -1,
                                  solver.values[basis->size - 1]};

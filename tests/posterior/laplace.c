@@ -298,6 +298,7 @@ int main(int argc, char **argv)
 //   -laplace_view ::ascii_info_detail
 // TEST doublepass : -dm_plex_box_faces 10,10 -laplace_rank 12 -laplace_block_size 1000 -applications 64 -rtol 0.01
 // TEST threshold ranks=1,2 : -dm_plex_box_faces 10,10 -laplace_threshold 0.1 -laplace_oversampling 10
+// TEST polynomial : -dm_plex_box_faces 2,2 -dm_refine_hierarchy 2 -laplace_rank 12 -prior_polynomial_cycles 1
 // TEST capped : -dm_plex_box_faces 8,8 -laplace_threshold 0.1 -laplace_rank 3 -reason CONVERGED_TRUNCATED
 // TEST laplacian : -dm_plex_box_faces 8,8 -prior_type laplacian -prior_robin 0 -laplace_rank 15 -samples 400
 //   -reason CONVERGED_TRUNCATED
