@@ -286,7 +286,7 @@ static PetscErrorCode Invalidate(FathomPrior prior, FathomVariance *result)
   const Vec fields[] = {result->field, result->fieldError};
 
   PetscFunctionBegin;
-  result->relativeError = result->trace = result->traceError = PETSC_INFINITY;
+  result->relativeError = result->trace = result->traceError = INFINITY;
   for (int k = 0; k < 2; k++) {
     if (!fields[k]) continue;
     PetscCall(FathomPriorCheckVec(prior, fields[k]));

@@ -6,7 +6,7 @@ static const char help[] = "Samples of the priors: their covariance, and their i
 static PetscErrorCode CheckCovariance(FathomPrior prior, PetscInt nSamples)
 {
   enum { X, RX, PRODUCT, SMOOTH, ROUGH, N };
-  const PetscReal count = (PetscReal)nSamples;
+  const PetscReal count  = (PetscReal)nSamples;
   PetscReal       energy = 0, squares[2] = {0}, values[2], variance;
   PetscInt        n;
   Vec            *v, mean;
