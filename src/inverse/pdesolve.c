@@ -57,8 +57,8 @@ PetscErrorCode FathomPDESolve(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
   Level: advanced
 
   Note:
-  All solves at a point share one preconditioner. A symmetric Jacobian is never transposed. A preconditioner that
-  has no transpose, such as `PCHYPRE`, is applied as it is.
+  All solves at a point share one preconditioner. A symmetric Jacobian is never transposed. `PCHYPRE`, and a
+  preconditioner that has no transpose, are applied as they are.
 
 .seealso: `FathomPDE`, `FathomPDEPoint`, `FathomPDEApplyBlock()`
 @*/

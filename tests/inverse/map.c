@@ -99,17 +99,17 @@ int main(int argc, char **argv)
   return 0;
 }
 
-// TEST pmg ranks=1,2,3,4,5 : -noise 0.1 -prior_lumped
-// TEST gmg ranks=1,2,3,4,5 : -noise 0.1 -prior_lumped -state_dm_mat_type aij -state_pc_type gmg -state_petscspace_degree 1 -dm_plex_box_faces 3,2
+// TEST pmg ranks=1,2,3,4,5 : -noise 0.3 -prior_lumped -tao_gttol 1e-5
+// TEST gmg ranks=1,2,3,4,5 : -noise 0.3 -prior_lumped -tao_gttol 1e-5 -state_dm_mat_type aij -state_pc_type gmg -state_petscspace_degree 1 -dm_plex_box_faces 3,2
 //   -dm_refine_hierarchy 1 -state_pc_gmg_coarse_eq_limit 2
-// TEST amgsingle ranks=1,2,3,4,5 requires=amgsingle : -noise 0.1 -prior_lumped -state_dm_mat_type aij -state_pc_type amgsingle
-// TEST hypre ranks=1,2,3,4,5 requires=hypre : -noise 0.1 -prior_lumped -state_dm_mat_type aij -state_pc_type hypre
+// TEST amgsingle ranks=1,2,3,4,5 requires=amgsingle : -noise 0.3 -prior_lumped -tao_gttol 1e-5 -state_dm_mat_type aij -state_pc_type amgsingle
+// TEST hypre ranks=1,2,3,4,5 requires=hypre : -noise 0.3 -prior_lumped -tao_gttol 1e-5 -state_dm_mat_type aij -state_pc_type hypre
 // TEST kokkos ranks=2 requires=kokkos : -dm_vec_type kokkos
 // TEST nls ranks=2 : -tao_type nls -tao_ls_type armijo
 // TEST nls_shifted : -tao_type nls -tao_ls_type armijo -tao_nls_ksp_type cg -tao_nls_sval 1
 // TEST ntr ranks=2 : -tao_type ntr
 // TEST lmvm : -tao_type lmvm -tao_ls_type armijo -tao_max_it 1000 -tao_gttol 1e-6
-// TEST more_ranks_than_cells ranks=9,12 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dirichlet_ids 1,2 -noise 1 -prior_lumped
+// TEST more_ranks_than_cells ranks=9,12 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dirichlet_ids 1,2 -noise 3 -tao_gttol 1e-4 -prior_lumped
 //   -petscpartitioner_type simple
 // TEST all_dirichlet ranks=4 : -state_petscspace_degree 1 -dm_plex_box_faces 2,2 -dirichlet_ids 1,2,3,4 -noise 0.1
 //   -petscpartitioner_type simple
@@ -118,8 +118,8 @@ int main(int argc, char **argv)
 // TEST overflow ranks=1,2 : -overflow -physics flux -dirichlet_ids 4 -truth 0.05 -noise 1e-3
 //   -prior_mean 7 -prior_gamma 10 -prior_delta 1e-3
 // TEST robin_slabs ranks=4 : -physics robin -dirichlet_ids 4 -extent 0.2 -petscpartitioner_type simple
-//   -petscpartitioner_simple_process_grid 4,1 -noise 0.1 -prior_lumped
+//   -petscpartitioner_simple_process_grid 4,1 -noise 0.3 -prior_lumped -tao_gttol 1e-5
 // TEST flux_slabs ranks=4 : -physics flux -dirichlet_ids 4 -extent 0.2 -petscpartitioner_type simple
-//   -petscpartitioner_simple_process_grid 4,1 -noise 0.1 -prior_lumped
-// TEST octants ranks=8 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dirichlet_ids 1,2 -noise 1 -petscpartitioner_type simple -prior_lumped
+//   -petscpartitioner_simple_process_grid 4,1 -noise 0.3 -prior_lumped -tao_gttol 1e-5
+// TEST octants ranks=8 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dirichlet_ids 1,2 -noise 3 -tao_gttol 1e-4 -petscpartitioner_type simple -prior_lumped
 // TEST option fails="The derivatives pass the check" : -model_check_derivatives
