@@ -297,7 +297,7 @@ static PetscErrorCode TestCalls(Problem *problem)
   PetscCall(FathomModelGetExperiment(model, 0, &pde, NULL));
   PetscCall(FathomPDEMarkChanged(pde));
   PetscCall(FathomModelComputeCost(model, m, &misfit, NULL));
-  CheckClose(misfit, 4 * 8 * 8 / 2, 1e-8);
+  CheckClose(misfit, 0.5 * 4 * 8 * 8, 1e-8);
   PetscCall(VecDestroy(&m));
   PetscCall(VecDestroy(&y));
   PetscCall(FathomModelDestroy(&model));
