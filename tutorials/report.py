@@ -110,21 +110,30 @@ def read_table(path: Path) -> Table:
     return dict(zip(names, rows.T, strict=True))
 
 
+def simplices(grid: Grid, data: Array, cells: Array) -> Array:
+    """Return the data of the points at the corners of the simplices that make up some cells."""
+    values, pieces = data[cells], grid.pieces
+    if cells.shape[1] == 2**grid.dim:
+        # The diagonals of coarse multilinear cells would show as streaks.
+        weights, pieces = split_cell(grid.dim, False, int(np.clip(np.sqrt(10000 / max(len(cells), 1)), 1, 5)))
+        values = values[:, :1] + weights @ (values - values[:, :1])
+    return values[:, pieces].reshape(-1, grid.dim + 1, data.shape[1])
+
+
 def cut(grid: Grid, data: Array, axis: int, level: float) -> Array:
-    """Return the data of the points at the corners of the triangles in which a plane meets a 3D grid."""
-    height = grid.points[:, axis] - level
-    # A plane along the top of the mesh must still have points on both sides.
-    above = height > 0 if height.max() > 0 else height >= 0
-    crossed = grid.cells[above[grid.cells].any(axis=1) & ~above[grid.cells].all(axis=1)]
-    tetrahedra = crossed[:, grid.pieces].reshape(-1, 4)
-    tetrahedra = np.take_along_axis(tetrahedra, above[tetrahedra].argsort(axis=1), axis=1)
-    below = 4 - above[tetrahedra].sum(axis=1)
+    """Return the data, which begin with the coordinates, on the triangles in which a plane meets a 3D grid."""
+    # A plane along faces moves off them, towards the middle of the mesh.
+    heights = grid.points[:, axis]
+    shifted = level + 1e-7 * np.ptp(heights) * (1 if level < heights.mean() else -1)
+    above = (heights > shifted)[grid.cells]
+    tetrahedra = simplices(grid, data, grid.cells[above.any(axis=1) & ~above.all(axis=1)])
+    tetrahedra = np.take_along_axis(tetrahedra, tetrahedra[..., axis, None].argsort(axis=1), axis=1)
+    below = (tetrahedra[..., axis] <= shifted).sum(axis=1)
     triangles = []
     # With so many corners below the plane, a triangle's corners lie on the edges from these to those.
     for count, lower, upper in ((1, "000", "123"), (3, "012", "333"), (2, "001", "233"), (2, "011", "232")):
         a, b = (tetrahedra[below == count][:, [int(c) for c in corners]] for corners in (lower, upper))
-        share = (height[a] / (height[a] - height[b]))[..., None]
-        triangles.append(data[a] + share * (data[b] - data[a]))
+        triangles.append(a + (b - a) * ((shifted - a[..., axis]) / (b - a)[..., axis])[..., None])
     if not sum(map(len, triangles)):
         raise ReportError(f"the plane {'xyz'[axis]} = {level:g} misses the mesh; choose another with --slice")
     return np.concatenate(triangles)
@@ -141,7 +150,7 @@ def colour_levels(name: str, fields: Table) -> Array:
 
 def draw_maps(figure: SubFigure, grid: Grid, fields: Table, sites: Array, planes: list[tuple[int, float]]) -> None:
     data = np.column_stack([grid.points, *fields.values()])
-    views = [cut(grid, data, *plane) for plane in planes] or [data[grid.cells[:, grid.pieces].reshape(-1, 3)]]
+    views = [cut(grid, data, *plane) for plane in planes] or [simplices(grid, data, grid.cells)]
     shown = {name: np.concatenate([view[..., grid.dim + k] for view in views]) for k, name in enumerate(fields)}
     panels = figure.subplots(len(views), len(fields), squeeze=False, sharey="row")
     for row, view in enumerate(views):

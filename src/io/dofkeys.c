@@ -24,23 +24,37 @@ static PetscErrorCode ReduceGhosts(FathomSpace space, MPI_Op op, Part parts[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* x is [node][axis]. The scales are minus the least distance from a cell's first node, and the largest coordinate. */
-static void AddCell(FathomSpace space, PetscInt cell, const PetscReal x[], Part least[], Part sums[],
-                    PetscReal scales[])
+/* A millionth of the shortest distance from a cell's first node to another, and the rounding of the coordinates. */
+static PetscErrorCode ChooseTolerance(MPI_Comm comm, const FathomCellShapes *shapes, PetscReal *tolerance)
+{
+  const PetscInt dim = shapes->element.dim, nNodes = shapes->element.nNodes;
+  PetscReal      range[2] = {PETSC_MAX_REAL, 0};
+
+  PetscFunctionBegin;
+  for (size_t i = 0; i < (size_t)shapes->nCells * nNodes; i++) {
+    const PetscReal *x = &shapes->nodes[i * dim], *first = x - i % nNodes * dim;
+    PetscReal        distance = 0;
+
+    for (PetscInt d = 0; d < dim; d++) {
+      distance = PetscMax(distance, PetscAbsReal(x[d] - first[d]));
+      range[1] = PetscMax(range[1], PetscAbsReal(x[d]));
+    }
+    if (x != first) range[0] = PetscMin(range[0], distance);
+  }
+  PetscCall(PetscGlobalMinMaxReal(comm, range, range));
+  *tolerance = 1e-6 * range[0] + 64 * PETSC_MACHINE_EPSILON * range[1];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* x is [node][axis]. */
+static void AddCell(FathomSpace space, PetscInt cell, const PetscReal x[], Part least[], Part sums[])
 {
   const FathomElement *element   = &space->element;
   const PetscInt       dim       = element->dim;
   PetscReal            centre[3] = {0};
 
   for (PetscInt node = 0; node < element->nNodes; node++) {
-    PetscReal distance = 0;
-
-    for (PetscInt d = 0; d < dim; d++) {
-      centre[d] += (x[node * dim + d] - x[d]) / (PetscReal)element->nNodes;
-      distance  = PetscMax(distance, PetscAbsReal(x[node * dim + d] - x[d]));
-      scales[1] = PetscMax(scales[1], PetscAbsReal(x[node * dim + d]));
-    }
-    if (node) scales[0] = PetscMax(scales[0], -distance);
+    for (PetscInt d = 0; d < dim; d++) centre[d] += (x[node * dim + d] - x[d]) / (PetscReal)element->nNodes;
   }
   for (PetscInt i = 0; i < element->nComponents * element->nNodes; i++) {
     const PetscInt node = i % element->nNodes, component = i / element->nNodes;
@@ -62,7 +76,7 @@ PetscErrorCode FathomDofKeysCreate(DM dm, FathomDofKey *keys[], PetscReal *toler
   FathomSpace      space;
   FathomCellShapes shapes;
   Part            *least, *sums;
-  PetscReal       *table, *x, scales[2] = {-PETSC_MAX_REAL, 0};
+  PetscReal       *table, *x;
   PetscInt         dim, nNodes, nFree;
 
   PetscFunctionBegin;
@@ -81,12 +95,11 @@ PetscErrorCode FathomDofKeysCreate(DM dm, FathomDofKey *keys[], PetscReal *toler
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     for (PetscInt node = 0; node < nNodes; node++)
       FathomCellShapesMap(&shapes, cell, &table[node * shapes.element.nNodes], NULL, &x[node * dim], NULL);
-    AddCell(space, cell, x, least, sums, scales);
+    AddCell(space, cell, x, least, sums);
   }
   PetscCall(ReduceGhosts(space, MPI_MIN, least));
   PetscCall(ReduceGhosts(space, MPI_SUM, sums));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, scales, 2, MPIU_REAL, MPIU_MAX, space->comm));
-  *tolerance = -1e-6 * scales[0] + 64 * PETSC_MACHINE_EPSILON * scales[1];
+  PetscCall(ChooseTolerance(space->comm, &shapes, tolerance));
 
   PetscCall(PetscCalloc1(space->nOwned, keys));
   for (PetscInt i = 0; i < space->nOwned; i++) {

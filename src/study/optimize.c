@@ -163,7 +163,7 @@ static PetscErrorCode Run(FathomStudy study, const FathomStep *start)
   PetscCall(TaoGetTolerances(tao, &gatol, &grtol, &gttol));
   PetscCall(TaoGetMaximumIterations(tao, &most));
   PetscCall(TaoSetTolerances(tao, PetscMax(gatol, gttol * study->steps[0].gradientNorm), grtol, 0));
-  PetscCall(TaoSetMaximumIterations(tao, PetscMax(most - first, 0)));
+  PetscCall(TaoSetMaximumIterations(tao, PetscMax(most - first, 1)));
   PetscCall(TaoSolve(tao));
   PetscCall(TaoSetTolerances(tao, gatol, grtol, gttol));
   PetscCall(TaoSetMaximumIterations(tao, most));

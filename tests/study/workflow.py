@@ -320,6 +320,9 @@ def test_resume():
         assert "Resuming after step 3" in got["text"] and "Warning" not in got["text"]
         same_solve(got, whole, table("whole/history.csv"))
         same_fields("out", "whole", ["map"], 1e-4)
+    # Another optimizer keeps the step numbers too.
+    lmvm = solve(1, *SQUARE_DATA, "-resume_file", HERE / "data/checkpoint_v1.h5", "-tao_type", "lmvm", "-tao_max_it", "5", status=1)
+    assert lmvm["newton_iterations"] == 5 and [row["step"] for row in table("out/history.csv")] == list(range(6))
     later = solve(1, *SQUARE_DATA, "-resume_file", "c.h5", "-laplace_rank", "8")
     assert later["hessian_applications"] == got["hessian_applications"]
     close(later["eigenvalues"][2], whole["eigenvalues"][2], 1e-4)
@@ -342,15 +345,11 @@ def test_bad_checkpoints():
     good = (HERE / "data/checkpoint_v1.h5").read_bytes()
     Path("good.h5").write_bytes(good)
     Path("short.h5").write_bytes(good[:-1])
-    # The attribute's value follows its name, type and dataspace.
-    at = good.index(b"fathom_format") + 40
-    assert good[at : at + 4] == b"\1\0\0\0"
-    Path("newer.h5").write_bytes(good[:at] + b"\2" + good[at + 1 :])
     resume = [*SQUARE, "-checkpoint_file", "good.h5", "-resume_file"]
     refuses('absent.h5": No such file', *resume, "absent.h5")
     refuses('short.h5": it is truncated', *resume, "short.h5", ranks=2)
     refuses("not an HDF5 file", *resume, SQUARE_DATA[-1])
-    refuses('newer.h5" has the format version 2', *resume, "newer.h5")
+    refuses('h5" has the format version 999', *resume, HERE / "data/format_999.h5")
     refuses('good.h5" is from another mesh', *resume, "good.h5", "-dm_refine_hierarchy", "2")
     refuses('good.h5" is from another mesh', *resume, "good.h5", "-dm_plex_box_upper", "1,1.001", ranks=2)
     refuses("another space: degree 1, not 2", *resume, "good.h5", "-parameter_petscspace_degree", "2")
@@ -409,7 +408,7 @@ def test_report():
     solve(1, "-dm_plex_dim", "3", "-dm_plex_box_faces", "3,3,3", "-laplace_rank", "5")
     assert {"Truth at z = 0.5", "Standard deviation at y = 0.5", "Convergence"} <= titles("out")
     # The spectrum that is left in the directory is not this run's.
-    solve(2, *SQUARE_DATA, "-tao_max_it", "0", status=1)
+    solve(2, *SQUARE_DATA, "-tao_max_it", "1", status=1)
     assert titles("out") - {""} == {"MAP point", "Convergence", "Fit to the data"}
     subprocess.run([sys.executable, TUTORIALS / "report.py", "out"], check=True)
     assert Path("out/report.png").read_bytes().startswith(b"\x89PNG")
