@@ -18,7 +18,8 @@ demo:
 	@echo "==> Solving the subsurface problem on 2 ranks in $(BUILD)/demo; \`make report\` then draws the results"
 	@mkdir -p "$(BUILD)/demo" && cd "$(BUILD)/demo" && . ../env.sh && mpiexec -n 2 ../tutorials/subsurface \
 	  -options_file "$(CURDIR)/tutorials/subsurface.opts" -obs_file "$(CURDIR)/tutorials/data/cube_obs.csv" \
-	  -output_dir "$$PWD" $$(grep -qw hdf5 ../install/FathomConfig.cmake && echo -checkpoint_file checkpoint.h5)
+	  -output_dir "$$PWD" \
+	  -checkpoint_file "$$(grep -qw hdf5 ../install/FathomConfig.cmake && echo "$$PWD/checkpoint.h5" || echo none)"
 
 report:
 	@config/setup/report.sh "$(DIR)"

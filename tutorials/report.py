@@ -10,7 +10,7 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from xml.etree import ElementTree
 
 try:
@@ -23,8 +23,8 @@ try:
 except ImportError as error:
     sys.exit(f"report.py needs NumPy and Matplotlib ({error}). Install them, or use `make report`.")
 
-Array = NDArray[Any]
-Table = dict[str, Array]
+Array: TypeAlias = NDArray[Any]
+Table: TypeAlias = dict[str, Array]
 
 # VTK's cell types: the dimension, and whether the cell is a simplex.
 SHAPES = {
@@ -244,7 +244,9 @@ def choose_fields(stored: Table, component: int) -> Table:
 def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Figure:
     # The directory may also hold the files of an earlier run.
     summary = json.loads((directory / "summary.json").read_text(encoding="utf-8"))
-    tables = {name: read_table(directory / name) for name in summary["files"] if name[-4:] == ".csv" and name[:5] != "state"}
+    tables = {
+        name: read_table(directory / name) for name in summary["files"] if name[-4:] == ".csv" and name[:5] != "state"
+    }
     observations = [table for name, table in tables.items() if name.startswith("observations")]
     grid = read_grid(directory / "parameter.vtu") if "parameter.vtu" in summary["files"] else None
     stored = grid.fields if grid else {name: column[:, None] for name, column in tables["parameter.csv"].items()}

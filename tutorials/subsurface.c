@@ -2,7 +2,6 @@ static const char help[] = "Infers the log-conductivity m of an aquifer from poi
 The flow obeys div(exp(m) grad u) = 0; u equals the last coordinate on the bottom and the top. See docs/subsurface.md.\n\n";
 
 #include <fathom.h>
-#include <petscdmplex.h>
 
 static PetscErrorCode Head(PetscInt dim, PETSC_UNUSED PetscReal time, const PetscReal x[],
                            PETSC_UNUSED PetscInt nComponents, PetscScalar u[], PETSC_UNUSED void *ctx)
@@ -21,15 +20,7 @@ static PetscErrorCode CreateMesh(MPI_Comm comm, DM *mesh)
   PetscFunctionBeginUser;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(sizes) && !given; i++)
     PetscCall(PetscOptionsHasName(NULL, NULL, sizes[i], &given));
-  if (!given) PetscCall(PetscOptionsInsertString(NULL, "-dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2"));
-  PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_plex_simplex", &given));
-  if (!given) PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_simplex", "0"));
-  PetscCall(DMCreate(comm, mesh));
-  PetscCall(DMSetType(*mesh, DMPLEX));
-  PetscCall(DMSetMatType(*mesh, MATELEMENT));
-  if (PetscDefined(HAVE_KOKKOS_KERNELS)) PetscCall(DMSetVecType(*mesh, VECKOKKOS));
-  PetscCall(DMSetFromOptions(*mesh));
-  PetscCall(DMViewFromOptions(*mesh, NULL, "-dm_view"));
+  PetscCall(FathomMeshCreateFromOptions(comm, given ? NULL : "-dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2", mesh));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -64,20 +55,13 @@ static PetscErrorCode CreateForm(MPI_Comm comm, DM mesh, FathomForm *form)
 
 static PetscErrorCode CreateModel(MPI_Comm comm, DM mesh, FathomModel *model)
 {
-  FathomForm   form;
-  FathomPDE    pde;
-  FathomMisfit misfit;
-  FathomPrior  prior;
-  DM           parameter;
-  PetscInt     degree;
+  FathomForm  form;
+  FathomPrior prior;
+  DM          parameter;
+  PetscInt    degree;
 
   PetscFunctionBeginUser;
   PetscCall(CreateForm(comm, mesh, &form));
-  PetscCall(FathomPDECreate(comm, &pde));
-  PetscCall(FathomPDESetForm(pde, form));
-  PetscCall(FathomPDESetFromOptions(pde));
-  PetscCall(FathomPDESetUp(pde));
-
   PetscCall(FathomFormGetDMs(form, NULL, &parameter));
   PetscCall(FathomFormGetQuadratureDegree(form, &degree));
   PetscCall(FathomPriorCreate(comm, &prior));
@@ -87,18 +71,11 @@ static PetscErrorCode CreateModel(MPI_Comm comm, DM mesh, FathomModel *model)
   PetscCall(FathomPriorSetQuadratureDegree(prior, degree));
   PetscCall(FathomPriorSetFromOptions(prior));
 
-  PetscCall(FathomMisfitCreate(comm, &misfit));
-  PetscCall(FathomMisfitSetPDE(misfit, pde));
-  PetscCall(FathomMisfitSetNoise(misfit, 0.01));
-  PetscCall(FathomMisfitSetFromOptions(misfit));
-
   PetscCall(FathomModelCreate(comm, model));
   PetscCall(FathomModelSetPrior(*model, prior));
-  PetscCall(FathomModelAddExperiment(*model, pde, misfit));
+  PetscCall(FathomModelAddForm(*model, form, NULL, 0.01, NULL));
   PetscCall(FathomModelSetFromOptions(*model));
   PetscCall(FathomPriorDestroy(&prior));
-  PetscCall(FathomMisfitDestroy(&misfit));
-  PetscCall(FathomPDEDestroy(&pde));
   PetscCall(FathomFormDestroy(&form));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

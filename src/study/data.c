@@ -196,7 +196,7 @@ static PetscErrorCode AddNoise(FathomStudy study, PetscInt e, FathomMisfit misfi
   PetscCall(FathomMisfitGetNoise(misfit, &sigma));
   PetscCall(FathomMisfitGetSigmas(misfit, &sigmas));
   PetscCall(VecDuplicate(data, &noise));
-  PetscCall(VecGetDM(data, &dm));
+  PetscCall(FathomModelGetDataSpace_Private(study->model, e, &dm));
   PetscCall(FathomRandomFillVec(study->seed, FATHOM_STREAM_NOISE, 2 * e, dm, noise));
   if (sigmas) PetscCall(VecPointwiseMult(noise, noise, sigmas));
   PetscCall(VecAXPY(data, sigmas ? 1 : sigma, noise));

@@ -162,25 +162,27 @@ static PetscErrorCode WriteSites(Output *output, const char cloudPath[], const F
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode WriteObservations(Output *output, PetscInt e, Vec u)
+/* Data are values at known points, a field of the state's space, or just a list. */
+static PetscErrorCode WriteObservations(Output *output, PetscInt e, Vec u, Vec boundary)
 {
   const FathomSites *sites = output->trial ? NULL : &output->study->sites[e];
   FathomMisfit       misfit;
   Vec                vectors[2];
+  DM                 dm = NULL;
   char               cloudPath[PETSC_MAX_PATH_LEN];
 
   PetscFunctionBegin;
   PetscCall(FathomModelGetExperiment(output->study->model, e, NULL, &misfit));
   PetscCall(FathomMisfitGetData(misfit, &vectors[0]));
-  if (sites && !vectors[0]) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!sites || sites->dim) PetscCall(NextFile(output, "observations", e, "vtu"));
+  PetscCall(FathomModelGetDataSpace_Private(output->study->model, e, &dm));
+  if (!sites || sites->dim || dm) PetscCall(NextFile(output, "observations", e, "vtu"));
   PetscCall(PetscStrncpy(cloudPath, output->path, sizeof(cloudPath)));
-  PetscCall(NextFile(output, "observations", e, "csv"));
+  if (!dm) PetscCall(NextFile(output, "observations", e, "csv"));
   if (!sites) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicate(vectors[0], &vectors[1]));
   PetscCall(FathomMisfitObserve(misfit, u, vectors[1]));
-  if (sites->dim) PetscCall(WriteSites(output, cloudPath, sites, vectors));
-  else PetscCall(WriteFields(output, NULL, 2, (const char *const[]){"value", "predicted"}, vectors, NULL));
+  if (sites->dim && !dm) PetscCall(WriteSites(output, cloudPath, sites, vectors));
+  else PetscCall(WriteFields(output, dm, 2, (const char *const[]){"value", "predicted"}, vectors, boundary));
   PetscCall(VecDestroy(&vectors[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -203,7 +205,7 @@ static PetscErrorCode WriteExperiment(Output *output, PetscInt e, Vec m)
     if (form) PetscCall(FathomFormGetBoundaryValues(form, &boundary));
     PetscCall(WriteFields(output, dm, 1, (const char *const[]){"state"}, &u, boundary));
   }
-  PetscCall(WriteObservations(output, e, u));
+  PetscCall(WriteObservations(output, e, u, boundary));
   PetscCall(VecDestroy(&u));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -219,6 +219,8 @@ PetscErrorCode FathomStudyDestroy(FathomStudy *study)
   PetscCall(FathomStudyResetResults_Private(*study));
   for (PetscInt e = 0; e < (*study)->nSites; e++) PetscCall(FathomObservationsReset(&(*study)->sites[e].rows));
   PetscCall(PetscFree((*study)->sites));
+  /* The Tao may outlive the study, which its monitor points to. */
+  if ((*study)->tao) PetscCall(TaoMonitorCancel((*study)->tao));
   PetscCall(TaoDestroy(&(*study)->tao));
   PetscCall(VecDestroy(&(*study)->truth));
   PetscCall(FathomLaplaceDestroy(&(*study)->laplace));
@@ -274,6 +276,22 @@ PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model, PetscInt e, F
   PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
   PetscCall(FathomPDEGetForm(pde, form));
   if (*form) PetscCall(FathomFormGetDMs(*form, dm, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomModelGetDataSpace_Private(FathomModel model, PetscInt e, DM *dm)
+{
+  FathomMisfit misfit;
+  FathomForm   form;
+  Vec          data;
+  DM           own = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(FathomModelGetStateSpace_Private(model, e, &form, dm));
+  PetscCall(FathomModelGetExperiment(model, e, NULL, &misfit));
+  PetscCall(FathomMisfitGetData(misfit, &data));
+  if (data) PetscCall(VecGetDM(data, &own));
+  if (own != *dm) *dm = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -72,6 +72,8 @@ FATHOM_INTERN PetscErrorCode FathomStudyWantsLaplace_Private(FathomStudy study, 
 FATHOM_INTERN PetscErrorCode FathomStudyResetResults_Private(FathomStudy study);
 /* The form of an experiment and the DM of its state; both are NULL for a PDE of callbacks. */
 FATHOM_INTERN PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model, PetscInt e, FathomForm *form, DM *dm);
+/* The DM of the state if an experiment's data are a field on it, else NULL. */
+FATHOM_INTERN PetscErrorCode FathomModelGetDataSpace_Private(FathomModel model, PetscInt e, DM *dm);
 /* The square root of x^T A x. */
 FATHOM_INTERN PetscErrorCode FathomWeightedNorm_Private(Mat A, Vec x, PetscReal *norm);
 

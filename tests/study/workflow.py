@@ -126,7 +126,9 @@ def reference(name, ranks, extra="", laplace=False):
     # The cost is stationary at the MAP point; its parts and the point itself are less well determined.
     tight, loose = case["cost_rtol"], 1e-3
     for key, value in case["expected"].items():
-        close(got[key], value, {"cost": tight, "initial_cost": tight, "initial_gradient_norm": 10 * tight}.get(key, loose))
+        close(
+            got[key], value, {"cost": tight, "initial_cost": tight, "initial_gradient_norm": 10 * tight}.get(key, loose)
+        )
     assert got["gradient_norm"] <= 1e-6 * got["initial_gradient_norm"]
     exact = case["laplace"]
     close(got["map_at_probe"], exact["map_at_probe"], 0, 2 * loose)
@@ -321,7 +323,17 @@ def test_resume():
         same_solve(got, whole, table("whole/history.csv"))
         same_fields("out", "whole", ["map"], 1e-4)
     # Another optimizer keeps the step numbers too.
-    lmvm = solve(1, *SQUARE_DATA, "-resume_file", HERE / "data/checkpoint_v1.h5", "-tao_type", "lmvm", "-tao_max_it", "5", status=1)
+    lmvm = solve(
+        1,
+        *SQUARE_DATA,
+        "-resume_file",
+        HERE / "data/checkpoint_v1.h5",
+        "-tao_type",
+        "lmvm",
+        "-tao_max_it",
+        "5",
+        status=1,
+    )
     assert lmvm["newton_iterations"] == 5 and [row["step"] for row in table("out/history.csv")] == list(range(6))
     later = solve(1, *SQUARE_DATA, "-resume_file", "c.h5", "-laplace_rank", "8")
     assert later["hessian_applications"] == got["hessian_applications"]
