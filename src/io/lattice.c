@@ -184,8 +184,9 @@ PetscErrorCode FathomLatticeSetUp(DM dm, FathomLattice *lattice)
   nPlaces = (size_t)space->nCells * n;
   PetscCall(PetscMalloc4(3 * n, &lattice->xi, nPlaces, &lattice->connectivity, nPlaces, &lattice->sources, 3 * nPlaces,
                          &lattice->x));
-  for (PetscInt i = 0; i < 3 * n; i++)
-    lattice->xi[i] = 2 * (PetscReal)nodes[i / 3].steps[1 + i % 3] / (PetscReal)degree - 1;
+  for (PetscInt i = 0; i < n; i++) {
+    for (int d = 0; d < 3; d++) lattice->xi[3 * i + d] = 2 * (PetscReal)nodes[i].steps[1 + d] / (PetscReal)degree - 1;
+  }
   PetscCall(NumberPoints(space, &shapes, nodes, lattice));
   PetscCall(PetscFree(nodes));
   PetscCall(FathomCellShapesReset(&shapes));
