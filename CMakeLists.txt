@@ -14,6 +14,8 @@ endif()
 if(FATHOM_NATIVE)
   set(FATHOM_ARCH_FLAG -march=native)
 endif()
+# For the library's kernels and users' densities alike. Without errno, a repeated exp() is computed once.
+set(FATHOM_KERNEL_FLAGS ${FATHOM_ARCH_FLAG} -fno-math-errno)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -55,7 +57,6 @@ target_include_directories(fathom
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(fathom SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
-target_compile_options(fathom PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${FATHOM_ARCH_FLAG}>)
 target_link_libraries(fathom PUBLIC Fathom::petsc PRIVATE Fathom::kokkos ${CMAKE_DL_LIBS})
 # nodelete: Kokkos cannot be started twice, so the library must outlive the dlclose() in PetscFinalize().
 # lazy: in a PETSc that lacks a function, the library must load far enough to say why it refuses.

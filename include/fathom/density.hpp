@@ -192,8 +192,9 @@ struct Loop {
   /* With the density inlined, the compiler folds the seeds of the derivatives into it. */
   __attribute__((flatten)) KOKKOS_FUNCTION void operator()(PetscCount i) const
   {
-    if (!onHost) return Kernel::At(points, i / points.width, static_cast<int>(i % points.width));
-    for (int lane = 0; lane < points.width; lane++) Kernel::At(points, i, lane);
+    if constexpr (onHost) {
+      for (int lane = 0; lane < points.width; lane++) Kernel::At(points, i, lane);
+    } else Kernel::At(points, i / points.width, static_cast<int>(i % points.width));
   }
 };
 

@@ -42,6 +42,3 @@ static inline PetscInt FathomGeometryCell(FathomGeometry geometry, PetscInt c)
   c = PetscMin(c, geometry->nCells - 1);
   return geometry->cells ? geometry->cells[c] : c;
 }
-
-/* Collective. Adds coefficient times the mass matrix of the mesh's whole boundary to an assembled matrix on dm's space. */
-FATHOM_INTERN PetscErrorCode FathomAddBoundaryMass(DM dm, PetscInt quadratureDegree, PetscReal coefficient, Mat A);

@@ -1,4 +1,4 @@
-/* The inverse of a 2 by 2 or 3 by 3 matrix, once for C and for kernels on packs of cells. */
+/* The adjugate of a 2 by 2 or 3 by 3 matrix, once for C and for kernels on packs of cells. */
 #pragma once
 
 /* Sets adjugate[dim * dim] and determinant from j[dim * dim], all by rows. */

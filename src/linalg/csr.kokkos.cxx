@@ -34,6 +34,7 @@ struct Rows {
   }
 };
 
+#if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
 /* A whole row on the host. Two vectors of partial sums hide the latency of the additions. */
 template <class V, class T>
 inline T DotVectorized(const Rows<V> &a, PetscCount i, const T *x)
@@ -58,6 +59,7 @@ inline T DotVectorized(const Rows<V> &a, PetscCount i, const T *x)
   even += odd;
   return (even[0] + even[2]) + (even[1] + even[3]) + a.Dot(i, k, 1, x);
 }
+#endif
 
 /* Calls store(row, sum) with the product of each stored row and x. */
 template <class V, class T, class Store>

@@ -89,7 +89,7 @@ static PetscErrorCode TakeGiven(FathomPrior prior)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AssembleScalar(FathomForm form, const FathomHelmholtz *helmholtz, Mat *A)
+static PetscErrorCode AssembleScalar(FathomForm form, const FathomHelmholtz *helmholtz, const PetscReal *robin, Mat *A)
 {
   PetscReal constants[10] = {helmholtz->mass};
   DM        dm;
@@ -98,6 +98,7 @@ static PetscErrorCode AssembleScalar(FathomForm form, const FathomHelmholtz *hel
   PetscFunctionBegin;
   PetscCall(PetscArraycpy(&constants[1], helmholtz->stiffness, 9));
   PetscCall(FathomFormSetConstants(form, 10, constants));
+  if (robin) PetscCall(FathomFormSetAddedConstants(form, 0, 1, robin));
   PetscCall(FathomFormGetDMs(form, &dm, NULL));
   PetscCall(DMCreateGlobalVector(dm, &zero));
   PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, MATAIJ, A));
@@ -164,18 +165,13 @@ static PetscErrorCode AddComponent(Mat A, Mat selection, Mat *sum)
 static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, PetscInt component, Mat *K)
 {
   FathomHelmholtz helmholtz;
-  PetscReal       gamma, delta;
-  PetscInt        degree;
-  DM              scalar;
+  PetscReal       gamma, delta, robin;
 
   PetscFunctionBegin;
   PetscCall(FathomPriorGetHelmholtz(prior, component, &helmholtz));
   PetscCall(FathomPriorGetCoefficients(prior, component, &gamma, &delta));
-  PetscCall(AssembleScalar(form, &helmholtz, K));
-  PetscCall(FathomFormGetDMs(form, &scalar, NULL));
-  PetscCall(FathomFormGetQuadratureDegree(form, &degree));
-  if (prior->robin)
-    PetscCall(FathomAddBoundaryMass(scalar, degree, PetscSqrtReal(gamma) * PetscSqrtReal(delta) / 1.42, *K));
+  robin = PetscSqrtReal(gamma) * PetscSqrtReal(delta) / 1.42;
+  PetscCall(AssembleScalar(form, &helmholtz, prior->robin ? &robin : NULL, K));
   PetscCall(CheckDefinite(*K, "operator K"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -205,7 +201,9 @@ static PetscErrorCode Assemble(FathomPrior prior)
   PetscCall(FathomFormSetDMs(form, scalar, NULL));
   PetscCall(FathomFormSetDensity(form, FathomDensityHelmholtz));
   PetscCall(FathomFormSetQuadratureDegree(form, QuadratureDegree(prior, space)));
-  PetscCall(AssembleScalar(form, &(FathomHelmholtz){.mass = 1}, &parts[1]));
+  if (prior->robin)
+    PetscCall(FathomFormAddBoundaryDensity(form, FathomDensityMass(1), NULL, 0, NULL, 1, &(PetscReal){0}));
+  PetscCall(AssembleScalar(form, &(FathomHelmholtz){.mass = 1}, NULL, &parts[1]));
   if (!prior->lumped) PetscCall(FathomCellsInvertMass(scalar, parts[1], &parts[2]));
   for (PetscInt c = 0; c < n; c++) {
     PetscCall(AssembleComponent(prior, form, c, &parts[0]));
