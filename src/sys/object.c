@@ -18,7 +18,7 @@ PetscErrorCode FathomClassRegister(const char name[], PetscClassId *id)
   PetscCheck(nClasses < PETSC_STATIC_ARRAY_LENGTH(classes), PETSC_COMM_SELF, PETSC_ERR_PLIB, "Too many classes");
   PetscCall(FathomRegisterAll());
   PetscCall(PetscClassIdRegister(name, id));
-  PetscCall(PetscRegisterFinalize(FathomForgetClasses_Private));
+  if (!nClasses) PetscCall(PetscRegisterFinalize(FathomForgetClasses_Private));
   classes[nClasses++] = id;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
