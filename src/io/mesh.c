@@ -207,12 +207,13 @@ static PetscErrorCode ReadGmsh(MPI_Comm comm, const char path[], DM *mesh)
 {
   Source      source   = {0};
   FathomGmsh *file     = &source.file;
-  PetscBool   periodic = PETSC_TRUE, refined = PETSC_FALSE;
+  PetscBool   periodic = PETSC_TRUE, refined = PETSC_FALSE, ignored;
   PetscMPIInt rank;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-dm_plex_gmsh_periodic", &periodic, NULL));
   PetscCall(IsRefined(&refined));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_plex_dim", &ignored)); /* as PETSc accepts it beside a file */
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   if (rank == 0) PetscCall(FathomGmshLoad(path, file));
   if (file->periodic && periodic)
