@@ -62,6 +62,7 @@ static PetscErrorCode CreateModel(MPI_Comm comm, DM mesh, FathomModel *model)
 
   PetscFunctionBeginUser;
   PetscCall(CreateForm(comm, mesh, &form));
+  PetscCall(FathomFormSetUp(form)); /* this chooses its quadrature degree, which the prior shares */
   PetscCall(FathomFormGetDMs(form, NULL, &parameter));
   PetscCall(FathomFormGetQuadratureDegree(form, &degree));
   PetscCall(FathomPriorCreate(comm, &prior));
