@@ -24,6 +24,7 @@ FATHOM_EXTERN PetscErrorCode FathomMisfitSetBoundaryL2(FathomMisfit, const char[
                                                        const PetscReal[]);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetNoise(FathomMisfit, PetscReal);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetNoise(FathomMisfit, PetscReal *);
+FATHOM_EXTERN PetscErrorCode FathomMisfitGetPoints(FathomMisfit, PetscInt *, const FathomObservations **);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetData(FathomMisfit, Vec *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetSigmas(FathomMisfit, Vec *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetOptionsPrefix(FathomMisfit, const char[]);

@@ -14,6 +14,9 @@ struct _p_FathomMisfit {
   Vec         offsets; /* NULL for zero */
   Vec         sigmas;  /* NULL if all data have the one noise */
   Vec         data, work, weighted;
+
+  PetscInt           dim;    /* of the points; 0 for other data */
+  FathomObservations points; /* this rank's share, without the values */
 };
 
 FATHOM_INTERN PetscErrorCode FathomMisfitDropData(FathomMisfit misfit);

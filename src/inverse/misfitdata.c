@@ -6,9 +6,33 @@ PetscErrorCode FathomMisfitDropData(FathomMisfit misfit)
   Vec *vecs[] = {&misfit->offsets, &misfit->sigmas, &misfit->data, &misfit->work, &misfit->weighted};
 
   PetscFunctionBegin;
+  misfit->dim = 0;
+  PetscCall(FathomObservationsReset(&misfit->points));
   PetscCall(MatDestroy(&misfit->B));
   PetscCall(MatDestroy(&misfit->W));
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(vecs); i++) PetscCall(VecDestroy(vecs[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* `to` is the address of a pointer, which stays NULL if `from` is. */
+static PetscErrorCode Duplicate(const void *from, size_t bytes, void *to)
+{
+  PetscFunctionBegin;
+  if (!from) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc(bytes, to));
+  PetscCall(PetscMemcpy(*(void **)to, from, bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CopyPoints(const FathomObservations *from, PetscInt dim, FathomObservations *to)
+{
+  const size_t n = (size_t)from->n;
+
+  PetscFunctionBegin;
+  *to = (FathomObservations){.n = from->n, .hasSigmas = from->hasSigmas};
+  PetscCall(Duplicate(from->x, n * dim * sizeof(PetscReal), &to->x));
+  PetscCall(Duplicate(from->components, n * sizeof(PetscInt), &to->components));
+  PetscCall(Duplicate(from->hasSigmas ? from->sigmas : NULL, n * sizeof(PetscReal), &to->sigmas));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -67,6 +91,8 @@ PetscErrorCode FathomMisfitSetObservations(FathomMisfit misfit, const FathomObse
   PetscCall(FathomPointsCreateInterpolation(state, observations->n, observations->x, observations->components, boundary,
                                             &B, &offsets));
   PetscCall(FathomMisfitDropData(misfit));
+  PetscCall(DMGetCoordinateDim(state, &misfit->dim));
+  PetscCall(CopyPoints(observations, misfit->dim, &misfit->points));
   misfit->kind    = "values at points";
   misfit->B       = B;
   misfit->offsets = offsets;
@@ -74,6 +100,33 @@ PetscErrorCode FathomMisfitSetObservations(FathomMisfit misfit, const FathomObse
   if (observations->hasSigmas)
     PetscCall(FathomPointsCreateVec(B, observations->n, observations->sigmas, &misfit->sigmas));
   PetscCall(VecDuplicate(misfit->data, &misfit->work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomMisfitGetPoints - Gets where a misfit's observations were made
+
+  Not Collective
+
+  Input Parameter:
+. misfit - the misfit
+
+  Output Parameters:
++ dim    - the coordinates of a point, or 0 if the data are not values at points
+- points - the share that this rank gave, without the values; the misfit owns it
+
+  Level: advanced
+
+.seealso: `FathomMisfit`, `FathomMisfitSetObservations()`, `FathomMisfitGetData()`
+@*/
+PetscErrorCode FathomMisfitGetPoints(FathomMisfit misfit, PetscInt *dim, const FathomObservations **points)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
+  PetscAssertPointer(dim, 2);
+  PetscAssertPointer(points, 3);
+  *dim    = misfit->dim;
+  *points = &misfit->points;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,7 +1,6 @@
 /* FathomStudy: the sites of the observations, and synthetic data. */
 #include "src/study/study.h"
 #include "src/fem/cellsearch.h"
-#include <sys/stat.h>
 
 /* The posterior's samples are made from the prior's of the same seed, from index 0. The truth must be none of them. */
 #define TRUTH_INDEX (INT_MAX - 1)
@@ -9,34 +8,19 @@
 #define CANDIDATES_A_ROUND 4096
 #define MOST_TRIES_A_POINT 100000
 
-static PetscErrorCode ReserveSites(FathomStudy study)
+static PetscErrorCode ReserveMarks(FathomStudy study)
 {
-  FathomSites *sites;
-  PetscInt     n;
+  PetscInt n;
 
   PetscFunctionBegin;
   PetscCall(FathomModelGetNumExperiments(study->model, &n));
-  if (n <= study->nSites) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscCalloc1(n, &sites));
-  PetscCall(PetscArraycpy(sites, study->sites, study->nSites));
-  PetscCall(PetscFree(study->sites));
-  study->sites  = sites;
-  study->nSites = n;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* `to` is the address of a pointer, which stays NULL if `from` is. */
-static PetscErrorCode Duplicate(const void *from, size_t bytes, void *to)
-{
-  PetscFunctionBegin;
-  if (!from) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc(bytes, to));
-  PetscCall(PetscMemcpy(*(void **)to, from, bytes));
+  PetscCall(PetscRealloc(PetscMax(n, study->nSynthetic) * sizeof(PetscBool), &study->synthetic));
+  while (study->nSynthetic < n) study->synthetic[study->nSynthetic++] = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*@C
-  FathomStudySetObservations - Gives an experiment observations that the output shows, or points for synthetic ones
+  FathomStudySetObservations - Gives an experiment observations, or points for synthetic ones
 
   Collective
 
@@ -55,9 +39,9 @@ PetscErrorCode FathomStudySetObservations(FathomStudy study, PetscInt e, const F
   const size_t       n     = (size_t)PetscMax(given.n, 0);
   FathomMisfit       misfit;
   FathomForm         form;
-  FathomSites       *sites;
-  DM                 dm;
-  PetscReal         *zeros;
+
+  DM         dm;
+  PetscReal *zeros;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
@@ -72,40 +56,9 @@ PetscErrorCode FathomStudySetObservations(FathomStudy study, PetscInt e, const F
   PetscCall(FathomMisfitSetObservations(misfit, &given));
   PetscCall(PetscFree(zeros));
 
-  PetscCall(ReserveSites(study));
-  sites = &study->sites[e];
-  PetscCall(FathomObservationsReset(&sites->rows));
-  PetscCall(DMGetCoordinateDim(dm, &sites->dim));
-  sites->synthetic = (PetscBool)(n && !observations->values);
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &sites->synthetic, 1, MPI_C_BOOL, MPI_LOR, study->hdr.comm));
-  sites->rows = (FathomObservations){.n = given.n, .hasSigmas = given.hasSigmas};
-  PetscCall(Duplicate(given.x, n * sites->dim * sizeof(PetscReal), &sites->rows.x));
-  PetscCall(Duplicate(given.components, n * sizeof(PetscInt), &sites->rows.components));
-  PetscCall(Duplicate(given.hasSigmas ? given.sigmas : NULL, n * sizeof(PetscReal), &sites->rows.sigmas));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A misfit keeps no coordinates, so those of its file are read again. A pipe cannot be. */
-static PetscErrorCode ReadSites(FathomMisfit misfit, DM dm, Vec data, FathomSites *sites)
-{
-  const PetscObject object                   = (PetscObject)misfit;
-  char              path[PETSC_MAX_PATH_LEN] = "";
-  struct stat       status;
-  PetscInt          dim, n, size;
-  int               regular;
-
-  PetscFunctionBegin;
-  PetscCall(PetscOptionsGetString(object->options, object->prefix, "-file", path, sizeof(path), NULL));
-  regular = !stat(path, &status) && S_ISREG(status.st_mode);
-  PetscCallMPI(MPI_Bcast(&regular, 1, MPI_INT, 0, object->comm));
-  if (!regular) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMGetCoordinateDim(dm, &dim));
-  PetscCall(FathomObservationsLoad(object->comm, path, dim, &sites->rows));
-  PetscCall(PetscFree(sites->rows.values));
-  PetscCallMPI(MPIU_Allreduce(&sites->rows.n, &n, 1, MPIU_INT, MPI_SUM, object->comm));
-  PetscCall(VecGetSize(data, &size));
-  if (n == size) sites->dim = dim;
-  else PetscCall(FathomObservationsReset(&sites->rows));
+  PetscCall(ReserveMarks(study));
+  study->synthetic[e] = (PetscBool)(n && !observations->values);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &study->synthetic[e], 1, MPI_C_BOOL, MPI_LOR, study->hdr.comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -241,7 +194,7 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
 PetscErrorCode FathomStudyMakeData_Private(FathomStudy study)
 {
   PetscFunctionBegin;
-  PetscCall(ReserveSites(study));
+  PetscCall(ReserveMarks(study));
   for (PetscInt e = 0; e < study->nExperiments; e++) {
     FathomMisfit misfit;
     FathomForm   form;
@@ -252,9 +205,7 @@ PetscErrorCode FathomStudyMakeData_Private(FathomStudy study)
     PetscCall(FathomModelGetStateSpace_Private(study->model, e, &form, &dm));
     PetscCall(FathomMisfitGetData(misfit, &data));
     if (dm && !data) PetscCall(MakeSites(study, e, dm));
-    else if (dm && !study->sites[e].dim && study->paths[FATHOM_STUDY_OUTPUT][0])
-      PetscCall(ReadSites(misfit, dm, data, &study->sites[e]));
-    if (study->sites[e].synthetic || (data && study->replace)) PetscCall(MakeValues(study, e));
+    if (study->synthetic[e] || (data && study->replace)) PetscCall(MakeValues(study, e));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -121,30 +121,30 @@ static PetscErrorCode GetAtSites(Vec v, PetscInt n, PetscReal *values[])
 }
 
 /* The table is also an observation file. Its columns after the coordinates are the fields of a cloud of points. */
-static PetscErrorCode WriteSites(Output *output, const char cloudPath[], const FathomSites *sites, const Vec vectors[2])
+static PetscErrorCode WriteSites(Output *output, const char cloudPath[], PetscInt dim, const FathomObservations *rows,
+                                 const Vec vectors[2])
 {
-  const FathomObservations *rows   = &sites->rows;
-  const char *const         all[]  = {"component", "value", "sigma", "predicted"};
-  const PetscInt            n      = rows->n;
-  FathomLattice             cloud  = {.nPerCell = 1, .nCells = n, .nPoints = n, .vtkType = 1};
-  PetscBool                 has[4] = {(PetscBool)(rows->components != NULL), PETSC_TRUE, rows->hasSigmas, PETSC_TRUE};
-  PetscReal                *columns[4] = {NULL, NULL, rows->sigmas, NULL}, *table;
-  PetscInt                  width, k = sites->dim;
-  char                      header[64];
-  FathomFile                file;
+  const char *const all[]      = {"component", "value", "sigma", "predicted"};
+  const PetscInt    n          = rows->n;
+  FathomLattice     cloud      = {.nPerCell = 1, .nCells = n, .nPoints = n, .vtkType = 1};
+  PetscBool         has[4]     = {(PetscBool)(rows->components != NULL), PETSC_TRUE, rows->hasSigmas, PETSC_TRUE};
+  PetscReal        *columns[4] = {NULL, NULL, rows->sigmas, NULL}, *table;
+  PetscInt          width, k = dim;
+  char              header[64];
+  FathomFile        file;
 
   PetscFunctionBegin;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, has, 1, MPI_C_BOOL, MPI_LOR, output->comm));
-  width = sites->dim + 2 + has[0] + has[2];
+  width = dim + 2 + has[0] + has[2];
   PetscCall(GetAtSites(vectors[0], n, &columns[1]));
   PetscCall(GetAtSites(vectors[1], n, &columns[3]));
   PetscCall(PetscCalloc4(n, &columns[0], (size_t)n * width, &table, 3 * (size_t)n, &cloud.x, n, &cloud.connectivity));
   for (size_t i = 0; i < (size_t)n; i++) {
-    for (PetscInt d = 0; d < sites->dim; d++) cloud.x[3 * i + d] = table[i * width + d] = rows->x[i * sites->dim + d];
+    for (PetscInt d = 0; d < dim; d++) cloud.x[3 * i + d] = table[i * width + d] = rows->x[i * dim + d];
     if (rows->components) columns[0][i] = (PetscReal)rows->components[i];
     cloud.connectivity[i] = (PetscInt64)i;
   }
-  PetscCall(PetscStrncpy(header, "x,y,z", 2 * (size_t)sites->dim));
+  PetscCall(PetscStrncpy(header, "x,y,z", 2 * (size_t)dim));
   PetscCall(FathomVTUOpen(output->comm, cloudPath, &cloud, &file));
   for (int c = 0; c < 4; c++) {
     if (!has[c]) continue;
@@ -165,23 +165,25 @@ static PetscErrorCode WriteSites(Output *output, const char cloudPath[], const F
 /* Data are values at known points, a field of the state's space, or just a list. */
 static PetscErrorCode WriteObservations(Output *output, PetscInt e, Vec u, Vec boundary)
 {
-  const FathomSites *sites = output->trial ? NULL : &output->study->sites[e];
-  FathomMisfit       misfit;
-  Vec                vectors[2];
-  DM                 dm = NULL;
-  char               cloudPath[PETSC_MAX_PATH_LEN];
+  const FathomObservations *rows;
+  PetscInt                  dim;
+  FathomMisfit              misfit;
+  Vec                       vectors[2];
+  DM                        dm = NULL;
+  char                      cloudPath[PETSC_MAX_PATH_LEN];
 
   PetscFunctionBegin;
   PetscCall(FathomModelGetExperiment(output->study->model, e, NULL, &misfit));
   PetscCall(FathomMisfitGetData(misfit, &vectors[0]));
   PetscCall(FathomModelGetDataSpace_Private(output->study->model, e, &dm));
-  if (!sites || sites->dim || dm) PetscCall(NextFile(output, "observations", e, "vtu"));
+  PetscCall(FathomMisfitGetPoints(misfit, &dim, &rows));
+  if (output->trial || dim || dm) PetscCall(NextFile(output, "observations", e, "vtu"));
   PetscCall(PetscStrncpy(cloudPath, output->path, sizeof(cloudPath)));
   if (!dm) PetscCall(NextFile(output, "observations", e, "csv"));
-  if (!sites) PetscFunctionReturn(PETSC_SUCCESS);
+  if (output->trial) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicate(vectors[0], &vectors[1]));
   PetscCall(FathomMisfitObserve(misfit, u, vectors[1]));
-  if (sites->dim && !dm) PetscCall(WriteSites(output, cloudPath, sites, vectors));
+  if (dim && !dm) PetscCall(WriteSites(output, cloudPath, dim, rows, vectors));
   else PetscCall(WriteFields(output, dm, 2, (const char *const[]){"value", "predicted"}, vectors, boundary));
   PetscCall(VecDestroy(&vectors[1]));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -217,8 +217,7 @@ PetscErrorCode FathomStudyDestroy(FathomStudy *study)
   PetscFunctionBegin;
   if (FathomDereference(study)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomStudyResetResults_Private(*study));
-  for (PetscInt e = 0; e < (*study)->nSites; e++) PetscCall(FathomObservationsReset(&(*study)->sites[e].rows));
-  PetscCall(PetscFree((*study)->sites));
+  PetscCall(PetscFree((*study)->synthetic));
   /* The Tao may outlive the study, which its monitor points to. */
   if ((*study)->tao) PetscCall(TaoMonitorCancel((*study)->tao));
   PetscCall(TaoDestroy(&(*study)->tao));

@@ -10,13 +10,6 @@ FATHOM_INTERN PetscClassId FATHOM_STUDY_CLASSID;
 #define FATHOM_STUDY_NUM_PATHS (FATHOM_STUDY_RESUME + 1)
 #define FATHOM_STEP_COLUMNS    ((PetscInt)(sizeof(FathomStep) / sizeof(PetscReal)))
 
-/* What the study knows of an experiment's observations, beyond their values. */
-typedef struct {
-  PetscInt           dim; /* 0 if it knows nothing */
-  PetscBool          synthetic;
-  FathomObservations rows; /* this rank's share, without the values */
-} FathomSites;
-
 typedef struct {
   PetscBool          converged; /* every stage did */
   TaoConvergedReason reason;
@@ -40,8 +33,8 @@ struct _p_FathomStudy {
   FathomEnsemble ensemble;
   FathomLaplace  laplace;
   Vec            truth;
-  PetscInt       nSites;
-  FathomSites   *sites;                                             /* [experiment] */
+  PetscInt       nSynthetic;
+  PetscBool     *synthetic; /* [experiment]: it has points that await their values */
   char           paths[FATHOM_STUDY_NUM_PATHS][PETSC_MAX_PATH_LEN]; /* empty if unset */
   PetscInt       nPoints, seed, interval, nEigenvectors, nSamples, probeDim;
   PetscReal      probe[3];
