@@ -7,8 +7,8 @@
 
 /* Fails unless |value - expected| <= tolerance; a NaN fails. */
 #define CheckClose(value, expected, tolerance)                                                                         \
-  Check(PetscAbsReal((value) - (expected)) <= (tolerance), "%s is %.16g, not %.16g", #value, (double)(value),          \
-        (double)(expected))
+  Check(PetscAbsReal((PetscReal)(value) - (PetscReal)(expected)) <= (tolerance), "%s is %.16g, not %.16g", #value,     \
+        (double)(value), (double)(expected))
 
 /* Fails unless |x - expected| <= rtol |expected| in the 2-norm. */
 static inline PetscErrorCode CheckVecClose(const char name[], Vec x, Vec expected, PetscReal rtol)

@@ -182,7 +182,7 @@ int main(int argc, char **argv)
     CheckClose(n, op.dim, 0);
     PetscCall(MatGetNearNullSpace(coarsest, &motions));
     PetscCall(MatNullSpaceGetVecs(motions, NULL, &n, NULL));
-    CheckClose(n, op.dim * (op.dim + 1) / 2, 0);
+    CheckClose(n, (PetscReal)(op.dim * (op.dim + 1)) / 2, 0);
     if (op.neumann) PetscCall(MatNullSpaceTest(motions, coarsest, &asked));
     Check(asked || !op.neumann, "The coarse rigid motions are not in the coarse null space");
   }
