@@ -203,6 +203,14 @@ int main(int argc, char **argv)
 // TEST heat_matrix_free : -physics heat -state_snes_mf_operator
 // TEST advection ranks=2 : -physics advection -check
 // TEST elasticity ranks=2 : -physics elasticity -check
+// TEST diffusion_tet : -physics diffusion -check -dirichlet_ids 1,2
+//   -dm_plex_filename @SOURCE@/tutorials/data/cube_tet.msh
+// TEST heat_tet : -physics heat -check -dirichlet_ids 1,2
+//   -dm_plex_filename @SOURCE@/tutorials/data/cube_tet.msh
+// TEST advection_tet : -physics advection -check -dirichlet_ids 1,2
+//   -dm_plex_filename @SOURCE@/tutorials/data/cube_tet.msh
+// TEST elasticity_tet : -physics elasticity -components 3 -state_petscspace_degree 1 -check -dirichlet_ids 1,2
+//   -dm_plex_filename @SOURCE@/tutorials/data/cube_tet.msh
 // TEST robin ranks=2 : -physics robin -dirichlet_ids 4 -check
 // TEST null_space ranks=1,2 : -physics flux -dirichlet_ids 0 -null_space -check
 // TEST neumann ranks=2 fails="nothing fixes the constant in component 0" : -physics flux -dirichlet_ids 0

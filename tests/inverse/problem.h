@@ -20,7 +20,7 @@ static inline PetscErrorCode AddRobin(FathomForm form)
   return FathomFormAddBoundaryDensity(form, FathomDensityRobin, "Face Sets", 1, (PetscInt[]){2}, 1, (PetscReal[]){2});
 }
 
-/* The ready physics that -physics names; "own" leaves the caller's. Elasticity is in the plane. */
+/* The ready physics that -physics names; "own" leaves the caller's. Elasticity in space needs -components 3. */
 static inline PetscErrorCode ChoosePhysics(Physics *physics)
 {
   const char *const names[] = {"diffusion", "heat", "advection", "elasticity", "flux", "robin", "own"};
@@ -36,6 +36,7 @@ static inline PetscErrorCode ChoosePhysics(Physics *physics)
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-physics", names, PETSC_STATIC_ARRAY_LENGTH(names), &choice, NULL));
   *physics = all[choice];
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-components", &physics->nState, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
