@@ -8,6 +8,7 @@
 #include <fathom/field.h>
 #include <fathom/form.h>
 #include <fathom/hints.h>
+#include <fathom/kernels.h>
 #include <fathom/laplace.h>
 #include <fathom/mesh.h>
 #include <fathom/model.h>

@@ -1,0 +1,67 @@
+/* Launches teams of threads that share scratch memory. FathomKernelsGetTeams() says whether a kernel should use them. */
+#pragma once
+
+#include <fathom/kernels.h>
+#include "src/sys/kokkos.hpp"
+
+namespace fathom {
+
+/* A bound this low leaves a thread all the registers that it can address, so that nothing spills. */
+constexpr int maxTeamSize = 256;
+
+/* Without the hint, CUDA passes a large kernel through constant memory, and waits for the last one to leave it. */
+using TeamPolicy = Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<maxTeamSize>,
+                                      Kokkos::Experimental::WorkItemProperty::HintLightWeight_t>;
+using Team       = TeamPolicy::member_type;
+
+/* The threads of a team, for a kernel that would like so many on a device. The kernel must work with any number. */
+inline PetscErrorCode TeamSize(int wanted, int *size)
+{
+  PetscInt asked;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(nullptr, &asked));
+  if (asked == PETSC_DECIDE) asked = onHost ? 2 : wanted;
+  /* 64 is the largest team of Kokkos on a host. */
+  *size = static_cast<int>(std::min<PetscInt>(asked, onHost ? std::min(Execution().concurrency(), 64) : maxTeamSize));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The bytes of scratch that a team can have on the chip. More than that lie in global memory. */
+inline size_t TeamScratchLimit()
+{
+  return TeamPolicy::scratch_size_max(0);
+}
+
+template <bool onChip, class Body>
+struct TeamKernel {
+  Body   body;
+  size_t bytes;
+  int    level;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team &team) const
+  {
+    body(team, team.team_scratch(onChip ? 0 : level).get_shmem(bytes));
+  }
+};
+
+/*
+  Calls body(team, scratch) from each thread of n teams, whose size TeamSize() gave. The scratch is aligned for doubles.
+  With onChip it must be within TeamScratchLimit(), and the compiler can address it as shared memory.
+*/
+template <bool onChip = false, class Body>
+PetscErrorCode ForTeams(const char name[], PetscCount n, int size, size_t bytes, const Body &body)
+{
+  const size_t whole = (bytes + 7) / 8 * 8;
+  const int    level = onChip || whole <= TeamScratchLimit() ? 0 : 1;
+
+  PetscFunctionBegin;
+  if (!n) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(n <= INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP, "%s needs more teams than Kokkos counts", name);
+  PetscCallCXX(Kokkos::parallel_for(
+    name, TeamPolicy(Execution(), static_cast<int>(n), size).set_scratch_size(level, Kokkos::PerTeam(whole)),
+    TeamKernel<onChip, Body>{body, whole, level}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+} // namespace fathom
