@@ -211,7 +211,7 @@ PetscErrorCode FathomKernelsView(PetscViewer viewer)
 {
   PetscBool ascii;
   PetscReal megabytes;
-  int       size;
+  int       size     = 0;
   char      kind[64] = "vectorized across cells";
 
   PetscFunctionBegin;
