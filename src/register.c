@@ -1,6 +1,6 @@
 /* The one list of Fathom's types, for programs that link the library and for those that load it. */
 #include <fathom.h>
-#include "src/sys/sys.h"
+#include "src/sys/memory.h"
 
 FATHOM_INTERN PetscErrorCode KSPCreate_ROCG(KSP);
 FATHOM_INTERN PetscErrorCode KSPCreate_Refine(KSP);
@@ -40,6 +40,7 @@ PetscErrorCode FathomRegisterAll(void)
   if (registered) PetscFunctionReturn(PETSC_SUCCESS);
   registered = PETSC_TRUE;
   PetscCall(PetscRegisterFinalize(FathomUnregister_Private));
+  PetscCall(FathomMemorySetFromOptions());
   PetscCall(KSPRegister(KSPROCG, KSPCreate_ROCG));
   PetscCall(KSPRegister(KSPREFINE, KSPCreate_Refine));
   PetscCall(MatRegister_AIJSingle());

@@ -4,13 +4,15 @@
 */
 #include "src/linalg/halo.h"
 #include "src/sys/kokkos.hpp"
+#include "src/sys/move.h"
 
 struct _n_FathomHalo {
-  PetscSF   sf;       /* roots: the slots; leaves: the ghosts. NULL where no rank has a ghost */
-  PetscInt  nShared;  /* owned entries that have copies */
-  PetscInt *shared;   /* their indices */
-  PetscInt *slots;    /* entry shared[i] has the slots slots[i] to slots[i + 1] - 1 */
-  void     *out, *in; /* the slots of an update and of a sum */
+  PetscSF    sf;       /* roots: the slots; leaves: the ghosts. NULL where no rank has a ghost */
+  PetscInt   nShared;  /* owned entries that have copies */
+  PetscInt  *shared;   /* their indices */
+  PetscInt  *slots;    /* entry shared[i] has the slots slots[i] to slots[i + 1] - 1 */
+  void      *out, *in; /* the slots of an update and of a sum */
+  FathomMove update, sum;
 };
 
 static MPI_Datatype Unit(FathomPrecision precision)
@@ -96,38 +98,34 @@ static PetscErrorCode Sum(FathomHalo halo, T *owned)
 
 PetscErrorCode FathomHaloUpdateBegin(FathomHalo halo, FathomPrecision precision, const void *owned, void *ghosts)
 {
-  const PetscMemType type = FathomMemType();
-
   PetscFunctionBegin;
   if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
   if (precision == FATHOM_PRECISION_SINGLE) PetscCall(Pack(halo, static_cast<const float *>(owned)));
   else PetscCall(Pack(halo, static_cast<const double *>(owned)));
-  PetscCall(PetscSFBcastWithMemTypeBegin(halo->sf, Unit(precision), type, halo->out, type, ghosts, MPI_REPLACE));
+  PetscCall(FathomMoveBegin(halo->sf, SCATTER_FORWARD, Unit(precision), halo->out, ghosts, &halo->update));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomHaloUpdateEnd(FathomHalo halo, FathomPrecision precision, void *ghosts)
+PetscErrorCode FathomHaloUpdateEnd(FathomHalo halo, FathomPrecision, void *ghosts)
 {
   PetscFunctionBegin;
-  if (halo->sf) PetscCall(PetscSFBcastEnd(halo->sf, Unit(precision), halo->out, ghosts, MPI_REPLACE));
+  if (halo->sf) PetscCall(FathomMoveEnd(&halo->update, ghosts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomHaloSumBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts)
 {
-  const PetscMemType type = FathomMemType();
-
   PetscFunctionBegin;
   if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSFReduceWithMemTypeBegin(halo->sf, Unit(precision), type, ghosts, type, halo->in, MPI_REPLACE));
+  PetscCall(FathomMoveBegin(halo->sf, SCATTER_REVERSE, Unit(precision), ghosts, halo->in, &halo->sum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomHaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *ghosts, void *owned)
+PetscErrorCode FathomHaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *, void *owned)
 {
   PetscFunctionBegin;
   if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSFReduceEnd(halo->sf, Unit(precision), ghosts, halo->in, MPI_REPLACE));
+  PetscCall(FathomMoveEnd(&halo->sum, halo->in));
   if (precision == FATHOM_PRECISION_SINGLE) PetscCall(Sum(halo, static_cast<float *>(owned)));
   else PetscCall(Sum(halo, static_cast<double *>(owned)));
   PetscFunctionReturn(PETSC_SUCCESS);

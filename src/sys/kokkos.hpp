@@ -6,12 +6,16 @@
 
 namespace fathom {
 
+/* The range of a loop under FathomUseHost(). */
+using HostRange = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::IndexType<PetscCount>>;
+
 /* Calls body(i) for 0 <= i < n. */
 template <class Body>
 PetscErrorCode For(const char name[], PetscCount n, const Body &body)
 {
   PetscFunctionBegin;
-  PetscCallCXX(Kokkos::parallel_for(name, Range(Execution(), 0, n), body));
+  if (!onHost && FathomUsesHost()) PetscCallCXX(Kokkos::parallel_for(name, HostRange(0, n), body));
+  else PetscCallCXX(Kokkos::parallel_for(name, Range(Execution(), 0, n), body));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -20,7 +24,9 @@ template <class Body, class Result>
 PetscErrorCode Reduce(const char name[], PetscCount n, const Body &body, Result &&result)
 {
   PetscFunctionBegin;
-  PetscCallCXX(Kokkos::parallel_reduce(name, Range(Execution(), 0, n), body, std::forward<Result>(result)));
+  if (!onHost && FathomUsesHost())
+    PetscCallCXX(Kokkos::parallel_reduce(name, HostRange(0, n), body, std::forward<Result>(result)));
+  else PetscCallCXX(Kokkos::parallel_reduce(name, Range(Execution(), 0, n), body, std::forward<Result>(result)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

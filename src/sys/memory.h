@@ -7,11 +7,36 @@
 #include <petscvec.h>
 #include "src/sys/sys.h"
 
-/* The kind of kernel memory, for PetscSF. */
+/* The kind of kernel memory. It is PETSC_MEMTYPE_DEVICE also on a host that keeps it apart, by FathomMemorySetSeparate(). */
 FATHOM_INTERN PetscMemType FathomMemType(void);
+/* Whether PETSc can work on kernel memory. If not, all that passes between the two goes through the host. */
+FATHOM_INTERN PetscBool FathomPetscSharesMemory(void);
+
+/*
+  While this is set, kernel memory is the host's, and For() and Reduce() run there: it serves problems that are too small
+  for a device. An array must be used as it was allocated. Returns the previous setting.
+*/
+FATHOM_INTERN PetscBool FathomUseHost(PetscBool host);
+FATHOM_INTERN PetscBool FathomUsesHost(void);
+/* PetscCall() under that setting, which an error restores too. */
+#define FathomCallOn(host, call)                                                                                       \
+  do {                                                                                                                 \
+    const PetscBool      before_ = FathomUseHost(host);                                                                \
+    const PetscErrorCode code_   = (call);                                                                             \
+                                                                                                                       \
+    FathomUseHost(before_);                                                                                            \
+    PetscCall(code_);                                                                                                  \
+  } while (0)
+
+/* Reads the options of kernel memory, once for each PetscInitialize(). */
+FATHOM_INTERN PetscErrorCode FathomMemorySetFromOptions(void);
 
 /* The second argument is the address of a pointer. Zero bytes give NULL. The contents are undefined. */
 FATHOM_INTERN PetscErrorCode FathomMalloc(size_t bytes, void *pointer);
+/* The same, but gives NULL instead of an error when memory runs out. */
+FATHOM_INTERN PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer);
+/* What is free on the device, within the limit of FathomMemorySetLimit(). On a host without a limit it is SIZE_MAX. */
+FATHOM_INTERN PetscErrorCode FathomMemoryAvailable(size_t *bytes);
 /* Allocates and fills from host memory. */
 FATHOM_INTERN PetscErrorCode FathomMallocCopy(size_t bytes, const void *host, void *pointer);
 /* Takes the address of a pointer, which may be NULL, and clears it. */

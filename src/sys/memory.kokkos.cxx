@@ -1,8 +1,172 @@
 /* Starts Kokkos, and manages kernel memory. */
 #include "src/sys/kokkos.hpp"
+#include <fathom/device.h>
 #include <cstdlib>
+#include <unordered_map>
 
 using namespace fathom;
+
+namespace {
+
+constexpr double mebibyte = 1 << 20;
+
+struct Allocation {
+  size_t bytes;
+  bool   host; /* made under FathomUseHost() */
+};
+
+struct {
+  std::unordered_map<void *, Allocation> allocations;
+  size_t                                 used = 0, peak = 0;
+  PetscLogDouble                         limit    = 0;
+  PetscBool                              separate = PETSC_FALSE, host = PETSC_FALSE, optionsRead = PETSC_FALSE;
+} memory;
+
+size_t BelowLimit()
+{
+  const double left = memory.limit - static_cast<double>(memory.used);
+
+  return memory.limit == 0 || left >= 0x1p63 ? SIZE_MAX : static_cast<size_t>(PetscMax(left, 0));
+}
+
+PetscErrorCode ForgetOptions()
+{
+  memory.optionsRead = memory.separate = PETSC_FALSE;
+  memory.limit                         = 0;
+  return PETSC_SUCCESS;
+}
+
+} // namespace
+
+PetscErrorCode FathomMemorySetFromOptions(void)
+{
+  PetscReal limit    = memory.limit / mebibyte;
+  PetscBool separate = memory.separate;
+
+  PetscFunctionBegin;
+  if (memory.optionsRead) PetscFunctionReturn(PETSC_SUCCESS);
+  memory.optionsRead = PETSC_TRUE;
+  PetscCall(PetscRegisterFinalize(ForgetOptions));
+  PetscCall(PetscOptionsGetReal(nullptr, nullptr, "-fathom_memory_limit", &limit, nullptr));
+  PetscCall(PetscOptionsGetBool(nullptr, nullptr, "-fathom_memory_separate", &separate, nullptr));
+  PetscCall(FathomMemorySetLimit(limit * mebibyte));
+  PetscCall(FathomMemorySetSeparate(separate));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMemorySetLimit - Sets the most memory that Fathom's kernels may hold on this rank
+
+  Not Collective
+
+  Input Parameter:
+. bytes - the limit, or 0 for none
+
+  Options Database Key:
+. -fathom_memory_limit mebibytes - the limit
+
+  Level: advanced
+
+  Note:
+  It bounds what `FathomMemoryGetUsage()` counts. An allocation beyond it fails as one beyond the memory does, with
+  `PETSC_ERR_MEM` and its size.
+
+.seealso: `FathomMemoryGetLimit()`, `FathomMemoryGetUsage()`, `FathomDeviceView()`
+@*/
+PetscErrorCode FathomMemorySetLimit(PetscLogDouble bytes)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomMemorySetFromOptions());
+  PetscCheck(bytes >= 0, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE, "The memory limit cannot be %g MiB",
+             bytes / mebibyte);
+  memory.limit = bytes;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMemoryGetLimit - Gets what `FathomMemorySetLimit()` sets
+
+  Not Collective
+
+  Level: advanced
+@*/
+PetscErrorCode FathomMemoryGetLimit(PetscLogDouble *bytes)
+{
+  PetscFunctionBegin;
+  PetscAssertPointer(bytes, 1);
+  PetscCall(FathomMemorySetFromOptions());
+  *bytes = memory.limit;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMemorySetSeparate - Keeps the memory of Fathom's kernels apart from PETSc's, as if PETSc had no device
+
+  Logically Collective
+
+  Input Parameter:
+. separate - whether vectors, matrices and messages reach the kernels as copies of host arrays
+
+  Options Database Key:
+. -fathom_memory_separate (true|false) - the choice
+
+  Level: developer
+
+  Note:
+  That is what happens anyway when Kokkos has a device and PETSc has no Kokkos. The setting runs those copies on any
+  machine, in order to test them. It must precede the first kernel.
+
+.seealso: `FathomMemoryGetSeparate()`, `FathomDeviceView()`
+@*/
+PetscErrorCode FathomMemorySetSeparate(PetscBool separate)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomMemorySetFromOptions());
+  PetscCheck(separate == memory.separate || memory.allocations.empty(), PETSC_COMM_SELF, PETSC_ERR_ORDER,
+             "Kernel memory cannot change its kind while it is in use");
+  memory.separate = separate;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMemoryGetSeparate - Gets what `FathomMemorySetSeparate()` sets
+
+  Not Collective
+
+  Level: developer
+@*/
+PetscErrorCode FathomMemoryGetSeparate(PetscBool *separate)
+{
+  PetscFunctionBegin;
+  PetscAssertPointer(separate, 1);
+  PetscCall(FathomMemorySetFromOptions());
+  *separate = memory.separate;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMemoryGetUsage - Gets the memory that Fathom's kernels hold on this rank
+
+  Not Collective
+
+  Output Parameters:
++ current - the bytes that they hold now, or pass `NULL`
+- peak    - the most that they have held, or pass `NULL`
+
+  Level: intermediate
+
+  Note:
+  PETSc's own vectors and matrices do not count, nor do multigrid levels that were sent to the host.
+
+.seealso: `FathomMemorySetLimit()`, `FathomDeviceView()`
+@*/
+PetscErrorCode FathomMemoryGetUsage(PetscLogDouble *current, PetscLogDouble *peak)
+{
+  PetscFunctionBegin;
+  if (current) *current = static_cast<PetscLogDouble>(memory.used);
+  if (peak) *peak = static_cast<PetscLogDouble>(memory.peak);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 /*@
   FathomKokkosInitialize - Starts Kokkos, unless the program or PETSc has
@@ -18,10 +182,12 @@ using namespace fathom;
 PetscErrorCode FathomKokkosInitialize(void)
 {
   PetscFunctionBegin;
+  PetscCall(FathomMemorySetFromOptions());
 #if PetscDefined(HAVE_KOKKOS)
   PetscCall(PetscKokkosInitializeCheck());
 #else
   if (!Kokkos::is_initialized()) {
+    /* Kokkos gives each rank the card of its place on the node, which it reads from the launcher's variables. */
     PetscCallCXX(Kokkos::initialize());
     /* Not in PetscFinalize(): PETSc may be started again, and Kokkos may not. */
     PetscCheck(!std::atexit([] { Kokkos::finalize(); }), PETSC_COMM_SELF, PETSC_ERR_SYS, "atexit() failed");
@@ -32,28 +198,83 @@ PetscErrorCode FathomKokkosInitialize(void)
 
 PetscMemType FathomMemType(void)
 {
+  if (memory.host) return PETSC_MEMTYPE_HOST;
 #if defined(KOKKOS_ENABLE_CUDA)
   return PETSC_MEMTYPE_CUDA;
 #elif defined(KOKKOS_ENABLE_HIP)
   return PETSC_MEMTYPE_HIP;
 #else
   static_assert(onHost, "Fathom supports Kokkos on hosts, CUDA and HIP");
-  return PETSC_MEMTYPE_HOST;
+  return memory.separate ? PETSC_MEMTYPE_DEVICE : PETSC_MEMTYPE_HOST;
 #endif
 }
 
-PetscErrorCode FathomMalloc(size_t bytes, void *pointer)
+/* A PETSc with a device but no Kokkos might use another card, and does use another stream. */
+PetscBool FathomPetscSharesMemory(void)
+{
+  return PetscMemTypeHost(FathomMemType()) || (PetscDefined(HAVE_KOKKOS) && !memory.separate);
+}
+
+PetscBool FathomUseHost(PetscBool host)
+{
+  std::swap(host, memory.host);
+  return host;
+}
+
+PetscBool FathomUsesHost(void)
+{
+  return memory.host;
+}
+
+PetscErrorCode FathomMemoryAvailable(size_t *bytes)
+{
+  size_t free = SIZE_MAX;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKokkosInitialize());
+#if defined(KOKKOS_ENABLE_CUDA)
+  size_t total;
+
+  PetscCheck(cudaMemGetInfo(&free, &total) == cudaSuccess, PETSC_COMM_SELF, PETSC_ERR_GPU, "cudaMemGetInfo() failed");
+#elif defined(KOKKOS_ENABLE_HIP)
+  size_t total;
+
+  PetscCheck(hipMemGetInfo(&free, &total) == hipSuccess, PETSC_COMM_SELF, PETSC_ERR_GPU, "hipMemGetInfo() failed");
+#endif
+  *bytes = PetscMin(free, BelowLimit());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer)
 {
   void **result = static_cast<void **>(pointer);
 
   PetscFunctionBegin;
   PetscCall(FathomKokkosInitialize());
   *result = nullptr;
+  if (!bytes || (!memory.host && bytes > BelowLimit())) PetscFunctionReturn(PETSC_SUCCESS);
   try {
-    if (bytes) *result = Kokkos::kokkos_malloc<MemorySpace>("Fathom", bytes);
-  } catch (const std::exception &) {
-    SETERRQ(PETSC_COMM_SELF, PETSC_ERR_MEM, "Cannot allocate %zu bytes in %s memory", bytes, MemorySpace::name());
+    *result = memory.host ? Kokkos::kokkos_malloc<Kokkos::HostSpace>("Fathom", bytes)
+                          : Kokkos::kokkos_malloc<MemorySpace>("Fathom", bytes);
+  } catch (const std::exception &error) {
+    PetscCall(PetscInfo(nullptr, "%s\n", error.what()));
+    PetscFunctionReturn(PETSC_SUCCESS);
   }
+  PetscCallCXX(memory.allocations.emplace(*result, Allocation{bytes, static_cast<bool>(memory.host)}));
+  if (!memory.host) memory.used += bytes;
+  memory.peak = PetscMax(memory.peak, memory.used);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMalloc(size_t bytes, void *pointer)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomTryMalloc(bytes, pointer));
+  PetscCheck(!bytes || *static_cast<void **>(pointer), PETSC_COMM_SELF, PETSC_ERR_MEM,
+             "Cannot allocate %zu bytes (%.4g MiB) in %s memory, where Fathom holds %.4g MiB%s", bytes,
+             static_cast<double>(bytes) / mebibyte, memory.host ? Kokkos::HostSpace::name() : MemorySpace::name(),
+             static_cast<double>(memory.used) / mebibyte,
+             !memory.host && bytes > BelowLimit() ? ": that would pass -fathom_memory_limit" : "");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -67,11 +288,20 @@ PetscErrorCode FathomMallocCopy(size_t bytes, const void *host, void *pointer)
 
 PetscErrorCode FathomFree(void *pointer)
 {
-  void **memory = static_cast<void **>(pointer);
+  void **array = static_cast<void **>(pointer);
 
   PetscFunctionBegin;
-  if (*memory) PetscCallCXX(Kokkos::kokkos_free<MemorySpace>(*memory));
-  *memory = nullptr;
+  if (!*array) PetscFunctionReturn(PETSC_SUCCESS);
+  const auto found = memory.allocations.find(*array);
+
+  PetscCheck(found != memory.allocations.end(), PETSC_COMM_SELF, PETSC_ERR_PLIB, "The array is not kernel memory");
+  if (found->second.host) PetscCallCXX(Kokkos::kokkos_free<Kokkos::HostSpace>(*array));
+  else {
+    PetscCallCXX(Kokkos::kokkos_free<MemorySpace>(*array));
+    memory.used -= found->second.bytes;
+  }
+  memory.allocations.erase(found);
+  *array = nullptr;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,7 +321,7 @@ using Bytes = Kokkos::View<Byte *, Space, Kokkos::MemoryUnmanaged>;
 PetscErrorCode FathomMemzero(void *kernel, size_t bytes)
 {
   PetscFunctionBegin;
-  if (onHost) PetscCall(PetscMemzero(kernel, bytes));
+  if (onHost || memory.host) PetscCall(PetscMemzero(kernel, bytes));
   else PetscCallCXX(Kokkos::deep_copy(Execution(), Bytes<char, MemorySpace>(static_cast<char *>(kernel), bytes), 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -100,8 +330,8 @@ template <class To, class From>
 static PetscErrorCode Copy(void *to, const void *from, size_t bytes)
 {
   PetscFunctionBegin;
-  if (onHost) PetscCall(PetscMemcpy(to, from, bytes));
-  else {
+  if (onHost || memory.host) PetscCall(PetscMemcpy(to, from, bytes));
+  else if (bytes) {
     const Bytes<char, To>         target(static_cast<char *>(to), bytes);
     const Bytes<const char, From> source(static_cast<const char *>(from), bytes);
 

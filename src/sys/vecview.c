@@ -2,27 +2,33 @@
 #include "src/sys/memory.h"
 #include <petsc/private/vecimpl.h>
 
+/* Whether the array that a Vec would rather give suits the kernels. Kernels on a host cannot take one on a card. */
+static PetscBool TakesOwnArray(void)
+{
+  if (PetscMemTypeDevice(FathomMemType())) return FathomPetscSharesMemory();
+  return PetscDefined(HAVE_CUDA) || PetscDefined(HAVE_HIP) ? PETSC_FALSE : PETSC_TRUE;
+}
+
 PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *view)
 {
-  PetscMemType type;
+  PetscMemType type  = PETSC_MEMTYPE_HOST;
   const size_t bytes = (size_t)vec->map->n * sizeof(PetscScalar);
 
   PetscFunctionBegin;
   PetscCall(FathomKokkosInitialize());
   view->vec    = vec;
   view->access = access;
-  if (PetscMemTypeHost(FathomMemType())) {
+  if (TakesOwnArray()) {
+    if (access == FATHOM_READ) PetscCall(VecGetArrayReadAndMemType(vec, (const PetscScalar **)&view->array, &type));
+    else if (access == FATHOM_WRITE) PetscCall(VecGetArrayWriteAndMemType(vec, &view->array, &type));
+    else PetscCall(VecGetArrayAndMemType(vec, &view->array, &type));
+  } else {
     if (access == FATHOM_READ) PetscCall(VecGetArrayRead(vec, (const PetscScalar **)&view->array));
     else if (access == FATHOM_WRITE) PetscCall(VecGetArrayWrite(vec, &view->array));
     else PetscCall(VecGetArray(vec, &view->array));
-    view->values = view->array;
-    PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (access == FATHOM_READ) PetscCall(VecGetArrayReadAndMemType(vec, (const PetscScalar **)&view->array, &type));
-  else if (access == FATHOM_WRITE) PetscCall(VecGetArrayWriteAndMemType(vec, &view->array, &type));
-  else PetscCall(VecGetArrayAndMemType(vec, &view->array, &type));
   view->values = view->array;
-  if (PetscMemTypeHost(type)) {
+  if (PetscMemTypeHost(type) && PetscMemTypeDevice(FathomMemType())) {
     if (access == FATHOM_WRITE) PetscCall(FathomMalloc(bytes, &view->values));
     else PetscCall(FathomMallocCopy(bytes, view->array, &view->values));
   }
@@ -40,14 +46,14 @@ PetscErrorCode FathomVecRestoreView(FathomVecView *view)
     PetscCall(FathomFree(&view->values));
   }
   view->values = NULL;
-  if (PetscMemTypeHost(FathomMemType())) {
-    if (view->access == FATHOM_READ) PetscCall(VecRestoreArrayRead(vec, (const PetscScalar **)&view->array));
-    else if (view->access == FATHOM_WRITE) PetscCall(VecRestoreArrayWrite(vec, &view->array));
-    else PetscCall(VecRestoreArray(vec, &view->array));
-  } else {
+  if (TakesOwnArray()) {
     if (view->access == FATHOM_READ) PetscCall(VecRestoreArrayReadAndMemType(vec, (const PetscScalar **)&view->array));
     else if (view->access == FATHOM_WRITE) PetscCall(VecRestoreArrayWriteAndMemType(vec, &view->array));
     else PetscCall(VecRestoreArrayAndMemType(vec, &view->array));
+  } else {
+    if (view->access == FATHOM_READ) PetscCall(VecRestoreArrayRead(vec, (const PetscScalar **)&view->array));
+    else if (view->access == FATHOM_WRITE) PetscCall(VecRestoreArrayWrite(vec, &view->array));
+    else PetscCall(VecRestoreArray(vec, &view->array));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

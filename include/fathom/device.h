@@ -1,0 +1,13 @@
+/* Where Fathom's kernels run, and the memory that they take. */
+#pragma once
+
+#include <petscvec.h>
+#include <fathom/sys.h>
+
+FATHOM_EXTERN PetscErrorCode FathomDeviceView(Vec, PetscViewer);
+
+FATHOM_EXTERN PetscErrorCode FathomMemorySetLimit(PetscLogDouble);
+FATHOM_EXTERN PetscErrorCode FathomMemoryGetLimit(PetscLogDouble *);
+FATHOM_EXTERN PetscErrorCode FathomMemorySetSeparate(PetscBool);
+FATHOM_EXTERN PetscErrorCode FathomMemoryGetSeparate(PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomMemoryGetUsage(PetscLogDouble *, PetscLogDouble *);
