@@ -34,6 +34,8 @@ FATHOM_EXTERN PetscErrorCode PCMultigridSetMaxLevels(PC, PetscInt);
 FATHOM_EXTERN PetscErrorCode PCMultigridGetMaxLevels(PC, PetscInt *);
 FATHOM_EXTERN PetscErrorCode PCMultigridSetCoarseLimits(PC, PetscInt, PetscInt);
 FATHOM_EXTERN PetscErrorCode PCMultigridGetCoarseLimits(PC, PetscInt *, PetscInt *);
+FATHOM_EXTERN PetscErrorCode PCMultigridSetHostLimit(PC, PetscInt);
+FATHOM_EXTERN PetscErrorCode PCMultigridGetHostLimit(PC, PetscInt *);
 FATHOM_EXTERN PetscErrorCode PCMultigridSetMaxContraction(PC, PetscReal);
 FATHOM_EXTERN PetscErrorCode PCMultigridGetMaxContraction(PC, PetscReal *);
 FATHOM_EXTERN PetscErrorCode PCMultigridSetWarnings(PC, PetscBool);
@@ -42,5 +44,6 @@ FATHOM_EXTERN PetscErrorCode PCMultigridSetInterpolations(PC, PetscInt, const Ma
 FATHOM_EXTERN PetscErrorCode PCMultigridGetCoarseSolver(PC, KSP *);
 
 FATHOM_EXTERN PetscErrorCode PCMultigridGetNumLevels(PC, PetscInt *);
+FATHOM_EXTERN PetscErrorCode PCMultigridGetNumHostLevels(PC, PetscInt *);
 FATHOM_EXTERN PetscErrorCode PCMultigridGetLevel(PC, PetscInt, Mat *, Mat *, PetscInt *);
 FATHOM_EXTERN PetscErrorCode PCMultigridGetFallback(PC, const char *[]);

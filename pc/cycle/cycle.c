@@ -7,7 +7,7 @@ static PetscErrorCode SolveCoarse(FathomCycle *cycle, PetscBool transpose, Vec b
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.coarse, 0, 0, 0, 0));
-  PetscCall((transpose ? KSPSolveTranspose : KSPSolve)(cycle->coarse, b, x));
+  FathomCallOn(PETSC_FALSE, (transpose ? KSPSolveTranspose : KSPSolve)(cycle->coarse, b, x));
   PetscCall(KSPGetConvergedReason(cycle->coarse, &reason));
   /* The outer solver learns of a failure from its next norm. */
   PetscCall(VecFlag(x, reason < 0 && reason != KSP_DIVERGED_ITS));
@@ -41,11 +41,35 @@ static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Adds to level->x what the next level makes of the residual level->r. Gives that solution, where this level can read it. */
+static PetscErrorCode Correct(FathomCycle *cycle, PetscInt l, PetscBool transpose, const void **coarse)
+{
+  FathomLevel    *level = &cycle->levels[l], *next = Receiver(cycle, l + 1);
+  const PetscBool crosses = (PetscBool)(next->onHost && !level->onHost);
+  const size_t    bytes   = next->n * FathomSizeOf(cycle->precision);
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  if (crosses) PetscCall(FathomScratchReserve(&level->across, bytes));
+  PetscCall(level->opP->multtranspose(level->opP, level->r, crosses ? level->across.data : next->b));
+  if (crosses) PetscCall(FathomCopyToHost(next->b, level->across.data, bytes));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  FathomCallOn(next->onHost, Visit(cycle, l + 1, transpose));
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  if (crosses) PetscCall(FathomCopyFromHost(level->across.data, next->x, bytes));
+  *coarse = crosses ? level->across.data : next->x;
+  PetscCall(level->opP->mult(level->opP, *coarse, level->t));
+  PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, level->x, 1, level->t, level->x));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The same polynomial smooths before and after the correction, so the cycle of the transpose is the transposed cycle. */
 static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose)
 {
   const FathomPrecision precision = cycle->precision;
-  FathomLevel          *level     = &cycle->levels[l], *next;
+  FathomLevel          *level     = &cycle->levels[l];
+  const void           *coarse    = NULL;
   FathomOperatorMultFn *mult;
 
   PetscFunctionBegin;
@@ -53,7 +77,6 @@ static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose)
     PetscCall(VisitCoarsest(cycle, transpose));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  next = Receiver(cycle, l + 1);
   mult = transpose ? level->op->multtranspose : level->op->mult;
   PetscCall(FathomSmootherApply(level, mult, NULL));
 
@@ -62,17 +85,10 @@ static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose)
   PetscCall(FathomArrayCombine(precision, level->n, 1, level->b, -1, level->t, level->r));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
 
-  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  PetscCall(level->opP->multtranspose(level->opP, level->r, next->b));
-  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  PetscCall(Visit(cycle, l + 1, transpose));
-  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  PetscCall(level->opP->mult(level->opP, next->x, level->t));
-  PetscCall(FathomArrayCombine(precision, level->n, 1, level->x, 1, level->t, level->x));
-  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  PetscCall(Correct(cycle, l, transpose, &coarse));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
-  if (level->opAP && !transpose) PetscCall(level->opAP->mult(level->opAP, next->x, level->t));
+  if (level->opAP && !transpose) PetscCall(level->opAP->mult(level->opAP, coarse, level->t));
   else PetscCall(mult(level->op, level->x, level->t));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
   PetscCall(FathomSmootherApply(level, mult, level->opAP && !transpose ? level->r : level->b));
@@ -135,10 +151,14 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
 
 PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x)
 {
-  return Apply(pc, PETSC_FALSE, b, x);
+  PetscFunctionBegin;
+  FathomCallOn(((FathomCycle *)pc->data)->levels[0].onHost, Apply(pc, PETSC_FALSE, b, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x)
 {
-  return Apply(pc, PETSC_TRUE, b, x);
+  PetscFunctionBegin;
+  FathomCallOn(((FathomCycle *)pc->data)->levels[0].onHost, Apply(pc, PETSC_TRUE, b, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

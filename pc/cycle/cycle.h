@@ -10,10 +10,11 @@
 
 typedef struct {
   /* Fixed while the pattern is */
-  DM       dm;           /* or NULL */
-  Mat      P;            /* from the next level */
-  PetscInt leastSteps;   /* of a smoother whose degree the cycle chooses */
-  Vec      interpolated; /* 1 where P combines coarse values, 0 where it copies one */
+  DM        dm;           /* or NULL */
+  Mat       P;            /* from the next level */
+  PetscInt  leastSteps;   /* of a smoother whose degree the cycle chooses */
+  Vec       interpolated; /* 1 where P combines coarse values, 0 where it copies one */
+  PetscBool onHost;       /* its copies are made and used under FathomUseHost(), and so are those of the levels below */
 
   /* In double precision, and not scaled */
   Mat A;
@@ -25,6 +26,7 @@ typedef struct {
   PetscInt       n;
   FathomOperator op, opP, opAP;
   void          *b, *x, *y, *r, *t; /* the right-hand side, the iterate and work space */
+  FathomScratch  across;            /* stands in for the next level's b and x, if that is the first on the host */
 
   /* The smoother: `steps` products, weighted by `inverse` */
   PCMultigridSmoother smoother;
@@ -51,7 +53,7 @@ struct FathomCycle {
   /* Parameters */
   FathomPrecision     requested;
   PCMultigridSmoother smoother;
-  PetscInt            steps, maxSteps, maxLevels, coarseLimit, directLimit;
+  PetscInt            steps, maxSteps, maxLevels, coarseLimit, directLimit, hostLimit;
   PetscReal           weight, maxContraction;
   PetscBool3          keepAP;
   PetscBool           warn;
@@ -112,7 +114,7 @@ FATHOM_INTERN PetscErrorCode FathomCycleInvalidate(PC pc);
 FATHOM_INTERN PetscErrorCode PCSetUp_Multigrid(PC pc);
 FATHOM_INTERN PetscErrorCode PCReset_Multigrid(PC pc);
 
-/* smoother.c */
+/* smoother.c; its functions, and FathomCycleMeasure(), run under the level's FathomUseHost() */
 /* Collective. Chooses the polynomial for the level's values. Sets cycle->failed if it has none. */
 FATHOM_INTERN PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level);
 /* Collective. Improves level->x, whose residual is b - level->t; with a NULL b, starts from zero. */

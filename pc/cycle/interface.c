@@ -349,6 +349,54 @@ PetscErrorCode PCMultigridGetCoarseLimits(PC pc, PetscInt *coarse, PetscInt *dir
 }
 
 /*@
+  PCMultigridSetHostLimit - Sends the small levels to the host, where they cost less than a device takes to start a kernel
+
+  Logically Collective
+
+  Input Parameters:
++ pc    - the `PCPMG` or `PCGMG`
+- limit - the most unknowns a rank, on average, of such a level; the default, 0, sends none
+
+  Options Database Key:
+. -pc_{pmg,gmg}_host_eq_limit n - the limit
+
+  Level: intermediate
+
+  Note:
+  It holds for a `PCGMG` that is the coarse solver too. A cycle then copies one vector to the host and one back, and the
+  coarse solver gets a `MATAIJ`. Levels of a `MATELEMENT` that are not assembled stay where its kernels run.
+
+.seealso: `PCPMG`, `PCGMG`, `PCMultigridGetHostLimit()`, `PCMultigridGetNumHostLevels()`
+@*/
+PetscErrorCode PCMultigridSetHostLimit(PC pc, PetscInt limit)
+{
+  FathomCycle *cycle;
+
+  PetscFunctionBegin;
+  TRY_CYCLE(pc);
+  CHECK_RANGE(pc, limit >= 0, "The limit on the unknowns of a level on the host cannot be negative");
+  UPDATE(pc, cycle->hostLimit, limit);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  PCMultigridGetHostLimit - Gets what `PCMultigridSetHostLimit()` sets
+
+  Not Collective
+
+  Level: intermediate
+@*/
+PetscErrorCode PCMultigridGetHostLimit(PC pc, PetscInt *limit)
+{
+  FathomCycle *cycle;
+
+  PetscFunctionBegin;
+  PetscCall(UseCycle(pc, &cycle));
+  *limit = cycle->hostLimit;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
   PCMultigridSetMaxContraction - Sets how slow a cycle may be before fewer levels are tried, down to the coarse solver alone
 
   Logically Collective
@@ -517,6 +565,26 @@ PetscErrorCode PCMultigridGetNumLevels(PC pc, PetscInt *levels)
   PetscFunctionBegin;
   PetscCall(UseCycle(pc, &cycle));
   *levels = cycle->nLevels;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  PCMultigridGetNumHostLevels - Gets how many of the levels of the last set-up, the coarsest, were sent to the host
+
+  Not Collective
+
+  Level: intermediate
+
+.seealso: `PCMultigridSetHostLimit()`, `PCMultigridGetNumLevels()`
+@*/
+PetscErrorCode PCMultigridGetNumHostLevels(PC pc, PetscInt *levels)
+{
+  FathomCycle *cycle;
+
+  PetscFunctionBegin;
+  PetscCall(UseCycle(pc, &cycle));
+  *levels = 0;
+  for (PetscInt l = 0; l < cycle->nLevels; l++) *levels += cycle->levels[l].onHost;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,6 +1,6 @@
 /* The levels of the cycle: their interpolations, which last as long as the pattern, and their Galerkin operators. */
 #include "pc/cycle/cycle.h"
-#include "src/linalg/csr.h"
+#include "src/linalg/aij.h"
 #include <petscdm.h>
 
 const char *FathomCycleInterpolationKey(PetscBool overDegrees)
@@ -216,28 +216,28 @@ PetscErrorCode FathomCycleCreateLevels(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives a level the rows of its operator, on the device if its vectors are there. */
+/* Gives a level the rows of its operator: on the device if its vectors are there, unless the level is to be on the host. */
 static PetscErrorCode Assemble(FathomLevel *level)
 {
-  VecType   type;
-  PetscBool aij, kokkos, ours;
-  void (*own)(void);
+  VecType   vectors;
+  MatType   type;
+  PetscBool aij, kokkos, own;
 
   PetscFunctionBegin;
   PetscCall(FathomMatIsAIJ(level->A, &aij));
-  if (aij) {
+  PetscCall(FathomMatIsKokkos(level->A, &kokkos));
+  if (aij && !(kokkos && level->onHost)) {
     PetscCall(PetscObjectReference((PetscObject)level->A));
     PetscCall(MatDestroy(&level->aij));
     level->aij = level->A;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(PetscObjectQueryFunction((PetscObject)level->A, FATHOM_MAT_LOWER_DEGREE, &own));
-  PetscCall(MatGetVecType(level->A, &type));
-  PetscCall(PetscStrendswith(type, "kokkos", &kokkos));
-  ours = (PetscBool)(own != NULL);
-  if (ours || !level->aij) {
-    PetscCall(MatConvert(level->A, ours && kokkos ? MATAIJKOKKOS : MATAIJ,
-                         level->aij ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &level->aij));
+  PetscCall(PetscObjectHasFunction((PetscObject)level->A, FATHOM_MAT_LOWER_DEGREE, &own));
+  PetscCall(MatGetVecType(level->A, &vectors));
+  PetscCall(PetscStrendswith(vectors, "kokkos", &kokkos));
+  type = kokkos && !level->onHost ? MATAIJKOKKOS : MATAIJ;
+  if (own || aij || !level->aij) {
+    PetscCall(MatConvert(level->A, type, level->aij ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &level->aij));
   } else {
     Mat copy;
 
@@ -246,6 +246,7 @@ static PetscErrorCode Assemble(FathomLevel *level)
     PetscCall(MatCopy(copy, level->aij, SUBSET_NONZERO_PATTERN));
     PetscCall(MatDestroy(&copy));
   }
+  if (level->onHost) PetscCall(MatSetVecType(level->aij, VECSTANDARD));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -258,16 +259,31 @@ static PetscErrorCode Galerkin(FathomLevel *level, Mat *coarse)
   PetscFunctionBegin;
   PetscCall(MatGetBlockSizes(level->P, NULL, &bs));
   if (!level->R) {
-    PetscBool device;
+    PetscBool wanted, is;
 
-    PetscCall(PetscObjectTypeCompareAny((PetscObject)level->aij, &device, MATSEQAIJKOKKOS, MATMPIAIJKOKKOS, ""));
-    if (device) PetscCall(MatConvert(level->P, MATAIJKOKKOS, MAT_INPLACE_MATRIX, &level->P));
+    PetscCall(FathomMatIsKokkos(level->aij, &wanted));
+    PetscCall(FathomMatIsKokkos(level->P, &is));
+    if (is != wanted) PetscCall(MatConvert(level->P, wanted ? MATAIJKOKKOS : MATAIJ, MAT_INPLACE_MATRIX, &level->P));
     PetscCall(MatTranspose(level->P, MAT_INITIAL_MATRIX, &level->R));
   }
   PetscCall(MatMatMult(level->aij, level->P, reuse, PETSC_DETERMINE, &level->AP));
   PetscCall(MatMatMult(level->R, level->AP, reuse, PETSC_DETERMINE, coarse));
   /* The products of Kokkos matrices do not pass it on. */
   if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatSetBlockSizes(*coarse, bs, bs));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether a level is within the limit of its cycle, or of one above. */
+static PetscErrorCode BelongsOnHost(const FathomCycle *cycle, Mat A, PetscBool *belongs)
+{
+  PetscInt    size, limit = 0;
+  PetscMPIInt nRanks;
+
+  PetscFunctionBegin;
+  for (; cycle; cycle = cycle->above) limit = PetscMax(limit, cycle->hostLimit);
+  PetscCall(MatGetSize(A, &size, NULL));
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &nRanks));
+  *belongs = (PetscBool)(limit && (size - 1) / nRanks < limit);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -281,6 +297,9 @@ PetscErrorCode FathomCycleComputeOperators(FathomCycle *cycle)
 
     if (next && next->dm && cycle->type->overDegrees)
       PetscCall(PetscObjectQueryFunction((PetscObject)level->A, FATHOM_MAT_LOWER_DEGREE, &lower));
+    /* The data of an operator without rows stay where its kernels run. */
+    if (l && level[-1].onHost) level->onHost = PETSC_TRUE;
+    else if (!lower) PetscCall(BelongsOnHost(cycle, level->A, &level->onHost));
     if (lower) PetscCall(lower(level->A, next->dm, next->A ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &next->A));
     else PetscCall(Assemble(level));
     if (next && !lower) PetscCall(Galerkin(level, &next->A));

@@ -11,6 +11,7 @@ static PetscErrorCode FreeCopies(FathomLevel *level)
 
   PetscFunctionBegin;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(arrays); i++) PetscCall(FathomFree(arrays[i]));
+  PetscCall(FathomFree(&level->across.data));
   PetscCall(FathomOperatorDestroy(&level->op));
   PetscCall(FathomOperatorDestroy(&level->opP));
   PetscCall(FathomOperatorDestroy(&level->opAP));
@@ -127,7 +128,9 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   PetscCall(VecSet(ones, 1.0));
   PetscCall(MatMult(A, ones, sums));
   PetscCall(VecNorm(sums, NORM_1, &defect));
-  PetscCall(VecMaxPointwiseDivide(sums, diagonal, &worst));
+  /* VecMaxPointwiseDivide() would bring both vectors to the host. */
+  PetscCall(VecPointwiseDivide(sums, sums, diagonal));
+  PetscCall(VecNorm(sums, NORM_INFINITY, &worst));
   PetscCall(MatGetNullSpace(A, &nullSpace));
   if (!nullSpace) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
 
@@ -136,8 +139,9 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   else if (least == 0 && cycle->nLevels > 1) *fault = "the matrix has a zero on its diagonal";
   else if (least < resolution * greatest) *loss = "the diagonal of the matrix spans more than 7 orders of magnitude";
   else if (nullSpace || defect < resolution * total) *loss = "the matrix is singular, or nearly so";
-  cycle->scale    = FathomUnitScale(greatest);
-  cycle->singular = (PetscBool)(nullSpace || worst < 1e-12 || (cycle->above && cycle->above->singular));
+  cycle->scale = FathomUnitScale(greatest);
+  cycle->singular =
+    (PetscBool)(nullSpace || (worst < 1e-12 && defect <= 1e-12 * total) || (cycle->above && cycle->above->singular));
 
   PetscCall(MatIsSymmetricKnown(A, &known, &cycle->symmetric));
   if (!known && !*fault) {
@@ -232,7 +236,7 @@ static PetscErrorCode TryLevels(PC pc)
   while (PETSC_TRUE) {
     PetscReal contraction = PETSC_INFINITY;
 
-    if (!cycle->failed) PetscCall(FathomCycleMeasure(cycle, &contraction));
+    if (!cycle->failed) FathomCallOn(cycle->levels[0].onHost, FathomCycleMeasure(cycle, &contraction));
     PetscCall(
       PetscInfo(pc, "With %" PetscInt_FMT " levels the contraction is %g\n", cycle->nLevels, (double)contraction));
     if (contraction < least) {
@@ -281,8 +285,10 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
 
   PetscCall(FathomCycleComputeOperators(cycle));
   for (PetscInt l = 0; l < cycle->nLevels && cycle->nLevels > 1 && !cycle->failed; l++) {
-    PetscCall(UpdateCopies(cycle, &cycle->levels[l]));
-    if (cycle->levels[l].P) PetscCall(FathomSmootherSetUp(cycle, &cycle->levels[l]));
+    FathomLevel *level = &cycle->levels[l];
+
+    FathomCallOn(level->onHost, UpdateCopies(cycle, level));
+    if (level->P) FathomCallOn(level->onHost, FathomSmootherSetUp(cycle, level));
   }
   if (cycle->failed) PetscCall(Fail(pc, PC_SETUP_ERROR, "the spectrum of a level has no positive, finite bound"));
   else {

@@ -6,6 +6,7 @@
   and of the cells, and with the size of the cut; the degree of the polynomial rises as the inverse of its square root.
 */
 #include "pc/cycle/cycle.h"
+#include "src/linalg/aij.h"
 #include <petscblaslapack.h>
 
 #define MAX_LANCZOS_STEPS 100
@@ -193,7 +194,7 @@ static PetscErrorCode GetRowNorms(const FathomLevel *level, Vec norms)
   PetscCall(PetscObjectQueryFunction((PetscObject)level->A, FATHOM_MAT_BOUND_ROW_SUMS, &bound));
   PetscCheck(level->aij || bound, PetscObjectComm((PetscObject)level->A), PETSC_ERR_SUP,
              "l1-Jacobi needs bounds on the rows, which Mat type %s does not give", ((PetscObject)level->A)->type_name);
-  PetscCall(level->aij ? MatGetRowSumAbs(level->aij, norms) : bound(level->A, norms));
+  PetscCall(level->aij ? FathomMatGetRowNorms(level->aij, norms) : bound(level->A, norms));
   PetscCall(VecDuplicate(norms, &signs));
   PetscCall(VecCopy(level->diagonal, signs));
   PetscCall(VecAbs(signs));
@@ -222,7 +223,7 @@ PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.bounds, 0, 0, 0, 0));
   if (!level->diagonal) {
-    PetscCall(MatCreateVecs(level->A, NULL, &level->diagonal));
+    PetscCall(MatCreateVecs(level->aij ? level->aij : level->A, NULL, &level->diagonal));
     PetscCall(MatGetDiagonal(level->aij ? level->aij : level->A, level->diagonal));
   }
   level->smoother = PC_MULTIGRID_L1JACOBI;

@@ -28,7 +28,7 @@ static PetscErrorCode PCSetFromOptions_Multigrid(PC pc, PetscOptionItems PetscOp
   const FathomCycle *cycle     = pc->data;
   PetscEnum          precision = (PetscEnum)cycle->requested, smoother = (PetscEnum)cycle->smoother;
   PetscInt           steps = cycle->steps, maxSteps = cycle->maxSteps, maxLevels = cycle->maxLevels;
-  PetscInt           coarseLimit = cycle->coarseLimit, directLimit = cycle->directLimit;
+  PetscInt           coarseLimit = cycle->coarseLimit, directLimit = cycle->directLimit, hostLimit = cycle->hostLimit;
   PetscReal          weight = cycle->weight, contraction = cycle->maxContraction;
   PetscBool3         keepAP = cycle->keepAP;
   PetscBool          warn   = cycle->warn;
@@ -54,6 +54,8 @@ static PetscErrorCode PCSetFromOptions_Multigrid(PC pc, PetscOptionItems PetscOp
                             "PCMultigridSetCoarseLimits", coarseLimit, &coarseLimit, NULL));
   PetscCall(PetscOptionsInt(OptionName(cycle, "direct_eq_limit", &name), "Most unknowns of a direct coarse solve",
                             "PCMultigridSetCoarseLimits", directLimit, &directLimit, NULL));
+  PetscCall(PetscOptionsInt(OptionName(cycle, "host_eq_limit", &name), "Most unknowns a rank of a level on the host",
+                            "PCMultigridSetHostLimit", hostLimit, &hostLimit, NULL));
   PetscCall(PetscOptionsReal(OptionName(cycle, "max_contraction", &name), "Slowest cycle that is used",
                              "PCMultigridSetMaxContraction", contraction, &contraction, NULL));
   PetscCall(PetscOptionsBool(OptionName(cycle, "warnings", &name), "Warn of a single level or a change of precision",
@@ -66,6 +68,7 @@ static PetscErrorCode PCSetFromOptions_Multigrid(PC pc, PetscOptionItems PetscOp
   PetscCall(PCMultigridSetKeepAP(pc, keepAP));
   PetscCall(PCMultigridSetMaxLevels(pc, maxLevels));
   PetscCall(PCMultigridSetCoarseLimits(pc, coarseLimit, directLimit));
+  PetscCall(PCMultigridSetHostLimit(pc, hostLimit));
   PetscCall(PCMultigridSetMaxContraction(pc, contraction));
   PetscCall(PCMultigridSetWarnings(pc, warn));
   /* Before that, the coarse solver has no default yet for its options to override. */
@@ -93,6 +96,8 @@ static PetscErrorCode ViewParameters(const FathomCycle *cycle, PetscViewer viewe
                                    "at most %" PetscInt_FMT " levels, down to %" PetscInt_FMT
                                    " unknowns; direct solve of up to %" PetscInt_FMT "\n",
                                    cycle->maxLevels, cycle->coarseLimit, cycle->directLimit));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "levels of up to %" PetscInt_FMT " unknowns a rank in host memory\n",
+                                   cycle->hostLimit));
   if (cycle->maxContraction < 0)
     PetscCall(PetscViewerASCIIPrintf(viewer, "largest contraction factor chosen for the matrix\n"));
   else PetscCall(PetscViewerASCIIPrintf(viewer, "largest contraction factor %g\n", (double)cycle->maxContraction));
@@ -117,8 +122,9 @@ static PetscErrorCode ViewLevel(const FathomCycle *cycle, PetscInt l, PetscViewe
   else if (smoothed)
     PetscCall(PetscSNPrintf(smoother, sizeof(smoother), ", %" PetscInt_FMT " l1-Jacobi steps of weight %g",
                             level->steps, (double)level->weight));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "level %" PetscInt_FMT ": %" PetscInt_FMT " unknowns, %s%s%s\n", l, size,
-                                   type, smoother, smoothed && level->opAP ? ", A P kept" : ""));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "level %" PetscInt_FMT ": %" PetscInt_FMT " unknowns, %s%s%s%s\n", l, size,
+                                   type, level->onHost ? ", on the host" : "", smoother,
+                                   smoothed && level->opAP ? ", A P kept" : ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

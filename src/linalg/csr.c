@@ -1,38 +1,6 @@
 /* Copies AIJ matrices into kernel memory. */
 #include "src/linalg/csr.h"
 
-PetscErrorCode FathomMatIsAIJ(Mat A, PetscBool *is)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, is, MATSEQAIJ, MATMPIAIJ, ""));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomMatGetAIJ(Mat A, Mat *aij)
-{
-  PetscBool is;
-
-  PetscFunctionBegin;
-  PetscCall(FathomMatIsAIJ(A, &is));
-  *aij = A;
-  if (is) PetscCall(PetscObjectReference((PetscObject)A));
-  else PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, aij));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomMatGetBlocks(Mat A, Mat *owned, Mat *ghost, const PetscInt *ghostColumns[])
-{
-  PetscBool parallel;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectBaseTypeCompare((PetscObject)A, MATMPIAIJ, &parallel));
-  *owned        = A;
-  *ghost        = NULL;
-  *ghostColumns = NULL;
-  if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(A, owned, ghost, ghostColumns));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode CopyIndices_Private(PetscInt n, const PetscInt indices[], int32_t **copy)
 {
   int32_t *narrow;
@@ -84,25 +52,12 @@ static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, Pets
 
 static PetscErrorCode BlockCopyValues_Private(FathomCSRBlock *block, Mat A, FathomPrecision precision, PetscReal scale)
 {
-  const PetscScalar *host;
-  PetscScalar       *device = NULL;
-  PetscMemType       type   = PETSC_MEMTYPE_HOST;
+  FathomMatValues view;
 
   PetscFunctionBegin;
-  if (!block->entries) PetscFunctionReturn(PETSC_SUCCESS);
-  if (PetscMemTypeDevice(FathomMemType())) PetscCall(MatSeqAIJGetCSRAndMemType(A, NULL, NULL, &device, &type));
-  if (PetscMemTypeDevice(type)) {
-    PetscCall(FathomCSRBlockSetValues(block, precision, scale, device));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(MatSeqAIJGetArrayRead(A, &host));
-  if (PetscMemTypeHost(FathomMemType())) PetscCall(FathomCSRBlockSetValues(block, precision, scale, host));
-  else {
-    PetscCall(FathomMallocCopy(block->entries * sizeof(PetscScalar), host, &device));
-    PetscCall(FathomCSRBlockSetValues(block, precision, scale, device));
-    PetscCall(FathomFree(&device));
-  }
-  PetscCall(MatSeqAIJRestoreArrayRead(A, &host));
+  PetscCall(FathomMatGetValues(A, block->entries, &view));
+  PetscCall(FathomCSRBlockSetValues(block, precision, scale, view.values));
+  PetscCall(FathomMatRestoreValues(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -167,11 +122,9 @@ static PetscErrorCode FathomCSRHasPattern_Private(FathomCSR csr, Mat A, PetscBoo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr)
+PetscErrorCode FathomCSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR *csr)
 {
-  const PetscInt *ghostColumns;
-  Mat             owned, ghost;
-  PetscBool       assembled, keep = PETSC_FALSE;
+  PetscBool assembled, keep = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(MatAssembled(A, &assembled));
@@ -181,6 +134,16 @@ PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal 
     PetscCall(FathomCSRDestroy(csr));
     PetscCall(FathomCSRCreate_Private(A, precision, csr));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr)
+{
+  const PetscInt *ghostColumns;
+  Mat             owned, ghost;
+
+  PetscFunctionBegin;
+  PetscCall(FathomCSRCopyPattern(A, precision, csr));
   PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
   PetscCall(BlockCopyValues_Private(&(*csr)->owned, owned, precision, scale));
   PetscCall(BlockCopyValues_Private(&(*csr)->ghost, ghost, precision, scale));

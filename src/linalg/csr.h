@@ -1,7 +1,7 @@
 /* A copy of an AIJ matrix in kernel memory, with values of either precision and 32-bit column indices. */
 #pragma once
 
-#include <petscmat.h>
+#include "src/linalg/aij.h"
 #include "src/linalg/halo.h"
 
 /* The entries of one rank in its own columns, or in its ghost columns. The arrays are in kernel memory. */
@@ -27,15 +27,10 @@ struct _n_FathomCSR {
   PetscObjectState pattern;
 };
 
-/* Whether A keeps its entries as MATSEQAIJ or MATMPIAIJ do. */
-FATHOM_INTERN PetscErrorCode FathomMatIsAIJ(Mat A, PetscBool *is);
-/* A new reference to A if it is AIJ, else an AIJ copy of it. Collective. */
-FATHOM_INTERN PetscErrorCode FathomMatGetAIJ(Mat A, Mat *aij);
-/* Borrows the two MATSEQAIJ parts of an AIJ matrix. For a sequential one, ghost and ghostColumns are NULL. */
-FATHOM_INTERN PetscErrorCode FathomMatGetBlocks(Mat A, Mat *owned, Mat *ghost, const PetscInt *ghostColumns[]);
-
 /* Collective. Makes *csr, which may be NULL, a copy of scale * A, an AIJ matrix. An unchanged pattern is kept. */
 FATHOM_INTERN PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr);
+/* The same, but the values are left to the caller. */
+FATHOM_INTERN PetscErrorCode FathomCSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR *csr);
 FATHOM_INTERN PetscErrorCode FathomCSRDestroy(FathomCSR *csr);
 
 /* Collective. y = alpha A x, or with the transpose. Sums run in the precision of x and y, at least that of the values. */

@@ -1,13 +1,10 @@
 /* Products with a FathomCSR. V is the type of its values and T that of the vectors. */
 #include "src/linalg/csr.h"
-#include "src/sys/kokkos.hpp"
+#include "src/sys/team.hpp"
 
 using namespace fathom;
 
 namespace {
-
-/* Below this mean length, a row is done before vector instructions or several threads would pay. */
-constexpr PetscInt longRow = 12;
 
 /* What a kernel sees of a block. */
 template <class V>
@@ -32,9 +29,23 @@ struct Rows {
     for (PetscCount k = first, end = starts[i + 1]; k < end; k += stride) sum += values[k] * x[columns[k]];
     return sum;
   }
+
+  /* Adds the entries lane, lane + stride, ... of stored row i, times that row's entry of alpha x, to y. */
+  template <class T>
+  KOKKOS_FORCEINLINE_FUNCTION void Spread(PetscCount i, PetscCount lane, int stride, bool atomic, T alpha, const T *x,
+                                          T *y) const
+  {
+    const T factor = alpha * x[Index(i)];
+
+    for (PetscCount k = starts[i] + lane, end = starts[i + 1]; k < end; k += stride)
+      Add<T>(atomic, y[columns[k]], values[k] * factor);
+  }
 };
 
 #if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
+/* Below this mean length, a row is done before vector instructions would pay. */
+constexpr PetscInt longRow = 12;
+
 /* A whole row on the host. Two vectors of partial sums hide the latency of the additions. */
 template <class V, class T>
 inline T DotVectorized(const Rows<V> &a, PetscCount i, const T *x)
@@ -61,40 +72,82 @@ inline T DotVectorized(const Rows<V> &a, PetscCount i, const T *x)
 }
 #endif
 
+/*
+  Where team kernels run, 2^shift neighbouring threads share a row, so that they read neighbouring entries: two to four
+  each. Elsewhere a row has one thread.
+*/
+PetscErrorCode ChooseShift(const FathomCSRBlock &block, int *shift)
+{
+  PetscBool teams;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
+  *shift = 0;
+  while (teams && !FathomUsesHost() && *shift < 4 && block.entries > static_cast<PetscCount>(block.m) << (*shift + 2))
+    ++*shift;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A team leaves the partial sums of some rows in scratch, and then one thread a row adds them up. */
+template <class V, class T, class Store>
+PetscErrorCode TeamRowProducts(const FathomCSRBlock &block, int shift, const T *x, const Store &store)
+{
+  constexpr int    width = maxTeamSize;
+  const Rows<V>    a(block);
+  const PetscCount m     = block.m;
+  const int        lanes = 1 << shift, perTeam = width >> shift;
+  int              size = 1;
+
+  PetscFunctionBegin;
+  PetscCall(TeamSize(width, &size));
+  PetscCall(ForTeams<true>(
+    "FathomCSRMult", (m + perTeam - 1) / perTeam, size, width * sizeof(T),
+    KOKKOS_LAMBDA(const Team &team, void *scratch) {
+      const PetscCount first = static_cast<PetscCount>(team.league_rank()) * perTeam;
+      const int        nRows = m - first < perTeam ? static_cast<int>(m - first) : perTeam;
+      T               *parts = static_cast<T *>(scratch);
+
+      for (int w = team.team_rank(); w < nRows << shift; w += team.team_size()) {
+        const PetscCount i = first + (w >> shift);
+
+        parts[w] = a.Dot(i, static_cast<PetscCount>(a.starts[i]) + (w & (lanes - 1)), lanes, x);
+      }
+      team.team_barrier();
+      for (int r = team.team_rank(); r < nRows; r += team.team_size()) {
+        T sum = 0;
+
+        for (int lane = 0; lane < lanes; lane++) sum += parts[(r << shift) + lane];
+        store(a.Index(first + r), sum);
+      }
+      /* A host gives the same scratch to its next team. */
+      team.team_barrier();
+    }));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Calls store(row, sum) with the product of each stored row and x. */
 template <class V, class T, class Store>
 PetscErrorCode RowProducts(const FathomCSRBlock &block, const T *x, const Store &store)
 {
   const Rows<V>    a(block);
-  const PetscCount m = block.m;
+  const PetscCount m     = block.m;
+  int              shift = 0;
 
   PetscFunctionBegin;
   if (!m) PetscFunctionReturn(PETSC_SUCCESS);
-  if (block.entries < longRow * m) {
-    PetscCall(For(
-      "FathomCSRMult", m, KOKKOS_LAMBDA(PetscCount i) { store(a.Index(i), a.Dot(i, a.starts[i], 1, x)); }));
+  PetscCall(ChooseShift(block, &shift));
+  if (shift > 0) {
+    PetscCall(TeamRowProducts<V>(block, shift, x, store));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
-  /* Neighbouring threads read neighbouring entries of a row. */
-  using Teams         = Kokkos::TeamPolicy<ExecutionSpace>;
-  constexpr int lanes = 8, rowsPerTeam = 32;
-
-  PetscCallCXX(Kokkos::parallel_for(
-    "FathomCSRMult", Teams(Execution(), (m + rowsPerTeam - 1) / rowsPerTeam, rowsPerTeam, lanes),
-    KOKKOS_LAMBDA(const Teams::member_type &team) {
-      const PetscCount i = PetscCount(team.league_rank()) * rowsPerTeam + team.team_rank();
-      T                sum;
-
-      if (i >= m) return;
-      Kokkos::parallel_reduce(
-        Kokkos::ThreadVectorRange(team, lanes),
-        [&](int lane, T &part) { part += a.Dot(i, a.starts[i] + lane, lanes, x); }, sum);
-      Kokkos::single(Kokkos::PerThread(team), [&] { store(a.Index(i), sum); });
-    }));
-#else
-  PetscCall(For("FathomCSRMult", m, [=](PetscCount i) { store(a.Index(i), DotVectorized(a, i, x)); }));
+#if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
+  if (block.entries >= longRow * m) {
+    PetscCall(For("FathomCSRMult", m, [=](PetscCount i) { store(a.Index(i), DotVectorized(a, i, x)); }));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
 #endif
+  PetscCall(For(
+    "FathomCSRMult", m, KOKKOS_LAMBDA(PetscCount i) { store(a.Index(i), a.Dot(i, a.starts[i], 1, x)); }));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -104,14 +157,19 @@ PetscErrorCode AddTransposed(const FathomCSRBlock &block, T alpha, const T *x, T
 {
   const Rows<V> a(block);
   const bool    atomic = Concurrent();
+  int           shift  = 0;
 
-  return For(
-    "FathomCSRMultTranspose", block.m, KOKKOS_LAMBDA(PetscCount i) {
-      const T factor = alpha * x[a.Index(i)];
-
-      for (PetscCount k = a.starts[i], end = a.starts[i + 1]; k < end; k++)
-        Add<T>(atomic, y[a.columns[k]], a.values[k] * factor);
-    });
+  PetscFunctionBegin;
+  PetscCall(ChooseShift(block, &shift));
+  if (shift > 0) {
+    PetscCall(For(
+      "FathomCSRMultTranspose", static_cast<PetscCount>(block.m) << shift,
+      KOKKOS_LAMBDA(PetscCount w) { a.Spread(w >> shift, w & ((1 << shift) - 1), 1 << shift, atomic, alpha, x, y); }));
+  } else {
+    PetscCall(For(
+      "FathomCSRMultTranspose", block.m, KOKKOS_LAMBDA(PetscCount i) { a.Spread(i, 0, 1, atomic, alpha, x, y); }));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 template <class V, class T>

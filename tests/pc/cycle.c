@@ -130,6 +130,36 @@ static PetscErrorCode CheckNewSize(Operator op, KSP ksp, PetscInt *iterations)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* -host_levels limit,n[,nested]: the limit sends so many levels to the host, which leaves the result as it was. */
+static PetscErrorCode CheckHostLevels(PC pc, Vec b)
+{
+  PetscInt expected[3], n = 3, limit, levels;
+  KSP      coarse;
+  PC       nested;
+  Vec      x, y;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetIntArray(NULL, NULL, "-host_levels", expected, &n, NULL));
+  if (!n) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecDuplicate(b, &x));
+  PetscCall(VecDuplicate(b, &y));
+  PetscCall(PCApply(pc, b, x));
+  PetscCall(PCMultigridSetHostLimit(pc, expected[0]));
+  PetscCall(PCMultigridGetHostLimit(pc, &limit));
+  CheckClose(limit, expected[0], 0);
+  PetscCall(PCApply(pc, b, y));
+  PetscCall(CheckVecClose("The cycle with levels on the host", y, x, 1e-4));
+  PetscCall(PCMultigridGetNumHostLevels(pc, &levels));
+  CheckClose(levels, expected[1], 0);
+  PetscCall(PCMultigridGetCoarseSolver(pc, &coarse));
+  PetscCall(KSPGetPC(coarse, &nested));
+  if (n == 3) PetscCall(PCMultigridGetNumHostLevels(nested, &levels));
+  CheckClose(levels, expected[n - 1], 0);
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Asked(const char option[], PetscBool *asked)
 {
   return PetscOptionsHasName(NULL, NULL, option, asked);
@@ -187,6 +217,7 @@ int main(int argc, char **argv)
     Check(asked || !op.neumann, "The coarse rigid motions are not in the coarse null space");
   }
 
+  PetscCall(CheckHostLevels(pc, b));
   PetscCall(Asked("-scales", &asked));
   if (asked) PetscCall(CheckScales(ksp, A, b));
   PetscCall(Asked("-new_values", &asked));
@@ -215,6 +246,14 @@ int main(int argc, char **argv)
 //   -ksp_max_it 40
 // TEST kokkos ranks=1,2 requires=kokkos : -pc_type pmg -dim 2 -operator elasticity -refinements 3 -new_values
 //   -dm_mat_type aijkokkos -dm_vec_type kokkos -ksp_max_it 80
+// TEST teams ranks=2 : -pc_type pmg -cells 2 -refinements 1 -fathom_team_kernels
+// TEST teams_threads requires=kokkos : -pc_type pmg -operator advection -dim 2 -ksp_type gmres -ksp_max_it 20
+//   -fathom_team_kernels -omp_num_threads 2
+// TEST host_levels ranks=2 : -pc_type pmg -dim 2 -refinements 4 -pmg_coarse_pc_gmg_coarse_eq_limit 20 -host_levels 200,0,3
+//   -fathom_memory_separate
+// TEST host_all : -pc_type gmg -dim 2 -levels 2 -host_levels 100000,2 -fathom_memory_separate
+// TEST host_kokkos ranks=1,2 requires=kokkos : -pc_type pmg -dim 2 -operator elasticity -refinements 3 -new_values
+//   -host_levels 2000,1,2 -pc_pmg_smoother l1jacobi -dm_mat_type aijkokkos -dm_vec_type kokkos -ksp_max_it 200
 // TEST double : -pc_type pmg -dim 2 -degree 4 -levels 3 -pc_pmg_precision double -pc_pmg_keep_ap 0
 // TEST mixed : -pc_type pmg -dim 2 -pmg_coarse_pc_gmg_precision double -pc_pmg_keep_ap 1
 // TEST l1jacobi ranks=2 : -pc_type pmg -dim 2 -pc_pmg_smoother l1jacobi -pmg_coarse_pc_gmg_smoother l1jacobi
@@ -248,4 +287,5 @@ int main(int argc, char **argv)
 // TEST no_coarse_rows ranks=2 : -pc_type pmg -dim 2 -cells 1 -refinements 0 -levels 1
 //
 // TEST bad_steps fails="needs at least one step" : -pc_type pmg -dim 2 -pc_pmg_smoother_steps 0
+// TEST bad_host_limit fails="on the host cannot be negative" : -pc_type gmg -dim 2 -pc_gmg_host_eq_limit -1
 // TEST bad_weight fails="between 0 and 2" : -pc_type gmg -dim 2 -pc_gmg_jacobi_weight 2

@@ -1,0 +1,27 @@
+/* Gives kernels the entries of PETSc's AIJ matrices, without moving those of a MATAIJKOKKOS. */
+#pragma once
+
+#include <petscmat.h>
+#include "src/sys/memory.h"
+
+/* Whether A keeps its entries as MATSEQAIJ or MATMPIAIJ do. */
+FATHOM_INTERN PetscErrorCode FathomMatIsAIJ(Mat A, PetscBool *is);
+FATHOM_INTERN PetscErrorCode FathomMatIsKokkos(Mat A, PetscBool *is);
+/* A new reference to A if it is AIJ, else an AIJ copy of it. Collective. */
+FATHOM_INTERN PetscErrorCode FathomMatGetAIJ(Mat A, Mat *aij);
+/* Borrows the two MATSEQAIJ parts of an AIJ matrix. For a sequential one, ghost and ghostColumns are NULL. */
+FATHOM_INTERN PetscErrorCode FathomMatGetBlocks(Mat A, Mat *owned, Mat *ghost, const PetscInt *ghostColumns[]);
+
+/* The values of a MATSEQAIJ in kernel memory, to be read: its own array where that lies there, else a staged copy. */
+typedef struct {
+  const PetscScalar *values, *host;
+  PetscScalar       *staged;
+  Mat                A;
+} FathomMatValues;
+
+/* A has n entries; it may be NULL if it has none. */
+FATHOM_INTERN PetscErrorCode FathomMatGetValues(Mat A, PetscInt n, FathomMatValues *view);
+FATHOM_INTERN PetscErrorCode FathomMatRestoreValues(FathomMatValues *view);
+
+/* MatGetRowSumAbs(), which PETSc computes on the host for every type. */
+FATHOM_INTERN PetscErrorCode FathomMatGetRowNorms(Mat A, Vec norms);

@@ -1,0 +1,120 @@
+/* Reads PETSc's AIJ matrices. */
+#include "src/linalg/aij.h"
+#include "src/sys/kokkos.hpp"
+
+PetscErrorCode FathomMatIsAIJ(Mat A, PetscBool *is)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, is, MATSEQAIJ, MATMPIAIJ, ""));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatIsKokkos(Mat A, PetscBool *is)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)A, is, MATSEQAIJKOKKOS, MATMPIAIJKOKKOS, ""));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatGetAIJ(Mat A, Mat *aij)
+{
+  PetscBool is;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMatIsAIJ(A, &is));
+  *aij = A;
+  if (is) PetscCall(PetscObjectReference((PetscObject)A));
+  else PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatGetBlocks(Mat A, Mat *owned, Mat *ghost, const PetscInt *ghostColumns[])
+{
+  PetscBool parallel;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)A, MATMPIAIJ, &parallel));
+  *owned        = A;
+  *ghost        = nullptr;
+  *ghostColumns = nullptr;
+  if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(A, owned, ghost, ghostColumns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IsInKernelMemory(Mat A, PetscBool *is)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomMatIsKokkos(A, is));
+  if (FathomUsesHost() || !FathomPetscSharesMemory()) *is = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatGetValues(Mat A, PetscInt n, FathomMatValues *view)
+{
+  PetscScalar *own;
+  PetscBool    there;
+
+  PetscFunctionBegin;
+  *view = FathomMatValues{nullptr, nullptr, nullptr, A};
+  if (!n) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(IsInKernelMemory(A, &there));
+  if (there) {
+    PetscCall(MatSeqAIJGetCSRAndMemType(A, nullptr, nullptr, &own, nullptr));
+    view->values = own;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MatSeqAIJGetArrayRead(A, &view->host));
+  if (PetscMemTypeDevice(FathomMemType()))
+    PetscCall(FathomMallocCopy(n * sizeof(PetscScalar), view->host, &view->staged));
+  view->values = view->staged ? view->staged : view->host;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatRestoreValues(FathomMatValues *view)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomFree(&view->staged));
+  if (view->host) PetscCall(MatSeqAIJRestoreArrayRead(view->A, &view->host));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddRowNorms(Mat block, PetscInt m, PetscScalar norms[])
+{
+  const PetscInt *starts;
+  PetscScalar    *values;
+
+  PetscFunctionBegin;
+  PetscCall(MatSeqAIJGetCSRAndMemType(block, &starts, nullptr, &values, nullptr));
+  PetscCall(fathom::For(
+    "FathomMatRowNorms", m, KOKKOS_LAMBDA(PetscCount i) {
+      double sum = 0;
+
+      for (PetscInt k = starts[i]; k < starts[i + 1]; k++) sum += ::fabs(values[k]);
+      norms[i] += sum;
+    }));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatGetRowNorms(Mat A, Vec norms)
+{
+  const PetscInt *ghostColumns;
+  FathomVecView   view;
+  Mat             owned, ghost;
+  PetscInt        m;
+  PetscBool       there;
+
+  PetscFunctionBegin;
+  PetscCall(IsInKernelMemory(A, &there));
+  if (!there) {
+    PetscCall(MatGetRowSumAbs(A, norms));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
+  PetscCall(VecGetLocalSize(norms, &m));
+  PetscCall(VecZeroEntries(norms));
+  PetscCall(FathomVecGetView(norms, FATHOM_READ_WRITE, &view));
+  PetscCall(AddRowNorms(owned, m, view.values));
+  if (ghost) PetscCall(AddRowNorms(ghost, m, view.values));
+  PetscCall(FathomVecRestoreView(&view));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
