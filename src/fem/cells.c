@@ -66,7 +66,7 @@ static PetscErrorCode SetUpCoordinateElement(DM dm, DMPolytopeType shape, Fathom
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
+static PetscErrorCode ReadShapes(DM dm, FathomCellShapes *shapes)
 {
   const MPI_Comm       comm    = PetscObjectComm((PetscObject)dm);
   const FathomElement *element = &shapes->element;
@@ -83,8 +83,6 @@ PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
              dim, embedding);
   PetscCall(FathomPlexGetShape(dm, &shape));
   PetscCheck(shape != DM_POLYTOPE_UNKNOWN, comm, PETSC_ERR_SUP, "The mesh must have cells, and all of one shape");
-  PetscCall(DMGetCoordinatesLocalSetUp(dm));
-  PetscCall(DMGetCellCoordinatesLocalSetUp(dm));
   PetscCall(SetUpCoordinateElement(dm, shape, &shapes->element));
   PetscCall(FathomPlexGetOwnedCells(dm, &shapes->nCells, &shapes->cells));
   PetscCall(PetscMalloc1((size_t)shapes->nCells * element->nNodes * dim, &shapes->nodes));
@@ -109,12 +107,77 @@ PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Reading the closures is slow, so the shapes stay with the coordinates, which clones share, until these change. */
+typedef struct {
+  FathomCellShapes shapes;
+  PetscInt64       stamp[5];
+} Kept;
+
+static PetscErrorCode KeptFree(FathomCtxAddress address)
+{
+  Kept *kept = *(Kept **)address;
+
+  PetscFunctionBegin;
+  PetscCall(FathomElementReset(&kept->shapes.element));
+  PetscCall(PetscFree(kept->shapes.cells));
+  PetscCall(PetscFree(kept->shapes.nodes));
+  PetscCall(PetscFree(kept));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* What tells one mesh, in one position, from any other. */
+static PetscErrorCode GetStamp(DM dm, Vec coordinates, PetscInt64 stamp[5])
+{
+  PetscSection section;
+  Vec          ofCells;
+
+  PetscFunctionBegin;
+  PetscCall(PetscArrayzero(stamp, 5));
+  PetscCall(PetscObjectStateGet((PetscObject)coordinates, &stamp[0]));
+  PetscCall(DMPlexGetConeSection(dm, &section));
+  PetscCall(PetscObjectGetId((PetscObject)section, &stamp[1]));
+  PetscCall(DMGetCoordinateSection(dm, &section));
+  PetscCall(PetscObjectGetId((PetscObject)section, &stamp[2]));
+  PetscCall(DMGetCellCoordinatesLocal(dm, &ofCells));
+  if (ofCells) PetscCall(PetscObjectGetId((PetscObject)ofCells, &stamp[3]));
+  if (ofCells) PetscCall(PetscObjectStateGet((PetscObject)ofCells, &stamp[4]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
+{
+  const char key[] = "FathomCellShapes";
+  Kept      *kept;
+  Vec        coordinates;
+  PetscInt64 stamp[5];
+  PetscBool  current = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCellCoordinatesLocalSetUp(dm));
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
+  PetscCheck(coordinates, PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_WRONGSTATE, "The mesh has no coordinates");
+  PetscCall(PetscObjectContainerQuery((PetscObject)coordinates, key, (void **)&kept));
+  PetscCall(GetStamp(dm, coordinates, stamp));
+  if (kept) PetscCall(PetscArraycmp(stamp, kept->stamp, 5, &current));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &current, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
+  if (!kept || !current) {
+    PetscCall(PetscNew(&kept));
+    PetscCall(FathomHandleCreate(PETSC_COMM_SELF, kept, KeptFree, &kept->shapes.handle));
+    PetscCall(PetscObjectCompose((PetscObject)coordinates, key, (PetscObject)kept->shapes.handle));
+    PetscCall(PetscObjectDereference((PetscObject)kept->shapes.handle));
+    PetscCall(ReadShapes(dm, &kept->shapes));
+    PetscCall(GetStamp(dm, coordinates, kept->stamp));
+  }
+  *shapes = kept->shapes;
+  PetscCall(PetscObjectReference((PetscObject)shapes->handle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomCellShapesReset(FathomCellShapes *shapes)
 {
   PetscFunctionBegin;
-  PetscCall(FathomElementReset(&shapes->element));
-  PetscCall(PetscFree(shapes->cells));
-  PetscCall(PetscFree(shapes->nodes));
+  PetscCall(PetscContainerDestroy(&shapes->handle));
+  PetscCall(PetscMemzero(shapes, sizeof(*shapes)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

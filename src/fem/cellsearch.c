@@ -184,12 +184,15 @@ PetscErrorCode FathomCellSearchSetUp(DM dm, FathomCellSearch *search)
 {
   const FathomElement *element = &search->shapes.element;
   PetscInt             dim, nCells;
-  PetscReal            lebesgue;
+  PetscReal            lebesgue, *moved;
 
   PetscFunctionBegin;
   PetscCall(FathomCellShapesSetUp(dm, &search->shapes));
   dim    = element->dim;
   nCells = search->shapes.nCells;
+  PetscCall(PetscMalloc1((size_t)nCells * element->nNodes * dim, &moved));
+  PetscCall(PetscArraycpy(moved, search->shapes.nodes, (size_t)nCells * element->nNodes * dim));
+  search->shapes.nodes = moved;
   PetscCall(PetscMalloc4((size_t)nCells * dim, &search->origins, nCells, &search->boxes, element->nNodes,
                          &search->values, element->nNodes * dim, &search->gradients));
   for (PetscInt d = 0; d < 3; d++) search->centre[d] = element->tensor || d >= dim ? 0 : 2.0 / (dim + 1) - 1;
@@ -212,6 +215,7 @@ PetscErrorCode FathomCellSearchReset(FathomCellSearch *search)
   PetscFunctionBegin;
   PetscCall(FathomBoxTreeReset(&search->tree));
   PetscCall(PetscFree4(search->origins, search->boxes, search->values, search->gradients));
+  PetscCall(PetscFree(search->shapes.nodes));
   PetscCall(FathomCellShapesReset(&search->shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* Puts a Lagrange space and its Dirichlet conditions on a mesh. */
 #include <fathom/form.h>
 #include "src/fem/basis.h"
+#include "src/fem/ordering.h"
 #include "src/fem/region.h"
 
 /*@
@@ -24,6 +25,9 @@
 
   Level: beginner
 
+  Note:
+  The dofs are stored in the order in which the cells need them, unless `DMReorderSectionSetDefault()` is called.
+
 .seealso: `FathomFormSetDMs()`, `FathomDMAddDirichlet()`
 @*/
 PetscErrorCode FathomDMCreateLagrange(DM mesh, const char name[], PetscInt nComponents, PetscInt degree, DM *dm)
@@ -46,6 +50,7 @@ PetscErrorCode FathomDMCreateLagrange(DM mesh, const char name[], PetscInt nComp
   PetscCheck(shape != DM_POLYTOPE_UNKNOWN, PetscObjectComm((PetscObject)mesh), PETSC_ERR_SUP,
              "The mesh must have cells, and all of one shape");
   PetscCall(DMClone(mesh, dm));
+  PetscCall(FathomPlexUseOrdering(*dm));
   PetscCall(DMGetCoarseDM(mesh, &coarse));
   PetscCall(DMSetCoarseDM(*dm, coarse));
   PetscCall(PetscObjectSetName((PetscObject)*dm, name));

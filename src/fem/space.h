@@ -93,9 +93,10 @@ static inline PetscInt FathomSpaceGlobalIndex(FathomSpace space, PetscInt dof)
 
 /* The shapes of the owned cells: each is the image of the reference cell under x(xi) = sum of nodes[n] * basis n. */
 typedef struct {
-  FathomElement element; /* of the coordinates */
-  PetscInt      nCells, *cells;
-  PetscReal    *nodes; /* [cell][node][axis] */
+  FathomElement  element; /* of the coordinates */
+  PetscInt       nCells, *cells;
+  PetscReal     *nodes;  /* [cell][node][axis] */
+  PetscContainer handle; /* of the arrays, which all spaces on a mesh share and none may change */
 } FathomCellShapes;
 
 /* Collective. Refuses meshes of mixed shapes and those embedded in a higher dimension. */

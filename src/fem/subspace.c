@@ -2,6 +2,7 @@
   DMs of lower degree or on a coarser mesh. Their constraints are read from the fine section, not from labels and boundary
   conditions: a coarse mesh may lack the labels, and a section that the user has built has neither.
 */
+#include "src/fem/ordering.h"
 #include "src/fem/transfer.h"
 
 PetscErrorCode FathomPlexGetDegree(DM dm, PetscInt *degree, const char *whyNot[])
@@ -72,7 +73,7 @@ static PetscErrorCode GetConstraints(const Origin *origin, PetscSection section,
 }
 
 /* A section for the fields of the DM, with their symmetries and without constraints. */
-static PetscErrorCode CreateFreeSection(DM dm, PetscSection *section)
+static PetscErrorCode CreateFreeSection(DM dm, IS permutation, PetscSection *section)
 {
   PetscInt nFields, dim, *nComponents, *nDofs;
 
@@ -89,7 +90,7 @@ static PetscErrorCode CreateFreeSection(DM dm, PetscSection *section)
     PetscCall(PetscFEGetNumDof((PetscFE)fe, &counts));
     PetscCall(PetscArraycpy(&nDofs[f * (dim + 1)], counts, dim + 1));
   }
-  PetscCall(DMPlexCreateSection(dm, NULL, nComponents, nDofs, 0, NULL, NULL, NULL, NULL, section));
+  PetscCall(DMPlexCreateSection(dm, NULL, nComponents, nDofs, 0, NULL, NULL, NULL, permutation, section));
   PetscCall(PetscFree2(nComponents, nDofs));
   for (PetscInt f = 0; f < nFields; f++) {
     const char *name;
@@ -151,6 +152,7 @@ PetscErrorCode FathomPlexCreateSubspace(DM fine, const FathomRefinement *refinem
   Origin       origin = {.refinement = refinement, .first = PetscMax(field, 0)};
   DM           mesh   = fine, below;
   PetscSection section;
+  IS           permutation;
   PetscInt     nFields = 1;
   VecType      type;
 
@@ -173,7 +175,11 @@ PetscErrorCode FathomPlexCreateSubspace(DM fine, const FathomRefinement *refinem
   }
   origin.mesh = *coarse;
   PetscCall(DMGetLocalSection(fine, &origin.fine));
-  PetscCall(CreateFreeSection(*coarse, &section));
+  PetscCall(PetscSectionGetPermutation(origin.fine, &permutation));
+  if (permutation && refinement) PetscCall(FathomPlexCreateOrdering(*coarse, &permutation));
+  else PetscCall(PetscObjectReference((PetscObject)permutation));
+  PetscCall(CreateFreeSection(*coarse, permutation, &section));
+  PetscCall(ISDestroy(&permutation));
   PetscCall(Constrain(&origin, section));
   PetscCall(DMSetLocalSection(*coarse, section));
   PetscCall(PetscSectionDestroy(&section));

@@ -1,6 +1,7 @@
 /* Creates a mesh from options, and a DMPlex from a parsed Gmsh file. */
 #include <fathom/element.h>
 #include <fathom/mesh.h>
+#include "src/fem/ordering.h"
 #include "src/io/gmsh.h"
 
 /* Rank 0 has the file; the other ranks have one without nodes and elements. */
@@ -10,6 +11,7 @@ typedef struct {
   PetscInt              nCells;
   PetscInt             *cells;    /* for each element its cell, or -1 */
   PetscInt             *vertices; /* for each node its place among the vertices of cells, or -1 */
+  PetscCount           *elements; /* for each cell one of its elements */
 } Source;
 
 static PetscErrorCode NumberCells(Source *source)
@@ -47,6 +49,33 @@ static PetscErrorCode NumberCells(Source *source)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Gmsh writes the cells as it made them, all over the domain. */
+static PetscErrorCode OrderCells(Source *source)
+{
+  const FathomGmsh *file = &source->file;
+  PetscReal        *centres;
+  PetscInt         *order, *places;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(source->nCells, &source->elements));
+  PetscCall(PetscCalloc3(3 * (size_t)source->nCells, &centres, source->nCells, &order, source->nCells, &places));
+  for (PetscCount e = 0, next = 0; e < file->nElements; e++) {
+    if (source->cells[e] != next) continue;
+    for (int k = 0; k < 3 * source->cellType->nVertices; k++)
+      centres[3 * next + k % 3] += file->x[3 * (size_t)file->elements[e].nodes[k / 3] + k % 3];
+    next++;
+  }
+  PetscCall(FathomOrderPoints(source->nCells, centres, order));
+  for (PetscInt c = 0; c < source->nCells; c++) places[order[c]] = c;
+  for (PetscCount e = 0; e < file->nElements; e++) {
+    if (source->cells[e] < 0) continue;
+    source->cells[e]                   = places[source->cells[e]];
+    source->elements[source->cells[e]] = e;
+  }
+  PetscCall(PetscFree3(centres, order, places));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static void CheckPlanar(Source *source)
 {
   FathomGmsh   *file  = &source->file;
@@ -80,11 +109,10 @@ static PetscErrorCode PrintCells(const Source *source, char *text[], size_t *len
   for (size_t i = 0; i < (size_t)file->nNodes; i++)
     (void)fprintf(stream, "%zu %a %a %a\n", i + 1, file->x[3 * i], file->x[3 * i + 1], file->x[3 * i + 2]);
   (void)fprintf(stream, "$EndNodes\n$Elements\n%" PetscInt_FMT, source->nCells);
-  for (PetscCount e = 0, next = 0; e < file->nElements; e++) {
-    if (source->cells[e] != next) continue;
-    (void)fprintf(stream, "\n%" PetscCount_FMT " %d 0", ++next, source->cellType->code);
+  for (PetscInt c = 0; c < source->nCells; c++) {
+    (void)fprintf(stream, "\n%" PetscInt_FMT " %d 0", c + 1, source->cellType->code);
     for (int i = 0; i < source->cellType->nNodes; i++)
-      (void)fprintf(stream, " %" PetscInt_FMT, file->elements[e].nodes[i] + 1);
+      (void)fprintf(stream, " %" PetscInt_FMT, file->elements[source->elements[c]].nodes[i] + 1);
   }
   (void)fputs("\n$EndElements\n$End\n", stream); /* PETSc looks for one more section */
   failed = ferror(stream);
@@ -220,6 +248,7 @@ static PetscErrorCode ReadGmsh(MPI_Comm comm, const char path[], DM *mesh)
     FathomGmshRefuse(file, "it is periodic; -dm_plex_gmsh_periodic 0 leaves its sides unjoined");
   if (file->nElements && !file->fault[0]) {
     PetscCall(NumberCells(&source));
+    PetscCall(OrderCells(&source));
     if (source.cellType->dim == 2) CheckPlanar(&source);
     if (refined && source.cellType->nNodes > source.cellType->nVertices)
       FathomGmshRefuse(file, "refining it would straighten its curved cells; refine it in Gmsh");
@@ -232,6 +261,7 @@ static PetscErrorCode ReadGmsh(MPI_Comm comm, const char path[], DM *mesh)
     PetscCallMPI(MPI_Bcast(file->fault, sizeof(file->fault), MPI_CHAR, 0, comm));
   }
   PetscCall(PetscFree2(source.cells, source.vertices));
+  PetscCall(PetscFree(source.elements));
   PetscCall(FathomGmshReset(file));
   if (file->fault[0]) PetscCall(DMDestroy(mesh));
   PetscCheck(!file->fault[0], comm, PETSC_ERR_FILE_UNEXPECTED, "Cannot use the mesh %s: %s", path, file->fault);

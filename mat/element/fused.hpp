@@ -1,0 +1,14 @@
+/* Whole products for particular kinds of D. */
+#pragma once
+
+#include "mat/element/element.h"
+#include "src/fem/pack.hpp"
+
+namespace fathom {
+
+/* Adds factor * A x to y on the scheduled batches first to end - 1, and says so, if the term has a kernel of its own. */
+template <class T>
+bool TryFusedProduct(const FathomElementTerm *term, PetscInt first, PetscInt end, Dofs<const T> x, Dofs<T> y,
+                     double factor);
+
+} // namespace fathom
