@@ -1,4 +1,5 @@
 /* The product of an element operator with a vector. */
+#include "mat/element/fused.hpp"
 #include "mat/element/tensor.hpp"
 
 using namespace fathom;
@@ -71,7 +72,8 @@ PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal
                              {tensor, transpose},
                              static_cast<T>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? scale / tensor->unit : scale),
                              Concurrent()};
-    PetscCall(ForPacks<T>("FathomElementApply", first, end, product.Scratch(), &A->scratch, product));
+    if (!TryFusedProduct(term, first, end, product.x, product.y, product.factor))
+      PetscCall(ForPacks<T>("FathomElementApply", first, end, product.Scratch(), &A->scratch, product));
     PetscCall(PetscLogFlops(
       static_cast<double>(end - first) * FATHOM_BATCH *
       (BasisFlops(from.basis) + BasisFlops(to.basis) + 2.0 * tensor->layout.nPoints * tensor->layout.size)));

@@ -146,6 +146,7 @@ static PetscErrorCode CreateSpaces(DM mesh, PetscInt order, DM dms[], DM *all)
 
     nEntries[f] = nComponents[f] * (1 + (int)dim);
     PetscCall(FathomDMCreateLagrange(mesh, names[f], nComponents[f], f == M ? 1 : 2, &dms[f]));
+    PetscCall(DMReorderSectionSetDefault(dms[f], DM_REORDER_DEFAULT_FALSE)); /* the order of the fields of `all` */
     PetscCall(DMGetField(dms[f], 0, NULL, (PetscObject *)&fe));
     PetscCall(PetscFEGetDualSpace(fe, &dual));
     PetscCall(PetscDualSpaceGetDM(dual, &cell));
