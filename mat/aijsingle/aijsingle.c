@@ -118,21 +118,6 @@ static PetscErrorCode MatGetValues_AIJSingle(Mat A, PetscInt m, const PetscInt r
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal)
-{
-  PetscScalar *values;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetArrayWrite(diagonal, &values));
-  for (PetscInt i = 0; i < PetscMin(A->rmap->n, A->cmap->N - A->rmap->rstart); i++) {
-    const PetscInt row = A->rmap->rstart + i;
-
-    PetscCall(MatGetValues_AIJSingle(A, 1, &row, 1, &row, &values[i]));
-  }
-  PetscCall(VecRestoreArrayWrite(diagonal, &values));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* A MATSEQAIJ, which lasts until A changes. This may be called on one rank alone, so it cannot come from the twin. */
 static PetscErrorCode MatGetDiagonalBlock_AIJSingle(Mat A, Mat *block)
 {

@@ -54,8 +54,14 @@ FATHOM_INTERN PetscErrorCode MatAIJSingleBorrow(Mat A, Mat *twin);
 FATHOM_INTERN PetscErrorCode MatAIJSingleRelease(Mat A);
 /* Collective. Makes the assembled twin's entries those of A, and releases it. */
 FATHOM_INTERN PetscErrorCode MatAIJSingleRound(Mat A);
+/* Collective. The same with the entries of an AIJ matrix, wherever they lie. A must not be pinned. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source);
 /* Collective. The assembled twin, which from now on follows every change of A. Any other type of Mat is its own twin. */
 FATHOM_INTERN PetscErrorCode MatAIJSinglePin(Mat A, Mat *twin);
+
+/* Collective. Sets the scale, the values and the shift from an AIJ matrix, whose pattern the FathomCSR has. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleRoundValues(Mat_AIJSingle *a, Mat source);
+FATHOM_INTERN PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal);
 
 /* Fills in the operations that run on the twin. */
 FATHOM_INTERN void           MatAIJSingleSetTwinOperations(struct _MatOps *ops);

@@ -1,11 +1,6 @@
 /* Moves the entries of a MATAIJSINGLE between their single-precision storage and the double-precision twin. */
 #include "mat/aijsingle/aijsingleimpl.h"
 
-/* Floats span 2^254; this leaves the smallest row its 24 bits and the largest room for sums. */
-static const PetscReal widestRows = 0x1p200;
-/* A larger change of the diagonal would not be a rounding of it: the row is badly scaled, or a constraint. */
-static const PetscReal largestCorrection = 0x1p-14;
-
 static PetscErrorCode Mirror_Private(size_t bytes, void *array)
 {
   void **pointer = array, *kernel = *pointer;
@@ -214,126 +209,50 @@ PetscErrorCode MatAIJSinglePin(Mat A, Mat *twin)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The arrays of the twin's two blocks; a sequential twin has one. */
-typedef struct {
-  int             count;
-  Mat             mat[2];
-  const PetscInt *starts[2], *columns[2];
-  PetscScalar    *values[2];
-} Blocks;
-
-static PetscErrorCode BlocksGet_Private(Mat twin, Blocks *blocks)
+/* Gives the twin the rounded entries. */
+static PetscErrorCode UpdateTwin_Private(Mat_AIJSingle *a)
 {
+  const PetscReal unscale = 1 / a->scale;
   const PetscInt *ghostColumns;
-  PetscInt        m;
-  PetscBool       done;
+  Mat             blocks[2];
 
   PetscFunctionBegin;
-  PetscCall(FathomMatGetBlocks(twin, &blocks->mat[0], &blocks->mat[1], &ghostColumns));
-  blocks->count = blocks->mat[1] ? 2 : 1;
-  for (int b = 0; b < blocks->count; b++) {
-    PetscCall(
-      MatGetRowIJ(blocks->mat[b], 0, PETSC_FALSE, PETSC_FALSE, &m, &blocks->starts[b], &blocks->columns[b], &done));
-    PetscCall(MatSeqAIJGetArray(blocks->mat[b], &blocks->values[b]));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+  PetscCall(MirrorMatrix_Private(a));
+  PetscCall(FathomMatGetBlocks(a->twin, &blocks[0], &blocks[1], &ghostColumns));
+  for (int b = 0; b < 2 && blocks[b]; b++) {
+    const FathomCSRBlock *block   = b ? &a->host.ghost : &a->host.owned;
+    const float          *rounded = block->values, *shift = b ? NULL : a->host.shift;
+    PetscScalar          *values;
 
-static PetscErrorCode BlocksRestore_Private(Mat twin, Blocks *blocks)
-{
-  PetscBool done;
-
-  PetscFunctionBegin;
-  for (int b = 0; b < blocks->count; b++) {
-    PetscCall(MatSeqAIJRestoreArray(blocks->mat[b], &blocks->values[b]));
-    PetscCall(MatRestoreRowIJ(blocks->mat[b], 0, PETSC_FALSE, PETSC_FALSE, NULL, &blocks->starts[b],
-                              &blocks->columns[b], &done));
-  }
-  PetscCall(PetscObjectStateIncrease((PetscObject)twin));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The smallest, negated, and the largest of the rows' sizes. Empty rows and those that are not finite do not count. */
-static void RowExtremes(const Blocks *blocks, PetscInt m, PetscReal extremes[2])
-{
-  extremes[0] = -PETSC_MAX_REAL;
-  extremes[1] = 0;
-  for (PetscInt i = 0; i < m; i++) {
-    PetscReal size = 0;
-
-    for (int b = 0; b < blocks->count; b++)
-      for (PetscInt k = blocks->starts[b][i]; k < blocks->starts[b][i + 1]; k++) size += fabs(blocks->values[b][k]);
-    if (size == 0 || !isfinite(size)) continue;
-    extremes[0] = PetscMax(extremes[0], -size);
-    extremes[1] = PetscMax(extremes[1], size);
-  }
-}
-
-/*
-  Rounds a row in place. With a shift, the diagonal takes up what the other entries lose and is kept as the sum of two
-  floats, of which this returns the second.
-*/
-static float RoundRow(const Blocks *blocks, PetscInt i, PetscReal scale, PetscBool shifted)
-{
-  const PetscReal unscale  = 1 / scale;
-  PetscScalar    *diagonal = NULL, lost = 0;
-  float           first, second;
-
-  for (int b = 0; b < blocks->count; b++) {
-    for (PetscInt k = blocks->starts[b][i]; k < blocks->starts[b][i + 1]; k++) {
-      PetscScalar *value = &blocks->values[b][k], rounded = unscale * (float)(scale * *value);
-
-      if (shifted && !b && blocks->columns[b][k] == i) diagonal = value;
-      else {
-        lost += *value - rounded;
-        *value = rounded;
-      }
+    PetscCall(MatSeqAIJGetArray(blocks[b], &values));
+    for (PetscInt i = 0; i < block->m; i++) {
+      for (PetscInt k = block->starts[i]; k < block->starts[i + 1]; k++)
+        values[k] = unscale * (rounded[k] + (shift && block->columns[k] == i ? shift[i] : 0.0));
     }
+    PetscCall(MatSeqAIJRestoreArray(blocks[b], &values));
   }
-  if (!diagonal) return 0;
-  if (fabs(lost) <= largestCorrection * fabs(*diagonal)) *diagonal += lost;
-  first  = (float)(scale * *diagonal);
-  second = isfinite(first) ? (float)(scale * *diagonal - first) : 0;
-  /* At a tie, the sum would round away from the first. */
-  if ((float)((double)first + second) != first) second = nextafterf(second, 0);
-  *diagonal = unscale * ((double)first + second);
-  return second;
+  PetscCall(PetscObjectStateIncrease((PetscObject)a->twin));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatAIJSingleRound(Mat A)
 {
+  return MatAIJSingleRoundFrom(A, ((Mat_AIJSingle *)A->data)->twin);
+}
+
+PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source)
+{
   Mat_AIJSingle *a    = A->data;
   const MPI_Comm comm = PetscObjectComm((PetscObject)A);
-  const PetscInt m    = A->rmap->n;
   const PetscInt old  = a->csr ? a->csr->owned.entries + a->csr->ghost.entries : -1;
-  Blocks         blocks;
-  PetscReal      extremes[2];
-  PetscBool      square, changed;
-  float         *shift;
+  PetscBool      changed;
 
   PetscFunctionBegin;
-  PetscCall(MatHasCongruentLayouts(a->twin, &square));
-  PetscCall(BlocksGet_Private(a->twin, &blocks));
-  RowExtremes(&blocks, m, extremes);
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_REAL, MPI_MAX, comm));
-  if (extremes[1] / widestRows > -extremes[0]) {
-    PetscCall(BlocksRestore_Private(a->twin, &blocks));
-    SETERRQ(comm, PETSC_ERR_ARG_OUTOFRANGE, "Single precision cannot carry rows of sizes from %g to %g: use MATAIJ",
-            -extremes[0], extremes[1]);
-  }
-  a->scale = FathomUnitScale(sqrt(-extremes[0]) * sqrt(extremes[1]));
-  PetscCall(PetscMalloc1(m, &shift));
-  for (PetscInt i = 0; i < m; i++) shift[i] = RoundRow(&blocks, i, a->scale, square && a->rowSums);
-  PetscCall(BlocksRestore_Private(a->twin, &blocks));
-
+  if (source != a->twin) a->pattern = -1;
   PetscCall(MatAIJSingleForget(A));
-  PetscCall(FathomCSRCopyFromMat(a->twin, FATHOM_PRECISION_SINGLE, a->scale, &a->csr));
-  if (!square || !a->rowSums) PetscCall(FathomFree(&a->csr->shift));
-  else {
-    if (!a->csr->shift) PetscCall(FathomMalloc(m * sizeof(float), &a->csr->shift));
-    PetscCall(FathomCopyFromHost(a->csr->shift, shift, m * sizeof(float)));
-  }
-  PetscCall(PetscFree(shift));
+  PetscCall(FathomCSRCopyPattern(source, FATHOM_PRECISION_SINGLE, &a->csr));
+  PetscCall(MatAIJSingleRoundValues(a, source));
+  if (a->pinned) PetscCall(UpdateTwin_Private(a));
 
   /* A twin that was opened and not yet assembled can only have gained entries. */
   changed =

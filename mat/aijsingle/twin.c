@@ -197,10 +197,11 @@ static PetscErrorCode ChangeType_Private(Mat A)
 static PetscErrorCode ConvertFrom(Mat A, PETSC_UNUSED MatType type, MatReuse reuse, Mat *B)
 {
   Mat_AIJSingle *b;
-  Mat            copy;
+  Mat            source;
 
   PetscFunctionBegin;
-  PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &copy));
+  if (reuse == MAT_INPLACE_MATRIX) PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &source));
+  else PetscCall(FathomMatGetAIJ(A, &source));
   if (reuse == MAT_INITIAL_MATRIX) {
     PetscCall(MatCreate(PetscObjectComm((PetscObject)A), B));
     PetscCall(MatSetLayouts(*B, A->rmap, A->cmap));
@@ -209,15 +210,10 @@ static PetscErrorCode ConvertFrom(Mat A, PETSC_UNUSED MatType type, MatReuse reu
   PetscCall(ChangeType_Private(*B));
   b = (*B)->data;
   if (b->pinned) {
-    PetscCall(MatCopy(copy, b->twin, SAME_NONZERO_PATTERN));
-    PetscCall(MatDestroy(&copy));
-  } else {
-    PetscCall(MatDestroy(&b->twin));
-    b->twin    = copy;
-    b->pattern = -1;
-    b->open    = PETSC_TRUE;
-  }
-  PetscCall(MatAIJSingleRound(*B));
+    PetscCall(MatCopy(source, b->twin, SAME_NONZERO_PATTERN));
+    PetscCall(MatAIJSingleRound(*B));
+  } else PetscCall(MatAIJSingleRoundFrom(*B, source));
+  PetscCall(MatDestroy(&source));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

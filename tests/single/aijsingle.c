@@ -305,4 +305,5 @@ int main(int argc, char **argv)
 // TEST hypre ranks=2 requires=hypre,amgsingle : -check preconditioners -cells 3 -types hypre,amgsingle
 // TEST mumps ranks=2 requires=mumps : -check preconditioners -cells 2 -types lu -pc_factor_mat_solver_type mumps
 // TEST kokkos ranks=2 requires=kokkos_kernels : -check changes -cells 2 -mat_type aijkokkos
+// TEST separate ranks=2 : -check changes -cells 3 -advection 3 -fathom_memory_separate -fathom_team_kernels
 // TEST too_wide ranks=2 fails="Single precision cannot carry rows" : -contrast 1e70 -jumps

@@ -1,0 +1,148 @@
+/* The kernels that round a matrix to a MATAIJSINGLE. Each takes a row's ghost entries first, and then its others. */
+#include "mat/aijsingle/aijsingleimpl.h"
+#include "src/sys/kokkos.hpp"
+#include <cfloat>
+
+using namespace fathom;
+
+namespace {
+
+/* Floats span 2^254; this leaves the smallest row its 24 bits and the largest room for sums. */
+constexpr double widestRows = 0x1p200;
+/* A larger change of the diagonal would not be a rounding of it: the row is badly scaled, or a constraint. */
+constexpr double largestCorrection = 0x1p-14;
+
+/* Adds the magnitudes of each row's entries to `sizes`. */
+PetscErrorCode AddSizes(FathomCSRBlock block, const double source[], double sizes[])
+{
+  return For(
+    "MatAIJSingleSizes", block.m, KOKKOS_LAMBDA(PetscCount i) {
+      double size = 0;
+
+      for (PetscInt k = block.starts[i]; k < block.starts[i + 1]; k++) size += ::fabs(source[k]);
+      sizes[block.rows ? block.rows[i] : i] += size;
+    });
+}
+
+/* The smallest, negated, and the largest of the sizes. Those that are zero or not finite do not count. */
+PetscErrorCode FindExtremes(PetscInt m, const double sizes[], double extremes[2])
+{
+  using Extremes = Kokkos::MinMax<double>::value_type;
+  Extremes range;
+
+  PetscFunctionBegin;
+  PetscCall(Reduce(
+    "MatAIJSingleExtremes", m,
+    KOKKOS_LAMBDA(PetscCount i, Extremes & part) {
+      if (!(sizes[i] > 0 && sizes[i] <= PETSC_MAX_REAL)) return;
+      part.min_val = PetscMin(part.min_val, sizes[i]);
+      part.max_val = PetscMax(part.max_val, sizes[i]);
+    },
+    Kokkos::MinMax<double>(range)));
+  extremes[0] = -PetscMin(range.min_val, PETSC_MAX_REAL);
+  extremes[1] = PetscMax(range.max_val, 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  Rounds scale times the entries, and adds what each row loses to `lost`. With a shift, the diagonal takes that up instead
+  and is kept as the sum of two floats, of which the shift gets the second.
+*/
+PetscErrorCode Round(FathomCSRBlock block, double scale, const double source[], double lost[], float shift[])
+{
+  float *values = static_cast<float *>(block.values);
+
+  return For(
+    "MatAIJSingleRound", block.m, KOKKOS_LAMBDA(PetscCount i) {
+      const PetscCount row      = block.rows ? block.rows[i] : i;
+      PetscInt         diagonal = -1;
+      double           loss     = lost[row];
+
+      for (PetscInt k = block.starts[i]; k < block.starts[i + 1]; k++) {
+        const double exact   = scale * source[k];
+        const float  rounded = static_cast<float>(exact);
+
+        values[k] = rounded;
+        if (shift && block.columns[k] == row) diagonal = k;
+        else loss += exact - rounded;
+      }
+      lost[row] = loss;
+      if (shift) shift[row] = 0;
+      if (diagonal < 0) return;
+
+      const double given = scale * source[diagonal];
+      const double exact = ::fabs(loss) <= largestCorrection * ::fabs(given) ? given + loss : given;
+      const float  first = static_cast<float>(exact),
+                  second = ::fabsf(first) <= FLT_MAX ? static_cast<float>(exact - first) : 0;
+
+      values[diagonal] = first;
+      /* At a tie, the sum would round away from the first. */
+      shift[row] = static_cast<float>(static_cast<double>(first) + second) == first ? second : ::nextafterf(second, 0);
+    });
+}
+
+} // namespace
+
+PetscErrorCode MatAIJSingleRoundValues(Mat_AIJSingle *a, Mat source)
+{
+  const MPI_Comm  comm = PetscObjectComm((PetscObject)source);
+  const FathomCSR csr  = a->csr;
+  const PetscInt *ghostColumns;
+  Mat             blocks[2];
+  FathomMatValues owned, ghost;
+  PetscBool       square;
+  double         *work, extremes[2] = {0, 0};
+
+  PetscFunctionBegin;
+  PetscCall(MatHasCongruentLayouts(source, &square));
+  if (!square || !a->rowSums) PetscCall(FathomFree(&csr->shift));
+  else if (!csr->shift) PetscCall(FathomMalloc(csr->m * sizeof(float), &csr->shift));
+  PetscCall(FathomMatGetBlocks(source, &blocks[0], &blocks[1], &ghostColumns));
+  PetscCall(FathomMatGetValues(blocks[0], csr->owned.entries, &owned));
+  PetscCall(FathomMatGetValues(blocks[1], csr->ghost.entries, &ghost));
+  PetscCall(FathomMalloc(csr->m * sizeof(double), &work));
+
+  PetscCall(FathomMemzero(work, csr->m * sizeof(double)));
+  PetscCall(AddSizes(csr->ghost, ghost.values, work));
+  PetscCall(AddSizes(csr->owned, owned.values, work));
+  PetscCall(FindExtremes(csr->m, work, extremes));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_REAL, MPI_MAX, comm));
+  a->scale = FathomUnitScale(sqrt(-extremes[0]) * sqrt(extremes[1]));
+
+  PetscCall(FathomMemzero(work, csr->m * sizeof(double)));
+  PetscCall(Round(csr->ghost, a->scale, ghost.values, work, nullptr));
+  PetscCall(Round(csr->owned, a->scale, owned.values, work, static_cast<float *>(csr->shift)));
+
+  PetscCall(FathomFree(&work));
+  PetscCall(FathomMatRestoreValues(&ghost));
+  PetscCall(FathomMatRestoreValues(&owned));
+  PetscCheck(extremes[1] / widestRows <= -extremes[0], comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "Single precision cannot carry rows of sizes from %g to %g: use MATAIJ", -extremes[0], extremes[1]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal)
+{
+  const Mat_AIJSingle *a     = static_cast<Mat_AIJSingle *>(A->data);
+  const FathomCSRBlock block = a->csr->owned;
+  const float   *values = static_cast<const float *>(block.values), *shift = static_cast<const float *>(a->csr->shift);
+  const double   unscale = 1 / a->scale;
+  const PetscInt n       = PetscMax(PetscMin(A->rmap->n, A->cmap->N - A->rmap->rstart), 0);
+  FathomVecView  view;
+
+  PetscFunctionBegin;
+  PetscCheck(!n || (A->rmap->rstart == A->cmap->rstart && n <= A->cmap->n), PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The diagonal needs rows and columns that are distributed alike");
+  PetscCall(FathomVecGetView(diagonal, n < A->rmap->n ? FATHOM_READ_WRITE : FATHOM_WRITE, &view));
+  double *entries = view.values;
+
+  PetscCall(For(
+    "MatAIJSingleDiagonal", n, KOKKOS_LAMBDA(PetscCount i) {
+      double sum = shift ? shift[i] : 0;
+
+      for (PetscInt k = block.starts[i]; k < block.starts[i + 1]; k++) sum += block.columns[k] == i ? values[k] : 0;
+      entries[i] = unscale * sum;
+    }));
+  PetscCall(FathomVecRestoreView(&view));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
