@@ -70,7 +70,7 @@ static PetscErrorCode Extend(Eigensolver *solver, PetscInt n)
 
   PetscFunctionBegin;
   PetscCall(
-    PetscArraycpy(FathomSpanColumn(basis, basis->V, basis->size), solver->next, (size_t)n * (size_t)basis->rows));
+    FathomMemcpy(FathomSpanColumn(basis, basis->V, basis->size), solver->next, sizeof(PetscReal) * n * basis->rows));
   PetscCall(PetscLogEventRegister("LaplaceOrthog", FATHOM_LAPLACE_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, solver->laplace, 0, 0, 0));
   PetscCall(FathomSpanExtend(basis, n, &succeeded));
@@ -286,8 +286,8 @@ PetscErrorCode FathomLaplaceEigensolve_Private(FathomLaplace laplace, Mat H, Fat
   }
   PetscCall(PetscFree3(solver.values, solver.vectors, solver.residuals));
   PetscCall(PetscFree(solver.projected));
-  PetscCall(PetscFree(solver.remainder));
-  PetscCall(PetscFree(solver.next));
+  PetscCall(FathomFree(&solver.remainder));
+  PetscCall(FathomFree(&solver.next));
   PetscCall(FathomSpanReset(basis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* A basis that is orthonormal in the inner product of R: block Gram-Schmidt, with one product with R for most columns. */
 #include "src/posterior/span.h"
-#include <petscblaslapack.h>
+#include "src/linalg/array.h"
+#include "src/linalg/block.h"
 
 /* A column that shrinks below this fraction has lost digits of its orthogonality, and of its product with R. */
 static const PetscReal cancellation = 1e-3;
@@ -22,8 +23,14 @@ static size_t Entries(const FathomSpan *basis, PetscInt n)
 PetscErrorCode FathomSpanReserve(FathomSpan *basis, PetscInt capacity)
 {
   PetscFunctionBegin;
-  PetscCall(PetscRealloc(Entries(basis, capacity) * sizeof(PetscReal), &basis->V));
-  PetscCall(PetscRealloc(Entries(basis, capacity) * sizeof(PetscReal), &basis->RV));
+  for (int k = 0; k < 2; k++) {
+    PetscReal **block = k ? &basis->RV : &basis->V, *larger;
+
+    PetscCall(FathomSpanCreateBlock(basis, capacity, &larger));
+    if (*block) PetscCall(FathomMemcpy(larger, *block, Entries(basis, basis->size) * sizeof(PetscReal)));
+    PetscCall(FathomFree(block));
+    *block = larger;
+  }
   basis->capacity = capacity;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -31,8 +38,9 @@ PetscErrorCode FathomSpanReserve(FathomSpan *basis, PetscInt capacity)
 PetscErrorCode FathomSpanReset(FathomSpan *basis)
 {
   PetscFunctionBegin;
-  PetscCall(PetscFree(basis->V));
-  PetscCall(PetscFree(basis->RV));
+  PetscCall(FathomFree(&basis->V));
+  PetscCall(FathomFree(&basis->RV));
+  PetscCall(FathomFree(&basis->work.data));
   PetscCall(VecDestroy(&basis->x));
   PetscCall(VecDestroy(&basis->y));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -41,30 +49,18 @@ PetscErrorCode FathomSpanReset(FathomSpan *basis)
 PetscErrorCode FathomSpanCreateBlock(const FathomSpan *basis, PetscInt n, PetscReal *block[])
 {
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(Entries(basis, n), block));
+  PetscCall(FathomMalloc(Entries(basis, n) * sizeof(PetscReal), block));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ToVec(const FathomSpan *basis, const PetscReal column[], Vec v)
+static PetscErrorCode ToVec(const PetscReal column[], Vec v)
 {
-  PetscScalar *array;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetArrayWrite(v, &array));
-  PetscCall(PetscArraycpy(array, column, basis->rows));
-  PetscCall(VecRestoreArrayWrite(v, &array));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return FathomArrayStoreVec(FATHOM_PRECISION_DOUBLE, 1, column, v);
 }
 
-static PetscErrorCode FromVec(const FathomSpan *basis, Vec v, PetscReal column[])
+static PetscErrorCode FromVec(Vec v, PetscReal column[])
 {
-  const PetscScalar *array;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetArrayRead(v, &array));
-  PetscCall(PetscArraycpy(column, array, basis->rows));
-  PetscCall(VecRestoreArrayRead(v, &array));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return FathomArrayLoadVec(FATHOM_PRECISION_DOUBLE, 1, v, column);
 }
 
 PetscErrorCode FathomSpanDraw(FathomSpan *basis, PetscInt n, PetscReal X[])
@@ -72,7 +68,7 @@ PetscErrorCode FathomSpanDraw(FathomSpan *basis, PetscInt n, PetscReal X[])
   PetscFunctionBegin;
   for (PetscInt j = 0; j < n; j++) {
     PetscCall(FathomRandomFillVec(basis->seed, FATHOM_STREAM_PROBE, basis->draws++, basis->dm, basis->x));
-    PetscCall(FromVec(basis, basis->x, FathomSpanColumn(basis, X, j)));
+    PetscCall(FromVec(basis->x, FathomSpanColumn(basis, X, j)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -85,51 +81,35 @@ PetscErrorCode FathomSpanApply(FathomSpan *basis, PetscErrorCode (*op)(Mat, Vec,
   PetscFunctionBegin;
   PetscCall(FathomEnsembleGetGroup(basis->ensemble, &group, &nGroups));
   for (PetscInt j = group; j < n; j += nGroups) {
-    PetscCall(ToVec(basis, FathomSpanColumn(basis, X, j), basis->x));
+    PetscCall(ToVec(FathomSpanColumn(basis, X, j), basis->x));
     PetscCall(op(A, basis->x, basis->y));
-    PetscCall(FromVec(basis, basis->y, FathomSpanColumn(basis, Y, j)));
+    PetscCall(FromVec(basis->y, FathomSpanColumn(basis, Y, j)));
   }
-  for (PetscInt j = 0; j < n; j++)
-    PetscCall(FathomEnsembleShareReals(basis->ensemble, j, basis->rows, FathomSpanColumn(basis, Y, j)));
+  for (PetscInt j = 0; j < n && nGroups > 1; j++) {
+    if (j % nGroups == group) PetscCall(ToVec(FathomSpanColumn(basis, Y, j), basis->y));
+    PetscCall(FathomEnsembleShareVec(basis->ensemble, j, basis->y));
+    PetscCall(FromVec(basis->y, FathomSpanColumn(basis, Y, j)));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* C = alpha op(A) B + beta C on packed matrices, where C is m by n and k is the inner dimension. */
-static PetscErrorCode Multiply(PetscBool transpose, PetscInt m, PetscInt n, PetscInt k, PetscReal alpha,
-                               const PetscReal A[], const PetscReal B[], PetscReal beta, PetscReal C[])
-{
-  PetscBLASInt bm, bn, bk;
-
-  PetscFunctionBegin;
-  if (!k && beta == 0) PetscCall(PetscArrayzero(C, m * n));
-  if (!m || !n || !k) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscBLASIntCast(m, &bm));
-  PetscCall(PetscBLASIntCast(n, &bn));
-  PetscCall(PetscBLASIntCast(k, &bk));
-  PetscCallBLAS("BLASgemm", BLASgemm_(transpose ? "T" : "N", "N", &bm, &bn, &bk, &alpha, A, transpose ? &bk : &bm, B,
-                                      &bk, &beta, C, &bm));
-  PetscCall(PetscLogFlops(2.0 * m * n * k));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomSpanDot(const FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n, const PetscReal Y[],
+PetscErrorCode FathomSpanDot(FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n, const PetscReal Y[],
                              PetscReal C[])
 {
   PetscFunctionBegin;
-  PetscCall(Multiply(PETSC_TRUE, m, n, basis->rows, 1, X, Y, 0, C));
+  PetscCall(FathomBlockDot(basis->rows, m, X, n, Y, C, &basis->work));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, C, m * n, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)basis->R)));
   PetscCall(FathomEnsembleShareReals(basis->ensemble, 0, m * n, C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomSpanSubtract(const FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n,
-                                  const PetscReal C[], PetscReal Y[])
+PetscErrorCode FathomSpanSubtract(FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n, const PetscReal C[],
+                                  PetscReal Y[])
 {
-  return Multiply(PETSC_FALSE, basis->rows, n, m, -1, X, C, 1, Y);
+  return FathomBlockCombine(basis->rows, m, X, n, C, -1, 1, Y, &basis->work);
 }
 
-PetscErrorCode FathomSpanCombine(const FathomSpan *basis, const PetscReal X[], PetscInt n, const PetscReal C[],
-                                 Vec vectors[])
+PetscErrorCode FathomSpanCombine(FathomSpan *basis, const PetscReal X[], PetscInt n, const PetscReal C[], Vec vectors[])
 {
   const PetscInt width = 16;
   PetscReal     *block;
@@ -138,11 +118,11 @@ PetscErrorCode FathomSpanCombine(const FathomSpan *basis, const PetscReal X[], P
   PetscCall(FathomSpanCreateBlock(basis, width, &block));
   for (PetscInt j = 0; j < n; j++) {
     if (j % width == 0)
-      PetscCall(Multiply(PETSC_FALSE, basis->rows, PetscMin(width, n - j), basis->size, 1, X,
-                         C + (size_t)j * (size_t)basis->size, 0, block));
-    PetscCall(ToVec(basis, FathomSpanColumn(basis, block, j % width), vectors[j]));
+      PetscCall(FathomBlockCombine(basis->rows, basis->size, X, PetscMin(width, n - j),
+                                   C + (size_t)j * (size_t)basis->size, 1, 0, block, &basis->work));
+    PetscCall(ToVec(FathomSpanColumn(basis, block, j % width), vectors[j]));
   }
-  PetscCall(PetscFree(block));
+  PetscCall(FathomFree(&block));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -180,10 +160,8 @@ static PetscErrorCode Normalize(FathomSpan *basis, PetscInt first, PetscReal wor
   *succeeded = FathomIsPositive(*before) && after > PetscSqr(cancellation) * *before;
   if (!*succeeded) PetscFunctionReturn(PETSC_SUCCESS);
   scale = 1 / PetscSqrtReal(after);
-  for (PetscInt i = 0; i < basis->rows; i++) {
-    v[i] *= scale;
-    Rv[i] *= scale;
-  }
+  PetscCall(FathomArrayCombine(FATHOM_PRECISION_DOUBLE, basis->rows, scale, v, 0, v, v));
+  PetscCall(FathomArrayCombine(FATHOM_PRECISION_DOUBLE, basis->rows, scale, Rv, 0, Rv, Rv));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -4,11 +4,11 @@
 #include <petscmat.h>
 #include <fathom/ensemble.h>
 #include <fathom/random.h>
-#include "src/sys/sys.h"
+#include "src/sys/memory.h"
 
 /*
-  Blocks are column-major host arrays of this rank's rows, so that projections are matrix products. Every group of the
-  ensemble holds all columns. The functions are collective on all groups.
+  Blocks are column-major arrays of this rank's rows in kernel memory, so that projections are matrix products; their
+  coefficients C are on the host. Every group of the ensemble holds all columns. The functions are collective on all groups.
 */
 typedef struct {
   Mat            R;
@@ -16,10 +16,11 @@ typedef struct {
   FathomEnsemble ensemble;
   PetscInt64     seed;
 
-  PetscInt   rows, size, capacity;
-  PetscInt   draws; /* random vectors so far */
-  PetscReal *V, *RV;
-  Vec        x, y;
+  PetscInt      rows, size, capacity;
+  PetscInt      draws; /* random vectors so far */
+  PetscReal    *V, *RV;
+  Vec           x, y;
+  FathomScratch work;
 } FathomSpan;
 
 static inline PetscReal *FathomSpanColumn(const FathomSpan *basis, PetscReal block[], PetscInt j)
@@ -31,6 +32,7 @@ static inline PetscReal *FathomSpanColumn(const FathomSpan *basis, PetscReal blo
 FATHOM_INTERN PetscErrorCode FathomSpanSetUp(FathomSpan *basis);
 FATHOM_INTERN PetscErrorCode FathomSpanReserve(FathomSpan *basis, PetscInt capacity);
 FATHOM_INTERN PetscErrorCode FathomSpanReset(FathomSpan *basis);
+/* For FathomFree(). */
 FATHOM_INTERN PetscErrorCode FathomSpanCreateBlock(const FathomSpan *basis, PetscInt n, PetscReal *block[]);
 
 /* Fills n columns with the next Gaussian vectors. */
@@ -39,14 +41,14 @@ FATHOM_INTERN PetscErrorCode FathomSpanDraw(FathomSpan *basis, PetscInt n, Petsc
 FATHOM_INTERN PetscErrorCode FathomSpanApply(FathomSpan *basis, PetscErrorCode (*op)(Mat, Vec, Vec), Mat A, PetscInt n,
                                              PetscReal X[], PetscReal Y[]);
 /* C = X^T Y, of m by n, with the same bits in all groups so that they branch alike. */
-FATHOM_INTERN PetscErrorCode FathomSpanDot(const FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n,
+FATHOM_INTERN PetscErrorCode FathomSpanDot(FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n,
                                            const PetscReal Y[], PetscReal C[]);
 /* Y = Y - X C, with C of m by n. */
-FATHOM_INTERN PetscErrorCode FathomSpanSubtract(const FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n,
+FATHOM_INTERN PetscErrorCode FathomSpanSubtract(FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n,
                                                 const PetscReal C[], PetscReal Y[]);
 /* Sets n vectors to X C, where X is V or RV and C has a row for each column of the basis. */
-FATHOM_INTERN PetscErrorCode FathomSpanCombine(const FathomSpan *basis, const PetscReal X[], PetscInt n,
-                                               const PetscReal C[], Vec vectors[]);
+FATHOM_INTERN PetscErrorCode FathomSpanCombine(FathomSpan *basis, const PetscReal X[], PetscInt n, const PetscReal C[],
+                                               Vec vectors[]);
 /*
   Orthonormalizes the n columns of V that follow the basis, and takes them in. A dependent column gives way to a random
   one. It fails if products with R are not finite, or R is not positive.
