@@ -1,10 +1,10 @@
 /* Where Fathom's kernels run, and the memory that they take. */
 #pragma once
 
-#include <petscvec.h>
+#include <petscviewer.h>
 #include <fathom/sys.h>
 
-FATHOM_EXTERN PetscErrorCode FathomDeviceView(Vec, PetscViewer);
+FATHOM_EXTERN PetscErrorCode FathomDeviceView(PetscViewer);
 
 FATHOM_EXTERN PetscErrorCode FathomMemorySetLimit(PetscLogDouble);
 FATHOM_EXTERN PetscErrorCode FathomMemoryGetLimit(PetscLogDouble *);

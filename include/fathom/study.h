@@ -79,3 +79,5 @@ FATHOM_EXTERN PetscErrorCode FathomStudySetProbe(FathomStudy, PetscInt dim, cons
 FATHOM_EXTERN PetscErrorCode FathomStudyGetProbe(FathomStudy, PetscInt *, const PetscReal *[]);
 FATHOM_EXTERN PetscErrorCode FathomStudySetMonitor(FathomStudy, PetscBool);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetMonitor(FathomStudy, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomStudySetRequireDevice(FathomStudy, PetscBool);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetRequireDevice(FathomStudy, PetscBool *);

@@ -548,6 +548,8 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
                             &study->seed, NULL));
   PetscCall(
     PetscOptionsBool("-study_monitor", "Print progress and results", "FathomStudySetMonitor", monitor, &monitor, NULL));
+  PetscCall(PetscOptionsBool("-study_require_device", "Refuse to run on the host", "FathomStudySetRequireDevice",
+                             study->requireDevice, &study->requireDevice, NULL));
   PetscCall(PetscOptionsRealArray("-probe", "Point at which to report", "FathomStudySetProbe", x, &dim, NULL));
   PetscOptionsEnd();
   PetscCall(PetscOptionsHasName(study->hdr.options, study->hdr.prefix, "-probe", &probe));
@@ -564,7 +566,7 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
 }
 
 /*@
-  FathomStudyView - Prints the parameters of a study
+  FathomStudyView - Prints the parameters of a study, and which of its parts run on a device
 
   Collective
 
@@ -601,5 +603,9 @@ PetscErrorCode FathomStudyView(FathomStudy study, PetscViewer viewer)
   if (study->probeDim)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  Probe: (%g, %g, %g)\n", (double)study->probe[0],
                                      (double)study->probe[1], (double)study->probe[2]));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  A device is %s\n", study->requireDevice ? "required" : "not required"));
+  PetscCall(PetscViewerASCIIPushTab(viewer));
+  PetscCall(FathomStudyViewPlacement_Private(study, viewer));
+  PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

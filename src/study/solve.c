@@ -204,9 +204,11 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   PetscCall(FathomStudySetUp(study));
   PetscCall(FathomStudyResetResults_Private(study));
   PetscCall(LocateProbe(study));
+  PetscCall(FathomStudyCheckPlacement_Private(study));
   PetscCall(FathomStudyOptimize_Private(study));
   PetscCall(TaoGetSolution(study->tao, &m));
   PetscCall(DescribeMAP(study, m));
+  PetscCall(FathomStudySayPlacement_Private(study));
   PetscCall(FathomStudyWantsLaplace_Private(study, &wanted));
   if (wanted) PetscCall(Approximate(study, m));
   PetscCall(EvaluateProbe(study, m));

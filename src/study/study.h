@@ -38,7 +38,7 @@ struct _p_FathomStudy {
   char           paths[FATHOM_STUDY_NUM_PATHS][PETSC_MAX_PATH_LEN]; /* empty if unset */
   PetscInt       nPoints, seed, interval, nEigenvectors, nSamples, probeDim;
   PetscReal      probe[3];
-  PetscBool      replace, monitor, fromOptions;
+  PetscBool      replace, monitor, requireDevice, fromOptions;
 
   /* From the set-up */
   Tao         tao;
@@ -67,6 +67,7 @@ FATHOM_INTERN PetscErrorCode FathomStudyResetResults_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model, PetscInt e, FathomForm *form, DM *dm);
 /* The DM of the state if an experiment's data are a field on it, else NULL. */
 FATHOM_INTERN PetscErrorCode FathomModelGetDataSpace_Private(FathomModel model, PetscInt e, DM *dm);
+FATHOM_INTERN PetscErrorCode FathomStudyViewPlacement_Private(FathomStudy study, PetscViewer viewer);
 /* The square root of x^T A x. */
 FATHOM_INTERN PetscErrorCode FathomWeightedNorm_Private(Mat A, Vec x, PetscReal *norm);
 
@@ -74,7 +75,9 @@ FATHOM_INTERN PetscErrorCode FathomWeightedNorm_Private(Mat A, Vec x, PetscReal 
 FATHOM_INTERN PetscErrorCode FathomStudyCheckPaths_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyMakeData_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudySetUpTao_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode FathomStudyCheckPlacement_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyOptimize_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode FathomStudySayPlacement_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyWriteFiles_Private(FathomStudy study);
 /* Collective on the first group. The summary lists the files of the output directory. */
 FATHOM_INTERN PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[], PetscInt nFiles,
