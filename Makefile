@@ -7,7 +7,7 @@ DIR := $(BUILD)/demo
 export BUILD
 setup := config/setup/setup.sh
 
-.PHONY: all demo report check lint format package clean distclean
+.PHONY: all demo report gpu-report check lint format package clean distclean
 .NOTPARALLEL:
 
 all:
@@ -23,6 +23,9 @@ demo:
 
 report:
 	@config/setup/report.sh "$(DIR)"
+
+gpu-report: all
+	@config/gpu/report.sh "$(BUILD)"
 
 check: all
 	@echo "==> Running the tests"

@@ -2,6 +2,7 @@
 #   FATHOM_KOKKOS_{INCLUDES,LIBRARIES,STANDARD}  how to build against it
 #   FATHOM_KOKKOS_PACKAGE                        the folder of its CMake package, if it is used through one
 # The package of a Kokkos with CUDA sends the files that use it through nvcc by itself, with its compiler launcher.
+set(FATHOM_DEVICE "" CACHE STRING "CUDA or HIP, to refuse a PETSc or a Kokkos without that device")
 set(FATHOM_KOKKOS_STANDARD 17)
 if(kokkos IN_LIST FATHOM_FEATURES)
   list(TRANSFORM PETSC_INCLUDE_DIRS APPEND /.. OUTPUT_VARIABLE prefixes)
@@ -36,6 +37,9 @@ if(Kokkos_FOUND)
   if(Kokkos_ENABLE_CUDA)
     set(CMAKE_CXX_EXTENSIONS OFF) # nvcc has no -std=gnu++
   endif()
+  if(CUDA IN_LIST Kokkos_DEVICES OR HIP IN_LIST Kokkos_DEVICES)
+    list(APPEND FATHOM_FEATURES device)
+  endif()
   set(FATHOM_KOKKOS_PACKAGE ${Kokkos_DIR})
   set(FATHOM_KOKKOS_LIBRARIES Kokkos::kokkos)
   message(STATUS "Kokkos ${Kokkos_VERSION} (${Kokkos_DEVICES}) in ${Kokkos_DIR}")
@@ -45,4 +49,12 @@ elseif(KOKKOS_INCLUDE_DIR AND KOKKOS_LIBRARY)
   message(STATUS "Kokkos in ${KOKKOS_LIBRARY}")
 else()
   message(FATAL_ERROR "Kokkos was not found. Set Kokkos_ROOT, or install Debian's libtrilinos-kokkos-dev.")
+endif()
+
+if(FATHOM_DEVICE AND NOT FATHOM_DEVICE IN_LIST Kokkos_DEVICES)
+  message(FATAL_ERROR "FATHOM_DEVICE is ${FATHOM_DEVICE}, but Kokkos has no such back end. docs/gpu.md says how to "
+                      "configure a PETSc for it.")
+elseif(FATHOM_DEVICE AND NOT kokkos_kernels IN_LIST FATHOM_FEATURES)
+  message(FATAL_ERROR "FATHOM_DEVICE is ${FATHOM_DEVICE}, but PETSc has no Kokkos Kernels, so its vectors would stay "
+                      "on the host. Clear FATHOM_DEVICE to run Fathom's kernels alone on the device.")
 endif()

@@ -21,10 +21,15 @@ static struct {
 
 static void Count(const char function[], PetscInt size, const void *caller)
 {
-  Dl_info where;
+  static const void *foreign[251]; /* callers that do not count; dladdr() is slow */
+  const void       **slot = &foreign[(size_t)caller % PETSC_STATIC_ARRAY_LENGTH(foreign)];
+  Dl_info            where;
 
-  if (!counter.fine || size < counter.fine || !dladdr(caller, &where)) return;
-  if (!counter.kokkos && !strstr(where.dli_fname, "libfathom")) return;
+  if (!counter.fine || size < counter.fine || *slot == caller || !dladdr(caller, &where)) return;
+  if (!counter.kokkos && !strstr(where.dli_fname, "libfathom")) {
+    *slot = caller;
+    return;
+  }
   if (!counter.calls++)
     (void)snprintf(counter.first, sizeof(counter.first), "%s() from %s+%#tx", function, where.dli_fname,
                    (const char *)caller - (const char *)where.dli_fbase);

@@ -396,6 +396,29 @@ def test_kill_during_write():
     assert "Resuming after step" in got["text"] and "Warning" not in got["text"] and not partial.exists()
 
 
+def test_placement():
+    """Nothing runs on the host unannounced."""
+    features = os.environ["FEATURES"].split()
+    options = [*SQUARE_DATA, "-dm_refine_hierarchy", "3", "-tao_max_it", "2"]
+    cost = solve(1, *options, status=1)["cost"]
+    if "device" not in features:
+        refuses("built with a Kokkos for the host", *options, "-study_require_device")
+
+    kernels_only = [*options, "-dm_vec_type", "standard", "-dm_mat_type", "element", "-fathom_memory_separate"]
+    summary = solve(1, *kernels_only, "-state_pmg_coarse_pc_type", "lu", status=1)
+    close(summary["cost"], cost, 1e-3)
+    assert re.search(r"Warning: .* run on the host: parameter vectors", summary["text"])
+    assert re.search(r"state preconditioner +pmg, 1 smoothed level +device\n +lu +host\n", summary["text"])
+    assembled = [*kernels_only, "-dm_mat_type", "aij", "-study_require_device"]
+    refuses(r"would run on the host: .*Jacobian \(seqaij\)", *assembled)
+
+    for ranks, name in enumerate(["gpu.opts", "gpus.opts"] if "kokkos_kernels" in features else [], 1):
+        settings = ["-options_file", TUTORIALS / name, "-study_require_device", int("device" in features)]
+        summary = solve(ranks, *settings, *options, "-dm_refine_hierarchy", "5", "-study_view", status=1)
+        assert not re.search(r"(vectors|matrices|Jacobian|blocks|preconditioner) .* host\n", summary["text"])
+        assert re.search(r"gmg, \d smoothed levels? +host\n", summary["text"])
+
+
 def test_report():
     if not importlib.util.find_spec("matplotlib"):
         sys.exit(SKIPPED)
