@@ -1,6 +1,7 @@
 static const char help[] =
   "Times the element kernels on diffusion: products, linearization and assembly. It takes PETSc's mesh options,\n\
--state_petscspace_degree, -quadrature_degree, -warp a to make the cells non-affine, and -assemble 0 to leave out CSR.\n";
+-state_petscspace_degree, -quadrature_degree, -warp a to make the cells non-affine, and -assemble 0 to leave out CSR.\n\
+It assembles into aij and, if PETSc has Kokkos, into aijkokkos.\n";
 
 #include "../tests/mesh.h"
 
@@ -56,6 +57,41 @@ static PetscErrorCode Time(const char name[], Task *task, const Problem *p)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The kernel memory of the maps, and that of the pattern which the host keeps, beside the matrix's. */
+static PetscErrorCode PrintMaps(PetscLogDouble maps, Mat A)
+{
+  PetscLogDouble pattern;
+  MatInfo        info;
+  PetscInt       m;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &maps, 1, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
+  PetscCall(MatGetInfo(A, MAT_GLOBAL_SUM, &info));
+  PetscCall(MatGetSize(A, &m, NULL));
+  pattern = (info.nz_used + (PetscLogDouble)m) * sizeof(PetscInt);
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "MB: matrix %.1f, maps %.1f, the host's pattern %.1f\n",
+                        1e-6 * (pattern + info.nz_used * sizeof(PetscScalar)), 1e-6 * maps, 1e-6 * pattern));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TimeAssembly(MatType type, Problem *p)
+{
+  PetscLogDouble before, after;
+  char           name[64];
+
+  PetscFunctionBeginUser;
+  PetscCall(MatDestroy(&p->A));
+  PetscCall(FathomMemoryGetUsage(&before, NULL));
+  PetscCall(FathomFormCreateMatrix(p->form, FATHOM_BLOCK_JACOBIAN, type, &p->A));
+  PetscCall(FathomMemoryGetUsage(&after, NULL));
+  PetscCall(PetscSNPrintf(name, sizeof(name), "Jacobian, %s", type));
+  PetscCall(Time(name, Jacobian, p));
+  PetscCall(PetscSNPrintf(name, sizeof(name), "product, %s", type));
+  PetscCall(Time(name, Product, p));
+  if (!strcmp(type, MATAIJ)) PetscCall(PrintMaps(after - before, p->A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateForm(DM state, DM parameter, FathomDensityFn *density, FathomForm *form)
 {
   PetscFunctionBeginUser;
@@ -88,6 +124,7 @@ int main(int argc, char **argv)
   own = p;
   PetscCall(CreateForm(state, parameter, OwnDiffusion, &own.form));
 
+  PetscCall(FathomKernelsView(PETSC_VIEWER_STDOUT_WORLD));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-36s %10s %14s\n", "", "ms", "Mdofs a second"));
   PetscCall(Time("residual", Residual, &p));
   PetscCall(Time("residual, the program's own density", Residual, &own));
@@ -97,12 +134,8 @@ int main(int argc, char **argv)
   PetscCall(Time("product, element, double", Product, &p));
   PetscCall(MatElementSetPrecision(p.A, FATHOM_PRECISION_SINGLE));
   PetscCall(Time("product, element, single", Product, &p));
-  if (assemble) {
-    PetscCall(MatDestroy(&p.A));
-    PetscCall(FathomFormCreateMatrix(p.form, FATHOM_BLOCK_JACOBIAN, NULL, &p.A));
-    PetscCall(Time("Jacobian, assembled", Jacobian, &p));
-    PetscCall(Time("product, assembled", Product, &p));
-  }
+  if (assemble) PetscCall(TimeAssembly(MATAIJ, &p));
+  if (assemble && PetscDefined(HAVE_KOKKOS_KERNELS)) PetscCall(TimeAssembly(MATAIJKOKKOS, &p));
 
   PetscCall(MatDestroy(&p.A));
   PetscCall(VecDestroy(&p.u));

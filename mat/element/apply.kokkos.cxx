@@ -6,35 +6,66 @@ using namespace fathom;
 
 namespace {
 
-template <class T>
+/*
+  The rounded tables of single precision would give a constant a gradient, and so the operator a term of order zero with
+  one sign over the whole mesh. So the basis takes the nodes' differences from the first, which are exactly zero then.
+*/
+template <class T, class Basis = AnyBasis>
 struct Product {
-  const int    *schedule;
+  static constexpr bool centred = precisionOf<T> == FATHOM_PRECISION_SINGLE;
+
   FathomBasis   from, to;
   Dofs<const T> x;
   Dofs<T>       y;
   TensorView<T> D;
   T             factor;
-  bool          atomic;
+  int           half; /* of the scratch; the stages go from one half to the other */
 
-  KOKKOS_INLINE_FUNCTION int Nodal() const { return NodalSize(from) > NodalSize(to) ? NodalSize(from) : NodalSize(to); }
-  size_t                     Scratch() const { return Nodal() + JetSize(from) + JetSize(to) + WorkSize(from); }
-
-  KOKKOS_FUNCTION void operator()(Cells cells, Pack<T> *nodal) const
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *a) const
   {
-    Pack<T>   *in = nodal + Nodal(), *out = in + JetSize(from), *work = out + JetSize(to);
-    const int  entry    = schedule[cells.batch];
-    const bool allOwned = entry >= 0;
+    V *const b = a + half;
 
-    cells.batch = allOwned ? entry : -entry - 1;
-    if (allOwned) x.template Gather<true>(cells, factor, nodal);
-    else x.Gather(cells, factor, nodal);
-    Evaluate<T>(from, D.Input(), nodal, in, work);
-    D.Apply(cells, in, out);
-    Integrate<T>(to, D.Output(), out, nodal, work);
-    if (allOwned) y.template Scatter<true>(cells, atomic, nodal);
-    else y.Scatter(cells, atomic, nodal);
+    if (cells.allOwned) x.template Gather<true, centred>(cells, factor, a);
+    else x.template Gather<false, centred>(cells, factor, a);
+    Evaluate<Basis>(cells, from, D.Input(), a, b, a + NodalSize(from));
+    for (int c = 0; centred && D.Input().values && c < from.nComponents; c++) {
+      const V origin = factor * x.Load(cells, c * from.nNodes);
+
+      for (int q = cells.rank; q < from.nPoints; q += cells.step) b[c * from.nPoints + q] += origin;
+    }
+    D.template Apply<Basis::knownDim>(cells, b, a);
+    Integrate<Basis>(cells, to, D.Output(), a, b, b + NodalSize(to));
+    if (cells.allOwned) y.template Scatter<true>(cells, b);
+    else y.Scatter(cells, b);
+  }
+
+  template <class Other>
+  Product<T, Other> With() const
+  {
+    return {from, to, x, y, D, factor, half};
   }
 };
+
+/* Teams have kernels of their own for quadratic and cubic hexahedra, and a host has for the commonest D. */
+template <class T>
+PetscErrorCode Multiply(const FathomElementTerm *term, const Launch &launch, const Product<T> &product)
+{
+  using Quadratic = TensorBasis<3, 3, 3>;
+  using Cubic     = TensorBasis<3, 4, 4>;
+  PetscBool teams;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
+  const auto suits = [&](auto basis) {
+    return teams && basis.Fits(product.from) && basis.Fits(product.to) && FitsOnChip<T>(launch);
+  };
+  if (suits(Quadratic())) PetscCall((ForCrews<T, true>(launch, product.template With<Quadratic>())));
+  else if (suits(Cubic())) PetscCall((ForCrews<T, true>(launch, product.template With<Cubic>())));
+  else if (teams || !TryFusedProduct(term, launch.first, launch.end, product.x, product.y, product.factor))
+    PetscCall(ForCells<T>(launch, product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 /* The flops of taking a field to the points, or back. */
 double BasisFlops(const FathomBasis &basis)
@@ -56,24 +87,25 @@ PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal
   for (const FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++) {
     const FathomTensor tensor = term->tensor;
     const FathomSide  &from = transpose ? term->rows : term->columns, &to = transpose ? term->columns : term->rows;
-    const PetscInt     half  = term->nLocalBatches / 2;
-    const PetscInt     first = phase == Phase::firstHalf ? 0 : phase == Phase::shared ? term->nLocalBatches : half;
+    const PetscInt     half  = term->schedule.nLocal / 2;
+    const PetscInt     first = phase == Phase::firstHalf ? 0 : phase == Phase::shared ? term->schedule.nLocal : half;
     const PetscInt     end   = phase == Phase::firstHalf ? half
                                : phase == Phase::shared  ? tensor->geometry->nBatches
-                                                         : term->nLocalBatches;
+                                                         : term->schedule.nLocal;
 
-    if (!tensor->layout.size) continue;
+    if (!tensor->layout.size || first == end) continue;
     if (precisionOf<T> == FATHOM_PRECISION_SINGLE) PetscCall(FathomTensorRound(tensor));
-    const Product<T> product{term->schedule,
-                             from.basis,
+    const Product<T> product{from.basis,
                              to.basis,
                              DofsOf(transpose ? A->rows : A->columns, from, x),
                              DofsOf(transpose ? A->columns : A->rows, to, y),
                              {tensor, transpose},
                              static_cast<T>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? scale / tensor->unit : scale),
-                             Concurrent()};
-    if (!TryFusedProduct(term, first, end, product.x, product.y, product.factor))
-      PetscCall(ForPacks<T>("FathomElementApply", first, end, product.Scratch(), &A->scratch, product));
+                             std::max(StageSize(from.basis), StageSize(to.basis))};
+    PetscCall(Multiply(term,
+                       {"FathomElementApply", &term->schedule, first, end, Sums::vector, 2 * product.half,
+                        std::max(CrewSize(from.basis), CrewSize(to.basis)), &A->scratch},
+                       product));
     PetscCall(PetscLogFlops(
       static_cast<double>(end - first) * FATHOM_BATCH *
       (BasisFlops(from.basis) + BasisFlops(to.basis) + 2.0 * tensor->layout.nPoints * tensor->layout.size)));
@@ -88,6 +120,7 @@ PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal scale, const T *x
   const FathomGhosted      &from = transpose ? A->rows : A->columns, &to = transpose ? A->columns : A->rows;
 
   PetscFunctionBegin;
+  PetscCall(MatElementSchedule_Private(A));
   PetscCall(FathomGhostedZero(&from, precision));
   PetscCall(FathomHaloUpdateBegin(from.space->halo, precision, x, from.rest));
   PetscCall(FathomGhostedZero(&to, precision));

@@ -1,5 +1,7 @@
-/* Assembles a MATELEMENT, by writing straight into the arrays of an AIJ matrix. */
+/* Assembly, by writing straight into the arrays of an AIJ matrix. */
 #include "mat/element/element.h"
+#include "src/linalg/aij.h"
+#include "src/sys/move.h"
 
 static const char key[] = "FathomPatternStamp";
 
@@ -9,9 +11,9 @@ typedef struct {
   PetscObjectState nonzeroState;
 } Stamp;
 
-static PetscErrorCode Preallocate(const Mat_Element *element, FathomPattern pattern, Mat B)
+static PetscErrorCode Preallocate(FathomSpace rows, FathomSpace columns, FathomPattern pattern, Mat B)
 {
-  Stamp  now = {element->rows.space->section, element->columns.space->section, 0};
+  Stamp  now = {rows->section, columns->section, 0};
   Stamp *stamp;
 
   PetscFunctionBegin;
@@ -31,83 +33,117 @@ static PetscErrorCode Preallocate(const Mat_Element *element, FathomPattern patt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The values of a sequential block in kernel memory. They are staged where that is not the host's. */
-typedef struct {
-  Mat          block;
-  size_t       bytes;
-  PetscScalar *host, *kernel;
-} Values;
-
-static PetscErrorCode GetValues(Mat block, PetscInt n, Values *values)
+/* Takes the values of a block that MatZeroEntries() has just cleared. */
+static PetscErrorCode GetValues(Mat block, PetscInt n, FathomValues *values)
 {
+  PetscBool kokkos;
+
   PetscFunctionBegin;
-  *values = (Values){block, n * sizeof(PetscScalar), NULL, NULL};
+  *values = (FathomValues){block, n * sizeof(PetscScalar), NULL, NULL};
   if (!block) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomMatIsKokkos(block, &kokkos));
+  if (kokkos && FathomPetscSharesMemory()) {
+    /* This marks nothing. But MatZeroEntries() has marked the device's values as the newer, and the transpose as stale. */
+    PetscCall(MatSeqAIJGetCSRAndMemType(block, NULL, NULL, &values->kernel, NULL));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(MatSeqAIJGetArray(block, &values->host));
   if (PetscMemTypeHost(FathomMemType())) values->kernel = values->host;
-  else PetscCall(FathomMallocCopy(values->bytes, values->host, &values->kernel));
+  else {
+    PetscCall(FathomMalloc(values->bytes, &values->kernel));
+    PetscCall(FathomMemzero(values->kernel, values->bytes));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RestoreValues(Values *values)
+static PetscErrorCode RestoreValues(FathomValues *values)
 {
   PetscFunctionBegin;
-  if (values->kernel != values->host) {
+  if (!values->block) PetscFunctionReturn(PETSC_SUCCESS);
+  if (values->host && values->kernel != values->host) {
     PetscCall(FathomCopyToHost(values->host, values->kernel, values->bytes));
     PetscCall(FathomFree(&values->kernel));
   }
-  if (values->block) PetscCall(MatSeqAIJRestoreArray(values->block, &values->host));
+  if (values->host) PetscCall(MatSeqAIJRestoreArray(values->block, &values->host));
+  PetscCall(PetscObjectStateIncrease((PetscObject)values->block));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AssembleAIJ(Mat A, PetscBool parallel, Mat B)
+static PetscErrorCode CreateMatrix(const FathomGhosted *rows, const FathomGhosted *columns, MatType type, Mat *B)
 {
-  Mat_Element  *element = (Mat_Element *)A->data;
-  FathomPattern pattern;
-  Mat           diagonalBlock = B, offDiagonalBlock = NULL;
-  Values        diagonal, offDiagonal;
-  PetscLogEvent event;
+  PetscFunctionBegin;
+  PetscCall(MatCreate(rows->space->comm, B));
+  PetscCall(MatSetLayoutsFromDMs_Private(*B, rows->dm, columns->dm));
+  PetscCall(MatSetType(*B, type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomAssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, Mat B,
+                                   FathomAssembly *assembly)
+{
+  const PetscBool fits = B->rmap->n == rows->space->nOwned && B->cmap->n == columns->space->nOwned;
+  PetscBool       direct;
+  const PetscInt *ghosts;
+  FathomPattern   pattern;
+  Mat             aij = B, diagonal, offDiagonal;
 
   PetscFunctionBegin;
-  PetscCall(FathomPatternGet(element->rows.space, element->columns.space, &pattern));
-  PetscCall(Preallocate(element, pattern, B));
+  PetscCall(FathomCheckAllRanks(rows->space->comm, PETSC_ERR_ARG_SIZ,
+                                fits ? NULL : "The matrix does not have the local sizes of the block"));
+  PetscCall(FathomPatternGet(rows->space, columns->space, &pattern));
+  PetscCall(
+    PetscObjectTypeCompareAny((PetscObject)B, &direct, MATSEQAIJ, MATSEQAIJKOKKOS, MATMPIAIJ, MATMPIAIJKOKKOS, ""));
+  if (!direct) PetscCall(CreateMatrix(rows, columns, MATAIJ, &aij));
+  PetscCall(Preallocate(rows->space, columns->space, pattern, aij));
+  PetscCall(MatZeroEntries(aij));
+  PetscCall(FathomMatGetBlocks(aij, &diagonal, &offDiagonal, &ghosts));
+  *assembly = (FathomAssembly){.target = B, .aij = aij, .rows = rows->space, .pattern = pattern};
+  PetscCall(GetValues(diagonal, pattern->nDiagonal, &assembly->diagonal));
+  PetscCall(GetValues(offDiagonal, pattern->nOffDiagonal, &assembly->offDiagonal));
+  PetscCall(FathomMalloc(((size_t)pattern->nSent + pattern->nReceived) * sizeof(double), &assembly->sent));
+  PetscCall(FathomMemzero(assembly->sent, pattern->nSent * sizeof(double)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomAssemblyEnd(FathomAssembly *assembly)
+{
+  const Mat     B        = assembly->target;
+  double *const received = PetscSafePointerPlusOffset(assembly->sent, assembly->pattern->nSent);
+  FathomMove    move;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMoveBegin(assembly->pattern->sf, SCATTER_REVERSE, MPIU_SCALAR, assembly->sent, received, &move));
+  PetscCall(FathomMoveEnd(&move, received));
+  PetscCall(FathomAssemblyReceive(assembly));
+  PetscCall(RestoreValues(&assembly->diagonal));
+  PetscCall(RestoreValues(&assembly->offDiagonal));
+  PetscCall(FathomFree(&assembly->sent));
+  PetscCall(PetscObjectStateIncrease((PetscObject)assembly->aij));
+  if (assembly->aij == B) PetscFunctionReturn(PETSC_SUCCESS);
+  if (B->assembled) PetscCall(MatCopy(assembly->aij, B, DIFFERENT_NONZERO_PATTERN));
+  else {
+    PetscCall(MatConvert(assembly->aij, ((PetscObject)B)->type_name, MAT_INPLACE_MATRIX, &assembly->aij));
+    PetscCall(MatHeaderReplace(B, &assembly->aij));
+  }
+  PetscCall(MatDestroy(&assembly->aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Assemble(Mat A, Mat B)
+{
+  Mat_Element   *element = (Mat_Element *)A->data;
+  FathomAssembly assembly;
+  PetscLogEvent  event;
+
+  PetscFunctionBegin;
+  PetscCall(MatElementSchedule_Private(element));
+  PetscCall(FathomAssemblyBegin(&element->rows, &element->columns, B, &assembly));
   PetscCall(PetscLogEventRegister("MatElemAssemble", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, B, 0, 0));
-  /* This also drops the transpose that MATAIJKOKKOS caches, which on a host writing to its array would not. */
-  PetscCall(MatZeroEntries(B));
-  if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(B, &diagonalBlock, &offDiagonalBlock, NULL));
-  PetscCall(GetValues(diagonalBlock, pattern->nDiagonal, &diagonal));
-  PetscCall(GetValues(offDiagonalBlock, pattern->nOffDiagonal, &offDiagonal));
-  PetscCall(FathomElementSumMatrices(element, pattern, diagonal.kernel, offDiagonal.kernel));
-  PetscCall(RestoreValues(&diagonal));
-  PetscCall(RestoreValues(&offDiagonal));
-  PetscCall(PetscObjectStateIncrease((PetscObject)B));
+  for (const FathomElementTerm *term = element->terms; term < element->terms + element->nTerms; term++)
+    PetscCall(FathomAssemblyAdd(&assembly, term, 0, term->tensor->geometry->nBatches, &element->scratch));
   PetscCall(PetscLogEventEnd(event, A, B, 0, 0));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MatElementAssemble_Private(Mat A, Mat B)
-{
-  const Mat_Element *element = (Mat_Element *)A->data;
-  PetscBool          sequential, parallel, fits = B->rmap->n == A->rmap->n && B->cmap->n == A->cmap->n;
-
-  PetscFunctionBegin;
-  PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_SIZ,
-                                fits ? NULL : "The matrix does not have the local sizes of the block"));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)B, &sequential, MATSEQAIJ, MATSEQAIJKOKKOS, ""));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)B, &parallel, MATMPIAIJ, MATMPIAIJKOKKOS, ""));
-  if (sequential || parallel) PetscCall(AssembleAIJ(A, parallel, B));
-  else {
-    Mat aij;
-
-    PetscCall(MatConvert_Element(A, MATAIJ, MAT_INITIAL_MATRIX, &aij));
-    if (B->assembled) PetscCall(MatCopy(aij, B, DIFFERENT_NONZERO_PATTERN));
-    else {
-      PetscCall(MatConvert(aij, ((PetscObject)B)->type_name, MAT_INPLACE_MATRIX, &aij));
-      PetscCall(MatHeaderReplace(B, &aij));
-    }
-    PetscCall(MatDestroy(&aij));
-  }
+  PetscCall(FathomAssemblyEnd(&assembly));
   if (element->rows.space == element->columns.space)
     PetscCall(MatSetOption(B, MAT_SYMMETRIC, PetscBool3ToBool(A->symmetric)));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -121,12 +157,8 @@ PetscErrorCode MatConvert_Element(Mat A, MatType type, MatReuse reuse, Mat *resu
   PetscFunctionBegin;
   PetscCall(MatElementCheck_Private(A));
   if (reuse == MAT_REUSE_MATRIX) B = *result;
-  else {
-    PetscCall(MatCreate(PetscObjectComm((PetscObject)A), &B));
-    PetscCall(MatSetLayoutsFromDMs_Private(B, element->rows.dm, element->columns.dm));
-    PetscCall(MatSetType(B, type));
-  }
-  PetscCall(MatElementAssemble_Private(A, B));
+  else PetscCall(CreateMatrix(&element->rows, &element->columns, type, &B));
+  PetscCall(Assemble(A, B));
   if (reuse == MAT_INPLACE_MATRIX) PetscCall(MatHeaderReplace(A, &B));
   else *result = B;
   PetscFunctionReturn(PETSC_SUCCESS);

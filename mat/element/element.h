@@ -4,6 +4,7 @@
 #include <fathom/element.h>
 #include <petsc/private/matimpl.h>
 #include "mat/element/pattern.h"
+#include "mat/element/schedule.h"
 #include "mat/element/tensor.h"
 
 /* A space, with room for what a vector of it lacks: its ghosts, then its constrained dofs. */
@@ -29,11 +30,9 @@ FATHOM_INTERN PetscErrorCode FathomSideReset(FathomSide *side);
 
 /* The matrix is a sum of terms: one for each integral over cells, and one for each face of the reference cell in use. */
 typedef struct {
-  FathomTensor tensor;
-  FathomSide   rows, columns;
-  /* The batches in kernel memory, those without ghosts first; b is stored as -b - 1 unless all its dofs are owned. */
-  int     *schedule;
-  PetscInt nLocalBatches;
+  FathomTensor   tensor;
+  FathomSide     rows, columns;
+  FathomSchedule schedule;
 } FathomElementTerm;
 
 typedef struct {
@@ -51,12 +50,12 @@ FATHOM_INTERN PetscErrorCode MatElementSetTerm_Private(Mat A, PetscInt t, Fathom
 FATHOM_INTERN PetscErrorCode MatElementSetZeroTerm_Private(Mat A, PetscInt t, FathomGeometry geometry);
 /* Forgets the spaces and the terms. */
 FATHOM_INTERN PetscErrorCode MatElementReset_Private(Mat A);
+/* Brings the schedules up to date. */
+FATHOM_INTERN PetscErrorCode MatElementSchedule_Private(Mat_Element *A);
 /* Fails unless A has its operator. */
 FATHOM_INTERN PetscErrorCode MatElementCheck_Private(Mat A);
 /* Collective. Gives a new matrix of any type the layouts of two DMs' global vectors. */
 FATHOM_INTERN PetscErrorCode MatSetLayoutsFromDMs_Private(Mat A, DM rows, DM columns);
-/* Collective. Assembles A into B, a matrix of any type with its sizes. */
-FATHOM_INTERN PetscErrorCode MatElementAssemble_Private(Mat A, Mat B);
 FATHOM_INTERN PetscErrorCode MatConvert_Element(Mat A, MatType type, MatReuse reuse, Mat *B);
 
 /* Collective. y = scale * A x, or its transpose, on the owned entries in kernel memory. */
@@ -66,6 +65,30 @@ FATHOM_INTERN PetscErrorCode FathomElementApply(Mat_Element *A, FathomPrecision 
 /* Collective. Sums over the cells the diagonals of their matrices, or the l1 norms of their rows. */
 FATHOM_INTERN PetscErrorCode FathomElementSumDiagonals(Mat_Element *A, double diagonal[]);
 FATHOM_INTERN PetscErrorCode FathomElementSumRowNorms(Mat_Element *A, double norms[]);
-/* Collective. Adds the cells' matrices to the values of an AIJ matrix's two blocks, in kernel memory. */
-FATHOM_INTERN PetscErrorCode FathomElementSumMatrices(Mat_Element *A, FathomPattern pattern, double diagonal[],
-                                                      double offDiagonal[]);
+
+/* The values of a sequential AIJ matrix in kernel memory: its own array where that lies there, else a staged one. */
+typedef struct {
+  Mat          block;
+  size_t       bytes;
+  PetscScalar *host, *kernel; /* the first is NULL if the host's array was not asked for */
+} FathomValues;
+
+/* A matrix between FathomAssemblyBegin() and FathomAssemblyEnd(). */
+typedef struct {
+  Mat           target, aij; /* the second is the first, or is copied to it in the end */
+  FathomSpace   rows;
+  FathomPattern pattern;
+  FathomValues  diagonal, offDiagonal;
+  double       *sent; /* in kernel memory: the values of the ghost rows, then those that other ranks send */
+} FathomAssembly;
+
+/* Collective. Sets B, a matrix of any type with the sizes of the two spaces, to zero with their pattern. */
+FATHOM_INTERN PetscErrorCode FathomAssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, Mat B,
+                                                 FathomAssembly *assembly);
+/* Adds the matrices of the cells in the turns first to end - 1. */
+FATHOM_INTERN PetscErrorCode FathomAssemblyAdd(const FathomAssembly *assembly, const FathomElementTerm *term,
+                                               PetscInt first, PetscInt end, FathomScratch *scratch);
+/* Adds what other ranks have sent. */
+FATHOM_INTERN PetscErrorCode FathomAssemblyReceive(const FathomAssembly *assembly);
+/* Collective. */
+FATHOM_INTERN PetscErrorCode FathomAssemblyEnd(FathomAssembly *assembly);

@@ -104,17 +104,12 @@ PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool InParameter(FathomBlock block)
-{
-  return block == FATHOM_BLOCK_C || block == FATHOM_BLOCK_WUM || block == FATHOM_BLOCK_WMM;
-}
-
 /* The fields of a block's rows and columns. */
 static PetscErrorCode GetSides(FathomForm form, FathomBlock block, const FathomGhosted *sides[])
 {
   PetscFunctionBegin;
-  sides[0] = &form->fields[block == FATHOM_BLOCK_WMM ? FATHOM_PARAMETER : FATHOM_STATE];
-  sides[1] = &form->fields[InParameter(block) ? FATHOM_PARAMETER : FATHOM_STATE];
+  sides[0] = &form->fields[FathomBlockRows(block)];
+  sides[1] = &form->fields[FathomBlockColumns(block)];
   PetscCall(FathomFormSetUp(form));
   PetscCheck(block >= FATHOM_BLOCK_JACOBIAN && block <= FATHOM_BLOCK_WMM, PetscObjectComm((PetscObject)form),
              PETSC_ERR_ARG_OUTOFRANGE, "There is no block %d", (int)block);
@@ -197,33 +192,30 @@ PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatTyp
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec vecs[], Mat A)
+/* Computes the D of each term of a MATELEMENT or, given an assembly, adds the terms to that. */
+static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec vecs[], Mat A,
+                                const FathomAssembly *assembly, unsigned *structure)
 {
-  const Mat_Element *element   = (Mat_Element *)A->data;
-  unsigned           structure = 0;
-  Fields             fields;
-  PetscLogEvent      event;
+  Fields        fields;
+  PetscLogEvent event;
 
   PetscFunctionBegin;
-  PetscCall(PetscLogEventRegister("FormLinearize", FATHOM_FORM_CLASSID, &event));
+  PetscCall(PetscLogEventRegister(assembly ? "FormAssemble" : "FormLinearize", FATHOM_FORM_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, form, A, 0, 0));
   PetscCall(GetFields(form, block >= FATHOM_BLOCK_WUU, vecs, &fields));
   for (PetscInt t = 0; t < form->nTerms; t++) {
     const FathomDensity *density = &form->terms[t].integral->density;
+    const FathomTensor   tensor  = assembly ? NULL : ((Mat_Element *)A->data)->terms[t].tensor;
     unsigned             found   = 0;
 
-    if (InParameter(block) ? !density->nParameters : block == FATHOM_BLOCK_WUU && density->linear)
-      PetscCall(FathomTensorSetStructure(element->terms[t].tensor, found));
-    else PetscCall(FathomFormLinearize(form, &form->terms[t], block, fields.owned, element->terms[t].tensor, &found));
-    structure |= found;
+    if (FathomBlockColumns(block) == FATHOM_PARAMETER ? !density->nParameters
+                                                      : block == FATHOM_BLOCK_WUU && density->linear) {
+      if (tensor) PetscCall(FathomTensorSetStructure(tensor, found));
+    } else if (tensor) PetscCall(FathomFormLinearize(form, &form->terms[t], block, fields.owned, tensor, &found));
+    else PetscCall(FathomFormAssemble(form, &form->terms[t], block, fields.owned, assembly, &found));
+    *structure |= found;
   }
   PetscCall(RestoreFields(&fields));
-  PetscCall(PetscObjectStateIncrease((PetscObject)A));
-  if (element->rows.space == element->columns.space) {
-    PetscCallMPI(
-      MPIU_Allreduce(MPI_IN_PLACE, &structure, 1, MPI_UNSIGNED, MPI_BOR, PetscObjectComm((PetscObject)form)));
-    PetscCall(MatSetOption(A, MAT_SYMMETRIC, !(structure & FATHOM_TENSOR_SKEW)));
-  }
   PetscCall(PetscLogEventEnd(event, form, A, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -247,27 +239,32 @@ static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec ve
 
   Note:
   Constrained dofs have neither rows nor columns. A block on one space is marked `MAT_SYMMETRIC` if it is symmetric at
-  every quadrature point.
+  every quadrature point. An assembled matrix is computed a chunk of cells at a time; see `FathomKernelsSetChunkSize()`.
 
 .seealso: `FathomForm`, `FathomBlock`, `FathomFormCreateMatrix()`, `FathomFormComputeResidual()`
 @*/
 PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u, Vec m, Vec p, Mat A)
 {
   const FathomGhosted *sides[2];
+  const Vec            vecs[] = {u, m, p};
   PetscBool            unassembled;
-  Mat                  cells;
+  FathomAssembly       assembly;
+  unsigned             structure = 0;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
   PetscValidHeaderSpecific(A, MAT_CLASSID, 6);
   PetscCall(GetSides(form, block, sides));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &unassembled));
-  cells = unassembled ? A : NULL;
-  PetscCall(Attach(form, sides, &cells));
-  PetscCall(Linearize(form, block, (const Vec[]){u, m, p}, cells));
-  if (!unassembled) {
-    PetscCall(MatElementAssemble_Private(cells, A));
-    PetscCall(MatDestroy(&cells));
+  if (unassembled) PetscCall(Attach(form, sides, &A));
+  else PetscCall(FathomAssemblyBegin(sides[0], sides[1], A, &assembly));
+  PetscCall(Linearize(form, block, vecs, A, unassembled ? NULL : &assembly, &structure));
+  if (!unassembled) PetscCall(FathomAssemblyEnd(&assembly));
+  PetscCall(PetscObjectStateIncrease((PetscObject)A));
+  if (sides[0]->space == sides[1]->space) {
+    PetscCallMPI(
+      MPIU_Allreduce(MPI_IN_PLACE, &structure, 1, MPI_UNSIGNED, MPI_BOR, PetscObjectComm((PetscObject)form)));
+    PetscCall(MatSetOption(A, MAT_SYMMETRIC, !(structure & FATHOM_TENSOR_SKEW)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

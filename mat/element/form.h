@@ -34,6 +34,7 @@ typedef struct {
   const FathomIntegral *integral;
   FathomGeometry        geometry;
   FathomSide            sides[FATHOM_NUM_FIELDS];
+  FathomSchedule        schedule;
   double               *labels; /* in kernel memory, of each cell; NULL without a cell label */
 } FathomFormTerm;
 
@@ -65,14 +66,28 @@ FATHOM_INTERN PetscErrorCode FathomFormReset_Private(FathomForm form);
 FATHOM_INTERN PetscErrorCode FathomFormLoadConstants_Private(FathomForm form);
 
 /*
-  The kernels take the owned entries of each field that they need, in kernel memory, and find the rest in the form's
-  fields. Neither communicates.
+  These sweep over the cells of a term. They take the owned entries of each field that they need, in kernel memory, and
+  find the rest in the form's fields. None communicates.
 */
 
 /* Adds the cells' residuals to r and to the rest of the adjoint. */
-FATHOM_INTERN PetscErrorCode FathomFormSumResiduals(FathomForm form, const FathomFormTerm *term,
-                                                    const double *const fields[], double r[]);
+FATHOM_INTERN PetscErrorCode FathomFormSumResiduals(FathomForm form, FathomFormTerm *term, const double *const fields[],
+                                                    double r[]);
 /* Computes D, in as little storage as its structure allows, and reports that structure. */
-FATHOM_INTERN PetscErrorCode FathomFormLinearize(FathomForm form, const FathomFormTerm *term, FathomBlock block,
+FATHOM_INTERN PetscErrorCode FathomFormLinearize(FathomForm form, FathomFormTerm *term, FathomBlock block,
                                                  const double *const fields[], FathomTensor tensor,
                                                  unsigned *structure);
+/* Adds a block to an assembly, with D for one chunk of cells at a time, and reports its structure. */
+FATHOM_INTERN PetscErrorCode FathomFormAssemble(FathomForm form, FathomFormTerm *term, FathomBlock block,
+                                                const double *const fields[], const FathomAssembly *assembly,
+                                                unsigned *structure);
+
+static inline int FathomBlockRows(FathomBlock block)
+{
+  return block == FATHOM_BLOCK_WMM ? FATHOM_PARAMETER : FATHOM_STATE;
+}
+
+static inline int FathomBlockColumns(FathomBlock block)
+{
+  return block == FATHOM_BLOCK_C || block >= FATHOM_BLOCK_WUM ? FATHOM_PARAMETER : FATHOM_STATE;
+}

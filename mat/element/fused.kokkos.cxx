@@ -24,8 +24,8 @@ public:
       for (int i = 0; i < (I + 1) / 2; i++) {
         const double near = table[o * outStride + i * inStride], far = table[o * outStride + (I - 1 - i) * inStride];
 
-        ofSums[o][i] = Splat(static_cast<T>(factor * (near + far) / 2));
-        if (i < I / 2) ofDifferences[o][i] = Splat(static_cast<T>(factor * (near - far) / 2));
+        ofSums[o][i] = Splat<Pack<T>>(static_cast<T>(factor * (near + far) / 2));
+        if (i < I / 2) ofDifferences[o][i] = Splat<Pack<T>>(static_cast<T>(factor * (near - far) / 2));
       }
     }
   }
@@ -70,7 +70,7 @@ class Diffusion {
 public:
   Diffusion(const FathomElementTerm *term, Dofs<const T> from, Dofs<T> to, double factor)
       : interpolate(Table(term), P, 1, 1), integrate(Table(term), 1, P, 1), differentiate(Table(term) + Q * P, Q, 1, 1),
-        diverge(Table(term) + Q * P, 1, Q, factor), x(from), y(to), schedule(term->schedule),
+        diverge(Table(term) + Q * P, 1, Q, factor), x(from), y(to), schedule(term->schedule.batches),
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? term->tensor->single.data
                                                                                 : term->tensor->values.data)),
         metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>]))

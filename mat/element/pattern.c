@@ -11,6 +11,9 @@ typedef struct {
   PetscInt    visit;
   PetscInt   *receivedStart, *received; /* CSR: for each owned row, the global columns that other ranks add to */
   PetscInt   *row;                      /* the global columns of the current row */
+  PetscInt    current, length;          /* that row, or -1; and how many columns it has */
+  PetscBool   sorted;
+  PetscInt    longest; /* of the rows so far */
 } Builder;
 
 /* The dofs of a cell lie FATHOM_BATCH apart. */
@@ -19,14 +22,27 @@ static const int *CellDofs(FathomSpace space, PetscInt size, PetscInt cell)
   return &space->dofs[(size_t)(cell / FATHOM_BATCH) * size * FATHOM_BATCH + cell % FATHOM_BATCH];
 }
 
-static PetscErrorCode FindIncidences(Builder *b)
+/* Collective. Refuses what a PetscInt cannot count, before the memory for it is taken. */
+static PetscErrorCode CheckCount(const Builder *b, PetscInt64 count)
 {
-  PetscInt size;
+  char fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
-  PetscCall(PetscIntMultError(b->rows->nCells, b->rowSize, &size));
+  if (count > PETSC_INT_MAX)
+    PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                            "A rank would assemble %" PetscInt64_FMT " entries, and can count %" PetscInt_FMT
+                            ": use more ranks, 64-bit indices or the Mat type element",
+                            count, PETSC_INT_MAX));
+  PetscCall(FathomCheckAllRanks(b->rows->comm, PETSC_ERR_SUP, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindIncidences(Builder *b)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckCount(b, (PetscInt64)b->rows->nCells * PetscMax(b->rowSize, b->columnSize)));
   PetscCall(PetscCalloc1(b->nRows + 2, &b->first));
-  PetscCall(PetscMalloc1(size, &b->incidences));
+  PetscCall(PetscMalloc1(b->rows->nCells * b->rowSize, &b->incidences));
   for (PetscInt pass = 0; pass < 2; pass++) {
     for (PetscInt cell = 0; cell < b->rows->nCells; cell++) {
       const int *dofs = CellDofs(b->rows, b->rowSize, cell);
@@ -44,6 +60,25 @@ static PetscErrorCode FindIncidences(Builder *b)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscInt CountReceived(const Builder *b, PetscInt row)
+{
+  return row < b->rows->nOwned ? b->receivedStart[row + 1] - b->receivedStart[row] : 0;
+}
+
+/* Whether a row has the cells, and so the columns, of the current one, as have most rows of a high degree or a vector. */
+static PetscBool LikeCurrent(const Builder *b, PetscInt row)
+{
+  const PetscInt other = b->current, n = b->first[row + 1] - b->first[row];
+
+  if (other < 0 || b->first[other + 1] - b->first[other] != n || CountReceived(b, row) || CountReceived(b, other))
+    return PETSC_FALSE;
+  for (PetscInt k = 0; k < n; k++) {
+    if (b->incidences[b->first[row] + k] / b->rowSize != b->incidences[b->first[other] + k] / b->rowSize)
+      return PETSC_FALSE;
+  }
+  return PETSC_TRUE;
+}
+
 /* Fills b->row with the distinct columns of a row, in order if asked. */
 static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, PetscInt *length)
 {
@@ -51,6 +86,8 @@ static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, Pet
   PetscInt       n        = 0;
 
   PetscFunctionBegin;
+  *length = b->length;
+  if (b->sorted >= sorted && LikeCurrent(b, row)) PetscFunctionReturn(PETSC_SUCCESS);
   b->visit++;
   for (PetscInt k = b->first[row]; k < b->first[row + 1]; k++) {
     const int *dofs = CellDofs(b->columns, b->columnSize, b->incidences[k] / b->rowSize);
@@ -68,21 +105,22 @@ static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, Pet
       b->row[n++] = b->received[k];
   }
   if (sorted) PetscCall(PetscSortRemoveDupsInt(&n, b->row));
-  *length = n;
+  *length = b->length = n;
+  b->current          = row;
+  b->sorted           = sorted;
+  b->longest          = PetscMax(b->longest, n);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Makes room in b->row for the longest row, before its repeated columns are removed. */
 static PetscErrorCode ReserveRow(Builder *b)
 {
-  PetscInt most = 0;
+  size_t most = 0;
 
   PetscFunctionBegin;
-  for (PetscInt row = 0; row < b->nRows; row++) {
-    const PetscInt nReceived = row < b->rows->nOwned ? b->receivedStart[row + 1] - b->receivedStart[row] : 0;
-
-    most = PetscMax(most, (b->first[row + 1] - b->first[row]) * b->columnSize + nReceived);
-  }
+  for (PetscInt row = 0; row < b->nRows; row++)
+    most = PetscMax(most, (size_t)(b->first[row + 1] - b->first[row]) * b->columnSize + CountReceived(b, row));
+  b->current = -1;
   PetscCall(PetscFree(b->row));
   PetscCall(PetscMalloc1(most, &b->row));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -96,20 +134,26 @@ static PetscErrorCode ExchangeGhostRows(Builder *b, FathomPattern pattern)
   const PetscSFNode *owners;
   PetscSFNode       *slots;
   PetscInt          *lengths, *offsets, *next, *sent;
+  PetscInt64         nSent = 0, nReceived = 0;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc3(nGhosts, &lengths, nGhosts, &offsets, nOwned, &next));
   for (PetscInt g = 0; g < nGhosts; g++) {
     PetscCall(CollectRow(b, nOwned + g, PETSC_FALSE, &lengths[g]));
-    PetscCall(PetscIntSumError(pattern->nSent, lengths[g], &pattern->nSent));
+    nSent += lengths[g];
   }
+  PetscCall(CheckCount(b, nSent));
+  pattern->nSent = (PetscInt)nSent;
   PetscCall(PetscSFCreate(b->rows->comm, &rowSF));
   PetscCall(PetscSFSetGraphLayout(rowSF, b->rows->layout, nGhosts, NULL, PETSC_OWN_POINTER, b->rows->ghosts));
   PetscCall(PetscSFReduceBegin(rowSF, MPIU_INT, lengths, &b->receivedStart[1], MPI_SUM));
   PetscCall(PetscSFReduceEnd(rowSF, MPIU_INT, lengths, &b->receivedStart[1], MPI_SUM));
+  for (PetscInt row = 0; row < nOwned; row++) nReceived += b->receivedStart[row + 1];
+  PetscCall(CheckCount(b, nReceived));
   for (PetscInt row = 0; row < nOwned; row++) {
     next[row] = b->receivedStart[row];
-    PetscCall(PetscIntSumError(next[row], b->receivedStart[row + 1], &b->receivedStart[row + 1]));
+    pattern->nReceivers += b->receivedStart[row + 1] > 0;
+    b->receivedStart[row + 1] += next[row];
   }
   pattern->nReceived = b->receivedStart[nOwned];
   PetscCall(PetscSFFetchAndOpBegin(rowSF, MPIU_INT, next, lengths, offsets, MPI_SUM));
@@ -138,29 +182,25 @@ static PetscErrorCode ExchangeGhostRows(Builder *b, FathomPattern pattern)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Refuses what cannot be counted, before the memory for it is taken. */
 static PetscErrorCode CountEntries(Builder *b, FathomPattern pattern)
 {
-  PetscInt64 total                        = pattern->nSent;
+  PetscInt64 total                        = 0;
   char       fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(b->rows->nOwned + 1, &pattern->start));
-  for (PetscInt row = 0, n = 0; row < b->rows->nOwned && !fault[0]; row++) {
+  for (PetscInt row = 0, n = 0; row < b->rows->nOwned; row++) {
     PetscCall(CollectRow(b, row, PETSC_FALSE, &n));
     total += n;
-    if (n >= FATHOM_NO_PLACE)
-      PetscCall(PetscSNPrintf(fault, sizeof(fault),
-                              "A row has %" PetscInt_FMT " entries, and at most %d can be assembled", n,
-                              FATHOM_NO_PLACE - 1));
-    else if (total > PETSC_INT_MAX)
-      PetscCall(PetscSNPrintf(fault, sizeof(fault),
-                              "A rank would hold more than %" PetscInt_FMT
-                              " nonzeros: use more ranks, 64-bit indices or the Mat type element",
-                              PETSC_INT_MAX));
-    else pattern->start[row + 1] = pattern->start[row] + n;
+    pattern->start[row + 1] = (PetscInt)PetscMin(total, PETSC_INT_MAX);
   }
+  if (b->longest >= UINT16_MAX)
+    PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                            "A row has %" PetscInt_FMT " entries, and at most %d can be assembled", b->longest,
+                            UINT16_MAX - 1));
   PetscCall(FathomCheckAllRanks(b->rows->comm, PETSC_ERR_SUP, fault));
+  PetscCall(CheckCount(b, total + pattern->nSent));
+  pattern->narrow = b->longest <= UINT8_MAX;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -187,7 +227,7 @@ static PetscErrorCode FindPlace(const Row *row, PetscInt column, FathomPlace *pl
 
 /* Fills in the places of one row in the matrices of all its cells. `owned` is scratch, for each owned column. */
 static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row *row, FathomPlace owned[],
-                                   FathomPlace places[])
+                                   PetscBool narrow, void *places)
 {
   const FathomSpace columns = b->columns;
 
@@ -198,15 +238,17 @@ static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row 
   }
   for (PetscInt k = b->first[number]; k < b->first[number + 1]; k++) {
     const int   *dofs  = CellDofs(columns, b->columnSize, b->incidences[k] / b->rowSize);
-    FathomPlace *place = &places[(size_t)b->incidences[k] * b->columnSize];
+    const size_t first = (size_t)b->incidences[k] * b->columnSize;
 
     for (PetscInt j = 0; j < b->columnSize; j++) {
-      const int column = dofs[j * FATHOM_BATCH];
+      const int   column = dofs[j * FATHOM_BATCH];
+      FathomPlace place  = UINT16_MAX;
 
-      if (column < columns->nOwned) place[j] = owned[column];
+      if (column < columns->nOwned) place = owned[column];
       else if (column < columns->nOwned + columns->nGhosts)
-        PetscCall(FindPlace(row, FathomSpaceGlobalIndex(columns, column), &place[j]));
-      else place[j] = FATHOM_NO_PLACE;
+        PetscCall(FindPlace(row, FathomSpaceGlobalIndex(columns, column), &place));
+      if (narrow) ((uint8_t *)places)[first + j] = (uint8_t)place;
+      else ((FathomPlace *)places)[first + j] = place;
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -214,17 +256,19 @@ static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row 
 
 static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
 {
-  const PetscInt nOwned = b->rows->nOwned, nReceived = pattern->nReceived;
-  const size_t   nPlaces = (size_t)b->rows->nCells * b->rowSize * b->columnSize;
-  PetscInt      *diagonalStart, *offDiagonalStart;
-  FathomPlace   *places, *owned, *receivedPlaces;
-  int           *receivedRows;
+  const PetscInt nOwned = b->rows->nOwned, nReceived = pattern->nReceived, nReceivers = pattern->nReceivers;
+  const size_t   bytes =
+    (size_t)b->rows->nCells * b->rowSize * b->columnSize * (pattern->narrow ? 1 : sizeof(FathomPlace));
+  PetscInt    *diagonalStart, *offDiagonalStart, *receivers, *receivedStart;
+  FathomPlace *owned, *receivedPlaces;
+  char        *places;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(pattern->start[nOwned], &pattern->columns));
-  PetscCall(PetscCalloc6(b->nRows + 1, &diagonalStart, nOwned + 1, &offDiagonalStart, nPlaces, &places,
-                         b->columns->nOwned, &owned, nReceived, &receivedRows, nReceived, &receivedPlaces));
-  for (PetscInt number = 0; number < b->nRows; number++) {
+  PetscCall(PetscCalloc7(b->nRows + 1, &diagonalStart, nOwned + 1, &offDiagonalStart, bytes, &places,
+                         b->columns->nOwned, &owned, nReceivers, &receivers, nReceivers + 1, &receivedStart, nReceived,
+                         &receivedPlaces));
+  for (PetscInt number = 0, receiver = 0; number < b->nRows; number++) {
     Row row = {.columns = b->row};
 
     PetscCall(CollectRow(b, number, PETSC_TRUE, &row.n));
@@ -234,22 +278,25 @@ static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
       while (row.high > row.low && b->row[row.high - 1] >= b->columns->layout->rend) row.high--;
       offDiagonalStart[number + 1] = offDiagonalStart[number] + row.n - (row.high - row.low);
       if (row.n) PetscCall(PetscArraycpy(&pattern->columns[pattern->start[number]], b->row, row.n));
-      for (PetscInt k = b->receivedStart[number]; k < b->receivedStart[number + 1]; k++) {
-        receivedRows[k] = (int)number;
+      for (PetscInt k = b->receivedStart[number]; k < b->receivedStart[number + 1]; k++)
         PetscCall(FindPlace(&row, b->received[k], &receivedPlaces[k]));
-      }
+    }
+    if (CountReceived(b, number)) {
+      receivers[receiver++]   = number;
+      receivedStart[receiver] = b->receivedStart[number + 1];
     }
     diagonalStart[number + 1] = diagonalStart[number] + row.high - row.low;
-    PetscCall(PlaceEntries(b, number, &row, owned, places));
+    PetscCall(PlaceEntries(b, number, &row, owned, pattern->narrow, places));
   }
   pattern->nDiagonal    = diagonalStart[nOwned];
   pattern->nOffDiagonal = offDiagonalStart[nOwned];
   PetscCall(FathomMallocCopy((b->nRows + 1) * sizeof(PetscInt), diagonalStart, &pattern->diagonalStart));
   PetscCall(FathomMallocCopy((nOwned + 1) * sizeof(PetscInt), offDiagonalStart, &pattern->offDiagonalStart));
-  PetscCall(FathomMallocCopy(nPlaces * sizeof(FathomPlace), places, &pattern->places));
-  PetscCall(FathomMallocCopy(nReceived * sizeof(int), receivedRows, &pattern->receivedRows));
+  PetscCall(FathomMallocCopy(bytes, places, &pattern->places));
+  PetscCall(FathomMallocCopy(nReceivers * sizeof(PetscInt), receivers, &pattern->receivers));
+  PetscCall(FathomMallocCopy((nReceivers + 1) * sizeof(PetscInt), receivedStart, &pattern->receivedStart));
   PetscCall(FathomMallocCopy(nReceived * sizeof(FathomPlace), receivedPlaces, &pattern->receivedPlaces));
-  PetscCall(PetscFree6(diagonalStart, offDiagonalStart, places, owned, receivedRows, receivedPlaces));
+  PetscCall(PetscFree7(diagonalStart, offDiagonalStart, places, owned, receivers, receivedStart, receivedPlaces));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -264,7 +311,8 @@ static PetscErrorCode FathomPatternFree_Private(FathomCtxAddress address)
   PetscCall(FathomFree(&pattern->diagonalStart));
   PetscCall(FathomFree(&pattern->offDiagonalStart));
   PetscCall(FathomFree(&pattern->places));
-  PetscCall(FathomFree(&pattern->receivedRows));
+  PetscCall(FathomFree(&pattern->receivers));
+  PetscCall(FathomFree(&pattern->receivedStart));
   PetscCall(FathomFree(&pattern->receivedPlaces));
   PetscCall(PetscFree(pattern));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -4,22 +4,26 @@
 #include <stdint.h>
 #include "src/fem/space.h"
 
-/* The place of an entry in its row. As in MATMPIAIJ, the columns that the rank owns come first. */
+/*
+  The place of an entry in its row. As in MATMPIAIJ, the columns that the rank owns come first. The cells' places take one
+  byte if all rows are that short, and the largest value of their type marks a constrained column.
+*/
 typedef uint16_t FathomPlace;
-#define FATHOM_NO_PLACE UINT16_MAX /* of a constrained column */
 
 typedef struct _n_FathomPattern *FathomPattern;
 struct _n_FathomPattern {
   PetscInt *start, *columns; /* the owned rows as CSR with global columns */
   PetscInt  nDiagonal, nOffDiagonal;
   PetscInt  nSent, nReceived; /* entries of ghost rows */
+  PetscInt  nReceivers;       /* owned rows that get such entries */
+  PetscBool narrow;           /* the cells' places are uint8_t */
   PetscSF   sf;               /* from those sent to those received */
 
   /* In kernel memory */
-  PetscInt    *diagonalStart;    /* of the owned rows, then, counting on, of the ghost rows */
-  PetscInt    *offDiagonalStart; /* of the owned rows */
-  FathomPlace *places;           /* [cell][row][column] */
-  int         *receivedRows;
+  PetscInt    *diagonalStart;             /* of the owned rows, then, counting on, of the ghost rows */
+  PetscInt    *offDiagonalStart;          /* of the owned rows */
+  void        *places;                    /* [cell][row][column] */
+  PetscInt    *receivers, *receivedStart; /* CSR of the received entries */
   FathomPlace *receivedPlaces;
 };
 

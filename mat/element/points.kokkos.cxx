@@ -1,44 +1,31 @@
-/*
-  Runs a density over the mesh, a chunk of cells at a time. One kernel takes the fields to the quadrature points, the
-  density's own kernel maps them there, and others take its result to the reference cell. So a density is compiled apart
-  from the library, and runs as fast as one inside it.
-*/
-#include "mat/element/form.h"
+/* The kernels on a chunk. In a team the threads of a cell share its points. */
+#include "mat/element/chunk.h"
 #include "mat/element/tensor.hpp"
 #include "src/fem/jacobian.h"
-#include <numeric>
-#include <utility>
 
 using namespace fathom;
 
 namespace {
 
-using V = Pack<double>;
-
-/* The arrays of a chunk, each [batch][point][entry][lane] from its first batch on. */
-struct Chunk {
-  PetscInt first, end;
-  int      nPoints, nOutputs;
-  double  *maps; /* inv(J) by rows, then the weight */
-  double  *site, *out;
-
-  KOKKOS_FORCEINLINE_FUNCTION Window<double> At(double *array, Cells cells, int nEntries, int q) const
-  {
-    return Window<double>(array, {cells.batch - first, cells.lane}, static_cast<size_t>(nPoints) * nEntries)
-      .From(q * nEntries);
-  }
-};
+/* The entries of a chunk's array at one point. */
+template <class Worker>
+KOKKOS_FORCEINLINE_FUNCTION Window<double, ValueOf<Worker>> At(const FathomChunkArrays &chunk, double *array,
+                                                               const Worker &cells, int nEntries, int q)
+{
+  return Window<double, ValueOf<Worker>>(array, StoredAt(cells, chunk.first),
+                                         static_cast<size_t>(chunk.nPoints) * nEntries)
+    .From(q * nEntries);
+}
 
 /* The map from the reference cell at one point. */
-template <int dim>
+template <int dim, class V>
 struct PointMap {
-  static constexpr int size = dim * dim + 1;
-
   V inverse[dim][dim], weight; /* inverse[a][i] is the derivative of xi_a in x_i */
 
-  KOKKOS_FORCEINLINE_FUNCTION PointMap(const Chunk &chunk, Cells cells, int q)
+  template <class Worker>
+  KOKKOS_FORCEINLINE_FUNCTION PointMap(const FathomChunkArrays &chunk, const Worker &cells, int q)
   {
-    const Window<double> stored = chunk.At(chunk.maps, cells, size, q);
+    const auto stored = At(chunk, chunk.maps, cells, dim * dim + 1, q);
 
     for (int k = 0; k < dim * dim; k++) inverse[k / dim][k % dim] = stored[k];
     weight = stored[dim * dim];
@@ -55,6 +42,14 @@ struct PointMap {
   }
 };
 
+template <class Kernel>
+PetscErrorCode Run(const char name[], const FathomChunk *chunk, Sums sums, int scratch, int crew, const Kernel &kernel)
+{
+  return ForCells<double>(
+    {name, &chunk->term->schedule, chunk->arrays.first, chunk->arrays.end, sums, scratch, crew, &chunk->form->scratch},
+    kernel);
+}
+
 /* A field, and the components of one of the density's inputs that it fills. */
 struct Input {
   FathomBasis        basis;
@@ -65,27 +60,27 @@ struct Input {
 
 template <int dim>
 struct Interpolation {
-  static constexpr int siteSize = 2 * dim + 1;
+  FathomChunkArrays chunk;
+  FathomBasis       shape;
+  const double     *nodes, *weights, *labels;
+  bool              onFace;
+  double            normal[3];
+  Input             inputs[FATHOM_NUM_FIELDS];
+  int               nodalSize, jetSize; /* the largest */
 
-  Chunk         chunk;
-  FathomBasis   shape;
-  const double *nodes, *weights, *labels;
-  bool          onFace;
-  double        normal[3];
-  Input         inputs[FATHOM_NUM_FIELDS];
-  int           nodalSize, jetSize; /* the largest */
-
-  KOKKOS_INLINE_FUNCTION void MapCells(Cells cells, V *nodal, V *jet, V *work) const
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void MapCells(const Worker &cells, V *nodal, V *jet, V *work) const
   {
-    const int                  n = shape.nPoints, nOffsets = NodalSize(shape);
-    const Window<const double> cell(nodes, cells, nOffsets + dim + 1);
+    const int                     n = shape.nPoints, nOffsets = NodalSize(shape);
+    const Window<const double, V> cell(nodes, cells, nOffsets + dim + 1);
 
-    for (int i = 0; i < nOffsets; i++) nodal[i] = cell[i];
-    Evaluate<double>(shape, {true, true}, nodal, jet, work);
-    for (int q = 0; q < n; q++) {
-      const Window<double> map  = chunk.At(chunk.maps, cells, PointMap<dim>::size, q),
-                           site = chunk.At(chunk.site, cells, siteSize, q);
-      V jacobian[9] = {}, adjugate[9], determinant, outward[dim] = {}, area = Splat(1.0);
+    for (int i = cells.rank; i < nOffsets; i += cells.step) nodal[i] = cell[i];
+    cells.Sync();
+    Evaluate(cells, shape, {true, true}, nodal, jet, work);
+    for (int q = cells.rank; q < n; q += cells.step) {
+      const auto map  = At(chunk, chunk.maps, cells, dim * dim + 1, q),
+                 site = At(chunk, chunk.site, cells, 2 * dim + 1, q);
+      V jacobian[9] = {}, adjugate[9], determinant, outward[dim] = {}, area = Splat<V>(1.0);
 
       for (int k = 0; k < dim * dim; k++) jacobian[k] = jet[(dim + k) * n + q];
       FathomAdjugate(dim, jacobian, adjugate, determinant);
@@ -95,17 +90,18 @@ struct Interpolation {
         for (int k = 0; k < dim * dim; k++) outward[k % dim] += normal[k / dim] * adjugate[k] * reciprocal;
         area = V{};
         for (int i = 0; i < dim; i++) area += outward[i] * outward[i];
-        for (int l = 0; l < lanes<double>; l++) SetLane(area, l, ::sqrt(Lane(area, l)));
+        for (int l = 0; l < Worker::width; l++) SetLane(area, l, ::sqrt(Lane(area, l)));
         for (int i = 0; i < dim; i++) outward[i] /= area;
       }
       map.Set(dim * dim, weights[q] * determinant * cell[nOffsets + dim] * area);
       for (int i = 0; i < dim; i++) site.Set(i, cell[nOffsets + i] + jet[i * n + q]);
       for (int i = 0; i < dim; i++) site.Set(dim + i, outward[i]);
-      site.Set(2 * dim, labels ? Window<const double>(labels, cells, 1)[0] : Splat(-1.0));
+      site.Set(2 * dim, labels ? Window<const double, V>(labels, cells, 1)[0] : Splat<V>(-1.0));
     }
   }
 
-  KOKKOS_FUNCTION void operator()(Cells cells, V *nodal) const
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
     const int n   = shape.nPoints;
     V        *jet = nodal + nodalSize, *work = jet + jetSize;
@@ -116,10 +112,10 @@ struct Interpolation {
 
       if (input.first >= all) continue;
       input.dofs.Gather(cells, 1.0, nodal);
-      Evaluate<double>(input.basis, {true, true}, nodal, jet, work);
-      for (int q = 0; q < n; q++) {
-        const PointMap<dim>  map(chunk, cells, q);
-        const Window<double> field = chunk.At(input.array, cells, all * (1 + dim), q);
+      Evaluate(cells, input.basis, {true, true}, nodal, jet, work);
+      for (int q = cells.rank; q < n; q += cells.step) {
+        const PointMap<dim, V> map(chunk, cells, q);
+        const auto             field = At(chunk, input.array, cells, all * (1 + dim), q);
 
         for (int c = 0, to = input.first; c < own && to < all; c++, to++) {
           field.Set(to, jet[c * n + q]);
@@ -135,121 +131,70 @@ struct Interpolation {
   }
 };
 
-/* Cuts the mesh into chunks, and gives the density's input for each. */
 template <int dim>
-class Sweep {
-public:
-  Interpolation<dim>  kernel{};
-  FathomDensityPoints points{};
+PetscErrorCode Interpolate(const FathomChunk *chunk)
+{
+  const FathomForm     form     = chunk->form;
+  const FathomGeometry geometry = chunk->term->geometry;
+  Interpolation<dim>   kernel{};
+  int                  crew = CrewSize(geometry->basis);
 
-  PetscErrorCode SetUp(FathomForm owner, const FathomFormTerm *term, const double *const fields[], bool withAdjoint,
-                       int nOutputs)
-  {
-    const FathomGeometry geometry = term->geometry;
-    const FathomDensity &density  = term->integral->density;
-    const PetscInt read[] = {density.nState, density.nParameters, withAdjoint ? density.nState : 0, density.nAuxiliary};
-    const size_t   nEntries = PointMap<dim>::size + kernel.siteSize + nOutputs +
-                            (1 + dim) * std::accumulate(std::begin(read), std::end(read), PetscInt{0});
-    const size_t perBatch = static_cast<size_t>(geometry->basis.nPoints) * FATHOM_BATCH;
-    /* On a host a chunk stays in the second-level cache; on a device it fills the card with work. */
-    const size_t fitting = (onHost ? 1 << 18 : 1 << 28) / (perBatch * nEntries * sizeof(double)) + 1;
-    double      *arrays[FATHOM_AUXILIARY + 1];
+  kernel.chunk     = chunk->arrays;
+  kernel.shape     = geometry->basis;
+  kernel.nodes     = geometry->nodes;
+  kernel.weights   = geometry->weights;
+  kernel.labels    = chunk->term->labels;
+  kernel.onFace    = geometry->rule.onFace;
+  kernel.nodalSize = NodalSize(kernel.shape);
+  kernel.jetSize   = JetSize(kernel.shape);
+  std::copy_n(geometry->rule.normal, 3, kernel.normal);
+  for (int f = 0, first = 0; f < FATHOM_NUM_FIELDS; f++) {
+    const FathomSide &side = chunk->term->sides[f];
+    const int         kind = PetscMin(f, static_cast<int>(FATHOM_AUXILIARY));
 
-    PetscFunctionBegin;
-    form     = owner;
-    nBatches = geometry->nBatches;
-    length   = static_cast<PetscInt>(std::min<size_t>(fitting * (onHost ? Execution().concurrency() : 1), nBatches));
-    PetscCall(FathomScratchReserve(&form->chunk, length * perBatch * nEntries * sizeof(double)));
-    double    *next = static_cast<double *>(form->chunk.data);
-    const auto take = [&](PetscInt n) { return std::exchange(next, next + length * perBatch * n); };
-    for (int f = 0; f <= FATHOM_AUXILIARY; f++) arrays[f] = take(read[f] * (1 + dim));
-    kernel.chunk = {
-      0, 0, geometry->basis.nPoints, nOutputs, take(PointMap<dim>::size), take(kernel.siteSize), take(nOutputs)};
-    points = {0,
-              FATHOM_BATCH,
-              term->integral->kernelConstants,
-              kernel.chunk.site,
-              arrays[FATHOM_STATE],
-              arrays[FATHOM_PARAMETER],
-              arrays[FATHOM_ADJOINT],
-              arrays[FATHOM_AUXILIARY],
-              kernel.chunk.out};
-
-    kernel.shape     = geometry->basis;
-    kernel.nodes     = geometry->nodes;
-    kernel.weights   = geometry->weights;
-    kernel.labels    = term->labels;
-    kernel.onFace    = geometry->rule.onFace;
-    kernel.nodalSize = NodalSize(kernel.shape);
-    kernel.jetSize   = JetSize(kernel.shape);
-    std::copy_n(geometry->rule.normal, 3, kernel.normal);
-    for (int f = 0, first = 0; f < FATHOM_NUM_FIELDS; f++) {
-      const FathomSide &side = term->sides[f];
-      const int         kind = PetscMin(f, static_cast<int>(FATHOM_AUXILIARY));
-
-      if (!form->fields[f].space) continue;
-      kernel.inputs[f] = {side.basis, DofsOf(form->fields[f], side, fields[f]), arrays[kind], first,
-                          static_cast<int>(read[kind])};
-      kernel.nodalSize = PetscMax(kernel.nodalSize, NodalSize(side.basis));
-      kernel.jetSize   = PetscMax(kernel.jetSize, JetSize(side.basis));
-      if (kind == FATHOM_AUXILIARY) first += side.basis.nComponents;
-    }
-    PetscFunctionReturn(PETSC_SUCCESS);
+    if (!form->fields[f].space) continue;
+    kernel.inputs[f] = {side.basis, DofsOf(form->fields[f], side, chunk->fields[f]), chunk->inputs[kind], first,
+                        chunk->nRead[kind]};
+    kernel.nodalSize = PetscMax(kernel.nodalSize, NodalSize(side.basis));
+    kernel.jetSize   = PetscMax(kernel.jetSize, JetSize(side.basis));
+    crew             = PetscMax(crew, CrewSize(side.basis));
+    if (kind == FATHOM_AUXILIARY) first += side.basis.nComponents;
   }
-
-  /* Interpolates the chunk that starts with that batch. */
-  PetscErrorCode Load(PetscInt first)
-  {
-    Chunk &chunk = kernel.chunk;
-
-    chunk.first = first;
-    chunk.end   = PetscMin(first + length, nBatches);
-    points.n    = static_cast<PetscCount>(chunk.end - first) * chunk.nPoints * FATHOM_BATCH;
-    return Run("FathomFormInterpolate", kernel);
-  }
-
-  template <class Kernel>
-  PetscErrorCode Run(const char name[], const Kernel &body)
-  {
-    return ForPacks<double>(name, kernel.chunk.first, kernel.chunk.end,
-                            kernel.nodalSize + kernel.jetSize + WorkSize(kernel.shape), &form->scratch, body);
-  }
-
-private:
-  FathomForm form     = nullptr;
-  PetscInt   nBatches = 0, length = 0; /* of the term, and of a chunk */
-};
+  return Run("FathomFormInterpolate", chunk, Sums::none, kernel.nodalSize + kernel.jetSize + WorkSize(kernel.shape),
+             crew, kernel);
+}
 
 template <int dim>
 struct Integration {
-  Chunk        chunk;
-  FathomBasis  basis;
-  Dofs<double> r;
-  bool         atomic;
+  FathomChunkArrays chunk;
+  FathomBasis       basis;
+  Dofs<double>      r;
 
-  KOKKOS_FUNCTION void operator()(Cells cells, V *nodal) const
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
     const int n   = basis.nPoints;
     V        *jet = nodal + NodalSize(basis), *work = jet + JetSize(basis);
 
-    for (int q = 0; q < n; q++) {
-      const PointMap<dim>  map(chunk, cells, q);
-      const Window<double> out = chunk.At(chunk.out, cells, chunk.nOutputs, q);
+    for (int q = cells.rank; q < n; q += cells.step) {
+      const PointMap<dim, V> map(chunk, cells, q);
+      const auto             out = At(chunk, chunk.out, cells, chunk.nOutputs, q);
 
       for (int c = 0, row = basis.nComponents; c < basis.nComponents; c++, row += dim) {
         jet[c * n + q] = map.weight * out[c];
         for (int a = 0; a < dim; a++) jet[(row + a) * n + q] = map.weight * map.PullBack(a, out.From(row), 1);
       }
     }
-    Integrate<double>(basis, {true, true}, jet, nodal, work);
-    r.Scatter(cells, atomic, nodal);
+    cells.Sync();
+    Integrate(cells, basis, {true, true}, jet, nodal, work);
+    r.Scatter(cells, nodal);
   }
 };
 
 /* The two kernels on a block as the density gave it. `scalar` says at compile time that both fields have one component. */
 template <int dim, bool scalar>
 struct Block {
-  Chunk              chunk;
+  FathomChunkArrays  chunk;
   FathomTensorLayout layout;
 
   KOKKOS_FORCEINLINE_FUNCTION int Rows() const { return scalar ? 1 : layout.nRows; }
@@ -262,6 +207,7 @@ struct Classification : Block<dim, scalar> {
   unsigned *structure;
 
   /* Nonzero where a defect is more than the round-off of entries of that size, or is not a number. */
+  template <class V>
   static KOKKOS_FORCEINLINE_FUNCTION V Excess(V defect, V size)
   {
     const V excess = defect - 128 * PETSC_MACHINE_EPSILON * size;
@@ -269,16 +215,17 @@ struct Classification : Block<dim, scalar> {
     return excess <= 0 ? V{} : excess;
   }
 
-  KOKKOS_FUNCTION void operator()(Cells cells, V *) const
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *) const
   {
     enum { VV, VG, GV, GG, ANISOTROPIC, GG_SKEW, SKEW, COUNT }; /* the bits of a structure */
     const int nRows = this->Rows(), nColumns = this->Columns(), stride = this->Stride();
     V         found[COUNT] = {};
     unsigned  bits         = 0;
 
-    for (int q = 0; q < this->chunk.nPoints; q++) {
-      const Window<double> D       = this->chunk.At(this->chunk.out, cells, this->chunk.nOutputs, q);
-      V                    size[4] = {}, skew[4] = {}, anisotropy{};
+    for (int q = cells.rank; q < this->chunk.nPoints; q += cells.step) {
+      const auto D       = At(this->chunk, this->chunk.out, cells, this->chunk.nOutputs, q);
+      V          size[4] = {}, skew[4] = {}, anisotropy{};
 
       FATHOM_UNROLL
       for (int i = 0; i < nRows * (1 + dim); i++) {
@@ -299,7 +246,7 @@ struct Classification : Block<dim, scalar> {
       found[SKEW] += Excess(skew[VV], size[VV]) + Excess(skew[VG], size[VG] + size[GV]);
     }
     for (int bit = 0; bit < COUNT; bit++) {
-      for (int l = 0; l < lanes<double>; l++) bits |= static_cast<unsigned>(Lane(found[bit], l) != 0) << bit;
+      for (int l = 0; l < Worker::width; l++) bits |= static_cast<unsigned>(Lane(found[bit], l) != 0) << bit;
     }
     if (nRows != nColumns) bits |= FATHOM_TENSOR_GG_SKEW;
     if (bits & FATHOM_TENSOR_GG_SKEW) bits |= FATHOM_TENSOR_SKEW;
@@ -309,10 +256,12 @@ struct Classification : Block<dim, scalar> {
 
 template <int dim, bool scalar>
 struct Storage : Block<dim, scalar> {
-  double *values;
+  double  *values;
+  PetscInt first; /* as in a FathomTensor */
 
-  KOKKOS_FORCEINLINE_FUNCTION void StoreGradients(const PointMap<dim> &map, int r, int c, Window<double> D,
-                                                  Window<double> gg) const
+  template <class V>
+  KOKKOS_FORCEINLINE_FUNCTION void StoreGradients(const PointMap<dim, V> &map, int r, int c, Window<double, V> D,
+                                                  Window<double, V> gg) const
   {
     V rows[dim][dim];
 
@@ -329,15 +278,17 @@ struct Storage : Block<dim, scalar> {
     }
   }
 
-  KOKKOS_FUNCTION void operator()(Cells cells, V *) const
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *) const
   {
     const FathomTensorLayout &layout = this->layout;
     const int                 nRows = this->Rows(), nColumns = this->Columns(), stride = this->Stride();
-    Window<double>            stored(values, cells, static_cast<size_t>(layout.nPoints) * layout.size);
+    const Window<double, V>   all(values, StoredAt(cells, first), static_cast<size_t>(layout.nPoints) * layout.size);
 
-    for (int q = 0; q < layout.nPoints; q++, stored = stored.From(layout.size)) {
-      const PointMap<dim>  map(this->chunk, cells, q);
-      const Window<double> D = this->chunk.At(this->chunk.out, cells, this->chunk.nOutputs, q);
+    for (int q = cells.rank; q < layout.nPoints; q += cells.step) {
+      const auto             stored = all.From(q * layout.size);
+      const PointMap<dim, V> map(this->chunk, cells, q);
+      const auto             D = At(this->chunk, this->chunk.out, cells, this->chunk.nOutputs, q);
 
       if (layout.gg >= 0 && layout.storage == FATHOM_STORAGE_SCALAR) {
         V trace{};
@@ -364,76 +315,49 @@ struct Storage : Block<dim, scalar> {
   }
 };
 
-template <int dim>
-PetscErrorCode SumResiduals(FathomForm form, const FathomFormTerm *term, const double *const fields[], double r[])
+/* Runs the variant of a kernel on a block that suits the layout. */
+template <template <int, bool> class Kernel, class... Arguments>
+PetscErrorCode RunOnBlock(const char name[], const FathomChunk *chunk, const FathomTensorLayout &layout,
+                          Arguments... arguments)
 {
-  const FathomSide &side = term->sides[FATHOM_ADJOINT];
-  Sweep<dim>        sweep;
-  const Chunk      &chunk = sweep.kernel.chunk;
+  const bool scalar = layout.nRows == 1 && layout.nColumns == 1;
+  const int  crew   = PetscMin(layout.nPoints, maxTeamSize / FATHOM_BATCH);
+  const auto run    = [&](const auto &kernel) { return Run(name, chunk, Sums::none, 0, crew, kernel); };
 
-  PetscFunctionBegin;
-  PetscCall(sweep.SetUp(form, term, fields, false, JetRows(side.basis)));
-  for (PetscInt first = 0; first < term->geometry->nBatches; first = chunk.end) {
-    PetscCall(sweep.Load(first));
-    PetscCall(term->integral->density.residual(&sweep.points));
-    PetscCall(
-      sweep.Run("FathomFormIntegrate",
-                Integration<dim>{chunk, side.basis, DofsOf(form->fields[FATHOM_ADJOINT], side, r), Concurrent()}));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*
-  The structure is found anew each time, since at the first point of an optimization many entries vanish by accident.
-  A chunk that does not fit the structure so far widens it, and the sweep starts again: mostly that is the first chunk.
-*/
-template <int dim, bool scalar>
-PetscErrorCode Linearize(FathomForm form, const FathomFormTerm *term, FathomBlock block, const double *const fields[],
-                         FathomTensor tensor, unsigned *structure)
-{
-  const FathomTensorLayout &layout = tensor->layout;
-  Sweep<dim>                sweep;
-  const Chunk              &chunk = sweep.kernel.chunk;
-  unsigned                 *found, latest = 0;
-
-  PetscFunctionBegin;
-  *structure = 0;
-  PetscCall(FathomMallocCopy(sizeof(unsigned), structure, &found));
-  PetscCall(FathomTensorSetStructure(tensor, *structure));
-  PetscCall(
-    sweep.SetUp(form, term, fields, block >= FATHOM_BLOCK_WUU, layout.nRows * layout.nColumns * (1 + dim) * (1 + dim)));
-  for (PetscInt first = 0; first < term->geometry->nBatches;) {
-    PetscCall(sweep.Load(first));
-    PetscCall(term->integral->density.block(&sweep.points, block));
-    PetscCall(sweep.Run("FathomFormClassify", Classification<dim, scalar>{{chunk, layout}, found}));
-    PetscCall(FathomCopyToHost(&latest, found, sizeof(unsigned)));
-    if (std::exchange(*structure, latest) != latest) {
-      PetscCall(FathomTensorSetStructure(tensor, latest));
-      if (std::exchange(first, 0)) continue;
-    }
-    PetscCall(
-      sweep.Run("FathomFormStore", Storage<dim, scalar>{{chunk, layout}, static_cast<double *>(tensor->values.data)}));
-    first = chunk.end;
-  }
-  PetscCall(FathomFree(&found));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (layout.dim == 2 && scalar) return run(Kernel<2, true>{{chunk->arrays, layout}, arguments...});
+  if (layout.dim == 2) return run(Kernel<2, false>{{chunk->arrays, layout}, arguments...});
+  if (scalar) return run(Kernel<3, true>{{chunk->arrays, layout}, arguments...});
+  return run(Kernel<3, false>{{chunk->arrays, layout}, arguments...});
 }
 
 } // namespace
 
-PetscErrorCode FathomFormSumResiduals(FathomForm form, const FathomFormTerm *term, const double *const fields[],
-                                      double r[])
+PetscErrorCode FathomChunkInterpolate(const FathomChunk *chunk)
 {
-  return term->geometry->basis.dim == 2 ? SumResiduals<2>(form, term, fields, r)
-                                        : SumResiduals<3>(form, term, fields, r);
+  return chunk->term->geometry->basis.dim == 2 ? Interpolate<2>(chunk) : Interpolate<3>(chunk);
 }
 
-PetscErrorCode FathomFormLinearize(FathomForm form, const FathomFormTerm *term, FathomBlock block,
-                                   const double *const fields[], FathomTensor tensor, unsigned *structure)
+PetscErrorCode FathomChunkIntegrate(const FathomChunk *chunk, double r[])
 {
-  const bool scalar = tensor->layout.nRows == 1 && tensor->layout.nColumns == 1;
+  const FathomSide  &side  = chunk->term->sides[FATHOM_ADJOINT];
+  const FathomBasis &basis = side.basis;
+  const Dofs<double> dofs  = DofsOf(chunk->form->fields[FATHOM_ADJOINT], side, r);
+  const auto         run   = [&](const auto &kernel) {
+    return Run("FathomFormIntegrate", chunk, Sums::vector, NodalSize(basis) + JetSize(basis) + WorkSize(basis),
+                         CrewSize(basis), kernel);
+  };
 
-  if (tensor->layout.dim == 2)
-    return (scalar ? Linearize<2, true> : Linearize<2, false>)(form, term, block, fields, tensor, structure);
-  return (scalar ? Linearize<3, true> : Linearize<3, false>)(form, term, block, fields, tensor, structure);
+  return basis.dim == 2 ? run(Integration<2>{chunk->arrays, basis, dofs})
+                        : run(Integration<3>{chunk->arrays, basis, dofs});
+}
+
+PetscErrorCode FathomChunkClassify(const FathomChunk *chunk, const FathomTensorLayout *layout)
+{
+  return RunOnBlock<Classification>("FathomFormClassify", chunk, *layout, chunk->structure);
+}
+
+PetscErrorCode FathomChunkStore(const FathomChunk *chunk, FathomTensor tensor)
+{
+  return RunOnBlock<Storage>("FathomFormStore", chunk, tensor->layout, static_cast<double *>(tensor->values.data),
+                             tensor->first);
 }

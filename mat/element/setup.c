@@ -125,6 +125,7 @@ PetscErrorCode FathomFormReset_Private(FathomForm form)
   for (PetscInt t = 0; t < form->nTerms; t++) {
     for (int f = 0; f < FATHOM_NUM_FIELDS; f++) PetscCall(FathomSideReset(&form->terms[t].sides[f]));
     PetscCall(FathomGeometryDestroy(&form->terms[t].geometry));
+    PetscCall(FathomScheduleReset(&form->terms[t].schedule));
     PetscCall(FathomFree(&form->terms[t].labels));
   }
   form->nTerms = 0;

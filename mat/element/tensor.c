@@ -23,6 +23,7 @@ PetscErrorCode FathomTensorCreate(FathomGeometry geometry, PetscInt nRows, Petsc
   PetscCall(FathomHandleCreate(PETSC_COMM_SELF, tensor, FathomTensorFree_Private, &tensor->handle));
   PetscCall(FathomGeometryReference(geometry));
   tensor->geometry        = geometry;
+  tensor->first           = -1;
   tensor->layout.dim      = geometry->basis.dim;
   tensor->layout.nPoints  = geometry->basis.nPoints;
   tensor->layout.nRows    = (int)nRows;
@@ -67,7 +68,7 @@ static int Append(FathomTensorLayout *layout, unsigned present, int size)
   return layout->size - size;
 }
 
-PetscErrorCode FathomTensorSetStructure(FathomTensor tensor, unsigned structure)
+void FathomTensorLayOut(FathomTensor tensor, unsigned structure)
 {
   FathomTensorLayout *layout = &tensor->layout;
   const int           dim = layout->dim, pairs = layout->nRows * layout->nColumns, n = layout->nRows * dim;
@@ -75,7 +76,6 @@ PetscErrorCode FathomTensorSetStructure(FathomTensor tensor, unsigned structure)
                                  [FATHOM_STORAGE_SYMMETRIC] = n * (n + 1) / 2,
                                  [FATHOM_STORAGE_GENERAL]   = pairs * dim * dim};
 
-  PetscFunctionBegin;
   if (structure & FATHOM_TENSOR_GG_SKEW) layout->storage = FATHOM_STORAGE_GENERAL;
   else if ((structure & FATHOM_TENSOR_ANISOTROPIC) || !tensor->geometry->affine)
     layout->storage = FATHOM_STORAGE_SYMMETRIC;
@@ -85,8 +85,19 @@ PetscErrorCode FathomTensorSetStructure(FathomTensor tensor, unsigned structure)
   layout->vg   = Append(layout, structure & FATHOM_TENSOR_VG, pairs * dim);
   layout->gv   = Append(layout, structure & FATHOM_TENSOR_GV, pairs * dim);
   layout->gg   = Append(layout, structure & FATHOM_TENSOR_GG, sizes[layout->storage]);
+}
+
+PetscErrorCode FathomTensorSetStructure(FathomTensor tensor, unsigned structure)
+{
+  size_t bytes;
+
+  PetscFunctionBegin;
   tensor->unit = 0;
-  PetscCall(FathomScratchReserve(&tensor->values, FathomTensorCount(tensor) * sizeof(double)));
+  FathomTensorLayOut(tensor, structure);
+  bytes = FathomTensorCount(tensor) * sizeof(double);
+  FathomTensorLayOut(tensor, 0); /* if memory runs out, D is zero */
+  PetscCall(FathomScratchReserve(&tensor->values, bytes));
+  FathomTensorLayOut(tensor, structure);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -14,7 +14,8 @@ enum {
   FATHOM_TENSOR_GG          = 1 << 3,
   FATHOM_TENSOR_ANISOTROPIC = 1 << 4, /* GG is not a multiple of the identity in physical coordinates */
   FATHOM_TENSOR_GG_SKEW     = 1 << 5, /* GG is not symmetric */
-  FATHOM_TENSOR_SKEW        = 1 << 6  /* D is not symmetric */
+  FATHOM_TENSOR_SKEW        = 1 << 6, /* D is not symmetric */
+  FATHOM_TENSOR_FULL        = (1 << 7) - 1
 };
 
 typedef enum {
@@ -40,6 +41,7 @@ struct _n_FathomTensor {
   FathomScratch      values; /* [batch][point][entry][lane] */
   FathomScratch      single; /* the values times unit, in single precision */
   PetscReal          unit;   /* a power of two; 0 while the copy is stale */
+  PetscInt           first;  /* -1; or the first turn of a chunk, if the values are those of the chunk alone */
 };
 
 /* It starts as zero. */
@@ -48,6 +50,8 @@ FATHOM_INTERN PetscErrorCode FathomTensorCreate(FathomGeometry geometry, PetscIn
 FATHOM_INTERN PetscErrorCode FathomTensorCopy(FathomTensor tensor, FathomTensor copy);
 FATHOM_INTERN PetscErrorCode FathomTensorReference(FathomTensor tensor);
 FATHOM_INTERN PetscErrorCode FathomTensorDestroy(FathomTensor *tensor);
+/* Sets the layout for a structure, and nothing else. */
+FATHOM_INTERN void FathomTensorLayOut(FathomTensor tensor, unsigned structure);
 /* Makes room for a D of that structure, whose values are then undefined. */
 FATHOM_INTERN PetscErrorCode FathomTensorSetStructure(FathomTensor tensor, unsigned structure);
 /* Brings the single-precision copy up to date. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mat/element/element.h"
+#include "mat/element/launch.hpp"
 #include "src/fem/basis.hpp"
 
 namespace fathom {
@@ -22,6 +23,18 @@ KOKKOS_FORCEINLINE_FUNCTION constexpr int TriangleIndex(int order, int i, int j)
   return i <= j ? i * (2 * order - i - 1) / 2 + j : j * (2 * order - j - 1) / 2 + i;
 }
 
+/* The batch of an array that holds the turns from `first` on or, if that is negative, all batches in their own order. */
+KOKKOS_FORCEINLINE_FUNCTION Cells StoredAt(Cells cells, PetscInt first)
+{
+  return {first < 0 ? cells.batch : cells.turn - first, cells.lane};
+}
+
+/* The scratch of a stage between a jet and the nodes: room for either the one, or the other and the work. */
+KOKKOS_INLINE_FUNCTION int StageSize(const FathomBasis &basis)
+{
+  return JetSize(basis) > NodalSize(basis) + WorkSize(basis) ? JetSize(basis) : NodalSize(basis) + WorkSize(basis);
+}
+
 /* D or its transpose in one precision, as kernels see it. */
 template <class T>
 class TensorView {
@@ -30,7 +43,8 @@ public:
       : layout(tensor->layout),
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? tensor->single.data
                                                                                 : tensor->values.data)),
-        metrics(static_cast<const T *>(tensor->geometry->metric[precisionOf<T>])), transposed(transpose)
+        metrics(static_cast<const T *>(tensor->geometry->metric[precisionOf<T>])), first(tensor->first),
+        transposed(transpose)
   {
   }
 
@@ -38,16 +52,62 @@ public:
   KOKKOS_FORCEINLINE_FUNCTION Parts Input() const { return PartsOf(!transposed); }
   KOKKOS_FORCEINLINE_FUNCTION Parts Output() const { return PartsOf(transposed); }
 
-  KOKKOS_FORCEINLINE_FUNCTION void Apply(Cells cells, const Pack<T> *in, Pack<T> *out) const
+  /* out = D in. A thread touches only its own points until the barrier at the end. `dim` is 0 if it is not known. */
+  template <int dim = 0, class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Apply(const Worker &cells, const V *in, V *out) const
   {
-    if (layout.dim == 2) ApplyParts<2>(cells, in, out);
+    if constexpr (dim > 0) ApplyParts<dim>(cells, in, out);
+    else if (layout.dim == 2) ApplyParts<2>(cells, in, out);
     else ApplyParts<3>(cells, in, out);
+    cells.Sync();
+  }
+
+  /* The sum over the points of j^T D j, where the jet j is zero but for the [slot][point] `table` in one component. */
+  template <int dim, class Worker, class V = ValueOf<Worker>>
+  FATHOM_STAGE V Quadratic(const Worker &cells, int component, const T *table) const
+  {
+    const int n = layout.nPoints, pair = component * (layout.nColumns + 1), order = layout.nColumns * dim;
+    Part<V>   D = Open<V>(cells);
+    V         sum{};
+
+    for (int q = 0; q < n; q++, D = D.From(layout.size)) {
+      const T value = table[q];
+      T       gradient[dim];
+
+      for (int a = 0; a < dim; a++) gradient[a] = table[(1 + a) * n + q];
+      if (layout.vv >= 0) sum += value * value * D[layout.vv + pair];
+      for (int a = 0; a < dim; a++) {
+        if (layout.vg >= 0) sum += value * gradient[a] * D[layout.vg + pair * dim + a];
+        if (layout.gv >= 0)
+          sum += value * gradient[a] * D[layout.gv + (component * dim + a) * layout.nColumns + component];
+      }
+      if (layout.gg < 0) continue;
+      const Part<V> gg = D.From(layout.gg);
+      if (layout.storage == FATHOM_STORAGE_SCALAR)
+        sum += gg[0] * SymmetricForm(Part<V>(metrics, cells, dim * (dim + 1) / 2), dim, 0, gradient);
+      else if (layout.storage == FATHOM_STORAGE_SYMMETRIC) sum += SymmetricForm(gg, order, component * dim, gradient);
+      else {
+        for (int k = 0; k < dim * dim; k++)
+          sum += gradient[k / dim] * gradient[k % dim] * gg[component * dim * (order + 1) + k / dim * order + k % dim];
+      }
+    }
+    return sum;
   }
 
 private:
+  template <class V>
+  using Part = Window<const T, V>;
+
   FathomTensorLayout layout;
   const T           *values, *metrics;
+  PetscInt           first;
   bool               transposed;
+
+  template <class V>
+  KOKKOS_FORCEINLINE_FUNCTION Part<V> Open(Cells cells) const
+  {
+    return {values, StoredAt(cells, first), static_cast<size_t>(layout.nPoints) * layout.size};
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION Parts PartsOf(bool columns) const
   {
@@ -55,42 +115,63 @@ private:
             layout.gg >= 0 || (columns ? layout.vg : layout.gv) >= 0};
   }
 
-  /* out (+)= part * in, for a part with `rows` rows as it is applied. R and C are rows and columns if known, else 0. */
-  template <int R, int C>
-  KOKKOS_FORCEINLINE_FUNCTION void Product(Window<const T> part, int rows, int columns, bool add,
-                                           const Pack<T> *__restrict__ in, Pack<T> *__restrict__ out) const
+  /* x^T S x, for the block of the upper triangle S that starts at (start, start). */
+  template <class V, int dim>
+  static KOKKOS_FORCEINLINE_FUNCTION V SymmetricForm(Part<V> S, int order, int start, const T (&x)[dim])
   {
-    const int n = layout.nPoints, r = R ? R : rows, c = C ? C : columns;
+    V sum{};
+
+    for (int a = 0; a < dim; a++) {
+      const Part<V> row  = S.From(TriangleIndex(order, start + a, start + a));
+      V             term = x[a] * row[0];
+
+      for (int b = a + 1; b < dim; b++) term += 2 * x[b] * row[b - a];
+      sum += x[a] * term;
+    }
+    return sum;
+  }
+
+  /* out (+)= part * in, for a part with `rows` rows as it is applied. R and C are rows and columns if known, else 0. */
+  template <int R, int C, class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Product(const Worker &cells, Part<V> part, int rows, int columns, bool add,
+                                           const V *__restrict__ in, V *__restrict__ out) const
+  {
+    const int n = layout.nPoints, size = layout.size, r = R ? R : rows, c = C ? C : columns;
     const int rowStride = transposed ? 1 : c, columnStride = transposed ? r : 1;
 
-    for (int q = 0; q < n; q++, part = part.From(layout.size)) {
-      for (int i = 0; i < r; i++) {
-        Pack<T> sum = add ? out[i * n + q] : Pack<T>{};
+    for (int q = cells.rank; q < n; q += cells.step) {
+      const Part<V> D = part.From(q * size);
 
-        for (int j = 0; j < c; j++) sum += part[i * rowStride + j * columnStride] * in[j * n + q];
+      for (int i = 0; i < r; i++) {
+        V sum = add ? out[i * n + q] : V{};
+
+        for (int j = 0; j < c; j++) sum += D[i * rowStride + j * columnStride] * in[j * n + q];
         out[i * n + q] = sum;
       }
     }
   }
 
-  template <int dim>
-  FATHOM_STAGE void General(Window<const T> part, int rows, int columns, bool add, const Pack<T> *in,
-                            Pack<T> *out) const
+  /* Teams go without the unrolled variants, whose code their kernels would hold four times over. */
+  template <int dim, class Worker, class V>
+  FATHOM_STAGE void General(const Worker &cells, Part<V> part, int rows, int columns, bool add, const V *in,
+                            V *out) const
   {
-    if (rows == 1 && columns == 1) Product<1, 1>(part, rows, columns, add, in, out);
-    else if (rows == dim && columns == 1) Product<dim, 1>(part, rows, columns, add, in, out);
-    else if (rows == 1 && columns == dim) Product<1, dim>(part, rows, columns, add, in, out);
-    else if (rows == dim && columns == dim) Product<dim, dim>(part, rows, columns, add, in, out);
-    else Product<0, 0>(part, rows, columns, add, in, out);
+    if constexpr (!Worker::inTeam) {
+      if (rows == 1 && columns == 1) return Product<1, 1>(cells, part, rows, columns, add, in, out);
+      if (rows == dim && columns == 1) return Product<dim, 1>(cells, part, rows, columns, add, in, out);
+      if (rows == 1 && columns == dim) return Product<1, dim>(cells, part, rows, columns, add, in, out);
+      if (rows == dim && columns == dim) return Product<dim, dim>(cells, part, rows, columns, add, in, out);
+    }
+    Product<0, 0>(cells, part, rows, columns, add, in, out);
   }
 
   /* y = S x at one point, for the upper triangle S of order N; y has the stride n. */
-  template <int N, class Triangle>
-  static KOKKOS_FORCEINLINE_FUNCTION void SymmetricProduct(const Triangle &S, const Pack<T> (&x)[N], int n, Pack<T> *y)
+  template <int N, class Triangle, class V>
+  static KOKKOS_FORCEINLINE_FUNCTION void SymmetricProduct(const Triangle &S, const V (&x)[N], int n, V *y)
   {
     FATHOM_UNROLL
     for (int i = 0; i < N; i++) {
-      Pack<T> sum = S[i] * x[0];
+      V sum = S[i] * x[0];
 
       FATHOM_UNROLL
       for (int j = 1; j < N; j++) sum += S[TriangleIndex(N, i, j)] * x[j];
@@ -98,47 +179,48 @@ private:
     }
   }
 
-  template <int N>
-  FATHOM_STAGE void Symmetric(Window<const T> part, const Pack<T> *__restrict__ in, Pack<T> *__restrict__ out) const
+  template <int N, class Worker, class V>
+  FATHOM_STAGE void Symmetric(const Worker &cells, Part<V> part, const V *__restrict__ in, V *__restrict__ out) const
   {
     const int n = layout.nPoints, size = layout.size;
 
-    for (int q = 0; q < n; q++, part = part.From(size)) {
-      Pack<T> x[N];
+    for (int q = cells.rank; q < n; q += cells.step) {
+      V x[N];
 
       for (int j = 0; j < N; j++) x[j] = in[j * n + q];
-      SymmetricProduct(part, x, n, out + q);
+      SymmetricProduct(part.From(q * size), x, n, out + q);
     }
   }
 
-  FATHOM_STAGE void Symmetric(Window<const T> part, int order, const Pack<T> *__restrict__ in,
-                              Pack<T> *__restrict__ out) const
+  template <class Worker, class V>
+  FATHOM_STAGE void Symmetric(const Worker &cells, Part<V> part, int order, const V *__restrict__ in,
+                              V *__restrict__ out) const
   {
     const int n = layout.nPoints;
 
-    for (int q = 0; q < n; q++, part = part.From(layout.size)) {
+    for (int q = cells.rank; q < n; q += cells.step) {
       for (int i = 0; i < order; i++) {
-        Pack<T> sum{};
+        V sum{};
 
-        for (int j = 0; j < order; j++) sum += part[TriangleIndex(order, i, j)] * in[j * n + q];
+        for (int j = 0; j < order; j++) sum += part[q * layout.size + TriangleIndex(order, i, j)] * in[j * n + q];
         out[i * n + q] = sum;
       }
     }
   }
 
-  template <int dim>
-  KOKKOS_FORCEINLINE_FUNCTION void Scalar(Cells cells, Window<const T> part, const Pack<T> *__restrict__ in,
-                                          Pack<T> *__restrict__ out) const
+  template <int dim, class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Scalar(const Worker &cells, Part<V> part, const V *__restrict__ in,
+                                          V *__restrict__ out) const
   {
-    constexpr int         nEntries = dim * (dim + 1) / 2;
-    const int             n = layout.nPoints, size = layout.size;
-    const Window<const T> stored(metrics, cells, nEntries);
-    Pack<T>               metric[nEntries];
+    constexpr int nEntries = dim * (dim + 1) / 2;
+    const int     n = layout.nPoints, size = layout.size;
+    const Part<V> stored(metrics, cells, nEntries);
+    V             metric[nEntries];
 
     for (int k = 0; k < nEntries; k++) metric[k] = stored[k];
     for (int c = 0; c < layout.nRows; c++, in += dim * n, out += dim * n) {
-      for (int q = 0; q < n; q++) {
-        Pack<T> x[dim];
+      for (int q = cells.rank; q < n; q += cells.step) {
+        V x[dim];
 
         for (int a = 0; a < dim; a++) x[a] = part[q * size] * in[a * n + q];
         SymmetricProduct(metric, x, n, out + q);
@@ -146,26 +228,28 @@ private:
     }
   }
 
-  template <int dim>
-  FATHOM_STAGE void ApplyParts(Cells cells, const Pack<T> *in, Pack<T> *out) const
+  template <int dim, class Worker, class V>
+  FATHOM_STAGE void ApplyParts(const Worker &cells, const V *in, V *out) const
   {
-    const Window<const T> D(values, cells, static_cast<size_t>(layout.nPoints) * layout.size);
+    const Part<V> D = Open<V>(cells);
     const int rows = transposed ? layout.nColumns : layout.nRows, columns = transposed ? layout.nRows : layout.nColumns;
     const int vg = transposed ? layout.gv : layout.vg, gv = transposed ? layout.vg : layout.gv;
-    const Pack<T> *inGradients  = in + columns * layout.nPoints;
-    Pack<T>       *outGradients = out + rows * layout.nPoints;
+    const V  *inGradients  = in + columns * layout.nPoints;
+    V        *outGradients = out + rows * layout.nPoints;
 
     if (layout.gg >= 0) {
-      if (layout.storage == FATHOM_STORAGE_SCALAR) Scalar<dim>(cells, D.From(layout.gg), inGradients, outGradients);
+      const Part<V> gg = D.From(layout.gg);
+
+      if (layout.storage == FATHOM_STORAGE_SCALAR) Scalar<dim>(cells, gg, inGradients, outGradients);
       else if (layout.storage == FATHOM_STORAGE_GENERAL)
-        General<dim>(D.From(layout.gg), rows * dim, columns * dim, false, inGradients, outGradients);
-      else if (rows == 1) Symmetric<dim>(D.From(layout.gg), inGradients, outGradients);
-      else if (rows == dim) Symmetric<dim * dim>(D.From(layout.gg), inGradients, outGradients);
-      else Symmetric(D.From(layout.gg), rows * dim, inGradients, outGradients);
+        General<dim>(cells, gg, rows * dim, columns * dim, false, inGradients, outGradients);
+      else if (rows == 1) Symmetric<dim>(cells, gg, inGradients, outGradients);
+      else if (rows == dim) Symmetric<dim * dim>(cells, gg, inGradients, outGradients);
+      else Symmetric(cells, gg, rows * dim, inGradients, outGradients);
     }
-    if (gv >= 0) General<dim>(D.From(gv), rows * dim, columns, layout.gg >= 0, in, outGradients);
-    if (vg >= 0) General<dim>(D.From(vg), rows, columns * dim, false, inGradients, out);
-    if (layout.vv >= 0) General<dim>(D.From(layout.vv), rows, columns, vg >= 0, in, out);
+    if (gv >= 0) General<dim>(cells, D.From(gv), rows * dim, columns, layout.gg >= 0, in, outGradients);
+    if (vg >= 0) General<dim>(cells, D.From(vg), rows, columns * dim, false, inGradients, out);
+    if (layout.vv >= 0) General<dim>(cells, D.From(layout.vv), rows, columns, vg >= 0, in, out);
   }
 };
 

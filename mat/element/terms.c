@@ -39,7 +39,7 @@ PetscErrorCode MatElementReset_Private(Mat A)
     PetscCall(FathomTensorDestroy(&element->terms[t].tensor));
     PetscCall(FathomSideReset(&element->terms[t].rows));
     PetscCall(FathomSideReset(&element->terms[t].columns));
-    PetscCall(FathomFree(&element->terms[t].schedule));
+    PetscCall(FathomScheduleReset(&element->terms[t].schedule));
   }
   element->nTerms = 0;
   PetscCall(PetscFree(element->terms));
@@ -77,24 +77,11 @@ PetscErrorCode MatElementSetSpaces_Private(DM rows, DM columns, PetscInt n, Mat 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Schedule(FathomSpace rows, FathomSpace columns, FathomElementTerm *term)
+PetscErrorCode MatElementSchedule_Private(Mat_Element *A)
 {
-  const FathomGeometry geometry = term->tensor->geometry;
-  int                 *schedule, n = 0;
-
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(geometry->nBatches, &schedule));
-  for (int shared = 0; shared < 2; shared++) {
-    term->nLocalBatches = n;
-    for (int b = 0; b < geometry->nBatches; b++) {
-      /* A part of the mesh has batches of its own, of which the spaces know nothing. */
-      const FathomBatchKind kind = geometry->cells ? FATHOM_BATCH_SHARED : PetscMax(rows->kinds[b], columns->kinds[b]);
-
-      if ((kind == FATHOM_BATCH_SHARED) == shared) schedule[n++] = kind == FATHOM_BATCH_OWNED ? b : -b - 1;
-    }
-  }
-  PetscCall(FathomMallocCopy(geometry->nBatches * sizeof(int), schedule, &term->schedule));
-  PetscCall(PetscFree(schedule));
+  for (FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++)
+    PetscCall(FathomScheduleUpdate(term->tensor->geometry, A->rows.space, A->columns.space, &term->schedule));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,7 +99,6 @@ PetscErrorCode MatElementSetTerm_Private(Mat A, PetscInt t, FathomTensor tensor)
   term->tensor = tensor;
   PetscCall(FathomSideSetUp(rows, tensor->geometry, &term->rows));
   PetscCall(FathomSideSetUp(columns, tensor->geometry, &term->columns));
-  PetscCall(Schedule(rows, columns, term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,9 +1,10 @@
 /*
   From the nodes of a cell to its quadrature points, and back.
 
-  A jet holds a field at the points, as rows of nPoints packs: one row for each component's value, then one for each
+  A jet holds a field at the points, as rows of nPoints numbers: one row for each component's value, then one for each
   component and axis of the reference gradient. Tensor cells are sum-factorized: values by interpolating along each axis
-  in turn, and derivatives by differentiating those values.
+  in turn, and derivatives by differentiating those values. In a team the threads of a cell share its lines of points, and
+  every function here ends with a barrier.
 */
 #pragma once
 
@@ -27,10 +28,16 @@ KOKKOS_INLINE_FUNCTION int NodalSize(const FathomBasis &basis)
   return basis.nComponents * basis.nNodes;
 }
 
-/* The scratch packs of Evaluate() and Integrate(). */
+/* The scratch of Evaluate() and Integrate(). */
 KOKKOS_INLINE_FUNCTION int WorkSize(const FathomBasis &basis)
 {
   return 2 * basis.nPoints;
+}
+
+/* The threads that those two keep busy. */
+inline int CrewSize(const FathomBasis &basis)
+{
+  return basis.Q ? basis.nPoints / basis.Q : basis.nNodes;
 }
 
 /* The value and the derivatives of one basis function at the points: [slot][point]. */
@@ -46,171 +53,253 @@ struct Parts {
   bool values, gradients;
 };
 
-/*
-  out[k][o][j] = sum over i of table(o, i) in[k][i][j], where table(o, i) is table[o][i] or, transposed, table[i][o].
-  I and O are nIn and nOut if they are known when compiling, else 0.
-*/
-template <int I, int O, bool transposed, bool add, class T>
-KOKKOS_FORCEINLINE_FUNCTION void Contract(int nIn, int nOut, int inner, int outer, const T *table,
-                                          const Pack<T> *__restrict__ in, Pack<T> *__restrict__ out)
-{
-  if constexpr (I > 0) {
-    T t[O][I];
+/* A table along one axis, by rows. It is copied to registers if its sizes, R and C, are known when compiling. */
+template <class T, int R, int C>
+struct AxisTable {
+  T entries[R][C];
 
-    for (int o = 0; o < O; o++) {
-      for (int i = 0; i < I; i++) t[o][i] = table[transposed ? i * O + o : o * I + i];
+  KOKKOS_FORCEINLINE_FUNCTION AxisTable(const T *table, int, int)
+  {
+    for (int r = 0; r < R; r++) {
+      for (int c = 0; c < C; c++) entries[r][c] = table[r * C + c];
     }
-    for (int k = 0; k < outer; k++) {
-      for (int j = 0; j < inner; j++) {
-        Pack<T> line[I];
+  }
 
-        for (int i = 0; i < I; i++) line[i] = in[(k * I + i) * inner + j];
-        for (int o = 0; o < O; o++) {
-          Pack<T> sum = add ? out[(k * O + o) * inner + j] + t[o][0] * line[0] : t[o][0] * line[0];
+  /* out (+)= the table, or its transpose, times in. Both have that stride. */
+  template <bool transposed, bool add, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Apply(int stride, const V *__restrict__ in, V *__restrict__ out) const
+  {
+    constexpr int nIn = transposed ? R : C, nOut = transposed ? C : R;
+    V             line[nIn];
 
-          for (int i = 1; i < I; i++) sum += t[o][i] * line[i];
-          out[(k * O + o) * inner + j] = sum;
-        }
-      }
+    for (int i = 0; i < nIn; i++) line[i] = in[i * stride];
+    for (int o = 0; o < nOut; o++) {
+      V sum = (transposed ? entries[0][o] : entries[o][0]) * line[0];
+
+      if (add) sum += out[o * stride];
+      for (int i = 1; i < nIn; i++) sum += (transposed ? entries[i][o] : entries[o][i]) * line[i];
+      out[o * stride] = sum;
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION int Rows() const { return R; }
+  KOKKOS_FORCEINLINE_FUNCTION int Columns() const { return C; }
+};
+
+template <class T>
+struct AxisTable<T, 0, 0> {
+  const T *entries;
+  int      nRows, nColumns;
+
+  template <bool transposed, bool add, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Apply(int stride, const V *__restrict__ in, V *__restrict__ out) const
+  {
+    const int nIn = transposed ? nRows : nColumns, nOut = transposed ? nColumns : nRows;
+
+    for (int o = 0; o < nOut; o++) {
+      V sum = add ? out[o * stride] : V{};
+
+      for (int i = 0; i < nIn; i++) sum += entries[transposed ? i * nOut + o : o * nIn + i] * in[i * stride];
+      out[o * stride] = sum;
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION int Rows() const { return nRows; }
+  KOKKOS_FORCEINLINE_FUNCTION int Columns() const { return nColumns; }
+};
+
+/* Applies a table along the middle axis of in[outer][][inner]. It has no barrier. */
+template <bool transposed, bool add, class Worker, class Table, class V>
+KOKKOS_FORCEINLINE_FUNCTION void Contract(const Worker &cells, const Table &table, int inner, int outer,
+                                          const V *__restrict__ in, V *__restrict__ out)
+{
+  const int from = (transposed ? table.Rows() : table.Columns()) * inner;
+  const int to   = (transposed ? table.Columns() : table.Rows()) * inner;
+
+  if constexpr (Worker::inTeam) {
+    for (int line = cells.rank; line < outer * inner; line += cells.step) {
+      const int k = line / inner, j = line % inner;
+
+      table.template Apply<transposed, add>(inner, in + k * from + j, out + k * to + j);
     }
   } else {
     for (int k = 0; k < outer; k++) {
-      for (int o = 0; o < nOut; o++) {
-        for (int j = 0; j < inner; j++) {
-          Pack<T> sum = add ? out[(k * nOut + o) * inner + j] : Pack<T>{};
-
-          for (int i = 0; i < nIn; i++)
-            sum += table[transposed ? i * nOut + o : o * nIn + i] * in[(k * nIn + i) * inner + j];
-          out[(k * nOut + o) * inner + j] = sum;
-        }
-      }
+      for (int j = 0; j < inner; j++) table.template Apply<transposed, add>(inner, in + k * from + j, out + k * to + j);
     }
   }
 }
 
-/* One component on a tensor cell. P and Q are those of the basis if they are known when compiling, else 0. */
-template <class T, int dim, int P, int Q>
+/* One component on a tensor cell. The arguments are those of the basis if they are known when compiling, else 0. */
+template <int dimension, int P, int Q>
 struct TensorBasis {
-  static FATHOM_STAGE void Evaluate(const FathomBasis &basis, Parts parts, const Pack<T> *nodal, Pack<T> *values,
-                                    Pack<T> *gradients, Pack<T> *work)
-  {
-    const int p = P ? P : basis.P, q = Q ? Q : basis.Q, n = dim == 2 ? q * q : q * q * q;
-    const T  *B = static_cast<const T *>(basis.tables[precisionOf<T>]), *D = B + q * p;
+  static constexpr int knownDim = dimension;
 
-    Contract<P, Q, false, false>(p, q, 1, dim == 2 ? p : p * p, B, nodal, work);
-    Contract<P, Q, false, false>(p, q, q, dim == 2 ? 1 : p, B, work, dim == 2 ? values : work + n);
-    if (dim == 3) Contract<P, Q, false, false>(p, q, q * q, 1, B, work + n, values);
+  static bool Fits(const FathomBasis &basis) { return basis.dim == dimension && basis.P == P && basis.Q == Q; }
+
+  template <class Worker, class V>
+  static FATHOM_STAGE void Evaluate(const Worker &cells, const FathomBasis &basis, Parts parts, const V *nodal,
+                                    V *values, V *gradients, V *work)
+  {
+    using T       = typename Worker::Number;
+    const int dim = dimension ? dimension : basis.dim, p = P ? P : basis.P, q = Q ? Q : basis.Q;
+    const int m = dim == 2 ? 1 : q, n = m * q * q; /* planes and points */
+    const T  *tables = static_cast<const T *>(basis.tables[precisionOf<T>]);
+
+    const AxisTable<T, Q, P> B{tables, q, p};
+    Contract<false, false>(cells, B, 1, dim == 2 ? p : p * p, nodal, work);
+    cells.Sync();
+    Contract<false, false>(cells, B, q, dim == 2 ? 1 : p, work, dim == 2 ? values : work + n);
+    cells.Sync();
+    if (dim == 3) {
+      Contract<false, false>(cells, B, q * q, 1, work + n, values);
+      cells.Sync();
+    }
     if (!parts.gradients) return;
-    Contract<Q, Q, false, false>(q, q, 1, n / q, D, values, gradients);
-    Contract<Q, Q, false, false>(q, q, q, n / q / q, D, values, gradients + n);
-    if (dim == 3) Contract<Q, Q, false, false>(q, q, q * q, 1, D, values, gradients + 2 * n);
+    const AxisTable<T, Q, Q> D{tables + q * p, q, q};
+    Contract<false, false>(cells, D, 1, m * q, values, gradients);
+    Contract<false, false>(cells, D, q, m, values, gradients + n);
+    if (dim == 3) Contract<false, false>(cells, D, q * q, 1, values, gradients + 2 * n);
+    cells.Sync();
   }
 
-  static FATHOM_STAGE void Integrate(const FathomBasis &basis, Parts parts, Pack<T> *nodal, Pack<T> *values,
-                                     const Pack<T> *gradients, Pack<T> *work)
+  template <class Worker, class V>
+  static FATHOM_STAGE void Integrate(const Worker &cells, const FathomBasis &basis, Parts parts, V *nodal, V *values,
+                                     const V *gradients, V *work)
   {
-    const int p = P ? P : basis.P, q = Q ? Q : basis.Q, n = dim == 2 ? q * q : q * q * q;
-    const T  *B = static_cast<const T *>(basis.tables[precisionOf<T>]), *D = B + q * p;
+    using T       = typename Worker::Number;
+    const int dim = dimension ? dimension : basis.dim, p = P ? P : basis.P, q = Q ? Q : basis.Q;
+    const int m = dim == 2 ? 1 : q, n = m * q * q;
+    const T  *tables = static_cast<const T *>(basis.tables[precisionOf<T>]);
 
     if (parts.gradients) {
-      if (parts.values) Contract<Q, Q, true, true>(q, q, 1, n / q, D, gradients, values);
-      else Contract<Q, Q, true, false>(q, q, 1, n / q, D, gradients, values);
-      Contract<Q, Q, true, true>(q, q, q, n / q / q, D, gradients + n, values);
-      if (dim == 3) Contract<Q, Q, true, true>(q, q, q * q, 1, D, gradients + 2 * n, values);
+      const AxisTable<T, Q, Q> D{tables + q * p, q, q};
+
+      if (parts.values) Contract<true, true>(cells, D, 1, m * q, gradients, values);
+      else Contract<true, false>(cells, D, 1, m * q, gradients, values);
+      cells.Sync();
+      Contract<true, true>(cells, D, q, m, gradients + n, values);
+      cells.Sync();
+      if (dim == 3) {
+        Contract<true, true>(cells, D, q * q, 1, gradients + 2 * n, values);
+        cells.Sync();
+      }
     }
-    if (dim == 3) Contract<Q, P, true, false>(q, p, q * q, 1, B, values, work + n);
-    Contract<Q, P, true, false>(q, p, q, dim == 2 ? 1 : p, B, dim == 2 ? values : work + n, work);
-    Contract<Q, P, true, false>(q, p, 1, dim == 2 ? p : p * p, B, work, nodal);
+    const AxisTable<T, Q, P> B{tables, q, p};
+    if (dim == 3) {
+      Contract<true, false>(cells, B, q * q, 1, values, work + n);
+      cells.Sync();
+    }
+    Contract<true, false>(cells, B, q, dim == 2 ? 1 : p, dim == 2 ? values : work + n, work);
+    cells.Sync();
+    Contract<true, false>(cells, B, 1, dim == 2 ? p : p * p, work, nodal);
+    cells.Sync();
   }
 };
 
 /* One component on any cell, from the full tabulation. */
-template <class T>
 struct DenseBasis {
-  static FATHOM_STAGE void Evaluate(const FathomBasis &basis, Parts parts, const Pack<T> *nodal, Pack<T> *values,
-                                    Pack<T> *gradients, Pack<T> *)
+  template <class Worker, class V>
+  static FATHOM_STAGE void Evaluate(const Worker &cells, const FathomBasis &basis, Parts parts, const V *nodal,
+                                    V *values, V *gradients, V *)
   {
-    const int n = basis.nPoints, stride = (1 + basis.dim) * n;
-    const T  *table = Tabulation<T>(basis, 0);
+    const int   n = basis.nPoints, stride = (1 + basis.dim) * n;
+    const auto *table = Tabulation<typename Worker::Number>(basis, 0);
 
-    for (int k = parts.values ? 0 : n; k < (parts.gradients ? stride : n); k++) {
-      Pack<T> sum{};
+    for (int k = (parts.values ? 0 : n) + cells.rank; k < (parts.gradients ? stride : n); k += cells.step) {
+      V sum{};
 
       for (int node = 0; node < basis.nNodes; node++) sum += table[node * stride + k] * nodal[node];
       (k < n ? values[k] : gradients[k - n]) = sum;
     }
+    cells.Sync();
   }
 
-  static FATHOM_STAGE void Integrate(const FathomBasis &basis, Parts parts, Pack<T> *nodal, Pack<T> *values,
-                                     const Pack<T> *gradients, Pack<T> *)
+  template <class Worker, class V>
+  static FATHOM_STAGE void Integrate(const Worker &cells, const FathomBasis &basis, Parts parts, V *nodal, V *values,
+                                     const V *gradients, V *)
   {
     const int n = basis.nPoints;
 
-    for (int node = 0; node < basis.nNodes; node++) {
-      const T *table = Tabulation<T>(basis, node);
-      Pack<T>  sum{};
+    for (int node = cells.rank; node < basis.nNodes; node += cells.step) {
+      const auto *table = Tabulation<typename Worker::Number>(basis, node);
+      V           sum{};
 
       for (int q = 0; q < n; q++) {
-        Pack<T> term = parts.values ? table[q] * values[q] : Pack<T>{};
+        V term = parts.values ? table[q] * values[q] : V{};
 
         for (int a = 0; parts.gradients && a < basis.dim; a++) term += table[(1 + a) * n + q] * gradients[a * n + q];
         sum += term;
       }
       nodal[node] = sum;
     }
+    cells.Sync();
   }
 };
 
-template <bool integrate, class Basis, class V>
-KOKKOS_FORCEINLINE_FUNCTION void MapComponents(const FathomBasis &basis, Parts parts, V *nodal, V *jet, V *work)
+/* A basis whose kind is found at run time. */
+struct AnyBasis {
+  static constexpr int knownDim = 0;
+};
+
+template <bool integrate, class Basis, class Worker, class V>
+KOKKOS_FORCEINLINE_FUNCTION void MapComponents(const Worker &cells, const FathomBasis &basis, Parts parts, V *nodal,
+                                               V *jet, V *work)
 {
   for (int c = 0; c < basis.nComponents; c++) {
     V *values = jet + c * basis.nPoints, *gradients = jet + (basis.nComponents + c * basis.dim) * basis.nPoints;
 
-    if constexpr (integrate) Basis::Integrate(basis, parts, nodal + c * basis.nNodes, values, gradients, work);
-    else Basis::Evaluate(basis, parts, nodal + c * basis.nNodes, values, gradients, work);
+    if constexpr (integrate) Basis::Integrate(cells, basis, parts, nodal + c * basis.nNodes, values, gradients, work);
+    else Basis::Evaluate(cells, basis, parts, nodal + c * basis.nNodes, values, gradients, work);
   }
 }
 
-/* The usual degrees with their usual rules have kernels of their own; each costs seconds to compile. */
-template <bool integrate, class T>
-FATHOM_STAGE void Map(const FathomBasis &basis, Parts parts, Pack<T> *nodal, Pack<T> *jet, Pack<T> *work)
+/*
+  On a host the usual degrees with their usual rules have stages of their own; each costs seconds to compile. A team's
+  kernel would need the registers of the largest, so it names its Basis or takes the sizes at run time.
+*/
+template <bool integrate, class Basis, class Worker, class V>
+FATHOM_STAGE void Map(const Worker &cells, const FathomBasis &basis, Parts parts, V *nodal, V *jet, V *work)
 {
+#define FATHOM_MAP(...) MapComponents<integrate, __VA_ARGS__>(cells, basis, parts, nodal, jet, work)
 #define FATHOM_SPECIALIZE(dim, P, Q)                                                                                   \
   case 10000 * (dim) + 100 * (P) + (Q):                                                                                \
-    return MapComponents<integrate, TensorBasis<T, dim, P, Q>>(basis, parts, nodal, jet, work)
-  switch (10000 * basis.dim + 100 * basis.P + basis.Q) {
-    FATHOM_SPECIALIZE(2, 2, 3);
-    FATHOM_SPECIALIZE(2, 3, 3);
-    FATHOM_SPECIALIZE(3, 2, 2);
-    FATHOM_SPECIALIZE(3, 2, 3);
-    FATHOM_SPECIALIZE(3, 2, 4);
-    FATHOM_SPECIALIZE(3, 3, 3);
-    FATHOM_SPECIALIZE(3, 3, 4);
-    FATHOM_SPECIALIZE(3, 4, 4);
-    FATHOM_SPECIALIZE(3, 5, 5);
-  default:
-    if (!basis.P) MapComponents<integrate, DenseBasis<T>>(basis, parts, nodal, jet, work);
-    else if (basis.dim == 2) MapComponents<integrate, TensorBasis<T, 2, 0, 0>>(basis, parts, nodal, jet, work);
-    else MapComponents<integrate, TensorBasis<T, 3, 0, 0>>(basis, parts, nodal, jet, work);
+    return FATHOM_MAP(TensorBasis<dim, P, Q>)
+  if constexpr (!std::is_same<Basis, AnyBasis>::value) FATHOM_MAP(Basis);
+  else {
+    if constexpr (!Worker::inTeam) {
+      switch (10000 * basis.dim + 100 * basis.P + basis.Q) {
+        FATHOM_SPECIALIZE(2, 2, 3);
+        FATHOM_SPECIALIZE(2, 3, 3);
+        FATHOM_SPECIALIZE(3, 2, 2);
+        FATHOM_SPECIALIZE(3, 2, 3);
+        FATHOM_SPECIALIZE(3, 2, 4);
+        FATHOM_SPECIALIZE(3, 3, 3);
+        FATHOM_SPECIALIZE(3, 3, 4);
+        FATHOM_SPECIALIZE(3, 4, 4);
+        FATHOM_SPECIALIZE(3, 5, 5);
+      }
+    }
+    if (basis.P) FATHOM_MAP(TensorBasis<0, 0, 0>);
+    else FATHOM_MAP(DenseBasis);
   }
 #undef FATHOM_SPECIALIZE
+#undef FATHOM_MAP
 }
 
 /* jet = B nodal. The parts that are not asked for are undefined. */
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION void Evaluate(const FathomBasis &basis, Parts parts, Pack<T> *nodal, Pack<T> *jet,
-                                          Pack<T> *work)
+template <class Basis = AnyBasis, class Worker, class V>
+KOKKOS_FORCEINLINE_FUNCTION void Evaluate(const Worker &cells, const FathomBasis &basis, Parts parts, V *nodal, V *jet,
+                                          V *work)
 {
-  Map<false, T>(basis, parts, nodal, jet, work);
+  Map<false, Basis>(cells, basis, parts, nodal, jet, work);
 }
 
 /* nodal = B^T jet, of the given parts, of which there is at least one. It overwrites the jet. */
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION void Integrate(const FathomBasis &basis, Parts parts, Pack<T> *jet, Pack<T> *nodal,
-                                           Pack<T> *work)
+template <class Basis = AnyBasis, class Worker, class V>
+KOKKOS_FORCEINLINE_FUNCTION void Integrate(const Worker &cells, const FathomBasis &basis, Parts parts, V *jet, V *nodal,
+                                           V *work)
 {
-  Map<true, T>(basis, parts, nodal, jet, work);
+  Map<true, Basis>(cells, basis, parts, nodal, jet, work);
 }
 
 } // namespace fathom

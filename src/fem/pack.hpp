@@ -1,44 +1,32 @@
 /*
-  A pack holds one number for each of several cells of a batch. On a host it is a vector register, so that the arithmetic
-  of one cell, written once, runs on all its lanes; on a device it is a single number, and the lanes are threads.
+  The arithmetic of a cell is written once, for two kinds of workers. On a host one thread takes several cells of a batch,
+  in the lanes of a vector register. On a device a team takes several cells, and a crew of its threads shares each.
 */
 #pragma once
 
 #include "src/fem/space.h"
-#include "src/sys/kokkos.hpp"
-#include <cstring>
+#include "src/sys/team.hpp"
 
 /* Packs never cross the library's interface, so it does not matter how they are passed where the registers are narrower. */
 #if defined(__GNUC__) && !defined(__CUDACC__)
   #pragma GCC diagnostic ignored "-Wpsabi"
 #endif
 
-/* For a stage that several kernels, or several places in one, share. */
-#define FATHOM_STAGE __attribute__((noinline)) KOKKOS_FUNCTION
-
-#if defined(__CUDACC__)
+/* For a stage that several kernels, or several places in one, share. On a device a call would need a stack. */
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
+  #define FATHOM_STAGE KOKKOS_FORCEINLINE_FUNCTION
   #define FATHOM_UNROLL
 #else
+  #define FATHOM_STAGE  __attribute__((noinline))
   #define FATHOM_UNROLL _Pragma("GCC unroll 16")
 #endif
 
 namespace fathom {
 
+/* A pack holds one number for each of several cells. */
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
 template <class T>
 using Pack = T;
-
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION T Lane(T pack, int)
-{
-  return pack;
-}
-
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION void SetLane(T &pack, int, T value)
-{
-  pack = value;
-}
 #else
 template <class T>
 struct Register {
@@ -47,18 +35,6 @@ struct Register {
 
 template <class T>
 using Pack = typename Register<T>::type;
-
-template <class V>
-KOKKOS_FORCEINLINE_FUNCTION auto Lane(V pack, int lane)
-{
-  return pack[lane];
-}
-
-template <class V, class T>
-KOKKOS_FORCEINLINE_FUNCTION void SetLane(V &pack, int lane, T value)
-{
-  pack[lane] = value;
-}
 #endif
 
 template <class T>
@@ -67,10 +43,25 @@ constexpr int lanes = sizeof(Pack<T>) / sizeof(T);
 template <class T>
 constexpr FathomPrecision precisionOf = sizeof(T) == sizeof(float) ? FATHOM_PRECISION_SINGLE : FATHOM_PRECISION_DOUBLE;
 
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION Pack<T> Splat(T value)
+/* In these V is a pack, or a single number. */
+template <class V>
+KOKKOS_FORCEINLINE_FUNCTION auto Lane(V pack, [[maybe_unused]] int lane)
 {
-  return value - Pack<T>{}; /* unlike adding zero, this compiles to a broadcast alone */
+  if constexpr (std::is_floating_point<V>::value) return pack;
+  else return pack[lane];
+}
+
+template <class V, class T>
+KOKKOS_FORCEINLINE_FUNCTION void SetLane(V &pack, [[maybe_unused]] int lane, T value)
+{
+  if constexpr (std::is_floating_point<V>::value) pack = value;
+  else pack[lane] = value;
+}
+
+template <class V, class T>
+KOKKOS_FORCEINLINE_FUNCTION V Splat(T value)
+{
+  return value - V{}; /* unlike adding zero, this compiles to a broadcast alone */
 }
 
 template <class V>
@@ -79,17 +70,50 @@ KOKKOS_FORCEINLINE_FUNCTION V Abs(V x)
   return x < 0 ? -x : x;
 }
 
-/* The cells of a pack: lanes<T> of them, from `lane` on in their batch. */
+/* The cells from `lane` on in a batch. */
 struct Cells {
   PetscInt batch;
   int      lane;
+  PetscInt turn = 0; /* the place of the batch in its schedule */
 };
 
-/* A pack's window on an array laid out as [batch][entry][lane]. */
+/*
+  The two workers. Each has `width` cells, whose numbers are of type V. Of a loop it takes the iterations from `rank` on,
+  `step` apart, so that a point or a node always has the same thread. Sync() waits for the others, who must all call it.
+*/
 template <class T>
-struct Window {
-  using Number = std::remove_const_t<T>;
+struct Lanes : Cells {
+  using Number = T;
+  using V      = Pack<T>;
 
+  static constexpr bool inTeam = false;
+  static constexpr int  width = lanes<T>, rank = 0, step = 1;
+
+  bool allOwned, atomic; /* whether all dofs are known to be owned, and whether others may add to them meanwhile */
+
+  void Sync() const {}
+};
+
+template <class T>
+struct Crew : Cells {
+  using Number = T;
+  using V      = T;
+
+  static constexpr bool inTeam = true, allOwned = false, atomic = true;
+  static constexpr int  width = 1;
+
+  int         rank, step;
+  const Team &team;
+
+  KOKKOS_FORCEINLINE_FUNCTION void Sync() const { team.team_barrier(); }
+};
+
+template <class Worker>
+using ValueOf = typename Worker::V;
+
+/* A worker's window on an array laid out as [batch][entry][lane]. */
+template <class T, class V = Pack<std::remove_const_t<T>>>
+struct Window {
   T *data;
 
   KOKKOS_FORCEINLINE_FUNCTION Window(T *start) : data(start) {}
@@ -102,42 +126,9 @@ struct Window {
   {
     return data + static_cast<ptrdiff_t>(entry) * FATHOM_BATCH;
   }
-  KOKKOS_FORCEINLINE_FUNCTION Pack<Number> operator[](int entry) const
-  {
-    return *reinterpret_cast<const Pack<Number> *>(From(entry).data);
-  }
-  KOKKOS_FORCEINLINE_FUNCTION void Set(int entry, Pack<Number> value) const
-  {
-    *reinterpret_cast<Pack<Number> *>(From(entry).data) = value;
-  }
+  KOKKOS_FORCEINLINE_FUNCTION V operator[](int entry) const { return *reinterpret_cast<const V *>(From(entry).data); }
+  KOKKOS_FORCEINLINE_FUNCTION void Set(int entry, V value) const { *reinterpret_cast<V *>(From(entry).data) = value; }
 };
-
-/* Calls body(cells, scratch) for each pack of the batches first to end - 1, with `size` packs of scratch memory. */
-template <class T, class Body>
-PetscErrorCode ForPacks(const char name[], PetscInt first, PetscInt end, size_t size, FathomScratch *scratch,
-                        const Body &body)
-{
-  constexpr int    perBatch = FATHOM_BATCH / lanes<T>;
-  const PetscCount nPacks   = static_cast<PetscCount>(end - first) * perBatch;
-  const PetscCount nWorkers = std::min<PetscCount>(nPacks, onHost ? Execution().concurrency() : 1 << 14);
-
-  PetscFunctionBegin;
-  if (!nPacks) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomScratchReserve(scratch, nWorkers * size * sizeof(Pack<T>)));
-  Pack<T> *const memory = static_cast<Pack<T> *>(scratch->data);
-  /* Host threads take runs of packs, for their caches; device threads take turns, for coalesced access. */
-  const auto work = KOKKOS_LAMBDA(PetscCount worker)
-  {
-    const PetscCount begin = onHost ? nPacks * worker / nWorkers : worker;
-    const PetscCount stop  = onHost ? nPacks * (worker + 1) / nWorkers : nPacks;
-
-    for (PetscCount i = begin; i < stop; i += onHost ? 1 : nWorkers)
-      body(Cells{first + static_cast<PetscInt>(i / perBatch), static_cast<int>(i % perBatch) * lanes<T>},
-           memory + worker * size);
-  };
-  PetscCall(For(name, nWorkers, work));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* A function of a space: the entries that the rank owns, and apart from them its ghosts and constrained dofs. */
 template <class T>
@@ -145,19 +136,19 @@ struct Dofs {
   using Number = std::remove_const_t<T>;
 
   const int *indices;
-  int        perCell, nOwned;
+  int        nNodes, perCell, nOwned;
   T         *owned, *rest;
 
   Dofs() = default;
   Dofs(FathomSpace space, T *ownedEntries, T *otherEntries)
-      : indices(space->kernelDofs), perCell(space->element.nNodes * space->element.nComponents), nOwned(space->nOwned),
-        owned(ownedEntries), rest(otherEntries)
+      : indices(space->kernelDofs), nNodes(space->element.nNodes), perCell(nNodes * space->element.nComponents),
+        nOwned(space->nOwned), owned(ownedEntries), rest(otherEntries)
   {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION const int *Indices(Cells cells) const
   {
-    return Window<const int>(indices, cells, perCell).data;
+    return Window<const int, int>(indices, cells, perCell).data;
   }
 
   template <bool allOwned>
@@ -166,32 +157,48 @@ struct Dofs {
     return *(allOwned || dof < nOwned ? owned + dof : rest + (dof - nOwned));
   }
 
-  template <bool allOwned = false>
-  KOKKOS_FORCEINLINE_FUNCTION void Gather(Cells cells, Number factor, Pack<Number> *__restrict__ nodal) const
+  /* Entry i of the cells. */
+  template <bool allOwned = false, class Worker>
+  KOKKOS_FORCEINLINE_FUNCTION ValueOf<Worker> Load(const Worker &cells, int i) const
   {
-    const int *index = Indices(cells);
+    const int      *index = Indices(cells) + static_cast<ptrdiff_t>(i) * FATHOM_BATCH;
+    ValueOf<Worker> pack{};
 
-    for (int i = 0; i < perCell; i++, index += FATHOM_BATCH) {
-      Pack<Number> pack{};
-
-      for (int l = 0; l < lanes<Number>; l++) SetLane(pack, l, At<allOwned>(index[l]));
-      nodal[i] = factor * pack;
-    }
+    for (int l = 0; l < Worker::width; l++) SetLane(pack, l, At<allOwned>(index[l]));
+    return pack;
   }
 
-  template <bool allOwned = false>
-  KOKKOS_FORCEINLINE_FUNCTION void Scatter(Cells cells, bool atomic, const Pack<Number> *nodal) const
+  /* nodal = factor * the cells' entries. With `centred`, each component is less its value at the first node. */
+  template <bool allOwned = false, bool centred = false, class Worker>
+  KOKKOS_FORCEINLINE_FUNCTION void Gather(const Worker &cells, Number factor, ValueOf<Worker> *__restrict__ nodal) const
   {
+    if constexpr (centred) {
+      for (int first = 0; first < perCell; first += nNodes) {
+        const ValueOf<Worker> origin = Load<allOwned>(cells, first);
+
+        for (int i = first + cells.rank; i < first + nNodes; i += cells.step)
+          nodal[i] = factor * (Load<allOwned>(cells, i) - origin);
+      }
+    } else {
+      for (int i = cells.rank; i < perCell; i += cells.step) nodal[i] = factor * Load<allOwned>(cells, i);
+    }
+    cells.Sync();
+  }
+
+  template <bool allOwned = false, class Worker>
+  KOKKOS_FORCEINLINE_FUNCTION void Scatter(const Worker &cells, const ValueOf<Worker> *nodal) const
+  {
+    constexpr int width  = Worker::width;
     const int    *index  = Indices(cells);
     const Number *values = reinterpret_cast<const Number *>(nodal);
 
-    if (atomic) {
-      for (int i = 0; i < perCell * lanes<Number>; i++)
-        Add(true, At<allOwned>(index[i / lanes<Number> * FATHOM_BATCH + i % lanes<Number>]), values[i]);
+    if (cells.atomic) {
+      for (int i = cells.rank; i < perCell * width; i += cells.step)
+        Add(true, At<allOwned>(index[i / width * FATHOM_BATCH + i % width]), values[i]);
       return;
     }
-    for (int i = 0; i < perCell; i++, index += FATHOM_BATCH, values += lanes<Number>) {
-      for (int l = 0; l < lanes<Number>; l++) At<allOwned>(index[l]) += values[l];
+    for (int i = 0; i < perCell; i++, index += FATHOM_BATCH, values += width) {
+      for (int l = 0; l < width; l++) At<allOwned>(index[l]) += values[l];
     }
   }
 };

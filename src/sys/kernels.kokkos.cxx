@@ -110,7 +110,8 @@ PetscErrorCode FathomKernelsGetTeams(PetscBool *teams, PetscInt *size)
 
   Note:
   It covers assembled matrices, residuals, and the products and diagonals of a `MATELEMENT`. Cells that share dofs then
-  run in separate launches, and chunks keep their size when memory is short. One thread a rank is always deterministic.
+  run in separate launches or one after the other, and the result depends neither on the number of threads nor on the
+  size of a chunk. It does depend on the ranks. One thread a rank repeats its results without this.
 
 .seealso: `FathomKernelsGetDeterministic()`, `FathomKernelsSetChunkSize()`
 @*/
@@ -149,7 +150,7 @@ PetscErrorCode FathomKernelsGetDeterministic(PetscBool *deterministic)
   Not Collective
 
   Input Parameter:
-. megabytes - the limit, or `PETSC_DECIDE` for 0.25 a thread on a host and 256 on a device or in the deterministic mode
+. megabytes - the limit, or `PETSC_DECIDE` for 0.25 a thread on a host and 256 on a device
 
   Options Database Key:
 . -fathom_chunk_size megabytes - the limit
@@ -191,7 +192,7 @@ PetscErrorCode FathomKernelsGetChunkSize(PetscReal *megabytes)
   PetscCall(FathomKokkosInitialize());
   /* On a host a chunk stays in the second-level cache; on a device it fills the card with work. */
   if (settings.chunkSize != PETSC_DECIDE) *megabytes = settings.chunkSize;
-  else *megabytes = onHost && !settings.deterministic ? 0.25 * Execution().concurrency() : 256;
+  else *megabytes = onHost ? 0.25 * Execution().concurrency() : 256;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

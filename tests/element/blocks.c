@@ -368,3 +368,10 @@ int main(int argc, char **argv)
 // TEST curved ranks=2 : -dm_plex_box_faces 3,3 -dm_coord_petscspace_degree 2 -warp 0.1
 // TEST periodic ranks=1,2 : -dm_plex_box_faces 4,3 -dm_plex_box_bd periodic,none -physics diffusion -values 1
 // TEST idle_rank ranks=3 : -dm_plex_box_faces 2,1
+// TEST separate ranks=3 : -turned 4 -warp 0.1 -fathom_memory_separate -fathom_deterministic
+// TEST team_quad ranks=1,3 : -turned 5 -warp 0.1 -fathom_team_kernels -fathom_chunk_size 0.001
+// TEST team_hex2 ranks=1,2 : -dm_plex_dim 3 -turned 3 -warp 0.1 -fathom_team_kernels
+// TEST team_hex3 : -dm_plex_dim 3 -dm_plex_box_faces 2,1,1 -state_petscspace_degree 3 -physics diffusion -fathom_team_kernels
+// TEST team_species : -dm_plex_dim 3 -turned 2 -warp 0.1 -pair -physics symmetric -fathom_team_kernels
+// TEST team_triangles ranks=2 : -turned 3 -simplex -warp 0.1 -pair -fathom_team_kernels -fathom_deterministic
+// TEST team_threads requires=kokkos : -dm_plex_dim 3 -turned 2 -warp 0.1 -fathom_team_kernels -omp_num_threads 2

@@ -1,0 +1,174 @@
+/* Runs a kernel over scheduled batches, with either kind of worker. */
+#pragma once
+
+#include "mat/element/schedule.h"
+#include "src/fem/pack.hpp"
+#include <utility>
+
+namespace fathom {
+
+/* What a kernel adds to that other cells add to as well. */
+enum class Sums { none, vector, matrix };
+
+/* Calls of body(cells, scratch) for the turns first to end - 1. */
+struct Launch {
+  const char           *name;
+  const FathomSchedule *schedule;
+  PetscInt              first, end;
+  Sums                  sums;
+  int                   scratch; /* numbers a cell */
+  int                   crew;    /* the threads that a cell keeps busy */
+  FathomScratch        *memory;  /* for the scratch outside teams */
+
+  /* Whether cells must add one after the other, in an order that no thread decides. */
+  bool Ordered() const { return sums != Sums::none && schedule->nColours; }
+
+  /* Calls run(first, end) for the turns that may run at once. */
+  template <class Run>
+  PetscErrorCode ByColours(const Run &run) const
+  {
+    PetscFunctionBegin;
+    for (PetscInt colour = 0, from = first; from < end; colour++) {
+      const PetscInt to = Ordered() ? std::min(schedule->ends[colour], end) : end;
+
+      if (to > from) PetscCall(run(std::exchange(from, to), to));
+    }
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+};
+
+KOKKOS_FORCEINLINE_FUNCTION Cells Scheduled(const int batches[], PetscInt turn, int lane)
+{
+  return {batches[turn] < 0 ? -batches[turn] - 1 : batches[turn], lane, turn};
+}
+
+/* Each thread takes a run of batches, for its caches. */
+template <class T, class Body>
+PetscErrorCode ForLanes(const Launch &launch, const Body &body)
+{
+  const int *batches  = launch.schedule->batches;
+  const int  nThreads = Execution().concurrency(), size = launch.scratch;
+  const bool atomic = nThreads > 1 && !launch.Ordered();
+
+  PetscFunctionBegin;
+  PetscCall(FathomScratchReserve(launch.memory, sizeof(Pack<T>) * nThreads * size));
+  Pack<T> *const memory = static_cast<Pack<T> *>(launch.memory->data);
+  const auto     run    = [&](PetscInt first, PetscInt end) {
+    return For(launch.name, nThreads, [&](PetscCount thread) {
+      const auto start = [&](PetscCount t) { return first + static_cast<PetscInt>((end - first) * t / nThreads); };
+
+      for (PetscInt turn = start(thread), stop = start(thread + 1); turn < stop; turn++) {
+        for (int lane = 0; lane < FATHOM_BATCH; lane += lanes<T>)
+          body(Lanes<T>{Scheduled(batches, turn, lane), batches[turn] >= 0, atomic}, memory + thread * size);
+      }
+    });
+  };
+  PetscCall(launch.ByColours(run));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  A team has `width` cells at a time, with `depth` threads and `stride` numbers of scratch for each. Neighbouring threads
+  have neighbouring cells, so that they read neighbouring words of a batch; or, `byCell`, the same cell, so that they add
+  to the same row of a matrix. An ordered team takes the cells of a batch one by one, in rounds.
+*/
+struct TeamShape {
+  int  width, depth, stride, rounds;
+  bool byCell;
+};
+
+/* The scratch of a cell, padded so that the cells of a batch start in different banks. */
+template <class T>
+int ScratchStride(int scratch)
+{
+  constexpr int period = 128 / sizeof(T), shift = period / FATHOM_BATCH;
+
+  return scratch ? scratch + (period + shift - scratch % period) % period : 0;
+}
+
+template <class T>
+PetscErrorCode ChooseShape(const Launch &launch, TeamShape *shape)
+{
+  constexpr int fewest = 64; /* threads, which fill a warp on any device */
+  const int     stride = ScratchStride<T>(launch.scratch);
+  int           width = launch.Ordered() ? 1 : 4 * FATHOM_BATCH, size = 1;
+
+  PetscFunctionBegin;
+  while (width > 1 && (width * launch.crew > maxTeamSize || sizeof(T) * width * stride > TeamScratchLimit()))
+    width /= 2;
+  PetscCall(TeamSize(std::max(width * launch.crew, fewest), &size));
+  while (width > 1 && size < 2 * width) width /= 2; /* a small team shares one cell */
+  *shape = {width, size / width, stride, launch.Ordered() ? FATHOM_BATCH : 1, launch.sums == Sums::matrix};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+template <class T, class Body>
+struct CrewKernel {
+  Body       body;
+  TeamShape  shape;
+  const int *batches;
+  PetscInt   first;
+  PetscCount nCells;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team &team, void *scratch) const
+  {
+    constexpr int idle   = INT_MAX / 2; /* a rank that has no share in any loop, for the cells past the last */
+    const int     thread = team.team_rank();
+    const int     place  = shape.byCell ? thread / shape.depth : thread % shape.width;
+    const int     rank   = shape.byCell ? thread % shape.depth : thread / shape.width;
+
+    for (int round = 0; round < shape.rounds; round++) {
+      const PetscCount wanted =
+        (static_cast<PetscCount>(team.league_rank()) * shape.rounds + round) * shape.width + place;
+      const PetscCount cell = wanted < nCells ? wanted : nCells - 1;
+      const Cells      cells =
+        Scheduled(batches, first + static_cast<PetscInt>(cell / FATHOM_BATCH), static_cast<int>(cell % FATHOM_BATCH));
+
+      if (round) team.team_barrier();
+      body(Crew<T>{cells, wanted < nCells ? rank : idle, shape.depth, team},
+           static_cast<T *>(scratch) + place * shape.stride);
+    }
+  }
+};
+
+/* Whether the scratch of one cell fits on the chip, as ForCrews<T, true>() needs. */
+template <class T>
+bool FitsOnChip(const Launch &launch)
+{
+  return sizeof(T) * ScratchStride<T>(launch.scratch) <= TeamScratchLimit();
+}
+
+template <class T, bool onChip = false, class Body>
+PetscErrorCode ForCrews(const Launch &launch, const Body &body)
+{
+  TeamShape shape{};
+
+  PetscFunctionBegin;
+  PetscCheck(onHost || !FathomUsesHost(), PETSC_COMM_SELF, PETSC_ERR_PLIB, "The element kernels run on the device");
+  PetscCall(ChooseShape<T>(launch, &shape));
+  const auto run = [&](PetscInt first, PetscInt end) {
+    const PetscCount nCells  = static_cast<PetscCount>(end - first) * FATHOM_BATCH;
+    const int        perTeam = shape.width * shape.rounds;
+
+    return ForTeams<onChip>(launch.name, (nCells + perTeam - 1) / perTeam, shape.width * shape.depth,
+                            sizeof(T) * shape.width * shape.stride,
+                            CrewKernel<T, Body>{body, shape, launch.schedule->batches, first, nCells});
+  };
+  PetscCall(launch.ByColours(run));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With the workers that FathomKernelsGetTeams() names. */
+template <class T, class Body>
+PetscErrorCode ForCells(const Launch &launch, const Body &body)
+{
+  PetscBool teams;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
+  if (teams) PetscCall(ForCrews<T>(launch, body));
+  else if constexpr (onHost) PetscCall(ForLanes<T>(launch, body));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+} // namespace fathom

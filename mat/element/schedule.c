@@ -1,0 +1,96 @@
+/* Orders the batches for the overlap of messages and, in the deterministic mode, by colours. */
+#include "mat/element/schedule.h"
+#include <fathom/kernels.h>
+#include <stdint.h>
+
+/* Adds `bits` to the colours around each node of a batch, and returns all that were there. */
+static uint64_t Mark(FathomGeometry geometry, FathomSpace space, int batch, uint64_t bits, uint64_t around[])
+{
+  uint64_t found = 0;
+
+  for (PetscInt c = batch * FATHOM_BATCH; c < (batch + 1) * FATHOM_BATCH; c++) {
+    for (PetscInt node = 0; node < space->element.nNodes; node++) {
+      uint64_t *colours = &around[FathomSpaceDof(space, FathomGeometryCell(geometry, c), 0, node)];
+
+      found |= *colours;
+      *colours |= bits;
+    }
+  }
+  return found;
+}
+
+/*
+  Sorts the turns first to end - 1 by a greedy colouring, 64 colours a pass. Cells that share a column share a vertex, and
+  so a row: the rows alone decide.
+*/
+static PetscErrorCode Colour(FathomGeometry geometry, FathomSpace rows, PetscInt first, PetscInt end, int batches[],
+                             FathomSchedule *schedule)
+{
+  const size_t nDofs = (size_t)rows->nOwned + rows->nGhosts + rows->nConstrained;
+  uint64_t    *around, *colours;
+  int         *left;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc3(nDofs, &around, end - first, &colours, end - first, &left));
+  while (first < end) {
+    const PetscInt n = end - first;
+
+    PetscCall(PetscArrayzero(around, nDofs));
+    PetscCall(PetscArraycpy(left, &batches[first], n));
+    for (PetscInt k = 0; k < n; k++) {
+      const int      batch = left[k] < 0 ? -left[k] - 1 : left[k];
+      const uint64_t taken = Mark(geometry, rows, batch, 0, around);
+
+      colours[k] = ~taken & (taken + 1); /* the lowest free bit, if any */
+      Mark(geometry, rows, batch, colours[k], around);
+    }
+    for (uint64_t colour = 1; colour && first < end; colour <<= 1) {
+      for (PetscInt k = 0; k < n; k++) {
+        if (colours[k] == colour) batches[first++] = left[k];
+      }
+      schedule->ends[schedule->nColours++] = first;
+    }
+    for (PetscInt k = 0, next = first; k < n; k++) {
+      if (!colours[k]) batches[next++] = left[k];
+    }
+  }
+  PetscCall(PetscFree3(around, colours, left));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomScheduleUpdate(FathomGeometry geometry, FathomSpace rows, FathomSpace columns,
+                                    FathomSchedule *schedule)
+{
+  PetscBool deterministic;
+  int      *batches, n = 0;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetDeterministic(&deterministic));
+  if (!geometry->nBatches || (schedule->batches && deterministic == (schedule->nColours > 0)))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomScheduleReset(schedule));
+  PetscCall(PetscMalloc1(geometry->nBatches, &batches));
+  if (deterministic) PetscCall(PetscMalloc1(geometry->nBatches, &schedule->ends));
+  for (int shared = 0; shared < 2; shared++) {
+    schedule->nLocal = n;
+    for (int b = 0; b < geometry->nBatches; b++) {
+      /* A part of the mesh has batches of its own, of which the spaces know nothing. */
+      const FathomBatchKind kind = geometry->cells ? FATHOM_BATCH_SHARED : PetscMax(rows->kinds[b], columns->kinds[b]);
+
+      if ((kind == FATHOM_BATCH_SHARED) == shared) batches[n++] = kind == FATHOM_BATCH_OWNED ? b : -b - 1;
+    }
+    if (deterministic) PetscCall(Colour(geometry, rows, schedule->nLocal, n, batches, schedule));
+  }
+  PetscCall(FathomMallocCopy(geometry->nBatches * sizeof(int), batches, &schedule->batches));
+  PetscCall(PetscFree(batches));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomScheduleReset(FathomSchedule *schedule)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomFree(&schedule->batches));
+  PetscCall(PetscFree(schedule->ends));
+  schedule->nLocal = schedule->nColours = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
