@@ -44,6 +44,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 configure_file(config/config.h.in include/fathom/config.h)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cxx mat/*.c mat/*.cxx pc/*.c pc/*.cxx tao/*.c)
+list(FILTER sources EXCLUDE REGEX "/mat/cyclic/cusolvermg\\.c$") # a module of its own
 add_library(fathom SHARED ${sources})
 add_library(Fathom::fathom ALIAS fathom)
 set_target_properties(fathom PROPERTIES
@@ -63,6 +64,7 @@ target_link_libraries(fathom PUBLIC Fathom::petsc PRIVATE Fathom::kokkos ${CMAKE
 # lazy: in a PETSc that lacks a function, the library must load far enough to say why it refuses.
 target_link_options(fathom PRIVATE LINKER:-z,nodelete LINKER:-z,lazy)
 fathom_use_hypre(fathom pc/amgsingle/boomeramg.c)
+include(FathomDense)
 
 include(FathomPrograms)
 if(FATHOM_BUILD_TESTS)

@@ -4,6 +4,7 @@
 #include <fathom/sys.h>
 #include <fathom/aijsingle.h>
 #include <fathom/amgsingle.h>
+#include <fathom/cyclic.h>
 #include <fathom/device.h>
 #include <fathom/ensemble.h>
 #include <fathom/field.h>

@@ -6,6 +6,7 @@ FATHOM_INTERN PetscErrorCode KSPCreate_ROCG(KSP);
 FATHOM_INTERN PetscErrorCode KSPCreate_Refine(KSP);
 FATHOM_INTERN PetscErrorCode MatRegister_AIJSingle(void);
 FATHOM_INTERN PetscErrorCode MatCreate_Element(Mat);
+FATHOM_INTERN PetscErrorCode MatSolverTypeRegister_Cyclic(void);
 FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC);
 FATHOM_INTERN PetscErrorCode PCCreate_GMG(PC);
 FATHOM_INTERN PetscErrorCode PCCreate_PMG(PC);
@@ -45,6 +46,7 @@ PetscErrorCode FathomRegisterAll(void)
   PetscCall(KSPRegister(KSPREFINE, KSPCreate_Refine));
   PetscCall(MatRegister_AIJSingle());
   PetscCall(MatRegister(MATELEMENT, MatCreate_Element));
+  PetscCall(MatSolverTypeRegister_Cyclic());
   PetscCall(PCRegister(PCAMGSINGLE, PCCreate_AMGSingle));
   PetscCall(PCRegister(PCGMG, PCCreate_GMG));
   PetscCall(PCRegister(PCPMG, PCCreate_PMG));

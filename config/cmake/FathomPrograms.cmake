@@ -78,9 +78,11 @@ endfunction()
 
 # fathom_add_programs([PREFIX text] [INSTALL])
 # One program per C file below the current folder, with the densities of the .kokkos.cxx file of the same stem.
+# A .double.c file stands in for a library, and is no program.
 function(fathom_add_programs)
   cmake_parse_arguments(arg INSTALL PREFIX "" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  list(FILTER sources EXCLUDE REGEX "\\.double\\.c$")
   file(GLOB_RECURSE all_densities CONFIGURE_DEPENDS *.kokkos.cxx)
   foreach(source IN LISTS sources)
     cmake_path(GET source STEM stem)
