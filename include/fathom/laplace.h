@@ -56,6 +56,8 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceDestroy(FathomLaplace *laplace);
 /* Until one is set, the rank is PETSC_DETERMINE and the threshold 0: no approximation has been asked for. */
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetRank(FathomLaplace laplace, PetscInt rank, PetscReal threshold);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetRank(FathomLaplace laplace, PetscInt *rank, PetscReal *threshold);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetExact(FathomLaplace laplace, PetscBool exact);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetExact(FathomLaplace laplace, PetscBool *exact);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetSubspace(FathomLaplace laplace, PetscInt oversampling, PetscInt passes,
                                                       PetscInt blockSize);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetSubspace(FathomLaplace laplace, PetscInt *oversampling, PetscInt *passes,
@@ -75,6 +77,7 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceGetHessianApplications(FathomLaplace l
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetMean(FathomLaplace laplace, Vec *m);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetEigenpairs(FathomLaplace laplace, PetscInt *n, const PetscReal *values[],
                                                         const Vec *vectors[]);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetSmallestEigenvalue(FathomLaplace laplace, PetscReal *value);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetResiduals(FathomLaplace laplace, const PetscReal *residuals[]);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetEigenpairs(FathomLaplace laplace, Vec m, PetscInt n,
                                                         const PetscReal values[], const Vec vectors[]);

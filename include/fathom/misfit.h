@@ -1,6 +1,7 @@
 /* FathomMisfit: how far a state is from the data. */
 #pragma once
 
+#include <fathom/covariance.h>
 #include <fathom/pde.h>
 #include <fathom/points.h>
 
@@ -24,6 +25,8 @@ FATHOM_EXTERN PetscErrorCode FathomMisfitSetBoundaryL2(FathomMisfit, const char[
                                                        const PetscReal[]);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetNoise(FathomMisfit, PetscReal);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetNoise(FathomMisfit, PetscReal *);
+FATHOM_EXTERN PetscErrorCode FathomMisfitSetCorrelation(FathomMisfit, const FathomCovariance *, PetscReal);
+FATHOM_EXTERN PetscErrorCode FathomMisfitGetCorrelation(FathomMisfit, const FathomCovariance **, PetscReal *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetPoints(FathomMisfit, PetscInt *, const FathomObservations **);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetData(FathomMisfit, Vec *);
 FATHOM_EXTERN PetscErrorCode FathomMisfitGetSigmas(FathomMisfit, Vec *);
@@ -34,5 +37,6 @@ FATHOM_EXTERN PetscErrorCode FathomMisfitView(FathomMisfit, PetscViewer);
 FATHOM_EXTERN PetscErrorCode FathomMisfitDestroy(FathomMisfit *);
 
 FATHOM_EXTERN PetscErrorCode FathomMisfitObserve(FathomMisfit, Vec, Vec);
+FATHOM_EXTERN PetscErrorCode FathomMisfitCorrelateNoise(FathomMisfit, Vec);
 FATHOM_EXTERN PetscErrorCode FathomMisfitEvaluate(FathomMisfit, Vec, PetscReal *, Vec);
 FATHOM_EXTERN PetscErrorCode FathomMisfitApplyHessian(FathomMisfit, Vec, Vec);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <petscksp.h>
+#include <fathom/covariance.h>
 #include <fathom/ensemble.h>
 #include <fathom/random.h>
 
@@ -19,11 +20,12 @@ typedef struct _p_FathomPrior *FathomPrior;
 
   Level: beginner
 
-.seealso: `FathomPriorSetType()`, `FATHOMPRIORBILAPLACIAN`, `FATHOMPRIORLAPLACIAN`
+.seealso: `FathomPriorSetType()`, `FATHOMPRIORBILAPLACIAN`, `FATHOMPRIORLAPLACIAN`, `FATHOMPRIORDENSE`
 J*/
 typedef const char *FathomPriorType;
 #define FATHOMPRIORBILAPLACIAN "bilaplacian"
 #define FATHOMPRIORLAPLACIAN   "laplacian"
+#define FATHOMPRIORDENSE       "dense"
 
 /*S
   FathomLowRank - The data's update of a prior: the covariance is inv(R) - U diag(lambda / (1 + lambda)) U^T
@@ -126,6 +128,8 @@ FATHOM_EXTERN PetscErrorCode FathomPriorSetAnisotropy(FathomPrior, PetscInt n, c
 FATHOM_EXTERN PetscErrorCode FathomPriorGetAnisotropy(FathomPrior, PetscInt *n, const PetscReal *[]);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetRobin(FathomPrior, PetscBool);
 FATHOM_EXTERN PetscErrorCode FathomPriorGetRobin(FathomPrior, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetCovariance(FathomPrior, const FathomCovariance *);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetCovariance(FathomPrior, FathomCovariance *);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetConstantMean(FathomPrior, PetscInt n, const PetscReal[]);
 FATHOM_EXTERN PetscErrorCode FathomPriorLoadMean(FathomPrior, const char path[], const char name[]);
 FATHOM_EXTERN PetscErrorCode FathomPriorGetMean(FathomPrior, Vec *);

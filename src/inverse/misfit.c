@@ -199,7 +199,7 @@ PetscErrorCode FathomMisfitSetOptionsPrefix(FathomMisfit misfit, const char pref
 
   Level: beginner
 
-.seealso: `FathomMisfit`, `FathomMisfitSetOptionsPrefix()`
+.seealso: `FathomMisfit`, `FathomMisfitSetOptionsPrefix()`, `FathomMisfitSetCorrelation()`
 @*/
 PetscErrorCode FathomMisfitSetFromOptions(FathomMisfit misfit)
 {
@@ -218,6 +218,7 @@ PetscErrorCode FathomMisfitSetFromOptions(FathomMisfit misfit)
                              &noise, &hasNoise));
   PetscCall(PetscOptionsString("-file", "Table of points and values", "FathomObservationsLoad", path, path,
                                sizeof(path), NULL));
+  PetscCall(FathomMisfitReadCorrelation(misfit, PetscOptionsObject));
   PetscOptionsEnd();
   if (hasNoise) PetscCall(FathomMisfitSetNoise(misfit, noise));
   /* The option without its value is a mistake, not a wish for no data. */
@@ -253,6 +254,7 @@ PetscErrorCode FathomMisfitSetUp(FathomMisfit misfit)
   PetscCheck(misfit->sigmas || misfit->noise > 0, PetscObjectComm((PetscObject)misfit), PETSC_ERR_ARG_WRONGSTATE,
              "The observations have no sigma: give -%snoise_std or a column of them, or call FathomMisfitSetNoise()",
              Prefix(misfit));
+  PetscCall(FathomMisfitSetUpCorrelation(misfit));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -405,6 +407,7 @@ PetscErrorCode FathomMisfitView(FathomMisfit misfit, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " %s\n", n, misfit->kind));
   if (misfit->sigmas) PetscCall(PetscViewerASCIIPrintf(viewer, "  each has its own sigma\n"));
   else PetscCall(PetscViewerASCIIPrintf(viewer, "  sigma %g\n", (double)misfit->noise));
+  PetscCall(FathomMisfitViewCorrelation(misfit, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -425,6 +428,7 @@ PetscErrorCode FathomMisfitDestroy(FathomMisfit *misfit)
   PetscFunctionBegin;
   if (FathomDereference(misfit)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomMisfitDropData(*misfit));
+  PetscCall(MatDestroy(&(*misfit)->correlation.matrix));
   PetscCall(FathomPDEDestroy(&(*misfit)->pde));
   PetscCall(PetscHeaderDestroy(misfit));
   PetscFunctionReturn(PETSC_SUCCESS);

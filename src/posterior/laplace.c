@@ -175,6 +175,7 @@ PetscErrorCode FathomLaplaceSetOptionsPrefix(FathomLaplace laplace, const char p
   Options Database Keys:
 + -laplace_rank k - see `FathomLaplaceSetRank()`
 . -laplace_threshold t - see `FathomLaplaceSetRank()`
+. -laplace_exact - see `FathomLaplaceSetExact()`
 . -laplace_oversampling p - see `FathomLaplaceSetSubspace()`
 . -laplace_passes s - see `FathomLaplaceSetSubspace()`
 . -laplace_block_size b - see `FathomLaplaceSetSubspace()`
@@ -204,6 +205,8 @@ PetscErrorCode FathomLaplaceSetFromOptions(FathomLaplace laplace)
   if (set) rank = given;
   PetscCall(PetscOptionsReal("-laplace_threshold", "Keep the eigenvalues above this", "FathomLaplaceSetRank", threshold,
                              &threshold, NULL));
+  PetscCall(PetscOptionsBool("-laplace_exact", "Compute all eigenpairs, from dense matrices", "FathomLaplaceSetExact",
+                             laplace->exact, &laplace->exact, NULL));
   PetscCall(PetscOptionsInt("-laplace_oversampling", "Vectors of a pass beyond the rank", "FathomLaplaceSetSubspace",
                             oversampling, &oversampling, NULL));
   PetscCall(PetscOptionsInt("-laplace_passes", "Hessian applications for each such vector", "FathomLaplaceSetSubspace",
@@ -271,6 +274,8 @@ PetscErrorCode FathomLaplaceView(FathomLaplace laplace, PetscViewer viewer)
   PetscCall(FathomViewBegin((PetscObject)laplace, &viewer, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPushTab(viewer));
+  if (laplace->exact)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "exact: all eigenpairs, whatever the rank and the subspace\n"));
   if (laplace->rank != PETSC_DETERMINE)
     PetscCall(PetscViewerASCIIPrintf(viewer, "rank at most %" PetscInt_FMT "\n", laplace->rank));
   if (laplace->threshold > 0)

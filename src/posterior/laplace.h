@@ -13,14 +13,14 @@ struct _p_FathomLaplace {
   PetscInt       rank, oversampling, passes, blockSize;
   PetscReal      threshold, tolerance;
   PetscInt64     seed;
-  PetscBool      gaussNewton, monitor;
+  PetscBool      exact, gaussNewton, monitor;
 
   /* The result */
   FathomLaplaceReason reason;
   PetscObjectState    priorState; /* when it was found */
   Vec                 mean;
   PetscInt            n, nApplications;
-  PetscReal          *values, *residuals;
+  PetscReal          *values, *residuals, smallest;
   Vec                *U, *RU;
 };
 
@@ -34,6 +34,10 @@ typedef struct {
 
 /* Collective on all groups. Stores the eigenpairs of H against the prior's precision, or sets a negative reason. */
 FATHOM_INTERN PetscErrorCode FathomLaplaceEigensolve_Private(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum);
+/* The same for all of them. */
+FATHOM_INTERN PetscErrorCode FathomLaplaceSolveExactly_Private(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum);
+/* Collective. If all are asked for, refuses a model that is too large and a back end that cannot run. */
+FATHOM_INTERN PetscErrorCode FathomLaplaceCheckExact_Private(FathomLaplace laplace);
 
 /* Forgets the result. */
 FATHOM_INTERN PetscErrorCode FathomLaplaceReset_Private(FathomLaplace laplace);

@@ -170,7 +170,7 @@ static PetscErrorCode Judge(FathomLaplace laplace, const FathomSpectrum *spectru
 
   PetscFunctionBegin;
   laplace->reason = FATHOM_LAPLACE_CONVERGED;
-  if (laplace->rank > spectrum->dimension)
+  if (!laplace->exact && laplace->rank > spectrum->dimension)
     PetscCall(Warn(laplace, "rank %" PetscInt_FMT " is lowered to the dimension, %" PetscInt_FMT "\n", laplace->rank,
                    spectrum->dimension));
   if (laplace->n == spectrum->subspace && laplace->n < spectrum->dimension) next = laplace->values[laplace->n - 1];
@@ -236,8 +236,8 @@ PetscErrorCode FathomLaplaceSolve(FathomLaplace laplace, Vec m)
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
-  PetscCheck(laplace->rank != PETSC_DETERMINE || laplace->threshold > 0, laplace->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
-             "Give -laplace_rank or -laplace_threshold, or call FathomLaplaceSetRank()");
+  PetscCheck(laplace->exact || laplace->rank != PETSC_DETERMINE || laplace->threshold > 0, laplace->hdr.comm,
+             PETSC_ERR_ARG_WRONGSTATE, "Give -laplace_rank or -laplace_threshold, or call FathomLaplaceSetRank()");
   PetscCall(PetscLogEventRegister("LaplaceSolve", FATHOM_LAPLACE_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, laplace, 0, 0, 0));
   PetscCall(Begin(laplace, m));
@@ -245,7 +245,10 @@ PetscErrorCode FathomLaplaceSolve(FathomLaplace laplace, Vec m)
   PetscCall(FathomMatSetGaussNewton(H, laplace->gaussNewton));
   PetscCall(FathomMatSetTolerance(H, 0));
   PetscCall(Linearize(laplace));
-  if (!laplace->reason) PetscCall(FathomLaplaceEigensolve_Private(laplace, H, &spectrum));
+  if (!laplace->reason)
+    PetscCall(
+      (laplace->exact ? FathomLaplaceSolveExactly_Private : FathomLaplaceEigensolve_Private)(laplace, H, &spectrum));
+  laplace->smallest = spectrum.smallest;
   PetscCall(FathomMatSetGaussNewton(H, PETSC_FALSE));
   if (!laplace->reason) PetscCall(Judge(laplace, &spectrum));
   else

@@ -151,6 +151,7 @@ static PetscErrorCode AddNoise(FathomStudy study, PetscInt e, FathomMisfit misfi
   PetscCall(VecDuplicate(data, &noise));
   PetscCall(FathomModelGetDataSpace_Private(study->model, e, &dm));
   PetscCall(FathomRandomFillVec(study->seed, FATHOM_STREAM_NOISE, 2 * e, dm, noise));
+  PetscCall(FathomMisfitCorrelateNoise(misfit, noise));
   if (sigmas) PetscCall(VecPointwiseMult(noise, noise, sigmas));
   PetscCall(VecAXPY(data, sigmas ? 1 : sigma, noise));
   PetscCall(VecDestroy(&noise));

@@ -1,6 +1,7 @@
 /* FathomStudy: the order of the stages, and those after the MAP point. */
 #include "src/study/study.h"
 #include "src/fem/space.h"
+#include "src/posterior/laplace.h"
 
 /* This runs before the solve, so that a point outside the mesh costs none. */
 static PetscErrorCode LocateProbe(FathomStudy study)
@@ -204,6 +205,7 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   PetscCall(FathomStudySetUp(study));
   PetscCall(FathomStudyResetResults_Private(study));
   PetscCall(LocateProbe(study));
+  PetscCall(FathomLaplaceCheckExact_Private(study->laplace));
   PetscCall(FathomStudyCheckPlacement_Private(study));
   PetscCall(FathomStudyOptimize_Private(study));
   PetscCall(TaoGetSolution(study->tao, &m));

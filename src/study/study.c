@@ -262,7 +262,8 @@ PetscErrorCode FathomStudyWantsLaplace_Private(FathomStudy study, PetscBool *wan
 
   PetscFunctionBegin;
   PetscCall(FathomLaplaceGetRank(study->laplace, &rank, &threshold));
-  *wanted = (PetscBool)(rank != PETSC_DETERMINE || threshold > 0);
+  PetscCall(FathomLaplaceGetExact(study->laplace, wanted));
+  *wanted = (PetscBool)(*wanted || rank != PETSC_DETERMINE || threshold > 0);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -66,6 +66,8 @@ static PetscErrorCode WriteLaplace(FathomStudy study, FathomFile *file)
   const FathomEstimate *estimate = &results->estimate;
   const PetscReal      *values;
   PetscInt              n, applications;
+  PetscReal             smallest;
+  PetscBool             exact;
 
   PetscFunctionBegin;
   if (results->laplaceReason) Text(file, "laplace_reason", FathomLaplaceReasons[results->laplaceReason]);
@@ -75,6 +77,9 @@ static PetscErrorCode WriteLaplace(FathomStudy study, FathomFile *file)
   Number(file, "laplace_hessian_applications", (PetscReal)applications);
   Number(file, "laplace_seconds", results->laplaceSeconds);
   Numbers(file, "eigenvalues", n, values);
+  PetscCall(FathomLaplaceGetExact(study->laplace, &exact));
+  PetscCall(FathomLaplaceGetSmallestEigenvalue(study->laplace, &smallest));
+  if (exact) Number(file, "smallest_eigenvalue", smallest);
   Number(file, "kl_divergence", results->divergence);
   Number(file, "prior_trace", estimate->prior.trace);
   Number(file, "prior_trace_error", estimate->prior.traceError);

@@ -111,3 +111,4 @@ int main(int argc, char **argv)
 // TEST numbering ranks=2 fails="partition and number its mesh alike" : -ensemble_groups 2 -dm_plex_box_faces 4,4
 //   -other_mesh -other_dm_plex_simplex 0 -other_dm_plex_box_faces 2,2 -other_dm_refine 1
 // TEST noise ranks=2 fails="different misfits" : -ensemble_groups 2 -dm_plex_box_faces 4,4 -other_noise
+// TEST exact ranks=2 requires=scalapack : -dm_plex_box_faces 4,4 -ensemble_groups 2 -laplace_exact

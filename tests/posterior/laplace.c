@@ -314,3 +314,9 @@ int main(int argc, char **argv)
 // TEST whole ranks=3 : -dm_plex_box_faces 3,3 -laplace_rank 16 -applications 16
 // TEST onecell ranks=1,5 : -dm_plex_box_faces 1,1 -laplace_rank 3 -applications 4
 // TEST indefinite ranks=1,2 : -dm_plex_box_faces 4,4 -tao_gatol 1e30 -laplace_rank 25 -reason CONVERGED_INDEFINITE
+// TEST exact requires=scalapack : -dm_plex_box_faces 4,4 -laplace_exact -rtol 1e-8 -samples 100
+// TEST exact_indefinite requires=scalapack : -dm_plex_box_faces 4,4 -tao_gatol 1e30 -laplace_exact -rtol 1e-8
+//   -reason CONVERGED_INDEFINITE
+// TEST exact_dense ranks=2 requires=scalapack : -dm_plex_box_faces 4,4 -laplace_exact -rtol 1e-8 -samples 100
+//   -prior_kernel matern32 -obs_correlation_length 0.2 -laplace_mat_cyclic_tile 4
+// TEST dense_prior requires=scalapack : -dm_plex_box_faces 8,8 -laplace_threshold 0.1 -prior_type dense

@@ -175,3 +175,6 @@ int main(int argc, char **argv)
 // TEST below fails="threshold .* at least 0" : -laplace_threshold -1
 // TEST noblock fails="laplace_block_size must be at least 1" : -laplace_rank 2 -laplace_block_size 0
 // TEST huge fails="the limit is 10000" : -dm_plex_box_faces 100,100 -laplace_rank 2000000000
+// TEST exact_pde requires=scalapack : -test pde -dm_plex_box_faces 6,6 -laplace_exact -reason DIVERGED_HESSIAN
+// TEST exact_prior requires=scalapack : -test prior -dm_plex_box_faces 6,6 -laplace_exact -prior_pc_type jacobi
+//   -reason DIVERGED_PRIOR

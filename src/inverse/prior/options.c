@@ -152,6 +152,7 @@ static PetscErrorCode ReadEstimator(FathomPrior prior, PetscOptionItems PetscOpt
 + -prior_type type                           - see `FathomPriorSetType()`
 . -prior_gamma, -prior_delta                 - see `FathomPriorSetCoefficients()`
 . -prior_variance, -prior_correlation_length - see `FathomPriorSetCorrelation()`
+. -prior_kernel, -prior_nugget               - see `FathomPriorSetCovariance()`
 . -prior_anisotropy a,b,...                  - see `FathomPriorSetAnisotropy()`
 . -prior_robin, -prior_lumped                - see `FathomPriorSetRobin()` and `FathomPriorSetLumped()`
 . -prior_quadrature_degree degree            - see `FathomPriorSetQuadratureDegree()`
@@ -168,12 +169,16 @@ static PetscErrorCode ReadEstimator(FathomPrior prior, PetscOptionItems PetscOpt
 @*/
 PetscErrorCode FathomPriorSetFromOptions(FathomPrior prior)
 {
-  char      type[256];
-  PetscBool given;
+  char             type[256];
+  PetscBool        given;
+  FathomCovariance covariance;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
   PetscObjectOptionsBegin((PetscObject)prior);
+  covariance = prior->covariance;
+  PetscCall(FathomCovarianceReadOptions(PetscOptionsObject, "FathomPriorSetCovariance", &covariance, &given));
+  if (given) PetscCall(FathomPriorSetCovariance(prior, &covariance));
   PetscCall(PetscOptionsFList("-type", "Kind of prior", "FathomPriorSetType", FathomPriorTypes, prior->hdr.type_name,
                               type, sizeof(type), &given));
   if (given) PetscCall(FathomPriorSetType(prior, type));
@@ -213,7 +218,8 @@ static PetscErrorCode ViewOperator(FathomPrior prior, PetscViewer viewer)
                                      (double)given->values[1]));
   }
   PetscCall(ViewList(viewer, "anisotropy", prior->nAnisotropy, prior->anisotropy));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "%s the Robin term\n", prior->robin ? "with" : "without"));
+  if (!strcmp(prior->hdr.type_name, FATHOMPRIORDENSE)) PetscCall(FathomCovarianceView(&prior->covariance, viewer));
+  else PetscCall(PetscViewerASCIIPrintf(viewer, "%s the Robin term\n", prior->robin ? "with" : "without"));
   if (prior->quadratureDegree == PETSC_DETERMINE)
     PetscCall(PetscViewerASCIIPrintf(viewer, "quadrature degree chosen for the elements\n"));
   else PetscCall(PetscViewerASCIIPrintf(viewer, "quadrature degree %" PetscInt_FMT "\n", prior->quadratureDegree));
@@ -263,7 +269,7 @@ PetscErrorCode FathomPriorView(FathomPrior prior, PetscViewer viewer)
   if (format != PETSC_VIEWER_ASCII_INFO_DETAIL || !prior->current) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerPushFormat(viewer, PETSC_VIEWER_DEFAULT));
   PetscCall(PetscViewerASCIIPushTab(viewer));
-  PetscCall(KSPView(prior->kspK, viewer));
+  if (prior->K) PetscCall(KSPView(prior->kspK, viewer));
   PetscCall(KSPView(prior->kspM, viewer));
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscCall(PetscViewerPopFormat(viewer));

@@ -15,6 +15,7 @@ static PetscErrorCode RegisterTypes(void)
   if (FathomPriorTypes) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFunctionListAdd(&FathomPriorTypes, FATHOMPRIORBILAPLACIAN, FathomPriorCreate_BiLaplacian));
   PetscCall(PetscFunctionListAdd(&FathomPriorTypes, FATHOMPRIORLAPLACIAN, FathomPriorCreate_Laplacian));
+  PetscCall(PetscFunctionListAdd(&FathomPriorTypes, FATHOMPRIORDENSE, FathomPriorCreate_Dense));
   PetscCall(PetscRegisterFinalize(FathomPriorForgetTypes_Private));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -104,7 +105,7 @@ PetscErrorCode FathomPriorCreate(MPI_Comm comm, FathomPrior *prior)
 - type  - its name
 
   Options Database Key:
-. -prior_type (bilaplacian|laplacian) - the type
+. -prior_type (bilaplacian|laplacian|dense) - the type
 
   Level: beginner
 
@@ -241,7 +242,7 @@ PetscErrorCode FathomPriorGetDM(FathomPrior prior, DM *dm)
 
   Input Parameters:
 + prior - the prior
-. K     - the elliptic operator, with all its coefficients and boundary terms
+. K     - the elliptic operator, with all its coefficients and boundary terms; for `FATHOMPRIORDENSE`, the covariance
 - M     - the mass matrix
 
   Level: intermediate
@@ -284,7 +285,7 @@ PetscErrorCode FathomPriorSetOperators(FathomPrior prior, Mat K, Mat M)
 . prior - the prior
 
   Output Parameters:
-+ K - the elliptic operator, or pass `NULL`
++ K - the elliptic operator, which is `NULL` for `FATHOMPRIORDENSE`; or pass `NULL`
 - M - the mass matrix, lumped if the prior is; or pass `NULL`
 
   Level: advanced
@@ -309,6 +310,7 @@ static PetscErrorCode Reset(FathomPrior prior)
   PetscFunctionBegin;
   PetscCall(FathomNoiseDestroy(&prior->noise));
   PetscCall(KSPDestroy(&prior->polynomial));
+  PetscCall(MatDestroy(&prior->dense));
   PetscCall(MatDestroy(&prior->K));
   PetscCall(MatDestroy(&prior->M));
   PetscCall(MatDestroy(&prior->massPreconditioner));
@@ -448,6 +450,7 @@ PetscErrorCode FathomPriorDestroy(FathomPrior *prior)
     PetscCall(VecDestroy(&(*prior)->work[k]));
     PetscCall(MatDestroy(&(*prior)->given[k]));
   }
+  PetscCall(MatDestroy(&(*prior)->covariance.matrix));
   PetscCall(DMDestroy(&(*prior)->dm));
   PetscCall(PetscHeaderDestroy(prior));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fathom/prior.h>
+#include "src/inverse/covariance.h"
 #include "src/inverse/prior/noise.h"
 #include "src/sys/object.h"
 
@@ -22,11 +23,13 @@ struct _FathomPriorOps {
   PetscErrorCode (*setup)(FathomPrior);
   PetscErrorCode (*precision)(FathomPrior, Vec x, Vec y);
   PetscErrorCode (*covariance)(FathomPrior, FathomAccuracy, Vec x, Vec y);
+  /* Optional: a column of the covariance, without a product. */
+  PetscErrorCode (*column)(FathomPrior, PetscInt j, Vec y);
   /* A sample less the mean and, unless Rx is NULL, its product with R. */
   PetscErrorCode (*fluctuate)(FathomPrior, FathomAccuracy, FathomDraw, Vec x, Vec Rx);
   /* At the price of one solve: v = (inv(R) M)^p q for some p > 0, and its product with R. */
   PetscErrorCode (*smooth)(FathomPrior, FathomAccuracy, Vec q, Vec v, Vec Rv);
-  PetscInt solvesPerCovariance;
+  PetscInt solvesPerCovariance; /* with 0 the variances are exact, and smooth() is not needed */
 };
 
 /* The coefficients of one component, as they were given. */
@@ -47,7 +50,8 @@ struct _p_FathomPrior {
   PetscInt           nAnisotropy, quadratureDegree;
   PetscReal          anisotropy[9];
   PetscBool          robin, lumped;
-  PetscInt           nMean; /* constants; 0 for a file */
+  FathomCovariance   covariance; /* of the dense type */
+  PetscInt           nMean;      /* constants; 0 for a file */
   PetscReal          meanValues[FATHOM_PRIOR_MAX_COMPONENTS];
   char               meanPath[PETSC_MAX_PATH_LEN], meanName[256];
 
@@ -71,6 +75,7 @@ struct _p_FathomPrior {
   Mat         K, M, massPreconditioner;
   KSP         polynomial;
   FathomNoise noise;
+  Mat         dense; /* the precision of that type */
 
   /* Made once, since callers keep them */
   Mat R, inverseMass;
@@ -83,6 +88,7 @@ struct _p_FathomPrior {
 
 /* The types */
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_BiLaplacian(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode FathomPriorCreate_Dense(FathomPrior prior);
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_Laplacian(FathomPrior prior);
 
 /* prior.c */

@@ -218,6 +218,7 @@ static PetscErrorCode Estimate(Estimator *e, const FathomLowRank *update)
     e->RW[e->n] = update->RU[e->n];
     PetscCall(AddKnown(e, update->U[e->n], (PetscReal[]){1, 1 / (1 + update->eigenvalues[e->n])}));
   }
+  if (e->rank == e->size) estimate->reason = FATHOM_ESTIMATOR_CONVERGED_EXACT; /* nothing is left to sample */
   if (size) PetscCall(VecDuplicateVecs(e->x, size, &V));
   if (size) PetscCall(VecDuplicateVecs(e->x, size, &RV));
   PetscCall(BuildSubspace(e, size, V, RV));
@@ -248,7 +249,8 @@ static PetscErrorCode AddColumn(Estimator *e, PetscInt i)
   if (i >= first && i < end) PetscCall(VecSetValue(e->partial, i, 1, INSERT_VALUES));
   PetscCall(VecAssemblyBegin(e->partial));
   PetscCall(VecAssemblyEnd(e->partial));
-  PetscCall(FathomPriorApplyCovariance(e->prior, e->partial, e->x));
+  if (e->prior->ops->column) PetscUseTypeMethod(e->prior, column, i, e->x);
+  else PetscCall(FathomPriorApplyCovariance(e->prior, e->partial, e->x));
   PetscCall(MatMult(e->prior->M, e->x, e->work));
   PetscCall(VecDot(e->work, e->partial, &entry));
   e->knownTraces[PRIOR] += entry;

@@ -1,0 +1,195 @@
+/* The prior whose covariance is a dense matrix. */
+#include "src/inverse/prior/prior.h"
+#include "src/fem/jacobian.h"
+
+static const char name[] = "prior's covariance";
+
+/* Any cell that has a dof may give its place, so the ranks take the greatest of what they find. */
+static PetscErrorCode Locate(FathomPrior prior, FathomSites *sites)
+{
+  FathomSpace      space;
+  FathomCellShapes shapes;
+  PetscReal       *values, x[3];
+  PetscInt         dim, N;
+
+  PetscFunctionBegin;
+  PetscCall(FathomSpaceGet(prior->dm, &space));
+  PetscCall(FathomCellShapesSetUp(prior->dm, &shapes));
+  sites->dim = dim = space->element.dim;
+  N                = space->layout->N;
+  PetscCall(PetscCalloc2((size_t)N * dim, &sites->x, N, &sites->components));
+  for (size_t k = 0; k < (size_t)N * dim; k++) sites->x[k] = PETSC_MIN_REAL;
+  PetscCall(PetscMalloc1(shapes.element.nNodes, &values));
+  for (PetscInt i = 0; i < space->element.nNodes; i++) {
+    FathomElementTabulate(&shapes.element, &space->element.nodes[i * dim], values, NULL);
+    for (PetscInt cell = 0; cell < space->nCells; cell++) {
+      FathomCellShapesMap(&shapes, cell, values, NULL, x, NULL);
+      for (PetscInt c = 0; c < space->element.nComponents; c++) {
+        const PetscInt row = FathomSpaceGlobalIndex(space, FathomSpaceDof(space, cell, c, i));
+
+        if (row < 0) continue;
+        sites->components[row] = c;
+        for (PetscInt a = 0; a < dim; a++) sites->x[row * dim + a] = PetscMax(sites->x[row * dim + a], x[a]);
+      }
+    }
+  }
+  PetscCall(PetscFree(values));
+  PetscCall(FathomCellShapesReset(&shapes));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sites->x, N * dim, MPIU_REAL, MPIU_MAX, space->comm));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sites->components, N, MPIU_INT, MPI_MAX, space->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Assemble(FathomPrior prior, Mat *C)
+{
+  PetscReal   variances[FATHOM_PRIOR_MAX_COMPONENTS], lengths[FATHOM_PRIOR_MAX_COMPONENTS];
+  PetscReal   theta[9], metric[9] = {0}, determinant;
+  FathomSites sites = {.variances = variances, .lengths = lengths, .metric = metric};
+
+  PetscFunctionBegin;
+  if (!prior->covariance.matrix) {
+    for (PetscInt c = 0; c < FATHOM_PRIOR_MAX_COMPONENTS; c++)
+      PetscCall(FathomPriorGetCorrelation(prior, c, &variances[c], &lengths[c]));
+    PetscCall(FathomPriorGetTensor(prior, theta, &determinant));
+    PetscCall(Locate(prior, &sites));
+    FathomAdjugate(sites.dim, theta, metric, determinant);
+    for (int k = 0; k < 9; k++) metric[k] /= determinant;
+  }
+  PetscCall(FathomCovarianceAssemble(&prior->covariance, &sites, prior->mean, name, C));
+  PetscCall(PetscFree2(sites.x, sites.components));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomPriorSetUp_Dense(FathomPrior prior)
+{
+  PetscBool dense = PETSC_FALSE;
+  Mat       C     = prior->given[0];
+
+  PetscFunctionBegin;
+  if (C) PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)C, &dense, MATSEQDENSE, MATMPIDENSE, ""));
+  PetscCheck(!C || (dense && !prior->covariance.matrix && !prior->covariance.function), FathomPriorComm(prior),
+             PETSC_ERR_ARG_INCOMP,
+             "A dense prior takes the first matrix of FathomPriorSetOperators() as its covariance: that must be of a "
+             "dense type, and be the only one given");
+  /* Beside the covariance, the elliptic operator that comes with the mass matrix costs nothing. */
+  PetscCall(FathomPriorSetUpOperators(prior));
+  PetscCall(MatDestroy(&prior->K));
+  PetscCall(C ? PetscObjectReference((PetscObject)C) : Assemble(prior, &C));
+  PetscCall(FathomPrecisionCreate((PetscObject)prior, C, prior->mean, name, &prior->dense));
+  PetscCall(MatDestroy(&C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomPriorPrecision_Dense(FathomPrior prior, Vec x, Vec y)
+{
+  return MatMult(prior->dense, x, y);
+}
+
+static PetscErrorCode FathomPriorCovariance_Dense(FathomPrior prior, PETSC_UNUSED FathomAccuracy accuracy, Vec x, Vec y)
+{
+  Mat C;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPrecisionGetCovariance(prior->dense, &C));
+  PetscCall(MatMult(C, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomPriorColumn_Dense(FathomPrior prior, PetscInt j, Vec y)
+{
+  Mat C;
+  Vec column;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPrecisionGetCovariance(prior->dense, &C));
+  PetscCall(MatDenseGetColumnVecRead(C, j, &column));
+  PetscCall(VecCopy(column, y));
+  PetscCall(MatDenseRestoreColumnVecRead(C, j, &column));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomPriorFluctuate_Dense(FathomPrior prior, PETSC_UNUSED FathomAccuracy accuracy,
+                                                 FathomDraw draw, Vec x, Vec Rx)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomRandomFillVec(draw.seed, draw.stream, draw.index, prior->dm, x));
+  PetscCall(FathomPrecisionCorrelate(prior->dense, x, Rx));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*MC
+  FATHOMPRIORDENSE - "dense", a field whose covariance at the dofs is a dense matrix
+
+  Level: beginner
+
+  Notes:
+  The matrix comes from `FathomPriorSetCovariance()`, or is the first one of `FathomPriorSetOperators()`. A ready kernel
+  has the variances, correlation lengths and anisotropy of the prior; the Robin term does not apply.
+
+  The precision is a solve by `MATSOLVERCYCLIC`, whose options have the prior's prefix. The first sample computes the
+  eigenpairs of the covariance. Variances are exact, and need no solve.
+
+.seealso: `FathomPrior`, `FathomPriorSetCorrelation()`, `FathomPriorSetAnisotropy()`, `FATHOMPRIORBILAPLACIAN`
+M*/
+PetscErrorCode FathomPriorCreate_Dense(FathomPrior prior)
+{
+  PetscFunctionBegin;
+  prior->ops->setup      = FathomPriorSetUp_Dense;
+  prior->ops->precision  = FathomPriorPrecision_Dense;
+  prior->ops->covariance = FathomPriorCovariance_Dense;
+  prior->ops->column     = FathomPriorColumn_Dense;
+  prior->ops->fluctuate  = FathomPriorFluctuate_Dense;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPriorSetCovariance - Gives a prior on a `DM` a dense covariance, and so the type `FATHOMPRIORDENSE`
+
+  Logically Collective
+
+  Input Parameters:
++ prior      - the prior
+- covariance - a kernel, a function, or a matrix with the rows of a global vector; it is copied
+
+  Options Database Keys:
++ -prior_kernel (exponential|matern32|matern52|gaussian) - the kernel
+- -prior_nugget share                                    - the nugget
+
+  Level: beginner
+
+.seealso: `FathomPrior`, `FathomCovariance`, `FathomPriorGetCovariance()`, `FathomPriorSetCorrelation()`
+@*/
+PetscErrorCode FathomPriorSetCovariance(FathomPrior prior, const FathomCovariance *covariance)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
+  PetscAssertPointer(covariance, 2);
+  PetscCall(FathomCovarianceCopy(FathomPriorComm(prior), covariance, &prior->covariance));
+  PetscCall(FathomPriorSetType(prior, FATHOMPRIORDENSE));
+  PetscCall(FathomPriorChanged(prior));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPriorGetCovariance - Gets what `FathomPriorSetCovariance()` sets
+
+  Not Collective
+
+  Input Parameter:
+. prior - the prior
+
+  Output Parameter:
+. covariance - the description, whose matrix gets no new reference
+
+  Level: intermediate
+
+.seealso: `FathomPrior`, `FathomPriorSetCovariance()`, `FathomPriorApplyCovariance()`
+@*/
+PetscErrorCode FathomPriorGetCovariance(FathomPrior prior, FathomCovariance *covariance)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
+  PetscAssertPointer(covariance, 2);
+  *covariance = prior->covariance;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
