@@ -66,6 +66,13 @@ KOKKOS_INLINE_FUNCTION T LookUp(int n, const double abscissas[], const double va
 
 namespace detail {
 
+/* A device keeps an array in registers only if all loops over it are unrolled. */
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+  #define FATHOM_DEVICE_UNROLL _Pragma("unroll")
+#else
+  #define FATHOM_DEVICE_UNROLL
+#endif
+
 /* The components of a field, which also number their entries as the library does: the values, then the gradients. */
 template <class T, int dim, int n>
 struct Jet {
@@ -88,7 +95,6 @@ struct Evaluation {
 
   const FathomDensityPoints &points;
   const PetscCount           group, lane;
-  Point<dim>                 point;
   State                      u, r;
   Parameter                  m;
   Auxiliary                  auxiliary;
@@ -96,14 +102,13 @@ struct Evaluation {
   KOKKOS_FORCEINLINE_FUNCTION Evaluation(const FathomDensityPoints &all, PetscCount g, PetscCount l)
       : points(all), group(g), lane(l)
   {
-    point.constants = points.constants;
-    point.auxiliary = auxiliary.components;
-    point.label     = static_cast<int>(At(points.site, 2 * dim + 1, 2 * dim));
-    for (int k = 0; k < dim; k++) point.x[k] = At(points.site, 2 * dim + 1, k);
-    for (int k = 0; k < dim; k++) point.normal[k] = At(points.site, 2 * dim + 1, dim + k);
+    FATHOM_DEVICE_UNROLL
     for (int k = 0; k < Auxiliary::size; k++) auxiliary[k] = At(points.auxiliary, Auxiliary::size, k);
+    FATHOM_DEVICE_UNROLL
     for (int k = 0; k < State::size; k++) u[k] = At(points.u, State::size, k);
+    FATHOM_DEVICE_UNROLL
     for (int k = 0; k < Parameter::size; k++) m[k] = At(points.m, Parameter::size, k);
+    FATHOM_DEVICE_UNROLL
     for (int k = 0; k < State::size; k++) r[k] = 0.0;
   }
 
@@ -119,7 +124,18 @@ struct Evaluation {
     return inParameter ? m[k] : u[k];
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void Run() { D::Residual(point, u.components, m.components, r.components); }
+  /* The point is no member: an object that points into itself cannot be kept in registers. */
+  KOKKOS_FORCEINLINE_FUNCTION void Run()
+  {
+    Point<dim> point;
+
+    point.constants = points.constants;
+    point.auxiliary = auxiliary.components;
+    point.label     = static_cast<int>(At(points.site, 2 * dim + 1, 2 * dim));
+    for (int k = 0; k < dim; k++) point.x[k] = At(points.site, 2 * dim + 1, k);
+    for (int k = 0; k < dim; k++) point.normal[k] = At(points.site, 2 * dim + 1, dim + k);
+    D::Residual(point, u.components, m.components, r.components);
+  }
 };
 
 template <class D, int dim, bool inParameter>
@@ -133,6 +149,7 @@ struct Residual {
     Evaluation<D, dim, double> e(points, group, lane);
 
     e.Run();
+    FATHOM_DEVICE_UNROLL
     for (int i = 0; i < rows; i++) e.At(points.out, rows, i) = e.r[i];
   }
 };
@@ -145,9 +162,12 @@ struct FirstDerivative {
     constexpr int                             rows = entries<D, dim, false>, columns = entries<D, dim, inParameter>;
     Evaluation<D, dim, Dual<double, columns>> e(points, group, lane);
 
+    FATHOM_DEVICE_UNROLL
     for (int j = 0; j < columns; j++) e.template Argument<inParameter>(j).d[j] = 1;
     e.Run();
+    FATHOM_DEVICE_UNROLL
     for (int i = 0; i < rows; i++) {
+      FATHOM_DEVICE_UNROLL
       for (int j = 0; j < columns; j++)
         e.At(points.out, rows * columns, transposed ? j * rows + i : i * columns + j) = e.r[i].d[j];
     }
@@ -169,13 +189,20 @@ struct SecondDerivative {
     for (int first = 0; first < rows; first += step) {
       Evaluation<D, dim, Dual<Dual<double, columns>, step>> e(points, group, lane);
 
-      for (int i = 0; i < step; i++) e.template Argument<rowsInParameter>(first + i).d[i].value = 1;
+      FATHOM_DEVICE_UNROLL
+      for (int i = 0; i < rows; i++)
+        e.template Argument<rowsInParameter>(i).d[i % step].value = i - i % step == first ? 1 : 0;
+      FATHOM_DEVICE_UNROLL
       for (int j = 0; j < columns; j++) e.template Argument<columnsInParameter>(j).value.d[j] = 1;
       e.Run();
+      FATHOM_DEVICE_UNROLL
       for (int i = 0; i < step; i++) {
-        for (int j = symmetric ? first + i : 0; j < columns; j++) {
+        FATHOM_DEVICE_UNROLL
+        for (int j = 0; j < columns; j++) {
           double sum = 0;
 
+          if (symmetric && j < first + i) continue;
+          FATHOM_DEVICE_UNROLL
           for (int k = 0; k < size; k++) sum += e.At(points.p, size, k) * e.r[k].d[i].d[j];
           e.At(points.out, rows * columns, (first + i) * columns + j) = sum;
           if (symmetric) e.At(points.out, rows * columns, j * columns + first + i) = sum;
@@ -249,6 +276,8 @@ PetscErrorCode Describe(const char name[], PetscInt dim, FathomDensity *density)
   *density = dim == 2 ? Description<Plane, 2>(name) : Description<Space, 3>(name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+#undef FATHOM_DEVICE_UNROLL
 
 } // namespace detail
 } // namespace fathom

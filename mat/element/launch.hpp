@@ -138,7 +138,7 @@ bool FitsOnChip(const Launch &launch)
   return sizeof(T) * ScratchStride<T>(launch.scratch) <= TeamScratchLimit();
 }
 
-template <class T, bool onChip = false, class Body>
+template <class T, bool onChip = false, int minTeams = 0, class Body>
 PetscErrorCode ForCrews(const Launch &launch, const Body &body)
 {
   TeamShape shape{};
@@ -150,23 +150,23 @@ PetscErrorCode ForCrews(const Launch &launch, const Body &body)
     const PetscCount nCells  = static_cast<PetscCount>(end - first) * FATHOM_BATCH;
     const int        perTeam = shape.width * shape.rounds;
 
-    return ForTeams<onChip>(launch.name, (nCells + perTeam - 1) / perTeam, shape.width * shape.depth,
-                            sizeof(T) * shape.width * shape.stride,
-                            CrewKernel<T, Body>{body, shape, launch.schedule->batches, first, nCells});
+    return ForTeams<onChip, minTeams>(launch.name, (nCells + perTeam - 1) / perTeam, shape.width * shape.depth,
+                                      sizeof(T) * shape.width * shape.stride,
+                                      CrewKernel<T, Body>{body, shape, launch.schedule->batches, first, nCells});
   };
   PetscCall(launch.ByColours(run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* With the workers that FathomKernelsGetTeams() names. */
-template <class T, class Body>
+template <class T, int minTeams = 0, class Body>
 PetscErrorCode ForCells(const Launch &launch, const Body &body)
 {
   PetscBool teams;
 
   PetscFunctionBegin;
   PetscCall(FathomKernelsGetTeams(&teams, nullptr));
-  if (teams) PetscCall(ForCrews<T>(launch, body));
+  if (teams) PetscCall((ForCrews<T, false, minTeams>(launch, body)));
   else if constexpr (onHost) PetscCall(ForLanes<T>(launch, body));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -42,10 +42,10 @@ struct PointMap {
   }
 };
 
-template <class Kernel>
+template <int minTeams = 0, class Kernel>
 PetscErrorCode Run(const char name[], const FathomChunk *chunk, Sums sums, int scratch, int crew, const Kernel &kernel)
 {
-  return ForCells<double>(
+  return ForCells<double, minTeams>(
     {name, &chunk->term->schedule, chunk->arrays.first, chunk->arrays.end, sums, scratch, crew, &chunk->form->scratch},
     kernel);
 }
@@ -107,8 +107,9 @@ struct Interpolation {
     V        *jet = nodal + nodalSize, *work = jet + jetSize;
 
     MapCells(cells, nodal, jet, work);
-    for (const Input &input : inputs) {
-      const int own = input.basis.nComponents, all = input.nComponents;
+    for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
+      const Input &input = inputs[f]; /* by index: for a running pointer, CUDA would copy the kernel to each thread */
+      const int    own = input.basis.nComponents, all = input.nComponents;
 
       if (input.first >= all) continue;
       input.dofs.Gather(cells, 1.0, nodal);
@@ -215,31 +216,40 @@ struct Classification : Block<dim, scalar> {
     return excess <= 0 ? V{} : excess;
   }
 
+  /* Adds up the entries of the part with or without gradients in its rows and columns, and their defects. */
+  template <bool rowGradients, bool columnGradients, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Measure(Window<double, V> D, V &size, V &skew, V &anisotropy) const
+  {
+    const int nRows = this->Rows(), nColumns = this->Columns(), stride = this->Stride();
+
+    FATHOM_UNROLL
+    for (int i = rowGradients ? nRows : 0; i < (rowGradients ? nRows * (1 + dim) : nRows); i++) {
+      FATHOM_UNROLL
+      for (int j = columnGradients ? nColumns : 0; j < (columnGradients ? stride : nColumns); j++) {
+        size += Abs(D[i * stride + j]);
+        if (nRows != nColumns) continue;
+        if (i < j) skew += Abs(D[i * stride + j] - D[j * stride + i]);
+        if (rowGradients && columnGradients)
+          anisotropy += Abs(i == j ? D[i * stride + j] - D[nRows * stride + nColumns] : D[i * stride + j]);
+      }
+    }
+  }
+
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *) const
   {
     enum { VV, VG, GV, GG, ANISOTROPIC, GG_SKEW, SKEW, COUNT }; /* the bits of a structure */
-    const int nRows = this->Rows(), nColumns = this->Columns(), stride = this->Stride();
-    V         found[COUNT] = {};
-    unsigned  bits         = 0;
+    V        found[COUNT] = {};
+    unsigned bits         = 0;
 
     for (int q = cells.rank; q < this->chunk.nPoints; q += cells.step) {
       const auto D       = At(this->chunk, this->chunk.out, cells, this->chunk.nOutputs, q);
       V          size[4] = {}, skew[4] = {}, anisotropy{};
 
-      FATHOM_UNROLL
-      for (int i = 0; i < nRows * (1 + dim); i++) {
-        FATHOM_UNROLL
-        for (int j = 0; j < stride; j++) {
-          const int part = (i < nRows ? VV : GV) + (j < nColumns ? 0 : 1);
-
-          size[part] += Abs(D[i * stride + j]);
-          if (nRows != nColumns) continue;
-          if (i < j) skew[part] += Abs(D[i * stride + j] - D[j * stride + i]);
-          if (part == GG)
-            anisotropy += Abs(i == j ? D[i * stride + j] - D[nRows * stride + nColumns] : D[i * stride + j]);
-        }
-      }
+      Measure<false, false>(D, size[VV], skew[VV], anisotropy);
+      Measure<false, true>(D, size[VG], skew[VG], anisotropy);
+      Measure<true, false>(D, size[GV], skew[GV], anisotropy);
+      Measure<true, true>(D, size[GG], skew[GG], anisotropy);
       for (int part = VV; part <= GG; part++) found[part] += size[part];
       found[ANISOTROPIC] += Excess(anisotropy, size[GG]);
       found[GG_SKEW] += Excess(skew[GG], size[GG]);
@@ -248,7 +258,7 @@ struct Classification : Block<dim, scalar> {
     for (int bit = 0; bit < COUNT; bit++) {
       for (int l = 0; l < Worker::width; l++) bits |= static_cast<unsigned>(Lane(found[bit], l) != 0) << bit;
     }
-    if (nRows != nColumns) bits |= FATHOM_TENSOR_GG_SKEW;
+    if (this->Rows() != this->Columns()) bits |= FATHOM_TENSOR_GG_SKEW;
     if (bits & FATHOM_TENSOR_GG_SKEW) bits |= FATHOM_TENSOR_SKEW;
     if (bits & ~*structure) Kokkos::atomic_fetch_or(structure, bits);
   }
@@ -315,14 +325,14 @@ struct Storage : Block<dim, scalar> {
   }
 };
 
-/* Runs the variant of a kernel on a block that suits the layout. */
+/* Runs the variant of a kernel on a block that suits the layout. With room for two teams, none of them spills. */
 template <template <int, bool> class Kernel, class... Arguments>
 PetscErrorCode RunOnBlock(const char name[], const FathomChunk *chunk, const FathomTensorLayout &layout,
                           Arguments... arguments)
 {
   const bool scalar = layout.nRows == 1 && layout.nColumns == 1;
   const int  crew   = PetscMin(layout.nPoints, maxTeamSize / FATHOM_BATCH);
-  const auto run    = [&](const auto &kernel) { return Run(name, chunk, Sums::none, 0, crew, kernel); };
+  const auto run    = [&](const auto &kernel) { return Run<2>(name, chunk, Sums::none, 0, crew, kernel); };
 
   if (layout.dim == 2 && scalar) return run(Kernel<2, true>{{chunk->arrays, layout}, arguments...});
   if (layout.dim == 2) return run(Kernel<2, false>{{chunk->arrays, layout}, arguments...});

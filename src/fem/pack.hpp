@@ -195,10 +195,10 @@ struct Dofs {
     if (cells.atomic) {
       for (int i = cells.rank; i < perCell * width; i += cells.step)
         Add(true, At<allOwned>(index[i / width * FATHOM_BATCH + i % width]), values[i]);
-      return;
-    }
-    for (int i = 0; i < perCell; i++, index += FATHOM_BATCH, values += width) {
-      for (int l = 0; l < width; l++) At<allOwned>(index[l]) += values[l];
+    } else {
+      for (int i = 0; i < perCell; i++, index += FATHOM_BATCH, values += width) {
+        for (int l = 0; l < width; l++) At<allOwned>(index[l]) += values[l];
+      }
     }
   }
 };

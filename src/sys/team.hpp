@@ -6,13 +6,14 @@
 
 namespace fathom {
 
-/* A bound this low leaves a thread all the registers that it can address, so that nothing spills. */
+/* A bound this low leaves a thread all the registers that it can address. */
 constexpr int maxTeamSize = 256;
 
 /* Without the hint, CUDA passes a large kernel through constant memory, and waits for the last one to leave it. */
-using TeamPolicy = Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<maxTeamSize>,
+template <int minTeams = 0>
+using TeamPolicy = Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<maxTeamSize, minTeams>,
                                       Kokkos::Experimental::WorkItemProperty::HintLightWeight_t>;
-using Team       = TeamPolicy::member_type;
+using Team       = TeamPolicy<>::member_type;
 
 /* The threads of a team, for a kernel that would like so many on a device. The kernel must work with any number. */
 inline PetscErrorCode TeamSize(int wanted, int *size)
@@ -30,7 +31,7 @@ inline PetscErrorCode TeamSize(int wanted, int *size)
 /* The bytes of scratch that a team can have on the chip. More than that lie in global memory. */
 inline size_t TeamScratchLimit()
 {
-  return TeamPolicy::scratch_size_max(0);
+  return TeamPolicy<>::scratch_size_max(0);
 }
 
 template <bool onChip, class Body>
@@ -41,15 +42,16 @@ struct TeamKernel {
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team &team) const
   {
-    body(team, team.team_scratch(onChip ? 0 : level).get_shmem(bytes));
+    body(team, onChip || !level ? team.team_scratch(0).get_shmem(bytes) : team.team_scratch(1).get_shmem(bytes));
   }
 };
 
 /*
   Calls body(team, scratch) from each thread of n teams, whose size TeamSize() gave. The scratch is aligned for doubles.
-  With onChip it must be within TeamScratchLimit(), and the compiler can address it as shared memory.
+  With onChip it must be within TeamScratchLimit(), and the compiler can address it as shared memory. Unless told
+  how many teams of the largest size suffice on a multiprocessor, it may spill registers to make room for more.
 */
-template <bool onChip = false, class Body>
+template <bool onChip = false, int minTeams = 0, class Body>
 PetscErrorCode ForTeams(const char name[], PetscCount n, int size, size_t bytes, const Body &body)
 {
   const size_t whole = (bytes + 7) / 8 * 8;
@@ -59,7 +61,7 @@ PetscErrorCode ForTeams(const char name[], PetscCount n, int size, size_t bytes,
   if (!n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(n <= INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP, "%s needs more teams than Kokkos counts", name);
   PetscCallCXX(Kokkos::parallel_for(
-    name, TeamPolicy(Execution(), static_cast<int>(n), size).set_scratch_size(level, Kokkos::PerTeam(whole)),
+    name, TeamPolicy<minTeams>(Execution(), static_cast<int>(n), size).set_scratch_size(level, Kokkos::PerTeam(whole)),
     TeamKernel<onChip, Body>{body, whole, level}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
