@@ -5,7 +5,9 @@
 set(FATHOM_DEVICE "" CACHE STRING "CUDA or HIP, to refuse a PETSc or a Kokkos without that device")
 set(FATHOM_KOKKOS_STANDARD 17)
 if(kokkos IN_LIST FATHOM_FEATURES)
-  list(TRANSFORM PETSC_INCLUDE_DIRS APPEND /.. OUTPUT_VARIABLE prefixes)
+  # PETSc.pc names a Kokkos outside PETSc's prefix only among its private libraries.
+  set(prefixes ${PETSC_INCLUDE_DIRS} ${PETSC_STATIC_LIBRARY_DIRS})
+  list(TRANSFORM prefixes APPEND /..)
   find_package(Kokkos CONFIG QUIET PATHS ${prefixes} NO_DEFAULT_PATH)
   if(NOT Kokkos_FOUND)
     message(FATAL_ERROR "PETSc has Kokkos, but its KokkosConfig.cmake was not found. Set Kokkos_DIR to its folder.")
