@@ -44,7 +44,21 @@ petsc_has_kokkos() {
   [[ $petsc_route == user ]] && grep -q 'define PETSC_HAVE_KOKKOS ' "$PETSC_DIR/$PETSC_ARCH/include/petscconf.h"
 }
 
+# Both provided PETScs have ScaLAPACK. For a user's that has none, Debian's serves if PETSc uses an MPI of Debian's.
+need_scalapack() {
+  local prefix=$PETSC_DIR/$PETSC_ARCH libraries
+  [[ $petsc_route == user && ${CMAKE_ARGS:-} != *FATHOM_SCALAPACK_LIBRARIES* ]] && have apt-get || return 0
+  if grep -q 'define PETSC_HAVE_SCALAPACK ' "$prefix/include/petscconf.h"; then return; fi
+  libraries=$(ldd "$prefix/lib/libpetsc.so" 2>/dev/null) || return 0
+  if grep -Eq '=> (/usr)?/lib/[^/]+/libmpich\.so' <<<"$libraries"; then
+    need libscalapack-mpich-dev
+  elif grep -Eq '=> (/usr)?/lib/[^/]+/libmpi\.so\.40' <<<"$libraries"; then
+    need libscalapack-openmpi-dev
+  fi
+}
+
 need_petsc_packages() {
+  need_scalapack
   if [[ $petsc_route != user ]] && have apt-get; then need ca-certificates test -s /etc/ssl/certs/ca-certificates.crt; fi
   [[ $petsc_route == source ]] || return 0
   [[ $deps != *[[:space:]]* ]] || die "PETSc cannot be built in a path with spaces: $deps" "Set BUILD to another folder."

@@ -6,12 +6,14 @@
 */
 #include "mat/cyclic/cyclic.h"
 
-/* A part's columns in a round have at most this many entries, and this share of the part; but there is at least one. */
-enum { ROUND_ENTRIES = 1 << 17, ROUND_SHARE = 32 };
+/* A round takes this share of a part, but no fewer entries than are worth a message, and no more than suit a cache. */
+enum { ROUND_SHARE = 32, LEAST_ENTRIES = 1 << 11, MOST_ENTRIES = 1 << 17 };
 
 static PetscInt RoundWidth(Cyclic cyclic)
 {
-  return PetscMax(PetscMin(ROUND_ENTRIES / PetscMax(cyclic->N, 1), cyclic->N / (ROUND_SHARE * cyclic->nParts)), 1);
+  const PetscInt N = cyclic->N;
+
+  return PetscMax(PetscClipInterval(N / (ROUND_SHARE * cyclic->nParts), LEAST_ENTRIES / N, MOST_ENTRIES / N), 1);
 }
 
 static MPI_Datatype Unit(const CyclicArray *array)
@@ -37,7 +39,7 @@ typedef struct {
   PetscInt           width, slot, column; /* the round takes `width` columns of this slot, from this one */
 } Exchange;
 
-/* What a round moves between the rows of one rank and the part of another. The run's first row is the result. */
+/* What a round moves between the rows of one rank and the part of another. Returns the first of those rows. */
 static PetscInt Piece(const Exchange *x, PetscMPIInt rowRank, PetscMPIInt partRank, CyclicBlock *block)
 {
   const Cyclic    cyclic = x->cyclic;

@@ -225,7 +225,7 @@ int main(int argc, char **argv)
 }
 
 // TEST small ranks=1,2,3,4 requires=scalapack
-// TEST wide_rounds ranks=1,3 requires=scalapack : -sizes 199 -tiles 23
+// TEST rounds ranks=1,3 requires=scalapack : -sizes 199 -tiles 23
 // TEST memory ranks=2 requires=scalapack : -memory 701 -malloc_debug -log_view_memory -log_view :/dev/null
 // TEST double ranks=1,2,3,4 requires=cusolvermg : -mat_cyclic_backend cusolvermg -dll_append $<TARGET_FILE:mg_double>
 //   -sizes 1,2,13,23

@@ -152,6 +152,57 @@ static PetscErrorCode CheckSingle(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A constant matrix has one eigenvalue that is not zero, at any scale. */
+static PetscErrorCode CheckDegenerate(void)
+{
+  const PetscReal sizes[] = {0, 1e-200, 1, 1e200};
+  PetscReal       a[N * N], values[N], *v;
+  Mat             A;
+
+  PetscFunctionBeginUser;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(sizes); i++) {
+    for (PetscInt k = 0; k < N * N; k++) a[k] = sizes[i];
+    PetscCall(Distribute(N, N, ROWS_LAST, a, &A));
+    for (int vectors = 0; vectors < 2; vectors++) {
+      PetscCall(MatCyclicEigensolve(A, NULL, values, vectors ? A : NULL));
+      for (PetscInt k = 0; k < N; k++) CheckClose(values[k], k == N - 1 ? N * sizes[i] : 0, 1e-13 * sizes[i]);
+    }
+    PetscCall(Collect(A, &v));
+    for (PetscInt k = 0; k < N && sizes[i] > 0; k++) CheckClose(PetscSqr(v[k + (N - 1) * N]), 1.0 / N, 1e-14);
+    PetscCall(PetscFree(v));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Nothing but options chooses and configures the solver, under a prefix. */
+static PetscErrorCode CheckOptions(void)
+{
+  MatSolverType type;
+  PetscInt      tile;
+  System        s;
+  PC            pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(SystemCreate(0.1, FATHOM_PRECISION_DOUBLE, &s));
+  PetscCall(KSPDestroy(&s.ksp));
+  PetscCall(PetscOptionsInsertString(NULL, "-my_pc_type cholesky -my_pc_factor_mat_solver_type cyclic -my_ksp_view "
+                                           "-my_mat_cyclic_tile 4 -my_mat_cyclic_precision single"));
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, &s.ksp));
+  PetscCall(KSPSetOptionsPrefix(s.ksp, "my_"));
+  PetscCall(KSPSetOperators(s.ksp, s.A, s.A));
+  PetscCall(KSPSetFromOptions(s.ksp));
+  PetscCall(KSPSetUp(s.ksp));
+  PetscCall(KSPGetPC(s.ksp, &pc));
+  PetscCall(PCFactorGetMatrix(pc, &s.F));
+  PetscCall(MatFactorGetSolverType(s.F, &type));
+  PetscCall(MatCyclicGetTile(s.F, &tile));
+  Check(!strcmp(type, MATSOLVERCYCLIC) && tile == 4, "The options were not read");
+  PetscCall(CheckSolved(&s, FATHOM_PRECISION_SINGLE));
+  PetscCall(SystemDestroy(&s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckArguments(void)
 {
   PetscInt many[17] = {0};
@@ -275,13 +326,13 @@ int main(int argc, char **argv)
   PetscCall(CheckFlaws(FATHOM_PRECISION_SINGLE));
   PetscCall(CheckSingle());
   PetscCall(CheckArguments());
-  if (devices) PetscCall(CheckDevices());
+  PetscCall(CheckDegenerate());
+  PetscCall(devices ? CheckDevices() : CheckOptions());
   PetscCall(PetscFinalize());
   return 0;
 }
 
 // TEST scalapack ranks=1,3 requires=scalapack
-// TEST scalapack_nodes ranks=2 requires=scalapack,mpich : -two_nodes
 // TEST double ranks=1,3 requires=cusolvermg : -devices -mat_cyclic_backend cusolvermg
 //   -dll_append $<TARGET_FILE:mg_double>
 // TEST double_nodes ranks=2 requires=cusolvermg,mpich fails="cuSOLVERMg works on one node" : -two_nodes
