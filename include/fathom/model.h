@@ -40,6 +40,10 @@ FATHOM_EXTERN PetscErrorCode FathomModelSetIncrementalTolerance(FathomModel, Pet
 FATHOM_EXTERN PetscErrorCode FathomModelGetIncrementalTolerance(FathomModel, PetscReal *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetGaussNewton(FathomModel, PetscBool);
 FATHOM_EXTERN PetscErrorCode FathomModelGetGaussNewton(FathomModel, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomModelSetCoarse(FathomModel, FathomModel, Mat);
+FATHOM_EXTERN PetscErrorCode FathomModelGetCoarse(FathomModel, FathomModel *, Mat *);
+FATHOM_EXTERN PetscErrorCode FathomModelSetCoarseLimit(FathomModel, PetscInt);
+FATHOM_EXTERN PetscErrorCode FathomModelGetCoarseLimit(FathomModel, PetscInt *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetOptionsPrefix(FathomModel, const char[]);
 FATHOM_EXTERN PetscErrorCode FathomModelSetFromOptions(FathomModel);
 FATHOM_EXTERN PetscErrorCode FathomModelSetUp(FathomModel);

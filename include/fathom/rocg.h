@@ -15,3 +15,10 @@ FATHOM_EXTERN PetscErrorCode KSPROCGGetRestartOnDrift(KSP, PetscBool *);
 FATHOM_EXTERN PetscErrorCode KSPROCGSetPreconditionedRadius(KSP, PetscBool);
 FATHOM_EXTERN PetscErrorCode KSPROCGGetPreconditionedRadius(KSP, PetscBool *);
 FATHOM_EXTERN PetscErrorCode KSPROCGGetRadius(KSP, PetscReal *);
+
+/* What one solve learns of the matrix, as a preconditioner for the next */
+FATHOM_EXTERN PetscErrorCode KSPROCGSetMaxPairs(KSP, PetscInt);
+FATHOM_EXTERN PetscErrorCode KSPROCGGetMaxPairs(KSP, PetscInt *);
+FATHOM_EXTERN PetscErrorCode KSPROCGGetPairs(KSP, PetscInt *, const Vec *[], const Vec *[], const PetscReal *[]);
+FATHOM_EXTERN PetscErrorCode KSPROCGForgetPairs(KSP);
+FATHOM_EXTERN PetscErrorCode KSPROCGApplyPreconditioner(KSP, Vec, Vec);

@@ -162,7 +162,9 @@ static PetscErrorCode DescribeOutside(PetscInt dim, PetscInt index, const PetscR
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLocate(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex, FathomLocation *location)
+/* Describes the first of this rank's points that is outside the mesh, if there is one. */
+static PetscErrorCode Locate(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex, FathomLocation *location,
+                             char fault[])
 {
   MPI_Comm         comm = PetscObjectComm((PetscObject)dm);
   FathomCellSearch cells;
@@ -171,7 +173,6 @@ PetscErrorCode FathomLocate(DM dm, PetscInt n, const PetscReal x[], PetscInt fir
   PetscReal       *coordinates, *bids, *owners;
   PetscMPIInt      rank;
   PetscSF          sf;
-  char             fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
@@ -206,7 +207,29 @@ PetscErrorCode FathomLocate(DM dm, PetscInt n, const PetscReal x[], PetscInt fir
   }
   PetscCall(PetscFree3(coordinates, bids, owners));
   PetscCall(PetscFree(candidates));
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_ARG_OUTOFRANGE, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomLocate(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex, FathomLocation *location)
+{
+  char fault[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  PetscCall(Locate(dm, n, x, firstIndex, location, fault));
+  PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_OUTOFRANGE, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomLocateAll(DM dm, PetscInt n, const PetscReal x[], PetscBool *inside)
+{
+  FathomLocation location;
+  char           fault[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  PetscCall(Locate(dm, n, x, 0, &location, fault));
+  PetscCall(FathomLocationReset(&location));
+  *inside = (PetscBool)!fault[0];
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, inside, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

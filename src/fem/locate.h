@@ -16,6 +16,8 @@ typedef struct {
 */
 FATHOM_INTERN PetscErrorCode FathomLocate(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex,
                                           FathomLocation *location);
+/* Collective. Whether FathomLocate() would find the points of all ranks. */
+FATHOM_INTERN PetscErrorCode FathomLocateAll(DM dm, PetscInt n, const PetscReal x[], PetscBool *inside);
 FATHOM_INTERN PetscErrorCode FathomLocationReset(FathomLocation *location);
 
 /* Collective. Copies entries, each of `width` items of a type, from roots to leaves or from leaves to roots. */

@@ -1,5 +1,6 @@
 /* FathomModel: the cost and its gradient, each computed once at a parameter. */
 #include "src/inverse/model.h"
+#include "src/inverse/prior/coarse.h"
 
 /* Says whether a part of the model has changed since a point was evaluated. One rank alone may have written to the data. */
 static PetscErrorCode Compare(FathomModel model, const FathomModelPoint *point, FathomStamp *stamp, PetscBool *stale)
@@ -17,23 +18,23 @@ static PetscErrorCode Compare(FathomModel model, const FathomModelPoint *point, 
 }
 
 /* A solve that fails from a nearby state is tried from the PDE's guess, so a model solves all that a fresh one would. */
-static PetscErrorCode SolveState(FathomPDE pde, Vec m, Vec nearby, Vec u, PetscBool *converged)
+static PetscErrorCode SolveState(FathomPDE pde, Vec m, PetscReal rtol, Vec nearby, Vec u, PetscBool *converged)
 {
   Vec guess;
 
   PetscFunctionBegin;
-  if (nearby && !FathomPDEIsLinear(pde)) {
+  if (nearby && (rtol > 0 || !FathomPDEIsLinear(pde))) {
     PetscCall(VecCopy(nearby, u));
-    PetscCall(FathomPDESolve(pde, m, u, converged));
+    PetscCall(FathomPDESolve_Private(pde, m, (FathomEffort){rtol, PETSC_TRUE}, u, converged));
     if (*converged) PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(FathomPDEGetInitialGuess(pde, &guess));
   PetscCall(guess ? VecCopy(guess, u) : VecZeroEntries(u));
-  PetscCall(FathomPDESolve(pde, m, u, converged));
+  PetscCall(FathomPDESolve_Private(pde, m, (FathomEffort){.rtol = rtol}, u, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveStates(FathomModel model, int k)
+static PetscErrorCode SolveStates(FathomModel model, int k, PetscReal rtol)
 {
   FathomModelPoint *point     = &model->points[k];
   const int         nearby    = model->points[FATHOM_ANCHOR].knows >= FATHOM_KNOWS_COST ? FATHOM_ANCHOR : k;
@@ -41,17 +42,17 @@ static PetscErrorCode SolveStates(FathomModel model, int k)
   PetscBool         converged = PETSC_TRUE;
   PetscReal         misfit;
   Vec               mean;
-  Mat               R;
 
   PetscFunctionBegin;
-  point->knows  = FATHOM_KNOWS_FAILURE;
-  point->misfit = 0;
+  point->knows     = FATHOM_KNOWS_FAILURE;
+  point->misfit    = 0;
+  point->tolerance = rtol;
   for (PetscInt e = 0; e < model->nExperiments; e++) {
     const FathomExperiment *experiment = &model->experiments[e];
     const Vec              *u          = model->experiments[experiment->first].u;
 
     if (experiment->first == e)
-      PetscCall(SolveState(experiment->pde, point->m, warm ? u[nearby] : NULL, u[k], &converged));
+      PetscCall(SolveState(experiment->pde, point->m, rtol, warm ? u[nearby] : NULL, u[k], &converged));
     if (!converged) {
       PetscCall(PetscInfo(model, "The forward solve of experiment %" PetscInt_FMT " failed\n", e));
       PetscFunctionReturn(PETSC_SUCCESS);
@@ -60,9 +61,8 @@ static PetscErrorCode SolveStates(FathomModel model, int k)
     point->misfit += misfit;
   }
   PetscCall(FathomPriorGetMean(model->prior, &mean));
-  PetscCall(FathomPriorGetPrecision(model->prior, &R));
   PetscCall(VecWAXPY(model->work, -1, mean, point->m));
-  PetscCall(MatMult(R, model->work, point->priorGradient));
+  PetscCall(FathomPriorApplyPrecision(model->prior, rtol, model->work, point->priorGradient));
   PetscCall(VecDot(model->work, point->priorGradient, &point->regularization));
   point->regularization /= 2;
   if (!PetscIsInfOrNanReal(point->misfit + point->regularization)) point->knows = FATHOM_KNOWS_COST;
@@ -87,9 +87,13 @@ PetscErrorCode FathomModelSumMisfits_Private(FathomModel model, PetscInt e, Pets
 
 static PetscErrorCode SolveAdjoints(FathomModel model, int k)
 {
-  FathomModelPoint *point     = &model->points[k];
-  PetscBool         converged = PETSC_TRUE;
-  PetscLogEvent     event;
+  FathomModelPoint       *point  = &model->points[k];
+  const FathomModelPoint *anchor = &model->points[FATHOM_ANCHOR];
+  /* The adjoint is proportional to the residual of the data, so the anchor's is a guess only once that has settled. */
+  const FathomEffort effort    = {point->tolerance, point->tolerance > 0 && anchor->knows == FATHOM_KNOWS_GRADIENT &&
+                                                      anchor->misfit < 1.5 * point->misfit};
+  PetscBool          converged = PETSC_TRUE;
+  PetscLogEvent      event;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("ModelGradient", FATHOM_MODEL_CLASSID, &event));
@@ -102,7 +106,9 @@ static PetscErrorCode SolveAdjoints(FathomModel model, int k)
     if (experiment->first != e) continue;
     PetscCall(FathomModelSumMisfits_Private(model, e, PETSC_FALSE, at.u));
     PetscCall(VecScale(experiment->rhs, -1));
-    PetscCall(FathomPDESolveLinearized(experiment->pde, &at, PETSC_TRUE, 0, experiment->rhs, at.p, &converged));
+    if (effort.warm) PetscCall(VecCopy(experiment->p[FATHOM_ANCHOR], at.p));
+    PetscCall(
+      FathomPDESolveLinearized_Private(experiment->pde, &at, PETSC_TRUE, effort, experiment->rhs, at.p, &converged));
     if (converged)
       PetscCall(FathomPDEApplyBlock(experiment->pde, &at, FATHOM_BLOCK_C, PETSC_TRUE, 1, at.p, point->misfitGradient));
     else PetscCall(PetscInfo(model, "The adjoint solve of experiment %" PetscInt_FMT " failed\n", e));
@@ -127,7 +133,9 @@ static PetscErrorCode IsAt(FathomModel model, const FathomModelPoint *point, Vec
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomModelEvaluate_Private(FathomModel model, Vec m, FathomKnowledge wanted, int *k)
+/* New solves stop at rtol. What is known already is kept, unless its tolerance was above `loosest`. */
+static PetscErrorCode Evaluate(FathomModel model, Vec m, FathomKnowledge wanted, PetscReal rtol, PetscReal loosest,
+                               int *k)
 {
   FathomModelPoint *point;
   FathomStamp       stamp = 0;
@@ -146,10 +154,21 @@ PetscErrorCode FathomModelEvaluate_Private(FathomModel model, Vec m, FathomKnowl
   PetscCall(Compare(model, point, &stamp, &stale));
   if (!found) PetscCall(VecCopy(m, point->m));
   /* A failure is tried again: the caller may have changed the solver. */
-  if (!found || stale || point->knows == FATHOM_KNOWS_FAILURE) PetscCall(SolveStates(model, *k));
+  if (!found || stale || point->knows == FATHOM_KNOWS_FAILURE || point->tolerance > loosest)
+    PetscCall(SolveStates(model, *k, rtol));
   point->stamp = stamp;
   if (wanted == FATHOM_KNOWS_GRADIENT && point->knows == FATHOM_KNOWS_COST) PetscCall(SolveAdjoints(model, *k));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomModelEvaluate_Private(FathomModel model, Vec m, FathomKnowledge wanted, int *k)
+{
+  return Evaluate(model, m, wanted, 0, 1, k);
+}
+
+PetscErrorCode FathomModelEvaluateTo_Private(FathomModel model, Vec m, FathomKnowledge wanted, PetscReal rtol, int *k)
+{
+  return Evaluate(model, m, wanted, rtol, rtol, k);
 }
 
 PetscErrorCode FathomModelRefreshAnchor_Private(FathomModel model)

@@ -4,6 +4,7 @@
   where W_uu includes the misfit's Hessian. Gauss-Newton keeps that, and drops the rest of the W.
 */
 #include "src/inverse/model.h"
+#include "src/inverse/prior/coarse.h"
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 
@@ -57,7 +58,7 @@ static PetscErrorCode MatMult_Hessian(Mat H, Vec x, Vec y)
   FathomModel   model;
   PetscBool     only;
   PetscLogEvent event;
-  Mat           R;
+  PetscReal     rtol;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(H, &hessian));
@@ -74,10 +75,9 @@ static PetscErrorCode MatMult_Hessian(Mat H, Vec x, Vec y)
   }
   PetscCall(PetscLogEventRegister("ModelHessian", FATHOM_MODEL_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, model, 0, 0, 0));
-  PetscCall(FathomPriorGetPrecision(model->prior, &R));
-  PetscCall(hessian->withPrior ? MatMult(R, x, y) : VecZeroEntries(y));
-  PetscCall(FathomModelAddMisfitHessian_Private(model, only || hessian->gaussNewton,
-                                                PetscMax(model->incrementalTolerance, hessian->tolerance), x, y));
+  rtol = PetscMax(model->incrementalTolerance, hessian->tolerance);
+  PetscCall(hessian->withPrior ? FathomPriorApplyPrecision(model->prior, rtol, x, y) : VecZeroEntries(y));
+  PetscCall(FathomModelAddMisfitHessian_Private(model, only || hessian->gaussNewton, rtol, x, y));
   model->nApplications++;
   PetscCall(PetscLogEventEnd(event, model, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

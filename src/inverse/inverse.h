@@ -25,6 +25,19 @@ FATHOM_INTERN FathomStamp FathomMisfitStamp(FathomStamp stamp, FathomMisfit misf
 FATHOM_INTERN PetscBool FathomPDEIsLinear(FathomPDE pde);
 FATHOM_INTERN PetscBool FathomPDEHasSecondDerivatives(FathomPDE pde);
 
+/* How much a linear solve may spare. Zeros ask for the solver's own tolerance, from a zero guess. */
+typedef struct {
+  PetscReal rtol; /* will do, if it is looser than that; it is relative to the right-hand side */
+  PetscBool warm; /* the result holds a guess */
+} FathomEffort;
+
+/* Collective. FathomPDESolve() and FathomPDESolveLinearized() with that effort, on a PDE that is set up. */
+FATHOM_INTERN PetscErrorCode FathomPDESolve_Private(FathomPDE pde, Vec m, FathomEffort effort, Vec u,
+                                                    PetscBool *converged);
+FATHOM_INTERN PetscErrorCode FathomPDESolveLinearized_Private(FathomPDE pde, const FathomPDEPoint *point,
+                                                              PetscBool transpose, FathomEffort effort, Vec b, Vec x,
+                                                              PetscBool *converged);
+
 /* Collective. Refuses a state that the misfit was not made for. */
 FATHOM_INTERN PetscErrorCode FathomMisfitCheckState(FathomMisfit misfit, Vec u);
 

@@ -30,6 +30,7 @@ PetscErrorCode FathomModelCreate(MPI_Comm comm, FathomModel *model)
   PetscCall(PetscHeaderCreate(*model, FATHOM_MODEL_CLASSID, "FathomModel", "Inverse problem", "Fathom", comm,
                               FathomModelDestroy, FathomModelView));
   (*model)->incrementalTolerance = 1e-6;
+  (*model)->coarseLimit          = 500;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -304,6 +305,7 @@ PetscErrorCode FathomModelSetOptionsPrefix(FathomModel model, const char prefix[
 
   Options Database Keys:
 + -model_incremental_rtol rtol - see `FathomModelSetIncrementalTolerance()`
+. -model_coarse_limit limit    - see `FathomModelSetCoarseLimit()`
 - -model_gauss_newton bool     - see `FathomModelSetGaussNewton()`
 
   Level: beginner
@@ -313,16 +315,21 @@ PetscErrorCode FathomModelSetOptionsPrefix(FathomModel model, const char prefix[
 PetscErrorCode FathomModelSetFromOptions(FathomModel model)
 {
   PetscReal rtol;
+  PetscInt  limit;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
-  rtol = model->incrementalTolerance;
+  rtol  = model->incrementalTolerance;
+  limit = model->coarseLimit;
   PetscObjectOptionsBegin((PetscObject)model);
   PetscCall(PetscOptionsReal("-model_incremental_rtol", "Tolerance of the solves in a Hessian application",
                              "FathomModelSetIncrementalTolerance", rtol, &rtol, NULL));
   PetscCall(PetscOptionsBool("-model_gauss_newton", "Use the Gauss-Newton Hessian throughout",
                              "FathomModelSetGaussNewton", model->gaussNewton, &model->gaussNewton, NULL));
+  PetscCall(PetscOptionsInt("-model_coarse_limit", "Fewest parameters of a coarser problem",
+                            "FathomModelSetCoarseLimit", limit, &limit, NULL));
   PetscOptionsEnd();
+  PetscCall(FathomModelSetCoarseLimit(model, limit));
   PetscCall(FathomModelSetIncrementalTolerance(model, rtol));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -416,6 +423,10 @@ PetscErrorCode FathomModelView(FathomModel model, PetscViewer viewer)
   PetscCall(FathomModelGetGaussNewton(model, &gaussNewton));
   PetscCall(PetscViewerASCIIPrintf(viewer, "Hessian: %s\n",
                                    gaussNewton ? "Gauss-Newton only" : "full or Gauss-Newton, as a solver asks"));
+  if (model->coarse) PetscCall(PetscViewerASCIIPrintf(viewer, "with a coarser model\n"));
+  else
+    PetscCall(PetscViewerASCIIPrintf(viewer, "coarser problems of at least %" PetscInt_FMT " parameters\n",
+                                     model->coarseLimit));
   for (PetscInt e = 0; e < model->nExperiments; e++) {
     if (model->experiments[e].first == e) PetscCall(FathomPDEView(model->experiments[e].pde, viewer));
     PetscCall(FathomMisfitView(model->experiments[e].misfit, viewer));
@@ -459,6 +470,8 @@ PetscErrorCode FathomModelDestroy(FathomModel *model)
     PetscCall(VecDestroy(&(*model)->points[k].priorGradient));
   }
   PetscCall(PetscFree((*model)->experiments));
+  PetscCall(FathomModelDestroy(&(*model)->coarse));
+  PetscCall(MatDestroy(&(*model)->interpolation));
   PetscCall(VecDestroy(&(*model)->work));
   PetscCall(FathomModelReleaseHessian_Private(&(*model)->hessian));
   PetscCall(FathomModelReleaseHessian_Private(&(*model)->misfitHessian));

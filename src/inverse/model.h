@@ -27,6 +27,7 @@ typedef struct {
   FathomStamp     stamp; /* of the model's parts, when that was found */
   Vec             m, misfitGradient, priorGradient;
   PetscReal       misfit, regularization;
+  PetscReal       tolerance; /* of its solves; 0 for the PDEs' own */
 } FathomModelPoint;
 
 struct _p_FathomModel {
@@ -36,6 +37,9 @@ struct _p_FathomModel {
   FathomExperiment *experiments;
   PetscReal         incrementalTolerance;
   PetscBool         gaussNewton, warned;
+  PetscInt          coarseLimit;
+  FathomModel       coarse; /* the caller's, with its interpolation */
+  Mat               interpolation;
 
   /* From the set-up */
   FathomModelPoint points[FATHOM_NUM_POINTS];
@@ -59,6 +63,12 @@ static inline PetscBool FathomModelHasSecondDerivatives(FathomModel model)
 
 /* Finds m among the points, or makes it the trial, and learns as much there as is wanted. k is that point. */
 FATHOM_INTERN PetscErrorCode FathomModelEvaluate_Private(FathomModel model, Vec m, FathomKnowledge wanted, int *k);
+/* The same for an optimizer that will do with solves to rtol, from the states of a nearby point; 0 asks for fresh ones. */
+FATHOM_INTERN PetscErrorCode FathomModelEvaluateTo_Private(FathomModel model, Vec m, FathomKnowledge wanted,
+                                                           PetscReal rtol, int *k);
+/* The coarser model, the interpolation from its parameter, and the one that stands for m; all NULL if there is none. */
+FATHOM_INTERN PetscErrorCode FathomModelCoarsen_Private(FathomModel model, Vec m, FathomModel *coarse, Mat *T,
+                                                        Vec *start);
 /* Into the rhs of experiment e: the gradients at x, or the Hessians' products with x, summed over the misfits of its PDE. */
 FATHOM_INTERN PetscErrorCode FathomModelSumMisfits_Private(FathomModel model, PetscInt e, PetscBool hessian, Vec x);
 /* Adds the product with the misfit's Hessian at the anchor to y, or makes y infinite. */

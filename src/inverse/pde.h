@@ -7,9 +7,10 @@ FATHOM_INTERN PetscClassId FATHOM_PDE_CLASSID;
 
 typedef struct {
   PetscErrorCode (*setup)(FathomPDE); /* creates the work vectors, and says whether the PDE is linear */
-  PetscErrorCode (*solve)(FathomPDE, Vec m, Vec u, PetscBool *converged);
-  PetscErrorCode (*solvelinearized)(FathomPDE, const FathomPDEPoint *, PetscBool transpose, PetscReal rtol, Vec b,
-                                    Vec x, PetscBool *converged);
+  /* Either solve may ignore its effort, and start from zero where the problem is linear. */
+  PetscErrorCode (*solve)(FathomPDE, Vec m, FathomEffort, Vec u, PetscBool *converged);
+  PetscErrorCode (*solvelinearized)(FathomPDE, const FathomPDEPoint *, PetscBool transpose, FathomEffort, Vec b, Vec x,
+                                    PetscBool *converged);
   PetscErrorCode (*applyblock)(FathomPDE, const FathomPDEPoint *, FathomBlock, PetscBool transpose, Vec x, Vec y);
   PetscErrorCode (*view)(FathomPDE, PetscViewer);
 } FathomPDEOps;

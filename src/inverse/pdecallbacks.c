@@ -23,7 +23,8 @@ static PetscErrorCode Agree(FathomPDE pde, Vec x, PetscBool *converged)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Solve_Callbacks(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
+static PetscErrorCode Solve_Callbacks(FathomPDE pde, Vec m, PETSC_UNUSED FathomEffort effort, Vec u,
+                                      PetscBool *converged)
 {
   PetscFunctionBegin;
   if (pde->linear) PetscCall(Linearize(pde, &(FathomPDEPoint){u, m, NULL}));
@@ -35,13 +36,14 @@ static PetscErrorCode Solve_Callbacks(FathomPDE pde, Vec m, Vec u, PetscBool *co
 }
 
 static PetscErrorCode SolveLinearized_Callbacks(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
-                                                PetscReal rtol, Vec b, Vec x, PetscBool *converged)
+                                                FathomEffort effort, Vec b, Vec x, PetscBool *converged)
 {
   PetscFunctionBegin;
   PetscCall(Linearize(pde, point));
+  PetscCall(VecZeroEntries(x));
   *converged = PETSC_TRUE;
   PetscCallBack("FathomPDE callback solveLinearized",
-                pde->callbacks.solveLinearized(point, transpose, rtol, b, x, converged, pde->ctx));
+                pde->callbacks.solveLinearized(point, transpose, effort.rtol, b, x, converged, pde->ctx));
   PetscCall(Agree(pde, x, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

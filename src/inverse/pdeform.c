@@ -209,11 +209,11 @@ static PetscErrorCode SolveTranspose(FathomPDE pde, KSP ksp, Vec b, Vec x)
 }
 
 static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
-                                           PetscReal rtol, Vec b, Vec x, PetscBool *converged)
+                                           FathomEffort effort, Vec b, Vec x, PetscBool *converged)
 {
   const Mat          A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
   KSPConvergedReason reason;
-  PetscBool          symmetric, inexact;
+  PetscBool          symmetric, inexact, direct;
   PetscReal          own;
   KSP                ksp;
 
@@ -226,8 +226,11 @@ static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *
   PetscCall(SNESKSPGetUseEW(pde->snes, &inexact));
   PetscCall(SNESKSPSetUseEW(pde->snes, PETSC_FALSE));
   PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
-  PetscCall(KSPSetTolerances(ksp, PetscMax(own, rtol), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(KSPSetTolerances(ksp, PetscMax(own, effort.rtol), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
+  PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(effort.warm && !direct)));
   PetscCall(transpose && !symmetric ? SolveTranspose(pde, ksp, b, x) : KSPSolve(ksp, b, x));
+  PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_FALSE));
   PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(SNESKSPSetUseEW(pde->snes, inexact));
   PetscCall(KSPGetConvergedReason(ksp, &reason));
@@ -235,7 +238,7 @@ static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Solve_Form(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
+static PetscErrorCode Solve_Form(FathomPDE pde, Vec m, FathomEffort effort, Vec u, PetscBool *converged)
 {
   SNESConvergedReason reason;
   PetscReal           own;
@@ -243,12 +246,20 @@ static PetscErrorCode Solve_Form(FathomPDE pde, Vec m, Vec u, PetscBool *converg
 
   PetscFunctionBegin;
   if (pde->linear) {
-    PetscCall(VecZeroEntries(u));
-    PetscCall(FathomFormComputeResidual(pde->form, u, m, pde->stateWork));
+    Vec zero;
+    DM  dm;
+
+    PetscCall(FathomFormGetDMs(pde->form, &dm, NULL));
+    PetscCall(DMGetGlobalVector(dm, &zero));
+    PetscCall(VecZeroEntries(zero));
+    PetscCall(FathomFormComputeResidual(pde->form, zero, m, pde->stateWork));
+    PetscCall(DMRestoreGlobalVector(dm, &zero));
+    if (!effort.warm) PetscCall(VecZeroEntries(u));
     PetscCall(VecScale(pde->stateWork, -1));
     PetscCall(FathomVecIsFinite(pde->stateWork, converged));
     if (*converged)
-      PetscCall(SolveLinearized_Form(pde, &(FathomPDEPoint){u, m, NULL}, PETSC_FALSE, 0, pde->stateWork, u, converged));
+      PetscCall(
+        SolveLinearized_Form(pde, &(FathomPDEPoint){u, m, NULL}, PETSC_FALSE, effort, pde->stateWork, u, converged));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   pde->m = m;

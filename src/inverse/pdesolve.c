@@ -1,6 +1,26 @@
 /* FathomPDE: the forward solve, and the solves and products of the linearization. */
 #include "src/inverse/pde.h"
 
+PetscErrorCode FathomPDESolve_Private(FathomPDE pde, Vec m, FathomEffort effort, Vec u, PetscBool *converged)
+{
+  PetscLogEvent event;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventRegister("PDESolve", FATHOM_PDE_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, pde, 0, 0, 0));
+  PetscUseTypeMethod(pde, solve, m, effort, u, converged);
+  PetscCall(PetscLogEventEnd(event, pde, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomPDESolveLinearized_Private(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
+                                                FathomEffort effort, Vec b, Vec x, PetscBool *converged)
+{
+  PetscFunctionBegin;
+  PetscUseTypeMethod(pde, solvelinearized, point, transpose, effort, b, x, converged);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomPDESolve - Solves the forward problem
 
@@ -21,8 +41,6 @@
 @*/
 PetscErrorCode FathomPDESolve(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
 {
-  PetscLogEvent event;
-
   PetscFunctionBegin;
   PetscValidHeaderSpecific(u, VEC_CLASSID, 3);
   PetscAssertPointer(converged, 4);
@@ -31,10 +49,7 @@ PetscErrorCode FathomPDESolve(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
   PetscCheck(m || !pde->parameterWork, PetscObjectComm((PetscObject)pde), PETSC_ERR_ARG_NULL,
              "The PDE needs a parameter");
   if (pde->parameterWork) PetscCall(FathomVecCheckLike(m, "The vector m", pde->parameterWork, "the parameter"));
-  PetscCall(PetscLogEventRegister("PDESolve", FATHOM_PDE_CLASSID, &event));
-  PetscCall(PetscLogEventBegin(event, pde, 0, 0, 0));
-  PetscUseTypeMethod(pde, solve, m, u, converged);
-  PetscCall(PetscLogEventEnd(event, pde, 0, 0, 0));
+  PetscCall(FathomPDESolve_Private(pde, m, (FathomEffort){0}, u, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -70,8 +85,7 @@ PetscErrorCode FathomPDESolveLinearized(FathomPDE pde, const FathomPDEPoint *poi
   PetscAssertPointer(converged, 7);
   PetscCall(FathomPDESetUp(pde));
   PetscCheck(x != b, PetscObjectComm((PetscObject)pde), PETSC_ERR_ARG_IDN, "The solution needs a vector of its own");
-  PetscCall(VecZeroEntries(x));
-  PetscUseTypeMethod(pde, solvelinearized, point, transpose, rtol, b, x, converged);
+  PetscCall(FathomPDESolveLinearized_Private(pde, point, transpose, (FathomEffort){.rtol = rtol}, b, x, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,10 +3,9 @@
 
 #define DEFAULT_MAX_VECTORS 200
 
-PetscLogEvent KSPROCG_Orthogonalize;
+PetscLogEvent KSPROCG_Orthogonalize, KSPROCG_Recycle;
 
-/* Gives NULL for a KSP of another type, which setters leave alone; with `required`, that is an error. */
-static PetscErrorCode GetROCG(KSP ksp, PetscBool required, KSP_ROCG **cg)
+PetscErrorCode KSPROCGGet_Internal(KSP ksp, PetscBool required, KSP_ROCG **cg)
 {
   PetscBool match;
 
@@ -43,7 +42,7 @@ PetscErrorCode KSPROCGSetMaxVectors(KSP ksp, PetscInt n)
   KSP_ROCG *cg = NULL;
 
   PetscFunctionBegin;
-  PetscCall(GetROCG(ksp, PETSC_FALSE, &cg));
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
   PetscValidLogicalCollectiveInt(ksp, n, 2);
   if (!cg) PetscFunctionReturn(PETSC_SUCCESS);
   if (n == PETSC_DETERMINE) n = DEFAULT_MAX_VECTORS;
@@ -76,7 +75,7 @@ PetscErrorCode KSPROCGGetMaxVectors(KSP ksp, PetscInt *n)
 
   PetscFunctionBegin;
   PetscAssertPointer(n, 2);
-  PetscCall(GetROCG(ksp, PETSC_TRUE, &cg));
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
   *n = cg->maxVectors;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -105,7 +104,7 @@ PetscErrorCode KSPROCGSetModifiedGramSchmidt(KSP ksp, PetscBool modified)
   KSP_ROCG *cg = NULL;
 
   PetscFunctionBegin;
-  PetscCall(GetROCG(ksp, PETSC_FALSE, &cg));
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
   PetscValidLogicalCollectiveBool(ksp, modified, 2);
   if (cg) cg->modified = modified;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -132,7 +131,7 @@ PetscErrorCode KSPROCGGetModifiedGramSchmidt(KSP ksp, PetscBool *modified)
 
   PetscFunctionBegin;
   PetscAssertPointer(modified, 2);
-  PetscCall(GetROCG(ksp, PETSC_TRUE, &cg));
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
   *modified = cg->modified;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -164,7 +163,7 @@ PetscErrorCode KSPROCGSetRestartOnDrift(KSP ksp, PetscBool restart)
   KSP_ROCG *cg = NULL;
 
   PetscFunctionBegin;
-  PetscCall(GetROCG(ksp, PETSC_FALSE, &cg));
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
   PetscValidLogicalCollectiveBool(ksp, restart, 2);
   if (cg) cg->restartOnDrift = restart;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -191,7 +190,7 @@ PetscErrorCode KSPROCGGetRestartOnDrift(KSP ksp, PetscBool *restart)
 
   PetscFunctionBegin;
   PetscAssertPointer(restart, 2);
-  PetscCall(GetROCG(ksp, PETSC_TRUE, &cg));
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
   *restart = cg->restartOnDrift;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -220,7 +219,7 @@ PetscErrorCode KSPROCGSetPreconditionedRadius(KSP ksp, PetscBool preconditioned)
   KSP_ROCG *cg = NULL;
 
   PetscFunctionBegin;
-  PetscCall(GetROCG(ksp, PETSC_FALSE, &cg));
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
   PetscValidLogicalCollectiveBool(ksp, preconditioned, 2);
   if (cg) cg->preconditionedRadius = preconditioned;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -247,7 +246,7 @@ PetscErrorCode KSPROCGGetPreconditionedRadius(KSP ksp, PetscBool *preconditioned
 
   PetscFunctionBegin;
   PetscAssertPointer(preconditioned, 2);
-  PetscCall(GetROCG(ksp, PETSC_TRUE, &cg));
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
   *preconditioned = cg->preconditionedRadius;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -273,7 +272,7 @@ PetscErrorCode KSPROCGGetRadius(KSP ksp, PetscReal *radius)
 
   PetscFunctionBegin;
   PetscAssertPointer(radius, 2);
-  PetscCall(GetROCG(ksp, PETSC_TRUE, &cg));
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
   *radius = cg->radius;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -310,8 +309,8 @@ static PetscErrorCode KSPSetUp_ROCG(KSP ksp)
 
 static PetscErrorCode KSPSetFromOptions_ROCG(KSP ksp, PetscOptionItems PetscOptionsObject)
 {
-  KSP_ROCG *cg     = (KSP_ROCG *)ksp->data;
-  PetscInt  n      = cg->maxVectors;
+  KSP_ROCG *cg = (KSP_ROCG *)ksp->data;
+  PetscInt  n = cg->maxVectors, pairs = cg->pairs.max;
   PetscReal radius = cg->radius;
 
   PetscFunctionBegin;
@@ -324,9 +323,12 @@ static PetscErrorCode KSPSetFromOptions_ROCG(KSP ksp, PetscOptionItems PetscOpti
   PetscCall(PetscOptionsBool("-ksp_rocg_preconditioned_radius", "Measure the step by the preconditioner's inverse",
                              "KSPROCGSetPreconditionedRadius", cg->preconditionedRadius, &cg->preconditionedRadius,
                              NULL));
+  PetscCall(PetscOptionsInt("-ksp_rocg_max_pairs", "Most pairs to carry to later solves", "KSPROCGSetMaxPairs", pairs,
+                            &pairs, NULL));
   PetscCall(PetscOptionsReal("-ksp_cg_radius", "Trust-region radius, or 0", "KSPCGSetRadius", radius, &radius, NULL));
   PetscOptionsHeadEnd();
   PetscCall(KSPROCGSetMaxVectors(ksp, n));
+  PetscCall(KSPROCGSetMaxPairs(ksp, pairs));
   PetscCall(KSPCGSetRadius(ksp, radius));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -342,6 +344,8 @@ static PetscErrorCode KSPView_ROCG(KSP ksp, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(viewer,
                                    "  stored residuals: at most %" PetscInt_FMT ", %" PetscInt_FMT " allocated\n",
                                    cg->maxVectors, cg->nAllocated));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  recycled pairs: at most %" PetscInt_FMT ", %" PetscInt_FMT " held\n",
+                                   cg->pairs.max, cg->pairs.n));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  Gram-Schmidt: %s\n", cg->modified ? "modified" : "classical"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  restart on drift: %s, %" PetscInt_FMT " in the last solve\n",
                                    cg->restartOnDrift ? "yes" : "no", cg->nRestarts));
@@ -367,6 +371,7 @@ static PetscErrorCode KSPDestroy_ROCG(KSP ksp)
 
   Options Database Keys:
 + -ksp_rocg_max_vectors n         - the most residuals to store
+. -ksp_rocg_max_pairs n           - the most pairs of vectors to carry from one solve to the next
 . -ksp_rocg_modified_gram_schmidt - project them out one at a time
 . -ksp_rocg_restart_on_drift      - restart when the residual parts from the true one
 . -ksp_rocg_preconditioned_radius - measure the step in the norm of the preconditioner's inverse
@@ -391,6 +396,7 @@ PetscErrorCode KSPCreate_ROCG(KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("KSPROCGOrthog", KSP_CLASSID, &KSPROCG_Orthogonalize));
+  PetscCall(PetscLogEventRegister("KSPROCGRecycle", KSP_CLASSID, &KSPROCG_Recycle));
   PetscCall(PetscNew(&cg));
   cg->maxVectors     = DEFAULT_MAX_VECTORS;
   cg->restartOnDrift = PETSC_TRUE;

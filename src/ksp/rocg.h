@@ -3,7 +3,7 @@
 
 #include <fathom/rocg.h>
 #include <petsc/private/kspimpl.h>
-#include "src/sys/sys.h"
+#include "src/linalg/pairs.h"
 
 typedef struct {
   PetscInt  maxVectors;
@@ -17,6 +17,10 @@ typedef struct {
   PetscScalar *coefficients; /* of one projection */
   PetscScalar *removed;      /* how much of each r the projections have taken out of the residual */
 
+  /* From earlier solves */
+  FathomPairs pairs;
+  Vec         deflated;
+
   /* Of the last solve */
   PetscReal  stepNorm, objective;
   PetscInt   nRestarts;
@@ -24,7 +28,7 @@ typedef struct {
   PetscReal *diagonal, *subdiagonal; /* of the Lanczos matrix; subdiagonal[i] couples rows i - 1 and i */
 } KSP_ROCG;
 
-FATHOM_INTERN PetscLogEvent KSPROCG_Orthogonalize;
+FATHOM_INTERN PetscLogEvent KSPROCG_Orthogonalize, KSPROCG_Recycle;
 
 FATHOM_INTERN PetscErrorCode KSPCreate_ROCG(KSP ksp);
 FATHOM_INTERN PetscErrorCode KSPReset_ROCG(KSP ksp);
@@ -32,3 +36,9 @@ FATHOM_INTERN PetscErrorCode KSPSolve_ROCG(KSP ksp);
 FATHOM_INTERN PetscErrorCode KSPComputeEigenvalues_ROCG(KSP ksp, PetscInt size, PetscReal real[], PetscReal imaginary[],
                                                         PetscInt *count);
 FATHOM_INTERN PetscErrorCode KSPComputeExtremeSingularValues_ROCG(KSP ksp, PetscReal *largest, PetscReal *smallest);
+/* Gives NULL for a KSP of another type, which setters leave alone; with `required`, that is an error. */
+FATHOM_INTERN PetscErrorCode KSPROCGGet_Internal(KSP ksp, PetscBool required, KSP_ROCG **cg);
+/* Applies the PC as the pairs update it. */
+FATHOM_INTERN PetscErrorCode KSPROCGPrecondition_Internal(KSP ksp, Vec r, Vec z);
+/* Adds the pairs of the solve that has just ended, whose last residual is the first work vector. */
+FATHOM_INTERN PetscErrorCode KSPROCGLearn_Internal(KSP ksp);

@@ -19,6 +19,8 @@ PetscErrorCode KSPReset_ROCG(KSP ksp)
     PetscCall(VecDestroy(&cg->r[j]));
     PetscCall(VecDestroy(&cg->z[j]));
   }
+  PetscCall(FathomPairsReset(&cg->pairs));
+  PetscCall(VecDestroy(&cg->deflated));
   PetscCall(PetscFree(cg->r));
   PetscCall(PetscFree(cg->z));
   PetscCall(PetscFree(cg->rho));
@@ -85,7 +87,7 @@ static PetscErrorCode Orthogonalize(KSP ksp, Vec r, PetscReal *drift)
 static PetscErrorCode Precondition(KSP ksp, Vec r, Vec z, PetscReal *rho)
 {
   PetscFunctionBegin;
-  PetscCall(KSP_PCApply(ksp, r, z));
+  PetscCall(KSPROCGPrecondition_Internal(ksp, r, z));
   PetscCall(VecDot(r, z, rho));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -179,7 +181,7 @@ static PetscErrorCode Iterate(KSP ksp, Mat A, Lengths *l)
       alpha       = expected && ksp->its == 1 ? 1 : 0;
     } else {
       alpha = rho / curvature;
-      if (ksp->calc_sings && !cg->nRestarts) PetscCall(ExtendLanczos(cg, alpha, lastAlpha, beta));
+      if ((ksp->calc_sings || cg->pairs.max) && !cg->nRestarts) PetscCall(ExtendLanczos(cg, alpha, lastAlpha, beta));
       if (cg->radius > 0 && l->xx + alpha * (2 * l->xd + alpha * l->dd) >= cg->radius * cg->radius)
         ksp->reason = KSP_CONVERGED_STEP_LENGTH;
     }
@@ -237,6 +239,8 @@ PetscErrorCode KSPSolve_ROCG(KSP ksp)
   PetscCall(VecFlag(r, ksp->reason == KSP_DIVERGED_PC_FAILED));
   ksp->reason = KSP_CONVERGED_ITERATING;
   PetscCall(Iterate(ksp, A, &lengths));
+  if (cg->pairs.max && cg->radius == 0 && !cg->nRestarts && (ksp->reason > 0 || ksp->reason == KSP_DIVERGED_ITS))
+    PetscCall(KSPROCGLearn_Internal(ksp));
   if (cg->preconditionedRadius || cg->radius > 0) cg->stepNorm = PetscSqrtReal(lengths.xx);
   else PetscCall(VecNorm(x, NORM_2, &cg->stepNorm));
   PetscFunctionReturn(PETSC_SUCCESS);

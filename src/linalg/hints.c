@@ -97,3 +97,27 @@ PetscErrorCode FathomMatHasTolerance(Mat A, PetscBool *has)
   PetscCall(PetscObjectHasFunction((PetscObject)A, FATHOM_MAT_SET_TOLERANCE, has));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/*@
+  FathomMatForgetCurvature - Tells a preconditioning matrix that what it has learnt of the Hessian no longer holds
+
+  Collective
+
+  Input Parameter:
+. P - the matrix
+
+  Level: advanced
+
+  Note:
+  The hint does nothing unless the matrix has composed a function of the same argument under the name
+  `FATHOM_MAT_FORGET_CURVATURE`.
+
+.seealso: `TaoRSNCGCoarsening`, `TAORSNCG`
+@*/
+PetscErrorCode FathomMatForgetCurvature(Mat P)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(P, MAT_CLASSID, 1);
+  PetscTryMethod(P, FATHOM_MAT_FORGET_CURVATURE, (Mat), (P));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,6 +1,12 @@
 /* The linear solve of a Newton step: its operators, its default preconditioner and the accuracy that it asks of them. */
 #include "tao/rsncg/rsncg.h"
 
+/*
+  Curvature is out of date after a step that gains more than this share of the objective, or once a Ritz value shows
+  that it overrates some direction this much. It would then steer CG away from where the next step has to go.
+*/
+static const PetscReal farDecrease = 0.3, staleRitzValue = 0.05;
+
 /* A preconditioner must be positive definite though the Hessian is not, which rules out incomplete factorizations. */
 static PetscErrorCode SetDefaultPC(Tao tao)
 {
@@ -42,20 +48,60 @@ PetscErrorCode TaoRSNCGLinearize_Internal(Tao tao)
 
 static PetscBool Relaxes(const Tao_RSNCG *rs)
 {
-  return (PetscBool)(rs->relaxation > 0 && rs->globalization == TAO_RSNCG_LINE_SEARCH);
+  return (PetscBool)(rs->method.relaxation > 0 && rs->method.globalization == TAO_RSNCG_LINE_SEARCH);
 }
 
 /* A KSP monitor. An error in a product counts in proportion to the residual, so later products may be looser. */
-static PetscErrorCode Relax(KSP ksp, PetscInt iteration, PetscReal residual, void *context)
+static PetscErrorCode Steer(KSP ksp, PetscInt iteration, PetscReal residual, void *context)
 {
   Tao        tao = (Tao)context;
   Tao_RSNCG *rs  = (Tao_RSNCG *)tao->data;
 
   PetscFunctionBegin;
-  (void)ksp;
   if (!iteration) rs->firstResidual = residual;
+  if (!iteration && rs->mostResidual > 0 && rs->forcing * residual > rs->mostResidual) {
+    rs->forcing = PetscMax(rs->mostResidual / residual, 1e-3 * rs->forcing);
+    PetscCall(KSPSetTolerances(ksp, rs->forcing, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  }
   if (Relaxes(rs) && residual > rs->forcing * rs->firstResidual)
-    PetscCall(FathomMatSetTolerance(tao->hessian, rs->relaxation * rs->forcing * rs->firstResidual / residual));
+    PetscCall(FathomMatSetTolerance(tao->hessian, rs->method.relaxation * rs->forcing * rs->firstResidual / residual));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Pairs would change the norm of a trust region. */
+static PetscErrorCode Recycles(Tao tao, PetscBool *recycles)
+{
+  const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)tao->ksp, KSPROCG, recycles));
+  if (!rs->method.pairs || rs->method.globalization != TAO_RSNCG_LINE_SEARCH) *recycles = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TaoRSNCGForget_Internal(Tao tao)
+{
+  PetscFunctionBegin;
+  PetscCall(KSPROCGForgetPairs(tao->ksp));
+  if (tao->hessian_pre) PetscCall(FathomMatForgetCurvature(tao->hessian_pre));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TaoRSNCGReviewCurvature_Internal(Tao tao, PetscReal decrease)
+{
+  const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+  PetscReal        largest, smallest;
+  PetscBool        recycles = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(Recycles(tao, &recycles));
+  if (!recycles) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSPComputeExtremeSingularValues(tao->ksp, &largest, &smallest));
+  if (!rs->shortened && !rs->steepest && decrease <= farDecrease && smallest >= staleRitzValue)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscInfo(tao, "Forgetting the curvature: relative decrease %g, least Ritz value %g\n", (double)decrease,
+                      (double)smallest));
+  PetscCall(TaoRSNCGForget_Internal(tao));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -69,8 +115,8 @@ static PetscErrorCode MayLoosenPreconditioner(Tao tao, PetscBool *may)
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)tao->ksp, KSPROCG, &rocg));
   if (rocg) PetscCall(KSPROCGGetMaxVectors(tao->ksp, &nStored));
-  *may = (PetscBool)(nStored > 0 && rs->globalization == TAO_RSNCG_LINE_SEARCH && rs->preconditionerTolerance > 0 &&
-                     tao->hessian_pre && tao->hessian_pre != tao->hessian);
+  *may = (PetscBool)(nStored > 0 && rs->method.globalization == TAO_RSNCG_LINE_SEARCH &&
+                     rs->method.preconditionerTolerance > 0 && tao->hessian_pre && tao->hessian_pre != tao->hessian);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,6 +146,7 @@ static PetscErrorCode SolveWithoutPC(Tao tao)
   PetscCall(PetscObjectReference((PetscObject)pc));
   PetscCall(PCCreate(PetscObjectComm((PetscObject)tao), &none));
   PetscCall(PCSetType(none, PCNONE));
+  PetscCall(KSPROCGSetMaxPairs(tao->ksp, 0));
   PetscCall(KSPSetPC(tao->ksp, none));
   PetscCall(KSPSetOperators(tao->ksp, H, P));
   PetscCall(SolveAndCount(tao));
@@ -114,16 +161,20 @@ PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
 {
   const Tao_RSNCG   *rs = (Tao_RSNCG *)tao->data;
   KSPConvergedReason reason;
-  PetscBool          loosen = PETSC_FALSE;
+  PetscBool          loosen = PETSC_FALSE, recycles = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(TaoRSNCG_Direction, tao, 0, 0, 0));
   PetscCall(MayLoosenPreconditioner(tao, &loosen));
   if (loosen)
-    PetscCall(FathomMatSetTolerance(tao->hessian_pre, PetscMin(rs->preconditionerTolerance, 1e-3 * rs->forcing)));
-  if (Relaxes(rs)) PetscCall(KSPMonitorSet(tao->ksp, Relax, tao, NULL));
+    PetscCall(
+      FathomMatSetTolerance(tao->hessian_pre, PetscMin(rs->method.preconditionerTolerance, 1e-3 * rs->forcing)));
+  if (Relaxes(rs) || rs->mostResidual > 0) PetscCall(KSPMonitorSet(tao->ksp, Steer, tao, NULL));
   PetscCall(KSPSetTolerances(tao->ksp, rs->forcing, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(KSPCGSetRadius(tao->ksp, radius));
+  PetscCall(Recycles(tao, &recycles));
+  PetscCall(KSPROCGSetMaxPairs(tao->ksp, recycles ? rs->method.pairs : 0));
+  if (recycles) PetscCall(KSPSetComputeSingularValues(tao->ksp, PETSC_TRUE));
   PetscCall(SolveAndCount(tao));
   PetscCall(KSPGetConvergedReason(tao->ksp, &reason));
   if (reason == KSP_DIVERGED_PC_FAILED || (reason == KSP_DIVERGED_INDEFINITE_PC && !tao->ksp_its))

@@ -4,8 +4,7 @@
 const char *const TaoRSNCGGlobalizations[] = {"line_search", "trust_region", "TaoRSNCGGlobalization", "TAO_RSNCG_",
                                               NULL};
 
-/* Sets a parameter that lies in [0, 1), unless the value is PETSC_CURRENT. */
-static PetscErrorCode SetFraction(Tao tao, const char name[], PetscReal value, PetscReal *parameter)
+PetscErrorCode TaoRSNCGSetFraction_Internal(Tao tao, const char name[], PetscReal value, PetscReal *parameter)
 {
   PetscFunctionBegin;
   PetscValidLogicalCollectiveReal(tao, value, 2);
@@ -44,7 +43,7 @@ PetscErrorCode TaoRSNCGSetGlobalization(Tao tao, TaoRSNCGGlobalization globaliza
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_FALSE, &rs));
   if (!rs) PetscFunctionReturn(PETSC_SUCCESS);
   PetscValidLogicalCollectiveEnum(tao, globalization, 2);
-  rs->globalization = globalization;
+  rs->method.globalization = globalization;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -69,7 +68,7 @@ PetscErrorCode TaoRSNCGGetGlobalization(Tao tao, TaoRSNCGGlobalization *globaliz
 
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_TRUE, &rs));
-  *globalization = rs->globalization;
+  *globalization = rs->method.globalization;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -101,7 +100,7 @@ PetscErrorCode TaoRSNCGSetGaussNewtonSteps(Tao tao, PetscInt steps)
   if (steps == PETSC_UNLIMITED) steps = PETSC_INT_MAX;
   PetscCheck(steps >= 0 || steps == PETSC_DETERMINE, PetscObjectComm((PetscObject)tao), PETSC_ERR_ARG_OUTOFRANGE,
              "The number of Gauss-Newton steps cannot be %" PetscInt_FMT, steps);
-  rs->gaussNewtonSteps = steps;
+  rs->method.gaussNewtonSteps = steps;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -126,7 +125,7 @@ PetscErrorCode TaoRSNCGGetGaussNewtonSteps(Tao tao, PetscInt *steps)
 
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_TRUE, &rs));
-  *steps = rs->gaussNewtonSteps;
+  *steps = rs->method.gaussNewtonSteps;
   if (*steps == PETSC_DETERMINE) {
     PetscBool has = PETSC_FALSE;
 
@@ -165,8 +164,8 @@ PetscErrorCode TaoRSNCGSetForcing(Tao tao, PetscReal maximum, PetscReal floorFac
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_FALSE, &rs));
   if (!rs) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SetFraction(tao, "largest forcing term", maximum, &rs->forcingMax));
-  PetscCall(SetFraction(tao, "floor of the forcing term", floorFactor, &rs->forcingFloor));
+  PetscCall(TaoRSNCGSetFraction_Internal(tao, "largest forcing term", maximum, &rs->method.forcingMax));
+  PetscCall(TaoRSNCGSetFraction_Internal(tao, "floor of the forcing term", floorFactor, &rs->method.forcingFloor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -192,8 +191,8 @@ PetscErrorCode TaoRSNCGGetForcing(Tao tao, PetscReal *maximum, PetscReal *floorF
 
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_TRUE, &rs));
-  if (maximum) *maximum = rs->forcingMax;
-  if (floorFactor) *floorFactor = rs->forcingFloor;
+  if (maximum) *maximum = rs->method.forcingMax;
+  if (floorFactor) *floorFactor = rs->method.forcingFloor;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -225,12 +224,12 @@ PetscErrorCode TaoRSNCGSetAcceptance(Tao tao, PetscReal armijo, PetscReal ratio,
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_FALSE, &rs));
   if (!rs) PetscFunctionReturn(PETSC_SUCCESS);
   PetscValidLogicalCollectiveInt(tao, maxTrials, 4);
-  PetscCall(SetFraction(tao, "Armijo constant", armijo, &rs->armijo));
-  PetscCall(SetFraction(tao, "trust-region ratio", ratio, &rs->ratio));
+  PetscCall(TaoRSNCGSetFraction_Internal(tao, "Armijo constant", armijo, &rs->method.armijo));
+  PetscCall(TaoRSNCGSetFraction_Internal(tao, "trust-region ratio", ratio, &rs->method.ratio));
   if (maxTrials == PETSC_CURRENT) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(maxTrials > 0, PetscObjectComm((PetscObject)tao), PETSC_ERR_ARG_OUTOFRANGE,
              "The number of trials must be positive, not %" PetscInt_FMT, maxTrials);
-  rs->maxTrials = maxTrials;
+  rs->method.maxTrials = maxTrials;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -257,9 +256,9 @@ PetscErrorCode TaoRSNCGGetAcceptance(Tao tao, PetscReal *armijo, PetscReal *rati
 
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_TRUE, &rs));
-  if (armijo) *armijo = rs->armijo;
-  if (ratio) *ratio = rs->ratio;
-  if (maxTrials) *maxTrials = rs->maxTrials;
+  if (armijo) *armijo = rs->method.armijo;
+  if (ratio) *ratio = rs->method.ratio;
+  if (maxTrials) *maxTrials = rs->method.maxTrials;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -290,7 +289,7 @@ PetscErrorCode TaoRSNCGSetObjectiveNoise(Tao tao, PetscReal noise)
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_FALSE, &rs));
   if (!rs) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SetFraction(tao, "noise of the objective", noise, &rs->noise));
+  PetscCall(TaoRSNCGSetFraction_Internal(tao, "noise of the objective", noise, &rs->method.noise));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -315,7 +314,7 @@ PetscErrorCode TaoRSNCGGetObjectiveNoise(Tao tao, PetscReal *noise)
 
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_TRUE, &rs));
-  *noise = rs->noise;
+  *noise = rs->method.noise;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -346,7 +345,8 @@ PetscErrorCode TaoRSNCGSetPreconditionerTolerance(Tao tao, PetscReal rtol)
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_FALSE, &rs));
   if (!rs) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SetFraction(tao, "tolerance of the preconditioner", rtol, &rs->preconditionerTolerance));
+  PetscCall(
+    TaoRSNCGSetFraction_Internal(tao, "tolerance of the preconditioner", rtol, &rs->method.preconditionerTolerance));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -371,7 +371,7 @@ PetscErrorCode TaoRSNCGGetPreconditionerTolerance(Tao tao, PetscReal *rtol)
 
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_TRUE, &rs));
-  *rtol = rs->preconditionerTolerance;
+  *rtol = rs->method.preconditionerTolerance;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -402,7 +402,7 @@ PetscErrorCode TaoRSNCGSetRelaxation(Tao tao, PetscReal factor)
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_FALSE, &rs));
   if (!rs) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SetFraction(tao, "relaxation factor", factor, &rs->relaxation));
+  PetscCall(TaoRSNCGSetFraction_Internal(tao, "relaxation factor", factor, &rs->method.relaxation));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -427,7 +427,7 @@ PetscErrorCode TaoRSNCGGetRelaxation(Tao tao, PetscReal *factor)
 
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_TRUE, &rs));
-  *factor = rs->relaxation;
+  *factor = rs->method.relaxation;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,7 +1,7 @@
 /* TAORSNCG: its options, its monitor and its place in PETSc. */
 #include "tao/rsncg/rsncg.h"
 
-PetscLogEvent TaoRSNCG_Direction, TaoRSNCG_Trial;
+PetscLogEvent TaoRSNCG_Direction, TaoRSNCG_Trial, TaoRSNCG_Coarse;
 
 PetscErrorCode TaoRSNCGGet_Internal(Tao tao, PetscBool required, Tao_RSNCG **rs)
 {
@@ -28,8 +28,10 @@ static PetscErrorCode TaoMonitor_RSNCG(Tao tao, void *context)
   PetscCall(PetscViewerASCIIAddTab(rs->monitor, ((PetscObject)tao)->tablevel));
   if (tao->niter == rs->firstStep) {
     PetscCall(PetscViewerASCIIPrintf(rs->monitor, "%4s %17s %11s %5s %10s %8s %9s\n", "step", "cost", "gradient", "CG",
-                                     rs->globalization == TAO_RSNCG_TRUST_REGION ? "radius" : "length", "Hessian",
-                                     "forcing"));
+                                     rs->method.globalization == TAO_RSNCG_TRUST_REGION ? "radius" : "length",
+                                     "Hessian", "forcing"));
+  } else if (rs->coarse) {
+    PetscCall(PetscSNPrintf(step, sizeof(step), " %5d %10.3e %8s", 0, (double)tao->step, "coarse"));
   } else {
     const char *hessian = rs->gaussNewton ? "GN" : "full";
 
@@ -59,7 +61,8 @@ static PetscErrorCode TaoMonitor_RSNCG(Tao tao, void *context)
 
   Note:
   The columns are the step, the cost and the gradient norm after it, its CG iterations, its length or the new radius, its
-  Hessian (GN, full, or none for a step of steepest descent) and its forcing term. A second call replaces the viewer.
+  Hessian (GN, full, none for a step of steepest descent, or coarse) and its forcing term. Each coarser problem adds a
+  line of its own. A second call replaces the viewer.
 
 .seealso: `TAORSNCG`, `TaoMonitorSet()`, `TaoMonitorCancel()`
 @*/
@@ -91,14 +94,33 @@ static PetscErrorCode SetKSPPrefix(Tao tao)
 
 static PetscErrorCode TaoSetFromOptions_RSNCG(Tao tao, PetscOptionItems PetscOptionsObject)
 {
-  Tao_RSNCG  *rs = (Tao_RSNCG *)tao->data, p = *rs;
-  PetscViewer viewer  = NULL;
-  PetscBool   monitor = PETSC_FALSE;
+  Tao_RSNCG     *rs = (Tao_RSNCG *)tao->data;
+  TaoRSNCGMethod p;
+  PetscInt       firstStep     = rs->firstStep;
+  PetscReal      referenceNorm = rs->referenceNorm;
+  PetscViewer    viewer        = NULL;
+  PetscBool      monitor = PETSC_FALSE, accelerate = (PetscBool)(rs->method.pairs > 0), given = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "Tao RSNCG options");
+  PetscCall(PetscOptionsBool("-tao_rsncg_accelerate", "Use all additions to the classical method, or none",
+                             "TaoRSNCGSetAccelerated", accelerate, &accelerate, &given));
+  if (given) PetscCall(TaoRSNCGSetAccelerated(tao, accelerate));
+  p = rs->method;
+  PetscCall(PetscOptionsInt("-tao_rsncg_coarse_levels", "Most coarser problems to solve first",
+                            "TaoRSNCGSetCoarseLevels", p.coarseLevels, &p.coarseLevels, NULL));
+  PetscCall(PetscOptionsInt("-tao_rsncg_recycled_pairs", "Most pairs to carry between linear solves",
+                            "TaoRSNCGSetRecycledPairs", p.pairs, &p.pairs, NULL));
+  PetscCall(PetscOptionsReal("-tao_rsncg_evaluation_factor", "Accuracy of evaluations over -tao_gttol, or 0",
+                             "TaoRSNCGSetEvaluationFactor", p.evaluationFactor, &p.evaluationFactor, NULL));
+  PetscCall(PetscOptionsReal("-tao_rsncg_objective_factor",
+                             "Share of the objective left at the end over -tao_gttol, or 0",
+                             "TaoRSNCGSetObjectiveFactor", p.objectiveFactor, &p.objectiveFactor, NULL));
+  PetscCall(PetscOptionsReal("-tao_rsncg_gauss_newton_decrease",
+                             "Relative decrease that keeps the Gauss-Newton Hessian, or 0",
+                             "TaoRSNCGSetGaussNewtonDecrease", p.gaussNewtonDecrease, &p.gaussNewtonDecrease, NULL));
   PetscCall(PetscOptionsEnum("-tao_rsncg_globalization", "How to shorten a step", "TaoRSNCGSetGlobalization",
-                             TaoRSNCGGlobalizations, (PetscEnum)p.globalization, (PetscEnum *)&rs->globalization,
+                             TaoRSNCGGlobalizations, (PetscEnum)p.globalization, (PetscEnum *)&rs->method.globalization,
                              NULL));
   PetscCall(PetscOptionsInt("-tao_rsncg_gauss_newton_steps", "Steps with the Gauss-Newton Hessian",
                             "TaoRSNCGSetGaussNewtonSteps", p.gaussNewtonSteps, &p.gaussNewtonSteps, NULL));
@@ -119,21 +141,26 @@ static PetscErrorCode TaoSetFromOptions_RSNCG(Tao tao, PetscOptionItems PetscOpt
                              &p.preconditionerTolerance, NULL));
   PetscCall(PetscOptionsReal("-tao_rsncg_relaxation", "Factor that loosens the Hessian as CG converges, or 0",
                              "TaoRSNCGSetRelaxation", p.relaxation, &p.relaxation, NULL));
-  PetscCall(PetscOptionsInt("-tao_rsncg_first_step", "Steps taken before this solve", "TaoRSNCGSetFirstStep",
-                            p.firstStep, &p.firstStep, NULL));
+  PetscCall(PetscOptionsInt("-tao_rsncg_first_step", "Steps taken before this solve", "TaoRSNCGSetFirstStep", firstStep,
+                            &firstStep, NULL));
   PetscCall(PetscOptionsReal("-tao_rsncg_reference_gradient_norm", "Stands for the first gradient norm, unless 0",
-                             "TaoRSNCGSetReferenceGradientNorm", p.referenceNorm, &p.referenceNorm, NULL));
+                             "TaoRSNCGSetReferenceGradientNorm", referenceNorm, &referenceNorm, NULL));
   PetscCall(PetscOptionsViewer("-tao_rsncg_monitor", "Print a line for each step", "TaoRSNCGMonitorSet", &viewer, NULL,
                                &monitor));
   PetscOptionsHeadEnd();
+  PetscCall(TaoRSNCGSetCoarseLevels(tao, p.coarseLevels));
+  PetscCall(TaoRSNCGSetRecycledPairs(tao, p.pairs));
+  PetscCall(TaoRSNCGSetEvaluationFactor(tao, p.evaluationFactor));
+  PetscCall(TaoRSNCGSetObjectiveFactor(tao, p.objectiveFactor));
+  PetscCall(TaoRSNCGSetGaussNewtonDecrease(tao, p.gaussNewtonDecrease));
   PetscCall(TaoRSNCGSetGaussNewtonSteps(tao, p.gaussNewtonSteps));
   PetscCall(TaoRSNCGSetForcing(tao, p.forcingMax, p.forcingFloor));
   PetscCall(TaoRSNCGSetAcceptance(tao, p.armijo, p.ratio, p.maxTrials));
   PetscCall(TaoRSNCGSetObjectiveNoise(tao, p.noise));
   PetscCall(TaoRSNCGSetPreconditionerTolerance(tao, p.preconditionerTolerance));
   PetscCall(TaoRSNCGSetRelaxation(tao, p.relaxation));
-  PetscCall(TaoRSNCGSetFirstStep(tao, p.firstStep));
-  PetscCall(TaoRSNCGSetReferenceGradientNorm(tao, p.referenceNorm));
+  PetscCall(TaoRSNCGSetFirstStep(tao, firstStep));
+  PetscCall(TaoRSNCGSetReferenceGradientNorm(tao, referenceNorm));
   if (monitor) PetscCall(TaoRSNCGMonitorSet(tao, viewer));
   PetscCall(PetscViewerDestroy(&viewer));
 
@@ -156,16 +183,25 @@ static PetscErrorCode TaoView_RSNCG(Tao tao, PetscViewer viewer)
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TaoRSNCGGetGaussNewtonSteps(tao, &steps));
   PetscCall(TaoRSNCGGetReferenceGradientNorm(tao, &reference));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "globalization: %s\n", TaoRSNCGGlobalizations[rs->globalization]));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "globalization: %s\n", TaoRSNCGGlobalizations[rs->method.globalization]));
   if (steps == PETSC_INT_MAX) PetscCall(PetscViewerASCIIPrintf(viewer, "Gauss-Newton steps: all\n"));
+  else if (steps && rs->method.gaussNewtonSteps == PETSC_DETERMINE && rs->method.gaussNewtonDecrease > 0)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "Gauss-Newton steps: after a decrease above %g\n",
+                                     (double)rs->method.gaussNewtonDecrease));
   else PetscCall(PetscViewerASCIIPrintf(viewer, "Gauss-Newton steps: %" PetscInt_FMT "\n", steps));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "forcing term: maximum=%g, floor=%g\n", (double)rs->forcingMax,
-                                   (double)rs->forcingFloor));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "forcing term: maximum=%g, floor=%g\n", (double)rs->method.forcingMax,
+                                   (double)rs->method.forcingFloor));
   PetscCall(PetscViewerASCIIPrintf(viewer, "acceptance: armijo=%g, trust ratio=%g, trials=%" PetscInt_FMT "\n",
-                                   (double)rs->armijo, (double)rs->ratio, rs->maxTrials));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "objective noise: %g\n", (double)rs->noise));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "preconditioner tolerance: %g\n", (double)rs->preconditionerTolerance));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "Hessian relaxation: %g\n", (double)rs->relaxation));
+                                   (double)rs->method.armijo, (double)rs->method.ratio, rs->method.maxTrials));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "objective noise: %g\n", (double)rs->method.noise));
+  PetscCall(
+    PetscViewerASCIIPrintf(viewer, "preconditioner tolerance: %g\n", (double)rs->method.preconditionerTolerance));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "Hessian relaxation: %g\n", (double)rs->method.relaxation));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "factors of gttol: evaluations=%g, objective=%g\n",
+                                   (double)rs->method.evaluationFactor, (double)rs->method.objectiveFactor));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "recycled pairs: at most %" PetscInt_FMT "\n", rs->method.pairs));
+  if (rs->method.coarseLevels == PETSC_INT_MAX) PetscCall(PetscViewerASCIIPrintf(viewer, "coarse levels: all\n"));
+  else PetscCall(PetscViewerASCIIPrintf(viewer, "coarse levels: at most %" PetscInt_FMT "\n", rs->method.coarseLevels));
   PetscCall(PetscViewerASCIIPrintf(viewer, "first step: %" PetscInt_FMT "\n", rs->firstStep));
   PetscCall(PetscViewerASCIIPrintf(viewer, "reference gradient norm: %g\n", (double)reference));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -210,6 +246,7 @@ static PetscErrorCode CreateKSP(Tao tao)
   Options Database Keys:
 + -tao_rsncg_monitor [viewer]                         - print a line for each step
 . -tao_rsncg_globalization (line_search|trust_region) - how to shorten a step
+. -tao_rsncg_accelerate bool                          - use coarser problems, recycling and loose inner solves
 . -tao_rsncg_gauss_newton_steps steps                 - the steps with the Gauss-Newton Hessian
 . -tao_rsncg_ksp_max_it iterations                    - the most CG iterations in a step, 100 by default
 - -tao_rsncg_pc_type type                             - the preconditioner
@@ -226,7 +263,8 @@ static PetscErrorCode CreateKSP(Tao tao)
   with `MATOP_SOLVE`, and otherwise `PCNONE`. Bounds and constraints are refused.
 
 .seealso: `TAONLS`, `KSPROCG`, `TaoRSNCGSetForcing()`, `TaoRSNCGSetAcceptance()`, `TaoRSNCGSetObjectiveNoise()`,
-          `TaoRSNCGSetPreconditionerTolerance()`, `TaoRSNCGSetRelaxation()`, `TaoRSNCGSetFirstStep()`
+          `TaoRSNCGSetPreconditionerTolerance()`, `TaoRSNCGSetRelaxation()`, `TaoRSNCGSetFirstStep()`,
+          `TaoRSNCGSetAccelerated()`
 M*/
 PetscErrorCode TaoCreate_RSNCG(Tao tao)
 {
@@ -235,16 +273,17 @@ PetscErrorCode TaoCreate_RSNCG(Tao tao)
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("TaoRSNCGDirection", TAO_CLASSID, &TaoRSNCG_Direction));
   PetscCall(PetscLogEventRegister("TaoRSNCGTrial", TAO_CLASSID, &TaoRSNCG_Trial));
+  PetscCall(PetscLogEventRegister("TaoRSNCGCoarse", TAO_CLASSID, &TaoRSNCG_Coarse));
   PetscCall(PetscNew(&rs));
-  rs->globalization           = TAO_RSNCG_LINE_SEARCH;
-  rs->gaussNewtonSteps        = PETSC_DETERMINE;
-  rs->maxTrials               = 30;
-  rs->forcingMax              = 0.5;
-  rs->forcingFloor            = 0.3;
-  rs->armijo                  = 1e-4;
-  rs->ratio                   = 0.05;
-  rs->noise                   = 1e-9;
-  rs->preconditionerTolerance = 1e-6;
+  rs->method.globalization           = TAO_RSNCG_LINE_SEARCH;
+  rs->method.gaussNewtonSteps        = PETSC_DETERMINE;
+  rs->method.maxTrials               = 30;
+  rs->method.forcingMax              = 0.5;
+  rs->method.forcingFloor            = 0.3;
+  rs->method.armijo                  = 1e-4;
+  rs->method.ratio                   = 0.05;
+  rs->method.noise                   = 1e-9;
+  rs->method.preconditionerTolerance = 1e-6;
 
   tao->data                = rs;
   tao->ops->solve          = TaoSolve_RSNCG;

@@ -4,6 +4,12 @@
 /* Steps in a row that may lower neither the objective nor the gradient norm, as happens once both are noise. */
 #define MAX_IDLE_STEPS 4
 
+/* After a coarser problem the gradient is mostly the kinks of the interpolation, and overstates the way that is left. */
+static const PetscReal continuedForcing = 0.03;
+
+/* Looser evaluations would save little more, and spoil the results that a caller reads after the solve. */
+static const PetscReal loosestEvaluation = 1e-8;
+
 typedef struct {
   PetscReal f, gnorm;
 } Point;
@@ -20,6 +26,22 @@ typedef struct {
 static PetscBool Failed(const Trial *trial)
 {
   return (PetscBool)(trial->decrease == PETSC_NINFINITY);
+}
+
+/* The change in an objective f that may be noise. That of loose evaluations is taken for 100 times their tolerance. */
+static PetscReal Noise(const Tao_RSNCG *rs, PetscReal f)
+{
+  return PetscMax(rs->method.noise, 100 * rs->evaluationTolerance) * PetscAbsReal(f);
+}
+
+/* The error in the square of the norm is the square of that in a solve by CG. */
+static PetscErrorCode GradientNorm(Tao tao, Vec gradient, PetscReal *norm)
+{
+  PetscFunctionBegin;
+  if (tao->gradient_norm) PetscCall(FathomMatSetTolerance(tao->gradient_norm, 1e-6));
+  PetscCall(TaoGradientNorm(tao, gradient, NORM_2, norm));
+  if (tao->gradient_norm) PetscCall(FathomMatSetTolerance(tao->gradient_norm, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Makes f the same on all ranks: NaN, if it is not finite on one of them. */
@@ -40,7 +62,7 @@ static PetscErrorCode EvaluateSolution(Tao tao, Point *point)
   PetscCall(AgreeOnObjective(tao, &point->f));
   point->gnorm = NAN;
   if (!PetscIsNanReal(point->f)) PetscCall(VecNorm(tao->gradient, NORM_2, &point->gnorm));
-  if (!PetscIsInfOrNanReal(point->gnorm)) PetscCall(TaoGradientNorm(tao, tao->gradient, NORM_2, &point->gnorm));
+  if (!PetscIsInfOrNanReal(point->gnorm)) PetscCall(GradientNorm(tao, tao->gradient, &point->gnorm));
   if (PetscIsInfOrNanReal(point->gnorm)) tao->reason = TAO_DIVERGED_NAN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -61,7 +83,7 @@ static PetscErrorCode Judge(Tao tao, Trial *trial, Point *point)
   else PetscCall(TaoComputeObjectiveAndGradient(tao, rs->trial, &f, rs->trialGradient));
   PetscCall(AgreeOnObjective(tao, &f));
   if (PetscIsNanReal(f)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (point->f - f <= (trial->noisy ? -rs->noise * PetscAbsReal(point->f) : trial->required)) {
+  if (point->f - f <= (trial->noisy ? -Noise(rs, point->f) : trial->required)) {
     trial->decrease = point->f - f;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -72,7 +94,7 @@ static PetscErrorCode Judge(Tao tao, Trial *trial, Point *point)
   /* The trapezoidal rule is exact for a quadratic, and free of the cancellation in a difference of objectives. */
   trial->decrease = trial->noisy ? 0.5 * trial->length * (trial->slope + slope) : point->f - f;
   if (trial->decrease <= trial->required) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(TaoGradientNorm(tao, rs->trialGradient, NORM_2, &gnorm));
+  PetscCall(GradientNorm(tao, rs->trialGradient, &gnorm));
   if (PetscIsInfOrNanReal(gnorm)) {
     trial->decrease = PETSC_NINFINITY;
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -119,14 +141,15 @@ static PetscErrorCode FindDescent(Tao tao, PetscReal radius, PetscReal *slope)
 static PetscErrorCode Backtrack(Tao tao, PetscReal slope, Point *point)
 {
   Tao_RSNCG *rs    = (Tao_RSNCG *)tao->data;
-  Trial      trial = {.length = 2, .slope = slope, .noisy = (PetscBool)(slope < rs->noise * PetscAbsReal(point->f))};
+  Trial      trial = {.length = 2, .slope = slope, .noisy = (PetscBool)(slope < Noise(rs, point->f))};
 
   PetscFunctionBegin;
-  for (PetscInt i = 0; i < rs->maxTrials && !trial.accepted; i++) {
+  for (PetscInt i = 0; i < rs->method.maxTrials && !trial.accepted; i++) {
     trial.length /= 2;
-    trial.required = rs->armijo * trial.length * slope;
+    trial.required = rs->method.armijo * trial.length * slope;
     PetscCall(Try(tao, &trial, point));
   }
+  rs->shortened = (PetscBool)(trial.length < 1);
   if (trial.accepted) rs->length = trial.length;
   else tao->reason = Failed(&trial) ? TAO_DIVERGED_NAN : TAO_DIVERGED_LS_FAILURE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -151,10 +174,11 @@ static PetscErrorCode StepByTrustRegion(Tao tao, Point *point)
   PetscFunctionBegin;
   /* A shell may depend on what the objective left behind, which a rejected trial has overwritten. */
   PetscCall(PetscObjectTypeCompareAny((PetscObject)tao->hessian, &stateful, MATSHELL, MATPYTHON, ""));
-  for (PetscInt i = 0; i < rs->maxTrials && !trial.accepted; i++) {
+  for (PetscInt i = 0; i < rs->method.maxTrials && !trial.accepted; i++) {
     const PetscBool bounded = (PetscBool)(tao->trust < PETSC_INFINITY);
     PetscReal       model, norm;
 
+    rs->shortened = (PetscBool)(i > 0);
     if (i && stateful) PetscCall(TaoRSNCGLinearize_Internal(tao));
     PetscCall(FindDescent(tao, bounded ? tao->trust : 0, &trial.slope));
     if (rs->steepest) {
@@ -164,8 +188,8 @@ static PetscErrorCode StepByTrustRegion(Tao tao, Point *point)
     PetscCall(KSPCGGetObjFcn(tao->ksp, &model));
     PetscCall(KSPCGGetNormD(tao->ksp, &norm));
     if (!bounded) tao->trust = PetscMax(5 * norm, 1);
-    trial.required = -rs->ratio * model;
-    trial.noisy    = (PetscBool)(trial.slope < rs->noise * PetscAbsReal(point->f));
+    trial.required = -rs->method.ratio * model;
+    trial.noisy    = (PetscBool)(trial.slope < Noise(rs, point->f));
     PetscCall(Try(tao, &trial, point));
     /* A radius beyond a poor step would only give that step again. */
     if (!trial.accepted || trial.decrease < -0.25 * model) tao->trust = 0.5 * PetscMin(tao->trust, norm);
@@ -176,19 +200,38 @@ static PetscErrorCode StepByTrustRegion(Tao tao, Point *point)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscReal ForcingTerm(Tao tao, Point point)
+static void ChooseAccuracy(Tao tao, Point point)
 {
-  const Tao_RSNCG *rs   = (Tao_RSNCG *)tao->data;
-  const PetscReal  goal = PetscMax(tao->gatol, PetscMax(tao->gttol * tao->gnorm0, tao->grtol * PetscAbsReal(point.f)));
+  Tao_RSNCG      *rs   = (Tao_RSNCG *)tao->data;
+  const PetscReal goal = PetscMax(tao->gatol, PetscMax(tao->gttol * tao->gnorm0, tao->grtol * PetscAbsReal(point.f)));
 
-  if (point.gnorm == 0) return rs->forcingMax;
-  return PetscMin(rs->forcingMax,
-                  PetscMax(PetscSqrtReal(point.gnorm / tao->gnorm0), rs->forcingFloor * goal / point.gnorm));
+  rs->forcing      = rs->method.forcingMax;
+  rs->mostResidual = 0;
+  if (point.gnorm == 0) return;
+  rs->forcing = PetscSqrtReal(point.gnorm / tao->gnorm0);
+  if (rs->continued) rs->forcing = PetscMin(rs->forcing, continuedForcing);
+  rs->forcing = PetscMin(rs->method.forcingMax, PetscMax(rs->forcing, rs->method.forcingFloor * goal / point.gnorm));
+  /* A step that may be the last leaves about half the square of its residual in the objective. */
+  if (rs->forcing * point.gnorm < 3 * goal)
+    rs->mostResidual = PetscSqrtReal(2 * rs->method.objectiveFactor * tao->gttol * PetscAbsReal(point.f));
+}
+
+/* The full Hessian is a better model only near a minimum, where steps gain little and go their whole length. */
+static PetscErrorCode PrefersGaussNewton(Tao tao, PetscReal decrease, PetscBool *prefers)
+{
+  const Tao_RSNCG   *rs = (Tao_RSNCG *)tao->data;
+  KSPConvergedReason reason;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetConvergedReason(tao->ksp, &reason));
+  *prefers =
+    (PetscBool)(decrease > rs->method.gaussNewtonDecrease || rs->shortened || reason == KSP_CONVERGED_NEG_CURVE);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static TaoConvergedReason StallReason(const Tao_RSNCG *rs)
 {
-  return rs->globalization == TAO_RSNCG_TRUST_REGION ? TAO_DIVERGED_TR_REDUCTION : TAO_DIVERGED_LS_FAILURE;
+  return rs->method.globalization == TAO_RSNCG_TRUST_REGION ? TAO_DIVERGED_TR_REDUCTION : TAO_DIVERGED_LS_FAILURE;
 }
 
 static PetscErrorCode MonitorAndTest(Tao tao, Point point)
@@ -198,11 +241,43 @@ static PetscErrorCode MonitorAndTest(Tao tao, Point point)
   PetscFunctionBegin;
   PetscCall(TaoLogConvergenceHistory(tao, point.f, point.gnorm, 0, tao->ksp_tot_its));
   PetscCall(TaoMonitor(tao, tao->niter, point.f, point.gnorm, 0,
-                       rs->globalization == TAO_RSNCG_TRUST_REGION ? tao->trust : rs->length));
+                       rs->method.globalization == TAO_RSNCG_TRUST_REGION ? tao->trust : rs->length));
   PetscCall(TaoRSNCGGetReferenceGradientNorm(tao, &tao->gnorm0));
   if (!tao->reason) PetscUseTypeMethod(tao, convergencetest, tao->cnvP);
   /* A short step says nothing of the gradient. */
   if (tao->reason == TAO_CONVERGED_STEPTOL) tao->reason = StallReason(rs);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A resumed solve only gains the curvature. Otherwise one trial of the whole way decides, and counts as a step. */
+static PetscErrorCode StartFromCoarse(Tao tao, Point *point)
+{
+  Tao_RSNCG *rs    = (Tao_RSNCG *)tao->data;
+  Trial      trial = {.length = 1};
+
+  PetscFunctionBegin;
+  PetscCall(TaoRSNCGSolveCoarse_Internal(tao, &rs->continued));
+  if (!rs->continued || tao->niter) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Try(tao, &trial, point));
+  rs->continued = rs->coarse = trial.accepted;
+  if (trial.accepted) {
+    tao->niter++;
+    PetscCall(MonitorAndTest(tao, *point));
+  } else PetscCall(TaoRSNCGForget_Internal(tao));
+  rs->coarse = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Loose evaluations end when they may be what holds the solve up. */
+static PetscErrorCode Tighten(Tao tao, Point *point)
+{
+  Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+
+  PetscFunctionBegin;
+  PetscCall(PetscInfo(tao, "Asking for evaluations to full accuracy\n"));
+  rs->evaluationTolerance = 0;
+  tao->reason             = TAO_CONTINUE_ITERATING;
+  PetscCall(EvaluateSolution(tao, point));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -227,7 +302,7 @@ static PetscErrorCode RefuseUnsupported(Tao tao, PetscInt gaussNewtonSteps)
   PetscCheck(has || !gaussNewtonSteps, comm, PETSC_ERR_SUP,
              "Gauss-Newton steps need a Hessian that obeys FathomMatSetGaussNewton()");
   PetscCall(PetscObjectHasFunction((PetscObject)tao->ksp, "KSPCGGetNormD_C", &has));
-  PetscCheck(has || rs->globalization != TAO_RSNCG_TRUST_REGION, comm, PETSC_ERR_SUP,
+  PetscCheck(has || rs->method.globalization != TAO_RSNCG_TRUST_REGION, comm, PETSC_ERR_SUP,
              "A trust region needs the KSP type rocg, stcg, nash or gltr, not %s", ((PetscObject)tao->ksp)->type_name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -251,51 +326,85 @@ static PetscErrorCode MatchSolution(Tao tao, Vec *v, PetscBool *replaced)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Iterate(Tao tao, PetscInt gaussNewtonSteps, Point *point)
+{
+  Tao_RSNCG      *rs       = (Tao_RSNCG *)tao->data;
+  const PetscBool adaptive = (PetscBool)(gaussNewtonSteps && rs->method.gaussNewtonSteps == PETSC_DETERMINE &&
+                                         rs->method.gaussNewtonDecrease > 0);
+  PetscBool       far      = PETSC_TRUE;
+  PetscInt        idle     = 0;
+  Point           lowest   = *point;
+
+  PetscFunctionBegin;
+  while (!tao->reason) {
+    PetscReal decrease;
+    Point     before;
+
+    if (tao->ops->update) {
+      PetscUseTypeMethod(tao, update, tao->niter, tao->user_update);
+      /* It may have changed the problem. */
+      PetscCall(EvaluateSolution(tao, point));
+      if (tao->reason) break;
+      lowest.f = point->f;
+    }
+    before          = *point;
+    tao->ksp_its    = 0;
+    rs->gaussNewton = adaptive ? far : (PetscBool)(tao->niter < gaussNewtonSteps);
+    ChooseAccuracy(tao, *point);
+    PetscCall(TaoRSNCGLinearize_Internal(tao));
+    if (rs->method.globalization == TAO_RSNCG_TRUST_REGION) PetscCall(StepByTrustRegion(tao, point));
+    else PetscCall(StepByLineSearch(tao, point));
+    if (tao->reason == StallReason(rs) && rs->evaluationTolerance > 0 &&
+        rs->method.globalization == TAO_RSNCG_LINE_SEARCH) {
+      PetscCall(Tighten(tao, point));
+      continue;
+    }
+    if (tao->reason) break;
+    tao->niter++;
+    PetscCall(MonitorAndTest(tao, *point));
+
+    decrease = (before.f - point->f) / PetscMax(PetscAbsReal(point->f), PETSC_SMALL * PetscAbsReal(before.f));
+    PetscCall(PrefersGaussNewton(tao, decrease, &far));
+    /* What the step after a coarser problem gains is mostly the kinks of the interpolation. */
+    PetscCall(TaoRSNCGReviewCurvature_Internal(tao, rs->continued && tao->niter == 2 ? 0 : decrease));
+    if (!tao->reason && rs->evaluationTolerance > 0 && before.f - point->f < Noise(rs, point->f) &&
+        point->gnorm > before.gnorm / 2)
+      PetscCall(Tighten(tao, point));
+    idle   = point->f < lowest.f || point->gnorm < lowest.gnorm ? 0 : idle + 1;
+    lowest = (Point){PetscMin(lowest.f, point->f), PetscMin(lowest.gnorm, point->gnorm)};
+    if (!tao->reason && idle == MAX_IDLE_STEPS) tao->reason = StallReason(rs);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TaoSolve_RSNCG(Tao tao)
 {
   Tao_RSNCG *rs      = (Tao_RSNCG *)tao->data;
   Vec       *work[]  = {&tao->gradient, &tao->stepdirection, &rs->trial, &rs->trialGradient};
   PetscBool  resized = PETSC_FALSE;
-  PetscInt   gaussNewtonSteps, idle = 0;
-  Point      point, lowest;
+  PetscInt   gaussNewtonSteps;
+  Point      point;
 
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGetGaussNewtonSteps(tao, &gaussNewtonSteps));
   PetscCall(RefuseUnsupported(tao, gaussNewtonSteps));
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(work); i++) PetscCall(MatchSolution(tao, work[i], &resized));
   if (resized) PetscCall(KSPReset(tao->ksp));
+  if (!tao->recycle) PetscCall(TaoRSNCGForget_Internal(tao));
 
   tao->niter = rs->firstStep;
   if (!tao->recycle || tao->trust <= 0) tao->trust = tao->trust0;
-  rs->length = 1;
+  rs->length              = 1;
+  rs->continued           = PETSC_FALSE;
+  rs->evaluationTolerance = PetscMin(rs->method.evaluationFactor * tao->gttol, loosestEvaluation);
   PetscCall(EvaluateSolution(tao, &point));
   rs->firstNorm = point.gnorm;
-  lowest        = point;
   PetscCall(MonitorAndTest(tao, point));
-  while (!tao->reason) {
-    if (tao->ops->update) {
-      PetscUseTypeMethod(tao, update, tao->niter, tao->user_update);
-      /* It may have changed the problem. */
-      PetscCall(EvaluateSolution(tao, &point));
-      if (tao->reason) break;
-      lowest.f = point.f;
-    }
-    tao->ksp_its    = 0;
-    rs->gaussNewton = (PetscBool)(tao->niter < gaussNewtonSteps);
-    rs->forcing     = ForcingTerm(tao, point);
-    PetscCall(TaoRSNCGLinearize_Internal(tao));
-    if (rs->globalization == TAO_RSNCG_TRUST_REGION) PetscCall(StepByTrustRegion(tao, &point));
-    else PetscCall(StepByLineSearch(tao, &point));
-    if (tao->reason) break;
-    tao->niter++;
-    PetscCall(MonitorAndTest(tao, point));
-
-    idle   = point.f < lowest.f || point.gnorm < lowest.gnorm ? 0 : idle + 1;
-    lowest = (Point){PetscMin(lowest.f, point.f), PetscMin(lowest.gnorm, point.gnorm)};
-    if (!tao->reason && idle == MAX_IDLE_STEPS) tao->reason = StallReason(rs);
-  }
-  tao->fc       = point.f;
-  tao->residual = point.gnorm;
+  if (!tao->reason) PetscCall(StartFromCoarse(tao, &point));
+  PetscCall(Iterate(tao, gaussNewtonSteps, &point));
+  rs->evaluationTolerance = 0;
+  tao->fc                 = point.f;
+  tao->residual           = point.gnorm;
   PetscCall(FathomMatSetGaussNewton(tao->hessian, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

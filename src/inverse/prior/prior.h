@@ -59,7 +59,8 @@ struct _p_FathomPrior {
   KSP       kspK, kspM;
   PetscBool optionsPending; /* for the two, which have to wait for their defaults */
   PetscInt  cycles;
-  PetscReal tolerance; /* that a solver has said will do for MatSolve() */
+  PetscReal tolerance;     /* that a solver has said will do for MatSolve() */
+  PetscReal massTolerance; /* that will do for the next solves with M */
 
   struct {
     PetscReal                 rtol;

@@ -70,7 +70,8 @@ PetscErrorCode FathomPriorSolveMass(FathomPrior prior, Vec b, Vec x)
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("PriorSolveMass", FATHOM_PRIOR_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, prior, 0, 0, 0));
-  PetscCall(prior->lumped ? MatMult(prior->massPreconditioner, b, x) : Solve(prior, prior->kspM, 0, b, x));
+  PetscCall(prior->lumped ? MatMult(prior->massPreconditioner, b, x)
+                          : Solve(prior, prior->kspM, prior->massTolerance, b, x));
   PetscCall(PetscLogEventEnd(event, prior, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -125,6 +126,16 @@ static PetscErrorCode FathomMatSetTolerance_Precision(Mat R, PetscReal rtol)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomMatSetTolerance_InverseMass(Mat A, PetscReal rtol)
+{
+  FathomPrior prior;
+
+  PetscFunctionBegin;
+  PetscCall(GetPrior(A, &prior));
+  prior->massTolerance = rtol;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Where there are no coarser levels, either multigrid hands K to a direct solver or to algebraic multigrid. */
 static PetscErrorCode ChooseDefaults(FathomPrior prior)
 {
@@ -170,6 +181,8 @@ PetscErrorCode FathomPriorSetUpSolvers(FathomPrior prior)
   PetscCall(MatShellSetOperation(prior->R, MATOP_SOLVE, (PetscErrorCodeFn *)MatSolve_Precision));
   PetscCall(
     PetscObjectComposeFunction((PetscObject)prior->R, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_Precision));
+  PetscCall(PetscObjectComposeFunction((PetscObject)prior->inverseMass, FATHOM_MAT_SET_TOLERANCE,
+                                       FathomMatSetTolerance_InverseMass));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -178,6 +191,7 @@ PetscErrorCode FathomPriorDestroySolvers(FathomPrior prior)
   PetscFunctionBegin;
   if (prior->R) {
     PetscCall(PetscObjectComposeFunction((PetscObject)prior->R, FATHOM_MAT_SET_TOLERANCE, NULL));
+    PetscCall(PetscObjectComposeFunction((PetscObject)prior->inverseMass, FATHOM_MAT_SET_TOLERANCE, NULL));
     PetscCall(MatShellSetContext(prior->R, NULL));
     PetscCall(MatShellSetContext(prior->inverseMass, NULL));
   }

@@ -1,0 +1,192 @@
+/* Coarse spaces that carry a problem of their own. Unlike the levels of a multigrid cycle, they need labels. */
+#include "src/fem/coarsen.h"
+#include "src/fem/ordering.h"
+#include "src/fem/transfer.h"
+#include <petscds.h>
+#include <petscksp.h>
+
+static PetscErrorCode Anywhere(DM dm, PetscBool *flag)
+{
+  PetscFunctionBegin;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, flag, 1, MPI_C_BOOL, MPI_LOR, PetscObjectComm((PetscObject)dm)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCoarseningNeedLabel(FathomCoarsening *coarsening, DM coarse, const char name[], PetscInt nIds,
+                                         const PetscInt ids[])
+{
+  PetscBool present;
+
+  PetscFunctionBegin;
+  if (coarsening->whyNot || !name) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMHasLabel(coarse, name, &present));
+  PetscCall(Anywhere(coarse, &present));
+  if (present) PetscCall(DMCreateLabel(coarse, name));
+  for (PetscInt i = 0; i < nIds && present; i++) {
+    PetscInt size;
+
+    PetscCall(DMGetStratumSize(coarse, name, ids[i], &size));
+    present = (PetscBool)(size > 0);
+    PetscCall(Anywhere(coarse, &present));
+  }
+  if (!present) coarsening->whyNot = "the coarser mesh lacks a label of the finer one";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckConditions(FathomCoarsening *coarsening, DM fine, DM coarse)
+{
+  PetscSection section;
+  PetscDS      ds;
+  PetscInt     nSystems, nConditions, size, unconstrained;
+  PetscBool    constrained;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetNumDS(fine, &nSystems));
+  if (nSystems != 1) {
+    coarsening->whyNot = "a space does not have exactly one PetscDS";
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(DMGetDS(fine, &ds));
+  PetscCall(PetscDSGetNumBoundary(ds, &nConditions));
+  for (PetscInt i = 0; i < nConditions; i++) {
+    const PetscInt *ids;
+    const char     *name = NULL;
+    DMLabel         label;
+    PetscInt        nIds;
+
+    PetscCall(PetscDSGetBoundary(ds, i, NULL, NULL, NULL, &label, &nIds, &ids, NULL, NULL, NULL, NULL, NULL, NULL));
+    if (label) PetscCall(PetscObjectGetName((PetscObject)label, &name));
+    PetscCall(FathomCoarseningNeedLabel(coarsening, coarse, name, nIds, ids));
+  }
+  PetscCall(DMGetLocalSection(fine, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &size));
+  PetscCall(PetscSectionGetConstrainedStorageSize(section, &unconstrained));
+  constrained = (PetscBool)(unconstrained < size);
+  PetscCall(Anywhere(fine, &constrained));
+  if (constrained && !nConditions) coarsening->whyNot = "the constraints of a space are not on labels";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateDM(FathomCoarsening *coarsening, DM fine, DM *coarse)
+{
+  FathomRefinement refinement = {0};
+  DM               mesh, below;
+  VecType          vecType;
+  MatType          matType;
+  const char      *name;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoarseDM(fine, &mesh));
+  if (mesh) PetscCall(FathomRefinementSetUp(mesh, fine, &refinement));
+  if (!refinement.transform) coarsening->whyNot = "the mesh is not the regular refinement of a coarser one";
+  PetscCall(FathomRefinementReset(&refinement));
+  if (coarsening->whyNot) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMClone(mesh, coarse));
+  PetscCall(FathomPlexUseOrdering(*coarse));
+  PetscCall(DMGetCoarseDM(mesh, &below));
+  PetscCall(DMSetCoarseDM(*coarse, below));
+  PetscCall(PetscObjectGetName((PetscObject)fine, &name));
+  PetscCall(PetscObjectSetName((PetscObject)*coarse, name));
+  PetscCall(DMGetVecType(fine, &vecType));
+  PetscCall(DMSetVecType(*coarse, vecType));
+  PetscCall(DMGetMatType(fine, &matType));
+  PetscCall(DMSetMatType(*coarse, matType));
+  PetscCall(CheckConditions(coarsening, fine, *coarse));
+  if (!coarsening->whyNot) PetscCall(DMCopyDisc(fine, *coarse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetSpace(FathomCoarsening *coarsening, DM fine, FathomCoarseSpace **space)
+{
+  PetscInt i = 0;
+
+  PetscFunctionBegin;
+  *space = NULL;
+  if (!fine || coarsening->whyNot) PetscFunctionReturn(PETSC_SUCCESS);
+  while (i < coarsening->n && coarsening->spaces[i].fine != fine) i++;
+  if (i == coarsening->n) {
+    PetscCall(PetscRealloc(++coarsening->n * sizeof(FathomCoarseSpace), &coarsening->spaces));
+    coarsening->spaces[i] = (FathomCoarseSpace){.fine = fine};
+    PetscCall(CreateDM(coarsening, fine, &coarsening->spaces[i].coarse));
+  }
+  if (!coarsening->whyNot) *space = &coarsening->spaces[i];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCoarseningGetDM(FathomCoarsening *coarsening, DM fine, DM *coarse)
+{
+  FathomCoarseSpace *space = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(GetSpace(coarsening, fine, &space));
+  *coarse = space ? space->coarse : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCoarseningGetInterpolation(FathomCoarsening *coarsening, DM fine, Mat *T)
+{
+  FathomCoarseSpace *space = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(GetSpace(coarsening, fine, &space));
+  if (space && !space->interpolation) {
+    FathomRefinement refinement;
+    DM               mesh;
+    VecType          type;
+
+    PetscCall(DMGetCoarseDM(fine, &mesh));
+    PetscCall(FathomRefinementSetUp(mesh, fine, &refinement));
+    PetscCall(FathomPlexCreateInterpolation(space->coarse, fine, &refinement, &space->interpolation));
+    PetscCall(FathomRefinementReset(&refinement));
+    PetscCall(DMGetVecType(fine, &type));
+    if (strstr(type, VECKOKKOS))
+      PetscCall(MatConvert(space->interpolation, MATAIJKOKKOS, MAT_INPLACE_MATRIX, &space->interpolation));
+    PetscCall(MatSetVecType(space->interpolation, type));
+  }
+  *T = space ? space->interpolation : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomRestrict(Mat T, Vec x, Vec y)
+{
+  KSP ksp;
+  PC  pc;
+
+  PetscFunctionBegin;
+  PetscCall(KSPCreate(PetscObjectComm((PetscObject)T), &ksp));
+  PetscCall(KSPSetType(ksp, KSPLSQR));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetType(pc, PCNONE));
+  PetscCall(KSPSetOperators(ksp, T, T));
+  PetscCall(KSPSetTolerances(ksp, 1e-6, PETSC_CURRENT, PETSC_CURRENT, 100));
+  PetscCall(KSPSolve(ksp, x, y));
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCoarseningRestrict(FathomCoarsening *coarsening, DM fine, Vec x, Vec *restricted)
+{
+  DM  coarse = NULL;
+  Mat T      = NULL;
+
+  PetscFunctionBegin;
+  *restricted = NULL;
+  PetscCall(FathomCoarseningGetDM(coarsening, fine, &coarse));
+  if (!coarse) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomCoarseningGetInterpolation(coarsening, fine, &T));
+  PetscCall(DMCreateGlobalVector(coarse, restricted));
+  PetscCall(FathomRestrict(T, x, *restricted));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCoarseningReset(FathomCoarsening *coarsening)
+{
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < coarsening->n; i++) {
+    PetscCall(DMDestroy(&coarsening->spaces[i].coarse));
+    PetscCall(MatDestroy(&coarsening->spaces[i].interpolation));
+  }
+  PetscCall(PetscFree(coarsening->spaces));
+  *coarsening = (FathomCoarsening){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,32 @@
+/*
+  Pairs (s, y = A s) as the limited-memory BFGS update of a preconditioner B. The updated one takes r to z in three steps:
+    FathomPairsDeflate(r) gives t;    z = B (r - t);    FathomPairsCorrect(z) gives what to add to z.
+  It is symmetric and positive definite if B is, whatever the pairs. Each step is one reduction and one combination.
+*/
+#pragma once
+
+#include <petscvec.h>
+#include "src/sys/sys.h"
+
+/* It starts as zero, but for the bound. */
+typedef struct {
+  PetscInt     max, n;
+  Vec         *s, *y;     /* from the oldest, with s'y = 1 */
+  PetscReal   *worth;     /* the pair of least worth is the first to go */
+  PetscScalar *products;  /* s[i]'y[j] for i <= j, packed by columns */
+  PetscScalar *deflation; /* the coefficients of the last t */
+  PetscScalar *work;
+} FathomPairs;
+
+/* Forgets the pairs and frees their vectors. */
+FATHOM_INTERN PetscErrorCode FathomPairsReset(FathomPairs *pairs);
+/* Whether a pair of this worth would be kept. */
+FATHOM_INTERN PetscBool FathomPairsWants(const FathomPairs *pairs, PetscReal worth);
+/*
+  Collective. Copies a pair in, unless its curvature is not positive or all others are worth more. If the inner product
+  is that of a matrix N, then Ny is N y, and the two steps take N r and N z; otherwise Ny is y.
+*/
+FATHOM_INTERN PetscErrorCode FathomPairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscReal worth);
+/* Collective, and only with some pairs. The result may overwrite the argument. */
+FATHOM_INTERN PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, Vec t);
+FATHOM_INTERN PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, Vec t);
