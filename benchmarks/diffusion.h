@@ -40,22 +40,31 @@ static inline PetscErrorCode DiffusionCreate(const Operator *op, FathomForm *for
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Fills A with the Jacobian at a random field whose largest magnitude is `amplitude`. */
-static inline PetscErrorCode DiffusionCompute(FathomForm form, uint32_t seed, PetscReal amplitude, Mat A)
+/* That field in the space of a DM, scaled so that its largest magnitude is `amplitude`. */
+static inline PetscErrorCode CreateRandomField(DM dm, uint32_t seed, PetscReal amplitude, Vec *m)
 {
   PetscSimplePointFn *field   = RandomField;
   void               *context = &seed;
-  DM                  state, parameter;
-  Vec                 u, m;
   PetscReal           largest;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMCreateGlobalVector(dm, m));
+  PetscCall(DMProjectFunction(dm, 0, &field, &context, INSERT_VALUES, *m));
+  PetscCall(VecNorm(*m, NORM_INFINITY, &largest));
+  PetscCall(VecScale(*m, amplitude / largest));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Fills A with the Jacobian at a random field. */
+static inline PetscErrorCode DiffusionCompute(FathomForm form, uint32_t seed, PetscReal amplitude, Mat A)
+{
+  DM  state, parameter;
+  Vec u, m;
 
   PetscFunctionBeginUser;
   PetscCall(FathomFormGetDMs(form, &state, &parameter));
   PetscCall(DMCreateGlobalVector(state, &u));
-  PetscCall(DMCreateGlobalVector(parameter, &m));
-  PetscCall(DMProjectFunction(parameter, 0, &field, &context, INSERT_VALUES, m));
-  PetscCall(VecNorm(m, NORM_INFINITY, &largest));
-  PetscCall(VecScale(m, amplitude / largest));
+  PetscCall(CreateRandomField(parameter, seed, amplitude, &m));
   PetscCall(FathomFormComputeBlock(form, FATHOM_BLOCK_JACOBIAN, u, m, u, A));
   PetscCall(VecDestroy(&u));
   PetscCall(VecDestroy(&m));

@@ -72,29 +72,19 @@ static inline PetscErrorCode CreateTurnedBox(PetscInt dim, PetscInt n, PetscBool
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* -turned n, -simplex: that box; -warp a: moves the inner vertices of the unit box smoothly, by up to a. */
-static inline PetscErrorCode CreateTestMesh(DM *dm)
+/* -warp a: moves the inner vertices of the unit box smoothly, by up to a. */
+static inline PetscErrorCode WarpMesh(DM dm)
 {
-  PetscInt     dim = 2, turned = 0, n;
-  PetscReal    warp    = 0;
-  PetscBool    simplex = PETSC_FALSE;
+  PetscInt     dim, n;
+  PetscReal    warp = 0;
   Vec          coordinates;
   PetscScalar *x;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-dm_plex_dim", &dim, NULL));
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-turned", &turned, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-warp", &warp, NULL));
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-simplex", &simplex, NULL));
-  if (turned) PetscCall(CreateTurnedBox(dim, turned, simplex, dm));
-  else {
-    PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_simplex", "0"));
-    PetscCall(DMCreate(PETSC_COMM_WORLD, dm));
-    PetscCall(DMSetType(*dm, DMPLEX));
-  }
-  PetscCall(DMSetFromOptions(*dm));
   if (warp == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMGetCoordinatesLocal(*dm, &coordinates));
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
   PetscCall(VecGetLocalSize(coordinates, &n));
   PetscCall(VecGetArray(coordinates, &x));
   for (PetscInt i = 0; i < n; i += dim) {
@@ -104,6 +94,27 @@ static inline PetscErrorCode CreateTestMesh(DM *dm)
     for (PetscInt d = 0; d < dim; d++) x[i + d] += bump / (PetscReal)(d + 1);
   }
   PetscCall(VecRestoreArray(coordinates, &x));
-  PetscCall(DMSetCoordinatesLocal(*dm, coordinates));
+  PetscCall(DMSetCoordinatesLocal(dm, coordinates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* -turned n, -simplex: that box; it may be warped too. */
+static inline PetscErrorCode CreateTestMesh(DM *dm)
+{
+  PetscInt  dim = 2, turned = 0;
+  PetscBool simplex = PETSC_FALSE;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-dm_plex_dim", &dim, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-turned", &turned, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-simplex", &simplex, NULL));
+  if (turned) PetscCall(CreateTurnedBox(dim, turned, simplex, dm));
+  else {
+    PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_simplex", "0"));
+    PetscCall(DMCreate(PETSC_COMM_WORLD, dm));
+    PetscCall(DMSetType(*dm, DMPLEX));
+  }
+  PetscCall(DMSetFromOptions(*dm));
+  PetscCall(WarpMesh(*dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
