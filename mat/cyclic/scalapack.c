@@ -2,6 +2,7 @@
 #include "mat/cyclic/cyclic.h"
 
 #if defined(FATHOM_HAVE_SCALAPACK)
+  #include <petscblaslapack.h>
   #include <sys/mman.h>
 
 /* ScaLAPACK installs no header. The last arguments are the lengths of Fortran's strings. */
@@ -105,7 +106,7 @@ static PetscErrorCode Factor(Cyclic cyclic, CyclicArray *A, int *info)
   Potrf           *potrf = A->precision == FATHOM_PRECISION_SINGLE ? pspotrf_ : pdpotrf_;
 
   PetscFunctionBegin;
-  PetscCallExternalVoid("ppotrf", potrf("L", &a.rows, A->slots[0], &one, &one, &a.type, info, 1));
+  PetscCallBLAS("ppotrf", potrf("L", &a.rows, A->slots[0], &one, &one, &a.type, info, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,8 +116,8 @@ static PetscErrorCode Solve(Cyclic cyclic, CyclicArray *L, PetscInt nColumns, Cy
   Potrs           *potrs = L->precision == FATHOM_PRECISION_SINGLE ? pspotrs_ : pdpotrs_;
 
   PetscFunctionBegin;
-  PetscCallExternalVoid("ppotrs", potrs("L", &l.rows, &b.columns, L->slots[0], &one, &one, &l.type, B->slots[0], &one,
-                                        &one, &b.type, info, 1));
+  PetscCallBLAS("ppotrs", potrs("L", &l.rows, &b.columns, L->slots[0], &one, &one, &l.type, B->slots[0], &one, &one,
+                                &b.type, info, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -125,7 +126,7 @@ static PetscErrorCode Invert(Cyclic cyclic, CyclicArray *L, int *info)
   const Descriptor l = Describe(cyclic, cyclic->N);
 
   PetscFunctionBegin;
-  PetscCallExternalVoid("pdpotri", pdpotri_("L", &l.rows, L->slots[0], &one, &one, &l.type, info, 1));
+  PetscCallBLAS("pdpotri", pdpotri_("L", &l.rows, L->slots[0], &one, &one, &l.type, info, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -147,13 +148,13 @@ static PetscErrorCode Eigensolve(Cyclic cyclic, CyclicArray *A, PetscBool vector
   if (!failed && vectors) {
     double *spent = A->slots[0];
 
-    PetscCallExternalVoid("pdsyevd", pdsyevd_("V", "L", &a.rows, spent, &one, &one, &a.type, values, Z, &one, &one,
-                                              &a.type, work, &lengths[0], ints, &lengths[1], info, 1, 1));
+    PetscCallBLAS("pdsyevd", pdsyevd_("V", "L", &a.rows, spent, &one, &one, &a.type, values, Z, &one, &one, &a.type,
+                                      work, &lengths[0], ints, &lengths[1], info, 1, 1));
     A->slots[0] = Z;
     Z           = spent;
   } else if (!failed)
-    PetscCallExternalVoid("pdsyev", pdsyev_("N", "L", &a.rows, A->slots[0], &one, &one, &a.type, values, Z, &one, &one,
-                                            &a.type, work, &lengths[0], info, 1, 1));
+    PetscCallBLAS("pdsyev", pdsyev_("N", "L", &a.rows, A->slots[0], &one, &one, &a.type, values, Z, &one, &one, &a.type,
+                                    work, &lengths[0], info, 1, 1));
   free(work);
   free(Z);
   free(ints);

@@ -97,8 +97,6 @@ static PetscErrorCode Compose(FathomMisfit misfit, Mat T, FathomMisfit coarse)
   }
   PetscCall(FathomMisfitSetOperator(coarse, B, misfit->data, misfit->sigmas));
   if (misfit->B) PetscCall(MatDestroy(&B));
-  PetscCall(PetscObjectReference((PetscObject)(coarse->W = misfit->W)));
-  if (misfit->W) PetscCall(VecDuplicate(coarse->data, &coarse->weighted));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -124,6 +122,8 @@ static PetscErrorCode CoarsenExperiment(FathomModel model, PetscInt e, FathomCoa
     PetscCall(FathomCoarseningGetInterpolation(coarsening, state, &T));
     PetscCall(Compose(experiment->misfit, T, misfit));
   }
+  PetscCall(PetscObjectReference((PetscObject)(misfit->W = experiment->misfit->W)));
+  if (misfit->W) PetscCall(VecDuplicate(misfit->data, &misfit->weighted));
   PetscCall(FathomModelAddExperiment(coarse, pde, misfit));
   PetscCall(FathomMisfitDestroy(&misfit));
   PetscCall(FathomPDEDestroy(&pde));

@@ -515,7 +515,7 @@ static PetscErrorCode ReadPath(FathomStudy study, PetscOptionItems PetscOptionsO
   Level: beginner
 
   Note:
-  The options are at the setters. The Laplace approximation runs if it has a rank or a threshold.
+  The options are at the setters. The Laplace approximation runs if it has a rank or a threshold, or is exact.
 
 .seealso: `FathomStudy`, `FathomStudySetPath()`, `FathomStudySetProbe()`, `FathomLaplaceSetFromOptions()`
 @*/

@@ -145,7 +145,7 @@ PetscErrorCode FathomStudyGetTao(FathomStudy study, Tao *tao)
 . study - the study
 
   Output Parameter:
-. laplace - the approximation, which the study computes if it has a rank or a threshold
+. laplace - the approximation, which the study computes if it has a rank or a threshold, or is exact
 
   Level: intermediate
 

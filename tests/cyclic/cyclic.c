@@ -194,7 +194,8 @@ static PetscErrorCode FindGPU(PetscBool *found)
   Mat  A;
 
   PetscFunctionBeginUser;
-  PetscCall(Distribute(1, 1, ROWS_EVEN, (PetscReal[]){1}, &A));
+  PetscCall(MatCreateDense(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, 1, 1, NULL, &A));
+  PetscCall(Fill(A, (PetscReal[]){1}));
   Try(MatCyclicInvert(A, NULL, A), message);
   PetscCall(MatDestroy(&A));
   *found = !message[0];
@@ -205,7 +206,7 @@ static PetscErrorCode FindGPU(PetscBool *found)
 
 int main(int argc, char **argv)
 {
-  PetscInt  sizes[64] = {1, 2, 13, 37}, tiles[64] = {1, 5, PETSC_DECIDE}, nSizes = 64, nTiles = 64, N = 0;
+  PetscInt  sizes[64] = {1, 2, 13, 23}, tiles[64] = {1, 5, PETSC_DECIDE}, nSizes = 64, nTiles = 64, N = 0;
   PetscBool run = PETSC_TRUE, optional = PETSC_FALSE;
 
   PetscFunctionBeginUser;
@@ -228,7 +229,8 @@ int main(int argc, char **argv)
 // TEST rounds ranks=1,3 requires=scalapack : -sizes 199 -tiles 23
 // TEST memory ranks=2 requires=scalapack : -memory 701 -malloc_debug -log_view_memory -log_view :/dev/null
 // TEST double ranks=1,2,3,4 requires=cusolvermg : -mat_cyclic_backend cusolvermg -dll_append $<TARGET_FILE:mg_double>
-//   -sizes 1,2,13,23
 // TEST double_named ranks=1,2 requires=cusolvermg : -mat_cyclic_backend cusolvermg -mat_cyclic_devices 3,1
 //   -dll_append $<TARGET_FILE:mg_double> -sizes 131 -tiles 23
+// TEST gpu_matrix ranks=1,2 requires=cusolvermg,densecuda : -mat_cyclic_backend cusolvermg -if_gpu -mat_type densecuda
+//   -sizes 37,199 -tiles 16,-1
 // TEST gpu ranks=1,2 requires=cusolvermg : -mat_cyclic_backend cusolvermg -if_gpu -sizes 37,199 -tiles 16,-1

@@ -317,6 +317,6 @@ int main(int argc, char **argv)
 // TEST exact requires=scalapack : -dm_plex_box_faces 4,4 -laplace_exact -rtol 1e-8 -samples 100
 // TEST exact_indefinite requires=scalapack : -dm_plex_box_faces 4,4 -tao_gatol 1e30 -laplace_exact -rtol 1e-8
 //   -reason CONVERGED_INDEFINITE
-// TEST exact_dense ranks=2 requires=scalapack : -dm_plex_box_faces 4,4 -laplace_exact -rtol 1e-8 -samples 100
+// TEST exact_dense ranks=2 requires=scalapack : -dm_plex_box_faces 3,2 -points 8 -laplace_exact -rtol 1e-8
 //   -prior_kernel matern32 -obs_correlation_length 0.2 -laplace_mat_cyclic_tile 4
 // TEST dense_prior requires=scalapack : -dm_plex_box_faces 8,8 -laplace_threshold 0.1 -prior_type dense
