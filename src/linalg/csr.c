@@ -1,5 +1,6 @@
 /* Copies AIJ matrices into kernel memory. */
 #include "src/linalg/csr.h"
+#include <fathom/kernels.h>
 
 static PetscErrorCode CopyIndices_Private(PetscInt n, const PetscInt indices[], int32_t **copy)
 {
@@ -50,6 +51,46 @@ static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Slices a block in host memory, unless the padding would cost more than it gains. Its values become zero. */
+static PetscErrorCode BlockSlice_Private(FathomCSRBlock *block, size_t valueSize)
+{
+  const PetscInt  nSlices = PetscCeilInt(block->m, FATHOM_SLICE);
+  const PetscInt *starts  = block->starts;
+  PetscCount      size    = 0;
+  int32_t        *columns;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMalloc((nSlices + 1) * sizeof(PetscInt), &block->slices));
+  block->slices[0] = 0;
+  for (PetscInt s = 0; s < nSlices; s++) {
+    PetscInt longest = 0;
+
+    for (PetscInt i = s * FATHOM_SLICE; i < PetscMin((s + 1) * FATHOM_SLICE, block->m); i++)
+      longest = PetscMax(longest, starts[i + 1] - starts[i]);
+    size += (PetscCount)longest * FATHOM_SLICE;
+    block->slices[s + 1] = (PetscInt)PetscMin(size, PETSC_INT_MAX);
+  }
+  if (size >= PETSC_INT_MAX || 3 * size > 4 * (PetscCount)block->entries + 6 * (PetscCount)block->m) {
+    PetscCall(FathomFree(&block->slices));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomMalloc(size * sizeof(int32_t), &columns));
+  for (PetscInt i = 0; i < nSlices * FATHOM_SLICE; i++) {
+    const PetscInt row = PetscMin(i, block->m - 1), last = PetscMax(starts[row + 1] - 1, 0);
+
+    /* The padding repeats a column that has just been read. */
+    for (PetscInt at = block->slices[i / FATHOM_SLICE] + i % FATHOM_SLICE, k = starts[row];
+         at < block->slices[i / FATHOM_SLICE + 1]; at += FATHOM_SLICE, k++)
+      columns[at] = block->columns[PetscMin(k, last)];
+  }
+  PetscCall(FathomFree(&block->columns));
+  PetscCall(FathomFree(&block->values));
+  block->columns = columns;
+  PetscCall(FathomMalloc(size * valueSize, &block->values));
+  PetscCall(FathomMemzero(block->values, size * valueSize));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode BlockCopyValues_Private(FathomCSRBlock *block, Mat A, FathomPrecision precision, PetscReal scale)
 {
   FathomMatValues view;
@@ -66,6 +107,7 @@ static PetscErrorCode BlockDestroy_Private(FathomCSRBlock *block)
   PetscFunctionBegin;
   PetscCall(FathomFree(&block->rows));
   PetscCall(FathomFree(&block->starts));
+  PetscCall(FathomFree(&block->slices));
   PetscCall(FathomFree(&block->columns));
   PetscCall(FathomFree(&block->values));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -122,7 +164,7 @@ static PetscErrorCode FathomCSRHasPattern_Private(FathomCSR csr, Mat A, PetscBoo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR *csr)
+static PetscErrorCode FathomCSRUpdatePattern_Private(Mat A, FathomPrecision precision, PetscBool slice, FathomCSR *csr)
 {
   PetscBool assembled, keep = PETSC_FALSE;
 
@@ -133,17 +175,26 @@ PetscErrorCode FathomCSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR 
   if (!keep) {
     PetscCall(FathomCSRDestroy(csr));
     PetscCall(FathomCSRCreate_Private(A, precision, csr));
+    if (slice && (*csr)->owned.entries) PetscCall(BlockSlice_Private(&(*csr)->owned, FathomSizeOf(precision)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR *csr)
+{
+  return FathomCSRUpdatePattern_Private(A, precision, PETSC_FALSE, csr);
 }
 
 PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr)
 {
   const PetscInt *ghostColumns;
   Mat             owned, ghost;
+  PetscBool       teams;
 
   PetscFunctionBegin;
-  PetscCall(FathomCSRCopyPattern(A, precision, csr));
+  PetscCall(FathomKernelsGetTeams(&teams, NULL));
+  PetscCall(FathomCSRUpdatePattern_Private(
+    A, precision, (PetscBool)(PetscMemTypeHost(FathomMemType()) && (!teams || FathomUsesHost())), csr));
   PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
   PetscCall(BlockCopyValues_Private(&(*csr)->owned, owned, precision, scale));
   PetscCall(BlockCopyValues_Private(&(*csr)->ghost, ghost, precision, scale));

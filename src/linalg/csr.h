@@ -4,13 +4,21 @@
 #include "src/linalg/aij.h"
 #include "src/linalg/halo.h"
 
-/* The entries of one rank in its own columns, or in its ghost columns. The arrays are in kernel memory. */
+/* The rows of a slice. */
+#define FATHOM_SLICE 8
+
+/*
+  The entries of one rank in its own columns, or in its ghost columns. The arrays are in kernel memory. In a sliced block,
+  neighbouring rows are interleaved and padded with zeros to one length, so that a host runs them in one vector register.
+*/
 typedef struct {
   PetscInt  m, entries;
   int32_t  *rows;   /* the m rows that are stored; NULL if all are */
   PetscInt *starts; /* stored row i has the entries starts[i] to starts[i + 1] - 1 */
-  int32_t  *columns;
-  void     *values;
+  PetscInt
+    *slices; /* or NULL; entry k of row i is then at slices[i / FATHOM_SLICE] + k FATHOM_SLICE + i % FATHOM_SLICE */
+  int32_t *columns;
+  void    *values;
 } FathomCSRBlock;
 
 typedef struct _n_FathomCSR *FathomCSR;
@@ -29,7 +37,7 @@ struct _n_FathomCSR {
 
 /* Collective. Makes *csr, which may be NULL, a copy of scale * A, an AIJ matrix. An unchanged pattern is kept. */
 FATHOM_INTERN PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr);
-/* The same, but the values are left to the caller. */
+/* The same, but the values are left to the caller, and no block is sliced. */
 FATHOM_INTERN PetscErrorCode FathomCSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR *csr);
 FATHOM_INTERN PetscErrorCode FathomCSRDestroy(FathomCSR *csr);
 

@@ -42,6 +42,61 @@ struct Rows {
   }
 };
 
+/* What a kernel sees of a sliced block. */
+template <class V>
+struct Slices {
+  static constexpr int lanes = FATHOM_SLICE;
+
+  const PetscInt *starts;
+  const int32_t  *columns;
+  const V        *values;
+  PetscCount      m, n;
+
+  explicit Slices(const FathomCSRBlock &block)
+      : starts(block.slices), columns(block.columns), values(static_cast<const V *>(block.values)), m(block.m),
+        n((m + lanes - 1) / lanes)
+  {
+  }
+
+  /* Calls store(row, sum) with the product of each row of slice s and x. */
+  template <class T, class Store>
+  KOKKOS_FORCEINLINE_FUNCTION void Dot(PetscCount s, const T *x, const Store &store) const
+  {
+    T sums[lanes] = {};
+
+    for (PetscCount k = starts[s], end = starts[s + 1]; k < end; k += lanes) {
+      const int32_t *j = columns + k;
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
+      for (int lane = 0; lane < lanes; lane++) sums[lane] += values[k + lane] * x[j[lane]];
+#else
+      /* Left to itself, GCC vectorizes along the rows instead. */
+      typedef T All __attribute__((vector_size(sizeof(sums)), aligned(sizeof(T)), may_alias));
+      const V  *v = values + k;
+
+      *reinterpret_cast<All *>(sums) += All{v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]} *
+                                        All{x[j[0]], x[j[1]], x[j[2]], x[j[3]], x[j[4]], x[j[5]], x[j[6]], x[j[7]]};
+#endif
+    }
+    if ((s + 1) * lanes <= m) {
+      for (int lane = 0; lane < lanes; lane++) store(s * lanes + lane, sums[lane]);
+    } else {
+      for (int lane = 0; s * lanes + lane < m; lane++) store(s * lanes + lane, sums[lane]);
+    }
+  }
+
+  /* Adds the rows of slice s, each times its entry of alpha x, to y. */
+  template <class T>
+  KOKKOS_FORCEINLINE_FUNCTION void Spread(PetscCount s, bool atomic, T alpha, const T *x, T *y) const
+  {
+    T factors[lanes];
+
+    for (int lane = 0; lane < lanes; lane++) factors[lane] = s * lanes + lane < m ? alpha * x[s * lanes + lane] : 0;
+    for (PetscCount k = starts[s], end = starts[s + 1]; k < end; k += lanes) {
+      for (int lane = 0; lane < lanes; lane++) Add<T>(atomic, y[columns[k + lane]], values[k + lane] * factors[lane]);
+    }
+  }
+};
+
 #if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
 /* Below this mean length, a row is done before vector instructions would pay. */
 constexpr PetscInt longRow = 12;
@@ -135,6 +190,13 @@ PetscErrorCode RowProducts(const FathomCSRBlock &block, const T *x, const Store 
 
   PetscFunctionBegin;
   if (!m) PetscFunctionReturn(PETSC_SUCCESS);
+  if (block.slices) {
+    const Slices<V> slices(block);
+
+    PetscCall(For(
+      "FathomCSRMult", slices.n, KOKKOS_LAMBDA(PetscCount s) { slices.Dot(s, x, store); }));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(ChooseShift(block, &shift));
   if (shift > 0) {
     PetscCall(TeamRowProducts<V>(block, shift, x, store));
@@ -161,7 +223,12 @@ PetscErrorCode AddTransposed(const FathomCSRBlock &block, T alpha, const T *x, T
 
   PetscFunctionBegin;
   PetscCall(ChooseShift(block, &shift));
-  if (shift > 0) {
+  if (block.slices) {
+    const Slices<V> slices(block);
+
+    PetscCall(For(
+      "FathomCSRMultTranspose", slices.n, KOKKOS_LAMBDA(PetscCount s) { slices.Spread(s, atomic, alpha, x, y); }));
+  } else if (shift > 0) {
     PetscCall(For(
       "FathomCSRMultTranspose", static_cast<PetscCount>(block.m) << shift,
       KOKKOS_LAMBDA(PetscCount w) { a.Spread(w >> shift, w & ((1 << shift) - 1), 1 << shift, atomic, alpha, x, y); }));
@@ -229,8 +296,17 @@ PetscErrorCode Dispatch(bool transpose, FathomCSR csr, FathomPrecision precision
 template <class V>
 PetscErrorCode SetValues(FathomCSRBlock *block, PetscReal scale, const PetscScalar *source)
 {
-  V *values = static_cast<V *>(block->values);
+  V              *values = static_cast<V *>(block->values);
+  const PetscInt *starts = block->starts, *slices = block->slices;
 
+  if (slices)
+    return For(
+      "FathomCSRSetValues", block->m, KOKKOS_LAMBDA(PetscCount i) {
+        V *row = values + slices[i / FATHOM_SLICE] + i % FATHOM_SLICE;
+
+        for (PetscCount k = starts[i]; k < starts[i + 1]; k++)
+          row[(k - starts[i]) * FATHOM_SLICE] = static_cast<V>(scale * source[k]);
+      });
   return For(
     "FathomCSRSetValues", block->entries,
     KOKKOS_LAMBDA(PetscCount k) { values[k] = static_cast<V>(scale * source[k]); });
