@@ -59,6 +59,25 @@ static PetscErrorCode ChooseDefault(const FathomCycle *cycle, PCType *type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ConfigureGathered(PC redundant)
+{
+  MatSolverType solver = NULL;
+  PetscMPIInt   size;
+  KSP           ksp;
+  PC            pc;
+
+  PetscFunctionBegin;
+  PetscCall(PCRedundantGetKSP(redundant, &ksp));
+  PetscCall(KSPGetPC(ksp, &pc));
+  /* PETSc's threshold for a zero pivot is absolute, and the matrix may have any scale. */
+  PetscCall(PCFactorSetZeroPivot(pc, DBL_MIN));
+  /* For a MATAIJKOKKOS it would choose triangular solves on the device, where so few rows cannot run in parallel. */
+  PetscCall(PCFactorGetMatSolverType(pc, &solver));
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)pc), &size));
+  if (!solver && size == 1) PetscCall(PCFactorSetMatSolverType(pc, MATSOLVERPETSC));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Follows the default as it changes, unless the user has set a type. The options have the last word. */
 static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
 {
@@ -83,14 +102,7 @@ static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
   }
   PetscCall(KSPSetFromOptions(cycle->coarse));
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCREDUNDANT, &direct));
-  if (direct) {
-    KSP gathered;
-
-    PetscCall(PCRedundantGetKSP(inner, &gathered));
-    PetscCall(KSPGetPC(gathered, &inner));
-  }
-  /* PETSc's threshold for a zero pivot is absolute, and the matrix may have any scale. */
-  if (direct) PetscCall(PCFactorSetZeroPivot(inner, DBL_MIN));
+  if (direct) PetscCall(ConfigureGathered(inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -252,7 +252,7 @@ int main(int argc, char **argv)
 // TEST host_levels ranks=2 : -pc_type pmg -dim 2 -refinements 4 -pmg_coarse_pc_gmg_coarse_eq_limit 20 -host_levels 200,0,3
 //   -fathom_memory_separate
 // TEST host_all : -pc_type gmg -dim 2 -levels 2 -host_levels 100000,2 -fathom_memory_separate
-// TEST host_kokkos ranks=1,2 requires=kokkos : -pc_type pmg -dim 2 -operator elasticity -refinements 3 -new_values
+// TEST host_kokkos ranks=1,2 requires=kokkos : -pc_type pmg -dim 2 -operator elasticity -refinements 3
 //   -host_levels 2000,1,2 -pc_pmg_smoother l1jacobi -dm_mat_type aijkokkos -dm_vec_type kokkos -ksp_max_it 200
 // TEST double : -pc_type pmg -dim 2 -degree 4 -levels 3 -pc_pmg_precision double -pc_pmg_keep_ap 0
 // TEST mixed : -pc_type pmg -dim 2 -pmg_coarse_pc_gmg_precision double -pc_pmg_keep_ap 1

@@ -298,7 +298,7 @@ int main(int argc, char **argv)
 //   -laplace_view ::ascii_info_detail
 // TEST teams ranks=2 : -dm_plex_box_faces 10,10 -laplace_threshold 0.1 -laplace_oversampling 10 -fathom_team_kernels
 // TEST teams_threads requires=kokkos : -dm_plex_box_faces 6,6 -laplace_rank 9 -fathom_team_kernels -omp_num_threads 2
-// TEST separate : -dm_plex_box_faces 8,8 -laplace_rank 12 -fathom_memory_separate
+// TEST separate ranks=2 : -dm_plex_box_faces 8,8 -laplace_rank 12 -fathom_memory_separate
 // TEST doublepass : -dm_plex_box_faces 10,10 -laplace_rank 12 -laplace_block_size 1000 -applications 64 -rtol 0.01
 // TEST threshold ranks=1,2 : -dm_plex_box_faces 10,10 -laplace_threshold 0.1 -laplace_oversampling 10
 // TEST polynomial : -dm_plex_box_faces 2,2 -dm_refine_hierarchy 2 -laplace_rank 12 -prior_polynomial_cycles 1
