@@ -21,7 +21,7 @@ static FathomLevel *Receiver(FathomCycle *cycle, PetscInt l)
   return l == cycle->nLevels - 1 && cycle->nested ? &cycle->nested->levels[0] : &cycle->levels[l];
 }
 
-static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose);
+static PetscErrorCode Visit(FathomCycle *cycle, PetscBool transpose);
 
 static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
 {
@@ -31,7 +31,7 @@ static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
   if (cycle->nested) {
     const PetscReal factor = cycle->nested->scale / cycle->scale;
 
-    PetscCall(Visit(cycle->nested, 0, transpose));
+    PetscCall(Visit(cycle->nested, transpose));
     if (factor != 1) PetscCall(FathomArrayCombine(cycle->precision, level->n, factor, level->x, 0, level->x, level->x));
   } else {
     PetscCall(FathomArrayStoreVec(cycle->precision, 1.0, level->b, cycle->coarseB));
@@ -41,43 +41,15 @@ static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Adds to level->x what the next level makes of the residual level->r. Gives that solution, where this level can read it. */
-static PetscErrorCode Correct(FathomCycle *cycle, PetscInt l, PetscBool transpose, const void **coarse)
+/* Smooths from zero, and gives the next level the residual. */
+static PetscErrorCode Descend(FathomLevel *level, FathomLevel *next, PetscBool transpose)
 {
-  FathomLevel    *level = &cycle->levels[l], *next = Receiver(cycle, l + 1);
-  const PetscBool crosses = (PetscBool)(next->onHost && !level->onHost);
-  const size_t    bytes   = next->n * FathomSizeOf(cycle->precision);
+  const FathomPrecision precision = level->op->precision;
+  FathomOperatorMultFn *mult      = transpose ? level->op->multtranspose : level->op->mult;
+  const PetscBool       crosses   = (PetscBool)(next->onHost && !level->onHost);
+  const size_t          bytes     = next->n * FathomSizeOf(precision);
 
   PetscFunctionBegin;
-  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  if (crosses) PetscCall(FathomScratchReserve(&level->across, bytes));
-  PetscCall(level->opP->multtranspose(level->opP, level->r, crosses ? level->across.data : next->b));
-  if (crosses) PetscCall(FathomCopyToHost(next->b, level->across.data, bytes));
-  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  FathomCallOn(next->onHost, Visit(cycle, l + 1, transpose));
-  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  if (crosses) PetscCall(FathomCopyFromHost(level->across.data, next->x, bytes));
-  *coarse = crosses ? level->across.data : next->x;
-  PetscCall(level->opP->mult(level->opP, *coarse, level->t));
-  PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, level->x, 1, level->t, level->x));
-  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The same polynomial smooths before and after the correction, so the cycle of the transpose is the transposed cycle. */
-static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose)
-{
-  const FathomPrecision precision = cycle->precision;
-  FathomLevel          *level     = &cycle->levels[l];
-  const void           *coarse    = NULL;
-  FathomOperatorMultFn *mult;
-
-  PetscFunctionBegin;
-  if (l == cycle->nLevels - 1) {
-    PetscCall(VisitCoarsest(cycle, transpose));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  mult = transpose ? level->op->multtranspose : level->op->mult;
   PetscCall(FathomSmootherApply(level, mult, NULL));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
@@ -85,13 +57,49 @@ static PetscErrorCode Visit(FathomCycle *cycle, PetscInt l, PetscBool transpose)
   PetscCall(FathomArrayCombine(precision, level->n, 1, level->b, -1, level->t, level->r));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
 
-  PetscCall(Correct(cycle, l, transpose, &coarse));
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  if (crosses) PetscCall(FathomScratchReserve(&level->across, bytes));
+  PetscCall(level->opP->multtranspose(level->opP, level->r, crosses ? level->across.data : next->b));
+  if (crosses) PetscCall(FathomCopyToHost(next->b, level->across.data, bytes));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Adds the next level's solution, and smooths again. */
+static PetscErrorCode Ascend(FathomLevel *level, const FathomLevel *next, PetscBool transpose)
+{
+  const FathomPrecision precision = level->op->precision;
+  FathomOperatorMultFn *mult      = transpose ? level->op->multtranspose : level->op->mult;
+  const PetscBool       crosses   = (PetscBool)(next->onHost && !level->onHost);
+  const void           *coarse    = crosses ? level->across.data : next->x;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
+  if (crosses) PetscCall(FathomCopyFromHost(level->across.data, next->x, next->n * FathomSizeOf(precision)));
+  PetscCall(level->opP->mult(level->opP, coarse, level->t));
+  PetscCall(FathomArrayCombine(precision, level->n, 1, level->x, 1, level->t, level->x));
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
   if (level->opAP && !transpose) PetscCall(level->opAP->mult(level->opAP, coarse, level->t));
   else PetscCall(mult(level->op, level->x, level->t));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
   PetscCall(FathomSmootherApply(level, mult, level->opAP && !transpose ? level->r : level->b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The same polynomial smooths before and after the correction, so the cycle of the transpose is the transposed cycle. */
+static PetscErrorCode Visit(FathomCycle *cycle, PetscBool transpose)
+{
+  const PetscInt last   = cycle->nLevels - 1;
+  FathomLevel   *levels = cycle->levels;
+
+  PetscFunctionBegin;
+  for (PetscInt l = 0; l < last; l++)
+    FathomCallOn(levels[l].onHost, Descend(&levels[l], Receiver(cycle, l + 1), transpose));
+  FathomCallOn(Receiver(cycle, last)->onHost, VisitCoarsest(cycle, transpose));
+  for (PetscInt l = last - 1; l >= 0; l--)
+    FathomCallOn(levels[l].onHost, Ascend(&levels[l], Receiver(cycle, l + 1), transpose));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -109,7 +117,7 @@ PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction)
   PetscCall(FathomLevelRandomize(level, NULL, error, contraction));
   for (PetscInt k = 0; k < 5 && *contraction > 1e-3 && !PetscIsInfReal(*contraction); k++) {
     PetscCall(level->op->mult(level->op, error, level->b));
-    PetscCall(Visit(cycle, 0, PETSC_FALSE));
+    PetscCall(Visit(cycle, PETSC_FALSE));
     PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, error, -1, level->x, error));
     PetscCall(FathomLevelNormalize(level, NULL, error, contraction));
   }
@@ -143,7 +151,7 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
   if (PetscIsInfReal(size)) PetscCall(VecFlag(x, PETSC_TRUE));
   else if (size == 0) PetscCall(VecZeroEntries(x));
   else {
-    PetscCall(Visit(cycle, 0, transpose));
+    PetscCall(Visit(cycle, transpose));
     PetscCall(FathomArrayStoreVec(cycle->precision, cycle->scale / scale, finest->x, x));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

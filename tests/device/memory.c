@@ -19,7 +19,7 @@ static PetscErrorCode Linearize(Problem *problem, PetscInt index, Vec product)
 
 int main(int argc, char **argv)
 {
-  PetscLogDouble start, before, held, now, peak;
+  PetscLogDouble start, before, held, settled = 0, now, peak;
   Problem        problem;
   Vec            product;
 
@@ -35,10 +35,12 @@ int main(int argc, char **argv)
   PetscCall(Linearize(&problem, 0, product));
   PetscCall(FathomMemoryGetUsage(&held, NULL));
   Check(held > before, "A linearization point takes no memory");
-  for (PetscInt index = 1; index < 4; index++) {
+  for (PetscInt index = 1; index < 5; index++) {
     PetscCall(Linearize(&problem, index, product));
     PetscCall(FathomMemoryGetUsage(&now, &peak));
-    CheckClose(now, held, 0);
+    /* A chunk's work space takes its size from the blocks of the point before. */
+    if (index == 1) settled = now;
+    CheckClose(now, settled, 0);
     CheckClose(peak, held, 0.05 * (held - before));
   }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "A point takes %g bytes of %g; the peak is %g\n", held - before, held, peak));

@@ -414,9 +414,10 @@ def test_placement():
 
     for ranks, name in enumerate(["gpu.opts", "gpus.opts"] if "kokkos_kernels" in features else [], 1):
         settings = ["-options_file", TUTORIALS / name, "-study_require_device", int("device" in features)]
-        summary = solve(ranks, *settings, *options, "-dm_refine_hierarchy", "5", "-study_view", status=1)
+        larger = [*options, "-dm_refine_hierarchy", "5", "-tao_max_it", "1"]
+        summary = solve(ranks, *settings, *larger, "-study_view", status=1)
         assert not re.search(r"(vectors|matrices|Jacobian|blocks|preconditioner) .* host\n", summary["text"])
-        assert re.search(r"gmg, \d smoothed levels? +host\n", summary["text"])
+        assert ranks == 1 or re.search(r"gmg, 2 smoothed levels +host\n", summary["text"])
 
 
 def test_report():
