@@ -6,6 +6,7 @@ It assembles into aij and, if PETSc has Kokkos, into aijkokkos.\n";
 #include "../tests/mesh.h"
 
 FathomDensityFn OwnDiffusion;
+PetscErrorCode  Fence(void);
 
 typedef struct {
   FathomForm form;
@@ -35,26 +36,34 @@ static PetscErrorCode Diagonal(const Problem *p)
   return MatGetDiagonal(p->A, p->y);
 }
 
-/* Prints the shortest of as many runs as fit into half a second, and at least three. */
-static PetscErrorCode Time(const char name[], Task *task, const Problem *p)
+/* Prints the shortest of as many runs as fit into half a second, and at least five. Two problems take turns. */
+static PetscErrorCode TimeEach(int n, const char *const names[], Task *task, const Problem p[])
 {
-  PetscLogDouble best = PETSC_MAX_REAL, total = 0, start, end;
-  PetscInt       n;
+  PetscLogDouble best[] = {PETSC_MAX_REAL, PETSC_MAX_REAL}, total = 0, start, end;
+  PetscInt       size;
 
   PetscFunctionBeginUser;
-  for (int run = 0; run < 3 || total < 0.5; run++) {
+  for (int run = 0; run < 5 * n || total < 0.5 * n; run++) {
     PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
     PetscCall(PetscTime(&start));
-    PetscCall(task(p));
+    PetscCall(task(&p[run % n]));
+    PetscCall(Fence());
     PetscCall(PetscTime(&end));
     end -= start;
     PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &end, 1, MPI_DOUBLE, MPI_MAX, PETSC_COMM_WORLD));
-    best = PetscMin(best, end);
+    best[run % n] = PetscMin(best[run % n], end);
     total += end;
   }
-  PetscCall(VecGetSize(p->u, &n));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-36s %10.2f %14.1f\n", name, 1e3 * best, 1e-6 * (double)n / best));
+  PetscCall(VecGetSize(p->u, &size));
+  for (int k = 0; k < n; k++)
+    PetscCall(
+      PetscPrintf(PETSC_COMM_WORLD, "%-36s %10.2f %14.1f\n", names[k], 1e3 * best[k], 1e-6 * (double)size / best[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Time(const char name[], Task *task, const Problem *p)
+{
+  return TimeEach(1, &name, task, p);
 }
 
 /* The kernel memory of the maps, and that of the pattern which the host keeps, beside the matrix's. */
@@ -74,21 +83,21 @@ static PetscErrorCode PrintMaps(PetscLogDouble maps, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TimeAssembly(MatType type, Problem *p)
+static PetscErrorCode TimeAssembly(const Problem *p)
 {
+  const int      n       = PetscDefined(HAVE_KOKKOS_KERNELS) ? 2 : 1;
+  Problem        types[] = {*p, *p};
   PetscLogDouble before, after;
-  char           name[64];
 
   PetscFunctionBeginUser;
-  PetscCall(MatDestroy(&p->A));
   PetscCall(FathomMemoryGetUsage(&before, NULL));
-  PetscCall(FathomFormCreateMatrix(p->form, FATHOM_BLOCK_JACOBIAN, type, &p->A));
+  for (int k = 0; k < n; k++)
+    PetscCall(FathomFormCreateMatrix(p->form, FATHOM_BLOCK_JACOBIAN, k ? MATAIJKOKKOS : MATAIJ, &types[k].A));
   PetscCall(FathomMemoryGetUsage(&after, NULL));
-  PetscCall(PetscSNPrintf(name, sizeof(name), "Jacobian, %s", type));
-  PetscCall(Time(name, Jacobian, p));
-  PetscCall(PetscSNPrintf(name, sizeof(name), "product, %s", type));
-  PetscCall(Time(name, Product, p));
-  if (!strcmp(type, MATAIJ)) PetscCall(PrintMaps(after - before, p->A));
+  PetscCall(TimeEach(n, (const char *[]){"Jacobian, aij", "Jacobian, aijkokkos"}, Jacobian, types));
+  PetscCall(Time("product, aij", Product, &types[0]));
+  PetscCall(PrintMaps(after - before, types[0].A));
+  for (int k = 0; k < n; k++) PetscCall(MatDestroy(&types[k].A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -134,8 +143,7 @@ int main(int argc, char **argv)
   PetscCall(Time("product, element, double", Product, &p));
   PetscCall(MatElementSetPrecision(p.A, FATHOM_PRECISION_SINGLE));
   PetscCall(Time("product, element, single", Product, &p));
-  if (assemble) PetscCall(TimeAssembly(MATAIJ, &p));
-  if (assemble && PetscDefined(HAVE_KOKKOS_KERNELS)) PetscCall(TimeAssembly(MATAIJKOKKOS, &p));
+  if (assemble) PetscCall(TimeAssembly(&p));
 
   PetscCall(MatDestroy(&p.A));
   PetscCall(VecDestroy(&p.u));

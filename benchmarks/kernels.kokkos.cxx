@@ -13,3 +13,11 @@ struct Diffusion : fathom::Density {
   }
 };
 FATHOM_DENSITY(OwnDiffusion, Diffusion)
+
+/* A device returns from a launch before the kernel ends. */
+extern "C" PetscErrorCode Fence(void)
+{
+  PetscFunctionBeginUser;
+  PetscCallCXX(Kokkos::fence());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -9,16 +9,19 @@ static const char help[] = "Checks the memory that assembly and the element oper
 static PetscErrorCode CheckMatrix(const Problem *problem, Mat A)
 {
   Mat reference;
-  Vec y, expected;
+  Vec x, y, expected;
 
   PetscFunctionBeginUser;
   PetscCall(CreateJacobian(problem, MATELEMENT, &reference));
-  PetscCall(MatCreateVecs(A, &y, &expected));
+  PetscCall(MatCreateVecs(A, &x, &y));
+  PetscCall(VecDuplicate(y, &expected));
+  PetscCall(VecCopy(problem->u, x));
   for (int transpose = 0; transpose < 2; transpose++) {
-    PetscCall((transpose ? MatMultTranspose : MatMult)(A, problem->u, y));
-    PetscCall((transpose ? MatMultTranspose : MatMult)(reference, problem->u, expected));
+    PetscCall((transpose ? MatMultTranspose : MatMult)(A, x, y));
+    PetscCall((transpose ? MatMultTranspose : MatMult)(reference, x, expected));
     PetscCall(CheckVecClose("The assembled product", y, expected, 1e-13));
   }
+  PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
   PetscCall(VecDestroy(&expected));
   PetscCall(MatDestroy(&reference));

@@ -374,4 +374,7 @@ int main(int argc, char **argv)
 // TEST team_hex3 : -dm_plex_dim 3 -dm_plex_box_faces 2,1,1 -state_petscspace_degree 3 -physics diffusion -fathom_team_kernels
 // TEST team_species : -dm_plex_dim 3 -turned 2 -warp 0.1 -pair -physics symmetric -fathom_team_kernels
 // TEST team_triangles ranks=2 : -turned 3 -simplex -warp 0.1 -pair -fathom_team_kernels -fathom_deterministic
+// TEST team_large : -dm_plex_dim 3 -dm_plex_box_faces 2,1,1 -state_petscspace_degree 1 -order 6 -pair
+//   -dm_plex_separate_marker -fathom_team_kernels
+// TEST team_wide requires=kokkos : -turned 3 -fathom_team_kernels -omp_num_threads 4 -fathom_team_size 4
 // TEST team_threads requires=kokkos : -dm_plex_dim 3 -turned 2 -warp 0.1 -fathom_team_kernels -omp_num_threads 2

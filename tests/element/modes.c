@@ -190,6 +190,7 @@ int main(int argc, char **argv)
 // TEST hexahedra ranks=2 : -dm_plex_dim 3 -turned 4 -warp 0.1 -robin
 // TEST threads requires=kokkos : -dm_plex_dim 3 -turned 4 -robin -omp_num_threads 2
 // TEST simplices : -dm_plex_dim 3 -turned 3 -simplex -density elasticity -state_petscspace_degree 1
+// TEST many_colours : -fan 600 -state_petscspace_degree 1
 // TEST constants ranks=1,2 : -check constants -dm_plex_dim 3 -turned 3 -warp 0.1
 // TEST translations ranks=2 : -check constants -turned 4 -warp 0.1 -density elasticity -state_petscspace_degree 3
 // TEST constants_simplices : -check constants -turned 3 -simplex -warp 0.1

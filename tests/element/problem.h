@@ -9,18 +9,38 @@ typedef struct {
   Vec        u, m;
 } Problem;
 
-/* -fixed gives it Dirichlet conditions, and -robin a boundary term. */
+/* A disc of n triangles, which all meet at its centre. */
+static inline PetscErrorCode CreateFan(PetscInt n, DM *mesh)
+{
+  PetscInt  *cells;
+  PetscReal *x;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscCalloc2(3 * n, &cells, 2 * (n + 1), &x));
+  for (PetscInt c = 0; c < n; c++) {
+    cells[3 * c + 1] = 1 + c;
+    cells[3 * c + 2] = 1 + (c + 1) % n;
+    x[2 * c + 2]     = PetscCosReal(2 * PETSC_PI * (PetscReal)c / (PetscReal)n);
+    x[2 * c + 3]     = PetscSinReal(2 * PETSC_PI * (PetscReal)c / (PetscReal)n);
+  }
+  PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_SELF, 2, n, n + 1, 3, PETSC_TRUE, cells, 2, x, mesh));
+  PetscCall(PetscFree2(cells, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* -fan n takes that mesh, on one rank. -fixed gives the form Dirichlet conditions, and -robin a boundary term. */
 static inline PetscErrorCode ProblemSetUp(Problem *problem)
 {
   const PetscInt id = 1;
-  PetscInt       dim, nState, nParameters;
+  PetscInt       dim, nState, nParameters, fan = 0;
   PetscBool      fixed = PETSC_FALSE, robin = PETSC_FALSE;
   DM             mesh, parameter            = NULL;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-fixed", &fixed, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-robin", &robin, NULL));
-  PetscCall(CreateTestMesh(&mesh));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-fan", &fan, NULL));
+  PetscCall(fan ? CreateFan(fan, &mesh) : CreateTestMesh(&mesh));
   PetscCall(DMGetDimension(mesh, &dim));
   PetscCall(FathomFormCreate(PETSC_COMM_WORLD, &problem->form));
   PetscCall(FathomFormSetDensity(problem->form, FathomDensityDiffusion));
