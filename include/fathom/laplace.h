@@ -68,6 +68,8 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceSetGaussNewton(FathomLaplace laplace, 
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetGaussNewton(FathomLaplace laplace, PetscBool *gaussNewton);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetSeed(FathomLaplace laplace, PetscInt64 seed);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetSeed(FathomLaplace laplace, PetscInt64 *seed);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetGuess(FathomLaplace laplace, Mat covariance);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetGuess(FathomLaplace laplace, Mat *covariance);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetMonitor(FathomLaplace laplace, PetscBool monitor);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetMonitor(FathomLaplace laplace, PetscBool *monitor);
 

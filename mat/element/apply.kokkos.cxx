@@ -67,16 +67,6 @@ PetscErrorCode Multiply(const FathomElementTerm *term, const Launch &launch, con
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The flops of taking a field to the points, or back. */
-double BasisFlops(const FathomBasis &basis)
-{
-  const double P = basis.P, Q = basis.Q;
-
-  if (!basis.P) return 2.0 * basis.nNodes * JetSize(basis);
-  return 2.0 * basis.nComponents *
-         (P * Q * (basis.dim == 2 ? P + Q : P * P + P * Q + Q * Q) + basis.dim * Q * basis.nPoints);
-}
-
 /* Each of the two exchanges hides behind half of the cells that need neither. */
 enum class Phase { firstHalf, shared, secondHalf };
 

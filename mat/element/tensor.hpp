@@ -35,6 +35,16 @@ KOKKOS_INLINE_FUNCTION int StageSize(const FathomBasis &basis)
   return JetSize(basis) > NodalSize(basis) + WorkSize(basis) ? JetSize(basis) : NodalSize(basis) + WorkSize(basis);
 }
 
+/* The flops of taking a field to the points, or back. */
+inline double BasisFlops(const FathomBasis &basis)
+{
+  const double P = basis.P, Q = basis.Q;
+
+  if (!basis.P) return 2.0 * basis.nNodes * JetSize(basis);
+  return 2.0 * basis.nComponents *
+         (P * Q * (basis.dim == 2 ? P + Q : P * P + P * Q + Q * Q) + basis.dim * Q * basis.nPoints);
+}
+
 /* D or its transpose in one precision, as kernels see it. */
 template <class T>
 class TensorView {

@@ -122,6 +122,7 @@ static PetscErrorCode CoarsenExperiment(FathomModel model, PetscInt e, FathomCoa
     PetscCall(FathomCoarseningGetInterpolation(coarsening, state, &T));
     PetscCall(Compose(experiment->misfit, T, misfit));
   }
+  PetscCall(FathomMisfitSetUp(experiment->misfit));
   PetscCall(PetscObjectReference((PetscObject)(misfit->W = experiment->misfit->W)));
   if (misfit->W) PetscCall(VecDuplicate(misfit->data, &misfit->weighted));
   PetscCall(FathomModelAddExperiment(coarse, pde, misfit));
@@ -159,11 +160,11 @@ static PetscErrorCode CoarsenParts(FathomModel model, FathomCoarsening *coarseni
   FathomPrior prior;
 
   PetscFunctionBegin;
+  for (PetscInt e = 0; e < model->nExperiments && !coarsening->whyNot; e++)
+    PetscCall(CoarsenExperiment(model, e, coarsening, coarse));
   PetscCall(FathomPriorCoarsen(model->prior, coarsening, &prior));
   if (prior) PetscCall(FathomModelSetPrior(coarse, prior));
   PetscCall(FathomPriorDestroy(&prior));
-  for (PetscInt e = 0; e < model->nExperiments && !coarsening->whyNot; e++)
-    PetscCall(CoarsenExperiment(model, e, coarsening, coarse));
   coarse->incrementalTolerance = model->incrementalTolerance;
   coarse->gaussNewton          = model->gaussNewton;
   coarse->coarseLimit          = model->coarseLimit;

@@ -17,25 +17,24 @@ typedef struct {
 static PetscErrorCode AddExperiment(FathomModel model, PetscInt e, PetscBool gaussNewton, PetscReal rtol, Vec x, Vec y,
                                     PetscBool *converged)
 {
-  const FathomExperiment *experiment = &model->experiments[e];
-  const FathomPDE         pde        = experiment->pde;
-  const FathomPDEPoint    at         = FathomModelGetPDEPoint(model, experiment, FATHOM_ANCHOR);
-  const Vec               rhs = experiment->rhs, v = experiment->increment[0], q = experiment->increment[1];
+  const FathomExperiment  *experiment = &model->experiments[e];
+  const FathomPDE          pde        = experiment->pde;
+  const FathomPDEPoint     at         = FathomModelGetPDEPoint(model, experiment, FATHOM_ANCHOR);
+  const Vec                rhs = experiment->rhs, v = experiment->increment[0], q = experiment->increment[1];
+  const FathomBlockProduct toAdjoint[]   = {{FATHOM_BLOCK_WUM, PETSC_FALSE, -1, x},
+                                            {FATHOM_BLOCK_WUU, PETSC_FALSE, 1, v}};
+  const FathomBlockProduct toParameter[] = {
+    {FATHOM_BLOCK_C, PETSC_TRUE, 1, q}, {FATHOM_BLOCK_WUM, PETSC_TRUE, -1, v}, {FATHOM_BLOCK_WMM, PETSC_FALSE, 1, x}};
 
   PetscFunctionBegin;
   PetscCall(VecZeroEntries(rhs));
-  PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_C, PETSC_FALSE, 1, x, rhs));
+  PetscCall(FathomPDEAddProducts_Private(pde, &at, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, 1, x}, rhs));
   PetscCall(FathomPDESolveLinearized(pde, &at, PETSC_FALSE, rtol, rhs, v, converged));
   if (!*converged) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomModelSumMisfits_Private(model, e, PETSC_TRUE, v));
-  if (!gaussNewton) {
-    PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_WUU, PETSC_FALSE, 1, v, rhs));
-    PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_WUM, PETSC_FALSE, -1, x, rhs));
-    PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_WUM, PETSC_TRUE, -1, v, y));
-    PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_WMM, PETSC_FALSE, 1, x, y));
-  }
+  if (!gaussNewton) PetscCall(FathomPDEAddProducts_Private(pde, &at, 2, toAdjoint, rhs));
   PetscCall(FathomPDESolveLinearized(pde, &at, PETSC_TRUE, rtol, rhs, q, converged));
-  if (*converged) PetscCall(FathomPDEApplyBlock(pde, &at, FATHOM_BLOCK_C, PETSC_TRUE, 1, q, y));
+  if (*converged) PetscCall(FathomPDEAddProducts_Private(pde, &at, gaussNewton ? 1 : 3, toParameter, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -38,6 +38,18 @@ FATHOM_INTERN PetscErrorCode FathomPDESolveLinearized_Private(FathomPDE pde, con
                                                               PetscBool transpose, FathomEffort effort, Vec b, Vec x,
                                                               PetscBool *converged);
 
+/* alpha B x for a block B other than the Jacobian, or with its transpose. */
+typedef struct {
+  FathomBlock block;
+  PetscBool   transpose;
+  PetscReal   alpha;
+  Vec         x;
+} FathomBlockProduct;
+
+/* Collective. Adds up to three products to y, in one pass where the PDE can. The first has the state and the parameter. */
+FATHOM_INTERN PetscErrorCode FathomPDEAddProducts_Private(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
+                                                          const FathomBlockProduct products[], Vec y);
+
 /* Collective. Refuses a state that the misfit was not made for. */
 FATHOM_INTERN PetscErrorCode FathomMisfitCheckState(FathomMisfit misfit, Vec u);
 

@@ -12,6 +12,9 @@ typedef struct {
   PetscErrorCode (*solvelinearized)(FathomPDE, const FathomPDEPoint *, PetscBool transpose, FathomEffort, Vec b, Vec x,
                                     PetscBool *converged);
   PetscErrorCode (*applyblock)(FathomPDE, const FathomPDEPoint *, FathomBlock, PetscBool transpose, Vec x, Vec y);
+  /* Optional, and may leave `done` false */
+  PetscErrorCode (*addproducts)(FathomPDE, const FathomPDEPoint *, PetscInt n, const FathomBlockProduct[], Vec y,
+                                PetscBool *done);
   PetscErrorCode (*view)(FathomPDE, PetscViewer);
 } FathomPDEOps;
 

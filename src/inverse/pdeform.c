@@ -1,4 +1,5 @@
 /* FathomPDE with a form: its blocks, and one KSP for Newton's steps, the adjoint and the incremental solves. */
+#include "mat/element/sum.h"
 #include "src/inverse/pde.h"
 #include <petscsection.h>
 
@@ -208,12 +209,25 @@ static PetscErrorCode SolveTranspose(FathomPDE pde, KSP ksp, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* CG ends with a cycle that only gives it the preconditioned norm. In a rough solve that is one cycle in four or five. */
+static PetscErrorCode SpareLastCycle(KSP ksp, PetscReal rtol, PetscBool *spared)
+{
+  KSPNormType norm = KSP_NORM_DEFAULT;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPCG, spared));
+  if (*spared && rtol > 1e-6) PetscCall(KSPGetNormType(ksp, &norm));
+  *spared = (PetscBool)(norm == KSP_NORM_PRECONDITIONED);
+  if (*spared) PetscCall(KSPSetNormType(ksp, KSP_NORM_UNPRECONDITIONED));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
                                            FathomEffort effort, Vec b, Vec x, PetscBool *converged)
 {
   const Mat          A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
   KSPConvergedReason reason;
-  PetscBool          symmetric, inexact, direct;
+  PetscBool          symmetric, inexact, direct, spared = PETSC_FALSE;
   PetscReal          own;
   KSP                ksp;
 
@@ -227,10 +241,12 @@ static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *
   PetscCall(SNESKSPSetUseEW(pde->snes, PETSC_FALSE));
   PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
   PetscCall(KSPSetTolerances(ksp, PetscMax(own, effort.rtol), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(SpareLastCycle(ksp, effort.rtol, &spared));
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
   PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(effort.warm && !direct)));
   PetscCall(transpose && !symmetric ? SolveTranspose(pde, ksp, b, x) : KSPSolve(ksp, b, x));
   PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_FALSE));
+  if (spared) PetscCall(KSPSetNormType(ksp, KSP_NORM_PRECONDITIONED));
   PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(SNESKSPSetUseEW(pde->snes, inexact));
   PetscCall(KSPGetConvergedReason(ksp, &reason));
@@ -281,6 +297,28 @@ static PetscErrorCode ApplyBlock_Form(FathomPDE pde, const FathomPDEPoint *point
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode AddProducts_Form(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
+                                       const FathomBlockProduct products[], Vec y, PetscBool *done)
+{
+  FathomSummand summands[FATHOM_MAX_SUMMANDS];
+  PetscInt      count = 0;
+
+  PetscFunctionBegin;
+  if (strcmp(pde->blockType, MATELEMENT) != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  for (const FathomBlockProduct *p = products; p < products + n; p++) {
+    FathomPrecision precision;
+
+    if (p->block == FATHOM_BLOCK_WUU && pde->linear) continue;
+    PetscCall(Update(pde, p->block, point));
+    PetscCall(MatElementGetPrecision(pde->blocks[p->block].matrix, &precision));
+    if (precision != FATHOM_PRECISION_DOUBLE) PetscFunctionReturn(PETSC_SUCCESS);
+    summands[count++] = (FathomSummand){pde->blocks[p->block].matrix, p->transpose, p->alpha, p->x};
+  }
+  PetscCall(FathomElementAddProducts(count, summands, y));
+  *done = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode View_Form(FathomPDE pde, PetscViewer viewer)
 {
   KSP ksp;
@@ -319,6 +357,7 @@ PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form)
                              .solve           = Solve_Form,
                              .solvelinearized = SolveLinearized_Form,
                              .applyblock      = ApplyBlock_Form,
+                             .addproducts     = AddProducts_Form,
                              .view            = View_Form};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

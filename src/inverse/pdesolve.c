@@ -132,3 +132,15 @@ PetscErrorCode FathomPDEApplyBlock(FathomPDE pde, const FathomPDEPoint *point, F
   PetscCall(VecAXPY(y, alpha, product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode FathomPDEAddProducts_Private(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
+                                            const FathomBlockProduct products[], Vec y)
+{
+  PetscBool done = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscTryTypeMethod(pde, addproducts, point, n, products, y, &done);
+  for (const FathomBlockProduct *p = products; p < products + n && !done; p++)
+    PetscCall(FathomPDEApplyBlock(pde, point, p->block, p->transpose, p->alpha, p->x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

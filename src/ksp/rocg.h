@@ -40,5 +40,5 @@ FATHOM_INTERN PetscErrorCode KSPComputeExtremeSingularValues_ROCG(KSP ksp, Petsc
 FATHOM_INTERN PetscErrorCode KSPROCGGet_Internal(KSP ksp, PetscBool required, KSP_ROCG **cg);
 /* Applies the PC as the pairs update it. */
 FATHOM_INTERN PetscErrorCode KSPROCGPrecondition_Internal(KSP ksp, Vec r, Vec z);
-/* Adds the pairs of the solve that has just ended, whose last residual is the first work vector. */
+/* Adds the pairs of the iterations so far, whose last residual is the first work vector. It overwrites the other two. */
 FATHOM_INTERN PetscErrorCode KSPROCGLearn_Internal(KSP ksp);

@@ -69,7 +69,7 @@ PetscErrorCode KSPROCGLearn_Internal(KSP ksp)
   PetscReal     *values, *vectors, pivot = 1;
 
   PetscFunctionBegin;
-  if (k <= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (k <= 0 || !cg->pairs.max || cg->radius > 0 || cg->nRestarts) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(KSPROCG_Recycle, ksp, 0, 0, 0));
   if (!cg->deflated) PetscCall(VecDuplicate(s, &cg->deflated));
   PetscCall(PetscMalloc2(k, &values, (size_t)k * k, &vectors));
@@ -110,7 +110,7 @@ PetscErrorCode KSPROCGLearn_Internal(KSP ksp)
   limited-memory BFGS. That pays if the matrix changes little, and the preconditioner leaves most eigenvalues near 1.
 
   A pair takes two vectors, allocated when first needed. Past the bound, those whose Ritz values were nearest to 1 go.
-  A solve with a radius, or one that restarts, leaves none.
+  A solve with a radius leaves none, nor do the iterations after a restart.
 
 .seealso: `KSPROCG`, `KSPROCGGetMaxPairs()`, `KSPROCGGetPairs()`, `KSPROCGForgetPairs()`
 @*/

@@ -199,6 +199,7 @@ static PetscErrorCode Iterate(KSP ksp, Mat A, Lengths *l)
     /* What the projections removed is still in the true residual. Once it matters, put it back and start afresh. */
     if (cg->restartOnDrift && drift > 0.25 * PetscAbsReal(rho)) {
       PetscCall(PetscInfo(ksp, "Restart at iteration %" PetscInt_FMT "\n", ksp->its));
+      PetscCall(KSPROCGLearn_Internal(ksp));
       PetscCall(VecMAXPY(r, cg->nStored, cg->removed, cg->r));
       PetscCall(Precondition(ksp, r, z, &rho));
       /* Errors that leave a whole basis with so little gain would spoil the next one too. */
@@ -239,8 +240,7 @@ PetscErrorCode KSPSolve_ROCG(KSP ksp)
   PetscCall(VecFlag(r, ksp->reason == KSP_DIVERGED_PC_FAILED));
   ksp->reason = KSP_CONVERGED_ITERATING;
   PetscCall(Iterate(ksp, A, &lengths));
-  if (cg->pairs.max && cg->radius == 0 && !cg->nRestarts && (ksp->reason > 0 || ksp->reason == KSP_DIVERGED_ITS))
-    PetscCall(KSPROCGLearn_Internal(ksp));
+  if (ksp->reason > 0 || ksp->reason == KSP_DIVERGED_ITS) PetscCall(KSPROCGLearn_Internal(ksp));
   if (cg->preconditionedRadius || cg->radius > 0) cg->stepNorm = PetscSqrtReal(lengths.xx);
   else PetscCall(VecNorm(x, NORM_2, &cg->stepNorm));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -62,6 +62,30 @@ static PetscErrorCode SolveRemainder(Eigensolver *solver)
   return FathomSpanApply(&solver->basis, MatSolve, solver->basis.R, solver->blockSize, solver->remainder, solver->next);
 }
 
+/*
+  Takes most of a guess of the posterior's covariance from inv(R). What is left acts on the directions that the data
+  inform, and a little on all others, which the guess may have missed.
+*/
+static PetscErrorCode Start(Eigensolver *solver)
+{
+  FathomSpan    *basis = &solver->basis;
+  const PetscInt b     = solver->blockSize;
+  PetscReal     *guessed, *C;
+
+  PetscFunctionBegin;
+  PetscCall(FathomSpanDraw(basis, b, solver->remainder));
+  PetscCall(SolveRemainder(solver));
+  if (!solver->laplace->guess) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomSpanCreateBlock(basis, b, &guessed));
+  PetscCall(PetscCalloc1((size_t)b * b, &C));
+  for (PetscInt j = 0; j < b; j++) C[(size_t)j * b + j] = 0.99;
+  PetscCall(FathomSpanApply(basis, MatMult, solver->laplace->guess, b, solver->remainder, guessed));
+  PetscCall(FathomSpanSubtract(basis, b, guessed, b, C, solver->next));
+  PetscCall(PetscFree(C));
+  PetscCall(FathomFree(&guessed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Extend(Eigensolver *solver, PetscInt n)
 {
   FathomSpan   *basis = &solver->basis;
@@ -236,8 +260,7 @@ static PetscErrorCode Iterate(Eigensolver *solver, PetscInt *rank)
   PetscCall(Reserve(solver, *rank));
   PetscCall(FathomSpanCreateBlock(basis, solver->blockSize, &solver->remainder));
   PetscCall(FathomSpanCreateBlock(basis, solver->blockSize, &solver->next));
-  PetscCall(FathomSpanDraw(basis, solver->blockSize, solver->remainder));
-  PetscCall(SolveRemainder(solver));
+  PetscCall(Start(solver));
   do {
     /* Growth by a factor bounds the cost of all dense eigenproblems by a multiple of the last. */
     const PetscReal size = PetscMax(1.05 * (PetscReal)basis->size, (PetscReal)*rank + (PetscReal)laplace->oversampling);

@@ -285,6 +285,7 @@ PetscErrorCode FathomLaplaceView(FathomLaplace laplace, PetscViewer viewer)
     laplace->gaussNewton ? "Gauss-Newton" : "full", laplace->oversampling, laplace->passes, laplace->blockSize));
   PetscCall(PetscViewerASCIIPrintf(viewer, "tolerance %g; seed %" PetscInt64_FMT "; monitor %s\n",
                                    (double)laplace->tolerance, laplace->seed, laplace->monitor ? "on" : "off"));
+  if (laplace->guess) PetscCall(PetscViewerASCIIPrintf(viewer, "starts from a guess of the covariance\n"));
   PetscCall(ViewResult(laplace, viewer));
   if (laplace->ensemble) PetscCall(FathomEnsembleView(laplace->ensemble, viewer));
   PetscCall(PetscViewerASCIIPopTab(viewer));
@@ -311,6 +312,7 @@ PetscErrorCode FathomLaplaceDestroy(FathomLaplace *laplace)
   if (FathomDereference(laplace)) PetscFunctionReturn(PETSC_SUCCESS);
   ensemble = (*laplace)->ensemble;
   PetscCall(FathomLaplaceReset_Private(*laplace));
+  PetscCall(MatDestroy(&(*laplace)->guess));
   PetscCall(FathomModelDestroy(&(*laplace)->model));
   PetscCall(PetscHeaderDestroy(laplace));
   PetscCall(FathomEnsembleDestroy(&ensemble));

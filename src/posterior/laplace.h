@@ -10,6 +10,7 @@ struct _p_FathomLaplace {
   PETSCHEADER(int);
   FathomModel    model;
   FathomEnsemble ensemble;
+  Mat            guess; /* of the covariance, or NULL */
   PetscInt       rank, oversampling, passes, blockSize;
   PetscReal      threshold, tolerance;
   PetscInt64     seed;

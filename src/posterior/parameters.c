@@ -345,3 +345,55 @@ PetscErrorCode FathomLaplaceGetMonitor(FathomLaplace laplace, PetscBool *monitor
   *monitor = laplace->monitor;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/*@
+  FathomLaplaceSetGuess - Gives the eigensolver a guess of the posterior's covariance, from which it starts
+
+  Logically Collective
+
+  Input Parameters:
++ laplace    - the approximation
+- covariance - a matrix with `MatMult()` that is near the inverse of the cost's Hessian, or `NULL` for none
+
+  Level: advanced
+
+  Note:
+  The starting vectors then lie mostly where the guess is below the prior's covariance. A `FathomStudy` gives the
+  `KSPROCGApplyPreconditioner()` of its optimizer.
+
+.seealso: `FathomLaplace`, `FathomLaplaceGetGuess()`
+@*/
+PetscErrorCode FathomLaplaceSetGuess(FathomLaplace laplace, Mat covariance)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  if (covariance) PetscValidHeaderSpecific(covariance, MAT_CLASSID, 2);
+  PetscCall(PetscObjectReference((PetscObject)covariance));
+  PetscCall(MatDestroy(&laplace->guess));
+  laplace->guess = covariance;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceGetGuess - Gets what `FathomLaplaceSetGuess()` sets
+
+  Not Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. covariance - the matrix, or `NULL`
+
+  Level: advanced
+
+.seealso: `FathomLaplace`, `FathomLaplaceSetGuess()`
+@*/
+PetscErrorCode FathomLaplaceGetGuess(FathomLaplace laplace, Mat *covariance)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscAssertPointer(covariance, 2);
+  *covariance = laplace->guess;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,7 +1,9 @@
 /* FathomStudy: the order of the stages, and those after the MAP point. */
 #include "src/study/study.h"
 #include "src/fem/space.h"
+#include "src/linalg/shell.h"
 #include "src/posterior/laplace.h"
+#include <fathom/rocg.h>
 
 /* This runs before the solve, so that a point outside the mesh costs none. */
 static PetscErrorCode LocateProbe(FathomStudy study)
@@ -138,6 +140,40 @@ static PetscErrorCode EstimateVariance(FathomStudy study, Vec m)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode MatMult_Curvature(Mat A, Vec x, Vec y)
+{
+  KSP ksp;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &ksp));
+  PetscCall(KSPROCGApplyPreconditioner(ksp, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Unless the caller has a guess, the eigensolver starts from the curvature that the optimizer holds in every group. */
+static PetscErrorCode FindEigenpairs(FathomStudy study, Vec m)
+{
+  PetscInt  nPairs = 0;
+  PetscReal lacking;
+  Mat       given, guess = NULL;
+  KSP       ksp;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetGuess(study->laplace, &given));
+  PetscCall(TaoGetKSP(study->tao, &ksp));
+  if (ksp && !given) PetscCall(KSPROCGGetPairs(ksp, &nPairs, NULL, NULL, NULL));
+  lacking = !nPairs;
+  PetscCall(FathomEnsembleSumReals(study->ensemble, 1, &lacking));
+  if (lacking == 0) {
+    PetscCall(FathomMatCreateSymmetricShell(m, ksp, MatMult_Curvature, &guess));
+    PetscCall(FathomLaplaceSetGuess(study->laplace, guess));
+  }
+  PetscCall(FathomLaplaceSolve(study->laplace, m));
+  if (guess) PetscCall(FathomLaplaceSetGuess(study->laplace, NULL));
+  PetscCall(MatDestroy(&guess));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Approximate(FathomStudy study, Vec m)
 {
   FathomResults   *results = &study->results;
@@ -147,7 +183,7 @@ static PetscErrorCode Approximate(FathomStudy study, Vec m)
 
   PetscFunctionBegin;
   PetscCall(PetscTime(&start));
-  PetscCall(FathomLaplaceSolve(study->laplace, m));
+  PetscCall(FindEigenpairs(study, m));
   PetscCall(PetscTime(&end));
   results->laplaceSeconds = end - start;
   PetscCall(FathomLaplaceGetReason(study->laplace, &results->laplaceReason));

@@ -10,6 +10,8 @@ FATHOM_INTERN PetscClassId FATHOM_STUDY_CLASSID;
 #define FATHOM_STUDY_NUM_PATHS (FATHOM_STUDY_RESUME + 1)
 #define FATHOM_STEP_COLUMNS    ((PetscInt)(sizeof(FathomStep) / sizeof(PetscReal)))
 
+FATHOM_INTERN const char *const FathomStudyPathOptions[FATHOM_STUDY_NUM_PATHS];
+
 typedef struct {
   PetscBool          converged; /* every stage did */
   TaoConvergedReason reason;

@@ -16,14 +16,14 @@
   Level: intermediate
 
   Notes:
-  This sets the parameters of the functions below: to 0, or to values that suit a Hessian that hides solves and differs
-  from its preconditioning matrix by a term of low rank.
+  This sets the parameters of the functions below: to those of the classical method, or to values that suit a Hessian that
+  hides solves and differs from its preconditioning matrix by a term of low rank.
 
   `FathomModelSetUpTao()` turns it on. Otherwise `TAORSNCG` starts with the floor alone.
 
 .seealso: `TAORSNCG`, `TaoRSNCGSetCoarseLevels()`, `TaoRSNCGSetRecycledPairs()`, `TaoRSNCGSetForcing()`,
           `TaoRSNCGSetRelaxation()`, `TaoRSNCGSetEvaluationFactor()`, `TaoRSNCGSetObjectiveFactor()`,
-          `TaoRSNCGSetGaussNewtonDecrease()`
+          `TaoRSNCGSetGaussNewtonDecrease()`, `TaoRSNCGSetPreconditionerTolerance()`
 @*/
 PetscErrorCode TaoRSNCGSetAccelerated(Tao tao, PetscBool on)
 {
@@ -31,7 +31,8 @@ PetscErrorCode TaoRSNCGSetAccelerated(Tao tao, PetscBool on)
   PetscCall(TaoRSNCGSetCoarseLevels(tao, on ? PETSC_UNLIMITED : 0));
   PetscCall(TaoRSNCGSetRecycledPairs(tao, on ? 100 : 0));
   PetscCall(TaoRSNCGSetForcing(tao, PETSC_CURRENT, on ? 0.3 : 0));
-  PetscCall(TaoRSNCGSetRelaxation(tao, on ? 1e-3 : 0));
+  PetscCall(TaoRSNCGSetRelaxation(tao, on ? 1e-2 : 0));
+  PetscCall(TaoRSNCGSetPreconditionerTolerance(tao, on ? 1e-4 : 1e-6));
   PetscCall(TaoRSNCGSetEvaluationFactor(tao, on ? 1e-4 : 0));
   PetscCall(TaoRSNCGSetObjectiveFactor(tao, on ? 0.2 : 0));
   PetscCall(TaoRSNCGSetGaussNewtonDecrease(tao, on ? 0.01 : 0));

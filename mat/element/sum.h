@@ -1,0 +1,21 @@
+/* Several products with the blocks of one form, in one pass over the cells. */
+#pragma once
+
+#include <petscmat.h>
+#include "src/sys/sys.h"
+
+#define FATHOM_MAX_SUMMANDS 3
+
+/* alpha A x, or with the transpose. */
+typedef struct {
+  Mat       A;
+  PetscBool transpose;
+  PetscReal alpha;
+  Vec       x;
+} FathomSummand;
+
+/*
+  Collective. Adds the products to y. The matrices are MATELEMENT, of one form and in double precision, and the first
+  touches every space that the others do. They share the way from the quadrature points back to y, and its messages.
+*/
+FATHOM_INTERN PetscErrorCode FathomElementAddProducts(PetscInt n, const FathomSummand summands[], Vec y);

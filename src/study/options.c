@@ -1,0 +1,126 @@
+/* FathomStudy: its parameters from the options database, and their view. */
+#include "src/study/study.h"
+
+static const char *const pathMeanings[] = {"Directory for fields and tables", "Summary in JSON", "Checkpoint to write",
+                                           "Checkpoint to start from"};
+
+static PetscErrorCode ReadPath(FathomStudy study, PetscOptionItems PetscOptionsObject, FathomStudyPath which)
+{
+  char      path[PETSC_MAX_PATH_LEN] = "";
+  PetscBool given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsString(FathomStudyPathOptions[which], pathMeanings[which], "FathomStudySetPath",
+                               study->paths[which], path, sizeof(path), NULL));
+  PetscCall(PetscOptionsHasName(study->hdr.options, study->hdr.prefix, FathomStudyPathOptions[which], &given));
+  PetscCheck(!given || path[0], study->hdr.comm, PETSC_ERR_USER_INPUT, "The option %s needs a path",
+             FathomStudyPathOptions[which]);
+  if (given) PetscCall(FathomStudySetPath(study, which, path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudySetFromOptions - Configures a study, its `Tao` and its `FathomLaplace` from the options database
+
+  Collective
+
+  Input Parameter:
+. study - the study
+
+  Level: beginner
+
+  Note:
+  The options are at the setters. The Laplace approximation runs if it has a rank or a threshold, or is exact.
+
+.seealso: `FathomStudy`, `FathomStudySetPath()`, `FathomStudySetProbe()`, `FathomLaplaceSetFromOptions()`
+@*/
+PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
+{
+  PetscReal x[8] = {0};
+  PetscInt  dim  = PETSC_STATIC_ARRAY_LENGTH(x), interval, nEigenvectors, nSamples, nPoints;
+  PetscBool replace, monitor, probe;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscCall(FathomStudyGetCheckpointInterval(study, &interval));
+  PetscCall(FathomStudyGetOutputCounts(study, &nEigenvectors, &nSamples));
+  PetscCall(FathomStudyGetSynthetic(study, &nPoints, &replace));
+  PetscCall(FathomStudyGetMonitor(study, &monitor));
+  PetscObjectOptionsBegin((PetscObject)study);
+  for (int which = 0; which < FATHOM_STUDY_NUM_PATHS; which++)
+    PetscCall(ReadPath(study, PetscOptionsObject, (FathomStudyPath)which));
+  PetscCall(PetscOptionsInt("-checkpoint_interval", "Newton steps between checkpoints",
+                            "FathomStudySetCheckpointInterval", interval, &interval, NULL));
+  PetscCall(PetscOptionsInt("-output_eigenvectors", "Eigenvectors to write", "FathomStudySetOutputCounts",
+                            nEigenvectors, &nEigenvectors, NULL));
+  PetscCall(PetscOptionsInt("-output_samples", "Samples of the posterior to write", "FathomStudySetOutputCounts",
+                            nSamples, &nSamples, NULL));
+  PetscCall(PetscOptionsInt("-synthetic_points", "Observations for a misfit without any", "FathomStudySetSynthetic",
+                            nPoints, &nPoints, NULL));
+  PetscCall(PetscOptionsBool("-synthetic_replace", "Replace given data by synthetic ones", "FathomStudySetSynthetic",
+                             replace, &replace, NULL));
+  PetscCall(PetscOptionsInt("-study_seed", "Seed of synthetic data and samples", "FathomStudySetSeed", study->seed,
+                            &study->seed, NULL));
+  PetscCall(
+    PetscOptionsBool("-study_monitor", "Print progress and results", "FathomStudySetMonitor", monitor, &monitor, NULL));
+  PetscCall(PetscOptionsBool("-study_require_device", "Refuse to run on the host", "FathomStudySetRequireDevice",
+                             study->requireDevice, &study->requireDevice, NULL));
+  PetscCall(PetscOptionsRealArray("-probe", "Point at which to report", "FathomStudySetProbe", x, &dim, NULL));
+  PetscOptionsEnd();
+  PetscCall(PetscOptionsHasName(study->hdr.options, study->hdr.prefix, "-probe", &probe));
+  PetscCheck(!probe || dim, study->hdr.comm, PETSC_ERR_USER_INPUT, "The option -probe needs coordinates");
+  if (probe) PetscCall(FathomStudySetProbe(study, dim, x));
+  PetscCall(FathomStudySetCheckpointInterval(study, interval));
+  PetscCall(FathomStudySetOutputCounts(study, nEigenvectors, nSamples));
+  PetscCall(FathomStudySetSynthetic(study, nPoints, replace));
+  if (monitor != study->monitor) PetscCall(FathomStudySetMonitor(study, monitor));
+  PetscCall(FathomLaplaceSetFromOptions(study->laplace));
+  study->fromOptions = PETSC_TRUE;
+  if (study->tao) PetscCall(TaoSetFromOptions(study->tao));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudyView - Prints the parameters of a study, and which of its parts run on a device
+
+  Collective
+
+  Input Parameters:
++ study  - the study
+- viewer - an ASCII viewer, or `NULL` for standard output
+
+  Options Database Key:
+. -study_view - view the study after its solve
+
+  Level: beginner
+
+.seealso: `FathomStudy`, `FathomStudySetFromOptions()`
+@*/
+PetscErrorCode FathomStudyView(FathomStudy study, PetscViewer viewer)
+{
+  PetscBool ascii;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscCall(FathomViewBegin((PetscObject)study, &viewer, &ascii));
+  if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int which = 0; which < FATHOM_STUDY_NUM_PATHS; which++)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  %s: %s\n", pathMeanings[which],
+                                     study->paths[which][0] ? study->paths[which] : "none"));
+  PetscCall(PetscViewerASCIIPrintf(viewer,
+                                   "  Steps between checkpoints: %" PetscInt_FMT "\n  Output: %" PetscInt_FMT
+                                   " eigenvectors, %" PetscInt_FMT " samples; monitor %s\n",
+                                   study->interval, study->nEigenvectors, study->nSamples,
+                                   study->monitor ? "on" : "off"));
+  PetscCall(PetscViewerASCIIPrintf(
+    viewer, "  Synthetic data: %" PetscInt_FMT " points, given data %s; seed %" PetscInt_FMT "; %s truth\n",
+    study->nPoints, study->replace ? "replaced" : "kept", study->seed, study->truth ? "with a" : "no"));
+  if (study->probeDim)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  Probe: (%g, %g, %g)\n", (double)study->probe[0],
+                                     (double)study->probe[1], (double)study->probe[2]));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  A device is %s\n", study->requireDevice ? "required" : "not required"));
+  PetscCall(PetscViewerASCIIPushTab(viewer));
+  PetscCall(FathomStudyViewPlacement_Private(study, viewer));
+  PetscCall(PetscViewerASCIIPopTab(viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
