@@ -321,6 +321,8 @@ static PetscErrorCode PCView_AMGSingle(PC pc, PetscViewer viewer)
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
+  if (PetscMemTypeDevice(FathomMemType()))
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  runs on the host, with copies of a device's matrix and vectors\n"));
   if (data->failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  set-up failed: %s\n", data->failure));
   if (ready)
     PetscCall(PetscViewerASCIIPrintf(viewer,

@@ -38,7 +38,7 @@ int main(int argc, char **argv)
   for (PetscInt index = 1; index < 5; index++) {
     PetscCall(Linearize(&problem, index, product));
     PetscCall(FathomMemoryGetUsage(&now, &peak));
-    /* A chunk's work space takes its size from the blocks of the point before. */
+    /* Work space may grow once more. */
     if (index == 1) settled = now;
     CheckClose(now, settled, 0);
     CheckClose(peak, held, 0.05 * (held - before));
