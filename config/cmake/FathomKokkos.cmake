@@ -38,6 +38,7 @@ if(Kokkos_FOUND)
   endif()
   if(Kokkos_ENABLE_CUDA)
     set(CMAKE_CXX_EXTENSIONS OFF) # nvcc has no -std=gnu++
+    set(CMAKE_CXX_COMPILER_LAUNCHER "") # behind another launcher, Kokkos' own does not recognize the compiler
   endif()
   if(CUDA IN_LIST Kokkos_DEVICES OR HIP IN_LIST Kokkos_DEVICES)
     list(APPEND FATHOM_FEATURES device)
