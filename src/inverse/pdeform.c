@@ -1,6 +1,7 @@
 /* FathomPDE with a form: its blocks, and one KSP for Newton's steps, the adjoint and the incremental solves. */
 #include "mat/element/sum.h"
 #include "src/inverse/pde.h"
+#include "src/ksp/rough.h"
 #include <petscsection.h>
 
 static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock block)
@@ -209,19 +210,6 @@ static PetscErrorCode SolveTranspose(FathomPDE pde, KSP ksp, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* CG ends with a cycle that only gives it the preconditioned norm. In a rough solve that is one cycle in four or five. */
-static PetscErrorCode SpareLastCycle(KSP ksp, PetscReal rtol, PetscBool *spared)
-{
-  KSPNormType norm = KSP_NORM_DEFAULT;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPCG, spared));
-  if (*spared && rtol > 1e-6) PetscCall(KSPGetNormType(ksp, &norm));
-  *spared = (PetscBool)(norm == KSP_NORM_PRECONDITIONED);
-  if (*spared) PetscCall(KSPSetNormType(ksp, KSP_NORM_UNPRECONDITIONED));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
                                            FathomEffort effort, Vec b, Vec x, PetscBool *converged)
 {
@@ -241,7 +229,7 @@ static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *
   PetscCall(SNESKSPSetUseEW(pde->snes, PETSC_FALSE));
   PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
   PetscCall(KSPSetTolerances(ksp, PetscMax(own, effort.rtol), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
-  PetscCall(SpareLastCycle(ksp, effort.rtol, &spared));
+  PetscCall(FathomKSPSpareLastCycle(ksp, effort.rtol, &spared));
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
   PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(effort.warm && !direct)));
   PetscCall(transpose && !symmetric ? SolveTranspose(pde, ksp, b, x) : KSPSolve(ksp, b, x));

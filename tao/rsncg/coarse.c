@@ -1,5 +1,8 @@
 /* TAORSNCG: the solve of a coarser problem, whose result is the direction of the first step. */
 #include "tao/rsncg/rsncg.h"
+#if defined(__GLIBC__)
+  #include <malloc.h>
+#endif
 
 /* A start for the finer problem could be rougher, but only the last, long solves find the curvature that it needs. */
 static const PetscReal coarseTolerance = 1e-6;
@@ -95,6 +98,10 @@ PetscErrorCode TaoRSNCGSolveCoarse_Internal(Tao tao, PetscBool *solved)
     PetscCall(VecDestroy(&change));
   }
   PetscCall(TaoDestroy(&coarse));
+#if defined(__GLIBC__)
+  /* glibc would keep that memory in its heap, and map the larger arrays of this problem beside it. */
+  if (*solved) (void)malloc_trim(0);
+#endif
   PetscCall(PetscLogEventEnd(TaoRSNCG_Coarse, tao, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,6 @@
 /* FathomPrior: its solvers, and the matrices that hide them. */
 #include "src/inverse/prior/prior.h"
+#include "src/ksp/rough.h"
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 #include <fathom/multigrid.h>
@@ -8,11 +9,14 @@ static PetscErrorCode Solve(FathomPrior prior, KSP ksp, PetscReal rtol, Vec b, V
 {
   KSPConvergedReason reason;
   PetscReal          own;
+  PetscBool          spared = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
   PetscCall(KSPSetTolerances(ksp, PetscMax(own, rtol), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(FathomKSPSpareLastCycle(ksp, rtol, &spared));
   PetscCall(KSPSolve(ksp, b, x));
+  if (spared) PetscCall(KSPSetNormType(ksp, KSP_NORM_PRECONDITIONED));
   PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(KSPGetConvergedReason(ksp, &reason));
   if (reason < 0 && !prior->failure) prior->failure = reason;
