@@ -24,7 +24,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/config/cmake)
 include(GNUInstallDirs)
 include(FathomPETSc)
 include(FathomKokkos)
-set(CMAKE_CXX_STANDARD ${FATHOM_KOKKOS_STANDARD}) # on the command line, where clang-tidy reads it
+set(CMAKE_CXX_STANDARD ${FATHOM_KOKKOS_STANDARD})
 include(FathomHypre)
 include(FathomEnvironment)
 configure_file(config/FathomDependencies.cmake.in install/FathomDependencies.cmake @ONLY)

@@ -68,8 +68,12 @@ check() {
 }
 
 # clang-tidy also reports clang's own -Wall -Wextra, as errors. Headers are checked through the files that include them.
+# CMake names no C++ standard where the compiler's default will do, and clang's default may be older.
 tidy() {
-  printf '%s\0' "$@" | xargs -0 -n 1 -P "$jobs" "$(clang_tool clang-tidy)" -p "$build" --quiet 2>&1 |
+  local file
+  for file; do
+    if [[ $file == *.c ]]; then printf '%s\0' -std=gnu11 "$file"; else printf '%s\0' -std=gnu++17 "$file"; fi
+  done | xargs -0 -n 2 -P "$jobs" "$(clang_tool clang-tidy)" -p "$build" --quiet --extra-arg-before 2>&1 |
     sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
