@@ -234,7 +234,7 @@ static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *
   PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(effort.warm && !direct)));
   PetscCall(transpose && !symmetric ? SolveTranspose(pde, ksp, b, x) : KSPSolve(ksp, b, x));
   PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_FALSE));
-  if (spared) PetscCall(KSPSetNormType(ksp, KSP_NORM_PRECONDITIONED));
+  FathomKSPRestoreNorm(ksp, spared);
   PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(SNESKSPSetUseEW(pde->snes, inexact));
   PetscCall(KSPGetConvergedReason(ksp, &reason));

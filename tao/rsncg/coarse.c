@@ -13,6 +13,7 @@ static PetscErrorCode Inherit(Tao tao, Tao coarse)
   const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
   Tao_RSNCG       *cs = NULL;
   PetscInt         iterations;
+  PetscBool        recycles;
 
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(coarse, PETSC_TRUE, &cs));
@@ -22,11 +23,11 @@ static PetscErrorCode Inherit(Tao tao, Tao coarse)
   PetscCall(TaoSetTolerances(coarse, tao->gatol, tao->grtol, PetscMax(tao->gttol, coarseTolerance)));
   PetscCall(KSPGetTolerances(tao->ksp, NULL, NULL, NULL, &iterations));
   PetscCall(KSPSetTolerances(coarse->ksp, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, iterations));
+  PetscCall(PetscObjectTypeCompare((PetscObject)tao->ksp, KSPROCG, &recycles));
+  if (!recycles) cs->method.pairs = 0;
+  /* For the reports of still coarser problems */
+  PetscCall(PetscObjectReference((PetscObject)(cs->monitor = rs->monitor)));
   if (rs->fromOptions) PetscCall(TaoSetFromOptions(coarse));
-  if (rs->monitor && !cs->monitor) {
-    PetscCall(PetscObjectReference((PetscObject)rs->monitor));
-    cs->monitor = rs->monitor;
-  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

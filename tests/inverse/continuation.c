@@ -206,6 +206,7 @@ int main(int argc, char **argv)
 // TEST robin : -physics robin -dirichlet_ids 4
 // TEST trust_region : -tao_rsncg_globalization trust_region -share 0.9
 // TEST direct : -state_dm_mat_type aij -state_block_mat_type aij -state_ksp_type preonly -state_pc_type lu
+// TEST plain_cg : -tao_rsncg_ksp_type cg -share 1.5
 // TEST given : -given -levels 0 -share 0.4 -dm_refine_hierarchy 0 -dm_plex_box_faces 12,12
 // TEST kokkos ranks=2 requires=kokkos : -dm_vec_type kokkos
 // TEST bad_levels fails="number of coarse levels cannot be -7" : -tao_rsncg_coarse_levels -7

@@ -16,7 +16,7 @@ static PetscErrorCode Solve(FathomPrior prior, KSP ksp, PetscReal rtol, Vec b, V
   PetscCall(KSPSetTolerances(ksp, PetscMax(own, rtol), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(FathomKSPSpareLastCycle(ksp, rtol, &spared));
   PetscCall(KSPSolve(ksp, b, x));
-  if (spared) PetscCall(KSPSetNormType(ksp, KSP_NORM_PRECONDITIONED));
+  FathomKSPRestoreNorm(ksp, spared);
   PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(KSPGetConvergedReason(ksp, &reason));
   if (reason < 0 && !prior->failure) prior->failure = reason;
