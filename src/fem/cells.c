@@ -1,5 +1,7 @@
 /* The cells of a DMPlex that a rank owns, and their shapes. */
-#include "src/fem/space.h"
+#include "src/fem/cells.h"
+
+static const char key[] = "FathomCellShapes";
 
 PetscErrorCode FathomPlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[])
 {
@@ -146,7 +148,6 @@ static PetscErrorCode GetStamp(DM dm, Vec coordinates, PetscInt64 stamp[5])
 
 PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
 {
-  const char key[] = "FathomCellShapes";
   Kept      *kept;
   Vec        coordinates;
   PetscInt64 stamp[5];
@@ -170,6 +171,16 @@ PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
   }
   *shapes = kept->shapes;
   PetscCall(PetscObjectReference((PetscObject)shapes->handle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCellShapesForget(DM dm)
+{
+  Vec coordinates;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
+  if (coordinates) PetscCall(PetscObjectCompose((PetscObject)coordinates, key, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

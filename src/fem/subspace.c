@@ -72,10 +72,50 @@ static PetscErrorCode GetConstraints(const Origin *origin, PetscSection section,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*
+  The section of linear fields ends at the last vertex, which leaves out the edges and faces, and so most of its memory.
+  It starts at 0, because PetscSectionSetConstraintIndices() misreads any other chart.
+*/
+static PetscErrorCode CreateVertexSection(DM dm, PetscInt nFields, const PetscInt nComponents[], IS permutation,
+                                          PetscSection *section)
+{
+  PetscInt start, end;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetDepthStratum(dm, 0, &start, &end));
+  PetscCall(PetscSectionCreate(PetscObjectComm((PetscObject)dm), section));
+  PetscCall(PetscSectionSetNumFields(*section, nFields));
+  PetscCall(PetscSectionSetChart(*section, 0, end));
+  for (PetscInt f = 0; f < nFields; f++) {
+    PetscCall(PetscSectionSetFieldComponents(*section, f, nComponents[f]));
+    for (PetscInt p = start; p < end; p++) {
+      PetscCall(PetscSectionSetFieldDof(*section, p, f, nComponents[f]));
+      PetscCall(PetscSectionAddDof(*section, p, nComponents[f]));
+    }
+  }
+  if (permutation) {
+    const PetscInt *points;
+    PetscInt        size, n = 0, *kept;
+
+    PetscCall(ISGetLocalSize(permutation, &size));
+    PetscCall(ISGetIndices(permutation, &points));
+    PetscCall(PetscMalloc1(end, &kept));
+    for (PetscInt i = 0; i < size; i++) {
+      if (points[i] < end) kept[n++] = points[i];
+    }
+    PetscCall(ISRestoreIndices(permutation, &points));
+    PetscCall(ISCreateGeneral(PETSC_COMM_SELF, n, kept, PETSC_OWN_POINTER, &permutation));
+    PetscCall(PetscSectionSetPermutation(*section, permutation));
+    PetscCall(ISDestroy(&permutation));
+  }
+  PetscCall(PetscSectionSetUp(*section));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A section for the fields of the DM, with their symmetries and without constraints. */
 static PetscErrorCode CreateFreeSection(DM dm, IS permutation, PetscSection *section)
 {
-  PetscInt nFields, dim, *nComponents, *nDofs;
+  PetscInt nFields, dim, nElsewhere = 0, *nComponents, *nDofs;
 
   PetscFunctionBegin;
   PetscCall(DMGetNumFields(dm, &nFields));
@@ -89,8 +129,10 @@ static PetscErrorCode CreateFreeSection(DM dm, IS permutation, PetscSection *sec
     PetscCall(PetscFEGetNumComponents((PetscFE)fe, &nComponents[f]));
     PetscCall(PetscFEGetNumDof((PetscFE)fe, &counts));
     PetscCall(PetscArraycpy(&nDofs[f * (dim + 1)], counts, dim + 1));
+    for (PetscInt d = 1; d <= dim; d++) nElsewhere += counts[d];
   }
-  PetscCall(DMPlexCreateSection(dm, NULL, nComponents, nDofs, 0, NULL, NULL, NULL, permutation, section));
+  if (!nElsewhere) PetscCall(CreateVertexSection(dm, nFields, nComponents, permutation, section));
+  else PetscCall(DMPlexCreateSection(dm, NULL, nComponents, nDofs, 0, NULL, NULL, NULL, permutation, section));
   PetscCall(PetscFree2(nComponents, nDofs));
   for (PetscInt f = 0; f < nFields; f++) {
     const char *name;

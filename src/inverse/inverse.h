@@ -24,6 +24,8 @@ FATHOM_INTERN FathomStamp FathomMisfitStamp(FathomStamp stamp, FathomMisfit misf
 /* Of a PDE that is set up. */
 FATHOM_INTERN PetscBool FathomPDEIsLinear(FathomPDE pde);
 FATHOM_INTERN PetscBool FathomPDEHasSecondDerivatives(FathomPDE pde);
+/* Frees all blocks but the Jacobian, until they are next needed. */
+FATHOM_INTERN PetscErrorCode FathomPDEReleaseBlocks(FathomPDE pde);
 
 /* How much a linear solve may spare. Zeros ask for the solver's own tolerance, from a zero guess. */
 typedef struct {

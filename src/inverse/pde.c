@@ -201,6 +201,13 @@ PetscErrorCode FathomPDESetBlockMatType(FathomPDE pde, MatType type)
   PetscCall(PetscStrallocpy(type, &copy));
   PetscCall(PetscFree(pde->blockType));
   pde->blockType = copy;
+  PetscCall(FathomPDEReleaseBlocks(pde));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomPDEReleaseBlocks(FathomPDE pde)
+{
+  PetscFunctionBegin;
   for (int block = FATHOM_BLOCK_C; block <= FATHOM_BLOCK_WMM; block++) {
     PetscCall(MatDestroy(&pde->blocks[block].matrix));
     pde->blocks[block].stamp = 0;

@@ -1,6 +1,7 @@
 /* FathomStudy: the order of the stages, and those after the MAP point. */
 #include "src/study/study.h"
-#include "src/fem/space.h"
+#include "src/fem/cells.h"
+#include "src/inverse/inverse.h"
 #include "src/linalg/shell.h"
 #include "src/posterior/laplace.h"
 #include <fathom/rocg.h>
@@ -243,6 +244,7 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   PetscCall(LocateProbe(study));
   PetscCall(FathomLaplaceCheckExact_Private(study->laplace));
   PetscCall(FathomStudyCheckPlacement_Private(study));
+  if (study->dm) PetscCall(FathomCellShapesForget(study->dm));
   PetscCall(FathomStudyOptimize_Private(study));
   PetscCall(TaoGetSolution(study->tao, &m));
   PetscCall(DescribeMAP(study, m));
@@ -250,6 +252,13 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   PetscCall(FathomStudyWantsLaplace_Private(study, &wanted));
   if (wanted) PetscCall(Approximate(study, m));
   PetscCall(EvaluateProbe(study, m));
+  /* The files need about as much memory as the blocks of the Hessian. */
+  for (PetscInt e = 0; e < study->nExperiments; e++) {
+    FathomPDE pde;
+
+    PetscCall(FathomModelGetExperiment(study->model, e, &pde, NULL));
+    PetscCall(FathomPDEReleaseBlocks(pde));
+  }
 
   PetscCall(FathomStudyLeads_Private(study, &leads));
   PetscCall(PetscLogEventRegister("StudyOutput", FATHOM_STUDY_CLASSID, &event));
