@@ -17,7 +17,7 @@ static const char defaultOptions[] =
 #else
   "-stock_state_pc_type gamg -stock_prior_pc_type gamg"
 #endif
-    " -stock_prior_mass_pc_type jacobi -stock_tao_rsncg_accelerate 0 -stock_tao_ksp_type cg"
+    " -stock_prior_mass_pc_type jacobi -stock_tao_rsncg_accelerate 0 -stock_tao_rsncg_ksp_type cg"
     " -obs_file tutorials/data/cube_obs.csv";
 
 typedef struct {
@@ -77,7 +77,7 @@ static inline PetscErrorCode ProblemCreateModel(Problem *p)
 
   PetscFunctionBeginUser;
   PetscCall(FathomPriorCreate(PETSC_COMM_WORLD, &prior));
-  PetscCall(FathomPriorSetOptionsPrefix(prior, p->prefix));
+  if (p->prefix) PetscCall(FathomPriorSetOptionsPrefix(prior, "stock_prior_"));
   PetscCall(FathomPriorSetDM(prior, p->parameter));
   PetscCall(FathomPriorSetCoefficients(prior, 0.1, 0.5));
   PetscCall(FathomPriorSetRobin(prior, PETSC_TRUE));
@@ -87,7 +87,7 @@ static inline PetscErrorCode ProblemCreateModel(Problem *p)
   PetscCall(FathomModelSetPrior(p->model, prior));
   PetscCall(FathomPriorDestroy(&prior));
   PetscCall(FathomPDECreate(PETSC_COMM_WORLD, &p->pde));
-  PetscCall(FathomPDESetOptionsPrefix(p->pde, p->prefix));
+  if (p->prefix) PetscCall(FathomPDESetOptionsPrefix(p->pde, "stock_state_"));
   PetscCall(FathomPDESetForm(p->pde, p->form));
   PetscCall(GetAIJType(p->state, &aij));
   if (p->prefix) PetscCall(FathomPDESetBlockMatType(p->pde, aij));

@@ -181,12 +181,17 @@ static PetscErrorCode Solve(Suite *suite)
     const Problem *p = &suite->problems[s];
     SNES           snes;
     KSP            ksp;
+    PC             pc;
+    PetscBool      ours;
 
     PetscCall(DMCreateGlobalVector(p->state, &u[s]));
     TimeBest(row.seconds[s], 2, SolveAnew(p, suite->m, u[s]));
     PetscCall(FathomPDEGetSNES(p->pde, &snes));
     PetscCall(SNESGetKSP(snes, &ksp));
     PetscCall(KSPGetIterationNumber(ksp, &row.count[s]));
+    PetscCall(KSPGetPC(ksp, &pc));
+    PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPMG, &ours));
+    PetscCheck(s == FATHOM || !ours, PETSC_COMM_WORLD, PETSC_ERR_ARG_WRONG, "The stock solver must not be pmg");
   }
   PetscCall(Compare(u, &row.difference));
   PetscCall(TableAdd(&suite->table, &row, 1e-8));
@@ -331,6 +336,19 @@ static PetscErrorCode SuiteSetUp(Suite *suite)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SuiteCreateModels(Suite *suite)
+{
+  char **argv;
+  int    argc;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsInsertString(NULL, defaultOptions));
+  PetscCall(PetscGetArgs(&argc, &argv));
+  PetscCall(PetscOptionsInsertArgs(NULL, argc - 1, (const char *const *)argv + 1)); /* the user's have the last word */
+  for (int s = FATHOM; s <= STOCK; s++) PetscCall(ProblemCreateModel(&suite->problems[s]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   char        path[PETSC_MAX_PATH_LEN];
@@ -340,8 +358,6 @@ int main(int argc, char **argv)
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
-  PetscCall(PetscOptionsInsertString(NULL, defaultOptions));
-  PetscCall(PetscOptionsInsertArgs(NULL, argc - 1, (const char *const *)argv + 1)); /* the user's have the last word */
   PetscCall(PetscOptionsGetString(NULL, NULL, "-json", path, sizeof(path), &write));
   if (write) PetscCall(PetscViewerASCIIOpen(PETSC_COMM_WORLD, path, &json));
   PetscCall(ChooseStages(chosen));
@@ -349,9 +365,7 @@ int main(int argc, char **argv)
   PetscCall(SuiteSetUp(&suite));
   PetscCall(TableBegin(&suite.table));
   for (int k = 0; k < N_STAGES; k++) {
-    for (int s = FATHOM; s <= STOCK && chosen[k] && stages[k].needsModel; s++) {
-      if (!suite.problems[s].model) PetscCall(ProblemCreateModel(&suite.problems[s]));
-    }
+    if (chosen[k] && stages[k].needsModel && !suite.problems[FATHOM].model) PetscCall(SuiteCreateModels(&suite));
     if (chosen[k]) PetscCall(stages[k].run(&suite));
   }
   if (json) PetscCall(TableViewJSON(&suite.table, json));

@@ -74,6 +74,8 @@ step cycles "Multigrid, $side" . "${run[@]}" "$build/benchmarks/cycles" -refinem
 step suite "Each stage beside stock PETSc" . "${run[@]}" "$build/benchmarks/suite" \
   -obs_file "$root/tutorials/data/cube_obs.csv" -dm_refine_hierarchy $((refinements < 2 ? refinements : 2)) \
   -dm_vec_type kokkos "${extra[@]}"
+step suite "Beside stock PETSc, $side" . "${run[@]}" "$build/benchmarks/suite" "${cube[@]}" \
+  -stages products,solve,hessian -obs_file "$root/tutorials/data/cube_obs.csv" "${extra[@]}"
 step inversion "Inversion, $side" . "${run[@]}" "$build/tutorials/subsurface" -options_file "$settings" "${cube[@]}" \
   -quadrature_degree 6 -obs_file "$root/tutorials/data/published_obs.csv" -obs_noise_std 0.009631147104620364 \
   -laplace_rank 50 -output_dir none -checkpoint_file none -summary_file summary.json "${extra[@]}"
