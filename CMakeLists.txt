@@ -3,6 +3,7 @@ project(Fathom VERSION 0.1.0 DESCRIPTION "Fast solvers and Bayesian inversion fo
 
 option(FATHOM_NATIVE "Compile the kernels for this machine's instruction set" ON)
 option(FATHOM_WERROR "Treat compiler warnings as errors" OFF)
+option(FATHOM_SANITIZE "Compile with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(FATHOM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FATHOM_BUILD_TUTORIALS "Build the tutorials and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 if(PROJECT_SOURCE_DIR STREQUAL PROJECT_BINARY_DIR)
@@ -35,6 +36,11 @@ if(NOT Random123_INCLUDE_DIR)
 endif()
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${FATHOM_WERROR}>:-Werror>)
+if(FATHOM_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+  list(APPEND FATHOM_FEATURES sanitize)
+endif()
 if(NOT CMAKE_BUILD_TYPE)
   add_compile_options(-O2) # inside a project that names no build type
 endif()
@@ -63,7 +69,7 @@ target_link_libraries(fathom PUBLIC Fathom::petsc PRIVATE Fathom::kokkos ${CMAKE
 # nodelete: Kokkos cannot be started twice, so the library must outlive the dlclose() in PetscFinalize().
 # lazy: in a PETSc that lacks a function, the library must load far enough to say why it refuses.
 target_link_options(fathom PRIVATE LINKER:-z,nodelete LINKER:-z,lazy)
-fathom_use_hypre(fathom pc/amgsingle/boomeramg.c)
+fathom_use_hypre(fathom pc/amgsingle/boomeramg.c pc/amgsingle/lostrows.c pc/amgsingle/runtime.c pc/amgsingle/transpose.c)
 include(FathomDense)
 
 include(FathomPrograms)

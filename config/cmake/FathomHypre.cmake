@@ -1,6 +1,8 @@
 # The private single-precision hypre behind PCAMGSINGLE: compiled from source by the target fathom_hypre, or prebuilt.
 set(FATHOM_HYPRE_SOURCE "" CACHE PATH "Folder or tarball with the source of hypre 2.32 to 3.2")
 set(FATHOM_HYPRE_DIR "" CACHE PATH "Prefix of a static, position-independent, single-precision hypre")
+set(FATHOM_HYPRE_CMAKE_ARGS "" CACHE STRING "Further arguments for hypre's CMake")
+option(FATHOM_HYPRE_ON_DEVICE "Compile a hypre 3.x for the device that Kokkos has" ON)
 
 function(fathom_check_hypre_version file pattern)
   file(STRINGS ${file} line REGEX "${pattern}" LIMIT_COUNT 1)
@@ -8,6 +10,7 @@ function(fathom_check_hypre_version file pattern)
   if(NOT version OR version VERSION_LESS 2.32 OR version VERSION_GREATER 3.2)
     message(FATAL_ERROR "Fathom needs hypre 2.32 to 3.2, but ${file} has version \"${version}\".")
   endif()
+  set(hypre_version ${version} PARENT_SCOPE)
 endfunction()
 
 function(fathom_check_prebuilt_hypre)
@@ -18,17 +21,26 @@ function(fathom_check_prebuilt_hypre)
   fathom_check_hypre_version(${header} "^#define HYPRE_RELEASE_VERSION ")
   file(STRINGS ${header} macros REGEX "^#define HYPRE_")
   list(TRANSFORM macros REPLACE "^#define HYPRE_([A-Z_]+).*" "\\1")
+  string(REGEX MATCH "USING_(CUDA|HIP)(;|$)" device "${macros}")
+  set(device "${CMAKE_MATCH_1}")
   if(NOT SINGLE IN_LIST macros OR COMPLEX IN_LIST macros)
     set(problem "is not real and in single precision (--enable-single)")
   elseif(SEQUENTIAL IN_LIST macros)
     set(problem "has no MPI")
-  elseif(int64 IN_LIST FATHOM_FEATURES AND NOT (MIXEDINT IN_LIST macros OR BIGINT IN_LIST macros))
+  elseif(BIGINT IN_LIST macros)
+    set(problem "has 64-bit indices within a rank (--enable-bigint); a 64-bit PETSc needs --enable-mixedint")
+  elseif(int64 IN_LIST FATHOM_FEATURES AND NOT MIXEDINT IN_LIST macros)
     set(problem "has 32-bit indices, and PETSc has 64-bit ones (--enable-mixedint)")
-  elseif(NOT int64 IN_LIST FATHOM_FEATURES AND (MIXEDINT IN_LIST macros OR BIGINT IN_LIST macros))
+  elseif(NOT int64 IN_LIST FATHOM_FEATURES AND MIXEDINT IN_LIST macros)
     set(problem "has 64-bit indices, and PETSc has 32-bit ones")
+  elseif(USING_GPU IN_LIST macros AND (NOT device OR NOT device STREQUAL "${FATHOM_HAVE_DEVICE}"))
+    set(problem "is built for a device that Kokkos does not have")
+  elseif(device AND (hypre_version VERSION_LESS 3 OR USING_UMPIRE IN_LIST macros))
+    set(problem "is built for a device, where Fathom needs version 3 without Umpire")
   elseif(NOT hypre_library)
     set(problem "has no libHYPRE.a; the symbols of a shared library would clash with those of PETSc's hypre")
   else()
+    set(hypre_device ${device} PARENT_SCOPE)
     return()
   endif()
   message(FATAL_ERROR "The hypre in ${FATHOM_HYPRE_DIR} ${problem}.")
@@ -59,18 +71,44 @@ function(fathom_unpack_hypre result)
   set(${result} ${top} PARENT_SCOPE)
 endfunction()
 
+# hypre's CMake arguments for the card that Kokkos was built for. Fathom's pool stands in for Umpire.
+function(fathom_hypre_device_arguments result)
+  set(device ${FATHOM_HAVE_DEVICE})
+  set(architecture ${CMAKE_${device}_ARCHITECTURES} ${Kokkos_${device}_ARCHITECTURES})
+  if(NOT architecture)
+    message(FATAL_ERROR "Kokkos does not name its architecture. Set CMAKE_${device}_ARCHITECTURES for hypre.")
+  endif()
+  list(GET architecture 0 architecture)
+  set(arguments -DHYPRE_ENABLE_${device}=ON -DCMAKE_${device}_ARCHITECTURES=${architecture} -DHYPRE_ENABLE_UMPIRE=OFF
+    -DHYPRE_ENABLE_CUSOLVER=OFF -DHYPRE_ENABLE_ROCSOLVER=OFF -DMPI_CXX_SKIP_MPICXX=ON
+    -DMPI_CXX_COMPILER=${MPI_C_COMPILER})
+  foreach(name CMAKE_${device}_COMPILER CMAKE_${device}_FLAGS CUDAToolkit_ROOT ROCM_PATH)
+    if(${name})
+      list(APPEND arguments "-D${name}=${${name}}")
+    endif()
+  endforeach()
+  set(${result} ${arguments} PARENT_SCOPE)
+endfunction()
+
 function(fathom_build_hypre top)
   fathom_check_hypre_version(${top}/src/CMakeLists.txt "^set\\(HYPRE_VERSION ")
   set(mixedint OFF)
   if(int64 IN_LIST FATHOM_FEATURES)
     set(mixedint ON)
   endif()
+  set(device_arguments "")
+  if(FATHOM_HAVE_DEVICE AND FATHOM_HYPRE_ON_DEVICE AND hypre_version VERSION_GREATER_EQUAL 3)
+    fathom_hypre_device_arguments(device_arguments)
+    set(hypre_device ${FATHOM_HAVE_DEVICE} PARENT_SCOPE)
+  elseif(FATHOM_HAVE_DEVICE AND FATHOM_HYPRE_ON_DEVICE)
+    message(STATUS "hypre ${hypre_version} is compiled for the host; on a device, amgsingle needs the source of 3.x")
+  endif()
   # The plain compiler, not mpicc: CMake then puts MPI's folder, which may hold the headers of a double-precision
   # hypre, after hypre's own.
   include(ExternalProject)
   # Sums that may be reordered are vectorized, which takes a quarter off the smoothers.
   set(reorder "-fassociative-math -fno-signed-zeros -fno-trapping-math")
-  string(SHA1 id ${top})
+  string(SHA1 id "${top}${device_arguments}")
   ExternalProject_Add(fathom_hypre
     SOURCE_DIR ${top}/src
     PREFIX ${hypre_prefix}/build-${id}
@@ -80,6 +118,8 @@ function(fathom_build_hypre top)
       -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER} -DCMAKE_C_COMPILER_LAUNCHER=${CMAKE_C_COMPILER_LAUNCHER}
       "-DCMAKE_C_FLAGS=${CMAKE_C_FLAGS} ${FATHOM_ARCH_FLAG} ${reorder}" -DMPI_C_COMPILER=${MPI_C_COMPILER}
       -DHYPRE_ENABLE_SINGLE=ON -DHYPRE_ENABLE_MIXEDINT=${mixedint} -DHYPRE_ENABLE_FORTRAN=OFF
+      -DCMAKE_PROJECT_HYPRE_INCLUDE=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/HypreWithoutGrids.cmake
+      ${device_arguments} ${FATHOM_HYPRE_CMAKE_ARGS}
     # A DESTDIR in the environment is meant for Fathom's own installation.
     INSTALL_COMMAND ${CMAKE_COMMAND} -E env --unset=DESTDIR ${CMAKE_COMMAND} --install .
     BUILD_BYPRODUCTS ${hypre_library}
@@ -110,12 +150,33 @@ else()
   message(STATUS "Neither FATHOM_HYPRE_SOURCE nor FATHOM_HYPRE_DIR is set: PC type amgsingle will refuse to run")
 endif()
 
-# Links hypre into a target, with its symbols hidden. Only `source` sees its headers, ahead of the double-precision
-# ones beside PETSc's.
-function(fathom_use_hypre target source)
+set(hypre_device_libraries "")
+if(hypre_device STREQUAL CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  set(hypre_device_libraries CUDA::cusparse CUDA::curand CUDA::cublas CUDA::cudart)
+  if(FATHOM_HYPRE_DIR)
+    list(PREPEND hypre_device_libraries CUDA::cusolver)
+  endif()
+elseif(hypre_device STREQUAL HIP)
+  foreach(name rocsparse rocrand rocblas amdhip64)
+    find_library(FATHOM_${name}_LIBRARY ${name} HINTS ${ROCM_PATH} ENV ROCM_PATH /opt/rocm PATH_SUFFIXES lib REQUIRED)
+    list(APPEND hypre_device_libraries ${FATHOM_${name}_LIBRARY})
+  endforeach()
+endif()
+if(hypre_device)
+  set(FATHOM_HAVE_HYPRE_DEVICE ON)
+  list(APPEND FATHOM_FEATURES amgdevice)
+  message(STATUS "PC type amgsingle runs on the ${hypre_device} device")
+elseif(FATHOM_HAVE_HYPRE_SINGLE AND NOT FATHOM_HAVE_DEVICE)
+  list(APPEND FATHOM_FEATURES amgdevice) # the host stands in for one
+endif()
+
+# Links hypre into a target, with its symbols hidden. Only the sources named see its headers, ahead of the
+# double-precision ones beside PETSc's.
+function(fathom_use_hypre target)
   if(FATHOM_HAVE_HYPRE_SINGLE)
-    set_source_files_properties(${source} PROPERTIES INCLUDE_DIRECTORIES ${hypre_prefix}/include)
-    target_link_libraries(${target} PRIVATE ${hypre_library})
+    set_source_files_properties(${ARGN} PROPERTIES INCLUDE_DIRECTORIES ${hypre_prefix}/include)
+    target_link_libraries(${target} PRIVATE ${hypre_library} ${hypre_device_libraries})
     target_link_options(${target} PRIVATE LINKER:--exclude-libs,libHYPRE.a)
     add_dependencies(${target} fathom_hypre)
   endif()

@@ -1,6 +1,7 @@
 # Finds Kokkos: PETSc's own, else the user's, else the system's. Sets
 #   FATHOM_KOKKOS_{INCLUDES,LIBRARIES,STANDARD}  how to build against it
 #   FATHOM_KOKKOS_PACKAGE                        the folder of its CMake package, if it is used through one
+#   FATHOM_HAVE_DEVICE                           CUDA or HIP, if it has that back end
 # The package of a Kokkos with CUDA sends the files that use it through nvcc by itself, with its compiler launcher.
 set(FATHOM_DEVICE "" CACHE STRING "CUDA or HIP, to refuse a PETSc or a Kokkos without that device")
 set(FATHOM_KOKKOS_STANDARD 17)
@@ -40,7 +41,8 @@ if(Kokkos_FOUND)
     set(CMAKE_CXX_EXTENSIONS OFF) # nvcc has no -std=gnu++
     set(CMAKE_CXX_COMPILER_LAUNCHER "") # behind another launcher, Kokkos' own does not recognize the compiler
   endif()
-  if(CUDA IN_LIST Kokkos_DEVICES OR HIP IN_LIST Kokkos_DEVICES)
+  if(Kokkos_DEVICES MATCHES "CUDA|HIP")
+    set(FATHOM_HAVE_DEVICE ${CMAKE_MATCH_0})
     list(APPEND FATHOM_FEATURES device)
   endif()
   set(FATHOM_KOKKOS_PACKAGE ${Kokkos_DIR})

@@ -17,6 +17,12 @@ endif()
 # Tests run on one node, so MPICH need not probe its networks, and may have more ranks than it has cores.
 set(FATHOM_TEST_ENVIRONMENT ${FATHOM_RUN_ENVIRONMENT} UCX_TLS=self,sm
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+if(FATHOM_SANITIZE)
+  # Tests preload libraries, and ask for more memory than there is. MPI has no frame pointers to show who leaks.
+  list(APPEND FATHOM_TEST_ENVIRONMENT UBSAN_OPTIONS=print_stacktrace=1
+    ASAN_OPTIONS=verify_asan_link_order=0:allocator_may_return_null=1
+    LSAN_OPTIONS=print_suppressions=0:suppressions=${PROJECT_SOURCE_DIR}/config/sanitizers.supp)
+endif()
 if(FATHOM_BUILD_TESTS)
   add_library(fathom_yield MODULE config/yield.c)
   target_link_libraries(fathom_yield PRIVATE ${CMAKE_DL_LIBS})
@@ -70,7 +76,8 @@ function(fathom_add_cases target source)
       add_test(NAME ${case} COMMAND ${launch} ${ARGN} ${words} WORKING_DIRECTORY ${folder})
       set_tests_properties(${case} PROPERTIES PROCESSORS ${n} TIMEOUT 180 ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}")
       if(fails)
-        set_tests_properties(${case} PROPERTIES PASS_REGULAR_EXPRESSION "${fails}")
+        set_tests_properties(${case} PROPERTIES PASS_REGULAR_EXPRESSION "${fails}"
+          FAIL_REGULAR_EXPRESSION "ERROR: AddressSanitizer;: runtime error: ")
       endif()
     endforeach()
   endforeach()

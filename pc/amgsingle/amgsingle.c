@@ -2,9 +2,10 @@
 #include <fathom/amgsingle.h>
 #include <float.h>
 #include <petsc/private/pcimpl.h>
+#include "pc/amgsingle/blocks.h"
 #include "pc/amgsingle/boomeramg.h"
 #include "src/ksp/restart.h"
-#include "src/linalg/csr.h"
+#include "src/linalg/array.h"
 
 FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC pc);
 
@@ -26,58 +27,40 @@ static const PetscInt mostEliminated = 300;
 
 static PetscLogEvent setUpEvent, applyEvent;
 
-/* The extremes of the rows of one block, each kept as a maximum. */
-enum { LARGEST, MINUS_SMALLEST_DIAGONAL, NOT_FINITE, ZERO_DIAGONAL, EXTREMES };
-
-static PetscErrorCode ScanBlock_Private(Mat block, const PetscScalar diagonal[], PetscReal extremes[])
+static PetscBool OnHost(const AMGParameters *parameters)
 {
-  const PetscInt    *starts;
-  const PetscScalar *values;
-  PetscInt           m;
-  PetscBool          done;
-
-  PetscFunctionBegin;
-  PetscCall(MatGetRowIJ(block, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, NULL, &done));
-  PetscCall(MatSeqAIJGetArrayRead(block, &values));
-  for (PetscInt i = 0; i < m; i++) {
-    const PetscReal pivot = PetscAbsScalar(diagonal[i]);
-    PetscReal       norm  = 0;
-
-    for (PetscInt k = starts[i]; k < starts[i + 1]; k++) norm += PetscAbsScalar(values[k]);
-    if (!isfinite(norm)) extremes[NOT_FINITE] = 1;
-    else extremes[LARGEST] = PetscMax(extremes[LARGEST], norm);
-    if (pivot > 0) extremes[MINUS_SMALLEST_DIAGONAL] = PetscMax(extremes[MINUS_SMALLEST_DIAGONAL], -pivot);
-    else if (norm > 0) extremes[ZERO_DIAGONAL] = 1;
-  }
-  PetscCall(MatSeqAIJRestoreArrayRead(block, &values));
-  PetscCall(MatRestoreRowIJ(block, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, NULL, &done));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return parameters->value[AMG_DEVICE] == 0;
 }
 
 /* The power of two that centres A in the range of floats, or why there is none. */
 static PetscErrorCode ChooseScale_Private(Mat A, PetscReal *scale, const char **failure)
 {
-  PetscReal          extremes[EXTREMES] = {[MINUS_SMALLEST_DIAGONAL] = -PETSC_MAX_REAL}, smallest;
-  const PetscInt    *ghostColumns;
-  const PetscScalar *values;
-  Mat                owned, ghost;
-  Vec                diagonal;
+  PetscReal     largest, smallest, extremes[2];
+  FathomVecView diagonalView, normsView;
+  Vec           diagonal, norms;
+  PetscInt      m;
 
   PetscFunctionBegin;
-  PetscCall(MatCreateVecs(A, NULL, &diagonal));
+  PetscCall(MatCreateVecs(A, &norms, &diagonal));
   PetscCall(MatGetDiagonal(A, diagonal));
-  PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
-  PetscCall(VecGetArrayRead(diagonal, &values));
-  PetscCall(ScanBlock_Private(owned, values, extremes));
-  if (ghost) PetscCall(ScanBlock_Private(ghost, values, extremes));
-  PetscCall(VecRestoreArrayRead(diagonal, &values));
+  PetscCall(FathomMatGetRowNorms(A, norms));
+  PetscCall(VecGetLocalSize(norms, &m));
+  PetscCall(FathomVecGetView(diagonal, FATHOM_READ, &diagonalView));
+  PetscCall(FathomVecGetView(norms, FATHOM_READ, &normsView));
+  PetscCall(FathomArrayMaxAbs(m, normsView.values, &extremes[0]));
+  PetscCall(AMGSmallestDiagonal(m, diagonalView.values, normsView.values, &smallest));
+  PetscCall(FathomVecRestoreView(&diagonalView));
+  PetscCall(FathomVecRestoreView(&normsView));
   PetscCall(VecDestroy(&diagonal));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, EXTREMES, MPIU_REAL, MPI_MAX, PetscObjectComm((PetscObject)A)));
-  smallest = -extremes[MINUS_SMALLEST_DIAGONAL];
-  *scale   = FathomUnitScale(PetscSqrtReal(smallest) * PetscSqrtReal(extremes[LARGEST]));
-  if (extremes[NOT_FINITE]) *failure = "the matrix has an entry that is not finite";
-  else if (extremes[ZERO_DIAGONAL]) *failure = "a row that is not zero has a zero diagonal";
-  else if (extremes[LARGEST] / widestDiagonal > smallest)
+  PetscCall(VecDestroy(&norms));
+  extremes[1] = -smallest;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_REAL, MPI_MAX, PetscObjectComm((PetscObject)A)));
+  largest  = extremes[0];
+  smallest = -extremes[1];
+  *scale   = FathomUnitScale(PetscSqrtReal(smallest) * PetscSqrtReal(largest));
+  if (!isfinite(largest)) *failure = "the matrix has an entry that is not finite";
+  else if (smallest == 0) *failure = "a row that is not zero has a zero diagonal";
+  else if (largest / widestDiagonal > smallest)
     *failure = "the rows differ in size by more than single precision can carry (1e36)";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -240,13 +223,14 @@ static PetscErrorCode PCSetUp_AMGSingle(PC pc)
   PetscCheck(square, comm, PETSC_ERR_ARG_SIZ, "PCAMGSINGLE needs a square matrix with rows and columns divided alike");
   PetscCall(MatGetSize(pc->pmat, &N, NULL));
   if (!N) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(AMGParametersCheckDevice(comm, &data->asked));
   data->used = data->asked;
   PetscCall(FitRelaxation_Private(pc));
   PetscCall(FitSystem_Private(pc, &nVectors, &vectors));
   PetscCall(FathomMatGetAIJ(pc->pmat, &aij));
   PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
-  PetscCall(ChooseScale_Private(aij, &scale, &data->failure));
-  if (!data->failure) PetscCall(Build_Private(data, aij, scale, nVectors, vectors));
+  FathomCallOn(OnHost(&data->used), ChooseScale_Private(aij, &scale, &data->failure));
+  if (!data->failure) FathomCallOn(OnHost(&data->used), Build_Private(data, aij, scale, nVectors, vectors));
   PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
   PetscCall(MatDestroy(&aij));
   PetscCall(PetscFree(vectors));
@@ -275,7 +259,7 @@ static PetscErrorCode Apply_Private(PC pc, PetscBool transpose, Vec b, Vec x)
     if (!symmetric) PetscCall(BoomerAMGTransposeLevels(data->amg));
   }
   PetscCall(PetscLogEventBegin(applyEvent, pc, b, x, 0));
-  PetscCall(BoomerAMGApply(data->amg, transpose, b, x));
+  FathomCallOn(OnHost(&data->used), BoomerAMGApply(data->amg, transpose, b, x));
   PetscCall(PetscLogEventEnd(applyEvent, pc, b, x, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -321,7 +305,7 @@ static PetscErrorCode PCView_AMGSingle(PC pc, PetscViewer viewer)
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
-  if (PetscMemTypeDevice(FathomMemType()))
+  if (PetscMemTypeDevice(FathomMemType()) && OnHost(&data->asked))
     PetscCall(PetscViewerASCIIPrintf(viewer, "  runs on the host, with copies of a device's matrix and vectors\n"));
   if (data->failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  set-up failed: %s\n", data->failure));
   if (ready)
@@ -378,7 +362,11 @@ static PetscErrorCode PCDestroy_AMGSingle(PC pc)
 . -pc_amgsingle_agg_nl n                             - levels of aggressive coarsening
 . -pc_amgsingle_relax_type_all type                  - relaxation
 . -pc_amgsingle_relax_weight_all w                   - its weight
-- -pc_amgsingle_seq_threshold n                      - rows at which a level is gathered
+. -pc_amgsingle_seq_threshold n                      - rows at which a level is gathered
+. -pc_amgsingle_device (true|false)                  - run on the device; the default if hypre was built for one
+. -pc_amgsingle_pool_size mebibytes                  - freed device memory that a set-up may keep for reuse
+. -pc_amgsingle_spmv (auto|hypre|vendor)             - whose kernel multiplies a matrix and a vector on a device
+- -pc_amgsingle_spgemm (auto|hypre|vendor)           - whose multiplies two matrices
 
   Level: beginner
 
@@ -390,6 +378,9 @@ static PetscErrorCode PCDestroy_AMGSingle(PC pc)
 
   Weights above 1, estimated weights, and Chebyshev and CG relaxation apply to symmetric matrices only. For others they
   become 1 and l1-Jacobi.
+
+  On a device the defaults are PMIS, l1-Jacobi and stored restrictions, and a `MATAIJKOKKOS` and its vectors stay there.
+  A setting for which hypre has no device kernels is an error.
 
 .seealso: `PCAMGSingleSetInt()`, `PCAMGSingleSetReal()`, `PCAMGSingleSetChoice()`, `PCAMGSingleGetHierarchy()`, `PCHYPRE`
 M*/
@@ -425,7 +416,7 @@ PetscErrorCode PCCreate_AMGSingle(PC pc)
   PetscFunctionBegin;
   SETERRQ(PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP_SYS,
           "PC type amgsingle needs a single-precision hypre, and this Fathom was built without one: configure it with "
-          "FATHOM_HYPRE_DIR, or choose another type such as gamg");
+          "FATHOM_HYPRE_SOURCE, or choose another type such as gamg");
 }
 
 #endif

@@ -1,4 +1,7 @@
-/* A BoomerAMG hierarchy in the private single-precision hypre. No type of hypre's crosses this interface. */
+/*
+  A BoomerAMG hierarchy in the private single-precision hypre. No type of hypre's crosses this interface. It lives in
+  kernel memory, so one without AMG_DEVICE is built and applied under FathomUseHost().
+*/
 #pragma once
 
 #include <petscmat.h>

@@ -3,7 +3,8 @@
 
 typedef struct {
   const char *name;
-  int         number; /* hypre's */
+  int         number;   /* hypre's */
+  PetscBool   hostOnly; /* hypre has no device kernels for it */
 } Choice;
 
 typedef struct {
@@ -17,21 +18,34 @@ typedef struct {
 } Entry;
 
 // clang-format off
-static const Choice cycles[]      = {{"V", 1}, {"W", 2}, {NULL, 0}};
-static const Choice measures[]    = {{"local", 0}, {"global", 1}, {NULL, 0}};
+#define ANY(name, number)  {name, number, PETSC_FALSE}
+#define HOST(name, number) {name, number, PETSC_TRUE}
+#define END                ANY(NULL, 0)
+
+static const Choice cycles[]      = {ANY("V", 1), ANY("W", 2), END};
+static const Choice measures[]    = {ANY("local", 0), ANY("global", 1), END};
+static const Choice products[]    = {
+  ANY("auto", AMG_PRODUCT_AUTO), ANY("hypre", AMG_PRODUCT_HYPRE), ANY("vendor", AMG_PRODUCT_VENDOR), END};
 static const Choice coarsenings[] = {
-  {"CLJP", 0}, {"Ruge-Stueben", 1}, {"modifiedRuge-Stueben", 3}, {"Falgout", 6}, {"PMIS", 8}, {"HMIS", 10}, {NULL, 0}};
+  HOST("CLJP", 0), HOST("Ruge-Stueben", 1), HOST("modifiedRuge-Stueben", 3), HOST("Falgout", 6), ANY("PMIS", 8),
+  HOST("HMIS", 10), END};
 static const Choice interpolations[] = {
-  {"classical", 0}, {"direct", 3}, {"multipass", 4}, {"multipass-wts", 5}, {"ext+i", 6}, {"ext+i-cc", 7},
-  {"standard", 8}, {"standard-wts", 9}, {"FF", 12}, {"FF1", 13}, {"ext", 14}, {"ad-wts", 15}, {"ext-mm", 16},
-  {"ext+i-mm", 17}, {"ext+e-mm", 18}, {NULL, 0}};
+  HOST("classical", 0), ANY("direct", 3), ANY("multipass", 4), ANY("multipass-wts", 5), ANY("ext+i", 6),
+  HOST("ext+i-cc", 7), HOST("standard", 8), HOST("standard-wts", 9), HOST("FF", 12), HOST("FF1", 13), ANY("ext", 14),
+  ANY("ad-wts", 15), ANY("ext-mm", 16), ANY("ext+i-mm", 17), ANY("ext+e-mm", 18), END};
 /* The first serves the coarsest level alone. */
 static const Choice relaxations[] = {
-  {"Gaussian-elimination", 9}, {"Jacobi", 0}, {"sequential-Gauss-Seidel", 1}, {"seqboundary-Gauss-Seidel", 2},
-  {"SOR/Jacobi", 3}, {"backward-SOR/Jacobi", 4}, {"symmetric-SOR/Jacobi", 6}, {"l1scaled-SOR/Jacobi", 8},
-  {"l1-Gauss-Seidel", 13}, {"backward-l1-Gauss-Seidel", 14}, {"CG", 15}, {"Chebyshev", 16}, {"FCF-Jacobi", 17},
-  {"l1scaled-Jacobi", 18}, {NULL, 0}};
+  ANY("Gaussian-elimination", 9), HOST("Jacobi", 0), HOST("sequential-Gauss-Seidel", 1),
+  HOST("seqboundary-Gauss-Seidel", 2), ANY("SOR/Jacobi", 3), ANY("backward-SOR/Jacobi", 4),
+  ANY("symmetric-SOR/Jacobi", 6), ANY("l1scaled-SOR/Jacobi", 8), ANY("l1-Gauss-Seidel", 13),
+  ANY("backward-l1-Gauss-Seidel", 14), HOST("CG", 15), ANY("Chebyshev", 16), HOST("FCF-Jacobi", 17),
+  ANY("l1scaled-Jacobi", 18), END};
 
+#ifdef FATHOM_HAVE_HYPRE_DEVICE
+  #define ON_DEVICE 1
+#else
+  #define ON_DEVICE 0
+#endif
 #define MANY 1e9
 #define INTEGER(initial, low, high) AMG_INT, initial, low, high, NULL
 #define REAL(initial, low, high)    AMG_REAL, initial, low, high, NULL
@@ -40,6 +54,7 @@ static const Choice relaxations[] = {
 
 /* A name for several parameters comes before theirs, so that theirs win. */
 static const Entry entries[] = {
+  {AMG_DEVICE,             1, "device",                 FLAG(ON_DEVICE),            "Run where the kernels do, with the defaults of a device"},
   {AMG_CYCLE_TYPE,         1, "cycle_type",             CHOICE(1, cycles),          "Cycle"},
   {AMG_MAX_LEVELS,         1, "max_levels",             INTEGER(25, 2, 100),        "Most levels"},
   {AMG_MAX_ITER,           1, "max_iter",               INTEGER(1, 1, MANY),        "Most cycles an application"},
@@ -81,14 +96,40 @@ static const Entry entries[] = {
   {AMG_SEQ_THRESHOLD,      1, "seq_threshold",          INTEGER(0, 0, MANY),        "Rows at which a level is gathered; 0 for never"},
   {AMG_REDUNDANT,          1, "redundant",              FLAG(0),                    "Solve the gathered level on all ranks, not on one"},
   {AMG_PRINT_STATISTICS,   1, "print_statistics",       FLAG(0),                    "Let hypre print its hierarchy"},
+  {AMG_POOL_SIZE,          1, "pool_size",              INTEGER(1024, 0, MANY),     "MiB of a device's freed memory that a set-up may keep for reuse"},
+  {AMG_POOL_KEEP,          1, "pool_keep",              INTEGER(512, 0, MANY),      "MiB of those that stay between set-ups"},
+  {AMG_SPMV,               1, "spmv",                   CHOICE(0, products),        "Product of a matrix and a vector on a device"},
+  {AMG_SPGEMM,             1, "spgemm",                 CHOICE(0, products),        "Product of two matrices on a device"},
+  {AMG_GPU_AWARE_MPI,      1, "gpu_aware_mpi",          FLAG(0),                    "Hand device memory to MPI"},
   {AMG_NUM_PARAMETERS,     0, NULL,                     FLAG(0),                    NULL}};
 // clang-format on
 
 static const char *const kindNames[] = {"an integer", "a real number", "a choice", "an integer"};
 
+/* A device coarsens and relaxes all rows at once, and is slow to apply a transpose that it has not stored. */
+static PetscReal Default(const Entry *entry, PetscBool device)
+{
+  if (!device) return entry->initial;
+  switch (entry->first) {
+  case AMG_COARSEN_TYPE:
+    return 8; /* PMIS */
+  case AMG_RELAX_TYPE_DOWN:
+  case AMG_RELAX_TYPE_UP:
+    return AMG_RELAX_L1_JACOBI;
+  case AMG_KEEPTRANSPOSE:
+    return 1;
+  default:
+    return entry->initial;
+  }
+}
+
+/* The first entry says where the rest runs. */
 void AMGParametersSetDefaults(AMGParameters *parameters)
 {
-  for (const Entry *entry = entries; entry->name; entry++) parameters->value[entry->first] = entry->initial;
+  for (const Entry *entry = entries; entry->name; entry++) {
+    if (!parameters->given[entry->first])
+      parameters->value[entry->first] = Default(entry, parameters->value[AMG_DEVICE] != 0);
+  }
 }
 
 static PetscErrorCode FindEntry_Private(MPI_Comm comm, const char name[], AMGKind kind, const Entry **result)
@@ -104,12 +145,17 @@ static PetscErrorCode FindEntry_Private(MPI_Comm comm, const char name[], AMGKin
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static const char *ChoiceName(const Entry *entry, PetscReal number)
+static const Choice *FindChoice(const Entry *entry, PetscReal number)
 {
   const Choice *choice = entry->choices;
 
   while (choice->name && choice->number != number) choice++;
-  return choice->name;
+  return choice;
+}
+
+static const char *ChoiceName(const Entry *entry, PetscReal number)
+{
+  return FindChoice(entry, number)->name;
 }
 
 static PetscErrorCode ChoiceNumber_Private(MPI_Comm comm, const Entry *entry, const char name[], PetscReal *number)
@@ -141,7 +187,11 @@ PetscErrorCode AMGParametersSet(MPI_Comm comm, AMGParameters *parameters, const 
   else
     PetscCheck(number >= entry->low && number <= entry->high, comm, PETSC_ERR_ARG_OUTOFRANGE,
                "The parameter %s must lie in [%g, %g], not be %g", name, entry->low, entry->high, number);
-  for (int i = 0; i < entry->count; i++) parameters->value[entry->first + i] = number;
+  for (int i = 0; i < entry->count; i++) {
+    parameters->value[entry->first + i] = number;
+    parameters->given[entry->first + i] = PETSC_TRUE;
+  }
+  AMGParametersSetDefaults(parameters);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -210,6 +260,46 @@ static PetscErrorCode Format_Private(const Entry *entry, PetscReal number, char 
   else if (entry->kind == AMG_FLAG) PetscCall(PetscStrncpy(text, number ? "true" : "false", size));
   else if (entry->kind == AMG_INT) PetscCall(PetscSNPrintf(text, size, "%" PetscInt_FMT, (PetscInt)number));
   else PetscCall(PetscSNPrintf(text, size, "%g", number));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool RunsOnDevice(const Entry *entry, const PetscReal value[])
+{
+  const PetscReal number = value[entry->first];
+
+  switch (entry->first) {
+  case AMG_NODAL_COARSEN:
+  case AMG_VEC_INTERP_VARIANT:
+  case AMG_INTERP_REFINE:
+  case AMG_SEQ_THRESHOLD:
+    return number == 0;
+  case AMG_RELAX_WEIGHT:
+  case AMG_OUTER_RELAX_WEIGHT:
+    return number > 0;
+  case AMG_NO_CF:
+    return number ||
+           (value[AMG_RELAX_TYPE_DOWN] == AMG_RELAX_L1_JACOBI && value[AMG_RELAX_TYPE_UP] == AMG_RELAX_L1_JACOBI);
+  default:
+    return entry->kind != AMG_CHOICE || !FindChoice(entry, number)->hostOnly;
+  }
+}
+
+PetscErrorCode AMGParametersCheckDevice(MPI_Comm comm, const AMGParameters *parameters)
+{
+  PetscFunctionBegin;
+  if (!parameters->value[AMG_DEVICE]) PetscFunctionReturn(PETSC_SUCCESS);
+#if defined(FATHOM_HAVE_DEVICE) && !defined(FATHOM_HAVE_HYPRE_DEVICE)
+  SETERRQ(comm, PETSC_ERR_SUP_SYS, "PCAMGSINGLE cannot run on the device: Fathom was built with a hypre for the host");
+#endif
+  for (const Entry *entry = entries; entry->name; entry++) {
+    char text[64];
+
+    if (entry->count > 1 || RunsOnDevice(entry, parameters->value)) continue;
+    PetscCall(Format_Private(entry, parameters->value[entry->first], text, sizeof(text)));
+    SETERRQ(comm, PETSC_ERR_SUP,
+            "hypre has no device kernels for %s %s: choose another value, or give PCAMGSINGLE's option device 0",
+            entry->name, text);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

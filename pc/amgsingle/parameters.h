@@ -6,6 +6,7 @@
 
 /* Those that one name sets together are adjacent. */
 typedef enum {
+  AMG_DEVICE,
   AMG_CYCLE_TYPE,
   AMG_MAX_LEVELS,
   AMG_MAX_ITER,
@@ -45,6 +46,11 @@ typedef enum {
   AMG_SEQ_THRESHOLD,
   AMG_REDUNDANT,
   AMG_PRINT_STATISTICS,
+  AMG_POOL_SIZE,
+  AMG_POOL_KEEP,
+  AMG_SPMV,
+  AMG_SPGEMM,
+  AMG_GPU_AWARE_MPI,
   AMG_NUM_PARAMETERS
 } AMGParameter;
 
@@ -61,9 +67,13 @@ enum {
   AMG_RELAX_L1_JACOBI   = 18
 };
 
+/* Whose kernel multiplies on a device. */
+enum { AMG_PRODUCT_AUTO, AMG_PRODUCT_HYPRE, AMG_PRODUCT_VENDOR };
+
 /* Integers and flags are held as reals, and a choice as hypre's number for it. */
 typedef struct {
   PetscReal value[AMG_NUM_PARAMETERS];
+  PetscBool given[AMG_NUM_PARAMETERS]; /* the others follow the defaults of the host or the device */
 } AMGParameters;
 
 typedef enum { AMG_INT, AMG_REAL, AMG_CHOICE, AMG_FLAG } AMGKind;
@@ -75,12 +85,15 @@ typedef struct {
   const char *choice;
 } AMGValue;
 
+/* Sets the parameters that were not given. */
 FATHOM_INTERN void           AMGParametersSetDefaults(AMGParameters *parameters);
 FATHOM_INTERN PetscErrorCode AMGParametersSet(MPI_Comm comm, AMGParameters *parameters, const char name[],
                                               const AMGValue *value);
 FATHOM_INTERN PetscErrorCode AMGParametersGet(const AMGParameters *parameters, const char name[], AMGValue *value);
 FATHOM_INTERN PetscErrorCode AMGParametersSetFromOptions(AMGParameters   *parameters,
                                                          PetscOptionItems PetscOptionsObject);
+/* An error if hypre would run some part on the host, from the memory of a device. */
+FATHOM_INTERN PetscErrorCode AMGParametersCheckDevice(MPI_Comm comm, const AMGParameters *parameters);
 /* Prints the parameters, and beside each the value in `used`, which may be NULL, where that differs. */
 FATHOM_INTERN PetscErrorCode AMGParametersView(const AMGParameters *parameters, const AMGParameters *used,
                                                PetscViewer viewer);

@@ -94,6 +94,7 @@ static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
   cycle->coarseDefault = type;
   if (ours || !current) {
     PetscCall(PCSetType(inner, type));
+    if (cycle->levels[cycle->nLevels - 1].onHost) PetscCall(PCAMGSingleSetInt(inner, "device", 0));
     PetscCall(PCGetCycle_Multigrid(inner, &nested));
     if (nested) {
       nested->requested = cycle->requested;

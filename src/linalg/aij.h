@@ -23,5 +23,14 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode FathomMatGetValues(Mat A, PetscInt n, FathomMatValues *view);
 FATHOM_INTERN PetscErrorCode FathomMatRestoreValues(FathomMatValues *view);
 
+/* Its pattern, likewise. */
+typedef struct {
+  const PetscInt *starts, *columns;
+  PetscInt        entries, *staged[2];
+} FathomMatPattern;
+
+FATHOM_INTERN PetscErrorCode FathomMatGetPattern(Mat A, FathomMatPattern *view);
+FATHOM_INTERN PetscErrorCode FathomMatRestorePattern(FathomMatPattern *view);
+
 /* MatGetRowSumAbs(), which PETSc computes on the host for every type. */
 FATHOM_INTERN PetscErrorCode FathomMatGetRowNorms(Mat A, Vec norms);

@@ -78,6 +78,36 @@ PetscErrorCode FathomMatRestoreValues(FathomMatValues *view)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomMatGetPattern(Mat A, FathomMatPattern *view)
+{
+  const PetscInt *starts, *columns;
+  PetscInt        m;
+  PetscBool       there, done;
+
+  PetscFunctionBegin;
+  PetscCall(IsInKernelMemory(A, &there));
+  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
+  PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "Cannot read the pattern of the matrix");
+  /* These are the matrix's own arrays, and outlive MatRestoreRowIJ(). */
+  *view = FathomMatPattern{starts, columns, m ? starts[m] : 0, {nullptr, nullptr}};
+  if (there && view->entries) PetscCall(MatSeqAIJGetCSRAndMemType(A, &view->starts, &view->columns, nullptr, nullptr));
+  else if (m && PetscMemTypeDevice(FathomMemType())) {
+    PetscCall(FathomMallocCopy((m + 1) * sizeof(PetscInt), starts, &view->staged[0]));
+    PetscCall(FathomMallocCopy(view->entries * sizeof(PetscInt), columns, &view->staged[1]));
+    view->starts  = view->staged[0];
+    view->columns = view->staged[1];
+  }
+  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatRestorePattern(FathomMatPattern *view)
+{
+  PetscFunctionBegin;
+  for (PetscInt *&array : view->staged) PetscCall(FathomFree(&array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddRowNorms(Mat block, PetscInt m, PetscScalar norms[])
 {
   const PetscInt *starts;

@@ -3,6 +3,7 @@
 #include "src/sys/cards.h"
 #include "src/sys/memory.h"
 #include <fathom/aijsingle.h>
+#include <fathom/amgsingle.h>
 #include <fathom/device.h>
 #include <fathom/element.h>
 #include <fathom/multigrid.h>
@@ -52,16 +53,19 @@ static PetscErrorCode AddType(Survey *survey, const char part[], const char type
 /* Of a preconditioner that is no cycle of Fathom's. Any type but those known to follow their matrix counts as the host's. */
 static PetscErrorCode FollowsKernels(PC pc, PetscBool *follows)
 {
-  PetscBool hypre, given;
+  PetscBool hypre, single, given;
+  PetscInt  device = 0;
   Mat       P;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, follows, PCNONE, PCJACOBI, PCMAT, PCGAMG, ""));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCHYPRE, &hypre));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCAMGSINGLE, &single));
+  if (single) PetscCall(PCAMGSingleGetInt(pc, "device", &device));
   PetscCall(PCGetOperatorsSet(pc, NULL, &given));
   if (given) PetscCall(PCGetOperators(pc, NULL, &P));
-  *follows = (*follows || (hypre && PetscDefined(HAVE_HYPRE_DEVICE))) && given && ((PetscObject)P)->type_name &&
-             IsWithKernels(((PetscObject)P)->type_name);
+  *follows = (*follows || device || (hypre && PetscDefined(HAVE_HYPRE_DEVICE))) && given &&
+             ((PetscObject)P)->type_name && IsWithKernels(((PetscObject)P)->type_name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -30,6 +30,23 @@ PetscErrorCode Reduce(const char name[], PetscCount n, const Body &body, Result 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Replaces each of n counts by the sum up to it. */
+template <class T>
+PetscErrorCode Accumulate(const char name[], PetscCount n, T counts[])
+{
+  const auto body = KOKKOS_LAMBDA(PetscCount i, T & sum, bool last)
+  {
+    sum += counts[i];
+    if (last) counts[i] = sum;
+  };
+
+  PetscFunctionBegin;
+  if (!onHost && FathomUsesHost()) {
+    for (PetscCount i = 1; i < n; i++) counts[i] += counts[i - 1];
+  } else PetscCallCXX(Kokkos::parallel_scan(name, Range(Execution(), 0, n), body));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Whether two iterations of a loop may run at once, so that sums into shared entries must be atomic. */
 inline bool Concurrent()
 {

@@ -5,6 +5,7 @@
 /* Whether the array that a Vec would rather give suits the kernels. Kernels on a host cannot take one on a card. */
 static PetscBool TakesOwnArray(void)
 {
+  if (FathomUsesHost()) return PETSC_FALSE;
   if (PetscMemTypeDevice(FathomMemType())) return FathomPetscSharesMemory();
   return PetscDefined(HAVE_CUDA) || PetscDefined(HAVE_HIP) ? PETSC_FALSE : PETSC_TRUE;
 }

@@ -175,5 +175,7 @@ int main(int argc, char **argv)
 // TEST aijkokkos ranks=1,3 requires=kokkos_kernels : -dm_mat_type aijkokkos -state_block_mat_type aijkokkos
 // TEST refine ranks=2 requires=kokkos_kernels : -dm_mat_type aijkokkos -state_ksp_type refine -state_refine_ksp_type cg
 //   -state_pc_pmg_smoother l1jacobi
+// TEST amgsingle ranks=2 requires=amgdevice : -state_pmg_coarse_pc_type amgsingle -state_pmg_coarse_pc_amgsingle_device
 // TEST control ranks=2 requires=amgsingle : -trips -state_pmg_coarse_pc_type amgsingle
+//   -state_pmg_coarse_pc_amgsingle_device 0
 // TEST control_aij requires=kokkos_kernels : -trips -state_dm_mat_type aij

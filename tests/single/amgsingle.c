@@ -51,6 +51,7 @@ static PetscErrorCode CreateSolver(Mat A, const char prefix[], PCType type, KSP 
   PetscCall(KSPSetTolerances(*ksp, 1e-10, 0, PETSC_UNLIMITED, 200));
   PetscCall(KSPGetPC(*ksp, pc));
   PetscCall(PCSetType(*pc, type));
+  PetscCall(PCAMGSingleSetInt(*pc, "device", 0)); /* most cases bound the iterations of the host's defaults */
   PetscCall(KSPSetFromOptions(*ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -70,6 +71,27 @@ static PetscErrorCode CheckRival(KSP ksp, Mat A)
   PetscCall(CheckSolves(ksp, A, &again));
   Check(again == its && its <= 2 * rivalIts,
         "%" PetscInt_FMT " and %" PetscInt_FMT " iterations against %" PetscInt_FMT, its, again, rivalIts);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With the settings of a device, the host takes about as many iterations. The two draw other random numbers in PMIS. */
+static PetscErrorCode CheckDevice(KSP ksp, PC pc, Mat A)
+{
+  const char *const names[] = {"coarsen_type", "relax_type_down", "relax_type_up"};
+  const char       *choice;
+  PetscInt          onDevice, onHost;
+
+  PetscFunctionBeginUser;
+  PetscCall(PCAMGSingleSetInt(pc, "device", 1));
+  PetscCall(CheckSolves(ksp, A, &onDevice));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(names); i++) {
+    PetscCall(PCAMGSingleGetChoice(pc, names[i], &choice));
+    Check(!strcmp(choice, i ? "l1scaled-Jacobi" : "PMIS"), "A device has the default %s", choice);
+    PetscCall(PCAMGSingleSetChoice(pc, names[i], choice));
+  }
+  PetscCall(PCAMGSingleSetInt(pc, "device", 0));
+  PetscCall(CheckSolves(ksp, A, &onHost));
+  CheckClose(onDevice, onHost, 2 + 0.2 * (PetscReal)onHost);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -184,8 +206,8 @@ static PetscErrorCode CheckMemory(KSP ksp, Mat A)
 
 int main(int argc, char **argv)
 {
-  enum { SOLVE, RIVAL, SYMMETRY, TRANSPOSE, FAILURES, REUSE, MEMORY, CHECKS };
-  const char *const checks[] = {"solve", "rival", "symmetry", "transpose", "failures", "reuse", "memory"};
+  enum { SOLVE, RIVAL, SYMMETRY, TRANSPOSE, FAILURES, REUSE, MEMORY, DEVICE, CHECKS };
+  const char *const checks[] = {"solve", "rival", "symmetry", "transpose", "failures", "reuse", "memory", "device"};
   PetscInt          check = SOLVE, groups = 1;
   PetscMPIInt       rank;
   MPI_Comm          comm;
@@ -210,6 +232,7 @@ int main(int argc, char **argv)
   if (check == FAILURES) PetscCall(CheckFailures(ksp, A));
   if (check == REUSE) PetscCall(CheckReuse(ksp, pc, &problem, A));
   if (check == MEMORY) PetscCall(CheckMemory(ksp, A));
+  if (check == DEVICE) PetscCall(CheckDevice(ksp, pc, A));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&A));
   PetscCallMPI(MPI_Comm_free(&comm));
@@ -264,3 +287,14 @@ int main(int argc, char **argv)
 // TEST bad_choice requires=amgsingle fails="Unknown coarsen_type 'best'" : -pc_amgsingle_coarsen_type best
 // TEST bad_range requires=amgsingle fails="strong_threshold must lie in" : -pc_amgsingle_strong_threshold 2
 // TEST bad_functions ranks=2 requires=amgsingle fails="numfunctions does not divide" : -pc_amgsingle_numfunctions 2
+// TEST device ranks=1,3 requires=amgdevice : -check device -contrast 1e4
+// TEST device_elasticity ranks=2 requires=amgdevice : -check device -elasticity -degree 1 -cells 5
+// TEST device_copies ranks=2 requires=amgdevice : -check device -fathom_memory_separate -pc_amgsingle_pool_size 0
+//   -pc_amgsingle_spmv vendor -pc_amgsingle_spgemm vendor
+// TEST device_kokkos ranks=1,2 requires=amgdevice,kokkos_kernels : -check device -mat_type aijkokkos
+// TEST device_inclusions ranks=2 requires=amgdevice : -check device -contrast 1e8 -inclusions -cells 12 -degree 1
+// TEST device_transpose ranks=2 requires=amgdevice : -check transpose -advection 20 -pc_amgsingle_device
+// TEST device_empty_rank ranks=3 requires=amgdevice : -lopsided -cells 2 -degree 1 -pc_amgsingle_device
+// TEST device_failures ranks=2 requires=amgdevice : -check failures -cells 2 -pc_amgsingle_device
+// TEST device_refusal ranks=2 requires=amgdevice fails="no device kernels for coarsen_type HMIS" : -pc_amgsingle_device
+//   -pc_amgsingle_coarsen_type HMIS
