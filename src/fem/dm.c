@@ -3,6 +3,7 @@
 #include "src/fem/basis.h"
 #include "src/fem/ordering.h"
 #include "src/fem/region.h"
+#include "src/fem/sizes.h"
 
 /*@
   FathomDMCreateLagrange - Creates a `DMPLEX` with one continuous Lagrange field on a mesh
@@ -74,6 +75,7 @@ PetscErrorCode FathomDMCreateLagrange(DM mesh, const char name[], PetscInt nComp
   if (given) PetscCall(DMSetVecType(*dm, type));
   PetscOptionsEnd();
 
+  PetscCall(FathomLagrangeCheckSize(mesh, shape, nComponents, degree));
   PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, DMPolytopeTypeGetDim(shape), nComponents, shape, degree,
                                         PETSC_DETERMINE, &fe));
   PetscCall(PetscObjectSetName((PetscObject)fe, name));

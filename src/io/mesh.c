@@ -2,6 +2,7 @@
 #include <fathom/element.h>
 #include <fathom/mesh.h>
 #include "src/fem/ordering.h"
+#include "src/fem/sizes.h"
 #include "src/io/gmsh.h"
 
 /* Rank 0 has the file; the other ranks have one without nodes and elements. */
@@ -216,31 +217,17 @@ static PetscErrorCode CheckFaces(DM mesh, Source *source)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode IsRefined(PetscBool *refined)
-{
-  const char *const options[] = {"-dm_refine", "-dm_refine_pre", "-dm_refine_hierarchy"};
-
-  PetscFunctionBegin;
-  *refined = PETSC_FALSE;
-  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(options); i++) {
-    PetscInt n = 0;
-
-    PetscCall(PetscOptionsGetInt(NULL, NULL, options[i], &n, NULL));
-    if (n > 0) *refined = PETSC_TRUE;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode ReadGmsh(MPI_Comm comm, const char path[], DM *mesh)
 {
   Source      source   = {0};
   FathomGmsh *file     = &source.file;
-  PetscBool   periodic = PETSC_TRUE, refined = PETSC_FALSE, ignored;
+  PetscBool   periodic = PETSC_TRUE, ignored;
+  PetscInt    refinements;
   PetscMPIInt rank;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-dm_plex_gmsh_periodic", &periodic, NULL));
-  PetscCall(IsRefined(&refined));
+  PetscCall(FathomOptionsCountRefinements(&refinements));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_plex_dim", &ignored)); /* as PETSc accepts it beside a file */
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   if (rank == 0) PetscCall(FathomGmshLoad(path, file));
@@ -250,8 +237,11 @@ static PetscErrorCode ReadGmsh(MPI_Comm comm, const char path[], DM *mesh)
     PetscCall(NumberCells(&source));
     PetscCall(OrderCells(&source));
     if (source.cellType->dim == 2) CheckPlanar(&source);
-    if (refined && source.cellType->nNodes > source.cellType->nVertices)
+    if (refinements && source.cellType->nNodes > source.cellType->nVertices)
       FathomGmshRefuse(file, "refining it would straighten its curved cells; refine it in Gmsh");
+    if (!file->fault[0])
+      PetscCall(FathomMeshCheckSize(comm, source.cellType->dim, source.cellType->nVertices, (double)source.nCells,
+                                    file->fault, sizeof(file->fault)));
   }
   PetscCallMPI(MPI_Bcast(file->fault, sizeof(file->fault), MPI_CHAR, 0, comm));
   if (!file->fault[0]) {
@@ -285,6 +275,7 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
     if (given) PetscCall(PetscTestFile(path, 'r', &readable));
     PetscCallMPI(MPI_Bcast(&readable, sizeof(readable), MPI_BYTE, 0, comm));
     PetscCheck(readable, comm, PETSC_ERR_FILE_OPEN, "Cannot use the mesh %s: it is missing or unreadable", path);
+    if (!given) PetscCall(FathomBoxCheckSize(comm));
     PetscCall(DMCreate(comm, mesh));
     PetscCall(DMSetType(*mesh, DMPLEX));
   }
@@ -321,6 +312,7 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
 
   Gmsh's physical groups become the values of the labels "Cell Sets", "Face Sets", "Edge Sets" and "Vertex Sets"; a
   point may have several. A Gmsh file that is damaged or does not describe a domain is an error on all ranks.
+  So is a box or a Gmsh mesh that this PETSc could not count once it is refined, before any of it is made.
 
 .seealso: `FathomDMCreateLagrange()`, `DMSetFromOptions()`
 @*/
