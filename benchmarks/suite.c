@@ -5,6 +5,7 @@ static const char help[] =
   "  -warp a           moves the vertices by up to a, so that no cell is affine\n"
   "  -obs_file f       by default tutorials/data/cube_obs.csv\n"
   "  -triad_mib n      the size of each of the three vectors that measure the bandwidth, on each rank\n"
+  "  -turns n          how often each side times its product, for half a second; by default 8\n"
   "  -json f           writes the table as JSON too\n"
   "  -stock_*          options of the stock solvers\n\n";
 
@@ -100,21 +101,30 @@ static PetscErrorCode Products(Suite *suite)
   Mat            A[2];
   Vec            x[2], y[2];
   MatInfo        info;
-  PetscInt       values;
+  PetscInt       values, turns = 8;
   PetscLogDouble nodes;
 
   PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-turns", &turns, NULL));
+  turns = PetscMax(turns, 1);
   for (int s = FATHOM; s <= STOCK; s++) PetscCall(CreateJacobian(suite, &suite->problems[s], &A[s], &x[s], &y[s]));
   PetscCall(MatGetInfo(A[STOCK], MAT_GLOBAL_SUM, &info));
   PetscCall(MatElementGetValuesPerPoint(A[FATHOM], &values));
   PetscCall(CountCellNodes(suite->problems[FATHOM].state, &nodes));
   row.bytes[STOCK] = vectors + (8 + sizeof(PetscInt)) * info.nz_used;
-  TimeBest(row.seconds[STOCK], 5, Finished(MatMult(A[STOCK], x[FATHOM], y[STOCK]), y[STOCK]));
   for (int single = 0; single < 2; single++) {
     row.name          = single ? "product, single" : "product, double";
     row.bytes[FATHOM] = vectors + nodes * (4 + (single ? 4.0 : 8.0) * (double)values);
     PetscCall(MatElementSetPrecision(A[FATHOM], single ? FATHOM_PRECISION_SINGLE : FATHOM_PRECISION_DOUBLE));
-    TimeBest(row.seconds[FATHOM], 5, Finished(MatMult(A[FATHOM], x[FATHOM], y[FATHOM]), y[FATHOM]));
+    row.seconds[FATHOM] = row.seconds[STOCK] = PETSC_MAX_REAL;
+    /* A shared machine is slow for seconds at a time, so the two sides take turns. */
+    for (PetscInt turn = 0; turn < 2 * turns; turn++) {
+      const int      s = turn % 2 ? STOCK : FATHOM;
+      PetscLogDouble seconds;
+
+      TimeBest(seconds, 5, Finished(MatMult(A[s], x[FATHOM], y[s]), y[s]));
+      row.seconds[s] = PetscMin(row.seconds[s], seconds);
+    }
     PetscCall(Compare(y, &row.difference));
     PetscCall(TableAdd(&suite->table, &row, single ? 1e-5 : 1e-12));
   }
@@ -378,5 +388,5 @@ int main(int argc, char **argv)
 }
 
 // TEST agreement ranks=2 : -dm_plex_box_faces 2,2,2 -dm_refine_hierarchy 1 -warp 0.05 -triad_mib 1 -laplace_rank 10
-//   -obs_file @SOURCE@/tutorials/data/cube_obs.csv -json suite.json
+//   -obs_file @SOURCE@/tutorials/data/cube_obs.csv -json suite.json -turns 1
 // TEST unknown_stage fails="no stage named product" : -stages product

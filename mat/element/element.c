@@ -5,9 +5,10 @@
 
 static PetscErrorCode MultiplyRounded(Mat A, PetscBool transpose, Vec x, Vec y)
 {
-  Mat_Element   *element = (Mat_Element *)A->data;
-  const PetscInt nIn     = transpose ? A->rmap->n : A->cmap->n;
-  PetscReal      size    = 0, scale;
+  Mat_Element   *element  = (Mat_Element *)A->data;
+  const PetscInt nIn      = transpose ? A->rmap->n : A->cmap->n;
+  PetscReal      sizes[2] = {0, 0}, scale, unit; /* of D, and of x */
+  FathomVecView  view;
   float         *in;
 
   PetscFunctionBegin;
@@ -15,19 +16,21 @@ static PetscErrorCode MultiplyRounded(Mat A, PetscBool transpose, Vec x, Vec y)
     const FathomTensor tensor = element->terms[t].tensor;
 
     PetscCall(FathomTensorRound(tensor));
-    if (FathomTensorCount(tensor)) size = PetscMax(size, 0.5 / tensor->unit);
+    if (FathomTensorCount(tensor)) sizes[0] = PetscMax(sizes[0], 0.5 / tensor->unit);
   }
-  /* Ranks add their ghosts in single precision, so they must agree on the scale. */
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)A)));
-  scale = FathomUnitScale(size);
-  PetscCall(VecNorm(x, NORM_INFINITY, &size));
+  PetscCall(FathomVecGetView(x, FATHOM_READ, &view));
+  PetscCall(FathomArrayMaxAbs(nIn, view.values, &sizes[1]));
+  /* Ranks add their ghosts in single precision, so they must agree on the scales. */
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sizes, 2, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)A)));
+  scale = FathomUnitScale(sizes[0]);
+  unit  = FathomUnitScale(sizes[1]);
   PetscCall(FathomScratchReserve(&element->vectors, ((size_t)A->rmap->n + A->cmap->n) * sizeof(float)));
   in = (float *)element->vectors.data;
-  PetscCall(FathomArrayLoadVec(FATHOM_PRECISION_SINGLE, FathomUnitScale(size), x, in));
+  PetscCall(FathomArrayLoad(FATHOM_PRECISION_SINGLE, nIn, unit, view.values, in));
+  PetscCall(FathomVecRestoreView(&view));
   PetscCall(
     FathomElementApply(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, PetscSafePointerPlusOffset(in, nIn)));
-  PetscCall(FathomArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / FathomUnitScale(size),
-                                PetscSafePointerPlusOffset(in, nIn), y));
+  PetscCall(FathomArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / unit, PetscSafePointerPlusOffset(in, nIn), y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

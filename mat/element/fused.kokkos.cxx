@@ -65,6 +65,52 @@ private:
   }
 };
 
+/* The entries of a function at the n nodes of some cells, if the rank owns them all. */
+template <class T, int n, bool allOwned>
+struct Entries {
+  T         *owned;
+  const int *index;
+
+  KOKKOS_FORCEINLINE_FUNCTION Entries(const Dofs<T> &dofs, Cells cells) : owned(dofs.owned), index(dofs.Indices(cells))
+  {
+  }
+  KOKKOS_FORCEINLINE_FUNCTION T &operator()(int node, int lane) const
+  {
+    return owned[index[node * FATHOM_BATCH + lane]];
+  }
+};
+
+/* Otherwise vector instructions choose each entry's array beforehand; choosing at each access adds 70 % to the time. */
+template <class T, int n>
+struct Entries<T, n, false> {
+  static constexpr int width = lanes<std::remove_const_t<T>>;
+
+  const int *index;
+  int64_t    addresses[n][width];
+
+  KOKKOS_FORCEINLINE_FUNCTION Entries(const Dofs<T> &dofs, Cells cells) : index(dofs.Indices(cells))
+  {
+    typedef int64_t Four __attribute__((vector_size(32), aligned(8), may_alias));
+    const int64_t   nOwned = dofs.nOwned;
+    const int64_t   size = sizeof(T), owned = reinterpret_cast<intptr_t>(dofs.owned);
+    const int64_t   jump = reinterpret_cast<intptr_t>(dofs.rest) - size * nOwned - owned;
+
+    for (int node = 0; node < n; node++) {
+      for (int lane = 0; lane < width; lane += 4) {
+        const int *i = index + node * FATHOM_BATCH + lane;
+        const Four dof{i[0], i[1], i[2], i[3]};
+
+        *reinterpret_cast<Four *>(&addresses[node][lane]) = owned + dof * size + ((dof >= nOwned) & jump);
+      }
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION T &operator()(int node, int lane) const
+  {
+    return *reinterpret_cast<T *>(addresses[node][lane]); // NOLINT(performance-no-int-to-ptr)
+  }
+};
+
 template <class T, int P, int Q, bool scalar>
 class Diffusion {
 public:
@@ -88,7 +134,7 @@ public:
   }
 
 private:
-  static constexpr int plane = Q * Q, nPoints = Q * plane, nEntries = scalar ? 1 : 6;
+  static constexpr int nNodes = P * P * P, plane = Q * Q, nPoints = Q * plane, nEntries = scalar ? 1 : 6;
 
   Folded<T, P, Q, false> interpolate;
   Folded<T, Q, P, false> integrate;
@@ -103,10 +149,10 @@ private:
     return static_cast<const double *>(term->rows.basis.tables[FATHOM_PRECISION_DOUBLE]);
   }
 
-  template <bool allOwned>
-  static KOKKOS_FORCEINLINE_FUNCTION Pack<T> Load(const Dofs<const T> &from, const int index[])
+  template <class From>
+  static KOKKOS_FORCEINLINE_FUNCTION Pack<T> Load(const From &from, int node)
   {
-    const auto at = [&](int lane) { return from.template At<allOwned>(index[lane]); };
+    const auto at = [&](int lane) { return from(node, lane); };
 
     if constexpr (lanes<T> == 8) return Pack<T>{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
     else return Pack<T>{at(0), at(1), at(2), at(3)};
@@ -114,10 +160,10 @@ private:
 
   /* Interpolates each plane of nodes to the points. Without the first node's value, a constant gives exactly zero. */
   template <bool allOwned>
-  KOKKOS_FORCEINLINE_FUNCTION void Gather(const int *index, Pack<T> *planes) const
+  KOKKOS_FORCEINLINE_FUNCTION void Gather(Cells cells, Pack<T> *planes) const
   {
-    const Dofs<const T> from   = x;
-    const Pack<T>       origin = Load<allOwned>(from, index);
+    const Entries<const T, nNodes, allOwned> from(x, cells);
+    const Pack<T>                            origin = Load(from, 0);
 
     for (int k = 0; k < P; k++) {
       Pack<T> rows[P * Q];
@@ -127,9 +173,11 @@ private:
         Pack<T> line[P];
 
         FATHOM_UNROLL
-        for (int i = 0; i < P; i++, index += FATHOM_BATCH) {
-          if (i % 2 == 0) __builtin_prefetch(index + 2 * P * P * P * FATHOM_BATCH);
-          line[i] = Load<allOwned>(from, index) - origin;
+        for (int i = 0; i < P; i++) {
+          const int node = (k * P + j) * P + i;
+
+          if (i % 2 == 0) __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
+          line[i] = Load(from, node) - origin;
         }
         interpolate.Apply(line, 1, rows + j * Q, 1);
       }
@@ -169,9 +217,9 @@ private:
   }
 
   template <bool allOwned>
-  KOKKOS_FORCEINLINE_FUNCTION void Scatter(const int *index, const Pack<T> *planes) const
+  KOKKOS_FORCEINLINE_FUNCTION void Scatter(Cells cells, const Pack<T> *planes) const
   {
-    const Dofs<T> to = y;
+    const Entries<T, nNodes, allOwned> to(y, cells);
 
     for (int k = 0; k < P; k++) {
       Pack<T> rows[P * Q];
@@ -184,9 +232,9 @@ private:
 
         integrate.Apply(rows + j * Q, 1, line, 1);
         FATHOM_UNROLL
-        for (int i = 0; i < P; i++, index += FATHOM_BATCH) {
+        for (int i = 0; i < P; i++) {
           FATHOM_UNROLL
-          for (int lane = 0; lane < lanes<T>; lane++) to.template At<allOwned>(index[lane]) += line[i][lane];
+          for (int lane = 0; lane < lanes<T>; lane++) to((k * P + j) * P + i, lane) += line[i][lane];
         }
       }
     }
@@ -199,7 +247,7 @@ private:
     const Window<const T> metric = scalar ? Window<const T>(metrics, cells, 6) : D;
     Pack<T>               planes[P * plane], u[nPoints], dz[nPoints];
 
-    Gather<allOwned>(x.Indices(cells), planes);
+    Gather<allOwned>(cells, planes);
     for (int i = 0; i < plane; i++) {
       interpolate.Apply(planes + i, plane, u + i, plane);
       differentiate.Apply(u + i, plane, dz + i, plane);
@@ -212,7 +260,7 @@ private:
       diverge.template Apply<true>(dz + i, plane, line, 1);
       integrate.Apply(line, 1, planes + i, plane);
     }
-    Scatter<allOwned>(y.Indices(cells), planes);
+    Scatter<allOwned>(cells, planes);
   }
 };
 
