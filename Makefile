@@ -7,7 +7,7 @@ DIR := $(BUILD)/demo
 export BUILD
 setup := config/setup/setup.sh
 
-.PHONY: all demo report gpu-report check lint format package clean distclean
+.PHONY: all demo report gpu-report check sanitize lint format package clean distclean
 .NOTPARALLEL:
 
 all:
@@ -31,6 +31,10 @@ check: all
 	@echo "==> Running the tests"
 	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error -j "$${JOBS:-$$(env -u OMP_NUM_THREADS nproc)}" \
 	  $(if $(TESTS),-R '$(TESTS)')
+
+sanitize:
+	@$(setup)
+	@config/setup/sanitize.sh '$(TESTS)'
 
 lint:
 	@config/setup/lint.sh $(FILES)
