@@ -10,6 +10,13 @@
   Check(PetscAbsReal((PetscReal)(value) - (PetscReal)(expected)) <= (tolerance), "%s is %.16g, not %.16g", #value,     \
         (double)(value), (double)(expected))
 
+/* AddressSanitizer holds freed memory back, so the size of the process says nothing; it finds leaks by itself. */
+#ifdef __SANITIZE_ADDRESS__
+  #define CheckGrowth(bytes, most) (void)(bytes)
+#else
+  #define CheckGrowth(bytes, most) Check((bytes) <= (most), "The process grew by %g bytes", (double)(bytes))
+#endif
+
 /* Fails unless |x - expected| <= rtol |expected| in the 2-norm. */
 static inline PetscErrorCode CheckVecClose(const char name[], Vec x, Vec expected, PetscReal rtol)
 {

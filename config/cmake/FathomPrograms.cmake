@@ -18,10 +18,11 @@ endif()
 set(FATHOM_TEST_ENVIRONMENT ${FATHOM_RUN_ENVIRONMENT} UCX_TLS=self,sm
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 if(FATHOM_SANITIZE)
-  # Tests preload libraries, and ask for more memory than there is. MPI has no frame pointers to show who leaks.
+  # Tests preload libraries, and ask for more memory than there is.
+  set(supp ${PROJECT_SOURCE_DIR}/config)
   list(APPEND FATHOM_TEST_ENVIRONMENT UBSAN_OPTIONS=print_stacktrace=1
-    ASAN_OPTIONS=verify_asan_link_order=0:allocator_may_return_null=1
-    LSAN_OPTIONS=print_suppressions=0:suppressions=${PROJECT_SOURCE_DIR}/config/sanitizers.supp)
+    ASAN_OPTIONS=verify_asan_link_order=0:print_suppressions=0:allocator_may_return_null=1:suppressions=${supp}/asan.supp
+    LSAN_OPTIONS=print_suppressions=0:suppressions=${supp}/lsan.supp)
 endif()
 if(FATHOM_BUILD_TESTS)
   add_library(fathom_yield MODULE config/yield.c)

@@ -5,8 +5,9 @@
 . "$(dirname "${BASH_SOURCE[0]}")/steps.sh"
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
-# Whole inversions and studies of convergence take many times longer under the sanitizers.
-large='^(install|test_(convergence|map|continuation|ensemble|laplace|history|derivatives))\.'
+# The small cases are those on one or three ranks, without whole inversions, long samplings and studies of convergence.
+small='\.n[13]$'
+large='^test_(convergence|derivatives|map|continuation|history|ensemble|laplace.*|prior(variance|memory))\.|_large\.'
 folder=$build/sanitize
 
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
@@ -21,5 +22,5 @@ options+=("-DPETSC_DIR=$(cached PETSC_DIR)" "-DPETSC_ARCH=$(cached PETSC_ARCH)" 
 logged sanitize-configure "Configuring Fathom with the sanitizers" cmake -S "$root" -B "$folder" -G Ninja "${options[@]}"
 logged sanitize-build "Compiling Fathom with the sanitizers" cmake --build "$folder"
 say "Running the tests under the sanitizers"
-if [[ ${1:-} ]]; then selection=(-R "$1" -E '^install\.'); else selection=(-E "$large"); fi
+if [[ ${1:-} ]]; then selection=(-R "$1" -E '^install\.'); else selection=(-R "$small" -E "$large"); fi
 ctest --test-dir "$folder" --output-on-failure --no-tests=error -j "$jobs" "${selection[@]}"

@@ -172,6 +172,7 @@ static PetscErrorCode SetRigidMotions(FathomForm form, Mat A)
 PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatType type, Mat *A)
 {
   const FathomGhosted *sides[2];
+  FathomPattern        pattern;
   PetscBool            unassembled;
 
   PetscFunctionBegin;
@@ -181,6 +182,8 @@ PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatTyp
   if (!type) PetscCall(DMGetMatType(sides[0]->dm, &type));
   PetscCall(PetscStrcmp(type, MATELEMENT, &unassembled));
   *A = NULL;
+  /* A pattern that is too large is refused before any matrix exists. */
+  if (!unassembled) PetscCall(FathomPatternGet(sides[0]->space, sides[1]->space, &pattern));
   PetscCall(Attach(form, sides, A));
   if (!unassembled) {
     Mat zero = *A;

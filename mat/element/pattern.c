@@ -318,11 +318,24 @@ static PetscErrorCode FathomPatternFree_Private(FathomCtxAddress address)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Build(Builder *b, FathomPattern pattern)
+{
+  PetscFunctionBegin;
+  PetscCall(FindIncidences(b));
+  PetscCall(ReserveRow(b));
+  PetscCall(ExchangeGhostRows(b, pattern));
+  PetscCall(ReserveRow(b));
+  PetscCall(CountEntries(b, pattern));
+  PetscCall(FillRows(b, pattern));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomPatternGet(FathomSpace rows, FathomSpace columns, FathomPattern *pattern)
 {
-  Builder       b = {.rows = rows, .columns = columns, .nRows = rows->nOwned + rows->nGhosts};
-  PetscLogEvent event;
-  char          key[64];
+  Builder        b = {.rows = rows, .columns = columns, .nRows = rows->nOwned + rows->nGhosts};
+  PetscLogEvent  event;
+  PetscErrorCode built;
+  char           key[64];
 
   PetscFunctionBegin;
   PetscCall(PetscSNPrintf(key, sizeof(key), "FathomPattern%" PetscInt64_FMT, columns->section));
@@ -334,18 +347,16 @@ PetscErrorCode FathomPatternGet(FathomSpace rows, FathomSpace columns, FathomPat
   b.rowSize    = rows->element.nNodes * rows->element.nComponents;
   b.columnSize = columns->element.nNodes * columns->element.nComponents;
   PetscCall(PetscCalloc2(columns->nOwned + columns->nGhosts, &b.seen, rows->nOwned + 1, &b.receivedStart));
-  PetscCall(FindIncidences(&b));
-  PetscCall(ReserveRow(&b));
-  PetscCall(ExchangeGhostRows(&b, *pattern));
-  PetscCall(ReserveRow(&b));
-  PetscCall(CountEntries(&b, *pattern));
-  PetscCall(FillRows(&b, *pattern));
+  /* A refusal leaves nothing behind, since a program may go on with a MATELEMENT. */
+  built = Build(&b, *pattern);
   PetscCall(PetscFree2(b.seen, b.receivedStart));
   PetscCall(PetscFree(b.first));
   PetscCall(PetscFree(b.incidences));
   PetscCall(PetscFree(b.received));
   PetscCall(PetscFree(b.row));
-  PetscCall(PetscObjectContainerCompose((PetscObject)rows->handle, key, *pattern, FathomPatternFree_Private));
   PetscCall(PetscLogEventEnd(event, 0, 0, 0, 0));
+  if (built) PetscCall(FathomPatternFree_Private((FathomCtxAddress)pattern));
+  PetscCall(built);
+  PetscCall(PetscObjectContainerCompose((PetscObject)rows->handle, key, *pattern, FathomPatternFree_Private));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

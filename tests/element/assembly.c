@@ -177,7 +177,7 @@ static PetscErrorCode CheckCount(const Problem *problem)
   PetscCall(PetscErrorMessage(code, NULL, &text));
   PetscCall(PetscMemoryGetCurrentUsage(&after));
   Check(code == PETSC_ERR_SUP && strstr(text, "64-bit indices"), "The error is %d: %s", (int)code, text);
-  Check(after - before < 200e6, "The refusal took %g bytes", after - before);
+  CheckGrowth(after - before, 200e6);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -132,8 +132,8 @@ static PetscErrorCode TestMemory(FathomModel model, Vec m, PetscInt cycles, Resu
     PetscCall(PetscMemoryGetCurrentUsage(&resident[i > 2]));
   }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Growth after the third cycle: %g bytes\n", resident[1] - resident[0]));
-  Check(resident[0] > 0 && resident[1] - resident[0] <= 256 * 1024, "The memory grows from %g to %g", resident[0],
-        resident[1]);
+  Check(resident[0] > 0, "The size of the process is unknown");
+  CheckGrowth(resident[1] - resident[0], 256 * 1024);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

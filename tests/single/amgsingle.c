@@ -200,7 +200,7 @@ static PetscErrorCode CheckMemory(KSP ksp, Mat A)
     if (cycle == 10) PetscCall(PetscMemoryGetCurrentUsage(&first));
   }
   PetscCall(PetscMemoryGetCurrentUsage(&last));
-  Check(last - first < 2e6, "The process grew by %g bytes", last - first);
+  CheckGrowth(last - first, 2e6);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
