@@ -177,7 +177,7 @@ function(fathom_use_hypre target)
   if(FATHOM_HAVE_HYPRE_SINGLE)
     set_source_files_properties(${ARGN} PROPERTIES INCLUDE_DIRECTORIES ${hypre_prefix}/include)
     target_link_libraries(${target} PRIVATE ${hypre_library} ${hypre_device_libraries})
-    target_link_options(${target} PRIVATE LINKER:--exclude-libs,libHYPRE.a)
+    target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL) # hipcc would take "libHYPRE.a" for an input
     add_dependencies(${target} fathom_hypre)
   endif()
 endfunction()

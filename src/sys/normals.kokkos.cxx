@@ -3,6 +3,7 @@
 #include "src/sys/kokkos.hpp"
 
 #define R123_CUDA_DEVICE KOKKOS_FUNCTION
+#define R123_USE_SSE     0 /* its declarations for SSE clash with those for a device under hipcc */
 #include <Random123/philox.h>
 #include <cmath>
 
