@@ -61,7 +61,7 @@ static inline PetscErrorCode ProblemCreateForm(DM mesh, PetscBool stock, Problem
   PetscCall(FathomDMCreateLagrange(mesh, "parameter", 1, 1, &p->parameter));
   PetscCall(FathomDMAddDirichlet(p->state, "Face Sets", 2, (PetscInt[]){1, dim == 2 ? 3 : 2}, 0, NULL, Head, NULL));
   PetscCall(GetAIJType(mesh, &aij));
-  if (stock) PetscCall(DMSetMatType(p->state, aij));
+  PetscCall(DMSetMatType(p->state, stock ? aij : MATELEMENT));
   PetscCall(FathomFormCreate(PETSC_COMM_WORLD, &p->form));
   PetscCall(FathomFormSetDMs(p->form, p->state, p->parameter));
   PetscCall(FathomFormSetDensity(p->form, FathomDensityDiffusion));

@@ -231,6 +231,7 @@ int main(int argc, char **argv)
 // TEST double ranks=1,2,3,4 requires=cusolvermg : -mat_cyclic_backend cusolvermg -dll_append $<TARGET_FILE:mg_double>
 // TEST double_named ranks=1,2 requires=cusolvermg : -mat_cyclic_backend cusolvermg -mat_cyclic_devices 3,1
 //   -dll_append $<TARGET_FILE:mg_double> -sizes 131 -tiles 23
-// TEST gpu_matrix ranks=1,2 requires=cusolvermg,densecuda : -mat_cyclic_backend cusolvermg -if_gpu -mat_type densecuda
+// TEST gpu_matrix ranks=1,2 requires=cusolvermg,densecuda : -mat_cyclic_backend cusolvermg -if_gpu
+//   -dense_mat_type densecuda
 //   -sizes 37,199 -tiles 16,-1
 // TEST gpu ranks=1,2 requires=cusolvermg : -mat_cyclic_backend cusolvermg -if_gpu -sizes 37,199 -tiles 16,-1

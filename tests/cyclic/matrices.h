@@ -42,7 +42,7 @@ static inline PetscErrorCode Fill(Mat A, const PetscReal a[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* N by n, of the type of -mat_type, with room between its columns. Without entries it is full of NaNs. */
+/* N by n, of the type of -dense_mat_type, with room between its columns. Without entries it is full of NaNs. */
 static inline PetscErrorCode Distribute(PetscInt N, PetscInt n, Rows rows, const PetscReal a[], Mat *A)
 {
   const PetscInt rank = PetscGlobalRank, size = PetscGlobalSize, idle = rows == ROWS_LAST ? size - 1 : rows && size > 1;
@@ -52,7 +52,9 @@ static inline PetscErrorCode Distribute(PetscInt N, PetscInt n, Rows rows, const
   PetscCall(MatCreate(PETSC_COMM_WORLD, A));
   PetscCall(MatSetSizes(*A, m, n == N ? m : PETSC_DECIDE, N, n));
   PetscCall(MatSetType(*A, MATDENSE));
+  PetscCall(MatSetOptionsPrefix(*A, "dense_"));
   PetscCall(MatSetFromOptions(*A));
+  PetscCall(MatSetOptionsPrefix(*A, NULL));
   PetscCall(MatDenseSetLDA(*A, m + 3));
   PetscCall(MatSetUp(*A));
   PetscCall(Fill(*A, a));

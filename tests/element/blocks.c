@@ -295,6 +295,7 @@ int main(int argc, char **argv)
   PetscCall(DMCreateMatrix(all, &hessian));
   PetscCall(SNESComputeFunction(snes, point, residual));
   PetscCall(SNESComputeJacobian(snes, point, hessian, hessian));
+  PetscCall(MatConvert(hessian, MATAIJ, MAT_INPLACE_MATRIX, &hessian)); /* it must take any type of vector */
   PetscCall(DMCreateFieldIS(all, NULL, NULL, &indices));
   for (int f = U; f <= P; f++) {
     PetscCall(DMCreateGlobalVector(dms[f], &x[f]));

@@ -200,7 +200,7 @@ int main(int argc, char **argv)
 // TEST kokkos ranks=2 requires=kokkos : -physics own -dm_vec_type kokkos -state_dm_mat_type aijkokkos
 //   -state_block_mat_type aijkokkos
 // TEST heat ranks=2 : -physics heat -check
-// TEST heat_matrix_free : -physics heat -state_snes_mf_operator
+// TEST heat_matrix_free : -physics heat -state_snes_mf_operator -mat_type mffd
 // TEST advection ranks=2 : -physics advection -check
 // TEST elasticity ranks=2 : -physics elasticity -check
 // TEST diffusion_tet : -physics diffusion -check -dirichlet_ids 1,2

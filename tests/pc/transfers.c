@@ -84,7 +84,7 @@ static PetscErrorCode CheckType(PCType type, DM fine, DM coarse, Fields fields, 
   PetscCall(DMCreateGlobalVector(dm, &expected));
   PetscCall(DMProjectFunction(dm, 0, functions, contexts, INSERT_VALUES, expected));
   PetscCall(VecGetLocalSize(expected, &n));
-  PetscCall(MatCreateFromOptions(PETSC_COMM_WORLD, NULL, 1, n, n, PETSC_DETERMINE, PETSC_DETERMINE, &identity));
+  PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, n, n, PETSC_DETERMINE, PETSC_DETERMINE, 1, NULL, 0, NULL, &identity));
   PetscCall(MatAssemblyBegin(identity, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(identity, MAT_FINAL_ASSEMBLY));
   PetscCall(MatSetOption(identity, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));

@@ -92,7 +92,9 @@ static PetscErrorCode CheckPrior(FathomPrior prior, Mat C)
   PetscCall(MatGetDiagonal(C, v[1]));
   PetscCall(CheckVecClose("The variance", v[0], v[1], 1e-14));
   PetscCall(FathomPriorGetMass(prior, &M, NULL));
+  PetscCall(MatConvert(M, MATAIJ, MAT_INITIAL_MATRIX, &M)); /* an aijkokkos cannot multiply a dense matrix */
   PetscCall(MatMatMult(M, C, MAT_INITIAL_MATRIX, PETSC_DETERMINE, &product));
+  PetscCall(MatDestroy(&M));
   PetscCall(MatGetTrace(product, &trace));
   CheckClose(estimate.prior.trace, trace, 1e-13 * trace);
   PetscCall(MatDestroy(&product));

@@ -90,7 +90,9 @@ static PetscErrorCode InvertDensely(Problem *p, PetscInt rank, FathomVariance *r
   PetscCall(MatLUFactor(H, NULL, NULL, NULL));
   PetscCall(MatMatSolve(H, identity, C));
   PetscCall(MatGetDiagonal(C, result->field));
+  PetscCall(MatConvert(M, MATAIJ, MAT_INITIAL_MATRIX, &M)); /* an aijkokkos cannot multiply a dense matrix */
   PetscCall(MatMatMult(M, C, MAT_INITIAL_MATRIX, PETSC_DETERMINE, &product));
+  PetscCall(MatDestroy(&M));
   PetscCall(MatGetTrace(product, &result->trace));
   PetscCall(MatDestroy(&product));
   PetscCall(MatDestroy(&identity));

@@ -181,11 +181,14 @@ static PetscErrorCode CreateInterpolation(Mat A, MatType type, PetscBool coordin
 
 static PetscErrorCode CheckGalerkin(Mat S, Mat A)
 {
+  MatType type;
+
   PetscFunctionBeginUser;
+  PetscCall(MatGetType(A, &type));
   for (int coordinates = 0; coordinates < 2; coordinates++) {
     Mat P, Q, coarse, expected;
 
-    PetscCall(CreateInterpolation(A, MATAIJ, coordinates, &P));
+    PetscCall(CreateInterpolation(A, type, coordinates, &P));
     PetscCall(CreateInterpolation(A, MATAIJSINGLE, coordinates, &Q));
     PetscCall(CheckProducts("The rectangular matrix", Q, P, 1e-7));
     for (int again = 0; again < 2; again++) {

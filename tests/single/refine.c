@@ -137,7 +137,8 @@ int main(int argc, char **argv)
 // TEST own_pmat ranks=2 : -own_pmat -guess -contrast 1e4 -my_ksp_rtol 1e-10
 // TEST amgsingle ranks=1,2 requires=amgsingle : -own_pmat -my_pc_type amgsingle
 // TEST only_single ranks=2 : -mat_type aijsingle
-// TEST transpose ranks=2 : -advection 20 -transpose
+// PETSc's ILU of an aijkokkos crashes in a transposed solve once it has been factored again.
+// TEST transpose ranks=2 : -advection 20 -transpose -mat_type aij
 // TEST direct : -own_pmat -my_pc_type lu -my_refine_ksp_type cg
 // TEST contrast_1e8 requires=amgsingle : -contrast 1e8 -jumps -my_pc_type amgsingle -my_ksp_rtol 1e-10
 // TEST tiny_rhs : -rhs_scale 1e-30 -scale 1e40

@@ -55,7 +55,7 @@ static PetscErrorCode SetProblem(Tao tao, PetscInt n, PetscReal upperBound)
   PetscInt start, end;
 
   PetscFunctionBeginUser;
-  PetscCall(MatCreateFromOptions(PetscObjectComm((PetscObject)tao), NULL, 2, PETSC_DECIDE, PETSC_DECIDE, n, n, &H));
+  PetscCall(MatCreateFromOptions(PetscObjectComm((PetscObject)tao), "H_", 2, PETSC_DECIDE, PETSC_DECIDE, n, n, &H));
   PetscCall(MatSetUp(H));
   PetscCall(MatCreateVecs(H, &x, &bound));
   PetscCall(VecGetOwnershipRange(x, &start, &end));
@@ -132,16 +132,16 @@ int main(int argc, char **argv)
 
 // TEST line_search ranks=1,2
 // TEST sub_communicators ranks=3 : -once
-// TEST trust_region : -my_tao_rsncg_globalization trust_region -mat_type baij
+// TEST trust_region : -my_tao_rsncg_globalization trust_region -H_mat_type baij
 // TEST stcg : -my_tao_rsncg_globalization trust_region -my_tao_rsncg_ksp_type stcg
 // TEST minres : -my_tao_rsncg_ksp_type minres -my_tao_rsncg_ksp_minres_qlp -once
 // TEST negative_pc : -my_tao_rsncg_pc_type ksp -expected_pc ksp -my_tao_rsncg_ksp_ksp_type richardson
 //   -my_tao_rsncg_ksp_ksp_richardson_scale -1 -my_tao_rsncg_ksp_ksp_max_it 1 -my_tao_rsncg_ksp_pc_type none
-// TEST matrix_free : -my_tao_mf_hessian -expected_pc none -once
+// TEST matrix_free : -my_tao_mf_hessian -mat_type mffd -expected_pc none -once
 // TEST bntr : -my_tao_type bntr -my_tao_bnk_ksp_type rocg -my_tao_bnk_pc_type none -expected_pc none -once
 // TEST bounds fails="rsncg does not support bounds" : -upper_bound 2
 // TEST gauss_newton fails="Gauss-Newton steps need a Hessian that" : -my_tao_rsncg_gauss_newton_steps unlimited
-// TEST kokkos ranks=2 requires=kokkos : -mat_type aijkokkos
+// TEST kokkos ranks=2 requires=kokkos : -H_mat_type aijkokkos
 // TEST nested ranks=2 : -my_tao_rsncg_pc_type fieldsplit -expected_pc fieldsplit -my_tao_rsncg_pc_fieldsplit_type additive
 //   -my_tao_rsncg_fieldsplit_ksp_type rocg -my_tao_rsncg_fieldsplit_pc_type none -once
 // TEST failing_pc : -my_tao_rsncg_pc_type lu -my_tao_rsncg_pc_factor_zeropivot 1e10 -expected_pc lu

@@ -1,5 +1,6 @@
 /* FathomPrior: its life cycle, its types and its discretization. */
 #include "src/inverse/prior/prior.h"
+#include "src/linalg/aij.h"
 
 PetscClassId      FATHOM_PRIOR_CLASSID;
 PetscFunctionList FathomPriorTypes;
@@ -317,6 +318,18 @@ static PetscErrorCode Reset(FathomPrior prior)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A matrix on the host takes any type of vector, but a MATAIJKOKKOS only its own. */
+static PetscErrorCode CreateMean(FathomPrior prior)
+{
+  PetscBool kokkos = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (prior->given[1]) PetscCall(FathomMatIsKokkos(prior->given[1], &kokkos));
+  if (prior->dm) PetscCall(DMCreateGlobalVector(prior->dm, &prior->mean));
+  else PetscCall(MatCreateVecs(prior->given[kokkos ? 1 : 0], &prior->mean, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomPriorSetUp - Builds the matrices and the mean of a prior
 
@@ -347,8 +360,7 @@ PetscErrorCode FathomPriorSetUp(FathomPrior prior)
     PetscCall(PetscLogEventRegister("PriorSetUp", FATHOM_PRIOR_CLASSID, &event));
     PetscCall(PetscLogEventBegin(event, prior, 0, 0, 0));
     if (!prior->mean) {
-      PetscCall(prior->dm ? DMCreateGlobalVector(prior->dm, &prior->mean)
-                          : MatCreateVecs(prior->given[0], &prior->mean, NULL));
+      PetscCall(CreateMean(prior));
       for (int k = 0; k < 2; k++) PetscCall(VecDuplicate(prior->mean, &prior->work[k]));
     }
     PetscCall(Reset(prior));
