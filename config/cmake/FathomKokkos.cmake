@@ -56,6 +56,11 @@ else()
   message(FATAL_ERROR "Kokkos was not found. Set Kokkos_ROOT, or install Debian's libtrilinos-kokkos-dev.")
 endif()
 
+# A conda PETSc runs with conda's C++ library, and may need more of it than the compiler's own has.
+if(EXISTS ${PETSC_PREFIX}/conda-meta AND EXISTS ${PETSC_LIBDIR}/libstdc++.so.6)
+  list(APPEND FATHOM_KOKKOS_LIBRARIES ${PETSC_LIBDIR}/libstdc++.so.6)
+endif()
+
 if(FATHOM_DEVICE AND NOT FATHOM_DEVICE IN_LIST Kokkos_DEVICES)
   message(FATAL_ERROR "FATHOM_DEVICE is ${FATHOM_DEVICE}, but Kokkos has no such back end. docs/gpu.md says how to "
                       "configure a PETSc for it.")

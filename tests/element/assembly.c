@@ -174,7 +174,7 @@ static PetscErrorCode CheckCount(const Problem *problem)
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
   code = FathomFormCreateMatrix(problem->form, FATHOM_BLOCK_JACOBIAN, MATAIJ, &A);
   PetscCall(PetscPopErrorHandler());
-  PetscCall(PetscErrorMessage(code, NULL, &text));
+  PetscCall(PetscErrorMessage(code, NULL, (void *)&text)); /* PETSc 3.24 takes it without const */
   PetscCall(PetscMemoryGetCurrentUsage(&after));
   Check(code == PETSC_ERR_SUP && strstr(text, "64-bit indices"), "The error is %d: %s", (int)code, text);
   CheckGrowth(after - before, 200e6);
