@@ -13,6 +13,9 @@ if(FATHOM_PYTHON AND FATHOM_BUILD_TESTS)
     "from importlib.util import find_spec\nprint(*filter(find_spec, ['petsc4py', 'dolfinx']), sep=';')")
   list(APPEND FATHOM_FEATURES ${modules})
 endif()
+if(PETSC_VERSION VERSION_GREATER_EQUAL 3.25)
+  list(APPEND FATHOM_FEATURES tosimplex) # the mesh transform refine_tosimplex
+endif()
 
 # Tests run on one node, so MPICH need not probe its networks, and may have more ranks than it has cores.
 set(FATHOM_TEST_ENVIRONMENT ${FATHOM_RUN_ENVIRONMENT} UCX_TLS=self,sm

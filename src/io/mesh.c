@@ -121,6 +121,48 @@ static PetscErrorCode PrintCells(const Source *source, char *text[], size_t *len
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The place of node (i, j, k) in a tetrahedron of order p, where i runs fastest. */
+static PetscInt TetrahedronNode(PetscInt p, PetscInt i, PetscInt j, PetscInt k)
+{
+  for (; k > 0; k--, p--) i += (p + 1) * (p + 2) / 2;
+  for (; j > 0; j--, p--) i += p + 1;
+  return i;
+}
+
+/*
+  Up to release 3.25, PETSc gives each curved tetrahedron nodes of its own, and leaves them in Gmsh's frame. That is a
+  third of a turn about the last vertex away from the frame of the cell, so each face would get another's shape.
+*/
+static PetscErrorCode TurnTetrahedra(DM mesh, const Source *source)
+{
+  const PetscInt nNodes = source->nCells ? source->cellType->nNodes : 0, p = nNodes == 10 ? 2 : 3;
+  PetscSection   section;
+  Vec            coordinates;
+  PetscScalar   *x, old[20][3];
+  PetscInt       first, size = 0, offset;
+
+  PetscFunctionBegin;
+  if (!nNodes || source->cellType->dim != 3 || source->cellType->nVertices != 4) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetCoordinateSection(mesh, &section));
+  PetscCall(PetscSectionGetChart(section, &first, NULL));
+  if (first == 0) PetscCall(PetscSectionGetDof(section, 0, &size));
+  if (size != 3 * nNodes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetCoordinatesLocal(mesh, &coordinates));
+  PetscCall(VecGetArray(coordinates, &x));
+  for (PetscInt c = 0; c < source->nCells; c++) {
+    PetscCall(PetscSectionGetOffset(section, c, &offset));
+    PetscCall(PetscMemcpy(old, &x[offset], (size_t)size * sizeof(*x)));
+    for (PetscInt k = 0; k <= p; k++) {
+      for (PetscInt j = 0; j <= p - k; j++) {
+        for (PetscInt i = 0; i <= p - k - j; i++, offset += 3)
+          PetscCall(PetscMemcpy(&x[offset], old[TetrahedronNode(p, p - i - j - k, i, k)], sizeof(old[0])));
+      }
+    }
+  }
+  PetscCall(VecRestoreArray(coordinates, &x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* PETSc keeps the order of the cells and the vertices, and knows the order of the nodes in a curved cell. */
 static PetscErrorCode CreatePlex(MPI_Comm comm, const Source *source, DM *mesh)
 {
@@ -143,6 +185,7 @@ static PetscErrorCode CreatePlex(MPI_Comm comm, const Source *source, DM *mesh)
   PetscCall(PetscViewerDestroy(&viewer));
   if (stream) (void)fclose(stream);
   free(text);
+  PetscCall(TurnTetrahedra(*mesh, source));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

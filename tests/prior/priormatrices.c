@@ -245,8 +245,7 @@ int main(int argc, char **argv)
 //   -prior_anisotropy 2,0.5,0,0.5,1,0.3,0,0.3,0.4 -prior_mean 3 -prior_mass_ksp_max_it 21 -prior_view ::ascii_info_detail
 // TEST components ranks=2 : -dm_plex_box_faces 4,3 -components 3 -m_petscspace_degree 2 -prior_robin -prior_gamma 1,2,0.3
 //   -prior_delta 4 -prior_mean 1,-2,3 -prior_anisotropy 2,0.1 -prior_mass_ksp_max_it 18
-// TEST tetrahedra : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dm_refine 1 -dm_plex_transform_type refine_tosimplex
-//   -m_petscspace_degree 2 -prior_robin -prior_mass_ksp_max_it 30
+// TEST tetrahedra : -dm_plex_dim 3 -turned 2 -simplex -m_petscspace_degree 2 -prior_robin -prior_mass_ksp_max_it 30
 // TEST lumped ranks=2 : -dm_plex_box_faces 8,8 -prior_lumped -prior_mean 1
 // TEST laplacian : -dm_plex_box_faces 4,4 -prior_type laplacian -prior_gamma 3 -prior_mass_pc_type jacobi
 // TEST tiny_mass ranks=2 : -dm_plex_box_faces 4,4 -dm_refine_hierarchy 3 -prior_delta 1e-8 -tolerance 1e-3
@@ -267,7 +266,6 @@ int main(int argc, char **argv)
 // TEST short_mean fails="2 values for 3 components" : -components 3 -prior_mean 1,2
 // TEST indefinite fails="symmetric, positive definite" : -prior_anisotropy 1,2,2,1
 // TEST low_rule fails="quadrature degree of at least 4" : -m_petscspace_degree 2 -prior_quadrature_degree 3
-// TEST no_lumping fails="Cannot lump" : -dm_refine 1 -dm_plex_transform_type refine_tosimplex -m_petscspace_degree 2
-//   -prior_lumped
+// TEST no_lumping fails="Cannot lump" : -turned 2 -simplex -m_petscspace_degree 2 -prior_lumped
 // TEST laplacian_robin fails="no Robin term" : -prior_type laplacian -prior_robin
 // TEST laplacian_variance fails="give gamma and delta" : -prior_type laplacian -prior_variance 1

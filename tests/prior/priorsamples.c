@@ -90,15 +90,15 @@ int main(int argc, char **argv)
 
 // TEST hexahedra ranks=1,2 : -samples 300 -dm_plex_dim 3 -turned 3 -warp 0.1 -prior_robin -prior_gamma 0.1 -prior_mean 2
 // TEST lumped : -samples 400 -dm_plex_box_faces 6,5 -warp 0.1 -prior_lumped -m_petscspace_degree 2
-// TEST triangles : -samples 400 -dm_plex_box_faces 3,2 -dm_refine 1 -dm_plex_transform_type refine_tosimplex
-//   -m_petscspace_degree 3 -prior_variance 2 -prior_correlation_length 0.3
+// TEST triangles : -samples 400 -turned 3 -simplex -m_petscspace_degree 3 -prior_variance 2
+//   -prior_correlation_length 0.3
 // TEST components ranks=2 : -samples 300 -dm_plex_box_faces 4,3 -components 2 -fixed -prior_gamma 0.1,3 -prior_mean 1,2
 // TEST laplacian : -samples 400 -prior_type laplacian -dm_plex_dim 3 -turned 3 -warp 0.1 -components 2
 //   -prior_delta 20,0.1 -prior_anisotropy 2,0.5,0,0.5,1,0.3,0,0.3,0.4
 // TEST laplacian_quadratic : -samples 400 -prior_type laplacian -turned 4 -warp 0.1 -m_petscspace_degree 2 -prior_lumped
 // TEST tiny_mass : -samples 200 -prior_type laplacian -dm_plex_box_faces 4,4 -dm_refine_hierarchy 3 -prior_delta 1e-8
 // TEST same_refined ranks=2,3 : -dm_plex_dim 3 -dm_plex_box_faces 3,2,2 -dm_refine_hierarchy 1 -m_petscspace_degree 2
-// TEST same_simplices ranks=3 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,1 -dm_refine 1
+// TEST same_simplices ranks=3 requires=tosimplex : -dm_plex_dim 3 -dm_plex_box_faces 2,2,1 -dm_refine 1
 //   -dm_plex_transform_type refine_tosimplex -m_petscspace_degree 3 -prior_type laplacian
 // TEST same_overlap ranks=3 : -dm_plex_box_faces 5,4 -dm_distribute_overlap 1 -components 3 -fixed -m_petscspace_degree 3
 // TEST same_lumped ranks=2 : -dm_plex_box_faces 5,4 -dm_plex_box_lower 1e6,0 -dm_plex_box_upper 1000001,1 -prior_lumped
