@@ -7,6 +7,7 @@
 # A Python file has `# TEST` lines. Its cases need FATHOM_PYTHON, an interpreter with the petsc4py of this PETSc, and
 # may require dolfinx.
 
+set(FATHOM_TEST_TIMEOUT 180 CACHE STRING "Seconds that a test case may take")
 find_program(FATHOM_PYTHON python3 PATHS ${PETSC_PREFIX}/bin NO_DEFAULT_PATH DOC "Python with this PETSc's petsc4py")
 if(FATHOM_PYTHON AND FATHOM_BUILD_TESTS)
   execute_process(OUTPUT_VARIABLE modules OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND ${FATHOM_PYTHON} -c
@@ -78,7 +79,8 @@ function(fathom_add_cases target source)
         list(APPEND launch env LD_PRELOAD=$<TARGET_FILE:fathom_yield>)
       endif()
       add_test(NAME ${case} COMMAND ${launch} ${ARGN} ${words} WORKING_DIRECTORY ${folder})
-      set_tests_properties(${case} PROPERTIES PROCESSORS ${n} TIMEOUT 180 ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}")
+      set_tests_properties(${case} PROPERTIES PROCESSORS ${n} TIMEOUT ${FATHOM_TEST_TIMEOUT}
+        ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}")
       if(fails)
         set_tests_properties(${case} PROPERTIES PASS_REGULAR_EXPRESSION "${fails}"
           FAIL_REGULAR_EXPRESSION "ERROR: AddressSanitizer;: runtime error: ")
