@@ -36,7 +36,8 @@ static PetscErrorCode CheckCovariance(FathomPrior prior, PetscInt nSamples)
   PetscCall(FathomPriorGetMean(prior, &mean));
   PetscCall(VecAXPY(v[X], 1, mean));
   PetscCall(FathomPriorSample(prior, 7, nSamples - 1, v[PRODUCT]));
-  PetscCall(CheckVecClose("The sample drawn again", v[PRODUCT], v[X], 1e-10));
+  /* Threads sum in any order, and a delta of 1e-8 magnifies that rounding by its inverse. */
+  PetscCall(CheckVecClose("The sample drawn again", v[PRODUCT], v[X], 1e-6));
   PetscCall(VecDestroyVecs(N, &v));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
