@@ -7,7 +7,7 @@ static PetscErrorCode CheckCovariance(FathomPrior prior, PetscInt nSamples)
 {
   enum { X, RX, PRODUCT, SMOOTH, ROUGH, N };
   const PetscReal count  = (PetscReal)nSamples;
-  PetscReal       energy = 0, squares[2] = {0}, values[2], variance;
+  PetscReal       energy = 0, squares[2] = {0}, values[2], variance, tolerance = 1e-10;
   PetscInt        n;
   Vec            *v, mean;
   Mat             R;
@@ -36,8 +36,8 @@ static PetscErrorCode CheckCovariance(FathomPrior prior, PetscInt nSamples)
   PetscCall(FathomPriorGetMean(prior, &mean));
   PetscCall(VecAXPY(v[X], 1, mean));
   PetscCall(FathomPriorSample(prior, 7, nSamples - 1, v[PRODUCT]));
-  /* Threads sum in any order, and a delta of 1e-8 magnifies that rounding by its inverse. */
-  PetscCall(CheckVecClose("The sample drawn again", v[PRODUCT], v[X], 1e-6));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-tolerance", &tolerance, NULL));
+  PetscCall(CheckVecClose("The sample drawn again", v[PRODUCT], v[X], tolerance));
   PetscCall(VecDestroyVecs(N, &v));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -97,7 +97,9 @@ int main(int argc, char **argv)
 // TEST laplacian : -samples 400 -prior_type laplacian -dm_plex_dim 3 -turned 3 -warp 0.1 -components 2
 //   -prior_delta 20,0.1 -prior_anisotropy 2,0.5,0,0.5,1,0.3,0,0.3,0.4
 // TEST laplacian_quadratic : -samples 400 -prior_type laplacian -turned 4 -warp 0.1 -m_petscspace_degree 2 -prior_lumped
+// Threads sum in any order, and a tiny delta magnifies that rounding by its inverse.
 // TEST tiny_mass : -samples 200 -prior_type laplacian -dm_plex_box_faces 4,4 -dm_refine_hierarchy 3 -prior_delta 1e-8
+//   -tolerance 1e-6
 // TEST same_refined ranks=2,3 : -dm_plex_dim 3 -dm_plex_box_faces 3,2,2 -dm_refine_hierarchy 1 -m_petscspace_degree 2
 // TEST same_simplices ranks=3 requires=tosimplex : -dm_plex_dim 3 -dm_plex_box_faces 2,2,1 -dm_refine 1
 //   -dm_plex_transform_type refine_tosimplex -m_petscspace_degree 3 -prior_type laplacian
