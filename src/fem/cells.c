@@ -1,5 +1,6 @@
 /* The cells of a DMPlex that a rank owns, and their shapes. */
 #include "src/fem/cells.h"
+#include "src/fem/closures.h"
 
 static const char key[] = "FathomCellShapes";
 
@@ -68,6 +69,52 @@ static PetscErrorCode SetUpCoordinateElement(DM dm, DMPolytopeType shape, Fathom
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Describes the first cell whose coordinates do not fit, if there is one. */
+static PetscErrorCode ReadNodes(DM dm, FathomCellShapes *shapes, char fault[FATHOM_MESSAGE_LENGTH])
+{
+  const PetscInt     dim = shapes->element.dim, nNodes = shapes->element.nNodes;
+  const PetscScalar *values;
+  FathomClosures     closures = NULL;
+  PetscSection       section, anchors;
+  DM                 cdm;
+  Vec                coordinates, ofCells;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinateDM(dm, &cdm));
+  PetscCall(DMGetCoordinateSection(dm, &section));
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
+  PetscCall(DMGetCellCoordinatesLocal(dm, &ofCells));
+  PetscCall(DMPlexGetAnchors(cdm, &anchors, NULL));
+  if (!ofCells && !anchors) PetscCall(FathomClosuresCreate(cdm, section, &closures));
+  PetscCall(VecGetArrayRead(coordinates, &values));
+  for (PetscInt c = 0; c < shapes->nCells && !fault[0]; c++) {
+    const PetscInt    *offsets = NULL;
+    const PetscScalar *array;
+    PetscScalar       *closure = NULL;
+    PetscInt           size;
+    PetscBool          own;
+
+    if (closures) PetscCall(FathomClosuresGet(closures, shapes->cells[c], &size, &offsets));
+    else PetscCall(DMPlexGetCellCoordinates(dm, shapes->cells[c], &own, &size, &array, &closure));
+    if (size != nNodes * dim)
+      PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
+                              "Cell %" PetscInt_FMT " has %" PetscInt_FMT
+                              " coordinates, which do not fit the coordinate element",
+                              shapes->cells[c], size));
+    for (PetscInt node = 0; node < nNodes && !fault[0]; node++) {
+      for (PetscInt axis = 0; axis < dim; axis++) {
+        const PetscInt place = shapes->element.closure[axis * nNodes + node];
+
+        shapes->nodes[((size_t)c * nNodes + node) * dim + axis] = closures ? values[offsets[place]] : closure[place];
+      }
+    }
+    if (!closures) PetscCall(DMPlexRestoreCellCoordinates(dm, shapes->cells[c], &own, &size, &array, &closure));
+  }
+  PetscCall(VecRestoreArrayRead(coordinates, &values));
+  PetscCall(FathomClosuresDestroy(&closures));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ReadShapes(DM dm, FathomCellShapes *shapes)
 {
   const MPI_Comm       comm    = PetscObjectComm((PetscObject)dm);
@@ -88,23 +135,7 @@ static PetscErrorCode ReadShapes(DM dm, FathomCellShapes *shapes)
   PetscCall(SetUpCoordinateElement(dm, shape, &shapes->element));
   PetscCall(FathomPlexGetOwnedCells(dm, &shapes->nCells, &shapes->cells));
   PetscCall(PetscMalloc1((size_t)shapes->nCells * element->nNodes * dim, &shapes->nodes));
-  for (PetscInt c = 0; c < shapes->nCells && !fault[0]; c++) {
-    PetscReal         *nodes = &shapes->nodes[(size_t)c * element->nNodes * dim];
-    const PetscScalar *array;
-    PetscScalar       *closure;
-    PetscInt           size;
-    PetscBool          own;
-
-    PetscCall(DMPlexGetCellCoordinates(dm, shapes->cells[c], &own, &size, &array, &closure));
-    if (size == element->nNodes * dim) {
-      for (PetscInt i = 0; i < size; i++) nodes[i] = closure[element->closure[i % dim * element->nNodes + i / dim]];
-    } else
-      PetscCall(PetscSNPrintf(fault, sizeof(fault),
-                              "Cell %" PetscInt_FMT " has %" PetscInt_FMT
-                              " coordinates, which do not fit the coordinate element",
-                              shapes->cells[c], size));
-    PetscCall(DMPlexRestoreCellCoordinates(dm, shapes->cells[c], &own, &size, &array, &closure));
-  }
+  PetscCall(ReadNodes(dm, shapes, fault));
   PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_SUP, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -192,23 +223,29 @@ PetscErrorCode FathomCellShapesReset(FathomCellShapes *shapes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Differences from the first node keep their digits in a mesh that lies far from the origin. */
+static inline void Combine(PetscInt dim, PetscInt n, const PetscReal nodes[], PetscInt width, const PetscReal table[],
+                           PetscReal result[])
+{
+  PetscReal sums[9] = {0};
+
+  for (PetscInt node = 1; node < n; node++) {
+    for (PetscInt i = 0; i < dim; i++) {
+      for (PetscInt j = 0; j < width; j++)
+        sums[i * width + j] += (nodes[node * dim + i] - nodes[i]) * table[node * width + j];
+    }
+  }
+  for (PetscInt k = 0; k < dim * width; k++) result[k] = sums[k];
+}
+
 void FathomCellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
                          const PetscReal gradients[], PetscReal x[], PetscReal jacobian[])
 {
   const PetscInt   dim = shapes->element.dim, n = shapes->element.nNodes;
   const PetscReal *nodes = &shapes->nodes[(size_t)cell * n * dim];
 
-  /* Differences from the first node keep their digits in a mesh that lies far from the origin. */
-  for (PetscInt i = 0; i < dim; i++) {
-    PetscReal sum = 0, slope[3] = {0};
-
-    for (PetscInt node = 1; node < n; node++) {
-      const PetscReal offset = nodes[node * dim + i] - nodes[i];
-
-      if (x) sum += offset * values[node];
-      for (PetscInt j = 0; jacobian && j < dim; j++) slope[j] += offset * gradients[node * dim + j];
-    }
-    if (x) x[i] = nodes[i] + sum;
-    for (PetscInt j = 0; jacobian && j < dim; j++) jacobian[i * dim + j] = slope[j];
-  }
+  if (x) Combine(dim, n, nodes, 1, values, x);
+  for (PetscInt i = 0; x && i < dim; i++) x[i] += nodes[i];
+  if (jacobian && dim == 3) Combine(3, n, nodes, 3, gradients, jacobian); /* unrolled */
+  else if (jacobian) Combine(dim, n, nodes, dim, gradients, jacobian);
 }

@@ -1,5 +1,6 @@
 /* Flattens the sections of a DMPlex into the dof arrays of a FathomSpace. */
 #include "src/fem/space.h"
+#include "src/fem/closures.h"
 
 static const char key[] = "FathomSpace";
 
@@ -75,28 +76,28 @@ static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
 {
   const PetscInt size = space->element.nNodes * space->element.nComponents;
   PetscSection   local;
+  FathomClosures closures;
   char           fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &local));
+  PetscCall(FathomClosuresCreate(dm, local, &closures));
   for (PetscInt c = 0; c < space->nBatches * FATHOM_BATCH && !fault[0]; c++) {
-    const PetscInt cell = space->cells[PetscMin(c, space->nCells - 1)];
-    int           *dofs = &space->dofs[(size_t)(c / FATHOM_BATCH) * size * FATHOM_BATCH + c % FATHOM_BATCH];
-    PetscInt       n, *indices;
+    const PetscInt  cell = space->cells[PetscMin(c, space->nCells - 1)];
+    int            *dofs = &space->dofs[(size_t)(c / FATHOM_BATCH) * size * FATHOM_BATCH + c % FATHOM_BATCH];
+    const PetscInt *offsets;
+    PetscInt        n;
 
-    PetscCall(DMPlexGetClosureIndices(dm, local, local, cell, PETSC_FALSE, &n, &indices, NULL, NULL));
+    PetscCall(FathomClosuresGet(closures, cell, &n, &offsets));
     if (n != size)
       PetscCall(PetscSNPrintf(fault, sizeof(fault),
                               "Cell %" PetscInt_FMT " has %" PetscInt_FMT " dofs, not %" PetscInt_FMT
                               "; the mesh may lack edges and faces (see DMPlexInterpolate())",
                               cell, n, size));
-    for (PetscInt i = 0; i < size && n == size; i++) {
-      const PetscInt index = indices[space->element.closure[i]];
-
-      dofs[(size_t)i * FATHOM_BATCH] = (int)(index < 0 ? -(index + 1) : index);
-    }
-    PetscCall(DMPlexRestoreClosureIndices(dm, local, local, cell, PETSC_FALSE, &n, &indices, NULL, NULL));
+    for (PetscInt i = 0; i < size && n == size; i++)
+      dofs[(size_t)i * FATHOM_BATCH] = (int)offsets[space->element.closure[i]];
   }
+  PetscCall(FathomClosuresDestroy(&closures));
   PetscCall(FathomCheckAllRanks(space->comm, PETSC_ERR_ARG_WRONG, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
