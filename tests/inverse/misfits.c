@@ -14,7 +14,7 @@ static PetscErrorCode Bump(PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscReal tim
 static PetscErrorCode RampAndBump(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
                                   void *ctx)
 {
-  PetscScalar bump[2];
+  PetscScalar bump[2] = {0};
 
   PetscFunctionBeginUser;
   PetscCall(Ramp(dim, time, x, n, u, ctx));
