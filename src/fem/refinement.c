@@ -34,16 +34,16 @@ static PetscErrorCode GetVertices(DM dm, PetscInt point, PetscInt *n, PetscInt v
 }
 
 /* A fine vertex is the centre of the coarse point that it came from. Clears `inside` if the parent lacks that point. */
-static PetscErrorCode LocateVertex(DMPlexTransform transform, const ReferenceCell *reference, PetscInt parent,
+static PetscErrorCode LocateVertex(DMPlexTransform transform, const ReferenceCell *reference, const PetscInt corners[8],
                                    PetscInt vertex, PetscReal xi[3], PetscBool *inside)
 {
-  DM       coarse;
-  PetscInt source, nCorners, corners[8], n, vertices[8];
+  const PetscInt nCorners = DMPolytopeTypeGetNumVertices(reference->shape);
+  DM             coarse;
+  PetscInt       source, n, vertices[8];
 
   PetscFunctionBegin;
   PetscCall(DMPlexTransformGetDM(transform, &coarse));
   PetscCall(DMPlexTransformGetSourcePoint(transform, vertex, NULL, NULL, &source, NULL));
-  PetscCall(GetVertices(coarse, parent, &nCorners, corners));
   PetscCall(GetVertices(coarse, source, &n, vertices));
   PetscCall(PetscArrayzero(xi, 3));
   for (PetscInt v = 0; v < n; v++) {
@@ -57,20 +57,22 @@ static PetscErrorCode LocateVertex(DMPlexTransform transform, const ReferenceCel
 }
 
 /* Fills the origins and axes from one parent. */
-static PetscErrorCode LocateChildren(DM fine, const ReferenceCell *reference, PetscInt parent,
+static PetscErrorCode LocateChildren(DM coarse, DM fine, const ReferenceCell *reference, PetscInt parent,
                                      const PetscInt children[], FathomRefinement *refinement, PetscBool *inside)
 {
+  PetscInt n, corners[8], vertices[8];
+
   PetscFunctionBegin;
+  PetscCall(GetVertices(coarse, parent, &n, corners));
   for (PetscInt c = 0; c < refinement->nChildren; c++) {
     PetscReal *origin = refinement->origins[c];
-    PetscInt   n, vertices[8];
 
     PetscCall(GetVertices(fine, children[c], &n, vertices));
-    PetscCall(LocateVertex(refinement->transform, reference, parent, vertices[0], origin, inside));
+    PetscCall(LocateVertex(refinement->transform, reference, corners, vertices[0], origin, inside));
     for (PetscInt a = 0; a < refinement->dim; a++) {
       PetscReal *axis = refinement->axes[c][a];
 
-      PetscCall(LocateVertex(refinement->transform, reference, parent, vertices[reference->along[a]], axis, inside));
+      PetscCall(LocateVertex(refinement->transform, reference, corners, vertices[reference->along[a]], axis, inside));
       for (PetscInt d = 0; d < 3; d++) axis[d] = (axis[d] - origin[d]) / 2;
     }
   }
@@ -93,7 +95,7 @@ static PetscErrorCode Match(DM coarse, DM fine, const ReferenceCell *reference, 
   for (PetscInt p = 0; p < nParents && *regular; p += PetscCeilInt(nParents, samples)) {
     FathomRefinement sample = *refinement;
 
-    PetscCall(LocateChildren(fine, reference, parents[p], &cells[p * nChildren], &sample, regular));
+    PetscCall(LocateChildren(coarse, fine, reference, parents[p], &cells[p * nChildren], &sample, regular));
     if (!p) *refinement = sample;
     for (PetscInt c = 0; c < nChildren; c++) {
       for (PetscInt d = 0; d < 3; d++) {
