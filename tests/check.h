@@ -17,6 +17,23 @@
   #define CheckGrowth(bytes, most) Check((bytes) <= (most), "The process grew by %g bytes", (double)(bytes))
 #endif
 
+/* The resident bytes that are the process's own. The pages of libraries and of MPI's shared buffers come in at any time. */
+static inline PetscErrorCode GetPrivateMemory(PetscLogDouble *bytes)
+{
+  const char key[] = "RssAnon:";
+  char       line[256];
+  FILE      *status = fopen("/proc/self/status", "r");
+
+  PetscFunctionBeginUser;
+  *bytes = 0;
+  while (status && fgets(line, sizeof(line), status)) {
+    if (!strncmp(line, key, strlen(key))) *bytes = 1024 * strtod(line + strlen(key), NULL);
+  }
+  if (status) (void)fclose(status);
+  if (*bytes == 0) PetscCall(PetscMemoryGetCurrentUsage(bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Fails unless |x - expected| <= rtol |expected| in the 2-norm. */
 static inline PetscErrorCode CheckVecClose(const char name[], Vec x, Vec expected, PetscReal rtol)
 {

@@ -129,7 +129,7 @@ static PetscErrorCode TestMemory(FathomModel model, Vec m, PetscInt cycles, Resu
     PetscCall(FathomModelSetHessianPoint(model, m));
     PetscCall(Evaluate(model, m, results));
     Check(!PetscIsInfReal(results->cost), "Cycle %" PetscInt_FMT " failed", i);
-    PetscCall(PetscMemoryGetCurrentUsage(&resident[i > 2]));
+    PetscCall(GetPrivateMemory(&resident[i > 2]));
   }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Growth after the third cycle: %g bytes\n", resident[1] - resident[0]));
   Check(resident[0] > 0, "The size of the process is unknown");
