@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define FUNNEL_BYTES ((size_t)1 << 22)
+#define QUEUE_BYTES  ((size_t)1 << 21)
 
 static PetscErrorCode Report(MPI_Comm comm, const char verb[], const char path[], int error)
 {
@@ -122,7 +123,16 @@ PetscErrorCode FathomFileClose(FathomFile *file)
 
 void FathomFileWrite(FathomFile *file, const void *bytes, size_t n)
 {
-  if (file->stream && !file->error && fwrite(bytes, 1, n, file->stream) != n) file->error = errno;
+  if (!file->stream || file->error) return;
+  if (fwrite(bytes, 1, n, file->stream) != n) file->error = errno;
+  file->written += n;
+#if defined(POSIX_FADV_DONTNEED)
+  /* Linux then starts to store these pages, and the closing has little left to wait for. */
+  if (file->written - file->queued >= QUEUE_BYTES) {
+    (void)posix_fadvise(fileno(file->stream), (off_t)file->queued, (off_t)QUEUE_BYTES, POSIX_FADV_DONTNEED);
+    file->queued += QUEUE_BYTES;
+  }
+#endif
 }
 
 void FathomFilePrintf(FathomFile *file, const char format[], ...)

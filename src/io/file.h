@@ -8,6 +8,7 @@ typedef struct {
   char     path[PETSC_MAX_PATH_LEN];    /* with links followed */
   char     partial[PETSC_MAX_PATH_LEN]; /* what is written; the path itself for a device or a pipe */
   FILE    *stream;                      /* on rank 0, else NULL */
+  size_t   written, queued;             /* bytes of FathomFileWrite(), and those of them on their way to the disk */
   int      error;                       /* errno of the first write that failed */
 } FathomFile;
 

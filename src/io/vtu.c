@@ -2,37 +2,51 @@
 #include "src/io/vtu.h"
 #include <fathom/field.h>
 
+/* The bytes that do not yet fill a group of three. */
 typedef struct {
   unsigned char held[3];
   size_t        nHeld;
 } Base64;
 
-/* With no bytes, it pads and writes those that it holds. */
-static void Encode(FathomFile *file, Base64 *state, const unsigned char bytes[], size_t n)
+static inline void EncodeGroup(const unsigned char bytes[3], char text[4])
 {
   static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  char              text[4096];
-  size_t            length = 0, i = 0, nHeld = state->nHeld;
-  uint32_t          word = (uint32_t)state->held[0] << 16 | (uint32_t)state->held[1] << 8;
+  const uint32_t    word     = (uint32_t)bytes[0] << 16 | (uint32_t)bytes[1] << 8 | bytes[2];
 
-  for (; i < n; i++) {
-    word |= (uint32_t)bytes[i] << (16 - 8 * nHeld);
-    if (++nHeld < 3) continue;
-    for (int k = 18; k >= 0; k -= 6) text[length++] = digits[word >> k & 63];
-    word = nHeld = 0;
-    if (length < sizeof(text)) continue;
-    FathomFileWrite(file, text, length);
-    length = 0;
-  }
-  for (size_t k = 0; !bytes && nHeld && k < 4; k++)
-    text[length++] = (char)(k <= nHeld ? digits[word >> (18 - 6 * k) & 63] : '=');
-  FathomFileWrite(file, text, length);
-  *state = (Base64){{(unsigned char)(word >> 16), (unsigned char)(word >> 8)}, nHeld};
+  for (int k = 0; k < 4; k++) text[k] = digits[word >> (18 - 6 * k) & 63];
 }
 
-static void TakeBytes(FathomFile *file, const void *bytes, size_t n, void *state)
+static void Encode(FathomFile *file, const void *items, size_t n, void *ctx)
 {
-  if (n) Encode(file, (Base64 *)state, (const unsigned char *)bytes, n);
+  const unsigned char *bytes = items;
+  Base64              *state = ctx;
+  char                 text[1 << 16];
+
+  while (n) {
+    size_t length = 0;
+
+    if (state->nHeld || n < 3) {
+      state->held[state->nHeld++] = *bytes++;
+      n--;
+      if (state->nHeld < 3) continue;
+      EncodeGroup(state->held, text);
+      state->nHeld = 0;
+      length       = 4;
+    }
+    for (; n >= 3 && length < sizeof(text); n -= 3, bytes += 3, length += 4) EncodeGroup(bytes, text + length);
+    FathomFileWrite(file, text, length);
+  }
+}
+
+static void EncodeRest(FathomFile *file, Base64 *state)
+{
+  char text[4];
+
+  if (!state->nHeld) return;
+  for (size_t k = state->nHeld; k < 3; k++) state->held[k] = 0;
+  EncodeGroup(state->held, text);
+  for (size_t k = state->nHeld; k < 3; k++) text[k + 1] = '=';
+  FathomFileWrite(file, text, 4);
 }
 
 static PetscErrorCode WriteArray(FathomFile *file, const char type[], const char name[], PetscInt nComponents,
@@ -47,11 +61,21 @@ static PetscErrorCode WriteArray(FathomFile *file, const char type[], const char
   FathomFilePrintQuoted(file, FATHOM_QUOTE_XML, name);
   if (nComponents > 1) FathomFilePrintf(file, " NumberOfComponents=\"%" PetscInt_FMT "\"", nComponents);
   FathomFilePrintf(file, " format=\"binary\">\n");
-  TakeBytes(file, &total, sizeof(total), &state);
-  PetscCall(FathomFileFunnel(file, items, bytes, 1, TakeBytes, &state));
-  Encode(file, &state, NULL, 0);
+  Encode(file, &total, sizeof(total), &state);
+  PetscCall(FathomFileFunnel(file, items, bytes, 1, Encode, &state));
+  EncodeRest(file, &state);
   FathomFilePrintf(file, "\n</DataArray>\n");
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Overwrites the indices with their 32-bit form, if the bound that holds on all ranks allows it. */
+static PetscErrorCode WriteIndices(FathomFile *file, const char name[], size_t n, PetscInt64 indices[],
+                                   PetscInt64 bound)
+{
+  if (bound > INT32_MAX) return WriteArray(file, "Int64", name, 1, indices, n * sizeof(PetscInt64));
+  for (size_t i = 0; i < n; i++)
+    memcpy((char *)indices + i * sizeof(int32_t), &(int32_t){(int32_t)indices[i]}, sizeof(int32_t));
+  return WriteArray(file, "Int32", name, 1, indices, n * sizeof(int32_t));
 }
 
 PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, FathomFile *file)
@@ -73,13 +97,13 @@ PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *la
   PetscCall(WriteArray(file, "Float64", "Points", 3, lattice->x, 3 * sizeof(PetscReal) * lattice->nPoints));
   FathomFilePrintf(file, "</Points>\n<Cells>\n");
   for (size_t i = 0; i < nPlaces; i++) lattice->connectivity[i] += ends[0] - counts[0];
-  PetscCall(WriteArray(file, "Int64", "connectivity", 1, lattice->connectivity, nPlaces * sizeof(PetscInt64)));
+  PetscCall(WriteIndices(file, "connectivity", nPlaces, lattice->connectivity, totals[0]));
   PetscCall(PetscMalloc2(nCells, &offsets, nCells, &types));
   for (PetscInt c = 0; c < lattice->nCells; c++) {
     offsets[c] = (ends[1] - counts[1] + c + 1) * lattice->nPerCell;
     types[c]   = lattice->vtkType;
   }
-  PetscCall(WriteArray(file, "Int64", "offsets", 1, offsets, nCells * sizeof(PetscInt64)));
+  PetscCall(WriteIndices(file, "offsets", nCells, offsets, totals[1] * lattice->nPerCell));
   PetscCall(WriteArray(file, "UInt8", "types", 1, types, nCells));
   PetscCall(PetscFree2(offsets, types));
   FathomFilePrintf(file, "</Cells>\n<PointData>\n");

@@ -4,7 +4,7 @@
 #include "src/io/file.h"
 #include "src/io/lattice.h"
 
-/* Collective. Writes the points and cells, and shifts the connectivity to the numbering of the file. */
+/* Collective. Writes the points and cells, and leaves the lattice's connectivity undefined. */
 FATHOM_INTERN PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, FathomFile *file);
 /* Collective. The values are [point][component]. */
 FATHOM_INTERN PetscErrorCode FathomVTUWriteField(FathomFile *file, const char name[], PetscInt nPoints,

@@ -81,7 +81,7 @@ def read_vtu(path):
     for node in ElementTree.parse(path).iter("DataArray"):
         raw = base64.b64decode(node.text.strip(), validate=True)
         assert int.from_bytes(raw[:8], sys.byteorder) == len(raw) - 8
-        values = array.array({"Float64": "d", "Int64": "q", "UInt8": "B"}[node.get("type")], raw[8:])
+        values = array.array({"Float64": "d", "Int32": "i", "UInt8": "B"}[node.get("type")], raw[8:])
         width = int(node.get("NumberOfComponents", 1))
         arrays[node.get("Name")] = [tuple(values[i : i + width]) for i in range(0, len(values), width)]
     return arrays
