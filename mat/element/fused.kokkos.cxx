@@ -4,6 +4,7 @@
   restriction overlap with the arithmetic.
 */
 #include "mat/element/fused.hpp"
+#include "mat/element/launch.hpp"
 
 using namespace fathom;
 
@@ -125,7 +126,11 @@ public:
 
   void Run(PetscInt first, PetscInt end) const
   {
+    /* Smaller vectors stay in a core's own cache, and lose more by asking than they gain. */
+    const bool large = x.nOwned * sizeof(T) > 768 << 10;
+
     for (PetscInt i = first; i < end; i++) {
+      if (large && i + 1 < end) FetchEntries(Scheduled(schedule, i + 1, 0));
       for (int lane = 0; lane < FATHOM_BATCH; lane += lanes<T>) {
         if (schedule[i] >= 0) Multiply<true>({schedule[i], lane});
         else Multiply<false>({-schedule[i] - 1, lane});
@@ -147,6 +152,30 @@ private:
   static const double *Table(const FathomElementTerm *term)
   {
     return static_cast<const double *>(term->rows.basis.tables[FATHOM_PRECISION_DOUBLE]);
+  }
+
+  /* The cells of a batch are neighbours, so the first and the last meet most of its cache lines. */
+  KOKKOS_FORCEINLINE_FUNCTION void FetchEntries(Cells cells) const
+  {
+    const int *index = x.Indices(cells);
+
+    for (int node = 0; node < nNodes; node++) {
+      for (const int lane : {0, FATHOM_BATCH - 1}) {
+        const int dof = std::min(index[node * FATHOM_BATCH + lane], x.nOwned);
+
+        Prefetch(x.owned + dof);
+        Prefetch(y.owned + dof);
+      }
+    }
+  }
+
+  /* A full D is too long to ask for in one stage. Each node of Gather() and Scatter() takes a share of the next batch's. */
+  KOKKOS_FORCEINLINE_FUNCTION void FetchShare(Cells cells, int share) const
+  {
+    constexpr size_t nValues = size_t{nPoints} * nEntries, each = (nValues * lanes<T> - 1) / (size_t{2} * nNodes) + 1;
+    const T *first = Window<const T>(values, {cells.batch + 1, 0}, nValues).data + cells.lane * nValues + share * each;
+
+    for (size_t k = 0; k < each; k += cacheLine / sizeof(T)) Prefetch(first + k);
   }
 
   template <class From>
@@ -177,6 +206,7 @@ private:
           const int node = (k * P + j) * P + i;
 
           if (i % 2 == 0) __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
+          if (!scalar) FetchShare(cells, node);
           line[i] = Load(from, node) - origin;
         }
         interpolate.Apply(line, 1, rows + j * Q, 1);
@@ -205,7 +235,7 @@ private:
         const Pack<T>         a = scalar ? D[0] * dx[i] : dx[i], b = scalar ? D[0] * dy[q] : dy[q],
                       c = scalar ? D[0] * dz[q] : dz[q];
 
-        for (int k = 0; k < nEntries; k += lanes<T> / 4) __builtin_prefetch(D.From(nPoints * nEntries + k).data);
+        if (scalar) __builtin_prefetch(D.From(nPoints).data);
         dx[i] = S[0] * a + S[1] * b + S[2] * c;
         dy[q] = S[1] * a + S[3] * b + S[4] * c;
         dz[q] = S[2] * a + S[4] * b + S[5] * c;
@@ -233,8 +263,11 @@ private:
         integrate.Apply(rows + j * Q, 1, line, 1);
         FATHOM_UNROLL
         for (int i = 0; i < P; i++) {
+          const int node = (k * P + j) * P + i;
+
+          if (!scalar) FetchShare(cells, nNodes + node);
           FATHOM_UNROLL
-          for (int lane = 0; lane < lanes<T>; lane++) to((k * P + j) * P + i, lane) += line[i][lane];
+          for (int lane = 0; lane < lanes<T>; lane++) to(node, lane) += line[i][lane];
         }
       }
     }

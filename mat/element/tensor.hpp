@@ -125,6 +125,15 @@ private:
             layout.gg >= 0 || (columns ? layout.vg : layout.gv) >= 0};
   }
 
+  /* D comes in bursts, between stages that read none, which a host's own prefetching does not keep up with. */
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void FetchNextBatch([[maybe_unused]] Part<V> entries, [[maybe_unused]] int count) const
+  {
+    if constexpr (!Worker::inTeam) {
+      for (int k = 0; k < count; k++) Prefetch(entries.From(layout.nPoints * layout.size + k).data);
+    }
+  }
+
   /* x^T S x, for the block of the upper triangle S that starts at (start, start). */
   template <class V, int dim>
   static KOKKOS_FORCEINLINE_FUNCTION V SymmetricForm(Part<V> S, int order, int start, const T (&x)[dim])
@@ -152,6 +161,7 @@ private:
     for (int q = cells.rank; q < n; q += cells.step) {
       const Part<V> D = part.From(q * size);
 
+      FetchNextBatch<Worker>(D, r * c);
       for (int i = 0; i < r; i++) {
         V sum = add ? out[i * n + q] : V{};
 
@@ -198,6 +208,7 @@ private:
       V x[N];
 
       for (int j = 0; j < N; j++) x[j] = in[j * n + q];
+      FetchNextBatch<Worker>(part.From(q * size), N * (N + 1) / 2);
       SymmetricProduct(part.From(q * size), x, n, out + q);
     }
   }

@@ -60,4 +60,17 @@ KOKKOS_FORCEINLINE_FUNCTION void Add(bool atomic, T &sum, T term)
   else sum += term;
 }
 
+constexpr size_t cacheLine = 64;
+
+/*
+  Asks a host for the line at any address, valid or not. It goes to the second level of the cache, which takes more requests
+  at once than the first. GCC drops a call to a function that does nothing else, so force such a function inline.
+*/
+KOKKOS_FORCEINLINE_FUNCTION void Prefetch([[maybe_unused]] const void *address)
+{
+#if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
+
 } // namespace fathom
