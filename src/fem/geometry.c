@@ -60,6 +60,22 @@ static PetscReal Orientation(const FathomCellShapes *shapes, PetscInt cell, Pets
   return sign;
 }
 
+/*
+  Rounding leaves orthogonal edges a cosine like 1e-34. Its products are subnormal in single precision, and Intel's
+  processors take a hundred cycles for each.
+*/
+static void ClearRoundoff(PetscInt dim, PetscReal metric[])
+{
+  PetscReal roots[3];
+
+  for (PetscInt a = 0, k = 0; a < dim; k += dim - a, a++) roots[a] = PetscSqrtReal(metric[k]);
+  for (PetscInt a = 0, k = 0; a < dim; a++) {
+    for (PetscInt b = a; b < dim; b++, k++) {
+      if (PetscAbsReal(metric[k]) < PETSC_MACHINE_EPSILON * roots[a] * roots[b]) metric[k] = 0;
+    }
+  }
+}
+
 static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, FathomGeometry geometry)
 {
   const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes;
@@ -93,6 +109,7 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
       entry[(dim * n + a) * FATHOM_BATCH] = x[a];
     }
     entry[(perCell - 1) * FATHOM_BATCH] = (PetscInt)c < geometry->nCells ? sign : 0;
+    ClearRoundoff(dim, metric);
     for (size_t k = 0; k < perMetric; k++) {
       metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
       single[(batch * perMetric + k) * FATHOM_BATCH + lane]  = (float)metric[k];

@@ -1,6 +1,8 @@
 static const char help[] =
-  "Checks the element kernels of both kinds: the deterministic mode, constants in single precision, and overlap.\n";
+  "Checks the element kernels of both kinds: the deterministic mode, constants and underflow in "
+  "single precision, and overlap.\n";
 
+#include <fenv.h>
 #include "problem.h"
 
 enum { RESIDUAL, DIAGONAL, PRODUCT, TRANSPOSED, SINGLE, COUNT };
@@ -165,17 +167,37 @@ static PetscErrorCode CheckOverlap(const Problem *problem, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Subnormal numbers are slow on some processors. The flag is that of this thread, so it tells nothing of a device. */
+static PetscErrorCode CheckUnderflow(const Problem *problem, Mat A)
+{
+  Vec y, expected;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecDuplicate(problem->u, &y));
+  PetscCall(VecDuplicate(y, &expected));
+  PetscCall(MatMult(A, problem->u, expected));
+  PetscCall(MatElementSetPrecision(A, FATHOM_PRECISION_SINGLE));
+  Check(!feclearexcept(FE_UNDERFLOW), "The flag of underflow cannot be cleared");
+  PetscCall(MatMult(A, problem->u, y));
+  Check(!fetestexcept(FE_UNDERFLOW), "The single-precision product underflows");
+  PetscCall(CheckVecClose("The single-precision product", y, expected, 1e-6));
+  PetscCall(VecDestroy(&y));
+  PetscCall(VecDestroy(&expected));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const char *const names[]                              = {"deterministic", "constants", "overlap"};
-  PetscErrorCode (*const checks[])(const Problem *, Mat) = {CheckDeterministic, CheckConstants, CheckOverlap};
+  const char *const names[]                              = {"deterministic", "constants", "overlap", "underflow"};
+  PetscErrorCode (*const checks[])(const Problem *, Mat) = {CheckDeterministic, CheckConstants, CheckOverlap,
+                                                            CheckUnderflow};
   PetscInt check                                         = 0;
   Problem  problem;
   Mat      A;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
-  PetscCall(PetscOptionsGetEList(NULL, NULL, "-check", names, 3, &check, NULL));
+  PetscCall(PetscOptionsGetEList(NULL, NULL, "-check", names, 4, &check, NULL));
   PetscCall(ProblemSetUp(&problem));
   PetscCall(CreateJacobian(&problem, MATELEMENT, &A));
   PetscCall(checks[check](&problem, A));
@@ -195,6 +217,7 @@ int main(int argc, char **argv)
 // TEST translations ranks=2 : -check constants -turned 4 -warp 0.1 -density elasticity -state_petscspace_degree 3
 // TEST constants_simplices : -check constants -turned 3 -simplex -warp 0.1
 // TEST reaction ranks=2 : -check constants -dm_plex_box_faces 16,16 -density advection
+// TEST underflow ranks=1,2 : -check underflow -dm_plex_dim 3 -dm_plex_box_faces 4,4,4
 // TEST overlap ranks=2 : -check overlap -dm_plex_box_faces 8,48 -petscpartitioner_type simple
 // TEST team_size fails="size of a team must be positive" : -fathom_team_size 0
 // TEST chunk_size fails="size of a chunk must be positive" : -fathom_chunk_size 0
