@@ -83,4 +83,6 @@ int main(int argc, char **argv)
 // TEST advection ranks=2 : -density advection -dm_mat_type aij -expect_largest 0.76155,0.76165
 // TEST elasticity ranks=1,2 : -density elasticity -density_constants 0 -expect_largest 0.999999,1.000001
 // TEST kokkos ranks=1,2 requires=kokkos : -density heat -dm_mat_type aijkokkos -expect_largest 0.69310,0.69320
+// TEST gamg_aij ranks=1,2 requires=kokkos : -dm_mat_type aij -pmg_coarse_pc_type gamg -expect_largest 0.99999,1.00001
+// TEST gamg_on_host ranks=2 requires=kokkos : -pc_pmg_host_eq_limit 100 -pmg_coarse_pc_type gamg -expect_largest 0.99999,1.00001
 // TEST absent fails="nothing with the value 9" : -loaded_id 9

@@ -108,6 +108,26 @@ static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
 }
 
 /*
+  The finest smoother of PCGAMG takes its work vectors from the DM, and cannot combine Kokkos' with the standard ones of a
+  MATAIJ. Only where no cycle has a second level does it get the caller's vectors, which are the DM's.
+*/
+static PetscErrorCode WithholdDM(const FathomCycle *cycle, PC inner)
+{
+  const FathomLevel *level = &cycle->levels[cycle->nLevels - 1];
+  VecType            ofDM, ofMatrix;
+  PetscBool          gamg;
+
+  PetscFunctionBegin;
+  while (cycle && cycle->nLevels == 1) cycle = cycle->above;
+  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCGAMG, &gamg));
+  if (!cycle || !gamg || !level->dm) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetVecType(level->dm, &ofDM));
+  PetscCall(MatGetVecType(level->aij, &ofMatrix));
+  if (strstr(ofDM, VECKOKKOS) && !strstr(ofMatrix, VECKOKKOS)) PetscCall(PCSetDM(inner, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
   A copy of a singular matrix with its diagonal raised by a little more than round-off, so that it can be factored.
   The KSP projects away what that inverse magnifies, if it knows the null space.
 */
@@ -154,6 +174,7 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   PetscCall(PCSetDM(inner, level->dm));
   PetscCall(KSPSetOperators(cycle->coarse, A, A));
   PetscCall(Configure(cycle, inner));
+  PetscCall(WithholdDM(cycle, inner));
   PetscCall(PCGetCycle_Multigrid(inner, &nested));
   if (nested) nested->above = cycle;
   else if (cycle->singular) {
