@@ -90,7 +90,7 @@ int main(int argc, char **argv)
 
 // TEST fault ranks=1,2 requires=scalapack : -dm_plex_box_faces 8,8 -expect_residual 0.75,1.15 -expect_error 0,0.8
 // TEST singular requires=scalapack fails="not positive definite.*-prior_nugget" : -prior_nugget 0
-// TEST large fails="at most 20000 parameters" : -dm_plex_box_faces 141,141 -state_petscspace_degree 1
+// TEST large requires=scalapack fails="at most 20000 parameters" : -dm_plex_box_faces 141,141 -state_petscspace_degree 1
 //   -prior_type bilaplacian -obs_correlation_length 0 -obs_file @SOURCE@/tutorials/data/square_obs.csv
 // TEST coarse requires=scalapack : -dm_plex_box_faces 4,4 -dm_refine_hierarchy 1 -model_coarse_limit 0
 //   -prior_type bilaplacian -prior_variance 1 -prior_correlation_length 0.6 -laplace_exact 0 -expect_residual 0.55,1.15
