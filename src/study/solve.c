@@ -2,9 +2,7 @@
 #include "src/study/study.h"
 #include "src/fem/cells.h"
 #include "src/inverse/inverse.h"
-#include "src/linalg/shell.h"
 #include "src/posterior/laplace.h"
-#include <fathom/rocg.h>
 
 /* This runs before the solve, so that a point outside the mesh costs none. */
 static PetscErrorCode LocateProbe(FathomStudy study)
@@ -114,100 +112,6 @@ static PetscErrorCode DescribeMAP(FathomStudy study, Vec m)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode EstimateVariance(FathomStudy study, Vec m)
-{
-  FathomEstimate *estimate = &study->results.estimate;
-
-  PetscFunctionBegin;
-  PetscCall(VecDuplicate(m, &estimate->prior.field));
-  PetscCall(VecDuplicate(m, &estimate->posterior.field));
-  PetscCall(FathomLaplaceComputeVariance(study->laplace, estimate));
-  PetscCall(VecSqrtAbs(estimate->prior.field));
-  PetscCall(VecSqrtAbs(estimate->posterior.field));
-  if (estimate->reason == FATHOM_ESTIMATOR_DIVERGED_SOLVE) {
-    study->results.converged = PETSC_FALSE;
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
-                                     "NOT CONVERGED: a solve with the prior failed, so there are no variances"));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  if (estimate->reason < 0)
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
-                                     "Warning: the variance estimator spent its solves before it met its tolerance"));
-  PetscCall(FathomStudySay_Private(
-    study, PETSC_FALSE,
-    "Trace of the covariance: prior %.4g, posterior %.4g. Pointwise variance to %.2g%% in %" PetscInt_FMT " solves",
-    (double)estimate->prior.trace, (double)estimate->posterior.trace, 100 * (double)estimate->posterior.relativeError,
-    estimate->solves));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode MatMult_Curvature(Mat A, Vec x, Vec y)
-{
-  KSP ksp;
-
-  PetscFunctionBegin;
-  PetscCall(MatShellGetContext(A, &ksp));
-  PetscCall(KSPROCGApplyPreconditioner(ksp, x, y));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Unless the caller has a guess, the eigensolver starts from the curvature that the optimizer holds in every group. */
-static PetscErrorCode FindEigenpairs(FathomStudy study, Vec m)
-{
-  PetscInt  nPairs = 0;
-  PetscReal lacking;
-  Mat       given, guess = NULL;
-  KSP       ksp;
-
-  PetscFunctionBegin;
-  PetscCall(FathomLaplaceGetGuess(study->laplace, &given));
-  PetscCall(TaoGetKSP(study->tao, &ksp));
-  if (ksp && !given) PetscCall(KSPROCGGetPairs(ksp, &nPairs, NULL, NULL, NULL));
-  lacking = !nPairs;
-  PetscCall(FathomEnsembleSumReals(study->ensemble, 1, &lacking));
-  if (lacking == 0) {
-    PetscCall(FathomMatCreateSymmetricShell(m, ksp, MatMult_Curvature, &guess));
-    PetscCall(FathomLaplaceSetGuess(study->laplace, guess));
-  }
-  PetscCall(FathomLaplaceSolve(study->laplace, m));
-  if (guess) PetscCall(FathomLaplaceSetGuess(study->laplace, NULL));
-  PetscCall(MatDestroy(&guess));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Approximate(FathomStudy study, Vec m)
-{
-  FathomResults   *results = &study->results;
-  const PetscReal *values;
-  PetscInt         n;
-  PetscLogDouble   start, end;
-
-  PetscFunctionBegin;
-  PetscCall(PetscTime(&start));
-  PetscCall(FindEigenpairs(study, m));
-  PetscCall(PetscTime(&end));
-  results->laplaceSeconds = end - start;
-  PetscCall(FathomLaplaceGetReason(study->laplace, &results->laplaceReason));
-  if (results->laplaceReason < 0) {
-    results->converged = PETSC_FALSE;
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE, "NOT CONVERGED: there is no Laplace approximation (%s)",
-                                     FathomLaplaceReasons[results->laplaceReason]));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(FathomLaplaceGetEigenpairs(study->laplace, &n, &values, NULL));
-  PetscCall(FathomLaplaceComputeKL(study->laplace, &results->divergence));
-  if (n)
-    PetscCall(FathomStudySay_Private(
-      study, PETSC_FALSE, "%" PetscInt_FMT " eigenvalues from %.4g to %.4g in %.3g s; the data carry %.4g nats", n,
-      (double)values[0], (double)values[n - 1], end - start, (double)results->divergence));
-  PetscCall(EstimateVariance(study, m));
-  if (!study->paths[FATHOM_STUDY_OUTPUT][0] || !study->nSamples) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(VecDuplicateVecs(m, study->nSamples, &results->samples));
-  results->nSamples = study->nSamples;
-  PetscCall(FathomLaplaceSample(study->laplace, study->seed, 0, results->nSamples, results->samples));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /*@
   FathomStudySolve - Runs every stage of a study, and writes its files
 
@@ -250,7 +154,7 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   PetscCall(DescribeMAP(study, m));
   PetscCall(FathomStudySayPlacement_Private(study));
   PetscCall(FathomStudyWantsLaplace_Private(study, &wanted));
-  if (wanted) PetscCall(Approximate(study, m));
+  if (wanted) PetscCall(FathomStudyApproximate_Private(study, m));
   PetscCall(EvaluateProbe(study, m));
   /* The files need about as much memory as the blocks of the Hessian. */
   for (PetscInt e = 0; e < study->nExperiments; e++) {

@@ -80,6 +80,7 @@ FATHOM_INTERN PetscErrorCode FathomStudySetUpTao_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyCheckPlacement_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyOptimize_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudySayPlacement_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode FathomStudyApproximate_Private(FathomStudy study, Vec m);
 FATHOM_INTERN PetscErrorCode FathomStudyWriteFiles_Private(FathomStudy study);
 /* Collective on the first group. The summary lists the files of the output directory. */
 FATHOM_INTERN PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[], PetscInt nFiles,
