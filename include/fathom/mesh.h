@@ -5,3 +5,4 @@
 #include <fathom/sys.h>
 
 FATHOM_EXTERN PetscErrorCode FathomMeshCreateFromOptions(MPI_Comm comm, const char defaults[], DM *mesh);
+FATHOM_EXTERN PetscErrorCode FathomMeshGetAxes(DM mesh, PetscInt axes[3], PetscReal *level);
