@@ -66,6 +66,11 @@ target_include_directories(fathom
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(fathom SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
 target_link_libraries(fathom PUBLIC Fathom::petsc PRIVATE Fathom::kokkos ${CMAKE_DL_LIBS})
+# iconv is part of the C library, but the header of a GNU libiconv, such as conda's beside PETSc, hides that one.
+find_library(FATHOM_ICONV_LIBRARY iconv HINTS ${FATHOM_PETSC_RPATH})
+if(FATHOM_ICONV_LIBRARY)
+  target_link_libraries(fathom PRIVATE ${FATHOM_ICONV_LIBRARY})
+endif()
 # nodelete: Kokkos cannot be started twice, so the library must outlive the dlclose() in PetscFinalize().
 # lazy: in a PETSc that lacks a function, the library must load far enough to say why it refuses.
 target_link_options(fathom PRIVATE LINKER:-z,nodelete LINKER:-z,lazy)
