@@ -5,7 +5,8 @@
 
    When the program's libpetsc has another soname, loading Fathom loads Fathom's own as a second one. If the program's
    symbols are global, the calls below reach the program's PETSc, and the comparison fails. If they are not, as under
-   Python, they reach the second one, which nobody has started. */
+   Python, they reach the second one, which nobody has started. And with one soname but two MPIs, they reach the
+   program's PETSc and Fathom's own MPI. */
 #define PETSC_DESIRE_FEATURE_TEST_MACROS /* for dladdr() */
 #include "src/sys/sys.h"
 #include <dlfcn.h>
@@ -61,21 +62,36 @@ static PetscErrorCode CheckNumbers_Private(void)
   return PETSC_SUCCESS;
 }
 
+/* Asks the MPI that PETSc's library was linked with. */
+static PetscBool HasOpenMPI_Private(void)
+{
+  char    mpi[8192] = ""; /* MPICH's limit; Open MPI's is smaller */
+  int     length;
+  Dl_info info;
+  void   *petsc =
+    dladdr(dlsym(RTLD_DEFAULT, "PetscInitialize"), &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  int (*ask)(char *, int *) = petsc ? dlsym(petsc, "MPI_Get_library_version") : NULL;
+
+  (void)(ask ? ask : MPI_Get_library_version)(mpi, &length);
+  if (petsc) (void)dlclose(petsc);
+  return (PetscBool)!strncmp(mpi, "Open MPI", strlen("Open MPI"));
+}
+
 static PetscErrorCode CheckConfiguration_Private(void)
 {
   const PetscBool debugging = (PetscBool)(PetscDefined(USE_DEBUG) && !PetscDefined(HAVE_THREADSAFETY));
-  char            mpi[8192] = ""; /* MPICH's limit; Open MPI's is smaller */
-  int             length;
+  int             started   = 0;
 #ifdef OPEN_MPI
   const PetscBool openMPI = PETSC_TRUE;
 #else
   const PetscBool openMPI = PETSC_FALSE;
 #endif
 
-  if (MPI_Get_library_version(mpi, &length) || openMPI != !strncmp(mpi, "Open MPI", strlen("Open MPI")))
-    return Refuse_Private("its MPI %s Open MPI", openMPI ? "is not" : "is");
+  if (HasOpenMPI_Private() != openMPI) return Refuse_Private("its MPI %s Open MPI", openMPI ? "is not" : "is");
   if (PETSC_COMM_WORLD == MPI_COMM_NULL)
     return Refuse_Private("it has not called PetscInitialize(), or has called that of another PETSc library");
+  if (MPI_Initialized(&started) || !started)
+    return Refuse_Private("its PETSc runs on another MPI library than Fathom does");
   if (IsDebugging_Private() != debugging)
     return Refuse_Private("its PETSc was configured --with-debugging=%d", !debugging);
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(packages); i++) {

@@ -45,6 +45,15 @@ PetscErrorCode PetscHasExternalPackage(const char package[], PetscBool *has)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+int MPI_Initialized(int *started)
+{
+  const int code = PMPI_Initialized(started);
+
+  /* To Fathom, a second MPI library is one that PETSc has not started. */
+  if (PosesAs("mpi") && PetscInitializeCalled) *started = 0;
+  return code;
+}
+
 int main(int argc, char **argv)
 {
   PetscErrorCode code;
@@ -66,3 +75,4 @@ int main(int argc, char **argv)
 // TEST complex fails="scalars of its PETSc are not real" : complex
 // TEST kokkos fails="its PETSc was configured with(out)? kokkos" : kokkos
 // TEST unstarted fails="has not called PetscInitialize" : unstarted
+// TEST mpi fails="its PETSc runs on another MPI library" : mpi
