@@ -42,8 +42,9 @@ lint:
 format:
 	@config/setup/lint.sh --format $(FILES)
 
-package: all
-	@cmake --build "$(BUILD)" --target package
+package:
+	@$(setup)
+	@config/setup/package.sh
 
 clean:
 	if [ -f "$(BUILD)/build.ninja" ]; then cmake --build "$(BUILD)" --target clean; fi

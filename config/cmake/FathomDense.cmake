@@ -76,5 +76,6 @@ if(FATHOM_CUSOLVERMG AND FATHOM_CUSOLVERMG_INCLUDE_DIR AND FATHOM_CUSOLVERMG_LIB
   target_link_libraries(fathom_cusolvermg PRIVATE ${FATHOM_CUSOLVERMG_LIBRARY} CUDA::cudart)
   set_target_properties(fathom_cusolvermg PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   add_dependencies(fathom fathom_cusolvermg)
+  fathom_set_install_rpath(fathom_cusolvermg ${CMAKE_INSTALL_FULL_LIBDIR})
   install(TARGETS fathom_cusolvermg DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

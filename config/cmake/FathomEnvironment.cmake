@@ -1,4 +1,5 @@
-# Writes env.sh for the build folder and for the installed tree, and sets FATHOM_RUN_ENVIRONMENT for the tests.
+# How programs find what they run with: env.sh for the build folder and for the installed tree, the run-time paths of
+# that tree, and FATHOM_RUN_ENVIRONMENT for the tests.
 
 # One thread a rank: threaded BLAS libraries would otherwise start one for each core on every rank.
 set(FATHOM_RUN_ENVIRONMENT OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OMP_PROC_BIND=false)
@@ -43,6 +44,7 @@ function(fathom_write_environment)
   set(library "$fathom_env/lib/libfathom.so")
   set(programs "")
   set(pkgconfig "")
+  set(remedy "Build Fathom again.")
   configure_file(config/env.sh.in env.sh @ONLY)
 
   # The installed tree may be moved, so its env.sh finds itself, as bash and zsh allow.
@@ -52,6 +54,21 @@ function(fathom_write_environment)
   set(library "$fathom_env/${lib}/libfathom.so")
   set(programs "$fathom_env/${libexec}/fathom:")
   set(pkgconfig ":$fathom_env/${lib}/pkgconfig")
+  set(remedy "Name its folder with: $fathom_env/use-petsc.sh FOLDER")
   configure_file(config/env.sh.in install/env.sh @ONLY)
+
+  file(RELATIVE_PATH petsc_lib ${petsc_dir} ${PETSC_LIBDIR})
+  # A development version has a 0 before its minor number.
+  file(GLOB names RELATIVE ${PETSC_LIBDIR} ${PETSC_LIBDIR}/libpetsc.so.3.*)
+  list(POP_FRONT names petsc_soname)
+  configure_file(config/use-petsc.sh.in install/use-petsc.sh @ONLY)
 endfunction()
 fathom_write_environment()
+
+# A target that is installed in `folder` looks for its libraries in the tree first: Fathom's, the copy of Kokkos, and
+# those behind the link that use-petsc.sh makes.
+function(fathom_set_install_rpath target folder)
+  file(RELATIVE_PATH lib ${folder} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set(lib $ORIGIN/${lib})
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${lib};${lib}/fathom;${lib}/fathom/petsc;${CMAKE_INSTALL_RPATH}")
+endfunction()

@@ -10,8 +10,6 @@ small='\.n[13]$'
 large='^test_(convergence|derivatives|map|continuation|history|ensemble|laplace.*|prior(variance|memory))\.|_large\.'
 folder=$build/sanitize
 
-cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
-
 lock_build
 hypre=$(cached FATHOM_HYPRE_DIR)
 if [[ $(cached FATHOM_HYPRE_SOURCE) ]]; then hypre=$build/hypre; fi

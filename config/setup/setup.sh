@@ -25,7 +25,7 @@ need_packages() {
 }
 
 # What CMake has found and cached is void once PETSc, Kokkos or a compiler changes.
-reset_cache() { rm -rf "$build"/{CMakeCache.txt,CMakeFiles,hypre,sanitize} "$deps"/done/{configure,hypre-single}; }
+reset_cache() { rm -rf "$build"/{CMakeCache.txt,CMakeFiles,hypre,package,sanitize} "$deps"/done/{configure,hypre-single}; }
 
 lock_build
 choose_petsc

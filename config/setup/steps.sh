@@ -11,6 +11,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=$jobs
 
 say() { printf '==> %s\n' "$*"; }
 have() { command -v "$1" >/dev/null; }
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 
 die() {
   printf 'error: %s\n' "$1" >&2

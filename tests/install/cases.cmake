@@ -1,5 +1,5 @@
 # Each case is a function of run.sh.
-set(cases package fetchcontent refusals steps)
+set(cases package processor portable fetchcontent refusals steps)
 set(environment ${FATHOM_TEST_ENVIRONMENT} CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER}
   Kokkos_DIR=${FATHOM_KOKKOS_PACKAGE} Random123_ROOT=${Random123_INCLUDE_DIR})
 foreach(case IN LISTS cases)
@@ -7,3 +7,4 @@ foreach(case IN LISTS cases)
   set_tests_properties(install.${case} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
 endforeach()
 set_tests_properties(install.package PROPERTIES PROCESSORS 2)
+set_tests_properties(install.portable PROPERTIES TIMEOUT 1800)

@@ -48,6 +48,50 @@ case_package() {
   mpiexec -n 2 subsurface -options_file prefix/share/fathom/tutorials/subsurface.opts -dm_refine_hierarchy 0 \
     -obs_file prefix/share/fathom/tutorials/data/cube_obs.csv -summary_file summary.json
   grep -E '"converged": *true' summary.json
+  use_another_petsc
+}
+
+# As on another machine, the PETSc of the unpacked archive is somewhere else.
+use_another_petsc() {
+  local script=prefix/share/fathom/use-petsc.sh
+  refuses "there is no $scratch/" $script "$scratch"
+  mkdir 'other&petsc'
+  ln -s "$PETSC_DIR"/* 'other&petsc'
+  $script 'other&petsc'
+  if grep -rIF "$PETSC_DIR" prefix/{lib,share/fathom/env*}; then exit 1; fi
+  # shellcheck source=/dev/null
+  . prefix/share/fathom/env.sh
+  [[ $PETSC_DIR == "$scratch/other&petsc" ]]
+  ldd "$(command -v subsurface)" | grep -F "=> $scratch/prefix/" | grep libpetsc
+  mpiexec -n 1 forward -parameter 1 -expect_largest 0.367879,0.367880
+}
+
+emulate() { qemu-x86_64 -cpu Nehalem "$@"; }
+can_emulate() { [[ $(uname -m) == x86_64 ]] && command -v qemu-x86_64; }
+
+# A native build refuses a processor of 2008, whether it is linked or loaded.
+case_processor() {
+  can_emulate && grep -qw avx /proc/cpuinfo && grep -qx FATHOM_NATIVE:BOOL=ON "$build/CMakeCache.txt" || exit 77
+  local refusal="Fathom cannot run on this processor: it lacks the avx instructions"
+  # shellcheck source=/dev/null
+  . "$build/env.sh"
+  refuses "$refusal" emulate "$build/tutorials/geothermal"
+  # shellcheck disable=SC2046
+  mpicc -DCONSUMER_WITHOUT_{KOKKOS,FATHOM} -I"$checkout/include" -I"$build/include" consumer.c -o stock \
+    $(pkg-config --cflags --libs PETSc)
+  refuses "$refusal" emulate ./stock -dll_append "$FATHOM_LIBRARY"
+}
+
+# `make package` gives a library that runs on that processor. It compiles for minutes, so it needs FATHOM_TEST_FULL.
+case_portable() {
+  [[ ${FATHOM_TEST_FULL:-} ]] && can_emulate || exit 77
+  make -C "$checkout" BUILD="$build" package
+  tar -x -f "$build"/fathom-*-x86_64.tar.gz --strip-components 1
+  if grep -r march= lib/{cmake,pkgconfig}; then exit 1; fi
+  # shellcheck source=/dev/null
+  . share/fathom/env.sh
+  emulate libexec/fathom/forward -parameter 1 -expect_largest 0.367879,0.367880
+  emulate libexec/fathom/amgsingle
 }
 
 # Only the user's files are compiled, unless FATHOM_TEST_FULL is set: the library would take minutes.
