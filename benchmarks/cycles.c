@@ -79,6 +79,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-amplitude", &amplitude, NULL));
   PetscCall(PetscOptionsGetStringArray(NULL, NULL, "-solvers", solvers, &nSolvers, NULL));
   PetscCall(OperatorFromOptions("poisson", &op));
+  PetscCall(CheckOptions(nSolvers, solvers));
   PetscCall(DiffusionCreate(&op, &form));
   PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, MATELEMENT, &A));
   for (PetscInt s = 0; s < PetscMax(nSolvers, 1); s++) {

@@ -132,6 +132,7 @@ int main(int argc, char **argv)
   PetscCall(FathomFormCreateMatrix(p.form, FATHOM_BLOCK_JACOBIAN, MATELEMENT, &p.A));
   own = p;
   PetscCall(CreateForm(state, parameter, OwnDiffusion, &own.form));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 0, NULL, PETSC_FALSE));
 
   PetscCall(FathomKernelsView(PETSC_VIEWER_STDOUT_WORLD));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-36s %10s %14s\n", "", "ms", "Mdofs a second"));

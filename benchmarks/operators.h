@@ -3,6 +3,7 @@
 
 #include <petscdmplex.h>
 #include <petscds.h>
+#include <fathom/options.h>
 
 /* The conductivity, or the stiffness, of a cell, from its centre in the unit box. */
 typedef enum { UNIFORM, SMOOTH, CHECKERBOARD, INCLUSIONS, ROUGH } Medium;
@@ -305,5 +306,20 @@ static inline PetscErrorCode OperatorCreateMatrix(MPI_Comm comm, const Operator 
     PetscCall(MatNullSpaceDestroy(&motions));
   }
   PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The options of each solver start with its name. Without any, there is one solver without a prefix. */
+static inline PetscErrorCode CheckOptions(PetscInt n, char *const solvers[])
+{
+  char        text[32][64] = {""};
+  const char *prefixes[32] = {""};
+
+  PetscFunctionBeginUser;
+  for (PetscInt s = 0; s < n; s++) {
+    PetscCall(PetscSNPrintf(text[s], sizeof(text[s]), "%s_", solvers[s]));
+    prefixes[s] = text[s];
+  }
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, PetscMax(n, 1), prefixes, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

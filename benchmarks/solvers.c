@@ -120,6 +120,7 @@ int main(int argc, char **argv)
       if (create) PetscCall(PetscStrallocpy(all[s], &solvers[nSolvers++]));
     }
   }
+  PetscCall(CheckOptions(nSolvers, solvers));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "| Operator     | Unknowns |"));
   for (PetscInt s = 0; s < nSolvers; s++) PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %-16s |", solvers[s]));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "\n|---|---|"));

@@ -359,20 +359,42 @@ static PetscErrorCode SuiteCreateModels(Suite *suite)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Opens the name under which the JSON waits until it is complete. Only an earlier table may be replaced. */
+static PetscErrorCode OpenJSON(const char path[], char partial[PETSC_MAX_PATH_LEN], PetscViewer *json)
+{
+  const char start[] = "{\"unknowns\": ";
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(partial, PETSC_MAX_PATH_LEN, "%s.partial", path));
+  for (int i = 0; i < 2; i++) {
+    FILE  *file = fopen(i ? partial : path, "r");
+    char   head[sizeof(start)];
+    size_t n = file ? fread(head, 1, strlen(start), file) : 0;
+
+    if (file) (void)fclose(file);
+    PetscCheck(!n || (n == strlen(start) && !memcmp(head, start, n)), PETSC_COMM_WORLD, PETSC_ERR_FILE_WRITE,
+               "Refusing to replace \"%s\", which this program did not write", i ? partial : path);
+  }
+  PetscCall(PetscViewerASCIIOpen(PETSC_COMM_WORLD, partial, json));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  char        path[PETSC_MAX_PATH_LEN];
-  Suite       suite = {0};
-  PetscViewer json  = NULL;
-  PetscBool   chosen[N_STAGES], write;
+  const char *const prefixes[] = {"state_", "prior_", "obs_", "tao_", "stock_"};
+  char              path[PETSC_MAX_PATH_LEN], partial[PETSC_MAX_PATH_LEN];
+  Suite             suite = {0};
+  PetscViewer       json  = NULL;
+  PetscBool         chosen[N_STAGES], write;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-json", path, sizeof(path), &write));
-  if (write) PetscCall(PetscViewerASCIIOpen(PETSC_COMM_WORLD, path, &json));
   PetscCall(ChooseStages(chosen));
 
   PetscCall(SuiteSetUp(&suite));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, PETSC_STATIC_ARRAY_LENGTH(prefixes), prefixes, PETSC_TRUE));
+  if (write) PetscCall(OpenJSON(path, partial, &json));
   PetscCall(TableBegin(&suite.table));
   for (int k = 0; k < N_STAGES; k++) {
     if (chosen[k] && stages[k].needsModel && !suite.problems[FATHOM].model) PetscCall(SuiteCreateModels(&suite));
@@ -381,6 +403,8 @@ int main(int argc, char **argv)
   if (json) PetscCall(TableViewJSON(&suite.table, json));
 
   PetscCall(PetscViewerDestroy(&json));
+  PetscCheck(!write || PetscGlobalRank || !rename(partial, path), PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE,
+             "Cannot write \"%s\"", path);
   PetscCall(VecDestroy(&suite.m));
   for (int s = FATHOM; s <= STOCK; s++) PetscCall(ProblemDestroy(&suite.problems[s]));
   PetscCall(PetscFinalize());

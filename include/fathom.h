@@ -15,6 +15,7 @@
 #include <fathom/mesh.h>
 #include <fathom/model.h>
 #include <fathom/multigrid.h>
+#include <fathom/options.h>
 #include <fathom/points.h>
 #include <fathom/random.h>
 #include <fathom/refine.h>

@@ -29,6 +29,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(FathomRegisterAll());
   PetscCall(CreateSystem(&A, &b, &exact));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){""}, PETSC_FALSE));
   PetscCall(Solve(A, b, exact));
   PetscCall(VecNorm(exact, NORM_2, &size));
   PetscCall(VecDuplicate(exact, &x));

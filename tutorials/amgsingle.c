@@ -25,6 +25,7 @@ int main(int argc, char **argv)
   PetscCall(PCSetType(pc, PCAMGSINGLE));
   PetscCall(PCAMGSingleSetReal(pc, "strong_threshold", 0.25));
   PetscCall(KSPSetFromOptions(ksp));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){""}, PETSC_FALSE));
   PetscCall(KSPSolve(ksp, b, x));
 
   PetscCall(KSPGetIterationNumber(ksp, &iterations));

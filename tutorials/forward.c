@@ -64,9 +64,10 @@ int main(int argc, char **argv)
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCPMG));
   PetscCall(SNESSetFromOptions(snes));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){""}, PETSC_FALSE));
   PetscCall(SNESSolve(snes, NULL, u));
   PetscCall(VecMax(u, NULL, &largest));
-  PetscCall(Report("largest", "Largest value of the state", largest));
+  PetscCall(Report("-expect_largest", "Largest value of the state", largest));
 
   PetscCall(SNESDestroy(&snes));
   PetscCall(VecDestroy(&u));

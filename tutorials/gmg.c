@@ -61,6 +61,7 @@ int main(int argc, char **argv)
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCGMG));
   PetscCall(KSPSetFromOptions(ksp));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){""}, PETSC_FALSE));
   PetscCall(KSPSolve(ksp, NULL, NULL));
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(PCMultigridGetNumLevels(pc, &levels));

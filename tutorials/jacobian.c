@@ -94,14 +94,15 @@ int main(int argc, char **argv)
   PetscCall(SNESSetErrorIfNotConverged(snes, PETSC_TRUE));
   PetscCall(SNESSetFromOptions(snes));
   PetscCall(DMCreateGlobalVector(dm, &u));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){""}, PETSC_FALSE));
   PetscCall(SNESSolve(snes, NULL, u));
   PetscCall(SNESGetIterationNumber(snes, &steps));
   PetscCall(DMComputeL2Diff(dm, 0, &exact, NULL, u, &error));
   PetscCall(MatGetType(J, &type));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Jacobian of type %s\n", type));
   PetscCall(FathomKernelsView(PETSC_VIEWER_STDOUT_WORLD));
-  PetscCall(Report("steps", "Newton steps", (PetscReal)steps));
-  PetscCall(Report("error", "L2 error", error));
+  PetscCall(Report("-expect_steps", "Newton steps", (PetscReal)steps));
+  PetscCall(Report("-expect_error", "L2 error", error));
 
   PetscCall(VecDestroy(&u));
   PetscCall(MatDestroy(&J));

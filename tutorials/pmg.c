@@ -45,6 +45,7 @@ int main(int argc, char **argv)
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCPMG));
   PetscCall(KSPSetFromOptions(ksp));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){""}, PETSC_FALSE));
   PetscCall(KSPSolve(ksp, b, u));
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(VecGetSize(u, &size));

@@ -24,6 +24,7 @@ int main(int argc, char **argv)
   PetscCall(KSPRefineSetFallback(ksp, PETSC_FALSE));
   PetscCall(KSPSetErrorIfNotConverged(ksp, PETSC_TRUE));
   PetscCall(KSPSetFromOptions(ksp));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){""}, PETSC_FALSE));
   PetscCall(KSPSolve(ksp, b, x));
 
   PetscCall(KSPGetIterationNumber(ksp, &iterations));

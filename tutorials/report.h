@@ -3,17 +3,15 @@
 
 #include <fathom.h>
 
-/* Prints a figure. With the option -expect_<name> low,high, a figure outside that range is an error. */
-static inline PetscErrorCode Report(const char name[], const char meaning[], PetscReal value)
+/* Prints a figure. With the option, such as -expect_error low,high, a figure outside that range is an error. */
+static inline PetscErrorCode Report(const char option[], const char meaning[], PetscReal value)
 {
-  char      option[64];
   PetscReal range[2] = {0};
   PetscInt  n        = 2;
   PetscBool given;
 
   PetscFunctionBeginUser;
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: %.6g\n", meaning, (double)value));
-  PetscCall(PetscSNPrintf(option, sizeof(option), "-expect_%s", name));
   PetscCall(PetscOptionsGetRealArray(NULL, NULL, option, range, &n, &given));
   PetscCheck(!given || (value >= range[0] && value <= range[1]), PETSC_COMM_WORLD, PETSC_ERR_PLIB,
              "%s is not between %g and %g", meaning, (double)range[0], (double)range[1]);
@@ -44,7 +42,7 @@ static inline PetscErrorCode ReportFit(FathomStudy study, Mat B)
     n += size;
   }
   PetscCall(FathomModelComputeCost(model, m, &cost, &prior));
-  PetscCall(Report("residual", "Rms data residual, in sigmas", PetscSqrtReal(2 * cost / (PetscReal)n)));
+  PetscCall(Report("-expect_residual", "Rms data residual, in sigmas", PetscSqrtReal(2 * cost / (PetscReal)n)));
 
   PetscCall(FathomStudyGetTruth(study, &truth));
   PetscCall(VecDuplicate(m, &difference));
@@ -57,7 +55,7 @@ static inline PetscErrorCode ReportFit(FathomStudy study, Mat B)
   }
   if (B) PetscCall(VecDestroy(&part));
   PetscCall(VecDestroy(&difference));
-  PetscCall(Report("error", "Relative error against the tutorial's truth", norms[0] / norms[1]));
+  PetscCall(Report("-expect_error", "Relative error against the tutorial's truth", norms[0] / norms[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -60,6 +60,7 @@ int main(int argc, char **argv)
   PetscCall(CreateNormalMatrix(n, alpha, &A));
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(VecSetRandom(b, NULL));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){""}, PETSC_FALSE));
   PetscCall(Solve(KSPCG, A, b, x));
   PetscCall(Solve(KSPROCG, A, b, x));
   PetscCall(VecDestroy(&x));

@@ -83,6 +83,7 @@ int main(int argc, char **argv)
   PetscCall(TaoSetHessian(tao, H, H, Hessian, K));
   PetscCall(TaoRSNCGMonitorSet(tao, NULL));
   PetscCall(TaoSetFromOptions(tao));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){""}, PETSC_FALSE));
   PetscCall(TaoSolve(tao));
   PetscCall(TaoGetConvergedReason(tao, &reason));
   PetscCheck(reason > 0, PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED, "Stopped with %s", TaoConvergedReasons[reason]);
