@@ -228,6 +228,7 @@ int main(int argc, char **argv)
   PetscCall(FathomStudyGetLaplace(study, &laplace));
   PetscCall(FathomLaplaceSetRank(laplace, SENSORS + 4, 0));
   PetscCall(FathomStudySetFromOptions(study));
+  PetscCall(FathomStudyCheckOptions(study));
   PetscCall(FathomStudySolve(study, &converged));
   if (converged) PetscCall(Report(study, n));
 

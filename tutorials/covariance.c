@@ -75,6 +75,7 @@ int main(int argc, char **argv)
   PetscCall(FathomStudyGetLaplace(study, &laplace));
   PetscCall(FathomLaplaceSetExact(laplace, PETSC_TRUE));
   PetscCall(FathomStudySetFromOptions(study));
+  PetscCall(FathomStudyCheckOptions(study));
   PetscCall(FathomStudySolve(study, &converged));
   PetscCall(FathomStudyGetTruth(study, &truth));
   if (truth) PetscCall(ReportFit(study, NULL));

@@ -149,6 +149,7 @@ int main(int argc, char **argv)
   PetscCall(SetTruth(study, parameter, Truth, waves));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-obs_file", &hasData));
   if (!hasData) PetscCall(DrillBoreholes(study, seed));
+  PetscCall(FathomStudyCheckOptions(study));
   PetscCall(FathomStudySolve(study, &converged));
   PetscCall(ReportFit(study, NULL));
 

@@ -74,6 +74,7 @@ int main(int argc, char **argv)
   PetscCall(FathomStudySetModel(study, model));
   PetscCall(SetTruth(study, parameter, Truth, NULL));
   PetscCall(FathomStudySetFromOptions(study));
+  PetscCall(FathomStudyCheckOptions(study));
   PetscCall(FathomStudySolve(study, &converged));
   PetscCall(ReportFit(study, NULL));
 

@@ -8,6 +8,7 @@ import base64
 import itertools
 import json
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -41,6 +42,7 @@ SHAPES = {
 CUBE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
 TITLES = {"truth": "Truth", "map": "MAP point", "sample_1": "A posterior sample", "posterior_std": "Standard deviation"}
 BLUE, ORANGE, GREY = "#2166ac", "#d6604d", "#666666"
+MARK = "Fathom's report.py"  # in the metadata of the pictures
 NEAR = 0.1  # a slice shows the observations within this share of the mesh's extent
 
 
@@ -226,6 +228,9 @@ def headline(summary: dict[str, Any], sliced: bool, dots: bool) -> str:
         f"{summary['observations']:,} observations, {summary['newton_iterations']} Newton steps, "
         f"{summary['hessian_applications']} Hessian applications"
     )
+    if invented := summary.get("synthetic_observations"):
+        share = "" if invented == summary["observations"] else f" ({invented:,} of them)"
+        text = f"SYNTHETIC DATA{share}: {text}"
     if not summary["converged"]:
         text = f"NOT CONVERGED ({summary['reason']}): {text}"
     if dots:
@@ -242,7 +247,6 @@ def choose_fields(stored: Table, component: int) -> Table:
 
 
 def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Figure:
-    # The directory may also hold the files of an earlier run.
     summary = json.loads((directory / "summary.json").read_text(encoding="utf-8"))
     tables = {
         name: read_table(directory / name) for name in summary["files"] if name[-4:] == ".csv" and name[:5] != "state"
@@ -281,6 +285,22 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
     return figure
 
 
+def check_own(path: Path) -> None:
+    """Refuse a file that this script did not write. Version 0.1 left only Matplotlib's mark on report.png."""
+    earlier = path.read_bytes() if path.is_file() else b""
+    if earlier and MARK.encode() not in earlier and not (path.name == "report.png" and b"Matplotlib v" in earlier):
+        raise ReportError(f"refusing to replace {path}, which is not a file that Fathom wrote; move it, or use -o")
+
+
+def save(figure: Figure, output: Path) -> None:
+    """Replace an earlier picture only by a whole one."""
+    target, kind = output.resolve(), output.suffix[1:].lower() or "png"
+    metadata = {"Creator": MARK} if kind in ("png", "pdf", "svg", "ps", "eps") else None
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        figure.savefig(Path(folder, "picture"), format=kind, dpi=120, metadata=metadata)
+        Path(folder, "picture").replace(target)
+
+
 def plane(text: str) -> tuple[int, float]:
     axis, level = text.split("=")
     return ["x", "y", "z"].index(axis), float(level)
@@ -295,7 +315,8 @@ def main() -> None:
     arguments = parser.parse_args()
     output = arguments.output or arguments.directory / "report.png"
     try:
-        draw(arguments.directory, arguments.slice, arguments.component).savefig(output, dpi=120)
+        check_own(output)
+        save(draw(arguments.directory, arguments.slice, arguments.component), output)
     except (ReportError, OSError) as error:
         sys.exit(f"report.py: {error}")
     except (KeyError, ValueError, ElementTree.ParseError) as error:

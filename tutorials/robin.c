@@ -78,6 +78,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsHasName(NULL, NULL, "-obs_file", &hasData));
   if (!hasData) PetscCall(FathomStudySetObservations(study, 0, &(FathomObservations){.n = n, .x = &visible[0][0]}));
   PetscCall(FathomStudySetFromOptions(study));
+  PetscCall(FathomStudyCheckOptions(study));
   PetscCall(FathomStudySolve(study, &converged));
   PetscCall(ReportFit(study, onHidden));
 

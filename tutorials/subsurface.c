@@ -104,6 +104,7 @@ int main(int argc, char **argv)
   PetscCall(FathomStudySetEnsemble(study, ensemble));
   PetscCall(FathomStudySetPath(study, FATHOM_STUDY_OUTPUT, "subsurface_output"));
   PetscCall(FathomStudySetFromOptions(study));
+  PetscCall(FathomStudyCheckOptions(study));
   PetscCall(FathomStudySolve(study, &converged));
 
   PetscCall(FathomStudyDestroy(&study));

@@ -49,6 +49,7 @@ FATHOM_EXTERN PetscErrorCode FathomStudyGetModel(FathomStudy, FathomModel *);
 FATHOM_EXTERN PetscErrorCode FathomStudySetEnsemble(FathomStudy, FathomEnsemble);
 FATHOM_EXTERN PetscErrorCode FathomStudySetOptionsPrefix(FathomStudy, const char[]);
 FATHOM_EXTERN PetscErrorCode FathomStudySetFromOptions(FathomStudy);
+FATHOM_EXTERN PetscErrorCode FathomStudyCheckOptions(FathomStudy);
 FATHOM_EXTERN PetscErrorCode FathomStudySetUp(FathomStudy);
 FATHOM_EXTERN PetscErrorCode FathomStudySolve(FathomStudy, PetscBool *converged);
 FATHOM_EXTERN PetscErrorCode FathomStudyView(FathomStudy, PetscViewer);
@@ -62,6 +63,9 @@ FATHOM_EXTERN PetscErrorCode FathomStudyGetHistory(FathomStudy, PetscInt *, cons
 /* A misfit without observations gets synthetic ones. With `replace`, the others keep their points and get new values. */
 FATHOM_EXTERN PetscErrorCode FathomStudySetSynthetic(FathomStudy, PetscInt nPoints, PetscBool replace);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetSynthetic(FathomStudy, PetscInt *, PetscBool *);
+/* Whether some experiments may have synthetic data while others have measured ones. */
+FATHOM_EXTERN PetscErrorCode FathomStudySetSyntheticMix(FathomStudy, PetscBool);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetSyntheticMix(FathomStudy, PetscBool *);
 /* As FathomMisfitSetObservations(), but the output shows the points, and NULL values stand for synthetic ones. */
 FATHOM_EXTERN PetscErrorCode FathomStudySetObservations(FathomStudy, PetscInt experiment, const FathomObservations *);
 FATHOM_EXTERN PetscErrorCode FathomStudySetTruth(FathomStudy, Vec);

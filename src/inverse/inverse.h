@@ -52,6 +52,8 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode FathomPDEAddProducts_Private(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
                                                           const FathomBlockProduct products[], Vec y);
 
+/* Collective. Refuses data that were made as zeros, and that nobody has written to since. */
+FATHOM_INTERN PetscErrorCode FathomMisfitCheckFilled(FathomMisfit misfit);
 /* Collective. Refuses a state that the misfit was not made for. */
 FATHOM_INTERN PetscErrorCode FathomMisfitCheckState(FathomMisfit misfit, Vec u);
 

@@ -350,6 +350,8 @@ PetscErrorCode FathomMisfitEvaluate(FathomMisfit misfit, Vec u, PetscReal *cost,
 {
   PetscFunctionBegin;
   PetscCall(FathomMisfitSetUp(misfit));
+  /* The cost alone is also asked for on the way to the state from which data are made. */
+  if (gradient) PetscCall(FathomMisfitCheckFilled(misfit));
   PetscCall(FathomMisfitObserve(misfit, u, misfit->work));
   PetscCall(VecAXPY(misfit->work, -1, misfit->data));
   PetscCall(Weigh(misfit, cost, gradient));

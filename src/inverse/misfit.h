@@ -16,6 +16,8 @@ struct _p_FathomMisfit {
   Vec         sigmas;  /* NULL if all data have the one noise */
   Vec         data, work, weighted;
 
+  PetscObjectState blank; /* that of data which were made as zeros for the user to fill, or 0 */
+
   PetscInt           dim;    /* of the points; 0 for other data */
   FathomObservations points; /* this rank's share, without the values */
 

@@ -6,11 +6,38 @@ PetscErrorCode FathomMisfitDropData(FathomMisfit misfit)
   Vec *vecs[] = {&misfit->offsets, &misfit->sigmas, &misfit->data, &misfit->work, &misfit->weighted};
 
   PetscFunctionBegin;
-  misfit->dim = 0;
+  misfit->dim   = 0;
+  misfit->blank = 0;
   PetscCall(FathomObservationsReset(&misfit->points));
   PetscCall(MatDestroy(&misfit->B));
   PetscCall(MatDestroy(&misfit->W));
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(vecs); i++) PetscCall(VecDestroy(vecs[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The new state makes PETSc forget that the norm is 0, so that VecZeroEntries() counts as filling the data. */
+static PetscErrorCode AwaitData(FathomMisfit misfit)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectStateIncrease((PetscObject)misfit->data));
+  PetscCall(PetscObjectStateGet((PetscObject)misfit->data, &misfit->blank));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMisfitCheckFilled(FathomMisfit misfit)
+{
+  PetscObjectState state;
+  PetscBool        filled;
+
+  PetscFunctionBegin;
+  if (!misfit->blank) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectStateGet((PetscObject)misfit->data, &state));
+  filled = state != misfit->blank;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &filled, 1, MPI_C_BOOL, MPI_LOR, misfit->hdr.comm));
+  PetscCheck(filled, misfit->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "The misfit has no data: fill the vector of FathomMisfitGetData(), with VecZeroEntries() if zeros are "
+             "meant, or let a study make synthetic ones with -synthetic_replace");
+  misfit->blank = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -138,7 +165,7 @@ PetscErrorCode FathomMisfitGetPoints(FathomMisfit misfit, PetscInt *dim, const F
   Input Parameters:
 + misfit - the misfit, which needs no PDE
 . B      - the matrix, which is referenced; it needs `MatMult()` and `MatMultTranspose()`
-. data   - a value for each row, or `NULL` for zeros; they are copied
+. data   - a value for each row, which are copied; or `NULL`, to fill the vector of `FathomMisfitGetData()` later
 - sigmas - a standard deviation for each row, or `NULL` for that of `FathomMisfitSetNoise()`; they are copied
 
   Level: intermediate
@@ -180,6 +207,7 @@ PetscErrorCode FathomMisfitSetOperator(FathomMisfit misfit, Mat B, Vec data, Vec
   misfit->B      = B;
   misfit->data   = own[0];
   misfit->sigmas = own[1];
+  if (!data) PetscCall(AwaitData(misfit));
   PetscCall(VecDuplicate(misfit->data, &misfit->work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -224,6 +252,7 @@ static PetscErrorCode SetL2(FathomMisfit misfit, PetscBool boundary, const char 
     boundary ? "values of a field, in the L2 norm over faces" : "values of a field, in the L2 norm over cells";
   misfit->W    = W;
   misfit->data = data;
+  PetscCall(AwaitData(misfit));
   PetscCall(VecDuplicate(data, &misfit->work));
   PetscCall(VecDuplicate(data, &misfit->weighted));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -245,7 +274,7 @@ static PetscErrorCode SetL2(FathomMisfit misfit, PetscBool boundary, const char 
   Level: intermediate
 
   Note:
-  The data d are a global vector of the state, zero at first: fill that of `FathomMisfitGetData()`. At constrained dofs d
+  The data d are a global vector of the state, and must be filled before an inversion: use that of `FathomMisfitGetData()`. At constrained dofs d
   equals the Dirichlet values. Sigma is that of `FathomMisfitSetNoise()`.
 
 .seealso: `FathomMisfit`, `FathomMisfitSetPDE()`, `FathomMisfitSetBoundaryL2()`

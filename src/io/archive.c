@@ -1,8 +1,15 @@
-/* Fathom's HDF5 files, through PETSc's viewer. */
+/* Fathom's HDF5 files, through PETSc's viewer. All ranks read, but the first alone writes: when a write fails on some
+   ranks only, as on a full disk, parallel HDF5 waits for ever. */
 #include "src/io/archive.h"
+#include "src/io/guard.h"
 #include <petscviewerhdf5.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+/* More than HDF5 needs to describe a dataset. */
+#define METADATA_BYTES 16384
 
 #define NO_HDF5 "The file \"%s\" needs HDF5, which this PETSc lacks; configure PETSc with --download-hdf5"
 
@@ -20,34 +27,51 @@ static PetscErrorCode RequireHDF5(MPI_Comm comm, const char path[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArchiveCheckWritable(MPI_Comm comm, const char path[])
-{
-  PetscFunctionBegin;
-  PetscCall(RequireHDF5(comm, path));
-  PetscCall(FathomFileCheckWritable(comm, path));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* PetscViewerHDF5Open() would obey options meant for other files, such as that for single precision. */
-static PetscErrorCode OpenViewer(FathomArchive *archive, const char path[], PetscFileMode mode)
+static PetscErrorCode OpenViewer(FathomArchive *archive, const char path[])
 {
   PetscFunctionBegin;
-  PetscCall(PetscViewerCreate(archive->comm, &archive->viewer));
+  PetscCall(PetscViewerCreate(archive->writing ? PETSC_COMM_SELF : archive->comm, &archive->viewer));
   PetscCall(PetscViewerSetType(archive->viewer, PETSCVIEWERHDF5));
-  PetscCall(PetscViewerFileSetMode(archive->viewer, mode));
+  PetscCall(PetscViewerFileSetMode(archive->viewer, archive->writing ? FILE_MODE_WRITE : FILE_MODE_READ));
   PetscCall(PetscViewerFileSetName(archive->viewer, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArchiveCreate(MPI_Comm comm, const char path[], FathomArchive *archive)
+/* Tries whether the file can grow, since HDF5 would meet a full disk with pages of diagnostics. Returns an errno. */
+static int FindRoom(FILE *stream, size_t bytes)
+{
+  struct stat status;
+  int         error;
+
+  if (fstat(fileno(stream), &status) || !S_ISREG(status.st_mode)) return ESPIPE;
+  error = posix_fallocate(fileno(stream), status.st_size, (off_t)(bytes + METADATA_BYTES));
+  if (ftruncate(fileno(stream), status.st_size)) return errno;
+  return error == ENOSPC || error == EDQUOT || error == EFBIG ? error : 0;
+}
+
+/* On the rank that writes, makes a call that adds so many bytes, and keeps its failure for the closing. */
+#define TryWriting(archive, bytes, call)                                                                               \
+  do {                                                                                                                 \
+    FathomFile *file_ = &(archive)->file;                                                                              \
+                                                                                                                       \
+    if (!file_->stream || file_->error) break;                                                                         \
+    PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));                                                   \
+    file_->error = FindRoom(file_->stream, bytes);                                                                     \
+    if (!file_->error && (call)) file_->error = EIO;                                                                   \
+    if (file_->error) (void)PetscViewerDestroy(&(archive)->viewer);                                                    \
+    PetscCall(PetscPopErrorHandler());                                                                                 \
+  } while (0)
+
+PetscErrorCode FathomArchiveCreate(MPI_Comm comm, const char path[], const char group[], FathomArchive *archive)
 {
   PetscInt version = FATHOM_ARCHIVE_VERSION;
 
   PetscFunctionBegin;
   *archive = (FathomArchive){.comm = comm, .path = path, .writing = PETSC_TRUE};
-  PetscCall(RequireHDF5(comm, path));
+  PetscCall(FathomArchiveCheckOwn(comm, path, group));
   PetscCall(FathomFileOpen(comm, path, &archive->file));
-  PetscCall(OpenViewer(archive, archive->file.partial, FILE_MODE_WRITE));
+  TryWriting(archive, 0, OpenViewer(archive, archive->file.partial));
   PetscCall(FathomArchiveAttribute(archive, "", "fathom_format", PETSC_INT, &version));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -89,7 +113,7 @@ PetscErrorCode FathomArchiveOpen(MPI_Comm comm, const char path[], FathomArchive
   why = rank == 0 ? WhyUnreadable(path) : NULL;
   if (why) PetscCall(PetscSNPrintf(fault, sizeof(fault), "Cannot read \"%.800s\": %s", path, why));
   PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_READ, fault));
-  PetscCall(OpenViewer(archive, path, FILE_MODE_READ));
+  PetscCall(OpenViewer(archive, path));
   PetscCall(FathomArchiveAttribute(archive, "", "fathom_format", PETSC_INT, &version));
   PetscCheck(version >= 1 && version <= FATHOM_ARCHIVE_VERSION, comm, PETSC_ERR_FILE_UNEXPECTED,
              "\"%s\" has the format version %" PetscInt_FMT ", and this Fathom reads 1 to %d; use a newer Fathom", path,
@@ -97,13 +121,43 @@ PetscErrorCode FathomArchiveOpen(MPI_Comm comm, const char path[], FathomArchive
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode HasFormat(FathomArchive *archive, PetscBool *has)
+{
+  PetscFunctionBegin;
+  PetscCallWithHDF5(PetscViewerHDF5HasAttribute(archive->viewer, "/", "fathom_format", has));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArchiveCheckOwn(MPI_Comm comm, const char path[], const char group[])
+{
+  FathomArchive archive = {.comm = comm, .path = path};
+  PetscBool     found[2], own = PETSC_FALSE; /* there is a file; it can be read */
+  PetscMPIInt   rank;
+
+  PetscFunctionBegin;
+  PetscCall(RequireHDF5(comm, path));
+  PetscCall(FathomFileCheckOwn(comm, path, "^.HDF"));
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  found[0] = rank == 0 && FathomFileHasContents(path);
+  found[1] = found[0] && !WhyUnreadable(path);
+  PetscCallMPI(MPI_Bcast(found, 2, MPI_C_BOOL, 0, comm));
+  if (found[1]) {
+    PetscCall(OpenViewer(&archive, path));
+    PetscCall(HasFormat(&archive, &own));
+    if (own && group[0]) PetscCall(FathomArchiveHas(&archive, group, NULL, &own));
+    PetscCall(FathomArchiveClose(&archive));
+  }
+  PetscCheck(own || !found[0], comm, PETSC_ERR_FILE_WRITE, FATHOM_FOREIGN_FILE, path);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomArchiveClose(FathomArchive *archive)
 {
   PetscFunctionBegin;
-  PetscCall(PetscViewerDestroy(&archive->viewer));
-  if (!archive->writing) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallMPI(MPI_Barrier(archive->comm));
-  PetscCall(FathomFileClose(&archive->file));
+  if (archive->writing) {
+    TryWriting(archive, 0, PetscViewerDestroy(&archive->viewer) || WhyUnreadable(archive->file.partial));
+    PetscCall(FathomFileClose(&archive->file));
+  } else PetscCall(PetscViewerDestroy(&archive->viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,6 +177,14 @@ PetscErrorCode FathomArchiveHas(FathomArchive *archive, const char group[], cons
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode WriteAttribute(FathomArchive *archive, const char place[], const char name[], PetscDataType type,
+                                     const void *value)
+{
+  PetscFunctionBegin;
+  PetscCallWithHDF5(PetscViewerHDF5WriteAttribute(archive->viewer, place, name, type, value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomArchiveAttribute(FathomArchive *archive, const char group[], const char name[], PetscDataType type,
                                       void *value)
 {
@@ -132,7 +194,7 @@ PetscErrorCode FathomArchiveAttribute(FathomArchive *archive, const char group[]
   PetscFunctionBegin;
   PetscCall(Locate(group, NULL, place));
   if (archive->writing) {
-    PetscCallWithHDF5(PetscViewerHDF5WriteAttribute(archive->viewer, place, name, type, value));
+    TryWriting(archive, 0, WriteAttribute(archive, place, name, type, value));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCallWithHDF5(PetscViewerHDF5HasAttribute(archive->viewer, place, name, &has));
@@ -156,15 +218,30 @@ static PetscErrorCode Transfer(FathomArchive *archive, const char group[], const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static void Append(PETSC_UNUSED FathomFile *file, const void *items, size_t n, void *ctx)
+{
+  PetscScalar **next = ctx;
+
+  for (size_t i = 0; i < n; i++) *(*next)++ = ((const PetscReal *)items)[i];
+}
+
 PetscErrorCode FathomArchiveWriteRows(FathomArchive *archive, const char group[], const char name[], PetscInt width,
                                       PetscInt n, const PetscReal rows[])
 {
-  Vec v;
+  PetscScalar *all, *next;
+  PetscInt     total;
+  Vec          v;
 
   PetscFunctionBegin;
-  PetscCall(VecCreateMPIWithArray(archive->comm, width, n * width, PETSC_DETERMINE, rows, &v));
-  PetscCall(Transfer(archive, group, name, v));
+  PetscCallMPI(MPIU_Allreduce(&n, &total, 1, MPIU_INT, MPI_SUM, archive->comm));
+  PetscCall(PetscIntMultError(archive->file.stream ? total : 0, width, &total));
+  PetscCall(PetscMalloc1(total, &all));
+  next = all;
+  PetscCall(FathomFileFunnel(&archive->file, rows, (size_t)n * width, sizeof(PetscReal), Append, &next));
+  PetscCall(VecCreateSeqWithArray(PETSC_COMM_SELF, width, total, all, &v));
+  TryWriting(archive, total * sizeof(PetscScalar), Transfer(archive, group, name, v));
   PetscCall(VecDestroy(&v));
+  PetscCall(PetscFree(all));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

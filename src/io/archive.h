@@ -6,18 +6,22 @@
 
 #define FATHOM_ARCHIVE_VERSION 1
 
+/* The group that makes a file a checkpoint. */
+#define FATHOM_CHECKPOINT_GROUP "newton"
+
 typedef struct {
   MPI_Comm    comm;
   const char *path;
-  PetscViewer viewer;
+  PetscViewer viewer; /* of a file that is written: on rank 0, until a write fails */
   PetscBool   writing;
   FathomFile  file;
 } FathomArchive;
 
-/* Refuses a PETSc without HDF5, and a path that cannot be written. */
-FATHOM_INTERN PetscErrorCode FathomArchiveCheckWritable(MPI_Comm comm, const char path[]);
-/* The file replaces one of its name when it is closed. */
-FATHOM_INTERN PetscErrorCode FathomArchiveCreate(MPI_Comm comm, const char path[], FathomArchive *archive);
+/* Refuses a PETSc without HDF5, and a path that holds anything but one of Fathom's files with this group; "" is in all. */
+FATHOM_INTERN PetscErrorCode FathomArchiveCheckOwn(MPI_Comm comm, const char path[], const char group[]);
+/* After that check. The file replaces one of its name when it is closed, which also reports a write that failed. */
+FATHOM_INTERN PetscErrorCode FathomArchiveCreate(MPI_Comm comm, const char path[], const char group[],
+                                                 FathomArchive *archive);
 /* Refuses a file that is missing, truncated, foreign or of a later format. */
 FATHOM_INTERN PetscErrorCode FathomArchiveOpen(MPI_Comm comm, const char path[], FathomArchive *archive);
 FATHOM_INTERN PetscErrorCode FathomArchiveClose(FathomArchive *archive);

@@ -2,6 +2,7 @@
 #include <fathom/field.h>
 #include "src/io/archive.h"
 #include "src/io/dofkeys.h"
+#include "src/io/guard.h"
 #include <stddef.h>
 
 /* The attributes of a field; all are 0 for a vector without a mesh. */
@@ -213,7 +214,7 @@ static PetscErrorCode CheckArguments(DM dm, const char path[], const char name[]
 
   Input Parameters:
 + dm   - a `DMPLEX` with one continuous Lagrange field, or `NULL` to store the entries in their global order
-. path - the file; one that exists is replaced, with all its fields, once the new one is complete
+. path - the file; one of Fathom's is replaced, with all its fields, once the new one is complete, and any other is an error
 . name - the name of the field in the file
 - v    - a global vector of `dm`
 
@@ -230,7 +231,7 @@ PetscErrorCode FathomFieldSave(DM dm, const char path[], const char name[], Vec 
 
   PetscFunctionBegin;
   PetscCall(CheckArguments(dm, path, name, v));
-  PetscCall(FathomArchiveCreate(PetscObjectComm((PetscObject)v), path, &archive));
+  PetscCall(FathomArchiveCreate(PetscObjectComm((PetscObject)v), path, "", &archive));
   PetscCall(FathomArchiveWriteField(&archive, dm, name, v));
   PetscCall(FathomArchiveClose(&archive));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -264,6 +265,7 @@ PetscErrorCode FathomFieldLoad(DM dm, const char path[], const char name[], Vec 
   PetscFunctionBegin;
   PetscCall(CheckArguments(dm, path, name, v));
   PetscCall(FathomArchiveOpen(PetscObjectComm((PetscObject)v), path, &archive));
+  PetscCall(FathomFileNoteInput(path));
   status = FathomArchiveReadField(&archive, dm, name, v);
   PetscCall(FathomArchiveClose(&archive));
   PetscCall(status);

@@ -18,16 +18,20 @@ static PetscErrorCode Report(MPI_Comm comm, const char verb[], const char path[]
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool IsInPlace(const FathomFile *file)
+PetscBool FathomFileIsInPlace(const FathomFile *file)
 {
   return (PetscBool)!strcmp(file->path, file->partial);
 }
 
-/* Returns an errno. */
-static int ChooseNames(const char path[], FathomFile *file)
+PetscBool FathomFileIsStream(const char path[])
+{
+  return (PetscBool)(!strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr"));
+}
+
+int FathomFileChooseNames(const char path[], FathomFile *file)
 {
   struct stat status;
-  const int   exists = !stat(path, &status), special = exists && !S_ISREG(status.st_mode);
+  const int   exists = !stat(path, &status), special = exists && (!S_ISREG(status.st_mode) || FathomFileIsStream(path));
   char       *resolved;
   int         length;
 
@@ -52,14 +56,15 @@ static PetscErrorCode Begin(MPI_Comm comm, const char path[], PetscBool trial, F
   PetscCall(PetscMemzero(file, sizeof(*file)));
   file->comm = comm;
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  if (rank == 0) error = ChooseNames(path, file);
+  if (rank == 0) error = FathomFileChooseNames(path, file);
   /* To open and close a pipe would end its reader. */
-  if (rank == 0 && !error && !(trial && IsInPlace(file))) {
-    file->stream = fopen(file->partial, "wb");
+  if (rank == 0 && !error && !(trial && FathomFileIsInPlace(file))) {
+    /* What a killed run left might be a link to another file. */
+    if (!FathomFileIsInPlace(file)) (void)unlink(file->partial);
+    file->stream = fopen(file->partial, FathomFileIsInPlace(file) ? "ab" : "wb");
     if (!file->stream) error = errno;
   }
   PetscCall(Report(comm, "write", path, error));
-  PetscCallMPI(MPI_Bcast(file->partial, sizeof(file->partial), MPI_CHAR, 0, comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,7 +112,7 @@ PetscErrorCode FathomFileClose(FathomFile *file)
 {
   PetscFunctionBegin;
   if (file->stream) {
-    const PetscBool inPlace = IsInPlace(file);
+    const PetscBool inPlace = FathomFileIsInPlace(file);
 
     /* The contents must reach the disk before the new name does. */
     if (!file->error && (fflush(file->stream) || (!inPlace && fsync(fileno(file->stream)) && errno != EINVAL)))

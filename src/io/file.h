@@ -12,6 +12,12 @@ typedef struct {
   int      error;                       /* errno of the first write that failed */
 } FathomFile;
 
+/* Sets the two names of a file, and returns an errno. */
+FATHOM_INTERN int       FathomFileChooseNames(const char path[], FathomFile *file);
+FATHOM_INTERN PetscBool FathomFileIsInPlace(const FathomFile *file);
+/* Standard output and error are appended to, also where they lead to a file. */
+FATHOM_INTERN PetscBool FathomFileIsStream(const char path[]);
+
 /* Collective. Raises the error that FathomFileOpen() would, and leaves a file at that path alone. */
 FATHOM_INTERN PetscErrorCode FathomFileCheckWritable(MPI_Comm comm, const char path[]);
 /* Collective. Creates a directory and its parents, unless they exist. */

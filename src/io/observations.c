@@ -1,6 +1,7 @@
 /* Reads the rows of an observation file. */
 #include <fathom/points.h>
 #include "src/io/columns.h"
+#include "src/io/guard.h"
 
 #define MAX_OBSERVATIONS 20000000
 
@@ -131,6 +132,7 @@ static PetscErrorCode ReadFile(const char path[], PetscInt dim, FathomObservatio
   PetscFunctionBegin;
   PetscCall(PetscNew(&reader));
   reader->dim = dim;
+  PetscCall(FathomFileNoteInput(path));
   PetscCall(FathomTextLoad(path, &text, &cause));
   if (!text) FathomFileFail(&reader->fault, 0, "%s", cause);
   else if (FathomColumnsFind(text, dim, &reader->row, &reader->columns, &reader->fault))

@@ -1,5 +1,6 @@
 /* Writes fields for ParaView. */
 #include "src/io/vtu.h"
+#include "src/io/guard.h"
 #include <fathom/field.h>
 
 /* The bytes that do not yet fill a group of three. */
@@ -88,6 +89,7 @@ PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *la
   PetscFunctionBegin;
   PetscCallMPI(MPI_Scan(counts, ends, 2, MPIU_INT64, MPI_SUM, comm));
   PetscCallMPI(MPIU_Allreduce(counts, totals, 2, MPIU_INT64, MPI_SUM, comm));
+  PetscCall(FathomFileCheckOwn(comm, path, FATHOM_VTU_SIGNATURE));
   PetscCall(FathomFileOpen(comm, path, file));
   FathomFilePrintf(file,
                    "<?xml version=\"1.0\"?>\n<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"%s\" "
@@ -189,7 +191,7 @@ static PetscErrorCode CheckFields(DM dm, FathomSpace space, PetscInt n, const ch
 
   Input Parameters:
 + dm       - a `DMPLEX` with one Lagrange field
-. path     - the file, whose name should end in .vtu; one that exists is replaced once the new one is complete
+. path     - the file, whose name should end in .vtu; one of Fathom's is replaced once the new one is complete, and any other is an error
 . n        - the number of fields
 . names    - their names
 . fields   - global vectors of `dm`

@@ -4,6 +4,11 @@
 #include "src/io/file.h"
 #include "src/io/lattice.h"
 
+/* Other programs indent these lines, or add to them. */
+#define FATHOM_VTU_SIGNATURE                                                                                           \
+  "^<\\?xml version=\"1.0\"\\?>\n<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"[A-Za-z]+\" "         \
+  "header_type=\"UInt64\">\n<UnstructuredGrid>\n<Piece "
+
 /* Collective. Writes the points and cells, and leaves the lattice's connectivity undefined. */
 FATHOM_INTERN PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, FathomFile *file);
 /* Collective. The values are [point][component]. */

@@ -12,7 +12,7 @@ static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel mo
   PetscFunctionBegin;
   PetscCall(FathomModelGetNumExperiments(model, &nExperiments));
   stored = nExperiments;
-  PetscCall(FathomArchiveAttribute(archive, "newton", "experiments", PETSC_INT, &stored));
+  PetscCall(FathomArchiveAttribute(archive, FATHOM_CHECKPOINT_GROUP, "experiments", PETSC_INT, &stored));
   PetscCheck(stored == nExperiments, archive->comm, PETSC_ERR_FILE_UNEXPECTED,
              "The checkpoint \"%s\" is from another problem: it has %" PetscInt_FMT " experiments, not %" PetscInt_FMT,
              archive->path, stored, nExperiments);
@@ -35,7 +35,7 @@ static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel mo
     for (int i = 0; i < 2; i++) {
       stored = values[i];
       PetscCall(PetscSNPrintf(name, sizeof(name), "state_%" PetscInt_FMT "_%s", e, traits[i]));
-      PetscCall(FathomArchiveAttribute(archive, "newton", name, PETSC_INT, &stored));
+      PetscCall(FathomArchiveAttribute(archive, FATHOM_CHECKPOINT_GROUP, name, PETSC_INT, &stored));
       PetscCheck(stored == values[i], archive->comm, PETSC_ERR_FILE_UNEXPECTED,
                  "The checkpoint \"%s\" is from another space of the state: %s %" PetscInt_FMT ", not %" PetscInt_FMT,
                  archive->path, traits[i], stored, values[i]);
@@ -61,7 +61,7 @@ static PetscErrorCode GetParameterDM(FathomModel model, DM *dm)
 
   Input Parameters:
 + model - the model
-. path  - the HDF5 file; one that exists stays whole until the new one is complete
+. path  - the HDF5 file; a checkpoint there stays whole until the new one is complete, and any other file is an error
 . m     - the parameter
 . n     - the number of iterates, at least 1
 - steps - the iterates, of which `m` is the last; those of rank 0 are written
@@ -82,10 +82,10 @@ PetscErrorCode FathomCheckpointSave(FathomModel model, const char path[], Vec m,
   comm = PetscObjectComm((PetscObject)model);
   PetscCheck(n > 0, comm, PETSC_ERR_ARG_OUTOFRANGE, "A checkpoint needs at least one iterate");
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  PetscCall(FathomArchiveCreate(comm, path, &archive));
+  PetscCall(FathomArchiveCreate(comm, path, FATHOM_CHECKPOINT_GROUP, &archive));
   PetscCall(FathomArchiveWriteField(&archive, dm, "parameter", m));
-  PetscCall(
-    FathomArchiveWriteRows(&archive, "newton", "history", FATHOM_STEP_COLUMNS, rank ? 0 : n, (const PetscReal *)steps));
+  PetscCall(FathomArchiveWriteRows(&archive, FATHOM_CHECKPOINT_GROUP, "history", FATHOM_STEP_COLUMNS, rank ? 0 : n,
+                                   (const PetscReal *)steps));
   PetscCall(TransferStateSpaces(&archive, model));
   PetscCall(FathomArchiveClose(&archive));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -99,7 +99,7 @@ static PetscErrorCode ReadHistory(FathomArchive *archive, PetscInt *n, FathomSte
   PetscReal          last;
 
   PetscFunctionBegin;
-  PetscCall(FathomArchiveReadRows(archive, "newton", "history", FATHOM_STEP_COLUMNS, &rows));
+  PetscCall(FathomArchiveReadRows(archive, FATHOM_CHECKPOINT_GROUP, "history", FATHOM_STEP_COLUMNS, &rows));
   PetscCall(VecScatterCreateToAll(rows, &scatter, &all));
   PetscCall(VecScatterBegin(scatter, rows, all, INSERT_VALUES, SCATTER_FORWARD));
   PetscCall(VecScatterEnd(scatter, rows, all, INSERT_VALUES, SCATTER_FORWARD));
@@ -148,7 +148,7 @@ PetscErrorCode FathomCheckpointLoad(FathomModel model, const char path[], Vec m,
   PetscFunctionBegin;
   PetscCall(GetParameterDM(model, &dm));
   PetscCall(FathomArchiveOpen(PetscObjectComm((PetscObject)model), path, &archive));
-  PetscCall(FathomArchiveHas(&archive, "newton", NULL, &has));
+  PetscCall(FathomArchiveHas(&archive, FATHOM_CHECKPOINT_GROUP, NULL, &has));
   PetscCheck(has, archive.comm, PETSC_ERR_FILE_UNEXPECTED, "\"%s\" holds fields, but is no checkpoint", path);
   PetscCall(FathomArchiveReadField(&archive, dm, "parameter", m));
   PetscCall(TransferStateSpaces(&archive, model));

@@ -1,6 +1,7 @@
 /* FathomStudy: the sites of the observations, and synthetic data. */
 #include "src/study/study.h"
 #include "src/fem/cellsearch.h"
+#include "src/inverse/inverse.h"
 
 /* The posterior's samples are made from the prior's of the same seed, from index 0. The truth must be none of them. */
 #define TRUTH_INDEX (INT_MAX - 1)
@@ -187,26 +188,66 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
   PetscCall(VecDestroy(&u));
   PetscCall(AddNoise(study, e, misfit, data));
   PetscCall(VecGetSize(data, &n));
-  PetscCall(FathomStudySay_Private(
-    study, PETSC_FALSE, "Made %" PetscInt_FMT " synthetic observations, with the seed %" PetscInt_FMT, n, study->seed));
+  study->nInvented += n;
+  PetscCall(FathomStudySay_Private(study, PETSC_FALSE,
+                                   "Made %" PetscInt_FMT " synthetic observations, with the seed %" PetscInt_FMT
+                                   ". They are not measurements",
+                                   n, study->seed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Marks the experiments whose values the study will make. */
+static PetscErrorCode ChooseSynthetic(FathomStudy study)
+{
+  const char *prefix   = "";
+  PetscInt    measured = -1, invented = -1;
+
+  PetscFunctionBegin;
+  PetscCall(ReserveMarks(study));
+  for (PetscInt e = study->nExperiments - 1; e >= 0; e--) {
+    FathomMisfit misfit;
+    FathomForm   form;
+    DM           dm;
+    Vec          data;
+    PetscReal    size = 0;
+
+    PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
+    PetscCall(FathomModelGetStateSpace_Private(study->model, e, &form, &dm));
+    PetscCall(FathomMisfitGetData(misfit, &data));
+    /* Points that awaited their values may have got them since, as from a file. */
+    if (data && study->synthetic[e]) PetscCall(VecNorm(data, NORM_INFINITY, &size));
+    study->synthetic[e] = data ? study->replace || (study->synthetic[e] && size == 0) : dm != NULL;
+    if (study->synthetic[e]) {
+      invented = e;
+      PetscCall(PetscObjectGetOptionsPrefix((PetscObject)misfit, &prefix));
+    } else {
+      measured = e;
+      PetscCall(FathomMisfitCheckFilled(misfit));
+    }
+  }
+  PetscCheck(measured < 0 || invented < 0 || study->mix, study->hdr.comm, PETSC_ERR_USER_INPUT,
+             "Experiment %" PetscInt_FMT " has measured data, and experiment %" PetscInt_FMT
+             " has none. Give -%sfile too, or -synthetic_mix to invent them",
+             measured, invented, prefix ? prefix : "");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomStudyMakeData_Private(FathomStudy study)
 {
   PetscFunctionBegin;
-  PetscCall(ReserveMarks(study));
+  PetscCall(ChooseSynthetic(study));
   for (PetscInt e = 0; e < study->nExperiments; e++) {
     FathomMisfit misfit;
     FathomForm   form;
     DM           dm;
     Vec          data;
 
+    if (!study->synthetic[e]) continue;
     PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
     PetscCall(FathomModelGetStateSpace_Private(study->model, e, &form, &dm));
     PetscCall(FathomMisfitGetData(misfit, &data));
-    if (dm && !data) PetscCall(MakeSites(study, e, dm));
-    if (study->synthetic[e] || (data && study->replace)) PetscCall(MakeValues(study, e));
+    if (!data) PetscCall(MakeSites(study, e, dm));
+    PetscCall(MakeValues(study, e));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

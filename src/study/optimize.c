@@ -43,10 +43,9 @@ static PetscErrorCode Save(FathomStudy study, Vec m)
 
   PetscFunctionBegin;
   PetscCall(FathomStudyLeads_Private(study, &leads));
-  if (!leads || !study->paths[FATHOM_STUDY_CHECKPOINT][0] || (PetscInt)last->step == study->savedStep ||
-      PetscIsInfOrNanReal(last->cost))
+  if (!leads || !study->checkpoint[0] || (PetscInt)last->step == study->savedStep || PetscIsInfOrNanReal(last->cost))
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomCheckpointSave(study->model, study->paths[FATHOM_STUDY_CHECKPOINT], m, study->nSteps, study->steps));
+  PetscCall(FathomCheckpointSave(study->model, study->checkpoint, m, study->nSteps, study->steps));
   study->savedStep = (PetscInt)last->step;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -112,9 +111,10 @@ PetscErrorCode FathomStudySetUpTao_Private(FathomStudy study)
 
 static PetscErrorCode Load(FathomStudy study, Vec m, FathomStep *start)
 {
-  const char *path = study->paths[FATHOM_STUDY_RESUME];
+  FathomPath path;
 
   PetscFunctionBegin;
+  PetscCall(FathomStudyChooseResume_Private(study, path));
   PetscCall(FathomCheckpointLoad(study->model, path, m, &study->nSteps, &study->steps));
   /* No group may replace the file while another reads it. */
   if (study->ensemble) PetscCallMPI(MPI_Barrier(PetscObjectComm((PetscObject)study->ensemble)));
@@ -123,13 +123,14 @@ static PetscErrorCode Load(FathomStudy study, Vec m, FathomStep *start)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckSameProblem(FathomStudy study, Vec m, const FathomStep *start)
+static PetscErrorCode CheckSameProblem(FathomStudy study, Vec m, const FathomStep *start, PetscBool *same)
 {
   PetscReal misfit, regularization;
 
   PetscFunctionBegin;
   PetscCall(FathomModelComputeCost(study->model, m, &misfit, &regularization));
-  if (!(PetscAbsReal(misfit + regularization - start->cost) <= 1e-5 * PetscAbsReal(start->cost)))
+  *same = PetscAbsReal(misfit + regularization - start->cost) <= 1e-5 * PetscAbsReal(start->cost);
+  if (!*same)
     PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
                                      "Warning: the checkpoint's point had the cost %.6g and now has %.6g. The data, "
                                      "the prior or the PDE have changed, and the point is only a first guess",
@@ -178,6 +179,7 @@ PetscErrorCode FathomStudyOptimize_Private(FathomStudy study)
   Vec             m, mean;
   PetscInt        iteration;
   PetscLogDouble  clock;
+  PetscBool       same = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(TaoGetSolution(study->tao, &m));
@@ -191,7 +193,8 @@ PetscErrorCode FathomStudyOptimize_Private(FathomStudy study)
   study->origin.seconds             = start.seconds - clock;
   results->initialCost              = now.cost;
   PetscCall(ComputeGradientNorm(study, mean, &results->initialGradientNorm));
-  if (resumes) PetscCall(CheckSameProblem(study, m, &start));
+  if (resumes) PetscCall(CheckSameProblem(study, m, &start, &same));
+  PetscCall(FathomStudyChooseCheckpoint_Private(study, same));
 
   PetscCall(Run(study, &start));
   PetscCall(TaoGetSolutionStatus(study->tao, &iteration, NULL, NULL, NULL, NULL, &results->reason));

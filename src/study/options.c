@@ -1,8 +1,14 @@
 /* FathomStudy: its parameters from the options database, and their view. */
 #include "src/study/study.h"
+#include <fathom/options.h>
 
 static const char *const pathMeanings[] = {"Directory for fields and tables", "Summary in JSON", "Checkpoint to write",
                                            "Checkpoint to start from"};
+
+static const char *PrefixOf(void *object)
+{
+  return ((PetscObject)object)->prefix ? ((PetscObject)object)->prefix : "";
+}
 
 static PetscErrorCode ReadPath(FathomStudy study, PetscOptionItems PetscOptionsObject, FathomStudyPath which)
 {
@@ -59,6 +65,8 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
                             nPoints, &nPoints, NULL));
   PetscCall(PetscOptionsBool("-synthetic_replace", "Replace given data by synthetic ones", "FathomStudySetSynthetic",
                              replace, &replace, NULL));
+  PetscCall(PetscOptionsBool("-synthetic_mix", "Allow synthetic data beside measured ones",
+                             "FathomStudySetSyntheticMix", study->mix, &study->mix, NULL));
   PetscCall(PetscOptionsInt("-study_seed", "Seed of synthetic data and samples", "FathomStudySetSeed", study->seed,
                             &study->seed, NULL));
   PetscCall(
@@ -77,6 +85,51 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
   PetscCall(FathomLaplaceSetFromOptions(study->laplace));
   study->fromOptions = PETSC_TRUE;
   if (study->tao) PetscCall(TaoSetFromOptions(study->tao));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudyCheckOptions - Refuses options that nothing can read, in a program whose solvers are those of a study
+
+  Collective on all groups
+
+  Input Parameter:
+. study - the study, after `FathomStudySetFromOptions()`
+
+  Level: beginner
+
+  Note:
+  This is `FathomOptionsCheck()` with the prefixes of the study's optimizer, PDEs, misfits and prior.
+
+.seealso: `FathomStudy`, `FathomOptionsCheck()`
+@*/
+PetscErrorCode FathomStudyCheckOptions(FathomStudy study)
+{
+  char         tao[PETSC_MAX_OPTION_NAME];
+  const char **prefixes;
+  FathomPrior  prior = NULL;
+  PetscInt     nExperiments, n = 0;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  if (study->model) PetscCall(FathomModelGetPrior(study->model, &prior));
+  PetscCheck(prior, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Call FathomStudySetModel() first, with a model that has a prior");
+  PetscCall(FathomModelGetNumExperiments(study->model, &nExperiments));
+  PetscCall(PetscMalloc1(2 * nExperiments + 2, &prefixes));
+  for (PetscInt e = 0; e < nExperiments; e++) {
+    FathomPDE    pde;
+    FathomMisfit misfit;
+
+    PetscCall(FathomModelGetExperiment(study->model, e, &pde, &misfit));
+    prefixes[n++] = PrefixOf(pde);
+    prefixes[n++] = PrefixOf(misfit);
+  }
+  PetscCall(PetscSNPrintf(tao, sizeof(tao), "%stao_", PrefixOf(study)));
+  prefixes[n++] = PrefixOf(prior);
+  prefixes[n++] = tao;
+  PetscCall(FathomOptionsCheck(FathomStudyAllGroups_Private(study), n, prefixes, PETSC_FALSE));
+  PetscCall(PetscFree(prefixes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -114,7 +167,11 @@ PetscErrorCode FathomStudyView(FathomStudy study, PetscViewer viewer)
                                    study->monitor ? "on" : "off"));
   PetscCall(PetscViewerASCIIPrintf(
     viewer, "  Synthetic data: %" PetscInt_FMT " points, given data %s; seed %" PetscInt_FMT "; %s truth\n",
-    study->nPoints, study->replace ? "replaced" : "kept", study->seed, study->truth ? "with a" : "no"));
+    study->nPoints,
+    study->replace ? "replaced"
+    : study->mix   ? "mixed with them"
+                   : "kept",
+    study->seed, study->truth ? "with a" : "no"));
   if (study->probeDim)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  Probe: (%g, %g, %g)\n", (double)study->probe[0],
                                      (double)study->probe[1], (double)study->probe[2]));

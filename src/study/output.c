@@ -1,36 +1,37 @@
 /* FathomStudy: the files of the output directory. */
 #include "src/study/study.h"
 #include "src/fem/locate.h"
-#include "src/io/archive.h"
+#include "src/io/guard.h"
 #include "src/io/vtu.h"
 #include <fathom/field.h>
 #include <sys/resource.h>
 
-#define NAME_LENGTH 48
+#define NAME_LENGTH FATHOM_NAME_LENGTH
 
 typedef char Name[NAME_LENGTH];
 
 /* With `trial`, nothing is written: each path is checked, on the communicator of all groups. */
 typedef struct {
-  FathomStudy study;
-  PetscBool   trial;
-  MPI_Comm    comm;
-  PetscInt    nFiles;
-  Name       *files;
-  char        path[PETSC_MAX_PATH_LEN]; /* of the last file */
+  FathomStudy       study;
+  PetscBool         trial;
+  MPI_Comm          comm;
+  FathomFolder      folder;
+  PetscInt          nFiles;
+  FathomListedFile *files;
+  FathomPath        path; /* under which to write the last file */
 } Output;
 
 /* With several experiments, the names of their files end in their numbers. */
 static PetscErrorCode NextFile(Output *output, const char stem[], PetscInt e, const char suffix[])
 {
-  char *name = output->files[output->nFiles++];
+  char      *name = output->files[output->nFiles++].name;
+  FathomPath path;
 
   PetscFunctionBegin;
   if (e < 0 || output->study->nExperiments == 1) PetscCall(PetscSNPrintf(name, NAME_LENGTH, "%s.%s", stem, suffix));
   else PetscCall(PetscSNPrintf(name, NAME_LENGTH, "%s_%" PetscInt_FMT ".%s", stem, e, suffix));
-  PetscCall(
-    PetscSNPrintf(output->path, sizeof(output->path), "%s/%s", output->study->paths[FATHOM_STUDY_OUTPUT], name));
-  if (output->trial) PetscCall(FathomFileCheckWritable(output->comm, output->path));
+  PetscCall(PetscSNPrintf(path, sizeof(path), "%s/%s", output->folder.directory, name));
+  PetscCall(FathomFolderAdd(&output->folder, path, name, output->path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -253,7 +254,7 @@ static PetscErrorCode WriteSpectrum(Output *output, PetscMPIInt rank)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The caller frees the names. The summary is the last of them, and is left to the caller too. */
+/* The summary is the last of the files, and is left to the caller. */
 static PetscErrorCode WriteDirectory(Output *output)
 {
   FathomStudy study = output->study;
@@ -261,80 +262,163 @@ static PetscErrorCode WriteDirectory(Output *output)
   PetscMPIInt rank;
 
   PetscFunctionBegin;
-  if (!study->paths[FATHOM_STUDY_OUTPUT][0]) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!output->folder.directory[0]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Comm_rank(output->comm, &rank));
-  PetscCall(FathomFileMakeDirectory(output->comm, study->paths[FATHOM_STUDY_OUTPUT]));
-  PetscCall(PetscMalloc1(4 + 3 * study->nExperiments, &output->files));
+  PetscCall(PetscCalloc1(4 + 3 * study->nExperiments, &output->files));
   if (!output->trial) PetscCall(TaoGetSolution(study->tao, &m));
   PetscCall(WriteParameter(output, m));
   for (PetscInt e = 0; e < study->nExperiments; e++) PetscCall(WriteExperiment(output, e, m));
   PetscCall(WriteHistory(output, rank));
   PetscCall(WriteSpectrum(output, rank));
+  for (PetscInt i = 0; i < output->folder.nFiles; i++)
+    FathomChecksumTable(output->folder.files[i].partial, output->files[i].checksum);
   PetscCall(NextFile(output, "summary", -1, "json"));
+  PetscCall(FathomFolderCheckInputs(&output->folder));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static MPI_Comm AllGroups(FathomStudy study)
+/* The files that are named by themselves must differ from each other, and from those of the directory. */
+static PetscErrorCode CheckDistinct(const Output *output)
 {
-  return study->ensemble ? PetscObjectComm((PetscObject)study->ensemble) : study->hdr.comm;
+  const char *directory = output->folder.directory, *summary = output->study->paths[FATHOM_STUDY_SUMMARY];
+  char        fault[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  for (int which = FATHOM_STUDY_SUMMARY; which < FATHOM_STUDY_NUM_PATHS && !output->folder.rank; which++) {
+    const char *path = output->study->paths[which];
+    FathomPath  other;
+
+    if (!path[0]) continue;
+    if (path == summary) PetscCall(PetscSNPrintf(other, sizeof(other), "%s/summary.json", directory));
+    else PetscCall(FathomUnfinishedPath(path, other));
+    if (path != summary && summary[0] && (FathomPathsMeet(summary, path) || FathomPathsMeet(summary, other)))
+      (void)snprintf(fault, sizeof(fault), "The summary would replace the checkpoint \"%.800s\"", summary);
+    else if (FathomFolderReserves(directory, path) && !(path == summary && FathomPathsMeet(path, other)))
+      (void)snprintf(fault, sizeof(fault), "%s \"%.800s\" is one of the files of -output_dir",
+                     FathomStudyPathOptions[which], path);
+  }
+  PetscCall(FathomCheckAllRanks(output->comm, PETSC_ERR_USER_INPUT, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where the run writes in place of a path. A failed run spares a converged one, and any if it has reached no point. */
+static PetscErrorCode ChoosePath(const Output *output, FathomStudyPath which, FathomPath path)
+{
+  const FathomResults *results = &output->study->results;
+  const char          *given   = output->study->paths[which];
+
+  PetscFunctionBegin;
+  PetscCall(PetscStrncpy(path, given, sizeof(FathomPath)));
+  if (output->trial || results->converged || !given[0]) PetscFunctionReturn(PETSC_SUCCESS);
+  if (FathomFindEarlierRun(given) >=
+      (results->last.step > 0 && !PetscIsInfOrNanReal(results->last.cost) ? FATHOM_CONVERGED_RUN : FATHOM_FAILED_RUN))
+    PetscCall(FathomUnfinishedPath(given, path));
+  PetscCallMPI(MPI_Bcast(path, sizeof(FathomPath), MPI_CHAR, 0, output->comm));
+  if (strcmp(path, given) != 0)
+    PetscCall(FathomStudySay_Private(
+      output->study, PETSC_TRUE, "The earlier results in %s are kept, and those of this run go to %s", given, path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The copy of the summary is "" if there is none, or if it is the directory's own. */
+static PetscErrorCode Begin(Output *output, FathomPath copy)
+{
+  FathomPath directory;
+  PetscBool  own;
+
+  PetscFunctionBegin;
+  PetscCall(ChoosePath(output, FATHOM_STUDY_OUTPUT, directory));
+  PetscCall(FathomFolderOpen(output->comm, directory, &output->folder));
+  if (output->trial) PetscCall(CheckDistinct(output));
+  own = FathomFolderReserves(output->study->paths[FATHOM_STUDY_OUTPUT], output->study->paths[FATHOM_STUDY_SUMMARY]);
+  PetscCallMPI(MPI_Bcast(&own, 1, MPI_C_BOOL, 0, output->comm));
+  copy[0] = '\0';
+  if (!own) PetscCall(ChoosePath(output, FATHOM_STUDY_SUMMARY, copy));
+  PetscCall(WriteDirectory(output));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whatever the status of the work before, no file is left waiting. */
+static PetscErrorCode End(Output *output, PetscErrorCode status)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomFolderClose(&output->folder));
+  PetscCall(PetscFree(output->files));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Try(Output *output)
+{
+  FathomPath copy;
+
+  PetscFunctionBegin;
+  PetscCall(Begin(output, copy));
+  if (copy[0]) PetscCall(FathomFolderAdd(&output->folder, copy, "summary.json", output->path));
+  PetscCall(FathomStudyCheckCheckpoint_Private(output->study));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomStudyCheckPaths_Private(FathomStudy study)
 {
-  const char *summary = study->paths[FATHOM_STUDY_SUMMARY], *checkpoint = study->paths[FATHOM_STUDY_CHECKPOINT];
-  Output      output = {.study = study, .trial = PETSC_TRUE, .comm = AllGroups(study)};
+  Output output = {.study = study, .trial = PETSC_TRUE, .comm = FathomStudyAllGroups_Private(study), .folder.lock = -1};
 
   PetscFunctionBegin;
-  PetscCheck(!summary[0] || (strcmp(summary, checkpoint) && strcmp(summary, study->paths[FATHOM_STUDY_RESUME])),
-             output.comm, PETSC_ERR_USER_INPUT, "The summary would replace the checkpoint \"%s\"", summary);
-  /* The directory comes first, since it may hold the others. */
-  PetscCall(WriteDirectory(&output));
-  PetscCall(PetscFree(output.files));
-  if (summary[0]) PetscCall(FathomFileCheckWritable(output.comm, summary));
-  if (checkpoint[0]) PetscCall(FathomArchiveCheckWritable(output.comm, checkpoint));
+  PetscCall(FathomPriorSetUp(study->prior)); /* which may read its mean */
+  PetscCall(End(&output, Try(&output)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MeasureMemory(FathomStudy study)
+static PetscErrorCode MeasureMemory(FathomStudy study, PetscReal *MiB)
 {
   struct rusage usage;
 
   PetscFunctionBegin;
-  study->results.peakMiB = getrusage(RUSAGE_SELF, &usage) ? NAN : (PetscReal)usage.ru_maxrss / 1024;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &study->results.peakMiB, 1, MPIU_REAL, MPIU_SUM, AllGroups(study)));
+  *MiB = getrusage(RUSAGE_SELF, &usage) ? NAN : (PetscReal)usage.ru_maxrss / 1024;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, MiB, 1, MPIU_REAL, MPIU_SUM, study->hdr.comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode WriteSummaries(const Output *output)
+static PetscErrorCode Write(Output *output, PetscReal otherMiB)
 {
-  FathomStudy  study   = output->study;
-  const char  *summary = study->paths[FATHOM_STUDY_SUMMARY], *directory = study->paths[FATHOM_STUDY_OUTPUT];
-  const char **files;
+  FathomStudy     study   = output->study;
+  const PetscBool good    = study->results.converged;
+  FathomListing   listing = {.directory = output->folder.directory};
+  FathomPath      copy;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(output->nFiles, &files));
-  for (PetscInt i = 0; i < output->nFiles; i++) files[i] = output->files[i];
-  if (directory[0]) PetscCall(FathomStudyWriteSummary_Private(study, output->path, output->nFiles, files));
-  if (summary[0]) PetscCall(FathomStudyWriteSummary_Private(study, summary, output->nFiles, files));
-  PetscCall(PetscFree(files));
+  PetscCall(Begin(output, copy));
+  PetscCall(MeasureMemory(study, &study->results.peakMiB));
+  study->results.peakMiB += otherMiB;
+  listing.nFiles = output->nFiles;
+  listing.files  = output->files;
+  if (study->savedStep >= 0) listing.checkpoint = good ? study->paths[FATHOM_STUDY_CHECKPOINT] : study->checkpoint;
+  if (listing.directory[0]) PetscCall(FathomStudyWriteSummary_Private(study, output->path, &listing));
+  if (copy[0]) {
+    PetscCall(FathomFolderAdd(&output->folder, copy, "summary.json", output->path));
+    PetscCall(FathomStudyWriteSummary_Private(study, output->path, &listing));
+  }
+  PetscCall(FathomFolderCommit(&output->folder));
+  PetscCall(FathomStudyFinishCheckpoint_Private(study));
+  if (good && !output->folder.rank && listing.directory[0]) PetscCall(FathomRemoveUnfinished(listing.directory));
+  if (good && !output->folder.rank && copy[0]) PetscCall(FathomRemoveUnfinished(copy));
   for (PetscInt i = 0; i < output->nFiles; i++)
-    PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Wrote %s/%s", directory, output->files[i]));
-  if (summary[0]) PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Wrote %s", summary));
-  if (study->savedStep >= 0)
-    PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Wrote %s", study->paths[FATHOM_STUDY_CHECKPOINT]));
+    PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Wrote %s/%s", listing.directory, output->files[i].name));
+  if (copy[0]) PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Wrote %s", copy));
+  if (listing.checkpoint) PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Wrote %s", listing.checkpoint));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomStudyWriteFiles_Private(FathomStudy study)
 {
-  Output    output = {.study = study, .comm = study->hdr.comm};
-  PetscBool leads  = PETSC_FALSE;
+  Output    output   = {.study = study, .comm = study->hdr.comm, .folder.lock = -1};
+  PetscBool leads    = PETSC_FALSE;
+  PetscReal otherMiB = 0; /* of the other groups */
 
   PetscFunctionBegin;
   PetscCall(FathomStudyLeads_Private(study, &leads));
-  if (leads) PetscCall(WriteDirectory(&output));
-  PetscCall(MeasureMemory(study));
-  if (leads) PetscCall(WriteSummaries(&output));
-  PetscCall(PetscFree(output.files));
+  if (!leads) PetscCall(MeasureMemory(study, &otherMiB));
+  PetscCall(FathomEnsembleSumReals(study->ensemble, 1, &otherMiB));
+  PetscCall(FathomStudyShareStatus_Private(study, leads ? End(&output, Write(&output, otherMiB)) : PETSC_SUCCESS));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -183,6 +183,46 @@ PetscErrorCode FathomStudyGetSynthetic(FathomStudy study, PetscInt *nPoints, Pet
 }
 
 /*@
+  FathomStudySetSyntheticMix - Sets whether a study makes data for some experiments while others have measured ones
+
+  Logically Collective
+
+  Input Parameters:
++ study - the study
+- mix   - whether it does; by default that is an error
+
+  Options Database Key:
+. -synthetic_mix - allow it
+
+  Level: advanced
+
+.seealso: `FathomStudy`, `FathomStudyGetSyntheticMix()`, `FathomStudySetSynthetic()`
+@*/
+PetscErrorCode FathomStudySetSyntheticMix(FathomStudy study, PetscBool mix)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  study->mix = mix;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudyGetSyntheticMix - Gets what `FathomStudySetSyntheticMix()` sets
+
+  Not Collective
+
+  Level: advanced
+@*/
+PetscErrorCode FathomStudyGetSyntheticMix(FathomStudy study, PetscBool *mix)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscAssertPointer(mix, 2);
+  *mix = study->mix;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
   FathomStudySetSeed - Sets the seed of the synthetic data and of the posterior's samples
 
   Logically Collective
@@ -246,6 +286,10 @@ PetscErrorCode FathomStudyGetSeed(FathomStudy study, PetscInt *seed)
 - -resume_file path     - the checkpoint to start from, which may be the same file
 
   Level: beginner
+
+  Note:
+  A path is refused before the solve if it leads to an input, or to a file that Fathom did not write. A run that does not
+  converge keeps earlier results, and adds "unfinished" to the paths of its own.
 
 .seealso: `FathomStudy`, `FathomStudyPath`, `FathomStudyGetPath()`
 @*/

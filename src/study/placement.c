@@ -199,8 +199,7 @@ PetscErrorCode FathomStudyCheckPlacement_Private(FathomStudy study)
   if (survey.strays[0])
     PetscCall(FathomStudySay_Private(
       study, PETSC_TRUE, "Warning: the kernels run on a device, but these run on the host: %s", survey.strays));
-  PetscCall(FathomCardsCountSharers(study->ensemble ? PetscObjectComm((PetscObject)study->ensemble) : study->hdr.comm,
-                                    &sharers));
+  PetscCall(FathomCardsCountSharers(FathomStudyAllGroups_Private(study), &sharers));
   if (sharers > 1) PetscCall(FathomStudySay_Private(study, PETSC_TRUE, "Warning: %d ranks share one card", sharers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

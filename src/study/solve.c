@@ -149,7 +149,7 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   PetscCall(FathomLaplaceCheckExact_Private(study->laplace));
   PetscCall(FathomStudyCheckPlacement_Private(study));
   if (study->dm) PetscCall(FathomCellShapesForget(study->dm));
-  PetscCall(FathomStudyOptimize_Private(study));
+  PetscCall(FathomStudyShareStatus_Private(study, FathomStudyOptimize_Private(study)));
   PetscCall(TaoGetSolution(study->tao, &m));
   PetscCall(DescribeMAP(study, m));
   PetscCall(FathomStudySayPlacement_Private(study));

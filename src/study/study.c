@@ -229,6 +229,22 @@ PetscErrorCode FathomStudyDestroy(FathomStudy *study)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+MPI_Comm FathomStudyAllGroups_Private(FathomStudy study)
+{
+  return study->ensemble ? PetscObjectComm((PetscObject)study->ensemble) : study->hdr.comm;
+}
+
+PetscErrorCode FathomStudyShareStatus_Private(FathomStudy study, PetscErrorCode status)
+{
+  PetscReal failed = status != PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  if (!status || status == PETSC_ERR_FILE_WRITE) PetscCall(FathomEnsembleShareReals(study->ensemble, 0, 1, &failed));
+  PetscCall(status);
+  PetscCheck(failed == 0, study->hdr.comm, PETSC_ERR_FILE_WRITE, "The first group could not write its files");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomStudyLeads_Private(FathomStudy study, PetscBool *leads)
 {
   PetscInt group;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <fathom/study.h>
-#include "src/io/file.h"
+#include "src/study/folder.h"
 #include "src/sys/object.h"
 
 FATHOM_INTERN PetscClassId FATHOM_STUDY_CLASSID;
@@ -29,6 +29,19 @@ typedef struct {
   Vec                *samples;
 } FathomResults;
 
+#define FATHOM_NAME_LENGTH 48
+
+typedef struct {
+  char name[FATHOM_NAME_LENGTH], checksum[FATHOM_CHECKSUM_LENGTH]; /* on rank 0; empty unless it is a table */
+} FathomListedFile;
+
+/* What a run has written. */
+typedef struct {
+  const char             *directory, *checkpoint;
+  PetscInt                nFiles;
+  const FathomListedFile *files;
+} FathomListing;
+
 struct _p_FathomStudy {
   PETSCHEADER(int);
   FathomModel    model;
@@ -36,17 +49,18 @@ struct _p_FathomStudy {
   FathomLaplace  laplace;
   Vec            truth;
   PetscInt       nSynthetic;
-  PetscBool     *synthetic; /* [experiment]: it has points that await their values */
+  PetscBool     *synthetic;                                         /* [experiment]: the study makes its values */
   char           paths[FATHOM_STUDY_NUM_PATHS][PETSC_MAX_PATH_LEN]; /* empty if unset */
   PetscInt       nPoints, seed, interval, nEigenvectors, nSamples, probeDim;
   PetscReal      probe[3];
-  PetscBool      replace, monitor, requireDevice, fromOptions;
+  PetscBool      replace, mix, monitor, requireDevice, fromOptions;
 
   /* From the set-up */
   Tao         tao;
   FathomPrior prior;
   DM          dm; /* of the parameter, or NULL */
   PetscInt    nExperiments;
+  PetscInt    nInvented;      /* observations */
   Mat         atProbe;        /* a row for each component */
   PetscBool   keepsReference; /* the user has chosen the Tao's reference gradient norm */
 
@@ -55,9 +69,13 @@ struct _p_FathomStudy {
   FathomStep   *steps;
   FathomStep    origin; /* what to add to this run's step number, Hessian applications and clock */
   PetscInt      savedStep;
+  FathomPath    checkpoint; /* the file that takes them, or empty */
   FathomResults results;
 };
 
+FATHOM_INTERN MPI_Comm FathomStudyAllGroups_Private(FathomStudy study);
+/* Raises the status of a stage, and in all groups the failure of the first to write. */
+FATHOM_INTERN PetscErrorCode FathomStudyShareStatus_Private(FathomStudy study, PetscErrorCode status);
 /* Whether this rank is in the group that prints and writes. */
 FATHOM_INTERN PetscErrorCode FathomStudyLeads_Private(FathomStudy study, PetscBool *leads);
 /* A line of progress, if the monitor is on; or a warning, on standard error. */
@@ -82,6 +100,12 @@ FATHOM_INTERN PetscErrorCode FathomStudyOptimize_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudySayPlacement_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyApproximate_Private(FathomStudy study, Vec m);
 FATHOM_INTERN PetscErrorCode FathomStudyWriteFiles_Private(FathomStudy study);
-/* Collective on the first group. The summary lists the files of the output directory. */
-FATHOM_INTERN PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[], PetscInt nFiles,
-                                                             const char *const files[]);
+/* Collective on the first group. */
+FATHOM_INTERN PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[],
+                                                             const FathomListing *listing);
+
+/* The files of the checkpoints. The last of these is collective on the first group alone. */
+FATHOM_INTERN PetscErrorCode FathomStudyCheckCheckpoint_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode FathomStudyChooseResume_Private(FathomStudy study, FathomPath path);
+FATHOM_INTERN PetscErrorCode FathomStudyChooseCheckpoint_Private(FathomStudy study, PetscBool sameProblem);
+FATHOM_INTERN PetscErrorCode FathomStudyFinishCheckpoint_Private(FathomStudy study);

@@ -107,8 +107,23 @@ static PetscErrorCode WriteProbe(FathomStudy study, FathomFile *file)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[], PetscInt nFiles,
-                                               const char *const files[])
+static void WriteListing(FathomFile *file, const FathomListing *listing)
+{
+  const FathomListedFile *files = listing->files;
+
+  Text(file, "checkpoint_file", listing->checkpoint);
+  Text(file, "output_dir", listing->directory);
+  FathomFilePrintf(file, ",\n \"files\": [");
+  for (PetscInt i = 0; i < listing->nFiles; i++) FathomFilePrintf(file, "%s\"%s\"", i ? ", " : "", files[i].name);
+  FathomFilePrintf(file, "],\n \"checksums\": {");
+  for (PetscInt i = 0, n = 0; i < listing->nFiles; i++) {
+    if (files[i].checksum[0])
+      FathomFilePrintf(file, "%s\"%s\": \"%s\"", n++ ? ", " : "", files[i].name, files[i].checksum);
+  }
+  FathomFilePrintf(file, "}");
+}
+
+PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[], const FathomListing *listing)
 {
   const FathomResults *results = &study->results;
   FathomFile           file;
@@ -128,16 +143,15 @@ PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char pat
   Number(&file, "map_l2_norm", results->norm);
   if (study->truth) Number(&file, "map_l2_error", results->truthError);
   Number(&file, "observations", (PetscReal)results->nObservations);
+  FathomFilePrintf(&file, ",\n \"synthetic\": %s", study->nInvented ? "true" : "false");
+  Number(&file, "synthetic_observations", (PetscReal)study->nInvented);
   Number(&file, "map_seconds", results->last.seconds);
   Number(&file, "peak_mib", results->peakMiB);
   PetscCall(WriteSolver(study, &file));
   PetscCall(WriteLaplace(study, &file));
   PetscCall(WriteProbe(study, &file));
-  Text(&file, "checkpoint_file", study->savedStep >= 0 ? study->paths[FATHOM_STUDY_CHECKPOINT] : NULL);
-  Text(&file, "output_dir", study->paths[FATHOM_STUDY_OUTPUT]);
-  FathomFilePrintf(&file, ",\n \"files\": [");
-  for (PetscInt i = 0; i < nFiles; i++) FathomFilePrintf(&file, "%s\"%s\"", i ? ", " : "", files[i]);
-  FathomFilePrintf(&file, "]\n}\n");
+  WriteListing(&file, listing);
+  FathomFilePrintf(&file, "\n}\n");
   PetscCall(FathomFileClose(&file));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

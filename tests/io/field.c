@@ -92,6 +92,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-truncate", &length, NULL));
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
+  if (rank == 0) (void)remove("field.h5"); /* an earlier case may have truncated it */
   /* All ranks but the last save, and all load. */
   PetscCallMPI(MPI_Comm_split(PETSC_COMM_WORLD, rank > 0 && rank == size - 1, 0, &some));
   if (rank == 0 || rank < size - 1) PetscCall(SaveOrLoad(some, PETSC_TRUE));

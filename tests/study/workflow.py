@@ -22,6 +22,7 @@ TUTORIALS = HERE.parents[1] / "tutorials"
 SQUARE = ["-dm_plex_box_faces", "4,4", "-dm_refine_hierarchy", "1"]
 SQUARE_DATA = [*SQUARE, "-obs_file", TUTORIALS / "data/square_obs.csv"]
 SKIPPED = 77
+BUILD = Path()
 
 
 def require(*features):
@@ -53,6 +54,8 @@ def strict_json(path):
 def solve(ranks, *options, status=0):
     """Return the summary, with what was printed under "text"."""
     Path("summary.json").unlink(missing_ok=True)
+    if status:  # a run that fails would keep them
+        shutil.rmtree("out", ignore_errors=True)
     code, text = launch(ranks, ["-summary_file", "summary.json", "-output_dir", "out", *options])
     summary = strict_json("summary.json")
     assert bool(code) == bool(status) and summary["converged"] == (not status)
@@ -443,17 +446,21 @@ def test_report():
 
     solve(1, "-dm_plex_dim", "3", "-dm_plex_box_faces", "3,3,3", "-laplace_rank", "5")
     assert {"Truth at z = 0.5", "Standard deviation at y = 0.5", "Convergence"} <= titles("out")
-    # The spectrum that is left in the directory is not this run's.
     solve(2, *SQUARE_DATA, "-tao_max_it", "1", status=1)
     assert titles("out") - {""} == {"MAP point", "Convergence", "Fit to the data"}
     subprocess.run([sys.executable, TUTORIALS / "report.py", "out"], check=True)
     assert Path("out/report.png").read_bytes().startswith(b"\x89PNG")
 
 
-if __name__ == "__main__":
-    CASE, BUILD = sys.argv[1], Path(sys.argv[2]).resolve()
-    folder = BUILD / "runs" / f"workflow.{CASE}"
+def main(cases):
+    global BUILD
+    BUILD = Path(sys.argv[2]).resolve()
+    folder = BUILD / "runs" / f"{Path(sys.argv[0]).stem}.{sys.argv[1]}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     os.chdir(folder)
-    globals()[f"test_{CASE}"]()
+    cases[f"test_{sys.argv[1]}"]()
+
+
+if __name__ == "__main__":
+    main(globals())
