@@ -55,6 +55,7 @@ class Grid:
     """Fields at points. Each cell is the union of linear simplices, `pieces`, among its points."""
 
     dim: int
+    axes: str  # the names of the coordinates
     points: Array
     cells: Array
     pieces: Array
@@ -100,9 +101,15 @@ def read_grid(path: Path) -> Grid:
         values = np.frombuffer(base64.b64decode(node.text or ""), kind, offset=8)
         arrays[node.attrib["Name"]] = values.reshape(-1, int(node.get("NumberOfComponents", 1)))
     dim, simplex = SHAPES[int(arrays.pop("types")[0, 0])]
-    points = arrays.pop("Points")[:, :dim]
+    points = arrays.pop("Points")
+    kept = sorted(np.argsort(-np.ptp(points, axis=0))[:dim])  # a section lies in any coordinate plane
+    points = points[:, kept]
+    if root.find(".//PointData[@Vectors]") is not None:  # the fields have been filled up to three components
+        arrays |= {name: values[:, kept] for name, values in arrays.items() if values.shape[1] == 3}
     cells = arrays.pop("connectivity").reshape(len(arrays.pop("offsets")), -1)
-    return Grid(dim, points, cells, find_pieces(dim, simplex, points, cells), arrays)
+    return Grid(
+        dim, "".join("xyz"[axis] for axis in kept), points, cells, find_pieces(dim, simplex, points, cells), arrays
+    )
 
 
 def read_table(path: Path) -> Table:
@@ -137,7 +144,7 @@ def cut(grid: Grid, data: Array, axis: int, level: float) -> Array:
         a, b = (tetrahedra[below == count][:, [int(c) for c in corners]] for corners in (lower, upper))
         triangles.append(a + (b - a) * ((shifted - a[..., axis]) / (b - a)[..., axis])[..., None])
     if not sum(map(len, triangles)):
-        raise ReportError(f"the plane {'xyz'[axis]} = {level:g} misses the mesh; choose another with --slice")
+        raise ReportError(f"the plane {'xyz'[axis]} = {level:.10g} misses the mesh; choose another with --slice")
     return np.concatenate(triangles)
 
 
@@ -173,11 +180,11 @@ def draw_maps(figure: SubFigure, grid: Grid, fields: Table, sites: Array, planes
             if name != "truth":
                 size = min(16, 3000 / max(len(near), 1))
                 panel.scatter(near[:, across], near[:, up], size, "white", edgecolors="black", linewidths=size / 25)
-            where = f" at {'xyz'[normal]} = {level:.4g}" if planes else ""
-            panel.set(title=TITLES[name] + where, xlabel="xyz"[across], xlim=(x.min(), x.max()))
+            where = f" at {'xyz'[normal]} = {level:.10g}" if planes else ""
+            panel.set(title=TITLES[name] + where, xlabel=grid.axes[across], xlim=(x.min(), x.max()))
             panel.set(ylim=(y.min(), y.max()), aspect="equal" if 0.2 < np.ptp(x) / np.ptp(y) < 5 else "auto")
             panel.spines[:].set_visible(False)
-        panels[row, 0].set_ylabel("xyz"[up])
+        panels[row, 0].set_ylabel(grid.axes[up])
 
 
 def draw_profile(panel: Axes, x: Array, fields: Table, label: str) -> None:
@@ -260,7 +267,8 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
         raise ReportError("--slice needs a mesh of three dimensions")
     if grid and dim == 3 and not planes:
         planes = [(axis, (grid.points[:, axis].min() + grid.points[:, axis].max()) / 2) for axis in (2, 1)]
-    located = [np.column_stack([table[axis] for axis in "xyz"[:dim]]) for table in observations if "x" in table]
+    axes = grid.axes if grid else "x"
+    located = [np.column_stack([table[axis] for axis in axes]) for table in observations if axes[0] in table]
 
     rcParams.update({"font.size": 9.5, "axes.titlesize": 11, "legend.frameon": False})
     heights = (3.5 * max(len(planes), 1), 3.1)

@@ -1,6 +1,7 @@
 /* The cells of a DMPlex that a rank owns, and their shapes. */
 #include "src/fem/cells.h"
 #include "src/fem/closures.h"
+#include "src/fem/jacobian.h"
 
 static const char key[] = "FathomCellShapes";
 
@@ -248,4 +249,13 @@ void FathomCellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const Pe
   for (PetscInt i = 0; x && i < dim; i++) x[i] += nodes[i];
   if (jacobian && dim == 3) Combine(3, n, nodes, 3, gradients, jacobian); /* unrolled */
   else if (jacobian) Combine(dim, n, nodes, dim, gradients, jacobian);
+}
+
+int FathomCellShapesSign(const FathomCellShapes *shapes, PetscInt cell, const PetscReal gradients[])
+{
+  PetscReal jacobian[9] = {0}, adjugate[9] = {0}, determinant;
+
+  FathomCellShapesMap(shapes, cell, NULL, gradients, NULL, jacobian);
+  FathomAdjugate((int)shapes->element.dim, jacobian, adjugate, determinant);
+  return PetscSign(determinant);
 }

@@ -5,3 +5,5 @@
 
 /* Collective. Frees them, once no caller holds them. */
 FATHOM_INTERN PetscErrorCode FathomCellShapesForget(DM dm);
+/* The sign of the Jacobian's determinant in a 2D or 3D cell, from a tabulation at one point: -1 if it is mirrored. */
+FATHOM_INTERN int FathomCellShapesSign(const FathomCellShapes *shapes, PetscInt cell, const PetscReal gradients[]);

@@ -126,6 +126,14 @@ FathomCellPoint FathomCellSearchFind(FathomCellSearch *search, const PetscReal x
   return best;
 }
 
+PetscReal FathomCellSearchGap(FathomCellSearch *search, PetscInt cell, const PetscReal x[])
+{
+  FathomCellPoint point = {-1, {0, 0, 0}, PETSC_MAX_REAL};
+
+  TryCell(search, cell, x, search->centre, NEAR, &point);
+  return point.gap;
+}
+
 /* A generous estimate of the largest sum of the absolute values of the basis functions, from a grid of samples. */
 static PetscReal LebesgueConstant(FathomCellSearch *search)
 {

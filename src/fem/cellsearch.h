@@ -24,3 +24,5 @@ FATHOM_INTERN PetscErrorCode FathomCellSearchSetUp(DM dm, FathomCellSearch *sear
 FATHOM_INTERN PetscErrorCode FathomCellSearchReset(FathomCellSearch *search);
 /* A cell that holds x, or else the nearest of those that miss it by a millionth of their size or by rounding. */
 FATHOM_INTERN FathomCellPoint FathomCellSearchFind(FathomCellSearch *search, const PetscReal x[]);
+/* The gap of x in one cell; PETSC_MAX_REAL if it misses by more than that. */
+FATHOM_INTERN PetscReal FathomCellSearchGap(FathomCellSearch *search, PetscInt cell, const PetscReal x[]);

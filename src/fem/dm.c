@@ -3,6 +3,7 @@
 #include "src/fem/basis.h"
 #include "src/fem/ordering.h"
 #include "src/fem/region.h"
+#include "src/fem/seam.h"
 #include "src/fem/sizes.h"
 
 /*@
@@ -50,6 +51,7 @@ PetscErrorCode FathomDMCreateLagrange(DM mesh, const char name[], PetscInt nComp
   PetscCall(FathomPlexGetShape(mesh, &shape));
   PetscCheck(shape != DM_POLYTOPE_UNKNOWN, PetscObjectComm((PetscObject)mesh), PETSC_ERR_SUP,
              "The mesh must have cells, and all of one shape");
+  PetscCall(FathomSeamCheckField(mesh, nComponents));
   PetscCall(DMClone(mesh, dm));
   PetscCall(FathomPlexUseOrdering(*dm));
   PetscCall(DMGetCoarseDM(mesh, &coarse));
@@ -127,6 +129,7 @@ PetscErrorCode FathomDMAddDirichlet(DM dm, const char name[], PetscInt nIds, con
   for (PetscInt i = 0; i < nComponents; i++)
     PetscCheck(components[i] >= 0 && components[i] < n, PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_OUTOFRANGE,
                "The field has no component %" PetscInt_FMT, components[i]);
+  PetscCall(FathomSeamCheckDirichlet(dm, label, nIds, ids, n, value, ctx));
   PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "dirichlet", label, nIds, ids, 0, nComponents, components,
                           (PetscVoidFn *)(value ? value : Zero), NULL, ctx, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

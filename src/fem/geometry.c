@@ -1,6 +1,7 @@
 /* Checks the shapes of the cells, finds whether they are affine, and lays them out for kernels. */
 #include "src/fem/geometry.h"
 #include "src/fem/jacobian.h"
+#include "src/fem/place.h"
 
 /* The gradients of the coordinate element at a set of reference points. */
 static PetscErrorCode TabulateGradients(const FathomElement *element, PetscInt n, const PetscReal points[],
@@ -100,9 +101,9 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
 
     if (sign == 0)
       PetscCall(PetscSNPrintf(fault, sizeof(fault),
-                              "The cell with a corner at (%g, %g, %g) is flat or tangled: its Jacobian's determinant "
+                              "The cell with a corner at %s is flat or tangled: its Jacobian's determinant "
                               "vanishes or changes sign",
-                              (double)x[0], (double)x[1], dim > 2 ? (double)x[2] : 0.0));
+                              FathomPlaceFormat(dim, x).text));
     if (!affine) geometry->affine = PETSC_FALSE;
     for (PetscInt a = 0; a < dim; a++) {
       for (PetscInt node = 0; node < n; node++) entry[(a * n + node) * FATHOM_BATCH] = x[node * dim + a] - x[a];

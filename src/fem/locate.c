@@ -1,5 +1,6 @@
 /* Each point goes to the ranks whose boxes hold it. The rank with the nearest cell gets it, and the lowest among equals. */
 #include "src/fem/locate.h"
+#include "src/fem/place.h"
 
 /* A rank is described by the boxes of this level of its tree, since one box is a poor fit to an irregular part. */
 #define BOXES_PER_RANK 8
@@ -150,18 +151,6 @@ static PetscErrorCode KeepLeast(PetscSF sf, PetscReal bids[], PetscReal least[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DescribeOutside(PetscInt dim, PetscInt index, const PetscReal x[], char message[])
-{
-  size_t length;
-
-  PetscFunctionBegin;
-  length = snprintf(message, FATHOM_MESSAGE_LENGTH, "Point %" PetscInt_FMT " (counting from 0) at", index);
-  for (PetscInt d = 0; d < dim; d++)
-    length += snprintf(message + length, FATHOM_MESSAGE_LENGTH - length, "%s%.15g", d ? ", " : " (", (double)x[d]);
-  PetscCall(PetscStrlcat(message, ") is outside the mesh", FATHOM_MESSAGE_LENGTH));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Describes the first of this rank's points that is outside the mesh, if there is one. */
 static PetscErrorCode Locate(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex, FathomLocation *location,
                              char fault[])
@@ -203,7 +192,10 @@ static PetscErrorCode Locate(DM dm, PetscInt n, const PetscReal x[], PetscInt fi
   }
   PetscCall(CreateSF(comm, n, location->n, candidates, &location->sf));
   for (PetscInt i = 0; i < n && !fault[0]; i++) {
-    if (owners[i] == PETSC_MAX_REAL) PetscCall(DescribeOutside(dim, firstIndex + i, &x[(size_t)i * dim], fault));
+    if (owners[i] == PETSC_MAX_REAL)
+      PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
+                              "Point %" PetscInt_FMT " (counting from 0) at %s is outside the mesh", firstIndex + i,
+                              FathomPlaceFormat(dim, &x[(size_t)i * dim]).text));
   }
   PetscCall(PetscFree3(coordinates, bids, owners));
   PetscCall(PetscFree(candidates));

@@ -59,7 +59,23 @@ PetscErrorCode FathomMeshGetAxes(DM mesh, PetscInt axes[3], PetscReal *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-FathomPlaceText FathomPlace(PetscInt dim, const PetscReal x[])
+PetscErrorCode FathomMeshEmbed(DM mesh, PetscBool points, PetscInt n, PetscReal rows[])
+{
+  PetscInt  dim, axes[3] = {0, 1, 2};
+  PetscReal level = 0;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDimension(mesh, &dim));
+  PetscCall(FathomMeshGetAxes(mesh, axes, &level));
+  for (size_t i = 0; i < (size_t)n && dim == 2; i++) {
+    const PetscReal row[3] = {rows[3 * i], rows[3 * i + 1], points ? level : 0};
+
+    for (int d = 0; d < 3; d++) rows[3 * i + axes[d]] = row[d];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+FathomPlaceText FathomPlaceFormat(PetscInt dim, const PetscReal x[])
 {
   FathomPlaceText place  = {"("};
   size_t          length = 1;

@@ -1,5 +1,6 @@
 /* Parts of a mesh, by label. */
 #include "src/fem/region.h"
+#include "src/fem/seam.h"
 
 PetscErrorCode FathomPlexGetLabel(DM dm, const char name[], PetscInt nIds, const PetscInt ids[], DMLabel *label)
 {
@@ -9,7 +10,9 @@ PetscErrorCode FathomPlexGetLabel(DM dm, const char name[], PetscInt nIds, const
   PetscFunctionBegin;
   PetscCall(DMHasLabel(dm, name, &present));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &present, 1, MPI_C_BOOL, MPI_LOR, comm));
-  PetscCheck(present, comm, PETSC_ERR_ARG_WRONG, "The mesh has no label \"%s\"", name);
+  PetscCheck(present, comm, PETSC_ERR_ARG_WRONG, "The mesh has no label \"%s\"%s", name,
+             strstr(name, " Sets") ? ". In Gmsh it comes from physical groups, which MSH 2.2 loses with Mesh.SaveAll"
+                                   : "");
   PetscCall(DMCreateLabel(dm, name));
   PetscCall(DMGetLabel(dm, name, label));
   for (PetscInt i = 0; i < nIds; i++) {
@@ -67,6 +70,7 @@ PetscErrorCode FathomPlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool
   const MPI_Comm comm     = PetscObjectComm((PetscObject)dm);
   PetscBool      found[2] = {PETSC_FALSE, PETSC_FALSE}; /* anything; a face inside the mesh */
   DMLabel        label    = NULL;
+  PetscBool      joined;
 
   PetscFunctionBegin;
   if (name) PetscCall(FathomPlexGetLabel(dm, name, nIds, ids, &label));
@@ -79,9 +83,10 @@ PetscErrorCode FathomPlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool
     if (marks[c]) found[0] = PETSC_TRUE;
   }
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, found, 2, MPI_C_BOOL, MPI_LOR, comm));
+  PetscCall(DMHasLabel(dm, FATHOM_SEAM, &joined));
   PetscCheck(!found[1], comm, PETSC_ERR_SUP,
-             "The label \"%s\" marks faces inside the mesh with these values, where there can be no boundary term",
-             name);
+             "The label \"%s\" marks faces inside the mesh with these values, where there can be no boundary term%s",
+             name, joined ? ". " FATHOM_SEAM_ADVICE : "");
   PetscCheck(found[0] || !name, comm, PETSC_ERR_ARG_WRONG, "The label \"%s\" marks no %s with these values", name,
              boundary ? "face" : "cell");
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,5 +1,6 @@
 /* Stores a vector with a key for each entry, so that any partition of its mesh can load it. */
 #include <fathom/field.h>
+#include "src/fem/place.h"
 #include "src/io/archive.h"
 #include "src/io/dofkeys.h"
 #include "src/io/guard.h"
@@ -141,9 +142,9 @@ static PetscErrorCode CopyByKey(FathomArchive *archive, DM dm, const char name[]
   for (PetscInt i = 0; i < n && !fault[0]; i++) {
     if (matches[i] != 1)
       PetscCall(PetscSNPrintf(fault, sizeof(fault),
-                              "The field \"%s\" in \"%s\" is from another mesh: it has %s for the node at (%g, %g, %g)",
-                              name, archive->path, matches[i] ? "several values" : "no value",
-                              (double)keys[i].position[0], (double)keys[i].position[1], (double)keys[i].position[2]));
+                              "The field \"%s\" in \"%s\" is from another mesh: it has %s for the node at %s", name,
+                              archive->path, matches[i] ? "several values" : "no value",
+                              FathomPlaceFormat(traits[DIMENSION], keys[i].position).text));
   }
   PetscCall(PetscFree(keys));
   PetscCall(FathomCheckAllRanks(archive->comm, PETSC_ERR_FILE_UNEXPECTED, fault));

@@ -10,12 +10,18 @@ typedef struct {
   int code, dim, nVertices, nNodes; /* the vertices are the first nodes */
 } FathomGmshType;
 
-/* An element in several physical groups has consecutive entries, one for each. */
+/* An element has an entry for each of its physical groups, perhaps with its nodes in another order, and may be repeated. */
 typedef struct {
   const FathomGmshType *type;
   const PetscInt       *nodes; /* counted from 0 in the order of the file */
   PetscInt              group; /* or 0 */
 } FathomGmshElement;
+
+/* A node of a periodic entity, and the node that it copies. Those of one entity are consecutive. */
+typedef struct {
+  PetscInt copy, original;
+  PetscInt dim, entity;
+} FathomGmshPair;
 
 typedef struct {
   PetscInt           nNodes;
@@ -23,12 +29,14 @@ typedef struct {
   double            *x; /* [node][3] */
   FathomGmshElement *elements;
   PetscSegBuffer     storage; /* of the elements' nodes */
-  PetscBool          periodic;
+  PetscCount         nPairs;
+  FathomGmshPair    *pairs;
+  PetscBool          turned;                       /* some copies are not merely shifted */
   char               fault[FATHOM_MESSAGE_LENGTH]; /* why the file cannot be used, or "" */
 } FathomGmsh;
 
-/* Not collective. A bad file is no error, but sets the fault. `gmsh` starts as zero. */
-FATHOM_INTERN PetscErrorCode FathomGmshLoad(const char path[], FathomGmsh *gmsh);
+/* Not collective. A bad file is no error, but sets the fault. `gmsh` starts as zero, and has no pairs unless `periodic`. */
+FATHOM_INTERN PetscErrorCode FathomGmshLoad(const char path[], PetscBool periodic, FathomGmsh *gmsh);
 FATHOM_INTERN PetscErrorCode FathomGmshReset(FathomGmsh *gmsh);
 /* Keeps the first fault. */
 FATHOM_INTERN void FathomGmshRefuse(FathomGmsh *gmsh, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);

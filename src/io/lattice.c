@@ -1,5 +1,7 @@
 /* The points of VTK's linear, quadratic and Lagrange cells, and their numbering on a mesh. */
 #include "src/io/lattice.h"
+#include "src/fem/cells.h"
+#include "src/fem/place.h"
 #include <petsc/private/hashmap.h>
 
 PETSC_HASH_MAP(FathomPointMap, PetscInt64, PetscInt, PetscHashInt64, PetscHashEqual, -1)
@@ -159,6 +161,40 @@ static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *sh
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* VTK gives a mirrored cell a negative volume. Exchanging its first two axes turns it right. */
+static PetscErrorCode Orient(const FathomCellShapes *shapes, const Node nodes[], FathomLattice *lattice)
+{
+  const FathomElement *element = &shapes->element;
+  const PetscReal      middle  = element->tensor ? 0 : 2.0 / (PetscReal)(element->dim + 1) - 1;
+  const PetscInt       n       = lattice->nPerCell;
+  PetscReal           *values, *gradients;
+  PetscInt            *mirror;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc3(element->nNodes, &values, element->nNodes * element->dim, &gradients, n, &mirror));
+  FathomElementTabulate(element, (const PetscReal[]){middle, middle, middle}, values, gradients);
+  for (PetscInt i = 0; i < n; i++) {
+    const PetscInt *steps = nodes[i].steps;
+    const Node      image = {{steps[0], steps[2], steps[1], steps[3]}};
+
+    while (memcmp(&nodes[mirror[i]], &image, sizeof(image)) != 0) mirror[i]++;
+  }
+  for (PetscInt cell = 0; cell < lattice->nCells; cell++) {
+    PetscInt64 *points = &lattice->connectivity[(size_t)cell * n];
+
+    if (FathomCellShapesSign(shapes, cell, gradients) >= 0) continue;
+    for (PetscInt i = 0; i < n; i++) {
+      const PetscInt64 point = points[i];
+
+      if (mirror[i] <= i) continue;
+      points[i]         = points[mirror[i]];
+      points[mirror[i]] = point;
+    }
+  }
+  PetscCall(PetscFree3(values, gradients, mirror));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomLatticeSetUp(DM dm, FathomLattice *lattice)
 {
   /* [dimension][tensor][linear, quadratic or higher] */
@@ -188,6 +224,8 @@ PetscErrorCode FathomLatticeSetUp(DM dm, FathomLattice *lattice)
     for (int d = 0; d < 3; d++) lattice->xi[3 * i + d] = 2 * (PetscReal)nodes[i].steps[1 + d] / (PetscReal)degree - 1;
   }
   PetscCall(NumberPoints(space, &shapes, nodes, lattice));
+  if (dim > 1) PetscCall(Orient(&shapes, nodes, lattice));
+  PetscCall(FathomMeshEmbed(dm, PETSC_TRUE, lattice->nPoints, lattice->x));
   PetscCall(PetscFree(nodes));
   PetscCall(FathomCellShapesReset(&shapes));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -7,9 +7,9 @@ typedef struct {
   PetscInt    degree, nPerCell, nCells, nPoints;
   uint8_t     vtkType;
   PetscReal  *xi;           /* [point of a cell][3], in VTK's order */
-  PetscInt64 *connectivity; /* [cell][point of a cell] */
-  PetscInt64 *sources;      /* [point]: its first place in the connectivity */
-  PetscReal  *x;            /* [point][3] */
+  PetscInt64 *connectivity; /* [cell][point of a cell], in an order that gives each cell a positive volume */
+  PetscInt64 *sources;      /* [point]: nPerCell times one of its cells, plus its place in xi */
+  PetscReal  *x;            /* [point][3], in the plane of a 2D mesh */
 } FathomLattice;
 
 /* Collective. Cells of a rank share the points at which the field is continuous. */

@@ -1,5 +1,6 @@
 /* Writes fields for ParaView. */
 #include "src/io/vtu.h"
+#include "src/fem/place.h"
 #include "src/io/guard.h"
 #include <fathom/field.h>
 
@@ -79,7 +80,8 @@ static PetscErrorCode WriteIndices(FathomFile *file, const char name[], size_t n
   return WriteArray(file, "Int32", name, 1, indices, n * sizeof(int32_t));
 }
 
-PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, FathomFile *file)
+PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, const char vectors[],
+                             FathomFile *file)
 {
   const size_t     nCells = (size_t)lattice->nCells, nPlaces = nCells * lattice->nPerCell;
   const PetscInt64 counts[2] = {lattice->nPoints, lattice->nCells};
@@ -108,7 +110,9 @@ PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *la
   PetscCall(WriteIndices(file, "offsets", nCells, offsets, totals[1] * lattice->nPerCell));
   PetscCall(WriteArray(file, "UInt8", "types", 1, types, nCells));
   PetscCall(PetscFree2(offsets, types));
-  FathomFilePrintf(file, "</Cells>\n<PointData>\n");
+  FathomFilePrintf(file, "</Cells>\n<PointData%s", vectors ? " Vectors=" : "");
+  if (vectors) FathomFilePrintQuoted(file, FATHOM_QUOTE_XML, vectors);
+  FathomFilePrintf(file, ">\n");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -144,7 +148,7 @@ static PetscErrorCode CollectDofs(FathomSpace space, PetscSF ghosts, Vec v, Vec 
 }
 
 static void Evaluate(FathomSpace space, const FathomLattice *lattice, const PetscReal table[], const PetscReal dofs[],
-                     PetscReal values[])
+                     PetscInt width, PetscReal values[])
 {
   const PetscInt nNodes = space->element.nNodes;
 
@@ -152,9 +156,9 @@ static void Evaluate(FathomSpace space, const FathomLattice *lattice, const Pets
     const PetscInt   cell  = (PetscInt)(lattice->sources[point] / lattice->nPerCell);
     const PetscReal *basis = &table[lattice->sources[point] % lattice->nPerCell * nNodes];
 
-    for (PetscInt c = 0; c < space->element.nComponents; c++, values++) {
+    for (PetscInt c = 0; c < width; c++, values++) {
       *values = 0;
-      for (PetscInt node = 0; node < nNodes; node++) {
+      for (PetscInt node = 0; node < nNodes && c < space->element.nComponents; node++) {
         if (basis[node] != 0) *values += basis[node] * dofs[FathomSpaceDof(space, cell, c, node)];
       }
     }
@@ -199,9 +203,11 @@ static PetscErrorCode CheckFields(DM dm, FathomSpace space, PetscInt n, const ch
 
   Level: beginner
 
-  Note:
+  Notes:
   The cells have the degree of the field or of the coordinates, whichever is higher, so the file holds the very
   polynomials of both.
+
+  A field with two components on a 2D mesh is written as a vector in space, whose component across the plane is zero.
 
 .seealso: `FathomFieldSave()`, `FathomFormGetBoundaryValues()`, `FathomStudySetPath()`
 @*/
@@ -213,6 +219,8 @@ PetscErrorCode FathomFieldWriteVTU(DM dm, const char path[], PetscInt n, const c
   FathomFile    file;
   PetscSF       ghosts;
   PetscReal    *table, *dofs, *values;
+  PetscInt      width;
+  PetscBool     vector;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
@@ -220,16 +228,19 @@ PetscErrorCode FathomFieldWriteVTU(DM dm, const char path[], PetscInt n, const c
   PetscCall(FathomSpaceGet(dm, &space));
   PetscCall(CheckFields(dm, space, n, names, fields, boundary));
   PetscCall(FathomLatticeSetUp(dm, &lattice));
-  PetscCall(FathomVTUOpen(space->comm, path, &lattice, &file));
+  vector = (PetscBool)(space->element.dim > 1 && space->element.nComponents == space->element.dim);
+  width  = vector ? 3 : space->element.nComponents;
+  PetscCall(FathomVTUOpen(space->comm, path, &lattice, vector && n ? names[0] : NULL, &file));
   PetscCall(FathomLatticeTabulate(&lattice, &space->element, &table));
   PetscCall(PetscSFCreate(space->comm, &ghosts));
   PetscCall(PetscSFSetGraphLayout(ghosts, space->layout, space->nGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
   PetscCall(PetscCalloc2(space->nOwned + space->nGhosts + space->nConstrained + 1, &dofs,
-                         (size_t)lattice.nPoints * space->element.nComponents, &values));
+                         (size_t)lattice.nPoints * width, &values));
   for (PetscInt i = 0; i < n; i++) {
     PetscCall(CollectDofs(space, ghosts, fields[i], boundary, dofs));
-    Evaluate(space, &lattice, table, dofs, values);
-    PetscCall(FathomVTUWriteField(&file, names[i], lattice.nPoints, space->element.nComponents, values));
+    Evaluate(space, &lattice, table, dofs, width, values);
+    if (vector) PetscCall(FathomMeshEmbed(dm, PETSC_FALSE, lattice.nPoints, values));
+    PetscCall(FathomVTUWriteField(&file, names[i], lattice.nPoints, width, values));
   }
   PetscCall(PetscFree2(dofs, values));
   PetscCall(PetscSFDestroy(&ghosts));

@@ -9,8 +9,10 @@
   "^<\\?xml version=\"1.0\"\\?>\n<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"[A-Za-z]+\" "         \
   "header_type=\"UInt64\">\n<UnstructuredGrid>\n<Piece "
 
-/* Collective. Writes the points and cells, and leaves the lattice's connectivity undefined. */
-FATHOM_INTERN PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, FathomFile *file);
+/* Collective. Writes the points and cells, and leaves the lattice's connectivity undefined. `vectors` names the
+   field that VTK is to take for the grid's vectors, or is NULL. */
+FATHOM_INTERN PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice,
+                                           const char vectors[], FathomFile *file);
 /* Collective. The values are [point][component]. */
 FATHOM_INTERN PetscErrorCode FathomVTUWriteField(FathomFile *file, const char name[], PetscInt nPoints,
                                                  PetscInt nComponents, const PetscReal values[]);

@@ -1,5 +1,6 @@
 /* FathomStudy: its parameters from the options database, and their view. */
 #include "src/study/study.h"
+#include "src/fem/place.h"
 #include <fathom/options.h>
 
 static const char *const pathMeanings[] = {"Directory for fields and tables", "Summary in JSON", "Checkpoint to write",
@@ -173,8 +174,7 @@ PetscErrorCode FathomStudyView(FathomStudy study, PetscViewer viewer)
                    : "kept",
     study->seed, study->truth ? "with a" : "no"));
   if (study->probeDim)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  Probe: (%g, %g, %g)\n", (double)study->probe[0],
-                                     (double)study->probe[1], (double)study->probe[2]));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  Probe: %s\n", FathomPlaceFormat(study->probeDim, study->probe).text));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  A device is %s\n", study->requireDevice ? "required" : "not required"));
   PetscCall(PetscViewerASCIIPushTab(viewer));
   PetscCall(FathomStudyViewPlacement_Private(study, viewer));

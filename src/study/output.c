@@ -1,6 +1,7 @@
 /* FathomStudy: the files of the output directory. */
 #include "src/study/study.h"
 #include "src/fem/locate.h"
+#include "src/fem/place.h"
 #include "src/io/guard.h"
 #include "src/io/vtu.h"
 #include <fathom/field.h>
@@ -122,16 +123,16 @@ static PetscErrorCode GetAtSites(Vec v, PetscInt n, PetscReal *values[])
 }
 
 /* The table is also an observation file. Its columns after the coordinates are the fields of a cloud of points. */
-static PetscErrorCode WriteSites(Output *output, const char cloudPath[], PetscInt dim, const FathomObservations *rows,
-                                 const Vec vectors[2])
+static PetscErrorCode WriteSites(Output *output, const char cloudPath[], DM mesh, PetscInt dim,
+                                 const FathomObservations *rows, const Vec vectors[2])
 {
   const char *const all[]      = {"component", "value", "sigma", "predicted"};
   const PetscInt    n          = rows->n;
   FathomLattice     cloud      = {.nPerCell = 1, .nCells = n, .nPoints = n, .vtkType = 1};
   PetscBool         has[4]     = {(PetscBool)(rows->components != NULL), PETSC_TRUE, rows->hasSigmas, PETSC_TRUE};
   PetscReal        *columns[4] = {NULL, NULL, rows->sigmas, NULL}, *table;
-  PetscInt          width, k = dim;
-  char              header[64];
+  PetscInt          width, k = dim, axes[3] = {0, 1, 2};
+  char              header[64] = "";
   FathomFile        file;
 
   PetscFunctionBegin;
@@ -145,8 +146,13 @@ static PetscErrorCode WriteSites(Output *output, const char cloudPath[], PetscIn
     if (rows->components) columns[0][i] = (PetscReal)rows->components[i];
     cloud.connectivity[i] = (PetscInt64)i;
   }
-  PetscCall(PetscStrncpy(header, "x,y,z", 2 * (size_t)dim));
-  PetscCall(FathomVTUOpen(output->comm, cloudPath, &cloud, &file));
+  if (mesh) PetscCall(FathomMeshGetAxes(mesh, axes, NULL));
+  if (mesh) PetscCall(FathomMeshEmbed(mesh, PETSC_TRUE, n, cloud.x));
+  for (PetscInt d = 0; d < dim; d++) {
+    header[2 * d]     = "xyz"[axes[d]];
+    header[2 * d + 1] = d + 1 < dim ? ',' : '\0';
+  }
+  PetscCall(FathomVTUOpen(output->comm, cloudPath, &cloud, NULL, &file));
   for (int c = 0; c < 4; c++) {
     if (!has[c]) continue;
     PetscCall(FathomVTUWriteField(&file, all[c], n, 1, columns[c]));
@@ -164,7 +170,7 @@ static PetscErrorCode WriteSites(Output *output, const char cloudPath[], PetscIn
 }
 
 /* Data are values at known points, a field of the state's space, or just a list. */
-static PetscErrorCode WriteObservations(Output *output, PetscInt e, Vec u, Vec boundary)
+static PetscErrorCode WriteObservations(Output *output, PetscInt e, DM state, Vec u, Vec boundary)
 {
   const FathomObservations *rows;
   PetscInt                  dim;
@@ -184,7 +190,7 @@ static PetscErrorCode WriteObservations(Output *output, PetscInt e, Vec u, Vec b
   if (output->trial) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicate(vectors[0], &vectors[1]));
   PetscCall(FathomMisfitObserve(misfit, u, vectors[1]));
-  if (dim && !dm) PetscCall(WriteSites(output, cloudPath, dim, rows, vectors));
+  if (dim && !dm) PetscCall(WriteSites(output, cloudPath, state, dim, rows, vectors));
   else PetscCall(WriteFields(output, dm, 2, (const char *const[]){"value", "predicted"}, vectors, boundary));
   PetscCall(VecDestroy(&vectors[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -208,7 +214,7 @@ static PetscErrorCode WriteExperiment(Output *output, PetscInt e, Vec m)
     if (form) PetscCall(FathomFormGetBoundaryValues(form, &boundary));
     PetscCall(WriteFields(output, dm, 1, (const char *const[]){"state"}, &u, boundary));
   }
-  PetscCall(WriteObservations(output, e, u, boundary));
+  PetscCall(WriteObservations(output, e, dm, u, boundary));
   PetscCall(VecDestroy(&u));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,12 +3,12 @@ static const char help[] =
 
 #include <fathom.h>
 #include <unistd.h>
-#include "check.h"
+#include "refused.h"
 
 enum { N = 2, SIDE = 2 * N + 1 };                          /* the cells and the nodes along an edge */
 enum { BOTTOM = 11, TOP = 12, ENDS = 7, ALL = 20, SOLID }; /* physical groups; entities count from 1 */
 
-typedef enum { SOUND, UNKNOWN_NODE, TILTED, NO_DOMAIN, OVERLAP, STRAY_FACE, PERIODIC } Flaw;
+typedef enum { SOUND, UNKNOWN_NODE, TILTED, NO_DOMAIN, OVERLAP, STRAY_FACE } Flaw;
 
 typedef struct {
   int       dim;
@@ -74,7 +74,11 @@ static int MakeEntity(const Cube *cube, int entity, Element elements[])
     for (int part = 0; part < nParts; part++, n++)
       elements[n] = MakeElement(cube, dim, origin, part, cube->shuffle * (7 * n + cube->shuffle));
   }
-  if (entity == 3 && cube->flaw == OVERLAP) elements[n++] = elements[0];
+  if (entity == 3 && cube->flaw == OVERLAP) {
+    elements[n] = elements[0];
+    for (int v = 4; v < 8; v++) elements[n].nodes[v] += 2 * strides[2];
+    n++;
+  }
   if (entity == 3 && cube->flaw == UNKNOWN_NODE) elements[0].nodes[0] = -1;
   if (entity == 1 && cube->flaw == STRAY_FACE) elements[0].nodes[0] = 2 * N * strides[dim];
   return n;
@@ -182,7 +186,6 @@ static PetscErrorCode WriteCube(Cube *cube, long *size)
     }
     PutNodes(cube);
     PutElements(cube);
-    if (cube->flaw == PERIODIC) Line(cube, "$Periodic\n0\n$EndPeriodic");
     *size = ftell(cube->stream);
     Check(!fclose(cube->stream), "Cannot write cube.msh");
   }
@@ -264,25 +267,6 @@ static PetscErrorCode CheckSolution(DM mesh, PetscReal volume)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Remember(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char *function,
-                               PETSC_UNUSED const char *file, PetscErrorCode code, PetscErrorType type,
-                               const char *message, void *ctx)
-{
-  if (type == PETSC_ERROR_INITIAL) (void)snprintf((char *)ctx, 2048, "%s", message);
-  return code;
-}
-
-/* Every rank must get an error with these words. */
-#define CheckRefused(call, words)                                                                                      \
-  do {                                                                                                                 \
-    char           message[2048] = "";                                                                                 \
-    PetscErrorCode code;                                                                                               \
-    PetscCall(PetscPushErrorHandler(Remember, message));                                                               \
-    code = call;                                                                                                       \
-    PetscCall(PetscPopErrorHandler());                                                                                 \
-    Check(code &&strstr(message, words), "Expected an error with \"%s\", and got \"%s\"", words, message);             \
-  } while (0)
-
 static PetscErrorCode Load(DM *mesh)
 {
   return FathomMeshCreateFromOptions(PETSC_COMM_WORLD, "-dm_plex_filename cube.msh", mesh);
@@ -324,12 +308,11 @@ static PetscErrorCode TestRefusals(void)
     Cube        cube;
     const char *words;
   } cases[] = {{{.dim = 3, .flaw = UNKNOWN_NODE}, "unknown node 9999"},
-               {{.dim = 2, .flaw = TILTED}, "z is not constant"},
-               {{.dim = 3, .flaw = NO_DOMAIN}, "z is not constant"},
+               {{.dim = 2, .flaw = TILTED}, "neither x, y nor z is constant"},
+               {{.dim = 3, .flaw = NO_DOMAIN}, "neither x, y nor z is constant"},
                {{.dim = 2, .flaw = NO_DOMAIN}, "no surface or volume"},
                {{.dim = 3, .flaw = OVERLAP}, "overlap"},
-               {{.dim = 3, .flaw = STRAY_FACE}, "no part of a cell"},
-               {{.dim = 2, .flaw = PERIODIC}, "periodic"}};
+               {{.dim = 3, .flaw = STRAY_FACE}, "no part of a cell"}};
   DM   mesh;
   long size;
 
@@ -366,34 +349,67 @@ static PetscErrorCode TestRefusals(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A file of Gmsh's own: -measures gives those of cell group 10 and face group 5, and their tolerance. */
-static PetscErrorCode TestFile(const PetscReal expected[])
+/* A file of Gmsh's own, with the measures of a cell group and a face group. */
+static PetscErrorCode TestFile(const char path[], const PetscInt groupsToMeasure[2], const PetscReal expected[2],
+                               PetscReal tolerance)
 {
-  PetscReal domain = 0, hole = 0;
-  DM        mesh;
+  DM mesh;
 
   PetscFunctionBeginUser;
+  PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_filename", path));
   PetscCall(FathomMeshCreateFromOptions(PETSC_COMM_WORLD, NULL, &mesh));
-  PetscCall(Measure(mesh, PETSC_FALSE, 10, &domain));
-  PetscCall(Measure(mesh, PETSC_TRUE, 5, &hole));
-  CheckClose(domain, expected[0], expected[2]);
-  CheckClose(hole, expected[1], expected[2]);
+  for (int k = 0; k < 2 && groupsToMeasure[k]; k++) {
+    PetscReal measure = 0;
+
+    PetscCall(Measure(mesh, k, groupsToMeasure[k], &measure));
+    CheckClose(measure, expected[k], tolerance);
+  }
   PetscCall(DMDestroy(&mesh));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TestFiles(const char source[])
+{
+  const struct {
+    const char *name;
+    PetscInt    groups[2];
+    PetscReal   measures[2], tolerance;
+    const char *fault;
+  } files[] = {{"../../../tutorials/data/plate", {10, 5}, {0.874336, 1.256637}, 1e-4, NULL},
+               {"negative-group-22", {7, 1}, {1, 1}, 1e-12, NULL},
+               {"negative-group-22", {8, 2}, {1, 1}, 1e-12, NULL},
+               {"appended-view", {7, 1}, {1, 1}, 1e-12, NULL},
+               {"saved_everything_22", {10, 5}, {1, 2}, 1e-12, NULL},
+               {"saved_everything_41", {10, 5}, {1, 2}, 1e-12, NULL},
+               {"saved_partitioned_22", {10, 5}, {1, 2}, 1e-12, NULL},
+               {"saved_partitioned_41", {10, 5}, {1, 2}, 1e-12, NULL},
+               {"saved_split_22_1", .fault = "only partition 1"},
+               {"saved_split_41_2", .fault = "only partition 2"},
+               {"uncut-disk", .fault = "two of its parts overlap at (0."}};
+
+  PetscFunctionBeginUser;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(files); i++) {
+    char path[PETSC_MAX_PATH_LEN];
+
+    PetscCall(PetscSNPrintf(path, sizeof(path), "%s/tests/io/data/%s.msh", source, files[i].name));
+    if (files[i].fault) CheckRefused(TestFile(path, files[i].groups, NULL, 0), files[i].fault);
+    else PetscCall(TestFile(path, files[i].groups, files[i].measures, files[i].tolerance));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 int main(int argc, char **argv)
 {
-  PetscReal measures[3];
-  PetscInt  dim = 0, n = 3;
+  char      source[PETSC_MAX_PATH_LEN];
+  PetscInt  dim    = 0;
   PetscBool curved = PETSC_FALSE, hasFile;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-dim", &dim, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-curved", &curved, NULL));
-  PetscCall(PetscOptionsGetRealArray(NULL, NULL, "-measures", measures, &n, &hasFile));
-  if (hasFile) PetscCall(TestFile(measures));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-source", source, sizeof(source), &hasFile));
+  if (hasFile) PetscCall(TestFiles(source));
   else if (!dim) PetscCall(TestRefusals());
   for (int simplex = 0; dim && simplex < 2; simplex++)
     PetscCall(TestFormats((Cube){.dim = (int)dim, .simplex = simplex, .curved = curved}));
@@ -405,5 +421,5 @@ int main(int argc, char **argv)
 // TEST cube ranks=1,2 : -dim 3
 // TEST refined ranks=2 : -dim 2 -dm_refine_hierarchy 1
 // TEST curved ranks=1,2 : -dim 3 -curved
-// TEST plate ranks=1,2 : -dm_plex_filename @SOURCE@/tutorials/data/plate.msh -measures 0.874336,1.256637,1e-4
+// TEST files ranks=1,2 : -source @SOURCE@
 // TEST refusals ranks=1,2

@@ -1,5 +1,4 @@
-static const char help[] =
-  "Writes a polynomial of the space's degree to field.vtu, for tests/study/workflow.py to read.\n\n";
+static const char help[] = "Writes a polynomial of the space's degree to field.vtu, for tests/study to read.\n\n";
 
 #include "../mesh.h"
 
@@ -19,13 +18,15 @@ int main(int argc, char **argv)
   PetscInt            degree = 1, one = 1;
   void               *contexts[] = {&degree};
   DM                  mesh, dm;
+  PetscBool           file;
   DMLabel             label;
   Vec                 u, boundary;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-degree", &degree, NULL));
-  PetscCall(CreateTestMesh(&mesh));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_plex_filename", &file));
+  PetscCall(file ? FathomMeshCreateFromOptions(PETSC_COMM_WORLD, NULL, &mesh) : CreateTestMesh(&mesh));
   PetscCall(DMCreateLabel(mesh, "outside"));
   PetscCall(DMGetLabel(mesh, "outside", &label));
   PetscCall(DMPlexMarkBoundaryFaces(mesh, 1, label));
