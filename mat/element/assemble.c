@@ -110,6 +110,7 @@ PetscErrorCode FathomAssemblyEnd(FathomAssembly *assembly)
   const Mat     B        = assembly->target;
   double *const received = PetscSafePointerPlusOffset(assembly->sent, assembly->pattern->nSent);
   FathomMove    move;
+  MatNullSpace *nullSpaces;
 
   PetscFunctionBegin;
   PetscCall(FathomMoveBegin(assembly->pattern->sf, SCATTER_REVERSE, MPIU_SCALAR, assembly->sent, received, &move));
@@ -120,11 +121,13 @@ PetscErrorCode FathomAssemblyEnd(FathomAssembly *assembly)
   PetscCall(FathomFree(&assembly->sent));
   PetscCall(PetscObjectStateIncrease((PetscObject)assembly->aij));
   if (assembly->aij == B) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetNullSpaces(1, (Mat[]){B}, &nullSpaces)); /* either way B gets a new header, without them */
   if (B->assembled) PetscCall(MatCopy(assembly->aij, B, DIFFERENT_NONZERO_PATTERN));
   else {
     PetscCall(MatConvert(assembly->aij, ((PetscObject)B)->type_name, MAT_INPLACE_MATRIX, &assembly->aij));
     PetscCall(MatHeaderReplace(B, &assembly->aij));
   }
+  PetscCall(MatRestoreNullSpaces(1, (Mat[]){B}, &nullSpaces));
   PetscCall(MatDestroy(&assembly->aij));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

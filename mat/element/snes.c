@@ -1,7 +1,8 @@
 /* FathomForm: the callbacks of a SNES that solves the forward problem alone. */
 #include "mat/element/form.h"
+#include "mat/element/held.h"
 
-static const char formKey[] = "FathomForm", parameterKey[] = "FathomFormParameter";
+static const char formKey[] = "FathomForm", parameterKey[] = "FathomFormParameter", heldKey[] = "FathomFormHeld";
 
 static PetscErrorCode Residual(SNES snes, Vec u, Vec r, void *ctx)
 {
@@ -13,6 +14,22 @@ static PetscErrorCode Residual(SNES snes, Vec u, Vec r, void *ctx)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Once for each form. The check waits for a Jacobian, since a null space may come after the set-up. */
+static PetscErrorCode CheckHeld(SNES snes, FathomForm form, Vec u, Vec m, Mat A)
+{
+  PetscObject checked;
+  PetscBool   held, bounded;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)snes, &bounded, SNESVINEWTONRSLS, SNESVINEWTONSSLS, ""));
+  if (bounded) PetscFunctionReturn(PETSC_SUCCESS); /* an obstacle may hold what the form does not */
+  PetscCall(PetscObjectQuery((PetscObject)snes, heldKey, &checked));
+  if (checked == (PetscObject)form) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomFormCheckHeld_Private(form, u, m, A, &held));
+  if (held) PetscCall(PetscObjectCompose((PetscObject)snes, heldKey, (PetscObject)form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Jacobian(SNES snes, Vec u, Mat A, Mat P, void *ctx)
 {
   PetscObject m;
@@ -21,6 +38,7 @@ static PetscErrorCode Jacobian(SNES snes, Vec u, Mat A, Mat P, void *ctx)
   PetscFunctionBegin;
   PetscCall(PetscObjectQuery((PetscObject)snes, parameterKey, &m));
   PetscCall(FathomFormComputeBlock((FathomForm)ctx, FATHOM_BLOCK_JACOBIAN, u, (Vec)m, NULL, P));
+  PetscCall(CheckHeld(snes, (FathomForm)ctx, u, (Vec)m, A));
   if (A == P) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATMFFD, &differenced));
   if (differenced) {
@@ -42,8 +60,11 @@ static PetscErrorCode Jacobian(SNES snes, Vec u, Mat A, Mat P, void *ctx)
 
   Level: beginner
 
-  Note:
+  Notes:
   The `SNES` gets the state's `DM`, and a Jacobian of that `DM`'s `MatType`, such as `MATAIJKOKKOS` or `MATELEMENT`.
+
+  The first Jacobian is refused if it leaves a constant or a rigid motion of some part of the mesh free, unless
+  `MatSetNullSpace()` has declared that.
 
 .seealso: `FathomForm`, `SNESSolve()`, `FathomPDE`
 @*/

@@ -1,8 +1,8 @@
 /* FathomPDE with a form: its blocks, and one KSP for Newton's steps, the adjoint and the incremental solves. */
+#include "mat/element/held.h"
 #include "mat/element/sum.h"
 #include "src/inverse/pde.h"
 #include "src/ksp/rough.h"
-#include <petscsection.h>
 
 static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock block)
 {
@@ -45,79 +45,6 @@ static PetscErrorCode ChooseKSPType(FathomPDE pde, KSP ksp)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sets one component of a state to 1 and the others to 0, and says whether a Dirichlet condition fixes it anywhere. */
-static PetscErrorCode SetConstant(DM dm, PetscInt component, PetscInt nComponents, Vec x, PetscBool *fixed)
-{
-  PetscSection local, global;
-  PetscInt     start, end, first;
-  PetscScalar *values;
-
-  PetscFunctionBegin;
-  *fixed = PETSC_FALSE;
-  PetscCall(DMGetLocalSection(dm, &local));
-  PetscCall(DMGetGlobalSection(dm, &global));
-  PetscCall(PetscSectionGetChart(local, &start, &end));
-  PetscCall(VecGetOwnershipRange(x, &first, NULL));
-  PetscCall(VecGetArrayWrite(x, &values));
-  for (PetscInt point = start; point < end; point++) {
-    const PetscInt *constrained = NULL;
-    PetscInt        n, nConstrained, row;
-
-    PetscCall(PetscSectionGetDof(global, point, &n));
-    if (n <= 0) continue;
-    PetscCall(PetscSectionGetOffset(global, point, &row));
-    PetscCall(PetscSectionGetConstraintDof(local, point, &nConstrained));
-    if (nConstrained) PetscCall(PetscSectionGetConstraintIndices(local, point, &constrained));
-    for (PetscInt k = 0, c = 0; k < n; k++) {
-      if (c < nConstrained && constrained[c] == k) {
-        if (k % nComponents == component) *fixed = PETSC_TRUE;
-        c++;
-      } else values[row++ - first] = k % nComponents == component;
-    }
-  }
-  PetscCall(VecRestoreArrayWrite(x, &values));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, fixed, 1, MPI_C_BOOL, MPI_LOR, PetscObjectComm((PetscObject)dm)));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A Krylov method may well converge on a pure Neumann problem, to a state with an arbitrary constant in it. */
-static PetscErrorCode RefuseFreeConstants(FathomPDE pde, Mat A)
-{
-  MatNullSpace nullSpace;
-  PetscSection section;
-  PetscInt     nComponents, loose = -1;
-  Vec          x, sums;
-  DM           dm;
-
-  PetscFunctionBegin;
-  PetscCall(MatGetNullSpace(A, &nullSpace));
-  if (pde->regular || nullSpace) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomFormGetDMs(pde->form, &dm, NULL));
-  PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PetscSectionGetFieldComponents(section, 0, &nComponents));
-  PetscCall(MatCreateVecs(A, &x, &sums));
-  for (PetscInt c = 0; c < nComponents && loose < 0; c++) {
-    PetscBool fixed;
-    PetscReal defect, size;
-
-    PetscCall(SetConstant(dm, c, nComponents, x, &fixed));
-    if (fixed) continue;
-    PetscCall(MatMult(A, x, sums));
-    PetscCall(MatGetDiagonal(A, x));
-    PetscCall(VecNorm(x, NORM_1, &size));
-    PetscCall(VecMaxPointwiseDivide(sums, x, &defect));
-    if (FathomIsPositive(size) && defect < 100 * PETSC_MACHINE_EPSILON) loose = c;
-  }
-  PetscCall(VecDestroy(&x));
-  PetscCall(VecDestroy(&sums));
-  PetscCheck(loose < 0, PetscObjectComm((PetscObject)pde), PETSC_ERR_ARG_WRONG,
-             "The Jacobian is singular: nothing fixes the constant in component %" PetscInt_FMT
-             " of the state%s. Add a Dirichlet condition or a Robin term, or give FathomPDEGetJacobian() a null space",
-             loose, pde->linear ? "" : " at the initial guess");
-  pde->regular = PETSC_TRUE;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Computes a block at the point, unless it is there already. */
 static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point)
 {
@@ -132,7 +59,8 @@ static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoi
   if (!block->matrix) PetscCall(CreateBlock(pde, kind));
   PetscCall(FathomFormComputeBlock(pde->form, kind, point->u, point->m, point->p, block->matrix));
   if (kind == FATHOM_BLOCK_JACOBIAN) {
-    PetscCall(RefuseFreeConstants(pde, block->matrix));
+    if (!pde->regular)
+      PetscCall(FathomFormCheckHeld_Private(pde->form, point->u, point->m, block->matrix, &pde->regular));
     PetscCall(SNESGetKSP(pde->snes, &ksp));
     PetscCall(ChooseKSPType(pde, ksp));
     /* Most of PETSc's preconditioners never forget a failure. */
