@@ -1,6 +1,5 @@
 /* MATAIJSINGLE: the type itself, and what it does on its single-precision values. */
 #include "mat/aijsingle/aijsingleimpl.h"
-#include "src/linalg/operator.h"
 
 static PetscErrorCode Product_Private(Mat A, PetscBool transpose, Vec x, Vec y)
 {
@@ -47,56 +46,6 @@ static PetscErrorCode MatMultAdd_AIJSingle(Mat A, Vec x, Vec y, Vec z)
 static PetscErrorCode MatMultTransposeAdd_AIJSingle(Mat A, Vec x, Vec y, Vec z)
 {
   return AddProduct_Private(A, PETSC_TRUE, x, y, z);
-}
-
-/* An operator shares the values of the matrix. */
-typedef struct {
-  Mat       A;
-  PetscReal scale;
-} Operand;
-
-static PetscErrorCode OperatorMult(FathomOperator op, const void *x, void *y)
-{
-  const Operand       *operand = op->data;
-  const Mat_AIJSingle *a       = operand->A->data;
-
-  return FathomCSRMult(a->csr, op->precision, operand->scale / a->scale, x, y);
-}
-
-static PetscErrorCode OperatorMultTranspose(FathomOperator op, const void *x, void *y)
-{
-  const Operand       *operand = op->data;
-  const Mat_AIJSingle *a       = operand->A->data;
-
-  return FathomCSRMultTranspose(a->csr, op->precision, operand->scale / a->scale, x, y);
-}
-
-static PetscErrorCode OperatorDestroy(FathomOperator op)
-{
-  PetscFunctionBegin;
-  PetscCall(MatDestroy(&((Operand *)op->data)->A));
-  PetscCall(PetscFree(op->data));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode MatCreateOperator_AIJSingle(Mat A, FathomPrecision precision, PetscReal scale, FathomOperator *op)
-{
-  Operand *operand;
-
-  PetscFunctionBegin;
-  PetscCheck(A->assembled, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONGSTATE, "The matrix is not assembled");
-  PetscCall(PetscObjectReference((PetscObject)A));
-  PetscCall(PetscNew(&operand));
-  *operand = (Operand){A, scale};
-  PetscCall(PetscNew(op));
-  **op = (struct _n_FathomOperator){.mult          = OperatorMult,
-                                    .multtranspose = OperatorMultTranspose,
-                                    .destroy       = OperatorDestroy,
-                                    .precision     = precision,
-                                    .m             = A->rmap->n,
-                                    .n             = A->cmap->n,
-                                    .data          = operand};
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatGetValues_AIJSingle(Mat A, PetscInt m, const PetscInt rows[], PetscInt n,
@@ -165,7 +114,8 @@ static PetscErrorCode MatGetInfo_AIJSingle(Mat A, MatInfoType type, MatInfo *inf
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   sizes[ENTRIES] = (PetscLogDouble)a->csr->owned.entries + a->csr->ghost.entries;
-  sizes[BYTES]   = sizes[ENTRIES] * (sizeof(float) + sizeof(int32_t)) + a->csr->m * (sizeof(PetscInt) + sizeof(float));
+  sizes[BYTES]   = sizes[ENTRIES] * (FathomSizeOf(a->csr->precision) + sizeof(int32_t)) +
+                 a->csr->m * (sizeof(PetscInt) + sizeof(double));
   if (a->open) sizes[BYTES] += sizes[ENTRIES] * (sizeof(PetscScalar) + sizeof(PetscInt));
   if (type != MAT_LOCAL)
     PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sizes, 2, MPI_DOUBLE, type == MAT_GLOBAL_MAX ? MPI_MAX : MPI_SUM,
@@ -189,8 +139,11 @@ static PetscErrorCode MatView_AIJSingle(Mat A, PetscViewer viewer)
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   PetscCall(PetscViewerGetFormat(viewer, &format));
   if (ascii && (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL)) {
-    PetscCall(
-      PetscViewerASCIIPrintf(viewer, "single-precision values, row sums %s\n", a->rowSums ? "kept" : "not kept"));
+    if (a->csr && a->csr->precision == FATHOM_PRECISION_DOUBLE)
+      PetscCall(PetscViewerASCIIPrintf(viewer, "double-precision values: rounding might change the solutions\n"));
+    else
+      PetscCall(
+        PetscViewerASCIIPrintf(viewer, "single-precision values, row sums %s\n", a->rowSums ? "kept" : "not kept"));
     if (a->pinned) PetscCall(PetscViewerASCIIPrintf(viewer, "a double-precision copy is held for other objects\n"));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -280,8 +233,6 @@ static PetscErrorCode Compose_Private(Mat A, PetscBool present)
 
   PetscFunctionBegin;
   PetscCall(MatAIJSingleSetAssembly(A, present));
-  PetscCall(
-    PetscObjectComposeFunction(object, FATHOM_MAT_CREATE_OPERATOR, present ? MatCreateOperator_AIJSingle : NULL));
   PetscCall(PetscObjectComposeFunction(object, "MatProductSetFromOptions_anytype_C",
                                        present ? MatProductSetFromOptions_AIJSingle : NULL));
   PetscCall(
@@ -319,8 +270,9 @@ static PetscErrorCode MatDestroy_AIJSingle(Mat A)
   It is preallocated and filled as `MATAIJ` is, or converted from it with `MatConvert()`. Entries are summed in double
   precision and rounded at the final assembly. Products take double-precision vectors, and sum in double precision.
 
-  A solve with this matrix alone converges to the solution of the rounded system. `KSPREFINE` reaches that of a
-  double-precision matrix.
+  Each assembly tries whether rounding might visibly change the solutions of the matrix, and if so keeps its values in
+  double precision; `MatView()` tells. Diffusion operators are rounded, and those of elasticity are not. A solve with a
+  rounded matrix has about six correct digits, and `KSPREFINE` reaches those of a double-precision one.
 
   Factorizations, `PCSOR`, sparse matrix products and `MatSetValuesCOO()` make the matrix hold a double-precision copy
   of its rounded entries from then on.

@@ -1,11 +1,12 @@
 /*
-  An assembled MATAIJSINGLE is a FathomCSR of floats. Whatever changes entries, or runs one of PETSc's algorithms on them,
-  goes through the twin: a MATAIJ with exactly the same entries, which is empty the rest of the time.
+  An assembled MATAIJSINGLE is a FathomCSR of floats, or of doubles where rounding might harm its solutions. Whatever changes
+  entries, or runs one of PETSc's algorithms on them, goes through the twin: a MATAIJ with exactly the same entries, which is
+  empty the rest of the time.
 */
 #pragma once
 
-#include <fathom/aijsingle.h>
 #include <petsc/private/matimpl.h>
+#include "mat/aijsingle/rounded.h"
 #include "src/linalg/csr.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
   FathomCSR csr;     /* scale times the matrix, with the row-sum correction as its shift; NULL until assembled */
   PetscReal scale;   /* a power of two */
   PetscBool rowSums; /* whether rounding keeps the sum of each row */
+  PetscBool always;  /* whether to round without a trial */
 
   Mat              twin;
   PetscBool        open;                                     /* the twin holds this rank's entries */
@@ -29,13 +31,20 @@ typedef struct {
   struct {
     PetscBool      ready;
     FathomCSRBlock owned, ghost; /* those of csr, or copies if that is on a device */
-    void          *shift;
+    double        *shift;
     PetscInt      *columns; /* room for one row */
     PetscScalar   *values;
   } host;
   Mat diagonalBlock;
   Vec work[2]; /* of the sums with a product and with a transposed one */
 } Mat_AIJSingle;
+
+/* Entry k of a block of the FathomCSR. */
+static inline double MatAIJSingleEntry(const Mat_AIJSingle *a, const FathomCSRBlock *block, PetscInt k)
+{
+  if (a->csr->precision == FATHOM_PRECISION_SINGLE) return ((const float *)block->values)[k];
+  return ((const double *)block->values)[k];
+}
 
 /* Not collective. Reads the rounded matrix; the arrays last until the next call. */
 FATHOM_INTERN PetscErrorCode MatAIJSingleReadRow(Mat A, PetscInt row, PetscInt *n, PetscInt *columns[],
@@ -59,8 +68,11 @@ FATHOM_INTERN PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source);
 /* Collective. The assembled twin, which from now on follows every change of A. Any other type of Mat is its own twin. */
 FATHOM_INTERN PetscErrorCode MatAIJSinglePin(Mat A, Mat *twin);
 
-/* Collective. Sets the scale, the values and the shift from an AIJ matrix, whose pattern the FathomCSR has. */
+/* Collective. Sets the precision, the scale, the values and the shift from an AIJ matrix, whose pattern the FathomCSR has. */
 FATHOM_INTERN PetscErrorCode MatAIJSingleRoundValues(Mat_AIJSingle *a, Mat source);
+/* Collective. For the values of the source's two blocks, in kernel memory. It works in the floats of the FathomCSR. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleTryRounding(Mat_AIJSingle *a, Mat source, const double owned[],
+                                                     const double ghost[], PetscBool *harmless);
 FATHOM_INTERN PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal);
 
 /* Fills in the operations that run on the twin. */

@@ -135,9 +135,9 @@ static PetscErrorCode MatZeroEntries_AIJSingle(Mat A)
   PetscCall(MatZeroEntries(a->twin));
   if (!a->csr) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatAIJSingleForget(A));
-  PetscCall(FathomMemzero(a->csr->owned.values, a->csr->owned.entries * sizeof(float)));
-  PetscCall(FathomMemzero(a->csr->ghost.values, a->csr->ghost.entries * sizeof(float)));
-  if (a->csr->shift) PetscCall(FathomMemzero(a->csr->shift, a->csr->m * sizeof(float)));
+  PetscCall(FathomMemzero(a->csr->owned.values, a->csr->owned.entries * FathomSizeOf(a->csr->precision)));
+  PetscCall(FathomMemzero(a->csr->ghost.values, a->csr->ghost.entries * FathomSizeOf(a->csr->precision)));
+  if (a->csr->shift) PetscCall(FathomMemzero(a->csr->shift, a->csr->m * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -45,10 +45,10 @@ PetscErrorCode FindExtremes(PetscInt m, const double sizes[], double extremes[2]
 }
 
 /*
-  Rounds scale times the entries, and adds what each row loses to `lost`. With a shift, the diagonal takes that up instead
-  and is kept as the sum of two floats, of which the shift gets the second.
+  Rounds scale times the entries, and adds what each row loses to `lost`. With a shift, the diagonal takes that up instead,
+  and the shift gets what a float cannot hold of it.
 */
-PetscErrorCode Round(FathomCSRBlock block, double scale, const double source[], double lost[], float shift[])
+PetscErrorCode Round(FathomCSRBlock block, double scale, const double source[], double lost[], double shift[])
 {
   float *values = static_cast<float *>(block.values);
 
@@ -72,13 +72,23 @@ PetscErrorCode Round(FathomCSRBlock block, double scale, const double source[], 
 
       const double given = scale * source[diagonal];
       const double exact = ::fabs(loss) <= largestCorrection * ::fabs(given) ? given + loss : given;
-      const float  first = static_cast<float>(exact),
-                  second = ::fabsf(first) <= FLT_MAX ? static_cast<float>(exact - first) : 0;
 
-      values[diagonal] = first;
-      /* At a tie, the sum would round away from the first. */
-      shift[row] = static_cast<float>(static_cast<double>(first) + second) == first ? second : ::nextafterf(second, 0);
+      values[diagonal] = static_cast<float>(exact);
+      if (::fabs(exact) <= FLT_MAX) shift[row] = exact - values[diagonal];
     });
+}
+
+/* Makes room for values of that precision. */
+PetscErrorCode SetPrecision(FathomCSR csr, FathomPrecision precision)
+{
+  PetscFunctionBegin;
+  if (precision == csr->precision) PetscFunctionReturn(PETSC_SUCCESS);
+  csr->precision = precision;
+  for (FathomCSRBlock *block : {&csr->owned, &csr->ghost}) {
+    PetscCall(FathomFree(&block->values));
+    PetscCall(FathomMalloc(block->entries * FathomSizeOf(precision), &block->values));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 } // namespace
@@ -90,13 +100,13 @@ PetscErrorCode MatAIJSingleRoundValues(Mat_AIJSingle *a, Mat source)
   const PetscInt *ghostColumns;
   Mat             blocks[2];
   FathomMatValues owned, ghost;
-  PetscBool       square;
+  PetscBool       square, rounds;
   double         *work, extremes[2] = {0, 0};
 
   PetscFunctionBegin;
   PetscCall(MatHasCongruentLayouts(source, &square));
-  if (!square || !a->rowSums) PetscCall(FathomFree(&csr->shift));
-  else if (!csr->shift) PetscCall(FathomMalloc(csr->m * sizeof(float), &csr->shift));
+  PetscCall(FathomFree(&csr->shift));
+  PetscCall(SetPrecision(csr, FATHOM_PRECISION_SINGLE));
   PetscCall(FathomMatGetBlocks(source, &blocks[0], &blocks[1], &ghostColumns));
   PetscCall(FathomMatGetValues(blocks[0], csr->owned.entries, &owned));
   PetscCall(FathomMatGetValues(blocks[1], csr->ghost.entries, &ghost));
@@ -109,26 +119,36 @@ PetscErrorCode MatAIJSingleRoundValues(Mat_AIJSingle *a, Mat source)
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_REAL, MPI_MAX, comm));
   a->scale = FathomUnitScale(sqrt(-extremes[0]) * sqrt(extremes[1]));
 
-  PetscCall(FathomMemzero(work, csr->m * sizeof(double)));
-  PetscCall(Round(csr->ghost, a->scale, ghost.values, work, nullptr));
-  PetscCall(Round(csr->owned, a->scale, owned.values, work, static_cast<float *>(csr->shift)));
+  rounds = extremes[1] / widestRows <= -extremes[0];
+  if (rounds && !a->always) PetscCall(MatAIJSingleTryRounding(a, source, owned.values, ghost.values, &rounds));
+  if (rounds) {
+    if (square && a->rowSums) PetscCall(FathomMalloc(csr->m * sizeof(double), &csr->shift));
+    PetscCall(FathomMemzero(work, csr->m * sizeof(double)));
+    PetscCall(Round(csr->ghost, a->scale, ghost.values, work, nullptr));
+    PetscCall(Round(csr->owned, a->scale, owned.values, work, csr->shift));
+  } else {
+    PetscCall(PetscInfo(source, "Rounding might change the solutions: the values stay in double precision\n"));
+    a->scale = 1;
+    PetscCall(SetPrecision(csr, FATHOM_PRECISION_DOUBLE));
+    PetscCall(FathomCSRBlockSetValues(&csr->ghost, csr->precision, a->scale, ghost.values));
+    PetscCall(FathomCSRBlockSetValues(&csr->owned, csr->precision, a->scale, owned.values));
+  }
 
   PetscCall(FathomFree(&work));
   PetscCall(FathomMatRestoreValues(&ghost));
   PetscCall(FathomMatRestoreValues(&owned));
-  PetscCheck(extremes[1] / widestRows <= -extremes[0], comm, PETSC_ERR_ARG_OUTOFRANGE,
-             "Single precision cannot carry rows of sizes from %g to %g: use MATAIJ", -extremes[0], extremes[1]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal)
 {
-  const Mat_AIJSingle *a     = static_cast<Mat_AIJSingle *>(A->data);
-  const FathomCSRBlock block = a->csr->owned;
-  const float   *values = static_cast<const float *>(block.values), *shift = static_cast<const float *>(a->csr->shift);
-  const double   unscale = 1 / a->scale;
-  const PetscInt n       = PetscMax(PetscMin(A->rmap->n, A->cmap->N - A->rmap->rstart), 0);
-  FathomVecView  view;
+  const Mat_AIJSingle *a       = static_cast<Mat_AIJSingle *>(A->data);
+  const FathomCSRBlock block   = a->csr->owned;
+  const bool           rounded = a->csr->precision == FATHOM_PRECISION_SINGLE;
+  const double        *shift   = a->csr->shift;
+  const double         unscale = 1 / a->scale;
+  const PetscInt       n       = PetscMax(PetscMin(A->rmap->n, A->cmap->N - A->rmap->rstart), 0);
+  FathomVecView        view;
 
   PetscFunctionBegin;
   PetscCheck(!n || (A->rmap->rstart == A->cmap->rstart && n <= A->cmap->n), PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
@@ -140,7 +160,10 @@ PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal)
     "MatAIJSingleDiagonal", n, KOKKOS_LAMBDA(PetscCount i) {
       double sum = shift ? shift[i] : 0;
 
-      for (PetscInt k = block.starts[i]; k < block.starts[i + 1]; k++) sum += block.columns[k] == i ? values[k] : 0;
+      for (PetscInt k = block.starts[i]; k < block.starts[i + 1]; k++) {
+        if (block.columns[k] == i)
+          sum += rounded ? static_cast<const float *>(block.values)[k] : static_cast<const double *>(block.values)[k];
+      }
       entries[i] = unscale * sum;
     }));
   PetscCall(FathomVecRestoreView(&view));

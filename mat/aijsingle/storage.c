@@ -12,14 +12,15 @@ static PetscErrorCode Mirror_Private(size_t bytes, void *array)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MirrorBlock_Private(const FathomCSRBlock *block, FathomCSRBlock *host, PetscInt *longest)
+static PetscErrorCode MirrorBlock_Private(const FathomCSRBlock *block, size_t valueSize, FathomCSRBlock *host,
+                                          PetscInt *longest)
 {
   PetscFunctionBegin;
   *host = *block;
   PetscCall(Mirror_Private(block->m * sizeof(int32_t), &host->rows));
   PetscCall(Mirror_Private((block->m + 1) * sizeof(PetscInt), &host->starts));
   PetscCall(Mirror_Private(block->entries * sizeof(int32_t), &host->columns));
-  PetscCall(Mirror_Private(block->entries * sizeof(float), &host->values));
+  PetscCall(Mirror_Private(block->entries * valueSize, &host->values));
   *longest = 0;
   for (PetscInt i = 0; i < host->m; i++) *longest = PetscMax(*longest, host->starts[i + 1] - host->starts[i]);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -31,10 +32,10 @@ static PetscErrorCode MirrorMatrix_Private(Mat_AIJSingle *a)
 
   PetscFunctionBegin;
   if (a->host.ready) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MirrorBlock_Private(&a->csr->owned, &a->host.owned, &owned));
-  PetscCall(MirrorBlock_Private(&a->csr->ghost, &a->host.ghost, &ghost));
+  PetscCall(MirrorBlock_Private(&a->csr->owned, FathomSizeOf(a->csr->precision), &a->host.owned, &owned));
+  PetscCall(MirrorBlock_Private(&a->csr->ghost, FathomSizeOf(a->csr->precision), &a->host.ghost, &ghost));
   a->host.shift = a->csr->shift;
-  PetscCall(Mirror_Private(a->csr->m * sizeof(float), &a->host.shift));
+  PetscCall(Mirror_Private(a->csr->m * sizeof(double), &a->host.shift));
   PetscCall(PetscMalloc2(owned + ghost, &a->host.columns, owned + ghost, &a->host.values));
   a->host.ready = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -97,13 +98,13 @@ PetscErrorCode MatAIJSingleReadRow(Mat A, PetscInt row, PetscInt *n, PetscInt *c
   for (int right = 0; right < 2; right++) {
     for (; g < end && (right || a->csr->ghostColumns[ghost->columns[g]] < offset); g++, count++) {
       a->host.columns[count] = a->csr->ghostColumns[ghost->columns[g]];
-      a->host.values[count]  = unscale * ((const float *)ghost->values)[g];
+      a->host.values[count]  = unscale * MatAIJSingleEntry(a, ghost, g);
     }
     for (PetscInt k = owned->starts[i]; !right && k < owned->starts[i + 1]; k++, count++) {
-      const double shift = a->host.shift && owned->columns[k] == i ? ((const float *)a->host.shift)[i] : 0;
+      const double shift = a->host.shift && owned->columns[k] == i ? a->host.shift[i] : 0;
 
       a->host.columns[count] = offset + owned->columns[k];
-      a->host.values[count]  = unscale * (((const float *)owned->values)[k] + shift);
+      a->host.values[count]  = unscale * (MatAIJSingleEntry(a, owned, k) + shift);
     }
   }
   if (n) *n = count;
@@ -220,14 +221,14 @@ static PetscErrorCode UpdateTwin_Private(Mat_AIJSingle *a)
   PetscCall(MirrorMatrix_Private(a));
   PetscCall(FathomMatGetBlocks(a->twin, &blocks[0], &blocks[1], &ghostColumns));
   for (int b = 0; b < 2 && blocks[b]; b++) {
-    const FathomCSRBlock *block   = b ? &a->host.ghost : &a->host.owned;
-    const float          *rounded = block->values, *shift = b ? NULL : a->host.shift;
+    const FathomCSRBlock *block = b ? &a->host.ghost : &a->host.owned;
+    const double         *shift = b ? NULL : a->host.shift;
     PetscScalar          *values;
 
     PetscCall(MatSeqAIJGetArray(blocks[b], &values));
     for (PetscInt i = 0; i < block->m; i++) {
       for (PetscInt k = block->starts[i]; k < block->starts[i + 1]; k++)
-        values[k] = unscale * (rounded[k] + (shift && block->columns[k] == i ? shift[i] : 0.0));
+        values[k] = unscale * (MatAIJSingleEntry(a, block, k) + (shift && block->columns[k] == i ? shift[i] : 0.0));
     }
     PetscCall(MatSeqAIJRestoreArray(blocks[b], &values));
   }
@@ -250,7 +251,7 @@ PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source)
   PetscFunctionBegin;
   if (source != a->twin) a->pattern = -1;
   PetscCall(MatAIJSingleForget(A));
-  PetscCall(FathomCSRCopyPattern(source, FATHOM_PRECISION_SINGLE, &a->csr));
+  PetscCall(FathomCSRCopyPattern(source, a->csr ? a->csr->precision : FATHOM_PRECISION_SINGLE, &a->csr));
   PetscCall(MatAIJSingleRoundValues(a, source));
   if (a->pinned) PetscCall(UpdateTwin_Private(a));
 
@@ -263,5 +264,33 @@ PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source)
   PetscCall(PetscObjectStateIncrease((PetscObject)A));
   a->pattern = a->twin->nonzerostate;
   PetscCall(MatAIJSingleRelease(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSingleIsRounded(Mat A, PetscBool *rounded)
+{
+  const Mat_AIJSingle *a = A->data;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATAIJSINGLE, rounded));
+  *rounded = *rounded && a->csr && a->csr->precision == FATHOM_PRECISION_SINGLE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSingleCopyRounded(Mat A, Mat *S)
+{
+  Mat source;
+
+  PetscFunctionBegin;
+  if (!*S) {
+    PetscCall(MatCreate(PetscObjectComm((PetscObject)A), S));
+    PetscCall(MatSetLayouts(*S, A->rmap, A->cmap));
+    PetscCall(MatSetVecType(*S, A->defaultvectype));
+    PetscCall(MatSetType(*S, MATAIJSINGLE));
+    ((Mat_AIJSingle *)(*S)->data)->always = PETSC_TRUE;
+  }
+  PetscCall(FathomMatGetAIJ(A, &source));
+  PetscCall(MatConvert(source, MATAIJSINGLE, MAT_REUSE_MATRIX, S));
+  PetscCall(MatDestroy(&source));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,5 @@
 /* Finds or makes the single-precision matrix of KSPREFINE. */
-#include <fathom/aijsingle.h>
+#include "mat/aijsingle/rounded.h"
 #include "src/ksp/refineimpl.h"
 #include "src/linalg/array.h"
 #include "src/linalg/csr.h"
@@ -91,32 +91,31 @@ static PetscErrorCode HaveChanged_Private(KSP_Refine *refine, const Mat operator
 
 PetscErrorCode KSPRefineUpdateMatrix(KSP ksp)
 {
-  KSP_Refine                *refine = ksp->data;
-  FathomMatCreateOperatorFn *kernels[2];
-  Mat                        operators[2], source;
-  PetscBool                  changed, rounded, aij;
-  int                        which;
+  KSP_Refine *refine = ksp->data;
+  Mat         operators[2], source;
+  PetscBool   changed, kernels[2], aijsingle[2], rounded, aij, copy;
+  int         which;
 
   PetscFunctionBegin;
   PetscCall(KSPGetOperators(ksp, &operators[0], &operators[1]));
   PetscCall(HaveChanged_Private(refine, operators, &changed));
   if (!changed) PetscFunctionReturn(PETSC_SUCCESS);
   refine->stalled = PETSC_FALSE;
-  for (int i = 0; i < 2; i++)
-    PetscCall(PetscObjectQueryFunction((PetscObject)operators[i], FATHOM_MAT_CREATE_OPERATOR, &kernels[i]));
+  for (int i = 0; i < 2; i++) {
+    PetscCall(PetscObjectHasFunction((PetscObject)operators[i], FATHOM_MAT_CREATE_OPERATOR, &kernels[i]));
+    PetscCall(PetscObjectTypeCompare((PetscObject)operators[i], MATAIJSINGLE, &aijsingle[i]));
+  }
   /* A Pmat of an ordinary type may be any approximation, good for the preconditioner alone. */
-  which  = kernels[1] ? 1 : 0;
+  which  = kernels[1] || aijsingle[1] ? 1 : 0;
   source = operators[which];
-  PetscCall(PetscObjectTypeCompare((PetscObject)source, MATAIJSINGLE, &rounded));
+  PetscCall(MatAIJSingleIsRounded(source, &rounded));
   PetscCall(FathomMatIsAIJ(source, &aij));
-  if (!aij || !refine->copied) PetscCall(MatDestroy(&refine->single));
-  refine->copied = aij;
-  if (aij) {
-    PetscCall(
-      MatConvert(source, MATAIJSINGLE, refine->single ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &refine->single));
-  } else if (kernels[which] && !rounded) {
-    PetscCall(MatCreateRounded_Private(source, ksp->work[0], &refine->single));
-  } else {
+  copy = aij || (aijsingle[which] && !rounded);
+  if (!copy || !refine->copied) PetscCall(MatDestroy(&refine->single));
+  refine->copied = copy;
+  if (copy) PetscCall(MatAIJSingleCopyRounded(source, &refine->single));
+  else if (kernels[which]) PetscCall(MatCreateRounded_Private(source, ksp->work[0], &refine->single));
+  else {
     if (!rounded) PetscCall(PetscInfo(ksp, "Amat has no single-precision form: the passes solve with Amat itself\n"));
     PetscCall(PetscObjectReference((PetscObject)source));
     refine->single = source;

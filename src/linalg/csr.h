@@ -24,10 +24,10 @@ typedef struct {
 typedef struct _n_FathomCSR *FathomCSR;
 
 struct _n_FathomCSR {
-  FathomPrecision  precision; /* of the values and the shift */
+  FathomPrecision  precision; /* of the values */
   PetscInt         m, n, nGhosts;
   FathomCSRBlock   owned, ghost;
-  void            *shift;        /* m values that products add to the diagonal, or NULL; freed with the matrix */
+  double          *shift;        /* m values that products add to the diagonal, or NULL; freed with the matrix */
   PetscInt        *ghostColumns; /* global indices, on the host */
   void            *ghosts;       /* work space of the products */
   FathomHalo       halo;

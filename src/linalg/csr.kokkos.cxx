@@ -242,14 +242,14 @@ PetscErrorCode AddTransposed(const FathomCSRBlock &block, T alpha, const T *x, T
 template <class V, class T>
 PetscErrorCode Mult(FathomCSR csr, FathomPrecision precision, T alpha, const void *input, void *output)
 {
-  const T *x     = static_cast<const T *>(input);
-  T       *y     = static_cast<T *>(output);
-  const V *shift = static_cast<const V *>(csr->shift);
+  const T      *x     = static_cast<const T *>(input);
+  T            *y     = static_cast<T *>(output);
+  const double *shift = csr->shift;
 
   PetscFunctionBegin;
   PetscCall(FathomHaloUpdateBegin(csr->halo, precision, x, csr->ghosts));
   PetscCall(RowProducts<V>(
-    csr->owned, x, KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] = alpha * (shift ? sum + shift[i] * x[i] : sum); }));
+    csr->owned, x, KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] = alpha * (shift ? sum + T(shift[i]) * x[i] : sum); }));
   PetscCall(FathomHaloUpdateEnd(csr->halo, precision, csr->ghosts));
   PetscCall(RowProducts<V>(
     csr->ghost, static_cast<const T *>(csr->ghosts), KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] += alpha * sum; }));
@@ -259,16 +259,16 @@ PetscErrorCode Mult(FathomCSR csr, FathomPrecision precision, T alpha, const voi
 template <class V, class T>
 PetscErrorCode MultTranspose(FathomCSR csr, FathomPrecision precision, T alpha, const void *input, void *output)
 {
-  const T *x     = static_cast<const T *>(input);
-  T       *y     = static_cast<T *>(output);
-  const V *shift = static_cast<const V *>(csr->shift);
+  const T      *x     = static_cast<const T *>(input);
+  T            *y     = static_cast<T *>(output);
+  const double *shift = csr->shift;
 
   PetscFunctionBegin;
   PetscCall(FathomMemzero(csr->ghosts, csr->nGhosts * sizeof(T)));
   PetscCall(AddTransposed<V>(csr->ghost, alpha, x, static_cast<T *>(csr->ghosts)));
   PetscCall(FathomHaloSumBegin(csr->halo, precision, csr->ghosts));
   PetscCall(For(
-    "FathomCSRShift", csr->n, KOKKOS_LAMBDA(PetscCount i) { y[i] = shift ? alpha * shift[i] * x[i] : T(0); }));
+    "FathomCSRShift", csr->n, KOKKOS_LAMBDA(PetscCount i) { y[i] = shift ? alpha * T(shift[i]) * x[i] : T(0); }));
   PetscCall(AddTransposed<V>(csr->owned, alpha, x, y));
   PetscCall(FathomHaloSumEnd(csr->halo, precision, csr->ghosts, y));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -271,10 +271,41 @@ static PetscErrorCode CheckPreconditioners(Problem *problem, Mat S, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A direct solve for a smooth load gives MATAIJ's solution, with rounded entries only where -rounded expects them. */
+static PetscErrorCode CheckSolution(Mat S, Mat A)
+{
+  PetscBool rounded = PETSC_FALSE;
+  MatInfo   info;
+  Vec       b, x[2];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-rounded", &rounded, NULL));
+  PetscCall(MatGetInfo(S, MAT_GLOBAL_SUM, &info));
+  Check((info.memory < 10 * info.nz_used) == rounded, "The matrix holds %g bytes an entry", info.memory / info.nz_used);
+  PetscCall(CheckProducts("The matrix", S, A, rounded ? 1e-7 : 1e-14));
+  PetscCall(MatCreateVecs(A, &x[0], &x[1]));
+  PetscCall(VecDuplicate(x[0], &b));
+  PetscCall(VecSet(b, 1));
+  for (int i = 0; i < 2; i++) {
+    PC pc;
+
+    PetscCall(PCCreate(PETSC_COMM_WORLD, &pc));
+    PetscCall(PCSetType(pc, PCREDUNDANT));
+    PetscCall(PCSetOperators(pc, i ? A : S, i ? A : S));
+    PetscCall(PCSetFromOptions(pc));
+    PetscCall(PCApply(pc, b, x[i]));
+    PetscCall(PCDestroy(&pc));
+  }
+  PetscCall(CheckVecClose("The solution", x[0], x[1], 1e-5));
+  for (int i = 0; i < 2; i++) PetscCall(VecDestroy(&x[i]));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  enum { ROUNDING, CHANGES, GALERKIN, STORED, PRECONDITIONERS, CHECKS };
-  const char *const checks[] = {"rounding", "changes", "galerkin", "file", "preconditioners"};
+  enum { ROUNDING, CHANGES, GALERKIN, STORED, PRECONDITIONERS, SOLUTION, CHECKS };
+  const char *const checks[] = {"rounding", "changes", "galerkin", "file", "preconditioners", "solution"};
   PetscInt          check    = ROUNDING;
   Problem           problem;
   Mat               A, S;
@@ -290,6 +321,7 @@ int main(int argc, char **argv)
   if (check == GALERKIN) PetscCall(CheckGalerkin(S, A));
   if (check == STORED) PetscCall(CheckFile(S));
   if (check == PRECONDITIONERS) PetscCall(CheckPreconditioners(&problem, S, A));
+  if (check == SOLUTION) PetscCall(CheckSolution(S, A));
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&S));
   PetscCall(PetscFinalize());
@@ -309,4 +341,8 @@ int main(int argc, char **argv)
 // TEST mumps ranks=2 requires=mumps : -check preconditioners -cells 2 -types lu -pc_factor_mat_solver_type mumps
 // TEST kokkos ranks=2 requires=kokkos_kernels : -check changes -cells 2 -mat_type aijkokkos
 // TEST separate ranks=2 : -check changes -cells 3 -advection 3 -fathom_memory_separate -fathom_team_kernels
-// TEST too_wide ranks=2 fails="Single precision cannot carry rows" : -contrast 1e70 -jumps
+// TEST too_wide ranks=2 : -check changes -cells 3 -contrast 1e70 -jumps
+// TEST thin_solid ranks=1,2 : -check solution -elasticity -degree 1 -stretch 1e-3
+// TEST anisotropic : -check solution -anisotropy 1e7 -cells 3
+// TEST inclusion ranks=2 : -check solution -inclusions -contrast 1e9 -rounded
+// TEST negative : -check solution -degree 3 -cells 2 -scale -1e9 -rounded
