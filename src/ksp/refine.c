@@ -4,6 +4,8 @@
   the passes together take about the iterations of one solve.
 */
 #include "src/ksp/refineimpl.h"
+#include "src/linalg/array.h"
+#include <petsc/private/vecimpl.h>
 
 FATHOM_INTERN PetscErrorCode KSPCreate_Refine(KSP ksp);
 
@@ -63,32 +65,33 @@ static PetscErrorCode CreateInner_Private(KSP ksp, KSP *inner)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode KSPSetUp_Refine(KSP ksp)
-{
-  PetscFunctionBegin;
-  PetscCall(KSPSetWorkVecs(ksp, 2));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The default method depends on the matrix, so the inner options wait for it. */
-static PetscErrorCode SetUpInner_Private(KSP ksp, Mat A)
+static PetscErrorCode ChooseMethod_Private(KSP ksp)
 {
   KSP_Refine *refine = ksp->data;
+  Mat         A;
   PetscBool   known, definite;
 
   PetscFunctionBegin;
-  PetscCall(PetscLogEventBegin(roundEvent, ksp, 0, 0, 0));
-  PetscCall(KSPRefineUpdateMatrix(ksp));
-  PetscCall(PetscLogEventEnd(roundEvent, ksp, 0, 0, 0));
   if (!((PetscObject)refine->inner)->type_name) {
+    PetscCall(KSPGetOperators(ksp, &A, NULL));
     PetscCall(MatIsSPDKnown(A, &known, &definite));
-    PetscCall(KSPSetType(refine->inner, known && definite ? KSPCG : KSPGMRES));
+    PetscCall(KSPSetType(refine->inner, known && definite ? KSPCG : KSPFGMRES));
   }
   if (refine->readOptions) {
     PetscCall(SetInnerPrefix_Private(ksp, refine->inner));
     PetscCall(KSPSetFromOptions(refine->inner));
   }
   refine->readOptions = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The preconditioner asks for the method before the solve. */
+static PetscErrorCode KSPSetUp_Refine(KSP ksp)
+{
+  PetscFunctionBegin;
+  PetscCall(KSPSetWorkVecs(ksp, 3));
+  PetscCall(ChooseMethod_Private(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -119,27 +122,52 @@ static PetscErrorCode Test_Private(KSP ksp, PetscReal norm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether a residual that is well below the right-hand side is no more than the last bits of the solution cause. */
+static PetscErrorCode IsRoundOff_Private(KSP ksp, Mat A, PetscReal norm, PetscBool *roundOff)
+{
+  const Vec     change = ksp->work[1], effect = ksp->work[2];
+  const Vec     x = ksp->vec_sol;
+  FathomVecView view;
+  PetscReal     noise, load;
+
+  PetscFunctionBegin;
+  PetscCall(FathomVecGetView(change, FATHOM_WRITE, &view));
+  PetscCall(FathomArrayRandom(FATHOM_PRECISION_DOUBLE, x->map->n, x->map->rstart, NULL, view.values));
+  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecPointwiseMult(change, change, x));
+  PetscCall(KSP_MatMult(ksp, A, change, effect));
+  PetscCall(VecNorm(effect, NORM_2, &noise));
+  PetscCall(VecNorm(ksp->vec_rhs, NORM_2, &load));
+  *roundOff = norm <= 4 * PETSC_MACHINE_EPSILON * noise && norm <= 0.1 * load;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*
   Corrects x from the residual r, and gives the ratio by which that falls. A pass that gains nothing is undone, unless it
-  merely ran out of iterations: the residual of CG may rise while the error falls.
+  merely ran out of iterations: the residual of CG may rise while the error falls. So may one that is all round-off, in the
+  last pass.
 */
-static PetscErrorCode Pass_Private(KSP ksp, Mat A, Mat S, PetscReal request, PetscReal *norm, PetscReal *ratio)
+static PetscErrorCode Pass_Private(KSP ksp, Mat A, Mat S, PetscReal request, PetscBool last, PetscReal *norm,
+                                   PetscReal *ratio)
 {
-  const KSP inner = ((KSP_Refine *)ksp->data)->inner;
-  const Vec r = ksp->work[0], trial = ksp->work[1];
-  PetscReal next;
+  const KSP      inner = ((KSP_Refine *)ksp->data)->inner;
+  const Vec      r = ksp->work[0], trial = ksp->work[1];
+  const PetscInt left = ksp->max_it - ksp->its;
+  PetscReal      next;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(passEvent, ksp, 0, 0, 0));
   PetscCall(KSPSetOperators(inner, S, S));
-  PetscCall(KSPSetTolerances(inner, request, 0, PETSC_UNLIMITED, ksp->max_it - ksp->its));
+  /* A rounded matrix may hold a pass up for good, so that leaves iterations to a fallback. */
+  PetscCall(
+    KSPSetTolerances(inner, request, 0, PETSC_UNLIMITED, S == A ? left : PetscMax(left / 2, PetscMin(left, 100))));
   PetscCall(VecZeroEntries(trial));
   PetscCall(ksp->transpose_solve ? KSPSolveTranspose(inner, r, trial) : KSPSolve(inner, r, trial));
   ksp->its += PetscMax(inner->its, 1);
   PetscCall(VecAXPY(trial, 1.0, ksp->vec_sol));
   PetscCall(Residual_Private(ksp, A, trial, r, &next));
   *ratio = isfinite(next) ? next / *norm : PETSC_INFINITY;
-  if (*ratio < 1 || (isfinite(next) && ksp->its >= ksp->max_it)) {
+  if (*ratio < 1 || (isfinite(next) && (ksp->its >= ksp->max_it || (last && inner->reason > 0)))) {
     PetscCall(VecCopy(trial, ksp->vec_sol));
     *norm = next;
   } else PetscCall(Residual_Private(ksp, A, ksp->vec_sol, r, norm));
@@ -179,10 +207,14 @@ static PetscErrorCode KSPSolve_Refine(KSP ksp)
   KSP_Refine *refine = ksp->data;
   Mat         A;
   PetscReal   norm, goal, deepest = refine->passTolerance;
+  PetscBool   last = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(KSPGetOperators(ksp, &A, NULL));
-  PetscCall(SetUpInner_Private(ksp, A));
+  PetscCall(ChooseMethod_Private(ksp));
+  PetscCall(PetscLogEventBegin(roundEvent, ksp, 0, 0, 0));
+  PetscCall(KSPRefineUpdateMatrix(ksp));
+  PetscCall(PetscLogEventEnd(roundEvent, ksp, 0, 0, 0));
   PetscCall(PetscArrayzero(refine->passes, 2));
   if (!refine->fallback) refine->stalled = PETSC_FALSE;
   ksp->its  = 0;
@@ -193,17 +225,22 @@ static PetscErrorCode KSPSolve_Refine(KSP ksp)
   /* PETSc's own test states its goal; for another, the tolerances are a guess. */
   goal = ksp->ttol > 0 ? ksp->ttol : PetscMax(ksp->rtol * norm, ksp->abstol);
   while (!ksp->reason) {
-    const Mat       S       = refine->stalled ? A : refine->single;
+    const Mat       S       = refine->stalled || last ? A : refine->single;
     const PetscReal missing = norm > goal ? aim * goal / norm : 0;
     const PetscReal request = PetscMax(deepest, PetscMin(missing, refine->stallRatio / 2));
     PetscReal       ratio   = 1;
 
-    PetscCall(Pass_Private(ksp, A, S, request, &norm, &ratio));
-    refine->passes[refine->stalled ? FATHOM_PRECISION_DOUBLE : FATHOM_PRECISION_SINGLE]++;
+    PetscCall(Pass_Private(ksp, A, S, request, last, &norm, &ratio));
+    refine->passes[refine->stalled || last ? FATHOM_PRECISION_DOUBLE : FATHOM_PRECISION_SINGLE]++;
     PetscCall(Test_Private(ksp, norm));
     /* A pass that fell short shows how deep the next can usefully go. */
     deepest = PetscMax(refine->passTolerance, ratio / 10);
-    if (ksp->reason || ratio <= refine->stallRatio) continue;
+    if (ksp->reason) break;
+    /* Round-off may bar the goal. A last pass with A then reaches it as any Krylov method does, by its recurrence. */
+    if (last && refine->inner->reason > 0) ksp->reason = KSP_CONVERGED_ATOL;
+    else if (last) PetscCall(Stall_Private(ksp, PETSC_FALSE));
+    else if (ratio > request / aim) PetscCall(IsRoundOff_Private(ksp, A, norm, &last));
+    if (last || ratio <= refine->stallRatio) continue;
     PetscCall(Stall_Private(ksp, S != A));
     deepest = refine->passTolerance;
   }
@@ -279,16 +316,17 @@ static PetscErrorCode KSPView_Refine(KSP ksp, PetscViewer viewer)
 + -ksp_refine_pass_rtol rtol        - deepest reduction asked of one pass
 . -ksp_refine_stall_ratio ratio     - a pass that leaves more of the residual has stalled
 . -ksp_refine_fallback (true|false) - after a stall, go on in double precision with a warning, or fail with a reason
-- -refine_ksp_type type             - the method of the passes: `KSPCG` if Amat is marked `MAT_SPD`, else `KSPGMRES`
+- -refine_ksp_type type             - the method of the passes: `KSPCG` if Amat is marked `MAT_SPD`, else `KSPFGMRES`
 
   Level: intermediate
 
   Notes:
   Residuals come from Amat. The passes use this solver's `PC`, and solve with Pmat in single precision if that is a
   `MATAIJSINGLE` or a `MATELEMENT`; otherwise with Amat in single precision, which for `MATAIJ` takes a copy. Given only a
-  `MATAIJSINGLE`, the solver converges to the solution of that rounded system.
+  `MATAIJSINGLE`, the solver converges to the solution of that matrix as it is stored.
 
-  The norm is that of the true residual. Iterations are those of all passes together; monitors are called once a pass.
+  The norm is that of the true residual. If round-off keeps it above the tolerance, a last pass runs in double precision,
+  and the reason is `KSP_CONVERGED_ATOL`. Iterations are those of all passes together; monitors are called once a pass.
 
 .seealso: `KSPRefineGetKSP()`, `KSPRefineSetPassTolerance()`, `KSPRefineSetStallRatio()`, `KSPRefineSetFallback()`,
           `KSPRefineGetPasses()`, `MATAIJSINGLE`, `PCAMGSINGLE`
