@@ -75,7 +75,8 @@ endif()
 # lazy: in a PETSc that lacks a function, the library must load far enough to say why it refuses.
 target_link_options(fathom PRIVATE LINKER:-z,nodelete LINKER:-z,lazy)
 set_source_files_properties(src/sys/processor.c PROPERTIES COMPILE_OPTIONS "${FATHOM_ARCH_FLAG}")
-fathom_use_hypre(fathom pc/amgsingle/boomeramg.c pc/amgsingle/lostrows.c pc/amgsingle/runtime.c pc/amgsingle/transpose.c)
+fathom_use_hypre(fathom pc/amgsingle/boomeramg.c pc/amgsingle/lostrows.c pc/amgsingle/runtime.c
+  pc/amgsingle/transfers.c pc/amgsingle/transpose.c)
 include(FathomDense)
 
 include(FathomPrograms)

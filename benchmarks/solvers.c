@@ -17,7 +17,7 @@ typedef struct {
   PetscReal          residual; /* the true one, relative to the load */
 } Result;
 
-/* CG, or GMRES with advection, until the residual itself has fallen by 1e-8, so that all columns do the same job. */
+/* CG, or FGMRES with advection, until the residual itself has fallen by 1e-8, so that all columns do the same job. */
 static PetscErrorCode Run(const Operator *op, const char solver[], Mat A, Vec b, Result *result)
 {
   PetscErrorCode (*create)(PC);
@@ -32,7 +32,7 @@ static PetscErrorCode Run(const Operator *op, const char solver[], Mat A, Vec b,
   PetscCall(KSPSetOptionsPrefix(ksp, solver));
   PetscCall(KSPAppendOptionsPrefix(ksp, "_"));
   PetscCall(KSPSetOperators(ksp, A, A));
-  PetscCall(KSPSetType(ksp, op->peclet != 0 ? KSPGMRES : KSPCG));
+  PetscCall(KSPSetType(ksp, op->peclet != 0 ? KSPFGMRES : KSPCG));
   PetscCall(KSPSetNormType(ksp, KSP_NORM_UNPRECONDITIONED));
   PetscCall(KSPSetTolerances(ksp, 1e-8, PETSC_CURRENT, PETSC_CURRENT, 300));
   PetscCall(KSPGetPC(ksp, &pc));

@@ -3,8 +3,9 @@
 #include <float.h>
 #include <petsc/private/pcimpl.h>
 #include "pc/amgsingle/blocks.h"
-#include "pc/amgsingle/boomeramg.h"
-#include "src/ksp/restart.h"
+#include "pc/amgsingle/linear.h"
+#include "pc/amgsingle/rows.h"
+#include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
 
 FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC pc);
@@ -13,14 +14,20 @@ FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC pc);
 
 typedef struct {
   AMGParameters asked, used;
-  BoomerAMG     amg; /* NULL before set-up and after a failed one */
-  BoomerAMGInfo info;
-  PetscBool3    symmetric;
-  const char   *failure;
+  BoomerAMG     amg;    /* NULL before set-up and after a failed one */
+  PC            linear; /* takes the place of amg, in double precision, from the first application that may not round */
+  FathomRounding rounding;
+  BoomerAMGInfo  info;
+  PetscBool3     symmetric;
+  Vec            rowScales, work; /* NULL unless amg and linear are of the matrix with its rows so scaled */
+  const char    *failure;
 } PC_AMGSingle;
 
 /* Floats span 2^254. Half of that is left to the vectors, whose entries vary as the diagonal does. */
 static const PetscReal widestDiagonal = 0x1p120;
+
+/* Contractions of a cycle at which another is worth a trial, and at which it would mislead a solver. */
+static const PetscReal slowCycle = 0.9, unstableCycle = 2;
 
 /* hypre eliminates the coarsest level anew in every cycle. */
 static const PetscInt mostEliminated = 300;
@@ -32,7 +39,7 @@ static PetscBool OnHost(const AMGParameters *parameters)
   return parameters->value[AMG_DEVICE] == 0;
 }
 
-/* The power of two that centres A in the range of floats, or why there is none. */
+/* The power of two that centres A in the range of floats, or 0 if it does not fit; or why no cycle can work. */
 static PetscErrorCode ChooseScale_Private(Mat A, PetscReal *scale, const char **failure)
 {
   PetscReal     largest, smallest, extremes[2];
@@ -60,8 +67,7 @@ static PetscErrorCode ChooseScale_Private(Mat A, PetscReal *scale, const char **
   *scale   = FathomUnitScale(PetscSqrtReal(smallest) * PetscSqrtReal(largest));
   if (!isfinite(largest)) *failure = "the matrix has an entry that is not finite";
   else if (smallest == 0) *failure = "a row that is not zero has a zero diagonal";
-  else if (largest / widestDiagonal > smallest)
-    *failure = "the rows differ in size by more than single precision can carry (1e36)";
+  else if (largest / widestDiagonal > smallest) *scale = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -190,7 +196,68 @@ static PetscErrorCode Build_Private(PC_AMGSingle *data, Mat A, PetscReal scale, 
     PetscCall(BoomerAMGDestroy(&data->amg));
     PetscCall(BoomerAMGCreate(A, scale, &data->used, nVectors, vectors, &data->amg, &data->info));
   }
-  if (!data->info.finite) data->failure = "BoomerAMG broke down in single precision";
+  if (!data->info.finite) PetscCall(BoomerAMGDestroy(&data->amg));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Builds a hierarchy with the rows scaled or not, if single precision can. A symmetric matrix needs no measurement. */
+static PetscErrorCode Try_Private(PC pc, PetscBool scaled, PetscInt nVectors, const Vec vectors[],
+                                  PetscReal *contraction)
+{
+  PC_AMGSingle   *data = pc->data;
+  const PetscBool host = OnHost(&data->used);
+  PetscBool       symmetric;
+  PetscReal       scale;
+  Mat             A;
+
+  PetscFunctionBegin;
+  PetscCall(BoomerAMGDestroy(&data->amg));
+  PetscCall(VecDestroy(&data->rowScales));
+  if (scaled) PetscCall(AMGCreateRowScales(pc->pmat, &data->rowScales));
+  PetscCall(AMGScaleRows(pc->pmat, data->rowScales, &A));
+  FathomCallOn(host, ChooseScale_Private(A, &scale, &data->failure));
+  if (!data->failure && scale) FathomCallOn(host, Build_Private(data, A, scale, nVectors, vectors));
+  *contraction = data->amg ? 0 : PETSC_INFINITY;
+  PetscCall(IsSymmetric_Private(pc, &symmetric));
+  if (data->amg && !symmetric) {
+    FathomCallOn(host, AMGMeasureContraction(data->amg, A, contraction));
+    PetscCall(PetscInfo(pc, "With the rows %s, the contraction is %g\n", scaled ? "scaled" : "as given", *contraction));
+  }
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves none if neither form of the rows gives a stable cycle in single precision. */
+static PetscErrorCode ChooseHierarchy_Private(PC pc, PetscInt nVectors, const Vec vectors[])
+{
+  PC_AMGSingle *data = pc->data;
+  PetscReal     given, scaled;
+
+  PetscFunctionBegin;
+  PetscCall(Try_Private(pc, PETSC_FALSE, nVectors, vectors, &given));
+  if (given <= slowCycle || data->failure || data->symmetric == PETSC_BOOL3_TRUE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Try_Private(pc, PETSC_TRUE, nVectors, vectors, &scaled));
+  if (PetscMin(given, scaled) > unstableCycle) {
+    PetscCall(BoomerAMGDestroy(&data->amg));
+    PetscCall(VecDestroy(&data->rowScales));
+    data->info = (BoomerAMGInfo){0};
+  } else if (given < scaled) PetscCall(Try_Private(pc, PETSC_FALSE, nVectors, vectors, &given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces the hierarchy, until the next set-up. Levels below one with restored rows are of little use. */
+static PetscErrorCode StopRounding_Private(PC pc)
+{
+  PC_AMGSingle *data = pc->data;
+  Mat           A;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
+  PetscCall(AMGScaleRows(pc->pmat, data->rowScales, &A));
+  PetscCall(AMGCreateLinearCycle(pc, A, data->amg, data->info.restoredLevelRows, &data->used, &data->linear));
+  PetscCall(MatDestroy(&A));
+  PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
+  PetscCall(BoomerAMGDestroy(&data->amg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -200,20 +267,22 @@ static PetscErrorCode PCReset_AMGSingle(PC pc)
 
   PetscFunctionBegin;
   PetscCall(BoomerAMGDestroy(&data->amg));
-  data->info      = (BoomerAMGInfo){0};
-  data->symmetric = PETSC_BOOL3_UNKNOWN;
-  data->failure   = NULL;
+  PetscCall(PCDestroy(&data->linear));
+  PetscCall(VecDestroy(&data->rowScales));
+  PetscCall(VecDestroy(&data->work));
+  data->info           = (BoomerAMGInfo){0};
+  data->symmetric      = PETSC_BOOL3_UNKNOWN;
+  data->failure        = NULL;
+  data->rounding.noise = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode PCSetUp_AMGSingle(PC pc)
 {
-  PC_AMGSingle  *data = pc->data;
-  const MPI_Comm comm = PetscObjectComm((PetscObject)pc);
-  Mat            aij;
+  PC_AMGSingle  *data     = pc->data;
+  const MPI_Comm comm     = PetscObjectComm((PetscObject)pc);
   Vec           *vectors  = NULL;
   PetscInt       nVectors = 0, N;
-  PetscReal      scale;
   PetscBool      square;
 
   PetscFunctionBegin;
@@ -227,27 +296,39 @@ static PetscErrorCode PCSetUp_AMGSingle(PC pc)
   data->used = data->asked;
   PetscCall(FitRelaxation_Private(pc));
   PetscCall(FitSystem_Private(pc, &nVectors, &vectors));
-  PetscCall(FathomMatGetAIJ(pc->pmat, &aij));
   PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
-  FathomCallOn(OnHost(&data->used), ChooseScale_Private(aij, &scale, &data->failure));
-  if (!data->failure) FathomCallOn(OnHost(&data->used), Build_Private(data, aij, scale, nVectors, vectors));
+  PetscCall(ChooseHierarchy_Private(pc, nVectors, vectors));
   PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
-  PetscCall(MatDestroy(&aij));
   PetscCall(PetscFree(vectors));
   if (data->failure) {
-    PetscCall(BoomerAMGDestroy(&data->amg));
     pc->failedreason = PC_SETUP_ERROR;
     PetscCall(PetscInfo(pc, "Set-up failed: %s\n", data->failure));
     PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, "PCAMGSINGLE failed: %s", data->failure);
-  }
+  } else if (!data->amg) PetscCall(StopRounding_Private(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Apply_Private(PC pc, PetscBool transpose, Vec b, Vec x)
+static PetscErrorCode PCPreSolve_AMGSingle(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
+{
+  return FathomRoundingDecide(pc, ksp, &((PC_AMGSingle *)pc->data)->rounding);
+}
+
+static PetscErrorCode PCPostSolve_AMGSingle(PC pc, PETSC_UNUSED KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
+{
+  ((PC_AMGSingle *)pc->data)->rounding.allowed = PETSC_FALSE;
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode Cycle_Private(PC pc, PetscBool transpose, Vec b, Vec x)
 {
   PC_AMGSingle *data = pc->data;
 
   PetscFunctionBegin;
+  if (data->amg && !data->rounding.allowed) PetscCall(StopRounding_Private(pc));
+  if (data->linear) {
+    PetscCall((transpose ? PCApplyTranspose : PCApply)(data->linear, b, x));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (!data->amg) {
     PetscCall(VecFlag(x, data->failure != NULL));
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -266,12 +347,26 @@ static PetscErrorCode Apply_Private(PC pc, PetscBool transpose, Vec b, Vec x)
 
 static PetscErrorCode PCApply_AMGSingle(PC pc, Vec b, Vec x)
 {
-  return Apply_Private(pc, PETSC_FALSE, b, x);
+  PC_AMGSingle *data = pc->data;
+
+  PetscFunctionBegin;
+  if (data->rowScales) {
+    if (!data->work) PetscCall(VecDuplicate(b, &data->work));
+    PetscCall(VecPointwiseMult(data->work, data->rowScales, b));
+    b = data->work;
+  }
+  PetscCall(Cycle_Private(pc, PETSC_FALSE, b, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode PCApplyTranspose_AMGSingle(PC pc, Vec b, Vec x)
 {
-  return Apply_Private(pc, PETSC_TRUE, b, x);
+  const PC_AMGSingle *data = pc->data;
+
+  PetscFunctionBegin;
+  PetscCall(Cycle_Private(pc, PETSC_TRUE, b, x));
+  if (data->rowScales) PetscCall(VecPointwiseMult(x, data->rowScales, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* New parameters make the next application set up again. */
@@ -299,7 +394,7 @@ static PetscErrorCode PCSetFromOptions_AMGSingle(PC pc, PetscOptionItems PetscOp
 static PetscErrorCode PCView_AMGSingle(PC pc, PetscViewer viewer)
 {
   const PC_AMGSingle *data  = pc->data;
-  const PetscBool     ready = data->amg && pc->setupcalled;
+  const PetscBool     ready = data->info.finite && pc->setupcalled;
   PetscBool           ascii;
 
   PetscFunctionBegin;
@@ -312,10 +407,15 @@ static PetscErrorCode PCView_AMGSingle(PC pc, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(viewer,
                                      "  %" PetscInt_FMT " levels, grid complexity %.3g, operator complexity %.3g\n",
                                      data->info.levels, data->info.gridComplexity, data->info.operatorComplexity));
+  if (data->rowScales) PetscCall(PetscViewerASCIIPrintf(viewer, "  rows divided by their diagonal\n"));
   if (ready && data->info.restored)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " coarse rows were lost to rounding and restored\n",
                                      data->info.restored));
   PetscCall(AMGParametersView(&data->asked, ready ? &data->used : NULL, viewer));
+  if (data->linear) {
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  runs in double precision, as:\n"));
+    PetscCall(PCView(data->linear, viewer));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -373,8 +473,13 @@ static PetscErrorCode PCDestroy_AMGSingle(PC pc)
   Notes:
   `-help` lists all options. Each may also be spelt as for `PCHYPRE`, with `-pc_hypre_boomeramg_`.
 
-  The matrix is `MATAIJ` or converts to it. It and each right-hand side are scaled by powers of two. If single precision
-  cannot carry it, the set-up fails with `PC_SETUP_ERROR`, and `PCView()` gives the cause.
+  The matrix is `MATAIJ` or converts to it. It and each right-hand side are scaled by powers of two. The rows of a
+  nonsymmetric matrix are divided by their diagonal if that mends a slow or unstable cycle.
+
+  It rounds only under a solver that tolerates that: `KSPCG`, `KSPFCG`, `KSPFGMRES`, `KSPGCR`, `KSPROCG`, `KSPREFINE` over
+  one of these, or `KSPGMRES` on the left with a tolerance well above the rounding. For any other caller, and for a matrix
+  that single precision cannot carry, it is a `PCGMG` in double precision over the same interpolations, with the options
+  prefix `amgsingle_double_`.
 
   Weights above 1, estimated weights, and Chebyshev and CG relaxation apply to symmetric matrices only. For others they
   become 1 and l1-Jacobi.
@@ -395,7 +500,8 @@ PetscErrorCode PCCreate_AMGSingle(PC pc)
   AMGParametersSetDefaults(&data->asked);
   pc->data                = data;
   pc->ops->setup          = PCSetUp_AMGSingle;
-  pc->ops->presolve       = FathomPCPreSolve_Single;
+  pc->ops->presolve       = PCPreSolve_AMGSingle;
+  pc->ops->postsolve      = PCPostSolve_AMGSingle;
   pc->ops->apply          = PCApply_AMGSingle;
   pc->ops->applytranspose = PCApplyTranspose_AMGSingle;
   pc->ops->setfromoptions = PCSetFromOptions_AMGSingle;

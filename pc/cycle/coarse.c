@@ -1,6 +1,5 @@
 /* The solver of the coarsest level: any KSP, with a default that suits the level and the precision. */
 #include "pc/cycle/cycle.h"
-#include "src/ksp/restart.h"
 #include <fathom/amgsingle.h>
 #include <petscdmda.h>
 #include <float.h>
@@ -49,7 +48,8 @@ static PetscErrorCode ChooseDefault(const FathomCycle *cycle, PCType *type)
   PetscCall(PetscObjectTypeCompare((PetscObject)level->dm, DMDA, &grid));
   if (level->dm) PetscCall(DMGetCoarseDM(level->dm, &below));
 #if defined(FATHOM_HAVE_HYPRE_SINGLE)
-  if (cycle->precision == FATHOM_PRECISION_SINGLE) *type = PCAMGSINGLE;
+  /* PCAMGSINGLE alone mends rows of different scales, and turns to double precision if its cycle is unstable. */
+  if (cycle->requested == FATHOM_PRECISION_SINGLE && (!cycle->fallback || !cycle->symmetric)) *type = PCAMGSINGLE;
   else *type = PetscDefined(HAVE_HYPRE) && !cycle->singular ? PCHYPRE : PCGAMG;
 #else
   *type = PCGAMG;
@@ -161,7 +161,7 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   MatNullSpace   nullSpace;
   PC             inner;
   PCFailedReason reason;
-  PetscBool      once, rounds;
+  PetscBool      once;
 
   PetscFunctionBegin;
   if (A != pc->pmat) PetscCall(MatSetOption(A, MAT_SYMMETRIC, cycle->symmetric));
@@ -176,8 +176,10 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   PetscCall(Configure(cycle, inner));
   PetscCall(WithholdDM(cycle, inner));
   PetscCall(PCGetCycle_Multigrid(inner, &nested));
-  if (nested) nested->above = cycle;
-  else if (cycle->singular) {
+  if (nested) {
+    nested->above  = cycle;
+    nested->linear = cycle->linear;
+  } else if (cycle->singular) {
     PetscCall(Shift(pc, A, nullSpace));
     PetscCall(KSPSetOperators(cycle->coarse, cycle->shifted, cycle->shifted));
   }
@@ -187,8 +189,6 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   PetscCall(PCGetFailedReason(inner, &reason));
   cycle->failed = (PetscBool)(reason != PC_NOERROR);
 
-  rounds            = (PetscBool)(cycle->nLevels > 1 && cycle->precision == FATHOM_PRECISION_SINGLE);
-  pc->ops->presolve = rounds || inner->ops->presolve == FathomPCPreSolve_Single ? FathomPCPreSolve_Single : NULL;
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
   cycle->nested = once && nested && nested->nLevels > 1 && nested->precision == cycle->precision ? nested : NULL;
   if (!cycle->coarseB && !cycle->nested) PetscCall(MatCreateVecs(A, &cycle->coarseX, &cycle->coarseB));

@@ -7,6 +7,7 @@ static PetscErrorCode SolveCoarse(FathomCycle *cycle, PetscBool transpose, Vec b
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.coarse, 0, 0, 0, 0));
+  PetscCall(FathomKSPAllowRounding(cycle->coarse, !cycle->linear));
   FathomCallOn(PETSC_FALSE, (transpose ? KSPSolveTranspose : KSPSolve)(cycle->coarse, b, x));
   PetscCall(KSPGetConvergedReason(cycle->coarse, &reason));
   /* The outer solver learns of a failure from its next norm. */
@@ -31,6 +32,7 @@ static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
   if (cycle->nested) {
     const PetscReal factor = cycle->nested->scale / cycle->scale;
 
+    cycle->nested->linear = cycle->linear;
     PetscCall(Visit(cycle->nested, transpose));
     if (factor != 1) PetscCall(FathomArrayCombine(cycle->precision, level->n, factor, level->x, 0, level->x, level->x));
   } else {
@@ -134,6 +136,8 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
 
   PetscFunctionBegin;
   if (cycle->symmetric) transpose = PETSC_FALSE;
+  cycle->linear = !cycle->rounding.allowed;
+  if (cycle->linear && !cycle->failed) PetscCall(FathomCycleStopRounding(cycle));
   if (cycle->failed) {
     PetscCall(VecFlag(x, PETSC_TRUE));
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -155,6 +159,17 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
     PetscCall(FathomArrayStoreVec(cycle->precision, cycle->scale / scale, finest->x, x));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
+{
+  return FathomRoundingDecide(pc, ksp, &((FathomCycle *)pc->data)->rounding);
+}
+
+PetscErrorCode PCPostSolve_Multigrid(PC pc, PETSC_UNUSED KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
+{
+  ((FathomCycle *)pc->data)->rounding.allowed = PETSC_FALSE;
+  return PETSC_SUCCESS;
 }
 
 PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x)

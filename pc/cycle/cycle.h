@@ -3,6 +3,7 @@
 
 #include <fathom/multigrid.h>
 #include <petsc/private/pcimpl.h>
+#include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
 #include "src/linalg/operator.h"
 
@@ -79,6 +80,10 @@ struct FathomCycle {
   PetscBool       warnedOfLevels, warnedOfPrecision;
   PetscObjectId   nullSpaces[3]; /* those that the coarsest level has been given */
 
+  /* What its callers tolerate */
+  FathomRounding rounding;
+  PetscBool      linear; /* the last application could not round, so the next set-up is in double precision */
+
   /* The coarsest level */
   KSP          coarse;
   PCType       coarseDefault;
@@ -111,6 +116,8 @@ FATHOM_INTERN const char *FathomCycleInterpolationKey(PetscBool overDegrees);
 /* setup.c */
 /* Makes the next PCSetUp() build everything anew. */
 FATHOM_INTERN PetscErrorCode FathomCycleInvalidate(PC pc);
+/* Collective. Turns a cycle that is set up, and one that takes its arrays, to double precision. */
+FATHOM_INTERN PetscErrorCode FathomCycleStopRounding(FathomCycle *cycle);
 FATHOM_INTERN PetscErrorCode PCSetUp_Multigrid(PC pc);
 FATHOM_INTERN PetscErrorCode PCReset_Multigrid(PC pc);
 
@@ -137,5 +144,7 @@ FATHOM_INTERN PetscErrorCode FathomCoarseReset(FathomCycle *cycle);
 /* cycle.c */
 /* Collective. The factor by which the cycle, as an iteration of its own, reduces the errors that it reduces least. */
 FATHOM_INTERN PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction);
+FATHOM_INTERN PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
+FATHOM_INTERN PetscErrorCode PCPostSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x);

@@ -193,6 +193,30 @@ static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Makes the copies and the smoothers for the operators of the levels. */
+static PetscErrorCode SetUpLevels(FathomCycle *cycle, FathomPrecision precision)
+{
+  PetscFunctionBegin;
+  for (PetscInt l = 0; l < cycle->nBuilt && precision != cycle->precision; l++)
+    PetscCall(FreeCopies(&cycle->levels[l]));
+  cycle->precision = precision;
+  for (PetscInt l = 0; l < cycle->nLevels && cycle->nLevels > 1 && !cycle->failed; l++) {
+    FathomLevel *level = &cycle->levels[l];
+
+    FathomCallOn(level->onHost, UpdateCopies(cycle, level));
+    if (level->P) FathomCallOn(level->onHost, FathomSmootherSetUp(cycle, level));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomCycleStopRounding(FathomCycle *cycle)
+{
+  PetscFunctionBegin;
+  for (; cycle && cycle->precision == FATHOM_PRECISION_SINGLE; cycle = cycle->nested)
+    PetscCall(SetUpLevels(cycle, FATHOM_PRECISION_DOUBLE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Fail(PC pc, PCFailedReason reason, const char why[])
 {
   FathomCycle *cycle = pc->data;
@@ -219,7 +243,8 @@ static PetscErrorCode UseLevels(FathomCycle *cycle, PetscInt n)
 
 /*
   Levels that ignore the values can fail. They miss a stiff inclusion that a coarse mesh does not resolve, where algebraic
-  ones do not; and advection makes the coarsest unstable. If the cycle is slow, this looks for a better one with fewer.
+  ones do not; advection makes the coarsest unstable; and a restriction adds up rows that may differ in scale. If the cycle
+  is slow, this looks for a better one with fewer.
 */
 static PetscErrorCode TryLevels(PC pc)
 {
@@ -228,11 +253,13 @@ static PetscErrorCode TryLevels(PC pc)
   PetscInt     best = cycle->nBuilt;
 
   PetscFunctionBegin;
-  if (limit == (PetscReal)PETSC_DECIDE)
-    limit = cycle->type->overDegrees ? 1 : IsBelow(cycle) ? 0.6 : cycle->suspect ? 0.8 : 1;
-  /* No cycle reduces an error in the null space. */
-  if (limit >= 1 || cycle->failed || cycle->singular || cycle->nLevels == 1 || !cycle->levels[0].aij)
+  if (limit == (PetscReal)PETSC_DECIDE && cycle->type->overDegrees) limit = cycle->symmetric ? 1 : 0.8;
+  if (limit == (PetscReal)PETSC_DECIDE) limit = IsBelow(cycle) ? 0.6 : cycle->suspect ? 0.8 : 1;
+  if (limit >= 1 || cycle->failed || (cycle->singular && cycle->symmetric) || cycle->nLevels == 1 ||
+      !cycle->levels[0].aij)
     PetscFunctionReturn(PETSC_SUCCESS);
+  /* No cycle reduces an error in the null space, so only one that magnifies errors can be told. */
+  if (cycle->singular) limit = 1.1;
   while (PETSC_TRUE) {
     PetscReal contraction = PETSC_INFINITY;
 
@@ -257,13 +284,13 @@ static PetscErrorCode TryLevels(PC pc)
 
 PetscErrorCode PCSetUp_Multigrid(PC pc)
 {
-  FathomCycle    *cycle = pc->data;
-  FathomPrecision precision;
-  const char     *fault = NULL, *loss = NULL, *inherited = cycle->above ? cycle->above->fallback : NULL;
+  FathomCycle *cycle = pc->data;
+  const char  *fault = NULL, *loss = NULL, *inherited = cycle->above ? cycle->above->fallback : NULL;
 
   PetscFunctionBegin;
   PetscCall(PCSetFailedReason(pc, PC_NOERROR));
-  cycle->failed = PETSC_FALSE;
+  cycle->failed         = PETSC_FALSE;
+  cycle->rounding.noise = 0;
   if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || cycle->levels[0].A != pc->pmat) {
     PetscCall(PCReset_Multigrid(pc));
     PetscCall(FathomCycleCreateLevels(pc));
@@ -277,19 +304,10 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   cycle->fallback = cycle->requested == FATHOM_PRECISION_SINGLE ? (inherited ? inherited : loss) : NULL;
-  precision       = cycle->fallback ? FATHOM_PRECISION_DOUBLE : cycle->requested;
   if (!inherited) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
-  for (PetscInt l = 0; l < cycle->nLevels && precision != cycle->precision; l++)
-    PetscCall(FreeCopies(&cycle->levels[l]));
-  cycle->precision = precision;
 
   PetscCall(FathomCycleComputeOperators(cycle));
-  for (PetscInt l = 0; l < cycle->nLevels && cycle->nLevels > 1 && !cycle->failed; l++) {
-    FathomLevel *level = &cycle->levels[l];
-
-    FathomCallOn(level->onHost, UpdateCopies(cycle, level));
-    if (level->P) FathomCallOn(level->onHost, FathomSmootherSetUp(cycle, level));
-  }
+  PetscCall(SetUpLevels(cycle, cycle->fallback || cycle->linear ? FATHOM_PRECISION_DOUBLE : cycle->requested));
   if (cycle->failed) PetscCall(Fail(pc, PC_SETUP_ERROR, "the spectrum of a level has no positive, finite bound"));
   else {
     PetscCall(FathomCoarseSetUp(pc));

@@ -84,6 +84,8 @@ static PetscErrorCode ViewParameters(const FathomCycle *cycle, PetscViewer viewe
   PetscCall(PetscViewerASCIIPrintf(viewer, "V-cycle in %s precision\n", FathomPrecisions[cycle->requested]));
   if (cycle->fallback)
     PetscCall(PetscViewerASCIIPrintf(viewer, "fell back to double precision: %s\n", cycle->fallback));
+  else if (cycle->nLevels && cycle->precision != cycle->requested)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "runs in double precision: its caller needs a linear preconditioner\n"));
   if (cycle->steps == PETSC_DECIDE)
     PetscCall(PetscViewerASCIIPrintf(viewer, "smoother %s, steps chosen for each level, at most %" PetscInt_FMT "\n",
                                      PCMultigridSmoothers[cycle->smoother], cycle->maxSteps));
@@ -206,6 +208,8 @@ PetscErrorCode PCCreate_Multigrid(PC pc, const FathomCycleType *type)
 
   pc->data                = cycle;
   pc->ops->setup          = PCSetUp_Multigrid;
+  pc->ops->presolve       = PCPreSolve_Multigrid;
+  pc->ops->postsolve      = PCPostSolve_Multigrid;
   pc->ops->apply          = PCApply_Multigrid;
   pc->ops->applytranspose = PCApplyTranspose_Multigrid;
   pc->ops->setfromoptions = PCSetFromOptions_Multigrid;

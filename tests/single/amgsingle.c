@@ -126,7 +126,7 @@ static PetscErrorCode CheckAdjoint(PC pc, Mat A, PetscBool symmetric)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A matrix that single precision cannot carry is a reason, on all ranks, and the next matrix is solved. */
+/* A matrix that no cycle can serve is a reason, on all ranks, and the next is solved. One too wide for floats is solved. */
 static PetscErrorCode CheckFailures(KSP ksp, Mat A)
 {
   const PetscScalar diagonals[] = {NAN, 1e60, 0};
@@ -134,7 +134,7 @@ static PetscErrorCode CheckFailures(KSP ksp, Mat A)
   PetscFunctionBeginUser;
   for (int i = 0; i < 3; i++) {
     KSPConvergedReason reason;
-    PetscReal          residual;
+    PetscReal          residual = 1;
     PetscInt           end, N;
     Mat                B;
 
@@ -145,8 +145,8 @@ static PetscErrorCode CheckFailures(KSP ksp, Mat A)
     PetscCall(MatAssemblyBegin(B, MAT_FINAL_ASSEMBLY));
     PetscCall(MatAssemblyEnd(B, MAT_FINAL_ASSEMBLY));
     PetscCall(Solve(ksp, B, &residual, &reason));
-    Check(reason == KSP_DIVERGED_PC_FAILED, "A diagonal of %g ended with %s", diagonals[i],
-          KSPConvergedReasons[reason]);
+    Check(i == 1 ? reason > 0 && residual < 2e-10 : reason == KSP_DIVERGED_PC_FAILED, "A diagonal of %g ended with %s",
+          diagonals[i], KSPConvergedReasons[reason]);
     PetscCall(MatDestroy(&B));
     PetscCall(CheckSolves(ksp, A, NULL));
   }
@@ -228,7 +228,12 @@ int main(int argc, char **argv)
   PetscCall(CreateSolver(A, NULL, PCAMGSINGLE, &ksp, &pc));
   if (check == SOLVE) PetscCall(CheckSolves(ksp, A, NULL));
   if (check == RIVAL) PetscCall(CheckRival(ksp, A));
-  if (check == SYMMETRY || check == TRANSPOSE) PetscCall(CheckAdjoint(pc, A, check == SYMMETRY));
+  if (check == SYMMETRY || check == TRANSPOSE) { /* in single precision, as under CG, and then in double */
+    PetscCall(PCPreSolve(pc, ksp));
+    PetscCall(CheckAdjoint(pc, A, check == SYMMETRY));
+    PetscCall(PCPostSolve(pc, ksp));
+    PetscCall(CheckAdjoint(pc, A, check == SYMMETRY));
+  }
   if (check == FAILURES) PetscCall(CheckFailures(ksp, A));
   if (check == REUSE) PetscCall(CheckReuse(ksp, pc, &problem, A));
   if (check == MEMORY) PetscCall(CheckMemory(ksp, A));

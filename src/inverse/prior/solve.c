@@ -1,6 +1,7 @@
 /* FathomPrior: its solvers, and the matrices that hide them. */
 #include "src/inverse/prior/prior.h"
 #include "src/ksp/rough.h"
+#include "src/ksp/rounding.h"
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 #include <fathom/multigrid.h>
@@ -46,6 +47,7 @@ static PetscErrorCode CreatePolynomial(FathomPrior prior)
   PetscCall(KSPCreate(FathomPriorComm(prior), &prior->polynomial));
   PetscCall(KSPSetPC(prior->polynomial, pc));
   PetscCall(KSPSetType(prior->polynomial, KSPCHEBYSHEV));
+  PetscCall(FathomKSPAllowRounding(prior->polynomial, PETSC_TRUE));
   PetscCall(KSPChebyshevSetEigenvalues(prior->polynomial, 1.05 * bounds[1], 0.85 * bounds[0]));
   PetscCall(KSPSetNormType(prior->polynomial, KSP_NORM_NONE));
   PetscCall(KSPSetConvergenceTest(prior->polynomial, KSPConvergedSkip, NULL, NULL));
