@@ -118,7 +118,7 @@ int main(int argc, char **argv)
   const char *const defaults =
     "-dm_plex_box_faces 3,3 -dm_refine_hierarchy 3 -points 400 -obs_noise_std 0.05 -tao_max_it 3 -laplace_rank 4 "
     "-laplace_oversampling 2 -prior_estimator_max_solves 48 -prior_pc_gmg_coarse_eq_limit 50 "
-    "-state_pmg_coarse_pc_gmg_coarse_eq_limit 50";
+    "-state_pmg_coarse_pc_gmg_coarse_eq_limit 50 -prior_estimator_exact 0";
   Problem   problem;
   Mat       H;
   Vec       x, y;

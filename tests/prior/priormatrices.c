@@ -229,7 +229,7 @@ int main(int argc, char **argv)
   PetscCall(CreateTestMesh(&mesh));
   PetscCall(CreatePrior(mesh, &prior));
   PetscCall(CreateVecs(prior, 4, &v));
-  PetscCall(CheckIntegrals(prior, v[0]));
+  if (distance == 0) PetscCall(CheckIntegrals(prior, v[0])); /* a variance adapts K to the domain */
   PetscCall(CheckSolves(prior, v));
   if (polynomial) PetscCall(CheckPolynomial(prior, v));
   if (distance > 0) PetscCall(CheckCorrelation(prior, distance, v));

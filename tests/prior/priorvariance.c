@@ -183,6 +183,8 @@ static PetscErrorCode CheckPartitions(Problem *p, FathomEnsemble ensemble, Fatho
 
   PetscFunctionBeginUser;
   PetscCall(ProblemSetUp(PETSC_COMM_SELF, &alone));
+  for (int k = 0; k < 2 && expected != FATHOM_ESTIMATOR_CONVERGED_EXACT; k++)
+    PetscCall(FathomPriorSetEstimatorExact(k ? p->prior : alone.prior, PETSC_FALSE));
   PetscCall(Compute(&alone, NULL, expected));
   PetscCall(Compute(p, ensemble, expected));
   Check(p->estimate.solves == alone.estimate.solves, "The numbers of solves differ");
@@ -244,7 +246,10 @@ int main(int argc, char **argv)
 // TEST groups ranks=2,4 : -check partitions -ensemble_groups 2 -dm_plex_box_faces 11,10 -prior_estimator_rtol 0.1
 //   -prior_estimator_subspace 17
 // TEST small ranks=3 : -check exact -ensemble_groups 3 -dm_plex_box_faces 4,4 -prior_lumped
+// TEST exact ranks=2 : -check exact -dm_plex_box_faces 11,10
+// TEST exact_groups ranks=2 : -check exact -ensemble_groups 2 -dm_plex_box_faces 11,10 -prior_lumped
 // TEST failure ranks=1,2 : -check failure -ensemble_groups 1 -dm_plex_box_faces 11,10 -prior_pc_type jacobi
 // TEST group_failure ranks=2 : -check failure -ensemble_groups 2 -dm_plex_box_faces 11,10 -prior_pc_type jacobi
+// TEST exact_kokkos ranks=1,2 requires=kokkos : -check exact -dm_plex_box_faces 11,10 -dm_vec_type kokkos
 // TEST kokkos ranks=2 requires=kokkos : -check partitions -dm_plex_box_faces 11,10 -prior_estimator_rtol 0.1
 //   -prior_estimator_subspace 24 -dm_vec_type kokkos

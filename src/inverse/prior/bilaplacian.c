@@ -1,6 +1,19 @@
 /* The prior whose precision is the square of an elliptic operator. */
 #include "src/inverse/prior/prior.h"
 
+static PetscErrorCode FathomPriorSetUp_BiLaplacian(FathomPrior prior)
+{
+  PetscBool changed;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPriorSetUpOperators(prior));
+  PetscCall(FathomPriorCalibrate(prior, &changed));
+  if (!changed) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomPriorResetOperators(prior));
+  PetscCall(FathomPriorSetUpOperators(prior));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomPriorPrecision_BiLaplacian(FathomPrior prior, Vec x, Vec y)
 {
   PetscFunctionBegin;
@@ -40,6 +53,73 @@ static PetscErrorCode FathomPriorSmooth_BiLaplacian(FathomPrior prior, FathomAcc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Sets the entries of a component to 1 and the others to 0; all to 1 without a space. */
+static PetscErrorCode Mark(FathomSpace space, PetscInt component, Vec mask)
+{
+  PetscFunctionBegin;
+  PetscCall(VecSet(mask, space ? 0 : 1));
+  for (PetscInt cell = 0; space && cell < space->nCells; cell++) {
+    for (PetscInt i = 0; i < space->element.nNodes; i++) {
+      const PetscInt row = FathomSpaceGlobalIndex(space, FathomSpaceDof(space, cell, component, i));
+
+      if (row >= 0) PetscCall(VecSetValue(mask, row, 1, INSERT_VALUES));
+    }
+  }
+  PetscCall(VecAssemblyBegin(mask));
+  PetscCall(VecAssemblyEnd(mask));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  The step of a central difference in K + s M, on the unknowns of the mask. Its error is the square of s over the least
+  eigenvalue of K against M, and that of rounding the mean eigenvalue over s; this balances the two.
+*/
+static PetscErrorCode ChooseStep(FathomPrior prior, Vec mask, PetscReal *step)
+{
+  const Vec b = prior->work[0], x = prior->work[1];
+  PetscReal energy, square, traces[2];
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatGetDiagonal(k ? prior->M : prior->K, x));
+    PetscCall(VecDot(x, mask, &traces[k]));
+  }
+  PetscCall(MatMult(prior->M, mask, b));
+  PetscCall(FathomPriorSolveOperator(prior, (FathomAccuracy){0}, b, x));
+  PetscCall(VecDot(x, b, &energy));
+  PetscCall(MatMult(prior->M, x, b));
+  PetscCall(VecDot(x, b, &square));
+  *step = PetscCbrtReal(PETSC_MACHINE_EPSILON * traces[0] / traces[1] * PetscSqr(energy / square));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The covariance is minus the derivative of inv(K + s M) at s = 0. Components may have any units, so each has its step. */
+static PetscErrorCode FathomPriorDiagonal_BiLaplacian(FathomPrior prior, Vec diagonal, PetscReal *trace)
+{
+  FathomSpace space = NULL;
+  PetscReal   step  = 1, traces[2];
+  Vec         steps;
+
+  PetscFunctionBegin;
+  *trace = INFINITY;
+  if (!prior->given[0]) PetscCall(FathomSpaceGet(prior->dm, &space));
+  PetscCall(VecDuplicate(diagonal, &steps));
+  for (PetscInt c = 0; c < (space ? space->element.nComponents : 1) && FathomIsPositive(step); c++) {
+    PetscCall(Mark(space, c, diagonal));
+    PetscCall(ChooseStep(prior, diagonal, &step));
+    if (FathomIsPositive(step)) PetscCall(VecAXPY(steps, step, diagonal));
+  }
+  if (FathomIsPositive(step)) {
+    PetscCall(FathomPriorInvert(prior, steps, diagonal, &traces[0]));
+    PetscCall(VecScale(steps, -1));
+    PetscCall(FathomPriorInvert(prior, steps, prior->work[0], &traces[1]));
+    PetscCall(VecAXPBY(diagonal, -0.5, -0.5, prior->work[0]));
+    *trace = -(traces[0] + traces[1]) / 2;
+  }
+  PetscCall(VecDestroy(&steps));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*MC
   FATHOMPRIORBILAPLACIAN - "bilaplacian", a Matern field with the precision R = K inv(M) K
 
@@ -57,11 +137,12 @@ M*/
 PetscErrorCode FathomPriorCreate_BiLaplacian(FathomPrior prior)
 {
   PetscFunctionBegin;
-  prior->ops->setup               = FathomPriorSetUpOperators;
+  prior->ops->setup               = FathomPriorSetUp_BiLaplacian;
   prior->ops->precision           = FathomPriorPrecision_BiLaplacian;
   prior->ops->covariance          = FathomPriorCovariance_BiLaplacian;
   prior->ops->fluctuate           = FathomPriorFluctuate_BiLaplacian;
   prior->ops->smooth              = FathomPriorSmooth_BiLaplacian;
+  prior->ops->diagonal            = FathomPriorDiagonal_BiLaplacian;
   prior->ops->solvesPerCovariance = 2;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

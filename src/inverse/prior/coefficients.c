@@ -88,7 +88,7 @@ static PetscErrorCode Get(FathomPrior prior, PetscInt component, PetscBool byCor
 @*/
 PetscErrorCode FathomPriorSetCoefficients(FathomPrior prior, PetscReal gamma, PetscReal delta)
 {
-  return Set(prior, NULL, (FathomCoefficients){PETSC_FALSE, {gamma, delta}});
+  return Set(prior, NULL, (FathomCoefficients){.values = {gamma, delta}});
 }
 
 /*@
@@ -109,7 +109,7 @@ PetscErrorCode FathomPriorSetCoefficients(FathomPrior prior, PetscReal gamma, Pe
 PetscErrorCode FathomPriorSetComponentCoefficients(FathomPrior prior, PetscInt component, PetscReal gamma,
                                                    PetscReal delta)
 {
-  return Set(prior, &component, (FathomCoefficients){PETSC_FALSE, {gamma, delta}});
+  return Set(prior, &component, (FathomCoefficients){.values = {gamma, delta}});
 }
 
 /*@
@@ -151,16 +151,18 @@ PetscErrorCode FathomPriorGetCoefficients(FathomPrior prior, PetscInt component,
   Level: beginner
 
   Note:
-  These are the values of `FATHOMPRIORBILAPLACIAN` in the whole space, so they hold far from the boundary of a mesh that
-  resolves the length. The variance holds with any anisotropy; along an eigenvector of Theta the length is multiplied by
-  the root of the eigenvalue.
+  Gamma and delta are those of `FATHOMPRIORBILAPLACIAN` in the whole space. So that the variance holds up to the boundary,
+  with any anisotropy and any length, the prior gets a Robin term that suits the domain. Its variance is then measured at
+  a few nodes, and K is scaled if that is more than 15 % off.
+
+  Along an eigenvector of Theta the length is multiplied by the root of the eigenvalue.
 
 .seealso: `FathomPrior`, `FathomPriorSetComponentCorrelation()`, `FathomPriorGetCorrelation()`,
           `FathomPriorSetCoefficients()`
 @*/
 PetscErrorCode FathomPriorSetCorrelation(FathomPrior prior, PetscReal variance, PetscReal length)
 {
-  return Set(prior, NULL, (FathomCoefficients){PETSC_TRUE, {variance, length}});
+  return Set(prior, NULL, (FathomCoefficients){.byCorrelation = PETSC_TRUE, .values = {variance, length}});
 }
 
 /*@
@@ -181,7 +183,7 @@ PetscErrorCode FathomPriorSetCorrelation(FathomPrior prior, PetscReal variance, 
 PetscErrorCode FathomPriorSetComponentCorrelation(FathomPrior prior, PetscInt component, PetscReal variance,
                                                   PetscReal length)
 {
-  return Set(prior, &component, (FathomCoefficients){PETSC_TRUE, {variance, length}});
+  return Set(prior, &component, (FathomCoefficients){.byCorrelation = PETSC_TRUE, .values = {variance, length}});
 }
 
 /*@
@@ -309,7 +311,7 @@ PetscErrorCode FathomPriorGetHelmholtz(FathomPrior prior, PetscInt component, Fa
 
   Input Parameters:
 + prior - the prior
-- robin - false by default
+- robin - by default, true for a prior that is given by its variance and correlation length
 
   Options Database Key:
 . -prior_robin (true|false) - the choice
@@ -317,8 +319,9 @@ PetscErrorCode FathomPriorGetHelmholtz(FathomPrior prior, PetscInt component, Fa
   Level: intermediate
 
   Note:
-  The term is sqrt(gamma delta) / 1.42 times the mass matrix of the boundary, whatever the anisotropy. Without it the
-  variance doubles at a face.
+  Without the term the variance doubles at a face. With `FathomPriorSetCoefficients()` it is sqrt(gamma delta) / 1.42
+  times the mass matrix of the boundary, whatever the anisotropy. With `FathomPriorSetCorrelation()` its coefficient
+  follows the anisotropy and the shape of the domain.
 
 .seealso: `FathomPrior`, `FathomPriorGetRobin()`
 @*/
@@ -327,8 +330,8 @@ PetscErrorCode FathomPriorSetRobin(FathomPrior prior, PetscBool robin)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
   PetscValidLogicalCollectiveBool(prior, robin, 2);
-  if (robin != prior->robin) PetscCall(FathomPriorChanged(prior));
-  prior->robin = robin;
+  if (PetscBoolToBool3(robin) != prior->robin) PetscCall(FathomPriorChanged(prior));
+  prior->robin = PetscBoolToBool3(robin);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -341,7 +344,7 @@ PetscErrorCode FathomPriorSetRobin(FathomPrior prior, PetscBool robin)
 . prior - the prior
 
   Output Parameter:
-. robin - the choice
+. robin - whether any component has the term
 
   Level: intermediate
 
@@ -352,7 +355,8 @@ PetscErrorCode FathomPriorGetRobin(FathomPrior prior, PetscBool *robin)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
   PetscAssertPointer(robin, 2);
-  *robin = prior->robin;
+  *robin = PETSC_FALSE;
+  for (PetscInt c = 0; c < FATHOM_PRIOR_MAX_COMPONENTS; c++) *robin |= FathomPriorHasRobin(prior, c);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

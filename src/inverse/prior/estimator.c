@@ -22,7 +22,8 @@ const char *const *const FathomEstimatorReasons = &reasons[-FATHOM_ESTIMATOR_DIV
   Level: intermediate
 
   Note:
-  `PETSC_CURRENT` keeps a value.
+  `PETSC_CURRENT` keeps a value. Until they are set, a `FathomLaplace` that chooses its rank tightens both to suit its
+  accuracy.
 
 .seealso: `FathomPrior`, `FathomPriorComputeVariance()`, `FathomPriorGetEstimatorTolerances()`
 @*/
@@ -33,7 +34,9 @@ PetscErrorCode FathomPriorSetEstimatorTolerances(FathomPrior prior, PetscReal rt
   PetscValidLogicalCollectiveReal(prior, rtol, 2);
   PetscValidLogicalCollectiveInt(prior, maxSolves, 3);
   if (rtol == (PetscReal)PETSC_CURRENT) rtol = prior->estimator.rtol;
+  else prior->estimator.hasTolerance = PETSC_TRUE;
   if (maxSolves == PETSC_CURRENT) maxSolves = prior->estimator.maxSolves;
+  else prior->estimator.hasBudget = PETSC_TRUE;
   PetscCheck(rtol >= 0 && rtol < 1, FathomPriorComm(prior), PETSC_ERR_ARG_OUTOFRANGE,
              "The variance estimator's tolerance must be in [0, 1), not %g", (double)rtol);
   PetscCheck(maxSolves >= 2, FathomPriorComm(prior), PETSC_ERR_ARG_OUTOFRANGE,
@@ -124,13 +127,13 @@ PetscErrorCode FathomPriorGetEstimatorSubspace(FathomPrior prior, PetscInt *size
 }
 
 /*@
-  FathomPriorSetEstimatorExact - Sets whether the variance is computed exactly, from every unit vector
+  FathomPriorSetEstimatorExact - Sets whether the variance is computed exactly, or from samples
 
   Logically Collective
 
   Input Parameters:
 + prior - the prior
-- exact - false by default
+- exact - the choice; by default the variance is exact wherever that is affordable
 
   Options Database Key:
 . -prior_estimator_exact (true|false) - the choice
@@ -138,7 +141,9 @@ PetscErrorCode FathomPriorGetEstimatorSubspace(FathomPrior prior, PetscInt *size
   Level: intermediate
 
   Note:
-  It takes up to two solves for each unknown, whatever the budget, and is refused above 100000 unknowns.
+  With MUMPS, sparse factorizations give the variances of up to 50000 unknowns in three dimensions and 300000 in two.
+  Otherwise they take up to two solves for each unknown, and more than 100000 unknowns are refused. Either way is affordable
+  if it costs no more than the budget, nor than 1 / rtol^2 solves.
 
 .seealso: `FathomPrior`, `FathomPriorComputeVariance()`, `FathomPriorGetEstimatorExact()`
 @*/
@@ -147,7 +152,7 @@ PetscErrorCode FathomPriorSetEstimatorExact(FathomPrior prior, PetscBool exact)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
   PetscValidLogicalCollectiveBool(prior, exact, 2);
-  prior->estimator.exact = exact;
+  prior->estimator.exact = PetscBoolToBool3(exact);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -160,7 +165,7 @@ PetscErrorCode FathomPriorSetEstimatorExact(FathomPrior prior, PetscBool exact)
 . prior - the prior
 
   Output Parameter:
-. exact - the choice
+. exact - whether the variance is exact whatever it costs
 
   Level: intermediate
 
@@ -171,7 +176,7 @@ PetscErrorCode FathomPriorGetEstimatorExact(FathomPrior prior, PetscBool *exact)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
   PetscAssertPointer(exact, 2);
-  *exact = prior->estimator.exact;
+  *exact = PetscBool3ToBool(prior->estimator.exact);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

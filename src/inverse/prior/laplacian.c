@@ -4,7 +4,7 @@
 static PetscErrorCode FathomPriorSetUp_Laplacian(FathomPrior prior)
 {
   PetscFunctionBegin;
-  PetscCheck(!prior->robin, FathomPriorComm(prior), PETSC_ERR_SUP,
+  PetscCheck(prior->robin != PETSC_BOOL3_TRUE, FathomPriorComm(prior), PETSC_ERR_SUP,
              "The Laplacian prior has no Robin term; turn it off with -%srobin 0",
              prior->hdr.prefix ? prior->hdr.prefix : "");
   for (PetscInt c = 0; c < PetscMax(prior->nNamed, 1); c++)
@@ -38,6 +38,11 @@ static PetscErrorCode FathomPriorSmooth_Laplacian(FathomPrior prior, FathomAccur
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomPriorDiagonal_Laplacian(FathomPrior prior, Vec diagonal, PetscReal *trace)
+{
+  return FathomPriorInvert(prior, NULL, diagonal, trace);
+}
+
 /*MC
   FATHOMPRIORLAPLACIAN - "laplacian", the field with the precision R = K
 
@@ -59,6 +64,7 @@ PetscErrorCode FathomPriorCreate_Laplacian(FathomPrior prior)
   prior->ops->covariance          = FathomPriorSolveOperator;
   prior->ops->fluctuate           = FathomPriorFluctuate_Laplacian;
   prior->ops->smooth              = FathomPriorSmooth_Laplacian;
+  prior->ops->diagonal            = FathomPriorDiagonal_Laplacian;
   prior->ops->solvesPerCovariance = 1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,7 +1,6 @@
 /* FathomPrior: its matrices K and M, assembled on a DM or given by the caller. */
 #include "src/inverse/prior/prior.h"
 #include "src/fem/geometry.h"
-#include <fathom/form.h>
 
 /* Below this share of its diagonal, rounding leaves K's action on constants fewer than three digits. */
 static const PetscReal leastMass = 1e-13;
@@ -69,7 +68,7 @@ static PetscErrorCode TakeGiven(FathomPrior prior)
   const char *const names[] = {"operator K", "mass matrix M"};
 
   PetscFunctionBegin;
-  PetscCheck(!prior->hasCoefficients && !prior->nAnisotropy && !prior->robin, FathomPriorComm(prior),
+  PetscCheck(!prior->hasCoefficients && !prior->nAnisotropy && prior->robin != PETSC_BOOL3_TRUE, FathomPriorComm(prior),
              PETSC_ERR_ARG_INCOMP,
              "A prior that is given its operators takes no coefficients, correlation, anisotropy or Robin term");
   for (int k = 0; k < 2; k++) {
@@ -89,7 +88,7 @@ static PetscErrorCode TakeGiven(FathomPrior prior)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AssembleScalar(FathomForm form, const FathomHelmholtz *helmholtz, const PetscReal *robin, Mat *A)
+static PetscErrorCode AssembleScalar(FathomForm form, const FathomHelmholtz *helmholtz, Mat *A)
 {
   PetscReal constants[10] = {helmholtz->mass};
   DM        dm;
@@ -98,7 +97,6 @@ static PetscErrorCode AssembleScalar(FathomForm form, const FathomHelmholtz *hel
   PetscFunctionBegin;
   PetscCall(PetscArraycpy(&constants[1], helmholtz->stiffness, 9));
   PetscCall(FathomFormSetConstants(form, 10, constants));
-  if (robin) PetscCall(FathomFormSetAddedConstants(form, 0, 1, robin));
   PetscCall(FathomFormGetDMs(form, &dm, NULL));
   PetscCall(DMCreateGlobalVector(dm, &zero));
   PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, MATAIJ, A));
@@ -162,16 +160,16 @@ static PetscErrorCode AddComponent(Mat A, Mat selection, Mat *sum)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, PetscInt component, Mat *K)
+static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, PetscInt component, PetscBool robin, Mat *K)
 {
+  const PetscReal scale = prior->coefficients[component].scale;
   FathomHelmholtz helmholtz;
-  PetscReal       gamma, delta, robin;
 
   PetscFunctionBegin;
   PetscCall(FathomPriorGetHelmholtz(prior, component, &helmholtz));
-  PetscCall(FathomPriorGetCoefficients(prior, component, &gamma, &delta));
-  robin = PetscSqrtReal(gamma) * PetscSqrtReal(delta) / 1.42;
-  PetscCall(AssembleScalar(form, &helmholtz, prior->robin ? &robin : NULL, K));
+  if (robin) PetscCall(FathomPriorChooseRobin(prior, component, form));
+  PetscCall(AssembleScalar(form, &helmholtz, K));
+  if (scale > 0) PetscCall(MatScale(*K, scale));
   PetscCall(CheckDefinite(*K, "operator K"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -183,6 +181,7 @@ static PetscErrorCode Assemble(FathomPrior prior)
   FathomForm  form;
   DM          scalar = prior->dm;
   PetscInt    n;
+  PetscBool   robin;
 
   PetscFunctionBegin;
   PetscCall(FathomSpaceGet(prior->dm, &space));
@@ -201,12 +200,12 @@ static PetscErrorCode Assemble(FathomPrior prior)
   PetscCall(FathomFormSetDMs(form, scalar, NULL));
   PetscCall(FathomFormSetDensity(form, FathomDensityHelmholtz));
   PetscCall(FathomFormSetQuadratureDegree(form, QuadratureDegree(prior, space)));
-  if (prior->robin)
-    PetscCall(FathomFormAddBoundaryDensity(form, FathomDensityMass(1), NULL, 0, NULL, 1, &(PetscReal){0}));
-  PetscCall(AssembleScalar(form, &(FathomHelmholtz){.mass = 1}, NULL, &parts[1]));
+  PetscCall(FathomPriorGetRobin(prior, &robin));
+  if (robin) PetscCall(FathomPriorAddRobin(form));
+  PetscCall(AssembleScalar(form, &(FathomHelmholtz){.mass = 1}, &parts[1]));
   if (!prior->lumped) PetscCall(FathomCellsInvertMass(scalar, parts[1], &parts[2]));
   for (PetscInt c = 0; c < n; c++) {
-    PetscCall(AssembleComponent(prior, form, c, &parts[0]));
+    PetscCall(AssembleComponent(prior, form, c, robin, &parts[0]));
     if (n > 1) PetscCall(CreateSelection(scalarSpace, space, c, &selection));
     for (int k = 0; k < 3; k++) PetscCall(AddComponent(parts[k], selection, results[k]));
     PetscCall(MatDestroy(&selection));
@@ -255,6 +254,15 @@ PetscErrorCode FathomPriorSetUpOperators(FathomPrior prior)
   PetscCall(VecReciprocal(diagonal));
   PetscCall(MatCreateDiagonal(diagonal, &prior->massPreconditioner));
   PetscCall(VecDestroy(&diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomPriorResetOperators(FathomPrior prior)
+{
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&prior->K));
+  PetscCall(MatDestroy(&prior->M));
+  PetscCall(MatDestroy(&prior->massPreconditioner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

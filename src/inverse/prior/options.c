@@ -60,7 +60,7 @@ static PetscErrorCode SetPairs(FathomPrior prior, PetscBool byCorrelation, const
 
 static PetscErrorCode ReadOperator(FathomPrior prior, PetscOptionItems PetscOptionsObject)
 {
-  PetscBool robin = prior->robin, lumped = prior->lumped;
+  PetscBool robin, told, lumped = prior->lumped;
   PetscInt  degree = prior->quadratureDegree, cycles = prior->cycles;
   List      coefficients[2], correlation[2], theta;
 
@@ -75,7 +75,8 @@ static PetscErrorCode ReadOperator(FathomPrior prior, PetscOptionItems PetscOpti
                      &correlation[1]));
   PetscCall(
     ReadList(PetscOptionsObject, "-anisotropy", "Diagonal or rows of the tensor", "FathomPriorSetAnisotropy", &theta));
-  PetscCall(PetscOptionsBool("-robin", "Add the Robin term", "FathomPriorSetRobin", robin, &robin, NULL));
+  PetscCall(FathomPriorGetRobin(prior, &robin));
+  PetscCall(PetscOptionsBool("-robin", "Add the Robin term", "FathomPriorSetRobin", robin, &robin, &told));
   PetscCall(PetscOptionsBool("-lumped", "Lump the mass matrix", "FathomPriorSetLumped", lumped, &lumped, NULL));
   PetscCall(PetscOptionsInt("-quadrature_degree", "Degree of the rule", "FathomPriorSetQuadratureDegree", degree,
                             &degree, NULL));
@@ -87,7 +88,7 @@ static PetscErrorCode ReadOperator(FathomPrior prior, PetscOptionItems PetscOpti
   if (theta.n) PetscCall(FathomPriorSetAnisotropy(prior, theta.n, theta.values));
   PetscCall(SetPairs(prior, PETSC_FALSE, coefficients));
   PetscCall(SetPairs(prior, PETSC_TRUE, correlation));
-  PetscCall(FathomPriorSetRobin(prior, robin));
+  if (told) PetscCall(FathomPriorSetRobin(prior, robin));
   PetscCall(FathomPriorSetLumped(prior, lumped));
   PetscCall(FathomPriorSetQuadratureDegree(prior, degree));
   PetscCall(FathomPriorSetPolynomialCycles(prior, cycles));
@@ -118,19 +119,21 @@ static PetscErrorCode ReadEstimator(FathomPrior prior, PetscOptionItems PetscOpt
   PetscReal rtol      = prior->estimator.rtol;
   PetscInt  maxSolves = prior->estimator.maxSolves, subspace = prior->estimator.subspace;
   PetscInt  seed    = (PetscInt)prior->estimator.seed;
-  PetscBool monitor = prior->estimator.monitor != NULL, given;
+  PetscBool monitor = prior->estimator.monitor != NULL, exact = PetscBool3ToBool(prior->estimator.exact), given;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsReal("-estimator_rtol", "Relative error of the variance", "FathomPriorSetEstimatorTolerances",
-                             rtol, &rtol, NULL));
+                             rtol, &rtol, &given));
+  if (given) PetscCall(FathomPriorSetEstimatorTolerances(prior, rtol, PETSC_CURRENT));
   PetscCall(PetscOptionsInt("-estimator_max_solves", "Most solves for the variance",
-                            "FathomPriorSetEstimatorTolerances", maxSolves, &maxSolves, NULL));
-  PetscCall(FathomPriorSetEstimatorTolerances(prior, rtol, maxSolves));
+                            "FathomPriorSetEstimatorTolerances", maxSolves, &maxSolves, &given));
+  if (given) PetscCall(FathomPriorSetEstimatorTolerances(prior, PETSC_CURRENT, maxSolves));
   PetscCall(PetscOptionsInt("-estimator_subspace", "Directions that are treated exactly",
                             "FathomPriorSetEstimatorSubspace", subspace, &subspace, NULL));
   PetscCall(FathomPriorSetEstimatorSubspace(prior, subspace));
-  PetscCall(PetscOptionsBool("-estimator_exact", "Compute the variance from every unit vector",
-                             "FathomPriorSetEstimatorExact", prior->estimator.exact, &prior->estimator.exact, NULL));
+  PetscCall(PetscOptionsBool("-estimator_exact", "Always, or never, compute the variance exactly",
+                             "FathomPriorSetEstimatorExact", exact, &exact, &given));
+  if (given) PetscCall(FathomPriorSetEstimatorExact(prior, exact));
   PetscCall(
     PetscOptionsInt("-estimator_seed", "Seed of the samples", "FathomPriorSetEstimatorSeed", seed, &seed, &given));
   if (given) PetscCall(FathomPriorSetEstimatorSeed(prior, seed));
@@ -207,7 +210,10 @@ static PetscErrorCode ViewList(PetscViewer viewer, const char title[], PetscInt 
 
 static PetscErrorCode ViewOperator(FathomPrior prior, PetscViewer viewer)
 {
+  PetscBool robin;
+
   PetscFunctionBegin;
+  PetscCall(FathomPriorGetRobin(prior, &robin));
   for (PetscInt c = 0; c < PetscMax(prior->nNamed, 1); c++) {
     const FathomCoefficients *given     = &prior->coefficients[c];
     char                      which[32] = "all components";
@@ -216,10 +222,12 @@ static PetscErrorCode ViewOperator(FathomPrior prior, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(viewer, "%s: %s %g, %s %g\n", which, given->byCorrelation ? "variance" : "gamma",
                                      (double)given->values[0], given->byCorrelation ? "correlation length" : "delta",
                                      (double)given->values[1]));
+    if (given->scale > 0 && given->scale != 1)
+      PetscCall(PetscViewerASCIIPrintf(viewer, "  K is scaled by %g to give that variance\n", (double)given->scale));
   }
   PetscCall(ViewList(viewer, "anisotropy", prior->nAnisotropy, prior->anisotropy));
   if (!strcmp(prior->hdr.type_name, FATHOMPRIORDENSE)) PetscCall(FathomCovarianceView(&prior->covariance, viewer));
-  else PetscCall(PetscViewerASCIIPrintf(viewer, "%s the Robin term\n", prior->robin ? "with" : "without"));
+  else PetscCall(PetscViewerASCIIPrintf(viewer, "%s the Robin term\n", robin ? "with" : "without"));
   if (prior->quadratureDegree == PETSC_DETERMINE)
     PetscCall(PetscViewerASCIIPrintf(viewer, "quadrature degree chosen for the elements\n"));
   else PetscCall(PetscViewerASCIIPrintf(viewer, "quadrature degree %" PetscInt_FMT "\n", prior->quadratureDegree));
@@ -257,11 +265,12 @@ PetscErrorCode FathomPriorView(FathomPrior prior, PetscViewer viewer)
   if (!prior->nMean)
     PetscCall(PetscViewerASCIIPrintf(viewer, "mean set to: \"%s\" in %s\n", prior->meanName, prior->meanPath));
   PetscCall(PetscViewerASCIIPrintf(viewer, "polynomial cycles: %" PetscInt_FMT "\n", prior->cycles));
-  if (prior->estimator.exact) PetscCall(PetscViewerASCIIPrintf(viewer, "variance: exact\n"));
+  if (prior->estimator.exact == PETSC_BOOL3_TRUE) PetscCall(PetscViewerASCIIPrintf(viewer, "variance: exact\n"));
   else
     PetscCall(PetscViewerASCIIPrintf(viewer,
-                                     "variance: tolerance %g, at most %" PetscInt_FMT " solves, subspace %" PetscInt_FMT
-                                     ", seed %" PetscInt64_FMT "\n",
+                                     "variance: %stolerance %g, at most %" PetscInt_FMT
+                                     " solves, subspace %" PetscInt_FMT ", seed %" PetscInt64_FMT "\n",
+                                     prior->estimator.exact ? "exact if affordable, else " : "",
                                      (double)prior->estimator.rtol, prior->estimator.maxSolves,
                                      prior->estimator.subspace, prior->estimator.seed));
   PetscCall(PetscViewerASCIIPopTab(viewer));

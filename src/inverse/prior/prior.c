@@ -25,6 +25,7 @@ PetscErrorCode FathomPriorChanged(FathomPrior prior)
 {
   PetscFunctionBegin;
   prior->current = PETSC_FALSE;
+  for (int c = 0; c < FATHOM_PRIOR_MAX_COMPONENTS; c++) prior->coefficients[c].scale = 0;
   PetscCall(PetscObjectStateIncrease((PetscObject)prior));
   if (prior->R) PetscCall(PetscObjectStateIncrease((PetscObject)prior->R));
   if (prior->R) PetscCall(PetscObjectStateIncrease((PetscObject)prior->inverseMass));
@@ -83,6 +84,8 @@ PetscErrorCode FathomPriorCreate(MPI_Comm comm, FathomPrior *prior)
                               FathomPriorDestroy, FathomPriorView));
   for (int c = 0; c < FATHOM_PRIOR_MAX_COMPONENTS; c++) p->coefficients[c] = (FathomCoefficients){.values = {1, 1}};
   p->quadratureDegree    = PETSC_DETERMINE;
+  p->robin               = PETSC_BOOL3_UNKNOWN;
+  p->estimator.exact     = PETSC_BOOL3_UNKNOWN;
   p->nMean               = 1;
   p->estimator.rtol      = 0.04;
   p->estimator.maxSolves = 2000;
@@ -312,9 +315,7 @@ static PetscErrorCode Reset(FathomPrior prior)
   PetscCall(FathomNoiseDestroy(&prior->noise));
   PetscCall(KSPDestroy(&prior->polynomial));
   PetscCall(MatDestroy(&prior->dense));
-  PetscCall(MatDestroy(&prior->K));
-  PetscCall(MatDestroy(&prior->M));
-  PetscCall(MatDestroy(&prior->massPreconditioner));
+  PetscCall(FathomPriorResetOperators(prior));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

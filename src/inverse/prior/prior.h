@@ -1,9 +1,11 @@
 /* The inside of a FathomPrior, for its interface and its types. */
 #pragma once
 
+#include <fathom/form.h>
 #include <fathom/prior.h>
 #include "src/inverse/covariance.h"
 #include "src/inverse/prior/noise.h"
+#include "src/linalg/unit.h"
 #include "src/sys/object.h"
 
 FATHOM_INTERN PetscClassId      FATHOM_PRIOR_CLASSID;
@@ -29,6 +31,8 @@ struct _FathomPriorOps {
   PetscErrorCode (*fluctuate)(FathomPrior, FathomAccuracy, FathomDraw, Vec x, Vec Rx);
   /* At the price of one solve: v = (inv(R) M)^p q for some p > 0, and its product with R. */
   PetscErrorCode (*smooth)(FathomPrior, FathomAccuracy, Vec q, Vec v, Vec Rv);
+  /* Optional, if FathomPriorCanInvert(): the diagonal of the covariance, and its trace against M. */
+  PetscErrorCode (*diagonal)(FathomPrior, Vec, PetscReal *trace);
   PetscInt solvesPerCovariance; /* with 0 the variances are exact, and smooth() is not needed */
 };
 
@@ -36,6 +40,7 @@ struct _FathomPriorOps {
 typedef struct {
   PetscBool byCorrelation;
   PetscReal values[2]; /* gamma and delta, or the variance and the correlation length */
+  PetscReal scale;     /* of K, that gives it that variance; 0 until it is measured */
 } FathomCoefficients;
 
 struct _p_FathomPrior {
@@ -49,7 +54,8 @@ struct _p_FathomPrior {
   PetscBool          hasCoefficients; /* that are not the defaults */
   PetscInt           nAnisotropy, quadratureDegree;
   PetscReal          anisotropy[9];
-  PetscBool          robin, lumped;
+  PetscBool3         robin; /* unless told, a component has the term if it is given by its correlation */
+  PetscBool          lumped;
   FathomCovariance   covariance; /* of the dense type */
   PetscInt           nMean;      /* constants; 0 for a file */
   PetscReal          meanValues[FATHOM_PRIOR_MAX_COMPONENTS];
@@ -66,7 +72,8 @@ struct _p_FathomPrior {
     PetscReal                 rtol;
     PetscInt                  maxSolves, subspace;
     PetscInt64                seed;
-    PetscBool                 exact;
+    PetscBool                 hasTolerance, hasBudget; /* that are not the defaults */
+    PetscBool3                exact;
     FathomEstimatorMonitorFn *monitor;
     void                     *ctx;
   } estimator;
@@ -87,6 +94,12 @@ struct _p_FathomPrior {
 
 #define FathomPriorComm(prior) PetscObjectComm((PetscObject)(prior))
 
+static inline PetscBool FathomPriorHasRobin(FathomPrior prior, PetscInt component)
+{
+  return prior->robin == PETSC_BOOL3_UNKNOWN ? prior->coefficients[component].byCorrelation
+                                             : PetscBool3ToBool(prior->robin);
+}
+
 /* The types */
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_BiLaplacian(FathomPrior prior);
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_Dense(FathomPrior prior);
@@ -98,18 +111,37 @@ FATHOM_INTERN PetscErrorCode FathomPriorChanged(FathomPrior prior);
 /* Collective. Refuses a vector that is not laid out as the mean. */
 FATHOM_INTERN PetscErrorCode FathomPriorCheckVec(FathomPrior prior, Vec x);
 
+/* calibrate.c */
+/* Collective. Measures the scales that are not known. If one has `changed` from 1, K is to be assembled again. */
+FATHOM_INTERN PetscErrorCode FathomPriorCalibrate(FathomPrior prior, PetscBool *changed);
+
 /* coefficients.c */
 /* Theta by rows, and its determinant. Refuses one that does not suit the mesh. */
 FATHOM_INTERN PetscErrorCode FathomPriorGetTensor(FathomPrior prior, PetscReal theta[], PetscReal *determinant);
 FATHOM_INTERN PetscErrorCode FathomPriorGetHelmholtz(FathomPrior prior, PetscInt component, FathomHelmholtz *helmholtz);
+
+/* inverse.c */
+/* Whether it can, at about the cost of so many solves with K or less. */
+FATHOM_INTERN PetscErrorCode FathomPriorCanInvert(FathomPrior prior, PetscReal solves, PetscBool *can);
+/*
+  Collective. The diagonal of X = inv(K + S M) inv(S), and the trace of X M, which is infinite after a failure. S has the
+  shifts, which are constant on each component; without them X = inv(K).
+*/
+FATHOM_INTERN PetscErrorCode FathomPriorInvert(FathomPrior prior, Vec shifts, Vec diagonal, PetscReal *trace);
 
 /* mean.c */
 FATHOM_INTERN PetscErrorCode FathomPriorSetUpMean(FathomPrior prior);
 
 /* operators.c */
 FATHOM_INTERN PetscErrorCode FathomPriorSetUpOperators(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode FathomPriorResetOperators(FathomPrior prior);
 /* Noise b whose covariance is M or, if ofOperator, K. */
 FATHOM_INTERN PetscErrorCode FathomPriorDrawNoise(FathomPrior prior, PetscBool ofOperator, FathomDraw draw, Vec b);
+
+/* robin.c */
+FATHOM_INTERN PetscErrorCode FathomPriorAddRobin(FathomForm form);
+/* Collective. Gives that term the constants of a component. It overwrites the form's other constants. */
+FATHOM_INTERN PetscErrorCode FathomPriorChooseRobin(FathomPrior prior, PetscInt component, FathomForm form);
 
 /* solve.c */
 FATHOM_INTERN PetscErrorCode FathomPriorSetUpSolvers(FathomPrior prior);

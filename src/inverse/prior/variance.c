@@ -1,8 +1,8 @@
 /*
   FathomPrior: pointwise variances and traces.
 
-  Let W = [U V] be R-orthonormal: U from the data's update, V smooth. For a fluctuation x of the prior, y = x - W W^T R x
-  has the covariance inv(R) - W W^T, so
+  Where exact values cost too much, let W = [U V] be R-orthonormal: U from the data's update, V smooth. For a fluctuation
+  x of the prior, y = x - W W^T R x has the covariance inv(R) - W W^T, so
 
     prior     = Cov(y) + V V^T + U U^T
     posterior = Cov(y) + V V^T + U diag(1 / (1 + lambda)) U^T
@@ -10,6 +10,7 @@
   Every term is semidefinite, and only the first is sampled. V is a block Krylov space of the prior's smoothing operator,
   so it takes the large scales that the data leave open, and with them most of the variance, out of that term.
 */
+#include "src/inverse/prior/variance.h"
 #include "src/inverse/prior/prior.h"
 
 /* The results must not depend on the number of groups, so these do not. They divide evenly among many. */
@@ -22,7 +23,8 @@ static const FathomAccuracy sampling = {.rtol = 1e-9};
 typedef struct {
   FathomPrior     prior;
   FathomEnsemble  ensemble;
-  PetscInt        group, nGroups, size;
+  PetscInt        group, nGroups, size, maxSolves;
+  PetscReal       rtol;
   FathomEstimate *estimate;
 
   PetscInt     rank, n; /* of U, and of W so far */
@@ -205,7 +207,7 @@ static PetscErrorCode Summarize(Estimator *e)
 
 static PetscErrorCode Estimate(Estimator *e, const FathomLowRank *update)
 {
-  const PetscInt  maxSolves = e->prior->estimator.maxSolves;
+  const PetscInt  maxSolves = e->maxSolves;
   const PetscInt  room      = PetscMin(maxSolves / 2 - BLOCK, (e->size - e->rank) / 2);
   const PetscInt  size      = PetscMax(PetscMin(e->prior->estimator.subspace, room), 0);
   FathomEstimate *estimate  = e->estimate;
@@ -226,7 +228,7 @@ static PetscErrorCode Estimate(Estimator *e, const FathomLowRank *update)
     PetscCall(AddSamples(e, PetscMin(ROUND, maxSolves - estimate->solves)));
     if (estimate->reason) break;
     PetscCall(Summarize(e));
-    if (PetscMax(estimate->prior.relativeError, estimate->posterior.relativeError) <= e->prior->estimator.rtol)
+    if (PetscMax(estimate->prior.relativeError, estimate->posterior.relativeError) <= e->rtol)
       estimate->reason = FATHOM_ESTIMATOR_CONVERGED_RTOL;
     else if (estimate->solves == maxSolves) estimate->reason = FATHOM_ESTIMATOR_DIVERGED_MAX_SOLVES;
     else PetscCall(Monitor(e));
@@ -240,15 +242,10 @@ static PetscErrorCode Estimate(Estimator *e, const FathomLowRank *update)
 /* Column i of the covariance C gives entry i of the diagonals of C and of M C. */
 static PetscErrorCode AddColumn(Estimator *e, PetscInt i)
 {
-  PetscInt  first, end;
   PetscReal entry;
 
   PetscFunctionBegin;
-  PetscCall(VecGetOwnershipRange(e->x, &first, &end));
-  PetscCall(VecZeroEntries(e->partial));
-  if (i >= first && i < end) PetscCall(VecSetValue(e->partial, i, 1, INSERT_VALUES));
-  PetscCall(VecAssemblyBegin(e->partial));
-  PetscCall(VecAssemblyEnd(e->partial));
+  PetscCall(FathomVecSetUnit(e->partial, i));
   if (e->prior->ops->column) PetscUseTypeMethod(e->prior, column, i, e->x);
   else PetscCall(FathomPriorApplyCovariance(e->prior, e->partial, e->x));
   PetscCall(MatMult(e->prior->M, e->x, e->work));
@@ -256,6 +253,49 @@ static PetscErrorCode AddColumn(Estimator *e, PetscInt i)
   e->knownTraces[PRIOR] += entry;
   PetscCall(VecPointwiseMult(e->x, e->x, e->partial));
   PetscCall(VecAXPY(e->known[PRIOR], 1, e->x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The posterior from the exact prior. */
+static PetscErrorCode Subtract(Estimator *e, const FathomLowRank *update)
+{
+  PetscFunctionBegin;
+  PetscCall(VecCopy(e->known[PRIOR], e->known[POSTERIOR]));
+  e->knownTraces[POSTERIOR] = e->knownTraces[PRIOR];
+  for (PetscInt i = 0; i < e->rank; i++)
+    PetscCall(AddKnown(e, update->U[i], (PetscReal[]){0, -update->eigenvalues[i] / (1 + update->eigenvalues[i])}));
+  /* Where the data leave next to nothing, the difference may round to less. */
+  PetscCall(VecPointwiseMax(e->known[POSTERIOR], e->known[POSTERIOR], e->squares));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  Factorizations give the prior's variance to about eight digits, and the data may cancel as many. So the dof where they
+  leave the least is checked by a solve. If that or a factorization fails, no reason is set and nothing is known.
+*/
+static PetscErrorCode Factor(Estimator *e, const FathomLowRank *update)
+{
+  PetscReal failures = 1, found[2], ratio, solved;
+  PetscInt  least;
+
+  PetscFunctionBegin;
+  PetscUseTypeMethod(e->prior, diagonal, e->known[PRIOR], &e->knownTraces[PRIOR]);
+  if (FathomIsPositive(e->knownTraces[PRIOR])) {
+    PetscCall(Subtract(e, update));
+    PetscCall(VecPointwiseDivide(e->work, e->known[POSTERIOR], e->known[PRIOR]));
+    PetscCall(VecMin(e->work, &least, &ratio));
+    PetscCall(FathomVecSetUnit(e->partial, least));
+    PetscCall(FathomPriorApplyCovariance(e->prior, e->partial, e->x));
+    PetscCall(VecDot(e->partial, e->x, &solved));
+    PetscCall(VecMDot(e->partial, 2, e->known, found));
+    if (PetscAbsReal(found[PRIOR] - solved) <= 1e-3 * found[POSTERIOR]) failures = 0;
+  }
+  PetscCall(FathomEnsembleSumReals(e->ensemble, 1, &failures));
+  if (failures == 0) e->estimate->reason = FATHOM_ESTIMATOR_CONVERGED_EXACT;
+  for (int k = 0; k < 2 && failures > 0; k++) {
+    PetscCall(VecZeroEntries(e->known[k]));
+    e->knownTraces[k] = 0;
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -271,14 +311,33 @@ static PetscErrorCode ComputeExactly(Estimator *e, const FathomLowRank *update)
   }
   PetscCall(FathomEnsembleSumVec(e->ensemble, e->known[PRIOR]));
   PetscCall(FathomEnsembleSumReals(e->ensemble, 1, &e->knownTraces[PRIOR]));
-  PetscCall(VecCopy(e->known[PRIOR], e->known[POSTERIOR]));
-  e->knownTraces[POSTERIOR] = e->knownTraces[PRIOR];
-  for (PetscInt i = 0; i < e->rank; i++)
-    PetscCall(AddKnown(e, update->U[i], (PetscReal[]){0, -update->eigenvalues[i] / (1 + update->eigenvalues[i])}));
-  /* Where the data leave next to nothing, the difference may round to less. */
-  PetscCall(VecPointwiseMax(e->known[POSTERIOR], e->known[POSTERIOR], e->squares));
+  PetscCall(Subtract(e, update));
   e->estimate->reason =
     PetscIsInfOrNanReal(e->knownTraces[PRIOR]) ? FATHOM_ESTIMATOR_DIVERGED_SOLVE : FATHOM_ESTIMATOR_CONVERGED_EXACT;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Takes the cheapest way that is exact, and samples if none is affordable. */
+static PetscErrorCode Compute(Estimator *e, const FathomLowRank *update)
+{
+  const FathomPrior prior      = e->prior;
+  const PetscBool3  exact      = prior->estimator.exact;
+  const PetscInt64  cost       = (PetscInt64)e->size * prior->ops->solvesPerCovariance;
+  const PetscBool   tiny       = (PetscBool)(cost <= PetscMin(2 * (PetscInt64)prior->estimator.subspace, e->maxSolves));
+  const PetscReal   affordable = exact == PETSC_BOOL3_TRUE ? PETSC_MAX_REAL
+                                 : exact == PETSC_BOOL3_FALSE
+                                   ? 0
+                                   : 1 / PetscMax(PetscSqr(e->rtol), 1 / (PetscReal)e->maxSolves);
+  PetscBool         factors    = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (!tiny && e->rank == e->size) PetscCall(Estimate(e, update)); /* which has nothing to sample */
+  else if (!tiny && prior->ops->diagonal) PetscCall(FathomPriorCanInvert(prior, affordable, &factors));
+  if (factors) PetscCall(Factor(e, update));
+  if (e->estimate->reason) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(exact != PETSC_BOOL3_TRUE || e->size <= MAX_EXACT, FathomPriorComm(prior), PETSC_ERR_SUP,
+             "The exact variance is for at most %d unknowns, not %" PetscInt_FMT, MAX_EXACT, e->size);
+  PetscCall(tiny || (PetscReal)cost <= affordable ? ComputeExactly(e, update) : Estimate(e, update));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -321,20 +380,25 @@ static PetscErrorCode Invalidate(FathomPrior prior, FathomVariance *result)
   Level: intermediate
 
   Notes:
-  The update's directions and a subspace of smooth ones are treated exactly; the rest is the mean square of samples from
-  which they have been removed. So the estimate is never negative, and unbiased for any number of samples. It is the same
-  on any number of ranks and groups, to the tolerance of the solves.
+  The result is exact wherever that is affordable: see `FathomPriorSetEstimatorExact()`.
 
-  A problem so small that its unit vectors cost no more than twice the subspace is computed exactly.
+  Otherwise the update's directions and a subspace of smooth ones are treated exactly; the rest is the mean square of
+  samples from which they have been removed. So the estimate is never negative, and unbiased for any number of samples.
+  It is the same on any number of ranks and groups, to the tolerance of the solves.
 
 .seealso: `FathomPrior`, `FathomEstimate`, `FathomLowRank`, `FathomPriorComputeFunctionalVariance()`
 @*/
 PetscErrorCode FathomPriorComputeVariance(FathomPrior prior, const FathomLowRank *update, FathomEnsemble ensemble,
                                           FathomEstimate *estimate)
 {
+  return FathomPriorComputeVarianceTo_Private(prior, update, ensemble, 1, estimate);
+}
+
+PetscErrorCode FathomPriorComputeVarianceTo_Private(FathomPrior prior, const FathomLowRank *update,
+                                                    FathomEnsemble ensemble, PetscReal rtol, FathomEstimate *estimate)
+{
   Estimator     e = {.prior = prior, .ensemble = ensemble, .estimate = estimate, .rank = update ? update->rank : 0};
   Vec          *vecs[] = {&e.known[PRIOR], &e.known[POSTERIOR], &e.squares, &e.x, &e.work, &e.partial};
-  PetscInt64    cost;
   PetscLogEvent event;
 
   PetscFunctionBegin;
@@ -342,8 +406,13 @@ PetscErrorCode FathomPriorComputeVariance(FathomPrior prior, const FathomLowRank
   PetscAssertPointer(estimate, 4);
   PetscCall(CheckUpdate(prior, update));
   PetscCall(VecGetSize(prior->mean, &e.size));
-  PetscCheck(!prior->estimator.exact || e.size <= MAX_EXACT, FathomPriorComm(prior), PETSC_ERR_SUP,
-             "The exact variance is for at most %d unknowns, not %" PetscInt_FMT, MAX_EXACT, e.size);
+  e.rtol      = prior->estimator.rtol;
+  e.maxSolves = prior->estimator.maxSolves;
+  if (!prior->estimator.hasTolerance && rtol < e.rtol) {
+    e.rtol = rtol;
+    /* So many samples meet it even if the subspace takes nothing out of them. */
+    if (!prior->estimator.hasBudget) e.maxSolves += (PetscInt)PetscMin(2 / PetscSqr(rtol), 1e5);
+  }
   PetscCall(Invalidate(prior, &estimate->prior));
   PetscCall(Invalidate(prior, &estimate->posterior));
   estimate->solves = 0;
@@ -357,10 +426,7 @@ PetscErrorCode FathomPriorComputeVariance(FathomPrior prior, const FathomLowRank
     PetscCall(FathomRandomFillVec(prior->estimator.seed, FATHOM_STREAM_PROBE, 0, prior->dm, e.x));
     PetscCall(FathomEnsembleCheckVec(ensemble, e.x, PETSC_SMALL));
   }
-  cost = (PetscInt64)e.size * prior->ops->solvesPerCovariance;
-  if (prior->estimator.exact || cost <= PetscMin(2 * (PetscInt64)prior->estimator.subspace, prior->estimator.maxSolves))
-    PetscCall(ComputeExactly(&e, update));
-  else PetscCall(Estimate(&e, update));
+  PetscCall(Compute(&e, update));
   if (estimate->reason == FATHOM_ESTIMATOR_DIVERGED_SOLVE) {
     PetscCall(Invalidate(prior, &estimate->prior));
     PetscCall(Invalidate(prior, &estimate->posterior));
