@@ -1,6 +1,6 @@
 static const char help[] =
   "Compares the observations in -obs_file with a field on the unit box, the sum of the squared coordinates.\n"
-  "The mesh comes from -dm_plex_dim and -dm_plex_box_faces.\n";
+  "The mesh comes from -dm_plex_dim and -dm_plex_box_faces. With -expected_rms, another misfit is an error.\n";
 
 #include <petscdmplex.h>
 #include <fathom.h>
@@ -22,10 +22,12 @@ int main(int argc, char **argv)
   Mat                B;
   Vec                u, misfit;
   PetscInt           dim, n;
-  PetscReal          norm;
+  PetscReal          rms, expected;
+  PetscBool          check;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-obs_file", path, sizeof(path), NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-expected_rms", &expected, &check));
   PetscCall(PetscOptionsSetValue(NULL, "-dm_plex_simplex", "0"));
   PetscCall(DMCreate(PETSC_COMM_WORLD, &dm));
   PetscCall(DMSetType(dm, DMPLEX));
@@ -37,7 +39,8 @@ int main(int argc, char **argv)
   PetscCall(DMCreateGlobalVector(dm, &u));
   PetscCall(DMProjectFunction(dm, 0, (PetscSimplePointFn *[]){Field}, NULL, INSERT_VALUES, u));
 
-  PetscCall(FathomObservationsLoad(PETSC_COMM_WORLD, path, dim, &observations));
+  PetscCall(FathomObservationsLoadColumns(dm, path, "obs_", NULL, &observations));
+  PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 1, (const char *const[]){"obs_"}, PETSC_FALSE));
   PetscCall(
     FathomPointsCreateInterpolation(dm, observations.n, observations.x, observations.components, NULL, &B, NULL));
   PetscCall(FathomPointsCreateVec(B, observations.n, observations.values, &misfit));
@@ -45,9 +48,11 @@ int main(int argc, char **argv)
   PetscCall(VecScale(misfit, -1));
   PetscCall(MatMultAdd(B, u, misfit, misfit));
   PetscCall(VecGetSize(misfit, &n));
-  PetscCall(VecNorm(misfit, NORM_2, &norm));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%" PetscInt_FMT " observations, rms misfit %.10g\n", n,
-                        (double)(norm / PetscSqrtReal(n))));
+  PetscCall(VecNorm(misfit, NORM_2, &rms));
+  rms /= PetscSqrtReal(n);
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%" PetscInt_FMT " observations, rms misfit %.10g\n", n, (double)rms));
+  PetscCheck(!check || PetscIsCloseAtTol(rms, expected, 1e-8, 1e-12), PETSC_COMM_WORLD, PETSC_ERR_PLIB,
+             "The rms misfit is not %g", (double)expected);
 
   PetscCall(VecDestroy(&misfit));
   PetscCall(VecDestroy(&u));
@@ -58,4 +63,5 @@ int main(int argc, char **argv)
   return 0;
 }
 
-// TEST default ranks=1,2 : -obs_file @SOURCE@/tutorials/observations.csv
+// TEST default ranks=1,2 : -obs_file @SOURCE@/tutorials/observations.csv -expected_rms 0.01
+// TEST columns : -obs_file @SOURCE@/tutorials/observations.csv -obs_columns value=exact -expected_rms 0

@@ -9,7 +9,7 @@
 
   Level: beginner
 
-.seealso: `FathomObservationsLoad()`, `FathomObservationsReset()`
+.seealso: `FathomObservationsLoadColumns()`, `FathomObservationsReset()`
 S*/
 typedef struct {
   PetscInt   n;
@@ -22,6 +22,8 @@ typedef struct {
 
 FATHOM_EXTERN PetscErrorCode FathomObservationsLoad(MPI_Comm comm, const char path[], PetscInt dim,
                                                     FathomObservations *observations);
+FATHOM_EXTERN PetscErrorCode FathomObservationsLoadColumns(DM dm, const char path[], const char prefix[],
+                                                           const char columns[], FathomObservations *observations);
 FATHOM_EXTERN PetscErrorCode FathomObservationsReset(FathomObservations *observations);
 
 /* The field at the points is B u + offsets. `boundary` is a local Vec of dm; it, components and offsets may be NULL. */

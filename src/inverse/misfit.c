@@ -194,7 +194,9 @@ PetscErrorCode FathomMisfitSetOptionsPrefix(FathomMisfit misfit, const char pref
 . misfit - the misfit
 
   Options Database Keys:
-+ -obs_file path       - the observations; see `FathomObservationsLoad()`
++ -obs_file path       - the observations; see `FathomObservationsLoadColumns()`
+. -obs_columns list    - the columns of that file, as in x=E,y=N,value=level,sigma=5
+. -obs_encoding name   - its encoding, such as UTF-16, if that does not extend ASCII
 - -obs_noise_std sigma - see `FathomMisfitSetNoise()`
 
   Level: beginner
@@ -206,29 +208,31 @@ PetscErrorCode FathomMisfitSetFromOptions(FathomMisfit misfit)
   FathomObservations observations;
   FathomForm         form;
   DM                 state;
-  char               path[PETSC_MAX_PATH_LEN] = "";
+  char               path[PETSC_MAX_PATH_LEN] = "", columns[4096] = "";
   PetscReal          noise;
-  PetscInt           dim;
-  PetscBool          hasNoise, hasFile;
+  PetscBool          hasNoise, hasFile, hasColumns;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
   PetscObjectOptionsBegin((PetscObject)misfit);
   PetscCall(PetscOptionsReal("-noise_std", "Standard deviation of the noise", "FathomMisfitSetNoise", misfit->noise,
                              &noise, &hasNoise));
-  PetscCall(PetscOptionsString("-file", "Table of points and values", "FathomObservationsLoad", path, path,
+  PetscCall(PetscOptionsString("-file", "Table of points and values", "FathomObservationsLoadColumns", path, path,
                                sizeof(path), NULL));
+  PetscCall(PetscOptionsString("-columns", "Its columns by name or number, as in x=E,y=N,value=level,sigma=5",
+                               "FathomObservationsLoadColumns", columns, columns, sizeof(columns), &hasColumns));
   PetscCall(FathomMisfitReadCorrelation(misfit, PetscOptionsObject));
   PetscOptionsEnd();
   if (hasNoise) PetscCall(FathomMisfitSetNoise(misfit, noise));
   /* The option without its value is a mistake, not a wish for no data. */
   PetscCall(PetscOptionsHasName(((PetscObject)misfit)->options, ((PetscObject)misfit)->prefix, "-file", &hasFile));
+  PetscCheck(hasFile || !hasColumns, PetscObjectComm((PetscObject)misfit), PETSC_ERR_USER_INPUT,
+             "-%scolumns needs -%sfile", Prefix(misfit), Prefix(misfit));
   if (!hasFile) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(path[0], PetscObjectComm((PetscObject)misfit), PETSC_ERR_USER_INPUT,
              "The option for the observation file needs a path");
   PetscCall(FathomMisfitGetForm(misfit, &form, &state));
-  PetscCall(DMGetCoordinateDim(state, &dim));
-  PetscCall(FathomObservationsLoad(PetscObjectComm((PetscObject)misfit), path, dim, &observations));
+  PetscCall(FathomObservationsLoadColumns(state, path, ((PetscObject)misfit)->prefix, columns, &observations));
   PetscCall(FathomMisfitSetObservations(misfit, &observations));
   PetscCall(FathomObservationsReset(&observations));
   PetscFunctionReturn(PETSC_SUCCESS);

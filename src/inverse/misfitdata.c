@@ -87,7 +87,7 @@ PetscErrorCode FathomMisfitGetForm(FathomMisfit misfit, FathomForm *form, DM *st
 - observations - this rank's share of them, which may be all or none; they are copied
 
   Options Database Key:
-. -obs_file path - reads them with `FathomObservationsLoad()`
+. -obs_file path - reads them with `FathomObservationsLoadColumns()`
 
   Level: beginner
 

@@ -1,292 +1,191 @@
-/*
-  The top of an observation file. The first row with enough numbers is data. The header is the last line above it that names
-  columns, even in a comment; whatever stands above the header is a title.
-*/
+/* Decides what the columns of a table mean, from the user's wishes, their names and their contents. */
 #include <ctype.h>
-#include "src/io/columns.h"
+#include <strings.h>
+#include "src/io/table.h"
 
-/* Lines above the data, comments and blank ones aside */
-#define MAX_PREAMBLE 200
+#define AXES              (BIT(X) | BIT(Y) | BIT(Z))
+#define ERRORS            (BIT(SIGMA) | BIT(SPREAD))
+#define DATE              "%*[0-9]%*1[-/.:]%*[0-9]%1[-/.:]"
+#define IS(c, kind)       ((c)->is & BIT(kind))
+#define MENTIONS(c, kind) ((c)->mentions & BIT(kind))
+#define WORD(text)        ((FathomField){text, strlen(text)})
 
-const char *const FathomColumnNames[] = {"x", "y", "z", "value", "component", "sigma"};
+const char *const FathomRoleNames[] = {"x", "y", "z", "value", "component", "sigma"};
 
-/* These count only where the proper name is absent. */
-static const char *const synonyms[FATHOM_COLUMN_KINDS] = {
-  " xcoord xcoordinate ",
-  " ycoord ycoordinate ",
-  " zcoord zcoordinate ",
-  " values val obs observed observation measured measurement data ",
-  " comp ",
-  " sigmas std stdev stddev sd standarddeviation uncertainty noisestd \xCF\x83 "};
+/* In the order of the kinds */
+static const char *const vocabulary[] = {
+  " x xcoord xcoordinate e east easting lon long longitude ",
+  " y ycoord ycoordinate n north northing lat latitude ",
+  " z zcoord zcoordinate ",
+  " value values val obs observed observation measured measurement data ",
+  " component comp ",
+  (" sigma sigmas \u03C3 std stdev stddev sd standarddeviation noisestd uncertainty uncertainties unc error errors err "
+   "errorbar stderr stderror standarderror "),
+  (" variance var weight accuracy acy precision tolerance deviation sig se sem rms rmse noise ci cv rel relative 95 "
+   "2\u03C3 \u00B1 \u2030 "),
+  (" time times t date dt datetime timestamp timestep step elapsed period epoch year month day days hour hours minutes "
+   "seconds "),
+  (" id fid objectid wellid index no nr number code name label row station site well obs observation measurement "
+   "unnamed note notes comment remarks "),
+  " percent pct ",
+  " head level drawdown pressure temperature temp concentration displacement ",
+  " total totals subtotal sum mean average avg median min max count std overall "};
 
-/* These are not taken for the value. */
-static const char labels[] = " id index no n name label station well time t date note notes comment ";
-
-PetscBool FathomFileFail(FathomFileFault *fault, PetscInt line, const char format[], ...)
-{
-  va_list arguments;
-
-  fault->line = line;
-  va_start(arguments, format);
-  (void)vsnprintf(fault->cause, sizeof(fault->cause), format, arguments);
-  va_end(arguments);
-  return PETSC_FALSE;
-}
-
-/* Whether the field is among the words, whatever its case, its punctuation and a unit in brackets. */
-static PetscBool IsAmong(FathomField field, const char words[])
+/* Case, punctuation and a unit in brackets do not count. A capital or a digit after a small letter begins a word. */
+int FathomNameGetKinds(FathomField name, PetscBool whole)
 {
   char   word[32] = " ";
   size_t n        = 1;
+  int    kinds    = 0;
 
-  for (size_t i = 0; i < field.length && !strchr("([", field.start[i]); i++) {
-    const unsigned char c = (unsigned char)field.start[i];
+  for (int i = 0, before = ' '; before; i++) {
+    const int c      = i < (int)name.length && !strchr("([", name.start[i]) ? (unsigned char)name.start[i] : 0;
+    const int letter = c >= 0x80 || isalnum(c);
 
-    if (n == sizeof(word) - 2) return PETSC_FALSE;
-    if (c >= 0x80 || isalnum(c)) word[n++] = (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
-  }
-  word[n] = ' ';
-  return (PetscBool)(n > 1 && strstr(words, word));
-}
-
-typedef struct {
-  PetscInt     n, nKnown, place[FATHOM_COLUMN_KINDS];
-  int          repeated;    /* a kind that is named twice, or -1 */
-  PetscBool    lastIsLabel; /* of the last column */
-  char         delimiter;
-  FathomCursor line, next;
-} Header;
-
-static void NameColumns(const FathomRow *row, Header *header)
-{
-  for (int kind = 0; kind < FATHOM_COLUMN_KINDS; kind++) {
-    char proper[16];
-
-    (void)snprintf(proper, sizeof(proper), " %s ", FathomColumnNames[kind]);
-    header->place[kind] = -1;
-    for (int pass = 0; pass < 2 && header->place[kind] < 0; pass++) {
-      for (PetscInt i = 0; i < row->nFilled; i++) {
-        if (!IsAmong(row->fields[i], pass ? synonyms[kind] : proper)) continue;
-        if (header->place[kind] >= 0) header->repeated = kind;
-        header->place[kind] = i;
-      }
+    if (n > 1 && (!c || (!whole && (!letter || (!islower(c) && islower(before) && c < 0x80))))) {
+      memcpy(word + n, " ", 2);
+      for (int kind = 0; kind <= FATHOM_TOTAL; kind++) kinds |= (strstr(vocabulary[kind], word) != NULL) << kind;
+      n = 1;
     }
-    header->nKnown += header->place[kind] >= 0;
+    if (letter && n < sizeof(word) - 2) word[n++] = (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+    kinds |= (c == '%') << FATHOM_PERCENT | (c == '#') << FATHOM_LABEL | (c == '/' && before == '+') << FATHOM_SPREAD;
+    before = c;
   }
-  header->n           = row->nFilled;
-  header->lastIsLabel = (PetscBool)(header->n && IsAmong(row->fields[header->n - 1], labels));
+  return kinds;
 }
 
-/* The line as a header, under the delimiter that reveals the most names. */
-static Header ReadHeader(FathomCursor line, FathomRow *row)
+static int Same(FathomField a, FathomField b)
 {
-  const char  *comment = FathomTableGetComment(line);
-  FathomCursor names   = line;
-  Header       best    = {.nKnown = -1};
+  return a.length && a.length == b.length && !strncasecmp(a.start, b.start, a.length);
+}
 
-  /* In "#,x,y" the marker heads a column. In "# columns: x y" the names follow the colon. */
-  if (comment && !strchr(",;", *comment)) {
-    const char *colon = comment + strcspn(comment, ":\n");
+static FathomField WithoutUnit(FathomField name)
+{
+  for (size_t i = 0; i < name.length; i++) name.length = strchr("([", name.start[i]) ? i : name.length;
+  while (name.length && name.start[name.length - 1] == ' ') name.length--;
+  return name;
+}
 
-    names.at = *colon == ':' ? colon + 1 : comment;
-    names.at += strspn(names.at, " \t");
+int FathomNameIsKnown(const FathomTable *table, FathomCell cell, PetscBool whole)
+{
+  int known = FathomNameGetKinds(cell.text, whole) % BIT(ROLES);
+
+  for (int k = 0; k < FATHOM_ROLES; k++) known |= Same(WithoutUnit(table->wishes[k]), WithoutUnit(cell.text));
+  return known && !cell.isNumber;
+}
+
+/* A name may hold commas: an entry ends at the last comma before the next "=". */
+void FathomColumnsReadWishes(FathomTable *table, const char list[])
+{
+  for (const char *at = list, *end; *at && !table->fault[0]; at = end + strspn(end, ", ")) {
+    const FathomField key  = WithoutUnit((FathomField){at, strcspn(at, "=")});
+    const char       *name = at + strcspn(at, "=");
+    int               role = 0;
+
+    name += strspn(name, "= ");
+    for (end = name + strcspn(name, "="); end > name && *end && *end != ',';) end--;
+    while (role < FATHOM_ROLES && !Same(key, WORD(FathomRoleNames[role]))) role++;
+    if (role == FATHOM_ROLES || end == name || table->wishes[role].length || (1 << role & AXES & ~table->needed))
+      FathomTableFail(table, 0, "\"%.60s\" is not a list like x=2,y=3,value=head,sigma=err that suits the mesh", at);
+    else table->wishes[role] = (FathomField){name, (size_t)(end - name)};
   }
-  for (const char *delimiter = FATHOM_TABLE_DELIMITERS; *delimiter; delimiter++) {
-    Header   header = {.repeated = -1, .delimiter = *delimiter, .line = line};
-    PetscInt n      = 0;
+}
 
-    header.next = FathomTableSplit(names, *delimiter, FATHOM_TABLE_MAX_COLUMNS, row);
-    /* Between blanks, the unit in "x (m)" is no column. */
-    for (PetscInt i = 0; i < row->nFilled; i++) {
-      if (*delimiter != ' ' || !strchr("([", row->fields[i].start[0])) row->fields[n++] = row->fields[i];
-    }
-    row->nFilled = row->fault ? 0 : n;
-    NameColumns(row, &header);
-    if (header.nKnown > best.nKnown) best = header;
+/* The grounds for giving a column a role, the best first. From BY_GUESS on, they only serve the advice. */
+enum { BY_NUMBER, BY_WISH, BY_NAME, BY_SYNONYM, BY_DEFAULT, BY_BEING_LAST, BY_GUESS, BY_FORCE };
+
+static int Fits(const FathomTable *table, const FathomColumn *c, int role, int ground)
+{
+  const FathomField wish = table->wishes[role], name = WithoutUnit(c->name);
+  const int         number = (int)(c - table->columns) + 1, spare = c->is & AXES & ~table->needed;
+  const int         isLabel = c->hasFraction ? IS(c, LABEL) : MENTIONS(c, LABEL) || !c->name.length;
+
+  if (ground == BY_NUMBER) return FathomTextToCell(wish).isNumber && FathomTextToCell(wish).value == number;
+  if (ground == BY_WISH) return Same(wish, c->name) || Same(wish, name);
+  if (ground == BY_NAME) return Same(name, WORD(FathomRoleNames[role]));
+  if (role >= FATHOM_VALUE && ground == BY_SYNONYM) /* "Obs" may be the number of the row */
+    return c->is & 1 << role && (!IS(c, LABEL) || (c->hasFraction && number > 1));
+  if (role > FATHOM_VALUE) return ground == BY_GUESS && c->hasNumber && (c->mentions & (ERRORS | AXES)) == 1 << role;
+  if (ground == BY_FORCE || !c->hasNumber) return ground == BY_FORCE;
+  if (ground == BY_SYNONYM) return c->mentions & 1 << role && !(c->mentions & ERRORS);
+  if (role < FATHOM_VALUE) return !isLabel && (!spare || c->varies);
+  if (ground == BY_DEFAULT) return !isLabel && !spare && !(c->mentions & ERRORS) && !MENTIONS(c, TIME);
+  return ground == BY_GUESS || (number == table->nFilled && (spare == BIT(Z) || Same(name, WORD("T"))));
+}
+
+static void Place(FathomTable *table, int role, int ground)
+{
+  FathomColumn *c    = NULL;
+  const char   *name = FathomRoleNames[role];
+  const int     line = table->header.line, guess = ground >= (role < FATHOM_VALUE ? BY_DEFAULT : BY_GUESS);
+
+  for (FathomColumn *d = table->columns; d < table->columns + table->n; d++) {
+    if (d->role || !Fits(table, d, role, ground)) continue;
+    if (c && line && !guess)
+      FathomTableFail(table, line, "%s could be \"%.*s\" or \"%.*s\"", name, SHOW(c->name), SHOW(d->name));
+    if (!c || d->hasNumber > c->hasNumber || (line && role == FATHOM_VALUE && d->hasFraction > c->hasFraction)) c = d;
   }
-  return best;
+  if (!c && ground == BY_WISH && table->wishes[role].length)
+    FathomTableFail(table, line, "there is no free column \"%.*s\" for %s", SHOW(table->wishes[role]), name);
+  if (!c && ground == BY_FORCE && role <= FATHOM_VALUE) FathomTableFail(table, line, "no column is left for %s", name);
+  if (!c) return;
+  c->role            = name;
+  table->place[role] = c;
+  if (ground < BY_DEFAULT || table->bare) return;
+  if (guess || !line) FathomTableFail(table, line, "%sno column is clearly %s", line ? "" : "without a header, ", name);
+  if (!c->hasFraction && !MENTIONS(c, QUANTITY))
+    FathomTableFail(table, line, "the whole numbers under \"%.*s\" could be values or labels", SHOW(c->name));
 }
 
-static PetscInt CountNumbers(const FathomRow *row)
+/* Sigma is in the value's unit, or a percentage of the value. A column in another unit is taken only by wish. */
+static void CheckUnit(FathomTable *table, FathomColumn *sigma, const FathomColumn *value)
 {
-  FathomNumber number;
-  PetscInt     n = 0;
+  const int unit = FathomNameGetKinds(sigma->unit, PETSC_FALSE), percent = (sigma->mentions | unit) & BIT(PERCENT);
+  const int same = !sigma->unit.length || !value->unit.length || Same(sigma->unit, value->unit);
 
-  for (PetscInt i = 0; i < row->nFilled; i++) n += FathomTextToNumber(row->fields[i], &number);
-  return n;
+  table->percent = unit & BIT(SPREAD) ? 0 : percent & ~(value->mentions | FathomNameGetKinds(value->unit, PETSC_FALSE));
+  if (table->percent) sigma->remark = "in percent of the value";
+  else if ((percent || unit & BIT(SPREAD) || !same) && !table->wishes[FATHOM_SIGMA].length) sigma->role = NULL;
+  if (!sigma->role) table->place[FATHOM_SIGMA] = NULL;
 }
 
-/* The delimiter that reveals the most numbers in the line, and then the least else. The row is left split by it. */
-static char ChooseDelimiter(FathomCursor line, FathomRow *row)
+void FathomColumnsChoose(FathomTable *table)
 {
-  PetscInt most = PETSC_INT_MIN;
-  char     best = 0;
+  FathomColumn **place = table->place, *const end = table->columns + table->n;
+  int open = table->needed, nNumeric = 0, unwished = 0; /* who names all that is needed has seen the other columns */
 
-  for (const char *delimiter = FATHOM_TABLE_DELIMITERS; *delimiter; delimiter++) {
-    PetscInt n;
-
-    FathomTableSplit(line, *delimiter, 1, row);
-    n = 2 * FATHOM_TABLE_MAX_COLUMNS * CountNumbers(row);
-    for (PetscInt i = 0; i < row->nFilled; i++) n -= row->fields[i].length > 0;
-    if (n > most) best = *delimiter;
-    most = PetscMax(most, n);
+  for (int role = 0; role < FATHOM_ROLES; role++) {
+    if (!table->wishes[role].length) unwished |= table->needed & 1 << role;
+    if (role > FATHOM_VALUE && !Same(table->wishes[role], WORD("none"))) open |= 1 << role;
   }
-  FathomTableSplit(line, best, 1, row);
-  return best;
-}
+  for (FathomColumn *c = table->columns; c < end; nNumeric += c++->hasNumber) {
+    const size_t bare = WithoutUnit(c->name).length, unit = bare + strspn(c->name.start + bare, " ") + 1;
 
-/* Whether the names that the header has lie where a file without a header has its columns. */
-static PetscBool InPlainOrder(const Header *header, PetscInt dim)
-{
-  for (int kind = 0; kind < dim; kind++) {
-    if (header->place[kind] < 0 || header->place[kind] > header->place[kind + 1 < dim ? kind + 1 : FATHOM_COLUMN_VALUE])
-      return PETSC_FALSE;
+    if (unit < c->name.length) c->unit = (FathomField){c->name.start + unit, c->name.length - unit - 1};
+    c->is       = FathomNameGetKinds(c->name, PETSC_TRUE);
+    c->mentions = FathomNameGetKinds(c->name, PETSC_FALSE);
+    if (c->hasNumber && !MENTIONS(c, LABEL) && sscanf(c->first.start, DATE, (char[2]){0}) == 1)
+      c->is = c->mentions = BIT(TIME);
   }
-  return PETSC_TRUE;
-}
+  table->bare = !table->header.line && (nNumeric == table->dim + 1 || table->nFilled == table->dim + 1);
+  if (unwished && table->suspect.line && !table->header.line)
+    FathomTableFail(table, table->suspect.line, "this looks like a header, but the rows have %d fields", table->n);
+  for (int ground = 0; ground <= (unwished || table->fault[0] ? BY_FORCE : BY_SYNONYM); ground++) {
+    if (ground > BY_WISH && table->bare) ground = BY_FORCE;
+    for (int k = 0; k < FATHOM_ROLES; k++) {
+      const int role = k < 2 && table->suspect.line && table->firstAxis == BIT(Y) ? 1 - k : k;
 
-/* Finds the header among the lines above `data`, a row of `width` fields. Prose can hold names too, but seldom as many words. */
-static PetscBool FindHeader(const char text[], const char *data, PetscInt width, PetscInt dim, FathomRow *row,
-                            Header *best)
-{
-  int bestRank = 0;
-
-  for (FathomCursor line = {text, 1}; line.at < data; line = FathomTableNextLine(line)) {
-    const PetscBool comment = (PetscBool)(FathomTableGetComment(line) != NULL);
-    Header          header;
-    int             rank;
-
-    if (FathomTableIsBlank(line)) continue;
-    header = ReadHeader(line, row);
-    if (header.nKnown < 2) continue;
-    if (header.n == width || (header.delimiter != ' ' && (header.nKnown > dim || !comment))) rank = comment ? 3 : 4;
-    else rank = header.nKnown > dim && (!comment || !InPlainOrder(&header, dim)) ? 1 : 0;
-    if (rank && rank >= bestRank) {
-      *best    = header;
-      bestRank = rank;
-    }
-  }
-  return (PetscBool)(bestRank > 0);
-}
-
-static PetscBool UseHeader(Header header, PetscInt dim, FathomColumns *columns, FathomFileFault *fault)
-{
-  const PetscInt line        = header.line.line;
-  PetscBool      lastIsKnown = header.lastIsLabel;
-
-  for (int kind = 0; kind < FATHOM_COLUMN_KINDS; kind++)
-    lastIsKnown = (PetscBool)(lastIsKnown || header.place[kind] == header.n - 1);
-  /* As in "x,y,temperature" */
-  if (header.place[FATHOM_COLUMN_VALUE] < 0 && header.n == header.nKnown + 1 && !lastIsKnown)
-    header.place[FATHOM_COLUMN_VALUE] = header.n - 1;
-  if (header.repeated >= 0)
-    return FathomFileFail(fault, line, "the header has two columns for %s", FathomColumnNames[header.repeated]);
-  for (int kind = 0; kind <= FATHOM_COLUMN_VALUE; kind++) {
-    const PetscBool needed = (PetscBool)(kind < dim || kind == FATHOM_COLUMN_VALUE);
-
-    if (needed && header.place[kind] < 0)
-      return FathomFileFail(fault, line, "the header has no column named %s", FathomColumnNames[kind]);
-    if (!needed && header.place[kind] >= 0)
-      return FathomFileFail(fault, line, "the header has a column %s, but the mesh has dimension %d",
-                            FathomColumnNames[kind], (int)dim);
-  }
-  memcpy(columns->place, header.place, sizeof(header.place));
-  columns->n      = header.n;
-  columns->header = header.line;
-  columns->data   = header.next;
-  return PETSC_TRUE;
-}
-
-static FathomCursor SkipToRow(FathomCursor line)
-{
-  while (*line.at && (FathomTableIsBlank(line) || FathomTableGetComment(line))) line = FathomTableNextLine(line);
-  return line;
-}
-
-/* Skips a row of units or a rule under the header, and settles the delimiter, which may differ from the header's. */
-static void FindFirstRow(const Header *header, PetscInt dim, FathomRow *row, FathomColumns *columns)
-{
-  columns->data = SkipToRow(columns->data);
-  if (!*columns->data.at) return;
-  columns->delimiter = ChooseDelimiter(columns->data, row);
-  if (!CountNumbers(row) && !row->fault && strcspn(columns->data.at, "0456789\n") == strcspn(columns->data.at, "\n")) {
-    const FathomCursor next = SkipToRow(FathomTableNextLine(columns->data));
-
-    /* Missing values are no units. */
-    if (!IsAmong((FathomField){columns->data.at, strcspn(columns->data.at, FATHOM_TABLE_DELIMITERS "\n")},
-                 " na nan null none inf ") &&
-        *next.at) {
-      columns->data      = next;
-      columns->delimiter = ChooseDelimiter(next, row);
+      if (open & 1 << role && !place[role]) Place(table, role, ground);
     }
   }
-  FathomTableSplit(columns->data, header->delimiter, columns->n, row);
-  if (row->n >= columns->n && row->nFilled <= columns->n && (header->delimiter != ' ' || CountNumbers(row) > dim))
-    columns->delimiter = header->delimiter;
-  /* Tabs that line the columns up */
-  else if (columns->delimiter == '\t' && (header->delimiter == ' ' || row->nFilled > columns->n))
-    columns->delimiter = ' ';
-}
-
-/* Without a header, a line above the first full row must not be a damaged row, or a header of unknown names. */
-static PetscBool UsePlainOrder(const char text[], PetscInt dim, FathomRow *row, FathomColumns *columns,
-                               FathomFileFault *fault)
-{
-  const char *const expected = (const char *[]){"x", "x, y", "x, y, z"}[dim - 1];
-
-  for (FathomCursor line = SkipToRow((FathomCursor){text, 1}); line.at < columns->data.at;
-       line              = SkipToRow(FathomTableNextLine(line))) {
-    FathomNumber number;
-
-    FathomTableSplit(line, columns->delimiter, columns->n, row);
-    if (row->n > 1 &&
-        (FathomTextToNumber(row->fields[0], &number) || (row->nFilled == columns->n && CountNumbers(row)))) {
-      columns->data = line;
-      break;
-    }
-    if (row->nFilled == columns->n)
-      return FathomFileFail(
-        fault, line.line,
-        "this looks like a header, but lacks the names %s and value; if it is a title, start it with #", expected);
+  if (!place[FATHOM_VALUE]) return;
+  if (place[FATHOM_SIGMA]) CheckUnit(table, place[FATHOM_SIGMA], place[FATHOM_VALUE]);
+  for (FathomColumn *c = table->columns; c < end; c++) {
+    if (c->role || !c->first.length) continue;
+    if (c->mentions & ERRORS && c->hasNumber && !place[FATHOM_SIGMA] && open & BIT(SIGMA)) c->remark = "errors";
+    if (c->varies && MENTIONS(c, TIME)) c->remark = "times that differ";
+    if (c->varies && c->is & AXES & ~table->needed) c->remark = "a coordinate that the mesh lacks";
+    if (unwished && c->remark) FathomTableFail(table, 0, "\"%.*s\" seems to hold %s", SHOW(c->name), c->remark);
   }
-  if (columns->n != dim + 1)
-    return FathomFileFail(fault, columns->data.line,
-                          "the row has %d fields; without a header, it must have just %s and value", (int)columns->n,
-                          expected);
-  for (int kind = 0; kind < FATHOM_COLUMN_KINDS; kind++) columns->place[kind] = kind < dim ? kind : -1;
-  columns->place[FATHOM_COLUMN_VALUE] = dim;
-  return PETSC_TRUE;
-}
-
-PetscBool FathomColumnsFind(const char text[], PetscInt dim, FathomRow *row, FathomColumns *columns,
-                            FathomFileFault *fault)
-{
-  const FathomCursor first  = SkipToRow((FathomCursor){text, 1});
-  FathomCursor       line   = first;
-  Header             header = {0};
-  PetscInt           width  = 0;
-
-  *columns = (FathomColumns){.delimiter = ','};
-  if (!*first.at) return FathomFileFail(fault, 0, "the file has no observations");
-  for (int i = 0; i < MAX_PREAMBLE && *line.at && !width; i++) {
-    columns->delimiter = ChooseDelimiter(line, row);
-    if (CountNumbers(row) > dim) width = row->nFilled;
-    else line = SkipToRow(FathomTableNextLine(line));
-  }
-  if (FindHeader(text, line.at, width, dim, row, &header)) {
-    if (!UseHeader(header, dim, columns, fault)) return PETSC_FALSE;
-    FindFirstRow(&header, dim, row, columns);
-    return PETSC_TRUE;
-  }
-  if (!width) {
-    ChooseDelimiter(first, row);
-    if (row->fault) return FathomFileFail(fault, first.line, "%s", row->fault);
-    return FathomFileFail(
-      fault, first.line,
-      "neither a header nor a row of %d numbers, the coordinates and the value, is at the top of the file",
-      (int)dim + 1);
-  }
-  columns->n    = width;
-  columns->data = line;
-  return UsePlainOrder(text, dim, row, columns, fault);
+  table->advise = table->fault[0] != 0;
 }

@@ -1,195 +1,280 @@
-/* Reads the rows of an observation file. */
+/* Reads the rows of an observation file, and says what it took. */
+#include <fathom/mesh.h>
 #include <fathom/points.h>
-#include "src/io/columns.h"
 #include "src/io/guard.h"
+#include "src/io/table.h"
 
-#define MAX_OBSERVATIONS 20000000
+#define MAX_LINES 20001000
+#define LISTED    10 /* of the skipped rows */
 
-/* The arguments for "%.*s" */
-#define SHOW(field) (int)PetscMin((field).length, 40), (field).start
+/* SUM-1 is a well. */
+#define IS_TOTAL(name)                                                                                                 \
+  (FathomNameGetKinds(name, PETSC_FALSE) & BIT(TOTAL) && !IS_DIGIT((name).start[(name).length - 1]))
+#define APPEND(text, ...) (void)PetscSNPrintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
 
-typedef struct {
-  PetscInt        dim;
-  FathomColumns   columns;
-  FathomRow       row;
-  FathomFileFault fault;
-
-  /* The first number with a decimal mark, and whether any has shown that the mark does not group thousands */
-  char        mark;
-  FathomField markField;
-  PetscInt    markLine;
-  PetscBool   markIsDecimal;
-} Reader;
-
-static PetscBool ReadNumber(Reader *reader, PetscInt line, FathomColumnKind kind, PetscReal *value)
+/* A line without a number is a note, unless it is another header or a row with other delimiters. */
+static int IsNote(const FathomTable *table, const char line[])
 {
-  const FathomField field = reader->row.fields[reader->columns.place[kind]];
-  const char       *name  = FathomColumnNames[kind];
-  FathomNumber      number;
+  const size_t length = strcspn(line, "\n");
+  int          nKnown = 0, nFigures = 0;
 
-  if (!field.length) return FathomFileFail(&reader->fault, line, "the field for %s is empty", name);
-  if (!FathomTextToNumber(field, &number))
-    return FathomFileFail(&reader->fault, line,
-                          "%s is \"%.*s\", which is not a finite number without units or thousands separators", name,
-                          SHOW(field));
-  *value = number.value;
-  if (kind == FATHOM_COLUMN_SIGMA && *value <= 0)
-    return FathomFileFail(&reader->fault, line, "sigma is %.*s, but must be positive", SHOW(field));
-  if (kind == FATHOM_COLUMN_COMPONENT && (*value < 0 || *value > INT_MAX || *value != PetscFloorReal(*value)))
-    return FathomFileFail(&reader->fault, line, "component is %.*s, but must be a whole number, counted from 0",
-                          SHOW(field));
-  if (!number.mark) return PETSC_TRUE;
-  if (!reader->mark) {
-    reader->mark      = number.mark;
-    reader->markField = field;
-    reader->markLine  = line;
+  for (int i = 0; i < table->row.n; i++) nKnown += FathomNameIsKnown(table, table->row.cells[i], PETSC_TRUE);
+  for (size_t i = 0; i < length; i++) nFigures += IS_DIGIT(line[i]) && strchr(DELIMITERS "\n", line[i + 1]);
+  return (nKnown < 2 && nFigures <= table->dim) || (table->header.at && !strncmp(line, table->header.at, length + 1));
+}
+
+/* Splits the line at the cursor and moves past it. Returns NULL for a row, else why it is skipped: "" if it has no data. */
+static const char *NextRow(FathomTable *table, FathomCursor *cursor)
+{
+  FathomRow          *row   = &table->row;
+  const FathomColumn *c     = table->columns;
+  const FathomCursor  line  = *cursor;
+  const char         *start = line.at + strspn(line.at, " \t"), *comment = FathomTableGetComment(line);
+  const int           inRows = table->firstRow && line.line > table->firstRow;
+
+  *cursor        = FathomTableSplit(table, line, table->delimiter, table->n);
+  const int fits = row->n <= table->n || row->nFilled <= table->nFilled, full = fits && row->nNumbers >= table->dim;
+
+  /* In a first column of names, "#1" is one. "#A" may as well be a row that is commented out. */
+  if (*start == '#' && !strchr(" \t#", start[1]) && full && (c->hasText || !c->hasNumber)) {
+    if (comment && !table->hashIsSet && table->place[FATHOM_VALUE])
+      FathomTableFail(table, line.line, "give -%shash_names 1 if # begins a name, or 0 for a comment", table->prefix);
+    if (table->hashIsSet && !table->hashNames) return "a comment";
+  } else if (*start == '#' || comment) return full ? "a comment" : "";
+  if (row->fault) FathomTableFail(table, line.line, "%s", row->fault);
+  if (!row->nFilled) return "";
+  while (!c->cell->text.length) c++;
+  if (inRows && IS_TOTAL(c->cell->text) && !IS_TOTAL(c->first)) return "a total";
+  if (!row->nNumbers && (!inRows || IsNote(table, line.at))) return "no numbers";
+  if (!row->nNumbers) FathomTableFail(table, line.line, "this is another header, or a row with other delimiters");
+  if (!fits) FathomTableFail(table, line.line, "the row has %d fields, but the table has %d", row->n, table->nFilled);
+  for (int i = row->n; i < table->n; i++) row->cells[i] = (FathomCell){.text.start = ""};
+  if (!inRows) table->firstRow = line.line;
+  return NULL;
+}
+
+/* A field without a digit, such as NA or dry, or a spreadsheet's error */
+static int IsMissing(const FathomCell *cell)
+{
+  return strcspn(cell->text.start, "0123456789") >= cell->text.length || *cell->text.start == '#';
+}
+
+/* Notes the units under the header, and what the cells are like. */
+static void Survey(FathomTable *table)
+{
+  for (FathomCursor cursor = table->data; *cursor.at && !table->fault[0];) {
+    const int   isFirst = cursor.at == table->data.at;
+    const char *skip    = NextRow(table, &cursor);
+
+    for (int i = 0; i < PetscMin(table->n, table->row.n); i++) {
+      const FathomCell *cell = &table->row.cells[i];
+      FathomColumn     *c    = &table->columns[i];
+
+      if (isFirst && !table->row.nNumbers && skip && *skip) c->unit = cell->text;
+      if (skip || !cell->text.length) continue;
+      c->hasText |= !cell->isNumber && *cell->text.start != '#';
+      if (!c->first.length) c->first = cell->text;
+      c->varies |= c->first.length != cell->text.length || memcmp(c->first.start, cell->text.start, c->first.length);
+      c->hasNumber |= cell->isNumber || IS_DIGIT(*cell->text.start);
+      if (cell->isNumber && i >= table->nNeeded) table->nNeeded = i + 1;
+      c->hasFraction |= cell->isNumber && cell->value != PetscFloorReal(cell->value);
+    }
   }
-  if (number.mark != reader->mark)
-    return FathomFileFail(&reader->fault, line,
-                          "%s is %.*s, but line %" PetscInt_FMT
-                          " has %.*s; use one decimal mark and no thousands separators",
-                          name, SHOW(field), reader->markLine, SHOW(reader->markField));
-  if (!number.grouped) reader->markIsDecimal = PETSC_TRUE;
-  return PETSC_TRUE;
 }
 
-/* Appends the row at the cursor, and moves past it. */
-static PetscBool ReadRow(Reader *reader, FathomCursor *cursor, FathomObservations *observations)
+static PetscReal ReadNumber(FathomTable *table, int line, int role)
 {
-  const FathomColumns *columns                      = &reader->columns;
-  const FathomCursor   start                        = *cursor;
-  const PetscInt       i                            = observations->n;
-  FathomRow           *row                          = &reader->row;
-  PetscReal            numbers[FATHOM_COLUMN_KINDS] = {0};
+  const FathomCell *cell  = table->place[role]->cell;
+  const char       *name  = FathomRoleNames[role];
+  PetscReal         value = cell->value;
 
-  *cursor = FathomTableSplit(start, columns->delimiter, columns->n, row);
-  /* An editor has turned some tabs into spaces. */
-  if (columns->delimiter == '\t' && row->n == 1) *cursor = FathomTableSplit(start, ' ', columns->n, row);
-  if (row->fault) return FathomFileFail(&reader->fault, start.line, "%s", row->fault);
-  if (row->n < columns->n || row->nFilled > columns->n)
-    return FathomFileFail(&reader->fault, start.line, "the row has %d fields, but the %s has %d",
-                          (int)(row->n < columns->n ? row->n : row->nFilled),
-                          columns->header.at ? "header" : "first full row", (int)columns->n);
-  for (int kind = 0; kind < FATHOM_COLUMN_KINDS; kind++) {
-    if (columns->place[kind] >= 0 && !ReadNumber(reader, start.line, (FathomColumnKind)kind, &numbers[kind]))
-      return PETSC_FALSE;
+  if (!cell->isNumber)
+    FathomTableFail(table, line, "%s is \"%.*s\", not a finite number without units or thousands separators", name,
+                    SHOW(cell->text));
+  if (role == FATHOM_SIGMA && table->percent) value *= fabs(table->place[FATHOM_VALUE]->cell->value) / 100;
+  if (role == FATHOM_SIGMA && value <= 0) FathomTableFail(table, line, "sigma is %g, but must be positive", value);
+  if (role == FATHOM_COMPONENT && (value < 0 || value > INT_MAX || value != PetscFloorReal(value)))
+    FathomTableFail(table, line, "component is %g, but must be a whole number, counted from 0", value);
+  if (cell->mark && !table->markLine) {
+    table->marked   = *cell;
+    table->markLine = line;
   }
-  for (PetscInt d = 0; d < reader->dim; d++) observations->x[(size_t)i * reader->dim + d] = numbers[d];
-  observations->values[i] = numbers[FATHOM_COLUMN_VALUE];
-  if (observations->components) observations->components[i] = (PetscInt)numbers[FATHOM_COLUMN_COMPONENT];
-  if (observations->sigmas) observations->sigmas[i] = numbers[FATHOM_COLUMN_SIGMA];
-  observations->n++;
-  return PETSC_TRUE;
+  if (cell->mark && cell->mark != table->marked.mark)
+    FathomTableFail(table, line, "%s is %.*s, but line %d has %.*s; use one decimal mark and no thousands separators",
+                    name, SHOW(cell->text), table->markLine, SHOW(table->marked.text));
+  table->markIsDecimal |= cell->mark && !cell->grouped;
+  return table->fault[0] ? 0 : value;
 }
 
-/* Files that were joined end to end repeat the header. */
-static PetscBool IsSkipped(const Reader *reader, FathomCursor cursor)
+/* Appends the row that was split last, or returns why it is skipped. */
+static const char *AddRow(FathomTable *table, int line, FathomObservations *rows)
 {
-  const char *header = reader->columns.header.at;
+  const FathomCell *value = table->place[FATHOM_VALUE]->cell;
+  PetscReal        *x     = rows->x + (size_t)rows->n * table->dim;
 
-  if (FathomTableIsBlank(cursor) || FathomTableGetComment(cursor)) return PETSC_TRUE;
-  return (PetscBool)(header && *header == *cursor.at && !strncmp(cursor.at, header, strcspn(header, "\n") + 1));
+  if (IsMissing(value) || value->value == -999 || value->value == -9999) return "no value";
+  for (int role = 0; role < FATHOM_VALUE; role++) {
+    if (table->place[role] && IsMissing(table->place[role]->cell)) return "no coordinates";
+    if (table->place[role]) *x++ = ReadNumber(table, line, role);
+  }
+  if (table->row.n < table->nNeeded) /* the gap could be anywhere */
+    FathomTableFail(table, line, "the row has %d fields, but the table has %d", table->row.n, table->nFilled);
+  rows->values[rows->n] = ReadNumber(table, line, FATHOM_VALUE);
+  if (rows->components) rows->components[rows->n] = (PetscInt)ReadNumber(table, line, FATHOM_COMPONENT);
+  if (rows->sigmas && !table->fault[0]) {
+    rows->sigmas[rows->n] = ReadNumber(table, line, FATHOM_SIGMA);
+    table->advise         = table->fault[0] != 0;
+    if (table->advise) table->place[FATHOM_SIGMA]->role = NULL;
+  }
+  rows->n++;
+  return NULL;
 }
 
-static PetscErrorCode ReadRows(Reader *reader, FathomObservations *observations)
+static PetscErrorCode ReadRows(FathomTable *table, const char text[], FathomObservations *rows)
 {
-  const FathomColumns *columns = &reader->columns;
-  FathomCursor         cursor;
-  PetscInt             capacity = 0;
+  size_t nLines = 0;
 
   PetscFunctionBegin;
-  for (cursor = columns->data; *cursor.at; cursor = FathomTableNextLine(cursor)) {
-    capacity += !IsSkipped(reader, cursor);
-    if (capacity <= MAX_OBSERVATIONS) continue;
-    FathomFileFail(&reader->fault, cursor.line, "the file has more than the limit of %d rows", MAX_OBSERVATIONS);
-    PetscFunctionReturn(PETSC_SUCCESS);
+  for (const char *at = text; *at && nLines <= MAX_LINES; at = strchr(at, '\n') + 1) nLines++;
+  if (nLines > MAX_LINES) FathomTableFail(table, 0, "the file has more than the limit of 20 million rows");
+  if (!table->fault[0]) FathomTableFindHeader(table, text);
+  if (!table->data.at) FathomTableFail(table, 0, "the file has no observations outside comments");
+  if (!table->fault[0]) Survey(table);
+  if (!table->fault[0]) FathomColumnsChoose(table);
+  if (table->fault[0]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(nLines * table->dim, &rows->x));
+  PetscCall(PetscMalloc1(nLines, &rows->values));
+  if (table->place[FATHOM_COMPONENT]) PetscCall(PetscMalloc1(nLines, &rows->components));
+  if (table->place[FATHOM_SIGMA]) PetscCall(PetscMalloc1(nLines, &rows->sigmas));
+  for (FathomCursor cursor = table->data; *cursor.at && !table->fault[0];) {
+    const int   line = cursor.line;
+    const char *skip = NextRow(table, &cursor);
+
+    if (!skip) skip = AddRow(table, line, rows);
+    if (skip && *skip && table->nSkipped++ < LISTED)
+      APPEND(table->skipped, "%s line %d (%s)", table->nSkipped > 1 ? "," : ":", line, skip);
   }
-  PetscCall(PetscMalloc1((size_t)capacity * reader->dim, &observations->x));
-  PetscCall(PetscMalloc1(capacity, &observations->values));
-  if (columns->place[FATHOM_COLUMN_COMPONENT] >= 0) PetscCall(PetscMalloc1(capacity, &observations->components));
-  if (columns->place[FATHOM_COLUMN_SIGMA] >= 0) PetscCall(PetscMalloc1(capacity, &observations->sigmas));
-  for (cursor = columns->data; *cursor.at;) {
-    if (IsSkipped(reader, cursor)) cursor = FathomTableNextLine(cursor);
-    else if (!ReadRow(reader, &cursor, observations)) PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  if (!observations->n) FathomFileFail(&reader->fault, 0, "the file has no observations");
+  if (!rows->n) FathomTableFail(table, 0, "the file has no observations, only rows to skip%s", table->skipped);
   /* Semicolons go with decimal commas, and the other delimiters with decimal points. */
-  else if (reader->mark && !reader->markIsDecimal && (reader->mark == ',') != (columns->delimiter == ';'))
-    FathomFileFail(
-      &reader->fault, reader->markLine,
-      "%.*s may have a decimal mark or a thousands separator; write it with a fourth decimal, or without the separator",
-      SHOW(reader->markField));
+  if (table->markLine && !table->markIsDecimal && (table->marked.mark == ',') != (table->delimiter == ';'))
+    FathomTableFail(table, table->markLine,
+                    "%.*s may have a decimal mark or a thousands separator; write a fourth decimal, or no separator",
+                    SHOW(table->marked.text));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Leaves the message empty if all is well. */
-static PetscErrorCode ReadFile(const char path[], PetscInt dim, FathomObservations *observations, char message[])
+/* Each list begins with a comma. The option has only numbers, which no shell alters. */
+static void ListColumns(FathomTable *table)
 {
-  Reader     *reader;
-  const char *cause;
-  char       *text, where[32] = "";
+  for (int i = 1; i <= table->n; i++) {
+    const FathomColumn *c          = &table->columns[i - 1];
+    char                label[120] = "";
+
+    APPEND(label, c->name.length ? "%d \"%.*s\"" : "%d%.*s", i, SHOW(c->name));
+    if (c->remark) APPEND(label, " (%s)", c->remark);
+    if (c->role) APPEND(table->option, ",%s=%d", c->role, i);
+    if (c->role) APPEND(table->used, ", %s=%s", c->role, label);
+    else if (c->name.length || c->first.length) APPEND(table->ignored, ", %s", label);
+  }
+  if (table->place[FATHOM_SIGMA] ? !table->place[FATHOM_SIGMA]->role : table->wishes[FATHOM_SIGMA].length > 0)
+    APPEND(table->option, ",sigma=none");
+  if (!table->ignored[0]) APPEND(table->ignored, ", none");
+}
+
+static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], const char path[], const char prefix[],
+                           const char columns[], FathomObservations *rows)
+{
+  FathomTable *table;
+  const char  *cause = "";
+  char         list[4096], encoding[64] = "", message[FATHOM_MESSAGE_LENGTH] = "", *text = NULL;
+  PetscMPIInt  rank;
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(&reader));
-  reader->dim = dim;
-  PetscCall(FathomFileNoteInput(path));
-  PetscCall(FathomTextLoad(path, &text, &cause));
-  if (!text) FathomFileFail(&reader->fault, 0, "%s", cause);
-  else if (FathomColumnsFind(text, dim, &reader->row, &reader->columns, &reader->fault))
-    PetscCall(ReadRows(reader, observations));
-  if (reader->fault.cause[0]) {
-    if (reader->fault.line) PetscCall(PetscSNPrintf(where, sizeof(where), ", line %" PetscInt_FMT, reader->fault.line));
-    (void)snprintf(message, FATHOM_MESSAGE_LENGTH, "Cannot read observations from %.400s%s: %s", path, where,
-                   reader->fault.cause);
-    PetscCall(FathomObservationsReset(observations));
-  }
+  PetscAssertPointer(path, 2);
+  PetscAssertPointer(rows, 5);
+  PetscCheck(dim >= 1 && dim <= 3, comm, PETSC_ERR_ARG_OUTOFRANGE, "Points have 1 to 3 coordinates, not %d", (int)dim);
+  *rows = (FathomObservations){0};
+  PetscCall(PetscStrncpy(list, columns, sizeof(list)));
+  PetscCall(PetscOptionsGetString(NULL, prefix, "-columns", list, sizeof(list), NULL));
+  PetscCall(PetscOptionsGetString(NULL, prefix, "-encoding", encoding, sizeof(encoding), NULL));
+  PetscCall(PetscNew(&table));
+  table->dim    = (int)dim;
+  table->prefix = prefix;
+  PetscCall(PetscOptionsGetBool(NULL, prefix, "-hash_names", &table->hashNames, &table->hashIsSet));
+  for (PetscInt d = 0; d < dim; d++) table->needed |= 1 << axes[d] | BIT(VALUE);
+  FathomColumnsReadWishes(table, list);
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  if (!rank) PetscCall(FathomFileNoteInput(path));
+  if (!rank) PetscCall(FathomTextLoad(path, encoding, &text, &cause));
+  if (text) PetscCall(ReadRows(table, text, rows));
+  else if (cause) FathomTableFail(table, 0, "%s", cause);
+  else FathomTableFail(table, 0, "it has null bytes; save it as CSV or, for UTF-16, give -%sencoding UTF-16", prefix);
+  ListColumns(table);
+  if (table->advise)
+    APPEND(table->fault,
+           ". Give this option, with other numbers if need be:\n  -%scolumns %s\n  It uses%s\n  and ignores%s", prefix,
+           table->option + 1, table->used + 1, table->ignored + 1);
+  if (!table->fault[0])
+    PetscCall(PetscPrintf(PETSC_COMM_SELF,
+                          "Read %d rows of %s, skipped %d%s\n  columns used:%s\n  columns ignored:%s\n", (int)rows->n,
+                          path, table->nSkipped, table->skipped, table->used + 1, table->ignored + 1));
+  else if (!rank) APPEND(message, "Cannot read observations from %.400s%s", path, table->fault);
+  if (message[0]) PetscCall(FathomObservationsReset(rows));
   PetscCall(PetscFree(text));
-  PetscCall(PetscFree(reader));
+  PetscCall(PetscFree(table));
+  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_READ, message));
+  rows->hasSigmas = (PetscBool)(rows->sigmas != NULL);
+  PetscCallMPI(MPI_Bcast(&rows->hasSigmas, 1, MPI_C_BOOL, 0, comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*@C
-  FathomObservationsLoad - Reads observations at points from a text file
+  FathomObservationsLoadColumns - Reads observations at points from a table, and prints which columns and rows it took
 
   Collective
 
   Input Parameters:
-+ comm - the ranks; the first reads the file
-. path - the file
-- dim  - the number of coordinates, 1 to 3
++ dm      - the mesh, which tells the coordinates; its first rank reads the file
+. path    - the file
+. prefix  - that of the options, or `NULL` for none
+- columns - names or numbers from 1, as in "x=E,y=N,value=level,sigma=5", or `NULL` to go by the header
 
   Output Parameter:
 . observations - the rows, all on the first rank; free them with `FathomObservationsReset()`
 
+  Options Database Keys:
++ -obs_columns list  - replaces `columns`; the error for an ambiguous table has the list to give
+. -obs_hash_names b  - whether a row may have a name such as #A, which is otherwise a comment
+- -obs_encoding name - the file's encoding, such as UTF-16, if it does not extend ASCII
+
   Level: beginner
-
-  Notes:
-  A header names the columns `x`, `y`, `z`, `value` and optionally `component` and `sigma`, in any case and order; other
-  columns are ignored. Without a header, a row holds the coordinates and the value. Commas, semicolons, tabs or spaces
-  separate the fields. Decimal commas, quotes, comments, blank rows and a title are understood.
-
-  A file that is damaged or ambiguous, or has more than 1 GiB or 20 million rows, is an error on all ranks that names the
-  line and the cause.
 
 .seealso: `FathomObservations`, `FathomPointsCreateInterpolation()`, `FathomPointsCreateVec()`
 @*/
-PetscErrorCode FathomObservationsLoad(MPI_Comm comm, const char path[], PetscInt dim, FathomObservations *observations)
+PetscErrorCode FathomObservationsLoadColumns(DM dm, const char path[], const char prefix[], const char columns[],
+                                             FathomObservations *observations)
 {
-  char        message[FATHOM_MESSAGE_LENGTH] = "";
-  PetscMPIInt rank;
+  PetscInt dim, axes[3];
 
   PetscFunctionBegin;
-  PetscAssertPointer(path, 2);
-  PetscAssertPointer(observations, 4);
-  PetscCheck(dim >= 1 && dim <= 3, comm, PETSC_ERR_ARG_OUTOFRANGE,
-             "Observations have 1 to 3 coordinates, not %" PetscInt_FMT, dim);
-  *observations = (FathomObservations){0};
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  if (!rank) PetscCall(ReadFile(path, dim, observations, message));
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_READ, message));
-  observations->hasSigmas = (PetscBool)(observations->sigmas != NULL);
-  PetscCallMPI(MPI_Bcast(&observations->hasSigmas, 1, MPI_C_BOOL, 0, comm));
+  PetscCall(DMGetCoordinateDim(dm, &dim));
+  PetscCall(FathomMeshGetAxes(dm, axes, NULL));
+  PetscCall(Load(PetscObjectComm((PetscObject)dm), dim, axes, path, prefix ? prefix : "", columns, observations));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomObservationsLoad - As `FathomObservationsLoadColumns()` with the prefix "obs_", for the first `dim` of x, y and z
+
+  Collective
+
+  Level: beginner
+
+.seealso: `FathomObservationsLoadColumns()`
+@*/
+PetscErrorCode FathomObservationsLoad(MPI_Comm comm, const char path[], PetscInt dim, FathomObservations *observations)
+{
+  return Load(comm, dim, (const PetscInt[]){0, 1, 2}, path, "obs_", NULL, observations);
 }
 
 /*@C

@@ -1,74 +1,37 @@
-/* Loads a text file as UTF-8 with plain line ends, and reads decimal numbers. */
+/* Loads a text file with plain line ends, and reads decimal numbers. */
 #include <errno.h>
+#include <iconv.h>
+#include <langinfo.h>
 #include <sys/stat.h>
-#include "src/io/text.h"
+#include "src/io/table.h"
 
-#define TOO_LARGE "the file is larger than the limit of 1 GiB"
+#define MAX_BYTES ((size_t)1 << 30)
 
-/* Leaves two spare bytes after the contents. Pipes have no size, so the buffer may have to grow. */
-static PetscErrorCode ReadBytes(FILE *file, char *bytes[], size_t *n, const char *cause[])
+static PetscErrorCode Decode(const char encoding[], char *bytes[], size_t *n, const char **cause)
 {
-  struct stat status;
-  size_t      capacity = 4096;
+  const iconv_t converter = iconv_open("UTF-8", encoding);
+  size_t        room      = 3 * *n;
+  char         *raw = *bytes, *in = raw, *out;
 
   PetscFunctionBegin;
-  if (!fstat(fileno(file), &status) && S_ISREG(status.st_mode)) capacity += (size_t)status.st_size;
-  if (capacity > FATHOM_TEXT_MAX_BYTES + 4096) *cause = TOO_LARGE;
-  for (*n = 0; !*cause && !feof(file); capacity = PetscMin(2 * capacity, FATHOM_TEXT_MAX_BYTES + 4096)) {
-    PetscCall(PetscRealloc(capacity + 2, bytes));
-    *n += fread(*bytes + *n, 1, capacity - *n, file);
-    if (ferror(file)) *cause = strerror(errno);
-    else if (*n > FATHOM_TEXT_MAX_BYTES) *cause = TOO_LARGE;
-  }
+  if ((intptr_t)converter == -1) *cause = "the encoding is unknown; `iconv -l` lists the names";
+  if (*cause) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(room + 2, bytes));
+  out = *bytes;
+  if (iconv(converter, &in, n, &out, &room) == (size_t)-1) *cause = "the file is cut off, or not in the given encoding";
+  *n = (size_t)(out - *bytes);
+  (void)iconv_close(converter);
+  PetscCall(PetscFree(raw));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The place of the high byte in a unit of UTF-16, or -1 for another encoding. Without a mark, ASCII shows it by zeros. */
-static int HighByte(const unsigned char bytes[], size_t n)
-{
-  for (int high = 0; high < 2 && n >= 2; high++) {
-    if (bytes[high] == 0xFE && bytes[!high] == 0xFF) return high;
-    if (!bytes[high] && bytes[!high]) return high;
-  }
-  return -1;
-}
-
-/* Surrogates are encoded one by one: they occur only in text that is skipped. */
-static PetscErrorCode ConvertUTF16(int high, char *bytes[], size_t *n)
-{
-  const unsigned char *in     = (unsigned char *)*bytes;
-  size_t               length = 0;
-  char                *out;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(*n / 2 * 3 + 2, &out));
-  for (size_t i = 0; i + 1 < *n; i += 2) {
-    const unsigned unit = 256u * in[i + high] + in[i + !high];
-
-    if (unit >= 0x800) {
-      out[length++] = (char)(0xE0 | unit >> 12);
-      out[length++] = (char)(0x80 | (unit >> 6 & 0x3F));
-    } else if (unit >= 0x80) out[length++] = (char)(0xC0 | unit >> 6);
-    out[length++] = (char)(unit < 0x80 ? unit : 0x80 | (unit & 0x3F));
-  }
-  PetscCall(PetscFree(*bytes));
-  *bytes = out;
-  *n     = length;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Spells line ends, spaces and minus signs in one way each, in place. */
+/* Spells line ends, spaces, signs and brackets in one way each, in place. Invisible marks and escapes go. */
 static void Normalize(char text[], size_t n)
 {
-  static const char *const spellings[][2] = {
-    {"\r\r\n", "\n"},      {"\r\n", "\n"}, {"\r", "\n"}, {"\x1A", ""}, /* the end of a DOS file */
-    {"\xEF\xBB\xBF", ""},                                              /* byte-order mark */
-    {"\xE2\x80\x8B", ""},                                              /* zero-width space */
-    {"\xC2\xA0", " "},                                                 /* no-break space */
-    {"\xE2\x80\xAF", " "},                                             /* narrow no-break space */
-    {"\xE2\x88\x92", "-"},                                             /* minus sign */
-  };
-  char *out = text;
+  static const char *const spellings[][2] = {{"\r\r\n", "\n"}, {"\r\n", "\n"},  {"\r", "\n"},    {"\x1A", ""},
+                                             {"\x1B", "?"},    {"\uFEFF", ""},  {"\u200B", ""},  {"\u00A0", " "},
+                                             {"\u202F", " "},  {"\u2212", "-"}, {"\uFF08", "("}, {"\uFF09", ")"}};
+  char                    *out            = text;
 
   text[n] = '\0';
   for (const char *in = text; *in;) {
@@ -85,65 +48,47 @@ static void Normalize(char text[], size_t n)
   *out = '\0';
 }
 
-PetscErrorCode FathomTextLoad(const char path[], char *text[], const char *cause[])
+PetscErrorCode FathomTextLoad(const char path[], const char encoding[], char *text[], const char **cause)
 {
-  FILE  *file = fopen(path, "rb");
-  size_t n    = 0;
-  int    high;
+  struct stat  status;
+  const size_t size = !stat(path, &status) && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+  FILE        *file = fopen(path, "rb");
+  size_t       n    = 0;
 
   PetscFunctionBegin;
   *text  = NULL;
   *cause = file ? NULL : strerror(errno);
   if (!file) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ReadBytes(file, text, &n, cause));
-  (void)fclose(file);
-  if (!*cause && (high = HighByte((unsigned char *)*text, n)) >= 0) {
-    if (n % 2) *cause = "the file is cut off in the middle of a UTF-16 character";
-    else PetscCall(ConvertUTF16(high, text, &n));
+  /* Pipes have no size, so the buffer may have to grow. Normalize() needs two spare bytes. */
+  for (size_t capacity = size + 4096; PetscMax(size, n) <= MAX_BYTES && !feof(file) && !ferror(file); capacity *= 2) {
+    PetscCall(PetscRealloc(capacity + 2, text));
+    n += fread(*text + n, 1, PetscMin(capacity, MAX_BYTES + 1) - n, file);
   }
-  if (!*cause && memchr(*text, '\0', n)) *cause = "the file is not text in UTF-8 or UTF-16; save it as CSV";
-  if (*cause) PetscCall(PetscFree(*text));
+  if (ferror(file)) *cause = strerror(errno);
+  if (PetscMax(size, n) > MAX_BYTES) *cause = "the file is larger than the limit of 1 GiB";
+  (void)fclose(file);
+  if (!*cause && encoding[0]) PetscCall(Decode(encoding, text, &n, cause));
+  if (*cause || !*text || memchr(*text, '\0', n)) PetscCall(PetscFree(*text));
   else Normalize(*text, n);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static size_t CopyDigits(const char **in, const char *end, char **out)
+FathomCell FathomTextToCell(FathomField text)
 {
-  size_t n = 0;
+  FathomCell cell       = {.text = text};
+  char       plain[129] = "", *end, *digits, *mark;
 
-  for (; *in < end && **in >= '0' && **in <= '9'; n++) *(*out)++ = *(*in)++;
-  return n;
-}
-
-PetscBool FathomTextToNumber(FathomField field, FathomNumber *number)
-{
-  const char *in = field.start, *end = in + field.length, *first;
-  char        plain[160], *out       = plain;
-  size_t      nWhole, nFraction      = 0;
-  long        exponent = 0;
-
-  *number = (FathomNumber){0, 0, PETSC_FALSE};
-  if (!field.length || field.length > sizeof(plain) - 32) return PETSC_FALSE;
-  if (*in == '+' || *in == '-') *out++ = *in++;
-  first  = in;
-  nWhole = CopyDigits(&in, end, &out);
-  if (in < end && (*in == '.' || *in == ',')) {
-    number->mark    = *in++;
-    nFraction       = CopyDigits(&in, end, &out);
-    number->grouped = (PetscBool)(nFraction == 3 && nWhole >= 1 && nWhole <= 3 && *first != '0' && in == end);
+  if (!text.length || text.length >= sizeof(plain)) return cell;
+  memcpy(plain, text.start, text.length);
+  if (plain[strspn(plain, "0123456789+-.,eEdD")] || plain[text.length - 1] == ',') return cell;
+  if ((end = strpbrk(plain, "dD"))) *end = 'e';
+  if ((mark = strpbrk(plain, ".,"))) {
+    digits       = plain + strspn(plain, "+-");
+    cell.mark    = (unsigned char)*mark;
+    cell.grouped = *digits > '0' && mark - digits <= 3 && strspn(mark + 1, "0123456789") == 3 && !mark[4];
+    *mark        = *nl_langinfo(RADIXCHAR);
   }
-  if (!nFraction && (!nWhole || number->mark == ',')) return PETSC_FALSE;
-  if (in < end && strchr("eEdD", *in)) {
-    const int sign = ++in < end && *in == '-' ? -1 : 1;
-
-    if (in < end && (*in == '+' || *in == '-')) in++;
-    if (in == end) return PETSC_FALSE;
-    for (; in < end && *in >= '0' && *in <= '9'; in++) exponent = PetscMin(10 * exponent + (*in - '0'), 99999);
-    exponent *= sign;
-  }
-  if (in < end) return PETSC_FALSE;
-  /* Without a decimal mark, strtod() reads it alike in every locale. */
-  (void)snprintf(out, 32, "e%ld", exponent - (long)nFraction);
-  number->value = strtod(plain, NULL);
-  return (PetscBool)!PetscIsInfOrNanReal(number->value);
+  cell.value    = strtod(plain, &end);
+  cell.isNumber = !*end && !PetscIsInfOrNanReal(cell.value);
+  return cell;
 }
