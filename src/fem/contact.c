@@ -5,6 +5,7 @@
 #include "src/fem/contact.h"
 #include "src/fem/cells.h"
 #include "src/fem/cellsearch.h"
+#include "src/fem/faces.h"
 #include "src/fem/place.h"
 #include "src/fem/seam.h"
 
@@ -15,47 +16,9 @@
 typedef struct {
   DM               dm;
   FathomCellSearch search;
-  PetscInt         nFaces, nCorners; /* of a cell, and of a face */
-  PetscReal        corners[6][4][3]; /* of the faces of the reference cell */
-  PetscInt         places[6][4];     /* of those in a cell's closure */
+  FathomFaces      faces;
   char            *fault;
 } Survey;
-
-static PetscErrorCode DescribeFaces(Survey *survey)
-{
-  const FathomElement *element = &survey->search.shapes.element;
-  const PetscInt      *faces;
-  PetscInt            *closure = NULL, size, firstVertex;
-  const PetscScalar   *x;
-  Vec                  coordinates;
-  DM                   reference;
-
-  PetscFunctionBegin;
-  survey->nFaces = DMPolytopeTypeGetConeSize(element->shape);
-  PetscCall(DMPlexCreateReferenceCell(PETSC_COMM_SELF, element->shape, &reference));
-  PetscCall(DMPlexGetCone(reference, 0, &faces));
-  PetscCall(DMPlexGetDepthStratum(reference, 0, &firstVertex, NULL));
-  PetscCall(DMPlexGetTransitiveClosure(reference, 0, PETSC_TRUE, &size, &closure));
-  PetscCall(DMGetCoordinatesLocal(reference, &coordinates));
-  PetscCall(VecGetArrayRead(coordinates, &x));
-  for (PetscInt f = 0; f < survey->nFaces; f++) {
-    PetscInt *ofFace = NULL, n;
-
-    PetscCall(DMPlexGetConeSize(reference, faces[f], &survey->nCorners));
-    PetscCall(DMPlexGetTransitiveClosure(reference, faces[f], PETSC_TRUE, &n, &ofFace));
-    for (PetscInt k = 0; k < survey->nCorners; k++) {
-      const PetscInt vertex = ofFace[2 * (n - 1 - k)]; /* the vertices come last */
-
-      PetscCall(PetscArraycpy(survey->corners[f][k], &x[(vertex - firstVertex) * element->dim], element->dim));
-      while (closure[2 * survey->places[f][k]] != vertex) survey->places[f][k]++;
-    }
-    PetscCall(DMPlexRestoreTransitiveClosure(reference, faces[f], PETSC_TRUE, &n, &ofFace));
-  }
-  PetscCall(VecRestoreArrayRead(coordinates, &x));
-  PetscCall(DMPlexRestoreTransitiveClosure(reference, 0, PETSC_TRUE, &size, &closure));
-  PetscCall(DMDestroy(&reference));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* A point of face f: the centre, moved `toward` of the way to corner k. `reach` scales it from the cell's centre. */
 static void Locate(Survey *survey, PetscInt cell, PetscInt f, PetscInt k, PetscReal toward, PetscReal reach,
@@ -66,9 +29,7 @@ static void Locate(Survey *survey, PetscInt cell, PetscInt f, PetscInt k, PetscR
   PetscReal         xi[3]  = {0};
 
   for (PetscInt d = 0; d < dim; d++) {
-    xi[d] = toward * survey->corners[f][k][d];
-    for (PetscInt j = 0; j < survey->nCorners; j++)
-      xi[d] += (1 - toward) * survey->corners[f][j][d] / (PetscReal)survey->nCorners;
+    xi[d] = toward * survey->faces.corners[f][k][d] + (1 - toward) * survey->faces.centres[f][d];
     xi[d] += (reach - 1) * (xi[d] - search->centre[d]);
   }
   FathomElementTabulate(&search->shapes.element, xi, search->values, NULL);
@@ -133,8 +94,9 @@ static PetscErrorCode CheckTouch(Survey *survey, PetscInt cell, PetscInt f, Pets
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetTransitiveClosure(survey->dm, survey->search.shapes.cells[cell], PETSC_TRUE, &size, &closure));
-  for (PetscInt i = 0; i < 2 * survey->nCorners; i++) {
-    const PetscInt  k = i % survey->nCorners, vertex = i < survey->nCorners ? closure[2 * survey->places[f][k]] : -1;
+  for (PetscInt i = 0; i < 2 * survey->faces.nCorners; i++) {
+    const PetscInt k       = i % survey->faces.nCorners,
+                   vertex  = i < survey->faces.nCorners ? closure[2 * survey->faces.places[f][k]] : -1;
     const PetscReal toward = vertex < 0 ? 0.5 : 1;
     PetscReal       x[3];
     PetscBool       covered;
@@ -170,7 +132,7 @@ static PetscErrorCode CheckFolds(Survey *survey)
 
     PetscCall(DMPlexGetCone(survey->dm, search->shapes.cells[cell], &faces));
     PetscCall(DMPlexGetConeOrientation(survey->dm, search->shapes.cells[cell], &orientations));
-    for (PetscInt f = 0; f < survey->nFaces && sign; f++) {
+    for (PetscInt f = 0; f < survey->faces.n && sign; f++) {
       const unsigned char side = (orientations[f] < 0) == (sign < 0) ? 1 : 2;
 
       if (sides[faces[f] - start] & side)
@@ -199,7 +161,7 @@ static PetscErrorCode CheckBoundary(Survey *survey, PetscBool cracks)
       const PetscInt *faces;
 
       PetscCall(DMPlexGetCone(survey->dm, shapes->cells[cell], &faces));
-      for (PetscInt f = 0, size; f < survey->nFaces; f++) {
+      for (PetscInt f = 0, size; f < survey->faces.n; f++) {
         PetscCall(DMPlexGetSupportSize(survey->dm, faces[f], &size));
         if (size == 1) PetscCall(pass ? CheckTouch(survey, cell, f, seen) : CheckOverlap(survey, cell, f));
       }
@@ -226,7 +188,7 @@ PetscErrorCode FathomPlexFindContact(DM dm, PetscBool cracks, char fault[FATHOM_
        shape != DM_POLYTOPE_HEXAHEDRON))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomCellSearchSetUp(dm, &survey.search));
-  PetscCall(DescribeFaces(&survey));
+  PetscCall(FathomFacesDescribe(shape, &survey.faces));
   PetscCall(CheckFolds(&survey));
   PetscCall(CheckBoundary(&survey, cracks));
   PetscCall(FathomCellSearchReset(&survey.search));

@@ -35,14 +35,15 @@ PetscErrorCode FathomMeshSetPlane(DM mesh, PetscInt normal, PetscReal level)
 @*/
 PetscErrorCode FathomMeshGetAxes(DM mesh, PetscInt axes[3], PetscReal *level)
 {
-  PetscInt  nLabels, normal = 2;
+  PetscInt  dim, nLabels, normal = 2;
   PetscReal value = 0;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(mesh, DM_CLASSID, 1);
   PetscAssertPointer(axes, 2);
   PetscCall(DMGetNumLabels(mesh, &nLabels));
-  for (PetscInt l = 0; l < nLabels; l++) {
+  PetscCall(DMGetDimension(mesh, &dim));
+  for (PetscInt l = 0; l < nLabels && dim == 2; l++) { /* an extruded section keeps the label */
     const char *name;
 
     PetscCall(DMGetLabelName(mesh, l, &name));

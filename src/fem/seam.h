@@ -27,6 +27,16 @@ FATHOM_INTERN PetscErrorCode FathomPlexGetCorners(DM mesh, PetscInt point, Petsc
 
 /* Collective. Refuses what may be a vector field on a turned seam, across which its components would have to turn too. */
 FATHOM_INTERN PetscErrorCode FathomSeamCheckField(DM mesh, PetscInt nComponents);
-/* Collective. Refuses Dirichlet values that differ between the two sides of a face. The field has nComponents. */
+/* Collective. Refuses Dirichlet values that differ between the images of a face or a vertex. The field has nComponents. */
 FATHOM_INTERN PetscErrorCode FathomSeamCheckDirichlet(DM dm, DMLabel label, PetscInt nIds, const PetscInt ids[],
                                                       PetscInt nComponents, PetscSimplePointFn *value, void *ctx);
+
+/* The shifts that take a periodic mesh to its images, whose whole combinations give all the others. */
+typedef struct {
+  PetscInt  n;
+  PetscReal shifts[3][3];
+  PetscBool turned; /* no shifts do that, as in a sector */
+} FathomPeriods;
+
+/* Collective. For any DMPlex, be it one of PETSc's periodic boxes. */
+FATHOM_INTERN PetscErrorCode FathomPlexGetPeriods(DM dm, FathomPeriods *periods);

@@ -1,6 +1,7 @@
 /* Flattens the sections of a DMPlex into the dof arrays of a FathomSpace. */
 #include "src/fem/space.h"
 #include "src/fem/closures.h"
+#include "src/fem/place.h"
 
 static const char key[] = "FathomSpace";
 
@@ -71,6 +72,33 @@ static PetscErrorCode MapLocalToGlobal(DM dm, PetscInt global[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode DescribeShortCell(DM dm, PetscInt cell, PetscInt n, PetscInt size,
+                                        char fault[FATHOM_MESSAGE_LENGTH])
+{
+  const PetscScalar *array;
+  const PetscReal   *periods;
+  PetscScalar       *x = NULL;
+  PetscInt           dim, length;
+  PetscBool          own;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinateDim(dm, &dim));
+  PetscCall(DMPlexGetCellCoordinates(dm, cell, &own, &length, &array, &x));
+  PetscCall(DMGetPeriodicity(dm, NULL, NULL, &periods));
+  if (own || periods)
+    PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
+                            "The cell at %s reaches from one periodic side to the other, and a DMPlex cannot have a "
+                            "vertex twice in one cell. Give -dm_refine 1, or make smaller cells there",
+                            FathomPlaceFormat(dim, x).text));
+  else
+    PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
+                            "Cell %" PetscInt_FMT " has %" PetscInt_FMT " dofs, not %" PetscInt_FMT
+                            "; the mesh may lack edges and faces (see DMPlexInterpolate())",
+                            cell, n, size));
+  PetscCall(DMPlexRestoreCellCoordinates(dm, cell, &own, &length, &array, &x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Fills space->dofs with offsets in a local Vec. */
 static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
 {
@@ -89,11 +117,7 @@ static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
     PetscInt        n;
 
     PetscCall(FathomClosuresGet(closures, cell, &n, &offsets));
-    if (n != size)
-      PetscCall(PetscSNPrintf(fault, sizeof(fault),
-                              "Cell %" PetscInt_FMT " has %" PetscInt_FMT " dofs, not %" PetscInt_FMT
-                              "; the mesh may lack edges and faces (see DMPlexInterpolate())",
-                              cell, n, size));
+    if (n != size) PetscCall(DescribeShortCell(dm, cell, n, size, fault));
     for (PetscInt i = 0; i < size && n == size; i++)
       dofs[(size_t)i * FATHOM_BATCH] = (int)offsets[space->element.closure[i]];
   }

@@ -108,7 +108,13 @@ static PetscReal Entry(const FathomCovariance *covariance, const FathomSites *si
   for (PetscInt a = 0; a < dim; a++) {
     for (PetscInt b = 0; b < dim; b++) squared += d[a] * d[b] * (sites->metric ? sites->metric[a * dim + b] : a == b);
   }
-  return sites->variances[c] * Correlation(covariance->kernel, squared);
+  for (PetscInt k = 0; k < sites->nWaves; k++) {
+    PetscReal phase = 0;
+
+    for (PetscInt a = 0; a < dim; a++) phase += sites->waves[k].number[a] * (x[a] - y[a]);
+    squared += sites->waves[k].weight * PetscSqr(PetscSinReal(PETSC_PI * phase) / (PETSC_PI * sites->lengths[c]));
+  }
+  return sites->variances[c] * Correlation(covariance->kernel, PetscMax(squared, 0));
 }
 
 PetscErrorCode FathomCovarianceAssemble(const FathomCovariance *covariance, const FathomSites *sites, Vec like,

@@ -13,6 +13,12 @@ typedef struct {
   const PetscReal *variances, *lengths; /* [component], or one for all if `uniform` */
   PetscBool        uniform;
   const PetscReal *metric; /* the squared distance is d^T metric d; NULL for the identity */
+
+  /* On a periodic mesh it gains the sum of weight * (sin(pi number . d) / pi)^2. */
+  PetscInt nWaves;
+  struct {
+    PetscReal number[3], weight;
+  } waves[6];
 } FathomSites;
 
 /* Checks a description and copies it over another, with the reference to its matrix. NULL leaves `= {0}`. */

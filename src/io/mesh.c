@@ -83,7 +83,8 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
 
   Gmsh's physical groups become the values of the labels "Cell Sets", "Face Sets", "Edge Sets" and "Vertex Sets"; a
   point may have several. A Gmsh file that is damaged or does not describe a domain is an error on all ranks.
-  So is a file whose parts overlap, or touch without sharing nodes, and a box or a Gmsh mesh that this PETSc could not count once it is refined, before any of it is made.
+  So is a file whose parts overlap, or touch without sharing nodes. A box or a Gmsh mesh that this PETSc could not count
+  once it is refined is refused before any of it is made.
 
 .seealso: `FathomMeshGetAxes()`, `FathomDMCreateLagrange()`, `DMSetFromOptions()`
 @*/

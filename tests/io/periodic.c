@@ -83,6 +83,7 @@ static PetscErrorCode TestSides(DM mesh)
   PetscFunctionBeginUser;
   PetscCall(FathomDMCreateLagrange(mesh, "state", 1, 1, &state));
   CheckRefused(FathomDMAddDirichlet(state, "Face Sets", 2, sides, 0, NULL, Slope, NULL), "at its periodic image");
+  CheckRefused(FathomDMAddDirichlet(state, "Face Sets", 1, (PetscInt[]){TOP}, 0, NULL, Slope, NULL), "periodic image");
   PetscCall(FathomDMAddDirichlet(state, "Face Sets", 2, sides, 0, NULL, Wave, NULL));
   PetscCall(FathomFormCreate(PETSC_COMM_WORLD, &form));
   PetscCall(FathomFormSetDMs(form, state, NULL));

@@ -88,6 +88,8 @@ def test_sections():
         assert [[row[axis] for axis in axes] for row in table("out/observations.csv")] == [
             [row["x"], row["y"]] for row in sites
         ]
+    again = solve(1, *write_square(place), "-obs_file", "out/observations.csv", "-output_dir", "again")
+    close(again["cost"], flat["cost"], 1e-8)
     if importlib.util.find_spec("matplotlib"):
         subprocess.run([sys.executable, TUTORIALS / "report.py", "out", "-o", "report.svg"], check=True)
         assert all(f"<!-- {axis} -->" in Path("report.svg").read_text() for axis in "yz")
@@ -115,6 +117,25 @@ def test_periodic():
     prior = nodal("out/parameter.vtu", "prior_std")
     for (_, y, z), value in prior.items():
         close(value, prior[0.5, y, z], 1e-5)
+
+
+def test_periodic_kernel():
+    require("scalapack")
+    options = [*write_square(periodic=True), "-prior_kernel", "matern32", "-prior_variance", "1"]
+    options += ["-prior_correlation_length", "0.4"]
+    close(solve(2, *options, *write_wells(0.5))["cost"], solve(1, *options, *write_wells())["cost"], 1e-8)
+
+
+def test_periodic_refusals():
+    def sector(start):
+        """One radian of a ring. The head, which is y, is the same at its two ends if it is symmetric about x = 0."""
+        return write_square(lambda x, y: ((1 + y) * math.sin(start + x), (1 + y) * math.cos(start + x), 0), True)
+
+    refuses(r"Dirichlet value at \(.*periodic image", *sector(0))
+    solve(1, *sector(-0.5))
+    refuses("turned against each other", *sector(-0.5), "-prior_kernel", "matern32")
+    box = ["-dm_plex_box_faces", "1,3", "-dm_plex_box_bd", "periodic,none"]
+    refuses("reaches from one periodic side to the other", *box)
 
 
 def test_periodic_resume():

@@ -1,15 +1,22 @@
 /* The prior whose covariance is a dense matrix. */
 #include "src/inverse/prior/prior.h"
 #include "src/fem/jacobian.h"
+#include "src/inverse/wrap.h"
 
 static const char name[] = "prior's covariance";
 
-/* Any cell that has a dof may give its place, so the ranks take the greatest of what they find. */
+/* How far x lies along a direction that no period is across. */
+static PetscReal Height(const PetscReal x[3])
+{
+  return x[0] + x[1] / PETSC_PI + x[2] / PETSC_SQRT2;
+}
+
+/* Any cell that has a dof may give its place. Of the several on a periodic mesh, a first pass finds the highest. */
 static PetscErrorCode Locate(FathomPrior prior, FathomSites *sites)
 {
   FathomSpace      space;
   FathomCellShapes shapes;
-  PetscReal       *values, x[3];
+  PetscReal       *values, *heights, x[3] = {0};
   PetscInt         dim, N;
 
   PetscFunctionBegin;
@@ -19,21 +26,28 @@ static PetscErrorCode Locate(FathomPrior prior, FathomSites *sites)
   N                = space->layout->N;
   PetscCall(PetscCalloc2((size_t)N * dim, &sites->x, N, &sites->components));
   for (size_t k = 0; k < (size_t)N * dim; k++) sites->x[k] = PETSC_MIN_REAL;
-  PetscCall(PetscMalloc1(shapes.element.nNodes, &values));
-  for (PetscInt i = 0; i < space->element.nNodes; i++) {
+  PetscCall(PetscMalloc2(shapes.element.nNodes, &values, N, &heights));
+  for (PetscInt k = 0; k < N; k++) heights[k] = PETSC_MIN_REAL;
+  for (PetscInt k = 0; k < 2 * space->element.nNodes; k++) {
+    const PetscInt i = k % space->element.nNodes;
+
+    if (k && !i) PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, heights, N, MPIU_REAL, MPIU_MAX, space->comm));
     FathomElementTabulate(&shapes.element, &space->element.nodes[i * dim], values, NULL);
     for (PetscInt cell = 0; cell < space->nCells; cell++) {
       FathomCellShapesMap(&shapes, cell, values, NULL, x, NULL);
       for (PetscInt c = 0; c < space->element.nComponents; c++) {
-        const PetscInt row = FathomSpaceGlobalIndex(space, FathomSpaceDof(space, cell, c, i));
+        const PetscReal height = Height(x);
+        const PetscInt  row    = FathomSpaceGlobalIndex(space, FathomSpaceDof(space, cell, c, i));
 
         if (row < 0) continue;
+        heights[row] = PetscMax(heights[row], height);
+        if (k == i || height < heights[row] - 1e-13 * (fabs(x[0]) + fabs(x[1]) + fabs(x[2]))) continue;
         sites->components[row] = c;
         for (PetscInt a = 0; a < dim; a++) sites->x[row * dim + a] = PetscMax(sites->x[row * dim + a], x[a]);
       }
     }
   }
-  PetscCall(PetscFree(values));
+  PetscCall(PetscFree2(values, heights));
   PetscCall(FathomCellShapesReset(&shapes));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sites->x, N * dim, MPIU_REAL, MPIU_MAX, space->comm));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sites->components, N, MPIU_INT, MPI_MAX, space->comm));
@@ -54,6 +68,7 @@ static PetscErrorCode Assemble(FathomPrior prior, Mat *C)
     PetscCall(Locate(prior, &sites));
     FathomAdjugate(sites.dim, theta, metric, determinant);
     for (int k = 0; k < 9; k++) metric[k] /= determinant;
+    if (!prior->covariance.function) PetscCall(FathomSitesWrap(prior->dm, metric, &sites));
   }
   PetscCall(FathomCovarianceAssemble(&prior->covariance, &sites, prior->mean, name, C));
   PetscCall(PetscFree2(sites.x, sites.components));

@@ -1,0 +1,13 @@
+/* The faces of a reference cell. */
+#pragma once
+
+#include "src/fem/space.h"
+
+typedef struct {
+  PetscInt  n, nCorners;
+  PetscReal centres[6][3], corners[6][4][3];
+  PetscInt  places[6][4], closureSize; /* of the corners in a cell's closure, and its length */
+} FathomFaces;
+
+/* Not collective. They come in the order of a cell's cone. */
+FATHOM_INTERN PetscErrorCode FathomFacesDescribe(DMPolytopeType shape, FathomFaces *faces);
