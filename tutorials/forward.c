@@ -83,6 +83,14 @@ int main(int argc, char **argv)
 // TEST heat ranks=1,2 : -density heat -dm_plex_dim 3 -dm_plex_box_faces 2,2,4 -expect_largest 0.69310,0.69320
 // TEST advection ranks=2 : -density advection -dm_mat_type aij -expect_largest 0.76155,0.76165
 // TEST elasticity ranks=1,2 : -density elasticity -density_constants 0 -expect_largest 0.999999,1.000001
+// Beam theory gives these cantilevers 3.64e9, of which round-off leaves two digits, and 98280.
+// TEST slender_aijsingle : -density elasticity -dm_plex_box_faces 100,4 -dm_plex_box_upper 1000,1 -fixed_id 4 -loaded_id 2
+//   -snes_type ksponly -ksp_type preonly -pc_type lu -dm_mat_type aijsingle -expect_largest 3.5e9,3.8e9
+// TEST slender_refine : -density elasticity -dm_plex_box_faces 100,4 -dm_plex_box_upper 30,1 -fixed_id 4 -loaded_id 2
+//   -snes_type ksponly -ksp_type refine -pmg_coarse_pc_type lu -dm_mat_type aij -ksp_max_it 25 -expect_largest 98200,98300
+// TEST round_off_refine : -density elasticity -dm_plex_box_faces 100,4 -dm_plex_box_upper 30,1 -fixed_id 4 -loaded_id 2
+//   -snes_type ksponly -ksp_type refine -refine_ksp_type gmres -ksp_rtol 1e-14 -pmg_coarse_pc_type lu -dm_mat_type aij
+//   -ksp_max_it 60 -expect_largest 98200,98300
 // TEST kokkos ranks=1,2 requires=kokkos : -density heat -dm_mat_type aijkokkos -expect_largest 0.69310,0.69320
 // TEST gamg_aij ranks=1,2 requires=kokkos : -dm_mat_type aij -pmg_coarse_pc_type gamg -expect_largest 0.99999,1.00001
 // TEST gamg_on_host ranks=2 requires=kokkos : -pc_pmg_host_eq_limit 100 -pmg_coarse_pc_type gamg -expect_largest 0.99999,1.00001

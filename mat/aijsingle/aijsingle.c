@@ -233,6 +233,8 @@ static PetscErrorCode Compose_Private(Mat A, PetscBool present)
 
   PetscFunctionBegin;
   PetscCall(MatAIJSingleSetAssembly(A, present));
+  PetscCall(PetscObjectComposeFunction(object, "MatInodeAdjustForInodes_C",
+                                       present ? MatInodeAdjustForInodes_AIJSingle : NULL));
   PetscCall(PetscObjectComposeFunction(object, "MatProductSetFromOptions_anytype_C",
                                        present ? MatProductSetFromOptions_AIJSingle : NULL));
   PetscCall(

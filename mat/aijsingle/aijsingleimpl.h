@@ -78,6 +78,7 @@ FATHOM_INTERN PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal);
 /* Fills in the operations that run on the twin. */
 FATHOM_INTERN void           MatAIJSingleSetTwinOperations(struct _MatOps *ops);
 FATHOM_INTERN PetscErrorCode MatProductSetFromOptions_AIJSingle(Mat product);
+FATHOM_INTERN PetscErrorCode MatInodeAdjustForInodes_AIJSingle(Mat A, IS *rows, IS *columns);
 FATHOM_INTERN PetscErrorCode MatAIJSingleRegisterFactors(void);
 /* Gives A the functions that allocate and fill it, or takes the composed ones away. */
 FATHOM_INTERN PetscErrorCode MatAIJSingleSetAssembly(Mat A, PetscBool present);

@@ -20,6 +20,8 @@ constexpr int steps = 40;
 /* Keeps a singular matrix definite against the rounding of the trial itself. */
 constexpr double margin = 1 + 1e-5;
 
+constexpr double roundOff = 1e-12;
+
 constexpr FathomPrecision single = FATHOM_PRECISION_SINGLE;
 
 struct Row {
@@ -64,7 +66,7 @@ PetscErrorCode Classify(MPI_Comm comm, PetscInt m, const Row rows[], PetscBool a
     "MatAIJSingleClassify", m,
     KOKKOS_LAMBDA(PetscCount i, int &found) {
       const Row   &row  = rows[i];
-      const double size = (1 - 1e-12) * row.size, opposite = row.diagonal < 0 ? row.sum : -row.sum;
+      const double size = (1 - roundOff) * row.size, opposite = row.diagonal < 0 ? row.sum : -row.sum;
 
       found |= row.inexact << INEXACT | !(opposite >= size && ::fabs(row.diagonal) >= size) << NOT_DOMINANT |
                !(row.size == 0 || Diagonal(row) > 0) << NOT_POSITIVE;
@@ -72,6 +74,29 @@ PetscErrorCode Classify(MPI_Comm comm, PetscInt m, const Row rows[], PetscBool a
     Kokkos::BOr<int>(kinds)));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &kinds, 1, MPI_INT, MPI_BOR, comm));
   for (int k = 0; k < KINDS; k++) any[k] = kinds >> k & 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  Whether many rows have a slightly negative sum, as with Helmholtz's equation or unknowns that are scaled. The vectors of
+  least energy are then smooth but not constant, and out of reach of a few steps. A boundary gives few such rows.
+*/
+PetscErrorCode HasNegativeMass(Mat source, const Row rows[], PetscBool *negative)
+{
+  PetscInt count = 0;
+
+  PetscFunctionBegin;
+  PetscCall(Reduce(
+    "MatAIJSingleNegativeMass", source->rmap->n,
+    KOKKOS_LAMBDA(PetscCount i, PetscInt & found) {
+      const Row   &row     = rows[i];
+      const double deficit = (row.diagonal < 0 ? 1 : -1) * (row.diagonal + row.sum);
+
+      found += deficit > roundOff * row.size && deficit < 0.01 * row.size;
+    },
+    Kokkos::Sum<PetscInt>(count)));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &count, 1, MPIU_INT, MPI_SUM, PetscObjectComm((PetscObject)source)));
+  *negative = count > source->rmap->N / 4;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -137,7 +162,7 @@ PetscErrorCode MatAIJSingleTryRounding(Mat_AIJSingle *a, Mat source, const doubl
                                        PetscBool *harmless)
 {
   const FathomCSR csr = a->csr;
-  PetscBool       square, any[KINDS];
+  PetscBool       square, any[KINDS], doubtful;
   PetscInt        components;
   Row            *rows;
   float          *work;
@@ -153,7 +178,9 @@ PetscErrorCode MatAIJSingleTryRounding(Mat_AIJSingle *a, Mat source, const doubl
   *harmless = !any[INEXACT] || (square && !any[NOT_DOMINANT]);
   /* Row sums do not keep the constant of each component of a system, and a few steps miss it if they are weakly coupled. */
   PetscCall(MatGetBlockSize(source, &components));
-  if (!*harmless && square && components == 1 && !any[NOT_POSITIVE]) {
+  doubtful = !square || components > 1 || any[NOT_POSITIVE];
+  if (!*harmless && !doubtful) PetscCall(HasNegativeMass(source, rows, &doubtful));
+  if (!*harmless && !doubtful) {
     PetscCall(FathomMalloc(5 * sizeof(float) * csr->m, &work));
     PetscCall(Fill(csr->ghost, a->scale, ghost, rows, nullptr));
     PetscCall(Fill(csr->owned, a->scale, owned, rows, work));

@@ -108,20 +108,22 @@ static PetscErrorCode SOR(Mat A, Vec b, PetscReal omega, MatSORType type, PetscR
           MatFactorGetError(twin, &A->factorerrortype));
 }
 
-/* Nothing could expand an ordering of inodes for A, so the rows are never compressed. */
-static PetscErrorCode GetRowIJ(Mat A, PetscInt shift, PetscBool symmetric, PETSC_UNUSED PetscBool compressed,
-                               PetscInt *n, const PetscInt *starts[], const PetscInt *columns[], PetscBool *done)
+static PetscErrorCode GetRowIJ(Mat A, PetscInt shift, PetscBool symmetric, PetscBool compressed, PetscInt *n,
+                               const PetscInt *starts[], const PetscInt *columns[], PetscBool *done)
 {
-  PetscInt inodes; /* which the twin counts if it is asked for no arrays */
-
-  if (n) *n = A->rmap->n;
-  KEEP(MatGetRowIJ(twin, shift, symmetric, PETSC_FALSE, &inodes, starts, columns, done));
+  KEEP(MatGetRowIJ(twin, shift, symmetric, compressed, n, starts, columns, done));
 }
 
-static PetscErrorCode RestoreRowIJ(Mat A, PetscInt shift, PetscBool symmetric, PETSC_UNUSED PetscBool compressed,
-                                   PetscInt *n, const PetscInt *starts[], const PetscInt *columns[], PetscBool *done)
+static PetscErrorCode RestoreRowIJ(Mat A, PetscInt shift, PetscBool symmetric, PetscBool compressed, PetscInt *n,
+                                   const PetscInt *starts[], const PetscInt *columns[], PetscBool *done)
 {
-  KEEP(MatRestoreRowIJ(twin, shift, symmetric, PETSC_FALSE, n, starts, columns, done));
+  KEEP(MatRestoreRowIJ(twin, shift, symmetric, compressed, n, starts, columns, done));
+}
+
+/* Expands an ordering of the compressed rows. */
+PetscErrorCode MatInodeAdjustForInodes_AIJSingle(Mat A, IS *rows, IS *columns)
+{
+  KEEP(MatInodeAdjustForInodes(twin, rows, columns));
 }
 
 static PetscErrorCode FDColoringCreate(Mat A, ISColoring colors, MatFDColoring coloring)

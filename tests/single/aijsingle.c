@@ -344,5 +344,6 @@ int main(int argc, char **argv)
 // TEST too_wide ranks=2 : -check changes -cells 3 -contrast 1e70 -jumps
 // TEST thin_solid ranks=1,2 : -check solution -elasticity -degree 1 -stretch 1e-3
 // TEST anisotropic : -check solution -anisotropy 1e7 -cells 3
+// TEST resonance ranks=1,2 : -check solution -neumann -degree 1 -cells 3 -contrast 1.5 -mass -1e-4
 // TEST inclusion ranks=2 : -check solution -inclusions -contrast 1e9 -rounded
 // TEST negative : -check solution -degree 3 -cells 2 -scale -1e9 -rounded
