@@ -196,7 +196,11 @@ int main(int argc, char **argv)
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(CheckSolve(ksp, b, PETSC_FALSE));
   if (op.peclet != 0) PetscCall(CheckSolve(ksp, b, PETSC_TRUE));
-  if (!op.neumann) PetscCall(CheckAlgebra(pc, b, (PetscBool)(op.peclet == 0)));
+  if (!op.neumann) { /* in the precision of the solve */
+    PetscCall(PCPreSolve(pc, ksp));
+    PetscCall(CheckAlgebra(pc, b, (PetscBool)(op.peclet == 0)));
+    PetscCall(PCPostSolve(pc, ksp));
+  }
   PetscCall(Asked("-falls_back", &asked));
   PetscCall(CheckFallback(pc, asked));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-levels", &expected, &asked));

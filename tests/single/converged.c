@@ -22,8 +22,8 @@ static const char *const nestings[] = {
   "-pc_type",
   "-pc_type bjacobi -sub_pc_type",
   "-pc_type asm -pc_asm_type basic -sub_pc_type",
-  "-pc_type mg -pc_mg_levels 2 -pc_mg_galerkin -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 "
-  "-mg_levels_pc_type",
+  ("-pc_type mg -pc_mg_levels 2 -pc_mg_galerkin -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 "
+   "-mg_levels_pc_type"),
   "-pc_type mg -pc_mg_levels 2 -pc_mg_galerkin -mg_coarse_pc_type",
   ("-pc_type fieldsplit -pc_fieldsplit_type additive -pc_fieldsplit_block_size 3 -pc_fieldsplit_0_fields 0,1 "
    "-pc_fieldsplit_1_fields 2 -pc_fieldsplit_dm_splits 0 -fieldsplit_1_pc_type jacobi "
@@ -357,4 +357,5 @@ int main(int argc, char **argv)
 // TEST precision_gmg ranks=1,2 : -check precision
 // TEST precision_pmg : -check precision -type pmg
 // TEST precision_amgsingle ranks=1,2 requires=amgsingle : -check precision -type amgsingle
+// TEST precision_separate requires=amgsingle : -check precision -type amgsingle -fathom_memory_separate
 // TEST cycles requires=amgsingle : -check cycles
