@@ -5,6 +5,7 @@
 #include "pc/amgsingle/blocks.h"
 #include "pc/amgsingle/linear.h"
 #include "pc/amgsingle/rows.h"
+#include "pc/amgsingle/system.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
 
@@ -129,70 +130,43 @@ static PetscErrorCode FitRelaxation_Private(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The vectors of the near null space that BoomerAMG does not interpolate by itself, as it does each component's constant. */
-static PetscErrorCode GetRotations_Private(PC pc, PetscInt components, PetscInt *count, Vec *rotations[])
+/*
+  With separate weights for the two signs, hypre's multipass interpolation reads a null pointer at the coarse points of
+  other ranks. Aggressive levels use it too.
+*/
+static PetscErrorCode FitInterpolation_Private(PC pc)
 {
-  MatNullSpace space;
-  const Vec   *vectors = NULL;
-  PetscInt     n       = 0;
+  PetscReal  *value = ((PC_AMGSingle *)pc->data)->used.value, *type = &value[AMG_INTERP_TYPE];
+  PetscMPIInt nRanks;
 
   PetscFunctionBegin;
-  *count = 0;
-  PetscCall(MatGetNearNullSpace(pc->pmat, &space));
-  if (!space) PetscCall(MatGetNearNullSpace(pc->mat, &space));
-  if (space) PetscCall(MatNullSpaceGetVecs(space, NULL, &n, &vectors));
-  PetscCall(PetscMalloc1(n, rotations));
-  for (PetscInt v = 0; v < n; v++) {
-    const PetscScalar *values;
-    PetscReal          size, variation = 0;
-    PetscInt           m;
-
-    PetscCall(VecNorm(vectors[v], NORM_INFINITY, &size));
-    PetscCall(VecGetLocalSize(vectors[v], &m));
-    PetscCall(VecGetArrayRead(vectors[v], &values));
-    for (PetscInt i = 0; i < m; i++)
-      variation = PetscMax(variation, PetscAbsScalar(values[i] - values[i % components]));
-    PetscCall(VecRestoreArrayRead(vectors[v], &values));
-    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &variation, 1, MPIU_REAL, MPI_MAX, PetscObjectComm((PetscObject)pc)));
-    if (variation > FLT_EPSILON * size) (*rotations)[(*count)++] = vectors[v];
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Settles the parameters for systems, and finds the vectors that the interpolation is to hold. */
-static PetscErrorCode FitSystem_Private(PC pc, PetscInt *nVectors, Vec *vectors[])
-{
-  PetscReal *value      = ((PC_AMGSingle *)pc->data)->used.value;
-  PetscInt   components = (PetscInt)value[AMG_NUMFUNCTIONS], m;
-
-  PetscFunctionBegin;
-  if (!components) PetscCall(MatGetBlockSize(pc->pmat, &components));
-  value[AMG_NUMFUNCTIONS] = components;
-  PetscCall(MatGetLocalSize(pc->pmat, &m, NULL));
-  PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_SIZ,
-                                m % components ? "numfunctions does not divide the rows of every rank" : NULL));
-  if (components == 1) value[AMG_NODAL_COARSEN] = 0;
-  else if (value[AMG_VEC_INTERP_VARIANT]) PetscCall(GetRotations_Private(pc, components, nVectors, vectors));
-  if (!*nVectors) value[AMG_VEC_INTERP_VARIANT] = 0;
-  else if (!value[AMG_NODAL_COARSEN]) value[AMG_NODAL_COARSEN] = 4;
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)pc), &nRanks));
+  if (nRanks == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  if (*type == AMG_INTERP_MULTIPASS_WTS) *type = AMG_INTERP_MULTIPASS;
+  if (*type == AMG_INTERP_STANDARD_WTS && value[AMG_AGG_NL]) *type = AMG_INTERP_STANDARD;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*
   The levels below one with restored rows were built as if those rows were pinned, and do little for them. If that level
-  is small enough to be solved directly, the hierarchy is built again to end there.
+  is small enough to be solved directly, the hierarchy is built again to end there. So is one of a single level that was to
+  be gathered, which hypre cannot apply.
 */
 static PetscErrorCode Build_Private(PC_AMGSingle *data, Mat A, PetscReal scale, PetscInt nVectors, const Vec vectors[])
 {
   PetscReal *value = data->used.value;
   PetscInt   rows;
+  PetscBool  again = PETSC_TRUE;
 
   PetscFunctionBegin;
   PetscCall(BoomerAMGCreate(A, scale, &data->used, nVectors, vectors, &data->amg, &data->info));
   rows = data->info.restoredLevelRows;
   if (rows > value[AMG_MAX_COARSE_SIZE] && rows <= mostEliminated && !value[AMG_SEQ_THRESHOLD] &&
-      value[AMG_RELAX_TYPE_COARSE] == AMG_RELAX_ELIMINATION) {
+      value[AMG_RELAX_TYPE_COARSE] == AMG_RELAX_ELIMINATION)
     value[AMG_MAX_COARSE_SIZE] = rows;
+  else if (data->info.levels == 1 && value[AMG_SEQ_THRESHOLD]) value[AMG_SEQ_THRESHOLD] = 0;
+  else again = PETSC_FALSE;
+  if (again) {
     PetscCall(BoomerAMGDestroy(&data->amg));
     PetscCall(BoomerAMGCreate(A, scale, &data->used, nVectors, vectors, &data->amg, &data->info));
   }
@@ -292,14 +266,15 @@ static PetscErrorCode PCSetUp_AMGSingle(PC pc)
   PetscCheck(square, comm, PETSC_ERR_ARG_SIZ, "PCAMGSINGLE needs a square matrix with rows and columns divided alike");
   PetscCall(MatGetSize(pc->pmat, &N, NULL));
   if (!N) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(AMGParametersCheckDevice(comm, &data->asked));
+  PetscCall(AMGParametersCheck(comm, &data->asked));
   data->used = data->asked;
+  PetscCall(FitInterpolation_Private(pc));
   PetscCall(FitRelaxation_Private(pc));
-  PetscCall(FitSystem_Private(pc, &nVectors, &vectors));
+  PetscCall(AMGFitSystem(pc, &data->used, &nVectors, &vectors));
   PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
   PetscCall(ChooseHierarchy_Private(pc, nVectors, vectors));
   PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
-  PetscCall(PetscFree(vectors));
+  PetscCall(VecDestroyVecs(nVectors, &vectors));
   if (data->failure) {
     pc->failedreason = PC_SETUP_ERROR;
     PetscCall(PetscInfo(pc, "Set-up failed: %s\n", data->failure));

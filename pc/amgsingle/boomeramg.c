@@ -160,6 +160,35 @@ static PetscErrorCode SetUp_Private(BoomerAMG amg, PetscBool *failed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*
+  Relaxation in C/F order visits the marks 1 and -1. Some interpolations leave a -3 on the rows without strong connections,
+  such as Dirichlet's, which would then never be solved.
+*/
+static void MarkIsolatedAsFine(BoomerAMG amg)
+{
+  for (int s = 0; s < STAGES && Stage(amg, s); s++) {
+    for (HYPRE_Int l = 0; l < hypre_ParAMGDataNumLevels(Stage(amg, s)); l++) {
+      hypre_IntArray *marks = hypre_ParAMGDataCFMarkerArray(Stage(amg, s))[l];
+
+      if (!marks || hypre_GetActualMemLocation(hypre_IntArrayMemoryLocation(marks)) != hypre_MEMORY_HOST) continue;
+      for (HYPRE_Int i = 0; i < hypre_IntArraySize(marks); i++)
+        hypre_IntArrayData(marks)[i] = PetscMax(hypre_IntArrayData(marks)[i], -1);
+    }
+  }
+}
+
+/* A rank with no rows on a gathered level would take that for an ordinary one, and wait for the others to solve it. */
+static PetscErrorCode ExcuseFromGathered_Private(BoomerAMG amg)
+{
+  hypre_ParAMGData *data     = Stage(amg, 0);
+  PetscBool         gathered = hypre_ParAMGDataParticipate(data) != 0;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &gathered, 1, MPI_C_BOOL, MPI_LOR, amg->outer));
+  if (gathered && !hypre_ParAMGDataParticipate(data)) CallHypre(HYPRE_BoomerAMGSetCycleNumSweeps(amg->solver, 0, 3));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BoomerAMGCreate(Mat A, PetscReal scale, const AMGParameters *parameters, PetscInt nVectors,
                                const Vec vectors[], BoomerAMG *result, BoomerAMGInfo *info)
 {
@@ -192,6 +221,8 @@ PetscErrorCode BoomerAMGCreate(Mat A, PetscReal scale, const AMGParameters *para
   if (nVectors) CallHypre(HYPRE_BoomerAMGSetInterpVectors(amg->solver, (HYPRE_Int)nVectors, amg->vectors));
   PetscCall(SetUp_Private(amg, &failed));
   PetscCall(GetInfo_Private(amg, failed, info));
+  if (info->finite) MarkIsolatedAsFine(amg);
+  if (info->finite && parameters->value[AMG_SEQ_THRESHOLD]) PetscCall(ExcuseFromGathered_Private(amg));
   /* A second cycle on any level would take its residual from the shifted matrix, and overshoot. */
   if (info->finite && parameters->value[AMG_CYCLE_TYPE] == 1 && parameters->value[AMG_MAX_ITER] == 1)
     PetscCall(AMGRestoreLostRows(amg, A, info));

@@ -63,7 +63,7 @@ static const Entry entries[] = {
   {AMG_COARSEN_TYPE,       1, "coarsen_type",           CHOICE(10, coarsenings),    "Coarsening"},
   {AMG_MEASURE_TYPE,       1, "measure_type",           CHOICE(0, measures),        "Measure of Ruge-Stueben coarsening"},
   {AMG_STRONG_THRESHOLD,   1, "strong_threshold",       REAL(0.4, 0, 1),            "Threshold of a strong connection"},
-  {AMG_MAX_ROW_SUM,        1, "max_row_sum",            REAL(0.9, 0, 1),            "Relative row sum above which no connection is strong"},
+  {AMG_MAX_ROW_SUM,        1, "max_row_sum",            REAL(0.9, 0.001, 1),        "Relative row sum above which no connection is strong"},
   {AMG_AGG_NL,             1, "agg_nl",                 INTEGER(0, 0, 100),         "Levels of aggressive coarsening"},
   {AMG_AGG_NUM_PATHS,      1, "agg_num_paths",          INTEGER(1, 1, MANY),        "Paths that connect points in aggressive coarsening"},
   {AMG_INTERP_TYPE,        1, "interp_type",            CHOICE(18, interpolations), "Interpolation"},
@@ -284,7 +284,7 @@ static PetscBool RunsOnDevice(const Entry *entry, const PetscReal value[])
   }
 }
 
-PetscErrorCode AMGParametersCheckDevice(MPI_Comm comm, const AMGParameters *parameters)
+static PetscErrorCode CheckDevice_Private(MPI_Comm comm, const AMGParameters *parameters)
 {
   PetscFunctionBegin;
   if (!parameters->value[AMG_DEVICE]) PetscFunctionReturn(PETSC_SUCCESS);
@@ -300,6 +300,35 @@ PetscErrorCode AMGParametersCheckDevice(MPI_Comm comm, const AMGParameters *para
             "hypre has no device kernels for %s %s: choose another value, or give PCAMGSINGLE's option device 0",
             entry->name, text);
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckRelaxation_Private(MPI_Comm comm, const PetscReal value[])
+{
+  const PetscReal down = value[AMG_RELAX_TYPE_DOWN], up = value[AMG_RELAX_TYPE_UP];
+
+  PetscFunctionBegin;
+  /* hypre prepares CG only for the way down and the coarsest level, and there only if it has no Chebyshev to prepare. */
+  PetscCheck(up != AMG_RELAX_CG || down == AMG_RELAX_CG, comm, PETSC_ERR_SUP,
+             "hypre relaxes with CG on the way up only if it does on the way down: use relax_type_all CG");
+  PetscCheck((down != AMG_RELAX_CG && value[AMG_RELAX_TYPE_COARSE] != AMG_RELAX_CG) ||
+               (down != AMG_RELAX_CHEBYSHEV && up != AMG_RELAX_CHEBYSHEV),
+             comm, PETSC_ERR_SUP, "hypre cannot relax with both CG and Chebyshev");
+  /* A singular cycle would pass a test of the preconditioned residual. */
+  PetscCheck(value[AMG_GRID_SWEEPS_DOWN] + value[AMG_GRID_SWEEPS_UP] > 0, comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "PCAMGSINGLE needs a sweep on the way down or up");
+  PetscCheck(value[AMG_OUTER_RELAX_WEIGHT] != 0, comm, PETSC_ERR_ARG_OUTOFRANGE, "outer_relax_weight_all cannot be 0");
+  for (int i = AMG_RELAX_WEIGHT; i <= AMG_OUTER_RELAX_WEIGHT; i++)
+    PetscCheck(value[i] >= 0 || value[i] <= -2, comm, PETSC_ERR_ARG_OUTOFRANGE,
+               "The estimate of a relaxation weight needs at least 2 CG steps: give -2 or less, not %g", value[i]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AMGParametersCheck(MPI_Comm comm, const AMGParameters *parameters)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckDevice_Private(comm, parameters));
+  PetscCall(CheckRelaxation_Private(comm, parameters->value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

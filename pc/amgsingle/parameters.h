@@ -67,6 +67,9 @@ enum {
   AMG_RELAX_L1_JACOBI   = 18
 };
 
+/* The same for interpolations. */
+enum { AMG_INTERP_MULTIPASS = 4, AMG_INTERP_MULTIPASS_WTS = 5, AMG_INTERP_STANDARD = 8, AMG_INTERP_STANDARD_WTS = 9 };
+
 /* Whose kernel multiplies on a device. */
 enum { AMG_PRODUCT_AUTO, AMG_PRODUCT_HYPRE, AMG_PRODUCT_VENDOR };
 
@@ -92,8 +95,8 @@ FATHOM_INTERN PetscErrorCode AMGParametersSet(MPI_Comm comm, AMGParameters *para
 FATHOM_INTERN PetscErrorCode AMGParametersGet(const AMGParameters *parameters, const char name[], AMGValue *value);
 FATHOM_INTERN PetscErrorCode AMGParametersSetFromOptions(AMGParameters   *parameters,
                                                          PetscOptionItems PetscOptionsObject);
-/* An error if hypre would run some part on the host, from the memory of a device. */
-FATHOM_INTERN PetscErrorCode AMGParametersCheckDevice(MPI_Comm comm, const AMGParameters *parameters);
+/* An error if hypre cannot run this combination, or would run some part on the host from the memory of a device. */
+FATHOM_INTERN PetscErrorCode AMGParametersCheck(MPI_Comm comm, const AMGParameters *parameters);
 /* Prints the parameters, and beside each the value in `used`, which may be NULL, where that differs. */
 FATHOM_INTERN PetscErrorCode AMGParametersView(const AMGParameters *parameters, const AMGParameters *used,
                                                PetscViewer viewer);
