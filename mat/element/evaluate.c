@@ -1,5 +1,6 @@
 /* FathomForm: the residual and the blocks at a point. */
 #include "mat/element/form.h"
+#include "src/fem/motions.h"
 
 typedef struct {
   FathomVecView views[FATHOM_NUM_FIELDS];
@@ -142,7 +143,7 @@ static PetscErrorCode SetRigidMotions(FathomForm form, Mat A)
   for (PetscInt t = 0; t < form->nTerms; t++)
     displacement = displacement || form->terms[t].integral->density.displacement;
   if (!displacement) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMPlexCreateRigidBody(form->state, 0, &motions));
+  PetscCall(FathomDMCreateRigidMotions(form->state, &motions));
   PetscCall(MatSetNearNullSpace(A, motions));
   PetscCall(MatNullSpaceDestroy(&motions));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -36,12 +36,12 @@ PetscErrorCode FathomCoarseReset(FathomCycle *cycle)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ChooseDefault(const FathomCycle *cycle, PCType *type)
+static PetscErrorCode ChooseDefault(FathomCycle *cycle, PCType *type)
 {
-  const FathomLevel *level = &cycle->levels[cycle->nLevels - 1];
-  DM                 below = NULL;
-  PetscBool          grid;
-  PetscInt           size;
+  FathomLevel *level = &cycle->levels[cycle->nLevels - 1];
+  DM           below = NULL;
+  PetscBool    grid;
+  PetscInt     size;
 
   PetscFunctionBegin;
   PetscCall(MatGetSize(level->A, &size, NULL));
@@ -54,8 +54,10 @@ static PetscErrorCode ChooseDefault(const FathomCycle *cycle, PCType *type)
 #else
   *type = PCGAMG;
 #endif
-  if (cycle->type->overDegrees && (grid || below)) *type = PCGMG;
+  /* The meshes of a level that was found cheap to factor are of no use. */
+  if (cycle->type->overDegrees && (grid || below) && !(cycle->motions && level->elasticSolver)) *type = PCGMG;
   else if (size <= cycle->directLimit) *type = PCREDUNDANT;
+  else if (cycle->motions) PetscCall(FathomElasticChooseSolver(level, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,7 +85,7 @@ static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
 {
   FathomCycle *nested;
   PCType       type = NULL, current;
-  PetscBool    unchanged, ours, direct;
+  PetscBool    unchanged, ours, direct, gamg;
 
   PetscFunctionBegin;
   PetscCall(ChooseDefault(cycle, &type));
@@ -102,6 +104,11 @@ static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
     }
   }
   PetscCall(KSPSetFromOptions(cycle->coarse));
+  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCGAMG, &gamg));
+  if (gamg && cycle->motions && (ours || !current)) {
+    PetscCall(FathomElasticConfigure(&cycle->levels[cycle->nLevels - 1], inner));
+    PetscCall(PCSetFromOptions(inner));
+  }
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCREDUNDANT, &direct));
   if (direct) PetscCall(ConfigureGathered(inner));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -158,16 +165,20 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   FathomCycle   *cycle = pc->data, *nested;
   FathomLevel   *level = &cycle->levels[cycle->nLevels - 1];
   Mat            A     = level->aij;
-  MatNullSpace   nullSpace;
+  MatNullSpace   nullSpace, near;
   PC             inner;
   PCFailedReason reason;
-  PetscBool      once;
+  PetscBool      once, gamg, lend;
 
   PetscFunctionBegin;
   if (A != pc->pmat) PetscCall(MatSetOption(A, MAT_SYMMETRIC, cycle->symmetric));
   PetscCall(FathomCycleRestrictNullSpaces(pc));
   PetscCall(MatGetNullSpace(A, &nullSpace));
   if (!nullSpace && A == pc->pmat) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
+  /* The user's matrix has the motions only while the solver is set up. */
+  PetscCall(MatGetNearNullSpace(A, &near));
+  lend = (PetscBool)(!near && A == pc->pmat && cycle->motions);
+  if (lend) PetscCall(MatSetNearNullSpace(A, cycle->motions));
 
   PetscCall(FathomCoarseCreate(pc));
   PetscCall(KSPGetPC(cycle->coarse, &inner));
@@ -188,6 +199,9 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   PetscCall(PCReduceFailedReason(inner));
   PetscCall(PCGetFailedReason(inner, &reason));
   cycle->failed = (PetscBool)(reason != PC_NOERROR);
+  if (lend) PetscCall(MatSetNearNullSpace(A, NULL));
+  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCGAMG, &gamg));
+  if (gamg && cycle->motions && !cycle->failed) PetscCall(FathomElasticFinishSetUp(cycle, inner));
 
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
   cycle->nested = once && nested && nested->nLevels > 1 && nested->precision == cycle->precision ? nested : NULL;

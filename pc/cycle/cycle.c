@@ -117,6 +117,13 @@ PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction)
   PetscFunctionBegin;
   PetscCall(FathomMalloc(level->n * FathomSizeOf(cycle->precision), &error));
   PetscCall(FathomLevelRandomize(level, NULL, error, contraction));
+  /* An elastic body's slow errors are the few that bend it. The response to a random load is full of them. */
+  if (cycle->motions) {
+    PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, error, 0, error, level->b));
+    PetscCall(Visit(cycle, PETSC_FALSE));
+    PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, level->x, 0, level->x, error));
+    PetscCall(FathomLevelNormalize(level, NULL, error, contraction));
+  }
   for (PetscInt k = 0; k < 5 && *contraction > 1e-3 && !PetscIsInfReal(*contraction); k++) {
     PetscCall(level->op->mult(level->op, error, level->b));
     PetscCall(Visit(cycle, PETSC_FALSE));
@@ -124,6 +131,22 @@ PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction)
     PetscCall(FathomLevelNormalize(level, NULL, error, contraction));
   }
   PetscCall(FathomFree(&error));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The Rayleigh quotient after one step of inverse iteration, with the cycle as the inverse. */
+PetscErrorCode FathomCycleBoundLeastEigenvalue(FathomCycle *cycle, PetscReal *least)
+{
+  FathomLevel *level = &cycle->levels[0];
+  PetscReal    norm, energy;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLevelRandomize(level, NULL, level->b, &norm));
+  PetscCall(Visit(cycle, PETSC_FALSE));
+  PetscCall(FathomLevelNormalize(level, level->inverse, level->x, &norm));
+  PetscCall(FathomArrayDot(cycle->precision, level->n, NULL, level->x, level->b, &energy));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &energy, 1, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)level->A)));
+  *least = PetscAbsReal(energy) / norm;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

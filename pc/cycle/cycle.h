@@ -11,11 +11,12 @@
 
 typedef struct {
   /* Fixed while the pattern is */
-  DM        dm;           /* or NULL */
-  Mat       P;            /* from the next level */
-  PetscInt  leastSteps;   /* of a smoother whose degree the cycle chooses */
-  Vec       interpolated; /* 1 where P combines coarse values, 0 where it copies one */
-  PetscBool onHost;       /* its copies are made and used under FathomUseHost(), and so are those of the levels below */
+  DM        dm;            /* or NULL */
+  Mat       P;             /* from the next level */
+  PetscInt  leastSteps;    /* of a smoother whose degree the cycle chooses */
+  Vec       interpolated;  /* 1 where P combines coarse values, 0 where it copies one */
+  PCType    elasticSolver; /* for it as the coarsest level of an elastic body, once that is known */
+  PetscBool onHost; /* its copies are made and used under FathomUseHost(), and so are those of the levels below */
 
   /* In double precision, and not scaled */
   Mat A;
@@ -77,6 +78,7 @@ struct FathomCycle {
   const char     *failure;  /* why */
   PetscBool       singular; /* it has a null space, or its rows sum to zero */
   PetscBool       suspect;  /* its levels are worth a trial */
+  MatNullSpace    motions;  /* the rigid ones, if it is that of an elastic body */
   PetscBool       warnedOfLevels, warnedOfPrecision;
   PetscObjectId   nullSpaces[3]; /* those that the coarsest level has been given */
 
@@ -110,6 +112,8 @@ FATHOM_INTERN PetscErrorCode FathomCycleCreateLevels(PC pc);
 FATHOM_INTERN PetscErrorCode FathomCycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more);
 /* Collective. Gives each level its operator in double precision, for the values of the first. */
 FATHOM_INTERN PetscErrorCode FathomCycleComputeOperators(FathomCycle *cycle);
+/* Collective. Gives a level the rows of its operator. */
+FATHOM_INTERN PetscErrorCode FathomLevelAssemble(FathomLevel *level);
 /* The name under which a type looks for an interpolation that is composed with a PC or a Mat. */
 FATHOM_INTERN const char *FathomCycleInterpolationKey(PetscBool overDegrees);
 
@@ -141,7 +145,20 @@ FATHOM_INTERN PetscErrorCode FathomCoarseCreate(PC pc);
 FATHOM_INTERN PetscErrorCode FathomCoarseSetUp(PC pc);
 FATHOM_INTERN PetscErrorCode FathomCoarseReset(FathomCycle *cycle);
 
+/* elastic.c */
+/* Collective. Finds the rigid motions, if the operator is that of an elastic body. */
+FATHOM_INTERN PetscErrorCode FathomElasticFindMotions(PC pc);
+/* Collective. PCREDUNDANT or PCGAMG. */
+FATHOM_INTERN PetscErrorCode FathomElasticChooseSolver(FathomLevel *level, PCType *type);
+/* Collective. Whether the finest level is cheap to factor. If so, it has its rows. */
+FATHOM_INTERN PetscErrorCode FathomElasticFactorsFinest(FathomCycle *cycle, PetscBool *cheap);
+/* The defaults of a PCGAMG: those that precede its options, and those that it takes only after each set-up. */
+FATHOM_INTERN PetscErrorCode FathomElasticConfigure(const FathomLevel *level, PC gamg);
+FATHOM_INTERN PetscErrorCode FathomElasticFinishSetUp(const FathomCycle *cycle, PC gamg);
+
 /* cycle.c */
+/* Collective. An upper bound on the least eigenvalue of the Jacobi-scaled operator, which is sharp if few are as small. */
+FATHOM_INTERN PetscErrorCode FathomCycleBoundLeastEigenvalue(FathomCycle *cycle, PetscReal *least);
 /* Collective. The factor by which the cycle, as an iteration of its own, reduces the errors that it reduces least. */
 FATHOM_INTERN PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction);
 FATHOM_INTERN PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);

@@ -216,8 +216,8 @@ PetscErrorCode FathomCycleCreateLevels(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives a level the rows of its operator: on the device if its vectors are there, unless the level is to be on the host. */
-static PetscErrorCode Assemble(FathomLevel *level)
+/* The rows are on the device if the vectors are there, unless the level is to be on the host. */
+PetscErrorCode FathomLevelAssemble(FathomLevel *level)
 {
   VecType   vectors;
   MatType   type;
@@ -300,8 +300,9 @@ PetscErrorCode FathomCycleComputeOperators(FathomCycle *cycle)
     /* The data of an operator without rows stay where its kernels run. */
     if (l && level[-1].onHost) level->onHost = PETSC_TRUE;
     else if (!lower) PetscCall(BelongsOnHost(cycle, level->A, &level->onHost));
+    if (lower) PetscCall(MatDestroy(&level->aij)); /* it may have been the only level */
     if (lower) PetscCall(lower(level->A, next->dm, next->A ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &next->A));
-    else PetscCall(Assemble(level));
+    else PetscCall(FathomLevelAssemble(level));
     if (next && !lower) PetscCall(Galerkin(level, &next->A));
   }
   PetscCall(PetscLogEventEnd(fathomCycleEvents.galerkin, 0, 0, 0, 0));

@@ -1,5 +1,6 @@
 /* Carries null spaces and near null spaces from the finest level to the coarsest, whose solver needs them. */
 #include "pc/cycle/cycle.h"
+#include "src/linalg/orthonormal.h"
 
 /* The coarse vector that P takes to v, or nearest to it. */
 static PetscErrorCode LeastSquares(const FathomLevel *level, Vec v, Vec coarse)
@@ -51,36 +52,6 @@ static PetscErrorCode Restrict(const FathomLevel *level, PetscInt n, Vec vectors
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Makes the vectors orthonormal, and orthogonal to constants if asked. Destroys those that depend on the others. */
-static PetscErrorCode Orthonormalize(PetscBool constant, PetscInt *n, Vec vectors[])
-{
-  PetscInt kept = 0;
-
-  PetscFunctionBegin;
-  for (PetscInt i = 0; i < *n; i++) {
-    Vec         v = vectors[i];
-    PetscScalar overlap;
-    PetscReal   norm;
-
-    PetscCall(VecNormalize(v, NULL));
-    for (PetscInt pass = 0; pass < 2; pass++) {
-      if (constant) {
-        PetscCall(VecMean(v, &overlap));
-        PetscCall(VecShift(v, -overlap));
-      }
-      for (PetscInt j = 0; j < kept; j++) {
-        PetscCall(VecDot(v, vectors[j], &overlap));
-        PetscCall(VecAXPY(v, -overlap, vectors[j]));
-      }
-    }
-    PetscCall(VecNormalize(v, &norm));
-    if (norm > 1e-6) vectors[kept++] = v;
-    else PetscCall(VecDestroy(&v));
-  }
-  *n = kept;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode RestrictSpace(const FathomCycle *cycle, MatNullSpace fine, MatNullSpace *coarse)
 {
   const Vec *given;
@@ -93,7 +64,7 @@ static PetscErrorCode RestrictSpace(const FathomCycle *cycle, MatNullSpace fine,
   PetscCall(PetscMalloc1(n, &vectors));
   for (PetscInt i = 0; i < n; i++) PetscCall(PetscObjectReference((PetscObject)(vectors[i] = given[i])));
   for (PetscInt l = 0; l < cycle->nLevels - 1 && n; l++) PetscCall(Restrict(&cycle->levels[l], n, vectors));
-  PetscCall(Orthonormalize(constant, &n, vectors));
+  PetscCall(FathomOrthonormalize(constant, &n, vectors));
   if (n || constant) PetscCall(MatNullSpaceCreate(PetscObjectComm((PetscObject)fine), constant, n, vectors, coarse));
   for (PetscInt i = 0; i < n; i++) PetscCall(VecDestroy(&vectors[i]));
   PetscCall(PetscFree(vectors));
@@ -119,6 +90,7 @@ PetscErrorCode FathomCycleRestrictNullSpaces(PC pc)
 
     PetscCall(kinds[k].get(pc->pmat, &fine));
     if (!fine) PetscCall(kinds[k].get(pc->mat, &fine));
+    if (!fine && kinds[k].get == MatGetNearNullSpace) fine = cycle->motions;
     if (fine) PetscCall(PetscObjectGetId((PetscObject)fine, &id));
     if (id == cycle->nullSpaces[k]) continue;
     cycle->nullSpaces[k] = id;

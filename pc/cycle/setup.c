@@ -37,6 +37,7 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(VecDestroy(&level->diagonal));
     PetscCall(DMDestroy(&level->dm));
   }
+  PetscCall(MatNullSpaceDestroy(&cycle->motions));
   PetscCall(PetscArrayzero(cycle->levels, FATHOM_MAX_LEVELS));
   cycle->nLevels = cycle->nBuilt = 0;
   cycle->fallback                = NULL;
@@ -254,7 +255,7 @@ static PetscErrorCode TryLevels(PC pc)
 
   PetscFunctionBegin;
   if (limit == (PetscReal)PETSC_DECIDE && cycle->type->overDegrees) limit = cycle->symmetric ? 1 : 0.8;
-  if (limit == (PetscReal)PETSC_DECIDE) limit = IsBelow(cycle) ? 0.6 : cycle->suspect ? 0.8 : 1;
+  if (limit == (PetscReal)PETSC_DECIDE) limit = IsBelow(cycle) || cycle->motions ? 0.6 : cycle->suspect ? 0.8 : 1;
   if (limit >= 1 || cycle->failed || (cycle->singular && cycle->symmetric) || cycle->nLevels == 1 ||
       !cycle->levels[0].aij)
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -282,6 +283,55 @@ static PetscErrorCode TryLevels(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*
+  Linear elements lock on long cells: they cannot bend, and so miss the softest motions of a slender body. Long cells show
+  in the steps of the smoother. If the cycle is slow, the whole matrix is factored where that is cheap.
+*/
+static PetscErrorCode TryWithoutLinear(PC pc)
+{
+  FathomCycle *cycle = pc->data;
+  PetscReal    contraction;
+  PetscBool    ours, cheap = PETSC_FALSE;
+  PC           inner;
+
+  PetscFunctionBegin;
+  if (!cycle->motions || !cycle->type->overDegrees || cycle->failed || cycle->singular || cycle->nLevels == 1 ||
+      cycle->maxContraction != (PetscReal)PETSC_DECIDE || cycle->levels[0].steps < 6)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSPGetPC(cycle->coarse, &inner));
+  PetscCall(PetscObjectTypeCompare((PetscObject)inner, cycle->coarseDefault, &ours));
+  if (!ours) PetscFunctionReturn(PETSC_SUCCESS);
+  FathomCallOn(cycle->levels[0].onHost, FathomCycleMeasure(cycle, &contraction));
+  PetscCall(PetscInfo(pc, "Over linear elements the contraction is %g\n", (double)contraction));
+  if (contraction > 0.5) PetscCall(FathomElasticFactorsFinest(cycle, &cheap));
+  if (!cheap) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(UseLevels(cycle, 1));
+  cycle->whyOneLevel = "linear elements cannot bend on cells as long as these";
+  PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
+  PetscCall(FathomCoarseSetUp(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A slender body bends so easily that the rounding of a correction outweighs the residual that it answers. */
+static PetscErrorCode TryPrecision(PC pc)
+{
+  FathomCycle *cycle = pc->data;
+  PetscReal    least;
+
+  PetscFunctionBegin;
+  if (!cycle->motions || cycle->failed || cycle->nLevels == 1 || cycle->precision != FATHOM_PRECISION_SINGLE)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  FathomCallOn(cycle->levels[0].onHost, FathomCycleBoundLeastEigenvalue(cycle, &least));
+  PetscCall(PetscInfo(pc, "The least eigenvalue is at most %g of the diagonal\n", (double)least));
+  if (least >= resolution / 10) PetscFunctionReturn(PETSC_SUCCESS);
+  cycle->fallback = "the body is so slender or so soft that its matrix is nearly singular";
+  if (!IsBelow(cycle)) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
+  PetscCall(FathomCycleStopRounding(cycle));
+  /* A cycle below has changed before this one, and can take its arrays again. */
+  PetscCall(FathomCoarseSetUp(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PCSetUp_Multigrid(PC pc)
 {
   FathomCycle *cycle = pc->data;
@@ -306,12 +356,15 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
   cycle->fallback = cycle->requested == FATHOM_PRECISION_SINGLE ? (inherited ? inherited : loss) : NULL;
   if (!inherited) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
 
+  PetscCall(FathomElasticFindMotions(pc));
   PetscCall(FathomCycleComputeOperators(cycle));
   PetscCall(SetUpLevels(cycle, cycle->fallback || cycle->linear ? FATHOM_PRECISION_DOUBLE : cycle->requested));
   if (cycle->failed) PetscCall(Fail(pc, PC_SETUP_ERROR, "the spectrum of a level has no positive, finite bound"));
   else {
     PetscCall(FathomCoarseSetUp(pc));
+    PetscCall(TryPrecision(pc));
     PetscCall(TryLevels(pc));
+    PetscCall(TryWithoutLinear(pc));
     if (cycle->failed) PetscCall(Fail(pc, PC_SUBPC_ERROR, "the coarse solver could not be set up"));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -42,7 +42,8 @@ static PetscErrorCode Coarsen_PMG(FathomCycle *cycle, DM fine, const char *whyNo
   operators are Galerkin products. Those under a matrix of type "element" share its coefficients, and only the last is
   assembled.
 
-  The default coarse solver is `PCGMG` if the mesh has a coarser one, else algebraic multigrid.
+  The default coarse solver is `PCGMG` if the mesh has a coarser one, else algebraic multigrid. For an elastic body that
+  is `PCGAMG` with the rigid motions, or a factorization where one is cheaper.
 
 .seealso: `PCGMG`, `PCMultigridSetPrecision()`, `PCMultigridSetSmoother()`, `PCMultigridGetCoarseSolver()`
 M*/
