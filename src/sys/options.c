@@ -3,7 +3,8 @@
 #include "src/sys/lexicon.h"
 #include <ctype.h>
 
-#define LENGTH PETSC_MAX_OPTION_NAME
+#define LENGTH    PETSC_MAX_OPTION_NAME
+#define FEW_EDITS 6 /* in the units of Distance() */
 
 typedef struct {
   size_t             nWords;
@@ -21,6 +22,20 @@ static const char *const solvers[] = {"ksp_", "pc_", "snes_", "tao_", "ts_", NUL
 static const char *const late[] = {"mat_", "fathom_", "model_check_", "use_gpu_", NULL};
 /* No object passes these on as part of a prefix. */
 static const char *const outermost[] = {"state_", "prior_", "obs_", NULL};
+/* The names without an underscore that PETSc reads after its start. Other such words come from its messages. */
+static const char plain[] = " citations display geometry log mpidump nox python viewfromoptions ";
+
+/* The binaries hold many words that are no options of a program, so only these are suggested. */
+static const char *const usual[]      = {"dm_", "mat_", "vec_", "log_", "options_", "malloc_", "memory_", "help", NULL};
+static const char *const unprefixed[] = {"output_", "summary_", "checkpoint_", "resume_", "synthetic_",
+                                         "study_",  "probe",    "laplace",     "model_",  "ensemble_",
+                                         "mesh_",   "density",  "quadrature_", "fathom_", NULL};
+static const char *const ofSpace[]    = {"petscspace_degree", "dm_mat_type", "block_mat_type", NULL};
+static const char *const ofMisfit[] = {"file",   "columns", "encoding", "hash_names", "noise_std", "correlation_length",
+                                       "kernel", "nugget",  NULL};
+static const char *const ofPrior[]  = {
+   "gamma", "delta",  "variance", "correlation_length", "anisotropy",  "robin",       "lumped", "mean",
+   "type",  "kernel", "nugget",   "estimator_",         "polynomial_", "quadrature_", NULL};
 
 /* The length of the entry that starts a text, or 0. */
 static size_t Starts(const char text[], const char *const list[])
@@ -98,11 +113,15 @@ static PetscBool IsPrefix(const Rules *rules, const char option[], const char na
 static PetscBool IsReadLater(const Rules *rules, const FathomWord *word, PetscBool prefixed)
 {
   const char *name = word->text;
+  char        spaced[LENGTH];
 
   if (word->origin == FATHOM_FROM_PROGRAM) return (PetscBool)!prefixed;
   if (Ends(name, "view")) return PETSC_TRUE;
-  if (word->origin == FATHOM_FROM_PETSC) return (PetscBool)(!prefixed || strchr(name, '_'));
-  return (PetscBool)(rules->early || Starts(name, solvers) || Starts(name, late));
+  if (word->origin == FATHOM_FROM_FATHOM)
+    return (PetscBool)(rules->early || Starts(name, solvers) || Starts(name, late));
+  if (!strcmp(name, ofSpace[0])) return rules->early;
+  (void)snprintf(spaced, sizeof(spaced), " %s ", name);
+  return (PetscBool)(strchr(name, '_') || (!prefixed && strstr(plain, spaced)));
 }
 
 /* The option is in lower case, without its dash. */
@@ -157,10 +176,33 @@ static void Consider(const Rules *rules, const char head[], const char tail[], P
   size_t distance;
 
   if (snprintf(name, sizeof(name), "%s%s", head, tail) >= (int)sizeof(name) || strchr(name, '%')) return;
+  if (!strcmp(name, nearest->typed)) return;
   distance = Distance(nearest->typed, name);
-  if (!distance || distance >= nearest->distance || !(proven || MayBeRead(rules, name))) return;
+  /* A prefix or an ending that is missing, or an ending too many, is a small mistake. */
+  if ((strlen(nearest->typed) > 2 && strstr(name, nearest->typed)) || !strncmp(name, nearest->typed, strlen(name)))
+    distance = (distance + 3) / 4;
+  if (Starts(head, outermost) && !head[Starts(head, outermost)])
+    distance = PetscMin(distance, Distance(nearest->typed, tail) + 2);
+  if (distance >= nearest->distance || !(proven || MayBeRead(rules, name))) return;
   nearest->distance = distance;
   memcpy(nearest->name, name, sizeof(name));
+}
+
+/* Whether the object with this prefix reads an option of Fathom's when it is set from options. */
+static PetscBool IsReadBy(const char prefix[], const FathomWord *word)
+{
+  const char *const *names = Ends(prefix, "obs_")     ? ofMisfit
+                             : Ends(prefix, "prior_") ? ofPrior
+                             : Ends(prefix, "state_") ? ofSpace
+                                                      : unprefixed;
+
+  return (PetscBool)(word->origin == FATHOM_FROM_FATHOM && (names != unprefixed || !prefix[0]) &&
+                     Starts(word->text, names));
+}
+
+static PetscBool NamesSolver(const char text[])
+{
+  return (PetscBool)(strstr(text, "ksp_") || strstr(text, "pc_") || strstr(text, "snes_") || strstr(text, "tao_"));
 }
 
 /* Unless only a prefix is missing, tries each name behind the program's prefixes, and behind each part of what was typed. */
@@ -169,35 +211,49 @@ static void FindNearest(const Rules *rules, Nearest *nearest)
   const char *typed = nearest->typed;
   char        head[LENGTH];
 
-  for (PetscInt k = 0; k < rules->nPrefixes; k++) {
+  for (PetscInt k = 0; k < rules->nPrefixes && NamesSolver(typed) && !Starts(typed, outermost); k++) {
     Consider(rules, rules->prefixes[k], typed, PETSC_FALSE, nearest);
     if (nearest->name[0]) return;
   }
   for (size_t i = 0; i < rules->nWords; i++) {
-    const FathomWord *word = &rules->words[i];
-    const PetscBool   own  = word->origin == FATHOM_FROM_FATHOM && !IsReadLater(rules, word, PETSC_TRUE);
+    const FathomWord *word   = &rules->words[i];
+    const PetscBool   solver = word->dashed && Starts(word->text, solvers);
+    const PetscBool   common =
+      solver || (word->dashed && (Starts(word->text, usual) || word->origin == FATHOM_FROM_PROGRAM));
 
-    for (PetscInt k = 0; word->dashed && k < rules->nPrefixes; k++)
-      Consider(rules, rules->prefixes[k], word->text, own, nearest);
+    for (PetscInt k = -1; word->dashed && k < rules->nPrefixes; k++) {
+      const char *prefix = k < 0 ? "" : rules->prefixes[k];
+
+      if (solver || IsReadBy(prefix, word)) Consider(rules, prefix, word->text, !solver, nearest);
+    }
     for (size_t n = 0; !n || typed[n - 1]; n++) {
       if (n && typed[n - 1] != '_') continue;
       (void)snprintf(head, n + 1, "%s", typed);
-      if (word->dashed) Consider(rules, head, word->text, own && !n, nearest);
+      if (!n && common) Consider(rules, "", word->text, PETSC_FALSE, nearest);
+      if (n && (solver || (word->dashed && Starts(word->text, ofSpace))) &&
+          Distance(typed + n, word->text) <= FEW_EDITS)
+        Consider(rules, head, word->text, !solver, nearest);
       for (int f = 0; word->origin == FATHOM_FROM_FATHOM && families[f]; f++) {
         if (n >= strlen(families[f]) && Starts(typed + n - strlen(families[f]), families) == strlen(families[f]))
           Consider(rules, head, word->text, PETSC_FALSE, nearest);
       }
     }
   }
-  /* The mistake may be in the prefix. */
-  for (const char *name = strchr(typed, '_'); name; name = strchr(name + 1, '_')) {
-    for (size_t i = 0; i < rules->nWords; i++) {
-      const char *word = rules->words[i].text, *part = name;
+  /* The mistake may be in one word of a solver's prefix. */
+  for (const char *part = typed, *name; (name = strchr(part, '_')) && NamesSolver(name); part = name + 1) {
+    char wrong[LENGTH], right[LENGTH];
 
-      while (part > typed && part[-1] != '_') part--;
+    (void)snprintf(wrong, sizeof(wrong), "%.*s", (int)(name - part), part);
+    for (size_t i = 0; i < rules->nWords; i++) {
+      const char *word = rules->words[i].text;
+
       if (word[strlen(word) - 1] != '_') continue;
-      (void)snprintf(head, sizeof(head), "%.*s%s", (int)(part - typed), typed, word + (word[0] == '_'));
-      Consider(rules, head, name + 1, PETSC_FALSE, nearest);
+      for (; *word; word = strchr(word, '_') + 1) {
+        (void)snprintf(right, sizeof(right), "%.*s", (int)strcspn(word, "_"), word);
+        if (!strcmp(wrong, right) || Distance(wrong, right) > FEW_EDITS / 2) continue;
+        if (snprintf(head, sizeof(head), "%.*s%s", (int)(part - typed), typed, right) < (int)sizeof(head))
+          Consider(rules, head, name, PETSC_FALSE, nearest);
+      }
     }
   }
 }
