@@ -294,9 +294,10 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
 
 
 def check_own(path: Path) -> None:
-    """Refuse a file that this script did not write. Version 0.1 left only Matplotlib's mark on report.png."""
+    """Refuse a file that this script did not write. Version 0.1 left no mark but 120 dots an inch on report.png."""
     earlier = path.read_bytes() if path.is_file() else b""
-    if earlier and MARK.encode() not in earlier and not (path.name == "report.png" and b"Matplotlib v" in earlier):
+    unmarked = path.name == "report.png" and b"Matplotlib v" in earlier and b"pHYs\0\0\x12t" in earlier
+    if earlier and MARK.encode() not in earlier and not unmarked:
         raise ReportError(f"refusing to replace {path}, which is not a file that Fathom wrote; move it, or use -o")
 
 

@@ -88,7 +88,7 @@ int main(int argc, char **argv)
   DM             mesh;
   FathomModel    model;
   FathomStudy    study;
-  PetscBool      converged;
+  PetscBool      asksHelp, converged;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
@@ -102,7 +102,8 @@ int main(int argc, char **argv)
   PetscCall(FathomStudyCreate(comm, &study));
   PetscCall(FathomStudySetModel(study, model));
   PetscCall(FathomStudySetEnsemble(study, ensemble));
-  PetscCall(FathomStudySetPath(study, FATHOM_STUDY_OUTPUT, "subsurface_output"));
+  PetscCall(PetscOptionsHasHelp(NULL, &asksHelp)); /* which must not replace earlier results */
+  if (!asksHelp) PetscCall(FathomStudySetPath(study, FATHOM_STUDY_OUTPUT, "subsurface_output"));
   PetscCall(FathomStudySetFromOptions(study));
   PetscCall(FathomStudyCheckOptions(study));
   PetscCall(FathomStudySolve(study, &converged));

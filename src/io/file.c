@@ -37,6 +37,7 @@ int FathomFileChooseNames(const char path[], FathomFile *file)
 
   if (!path[0]) return ENOENT;
   if (!exists && errno != ENOENT) return errno;
+  if (!exists && !lstat(path, &status)) return ENOENT; /* a link that leads nowhere is someone's too */
   if (exists && S_ISDIR(status.st_mode)) return EISDIR;
   if (exists && access(path, W_OK)) return errno;
   resolved = exists && !special ? realpath(path, NULL) : NULL;

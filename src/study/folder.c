@@ -66,6 +66,16 @@ PetscBool FathomFolderReserves(const char directory[], const char path[])
                      FathomPathsMeet(Join(directory, name, inner), path));
 }
 
+PetscBool FathomFolderOwnsSummary(const char path[])
+{
+  FathomPath resolved, inner;
+  char      *slash = realpath(path, resolved) ? strrchr(resolved, '/') : NULL;
+
+  if (!slash || strcmp(slash + 1, "summary.json") != 0) return PETSC_FALSE;
+  *slash = '\0';
+  return FathomFileHasSignature(Join(resolved, "history.csv", inner), HISTORY);
+}
+
 /* Fowler, Noll and Vo's hash. Users edit tables, and give them back as data. */
 void FathomChecksumTable(const char path[], char checksum[FATHOM_CHECKSUM_LENGTH])
 {

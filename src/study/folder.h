@@ -29,6 +29,8 @@ typedef enum { FATHOM_NO_RUN, FATHOM_FAILED_RUN, FATHOM_CONVERGED_RUN } FathomEa
 FATHOM_INTERN FathomEarlierRun FathomFindEarlierRun(const char path[]);
 /* Not collective. Whether a study may write or remove a path as part of a directory. */
 FATHOM_INTERN PetscBool FathomFolderReserves(const char directory[], const char path[]);
+/* Not collective. Whether a path is the summary in the directory of a run. */
+FATHOM_INTERN PetscBool FathomFolderOwnsSummary(const char path[]);
 /* Not collective. Gives "" for what is no table. */
 FATHOM_INTERN void FathomChecksumTable(const char path[], char checksum[FATHOM_CHECKSUM_LENGTH]);
 

@@ -302,6 +302,9 @@ static PetscErrorCode CheckDistinct(const Output *output)
     else if (FathomFolderReserves(directory, path) && !(path == summary && FathomPathsMeet(path, other)))
       (void)snprintf(fault, sizeof(fault), "%s \"%.800s\" is one of the files of -output_dir",
                      FathomStudyPathOptions[which], path);
+    else if (path == summary && !FathomFolderReserves(directory, path) && FathomFolderOwnsSummary(path))
+      (void)snprintf(fault, sizeof(fault), "-summary_file \"%.800s\" belongs to the results of another -output_dir",
+                     path);
   }
   PetscCall(FathomCheckAllRanks(output->comm, PETSC_ERR_USER_INPUT, fault));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -47,6 +47,9 @@ def test_inputs():
 
     # Fathom's own table is safe as an input under another name, as a copy, and once it has been edited.
     runs(*GOOD, "-output_dir", "out")
+    spares("another -output_dir", *GOOD, "-output_dir", "other", "-summary_file", "out/summary.json")
+    Path("nowhere.json").symlink_to("absent/s.json")
+    spares("Cannot write", *GOOD, "-summary_file", "nowhere.json")
     os.link("out/observations.csv", "hard.csv")
     spares(INPUT, *SMALL, "-obs_file", "hard.csv", "-output_dir", "out")
     shutil.copy("out/observations.csv", "observations.csv")
@@ -117,11 +120,15 @@ def test_unknown_options():
         ("subsurface", "-ksp_rtol 1e-9", "nearest name is -state_ksp_rtol;"),
         ("subsurface", "-state_pmg_corse_pc_type lu", "nearest name is -state_pmg_coarse_pc_type;"),
         ("subsurface", "-prior_pc_gmg_smoother_step 2", "nearest name is -prior_pc_gmg_smoother_steps;"),
+        ("subsurface", "-obs_filename F", "nearest name is -obs_file;"),
+        ("subsurface", "-data F", "Unknown option -data"),
+        ("subsurface", "-petscspace_degree 3", "nearest name is -state_petscspace_degree;"),
         ("subsurface", "-log_veiw", "nearest name is -log_view;"),
         ("forward", "-state_ksp_rtol 1e-9", "Unknown option -state_ksp_rtol"),
     ]:
         text = runs(*SMALL, *words.split(), status=1, program=program)
         assert cause in text and "Made" not in text and not os.listdir()
+    assert "-obs_columns" in runs(*SMALL, "-help") and not os.listdir()
     os.environ["PETSC_OPTIONS"] = "-dm_vec_type standard -malloc_dump -log_view :log.txt"
     late = "-state_pmg_coarse_pc_type bjacobi -state_pmg_coarse_sub_pc_factor_levels 2 -prior_mass_ksp_rtol 1e-12"
     late += " -coarse_tao_max_it 30 -tao_rsncg_ksp_max_it 90 -prior_pc_gmg_smoother_steps 2 -study_view -tao_view"
