@@ -29,6 +29,7 @@ static const char *const vocabulary[] = {
    "unnamed note notes comment remarks "),
   " percent pct ",
   " head level drawdown pressure temperature temp concentration displacement ",
+  " na nan null none nd nm nr ns nodata notmeasured missing dry flowing blocked ",
   " total totals subtotal sum mean average avg median min max count std overall "};
 
 /* Case, punctuation and a unit in brackets do not count. A capital or a digit after a small letter begins a word. */

@@ -53,10 +53,10 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
   return NULL;
 }
 
-/* A field without a digit, such as NA or dry, or a spreadsheet's error */
 static int IsMissing(const FathomCell *cell)
 {
-  return strcspn(cell->text.start, "0123456789") >= cell->text.length || *cell->text.start == '#';
+  return !cell->isNumber && (strspn(cell->text.start, "-.?*") >= cell->text.length || *cell->text.start == '#' ||
+                             FathomNameGetKinds(cell->text, PETSC_TRUE) & BIT(MISSING));
 }
 
 /* Notes the units under the header, and what the cells are like. */

@@ -11,7 +11,8 @@
 
 /* What a name can stand for. The roles are read from the table. */
 enum { FATHOM_X, FATHOM_Y, FATHOM_Z, FATHOM_VALUE, FATHOM_COMPONENT, FATHOM_SIGMA, FATHOM_ROLES };
-enum { FATHOM_SPREAD = FATHOM_ROLES, FATHOM_TIME, FATHOM_LABEL, FATHOM_PERCENT, FATHOM_QUANTITY, FATHOM_TOTAL };
+enum { FATHOM_SPREAD = FATHOM_ROLES, FATHOM_TIME, FATHOM_LABEL, FATHOM_PERCENT, FATHOM_QUANTITY };
+enum { FATHOM_MISSING = FATHOM_QUANTITY + 1, FATHOM_TOTAL };
 
 typedef struct {
   const char *start; /* need not end in a null character */

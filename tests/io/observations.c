@@ -423,8 +423,8 @@ static PetscErrorCode TestMissingValue(void)
   DrawSample(&s);
   if (s.dim == 1) s.decimalComma = 0; /* "0,5" alone would be a whole row */
   /* Between blanks, an empty field is a missing field. */
-  const int line =
-    WriteSample(&s, missing ? PICK(s.delimiter[0] == ' ' ? "-" : "", "NaN", "NA", "?") : PICK("3K", "1e400", "0x10"));
+  const int line = WriteSample(&s, missing ? PICK(s.delimiter[0] == ' ' ? "-" : "", "NaN", "NA", "?")
+                                           : PICK("-inf", "3K", "1e400", "0x10"));
 
   /* A column without any number is not recognized as the value, unless it has that very name. */
   if (!missing && s.nRows == 1 && strstr(s.text, "Observed")) memcpy(strstr(s.text, "Observed"), "value(m)", 8);
