@@ -60,6 +60,8 @@ FATHOM_EXTERN PetscErrorCode TaoRSNCGSetCoarseLevels(Tao, PetscInt);
 FATHOM_EXTERN PetscErrorCode TaoRSNCGGetCoarseLevels(Tao, PetscInt *);
 FATHOM_EXTERN PetscErrorCode TaoRSNCGSetRecycledPairs(Tao, PetscInt);
 FATHOM_EXTERN PetscErrorCode TaoRSNCGGetRecycledPairs(Tao, PetscInt *);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetCorrections(Tao, PetscInt);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetCorrections(Tao, PetscInt *);
 FATHOM_EXTERN PetscErrorCode TaoRSNCGSetGaussNewtonDecrease(Tao, PetscReal);
 FATHOM_EXTERN PetscErrorCode TaoRSNCGGetGaussNewtonDecrease(Tao, PetscReal *);
 FATHOM_EXTERN PetscErrorCode TaoRSNCGSetObjectiveFactor(Tao, PetscReal);

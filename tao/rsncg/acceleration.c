@@ -17,19 +17,28 @@
 
   Notes:
   This sets the parameters of the functions below: to those of the classical method, or to values that suit a Hessian that
-  hides solves and differs from its preconditioning matrix by a term of low rank.
+  hides solves and differs from its preconditioning matrix by a term of low rank. A linear solve may then take 500
+  iterations and store as many residuals, instead of 100.
 
   `FathomModelSetUpTao()` turns it on. Otherwise `TAORSNCG` starts with the floor alone.
 
 .seealso: `TAORSNCG`, `TaoRSNCGSetCoarseLevels()`, `TaoRSNCGSetRecycledPairs()`, `TaoRSNCGSetForcing()`,
           `TaoRSNCGSetRelaxation()`, `TaoRSNCGSetEvaluationFactor()`, `TaoRSNCGSetObjectiveFactor()`,
-          `TaoRSNCGSetGaussNewtonDecrease()`, `TaoRSNCGSetPreconditionerTolerance()`
+          `TaoRSNCGSetGaussNewtonDecrease()`, `TaoRSNCGSetPreconditionerTolerance()`, `TaoRSNCGSetCorrections()`
 @*/
 PetscErrorCode TaoRSNCGSetAccelerated(Tao tao, PetscBool on)
 {
+  Tao_RSNCG *rs = NULL;
+
   PetscFunctionBegin;
+  PetscCall(TaoRSNCGGet_Internal(tao, PETSC_FALSE, &rs));
+  if (!rs) PetscFunctionReturn(PETSC_SUCCESS);
+  /* Precise data take about one iteration for each datum. */
+  PetscCall(KSPSetTolerances(tao->ksp, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, on ? 500 : 100));
+  PetscCall(KSPROCGSetMaxVectors(tao->ksp, on ? 500 : PETSC_DETERMINE));
   PetscCall(TaoRSNCGSetCoarseLevels(tao, on ? PETSC_UNLIMITED : 0));
   PetscCall(TaoRSNCGSetRecycledPairs(tao, on ? 100 : 0));
+  PetscCall(TaoRSNCGSetCorrections(tao, on ? 5 : 0));
   PetscCall(TaoRSNCGSetForcing(tao, PETSC_CURRENT, on ? 0.3 : 0));
   PetscCall(TaoRSNCGSetRelaxation(tao, on ? 1e-2 : 0));
   PetscCall(TaoRSNCGSetPreconditionerTolerance(tao, on ? 1e-4 : 1e-6));
@@ -312,8 +321,8 @@ PetscErrorCode TaoRSNCGGetObjectiveFactor(Tao tao, PetscReal *factor)
   Level: advanced
 
   Note:
-  The Gauss-Newton Hessian serves the first step, and each after one that gained more than this share, was shortened or
-  met negative curvature. A number from `TaoRSNCGSetGaussNewtonSteps()` overrides this.
+  The Gauss-Newton Hessian serves the first step, and each after one that gained more than this share, met negative
+  curvature or was a shortened step with the full Hessian. A number from `TaoRSNCGSetGaussNewtonSteps()` overrides this.
 
 .seealso: `TAORSNCG`, `TaoRSNCGGetGaussNewtonDecrease()`, `TaoRSNCGSetAccelerated()`
 @*/
@@ -349,5 +358,64 @@ PetscErrorCode TaoRSNCGGetGaussNewtonDecrease(Tao tao, PetscReal *share)
   PetscFunctionBegin;
   PetscCall(TaoRSNCGGet_Internal(tao, PETSC_TRUE, &rs));
   *share = rs->method.gaussNewtonDecrease;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  TaoRSNCGSetCorrections - Sets how many Gauss-Newton steps may bring a rejected trial of `TAORSNCG` back down
+
+  Logically Collective
+
+  Input Parameters:
++ tao   - the optimizer
+- steps - the most for one trial; 0 leaves plain backtracking
+
+  Options Database Key:
+. -tao_rsncg_corrections steps - the most
+
+  Level: advanced
+
+  Note:
+  This lets the line search follow a narrow, curved valley, as that of a least-squares problem with very precise data. It
+  needs a Hessian that obeys `FathomMatSetGaussNewton()`, and begins once two steps have been shortened.
+
+.seealso: `TAORSNCG`, `TaoRSNCGGetCorrections()`, `TaoRSNCGSetAccelerated()`
+@*/
+PetscErrorCode TaoRSNCGSetCorrections(Tao tao, PetscInt steps)
+{
+  Tao_RSNCG *rs = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(TaoRSNCGGet_Internal(tao, PETSC_FALSE, &rs));
+  if (!rs) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscValidLogicalCollectiveInt(tao, steps, 2);
+  PetscCheck(steps >= 0, PetscObjectComm((PetscObject)tao), PETSC_ERR_ARG_OUTOFRANGE,
+             "The number of corrections cannot be %" PetscInt_FMT, steps);
+  rs->method.corrections = steps;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  TaoRSNCGGetCorrections - Gets how many Gauss-Newton steps may bring a rejected trial of `TAORSNCG` back down
+
+  Not Collective
+
+  Input Parameter:
+. tao - the optimizer
+
+  Output Parameter:
+. steps - the most for one trial
+
+  Level: advanced
+
+.seealso: `TAORSNCG`, `TaoRSNCGSetCorrections()`
+@*/
+PetscErrorCode TaoRSNCGGetCorrections(Tao tao, PetscInt *steps)
+{
+  Tao_RSNCG *rs = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(TaoRSNCGGet_Internal(tao, PETSC_TRUE, &rs));
+  *steps = rs->method.corrections;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

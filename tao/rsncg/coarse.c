@@ -12,7 +12,7 @@ static PetscErrorCode Inherit(Tao tao, Tao coarse)
 {
   const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
   Tao_RSNCG       *cs = NULL;
-  PetscInt         iterations;
+  PetscInt         iterations, vectors;
   PetscBool        recycles;
 
   PetscFunctionBegin;
@@ -24,7 +24,10 @@ static PetscErrorCode Inherit(Tao tao, Tao coarse)
   PetscCall(KSPGetTolerances(tao->ksp, NULL, NULL, NULL, &iterations));
   PetscCall(KSPSetTolerances(coarse->ksp, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, iterations));
   PetscCall(PetscObjectTypeCompare((PetscObject)tao->ksp, KSPROCG, &recycles));
-  if (!recycles) cs->method.pairs = 0;
+  if (recycles) {
+    PetscCall(KSPROCGGetMaxVectors(tao->ksp, &vectors));
+    PetscCall(KSPROCGSetMaxVectors(coarse->ksp, vectors));
+  } else cs->method.pairs = 0;
   /* For the reports of still coarser problems */
   PetscCall(PetscObjectReference((PetscObject)(cs->monitor = rs->monitor)));
   if (rs->fromOptions) PetscCall(TaoSetFromOptions(coarse));

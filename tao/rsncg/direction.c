@@ -51,6 +51,12 @@ static PetscBool Relaxes(const Tao_RSNCG *rs)
   return (PetscBool)(rs->method.relaxation > 0 && rs->method.globalization == TAO_RSNCG_LINE_SEARCH);
 }
 
+/* Products that hide solves are right to about six digits. Past that, CG would follow their errors. */
+static PetscReal LeastForcing(const Tao_RSNCG *rs)
+{
+  return Relaxes(rs) ? 1e-5 : 0;
+}
+
 /* A KSP monitor. An error in a product counts in proportion to the residual, so later products may be looser. */
 static PetscErrorCode Steer(KSP ksp, PetscInt iteration, PetscReal residual, void *context)
 {
@@ -60,7 +66,7 @@ static PetscErrorCode Steer(KSP ksp, PetscInt iteration, PetscReal residual, voi
   PetscFunctionBegin;
   if (!iteration) rs->firstResidual = residual;
   if (!iteration && rs->mostResidual > 0 && rs->forcing * residual > rs->mostResidual) {
-    rs->forcing = PetscMax(rs->mostResidual / residual, 1e-3 * rs->forcing);
+    rs->forcing = PetscMax(rs->mostResidual / residual, PetscMax(1e-3 * rs->forcing, LeastForcing(rs)));
     PetscCall(KSPSetTolerances(ksp, rs->forcing, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   }
   if (Relaxes(rs) && residual > rs->forcing * rs->firstResidual)
@@ -159,12 +165,13 @@ static PetscErrorCode SolveWithoutPC(Tao tao)
 
 PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
 {
-  const Tao_RSNCG   *rs = (Tao_RSNCG *)tao->data;
+  Tao_RSNCG         *rs = (Tao_RSNCG *)tao->data;
   KSPConvergedReason reason;
   PetscBool          loosen = PETSC_FALSE, recycles = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(TaoRSNCG_Direction, tao, 0, 0, 0));
+  rs->forcing = PetscMax(rs->forcing, PetscMin(LeastForcing(rs), rs->method.forcingMax));
   PetscCall(MayLoosenPreconditioner(tao, &loosen));
   if (loosen)
     PetscCall(

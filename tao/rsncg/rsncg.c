@@ -111,6 +111,8 @@ static PetscErrorCode TaoSetFromOptions_RSNCG(Tao tao, PetscOptionItems PetscOpt
                             "TaoRSNCGSetCoarseLevels", p.coarseLevels, &p.coarseLevels, NULL));
   PetscCall(PetscOptionsInt("-tao_rsncg_recycled_pairs", "Most pairs to carry between linear solves",
                             "TaoRSNCGSetRecycledPairs", p.pairs, &p.pairs, NULL));
+  PetscCall(PetscOptionsInt("-tao_rsncg_corrections", "Most steps that bring a rejected trial back down",
+                            "TaoRSNCGSetCorrections", p.corrections, &p.corrections, NULL));
   PetscCall(PetscOptionsReal("-tao_rsncg_evaluation_factor", "Accuracy of evaluations over -tao_gttol, or 0",
                              "TaoRSNCGSetEvaluationFactor", p.evaluationFactor, &p.evaluationFactor, NULL));
   PetscCall(PetscOptionsReal("-tao_rsncg_objective_factor",
@@ -150,6 +152,7 @@ static PetscErrorCode TaoSetFromOptions_RSNCG(Tao tao, PetscOptionItems PetscOpt
   PetscOptionsHeadEnd();
   PetscCall(TaoRSNCGSetCoarseLevels(tao, p.coarseLevels));
   PetscCall(TaoRSNCGSetRecycledPairs(tao, p.pairs));
+  PetscCall(TaoRSNCGSetCorrections(tao, p.corrections));
   PetscCall(TaoRSNCGSetEvaluationFactor(tao, p.evaluationFactor));
   PetscCall(TaoRSNCGSetObjectiveFactor(tao, p.objectiveFactor));
   PetscCall(TaoRSNCGSetGaussNewtonDecrease(tao, p.gaussNewtonDecrease));
@@ -193,6 +196,8 @@ static PetscErrorCode TaoView_RSNCG(Tao tao, PetscViewer viewer)
                                    (double)rs->method.forcingFloor));
   PetscCall(PetscViewerASCIIPrintf(viewer, "acceptance: armijo=%g, trust ratio=%g, trials=%" PetscInt_FMT "\n",
                                    (double)rs->method.armijo, (double)rs->method.ratio, rs->method.maxTrials));
+  PetscCall(
+    PetscViewerASCIIPrintf(viewer, "corrections of a trial: at most %" PetscInt_FMT "\n", rs->method.corrections));
   PetscCall(PetscViewerASCIIPrintf(viewer, "objective noise: %g\n", (double)rs->method.noise));
   PetscCall(
     PetscViewerASCIIPrintf(viewer, "preconditioner tolerance: %g\n", (double)rs->method.preconditionerTolerance));
@@ -248,7 +253,7 @@ static PetscErrorCode CreateKSP(Tao tao)
 . -tao_rsncg_globalization (line_search|trust_region) - how to shorten a step
 . -tao_rsncg_accelerate bool                          - use coarser problems, recycling and loose inner solves
 . -tao_rsncg_gauss_newton_steps steps                 - the steps with the Gauss-Newton Hessian
-. -tao_rsncg_ksp_max_it iterations                    - the most CG iterations in a step, 100 by default
+. -tao_rsncg_ksp_max_it iterations                    - the most CG iterations in a step: 100, or 500 if accelerated
 - -tao_rsncg_pc_type type                             - the preconditioner
 
   Level: intermediate

@@ -10,7 +10,7 @@
 typedef struct {
   TaoRSNCGGlobalization globalization;
   PetscInt              gaussNewtonSteps; /* or PETSC_DETERMINE */
-  PetscInt              maxTrials, coarseLevels, pairs;
+  PetscInt              maxTrials, coarseLevels, pairs, corrections;
   PetscReal             forcingMax, forcingFloor, armijo, ratio, noise;
   PetscReal             preconditionerTolerance, relaxation, evaluationFactor, objectiveFactor, gaussNewtonDecrease;
 } TaoRSNCGMethod;
@@ -28,6 +28,8 @@ typedef struct {
   Vec       trial, trialGradient;
   PetscReal firstNorm; /* of the gradient */
   PetscReal evaluationTolerance;
+  PetscInt  nShortened;
+  PetscInt  valleyEnd; /* the last step that is taken to begin in a narrow valley */
   PetscBool continued; /* the solve started where that of a coarser problem ended */
 
   /* Of the last step */
@@ -35,6 +37,7 @@ typedef struct {
   PetscReal mostResidual; /* that its linear solve may leave, or 0 */
   PetscBool gaussNewton, steepest, coarse;
   PetscBool shortened; /* its first trial was rejected */
+  PetscBool corrected; /* it ends at a trial that further steps have brought down */
 } Tao_RSNCG;
 
 FATHOM_INTERN PetscLogEvent TaoRSNCG_Direction, TaoRSNCG_Trial, TaoRSNCG_Coarse;

@@ -10,6 +10,16 @@ static const PetscReal continuedForcing = 0.03;
 /* Looser evaluations would save little more, and spoil the results that a caller reads after the solve. */
 static const PetscReal loosestEvaluation = 1e-8;
 
+/*
+  Trials are corrected once this many steps have been shortened, if the objective has risen by less than that multiple of
+  what it should have lost, and the gradient norm by this factor.
+*/
+static const PetscInt  crawlingSteps = 2;
+static const PetscReal highestRise = 1e12, valleyWall = 10;
+
+/* Off a valley's floor the full Hessian is mostly noise, so this many steps after a corrected one are Gauss-Newton's. */
+static const PetscInt valleySteps = 3;
+
 typedef struct {
   PetscReal f, gnorm;
 } Point;
@@ -138,18 +148,96 @@ static PetscErrorCode FindDescent(Tao tao, PetscReal radius, PetscReal *slope)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static void ChooseAccuracy(Tao tao, Point point)
+{
+  Tao_RSNCG      *rs   = (Tao_RSNCG *)tao->data;
+  const PetscReal goal = PetscMax(tao->gatol, PetscMax(tao->gttol * tao->gnorm0, tao->grtol * PetscAbsReal(point.f)));
+
+  rs->forcing      = rs->method.forcingMax;
+  rs->mostResidual = 0;
+  if (point.gnorm == 0) return;
+  rs->forcing = PetscSqrtReal(point.gnorm / tao->gnorm0);
+  if (rs->continued) rs->forcing = PetscMin(rs->forcing, continuedForcing);
+  /* Past the goal, it is the convergence test that wants more. */
+  if (point.gnorm > goal) rs->forcing = PetscMax(rs->forcing, rs->method.forcingFloor * goal / point.gnorm);
+  rs->forcing = PetscMin(rs->forcing, rs->method.forcingMax);
+  /* A step that may be the last leaves about half the square of its residual in the objective. */
+  if (rs->forcing * point.gnorm < 3 * goal)
+    rs->mostResidual = PetscSqrtReal(2 * rs->method.objectiveFactor * tao->gttol * PetscAbsReal(point.f));
+}
+
+/* Gauss-Newton steps from the solution, until the trial is accepted or a step leaves much of the rise above f. */
+static PetscErrorCode Descend(Tao tao, Point start, Trial *trial, Point *point)
+{
+  Tao_RSNCG *rs   = (Tao_RSNCG *)tao->data;
+  PetscReal  rise = PETSC_INFINITY;
+
+  PetscFunctionBegin;
+  PetscCall(EvaluateSolution(tao, point));
+  if (!(point->gnorm > valleyWall * start.gnorm)) PetscFunctionReturn(PETSC_SUCCESS);
+  rs->gaussNewton = PETSC_TRUE;
+  for (PetscInt k = 0; k < rs->method.corrections && !trial->accepted && point->f - start.f < rise / 10; k++) {
+    rise = point->f - start.f;
+    PetscCall(TaoRSNCGForget_Internal(tao));
+    ChooseAccuracy(tao, *point);
+    PetscCall(TaoRSNCGLinearize_Internal(tao));
+    PetscCall(TaoRSNCGComputeDirection_Internal(tao, 0));
+    PetscCall(VecAXPY(tao->solution, -1, tao->stepdirection));
+    PetscCall(EvaluateSolution(tao, point));
+    if (tao->reason) break;
+    trial->accepted = (PetscBool)(start.f - point->f > trial->required);
+    PetscCall(PetscInfo(tao, "Corrected trial: decrease %g\n", (double)(start.f - point->f)));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  In a narrow, curved valley, such as very precise data make, a straight step of any useful length ends high on the wall.
+  So a rejected trial gets the chance to descend to the floor, and is judged there.
+*/
+static PetscErrorCode Correct(Tao tao, Trial *trial, Point *point)
+{
+  Tao_RSNCG      *rs          = (Tao_RSNCG *)tao->data;
+  const Vec       live[]      = {tao->solution, tao->gradient, tao->stepdirection};
+  const Point     start       = *point;
+  const PetscReal forcing     = rs->forcing;
+  const PetscBool gaussNewton = rs->gaussNewton;
+  Vec            *saved;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicateVecs(tao->solution, 3, &saved));
+  for (int i = 0; i < 3; i++) PetscCall(VecCopy(live[i], saved[i]));
+  PetscCall(VecCopy(rs->trial, tao->solution));
+  PetscCall(Descend(tao, start, trial, point));
+  tao->reason     = TAO_CONTINUE_ITERATING;
+  rs->forcing     = forcing;
+  rs->gaussNewton = gaussNewton;
+  rs->corrected   = trial->accepted;
+  if (trial->accepted) rs->valleyEnd = tao->niter + valleySteps;
+  if (!trial->accepted) *point = start;
+  for (int i = 0; i < 3 && !trial->accepted; i++) PetscCall(VecCopy(saved[i], live[i]));
+  PetscCall(VecDestroyVecs(3, &saved));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Backtrack(Tao tao, PetscReal slope, Point *point)
 {
   Tao_RSNCG *rs    = (Tao_RSNCG *)tao->data;
   Trial      trial = {.length = 2, .slope = slope, .noisy = (PetscBool)(slope < Noise(rs, point->f))};
+  PetscBool  corrects;
 
   PetscFunctionBegin;
+  PetscCall(FathomMatHasGaussNewton(tao->hessian, &corrects));
+  if (!rs->method.corrections || rs->nShortened < crawlingSteps || rs->steepest || trial.noisy) corrects = PETSC_FALSE;
   for (PetscInt i = 0; i < rs->method.maxTrials && !trial.accepted; i++) {
     trial.length /= 2;
     trial.required = rs->method.armijo * trial.length * slope;
     PetscCall(Try(tao, &trial, point));
+    if (corrects && !trial.accepted && -trial.decrease < highestRise * trial.length * slope)
+      PetscCall(Correct(tao, &trial, point));
   }
-  rs->shortened = (PetscBool)(trial.length < 1);
+  rs->shortened = (PetscBool)(trial.length < 1 || rs->corrected);
+  rs->nShortened += rs->shortened;
   if (trial.accepted) rs->length = trial.length;
   else tao->reason = Failed(&trial) ? TAO_DIVERGED_NAN : TAO_DIVERGED_LS_FAILURE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -200,23 +288,10 @@ static PetscErrorCode StepByTrustRegion(Tao tao, Point *point)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void ChooseAccuracy(Tao tao, Point point)
-{
-  Tao_RSNCG      *rs   = (Tao_RSNCG *)tao->data;
-  const PetscReal goal = PetscMax(tao->gatol, PetscMax(tao->gttol * tao->gnorm0, tao->grtol * PetscAbsReal(point.f)));
-
-  rs->forcing      = rs->method.forcingMax;
-  rs->mostResidual = 0;
-  if (point.gnorm == 0) return;
-  rs->forcing = PetscSqrtReal(point.gnorm / tao->gnorm0);
-  if (rs->continued) rs->forcing = PetscMin(rs->forcing, continuedForcing);
-  rs->forcing = PetscMin(rs->method.forcingMax, PetscMax(rs->forcing, rs->method.forcingFloor * goal / point.gnorm));
-  /* A step that may be the last leaves about half the square of its residual in the objective. */
-  if (rs->forcing * point.gnorm < 3 * goal)
-    rs->mostResidual = PetscSqrtReal(2 * rs->method.objectiveFactor * tao->gttol * PetscAbsReal(point.f));
-}
-
-/* The full Hessian is a better model only near a minimum, where steps gain little and go their whole length. */
+/*
+  The full Hessian is a better model only near a minimum, where steps gain little. If such a step was too long, the other
+  Hessian gets its turn, except in a valley.
+*/
 static PetscErrorCode PrefersGaussNewton(Tao tao, PetscReal decrease, PetscBool *prefers)
 {
   const Tao_RSNCG   *rs = (Tao_RSNCG *)tao->data;
@@ -224,8 +299,8 @@ static PetscErrorCode PrefersGaussNewton(Tao tao, PetscReal decrease, PetscBool 
 
   PetscFunctionBegin;
   PetscCall(KSPGetConvergedReason(tao->ksp, &reason));
-  *prefers =
-    (PetscBool)(decrease > rs->method.gaussNewtonDecrease || rs->shortened || reason == KSP_CONVERGED_NEG_CURVE);
+  *prefers = (PetscBool)(decrease > rs->method.gaussNewtonDecrease || tao->niter <= rs->valleyEnd ||
+                         (rs->shortened && !rs->gaussNewton) || reason == KSP_CONVERGED_NEG_CURVE);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -349,6 +424,7 @@ static PetscErrorCode Iterate(Tao tao, PetscInt gaussNewtonSteps, Point *point)
     }
     before          = *point;
     tao->ksp_its    = 0;
+    rs->corrected   = PETSC_FALSE;
     rs->gaussNewton = adaptive ? far : (PetscBool)(tao->niter < gaussNewtonSteps);
     ChooseAccuracy(tao, *point);
     PetscCall(TaoRSNCGLinearize_Internal(tao));
@@ -395,6 +471,8 @@ PetscErrorCode TaoSolve_RSNCG(Tao tao)
   tao->niter = rs->firstStep;
   if (!tao->recycle || tao->trust <= 0) tao->trust = tao->trust0;
   rs->length              = 1;
+  rs->nShortened          = 0;
+  rs->valleyEnd           = 0;
   rs->continued           = PETSC_FALSE;
   rs->evaluationTolerance = PetscMin(rs->method.evaluationFactor * tao->gttol, loosestEvaluation);
   PetscCall(EvaluateSolution(tao, &point));
@@ -405,6 +483,8 @@ PetscErrorCode TaoSolve_RSNCG(Tao tao)
   rs->evaluationTolerance = 0;
   tao->fc                 = point.f;
   tao->residual           = point.gnorm;
+  /* As in TAOLMVM: the test may know that the point is the minimum. */
+  if (tao->reason == StallReason(rs)) PetscUseTypeMethod(tao, convergencetest, tao->cnvP);
   PetscCall(FathomMatSetGaussNewton(tao->hessian, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
