@@ -221,12 +221,14 @@ def draw_history(panel: Axes, history: Table) -> None:
     panel.legend()
 
 
-def draw_fit(panel: Axes, observations: list[Table]) -> None:
+def draw_fit(panel: Axes, observations: list[Table], residual: float | None) -> None:
     for k, table in enumerate(observations):
         every = 1 + len(table["value"]) // 20000
         panel.plot(table["value"][::every], table["predicted"][::every], ".", color=f"C{k}", markersize=4, alpha=0.7)
     centre = float(observations[0]["value"].mean())
     panel.axline((centre, centre), slope=1, color=GREY, linewidth=1, linestyle="--")
+    if residual is not None:
+        panel.text(0.04, 0.9, f"residual {residual:.3g} \N{GREEK SMALL LETTER SIGMA}", transform=panel.transAxes)
     panel.set(title="Fit to the data", xlabel="observed", ylabel="predicted")
 
 
@@ -235,6 +237,8 @@ def headline(summary: dict[str, Any], sliced: bool, dots: bool) -> str:
         f"{summary['observations']:,} observations, {summary['newton_iterations']} Newton steps, "
         f"{summary['hessian_applications']} Hessian applications"
     )
+    if summary["converged"] and not summary.get("fits_data", True):
+        text = f"THE MODEL DOES NOT FIT: {text}"
     if invented := summary.get("synthetic_observations"):
         share = "" if invented == summary["observations"] else f" ({invented:,} of them)"
         text = f"SYNTHETIC DATA{share}: {text}"
@@ -274,7 +278,9 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
     heights = (3.5 * max(len(planes), 1), 3.1)
     figure = Figure(figsize=(12, sum(heights) + 0.3), layout="constrained")
     title = headline(summary, bool(planes), bool(located) and dim > 1)
-    figure.suptitle(title, fontsize=12, color="black" if summary["converged"] else "red")
+    figure.suptitle(
+        title, fontsize=12, color="black" if summary["converged"] and summary.get("fits_data", True) else "red"
+    )
     top, bottom = figure.subfigures(2, 1, height_ratios=heights)
     if grid and dim > 1:
         draw_maps(top, grid, fields, np.concatenate([np.empty((0, dim)), *located]), planes)
@@ -286,7 +292,7 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
         draw_spectrum(panels[0], tables["spectrum.csv"])
     draw_history(panels[int("spectrum.csv" in tables)], tables["history.csv"])
     if observations:
-        draw_fit(panels[-1], observations)
+        draw_fit(panels[-1], observations, summary.get("residual_sigmas"))
     for panel in panels:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(color="0.92")

@@ -38,6 +38,8 @@ FATHOM_EXTERN PetscErrorCode FathomModelGetExperiment(FathomModel, PetscInt, Fat
 FATHOM_EXTERN PetscErrorCode FathomModelGetNumExperiments(FathomModel, PetscInt *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetIncrementalTolerance(FathomModel, PetscReal);
 FATHOM_EXTERN PetscErrorCode FathomModelGetIncrementalTolerance(FathomModel, PetscReal *);
+FATHOM_EXTERN PetscErrorCode FathomModelSetDecrementTolerance(FathomModel, PetscReal);
+FATHOM_EXTERN PetscErrorCode FathomModelGetDecrementTolerance(FathomModel, PetscReal *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetGaussNewton(FathomModel, PetscBool);
 FATHOM_EXTERN PetscErrorCode FathomModelGetGaussNewton(FathomModel, PetscBool *);
 FATHOM_EXTERN PetscErrorCode FathomModelSetCoarse(FathomModel, FathomModel, Mat);

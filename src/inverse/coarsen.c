@@ -166,6 +166,7 @@ static PetscErrorCode CoarsenParts(FathomModel model, FathomCoarsening *coarseni
   if (prior) PetscCall(FathomModelSetPrior(coarse, prior));
   PetscCall(FathomPriorDestroy(&prior));
   coarse->incrementalTolerance = model->incrementalTolerance;
+  coarse->decrementTolerance   = model->decrementTolerance;
   coarse->gaussNewton          = model->gaussNewton;
   coarse->coarseLimit          = model->coarseLimit;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -85,6 +85,22 @@ PetscErrorCode FathomModelSumMisfits_Private(FathomModel model, PetscInt e, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomModelMeasureData_Private(FathomModel model, PetscReal *size)
+{
+  PetscReal sum = 0, cost;
+
+  PetscFunctionBegin;
+  for (PetscInt e = 0; e < model->nExperiments; e++) {
+    const Vec zero = model->experiments[model->experiments[e].first].rhs;
+
+    PetscCall(VecZeroEntries(zero));
+    PetscCall(FathomMisfitEvaluate(model->experiments[e].misfit, zero, &cost, NULL));
+    sum += 2 * cost;
+  }
+  *size = PetscSqrtReal(sum);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SolveAdjoints(FathomModel model, int k)
 {
   FathomModelPoint       *point  = &model->points[k];
@@ -169,6 +185,19 @@ PetscErrorCode FathomModelEvaluate_Private(FathomModel model, Vec m, FathomKnowl
 PetscErrorCode FathomModelEvaluateTo_Private(FathomModel model, Vec m, FathomKnowledge wanted, PetscReal rtol, int *k)
 {
   return Evaluate(model, m, wanted, rtol, rtol, k);
+}
+
+PetscErrorCode FathomModelComputeMisfit_Private(FathomModel model, Vec m, PetscInt e, PetscReal *misfit)
+{
+  const FathomExperiment *experiment = &model->experiments[e];
+  int                     k;
+
+  PetscFunctionBegin;
+  PetscCall(FathomModelEvaluate_Private(model, m, FATHOM_KNOWS_COST, &k));
+  *misfit = INFINITY;
+  if (model->points[k].knows == FATHOM_KNOWS_FAILURE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomMisfitEvaluate(experiment->misfit, model->experiments[experiment->first].u[k], misfit, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomModelRefreshAnchor_Private(FathomModel model)

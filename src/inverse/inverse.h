@@ -54,6 +54,8 @@ FATHOM_INTERN PetscErrorCode FathomPDEAddProducts_Private(FathomPDE pde, const F
 
 /* Collective. Refuses data that were made as zeros, and that nobody has written to since. */
 FATHOM_INTERN PetscErrorCode FathomMisfitCheckFilled(FathomMisfit misfit);
+/* Collective. Twice the misfit if every residual were one standard deviation: the number of data, or a field's volume. */
+FATHOM_INTERN PetscErrorCode FathomMisfitGetWeight(FathomMisfit misfit, PetscReal *weight);
 /* Collective. Refuses a state that the misfit was not made for. */
 FATHOM_INTERN PetscErrorCode FathomMisfitCheckState(FathomMisfit misfit, Vec u);
 

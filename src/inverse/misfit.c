@@ -333,6 +333,17 @@ static PetscErrorCode Weigh(FathomMisfit misfit, PetscReal *cost, Vec gradient)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomMisfitGetWeight(FathomMisfit misfit, PetscReal *weight)
+{
+  const PetscBool field = (PetscBool)(misfit->W && !misfit->correlated);
+
+  PetscFunctionBegin;
+  PetscCall(VecSet(misfit->work, 1));
+  if (field) PetscCall(MatMult(misfit->W, misfit->work, misfit->weighted));
+  PetscCall(VecSum(field ? misfit->weighted : misfit->work, weight));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomMisfitEvaluate - Computes half the sum or the integral of the squared residuals, each in units of its sigma
 

@@ -30,6 +30,7 @@ PetscErrorCode FathomModelCreate(MPI_Comm comm, FathomModel *model)
   PetscCall(PetscHeaderCreate(*model, FATHOM_MODEL_CLASSID, "FathomModel", "Inverse problem", "Fathom", comm,
                               FathomModelDestroy, FathomModelView));
   (*model)->incrementalTolerance = 1e-6;
+  (*model)->decrementTolerance   = 1e-4;
   (*model)->coarseLimit          = 500;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -223,6 +224,62 @@ PetscErrorCode FathomModelGetIncrementalTolerance(FathomModel model, PetscReal *
 }
 
 /*@
+  FathomModelSetDecrementTolerance - Sets how much of the cost may be left to gain where a search has converged
+
+  Logically Collective
+
+  Input Parameters:
++ model - the model
+- tol   - the tolerance, by default 1e-4; with `PETSC_UNLIMITED`, only the gradient is tested
+
+  Options Database Key:
+. -model_decrement_tol tol - the tolerance, or `unlimited`
+
+  Level: intermediate
+
+  Note:
+  What is left is the Newton decrement g^T H^-1 g / 2, with the Gauss-Newton Hessian. The point is then within
+  sqrt(2 `tol`) standard deviations of the posterior from the minimum, in every direction.
+
+.seealso: `FathomModel`, `FathomModelGetDecrementTolerance()`, `FathomModelSetUpTao()`
+@*/
+PetscErrorCode FathomModelSetDecrementTolerance(FathomModel model, PetscReal tol)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscValidLogicalCollectiveReal(model, tol, 2);
+  if (tol == (PetscReal)PETSC_UNLIMITED) tol = PETSC_INFINITY;
+  PetscCheck(tol > 0, PetscObjectComm((PetscObject)model), PETSC_ERR_ARG_OUTOFRANGE,
+             "The tolerance of the decrement must be positive, not %g", (double)tol);
+  model->decrementTolerance = tol;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomModelGetDecrementTolerance - Gets how much of the cost may be left to gain where a search has converged
+
+  Not Collective
+
+  Input Parameter:
+. model - the model
+
+  Output Parameter:
+. tol - the tolerance
+
+  Level: intermediate
+
+.seealso: `FathomModel`, `FathomModelSetDecrementTolerance()`
+@*/
+PetscErrorCode FathomModelGetDecrementTolerance(FathomModel model, PetscReal *tol)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscAssertPointer(tol, 2);
+  *tol = model->decrementTolerance;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
   FathomModelSetGaussNewton - Makes every Hessian of a model the Gauss-Newton one, whatever a solver asks for
 
   Logically Collective
@@ -305,6 +362,7 @@ PetscErrorCode FathomModelSetOptionsPrefix(FathomModel model, const char prefix[
 
   Options Database Keys:
 + -model_incremental_rtol rtol - see `FathomModelSetIncrementalTolerance()`
+. -model_decrement_tol tol     - see `FathomModelSetDecrementTolerance()`
 . -model_coarse_limit limit    - see `FathomModelSetCoarseLimit()`
 - -model_gauss_newton bool     - see `FathomModelSetGaussNewton()`
 
@@ -314,16 +372,19 @@ PetscErrorCode FathomModelSetOptionsPrefix(FathomModel model, const char prefix[
 @*/
 PetscErrorCode FathomModelSetFromOptions(FathomModel model)
 {
-  PetscReal rtol;
+  PetscReal rtol, tol;
   PetscInt  limit;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
   rtol  = model->incrementalTolerance;
+  tol   = model->decrementTolerance;
   limit = model->coarseLimit;
   PetscObjectOptionsBegin((PetscObject)model);
   PetscCall(PetscOptionsReal("-model_incremental_rtol", "Tolerance of the solves in a Hessian application",
                              "FathomModelSetIncrementalTolerance", rtol, &rtol, NULL));
+  PetscCall(PetscOptionsReal("-model_decrement_tol", "Cost that may be left to gain at the MAP point",
+                             "FathomModelSetDecrementTolerance", tol, &tol, NULL));
   PetscCall(PetscOptionsBool("-model_gauss_newton", "Use the Gauss-Newton Hessian throughout",
                              "FathomModelSetGaussNewton", model->gaussNewton, &model->gaussNewton, NULL));
   PetscCall(PetscOptionsInt("-model_coarse_limit", "Fewest parameters of a coarser problem",
@@ -331,6 +392,7 @@ PetscErrorCode FathomModelSetFromOptions(FathomModel model)
   PetscOptionsEnd();
   PetscCall(FathomModelSetCoarseLimit(model, limit));
   PetscCall(FathomModelSetIncrementalTolerance(model, rtol));
+  PetscCall(FathomModelSetDecrementTolerance(model, tol));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -420,6 +482,8 @@ PetscErrorCode FathomModelView(FathomModel model, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPushTab(viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "incremental solves to %g; %" PetscInt_FMT " Hessian applications so far\n",
                                    (double)model->incrementalTolerance, model->nApplications));
+  PetscCall(
+    PetscViewerASCIIPrintf(viewer, "converged with at most %g left to gain\n", (double)model->decrementTolerance));
   PetscCall(FathomModelGetGaussNewton(model, &gaussNewton));
   PetscCall(PetscViewerASCIIPrintf(viewer, "Hessian: %s\n",
                                    gaussNewton ? "Gauss-Newton only" : "full or Gauss-Newton, as a solver asks"));

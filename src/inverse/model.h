@@ -35,7 +35,7 @@ struct _p_FathomModel {
   FathomPrior       prior;
   PetscInt          nExperiments;
   FathomExperiment *experiments;
-  PetscReal         incrementalTolerance;
+  PetscReal         incrementalTolerance, decrementTolerance;
   PetscBool         gaussNewton, warned;
   PetscInt          coarseLimit;
   FathomModel       coarse; /* the caller's, with its interpolation */
@@ -74,6 +74,10 @@ FATHOM_INTERN PetscErrorCode FathomModelSumMisfits_Private(FathomModel model, Pe
 /* Adds the product with the misfit's Hessian at the anchor to y, or makes y infinite. */
 FATHOM_INTERN PetscErrorCode FathomModelAddMisfitHessian_Private(FathomModel model, PetscBool gaussNewton,
                                                                  PetscReal rtol, Vec x, Vec y);
+/* An experiment's term in the cost at m; infinite if the solve fails. */
+FATHOM_INTERN PetscErrorCode FathomModelComputeMisfit_Private(FathomModel model, Vec m, PetscInt e, PetscReal *misfit);
+/* The norm of all data, in their standard deviations. */
+FATHOM_INTERN PetscErrorCode FathomModelMeasureData_Private(FathomModel model, PetscReal *size);
 /* Makes sure that the anchor has its states and adjoints for the present data, or has failed. */
 FATHOM_INTERN PetscErrorCode FathomModelRefreshAnchor_Private(FathomModel model);
 FATHOM_INTERN PetscErrorCode FathomModelCreateHessian_Private(FathomModel model, PetscBool withPrior, Mat *H);

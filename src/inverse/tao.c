@@ -1,19 +1,35 @@
 /* FathomModel: the callbacks of a Tao. */
-#include "src/inverse/model.h"
-#include "src/inverse/prior/coarse.h"
+#include "src/inverse/search.h"
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 #include <fathom/rsncg.h>
 
+/* A coarser problem only gives a start, so this many times the model's decrement may be left in it. */
+static const PetscReal coarseSlack     = 1e3;
+static const PetscInt  mostCoarseSteps = 50;
+
+/* The error that loose solves may leave in the predicted data, in their standard deviations. */
+static const PetscReal predictionError = 1e-4;
+
+PetscErrorCode FathomSearchGet(Tao tao, FathomSearch **search)
+{
+  return PetscObjectContainerQuery((PetscObject)tao, "FathomSearch", (void **)search);
+}
+
 /* Solves no more accurately than the optimizer needs. */
-static PetscErrorCode Evaluate(Tao tao, FathomModel model, Vec m, FathomKnowledge wanted,
+static PetscErrorCode Evaluate(Tao tao, FathomSearch *search, Vec m, FathomKnowledge wanted,
                                const FathomModelPoint **point)
 {
-  PetscReal rtol;
-  int       k;
+  const FathomModel model = search->model;
+  PetscReal         rtol, size = 0;
+  int               k;
 
   PetscFunctionBegin;
+  /* The caller may have changed the type. */
+  PetscCall(FathomSearchAdapt(tao, search));
   PetscCall(TaoRSNCGGetEvaluationTolerance(tao, &rtol));
+  if (rtol > 0) PetscCall(FathomModelMeasureData_Private(model, &size));
+  if (rtol * size > predictionError) rtol = 0;
   PetscCall(FathomModelEvaluateTo_Private(model, m, wanted, rtol, &k));
   *point = &model->points[k];
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -21,20 +37,22 @@ static PetscErrorCode Evaluate(Tao tao, FathomModel model, Vec m, FathomKnowledg
 
 static PetscErrorCode Objective(Tao tao, Vec m, PetscReal *cost, void *ctx)
 {
-  const FathomModelPoint *point = NULL;
+  FathomSearch           *search = (FathomSearch *)ctx;
+  const FathomModelPoint *point  = NULL;
 
   PetscFunctionBegin;
-  PetscCall(Evaluate(tao, (FathomModel)ctx, m, FATHOM_KNOWS_COST, &point));
+  PetscCall(Evaluate(tao, search, m, FATHOM_KNOWS_COST, &point));
   *cost = point->knows == FATHOM_KNOWS_FAILURE ? INFINITY : point->misfit + point->regularization;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Gradient(Tao tao, Vec m, Vec gradient, void *ctx)
 {
-  const FathomModelPoint *point = NULL;
+  FathomSearch           *search = (FathomSearch *)ctx;
+  const FathomModelPoint *point  = NULL;
 
   PetscFunctionBegin;
-  PetscCall(Evaluate(tao, (FathomModel)ctx, m, FATHOM_KNOWS_GRADIENT, &point));
+  PetscCall(Evaluate(tao, search, m, FATHOM_KNOWS_GRADIENT, &point));
   PetscCall(VecWAXPY(gradient, 1, point->misfitGradient, point->priorGradient));
   PetscCall(VecFlag(gradient, point->knows == FATHOM_KNOWS_FAILURE));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -56,7 +74,7 @@ static PetscErrorCode ObjectiveAndGradient(Tao tao, Vec m, PetscReal *cost, Vec 
 static PetscErrorCode Hessian(PETSC_UNUSED Tao tao, Vec m, PETSC_UNUSED Mat H, Mat P, void *ctx)
 {
   PetscFunctionBegin;
-  PetscCall(FathomModelSetHessianPoint((FathomModel)ctx, m));
+  PetscCall(FathomModelSetHessianPoint(((FathomSearch *)ctx)->model, m));
   /* This clears a shift. */
   PetscCall(MatAssemblyBegin(P, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(P, MAT_FINAL_ASSEMBLY));
@@ -64,25 +82,20 @@ static PetscErrorCode Hessian(PETSC_UNUSED Tao tao, Vec m, PETSC_UNUSED Mat H, M
 }
 
 /*
-  The Tao gets a stand-in for the prior's precision: TAONLS shifts its matrices, which would change the cost. Its solves
-  also use the curvature that was found on coarser meshes.
+  The preconditioning matrix is a shell around the prior's precision: TAONLS shifts its matrices, which would change the
+  cost. Its solves also use the curvature that was found on coarser meshes.
 */
-typedef struct {
-  FathomModel       model;
-  FathomInheritance inheritance;
-} StandIn;
-
 static PetscErrorCode GetPrecision(Mat P, Mat *R)
 {
-  StandIn *standIn;
+  FathomSearch *search;
 
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(P, &standIn));
-  PetscCall(FathomPriorGetPrecision(standIn->model->prior, R));
+  PetscCall(MatShellGetContext(P, &search));
+  PetscCall(FathomPriorGetPrecision(search->model->prior, R));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatMult_StandIn(Mat P, Vec x, Vec y)
+static PetscErrorCode MatMult_Preconditioning(Mat P, Vec x, Vec y)
 {
   Mat R;
 
@@ -92,27 +105,27 @@ static PetscErrorCode MatMult_StandIn(Mat P, Vec x, Vec y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatSolve_StandIn(Mat P, Vec x, Vec y)
+static PetscErrorCode MatSolve_Preconditioning(Mat P, Vec x, Vec y)
 {
-  StandIn *standIn;
+  FathomSearch *search;
 
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(P, &standIn));
-  PetscCall(FathomInheritanceApply(&standIn->inheritance, standIn->model->prior, x, y));
+  PetscCall(MatShellGetContext(P, &search));
+  PetscCall(FathomInheritanceApply(&search->inheritance, search->model->prior, x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomMatForgetCurvature_StandIn(Mat P)
+static PetscErrorCode FathomMatForgetCurvature_Preconditioning(Mat P)
 {
-  StandIn *standIn;
+  FathomSearch *search;
 
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(P, &standIn));
-  PetscCall(FathomInheritanceReset(&standIn->inheritance));
+  PetscCall(MatShellGetContext(P, &search));
+  PetscCall(FathomInheritanceReset(&search->inheritance));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomMatSetTolerance_StandIn(Mat P, PetscReal rtol)
+static PetscErrorCode FathomMatSetTolerance_Preconditioning(Mat P, PetscReal rtol)
 {
   Mat R;
 
@@ -122,61 +135,42 @@ static PetscErrorCode FathomMatSetTolerance_StandIn(Mat P, PetscReal rtol)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatDestroy_StandIn(Mat P)
+static PetscErrorCode MatDestroy_Preconditioning(Mat P)
 {
   PetscFunctionBegin;
-  PetscCall(FathomMatForgetCurvature_StandIn(P));
   PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_MAT_SET_TOLERANCE, NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_MAT_FORGET_CURVATURE, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateStandIn(FathomModel model, Mat *P)
+static PetscErrorCode CreatePreconditioning(FathomSearch *search, Mat *P)
 {
-  StandIn *standIn;
-
   PetscFunctionBegin;
-  PetscCall(PetscNew(&standIn));
-  standIn->model = model;
-  PetscCall(FathomMatCreateSymmetricShell(model->work, standIn, MatMult_StandIn, P));
-  PetscCall(MatShellSetContextDestroy(*P, PetscCtxDestroyDefault));
-  PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_FORGET_CURVATURE, FathomMatForgetCurvature_StandIn));
-  PetscCall(PetscObjectCompose((PetscObject)*P, "FathomModel", (PetscObject)model));
-  PetscCall(MatShellSetOperation(*P, MATOP_SOLVE, (PetscErrorCodeFn *)MatSolve_StandIn));
-  PetscCall(MatShellSetOperation(*P, MATOP_DESTROY, (PetscErrorCodeFn *)MatDestroy_StandIn));
-  PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_StandIn));
+  PetscCall(FathomMatCreateSymmetricShell(search->model->work, search, MatMult_Preconditioning, P));
+  PetscCall(MatShellSetOperation(*P, MATOP_SOLVE, (PetscErrorCodeFn *)MatSolve_Preconditioning));
+  PetscCall(MatShellSetOperation(*P, MATOP_DESTROY, (PetscErrorCodeFn *)MatDestroy_Preconditioning));
+  PetscCall(
+    PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_FORGET_CURVATURE, FathomMatForgetCurvature_Preconditioning));
+  PetscCall(
+    PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_Preconditioning));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetProblem(FathomModel model, Tao tao);
-
-/* Gives NULL if the caller has replaced the preconditioning matrix. */
-static PetscErrorCode GetStandIn(Tao tao, StandIn **standIn)
-{
-  PetscErrorCode (*forget)(Mat) = NULL;
-  Mat P;
-
-  PetscFunctionBegin;
-  *standIn = NULL;
-  PetscCall(TaoGetHessian(tao, NULL, &P, NULL, NULL));
-  if (P) PetscCall(PetscObjectQueryFunction((PetscObject)P, FATHOM_MAT_FORGET_CURVATURE, &forget));
-  if (forget == FathomMatForgetCurvature_StandIn) PetscCall(MatShellGetContext(P, standIn));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+static PetscErrorCode SetProblem(FathomModel model, PetscReal slack, Tao tao);
 
 /* The coarse Tao alone holds its model, so that all of it is freed before the fine solve. */
 static PetscErrorCode SetUpCoarse(Tao tao, Tao coarse, void *ctx)
 {
   FathomModel model;
-  Vec         m, start;
+  Vec         start;
   Mat         T;
 
   PetscFunctionBegin;
-  PetscCall(TaoGetSolution(tao, &m));
-  PetscCall(FathomModelCoarsen_Private((FathomModel)ctx, m, &model, &T, &start));
+  PetscCall(FathomModelCoarsen_Private(((FathomSearch *)ctx)->model, tao->solution, &model, &T, &start));
   if (!model) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TaoSetSolution(coarse, start));
-  PetscCall(SetProblem(model, coarse));
+  PetscCall(SetProblem(model, coarseSlack, coarse));
+  PetscCall(TaoSetMaximumIterations(coarse, mostCoarseSteps));
   PetscCall(PetscObjectCompose((PetscObject)coarse, "FathomInterpolation", (PetscObject)T));
   PetscCall(VecDestroy(&start));
   PetscCall(MatDestroy(&T));
@@ -184,41 +178,69 @@ static PetscErrorCode SetUpCoarse(Tao tao, Tao coarse, void *ctx)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Refine(Tao tao, Tao coarse, Vec change, Vec refined, PETSC_UNUSED void *ctx)
+static PetscErrorCode Refine(PETSC_UNUSED Tao tao, Tao coarse, Vec change, Vec refined, void *ctx)
 {
-  StandIn *fine = NULL, *below = NULL;
-  Mat      T;
-  KSP      ksp;
+  FathomSearch *fine = (FathomSearch *)ctx, *below = NULL;
+  Mat           T;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectQuery((PetscObject)coarse, "FathomInterpolation", (PetscObject *)&T));
   PetscCall(MatMult(T, change, refined));
-  PetscCall(GetStandIn(tao, &fine));
-  PetscCall(GetStandIn(coarse, &below));
-  PetscCall(TaoGetKSP(coarse, &ksp));
-  if (fine && below && ksp)
-    PetscCall(
-      FathomInheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, ksp, &fine->inheritance));
+  PetscCall(FathomSearchGet(coarse, &below));
+  fine->verdict.trusted = (PetscBool)(coarse->reason > 0);
+  PetscCall(FathomInheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, coarse->ksp,
+                                   &fine->inheritance));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetProblem(FathomModel model, Tao tao)
+static PetscErrorCode DestroySearch(FathomCtxAddress address)
 {
-  Mat P, inverseMass;
+  FathomSearch **search = (FathomSearch **)address;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectCompose((PetscObject)tao, "FathomModel", (PetscObject)model));
-  PetscCall(CreateStandIn(model, &P));
-  PetscCall(FathomPriorGetMass(model->prior, NULL, &inverseMass));
-  PetscCall(TaoSetObjective(tao, Objective, model));
-  PetscCall(TaoSetGradient(tao, NULL, Gradient, model));
-  PetscCall(TaoSetObjectiveAndGradient(tao, NULL, ObjectiveAndGradient, model));
-  PetscCall(TaoSetHessian(tao, model->hessian, P, Hessian, model));
+  PetscCall(FathomInheritanceReset(&(*search)->inheritance));
+  PetscCall(FathomModelDestroy(&(*search)->model));
+  PetscCall(PetscFree(*search));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetFromOptions(PetscObject tao, PETSC_UNUSED PetscOptionItems PetscOptionsObject,
+                                     PETSC_UNUSED void *ctx)
+{
+  FathomSearch *search = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(FathomSearchGet((Tao)tao, &search));
+  PetscCall(FathomSearchAdapt((Tao)tao, search));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetProblem(FathomModel model, PetscReal slack, Tao tao)
+{
+  FathomSearch *search;
+  PetscObject   holder;
+  Mat           P, inverseMass;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&search));
+  PetscCall(PetscObjectReference((PetscObject)model));
+  *search = (FathomSearch){.model = model, .slack = slack, .verdict.decrement = INFINITY};
+  PetscCall(PetscObjectContainerCompose((PetscObject)tao, "FathomSearch", search, DestroySearch));
+  PetscCall(CreatePreconditioning(search, &P));
+  /* The caller may keep that matrix longer than the Tao. */
+  PetscCall(PetscObjectQuery((PetscObject)tao, "FathomSearch", &holder));
+  PetscCall(PetscObjectCompose((PetscObject)P, "FathomSearch", holder));
+  PetscCall(TaoSetObjective(tao, Objective, search));
+  PetscCall(TaoSetGradient(tao, NULL, Gradient, search));
+  PetscCall(TaoSetObjectiveAndGradient(tao, NULL, ObjectiveAndGradient, search));
+  PetscCall(TaoSetHessian(tao, model->hessian, P, Hessian, search));
   PetscCall(MatDestroy(&P));
+  PetscCall(FathomPriorGetMass(model->prior, NULL, &inverseMass));
   PetscCall(TaoSetGradientNorm(tao, inverseMass));
-  PetscCall(TaoRSNCGSetCoarsening(tao, &(TaoRSNCGCoarsening){SetUpCoarse, Refine}, model));
+  PetscCall(TaoRSNCGSetCoarsening(tao, &(TaoRSNCGCoarsening){SetUpCoarse, Refine}, search));
   PetscCall(TaoSetTolerances(tao, 1e-12, 0, 1e-6));
-  PetscCall(TaoSetMaximumIterations(tao, 50));
+  PetscCall(FathomSearchAdapt(tao, search));
+  PetscCall(PetscObjectAddOptionsHandler((PetscObject)tao, SetFromOptions, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -253,7 +275,12 @@ static PetscErrorCode CheckDerivativesFromOptions(FathomModel model)
 
   Notes:
   The `Tao` gets the cost, the gradient and the Hessian, the prior's precision as the preconditioning matrix, and the
-  gradient norm of the inverse mass matrix. It stops when that has fallen by 1e-6, or after 50 steps.
+  gradient norm of the inverse mass matrix. Whatever its type, it has converged when the Newton decrement is below
+  `FathomModelSetDecrementTolerance()` and the gradient has fallen by 1e-6, or as far as round-off lets it. A saddle point
+  that is found ends the solve with `TAO_DIVERGED_USER`. A test of the caller's own takes the place of all this.
+
+  Newton methods may take 200 steps. `TAONLS`, `TAONTR`, `TAONTL` and `TAOLMVM` are preconditioned by the prior, and
+  search lines by backtracking.
 
   Unless it has them already, its type becomes `TAORSNCG` and its solution a copy of the prior's mean. That type gets
   `TaoRSNCGSetAccelerated()`, and the same problem on the meshes that the model's was refined from.
@@ -282,7 +309,7 @@ PetscErrorCode FathomModelSetUpTao(FathomModel model, Tao tao)
     PetscCall(TaoSetSolution(tao, m));
     PetscCall(VecDestroy(&m));
   }
-  PetscCall(SetProblem(model, tao));
+  PetscCall(SetProblem(model, 1, tao));
   PetscCall(TaoRSNCGSetAccelerated(tao, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

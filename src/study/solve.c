@@ -59,22 +59,10 @@ static PetscErrorCode EvaluateProbe(FathomStudy study, Vec m)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static const char *Explain(TaoConvergedReason reason)
+static PetscErrorCode MeasureMAP(FathomStudy study, Vec m)
 {
-  if (reason == TAO_DIVERGED_MAXITS) return "the steps of -tao_max_it are spent";
-  if (reason == TAO_DIVERGED_MAXFCN) return "the evaluations of -tao_max_funcs are spent";
-  if (reason == TAO_DIVERGED_NAN) return "a forward or adjoint solve failed, or the cost is not finite";
-  if (reason == TAO_DIVERGED_LS_FAILURE || reason == TAO_DIVERGED_TR_REDUCTION)
-    return "no step lowers the cost; tighten the solves or loosen -tao_gttol";
-  return "the optimizer gave up";
-}
-
-static PetscErrorCode DescribeMAP(FathomStudy study, Vec m)
-{
-  FathomResults    *results = &study->results;
-  const FathomStep *last    = &results->last;
-  const double      fall    = last->gradientNorm == 0 ? 0 : last->gradientNorm / results->initialGradientNorm;
-  Mat               M;
+  FathomResults *results = &study->results;
+  Mat            M;
 
   PetscFunctionBegin;
   PetscCall(FathomPriorGetMass(study->prior, &M, NULL));
@@ -87,28 +75,6 @@ static PetscErrorCode DescribeMAP(FathomStudy study, Vec m)
     PetscCall(FathomWeightedNorm_Private(M, error, &results->truthError));
     PetscCall(VecDestroy(&error));
   }
-  for (PetscInt e = 0; e < study->nExperiments; e++) {
-    FathomMisfit misfit;
-    Vec          data;
-    PetscInt     n = 0;
-
-    PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
-    PetscCall(FathomMisfitGetData(misfit, &data));
-    if (data) PetscCall(VecGetSize(data, &n));
-    results->nObservations += n;
-  }
-  results->converged = (PetscBool)(results->reason > 0 && !PetscIsInfOrNanReal(last->cost));
-  if (results->converged)
-    PetscCall(FathomStudySay_Private(
-      study, PETSC_FALSE,
-      "Converged after %.0f Newton steps, %.0f Hessian applications and %.3g s: cost %.8g, relative gradient %.2g",
-      (double)last->step, (double)last->hessianApplications, (double)last->seconds, (double)last->cost, fall));
-  else
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
-                                     "NOT CONVERGED after %.0f Newton steps (%s): %s. The relative gradient is %.2g, "
-                                     "and the results are not those of the MAP point",
-                                     (double)last->step, TaoConvergedReasons[results->reason], Explain(results->reason),
-                                     fall));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -151,7 +117,8 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   if (study->dm) PetscCall(FathomCellShapesForget(study->dm));
   PetscCall(FathomStudyShareStatus_Private(study, FathomStudyOptimize_Private(study)));
   PetscCall(TaoGetSolution(study->tao, &m));
-  PetscCall(DescribeMAP(study, m));
+  PetscCall(MeasureMAP(study, m));
+  PetscCall(FathomStudyJudge_Private(study, m));
   PetscCall(FathomStudySayPlacement_Private(study));
   PetscCall(FathomStudyWantsLaplace_Private(study, &wanted));
   if (wanted) PetscCall(FathomStudyApproximate_Private(study, m));

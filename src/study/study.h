@@ -18,6 +18,9 @@ typedef struct {
   PetscReal          initialCost, initialGradientNorm;
   FathomStep         last;
   PetscInt           nObservations;
+  PetscReal          decrement; /* at most this is left to gain; infinite if that is not known */
+  PetscReal          residual;  /* of the data, as a root mean square in their standard deviations */
+  PetscBool          fits;      /* the noise and the prior can explain the data */
   PetscReal          norm, truthError, peakMiB;
   PetscReal         *atProbe; /* [MAP value, prior variance, posterior variance][component] */
 
@@ -97,6 +100,7 @@ FATHOM_INTERN PetscErrorCode FathomStudyMakeData_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudySetUpTao_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyCheckPlacement_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyOptimize_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode FathomStudyJudge_Private(FathomStudy study, Vec m);
 FATHOM_INTERN PetscErrorCode FathomStudySayPlacement_Private(FathomStudy study);
 FATHOM_INTERN PetscErrorCode FathomStudyApproximate_Private(FathomStudy study, Vec m);
 FATHOM_INTERN PetscErrorCode FathomStudyWriteFiles_Private(FathomStudy study);

@@ -140,6 +140,9 @@ PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char pat
   Number(&file, "misfit", results->last.misfit);
   Number(&file, "regularization", results->last.regularization);
   Number(&file, "gradient_norm", results->last.gradientNorm);
+  Number(&file, "decrement", results->decrement);
+  Number(&file, "residual_sigmas", results->residual);
+  FathomFilePrintf(&file, ",\n \"fits_data\": %s", results->fits ? "true" : "false");
   Number(&file, "map_l2_norm", results->norm);
   if (study->truth) Number(&file, "map_l2_error", results->truthError);
   Number(&file, "observations", (PetscReal)results->nObservations);

@@ -105,10 +105,10 @@ int main(int argc, char **argv)
 // TEST amgsingle ranks=1,2,3,4,5 requires=amgsingle : -noise 0.3 -prior_lumped -tao_gttol 1e-5 -state_dm_mat_type aij -state_pc_type amgsingle
 // TEST hypre ranks=1,2,3,4,5 requires=hypre : -noise 0.3 -prior_lumped -tao_gttol 1e-5 -state_dm_mat_type aij -state_pc_type hypre
 // TEST kokkos ranks=2 requires=kokkos : -dm_vec_type kokkos
-// TEST nls ranks=2 : -tao_type nls -tao_ls_type armijo
+// TEST nls ranks=2 : -tao_type nls
 // TEST nls_shifted : -tao_type nls -tao_ls_type armijo -tao_nls_ksp_type cg -tao_nls_sval 1
 // TEST ntr ranks=2 : -tao_type ntr
-// TEST lmvm : -tao_type lmvm -tao_ls_type armijo -tao_max_it 1000 -tao_gttol 1e-6
+// TEST lmvm : -tao_type lmvm -tao_gttol 1e-6
 // TEST more_ranks_than_cells ranks=9,12 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dirichlet_ids 1,2 -noise 3 -tao_gttol 1e-4 -prior_lumped
 //   -petscpartitioner_type simple
 // TEST all_dirichlet ranks=4 : -state_petscspace_degree 1 -dm_plex_box_faces 2,2 -dirichlet_ids 1,2,3,4 -noise 0.1

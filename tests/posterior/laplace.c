@@ -306,16 +306,16 @@ int main(int argc, char **argv)
 // TEST laplacian : -dm_plex_box_faces 8,8 -prior_type laplacian -prior_robin 0 -laplace_rank 15 -samples 400
 //   -reason CONVERGED_TRUNCATED
 // TEST lowrank ranks=1,2 : -dm_plex_box_faces 8,8 -points 3 -laplace_gauss_newton -laplace_rank 12 -applications 40
-// TEST precise : -dm_plex_box_faces 10,10 -tao_gatol 1e30 -obs_noise_std 3e-5 -laplace_gauss_newton -laplace_rank 25
+// TEST precise : -dm_plex_box_faces 10,10 -tao_gatol 1e30 -model_decrement_tol unlimited -obs_noise_std 3e-5 -laplace_gauss_newton -laplace_rank 25
 //   -rtol 1e-3
 // TEST uninformed : -dm_plex_box_faces 8,8 -obs_noise_std 1e140 -laplace_gauss_newton -laplace_rank 5
 // TEST none : -dm_plex_box_faces 8,8 -laplace_threshold 1e9 -reason CONVERGED_TRUNCATED -samples 100
 // TEST beyond : -dm_plex_box_faces 4,4 -laplace_rank 1000 -applications 25 -samples 400
 // TEST whole ranks=3 : -dm_plex_box_faces 3,3 -laplace_rank 16 -applications 16
 // TEST onecell ranks=1,5 : -dm_plex_box_faces 1,1 -laplace_rank 3 -applications 4
-// TEST indefinite ranks=1,2 : -dm_plex_box_faces 4,4 -tao_gatol 1e30 -laplace_rank 25 -reason CONVERGED_INDEFINITE
+// TEST indefinite ranks=1,2 : -dm_plex_box_faces 4,4 -tao_gatol 1e30 -model_decrement_tol unlimited -laplace_rank 25 -reason CONVERGED_INDEFINITE
 // TEST exact requires=scalapack : -dm_plex_box_faces 4,4 -laplace_exact -rtol 1e-8 -samples 100
-// TEST exact_indefinite requires=scalapack : -dm_plex_box_faces 4,4 -tao_gatol 1e30 -laplace_exact -rtol 1e-8
+// TEST exact_indefinite requires=scalapack : -dm_plex_box_faces 4,4 -tao_gatol 1e30 -model_decrement_tol unlimited -laplace_exact -rtol 1e-8
 //   -reason CONVERGED_INDEFINITE
 // TEST exact_dense ranks=2 requires=scalapack : -dm_plex_box_faces 3,2 -points 8 -laplace_exact -rtol 1e-8
 //   -prior_kernel matern32 -obs_correlation_length 0.2 -laplace_mat_cyclic_tile 4

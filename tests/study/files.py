@@ -104,11 +104,11 @@ def test_earlier_checkpoint():
     runs(*other, "-tao_max_it", "2", status=1)
     assert before.items() <= snapshot().items()
     text = runs(*other, "-resume_file", "c.h5", ranks=2)
-    assert "Resuming after step 2 of c.h5.unfinished" in text and "Warning" not in text
+    assert "Resuming after step 2 of c.h5.unfinished" in text and "first guess" not in text
     assert sorted(os.listdir()) == ["c.h5", "out"]
     steps = strict_json("out/summary.json")["newton_iterations"]
     text = runs(*other, "-resume_file", "c.h5")
-    assert f"Resuming after step {steps} of c.h5\n" in text and "Warning" not in text
+    assert f"Resuming after step {steps} of c.h5\n" in text and "first guess" not in text
 
 
 def test_unknown_options():
