@@ -6,7 +6,7 @@
 
 /*S
   FathomLaplace - The Gaussian at a point m with the covariance inv(R) - U diag(lambda / (1 + lambda)) U^T, where
-  H U = R U diag(lambda) holds the largest eigenpairs of the misfit's Hessian H against the prior's precision R
+  H U = R U diag(lambda) holds the dominant eigenpairs of the misfit's Hessian H against the prior's precision R
 
   Level: beginner
 
@@ -21,11 +21,11 @@ typedef struct _p_FathomLaplace *FathomLaplace;
 + `FATHOM_LAPLACE_DIVERGED_PRIOR`       - a product or a solve with the prior's precision failed
 . `FATHOM_LAPLACE_DIVERGED_HESSIAN`     - a forward, adjoint or incremental solve failed
 . `FATHOM_LAPLACE_UNSOLVED`             - there has been no solve
-. `FATHOM_LAPLACE_CONVERGED`            - the eigenvalues that are left out are below 1, and below the threshold
+. `FATHOM_LAPLACE_CONVERGED`            - no flaw was found
 . `FATHOM_LAPLACE_CONVERGED_GIVEN`      - the eigenpairs came from `FathomLaplaceSetEigenpairs()`
-. `FATHOM_LAPLACE_CONVERGED_TRUNCATED`  - the spectrum is cut off too early, so that the variances are too large
+. `FATHOM_LAPLACE_CONVERGED_TRUNCATED`  - the spectrum is cut off too early for the variances to be accurate
 . `FATHOM_LAPLACE_CONVERGED_INACCURATE` - some eigenpairs have large residuals, or eigenvalues may be missing
-- `FATHOM_LAPLACE_CONVERGED_INDEFINITE` - the point is no minimum: eigenvalues at or below -1 were found and left out
+- `FATHOM_LAPLACE_CONVERGED_INDEFINITE` - the point is no minimum: there are eigenvalues at or below -1, which are left out
 
   Level: beginner
 
@@ -53,7 +53,13 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceSetFromOptions(FathomLaplace laplace);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceView(FathomLaplace laplace, PetscViewer viewer);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceDestroy(FathomLaplace *laplace);
 
-/* Until one is set, the rank is PETSC_DETERMINE and the threshold 0: no approximation has been asked for. */
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetEnabled(FathomLaplace laplace, PetscBool enabled);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetEnabled(FathomLaplace laplace, PetscBool *enabled);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetAccuracy(FathomLaplace laplace, PetscReal accuracy);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetAccuracy(FathomLaplace laplace, PetscReal *accuracy);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetFunctionals(FathomLaplace laplace, Mat functionals);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceGetFunctionals(FathomLaplace laplace, Mat *functionals);
+/* Until one is set, the rank is PETSC_DETERMINE and the threshold 0: the accuracy chooses the rank. */
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetRank(FathomLaplace laplace, PetscInt rank, PetscReal threshold);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetRank(FathomLaplace laplace, PetscInt *rank, PetscReal *threshold);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetExact(FathomLaplace laplace, PetscBool exact);
@@ -74,6 +80,7 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceSetMonitor(FathomLaplace laplace, Pets
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetMonitor(FathomLaplace laplace, PetscBool *monitor);
 
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSolve(FathomLaplace laplace, Vec m);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceEstimateError(FathomLaplace laplace, PetscReal *error);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetReason(FathomLaplace laplace, FathomLaplaceReason *reason);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetHessianApplications(FathomLaplace laplace, PetscInt *n);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetMean(FathomLaplace laplace, Vec *m);

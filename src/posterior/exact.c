@@ -6,6 +6,7 @@
 */
 #include "src/posterior/laplace.h"
 #include "src/inverse/covariance.h"
+#include "src/linalg/unit.h"
 
 /* PETSc's dense products collect their second factor on every rank, so they get a few columns of it at a time. */
 enum { MAX_DIMENSION = 20000, BLOCK = 256 };
@@ -23,24 +24,20 @@ static PetscErrorCode ApplyCovariance(FathomLaplace laplace, Vec x, Vec y)
 /* Products with unit vectors, which the groups divide among them. Without H they are those of the covariance. */
 static PetscErrorCode Tabulate(FathomLaplace laplace, Mat H, Mat A)
 {
-  PetscInt  group, nGroups, N, first, last;
+  PetscInt  group, nGroups, N;
   PetscReal size;
   Vec       unit, product, column;
 
   PetscFunctionBegin;
   PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
   PetscCall(VecGetSize(laplace->mean, &N));
-  PetscCall(VecGetOwnershipRange(laplace->mean, &first, &last));
   PetscCall(VecDuplicate(laplace->mean, &unit));
   PetscCall(VecDuplicate(laplace->mean, &product));
   for (PetscInt start = 0; start < N && !laplace->reason; start += nGroups) {
     const PetscInt own = start + group, end = PetscMin(start + nGroups, N);
 
     if (own < end) {
-      PetscCall(VecZeroEntries(unit));
-      if (own >= first && own < last) PetscCall(VecSetValue(unit, own, 1, INSERT_VALUES));
-      PetscCall(VecAssemblyBegin(unit));
-      PetscCall(VecAssemblyEnd(unit));
+      PetscCall(FathomVecSetUnit(unit, own));
       PetscCall(H ? MatMult(H, unit, product) : ApplyCovariance(laplace, unit, product));
     }
     for (PetscInt j = start; j < end; j++) {
@@ -121,7 +118,10 @@ static PetscErrorCode Diagonalize(FathomLaplace laplace, Mat F, Mat S, Mat H, Fa
   PetscCall(PetscMalloc1(N, &values));
   PetscCall(MatCyclicEigensolve(Q, F, values, Q));
   while (n < N && values[N - 1 - n] > -1) n++;
-  *spectrum = (FathomSpectrum){.dimension = N, .subspace = N, .next = -1, .smallest = values[0]};
+  *spectrum         = (FathomSpectrum){.dimension = N, .subspace = N};
+  laplace->largest  = values[N - 1];
+  laplace->smallest = values[0];
+  if (values[N - 1] < FATHOM_LAPLACE_STIFF) laplace->error = 0;
   PetscCall(FathomLaplaceAllocate_Private(laplace, n));
   for (PetscInt k = 0; k < n; k++) laplace->values[k] = values[N - 1 - k];
   PetscCall(PetscFree(values));
@@ -156,7 +156,7 @@ PetscErrorCode FathomLaplaceCheckExact_Private(FathomLaplace laplace)
   PetscCall(FathomPriorGetMean(prior, &mean));
   PetscCall(VecGetSize(mean, &N));
   PetscCheck(N <= MAX_DIMENSION, laplace->hdr.comm, PETSC_ERR_SUP,
-             "The exact Laplace approximation is for at most %d parameters, not %" PetscInt_FMT "; use -laplace_rank",
+             "The exact Laplace approximation is for at most %d parameters, not %" PetscInt_FMT "; use -laplace",
              MAX_DIMENSION, N);
   /* A missing back end shows now, and not after all the solves. */
   PetscCall(MatCreateDense(laplace->hdr.comm, PETSC_DECIDE, PETSC_DECIDE, 1, 1, NULL, &trial));
@@ -187,6 +187,10 @@ PetscErrorCode FathomLaplaceSolveExactly_Private(FathomLaplace laplace, Mat H, F
   if (!laplace->reason) PetscCall(Diagonalize(laplace, F, tables[0], tables[1], spectrum));
   PetscCall(MatDestroy(&F));
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&tables[k]));
+  /* Every unit vector has a part in the stiffest directions, whose errors then bury the small eigenvalues. */
+  if (!laplace->reason && laplace->largest > 100 * FATHOM_LAPLACE_STIFF &&
+      spectrum->dimension <= FATHOM_LAPLACE_MAX_SUBSPACE)
+    PetscCall(FathomLaplaceEigensolve_Private(laplace, H, spectrum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -207,7 +211,8 @@ PetscErrorCode FathomLaplaceSolveExactly_Private(FathomLaplace laplace, Mat H, F
 
   Note:
   It applies the Hessian, with its solves at their full tolerance, and the prior's covariance once for each parameter,
-  of which there may be at most 20000. The variances are then exact too, without further solves.
+  of which there may be at most 20000. The variances are then exact too, without further solves. If an eigenvalue
+  exceeds 1e11, the dense Hessian has lost the small ones, and the Krylov eigensolver goes over the whole space instead.
 
 .seealso: `FathomLaplace`, `FathomLaplaceGetExact()`, `FathomLaplaceGetSmallestEigenvalue()`, `MatCyclicEigensolve()`
 @*/

@@ -12,7 +12,7 @@ PetscClassId FATHOM_LAPLACE_CLASSID;
 . comm - the communicator of the model; in an ensemble, that of the group
 
   Output Parameter:
-. laplace - the approximation, which needs `FathomLaplaceSetModel()` and a rank or a threshold
+. laplace - the approximation, which needs `FathomLaplaceSetModel()`
 
   Level: beginner
 
@@ -30,6 +30,8 @@ PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace)
   (*laplace)->passes       = 2;
   (*laplace)->blockSize    = 10;
   (*laplace)->tolerance    = 1e-4;
+  (*laplace)->accuracy     = 0.02;
+  (*laplace)->enabled      = PETSC_BOOL3_UNKNOWN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -173,7 +175,9 @@ PetscErrorCode FathomLaplaceSetOptionsPrefix(FathomLaplace laplace, const char p
 . laplace - the approximation
 
   Options Database Keys:
-+ -laplace_rank k - see `FathomLaplaceSetRank()`
++ -laplace - see `FathomLaplaceSetEnabled()`
+. -laplace_accuracy a - see `FathomLaplaceSetAccuracy()`
+. -laplace_rank k - see `FathomLaplaceSetRank()`
 . -laplace_threshold t - see `FathomLaplaceSetRank()`
 . -laplace_exact - see `FathomLaplaceSetExact()`
 . -laplace_oversampling p - see `FathomLaplaceSetSubspace()`
@@ -191,20 +195,27 @@ PetscErrorCode FathomLaplaceSetOptionsPrefix(FathomLaplace laplace, const char p
 PetscErrorCode FathomLaplaceSetFromOptions(FathomLaplace laplace)
 {
   PetscInt  rank, oversampling, passes, blockSize, given = 0;
-  PetscReal threshold, rtol;
-  PetscBool set = PETSC_FALSE;
+  PetscReal threshold, rtol, accuracy;
+  PetscBool set = PETSC_FALSE, implied[3] = {PETSC_FALSE}, enabled;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
   PetscCall(FathomLaplaceGetRank(laplace, &rank, &threshold));
   PetscCall(FathomLaplaceGetSubspace(laplace, &oversampling, &passes, &blockSize));
   PetscCall(FathomLaplaceGetTolerance(laplace, &rtol));
+  PetscCall(FathomLaplaceGetEnabled(laplace, &enabled));
   PetscObjectOptionsBegin((PetscObject)laplace);
+  PetscCall(PetscOptionsBool("-laplace", "Have a study compute the approximation", "FathomLaplaceSetEnabled", enabled,
+                             &enabled, &set));
+  if (set) PetscCall(FathomLaplaceSetEnabled(laplace, enabled));
+  PetscCall(PetscOptionsReal("-laplace_accuracy", "Relative error of the standard deviations",
+                             "FathomLaplaceSetAccuracy", laplace->accuracy, &accuracy, &implied[0]));
+  if (implied[0]) PetscCall(FathomLaplaceSetAccuracy(laplace, accuracy));
   PetscCall(PetscOptionsBoundedInt("-laplace_rank", "Eigenpairs to keep, at most", "FathomLaplaceSetRank",
                                    PetscMax(rank, 0), &given, &set, 0));
   if (set) rank = given;
   PetscCall(PetscOptionsReal("-laplace_threshold", "Keep the eigenvalues above this", "FathomLaplaceSetRank", threshold,
-                             &threshold, NULL));
+                             &threshold, &implied[1]));
   PetscCall(PetscOptionsBool("-laplace_exact", "Compute all eigenpairs, from dense matrices", "FathomLaplaceSetExact",
                              laplace->exact, &laplace->exact, NULL));
   PetscCall(PetscOptionsInt("-laplace_oversampling", "Vectors of a pass beyond the rank", "FathomLaplaceSetSubspace",
@@ -216,13 +227,16 @@ PetscErrorCode FathomLaplaceSetFromOptions(FathomLaplace laplace)
   PetscCall(
     PetscOptionsReal("-laplace_rtol", "Stop early at these residuals", "FathomLaplaceSetTolerance", rtol, &rtol, NULL));
   PetscCall(PetscOptionsBool("-laplace_gauss_newton", "Use the Gauss-Newton Hessian", "FathomLaplaceSetGaussNewton",
-                             laplace->gaussNewton, &laplace->gaussNewton, NULL));
+                             laplace->gaussNewton, &laplace->gaussNewton, &implied[2]));
   PetscCall(PetscOptionsInt("-laplace_seed", "Seed of the starting vectors", "FathomLaplaceSetSeed",
                             (PetscInt)laplace->seed, &given, &set));
   if (set) laplace->seed = given;
   PetscCall(PetscOptionsBool("-laplace_monitor", "Print the progress", "FathomLaplaceSetMonitor", laplace->monitor,
                              &laplace->monitor, NULL));
   PetscOptionsEnd();
+  /* These options describe a result, so whoever gives one expects it. */
+  if (laplace->enabled == PETSC_BOOL3_UNKNOWN && (implied[0] || implied[1] || (implied[2] && laplace->gaussNewton)))
+    PetscCall(FathomLaplaceSetEnabled(laplace, PETSC_TRUE));
   PetscCall(FathomLaplaceSetRank(laplace, rank, threshold));
   PetscCall(FathomLaplaceSetTolerance(laplace, rtol));
   PetscCall(FathomLaplaceSetSubspace(laplace, oversampling, passes, blockSize));
@@ -240,6 +254,9 @@ static PetscErrorCode ViewResult(FathomLaplace laplace, PetscViewer viewer)
   if (laplace->reason <= 0 || !laplace->n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPrintf(viewer, "%" PetscInt_FMT " eigenvalues, from %g to %g\n", laplace->n,
                                    (double)laplace->values[0], (double)laplace->values[laplace->n - 1]));
+  if (!PetscIsInfOrNanReal(laplace->error))
+    PetscCall(
+      PetscViewerASCIIPrintf(viewer, "standard deviations off by up to %+.2g%%\n", 100 * (double)laplace->error));
   PetscCall(FathomLaplaceGetResiduals(laplace, &residuals));
   PetscCall(PetscViewerGetFormat(viewer, &format));
   if (!residuals || format != PETSC_VIEWER_ASCII_INFO_DETAIL) PetscFunctionReturn(PETSC_SUCCESS);
@@ -276,6 +293,8 @@ PetscErrorCode FathomLaplaceView(FathomLaplace laplace, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPushTab(viewer));
   if (laplace->exact)
     PetscCall(PetscViewerASCIIPrintf(viewer, "exact: all eigenpairs, whatever the rank and the subspace\n"));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "accuracy %g%s\n", (double)laplace->accuracy,
+                                   FathomLaplaceChoosesRank(laplace) ? ", which chooses the rank" : ""));
   if (laplace->rank != PETSC_DETERMINE)
     PetscCall(PetscViewerASCIIPrintf(viewer, "rank at most %" PetscInt_FMT "\n", laplace->rank));
   if (laplace->threshold > 0)
@@ -313,6 +332,7 @@ PetscErrorCode FathomLaplaceDestroy(FathomLaplace *laplace)
   ensemble = (*laplace)->ensemble;
   PetscCall(FathomLaplaceReset_Private(*laplace));
   PetscCall(MatDestroy(&(*laplace)->guess));
+  PetscCall(MatDestroy(&(*laplace)->functionals));
   PetscCall(FathomModelDestroy(&(*laplace)->model));
   PetscCall(PetscHeaderDestroy(laplace));
   PetscCall(FathomEnsembleDestroy(&ensemble));

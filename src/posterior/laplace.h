@@ -6,14 +6,21 @@
 
 FATHOM_INTERN PetscClassId FATHOM_LAPLACE_CLASSID;
 
+/* Above this eigenvalue, the errors of products with H at their full tolerance begin to reach eigenvalues near 1. */
+#define FATHOM_LAPLACE_STIFF 1e9
+/* The projected matrix is dense, and every rank holds it. */
+#define FATHOM_LAPLACE_MAX_SUBSPACE ((PetscInt)10000)
+
 struct _p_FathomLaplace {
   PETSCHEADER(int);
   FathomModel    model;
   FathomEnsemble ensemble;
-  Mat            guess; /* of the covariance, or NULL */
+  Mat            guess;       /* of the covariance, or NULL */
+  Mat            functionals; /* whose errors count beside those of the dofs, or NULL */
   PetscInt       rank, oversampling, passes, blockSize;
-  PetscReal      threshold, tolerance;
+  PetscReal      threshold, tolerance, accuracy;
   PetscInt64     seed;
+  PetscBool3     enabled; /* unless told, it is if it has a rank or a threshold, or is exact */
   PetscBool      exact, gaussNewton, monitor;
 
   /* The result */
@@ -21,16 +28,19 @@ struct _p_FathomLaplace {
   PetscObjectState    priorState; /* when it was found */
   Vec                 mean;
   PetscInt            n, nApplications;
-  PetscReal          *values, *residuals, smallest;
+  PetscReal          *values, *residuals;
+  PetscReal           smallest; /* a bound from above on the smallest eigenvalue */
+  PetscReal           largest;  /* about the largest, kept or not */
+  PetscReal           next;     /* the largest Ritz value that a rank or a threshold left out, or NAN */
+  Vec                 loss;     /* the root of the change that all such pairs would make in each variance, or NULL */
+  PetscReal           error;    /* of the standard deviations; NAN until it is known */
   Vec                *U, *RU;
 };
 
 /* What the eigensolver saw beside the pairs that it kept. */
 typedef struct {
-  PetscInt  dimension; /* of the parameter */
-  PetscInt  subspace;
-  PetscReal next;     /* the largest Ritz value left out; -1 if there is none */
-  PetscReal smallest; /* Ritz value, an upper bound on the smallest eigenvalue */
+  PetscInt dimension; /* of the parameter */
+  PetscInt subspace;
 } FathomSpectrum;
 
 /* Collective on all groups. Stores the eigenpairs of H against the prior's precision, or sets a negative reason. */
@@ -40,9 +50,20 @@ FATHOM_INTERN PetscErrorCode FathomLaplaceSolveExactly_Private(FathomLaplace lap
 /* Collective. If all are asked for, refuses a model that is too large and a back end that cannot run. */
 FATHOM_INTERN PetscErrorCode FathomLaplaceCheckExact_Private(FathomLaplace laplace);
 
+/*
+  Collective on all groups, with the Hessian at the mean. The first sets the error, and may give the largest relative
+  defect of samples at a dof. Either sets a negative reason if a solve fails,
+  and lowers the smallest eigenvalue to -1 if it meets negative curvature.
+*/
+FATHOM_INTERN PetscErrorCode FathomLaplaceMeasureError_Private(FathomLaplace laplace, PetscReal *defect);
+FATHOM_INTERN PetscErrorCode FathomLaplaceSeekNegativeCurvature_Private(FathomLaplace laplace);
+/* A sample less the mean. */
+FATHOM_INTERN PetscErrorCode FathomLaplaceFluctuate_Private(FathomLaplace laplace, PetscInt64 seed, PetscInt index,
+                                                            Vec x);
+
 /* Forgets the result. */
 FATHOM_INTERN PetscErrorCode FathomLaplaceReset_Private(FathomLaplace laplace);
-/* Makes room for n eigenpairs, like the mean. */
+/* Makes room for n eigenpairs like the mean, in place of any that there are. */
 FATHOM_INTERN PetscErrorCode FathomLaplaceAllocate_Private(FathomLaplace laplace, PetscInt n);
 /* Fails unless there are eigenpairs, and they belong to the prior as it is now. */
 FATHOM_INTERN PetscErrorCode FathomLaplaceGetUpdate_Private(FathomLaplace laplace, FathomPrior *prior,
@@ -50,6 +71,20 @@ FATHOM_INTERN PetscErrorCode FathomLaplaceGetUpdate_Private(FathomLaplace laplac
 /* With a monitor, prints a line when the work from `before` to `done` has passed another tenth of the total. */
 FATHOM_INTERN PetscErrorCode FathomLaplaceProgress_Private(FathomLaplace laplace, const char what[], PetscInt before,
                                                            PetscInt done, PetscInt total);
+
+static inline PetscBool FathomLaplaceChoosesRank(FathomLaplace laplace)
+{
+  return (PetscBool)(!laplace->exact && laplace->rank == PETSC_DETERMINE && laplace->threshold == 0);
+}
+
+/*
+  The tolerance of the solves in a product with H. Their error reaches an eigenvalue near 1 times the size of the product,
+  and also times the root of the largest eigenvalue, by which the data's weights magnify an error in the state.
+*/
+static inline PetscReal FathomLaplaceTighten(PetscReal rtol, PetscReal size, PetscReal largest)
+{
+  return rtol / PetscMax(PetscMax(size / 100, PetscSqrtReal(PetscAbsReal(largest)) / 1000), 1);
+}
 
 /* The ranks of all groups. */
 static inline MPI_Comm FathomLaplaceWorld(FathomLaplace laplace)

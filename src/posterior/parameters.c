@@ -18,7 +18,8 @@
   Level: beginner
 
   Notes:
-  At least one must be given. A rank above the dimension of the parameter is lowered to it.
+  With neither, which is the default, the solve keeps as much of both ends of the spectrum as `FathomLaplaceSetAccuracy()`
+  needs. With either it keeps the largest eigenvalues, and `FathomLaplaceEstimateError()` tells what that costs. A rank above the dimension of the parameter is lowered to it.
 
   Leaving out the eigenvalue lambda makes the variance in its direction too large by the factor 1 + lambda.
 
@@ -93,8 +94,8 @@ static PetscErrorCode SetCount(FathomLaplace laplace, const char option[], Petsc
   Level: intermediate
 
   Notes:
-  A solve applies the Hessian at most passes * (rank + oversampling) times, rounded up to whole blocks. That number may
-  not exceed 10000, and twice as many vectors are stored.
+  With a rank, a solve applies the Hessian at most passes * (rank + oversampling) times, rounded up to whole blocks. The
+  subspace may not exceed 10000 vectors, and twice as many are stored.
 
   Blocks of rank + oversampling vectors, the largest that are used, give the classical double-pass method. Smaller ones
   are more accurate at the same cost, but should be a multiple of an ensemble's groups, and at least the multiplicity of

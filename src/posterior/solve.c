@@ -1,5 +1,6 @@
 /* FathomLaplace: finding the eigenpairs, judging them, and handing them in and out. */
 #include "src/posterior/laplace.h"
+#include "src/inverse/balance.h"
 #include <fathom/hints.h>
 
 static const char *const reasons[] = {
@@ -13,25 +14,31 @@ const char *const *const FathomLaplaceReasons = reasons - FATHOM_LAPLACE_DIVERGE
 PetscErrorCode FathomLaplaceReset_Private(FathomLaplace laplace)
 {
   PetscFunctionBegin;
-  if (laplace->n) {
-    PetscCall(VecDestroyVecs(laplace->n, &laplace->U));
-    PetscCall(VecDestroyVecs(laplace->n, &laplace->RU));
-  }
-  PetscCall(PetscFree2(laplace->values, laplace->residuals));
+  PetscCall(FathomLaplaceAllocate_Private(laplace, 0));
   PetscCall(VecDestroy(&laplace->mean));
-  laplace->n = laplace->nApplications = 0;
-  laplace->reason                     = FATHOM_LAPLACE_UNSOLVED;
+  PetscCall(VecDestroy(&laplace->loss));
+  laplace->nApplications = 0;
+  laplace->smallest      = PETSC_MAX_REAL;
+  laplace->error         = NAN;
+  laplace->next          = NAN;
+  laplace->largest       = 0;
+  laplace->reason        = FATHOM_LAPLACE_UNSOLVED;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomLaplaceAllocate_Private(FathomLaplace laplace, PetscInt n)
 {
   PetscFunctionBegin;
+  if (laplace->n) {
+    PetscCall(VecDestroyVecs(laplace->n, &laplace->U));
+    PetscCall(VecDestroyVecs(laplace->n, &laplace->RU));
+  }
+  PetscCall(PetscFree2(laplace->values, laplace->residuals));
+  laplace->n = n;
   if (!n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCalloc2(n, &laplace->values, n, &laplace->residuals));
   PetscCall(VecDuplicateVecs(laplace->mean, n, &laplace->U));
   PetscCall(VecDuplicateVecs(laplace->mean, n, &laplace->RU));
-  laplace->n = n;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -120,12 +127,34 @@ static PetscErrorCode Begin(FathomLaplace laplace, Vec m)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The mean stands for the minimum near it, whose Hessian differs much from its own if the data are very precise. */
+static PetscErrorCode Balance(FathomLaplace laplace)
+{
+  PetscInt  before, after;
+  PetscReal products;
+  PetscBool gaussNewton;
+
+  PetscFunctionBegin;
+  PetscCall(FathomModelGetGaussNewton(laplace->model, &gaussNewton));
+  if (gaussNewton || laplace->gaussNewton) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomModelGetHessianApplications(laplace->model, &before));
+  PetscCall(FathomModelBalanceAdjoints_Private(laplace->model));
+  PetscCall(FathomModelGetHessianApplications(laplace->model, &after));
+  products = (PetscReal)(after - before);
+  PetscCall(FathomEnsembleShareReals(laplace->ensemble, 0, 1, &products));
+  laplace->nApplications += (PetscInt)products;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Moves the Hessian to the mean. Equal misfits there show that the groups have the same PDEs and data. */
-static PetscErrorCode Linearize(FathomLaplace laplace)
+static PetscErrorCode Linearize(FathomLaplace laplace, Mat *H)
 {
   PetscReal misfit, regularization, first, failures;
 
   PetscFunctionBegin;
+  PetscCall(FathomModelGetHessians(laplace->model, NULL, H));
+  PetscCall(FathomMatSetGaussNewton(*H, laplace->gaussNewton));
+  PetscCall(FathomMatSetTolerance(*H, 0));
   PetscCall(FathomModelSetHessianPoint(laplace->model, laplace->mean));
   PetscCall(FathomModelComputeCost(laplace->model, laplace->mean, &misfit, &regularization));
   failures = PetscIsInfOrNanReal(misfit + regularization) ? 1 : 0;
@@ -141,6 +170,7 @@ static PetscErrorCode Linearize(FathomLaplace laplace)
                                   ? NULL
                                   : "The groups of the ensemble find different misfits at the same point: they must "
                                     "have the same PDEs, data and noise"));
+  PetscCall(Balance(laplace));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -162,25 +192,23 @@ static PetscErrorCode JudgeMultiplicity(FathomLaplace laplace, const FathomSpect
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Warns of each flaw; the gravest becomes the reason. */
-static PetscErrorCode Judge(FathomLaplace laplace, const FathomSpectrum *spectrum)
+/* The flaws of a rank or a threshold of the caller's that show in the spectrum itself. */
+static PetscErrorCode JudgeSpectrum(FathomLaplace laplace, const FathomSpectrum *spectrum)
 {
   const PetscReal cutoff = laplace->threshold > 0 ? PetscMin(laplace->threshold, 1) : 1;
-  PetscReal       next = spectrum->next, worst = 0;
+  PetscReal       next = laplace->next, worst = 0;
 
   PetscFunctionBegin;
-  laplace->reason = FATHOM_LAPLACE_CONVERGED;
   if (!laplace->exact && laplace->rank > spectrum->dimension)
     PetscCall(Warn(laplace, "rank %" PetscInt_FMT " is lowered to the dimension, %" PetscInt_FMT "\n", laplace->rank,
                    spectrum->dimension));
   if (laplace->n == spectrum->subspace && laplace->n < spectrum->dimension) next = laplace->values[laplace->n - 1];
   if (next > cutoff) {
     laplace->reason = FATHOM_LAPLACE_CONVERGED_TRUNCATED;
-    PetscCall(
-      Warn(laplace,
-           "the spectrum is cut off at %.3g, above %.3g, so the variances are too large; raise -laplace_rank or "
-           "lower -laplace_threshold\n",
-           (double)next, (double)cutoff));
+    PetscCall(Warn(laplace,
+                   "the spectrum is cut off at %.3g, above %.3g, so the variances are too large; without a rank and a "
+                   "threshold, -laplace keeps enough\n",
+                   (double)next, (double)cutoff));
   }
   for (PetscInt k = 0; k < laplace->n; k++) worst = PetscMax(worst, laplace->residuals[k] / (1 + laplace->values[k]));
   if (worst > 0.25) {
@@ -188,19 +216,47 @@ static PetscErrorCode Judge(FathomLaplace laplace, const FathomSpectrum *spectru
     PetscCall(Warn(laplace, "a residual is %.2g of 1 + its eigenvalue; raise -laplace_passes\n", (double)worst));
   }
   PetscCall(JudgeMultiplicity(laplace, spectrum));
-  if (laplace->gaussNewton && spectrum->smallest < -0.01) {
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The flaws that any approximation may have, and a failure. The gravest so far is the reason. */
+static PetscErrorCode Judge(FathomLaplace laplace)
+{
+  /* Solves to 1e-12 are squared in the curvature along a vector, but not in the entries of a dense Hessian. */
+  const PetscReal noise = (laplace->exact ? 1e-12 : 1e-20) * laplace->largest;
+
+  PetscFunctionBegin;
+  if (laplace->reason < 0) {
+    PetscCall(Warn(laplace, "there are no eigenpairs, because a solve with the %s failed\n",
+                   laplace->reason == FATHOM_LAPLACE_DIVERGED_PRIOR ? "prior" : "PDE"));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  /* The point is no minimum, or the products are wrong: there is nothing to be near to. */
+  if (laplace->smallest <= -1) laplace->error = INFINITY;
+  else if (PetscAbsReal(laplace->error) > laplace->accuracy) {
+    const PetscBool advised = (PetscBool)(FathomLaplaceChoosesRank(laplace) || laplace->next > 1);
+
+    laplace->reason = PetscMax(laplace->reason, FATHOM_LAPLACE_CONVERGED_TRUNCATED);
+    PetscCall(Warn(laplace, "the eigenvalues that are left out make some standard deviations %.1f%% too %s%s\n",
+                   100 * (double)PetscAbsReal(laplace->error), laplace->error > 0 ? "large" : "small",
+                   advised ? "" : "; without a rank and a threshold, -laplace keeps enough"));
+  }
+  if (laplace->gaussNewton && laplace->smallest < -0.01 && laplace->reason != FATHOM_LAPLACE_CONVERGED_INACCURATE) {
     laplace->reason = FATHOM_LAPLACE_CONVERGED_INACCURATE;
     PetscCall(Warn(laplace,
                    "the eigenvalue %.3g of a Gauss-Newton Hessian shows the error of its solves; lower "
                    "-model_incremental_rtol and the tolerance of the PDE's solver\n",
-                   (double)spectrum->smallest));
-  } else if (spectrum->smallest <= -1) {
-    laplace->reason = FATHOM_LAPLACE_CONVERGED_INDEFINITE;
+                   (double)laplace->smallest));
+  } else if (laplace->smallest <= -1 && laplace->smallest > -noise) {
+    laplace->reason = FATHOM_LAPLACE_CONVERGED_INACCURATE;
     PetscCall(
-      Warn(laplace,
-           "the eigenvalue %.3g is not above -1, so the point is no minimum and such directions keep the prior's "
-           "variance; converge the optimizer or use -laplace_gauss_newton\n",
-           (double)spectrum->smallest));
+      Warn(laplace, "beside an eigenvalue of %.3g, the small ones are lost to rounding\n", (double)laplace->largest));
+  } else if (!laplace->gaussNewton && laplace->smallest <= -1) {
+    laplace->reason = FATHOM_LAPLACE_CONVERGED_INDEFINITE;
+    PetscCall(Warn(laplace,
+                   "an eigenvalue is at most %.3g, so the point is no minimum and such directions keep the prior's "
+                   "variance; converge the optimizer or use -laplace_gauss_newton\n",
+                   (double)laplace->smallest));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -222,6 +278,9 @@ static PetscErrorCode Judge(FathomLaplace laplace, const FathomSpectrum *spectru
   Notes:
   The model's Hessians move to `m`, with its present data, wherever the optimizer left them.
 
+  Without a rank or a threshold, the solve keeps as much of both ends of the spectrum as the accuracy needs, and makes sure
+  that the point is a minimum. With either, `FathomLaplaceEstimateError()` does both checks.
+
   A failed solve is no error: see `FathomLaplaceGetReason()`. Every reason but `FATHOM_LAPLACE_CONVERGED` comes with a
   warning on standard error.
 
@@ -236,27 +295,62 @@ PetscErrorCode FathomLaplaceSolve(FathomLaplace laplace, Vec m)
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
-  PetscCheck(laplace->exact || laplace->rank != PETSC_DETERMINE || laplace->threshold > 0, laplace->hdr.comm,
-             PETSC_ERR_ARG_WRONGSTATE, "Give -laplace_rank or -laplace_threshold, or call FathomLaplaceSetRank()");
   PetscCall(PetscLogEventRegister("LaplaceSolve", FATHOM_LAPLACE_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, laplace, 0, 0, 0));
   PetscCall(Begin(laplace, m));
-  PetscCall(FathomModelGetHessians(laplace->model, NULL, &H));
-  PetscCall(FathomMatSetGaussNewton(H, laplace->gaussNewton));
-  PetscCall(FathomMatSetTolerance(H, 0));
-  PetscCall(Linearize(laplace));
+  PetscCall(Linearize(laplace, &H));
   if (!laplace->reason)
     PetscCall(
       (laplace->exact ? FathomLaplaceSolveExactly_Private : FathomLaplaceEigensolve_Private)(laplace, H, &spectrum));
-  laplace->smallest = spectrum.smallest;
   PetscCall(FathomMatSetGaussNewton(H, PETSC_FALSE));
-  if (!laplace->reason) PetscCall(Judge(laplace, &spectrum));
-  else
-    PetscCall(Warn(laplace, "there are no eigenpairs, because a solve with the %s failed\n",
-                   laplace->reason == FATHOM_LAPLACE_DIVERGED_PRIOR ? "prior" : "PDE"));
+  if (!laplace->reason) laplace->reason = FATHOM_LAPLACE_CONVERGED;
+  if (laplace->reason > 0 && !FathomLaplaceChoosesRank(laplace)) PetscCall(JudgeSpectrum(laplace, &spectrum));
+  PetscCall(Judge(laplace));
   PetscCall(PetscLogEventEnd(event, laplace, 0, 0, 0));
   PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, NULL));
   if (!group) PetscCall(PetscObjectViewFromOptions((PetscObject)laplace, NULL, "-laplace_view"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceEstimateError - Estimates how far the standard deviations are from those of the whole spectrum
+
+  Collective on all groups
+
+  Input Parameter:
+. laplace - the approximation, with a positive reason
+
+  Output Parameter:
+. error - the largest relative error that was found at a dof, positive if the standard deviation is too large; it is
+          infinite if the point is no minimum or a solve fails
+
+  Level: beginner
+
+  Notes:
+  A solve that chose its rank, or was exact, knows the error already. Otherwise this moves the model's Hessians to the
+  mean and applies them some dozens of times; the more, the larger the eigenvalues that were left out.
+
+  It also looks for eigenvalues at or below -1. What it finds may change `FathomLaplaceGetReason()`, with a warning.
+
+.seealso: `FathomLaplace`, `FathomLaplaceSetAccuracy()`, `FathomLaplaceSetFunctionals()`
+@*/
+PetscErrorCode FathomLaplaceEstimateError(FathomLaplace laplace, PetscReal *error)
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+  Mat           H;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscAssertPointer(error, 2);
+  if (PetscIsNanReal(laplace->error)) {
+    PetscCall(Linearize(laplace, &H));
+    if (laplace->reason > 0) PetscCall(FathomLaplaceSeekNegativeCurvature_Private(laplace));
+    if (laplace->reason > 0 && laplace->smallest > -1) PetscCall(FathomLaplaceMeasureError_Private(laplace, NULL));
+    PetscCall(FathomMatSetGaussNewton(H, PETSC_FALSE));
+    PetscCall(Judge(laplace));
+  }
+  *error = laplace->reason > 0 ? laplace->error : INFINITY;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -464,6 +558,7 @@ PetscErrorCode FathomLaplaceSetEigenpairs(FathomLaplace laplace, Vec m, PetscInt
   for (PetscInt k = group; k < n; k += nGroups) PetscCall(MatMult(R, laplace->U[k], laplace->RU[k]));
   for (PetscInt k = 0; k < n; k++) PetscCall(FathomEnsembleShareVec(laplace->ensemble, k, laplace->RU[k]));
   if (n) PetscCall(CheckOrthonormal(laplace));
+  if (n) laplace->largest = values[0];
   laplace->reason = FATHOM_LAPLACE_CONVERGED_GIVEN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

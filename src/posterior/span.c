@@ -126,6 +126,23 @@ PetscErrorCode FathomSpanCombine(FathomSpan *basis, const PetscReal X[], PetscIn
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomSpanRotate(FathomSpan *basis, PetscInt n, const PetscReal C[])
+{
+  PetscReal *rotated;
+
+  PetscFunctionBegin;
+  PetscCall(FathomSpanCreateBlock(basis, n, &rotated));
+  for (int k = 0; k < 2; k++) {
+    PetscReal *block = k ? basis->RV : basis->V;
+
+    PetscCall(FathomBlockCombine(basis->rows, basis->size, block, n, C, 1, 0, rotated, &basis->work));
+    PetscCall(FathomMemcpy(block, rotated, sizeof(PetscReal) * n * basis->rows));
+  }
+  PetscCall(FathomFree(&rotated));
+  basis->size = n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Projects the whole basis out of the n columns that follow it, twice, and multiplies them by R. */
 static PetscErrorCode Project(FathomSpan *basis, PetscInt n, PetscReal work[])
 {

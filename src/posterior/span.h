@@ -49,6 +49,8 @@ FATHOM_INTERN PetscErrorCode FathomSpanSubtract(FathomSpan *basis, PetscInt m, c
 /* Sets n vectors to X C, where X is V or RV and C has a row for each column of the basis. */
 FATHOM_INTERN PetscErrorCode FathomSpanCombine(FathomSpan *basis, const PetscReal X[], PetscInt n, const PetscReal C[],
                                                Vec vectors[]);
+/* Replaces the basis by the n columns of V C, where C is orthonormal. */
+FATHOM_INTERN PetscErrorCode FathomSpanRotate(FathomSpan *basis, PetscInt n, const PetscReal C[]);
 /*
   Orthonormalizes the n columns of V that follow the basis, and takes them in. A dependent column gives way to a random
   one. It fails if products with R are not finite, or R is not positive.

@@ -1,8 +1,10 @@
 /* FathomLaplace: samples, variances and the divergence from the prior. */
 #include "src/posterior/laplace.h"
+#include "src/inverse/prior/variance.h"
 
-/* y = y - U diag(1 - (1 + lambda)^-power) W^T x. With power 1 this updates the covariance; with 1/2, its square root. */
-static PetscErrorCode Shrink(const FathomLowRank *update, PetscReal power, const Vec W[], Vec x, Vec y)
+/* y += V diag(scale(lambda)) W^T x */
+static PetscErrorCode AddLowRank(const FathomLowRank *update, const Vec V[], PetscReal (*scale)(PetscReal),
+                                 const Vec W[], Vec x, Vec y)
 {
   PetscReal *weights;
 
@@ -10,9 +12,38 @@ static PetscErrorCode Shrink(const FathomLowRank *update, PetscReal power, const
   if (!update->rank) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(update->rank, &weights));
   PetscCall(VecMDot(x, update->rank, W, weights));
-  for (PetscInt k = 0; k < update->rank; k++) weights[k] *= expm1(-power * log1p(update->eigenvalues[k]));
-  PetscCall(VecMAXPY(y, update->rank, weights, (Vec *)update->U));
+  /* After a failed solve x is not finite already, and a debugging PETSc refuses such weights. */
+  for (PetscInt k = 0; k < update->rank; k++)
+    weights[k] = PetscIsInfOrNanReal(weights[k]) ? 0 : weights[k] * scale(update->eigenvalues[k]);
+  PetscCall(VecMAXPY(y, update->rank, weights, (Vec *)V));
   PetscCall(PetscFree(weights));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscReal Remove(PETSC_UNUSED PetscReal lambda)
+{
+  return -1;
+}
+
+static PetscReal Variance(PetscReal lambda)
+{
+  return 1 / (1 + lambda);
+}
+
+static PetscReal Shrink(PetscReal lambda)
+{
+  return expm1(-0.5 * log1p(lambda));
+}
+
+PetscErrorCode FathomLaplaceFluctuate_Private(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x)
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCall(FathomPriorSampleFluctuation(prior, seed, index, x, NULL));
+  PetscCall(AddLowRank(&update, update.U, Shrink, update.RU, x, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -55,8 +86,7 @@ PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, Petsc
   PetscCall(PetscLogEventBegin(event, laplace, 0, 0, 0));
   PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
   for (PetscInt i = group; i < n; i += nGroups) {
-    PetscCall(FathomPriorSampleFluctuation(prior, seed, first + i, samples[i], NULL));
-    PetscCall(Shrink(&update, 0.5, update.RU, samples[i], samples[i]));
+    PetscCall(FathomLaplaceFluctuate_Private(laplace, seed, first + i, samples[i]));
     PetscCall(VecAXPY(samples[i], 1, laplace->mean));
     if (n > 1) PetscCall(FathomLaplaceProgress_Private(laplace, "samples", i, PetscMin(i + nGroups, n), n));
   }
@@ -85,12 +115,19 @@ PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y)
 {
   FathomPrior   prior;
   FathomLowRank update;
+  Vec           rest;
 
   PetscFunctionBegin;
   PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
   PetscCheck(x != y, laplace->hdr.comm, PETSC_ERR_ARG_IDN, "x and y must be different vectors");
-  PetscCall(FathomPriorApplyCovariance(prior, x, y));
-  PetscCall(Shrink(&update, 1, update.U, x, y));
+  /* A sum of semidefinite terms, since the difference from the prior would lose a variance of 1 / lambda to rounding. */
+  PetscCall(VecDuplicate(x, &rest));
+  PetscCall(VecCopy(x, rest));
+  PetscCall(AddLowRank(&update, update.RU, Remove, update.U, x, rest));
+  PetscCall(FathomPriorApplyCovariance(prior, rest, y));
+  PetscCall(AddLowRank(&update, update.U, Remove, update.RU, y, y));
+  PetscCall(AddLowRank(&update, update.U, Variance, update.U, x, y));
+  PetscCall(VecDestroy(&rest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -108,7 +145,8 @@ PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y)
   Level: beginner
 
   Note:
-  The estimator and its options are the prior's. Check `estimate->reason`.
+  The estimator and its options are the prior's. Without a rank or a threshold, its tolerance is by default half of
+  `FathomLaplaceSetAccuracy()`. Check `estimate->reason`.
 
 .seealso: `FathomLaplace`, `FathomPriorComputeVariance()`, `FathomLaplaceProbe()`
 @*/
@@ -119,7 +157,9 @@ PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, FathomEstimat
 
   PetscFunctionBegin;
   PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
-  PetscCall(FathomPriorComputeVariance(prior, &update, laplace->ensemble, estimate));
+  /* A standard deviation has half the relative error of its variance, so this leaves four standard errors of room. */
+  PetscCall(FathomPriorComputeVarianceTo_Private(
+    prior, &update, laplace->ensemble, FathomLaplaceChoosesRank(laplace) ? laplace->accuracy / 2 : 1, estimate));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,6 +1,7 @@
 /* FathomStudy: the stage of the Laplace approximation. */
 #include "src/study/study.h"
 #include "src/linalg/shell.h"
+#include "src/posterior/laplace.h"
 #include <fathom/rocg.h>
 
 static PetscErrorCode EstimateVariance(FathomStudy study, Vec m)
@@ -22,11 +23,14 @@ static PetscErrorCode EstimateVariance(FathomStudy study, Vec m)
   if (estimate->reason < 0)
     PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
                                      "Warning: the variance estimator spent its solves before it met its tolerance"));
-  PetscCall(FathomStudySay_Private(
-    study, PETSC_FALSE,
-    "Trace of the covariance: prior %.4g, posterior %.4g. Pointwise variance to %.2g%% in %" PetscInt_FMT " solves",
-    (double)estimate->prior.trace, (double)estimate->posterior.trace, 100 * (double)estimate->posterior.relativeError,
-    estimate->solves));
+  PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Trace of the covariance: prior %.4g, posterior %.4g",
+                                   (double)estimate->prior.trace, (double)estimate->posterior.trace));
+  if (estimate->reason != FATHOM_ESTIMATOR_CONVERGED_EXACT)
+    PetscCall(FathomStudySay_Private(
+      study, PETSC_FALSE,
+      "The field of standard deviations has a sampling error of %.2g%% (root mean square) after %" PetscInt_FMT
+      " solves",
+      50 * (double)estimate->posterior.relativeError, estimate->solves));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -58,9 +62,37 @@ static PetscErrorCode FindEigenpairs(FathomStudy study, Vec m)
     PetscCall(FathomMatCreateSymmetricShell(m, ksp, MatMult_Curvature, &guess));
     PetscCall(FathomLaplaceSetGuess(study->laplace, guess));
   }
+  if (study->atProbe) PetscCall(FathomLaplaceSetFunctionals(study->laplace, study->atProbe));
   PetscCall(FathomLaplaceSolve(study->laplace, m));
   if (guess) PetscCall(FathomLaplaceSetGuess(study->laplace, NULL));
   PetscCall(MatDestroy(&guess));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A rank of the user's may cut off what it likes. */
+static PetscErrorCode Judge(FathomStudy study)
+{
+  FathomResults  *results = &study->results;
+  const PetscReal error   = results->truncationError;
+  const char     *flaw    = NULL;
+
+  PetscFunctionBegin;
+  if (results->laplaceReason == FATHOM_LAPLACE_CONVERGED_INDEFINITE)
+    flaw = "the Hessian has an eigenvalue at or below -1, so the point is no minimum";
+  else if (PetscIsInfOrNanReal(error))
+    flaw = "the products with the Hessian are too inaccurate for standard deviations";
+  else if (FathomLaplaceChoosesRank(study->laplace) && PetscAbsReal(error) > study->laplace->accuracy)
+    flaw = "the largest subspace does not give the standard deviations to -laplace_accuracy";
+  if (PetscAbsReal(error) < 5e-4)
+    PetscCall(FathomStudySay_Private(study, PETSC_FALSE,
+                                     "The rest of the spectrum changes the standard deviations by less than 0.1%%"));
+  else if (!PetscIsInfOrNanReal(error))
+    PetscCall(FathomStudySay_Private(study, PETSC_FALSE,
+                                     "The rest of the spectrum leaves some standard deviations %.1f%% too %s",
+                                     100 * (double)PetscAbsReal(error), error > 0 ? "large" : "small"));
+  if (!flaw) PetscFunctionReturn(PETSC_SUCCESS);
+  results->converged = PETSC_FALSE;
+  PetscCall(FathomStudySay_Private(study, PETSC_TRUE, "NOT CONVERGED: %s", flaw));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -74,9 +106,11 @@ PetscErrorCode FathomStudyApproximate_Private(FathomStudy study, Vec m)
   PetscFunctionBegin;
   PetscCall(PetscTime(&start));
   PetscCall(FindEigenpairs(study, m));
+  PetscCall(FathomLaplaceGetReason(study->laplace, &results->laplaceReason));
+  if (results->laplaceReason > 0) PetscCall(FathomLaplaceEstimateError(study->laplace, &results->truncationError));
+  PetscCall(FathomLaplaceGetReason(study->laplace, &results->laplaceReason));
   PetscCall(PetscTime(&end));
   results->laplaceSeconds = end - start;
-  PetscCall(FathomLaplaceGetReason(study->laplace, &results->laplaceReason));
   if (results->laplaceReason < 0) {
     results->converged = PETSC_FALSE;
     PetscCall(FathomStudySay_Private(study, PETSC_TRUE, "NOT CONVERGED: there is no Laplace approximation (%s)",
@@ -89,6 +123,7 @@ PetscErrorCode FathomStudyApproximate_Private(FathomStudy study, Vec m)
     PetscCall(FathomStudySay_Private(
       study, PETSC_FALSE, "%" PetscInt_FMT " eigenvalues from %.4g to %.4g in %.3g s; the data carry %.4g nats", n,
       (double)values[0], (double)values[n - 1], end - start, (double)results->divergence));
+  PetscCall(Judge(study));
   PetscCall(EstimateVariance(study, m));
   if (!study->paths[FATHOM_STUDY_OUTPUT][0] || !study->nSamples) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicateVecs(m, study->nSamples, &results->samples));

@@ -145,7 +145,7 @@ PetscErrorCode FathomStudyGetTao(FathomStudy study, Tao *tao)
 . study - the study
 
   Output Parameter:
-. laplace - the approximation, which the study computes if it has a rank or a threshold, or is exact
+. laplace - the approximation, which the study computes if `FathomLaplaceGetEnabled()` says so
 
   Level: intermediate
 
@@ -273,14 +273,7 @@ PetscErrorCode FathomStudySay_Private(FathomStudy study, PetscBool warning, cons
 
 PetscErrorCode FathomStudyWantsLaplace_Private(FathomStudy study, PetscBool *wanted)
 {
-  PetscInt  rank;
-  PetscReal threshold;
-
-  PetscFunctionBegin;
-  PetscCall(FathomLaplaceGetRank(study->laplace, &rank, &threshold));
-  PetscCall(FathomLaplaceGetExact(study->laplace, wanted));
-  *wanted = (PetscBool)(*wanted || rank != PETSC_DETERMINE || threshold > 0);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return FathomLaplaceGetEnabled(study->laplace, wanted);
 }
 
 PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model, PetscInt e, FathomForm *form, DM *dm)

@@ -27,7 +27,7 @@ typedef struct {
   /* Of the Laplace approximation */
   FathomLaplaceReason laplaceReason;
   FathomEstimate      estimate; /* its fields end as standard deviations */
-  PetscReal           divergence, laplaceSeconds;
+  PetscReal           divergence, truncationError, laplaceSeconds;
   PetscInt            nSamples;
   Vec                *samples;
 } FathomResults;

@@ -1,5 +1,6 @@
 /* FathomStudy: the summary, in JSON. */
 #include "src/study/study.h"
+#include "src/posterior/laplace.h"
 
 /* JSON has no infinities and no NaN. */
 static void PrintNumber(FathomFile *file, PetscReal x)
@@ -67,7 +68,6 @@ static PetscErrorCode WriteLaplace(FathomStudy study, FathomFile *file)
   const PetscReal      *values;
   PetscInt              n, applications;
   PetscReal             smallest;
-  PetscBool             exact;
 
   PetscFunctionBegin;
   if (results->laplaceReason) Text(file, "laplace_reason", FathomLaplaceReasons[results->laplaceReason]);
@@ -77,9 +77,10 @@ static PetscErrorCode WriteLaplace(FathomStudy study, FathomFile *file)
   Number(file, "laplace_hessian_applications", (PetscReal)applications);
   Number(file, "laplace_seconds", results->laplaceSeconds);
   Numbers(file, "eigenvalues", n, values);
-  PetscCall(FathomLaplaceGetExact(study->laplace, &exact));
   PetscCall(FathomLaplaceGetSmallestEigenvalue(study->laplace, &smallest));
-  if (exact) Number(file, "smallest_eigenvalue", smallest);
+  Number(file, "smallest_eigenvalue", smallest);
+  Number(file, "next_eigenvalue", study->laplace->next);
+  Number(file, "std_truncation_error", results->truncationError);
   Number(file, "kl_divergence", results->divergence);
   Number(file, "prior_trace", estimate->prior.trace);
   Number(file, "prior_trace_error", estimate->prior.traceError);

@@ -90,6 +90,16 @@ static PetscErrorCode DenseCreate(Problem *problem, PetscInt rank, Dense *dense)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode DenseDestroy(Dense *dense)
+{
+  PetscFunctionBeginUser;
+  PetscCall(PetscFree3(dense->values, dense->prior, dense->posterior));
+  PetscCall(PetscFree(dense->vectors));
+  PetscCall(PetscFree(dense->R));
+  PetscCall(PetscFree(dense->M));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscReal Dot(PetscInt n, const PetscReal x[], const PetscReal y[])
 {
   PetscReal sum = 0;
@@ -254,39 +264,89 @@ static PetscErrorCode CheckSamples(Problem *problem, const Dense *dense, PetscIn
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*
+  The standard deviations at all dofs against those of the whole spectrum. The estimate must come near their largest
+  error, and a rank that the solve chose must leave none above the accuracy.
+*/
+static PetscErrorCode CheckAccuracy(Problem *problem, PetscBool chosen)
+{
+  FathomEstimate estimate = {0};
+  PetscReal     *field, estimated, accuracy, worst = 0, lowest = PETSC_MAX_REAL;
+  PetscInt       n, applications;
+  Dense          dense;
+
+  PetscFunctionBeginUser;
+  PetscCall(FathomLaplaceEstimateError(problem->laplace, &estimated));
+  PetscCall(CheckReason(problem->laplace));
+  PetscCall(VecGetSize(problem->m, &n));
+  PetscCall(PetscMalloc1(n, &field));
+  PetscCall(VecDuplicate(problem->m, &estimate.posterior.field));
+  PetscCall(FathomLaplaceComputeVariance(problem->laplace, &estimate));
+  PetscCall(Gather(estimate.posterior.field, field));
+  PetscCall(DenseCreate(problem, n, &dense));
+  for (PetscInt i = 0; i < n; i++) {
+    const PetscReal error = PetscSqrtReal(field[i] / dense.posterior[i * n + i]) - 1;
+
+    if (!(PetscAbsReal(error) <= PetscAbsReal(worst))) worst = error;
+  }
+  PetscCall(FathomLaplaceGetAccuracy(problem->laplace, &accuracy));
+  PetscCall(FathomLaplaceGetHessianApplications(problem->laplace, &applications));
+  PetscCall(PetscPrintf(
+    PETSC_COMM_WORLD, "error %+.4f, estimated %+.4f; %" PetscInt_FMT " applications; eigenvalues from %g to %g\n",
+    (double)worst, (double)estimated, applications, (double)dense.values[n - 1], (double)dense.values[0]));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-lowest", &lowest, NULL));
+  Check(dense.values[0] < lowest, "The case lacks the negative eigenvalues that it is meant to have");
+  if (dense.values[0] <= -1) Check(PetscIsInfReal(estimated), "A point that is no minimum has an error");
+  else if (chosen) CheckClose(worst, 0, accuracy);
+  else CheckClose(estimated / worst, 0.85, 0.25);
+  PetscCall(VecDestroy(&estimate.posterior.field));
+  PetscCall(PetscFree(field));
+  PetscCall(DenseDestroy(&dense));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckTruncated(Problem *problem)
+{
+  Dense     dense;
+  PetscInt  rank, nSamples = 0;
+  PetscReal rtol = 1e-4;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-rtol", &rtol, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-samples", &nSamples, NULL));
+  PetscCall(CheckReason(problem->laplace));
+  PetscCall(FathomLaplaceGetEigenpairs(problem->laplace, &rank, NULL, NULL));
+  PetscCall(DenseCreate(problem, rank, &dense));
+  PetscCall(CheckEigenpairs(problem->laplace, &dense, rtol));
+  PetscCall(CheckVariance(problem, &dense));
+  PetscCall(CheckFunctionals(problem, &dense, rtol));
+  PetscCall(CheckSamples(problem, &dense, nSamples));
+  PetscCall(DenseDestroy(&dense));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   Problem   problem;
-  Dense     dense;
-  PetscInt  rank, before, after, counted, most = PETSC_INT_MAX, nSamples = 0;
-  PetscReal rtol = 1e-4;
+  PetscInt  before, after, counted, most = PETSC_INT_MAX;
+  PetscBool chosen = PETSC_FALSE, estimate = PETSC_FALSE;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(FathomRegisterAll());
-  PetscCall(PetscOptionsGetReal(NULL, NULL, "-rtol", &rtol, NULL));
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-samples", &nSamples, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-laplace", &chosen, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-estimate", &estimate, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-applications", &most, NULL));
   PetscCall(ProblemCreate(PETSC_COMM_WORLD, NULL, &problem));
   PetscCall(TaoSolve(problem.tao));
   PetscCall(FathomModelGetHessianApplications(problem.model, &before));
   PetscCall(FathomLaplaceSolve(problem.laplace, problem.m));
-  PetscCall(CheckReason(problem.laplace));
   PetscCall(FathomModelGetHessianApplications(problem.model, &after));
   PetscCall(FathomLaplaceGetHessianApplications(problem.laplace, &counted));
   Check(counted == after - before && counted <= most,
         "%" PetscInt_FMT " Hessian applications, counted as %" PetscInt_FMT, after - before, counted);
 
-  PetscCall(FathomLaplaceGetEigenpairs(problem.laplace, &rank, NULL, NULL));
-  PetscCall(DenseCreate(&problem, rank, &dense));
-  PetscCall(CheckEigenpairs(problem.laplace, &dense, rtol));
-  PetscCall(CheckVariance(&problem, &dense));
-  PetscCall(CheckFunctionals(&problem, &dense, rtol));
-  PetscCall(CheckSamples(&problem, &dense, nSamples));
-  PetscCall(PetscFree3(dense.values, dense.prior, dense.posterior));
-  PetscCall(PetscFree(dense.vectors));
-  PetscCall(PetscFree(dense.R));
-  PetscCall(PetscFree(dense.M));
+  PetscCall(chosen || estimate ? CheckAccuracy(&problem, chosen) : CheckTruncated(&problem));
   PetscCall(ProblemDestroy(&problem));
   PetscCall(PetscFinalize());
   return 0;
@@ -320,3 +380,15 @@ int main(int argc, char **argv)
 // TEST exact_dense ranks=2 requires=scalapack : -dm_plex_box_faces 3,2 -points 8 -laplace_exact -rtol 1e-8
 //   -prior_kernel matern32 -obs_correlation_length 0.2 -laplace_mat_cyclic_tile 4
 // TEST dense_prior requires=scalapack : -dm_plex_box_faces 8,8 -laplace_threshold 0.1 -prior_type dense
+// TEST chosen ranks=1,2 : -dm_plex_box_faces 12,12 -laplace -applications 120
+// TEST chosen_many : -dm_plex_box_faces 14,14 -points 600 -obs_noise_std 0.003 -laplace
+// TEST chosen_negative : -dm_plex_box_faces 14,14 -obs_noise_std 0.02 -points 60 -scatter 0.06 -laplace
+//   -prior_gamma 0.02 -prior_delta 2 -lowest -0.39
+// TEST chosen_laplacian : -dm_plex_box_faces 12,12 -prior_type laplacian -prior_robin 0 -laplace
+// TEST chosen_none : -dm_plex_box_faces 8,8 -obs_noise_std 1e140 -laplace
+// TEST chosen_onecell ranks=2 : -dm_plex_box_faces 1,1 -laplace
+// TEST cut ranks=1,2 : -dm_plex_box_faces 10,10 -laplace_rank 4 -estimate -reason CONVERGED_TRUNCATED
+// TEST cut_negative : -dm_plex_box_faces 14,14 -obs_noise_std 0.02 -points 60 -scatter 0.06 -laplace_rank 70 -estimate
+//   -prior_gamma 0.02 -prior_delta 2 -lowest -0.39 -reason CONVERGED_TRUNCATED
+// TEST cut_saddle : -dm_plex_box_faces 14,14 -tao_max_it 1 -laplace_rank 2 -laplace_oversampling 0 -laplace_passes 1
+//   -estimate -reason CONVERGED_INDEFINITE

@@ -170,7 +170,7 @@ int main(int argc, char **argv)
 //   -laplace_oversampling 0 -reason CONVERGED_INACCURATE
 // TEST copies fails="may have more copies" : -dm_plex_dim 3 -dm_plex_box_faces 4,4,4 -lattice -laplace_gauss_newton
 //   -laplace_rank 12 -laplace_block_size 2
-// TEST norank fails="Give -laplace_rank or -laplace_threshold"
+// TEST saddle ranks=1,2 : -dm_plex_box_faces 8,8 -laplace -reason CONVERGED_INDEFINITE
 // TEST negative fails="laplace_rank" : -laplace_rank -1
 // TEST below fails="threshold .* at least 0" : -laplace_threshold -1
 // TEST noblock fails="laplace_block_size must be at least 1" : -laplace_rank 2 -laplace_block_size 0

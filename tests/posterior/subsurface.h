@@ -11,17 +11,22 @@ static inline PetscErrorCode Head(PetscInt dim, PETSC_UNUSED PetscReal time, con
   return PETSC_SUCCESS;
 }
 
-/* -points n: scattered values of a smooth head. -lattice: the points are those of a symmetric 4^dim lattice. */
+/*
+  -points n: scattered values of a smooth head. -lattice: the points are those of a symmetric 4^dim lattice. -scatter a:
+  the values get errors of up to a.
+*/
 static inline PetscErrorCode Observe(FathomMisfit misfit, PetscInt dim)
 {
   const PetscReal    steps[]      = {0.8191725134, 0.6710436067, 0.5497004779};
   FathomObservations observations = {.n = 20};
   PetscBool          lattice      = PETSC_FALSE;
   PetscMPIInt        rank;
+  PetscReal          scatter = 0;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-points", &observations.n, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-lattice", &lattice, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-scatter", &scatter, NULL));
   PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)misfit), &rank));
   if (lattice) observations.n = PetscPowInt(4, dim);
   if (rank) observations.n = 0;
@@ -33,6 +38,7 @@ static inline PetscErrorCode Observe(FathomMisfit misfit, PetscInt dim)
       x[d] = lattice ? 0.2 * (PetscReal)(1 + i / PetscPowInt(4, d) % 4)
                      : 0.1 + 0.8 * PetscFmodReal(0.5 + (PetscReal)(i + 1) * steps[d], 1);
     observations.values[i] = x[dim - 1] + 0.15 * PetscSinReal(PETSC_PI * x[dim - 1]) * PetscCosReal(2 * x[0]);
+    observations.values[i] += scatter * PetscSinReal((PetscReal)(i * i));
   }
   PetscCall(FathomMisfitSetObservations(misfit, &observations));
   PetscCall(PetscFree2(observations.x, observations.values));

@@ -120,11 +120,11 @@ def write_l_shape(path, n=6):
     return ["-dm_plex_filename", path, "-dirichlet_ids", "1,2"]
 
 
-def reference(name, ranks, extra="", laplace=False):
+def reference(name, ranks, extra="", laplace=""):
     """Compare with hIPPYlibx's values."""
     case = strict_json(HERE / f"data/{name}.json")
     options = [TUTORIALS / "data" / w if w.endswith((".csv", ".msh")) else w for w in case["options"].split()]
-    options += ["-probe", ",".join(map(str, case["probe"])), *extra.split()] + ["-laplace_rank", "120"] * laplace
+    options += ["-probe", ",".join(map(str, case["probe"])), *extra.split(), *laplace.split()]
     got = solve(ranks, *options)
     # The cost is stationary at the MAP point; its parts and the point itself are less well determined.
     tight, loose = case["cost_rtol"], 1e-3
@@ -140,22 +140,24 @@ def reference(name, ranks, extra="", laplace=False):
             close(value, expected, 2 * loose)
         for key in ("trace", "variance_at_probe"):
             close(got[f"prior_{key}"], exact[f"prior_{key}"], 0.05)
-            close(got[f"posterior_{key}"], exact[f"posterior_{key}"], 0.10)  # the reference is not truncated
+            # The reference is not truncated, and the summary says how much that matters.
+            error = math.sqrt(got[f"posterior_{key}"] / exact[f"posterior_{key}"]) - 1
+            close(error, 0, 0, 0.02 if laplace == "-laplace" else abs(got["std_truncation_error"]) + 0.005)
     return got
 
 
 def test_cube8():
-    reference("cube8", 2, laplace=True)
+    reference("cube8", 2, laplace="-laplace")
     reference("cube8", 3)
 
 
 def test_square32():
-    reference("square32", 1, laplace=True)
-    reference("square32", 2, "-dm_distribute_overlap 1", laplace=True)
+    reference("square32", 1, laplace="-laplace")
+    reference("square32", 2, "-dm_distribute_overlap 1", laplace="-laplace_rank 120")
 
 
 def test_cube_tet():
-    reference("cube_tet", 1, laplace=True)
+    reference("cube_tet", 1, laplace="-laplace_rank 120")
     reference("cube_tet", 2, "-dm_distribute_overlap 1")
 
 
@@ -421,6 +423,24 @@ def test_placement():
         summary = solve(ranks, *settings, *larger, "-study_view", status=1)
         assert not re.search(r"(vectors|matrices|Jacobian|blocks|preconditioner) .* host\n", summary["text"])
         assert ranks == 1 or re.search(r"gmg, 2 smoothed levels +host\n", summary["text"])
+
+
+def test_truncation():
+    options = [*SQUARE_DATA, "-probe", "0.5,0.5"]
+    whole = solve(1, *options, "-laplace_rank", "81", "-output_dir", "whole")
+    expected = nodal("whole/parameter.vtu", "posterior_std")
+
+    def worst():
+        return max((std / expected[x] - 1 for x, std in nodal("out/parameter.vtu", "posterior_std").items()), key=abs)
+
+    for ranks, chosen in ((1, "-laplace_threshold 0"), (2, "-laplace -ensemble_groups 2")):
+        got = solve(ranks, *options, *chosen.split())
+        assert got["laplace_reason"] == "CONVERGED" and min(got["eigenvalues"]) < 0 and abs(worst()) < 0.02
+    got = solve(1, *options, "-laplace_rank", "8")
+    assert got["laplace_reason"] == "CONVERGED_TRUNCATED" and re.search(r"\d% too large", got["text"])
+    close(got["next_eigenvalue"], whole["eigenvalues"][8], 1e-3)
+    close(got["std_truncation_error"], worst(), 0.25)
+    assert "eigenvalues" not in solve(1, *options, "-laplace_rank", "8", "-laplace", "0")
 
 
 def test_report():

@@ -1,0 +1,276 @@
+/*
+  FathomLaplace: what the part of the spectrum that was left out does to the standard deviations.
+
+  Let A = H + R, and C be the approximate covariance. For a sample s of it, d = s - C A s vanishes if C = inv(A), so a few
+  such defects show where C is worst. There the true variance b^T inv(A) b is computed by conjugate gradients. With C as
+  its preconditioner, that takes a product or two unless C is poor.
+*/
+#include "src/posterior/laplace.h"
+#include "src/linalg/shell.h"
+#include "src/linalg/unit.h"
+#include <fathom/rocg.h>
+
+/* Samples for the variances, those of them whose defects are taken, and the dofs that those choose. */
+enum { N_SAMPLES = 30, N_DEFECTS = 8, N_DOFS = 4 };
+enum { MAX_ITERATIONS = 300 };
+
+typedef struct {
+  FathomLaplace laplace;
+  FathomPrior   prior;
+  PetscInt      group, nGroups;
+  Mat           H, A, C;
+  KSP           ksp;
+  PetscReal     defect; /* the largest root mean square at a dof, over the standard deviation */
+  Vec           b, x, work;
+  struct {
+    PetscReal applications, failures, indefinite;
+  } counts; /* of this group */
+} Checker;
+
+static PetscErrorCode MatMult_Precision(Mat A, Vec x, Vec y)
+{
+  Checker      *checker;
+  FathomLaplace laplace;
+  PetscReal     rtol;
+  Mat           R;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &checker));
+  laplace = checker->laplace;
+  PetscCall(FathomPriorGetPrecision(checker->prior, &R));
+  PetscCall(FathomModelGetIncrementalTolerance(laplace->model, &rtol));
+  PetscCall(FathomModelSetIncrementalTolerance(laplace->model, FathomLaplaceTighten(rtol, 0, laplace->largest)));
+  PetscCall(MatMult(checker->H, x, y));
+  PetscCall(FathomModelSetIncrementalTolerance(laplace->model, rtol));
+  PetscCall(MatMult(R, x, checker->work));
+  PetscCall(VecAXPY(y, 1, checker->work));
+  checker->counts.applications++;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatMult_Covariance(Mat C, Vec x, Vec y)
+{
+  FathomLaplace laplace;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(C, &laplace));
+  PetscCall(FathomLaplaceApplyCovariance(laplace, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUp(FathomLaplace laplace, Checker *checker)
+{
+  PC pc;
+
+  PetscFunctionBegin;
+  *checker = (Checker){.laplace = laplace};
+  PetscCall(FathomModelGetPrior(laplace->model, &checker->prior));
+  PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &checker->group, &checker->nGroups));
+  PetscCall(FathomModelGetHessians(laplace->model, NULL, &checker->H));
+  PetscCall(VecDuplicate(laplace->mean, &checker->b));
+  PetscCall(VecDuplicate(laplace->mean, &checker->x));
+  PetscCall(VecDuplicate(laplace->mean, &checker->work));
+  PetscCall(FathomMatCreateSymmetricShell(laplace->mean, checker, MatMult_Precision, &checker->A));
+  PetscCall(FathomMatCreateSymmetricShell(laplace->mean, laplace, MatMult_Covariance, &checker->C));
+  PetscCall(KSPCreate(laplace->hdr.comm, &checker->ksp));
+  PetscCall(KSPSetType(checker->ksp, KSPROCG));
+  PetscCall(KSPSetNormType(checker->ksp, KSP_NORM_NATURAL));
+  PetscCall(KSPROCGSetMaxVectors(checker->ksp, MAX_ITERATIONS));
+  PetscCall(KSPSetOperators(checker->ksp, checker->A, checker->C));
+  PetscCall(KSPGetPC(checker->ksp, &pc));
+  PetscCall(PCSetType(pc, PCMAT));
+  PetscCall(PCMatSetApplyOperation(pc, MATOP_MULT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Hands the counts of all groups to the approximation. */
+static PetscErrorCode Finish(Checker *checker)
+{
+  const FathomLaplace laplace  = checker->laplace;
+  PetscReal           counts[] = {checker->counts.applications, checker->counts.failures, checker->counts.indefinite};
+
+  PetscFunctionBegin;
+  PetscCall(FathomEnsembleSumReals(laplace->ensemble, 3, counts));
+  laplace->nApplications += (PetscInt)counts[0];
+  if (counts[1] > 0) laplace->reason = FATHOM_LAPLACE_DIVERGED_HESSIAN;
+  if (counts[2] > 0) laplace->smallest = PetscMin(laplace->smallest, -1);
+  PetscCall(KSPDestroy(&checker->ksp));
+  PetscCall(MatDestroy(&checker->A));
+  PetscCall(MatDestroy(&checker->C));
+  PetscCall(VecDestroy(&checker->b));
+  PetscCall(VecDestroy(&checker->x));
+  PetscCall(VecDestroy(&checker->work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A x = b, to tolerances in the norm of C. */
+static PetscErrorCode Solve(Checker *checker, PetscReal rtol, PetscReal atol, PetscInt most)
+{
+  KSPConvergedReason reason;
+
+  PetscFunctionBegin;
+  PetscCall(KSPSetTolerances(checker->ksp, rtol, atol, PETSC_UNLIMITED, most));
+  PetscCall(KSPSolve(checker->ksp, checker->b, checker->x));
+  PetscCall(KSPGetConvergedReason(checker->ksp, &reason));
+  if (reason == KSP_DIVERGED_INDEFINITE_MAT) checker->counts.indefinite++;
+  /* Any other end, such as a breakdown by rounding, leaves a usable iterate. */
+  else if (reason == KSP_DIVERGED_NANORINF || reason == KSP_DIVERGED_PC_FAILED) checker->counts.failures++;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The defects, each over the standard deviation at its dof. Their samples are apart from those of any seed of a user's. */
+static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec deviation)
+{
+  const FathomLaplace laplace = checker->laplace;
+  const Vec           s       = checker->x;
+  PetscReal           size;
+
+  PetscFunctionBegin;
+  for (PetscInt k = checker->group; k < N_SAMPLES; k += checker->nGroups) {
+    PetscCall(FathomLaplaceFluctuate_Private(laplace, laplace->seed, PETSC_INT32_MAX - k, s));
+    PetscCall(VecPointwiseMult(checker->b, s, s));
+    PetscCall(VecAXPY(deviation, 1, checker->b));
+    if (k >= N_DEFECTS) continue;
+    PetscCall(MatMult(checker->A, s, checker->b));
+    PetscCall(MatMult(checker->C, checker->b, defects[k]));
+    PetscCall(VecAYPX(defects[k], -1, s));
+    PetscCall(VecNorm(defects[k], NORM_2, &size));
+    if (!PetscIsInfOrNanReal(size)) continue;
+    checker->counts.failures++;
+    PetscCall(VecZeroEntries(defects[k]));
+  }
+  PetscCall(FathomEnsembleSumVec(laplace->ensemble, deviation));
+  PetscCall(VecSqrtAbs(deviation));
+  for (PetscInt k = 0; k < N_DEFECTS; k++) {
+    PetscCall(FathomEnsembleShareVec(laplace->ensemble, k, defects[k]));
+    PetscCall(VecPointwiseDivide(defects[k], defects[k], deviation));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets b to the dof with the largest defects, and takes out of them what goes with it, so that the next lies elsewhere. */
+static PetscErrorCode ChooseDof(Checker *checker, Vec defects[])
+{
+  PetscReal there[N_DEFECTS], square;
+  PetscInt  dof;
+
+  PetscFunctionBegin;
+  PetscCall(VecZeroEntries(checker->x));
+  for (PetscInt k = 0; k < N_DEFECTS; k++) {
+    PetscCall(VecPointwiseMult(checker->work, defects[k], defects[k]));
+    PetscCall(VecAXPY(checker->x, 1, checker->work));
+  }
+  PetscCall(VecMax(checker->x, &dof, &square));
+  checker->defect = PetscMax(checker->defect, PetscSqrtReal(square * N_SAMPLES / N_DEFECTS));
+  PetscCall(FathomVecSetUnit(checker->b, dof));
+  if (!FathomIsPositive(square)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecMDot(checker->b, N_DEFECTS, defects, there));
+  PetscCall(VecMAXPBY(checker->x, N_DEFECTS, there, 0, defects));
+  for (PetscInt k = 0; k < N_DEFECTS; k++) PetscCall(VecAXPY(defects[k], -there[k] / square, checker->x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets b to the dof where the Ritz pairs that were left out matter most. Defects would show only the largest of them. */
+static PetscErrorCode ChooseByLoss(Checker *checker, Vec deviation)
+{
+  PetscReal most;
+  PetscInt  dof;
+
+  PetscFunctionBegin;
+  PetscCall(VecPointwiseDivide(checker->x, checker->laplace->loss, deviation));
+  PetscCall(VecMax(checker->x, &dof, &most));
+  PetscCall(FathomVecSetUnit(checker->b, dof));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseFunctional(Checker *checker, PetscInt row)
+{
+  Vec unit;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(checker->laplace->functionals, NULL, &unit));
+  PetscCall(FathomVecSetUnit(unit, row));
+  PetscCall(MatMultTranspose(checker->laplace->functionals, unit, checker->b));
+  PetscCall(VecDestroy(&unit));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The error of the standard deviation of b . m. The variance exceeds b . x by r^T inv(A) r, for which C stands in. */
+static PetscErrorCode Compare(Checker *checker, PetscReal *error)
+{
+  PetscReal          approximate, reached, residual = 0;
+  KSPConvergedReason reason;
+
+  PetscFunctionBegin;
+  PetscCall(MatMult(checker->C, checker->b, checker->x));
+  PetscCall(VecDot(checker->b, checker->x, &approximate));
+  PetscCall(Solve(checker, PetscSqrtReal(checker->laplace->accuracy / 4), 0, MAX_ITERATIONS));
+  PetscCall(VecDot(checker->b, checker->x, &reached));
+  PetscCall(KSPGetConvergedReason(checker->ksp, &reason));
+  /* Before convergence C is far too large for that, and the error is left as a bound from above. */
+  if (reason > 0) PetscCall(KSPGetResidualNorm(checker->ksp, &residual));
+  *error = approximate == 0 ? 0 : PetscSqrtReal(approximate / (reached + PetscSqr(residual))) - 1;
+  if (PetscIsNanReal(*error)) *error = INFINITY;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomLaplaceMeasureError_Private(FathomLaplace laplace, PetscReal *defect)
+{
+  Checker    checker;
+  PetscInt   n = 0;
+  PetscReal *errors;
+  Vec       *defects, deviation;
+
+  PetscFunctionBegin;
+  PetscCall(SetUp(laplace, &checker));
+  PetscCall(KSPROCGSetRestartOnDrift(checker.ksp, PETSC_FALSE)); /* only inner products of the solutions are used */
+  if (laplace->functionals) PetscCall(MatGetSize(laplace->functionals, &n, NULL));
+  /* Where such large eigenvalues are left out, each solve is long, and one shows that the error is large. */
+  n = laplace->next > 100 ? 1 : n + N_DOFS;
+  PetscCall(PetscCalloc1(n, &errors));
+  PetscCall(VecDuplicateVecs(laplace->mean, N_DEFECTS, &defects));
+  PetscCall(VecDuplicate(laplace->mean, &deviation));
+  PetscCall(ComputeDefects(&checker, defects, deviation));
+  for (PetscInt k = 0; k < n && checker.counts.failures + checker.counts.indefinite == 0; k++) {
+    if (!k && laplace->loss) PetscCall(ChooseByLoss(&checker, deviation));
+    else PetscCall(k < N_DOFS ? ChooseDof(&checker, defects) : ChooseFunctional(&checker, k - N_DOFS));
+    if (k % checker.nGroups == checker.group) PetscCall(Compare(&checker, &errors[k]));
+  }
+  PetscCall(FathomEnsembleSumReals(laplace->ensemble, n, errors));
+  laplace->error = 0;
+  for (PetscInt k = 0; k < n; k++)
+    if (PetscAbsReal(errors[k]) > PetscAbsReal(laplace->error)) laplace->error = errors[k];
+  PetscCall(FathomEnsembleShareReals(laplace->ensemble, 0, 1, &checker.defect));
+  if (defect) *defect = checker.defect;
+  PetscCall(VecDestroyVecs(N_DEFECTS, &defects));
+  PetscCall(VecDestroy(&deviation));
+  PetscCall(PetscFree(errors));
+  PetscCall(Finish(&checker));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  Until conjugate gradients meets negative curvature, the part of its residual along a direction of such curvature cannot
+  shrink. With a right-hand side that is white for C, that part is a standard normal number: below 0.01 once in a hundred.
+*/
+PetscErrorCode FathomLaplaceSeekNegativeCurvature_Private(FathomLaplace laplace)
+{
+  Checker    checker;
+  PetscReal *weights;
+
+  PetscFunctionBegin;
+  if (laplace->gaussNewton) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SetUp(laplace, &checker));
+  if (!checker.group) {
+    PetscCall(
+      FathomPriorSampleFluctuation(checker.prior, laplace->seed, PETSC_INT32_MAX - N_SAMPLES, checker.x, checker.b));
+    PetscCall(PetscMalloc1(laplace->n, &weights));
+    if (laplace->n) PetscCall(VecMDot(checker.b, laplace->n, laplace->U, weights));
+    for (PetscInt k = 0; k < laplace->n; k++) weights[k] *= PetscSqrtReal(1 + laplace->values[k]) - 1;
+    if (laplace->n) PetscCall(VecMAXPY(checker.b, laplace->n, weights, laplace->RU));
+    PetscCall(PetscFree(weights));
+    PetscCall(Solve(&checker, 0, 0.01, PetscClipInterval(laplace->nApplications, 30, MAX_ITERATIONS)));
+  }
+  PetscCall(Finish(&checker));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
