@@ -72,8 +72,8 @@ int main(int argc, char **argv)
 
   PetscCall(FathomStudyCreate(PETSC_COMM_WORLD, &study));
   PetscCall(FathomStudySetModel(study, model));
-  PetscCall(SetTruth(study, parameter, Truth, NULL));
   PetscCall(FathomStudySetFromOptions(study));
+  PetscCall(SetTruth(study, parameter, Truth, NULL));
   PetscCall(FathomStudyCheckOptions(study));
   PetscCall(FathomStudySolve(study, &converged));
   PetscCall(ReportFit(study, NULL));
@@ -89,4 +89,4 @@ int main(int argc, char **argv)
 
 // TEST plate ranks=1,2 : -dm_plex_filename @SOURCE@/tutorials/data/plate.msh
 //   -x_obs_file @SOURCE@/tutorials/data/plate_x.csv -y_obs_file @SOURCE@/tutorials/data/plate_y.csv
-//   -expect_residual 0.7,1.2 -expect_error 0,0.25
+//   -known_truth -expect_residual 0.7,1.2 -expect_error 0,0.25

@@ -45,6 +45,7 @@ static inline PetscErrorCode ReportFit(FathomStudy study, Mat B)
   PetscCall(Report("-expect_residual", "Rms data residual, in sigmas", PetscSqrtReal(2 * cost / (PetscReal)n)));
 
   PetscCall(FathomStudyGetTruth(study, &truth));
+  if (!truth) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicate(m, &difference));
   PetscCall(VecWAXPY(difference, -1, truth, m));
   if (B) PetscCall(MatCreateVecs(B, NULL, &part));
@@ -59,12 +60,21 @@ static inline PetscErrorCode ReportFit(FathomStudy study, Mat B)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives a study the truth that a function describes. */
+/* Gives a study the truth that a function describes. Data from a file have none, unless -known_truth says that it made them. */
 static inline PetscErrorCode SetTruth(FathomStudy study, DM parameter, PetscSimplePointFn *function, void *ctx)
 {
-  Vec truth;
+  FathomModel  model;
+  FathomMisfit misfit;
+  PetscBool    known;
+  Vec          data, truth;
 
   PetscFunctionBeginUser;
+  PetscCall(FathomStudyGetModel(study, &model));
+  PetscCall(FathomModelGetExperiment(model, 0, NULL, &misfit));
+  PetscCall(FathomMisfitGetData(misfit, &data));
+  PetscCall(FathomStudyGetSynthetic(study, NULL, &known));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-known_truth", &known, NULL));
+  if (data && !known) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMCreateGlobalVector(parameter, &truth));
   PetscCall(DMProjectFunction(parameter, 0, &function, &ctx, INSERT_VALUES, truth));
   PetscCall(FathomStudySetTruth(study, truth));

@@ -42,6 +42,7 @@ SHAPES = {
 CUBE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
 TITLES = {"truth": "Truth", "map": "MAP point", "sample_1": "A posterior sample", "posterior_std": "Standard deviation"}
 BLUE, ORANGE, GREY = "#2166ac", "#d6604d", "#666666"
+BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 1}
 MARK = "Fathom's report.py"  # in the metadata of the pictures
 NEAR = 0.1  # a slice shows the observations within this share of the mesh's extent
 
@@ -199,15 +200,23 @@ def draw_profile(panel: Axes, x: Array, fields: Table, label: str) -> None:
     panel.legend()
 
 
-def draw_spectrum(panel: Axes, spectrum: Table) -> None:
+def draw_spectrum(panel: Axes, spectrum: Table, summary: dict[str, Any]) -> None:
+    """Each end of the spectrum is counted from its largest eigenvalue in size."""
+    values = spectrum["eigenvalue"]
     for sign, colour, label in ((1, BLUE, None), (-1, ORANGE, "negative")):
-        chosen = sign * spectrum["eigenvalue"] > 0
-        if chosen.any():
-            panel.plot(spectrum["index"][chosen], abs(spectrum["eigenvalue"][chosen]), ".", color=colour, label=label)
+        sizes = np.sort(abs(values[sign * values > 0]))[::-1]
+        if sizes.size:
+            panel.plot(1 + np.arange(sizes.size), sizes, ".", color=colour, label=label)
+    if (following := summary.get("next_eigenvalue") or 0) > 0:
+        panel.plot(len(values) + 1, following, "x", color="red", label="the first that was cut off")
+    if (error := summary.get("std_truncation_error")) is not None:
+        flawed = summary["laplace_reason"] != "CONVERGED"
+        text = f"The cut-off leaves standard deviations\nup to {100 * abs(error):.1f} % too {'small' if error < 0 else 'large'}"
+        panel.text(0.02, 0.03, text, transform=panel.transAxes, color="red" if flawed else GREY, bbox=BACKING)
     panel.axhline(1, color=GREY, linewidth=1, linestyle="--", label="data and prior weigh the same")
     panel.set(title="Spectrum of the Hessian against the prior", xlabel="index", ylabel="eigenvalue", yscale="log")
     panel.xaxis.set_major_locator(MaxNLocator(7, integer=True))
-    panel.legend()
+    panel.legend(loc="upper right")
 
 
 def draw_history(panel: Axes, history: Table) -> None:
@@ -289,7 +298,7 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
         draw_profile(top.subplots(), x, fields, "x" if grid else "entry")
     panels = bottom.subplots(1, 1 + ("spectrum.csv" in tables) + bool(observations), squeeze=False)[0]
     if "spectrum.csv" in tables:
-        draw_spectrum(panels[0], tables["spectrum.csv"])
+        draw_spectrum(panels[0], tables["spectrum.csv"], summary)
     draw_history(panels[int("spectrum.csv" in tables)], tables["history.csv"])
     if observations:
         draw_fit(panels[-1], observations, summary.get("residual_sigmas"))

@@ -196,7 +196,7 @@ PetscErrorCode FathomMisfitSetOptionsPrefix(FathomMisfit misfit, const char pref
   Options Database Keys:
 + -obs_file path       - the observations; see `FathomObservationsLoadColumns()`
 . -obs_columns list    - the columns of that file, as in x=E,y=N,value=level,sigma=5
-. -obs_encoding name   - its encoding, such as UTF-16, if that does not extend ASCII
+. -obs_encoding name   - its encoding, if that neither extends ASCII nor is UTF-16 with a byte-order mark
 - -obs_noise_std sigma - see `FathomMisfitSetNoise()`
 
   Level: beginner

@@ -8,8 +8,7 @@
 #define LISTED    10 /* of the skipped rows */
 
 /* SUM-1 is a well. */
-#define IS_TOTAL(name)                                                                                                 \
-  (FathomNameGetKinds(name, PETSC_FALSE) & BIT(TOTAL) && !IS_DIGIT((name).start[(name).length - 1]))
+#define IS_TOTAL(name, whole) (FathomNameGetKinds(name, whole) & BIT(TOTAL) && !IS_DIGIT((name).start[(name).length - 1]))
 #define APPEND(text, ...) (void)PetscSNPrintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
 
 /* A line without a number is a note, unless it is another header or a row with other delimiters. */
@@ -43,8 +42,11 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
   } else if (*start == '#' || comment) return full ? "a comment" : "";
   if (row->fault) FathomTableFail(table, line.line, "%s", row->fault);
   if (!row->nFilled) return "";
-  while (!c->cell->text.length) c++;
-  if (inRows && IS_TOTAL(c->cell->text) && !IS_TOTAL(c->first)) return "a total";
+  /* Past the first cell that is filled, a word may as well be part of a remark. */
+  for (PetscBool whole = PETSC_FALSE; inRows && c < table->columns + PetscMin(row->n, table->n); c++) {
+    if (!c->cell->isNumber && IS_TOTAL(c->cell->text, whole) && !IS_TOTAL(c->first, whole)) return "a total";
+    if (c->cell->text.length) whole = PETSC_TRUE;
+  }
   if (!row->nNumbers && (!inRows || IsNote(table, line.at))) return "no numbers";
   if (!row->nNumbers) FathomTableFail(table, line.line, "this is another header, or a row with other delimiters");
   if (!fits) FathomTableFail(table, line.line, "the row has %d fields, but the table has %d", row->n, table->nFilled);
@@ -112,7 +114,7 @@ static const char *AddRow(FathomTable *table, int line, FathomObservations *rows
   const FathomCell *value = table->place[FATHOM_VALUE]->cell;
   PetscReal        *x     = rows->x + (size_t)rows->n * table->dim;
 
-  if (IsMissing(value) || value->value == -999 || value->value == -9999) return "no value";
+  if (IsMissing(value) || value->value == -999 || value->value == -9999 || value->value == -99999) return "no value";
   for (int role = 0; role < FATHOM_VALUE; role++) {
     if (table->place[role] && IsMissing(table->place[role]->cell)) return "no coordinates";
     if (table->place[role]) *x++ = ReadNumber(table, line, role);
@@ -208,7 +210,7 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], c
   if (!rank) PetscCall(FathomTextLoad(path, encoding, &text, &cause));
   if (text) PetscCall(ReadRows(table, text, rows));
   else if (cause) FathomTableFail(table, 0, "%s", cause);
-  else FathomTableFail(table, 0, "it has null bytes; save it as CSV or, for UTF-16, give -%sencoding UTF-16", prefix);
+  else FathomTableFail(table, 0, "it has null bytes; save it as CSV or name its encoding, as in -%sencoding UTF-16LE", prefix);
   ListColumns(table);
   if (table->advise)
     APPEND(table->fault,
@@ -245,7 +247,7 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], c
   Options Database Keys:
 + -obs_columns list  - replaces `columns`; the error for an ambiguous table has the list to give
 . -obs_hash_names b  - whether a row may have a name such as #A, which is otherwise a comment
-- -obs_encoding name - the file's encoding, such as UTF-16, if it does not extend ASCII
+- -obs_encoding name - the file's encoding, if it neither extends ASCII nor is UTF-16 with a byte-order mark
 
   Level: beginner
 

@@ -67,6 +67,8 @@ PetscErrorCode FathomTextLoad(const char path[], const char encoding[], char *te
   if (ferror(file)) *cause = strerror(errno);
   if (PetscMax(size, n) > MAX_BYTES) *cause = "the file is larger than the limit of 1 GiB";
   (void)fclose(file);
+  /* A byte-order mark names the encoding, as the option does. */
+  if (!encoding[0] && n > 1 && (!memcmp(*text, "\xFF\xFE", 2) || !memcmp(*text, "\xFE\xFF", 2))) encoding = "UTF-16";
   if (!*cause && encoding[0]) PetscCall(Decode(encoding, text, &n, cause));
   if (*cause || !*text || memchr(*text, '\0', n)) PetscCall(PetscFree(*text));
   else Normalize(*text, n);

@@ -146,6 +146,7 @@ static PetscErrorCode TestColumns(void)
      "skipped 2: line 3 (no value), line 4 (no value)\n"},
     {"id,well,x,y,head\n1,A,0.5,2,-3.25\n2,B,1,0.125,4000\n,Mean,0.75,1,1998\n", NULL, "skipped 1: line 4 (a total)"},
     {"1,,3\n0.5,2,-3.25\n1,0.125,4000\n", NULL, "skipped 1: line 1 (no coordinates)"},
+    {"x,y,value,note\n0.5,2,-3.25,\n1,0.125,4000,at max depth\n1.5,2.125,3996.75,Total\n", NULL, "line 4 (a total)"},
     {"well,x,y,value\nA,0.5,2,-3.25\nB,1,0.125,4000\nTotal of 2 wells,1.5,2.125,3996.75\n", NULL,
      "skipped 1: line 4 (a total)"},
     {"level,err,a,b,c\n-3.25,0.8125,2,0.5,1.5\n4000,1000,0.125,1,2.5\n", "x=b,y=3,value=Level,sigma=err", "sigma=2"},
@@ -257,9 +258,8 @@ static PetscErrorCode TestRefusals(void)
   PetscCall(CheckRefused("line 3: the row has more than the limit of 1000 columns"));
   PetscCall(LoadBytes("PK\3\4\24\0\6\0", 8, 2, &found));
   PetscCall(CheckRefused("save it as CSV"));
-  PetscCall(LoadBytes("\xFF\xFEx\0", 4, 2, &found));
-  PetscCall(CheckRefused("-obs_encoding UTF-16"));
-  PetscCall(SetOption("-obs_encoding", "UTF-16"));
+  PetscCall(LoadBytes("x\0,\0", 4, 2, &found));
+  PetscCall(CheckRefused("-obs_encoding UTF-16LE"));
   PetscCall(LoadBytes("\xFF\xFEx", 3, 2, &found));
   PetscCall(CheckRefused("cut off"));
   PetscCall(SetOption("-obs_encoding", "UFT-16"));
@@ -383,7 +383,7 @@ static PetscErrorCode LoadSample(const Sample *s, FathomObservations *found)
   for (int i = 0; i < s->length; i++) {
     for (int b = 0; b < width; b++) bytes[n++] = width == 2 && b == high ? '\0' : s->text[i];
   }
-  PetscCall(SetOption("-obs_encoding", width == 1 ? NULL : marked ? "UTF-16" : high ? "UTF-16LE" : "UTF-16BE"));
+  PetscCall(SetOption("-obs_encoding", width == 1 || marked ? NULL : high ? "UTF-16LE" : "UTF-16BE"));
   PetscCall(LoadBytes(bytes, n, s->dim, found));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

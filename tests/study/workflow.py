@@ -466,6 +466,10 @@ def test_report():
 
     solve(1, "-dm_plex_dim", "3", "-dm_plex_box_faces", "3,3,3", "-laplace_rank", "5")
     assert {"Truth at z = 0.5", "Standard deviation at y = 0.5", "Convergence"} <= titles("out")
+    error = strict_json("out/summary.json")["std_truncation_error"]
+    spectrum = report.draw(Path("out"), [], 0).subfigs[1].axes[0]
+    assert error > 0.02 and f"{100 * error:.1f} % too large" in spectrum.texts[0].get_text()
+    assert "the first that was cut off" in [line.get_label() for line in spectrum.lines]
     solve(2, *SQUARE_DATA, "-tao_max_it", "1", status=1)
     assert titles("out") - {""} == {"MAP point", "Convergence", "Fit to the data"}
     subprocess.run([sys.executable, TUTORIALS / "report.py", "out"], check=True)
