@@ -246,7 +246,8 @@ PetscErrorCode FathomFormSetAuxiliary(FathomForm form, PetscInt k, Vec field)
   Level: intermediate
 
   Note:
-  By default it is "Cell Sets", if the mesh has that label. A cell without a value gives -1.
+  By default it is "Cell Sets", if the mesh has that label. A cell without a value gives -1, and one with several
+  gives that which the fewest cells have.
 
 .seealso: `FathomForm`, `FathomFormAddDensity()`
 @*/

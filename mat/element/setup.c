@@ -69,7 +69,7 @@ static PetscErrorCode DescribeDensity(FathomForm form, FathomIntegral *integral)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode LoadLabels(DMLabel label, const FathomCellShapes *shapes, FathomFormTerm *term)
+static PetscErrorCode LoadLabels(const PetscInt labels[], FathomFormTerm *term)
 {
   const FathomGeometry geometry = term->geometry;
   const PetscInt       n        = geometry->nBatches * FATHOM_BATCH;
@@ -77,19 +77,14 @@ static PetscErrorCode LoadLabels(DMLabel label, const FathomCellShapes *shapes, 
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(n, &values));
-  for (PetscInt c = 0; c < n; c++) {
-    PetscInt value;
-
-    PetscCall(DMLabelGetValue(label, shapes->cells[FathomGeometryCell(geometry, c)], &value));
-    values[c] = (double)value;
-  }
+  for (PetscInt c = 0; c < n; c++) values[c] = (double)labels[FathomGeometryCell(geometry, c)];
   PetscCall(FathomMallocCopy(n * sizeof(double), values, &term->labels));
   PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode AddTerms(FathomForm form, const FathomIntegral *integral, const FathomCellShapes *shapes,
-                               DMLabel cellLabel)
+                               const PetscInt labels[])
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)form);
   unsigned char *marks;
@@ -113,7 +108,7 @@ static PetscErrorCode AddTerms(FathomForm form, const FathomIntegral *integral, 
     for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
       if (form->fields[f].space) PetscCall(FathomSideSetUp(form->fields[f].space, term->geometry, &term->sides[f]));
     }
-    if (cellLabel) PetscCall(LoadLabels(cellLabel, shapes, term));
+    if (labels) PetscCall(LoadLabels(labels, term));
   }
   PetscCall(PetscFree(marks));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -154,6 +149,7 @@ PetscErrorCode FathomFormSetUp(FathomForm form)
 {
   FathomCellShapes shapes;
   DMLabel          cellLabel;
+  PetscInt        *labels;
   PetscLogEvent    event;
   PetscInt         nState, nParameters, degree;
 
@@ -177,9 +173,12 @@ PetscErrorCode FathomFormSetUp(FathomForm form)
   if (form->cellLabel) PetscCall(FathomPlexGetLabel(form->state, form->cellLabel, 0, NULL, &cellLabel));
   else PetscCall(DMGetLabel(form->state, "Cell Sets", &cellLabel));
   PetscCall(FathomCellShapesSetUp(form->state, &shapes));
+  PetscCall(PetscMalloc1(shapes.nCells, &labels));
+  PetscCall(FathomPlexGetCellValues(form->state, &shapes, cellLabel, labels));
   for (PetscInt i = 0; i < form->nIntegrals; i++) {
-    if (form->integrals[i].describe) PetscCall(AddTerms(form, &form->integrals[i], &shapes, cellLabel));
+    if (form->integrals[i].describe) PetscCall(AddTerms(form, &form->integrals[i], &shapes, cellLabel ? labels : NULL));
   }
+  PetscCall(PetscFree(labels));
   PetscCall(FathomCellShapesReset(&shapes));
   form->ready = PETSC_TRUE;
   PetscCall(PetscLogEventEnd(event, form, 0, 0, 0));

@@ -20,12 +20,19 @@ typedef struct {
   FathomRounding rounding;
   BoomerAMGInfo  info;
   PetscBool3     symmetric;
+  PetscReal      contrast;        /* of the diagonal of the rows that are coupled to others */
   Vec            rowScales, work; /* NULL unless amg and linear are of the matrix with its rows so scaled */
   const char    *failure;
 } PC_AMGSingle;
 
 /* Floats span 2^254. Half of that is left to the vectors, whose entries vary as the diagonal does. */
 static const PetscReal widestDiagonal = 0x1p120;
+
+/*
+  Past the first contrast, what holds a stiff region in place is below the rounding of its own entries, so the cycle may
+  not round. Past the second, even the rounding of the interpolations pins the region.
+*/
+static const PetscReal cycleContrast = 1e7, setUpContrast = 1e9;
 
 /* Contractions of a cycle at which another is worth a trial, and at which it would mislead a solver. */
 static const PetscReal slowCycle = 0.9, unstableCycle = 2;
@@ -41,9 +48,9 @@ static PetscBool OnHost(const AMGParameters *parameters)
 }
 
 /* The power of two that centres A in the range of floats, or 0 if it does not fit; or why no cycle can work. */
-static PetscErrorCode ChooseScale_Private(Mat A, PetscReal *scale, const char **failure)
+static PetscErrorCode ChooseScale_Private(Mat A, PetscReal *scale, PetscReal *contrast, const char **failure)
 {
-  PetscReal     largest, smallest, extremes[2];
+  PetscReal     largest, smallest, coupled[2], extremes[4];
   FathomVecView diagonalView, normsView;
   Vec           diagonal, norms;
   PetscInt      m;
@@ -57,18 +64,22 @@ static PetscErrorCode ChooseScale_Private(Mat A, PetscReal *scale, const char **
   PetscCall(FathomVecGetView(norms, FATHOM_READ, &normsView));
   PetscCall(FathomArrayMaxAbs(m, normsView.values, &extremes[0]));
   PetscCall(AMGSmallestDiagonal(m, diagonalView.values, normsView.values, &smallest));
+  PetscCall(AMGCoupledRange(m, diagonalView.values, normsView.values, coupled));
   PetscCall(FathomVecRestoreView(&diagonalView));
   PetscCall(FathomVecRestoreView(&normsView));
   PetscCall(VecDestroy(&diagonal));
   PetscCall(VecDestroy(&norms));
   extremes[1] = -smallest;
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_REAL, MPI_MAX, PetscObjectComm((PetscObject)A)));
-  largest  = extremes[0];
-  smallest = -extremes[1];
-  *scale   = FathomUnitScale(PetscSqrtReal(smallest) * PetscSqrtReal(largest));
+  extremes[2] = coupled[1];
+  extremes[3] = -coupled[0];
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 4, MPIU_REAL, MPI_MAX, PetscObjectComm((PetscObject)A)));
+  largest   = extremes[0];
+  smallest  = -extremes[1];
+  *scale    = FathomUnitScale(PetscSqrtReal(smallest) * PetscSqrtReal(largest));
+  *contrast = extremes[3] < 0 ? extremes[2] / -extremes[3] : 1;
   if (!isfinite(largest)) *failure = "the matrix has an entry that is not finite";
   else if (smallest == 0) *failure = "a row that is not zero has a zero diagonal";
-  else if (largest / widestDiagonal > smallest) *scale = 0;
+  else if (largest / widestDiagonal > smallest || *contrast > setUpContrast) *scale = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,7 +143,7 @@ static PetscErrorCode FitRelaxation_Private(PC pc)
 
 /*
   With separate weights for the two signs, hypre's multipass interpolation reads a null pointer at the coarse points of
-  other ranks. Aggressive levels use it too.
+  other ranks. Aggressive levels use it too. For a system, ext+e-mm of hypre 2.32 leaks an array of the ghosts.
 */
 static PetscErrorCode FitInterpolation_Private(PC pc)
 {
@@ -144,6 +155,7 @@ static PetscErrorCode FitInterpolation_Private(PC pc)
   if (nRanks == 1) PetscFunctionReturn(PETSC_SUCCESS);
   if (*type == AMG_INTERP_MULTIPASS_WTS) *type = AMG_INTERP_MULTIPASS;
   if (*type == AMG_INTERP_STANDARD_WTS && value[AMG_AGG_NL]) *type = AMG_INTERP_STANDARD;
+  if (*type == AMG_INTERP_EXT_E_MM && value[AMG_NUMFUNCTIONS] > 1) *type = AMG_INTERP_EXT_I_MM;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -189,7 +201,7 @@ static PetscErrorCode Try_Private(PC pc, PetscBool scaled, PetscInt nVectors, co
   PetscCall(VecDestroy(&data->rowScales));
   if (scaled) PetscCall(AMGCreateRowScales(pc->pmat, &data->rowScales));
   PetscCall(AMGScaleRows(pc->pmat, data->rowScales, &A));
-  FathomCallOn(host, ChooseScale_Private(A, &scale, &data->failure));
+  FathomCallOn(host, ChooseScale_Private(A, &scale, &data->contrast, &data->failure));
   if (!data->failure && scale) FathomCallOn(host, Build_Private(data, A, scale, nVectors, vectors));
   *contraction = data->amg ? 0 : PETSC_INFINITY;
   PetscCall(IsSymmetric_Private(pc, &symmetric));
@@ -268,9 +280,9 @@ static PetscErrorCode PCSetUp_AMGSingle(PC pc)
   if (!N) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(AMGParametersCheck(comm, &data->asked));
   data->used = data->asked;
-  PetscCall(FitInterpolation_Private(pc));
   PetscCall(FitRelaxation_Private(pc));
   PetscCall(AMGFitSystem(pc, &data->used, &nVectors, &vectors));
+  PetscCall(FitInterpolation_Private(pc));
   PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
   PetscCall(ChooseHierarchy_Private(pc, nVectors, vectors));
   PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
@@ -279,7 +291,7 @@ static PetscErrorCode PCSetUp_AMGSingle(PC pc)
     pc->failedreason = PC_SETUP_ERROR;
     PetscCall(PetscInfo(pc, "Set-up failed: %s\n", data->failure));
     PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, "PCAMGSINGLE failed: %s", data->failure);
-  } else if (!data->amg) PetscCall(StopRounding_Private(pc));
+  } else if (!data->amg || data->contrast > cycleContrast) PetscCall(StopRounding_Private(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

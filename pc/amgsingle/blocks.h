@@ -16,6 +16,9 @@ typedef struct {
 */
 FATHOM_INTERN PetscErrorCode AMGBlockRound(Mat from, PetscReal scale, PetscReal diagonalFactor, AMGBlock to,
                                            int32_t *entries);
+/* This rank's least and greatest magnitude of a diagonal, without the rows that it dominates, such as Dirichlet rows. */
+FATHOM_INTERN PetscErrorCode AMGCoupledRange(PetscInt m, const PetscScalar diagonal[], const PetscScalar norms[],
+                                             PetscReal range[2]);
 /* This rank's smallest magnitude of a diagonal among the rows whose norm is not zero. */
 FATHOM_INTERN PetscErrorCode AMGSmallestDiagonal(PetscInt m, const PetscScalar diagonal[], const PetscScalar norms[],
                                                  PetscReal *smallest);

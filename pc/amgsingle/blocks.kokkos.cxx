@@ -91,6 +91,26 @@ PetscErrorCode AMGSmallestDiagonal(PetscInt m, const PetscScalar diagonal[], con
     Kokkos::Min<double>(*smallest));
 }
 
+PetscErrorCode AMGCoupledRange(PetscInt m, const PetscScalar diagonal[], const PetscScalar norms[], PetscReal range[2])
+{
+  Kokkos::MinMaxScalar<double> found;
+
+  PetscFunctionBegin;
+  PetscCall(Reduce(
+    "AMGCoupledRange", m,
+    KOKKOS_LAMBDA(PetscCount i, Kokkos::MinMaxScalar<double> & sizes) {
+      const double size = ::fabs(diagonal[i]);
+
+      if (norms[i] <= 1.5 * size) return;
+      sizes.min_val = ::fmin(sizes.min_val, size);
+      sizes.max_val = ::fmax(sizes.max_val, size);
+    },
+    Kokkos::MinMax<double>(found)));
+  range[0] = found.min_val;
+  range[1] = found.max_val;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode AMGBlockCountBroken(AMGBlock block, PetscInt *count)
 {
   return Reduce(

@@ -91,3 +91,62 @@ PetscErrorCode FathomPlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool
              boundary ? "face" : "cell");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* Gives a value to its owned cells, unless they have one that fewer cells share. `sizes` counts those. */
+static PetscErrorCode Claim(MPI_Comm comm, const FathomCellShapes *shapes, DMLabel label, PetscInt value,
+                            PetscInt values[], PetscInt sizes[])
+{
+  IS              stratum = NULL;
+  const PetscInt *points;
+  PetscInt        nPoints = 0, n = 0, size, *cells;
+
+  PetscFunctionBegin;
+  if (label) PetscCall(DMLabelGetStratumIS(label, value, &stratum));
+  if (stratum) PetscCall(ISGetLocalSize(stratum, &nPoints));
+  if (stratum) PetscCall(ISGetIndices(stratum, &points));
+  PetscCall(PetscMalloc1(nPoints, &cells));
+  for (PetscInt p = 0; p < nPoints; p++) {
+    PetscCall(PetscFindInt(points[p], shapes->nCells, shapes->cells, &cells[n]));
+    n += cells[n] >= 0;
+  }
+  if (stratum) PetscCall(ISRestoreIndices(stratum, &points));
+  PetscCall(ISDestroy(&stratum));
+  PetscCallMPI(MPIU_Allreduce(&n, &size, 1, MPIU_INT, MPI_SUM, comm));
+  for (PetscInt i = 0; i < n; i++) {
+    if (sizes[cells[i]] && sizes[cells[i]] <= size) continue;
+    sizes[cells[i]]  = size;
+    values[cells[i]] = value;
+  }
+  PetscCall(PetscFree(cells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Of a cell in the groups "domain" and "clay", DMLabelGetValue() gives whichever its rank met first. */
+PetscErrorCode FathomPlexGetCellValues(DM dm, const FathomCellShapes *shapes, DMLabel label, PetscInt values[])
+{
+  const MPI_Comm  comm = PetscObjectComm((PetscObject)dm);
+  IS              own  = NULL, local, gathered;
+  const PetscInt *all  = NULL;
+  PetscInt        n = 0, none = -1, *sizes;
+
+  PetscFunctionBegin;
+  if (label) PetscCall(DMLabelGetDefaultValue(label, &none));
+  for (PetscInt c = 0; c < shapes->nCells; c++) values[c] = none;
+  if (label) PetscCall(DMLabelGetValueIS(label, &own));
+  if (own) PetscCall(ISGetLocalSize(own, &n));
+  if (own) PetscCall(ISGetIndices(own, &all));
+  PetscCall(ISCreateGeneral(comm, n, all, PETSC_COPY_VALUES, &local));
+  if (own) PetscCall(ISRestoreIndices(own, &all));
+  PetscCall(ISDestroy(&own));
+  PetscCall(ISAllGather(local, &gathered));
+  PetscCall(ISSortRemoveDups(gathered));
+  PetscCall(ISGetLocalSize(gathered, &n));
+  PetscCall(ISGetIndices(gathered, &all));
+  PetscCall(PetscCalloc1(shapes->nCells, &sizes));
+  for (PetscInt k = 0; k < n; k++) PetscCall(Claim(comm, shapes, label, all[k], values, sizes));
+  PetscCall(PetscFree(sizes));
+  PetscCall(ISRestoreIndices(gathered, &all));
+  PetscCall(ISDestroy(&gathered));
+  PetscCall(ISDestroy(&local));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -14,3 +14,7 @@ FATHOM_INTERN PetscErrorCode FathomPlexGetLabel(DM dm, const char name[], PetscI
 FATHOM_INTERN PetscErrorCode FathomPlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool boundary,
                                               const char name[], PetscInt nIds, const PetscInt ids[],
                                               unsigned char marks[]);
+
+/* Collective. The value of each owned cell in a label, which may be NULL; of several, that which the fewest cells have. */
+FATHOM_INTERN PetscErrorCode FathomPlexGetCellValues(DM dm, const FathomCellShapes *shapes, DMLabel label,
+                                                     PetscInt values[]);

@@ -8,7 +8,8 @@
 #define LISTED    10 /* of the skipped rows */
 
 /* SUM-1 is a well. */
-#define IS_TOTAL(name, whole) (FathomNameGetKinds(name, whole) & BIT(TOTAL) && !IS_DIGIT((name).start[(name).length - 1]))
+#define IS_TOTAL(name, whole)                                                                                          \
+  (FathomNameGetKinds(name, whole) & BIT(TOTAL) && !IS_DIGIT((name).start[(name).length - 1]))
 #define APPEND(text, ...) (void)PetscSNPrintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
 
 /* A line without a number is a note, unless it is another header or a row with other delimiters. */
@@ -210,7 +211,9 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], c
   if (!rank) PetscCall(FathomTextLoad(path, encoding, &text, &cause));
   if (text) PetscCall(ReadRows(table, text, rows));
   else if (cause) FathomTableFail(table, 0, "%s", cause);
-  else FathomTableFail(table, 0, "it has null bytes; save it as CSV or name its encoding, as in -%sencoding UTF-16LE", prefix);
+  else
+    FathomTableFail(table, 0, "it has null bytes; save it as CSV or name its encoding, as in -%sencoding UTF-16LE",
+                    prefix);
   ListColumns(table);
   if (table->advise)
     APPEND(table->fault,

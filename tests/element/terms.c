@@ -67,7 +67,7 @@ static PetscErrorCode Ramps(PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscReal ti
   return PETSC_SUCCESS;
 }
 
-/* Gives the cells with x < 1/2 the value 7, and the faces at x = 1/2 the side 9. */
+/* Gives all cells the value 3, those with x < 1/2 also 7, and the faces at x = 1/2 the side 9. */
 static PetscErrorCode LabelHalf(DM mesh)
 {
   PetscInt  start, end;
@@ -80,6 +80,7 @@ static PetscErrorCode LabelHalf(DM mesh)
     PetscCall(DMPlexGetHeightStratum(mesh, height, &start, &end));
     for (PetscInt p = start; p < end; p++) {
       PetscCall(DMPlexComputeCellGeometryFVM(mesh, p, NULL, centre, NULL));
+      if (!height) PetscCall(DMSetLabelValue(mesh, "Cell Sets", p, 3));
       if (!height && centre[0] < 0.5) PetscCall(DMSetLabelValue(mesh, "Cell Sets", p, 7));
       if (height && PetscAbsReal(centre[0] - 0.5) < 1e-9) PetscCall(DMSetLabelValue(mesh, "sides", p, 9));
     }

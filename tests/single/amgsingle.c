@@ -74,6 +74,46 @@ static PetscErrorCode CheckRival(KSP ksp, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The error at which the preconditioned norm stops a solve. */
+static PetscErrorCode ComputeError(KSP ksp, Mat A, PetscReal *error)
+{
+  KSPConvergedReason reason;
+  Vec                exact, b, x;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(VecDuplicate(x, &exact));
+  PetscCall(FillVector(exact, 1));
+  PetscCall(MatMult(A, exact, b));
+  PetscCall(KSPSetNormType(ksp, KSP_NORM_PRECONDITIONED));
+  PetscCall(KSPSetTolerances(ksp, 1e-8, 0, PETSC_UNLIMITED, 200));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  Check(reason > 0, "The solve ended with %s", KSPConvergedReasons[reason]);
+  PetscCall(VecAXPY(x, -1, exact));
+  PetscCall(VecNorm(x, NORM_2, error));
+  PetscCall(VecDestroy(&exact));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A small residual hides an inclusion that the cycle cannot move. */
+static PetscErrorCode CheckError(KSP ksp, Mat A)
+{
+  KSP       other;
+  PC        pc;
+  PetscReal ours, rival;
+
+  PetscFunctionBeginUser;
+  PetscCall(ComputeError(ksp, A, &ours));
+  PetscCall(CreateSolver(A, "rival_", PCHYPRE, &other, &pc));
+  PetscCall(ComputeError(other, A, &rival));
+  PetscCall(KSPDestroy(&other));
+  Check(ours <= 30 * rival, "The error is %g, and the rival's %g", (double)ours, (double)rival);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* With the settings of a device, the host takes about as many iterations. The two draw other random numbers in PMIS. */
 static PetscErrorCode CheckDevice(KSP ksp, PC pc, Mat A)
 {
@@ -206,8 +246,9 @@ static PetscErrorCode CheckMemory(KSP ksp, Mat A)
 
 int main(int argc, char **argv)
 {
-  enum { SOLVE, RIVAL, SYMMETRY, TRANSPOSE, FAILURES, REUSE, MEMORY, DEVICE, CHECKS };
-  const char *const checks[] = {"solve", "rival", "symmetry", "transpose", "failures", "reuse", "memory", "device"};
+  enum { SOLVE, RIVAL, ERROR, SYMMETRY, TRANSPOSE, FAILURES, REUSE, MEMORY, DEVICE, CHECKS };
+  const char *const checks[] = {"solve",    "rival", "error",  "symmetry", "transpose",
+                                "failures", "reuse", "memory", "device"};
   PetscInt          check = SOLVE, groups = 1;
   PetscMPIInt       rank;
   MPI_Comm          comm;
@@ -228,6 +269,7 @@ int main(int argc, char **argv)
   PetscCall(CreateSolver(A, NULL, PCAMGSINGLE, &ksp, &pc));
   if (check == SOLVE) PetscCall(CheckSolves(ksp, A, NULL));
   if (check == RIVAL) PetscCall(CheckRival(ksp, A));
+  if (check == ERROR) PetscCall(CheckError(ksp, A));
   if (check == SYMMETRY || check == TRANSPOSE) { /* in single precision, as under CG, and then in double */
     PetscCall(PCPreSolve(pc, ksp));
     PetscCall(CheckAdjoint(pc, A, check == SYMMETRY));
@@ -252,9 +294,12 @@ int main(int argc, char **argv)
 // TEST contrast_1e8 ranks=2 requires=amgsingle : -check rival -contrast 1e8
 // TEST contrast_1e12 requires=amgsingle : -contrast 1e12 -ksp_max_it 20
 // TEST layers requires=amgsingle : -contrast 1e8 -jumps -ksp_max_it 15
-// TEST inclusions_symmetry ranks=2 requires=amgsingle : -check symmetry -contrast 1e7 -inclusions -cells 12 -degree 1
+// TEST inclusions_symmetry ranks=2 requires=amgsingle : -check symmetry -contrast 4e6 -inclusions -cells 12 -degree 1
 //   -neumann -mass 1
 // TEST inclusions ranks=1,2 requires=amgsingle : -check rival -contrast 1e8 -inclusions -cells 12 -degree 1
+// TEST restored ranks=1,2 requires=amgsingle : -check rival -contrast 4e6 -inclusions -cells 12 -degree 1
+// TEST rigid ranks=1,2 requires=amgsingle,hypre : -check error -contrast 1e12 -inclusions -cells 12 -degree 1
+// TEST stiff requires=amgsingle,hypre : -check error -contrast 1e8 -inclusions -cells 8 -degree 1 -elasticity
 // TEST elasticity ranks=1,2 requires=amgsingle : -check rival -elasticity -degree 1 -cells 5
 // TEST rotations ranks=1,2 requires=amgsingle : -elasticity -degree 1 -cells 5 -pc_amgsingle_vec_interp_variant 2
 //   -ksp_max_it 20
@@ -297,7 +342,7 @@ int main(int argc, char **argv)
 // TEST device_copies ranks=2 requires=amgdevice : -check device -fathom_memory_separate -pc_amgsingle_pool_size 0
 //   -pc_amgsingle_spmv vendor -pc_amgsingle_spgemm vendor
 // TEST device_kokkos ranks=1,2 requires=amgdevice,kokkos_kernels : -check device -mat_type aijkokkos
-// TEST device_inclusions ranks=2 requires=amgdevice : -check device -contrast 1e8 -inclusions -cells 12 -degree 1
+// TEST device_inclusions ranks=2 requires=amgdevice : -check device -contrast 4e6 -inclusions -cells 12 -degree 1
 // TEST device_transpose ranks=2 requires=amgdevice : -check transpose -advection 20 -pc_amgsingle_device
 // TEST device_empty_rank ranks=3 requires=amgdevice : -lopsided -cells 2 -degree 1 -pc_amgsingle_device
 // TEST device_failures ranks=2 requires=amgdevice : -check failures -cells 2 -pc_amgsingle_device
