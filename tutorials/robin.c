@@ -74,10 +74,10 @@ int main(int argc, char **argv)
 
   PetscCall(FathomStudyCreate(PETSC_COMM_WORLD, &study));
   PetscCall(FathomStudySetModel(study, model));
-  PetscCall(PetscOptionsHasName(NULL, NULL, "-obs_file", &hasData));
-  if (!hasData) PetscCall(FathomStudySetObservations(study, 0, &(FathomObservations){.n = n, .x = &visible[0][0]}));
   PetscCall(FathomStudySetFromOptions(study));
   PetscCall(SetTruth(study, parameter, Truth, NULL));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-obs_file", &hasData));
+  if (!hasData) PetscCall(FathomStudySetObservations(study, 0, &(FathomObservations){.n = n, .x = &visible[0][0]}));
   PetscCall(FathomStudyCheckOptions(study));
   PetscCall(FathomStudySolve(study, &converged));
   PetscCall(ReportFit(study, onHidden));

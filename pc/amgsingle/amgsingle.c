@@ -155,7 +155,7 @@ static PetscErrorCode FitInterpolation_Private(PC pc)
   if (nRanks == 1) PetscFunctionReturn(PETSC_SUCCESS);
   if (*type == AMG_INTERP_MULTIPASS_WTS) *type = AMG_INTERP_MULTIPASS;
   if (*type == AMG_INTERP_STANDARD_WTS && value[AMG_AGG_NL]) *type = AMG_INTERP_STANDARD;
-  if (*type == AMG_INTERP_EXT_E_MM && value[AMG_NUMFUNCTIONS] > 1) *type = AMG_INTERP_EXT_I_MM;
+  if (*type == AMG_INTERP_EXT_E_MM && value[AMG_NUMFUNCTIONS] > 1) *type = AMG_INTERP_EXT_MM;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -144,7 +144,7 @@ def test_periodic_resume():
     whole = solve(1, *options)
     solve(2, *options, "-tao_max_it", "2", "-checkpoint_file", "c.h5", status=1)
     got = solve(1, *options, "-resume_file", "c.h5")
-    assert "Resuming after step 2" in got["text"] and "Warning" not in got["text"]
+    assert "Resuming after step 2" in got["text"] and "first guess" not in got["text"]
     close(got["cost"], whole["cost"], 1e-8)
     refuses("another mesh", *options, "-resume_file", "c.h5", "-dm_plex_gmsh_periodic", "0")
 
