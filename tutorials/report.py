@@ -42,7 +42,6 @@ SHAPES = {
 CUBE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
 TITLES = {"truth": "Truth", "map": "MAP point", "sample_1": "A posterior sample", "posterior_std": "Standard deviation"}
 BLUE, ORANGE, GREY = "#2166ac", "#d6604d", "#666666"
-BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 1}
 MARK = "Fathom's report.py"  # in the metadata of the pictures
 NEAR = 0.1  # a slice shows the observations within this share of the mesh's extent
 
@@ -210,9 +209,10 @@ def draw_spectrum(panel: Axes, spectrum: Table, summary: dict[str, Any]) -> None
     if (following := summary.get("next_eigenvalue") or 0) > 0:
         panel.plot(len(values) + 1, following, "x", color="red", label="the first that was cut off")
     if (error := summary.get("std_truncation_error")) is not None:
-        flawed = summary["laplace_reason"] != "CONVERGED"
-        text = f"The cut-off leaves standard deviations\nup to {100 * abs(error):.1f} % too {'small' if error < 0 else 'large'}"
-        panel.text(0.02, 0.03, text, transform=panel.transAxes, color="red" if flawed else GREY, bbox=BACKING)
+        colour = GREY if summary["laplace_reason"] == "CONVERGED" else "red"
+        size = f"{100 * abs(error):.1f} % too {'small' if error < 0 else 'large'}"
+        text = f"The cut-off makes some standard\ndeviations {size}"
+        panel.text(0.97, 0.72, text, transform=panel.transAxes, color=colour, ha="right", va="top")
     panel.axhline(1, color=GREY, linewidth=1, linestyle="--", label="data and prior weigh the same")
     panel.set(title="Spectrum of the Hessian against the prior", xlabel="index", ylabel="eigenvalue", yscale="log")
     panel.xaxis.set_major_locator(MaxNLocator(7, integer=True))
