@@ -345,7 +345,7 @@ static PetscErrorCode NoteLoss(Eigensolver *solver, PetscInt first)
     PetscCall(VecPointwiseMult(u[j], u[j], u[j]));
     PetscCall(VecAXPY(laplace->loss, solver->values[k] / (1 + solver->values[k]), u[j]));
   }
-  PetscCall(VecSqrtAbs(laplace->loss));
+  PetscCall(VecAbs(laplace->loss));
   PetscCall(VecDestroyVecs(width, &u));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -118,8 +118,8 @@ static PetscErrorCode Solve(Checker *checker, PetscReal rtol, PetscReal atol, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The defects, each over the standard deviation at its dof. Their samples are apart from those of any seed of a user's. */
-static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec deviation)
+/* The defects, and the sum of the squares of the samples, which are apart from those of any seed of a user's. */
+static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec variance)
 {
   const FathomLaplace laplace = checker->laplace;
   const Vec           s       = checker->x;
@@ -129,7 +129,7 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec deviat
   for (PetscInt k = checker->group; k < N_SAMPLES; k += checker->nGroups) {
     PetscCall(FathomLaplaceFluctuate_Private(laplace, laplace->seed, PETSC_INT32_MAX - k, s));
     PetscCall(VecPointwiseMult(checker->b, s, s));
-    PetscCall(VecAXPY(deviation, 1, checker->b));
+    PetscCall(VecAXPY(variance, 1, checker->b));
     if (k >= N_DEFECTS) continue;
     PetscCall(MatMult(checker->A, s, checker->b));
     PetscCall(MatMult(checker->C, checker->b, defects[k]));
@@ -139,19 +139,15 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec deviat
     checker->counts.failures++;
     PetscCall(VecZeroEntries(defects[k]));
   }
-  PetscCall(FathomEnsembleSumVec(laplace->ensemble, deviation));
-  PetscCall(VecSqrtAbs(deviation));
-  for (PetscInt k = 0; k < N_DEFECTS; k++) {
-    PetscCall(FathomEnsembleShareVec(laplace->ensemble, k, defects[k]));
-    PetscCall(VecPointwiseDivide(defects[k], defects[k], deviation));
-  }
+  PetscCall(FathomEnsembleSumVec(laplace->ensemble, variance));
+  for (PetscInt k = 0; k < N_DEFECTS; k++) PetscCall(FathomEnsembleShareVec(laplace->ensemble, k, defects[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sets b to the dof with the largest defects, and takes out of them what goes with it, so that the next lies elsewhere. */
-static PetscErrorCode ChooseDof(Checker *checker, Vec defects[])
+/* Sets b to the dof with the largest relative defects, and takes out of them what goes with it, so that the next lies elsewhere. */
+static PetscErrorCode ChooseDof(Checker *checker, Vec defects[], Vec variance)
 {
-  PetscReal there[N_DEFECTS], square;
+  PetscReal there[N_DEFECTS], most, square = 0;
   PetscInt  dof;
 
   PetscFunctionBegin;
@@ -160,24 +156,26 @@ static PetscErrorCode ChooseDof(Checker *checker, Vec defects[])
     PetscCall(VecPointwiseMult(checker->work, defects[k], defects[k]));
     PetscCall(VecAXPY(checker->x, 1, checker->work));
   }
-  PetscCall(VecMax(checker->x, &dof, &square));
-  checker->defect = PetscMax(checker->defect, PetscSqrtReal(square * N_SAMPLES / N_DEFECTS));
+  PetscCall(VecPointwiseDivide(checker->x, checker->x, variance));
+  PetscCall(VecMax(checker->x, &dof, &most));
+  checker->defect = PetscMax(checker->defect, PetscSqrtReal(most * N_SAMPLES / N_DEFECTS));
   PetscCall(FathomVecSetUnit(checker->b, dof));
-  if (!FathomIsPositive(square)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!FathomIsPositive(most)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecMDot(checker->b, N_DEFECTS, defects, there));
+  for (PetscInt k = 0; k < N_DEFECTS; k++) square += PetscSqr(there[k]);
   PetscCall(VecMAXPBY(checker->x, N_DEFECTS, there, 0, defects));
   for (PetscInt k = 0; k < N_DEFECTS; k++) PetscCall(VecAXPY(defects[k], -there[k] / square, checker->x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Sets b to the dof where the Ritz pairs that were left out matter most. Defects would show only the largest of them. */
-static PetscErrorCode ChooseByLoss(Checker *checker, Vec deviation)
+static PetscErrorCode ChooseByLoss(Checker *checker, Vec variance)
 {
   PetscReal most;
   PetscInt  dof;
 
   PetscFunctionBegin;
-  PetscCall(VecPointwiseDivide(checker->x, checker->laplace->loss, deviation));
+  PetscCall(VecPointwiseDivide(checker->x, checker->laplace->loss, variance));
   PetscCall(VecMax(checker->x, &dof, &most));
   PetscCall(FathomVecSetUnit(checker->b, dof));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -219,7 +217,7 @@ PetscErrorCode FathomLaplaceMeasureError_Private(FathomLaplace laplace, PetscRea
   Checker    checker;
   PetscInt   n = 0;
   PetscReal *errors;
-  Vec       *defects, deviation;
+  Vec       *defects, variance;
 
   PetscFunctionBegin;
   PetscCall(SetUp(laplace, &checker));
@@ -229,11 +227,11 @@ PetscErrorCode FathomLaplaceMeasureError_Private(FathomLaplace laplace, PetscRea
   n = laplace->next > 100 ? 1 : n + N_DOFS;
   PetscCall(PetscCalloc1(n, &errors));
   PetscCall(VecDuplicateVecs(laplace->mean, N_DEFECTS, &defects));
-  PetscCall(VecDuplicate(laplace->mean, &deviation));
-  PetscCall(ComputeDefects(&checker, defects, deviation));
+  PetscCall(VecDuplicate(laplace->mean, &variance));
+  PetscCall(ComputeDefects(&checker, defects, variance));
   for (PetscInt k = 0; k < n && checker.counts.failures + checker.counts.indefinite == 0; k++) {
-    if (!k && laplace->loss) PetscCall(ChooseByLoss(&checker, deviation));
-    else PetscCall(k < N_DOFS ? ChooseDof(&checker, defects) : ChooseFunctional(&checker, k - N_DOFS));
+    if (!k && laplace->loss) PetscCall(ChooseByLoss(&checker, variance));
+    else PetscCall(k < N_DOFS ? ChooseDof(&checker, defects, variance) : ChooseFunctional(&checker, k - N_DOFS));
     if (k % checker.nGroups == checker.group) PetscCall(Compare(&checker, &errors[k]));
   }
   PetscCall(FathomEnsembleSumReals(laplace->ensemble, n, errors));
@@ -243,7 +241,7 @@ PetscErrorCode FathomLaplaceMeasureError_Private(FathomLaplace laplace, PetscRea
   PetscCall(FathomEnsembleShareReals(laplace->ensemble, 0, 1, &checker.defect));
   if (defect) *defect = checker.defect;
   PetscCall(VecDestroyVecs(N_DEFECTS, &defects));
-  PetscCall(VecDestroy(&deviation));
+  PetscCall(VecDestroy(&variance));
   PetscCall(PetscFree(errors));
   PetscCall(Finish(&checker));
   PetscFunctionReturn(PETSC_SUCCESS);

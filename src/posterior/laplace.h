@@ -32,7 +32,7 @@ struct _p_FathomLaplace {
   PetscReal           smallest; /* a bound from above on the smallest eigenvalue */
   PetscReal           largest;  /* about the largest, kept or not */
   PetscReal           next;     /* the largest Ritz value that a rank or a threshold left out, or NAN */
-  Vec                 loss;     /* the root of the change that all such pairs would make in each variance, or NULL */
+  Vec                 loss;     /* the size of the change that all such pairs would make in each variance, or NULL */
   PetscReal           error;    /* of the standard deviations; NAN until it is known */
   Vec                *U, *RU;
 };
