@@ -14,6 +14,12 @@ if(FATHOM_PYTHON AND FATHOM_BUILD_TESTS)
     "from importlib.util import find_spec\nprint(*filter(find_spec, ['petsc4py', 'dolfinx']), sep=';')")
   list(APPEND FATHOM_FEATURES ${modules})
 endif()
+if(NOT device IN_LIST FATHOM_FEATURES OR kokkos IN_LIST FATHOM_FEATURES)
+  list(APPEND FATHOM_FEATURES shared) # PETSc can work on the kernels' memory
+endif()
+if(NOT device IN_LIST FATHOM_FEATURES AND NOT FATHOM_SANITIZE)
+  list(APPEND FATHOM_FEATURES guard) # -fathom_memory_guard
+endif()
 if(PETSC_VERSION VERSION_GREATER_EQUAL 3.25)
   list(APPEND FATHOM_FEATURES tosimplex) # the mesh transform refine_tosimplex
 endif()

@@ -47,11 +47,12 @@ struct Product {
   }
 };
 
-/* Teams have kernels of their own for quadratic and cubic hexahedra, and a host has for the commonest D. */
+/* Teams have kernels of their own for quadratic hexahedra with two rules and for cubic ones, and a host has for the commonest D. */
 template <class T>
 PetscErrorCode Multiply(const FathomElementTerm *term, const Launch &launch, const Product<T> &product)
 {
   using Quadratic = TensorBasis<3, 3, 3>;
+  using Finer     = TensorBasis<3, 3, 4>;
   using Cubic     = TensorBasis<3, 4, 4>;
   PetscBool teams;
 
@@ -61,23 +62,26 @@ PetscErrorCode Multiply(const FathomElementTerm *term, const Launch &launch, con
     return teams && basis.Fits(product.from) && basis.Fits(product.to) && FitsOnChip<T>(launch);
   };
   if (suits(Quadratic())) PetscCall((ForCrews<T, true>(launch, product.template With<Quadratic>())));
+  else if (suits(Finer())) PetscCall((ForCrews<T, true>(launch, product.template With<Finer>())));
   else if (suits(Cubic())) PetscCall((ForCrews<T, true>(launch, product.template With<Cubic>())));
   else if (teams || !TryFusedProduct(term, launch.first, launch.end, product.x, product.y, product.factor))
     PetscCall(ForCells<T>(launch, product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Each of the two exchanges hides behind half of the cells that need neither. */
+/* Each of the two exchanges hides behind half of the cells that need neither. One rank has only the last phase. */
 enum class Phase { firstHalf, shared, secondHalf };
 
 template <class T>
 PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal scale, const T *x, T *y)
 {
+  const bool alone = A->rows.space->layout->size == 1;
+
   PetscFunctionBegin;
   for (const FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++) {
     const FathomTensor tensor = term->tensor;
     const FathomSide  &from = transpose ? term->rows : term->columns, &to = transpose ? term->columns : term->rows;
-    const PetscInt     half  = term->schedule.nLocal / 2;
+    const PetscInt     half  = alone ? 0 : term->schedule.nLocal / 2;
     const PetscInt     first = phase == Phase::firstHalf ? 0 : phase == Phase::shared ? term->schedule.nLocal : half;
     const PetscInt     end   = phase == Phase::firstHalf ? half
                                : phase == Phase::shared  ? tensor->geometry->nBatches
@@ -103,6 +107,32 @@ PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Zeroes y, and the entries of both spaces that are not owned. For a device that is one launch in place of three. */
+template <class T>
+PetscErrorCode Clear(const FathomGhosted &from, const FathomGhosted &to, T *y)
+{
+  const PetscCount nFrom = from.space->nGhosts + from.space->nConstrained;
+  const PetscCount nTo = to.space->nGhosts + to.space->nConstrained, n = to.space->nOwned;
+  T               *in = static_cast<T *>(from.rest), *out = static_cast<T *>(to.rest);
+  PetscBool        teams;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
+  if (teams)
+    PetscCall(For(
+      "FathomElementClear", std::max({n, nFrom, nTo}), KOKKOS_LAMBDA(PetscCount i) {
+        if (i < n) y[i] = 0;
+        if (i < nFrom) in[i] = 0;
+        if (i < nTo) out[i] = 0;
+      }));
+  else {
+    PetscCall(FathomMemzero(y, n * sizeof(T)));
+    PetscCall(FathomMemzero(in, nFrom * sizeof(T)));
+    PetscCall(FathomMemzero(out, nTo * sizeof(T)));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 template <class T>
 PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal scale, const T *x, T *y)
 {
@@ -111,10 +141,8 @@ PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal scale, const T *x
 
   PetscFunctionBegin;
   PetscCall(MatElementSchedule_Private(A));
-  PetscCall(FathomGhostedZero(&from, precision));
+  PetscCall(Clear(from, to, y));
   PetscCall(FathomHaloUpdateBegin(from.space->halo, precision, x, from.rest));
-  PetscCall(FathomGhostedZero(&to, precision));
-  PetscCall(FathomMemzero(y, to.space->nOwned * sizeof(T)));
   PetscCall(ApplyTerms(A, Phase::firstHalf, transpose, scale, x, y));
   PetscCall(FathomHaloUpdateEnd(from.space->halo, precision, from.rest));
   PetscCall(ApplyTerms(A, Phase::shared, transpose, scale, x, y));

@@ -50,7 +50,7 @@ static PetscErrorCode GetValues(Mat block, PetscInt n, FathomValues *values)
   PetscCall(MatSeqAIJGetArray(block, &values->host));
   if (PetscMemTypeHost(FathomMemType())) values->kernel = values->host;
   else {
-    PetscCall(FathomMalloc(values->bytes, &values->kernel));
+    PetscCall(FathomStage(values->bytes, NULL, &values->kernel));
     PetscCall(FathomMemzero(values->kernel, values->bytes));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,5 +1,6 @@
 /* Cuts the cells of a term into chunks that fit the memory, and runs its density over them. */
 #include "mat/element/chunk.h"
+#include "src/sys/traffic.h"
 #include <fathom/kernels.h>
 
 /* Gives the form room for up to n batches of that size, and for `extra` bytes. The room is kept for the next sweep. */
@@ -85,6 +86,20 @@ static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoin
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A density launches its own kernel: for a block, or without one for the residual. */
+static PetscErrorCode Evaluate(const FathomFormTerm *term, const FathomDensityPoints *points, const FathomBlock *block)
+{
+  const FathomDensity density = term->integral->density;
+  PetscErrorCode      code;
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaunchBegin("FathomDensity"));
+  code = block ? density.block(points, *block) : density.residual(points);
+  PetscCall(FathomLaunchEnd());
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomFormSumResiduals(FathomForm form, FathomFormTerm *term, const double *const fields[], double r[])
 {
   const FathomBasis  *basis = &term->sides[FATHOM_ADJOINT].basis;
@@ -95,7 +110,7 @@ PetscErrorCode FathomFormSumResiduals(FathomForm form, FathomFormTerm *term, con
   PetscCall(SetUpChunk(form, term, fields, PETSC_FALSE, basis->nComponents * (1 + basis->dim), PETSC_FALSE, &chunk));
   while (chunk.arrays.end < term->geometry->nBatches) {
     PetscCall(Load(&chunk, chunk.arrays.end, &points));
-    PetscCall(term->integral->density.residual(&points));
+    PetscCall(Evaluate(term, &points, NULL));
     PetscCall(FathomChunkIntegrate(&chunk, r));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -115,7 +130,7 @@ static PetscErrorCode Differentiate(FathomChunk *chunk, PetscInt first, FathomBl
 
   PetscFunctionBegin;
   PetscCall(Load(chunk, first, &points));
-  PetscCall(chunk->term->integral->density.block(&points, block));
+  PetscCall(Evaluate(chunk->term, &points, &block));
   PetscCall(FathomChunkClassify(chunk, layout));
   PetscCall(FathomCopyToHost(&found, chunk->structure, sizeof(found)));
   *structure |= found;

@@ -143,7 +143,8 @@ static PetscErrorCode FitRelaxation_Private(PC pc)
 
 /*
   With separate weights for the two signs, hypre's multipass interpolation reads a null pointer at the coarse points of
-  other ranks. Aggressive levels use it too. For a system, ext+e-mm of hypre 2.32 leaks an array of the ghosts.
+  other ranks. Aggressive levels use it too. For a system, ext+e-mm mixes the components on a device, and in
+  hypre 2.32 leaks an array of the ghosts.
 */
 static PetscErrorCode FitInterpolation_Private(PC pc)
 {
@@ -152,10 +153,11 @@ static PetscErrorCode FitInterpolation_Private(PC pc)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)pc), &nRanks));
+  if (*type == AMG_INTERP_EXT_E_MM && value[AMG_NUMFUNCTIONS] > 1 && (nRanks > 1 || value[AMG_DEVICE]))
+    *type = AMG_INTERP_EXT;
   if (nRanks == 1) PetscFunctionReturn(PETSC_SUCCESS);
   if (*type == AMG_INTERP_MULTIPASS_WTS) *type = AMG_INTERP_MULTIPASS;
   if (*type == AMG_INTERP_STANDARD_WTS && value[AMG_AGG_NL]) *type = AMG_INTERP_STANDARD;
-  if (*type == AMG_INTERP_EXT_E_MM && value[AMG_NUMFUNCTIONS] > 1) *type = AMG_INTERP_EXT_MM;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

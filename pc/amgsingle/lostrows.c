@@ -4,6 +4,7 @@
   rows are found by restricting the shift, and get their diagonal again from the double-precision matrix.
 */
 #include "pc/amgsingle/hierarchy.h"
+#include "pc/amgsingle/pool.h"
 #include "src/linalg/array.h"
 
 #ifdef FATHOM_HAVE_HYPRE_SINGLE
@@ -74,7 +75,7 @@ static PetscErrorCode RestoreLevel_Private(BoomerAMG amg, Mat A, HYPRE_Int l)
   float              *b = Entries(Right(amg, l)), *marks = Entries(Solution(amg, l)), *kept;
 
   PetscFunctionBegin;
-  PetscCall(FathomMalloc(bytes, &kept));
+  PetscCall(FathomUsesHost() ? FathomMalloc(bytes, &kept) : AMGPoolMalloc(bytes, (void **)&kept));
   PetscCall(FathomMemcpy(kept, b, bytes));
   PetscCall(GalerkinProduct_Private(amg, A, l));
   /* The product with all lost rows at once also holds their couplings, which floats have right. */
@@ -83,7 +84,7 @@ static PetscErrorCode RestoreLevel_Private(BoomerAMG amg, Mat A, HYPRE_Int l)
                                   norms && norms[l] ? hypre_VectorData(norms[l]) : NULL, marks));
   PetscCall(SetDenseDiagonal_Private(amg, level, marks));
   PetscCall(FathomMemcpy(b, kept, bytes));
-  PetscCall(FathomFree(&kept));
+  PetscCall(FathomUsesHost() ? FathomFree(&kept) : AMGPoolFree(kept));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -69,7 +69,7 @@ enum {
 
 /* The same for interpolations. */
 enum { AMG_INTERP_MULTIPASS = 4, AMG_INTERP_MULTIPASS_WTS = 5, AMG_INTERP_STANDARD = 8, AMG_INTERP_STANDARD_WTS = 9 };
-enum { AMG_INTERP_EXT_MM = 16, AMG_INTERP_EXT_E_MM = 18 };
+enum { AMG_INTERP_EXT = 14, AMG_INTERP_EXT_E_MM = 18 };
 
 /* Whose kernel multiplies on a device. */
 enum { AMG_PRODUCT_AUTO, AMG_PRODUCT_HYPRE, AMG_PRODUCT_VENDOR };

@@ -7,6 +7,7 @@
 static PetscErrorCode Stop_Private(void)
 {
   PetscFunctionBegin;
+  if (!HYPRE_Initialized()) PetscFunctionReturn(PETSC_SUCCESS);
   CallHypre(HYPRE_Finalize());
   PetscCall(AMGPoolFinalize());
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -71,7 +72,7 @@ PetscErrorCode AMGRuntimeSelect(BoomerAMG amg)
   PetscFunctionBegin;
   if (!HYPRE_Initialized()) {
     CallHypre(HYPRE_Initialize());
-    PetscCall(PetscRegisterFinalize(Stop_Private));
+    PetscCall(FathomRegisterKernelFinalize(Stop_Private));
   }
   /* In a hypre for hosts, both memories are the host's. */
   CallHypre(HYPRE_SetMemoryLocation(device ? HYPRE_MEMORY_DEVICE : HYPRE_MEMORY_HOST));

@@ -1,5 +1,6 @@
 /* The solver of the coarsest level: any KSP, with a default that suits the level and the precision. */
 #include "pc/cycle/cycle.h"
+#include "src/linalg/aij.h"
 #include <fathom/amgsingle.h>
 #include <petscdmda.h>
 #include <float.h>
@@ -29,6 +30,7 @@ PetscErrorCode FathomCoarseReset(FathomCycle *cycle)
   PetscFunctionBegin;
   if (cycle->coarse) PetscCall(KSPReset(cycle->coarse));
   PetscCall(MatDestroy(&cycle->shifted));
+  PetscCall(MatDestroy(&cycle->onHost));
   PetscCall(VecDestroy(&cycle->coarseB));
   PetscCall(VecDestroy(&cycle->coarseX));
   PetscCall(PetscArrayzero(cycle->nullSpaces, PETSC_STATIC_ARRAY_LENGTH(cycle->nullSpaces)));
@@ -63,20 +65,14 @@ static PetscErrorCode ChooseDefault(FathomCycle *cycle, PCType *type)
 
 static PetscErrorCode ConfigureGathered(PC redundant)
 {
-  MatSolverType solver = NULL;
-  PetscMPIInt   size;
-  KSP           ksp;
-  PC            pc;
+  KSP ksp;
+  PC  pc;
 
   PetscFunctionBegin;
   PetscCall(PCRedundantGetKSP(redundant, &ksp));
   PetscCall(KSPGetPC(ksp, &pc));
   /* PETSc's threshold for a zero pivot is absolute, and the matrix may have any scale. */
   PetscCall(PCFactorSetZeroPivot(pc, DBL_MIN));
-  /* For a MATAIJKOKKOS it would choose triangular solves on the device, where so few rows cannot run in parallel. */
-  PetscCall(PCFactorGetMatSolverType(pc, &solver));
-  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)pc), &size));
-  if (!solver && size == 1) PetscCall(PCFactorSetMatSolverType(pc, MATSOLVERPETSC));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -160,6 +156,22 @@ static PetscErrorCode Shift(PC pc, Mat A, MatNullSpace right)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*
+  A level that is factored goes to the host. So few rows cannot run a device's triangular solves in parallel, and PETSc's
+  own factorization of a MATAIJKOKKOS with inodes reads the host's values without bringing them up to date.
+*/
+static PetscErrorCode SetOperators(FathomCycle *cycle, PC inner, Mat A)
+{
+  PetscBool direct, kokkos;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCREDUNDANT, &direct));
+  PetscCall(FathomMatIsKokkos(A, &kokkos));
+  if (direct && kokkos) PetscCall(FathomMatCopyToHost(A, &cycle->onHost));
+  PetscCall(KSPSetOperators(cycle->coarse, A, direct && kokkos ? cycle->onHost : A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomCoarseSetUp(PC pc)
 {
   FathomCycle   *cycle = pc->data, *nested;
@@ -168,7 +180,7 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   MatNullSpace   nullSpace, near;
   PC             inner;
   PCFailedReason reason;
-  PetscBool      once, gamg, lend;
+  PetscBool      once, gamg, lend, known;
 
   PetscFunctionBegin;
   if (A != pc->pmat) PetscCall(MatSetOption(A, MAT_SYMMETRIC, cycle->symmetric));
@@ -183,17 +195,16 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   PetscCall(FathomCoarseCreate(pc));
   PetscCall(KSPGetPC(cycle->coarse, &inner));
   PetscCall(PCSetDM(inner, level->dm));
-  PetscCall(KSPSetOperators(cycle->coarse, A, A));
+  PetscCall(KSPGetOperatorsSet(cycle->coarse, &known, NULL));
+  if (!known) PetscCall(KSPSetOperators(cycle->coarse, A, A));
   PetscCall(Configure(cycle, inner));
   PetscCall(WithholdDM(cycle, inner));
   PetscCall(PCGetCycle_Multigrid(inner, &nested));
   if (nested) {
     nested->above  = cycle;
     nested->linear = cycle->linear;
-  } else if (cycle->singular) {
-    PetscCall(Shift(pc, A, nullSpace));
-    PetscCall(KSPSetOperators(cycle->coarse, cycle->shifted, cycle->shifted));
-  }
+  } else if (cycle->singular) PetscCall(Shift(pc, A, nullSpace));
+  PetscCall(SetOperators(cycle, inner, !nested && cycle->singular ? cycle->shifted : A));
   PetscCall(PCSetFailedReason(inner, PC_NOERROR));
   PetscCall(KSPSetUp(cycle->coarse));
   PetscCall(PCReduceFailedReason(inner));

@@ -46,22 +46,23 @@ static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
 /* Smooths from zero, and gives the next level the residual. */
 static PetscErrorCode Descend(FathomLevel *level, FathomLevel *next, PetscBool transpose)
 {
-  const FathomPrecision precision = level->op->precision;
-  FathomOperatorMultFn *mult      = transpose ? level->op->multtranspose : level->op->mult;
-  const PetscBool       crosses   = (PetscBool)(next->onHost && !level->onHost);
-  const size_t          bytes     = next->n * FathomSizeOf(precision);
+  const FathomRelaxation residual = {.gain = 1, .b = level->b};
+  const PetscBool        crosses  = (PetscBool)(next->onHost && !level->onHost);
+  const size_t           bytes    = next->n * FathomSizeOf(level->op->precision);
+  void                  *coarse;
 
   PetscFunctionBegin;
-  PetscCall(FathomSmootherApply(level, mult, NULL));
+  PetscCall(FathomSmootherApply(level, transpose, PETSC_FALSE, NULL));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
-  PetscCall(mult(level->op, level->x, level->t));
-  PetscCall(FathomArrayCombine(precision, level->n, 1, level->b, -1, level->t, level->r));
+  PetscCall(FathomOperatorRelax(level->op, transpose, &residual, level->x, level->t, level->r));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
   if (crosses) PetscCall(FathomScratchReserve(&level->across, bytes));
-  PetscCall(level->opP->multtranspose(level->opP, level->r, crosses ? level->across.data : next->b));
+  coarse = crosses ? level->across.data : next->b;
+  if (level->opR) PetscCall(level->opR->mult(level->opR, level->r, coarse));
+  else PetscCall(level->opP->multtranspose(level->opP, level->r, coarse));
   if (crosses) PetscCall(FathomCopyToHost(next->b, level->across.data, bytes));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -70,23 +71,17 @@ static PetscErrorCode Descend(FathomLevel *level, FathomLevel *next, PetscBool t
 /* Adds the next level's solution, and smooths again. */
 static PetscErrorCode Ascend(FathomLevel *level, const FathomLevel *next, PetscBool transpose)
 {
-  const FathomPrecision precision = level->op->precision;
-  FathomOperatorMultFn *mult      = transpose ? level->op->multtranspose : level->op->mult;
-  const PetscBool       crosses   = (PetscBool)(next->onHost && !level->onHost);
-  const void           *coarse    = crosses ? level->across.data : next->x;
+  const FathomRelaxation correction = {.gain = -1, .x = level->x};
+  const PetscBool        crosses    = (PetscBool)(next->onHost && !level->onHost);
+  const size_t           bytes      = next->n * FathomSizeOf(level->op->precision);
+  const void            *coarse     = crosses ? level->across.data : next->x;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  if (crosses) PetscCall(FathomCopyFromHost(level->across.data, next->x, next->n * FathomSizeOf(precision)));
-  PetscCall(level->opP->mult(level->opP, coarse, level->t));
-  PetscCall(FathomArrayCombine(precision, level->n, 1, level->x, 1, level->t, level->x));
+  if (crosses) PetscCall(FathomCopyFromHost(level->across.data, next->x, bytes));
+  PetscCall(FathomOperatorRelax(level->opP, PETSC_FALSE, &correction, coarse, level->t, level->x));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
-
-  PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
-  if (level->opAP && !transpose) PetscCall(level->opAP->mult(level->opAP, coarse, level->t));
-  else PetscCall(mult(level->op, level->x, level->t));
-  PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
-  PetscCall(FathomSmootherApply(level, mult, level->opAP && !transpose ? level->r : level->b));
+  PetscCall(FathomSmootherApply(level, transpose, PETSC_TRUE, coarse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -20,13 +20,17 @@ typedef struct {
 
   /* In double precision, and not scaled */
   Mat A;
-  Mat aij;      /* A with rows, if this level needs them */
-  Vec diagonal; /* during set-up */
-  Mat R, AP;    /* of the Galerkin product */
+  Mat aij;   /* A with rows, if this level needs them */
+  Mat R, AP; /* of the Galerkin product */
+
+  /* For each set-up. They are kept, since a device is slow to allocate and waits to free */
+  Vec       diagonal, work[4];
+  PetscBool hasDiagonal; /* of the present values */
 
   /* In the cycle's precision, and times its scale */
   PetscInt       n;
   FathomOperator op, opP, opAP;
+  FathomOperator opR; /* the transpose of P, where the product with that would need atomic sums; or NULL */
   void          *b, *x, *y, *r, *t; /* the right-hand side, the iterate and work space */
   FathomScratch  across;            /* stands in for the next level's b and x, if that is the first on the host */
 
@@ -91,6 +95,7 @@ struct FathomCycle {
   PCType       coarseDefault;
   FathomCycle *nested; /* the coarse solver's cycle, if it takes this one's arrays */
   Mat          shifted;
+  Mat          onHost; /* a copy of a MATAIJKOKKOS that is factored */
   Vec          coarseB, coarseX;
 };
 
@@ -112,6 +117,8 @@ FATHOM_INTERN PetscErrorCode FathomCycleCreateLevels(PC pc);
 FATHOM_INTERN PetscErrorCode FathomCycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more);
 /* Collective. Gives each level its operator in double precision, for the values of the first. */
 FATHOM_INTERN PetscErrorCode FathomCycleComputeOperators(FathomCycle *cycle);
+/* Collective. The first n vectors of level->work, which are like its diagonal. */
+FATHOM_INTERN PetscErrorCode FathomLevelGetWork(FathomLevel *level, PetscInt n, Vec *work[]);
 /* Collective. Gives a level the rows of its operator. */
 FATHOM_INTERN PetscErrorCode FathomLevelAssemble(FathomLevel *level);
 /* The name under which a type looks for an interpolation that is composed with a PC or a Mat. */
@@ -128,8 +135,9 @@ FATHOM_INTERN PetscErrorCode PCReset_Multigrid(PC pc);
 /* smoother.c; its functions, and FathomCycleMeasure(), run under the level's FathomUseHost() */
 /* Collective. Chooses the polynomial for the level's values. Sets cycle->failed if it has none. */
 FATHOM_INTERN PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level);
-/* Collective. Improves level->x, whose residual is b - level->t; with a NULL b, starts from zero. */
-FATHOM_INTERN PetscErrorCode FathomSmootherApply(FathomLevel *level, FathomOperatorMultFn *mult, const void *b);
+/* Collective. Improves level->x, from zero unless it has just been corrected by the interpolation of `coarse`. */
+FATHOM_INTERN PetscErrorCode FathomSmootherApply(FathomLevel *level, PetscBool transpose, PetscBool corrected,
+                                                 const void *coarse);
 
 /* Collective. Scales an array of the level to unit length in the norm of 1 / |w|, unless it is zero. */
 FATHOM_INTERN PetscErrorCode FathomLevelNormalize(const FathomLevel *level, const void *w, void *x, PetscReal *norm);

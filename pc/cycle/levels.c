@@ -216,6 +216,15 @@ PetscErrorCode FathomCycleCreateLevels(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomLevelGetWork(FathomLevel *level, PetscInt n, Vec *work[])
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < n; k++)
+    if (!level->work[k]) PetscCall(VecDuplicate(level->diagonal, &level->work[k]));
+  *work = level->work;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The rows are on the device if the vectors are there, unless the level is to be on the host. */
 PetscErrorCode FathomLevelAssemble(FathomLevel *level)
 {
@@ -236,7 +245,8 @@ PetscErrorCode FathomLevelAssemble(FathomLevel *level)
   PetscCall(MatGetVecType(level->A, &vectors));
   PetscCall(PetscStrendswith(vectors, "kokkos", &kokkos));
   type = kokkos && !level->onHost ? MATAIJKOKKOS : MATAIJ;
-  if (own || aij || !level->aij) {
+  if (aij) PetscCall(FathomMatCopyToHost(level->A, &level->aij));
+  else if (own || !level->aij) {
     PetscCall(MatConvert(level->A, type, level->aij ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &level->aij));
   } else {
     Mat copy;

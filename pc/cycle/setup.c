@@ -1,5 +1,6 @@
 /* Sets the cycle up for the values of its operator: chooses scale and precision, and makes the private copies. */
 #include "pc/cycle/cycle.h"
+#include <fathom/kernels.h>
 #include <petscdm.h>
 
 /* Single precision loses a term that is this much smaller than its neighbours. */
@@ -14,6 +15,7 @@ static PetscErrorCode FreeCopies(FathomLevel *level)
   PetscCall(FathomFree(&level->across.data));
   PetscCall(FathomOperatorDestroy(&level->op));
   PetscCall(FathomOperatorDestroy(&level->opP));
+  PetscCall(FathomOperatorDestroy(&level->opR));
   PetscCall(FathomOperatorDestroy(&level->opAP));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -35,6 +37,7 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(MatDestroy(&level->AP));
     PetscCall(VecDestroy(&level->interpolated));
     PetscCall(VecDestroy(&level->diagonal));
+    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(level->work); k++) PetscCall(VecDestroy(&level->work[k]));
     PetscCall(DMDestroy(&level->dm));
   }
   PetscCall(MatNullSpaceDestroy(&cycle->motions));
@@ -67,11 +70,11 @@ static PetscErrorCode Warn(PC pc, PetscBool *warned, const char what[], const ch
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Compares w^T A v with v^T A w for random vectors that give all rows a like weight. */
-static PetscErrorCode ProbeSymmetry(Mat A, Vec inverse, PetscBool *symmetric)
+/* Compares w^T A v with v^T A w for random vectors that give all rows a like weight, by the first vector. */
+static PetscErrorCode ProbeSymmetry(Mat A, const Vec work[4], PetscBool *symmetric)
 {
+  const Vec     inverse = work[0], product = work[1], *probes = work + 2;
   FathomVecView weights, view;
-  Vec           probes[2], product;
   PetscScalar   cross[2], energy = 0;
   PetscInt      n, size, first;
 
@@ -79,9 +82,7 @@ static PetscErrorCode ProbeSymmetry(Mat A, Vec inverse, PetscBool *symmetric)
   PetscCall(VecGetLocalSize(inverse, &n));
   PetscCall(VecGetSize(inverse, &size));
   PetscCall(VecGetOwnershipRange(inverse, &first, NULL));
-  PetscCall(VecDuplicate(inverse, &product));
   for (PetscInt k = 0; k < 2; k++) {
-    PetscCall(VecDuplicate(inverse, &probes[k]));
     PetscCall(FathomVecGetView(inverse, FATHOM_READ, &weights));
     PetscCall(FathomVecGetView(probes[k], FATHOM_WRITE, &view));
     PetscCall(FathomArrayRandom(FATHOM_PRECISION_DOUBLE, n, first + (PetscInt64)k * size, weights.values, view.values));
@@ -95,8 +96,6 @@ static PetscErrorCode ProbeSymmetry(Mat A, Vec inverse, PetscBool *symmetric)
   PetscCall(VecDot(product, probes[1], &energy));
   /* The energy is a sum of `size` positive terms, the difference one of terms with random signs. */
   *symmetric = (PetscBool)(PetscAbsScalar(cross[0] - cross[1]) * PetscSqrtReal(size) <= 1e-6 * PetscAbsScalar(energy));
-  PetscCall(VecDestroy(&product));
-  for (PetscInt k = 0; k < 2; k++) PetscCall(VecDestroy(&probes[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -109,19 +108,23 @@ static PetscBool IsBelow(const FathomCycle *cycle)
 /* Finds the scale, the symmetry and what single precision would lose, or a reason for which no cycle can work. */
 static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
 {
-  FathomCycle *cycle = pc->data;
-  Mat          A     = pc->pmat;
+  FathomCycle *cycle  = pc->data;
+  FathomLevel *finest = &cycle->levels[0];
+  Mat          A      = pc->pmat;
   MatNullSpace nullSpace;
-  Vec          diagonal, ones, sums;
+  Vec         *work, diagonal, ones, sums;
   PetscReal    least, greatest, total, defect, worst;
   PetscBool    known;
 
   PetscFunctionBegin;
-  PetscCall(MatCreateVecs(A, &ones, &diagonal));
-  PetscCall(VecDuplicate(diagonal, &sums));
-  if (!cycle->levels[0].diagonal) PetscCall(VecDuplicate(diagonal, &cycle->levels[0].diagonal));
-  PetscCall(MatGetDiagonal(A, cycle->levels[0].diagonal));
-  PetscCall(VecCopy(cycle->levels[0].diagonal, diagonal));
+  if (!finest->diagonal) PetscCall(MatCreateVecs(A, NULL, &finest->diagonal));
+  PetscCall(MatGetDiagonal(A, finest->diagonal));
+  finest->hasDiagonal = PETSC_TRUE;
+  PetscCall(FathomLevelGetWork(finest, 3, &work));
+  diagonal = work[0];
+  ones     = work[1];
+  sums     = work[2];
+  PetscCall(VecCopy(finest->diagonal, diagonal));
   PetscCall(VecAbs(diagonal));
   PetscCall(VecMin(diagonal, NULL, &least));
   PetscCall(VecMax(diagonal, NULL, &greatest));
@@ -147,12 +150,10 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   PetscCall(MatIsSymmetricKnown(A, &known, &cycle->symmetric));
   if (!known && !*fault) {
     PetscCall(VecReciprocal(diagonal));
-    PetscCall(ProbeSymmetry(A, diagonal, &cycle->symmetric));
+    PetscCall(FathomLevelGetWork(finest, 4, &work));
+    PetscCall(ProbeSymmetry(A, work, &cycle->symmetric));
   }
   cycle->suspect = (PetscBool)(!cycle->symmetric || least < 1e-4 * greatest);
-  PetscCall(VecDestroy(&diagonal));
-  PetscCall(VecDestroy(&ones));
-  PetscCall(VecDestroy(&sums));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -167,6 +168,22 @@ static PetscErrorCode WantsAP(const FathomCycle *cycle, const FathomLevel *level
   PetscCall(MatGetInfo(level->aij, MAT_GLOBAL_SUM, &A));
   PetscCall(MatGetInfo(level->AP, MAT_GLOBAL_SUM, &AP));
   *wanted = (PetscBool)(AP.nz_used < 0.5 * A.nz_used);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A device, or threads that must repeat their sums, restrict by the rows of the transpose. */
+static PetscErrorCode CopyRestriction(FathomLevel *level, FathomPrecision precision)
+{
+  PetscBool teams, deterministic;
+  Mat       R = level->R;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(&teams, NULL));
+  PetscCall(FathomKernelsGetDeterministic(&deterministic));
+  if (!deterministic && (!teams || level->onHost)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!level->R) PetscCall(MatTranspose(level->P, MAT_INITIAL_MATRIX, &R));
+  PetscCall(FathomOperatorCreate(R, precision, 1.0, &level->opR));
+  if (!level->R) PetscCall(MatDestroy(&R));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -189,6 +206,7 @@ static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
   }
   PetscCall(FathomOperatorCreate(A, precision, cycle->scale, &level->op));
   PetscCall(FathomOperatorCreate(level->P, precision, 1.0, &level->opP));
+  PetscCall(CopyRestriction(level, precision));
   PetscCall(WantsAP(cycle, level, &keepAP));
   if (keepAP) PetscCall(FathomOperatorCreate(level->AP, precision, cycle->scale, &level->opAP));
   PetscFunctionReturn(PETSC_SUCCESS);

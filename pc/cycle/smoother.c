@@ -185,36 +185,33 @@ static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
 }
 
 /* The l1 norms of the rows, with the signs of the diagonal. */
-static PetscErrorCode GetRowNorms(const FathomLevel *level, Vec norms)
+static PetscErrorCode GetRowNorms(const FathomLevel *level, Vec norms, Vec signs)
 {
   FathomMatBoundRowSumsFn *bound;
-  Vec                      signs;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectQueryFunction((PetscObject)level->A, FATHOM_MAT_BOUND_ROW_SUMS, &bound));
   PetscCheck(level->aij || bound, PetscObjectComm((PetscObject)level->A), PETSC_ERR_SUP,
              "l1-Jacobi needs bounds on the rows, which Mat type %s does not give", ((PetscObject)level->A)->type_name);
   PetscCall(level->aij ? FathomMatGetRowNorms(level->aij, norms) : bound(level->A, norms));
-  PetscCall(VecDuplicate(norms, &signs));
   PetscCall(VecCopy(level->diagonal, signs));
   PetscCall(VecAbs(signs));
   PetscCall(VecPointwiseDivide(signs, level->diagonal, signs));
   PetscCall(VecPointwiseMult(norms, norms, signs));
-  PetscCall(VecDestroy(&signs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode SetInverse(const FathomCycle *cycle, FathomLevel *level, PetscBool l1)
 {
-  Vec inverse;
+  Vec *work, inverse;
 
   PetscFunctionBegin;
-  PetscCall(VecDuplicate(level->diagonal, &inverse));
-  PetscCall(l1 ? GetRowNorms(level, inverse) : VecCopy(level->diagonal, inverse));
+  PetscCall(FathomLevelGetWork(level, l1 ? 2 : 1, &work));
+  inverse = work[0];
+  PetscCall(l1 ? GetRowNorms(level, inverse, work[1]) : VecCopy(level->diagonal, inverse));
   PetscCall(VecScale(inverse, cycle->scale));
   PetscCall(VecReciprocal(inverse));
   PetscCall(FathomArrayLoadVec(cycle->precision, 1.0, inverse, level->inverse));
-  PetscCall(VecDestroy(&inverse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -222,10 +219,8 @@ PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
 {
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.bounds, 0, 0, 0, 0));
-  if (!level->diagonal) {
-    PetscCall(MatCreateVecs(level->aij ? level->aij : level->A, NULL, &level->diagonal));
-    PetscCall(MatGetDiagonal(level->aij ? level->aij : level->A, level->diagonal));
-  }
+  if (!level->diagonal) PetscCall(MatCreateVecs(level->aij ? level->aij : level->A, NULL, &level->diagonal));
+  if (!level->hasDiagonal) PetscCall(MatGetDiagonal(level->aij ? level->aij : level->A, level->diagonal));
   level->smoother = PC_MULTIGRID_L1JACOBI;
   level->steps    = cycle->steps == PETSC_DECIDE ? PetscMin(level->leastSteps + 1, cycle->maxSteps) : cycle->steps;
   /* With symmetry, the scaled spectrum lies in (0, 1], and any weight below 2 keeps the cycle definite. */
@@ -235,32 +230,38 @@ PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
     PetscCall(SetUpChebyshev(cycle, level));
   }
   if (level->smoother == PC_MULTIGRID_L1JACOBI) PetscCall(SetInverse(cycle, level, PETSC_TRUE));
-  PetscCall(VecDestroy(&level->diagonal));
+  level->hasDiagonal = PETSC_FALSE;
   PetscCall(PetscLogEventEnd(fathomCycleEvents.bounds, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomSmootherApply(FathomLevel *level, FathomOperatorMultFn *mult, const void *b)
+PetscErrorCode FathomSmootherApply(FathomLevel *level, PetscBool transpose, PetscBool corrected, const void *coarse)
 {
-  const PetscBool chebyshev = (PetscBool)(level->smoother == PC_MULTIGRID_CHEBYSHEV);
-  const PetscReal centre = (level->upper + level->lower) / 2, radius = (level->upper - level->lower) / 2;
-  PetscReal       ratio = chebyshev ? radius / centre : 0, momentum = 0, gain = chebyshev ? 1 / centre : level->weight;
+  const PetscBool  chebyshev = (PetscBool)(level->smoother == PC_MULTIGRID_CHEBYSHEV);
+  const PetscReal  centre = (level->upper + level->lower) / 2, radius = (level->upper - level->lower) / 2;
+  PetscReal        ratio = chebyshev ? radius / centre : 0;
+  FathomRelaxation step  = {.gain = chebyshev ? 1 / centre : level->weight, .w = level->inverse};
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.smooth, 0, 0, 0, 0));
   for (PetscInt k = 0; k < level->steps; k++) {
-    const void *x = k || b ? level->x : NULL, *previous = momentum != 0 && (k > 1 || b) ? level->y : NULL;
+    /* The residual from before the correction needs only the shorter product with A P. */
+    const PetscBool shortcut = (PetscBool)(!k && level->opAP && !transpose);
 
-    if (k) PetscCall(mult(level->op, level->x, level->t));
-    PetscCall(FathomArrayRelax(level->op->precision, level->n, momentum, gain, level->inverse, k || !b ? level->b : b,
-                               level->t, x, previous, level->y));
+    step.b        = shortcut ? level->r : level->b;
+    step.x        = level->x;
+    step.previous = step.momentum != 0 && (k > 1 || corrected) ? level->y : NULL;
+    if (!k && !corrected)
+      PetscCall(FathomArrayWeigh(level->op->precision, level->n, step.gain, step.w, level->b, 0, level->y));
+    else if (shortcut) PetscCall(FathomOperatorRelax(level->opAP, PETSC_FALSE, &step, coarse, level->t, level->y));
+    else PetscCall(FathomOperatorRelax(level->op, transpose, &step, level->x, level->t, level->y));
     SwapIterates(level);
     if (chebyshev) {
       const PetscReal next = 1 / (2 * centre / radius - ratio);
 
-      momentum = next * ratio;
-      gain     = 2 * next / radius;
-      ratio    = next;
+      step.momentum = next * ratio;
+      step.gain     = 2 * next / radius;
+      ratio         = next;
     }
   }
   PetscCall(PetscLogFlops(7.0 * level->steps * level->n));

@@ -267,3 +267,27 @@ PetscErrorCode FathomSpaceDestroy(FathomSpace *space)
   *space = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* One call, since PETSc waits for the device at each. A dof may lie in no owned cell of its rank. */
+PetscErrorCode FathomSpaceSetComponent(FathomSpace space, PetscInt component, PetscScalar value, Vec x)
+{
+  PetscInt     n = 0, *rows;
+  PetscScalar *values;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1((size_t)space->nCells * space->element.nNodes, &rows));
+  for (PetscInt cell = 0; cell < space->nCells; cell++) {
+    for (PetscInt i = 0; i < space->element.nNodes; i++) {
+      rows[n] = FathomSpaceGlobalIndex(space, FathomSpaceDof(space, cell, component, i));
+      n += rows[n] >= 0;
+    }
+  }
+  PetscCall(PetscMalloc1(n, &values));
+  for (PetscInt k = 0; k < n; k++) values[k] = value;
+  PetscCall(VecSetValues(x, n, rows, values, INSERT_VALUES));
+  PetscCall(VecAssemblyBegin(x));
+  PetscCall(VecAssemblyEnd(x));
+  PetscCall(PetscFree(rows));
+  PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -91,6 +91,9 @@ static inline PetscInt FathomSpaceGlobalIndex(FathomSpace space, PetscInt dof)
   return dof < space->nOwned + space->nGhosts ? space->ghosts[dof - space->nOwned] : -1;
 }
 
+/* Collective. Sets the entries of one component in a global Vec, and leaves the others. */
+FATHOM_INTERN PetscErrorCode FathomSpaceSetComponent(FathomSpace space, PetscInt component, PetscScalar value, Vec x);
+
 /* The shapes of the owned cells: each is the image of the reference cell under x(xi) = sum of nodes[n] * basis n. */
 typedef struct {
   FathomElement  element; /* of the coordinates */

@@ -32,5 +32,8 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode FathomMatGetPattern(Mat A, FathomMatPattern *view);
 FATHOM_INTERN PetscErrorCode FathomMatRestorePattern(FathomMatPattern *view);
 
+/* Collective. Makes *B, which is NULL or an earlier copy of the same pattern, a MATAIJ with the values of A. */
+FATHOM_INTERN PetscErrorCode FathomMatCopyToHost(Mat A, Mat *B);
+
 /* MatGetRowSumAbs(), which PETSc computes on the host for every type. */
 FATHOM_INTERN PetscErrorCode FathomMatGetRowNorms(Mat A, Vec norms);

@@ -64,8 +64,7 @@ PetscErrorCode FathomMatGetValues(Mat A, PetscInt n, FathomMatValues *view)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MatSeqAIJGetArrayRead(A, &view->host));
-  if (PetscMemTypeDevice(FathomMemType()))
-    PetscCall(FathomMallocCopy(n * sizeof(PetscScalar), view->host, &view->staged));
+  if (PetscMemTypeDevice(FathomMemType())) PetscCall(FathomStage(n * sizeof(PetscScalar), view->host, &view->staged));
   view->values = view->staged ? view->staged : view->host;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -92,8 +91,8 @@ PetscErrorCode FathomMatGetPattern(Mat A, FathomMatPattern *view)
   *view = FathomMatPattern{starts, columns, m ? starts[m] : 0, {nullptr, nullptr}};
   if (there && view->entries) PetscCall(MatSeqAIJGetCSRAndMemType(A, &view->starts, &view->columns, nullptr, nullptr));
   else if (m && PetscMemTypeDevice(FathomMemType())) {
-    PetscCall(FathomMallocCopy((m + 1) * sizeof(PetscInt), starts, &view->staged[0]));
-    PetscCall(FathomMallocCopy(view->entries * sizeof(PetscInt), columns, &view->staged[1]));
+    PetscCall(FathomStage((m + 1) * sizeof(PetscInt), starts, &view->staged[0]));
+    PetscCall(FathomStage(view->entries * sizeof(PetscInt), columns, &view->staged[1]));
     view->starts  = view->staged[0];
     view->columns = view->staged[1];
   }
@@ -146,5 +145,39 @@ PetscErrorCode FathomMatGetRowNorms(Mat A, Vec norms)
   PetscCall(AddRowNorms(owned, m, view.values));
   if (ghost) PetscCall(AddRowNorms(ghost, m, view.values));
   PetscCall(FathomVecRestoreView(&view));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* MatConvert() goes row by row, and waits for the device at each. */
+PetscErrorCode FathomMatCopyToHost(Mat A, Mat *B)
+{
+  const PetscInt *columns;
+  Mat             from[2], to[2];
+
+  PetscFunctionBegin;
+  if (!*B) {
+    PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, B));
+    PetscCall(MatSetVecType(*B, VECSTANDARD));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomMatGetBlocks(A, &from[0], &from[1], &columns));
+  PetscCall(FathomMatGetBlocks(*B, &to[0], &to[1], &columns));
+  for (int k = 0; k < 2 && from[k]; k++) {
+    const PetscScalar *source;
+    PetscScalar       *target;
+    MatInfo            sizes[2];
+
+    PetscCall(MatGetInfo(from[k], MAT_LOCAL, &sizes[0]));
+    if (!sizes[0].nz_used) continue;
+    PetscCall(MatGetInfo(to[k], MAT_LOCAL, &sizes[1]));
+    PetscCheck(sizes[0].nz_used == sizes[1].nz_used, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The pattern has changed");
+    PetscCall(MatSeqAIJGetArrayRead(from[k], &source));
+    PetscCall(MatSeqAIJGetArrayWrite(to[k], &target));
+    PetscCall(PetscArraycpy(target, source, static_cast<size_t>(sizes[0].nz_used)));
+    PetscCall(MatSeqAIJRestoreArrayWrite(to[k], &target));
+    PetscCall(MatSeqAIJRestoreArrayRead(from[k], &source));
+  }
+  PetscCall(PetscObjectStateIncrease(reinterpret_cast<PetscObject>(*B)));
+  PetscCall(MatPropagateSymmetryOptions(A, *B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* Operations on this rank's n entries of arrays of either precision in kernel memory. None of them communicates. */
 #pragma once
 
+#include "src/linalg/relaxation.h"
 #include "src/sys/memory.h"
 
 /* y = scale * x, from and to double precision. */
@@ -28,10 +29,5 @@ FATHOM_INTERN PetscErrorCode FathomArrayDot(FathomPrecision precision, PetscInt 
 FATHOM_INTERN PetscErrorCode FathomArrayRandom(FathomPrecision precision, PetscInt n, PetscInt64 seed, const void *w,
                                                void *x);
 
-/*
-  One step of a polynomial smoother: y = x + momentum (x - previous) + gain w (b - product), entry by entry.
-  A NULL previous stands for zero, and so does a NULL x, with its product. y may be previous.
-*/
-FATHOM_INTERN PetscErrorCode FathomArrayRelax(FathomPrecision precision, PetscInt n, PetscReal momentum, PetscReal gain,
-                                              const void *w, const void *b, const void *product, const void *x,
-                                              const void *previous, void *y);
+FATHOM_INTERN PetscErrorCode FathomArrayRelax(FathomPrecision precision, PetscInt n, const FathomRelaxation *step,
+                                              const void *product, void *y);

@@ -90,19 +90,25 @@ PetscErrorCode Random(PetscInt n, uint64_t seed, const T *w, T *x)
     });
 }
 
+/* A host vectorizes only a loop without branches, so the two commonest steps have their own. */
 template <class T>
-PetscErrorCode Relax(PetscInt n, T momentum, T gain, const T *w, const T *b, const T *product, const T *x,
-                     const T *previous, T *y)
+PetscErrorCode Relax(PetscInt n, const FathomRelaxation &given, const T *product, T *y)
 {
-  const char name[] = "FathomArrayRelax";
+  const char          name[] = "FathomArrayRelax";
+  const Relaxation<T> step(given);
+  const T             momentum = step.momentum, gain = step.gain;
+  const T            *w = step.w, *b = step.b, *x = step.x, *previous = step.previous;
 
-  if (!x) return Weigh<T>(n, gain, w, b, 0, y);
-  if (!previous)
+  if (!w && !x && b) return Combine<T>(n, gain, b, -gain, product, y);
+  if (!w || !b || !x)
     return For(
-      name, n, KOKKOS_LAMBDA(PetscCount i) { y[i] = x[i] + momentum * x[i] + gain * w[i] * (b[i] - product[i]); });
+      name, n, KOKKOS_LAMBDA(PetscCount i) { y[i] = step(i, product[i]); });
+  const T last = previous ? momentum : 0, *before = previous ? previous : x;
+
   return For(
-    name, n,
-    KOKKOS_LAMBDA(PetscCount i) { y[i] = x[i] + momentum * (x[i] - previous[i]) + gain * w[i] * (b[i] - product[i]); });
+    name, n, KOKKOS_LAMBDA(PetscCount i) {
+      y[i] = x[i] + (momentum * x[i] - last * before[i]) + gain * w[i] * (b[i] - product[i]);
+    });
 }
 
 } // namespace
@@ -194,9 +200,8 @@ PetscErrorCode FathomArrayRandom(FathomPrecision precision, PetscInt n, PetscInt
   return IN_PRECISION(Random, n, seed, In{w}, Out{x});
 }
 
-PetscErrorCode FathomArrayRelax(FathomPrecision precision, PetscInt n, PetscReal momentum, PetscReal gain,
-                                const void *w, const void *b, const void *product, const void *x, const void *previous,
-                                void *y)
+PetscErrorCode FathomArrayRelax(FathomPrecision precision, PetscInt n, const FathomRelaxation *step,
+                                const void *product, void *y)
 {
-  return IN_PRECISION(Relax, n, momentum, gain, In{w}, In{b}, In{product}, In{x}, In{previous}, Out{y});
+  return IN_PRECISION(Relax, n, *step, In{product}, Out{y});
 }

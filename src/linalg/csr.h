@@ -3,6 +3,7 @@
 
 #include "src/linalg/aij.h"
 #include "src/linalg/halo.h"
+#include "src/linalg/relaxation.h"
 
 /* The rows of a slice. */
 #define FATHOM_SLICE 8
@@ -46,6 +47,8 @@ FATHOM_INTERN PetscErrorCode FathomCSRMult(FathomCSR csr, FathomPrecision precis
                                            void *y);
 FATHOM_INTERN PetscErrorCode FathomCSRMultTranspose(FathomCSR csr, FathomPrecision precision, PetscReal alpha,
                                                     const void *x, void *y);
+/* Collective. The step with the product A v, all in the precision of the values. y is not v, and there is no shift. */
+FATHOM_INTERN PetscErrorCode FathomCSRRelax(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y);
 
 /* Stores scale * source, in kernel memory, as the values of the block. */
 FATHOM_INTERN PetscErrorCode FathomCSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,

@@ -256,6 +256,25 @@ PetscErrorCode Mult(FathomCSR csr, FathomPrecision precision, T alpha, const voi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+template <class T>
+PetscErrorCode Relax(FathomCSR csr, const FathomRelaxation &given, const void *input, void *output)
+{
+  const Relaxation<T> step(given);
+  const T            *v = static_cast<const T *>(input);
+  T                  *y = static_cast<T *>(output);
+
+  PetscFunctionBegin;
+  PetscCall(FathomHaloUpdateBegin(csr->halo, csr->precision, v, csr->ghosts));
+  PetscCall(RowProducts<T>(
+    csr->owned, v, KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] = step(i, sum); }));
+  PetscCall(FathomHaloUpdateEnd(csr->halo, csr->precision, csr->ghosts));
+  PetscCall(RowProducts<T>(
+    csr->ghost, static_cast<const T *>(csr->ghosts),
+    KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] -= step.Weight(i) * sum; }));
+  PetscCall(PetscLogFlops(2.0 * csr->owned.entries + 2.0 * csr->ghost.entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 template <class V, class T>
 PetscErrorCode MultTranspose(FathomCSR csr, FathomPrecision precision, T alpha, const void *input, void *output)
 {
@@ -322,6 +341,11 @@ PetscErrorCode FathomCSRMult(FathomCSR csr, FathomPrecision precision, PetscReal
 PetscErrorCode FathomCSRMultTranspose(FathomCSR csr, FathomPrecision precision, PetscReal alpha, const void *x, void *y)
 {
   return Dispatch(true, csr, precision, alpha, x, y);
+}
+
+PetscErrorCode FathomCSRRelax(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y)
+{
+  return csr->precision == FATHOM_PRECISION_SINGLE ? Relax<float>(csr, *step, v, y) : Relax<double>(csr, *step, v, y);
 }
 
 PetscErrorCode FathomCSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,

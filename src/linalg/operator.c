@@ -1,5 +1,6 @@
 /* The operator of any Mat: its own where the type has one, else a CSR copy. */
 #include "src/linalg/operator.h"
+#include "src/linalg/array.h"
 #include "src/linalg/csr.h"
 
 static PetscErrorCode Mult_CSR(FathomOperator op, const void *x, void *y)
@@ -10,6 +11,11 @@ static PetscErrorCode Mult_CSR(FathomOperator op, const void *x, void *y)
 static PetscErrorCode MultTranspose_CSR(FathomOperator op, const void *x, void *y)
 {
   return FathomCSRMultTranspose(op->data, op->precision, 1.0, x, y);
+}
+
+static PetscErrorCode Relax_CSR(FathomOperator op, const FathomRelaxation *step, const void *v, void *y)
+{
+  return FathomCSRRelax(op->data, step, v, y);
 }
 
 static PetscErrorCode Destroy_CSR(FathomOperator op)
@@ -60,6 +66,7 @@ PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale)
   PetscCall(MatDestroy(&aij));
   op->mult          = Mult_CSR;
   op->multtranspose = MultTranspose_CSR;
+  op->relax         = Relax_CSR;
   op->destroy       = Destroy_CSR;
   op->m             = csr->m;
   op->n             = csr->n;
@@ -72,5 +79,17 @@ PetscErrorCode FathomOperatorDestroy(FathomOperator *op)
   PetscFunctionBegin;
   if (*op) PetscCall(FathomOperatorClear_Private(*op));
   PetscCall(PetscFree(*op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomOperatorRelax(FathomOperator op, PetscBool transpose, const FathomRelaxation *step, const void *v,
+                                   void *work, void *y)
+{
+  PetscFunctionBegin;
+  if (op->relax && !transpose) PetscCall(op->relax(op, step, v, y));
+  else {
+    PetscCall((transpose ? op->multtranspose : op->mult)(op, v, work));
+    PetscCall(FathomArrayRelax(op->precision, transpose ? op->n : op->m, step, work, y));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,6 +3,7 @@
 
 #include <petscmat.h>
 #include <petscdmtypes.h>
+#include "src/linalg/relaxation.h"
 #include "src/sys/memory.h"
 
 typedef struct _n_FathomOperator *FathomOperator;
@@ -12,7 +13,8 @@ typedef PetscErrorCode FathomOperatorMultFn(FathomOperator op, const void *x, vo
 
 struct _n_FathomOperator {
   FathomOperatorMultFn *mult, *multtranspose;
-  PetscErrorCode (*destroy)(FathomOperator); /* frees data */
+  PetscErrorCode (*relax)(FathomOperator, const FathomRelaxation *, const void *v, void *y); /* fused, or NULL */
+  PetscErrorCode (*destroy)(FathomOperator);                                                 /* frees data */
   FathomPrecision precision;
   PetscInt        m, n; /* rows and columns on this rank */
   void           *data;
@@ -24,6 +26,9 @@ FATHOM_INTERN PetscErrorCode FathomOperatorCreate(Mat A, FathomPrecision precisi
 /* Collective. Makes op that of scale * A. Only the values are copied where A is the same AIJ Mat, in the same pattern. */
 FATHOM_INTERN PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale);
 FATHOM_INTERN PetscErrorCode FathomOperatorDestroy(FathomOperator *op);
+/* Collective. The step with the product of v, in one kernel where the type can. If not, the product passes through `work`. */
+FATHOM_INTERN PetscErrorCode FathomOperatorRelax(FathomOperator op, PetscBool transpose, const FathomRelaxation *step,
+                                                 const void *v, void *work, void *y);
 
 /*
   A Mat type with kernels of its own composes this under FATHOM_MAT_CREATE_OPERATOR. The result applies scale * A, where

@@ -1,4 +1,5 @@
 /* The settings of the kernels. */
+#include "src/sys/protect.h"
 #include "src/sys/team.hpp"
 
 using namespace fathom;
@@ -90,7 +91,7 @@ PetscErrorCode FathomKernelsGetTeams(PetscBool *teams, PetscInt *size)
 {
   PetscFunctionBegin;
   PetscCall(ReadOptions());
-  if (teams) *teams = onHost ? settings.teams : PETSC_TRUE;
+  if (teams) *teams = onHost && !FathomProtects() ? settings.teams : PETSC_TRUE;
   if (size) *size = settings.teamSize;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -221,7 +222,7 @@ PetscErrorCode FathomKernelsView(PetscViewer viewer)
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomKernelsGetChunkSize(&megabytes));
   PetscCall(TeamSize(maxTeamSize, &size));
-  if (!onHost || settings.teams)
+  if (!onHost || settings.teams || FathomProtects())
     PetscCall(PetscSNPrintf(kind, sizeof(kind), "in teams of up to %d thread%s", size, size > 1 ? "s" : ""));
   PetscCall(PetscViewerASCIIPrintf(viewer, "kernels on Kokkos' %s, %s%s, chunks of up to %g MB\n",
                                    ExecutionSpace::name(), kind, settings.deterministic ? ", deterministic" : "",

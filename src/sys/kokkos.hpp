@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/sys/memory.h"
+#include "src/sys/traffic.h"
 #include <fathom/kokkos.hpp>
 
 namespace fathom {
@@ -14,8 +15,13 @@ template <class Body>
 PetscErrorCode For(const char name[], PetscCount n, const Body &body)
 {
   PetscFunctionBegin;
+  if (!n) PetscFunctionReturn(PETSC_SUCCESS);
+  const Range range(Execution(), 0, n);
+
+  PetscCall(FathomLaunchBegin(name));
   if (!onHost && FathomUsesHost()) PetscCallCXX(Kokkos::parallel_for(name, HostRange(0, n), body));
-  else PetscCallCXX(Kokkos::parallel_for(name, Range(Execution(), 0, n), body));
+  else PetscCallCXX(Kokkos::parallel_for(name, range, body));
+  PetscCall(FathomLaunchEnd());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -23,10 +29,15 @@ PetscErrorCode For(const char name[], PetscCount n, const Body &body)
 template <class Body, class Result>
 PetscErrorCode Reduce(const char name[], PetscCount n, const Body &body, Result &&result)
 {
+  const Range range(Execution(), 0, n);
+
   PetscFunctionBegin;
+  PetscCall(FathomLaunchBegin(name));
   if (!onHost && FathomUsesHost())
     PetscCallCXX(Kokkos::parallel_reduce(name, HostRange(0, n), body, std::forward<Result>(result)));
-  else PetscCallCXX(Kokkos::parallel_reduce(name, Range(Execution(), 0, n), body, std::forward<Result>(result)));
+  else PetscCallCXX(Kokkos::parallel_reduce(name, range, body, std::forward<Result>(result)));
+  PetscCall(FathomLaunchEnd());
+  PetscCall(FathomTrafficCount(FATHOM_WAIT));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -40,10 +51,14 @@ PetscErrorCode Accumulate(const char name[], PetscCount n, T counts[])
     if (last) counts[i] = sum;
   };
 
+  const Range range(Execution(), 0, n);
+
   PetscFunctionBegin;
+  PetscCall(FathomLaunchBegin(name));
   if (!onHost && FathomUsesHost()) {
     for (PetscCount i = 1; i < n; i++) counts[i] += counts[i - 1];
-  } else PetscCallCXX(Kokkos::parallel_scan(name, Range(Execution(), 0, n), body));
+  } else PetscCallCXX(Kokkos::parallel_scan(name, range, body));
+  PetscCall(FathomLaunchEnd());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -31,6 +31,9 @@ FATHOM_INTERN PetscBool FathomUsesHost(void);
 /* Reads the options of kernel memory, once for each PetscInitialize(). */
 FATHOM_INTERN PetscErrorCode FathomMemorySetFromOptions(void);
 
+/* Calls a function that frees kernel memory at the end of PETSc and at that of Kokkos, which come in either order. */
+FATHOM_INTERN PetscErrorCode FathomRegisterKernelFinalize(PetscErrorCode (*finalize)(void));
+
 /* The second argument is the address of a pointer. Zero bytes give NULL. The contents are undefined. */
 FATHOM_INTERN PetscErrorCode FathomMalloc(size_t bytes, void *pointer);
 /* The same, but gives NULL instead of an error when memory runs out. */
@@ -39,6 +42,8 @@ FATHOM_INTERN PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer);
 FATHOM_INTERN PetscErrorCode FathomMemoryAvailable(size_t *bytes);
 /* Allocates and fills from host memory. */
 FATHOM_INTERN PetscErrorCode FathomMallocCopy(size_t bytes, const void *host, void *pointer);
+/* The same, with or without the filling, for a passing copy of one of PETSc's arrays. Like that, it counts towards no limit. */
+FATHOM_INTERN PetscErrorCode FathomStage(size_t bytes, const void *host, void *pointer);
 /* Takes the address of a pointer, which may be NULL, and clears it. */
 FATHOM_INTERN PetscErrorCode FathomFree(void *pointer);
 FATHOM_INTERN PetscErrorCode FathomMemzero(void *kernel, size_t bytes);

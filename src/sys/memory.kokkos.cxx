@@ -1,8 +1,10 @@
 /* Starts Kokkos, and manages kernel memory. */
 #include "src/sys/kokkos.hpp"
+#include "src/sys/protect.h"
 #include <fathom/device.h>
 #include <cstdlib>
 #include <unordered_map>
+#include <utility>
 
 using namespace fathom;
 
@@ -11,8 +13,8 @@ namespace {
 constexpr double mebibyte = 1 << 20;
 
 struct Allocation {
-  size_t bytes;
-  bool   host; /* made under FathomUseHost() */
+  size_t bytes; /* that count */
+  bool   host;  /* made under FathomUseHost() */
 };
 
 struct {
@@ -20,6 +22,7 @@ struct {
   size_t                                 used = 0, peak = 0;
   PetscLogDouble                         limit    = 0;
   PetscBool                              separate = PETSC_FALSE, host = PETSC_FALSE, optionsRead = PETSC_FALSE;
+  bool                                   watched = false; /* by CheckFreed() */
 } memory;
 
 size_t BelowLimit()
@@ -36,12 +39,20 @@ PetscErrorCode ForgetOptions()
   return PETSC_SUCCESS;
 }
 
+/* On a device, freeing this later would abort. A run that ends in an error has freed nothing. */
+void CheckFreed()
+{
+  if (!memory.used || (PetscInitializeCalled && !PetscFinalizeCalled && !PetscDefined(HAVE_KOKKOS))) return;
+  (void)fprintf(stderr, "Fathom: %zu bytes of kernel memory are left at the end of Kokkos\n", memory.used);
+  std::_Exit(EXIT_FAILURE);
+}
+
 } // namespace
 
 PetscErrorCode FathomMemorySetFromOptions(void)
 {
   PetscReal limit    = memory.limit / mebibyte;
-  PetscBool separate = memory.separate;
+  PetscBool separate = memory.separate, guard = PETSC_FALSE;
 
   PetscFunctionBegin;
   if (memory.optionsRead) PetscFunctionReturn(PETSC_SUCCESS);
@@ -49,8 +60,12 @@ PetscErrorCode FathomMemorySetFromOptions(void)
   PetscCall(PetscRegisterFinalize(ForgetOptions));
   PetscCall(PetscOptionsGetReal(nullptr, nullptr, "-fathom_memory_limit", &limit, nullptr));
   PetscCall(PetscOptionsGetBool(nullptr, nullptr, "-fathom_memory_separate", &separate, nullptr));
+  PetscCall(PetscOptionsGetBool(nullptr, nullptr, "-fathom_memory_guard", &guard, nullptr));
+  PetscCheck(onHost || !guard, PETSC_COMM_SELF, PETSC_ERR_SUP, "-fathom_memory_guard is for a Kokkos without a device");
   PetscCall(FathomMemorySetLimit(limit * mebibyte));
-  PetscCall(FathomMemorySetSeparate(separate));
+  PetscCall(FathomMemorySetSeparate(separate || guard ? PETSC_TRUE : PETSC_FALSE));
+  PetscCall(FathomTrafficRegister());
+  if (guard) PetscCall(FathomProtectStart());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,8 +122,9 @@ PetscErrorCode FathomMemoryGetLimit(PetscLogDouble *bytes)
   Input Parameter:
 . separate - whether vectors, matrices and messages reach the kernels as copies of host arrays
 
-  Options Database Key:
-. -fathom_memory_separate (true|false) - the choice
+  Options Database Keys:
++ -fathom_memory_separate (true|false) - the choice
+- -fathom_memory_guard (true|false)    - also runs a device's kernels, and makes each memory fault when the other side touches it
 
   Level: developer
 
@@ -156,7 +172,7 @@ PetscErrorCode FathomMemoryGetSeparate(PetscBool *separate)
   Level: intermediate
 
   Note:
-  PETSc's own vectors and matrices do not count, nor do multigrid levels that were sent to the host.
+  PETSc's own vectors and matrices do not count, nor do passing copies of them, nor do multigrid levels that were sent to the host.
 
 .seealso: `FathomMemorySetLimit()`, `FathomDeviceView()`
 @*/
@@ -193,6 +209,16 @@ PetscErrorCode FathomKokkosInitialize(void)
     PetscCheck(!std::atexit([] { Kokkos::finalize(); }), PETSC_COMM_SELF, PETSC_ERR_SYS, "atexit() failed");
   }
 #endif
+  if (FathomProtects() && !std::exchange(memory.watched, true)) PetscCallCXX(Kokkos::push_finalize_hook(CheckFreed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomRegisterKernelFinalize(PetscErrorCode (*finalize)(void))
+{
+  PetscFunctionBegin;
+  PetscCall(FathomKokkosInitialize());
+  PetscCall(PetscRegisterFinalize(finalize));
+  PetscCallCXX(Kokkos::push_finalize_hook([finalize] { PetscCallAbort(PETSC_COMM_SELF, finalize()); }));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -253,13 +279,16 @@ PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer)
   PetscCall(FathomKokkosInitialize());
   *result = nullptr;
   if (!bytes || (!memory.host && bytes > BelowLimit())) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomTrafficCount(FATHOM_ALLOCATION));
   try {
-    *result = memory.host ? Kokkos::kokkos_malloc<Kokkos::HostSpace>("Fathom", bytes)
-                          : Kokkos::kokkos_malloc<MemorySpace>("Fathom", bytes);
+    if (FathomProtects() && !memory.host) *result = FathomProtectMalloc(bytes);
+    else
+      *result = memory.host ? Kokkos::kokkos_malloc<Kokkos::HostSpace>("Fathom", bytes)
+                            : Kokkos::kokkos_malloc<MemorySpace>("Fathom", bytes);
   } catch (const std::exception &error) {
     PetscCall(PetscInfo(nullptr, "%s\n", error.what()));
-    PetscFunctionReturn(PETSC_SUCCESS);
   }
+  if (!*result) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallCXX(memory.allocations.emplace(*result, Allocation{bytes, static_cast<bool>(memory.host)}));
   if (!memory.host) memory.used += bytes;
   memory.peak = PetscMax(memory.peak, memory.used);
@@ -286,6 +315,23 @@ PetscErrorCode FathomMallocCopy(size_t bytes, const void *host, void *pointer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomStage(size_t bytes, const void *host, void *pointer)
+{
+  const PetscLogDouble limit = std::exchange(memory.limit, 0);
+  const size_t         used = memory.used, peak = memory.peak;
+  const PetscErrorCode code  = FathomMalloc(bytes, pointer);
+  void *const          array = *static_cast<void **>(pointer);
+
+  PetscFunctionBegin;
+  memory.limit = limit;
+  memory.used  = used;
+  memory.peak  = peak;
+  PetscCall(code);
+  if (array) memory.allocations[array].bytes = 0;
+  if (host) PetscCall(FathomCopyFromHost(array, host, bytes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomFree(void *pointer)
 {
   void **array = static_cast<void **>(pointer);
@@ -297,7 +343,8 @@ PetscErrorCode FathomFree(void *pointer)
   PetscCheck(found != memory.allocations.end(), PETSC_COMM_SELF, PETSC_ERR_PLIB, "The array is not kernel memory");
   if (found->second.host) PetscCallCXX(Kokkos::kokkos_free<Kokkos::HostSpace>(*array));
   else {
-    PetscCallCXX(Kokkos::kokkos_free<MemorySpace>(*array));
+    if (FathomProtectHolds(*array)) FathomProtectFree(*array);
+    else PetscCallCXX(Kokkos::kokkos_free<MemorySpace>(*array));
     memory.used -= found->second.bytes;
   }
   memory.allocations.erase(found);
@@ -321,44 +368,56 @@ using Bytes = Kokkos::View<Byte *, Space, Kokkos::MemoryUnmanaged>;
 PetscErrorCode FathomMemzero(void *kernel, size_t bytes)
 {
   PetscFunctionBegin;
-  if (onHost || memory.host) PetscCall(PetscMemzero(kernel, bytes));
+  if (!bytes) PetscFunctionReturn(PETSC_SUCCESS); /* Kokkos would wait for the device */
+  PetscCall(FathomLaunchBegin("FathomMemzero"));
+  if (onHost || memory.host) memset(kernel, 0, bytes);
   else PetscCallCXX(Kokkos::deep_copy(Execution(), Bytes<char, MemorySpace>(static_cast<char *>(kernel), bytes), 0));
+  PetscCall(FathomLaunchEnd());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-template <class To, class From>
+template <bool toKernel, bool fromKernel>
 static PetscErrorCode Copy(void *to, const void *from, size_t bytes)
 {
-  PetscFunctionBegin;
-  if (onHost || memory.host) PetscCall(PetscMemcpy(to, from, bytes));
-  else if (bytes) {
-    const Bytes<char, To>         target(static_cast<char *>(to), bytes);
-    const Bytes<const char, From> source(static_cast<const char *>(from), bytes);
+  using To   = std::conditional_t<toKernel, MemorySpace, Kokkos::HostSpace>;
+  using From = std::conditional_t<fromKernel, MemorySpace, Kokkos::HostSpace>;
 
-    PetscCallCXX(Kokkos::deep_copy(Execution(), target, source));
-    if (!std::is_same<To, From>::value) PetscCall(FathomFence());
-  }
+  PetscFunctionBegin;
+  if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomTrafficCount(toKernel == fromKernel ? FATHOM_LAUNCH : FATHOM_COPY));
+  if (onHost || memory.host) {
+    PetscCheck(!FathomProtects() ||
+                 ((toKernel || !FathomProtectHolds(to)) && (fromKernel || !FathomProtectHolds(from))),
+               PETSC_COMM_SELF, PETSC_ERR_PLIB, "A copy takes kernel memory for the host's");
+    if (!memory.host) FathomProtectEnterCopy();
+    if (to != from) memcpy(to, from, bytes);
+    FathomProtectLeaveKernel();
+  } else
+    PetscCallCXX(Kokkos::deep_copy(Execution(), Bytes<char, To>(static_cast<char *>(to), bytes),
+                                   Bytes<const char, From>(static_cast<const char *>(from), bytes)));
+  if (toKernel != fromKernel && !memory.host) PetscCall(FathomFence());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomMemcpy(void *kernel, const void *source, size_t bytes)
 {
-  return Copy<MemorySpace, MemorySpace>(kernel, source, bytes);
+  return Copy<true, true>(kernel, source, bytes);
 }
 
 PetscErrorCode FathomCopyFromHost(void *kernel, const void *host, size_t bytes)
 {
-  return Copy<MemorySpace, Kokkos::HostSpace>(kernel, host, bytes);
+  return Copy<true, false>(kernel, host, bytes);
 }
 
 PetscErrorCode FathomCopyToHost(void *host, const void *kernel, size_t bytes)
 {
-  return Copy<Kokkos::HostSpace, MemorySpace>(host, kernel, bytes);
+  return Copy<false, true>(host, kernel, bytes);
 }
 
 PetscErrorCode FathomFence(void)
 {
   PetscFunctionBegin;
+  PetscCall(FathomTrafficCount(FATHOM_WAIT));
   if (!onHost) PetscCallCXX(Execution().fence());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

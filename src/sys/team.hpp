@@ -28,10 +28,11 @@ inline PetscErrorCode TeamSize(int wanted, int *size)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The bytes of scratch that a team can have on the chip. More than that lie in global memory. */
+/* The bytes of scratch that a team can have on the chip. More than that lie in global memory. Kokkos 5 offers most
+   of a multiprocessor's, which would leave room for one team on it. */
 inline size_t TeamScratchLimit()
 {
-  return TeamPolicy<>::scratch_size_max(0);
+  return std::min<size_t>(TeamPolicy<>::scratch_size_max(0), 40 << 10);
 }
 
 template <bool onChip, class Body>
@@ -60,9 +61,13 @@ PetscErrorCode ForTeams(const char name[], PetscCount n, int size, size_t bytes,
   PetscFunctionBegin;
   if (!n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(n <= INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP, "%s needs more teams than Kokkos counts", name);
+  const ExecutionSpace space = Execution();
+
+  PetscCall(FathomLaunchBegin(name));
   PetscCallCXX(Kokkos::parallel_for(
-    name, TeamPolicy<minTeams>(Execution(), static_cast<int>(n), size).set_scratch_size(level, Kokkos::PerTeam(whole)),
+    name, TeamPolicy<minTeams>(space, static_cast<int>(n), size).set_scratch_size(level, Kokkos::PerTeam(whole)),
     TeamKernel<onChip, Body>{body, whole, level}));
+  PetscCall(FathomLaunchEnd());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

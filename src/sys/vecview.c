@@ -29,10 +29,8 @@ PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *vie
     else PetscCall(VecGetArray(vec, &view->array));
   }
   view->values = view->array;
-  if (PetscMemTypeHost(type) && PetscMemTypeDevice(FathomMemType())) {
-    if (access == FATHOM_WRITE) PetscCall(FathomMalloc(bytes, &view->values));
-    else PetscCall(FathomMallocCopy(bytes, view->array, &view->values));
-  }
+  if (PetscMemTypeHost(type) && PetscMemTypeDevice(FathomMemType()))
+    PetscCall(FathomStage(bytes, access == FATHOM_WRITE ? NULL : view->array, &view->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

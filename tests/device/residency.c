@@ -15,7 +15,7 @@ static const char help[] =
 static struct {
   PetscInt  fine; /* the least size on this rank that counts; 0 while nothing does */
   PetscBool kokkos;
-  PetscInt  calls;
+  PetscInt  calls, factored;
   char      first[512];
 } counter;
 
@@ -52,6 +52,19 @@ COUNTED(VecGetArrayWrite, Vec, PetscScalar, object->map->n)
 COUNTED(MatSeqAIJGetArray, Mat, PetscScalar, PetscMax(object->rmap->n, object->cmap->n))
 COUNTED(MatSeqAIJGetArrayRead, Mat, const PetscScalar, PetscMax(object->rmap->n, object->cmap->n))
 COUNTED(MatSeqAIJGetArrayWrite, Mat, PetscScalar, PetscMax(object->rmap->n, object->cmap->n))
+
+/* With inodes, PETSc's own factorization reads the host's values of a Kokkos matrix without asking for them. */
+PetscErrorCode MatLUFactorNumeric(Mat F, Mat A, const MatFactorInfo *info)
+{
+  PetscErrorCode (*original)(Mat, Mat, const MatFactorInfo *);
+
+  PetscFunctionBeginUser;
+  *(void **)&original = dlsym(RTLD_NEXT, "MatLUFactorNumeric");
+  Check(!strstr(((PetscObject)A)->type_name, "kokkos"), "A matrix on the device is factored");
+  counter.factored++;
+  PetscCall(original(F, A, info));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* Ends a stage. Without Kokkos, assembling a MATAIJ takes its host array. */
@@ -118,7 +131,8 @@ int main(int argc, char **argv)
   const char *const defaults =
     "-dm_plex_box_faces 3,3 -dm_refine_hierarchy 3 -points 400 -obs_noise_std 0.05 -tao_max_it 3 -laplace_rank 4 "
     "-laplace_oversampling 2 -prior_estimator_max_solves 48 -prior_pc_gmg_coarse_eq_limit 50 "
-    "-state_pmg_coarse_pc_gmg_coarse_eq_limit 50 -prior_estimator_exact 0";
+    "-state_pmg_coarse_pc_gmg_coarse_eq_limit 50 -prior_estimator_exact 0 "
+    "-fathom_memory_separate 0 -fathom_memory_guard 0";
   Problem   problem;
   Mat       H;
   Vec       x, y;
@@ -128,8 +142,8 @@ int main(int argc, char **argv)
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
-  PetscCall(FathomRegisterAll());
   PetscCall(PetscOptionsInsertString(NULL, defaults));
+  PetscCall(FathomRegisterAll());
   PetscCall(PetscOptionsInsertArgs(NULL, argc - 1, (const char *const *)argv + 1));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-trips", &trips, NULL));
   PetscCall(ProblemCreate(PETSC_COMM_WORLD, NULL, &problem));
@@ -144,6 +158,7 @@ int main(int argc, char **argv)
   PetscCall(TaoSolve(problem.tao));
   PetscCall(TaoGetIterationNumber(problem.tao, &steps));
   Check(steps >= 2, "No Newton step was counted");
+  Check(counter.factored, "No factorization was seen");
   if (trips) counter.calls = 0;
   else PetscCall(CheckCount("The Newton steps", PETSC_TRUE));
   PetscCall(CheckCounter(problem.prior, x));
@@ -170,12 +185,13 @@ int main(int argc, char **argv)
   return 0;
 }
 
-// TEST element ranks=1,2 : -dm_mat_type element
-// TEST host_levels ranks=2 : -state_pc_pmg_host_eq_limit 100 -prior_pc_gmg_host_eq_limit 100
+// TEST element ranks=1,2 requires=shared : -dm_mat_type element
+// TEST host_levels ranks=2 requires=shared : -state_pc_pmg_host_eq_limit 100 -prior_pc_gmg_host_eq_limit 100
 // TEST aijkokkos ranks=1,3 requires=kokkos_kernels : -dm_mat_type aijkokkos -state_block_mat_type aijkokkos
 // TEST refine ranks=2 requires=kokkos_kernels : -dm_mat_type aijkokkos -state_ksp_type refine -state_refine_ksp_type cg
 //   -state_pc_pmg_smoother l1jacobi
-// TEST amgsingle ranks=2 requires=amgdevice : -state_pmg_coarse_pc_type amgsingle -state_pmg_coarse_pc_amgsingle_device
+// TEST amgsingle ranks=2 requires=amgdevice,shared : -state_pmg_coarse_pc_type amgsingle
+//   -state_pmg_coarse_pc_amgsingle_device
 // TEST control ranks=2 requires=amgsingle : -trips -state_pmg_coarse_pc_type amgsingle
 //   -state_pmg_coarse_pc_amgsingle_device 0
 // TEST control_aij requires=kokkos_kernels : -trips -state_dm_mat_type aij

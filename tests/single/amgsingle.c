@@ -343,6 +343,8 @@ int main(int argc, char **argv)
 //   -pc_amgsingle_spmv vendor -pc_amgsingle_spgemm vendor
 // TEST device_kokkos ranks=1,2 requires=amgdevice,kokkos_kernels : -check device -mat_type aijkokkos
 // TEST device_inclusions ranks=2 requires=amgdevice : -check device -contrast 4e6 -inclusions -cells 12 -degree 1
+// TEST pool_freed requires=amgdevice,guard : -contrast 4e6 -inclusions -cells 12 -degree 1 -pc_amgsingle_device
+//   -fathom_memory_guard
 // TEST device_transpose ranks=2 requires=amgdevice : -check transpose -advection 20 -pc_amgsingle_device
 // TEST device_empty_rank ranks=3 requires=amgdevice : -lopsided -cells 2 -degree 1 -pc_amgsingle_device
 // TEST device_failures ranks=2 requires=amgdevice : -check failures -cells 2 -pc_amgsingle_device

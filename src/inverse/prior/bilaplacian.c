@@ -58,15 +58,7 @@ static PetscErrorCode Mark(FathomSpace space, PetscInt component, Vec mask)
 {
   PetscFunctionBegin;
   PetscCall(VecSet(mask, space ? 0 : 1));
-  for (PetscInt cell = 0; space && cell < space->nCells; cell++) {
-    for (PetscInt i = 0; i < space->element.nNodes; i++) {
-      const PetscInt row = FathomSpaceGlobalIndex(space, FathomSpaceDof(space, cell, component, i));
-
-      if (row >= 0) PetscCall(VecSetValue(mask, row, 1, INSERT_VALUES));
-    }
-  }
-  PetscCall(VecAssemblyBegin(mask));
-  PetscCall(VecAssemblyEnd(mask));
+  if (space) PetscCall(FathomSpaceSetComponent(space, component, 1, mask));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

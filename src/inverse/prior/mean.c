@@ -16,17 +16,9 @@ static PetscErrorCode SetByComponent(FathomPrior prior)
   PetscCheck(n == prior->nMean, FathomPriorComm(prior), PETSC_ERR_ARG_SIZ,
              "The prior's mean has %" PetscInt_FMT " values for %" PetscInt_FMT " components", prior->nMean, n);
   for (PetscInt c = 0; c < n; c++) {
-    if (!space) PetscCall(VecStrideSet(prior->mean, c, prior->meanValues[c]));
-    for (PetscInt cell = 0; space && cell < space->nCells; cell++) {
-      for (PetscInt i = 0; i < space->element.nNodes; i++) {
-        const PetscInt row = FathomSpaceGlobalIndex(space, FathomSpaceDof(space, cell, c, i));
-
-        if (row >= 0) PetscCall(VecSetValue(prior->mean, row, prior->meanValues[c], INSERT_VALUES));
-      }
-    }
+    if (space) PetscCall(FathomSpaceSetComponent(space, c, prior->meanValues[c], prior->mean));
+    else PetscCall(VecStrideSet(prior->mean, c, prior->meanValues[c]));
   }
-  PetscCall(VecAssemblyBegin(prior->mean));
-  PetscCall(VecAssemblyEnd(prior->mean));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,0 +1,43 @@
+/* What a multigrid cycle does with a product, which a kernel can do while it has the product in a register. */
+#pragma once
+
+#include "src/sys/sys.h"
+
+/*
+  y = x + momentum (x - previous) + gain w (b - product), entry by entry. A NULL w stands for ones, and any other NULL
+  for zeros. So this is a step of a polynomial smoother, a residual or a correction. y may be x or previous.
+*/
+typedef struct {
+  PetscReal   momentum, gain;
+  const void *w, *b, *x, *previous;
+} FathomRelaxation;
+
+#ifdef __cplusplus
+  #include <fathom/kokkos.hpp>
+
+namespace fathom {
+
+template <class T>
+struct Relaxation {
+  T        momentum, gain;
+  const T *w, *b, *x, *previous;
+
+  explicit Relaxation(const FathomRelaxation &step)
+      : momentum(static_cast<T>(step.momentum)), gain(static_cast<T>(step.gain)), w(static_cast<const T *>(step.w)),
+        b(static_cast<const T *>(step.b)), x(static_cast<const T *>(step.x)),
+        previous(static_cast<const T *>(step.previous))
+  {
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION T Weight(PetscCount i) const { return w ? gain * w[i] : gain; }
+
+  KOKKOS_FORCEINLINE_FUNCTION T operator()(PetscCount i, T product) const
+  {
+    const T start = x ? x[i] : 0;
+
+    return start + momentum * (previous ? start - previous[i] : start) + Weight(i) * (b ? b[i] - product : -product);
+  }
+};
+
+} // namespace fathom
+#endif
