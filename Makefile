@@ -6,6 +6,8 @@ FILES :=
 DIR := $(BUILD)/demo
 export BUILD
 setup := config/setup/setup.sh
+# A PETSc for GPUs would abort unless its MPI can read their memory. The user's own options come later, and win.
+options := PETSC_OPTIONS="-use_gpu_aware_mpi 0 $${PETSC_OPTIONS:-}"
 
 .PHONY: all demo report gpu-report check sanitize lint format package clean distclean
 .NOTPARALLEL:
@@ -16,7 +18,7 @@ all:
 demo:
 	@$(setup) subsurface
 	@echo "==> Solving the subsurface problem on 2 ranks in $(BUILD)/demo; \`make report\` then draws the results"
-	@mkdir -p "$(BUILD)/demo" && cd "$(BUILD)/demo" && . ../env.sh && mpiexec -n 2 ../tutorials/subsurface \
+	@mkdir -p "$(BUILD)/demo" && cd "$(BUILD)/demo" && . ../env.sh && $(options) mpiexec -n 2 ../tutorials/subsurface \
 	  -options_file "$(CURDIR)/tutorials/subsurface.opts" -obs_file "$(CURDIR)/tutorials/data/cube_obs.csv" \
 	  -output_dir "$$PWD" \
 	  -checkpoint_file "$$(grep -qw hdf5 ../install/FathomConfig.cmake && echo "$$PWD/checkpoint.h5" || echo none)"
@@ -29,8 +31,8 @@ gpu-report: all
 
 check: all
 	@echo "==> Running the tests"
-	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error -j "$${JOBS:-$$(env -u OMP_NUM_THREADS nproc)}" \
-	  $(if $(TESTS),-R '$(TESTS)')
+	@$(options) ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error \
+	  -j "$${JOBS:-$$(env -u OMP_NUM_THREADS nproc)}" $(if $(TESTS),-R '$(TESTS)')
 
 sanitize:
 	@$(setup)
