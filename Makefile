@@ -9,7 +9,7 @@ setup := config/setup/setup.sh
 # A PETSc for GPUs would abort unless its MPI can read their memory. The user's own options come later, and win.
 options := PETSC_OPTIONS="-use_gpu_aware_mpi 0 $${PETSC_OPTIONS:-}"
 
-.PHONY: all demo report gpu-report check sanitize lint format package clean distclean
+.PHONY: all demo report gpu-report check guard sanitize lint format package clean distclean
 .NOTPARALLEL:
 
 all:
@@ -33,6 +33,13 @@ check: all
 	@echo "==> Running the tests"
 	@$(options) ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error \
 	  -j "$${JOBS:-$$(env -u OMP_NUM_THREADS nproc)}" $(if $(TESTS),-R '$(TESTS)')
+
+# By default the cases of the tests' own programs on one or two ranks, without the long inversions and samplings.
+guard: all
+	@echo "==> Running the tests with the memory of a device"
+	@PETSC_OPTIONS="-fathom_memory_guard $${PETSC_OPTIONS:-}" ctest --test-dir "$(BUILD)" --output-on-failure \
+	  --no-tests=error -j "$${JOBS:-$$(env -u OMP_NUM_THREADS nproc)}" $(if $(TESTS),-R '$(TESTS)',-R '^test_.*\.n[12]$$' \
+	  -E '^test_(convergence|continuation|history|ensemble|stop|precise|laplace.*|prior(variance|memory))\.|_large\.')
 
 sanitize:
 	@$(setup)

@@ -83,7 +83,7 @@ static PetscErrorCode Choose(FathomLevel *level, PetscReal cost, PCType *type)
     PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)level->aij), &nRanks));
     PetscCall(MatGetInfo(level->aij, MAT_GLOBAL_SUM, &info));
     /* All ranks share the work of a cycle, while each does the whole factorization, and on the host. */
-    if (info.nz_used * nRanks <= mostGathered && (level->onHost || !PetscMemTypeDevice(FathomMemType())))
+    if (info.nz_used * nRanks <= mostGathered)
       PetscCall(FathomMatFactorsWithin(level->aij, cost * info.nz_used / nRanks, &cheap));
     level->elasticSolver = cheap ? PCREDUNDANT : PCGAMG;
   }

@@ -228,6 +228,7 @@ int main(int argc, char **argv)
 // TEST small ranks=1,2,3,4 requires=scalapack
 // TEST rounds ranks=1,3 requires=scalapack : -sizes 199 -tiles 23
 // TEST memory ranks=2 requires=scalapack : -memory 701 -malloc_debug -log_view_memory -log_view :/dev/null
+//   -fathom_memory_guard 0
 // TEST double ranks=1,2,3,4 requires=cusolvermg : -mat_cyclic_backend cusolvermg -dll_append $<TARGET_FILE:mg_double>
 // TEST double_named ranks=1,2 requires=cusolvermg : -mat_cyclic_backend cusolvermg -mat_cyclic_devices 3,1
 //   -dll_append $<TARGET_FILE:mg_double> -sizes 131 -tiles 23

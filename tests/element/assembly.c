@@ -208,6 +208,7 @@ int main(int argc, char **argv)
 // TEST limit ranks=1,2 : -check limit -dm_plex_box_faces 48,32 -warp 0.1 -density heat
 // TEST no_room fails="Cannot allocate [0-9]+ bytes" : -check limit -room 4096
 // TEST refusal : -check refusal -dm_plex_box_faces 32,32 -state_petscspace_degree 1 -quadrature_degree 21
+//   -fathom_memory_guard 0
 // TEST residence ranks=1,2 requires=kokkos : -check residence -turned 4 -density heat -dm_vec_type kokkos
 // TEST staged ranks=2 requires=kokkos : -check residence -turned 4 -density heat -fathom_memory_separate
 // TEST count : -check count -dm_plex_dim 3 -dm_plex_box_faces 13,13,13 -density elasticity -state_petscspace_degree 6

@@ -176,5 +176,7 @@ int main(int argc, char **argv)
 // TEST plate ranks=1,2 : -rollers 1,2 -loaded 4 -dm_plex_filename @SOURCE@/tutorials/data/plate.msh -ksp_max_it 10
 // TEST kokkos ranks=1,2 requires=kokkos : -rollers 4,1 -loaded 3 -dm_plex_box_faces 16,16 -dm_mat_type aijkokkos -bare
 //   -ksp_max_it 12 -largest 0.91,1e-8 -pmg_coarse_pc_type gamg -again 1
+// TEST kokkos_factored ranks=1,2 requires=kokkos : -rollers 4,1 -loaded 3 -dm_plex_box_faces 16,16 -bare
+//   -dm_mat_type aijkokkos -ksp_max_it 12 -largest 0.91,1e-8 -again 1
 // TEST kokkos_vectors requires=kokkos : -rollers 4,1 -loaded 3 -dm_plex_box_faces 16,16 -dm_mat_type aij -bare
 //   -ksp_max_it 12 -largest 0.91,1e-8

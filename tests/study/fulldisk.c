@@ -133,5 +133,5 @@ int main(int argc, char **argv)
 }
 
 // The second limit lets parameter.vtu pass and stops state.vtu, or stops the checkpoint halfway.
-// TEST folder ranks=1,2 : -limits 100,6400
+// TEST folder ranks=1,2 : -limits 100,6400 -fathom_memory_guard 0
 // TEST checkpoint ranks=1,2 requires=hdf5 : -checkpoint_file out/c.h5 -limits 100,22000
