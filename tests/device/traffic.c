@@ -79,11 +79,11 @@ int main(int argc, char **argv)
   PetscCall(VecSet(b, 1));
   PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, MATELEMENT, &A));
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
-  PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPSetFromOptions(ksp));
   for (int k = 0; k < 2; k++) {
     PetscCall(VecSet(m, k));
     PetscCall(FathomFormComputeBlock(form, FATHOM_BLOCK_JACOBIAN, u, m, NULL, A));
+    PetscCall(KSPSetOperators(ksp, A, A));
     PetscCall(KSPSetUp(ksp));
     PetscCall(Count("A set-up", counts));
     Check(k ? !counts[VECTORS] : counts[VECTORS] > 0, "Set-up %d made %d vectors", k, (int)counts[VECTORS]);
