@@ -10,6 +10,14 @@
   Check(PetscAbsReal((PetscReal)(value) - (PetscReal)(expected)) <= (tolerance), "%s is %.16g, not %.16g", #value,     \
         (double)(value), (double)(expected))
 
+/* As in PETSc, an error leaves work space behind. What a call that must fail allocates is therefore no leak. */
+#ifdef __SANITIZE_ADDRESS__
+  #include <sanitizer/lsan_interface.h>
+  #define ExpectingError(statement) (__lsan_disable(), (statement), __lsan_enable())
+#else
+  #define ExpectingError(statement) (void)(statement)
+#endif
+
 /* AddressSanitizer holds freed memory back, so the size of the process says nothing; it finds leaks by itself. */
 #ifdef __SANITIZE_ADDRESS__
   #define CheckGrowth(bytes, most) (void)(bytes)

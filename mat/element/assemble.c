@@ -121,7 +121,11 @@ PetscErrorCode FathomAssemblyEnd(FathomAssembly *assembly)
   PetscCall(FathomFree(&assembly->sent));
   PetscCall(PetscObjectStateIncrease((PetscObject)assembly->aij));
   if (assembly->aij == B) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatGetNullSpaces(1, (Mat[]){B}, &nullSpaces)); /* either way B gets a new header, without them */
+  /* Either way B gets a new header, without its null spaces. MatCopy() would not even release them. */
+  PetscCall(MatGetNullSpaces(1, (Mat[]){B}, &nullSpaces));
+  PetscCall(MatSetNullSpace(B, NULL));
+  PetscCall(MatSetNearNullSpace(B, NULL));
+  PetscCall(MatSetTransposeNullSpace(B, NULL));
   if (B->assembled) PetscCall(MatCopy(assembly->aij, B, DIFFERENT_NONZERO_PATTERN));
   else {
     PetscCall(MatConvert(assembly->aij, ((PetscObject)B)->type_name, MAT_INPLACE_MATRIX, &assembly->aij));

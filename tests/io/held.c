@@ -142,4 +142,4 @@ int main(int argc, char **argv)
 
 // TEST tensor ranks=1,3
 // TEST simplex ranks=2 : -simplex -dm_refine 1
-// TEST single : -simplex -dm_mat_type aijsingle -fathom_memory_guard 0
+// TEST single : -simplex -dm_mat_type aijsingle

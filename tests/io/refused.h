@@ -17,7 +17,7 @@ static inline PetscErrorCode Remember(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED i
     char           message[2048] = "";                                                                                 \
     PetscErrorCode code;                                                                                               \
     PetscCall(PetscPushErrorHandler(Remember, message));                                                               \
-    code = call;                                                                                                       \
+    ExpectingError(code = call);                                                                                       \
     PetscCall(PetscPopErrorHandler());                                                                                 \
     Check(code &&strstr(message, words), "Expected an error with \"%s\", and got \"%s\"", words, message);             \
   } while (0)

@@ -28,7 +28,8 @@ static const Setting solved[] = {
   {"no_CF", "0", ""},
   {"cheby_eig_est", "0 5", "-pc_amgsingle_relax_type_all Chebyshev -pc_amgsingle_cheby_order 4"},
   {"nodal_coarsen", "1 2 3 4 5 6", "-pc_amgsingle_nodal_coarsen_diag 1"},
-  {"vec_interp_variant", "1 2 3", "-pc_amgsingle_vec_interp_qmax 4 -pc_amgsingle_vec_interp_smooth"},
+  {"vec_interp_variant", "1 2", "-pc_amgsingle_vec_interp_qmax 4 -pc_amgsingle_vec_interp_smooth"},
+  {"vec_interp_variant", "3", "-pc_amgsingle_vec_interp_smooth"}, /* with qmax, hypre leaks a few integers */
   {"interp_refine", "1 3", ""},
   {"max_coarse_size", "1 100000", ""},
   {"min_coarse_size", "0 50", ""},

@@ -95,7 +95,7 @@ static PetscErrorCode CheckFailure(FathomModel model, rlim_t bytes, const char c
   Check(!getrlimit(RLIMIT_FSIZE, &usual), "getrlimit() failed");
   if (bytes && !PetscGlobalRank) Check(!setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, usual.rlim_max}), "No limit");
   PetscCall(PetscPushErrorHandler(Remember, text));
-  status = Solve(model);
+  ExpectingError(status = Solve(model));
   PetscCall(PetscPopErrorHandler());
   Check(!setrlimit(RLIMIT_FSIZE, &usual), "setrlimit() failed");
   Check(status && strstr(text, cause), "With %ld bytes, the error is \"%s\"", (long)bytes, text);
