@@ -150,6 +150,7 @@ PetscErrorCode FathomFormSetUp(FathomForm form)
   FathomCellShapes shapes;
   DMLabel          cellLabel;
   PetscInt        *labels;
+  PetscErrorCode   code = PETSC_SUCCESS;
   PetscLogEvent    event;
   PetscInt         nState, nParameters, degree;
 
@@ -175,11 +176,13 @@ PetscErrorCode FathomFormSetUp(FathomForm form)
   PetscCall(FathomCellShapesSetUp(form->state, &shapes));
   PetscCall(PetscMalloc1(shapes.nCells, &labels));
   PetscCall(FathomPlexGetCellValues(form->state, &shapes, cellLabel, labels));
-  for (PetscInt i = 0; i < form->nIntegrals; i++) {
-    if (form->integrals[i].describe) PetscCall(AddTerms(form, &form->integrals[i], &shapes, cellLabel ? labels : NULL));
+  for (PetscInt i = 0; i < form->nIntegrals && !code; i++) {
+    if (form->integrals[i].describe) code = AddTerms(form, &form->integrals[i], &shapes, cellLabel ? labels : NULL);
   }
+  /* A refused label must not keep the shapes alive, which belong to the mesh. */
   PetscCall(PetscFree(labels));
   PetscCall(FathomCellShapesReset(&shapes));
+  PetscCall(code);
   form->ready = PETSC_TRUE;
   PetscCall(PetscLogEventEnd(event, form, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
