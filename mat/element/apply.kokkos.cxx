@@ -127,8 +127,8 @@ PetscErrorCode Clear(const FathomGhosted &from, const FathomGhosted &to, T *y)
       }));
   else {
     PetscCall(FathomMemzero(y, n * sizeof(T)));
-    PetscCall(FathomMemzero(in, nFrom * sizeof(T)));
-    PetscCall(FathomMemzero(out, nTo * sizeof(T)));
+    PetscCall(FathomGhostedZero(&from, precisionOf<T>));
+    PetscCall(FathomGhostedZero(&to, precisionOf<T>));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -139,8 +139,7 @@ PetscErrorCode FathomCycleBoundLeastEigenvalue(FathomCycle *cycle, PetscReal *le
   PetscCall(FathomLevelRandomize(level, NULL, level->b, &norm));
   PetscCall(Visit(cycle, PETSC_FALSE));
   PetscCall(FathomLevelNormalize(level, level->inverse, level->x, &norm));
-  PetscCall(FathomArrayDot(cycle->precision, level->n, NULL, level->x, level->b, &energy));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &energy, 1, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)level->A)));
+  PetscCall(FathomLevelDot(level, NULL, level->x, level->b, &energy));
   *least = PetscAbsReal(energy) / norm;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

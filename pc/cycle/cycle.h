@@ -139,6 +139,9 @@ FATHOM_INTERN PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel
 FATHOM_INTERN PetscErrorCode FathomSmootherApply(FathomLevel *level, PetscBool transpose, PetscBool corrected,
                                                  const void *coarse);
 
+/* Collective. FathomArrayDot() of two arrays of the level, over all ranks. */
+FATHOM_INTERN PetscErrorCode FathomLevelDot(const FathomLevel *level, const void *w, const void *x, const void *y,
+                                            PetscReal *result);
 /* Collective. Scales an array of the level to unit length in the norm of 1 / |w|, unless it is zero. */
 FATHOM_INTERN PetscErrorCode FathomLevelNormalize(const FathomLevel *level, const void *w, void *x, PetscReal *norm);
 /* Collective. A random array of unit length, which is zero where w is. */

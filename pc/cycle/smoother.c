@@ -24,7 +24,7 @@ typedef struct {
   PetscReal    least, greatest;
 } Lanczos;
 
-static PetscErrorCode Dot(const FathomLevel *level, const void *w, const void *x, const void *y, PetscReal *result)
+PetscErrorCode FathomLevelDot(const FathomLevel *level, const void *w, const void *x, const void *y, PetscReal *result)
 {
   PetscFunctionBegin;
   PetscCall(FathomArrayDot(level->op->precision, level->n, w, x, y, result));
@@ -35,7 +35,7 @@ static PetscErrorCode Dot(const FathomLevel *level, const void *w, const void *x
 PetscErrorCode FathomLevelNormalize(const FathomLevel *level, const void *w, void *x, PetscReal *norm)
 {
   PetscFunctionBegin;
-  PetscCall(Dot(level, w, x, x, norm));
+  PetscCall(FathomLevelDot(level, w, x, x, norm));
   *norm = PetscSqrtReal(*norm);
   if (*norm > 0) PetscCall(FathomArrayCombine(level->op->precision, level->n, 1 / *norm, x, 0, x, x));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -88,7 +88,7 @@ static PetscErrorCode LanczosAdvance(Lanczos *lanczos, PetscInt steps)
     if (lanczos->symmetric) PetscCall(level->op->mult(level->op, level->x, level->t));
     else PetscCall(MultPart(level, 1));
     PetscCall(FathomArrayWeigh(precision, level->n, 1, w, level->t, -lanczos->beta[k], level->y));
-    PetscCall(Dot(level, w, level->x, level->y, &lanczos->alpha[k]));
+    PetscCall(FathomLevelDot(level, w, level->x, level->y, &lanczos->alpha[k]));
     PetscCall(FathomArrayCombine(precision, level->n, -lanczos->alpha[k], level->x, 1, level->y, level->y));
     SwapIterates(level);
     PetscCall(FathomLevelNormalize(level, w, level->x, &lanczos->beta[k + 1]));

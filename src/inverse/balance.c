@@ -8,8 +8,8 @@
 */
 #include "src/inverse/balance.h"
 #include "src/inverse/model.h"
+#include "src/ksp/natural.h"
 #include <fathom/hints.h>
-#include <fathom/rocg.h>
 
 /*
   A gradient of this size, in the norm of the prior's covariance, moves eigenvalues by about as much if the predictions
@@ -50,14 +50,10 @@ static PetscErrorCode CreateSolver(FathomModel model, Mat H, PetscReal *goal, KS
   PC pc;
 
   PetscFunctionBegin;
-  PetscCall(KSPCreate(PetscObjectComm((PetscObject)model), ksp));
-  PetscCall(KSPSetType(*ksp, KSPROCG));
-  PetscCall(KSPSetNormType(*ksp, KSP_NORM_NATURAL));
-  PetscCall(KSPROCGSetMaxVectors(*ksp, MAX_PRODUCTS));
+  PetscCall(FathomKSPCreateNatural(H, H, MAX_PRODUCTS, ksp));
   PetscCall(KSPROCGSetRestartOnDrift(*ksp, PETSC_FALSE));
   PetscCall(KSPSetTolerances(*ksp, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, MAX_PRODUCTS));
   PetscCall(KSPSetConvergenceTest(*ksp, KSPConverged_Near, goal, NULL));
-  PetscCall(KSPSetOperators(*ksp, H, H));
   PetscCall(KSPGetPC(*ksp, &pc));
   PetscCall(PCSetType(pc, PCSHELL));
   PetscCall(PCShellSetContext(pc, model->prior));

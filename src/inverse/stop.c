@@ -4,9 +4,9 @@
   deviations of the posterior.
 */
 #include "src/inverse/search.h"
+#include "src/ksp/natural.h"
 #include <fathom/hints.h>
 #include <fathom/random.h>
-#include <fathom/rocg.h>
 #include <fathom/rsncg.h>
 
 /* Tests in a row at which neither the cost nor the gradient fell, after which round-off is taken to bar the way. */
@@ -68,11 +68,7 @@ static PetscErrorCode CreateSolver(Tao tao, Neighbourhood *near)
   PetscCall(FathomModelCreateHessian_Private(search->model, PETSC_TRUE, &near->H));
   if (near->free) PetscCall(MatDiagonalScale(near->H, near->free, near->free));
   PetscCall(VecDuplicate(near->gradient, &near->direction));
-  PetscCall(KSPCreate(PetscObjectComm((PetscObject)tao), &near->ksp));
-  PetscCall(KSPSetType(near->ksp, KSPROCG));
-  PetscCall(KSPSetNormType(near->ksp, KSP_NORM_NATURAL));
-  PetscCall(KSPROCGSetMaxVectors(near->ksp, passingProducts));
-  PetscCall(KSPSetOperators(near->ksp, near->H, near->H));
+  PetscCall(FathomKSPCreateNatural(near->H, near->H, passingProducts, &near->ksp));
   PetscCall(KSPGetPC(near->ksp, &pc));
   PetscCall(PCSetType(pc, PCSHELL));
   PetscCall(PCShellSetContext(pc, near));

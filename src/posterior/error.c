@@ -6,9 +6,9 @@
   its preconditioner, that takes a product or two unless C is poor.
 */
 #include "src/posterior/laplace.h"
+#include "src/ksp/natural.h"
 #include "src/linalg/shell.h"
 #include "src/linalg/unit.h"
-#include <fathom/rocg.h>
 
 /* Samples for the variances, those of them whose defects are taken, and the dofs that those choose. */
 enum { N_SAMPLES = 30, N_DEFECTS = 8, N_DOFS = 4 };
@@ -72,11 +72,7 @@ static PetscErrorCode SetUp(FathomLaplace laplace, Checker *checker)
   PetscCall(VecDuplicate(laplace->mean, &checker->work));
   PetscCall(FathomMatCreateSymmetricShell(laplace->mean, checker, MatMult_Precision, &checker->A));
   PetscCall(FathomMatCreateSymmetricShell(laplace->mean, laplace, MatMult_Covariance, &checker->C));
-  PetscCall(KSPCreate(laplace->hdr.comm, &checker->ksp));
-  PetscCall(KSPSetType(checker->ksp, KSPROCG));
-  PetscCall(KSPSetNormType(checker->ksp, KSP_NORM_NATURAL));
-  PetscCall(KSPROCGSetMaxVectors(checker->ksp, MAX_ITERATIONS));
-  PetscCall(KSPSetOperators(checker->ksp, checker->A, checker->C));
+  PetscCall(FathomKSPCreateNatural(checker->A, checker->C, MAX_ITERATIONS, &checker->ksp));
   PetscCall(KSPGetPC(checker->ksp, &pc));
   PetscCall(PCSetType(pc, PCMAT));
   PetscCall(PCMatSetApplyOperation(pc, MATOP_MULT));

@@ -271,14 +271,13 @@ PetscErrorCode FathomMemoryAvailable(size_t *bytes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer)
+/* Only what is `counted` adds to the usage, and is subject to its limit. */
+static PetscErrorCode TryAllocate(size_t bytes, bool counted, void **result)
 {
-  void **result = static_cast<void **>(pointer);
-
   PetscFunctionBegin;
   PetscCall(FathomKokkosInitialize());
   *result = nullptr;
-  if (!bytes || (!memory.host && bytes > BelowLimit())) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!bytes || (counted && bytes > BelowLimit())) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomTrafficCount(FATHOM_ALLOCATION));
   try {
     if (FathomProtects() && !memory.host) *result = FathomProtectMalloc(bytes);
@@ -289,22 +288,32 @@ PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer)
     PetscCall(PetscInfo(nullptr, "%s\n", error.what()));
   }
   if (!*result) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallCXX(memory.allocations.emplace(*result, Allocation{bytes, static_cast<bool>(memory.host)}));
-  if (!memory.host) memory.used += bytes;
+  PetscCallCXX(memory.allocations.emplace(*result, Allocation{counted ? bytes : 0, static_cast<bool>(memory.host)}));
+  if (counted) memory.used += bytes;
   memory.peak = PetscMax(memory.peak, memory.used);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMalloc(size_t bytes, void *pointer)
+static PetscErrorCode Allocate(size_t bytes, bool counted, void **result)
 {
   PetscFunctionBegin;
-  PetscCall(FathomTryMalloc(bytes, pointer));
-  PetscCheck(!bytes || *static_cast<void **>(pointer), PETSC_COMM_SELF, PETSC_ERR_MEM,
+  PetscCall(TryAllocate(bytes, counted, result));
+  PetscCheck(!bytes || *result, PETSC_COMM_SELF, PETSC_ERR_MEM,
              "Cannot allocate %zu bytes (%.4g MiB) in %s memory, where Fathom holds %.4g MiB%s", bytes,
              static_cast<double>(bytes) / mebibyte, memory.host ? Kokkos::HostSpace::name() : MemorySpace::name(),
              static_cast<double>(memory.used) / mebibyte,
-             !memory.host && bytes > BelowLimit() ? ": that would pass -fathom_memory_limit" : "");
+             counted && bytes > BelowLimit() ? ": that would pass -fathom_memory_limit" : "");
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer)
+{
+  return TryAllocate(bytes, !memory.host, static_cast<void **>(pointer));
+}
+
+PetscErrorCode FathomMalloc(size_t bytes, void *pointer)
+{
+  return Allocate(bytes, !memory.host, static_cast<void **>(pointer));
 }
 
 PetscErrorCode FathomMallocCopy(size_t bytes, const void *host, void *pointer)
@@ -317,18 +326,11 @@ PetscErrorCode FathomMallocCopy(size_t bytes, const void *host, void *pointer)
 
 PetscErrorCode FathomStage(size_t bytes, const void *host, void *pointer)
 {
-  const PetscLogDouble limit = std::exchange(memory.limit, 0);
-  const size_t         used = memory.used, peak = memory.peak;
-  const PetscErrorCode code  = FathomMalloc(bytes, pointer);
-  void *const          array = *static_cast<void **>(pointer);
+  void **array = static_cast<void **>(pointer);
 
   PetscFunctionBegin;
-  memory.limit = limit;
-  memory.used  = used;
-  memory.peak  = peak;
-  PetscCall(code);
-  if (array) memory.allocations[array].bytes = 0;
-  if (host) PetscCall(FathomCopyFromHost(array, host, bytes));
+  PetscCall(Allocate(bytes, false, array));
+  if (host) PetscCall(FathomCopyFromHost(*array, host, bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
