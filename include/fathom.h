@@ -9,6 +9,7 @@
 #include <fathom/ensemble.h>
 #include <fathom/field.h>
 #include <fathom/form.h>
+#include <fathom/fusedcg.h>
 #include <fathom/hints.h>
 #include <fathom/kernels.h>
 #include <fathom/laplace.h>

@@ -2,6 +2,7 @@
 #include <fathom.h>
 #include "src/sys/memory.h"
 
+FATHOM_INTERN PetscErrorCode KSPCreate_FusedCG(KSP);
 FATHOM_INTERN PetscErrorCode KSPCreate_ROCG(KSP);
 FATHOM_INTERN PetscErrorCode KSPCreate_Refine(KSP);
 FATHOM_INTERN PetscErrorCode MatRegister_AIJSingle(void);
@@ -42,6 +43,7 @@ PetscErrorCode FathomRegisterAll(void)
   registered = PETSC_TRUE;
   PetscCall(PetscRegisterFinalize(FathomUnregister_Private));
   PetscCall(FathomMemorySetFromOptions());
+  PetscCall(KSPRegister(KSPFUSEDCG, KSPCreate_FusedCG));
   PetscCall(KSPRegister(KSPROCG, KSPCreate_ROCG));
   PetscCall(KSPRegister(KSPREFINE, KSPCreate_Refine));
   PetscCall(MatRegister_AIJSingle());

@@ -4,6 +4,7 @@ fathom_add_programs(PREFIX test_)
 target_link_libraries(test_cyclic PRIVATE ${FATHOM_LAPACK_LIBRARIES})
 target_link_libraries(test_laplace PRIVATE ${PETSC_STATIC_LDFLAGS}) # it calls the LAPACK that PETSc uses
 target_link_libraries(test_residency PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(test_choice PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(test_pool PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(test_closures PRIVATE ${PROJECT_SOURCE_DIR})
 include(cyclic/cases.cmake)

@@ -17,6 +17,9 @@ endif()
 if(NOT device IN_LIST FATHOM_FEATURES OR kokkos IN_LIST FATHOM_FEATURES)
   list(APPEND FATHOM_FEATURES shared) # PETSc can work on the kernels' memory
 endif()
+if(NOT device IN_LIST FATHOM_FEATURES)
+  list(APPEND FATHOM_FEATURES host)
+endif()
 if(NOT device IN_LIST FATHOM_FEATURES AND NOT FATHOM_SANITIZE)
   list(APPEND FATHOM_FEATURES guard) # -fathom_memory_guard
 endif()

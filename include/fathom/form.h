@@ -21,6 +21,8 @@ FATHOM_EXTERN PetscErrorCode FathomFormGetDMs(FathomForm, DM *, DM *);
 
 FATHOM_EXTERN PetscErrorCode FathomFormSetQuadratureDegree(FathomForm, PetscInt);
 FATHOM_EXTERN PetscErrorCode FathomFormGetQuadratureDegree(FathomForm, PetscInt *);
+FATHOM_EXTERN PetscErrorCode FathomFormSetAssemblyPrecision(FathomForm, FathomPrecision);
+FATHOM_EXTERN PetscErrorCode FathomFormGetAssemblyPrecision(FathomForm, FathomPrecision *);
 FATHOM_EXTERN PetscErrorCode FathomFormSetOptionsPrefix(FathomForm, const char[]);
 FATHOM_EXTERN PetscErrorCode FathomFormSetFromOptions(FathomForm);
 FATHOM_EXTERN PetscErrorCode FathomFormSetUp(FathomForm);

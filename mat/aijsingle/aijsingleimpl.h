@@ -15,10 +15,11 @@ typedef struct {
 } MatOptionSetting;
 
 typedef struct {
-  FathomCSR csr;     /* scale times the matrix, with the row-sum correction as its shift; NULL until assembled */
-  PetscReal scale;   /* a power of two */
-  PetscBool rowSums; /* whether rounding keeps the sum of each row */
-  PetscBool always;  /* whether to round without a trial */
+  FathomCSR csr;      /* scale times the matrix, with the row-sum correction as its shift; NULL until assembled */
+  PetscReal scale;    /* a power of two */
+  PetscBool rowSums;  /* whether rounding keeps the sum of each row */
+  PetscBool always;   /* whether to round without a trial */
+  PetscBool delicate; /* values that were computed in single precision have failed it */
 
   Mat              twin;
   PetscBool        open;                                     /* the twin holds this rank's entries */
@@ -68,11 +69,16 @@ FATHOM_INTERN PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source);
 /* Collective. The assembled twin, which from now on follows every change of A. Any other type of Mat is its own twin. */
 FATHOM_INTERN PetscErrorCode MatAIJSinglePin(Mat A, Mat *twin);
 
-/* Collective. Sets the precision, the scale, the values and the shift from an AIJ matrix, whose pattern the FathomCSR has. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleRoundValues(Mat_AIJSingle *a, Mat source);
-/* Collective. For the values of the source's two blocks, in kernel memory. It works in the floats of the FathomCSR. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleTryRounding(Mat_AIJSingle *a, Mat source, const double owned[],
-                                                     const double ghost[], PetscBool *harmless);
+/* The values of the two blocks of the FathomCSR, in kernel memory. */
+typedef struct {
+  const double *owned, *ghost;
+  PetscBool     rough; /* only the sums of the rows have more than single precision */
+} MatAIJSingleValues;
+
+/* Collective. Sets the precision, the scale, the values and the shift. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleRoundValues(Mat A, const MatAIJSingleValues *values);
+/* Collective. It works in the floats of the FathomCSR. */
+FATHOM_INTERN PetscErrorCode MatAIJSingleTryRounding(Mat A, const MatAIJSingleValues *values, PetscBool *harmless);
 FATHOM_INTERN PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal);
 
 /* Fills in the operations that run on the twin. */

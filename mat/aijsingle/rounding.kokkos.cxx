@@ -93,50 +93,44 @@ PetscErrorCode SetPrecision(FathomCSR csr, FathomPrecision precision)
 
 } // namespace
 
-PetscErrorCode MatAIJSingleRoundValues(Mat_AIJSingle *a, Mat source)
+PetscErrorCode MatAIJSingleRoundValues(Mat A, const MatAIJSingleValues *values)
 {
-  const MPI_Comm  comm = PetscObjectComm((PetscObject)source);
+  Mat_AIJSingle  *a    = static_cast<Mat_AIJSingle *>(A->data);
+  const MPI_Comm  comm = PetscObjectComm((PetscObject)A);
   const FathomCSR csr  = a->csr;
-  const PetscInt *ghostColumns;
-  Mat             blocks[2];
-  FathomMatValues owned, ghost;
   PetscBool       square, rounds;
   double         *work, extremes[2] = {0, 0};
 
   PetscFunctionBegin;
-  PetscCall(MatHasCongruentLayouts(source, &square));
+  PetscCall(MatHasCongruentLayouts(A, &square));
   PetscCall(FathomFree(&csr->shift));
   PetscCall(SetPrecision(csr, FATHOM_PRECISION_SINGLE));
-  PetscCall(FathomMatGetBlocks(source, &blocks[0], &blocks[1], &ghostColumns));
-  PetscCall(FathomMatGetValues(blocks[0], csr->owned.entries, &owned));
-  PetscCall(FathomMatGetValues(blocks[1], csr->ghost.entries, &ghost));
   PetscCall(FathomMalloc(csr->m * sizeof(double), &work));
 
   PetscCall(FathomMemzero(work, csr->m * sizeof(double)));
-  PetscCall(AddSizes(csr->ghost, ghost.values, work));
-  PetscCall(AddSizes(csr->owned, owned.values, work));
+  PetscCall(AddSizes(csr->ghost, values->ghost, work));
+  PetscCall(AddSizes(csr->owned, values->owned, work));
   PetscCall(FindExtremes(csr->m, work, extremes));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_REAL, MPI_MAX, comm));
   a->scale = FathomUnitScale(sqrt(-extremes[0]) * sqrt(extremes[1]));
 
   rounds = extremes[1] / widestRows <= -extremes[0];
-  if (rounds && !a->always) PetscCall(MatAIJSingleTryRounding(a, source, owned.values, ghost.values, &rounds));
+  if (rounds && !a->always) PetscCall(MatAIJSingleTryRounding(A, values, &rounds));
+  if (values->rough && !rounds) a->delicate = PETSC_TRUE;
   if (rounds) {
     if (square && a->rowSums) PetscCall(FathomMalloc(csr->m * sizeof(double), &csr->shift));
     PetscCall(FathomMemzero(work, csr->m * sizeof(double)));
-    PetscCall(Round(csr->ghost, a->scale, ghost.values, work, nullptr));
-    PetscCall(Round(csr->owned, a->scale, owned.values, work, csr->shift));
+    PetscCall(Round(csr->ghost, a->scale, values->ghost, work, nullptr));
+    PetscCall(Round(csr->owned, a->scale, values->owned, work, csr->shift));
   } else {
-    PetscCall(PetscInfo(source, "Rounding might change the solutions: the values stay in double precision\n"));
+    PetscCall(PetscInfo(A, "Rounding might change the solutions: the values stay in double precision\n"));
     a->scale = 1;
     PetscCall(SetPrecision(csr, FATHOM_PRECISION_DOUBLE));
-    PetscCall(FathomCSRBlockSetValues(&csr->ghost, csr->precision, a->scale, ghost.values));
-    PetscCall(FathomCSRBlockSetValues(&csr->owned, csr->precision, a->scale, owned.values));
+    PetscCall(FathomCSRBlockSetValues(&csr->ghost, csr->precision, a->scale, values->ghost));
+    PetscCall(FathomCSRBlockSetValues(&csr->owned, csr->precision, a->scale, values->owned));
   }
 
   PetscCall(FathomFree(&work));
-  PetscCall(FathomMatRestoreValues(&ghost));
-  PetscCall(FathomMatRestoreValues(&owned));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

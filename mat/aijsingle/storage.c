@@ -236,6 +236,45 @@ static PetscErrorCode UpdateTwin_Private(Mat_AIJSingle *a)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode RoundBlocks_Private(Mat A, Mat source)
+{
+  const FathomCSR csr = ((Mat_AIJSingle *)A->data)->csr;
+  const PetscInt *ghostColumns;
+  Mat             blocks[2];
+  FathomMatValues owned, ghost;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMatGetBlocks(source, &blocks[0], &blocks[1], &ghostColumns));
+  PetscCall(FathomMatGetValues(blocks[0], csr->owned.entries, &owned));
+  PetscCall(FathomMatGetValues(blocks[1], csr->ghost.entries, &ghost));
+  PetscCall(MatAIJSingleRoundValues(A, &(MatAIJSingleValues){owned.values, ghost.values, PETSC_FALSE}));
+  PetscCall(FathomMatRestoreValues(&ghost));
+  PetscCall(FathomMatRestoreValues(&owned));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSingleTakesRough(Mat A, PetscBool *takes)
+{
+  const Mat_AIJSingle *a = A->data;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATAIJSINGLE, takes));
+  *takes = *takes && a->rowSums && !a->delicate;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAIJSingleSetValuesInPlace(Mat A, const double owned[], const double ghost[], PetscBool rough)
+{
+  Mat_AIJSingle *a = A->data;
+
+  PetscFunctionBegin;
+  PetscCall(MatAIJSingleForget(A));
+  PetscCall(MatAIJSingleRoundValues(A, &(MatAIJSingleValues){owned, ghost, rough}));
+  if (a->pinned) PetscCall(UpdateTwin_Private(a));
+  else PetscCall(MatAIJSingleRelease(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatAIJSingleRound(Mat A)
 {
   return MatAIJSingleRoundFrom(A, ((Mat_AIJSingle *)A->data)->twin);
@@ -252,7 +291,7 @@ PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source)
   if (source != a->twin) a->pattern = -1;
   PetscCall(MatAIJSingleForget(A));
   PetscCall(FathomCSRCopyPattern(source, a->csr ? a->csr->precision : FATHOM_PRECISION_SINGLE, &a->csr));
-  PetscCall(MatAIJSingleRoundValues(a, source));
+  PetscCall(RoundBlocks_Private(A, source));
   if (a->pinned) PetscCall(UpdateTwin_Private(a));
 
   /* A twin that was opened and not yet assembled can only have gained entries. */

@@ -54,7 +54,7 @@ KOKKOS_FORCEINLINE_FUNCTION double Diagonal(const Row &row)
   return margin * ::fabs(row.diagonal) - share * row.size;
 }
 
-enum { INEXACT, NOT_DOMINANT, NOT_POSITIVE, KINDS };
+enum { INEXACT, NOT_DOMINANT, NOT_POSITIVE, EMPTY, KINDS };
 
 /* Whether any row of any rank is of each kind. A dominant row is that of an M-matrix, to round-off. */
 PetscErrorCode Classify(MPI_Comm comm, PetscInt m, const Row rows[], PetscBool any[KINDS])
@@ -69,7 +69,7 @@ PetscErrorCode Classify(MPI_Comm comm, PetscInt m, const Row rows[], PetscBool a
       const double size = (1 - roundOff) * row.size, opposite = row.diagonal < 0 ? row.sum : -row.sum;
 
       found |= row.inexact << INEXACT | !(opposite >= size && ::fabs(row.diagonal) >= size) << NOT_DOMINANT |
-               !(row.size == 0 || Diagonal(row) > 0) << NOT_POSITIVE;
+               !(row.size == 0 || Diagonal(row) > 0) << NOT_POSITIVE | (row.size == 0 && row.diagonal == 0) << EMPTY;
     },
     Kokkos::BOr<int>(kinds)));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &kinds, 1, MPI_INT, MPI_BOR, comm));
@@ -81,13 +81,13 @@ PetscErrorCode Classify(MPI_Comm comm, PetscInt m, const Row rows[], PetscBool a
   Whether many rows have a slightly negative sum, as with Helmholtz's equation or unknowns that are scaled. The vectors of
   least energy are then smooth but not constant, and out of reach of a few steps. A boundary gives few such rows.
 */
-PetscErrorCode HasNegativeMass(Mat source, const Row rows[], PetscBool *negative)
+PetscErrorCode HasNegativeMass(Mat A, const Row rows[], PetscBool *negative)
 {
   PetscInt count = 0;
 
   PetscFunctionBegin;
   PetscCall(Reduce(
-    "MatAIJSingleNegativeMass", source->rmap->n,
+    "MatAIJSingleNegativeMass", A->rmap->n,
     KOKKOS_LAMBDA(PetscCount i, PetscInt & found) {
       const Row   &row     = rows[i];
       const double deficit = (row.diagonal < 0 ? 1 : -1) * (row.diagonal + row.sum);
@@ -95,8 +95,8 @@ PetscErrorCode HasNegativeMass(Mat source, const Row rows[], PetscBool *negative
       found += deficit > roundOff * row.size && deficit < 0.01 * row.size;
     },
     Kokkos::Sum<PetscInt>(count)));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &count, 1, MPIU_INT, MPI_SUM, PetscObjectComm((PetscObject)source)));
-  *negative = count > source->rmap->N / 4;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &count, 1, MPIU_INT, MPI_SUM, PetscObjectComm((PetscObject)A)));
+  *negative = count > A->rmap->N / 4;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -128,15 +128,15 @@ PetscErrorCode Dot(MPI_Comm comm, PetscInt m, const float w[], const float x[], 
 }
 
 /* CG on the symmetric part, in terms of the preconditioned residual z. The work space has four arrays. */
-PetscErrorCode IsDefinite(Mat source, FathomCSR csr, const float w[], float work[], PetscBool *definite)
+PetscErrorCode IsDefinite(Mat A, FathomCSR csr, const float w[], float work[], PetscBool *definite)
 {
-  const MPI_Comm comm = PetscObjectComm((PetscObject)source);
+  const MPI_Comm comm = PetscObjectComm((PetscObject)A);
   const PetscInt m    = csr->m;
   float         *z = work, *p = z + m, *product = p + m, *transposed = product + m;
   double         first, rho, energy = 1;
 
   PetscFunctionBegin;
-  PetscCall(FathomArrayRandom(single, m, source->rmap->rstart, w, z));
+  PetscCall(FathomArrayRandom(single, m, A->rmap->rstart, w, z));
   PetscCall(FathomMemcpy(p, z, m * sizeof(float)));
   PetscCall(Dot(comm, m, w, z, z, &first));
   rho = first;
@@ -158,33 +158,35 @@ PetscErrorCode IsDefinite(Mat source, FathomCSR csr, const float w[], float work
 
 } // namespace
 
-PetscErrorCode MatAIJSingleTryRounding(Mat_AIJSingle *a, Mat source, const double owned[], const double ghost[],
-                                       PetscBool *harmless)
+PetscErrorCode MatAIJSingleTryRounding(Mat A, const MatAIJSingleValues *values, PetscBool *harmless)
 {
-  const FathomCSR csr = a->csr;
-  PetscBool       square, any[KINDS], doubtful;
-  PetscInt        components;
-  Row            *rows;
-  float          *work;
+  const Mat_AIJSingle *a     = static_cast<Mat_AIJSingle *>(A->data);
+  const FathomCSR      csr   = a->csr;
+  const double        *owned = values->owned, *ghost = values->ghost;
+  PetscBool            square, any[KINDS], doubtful;
+  PetscInt             components;
+  Row                 *rows;
+  float               *work;
 
   PetscFunctionBegin;
-  PetscCall(MatHasCongruentLayouts(source, &square));
+  PetscCall(MatHasCongruentLayouts(A, &square));
   PetscCall(FathomMalloc(csr->m * sizeof(Row), &rows));
   PetscCall(FathomMemzero(rows, csr->m * sizeof(Row)));
   PetscCall(AddRows(csr->ghost, false, a->scale, ghost, rows));
   PetscCall(AddRows(csr->owned, square, a->scale, owned, rows));
-  PetscCall(Classify(PetscObjectComm((PetscObject)source), csr->m, rows, any));
+  PetscCall(Classify(PetscObjectComm((PetscObject)A), csr->m, rows, any));
   /* The inverse of an M-matrix with dominant rows is as accurate as its row sums and its other entries. */
-  *harmless = !any[INEXACT] || (square && !any[NOT_DOMINANT]);
+  *harmless = !values->rough && (!any[INEXACT] || (square && !any[NOT_DOMINANT]));
   /* Row sums do not keep the constant of each component of a system, and a few steps miss it if they are weakly coupled. */
-  PetscCall(MatGetBlockSize(source, &components));
+  PetscCall(MatGetBlockSize(A, &components));
   doubtful = !square || components > 1 || any[NOT_POSITIVE];
-  if (!*harmless && !doubtful) PetscCall(HasNegativeMass(source, rows, &doubtful));
+  if (values->rough && any[EMPTY]) doubtful = PETSC_TRUE; /* its cells may have underflowed */
+  if (!*harmless && !doubtful) PetscCall(HasNegativeMass(A, rows, &doubtful));
   if (!*harmless && !doubtful) {
     PetscCall(FathomMalloc(5 * sizeof(float) * csr->m, &work));
     PetscCall(Fill(csr->ghost, a->scale, ghost, rows, nullptr));
     PetscCall(Fill(csr->owned, a->scale, owned, rows, work));
-    PetscCall(IsDefinite(source, csr, work, work + csr->m, harmless));
+    PetscCall(IsDefinite(A, csr, work, work + csr->m, harmless));
     PetscCall(FathomFree(&work));
   }
   PetscCall(FathomFree(&rows));

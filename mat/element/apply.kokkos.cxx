@@ -10,7 +10,7 @@ namespace {
   The rounded tables of single precision would give a constant a gradient, and so the operator a term of order zero with
   one sign over the whole mesh. So the basis takes the nodes' differences from the first, which are exactly zero then.
 */
-template <class T, class Basis = AnyBasis>
+template <class T>
 struct Product {
   static constexpr bool centred = precisionOf<T> == FATHOM_PRECISION_SINGLE;
 
@@ -21,7 +21,7 @@ struct Product {
   T             factor;
   int           half; /* of the scratch; the stages go from one half to the other */
 
-  template <class Worker, class V>
+  template <class Basis = AnyBasis, class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *a) const
   {
     V *const b = a + half;
@@ -39,33 +39,22 @@ struct Product {
     if (cells.allOwned) y.template Scatter<true>(cells, b);
     else y.Scatter(cells, b);
   }
-
-  template <class Other>
-  Product<T, Other> With() const
-  {
-    return {from, to, x, y, D, factor, half};
-  }
 };
 
-/* Teams have kernels of their own for quadratic hexahedra with two rules and for cubic ones, and a host has for the commonest D. */
+/* Teams have kernels of their own for hexahedra up to cubic ones, and a host has for the commonest D. */
 template <class T>
 PetscErrorCode Multiply(const FathomElementTerm *term, const Launch &launch, const Product<T> &product)
 {
-  using Quadratic = TensorBasis<3, 3, 3>;
-  using Finer     = TensorBasis<3, 3, 4>;
-  using Cubic     = TensorBasis<3, 4, 4>;
-  PetscBool teams;
+  const FathomBasis bases[] = {product.from, product.to};
+  PetscBool         teams;
+  bool              done = false;
 
   PetscFunctionBegin;
   PetscCall(FathomKernelsGetTeams(&teams, nullptr));
-  const auto suits = [&](auto basis) {
-    return teams && basis.Fits(product.from) && basis.Fits(product.to) && FitsOnChip<T>(launch);
-  };
-  if (suits(Quadratic())) PetscCall((ForCrews<T, true>(launch, product.template With<Quadratic>())));
-  else if (suits(Finer())) PetscCall((ForCrews<T, true>(launch, product.template With<Finer>())));
-  else if (suits(Cubic())) PetscCall((ForCrews<T, true>(launch, product.template With<Cubic>())));
-  else if (teams || !TryFusedProduct(term, launch.first, launch.end, product.x, product.y, product.factor))
-    PetscCall(ForCells<T>(launch, product));
+  PetscCall((TrySpecialized<T, TensorBasis<3, 3, 3>, TensorBasis<3, 3, 4>, TensorBasis<3, 4, 4>, LowHexahedra<3>,
+                            LowHexahedra<4>>(launch, 2, bases, product, &done)));
+  if (!teams) done = TryFusedProduct(term, launch.first, launch.end, product.x, product.y, product.factor);
+  if (!done) PetscCall(ForCells<T>(launch, product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,57 +96,32 @@ PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Zeroes y, and the entries of both spaces that are not owned. For a device that is one launch in place of three. */
 template <class T>
-PetscErrorCode Clear(const FathomGhosted &from, const FathomGhosted &to, T *y)
-{
-  const PetscCount nFrom = from.space->nGhosts + from.space->nConstrained;
-  const PetscCount nTo = to.space->nGhosts + to.space->nConstrained, n = to.space->nOwned;
-  T               *in = static_cast<T *>(from.rest), *out = static_cast<T *>(to.rest);
-  PetscBool        teams;
-
-  PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
-  if (teams)
-    PetscCall(For(
-      "FathomElementClear", std::max({n, nFrom, nTo}), KOKKOS_LAMBDA(PetscCount i) {
-        if (i < n) y[i] = 0;
-        if (i < nFrom) in[i] = 0;
-        if (i < nTo) out[i] = 0;
-      }));
-  else {
-    PetscCall(FathomMemzero(y, n * sizeof(T)));
-    PetscCall(FathomGhostedZero(&from, precisionOf<T>));
-    PetscCall(FathomGhostedZero(&to, precisionOf<T>));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-template <class T>
-PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal scale, const T *x, T *y)
+PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal scale, const T *x, InsertMode mode, T *y)
 {
   constexpr FathomPrecision precision = precisionOf<T>;
   const FathomGhosted      &from = transpose ? A->rows : A->columns, &to = transpose ? A->columns : A->rows;
 
   PetscFunctionBegin;
   PetscCall(MatElementSchedule_Private(A));
-  PetscCall(Clear(from, to, y));
-  PetscCall(FathomHaloUpdateBegin(from.space->halo, precision, x, from.rest));
+  PetscCall(FathomGhostedUpdateBegin(&from, precision, x));
+  PetscCall(FathomGhostedClearSums(&to, precision));
+  if (mode == INSERT_VALUES) PetscCall(FathomMemzero(y, to.space->nOwned * sizeof(T)));
   PetscCall(ApplyTerms(A, Phase::firstHalf, transpose, scale, x, y));
   PetscCall(FathomHaloUpdateEnd(from.space->halo, precision, from.rest));
   PetscCall(ApplyTerms(A, Phase::shared, transpose, scale, x, y));
-  PetscCall(FathomHaloSumBegin(to.space->halo, precision, to.rest));
+  PetscCall(FathomHaloSumBegin(to.space->halo, precision, to.sums));
   PetscCall(ApplyTerms(A, Phase::secondHalf, transpose, scale, x, y));
-  PetscCall(FathomHaloSumEnd(to.space->halo, precision, to.rest, y));
+  PetscCall(FathomHaloSumEnd(to.space->halo, precision, to.sums, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 } // namespace
 
 PetscErrorCode FathomElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose, PetscReal scale,
-                                  const void *x, void *y)
+                                  const void *x, InsertMode mode, void *y)
 {
   if (precision == FATHOM_PRECISION_SINGLE)
-    return Apply(A, transpose, scale, static_cast<const float *>(x), static_cast<float *>(y));
-  return Apply(A, transpose, scale, static_cast<const double *>(x), static_cast<double *>(y));
+    return Apply(A, transpose, scale, static_cast<const float *>(x), mode, static_cast<float *>(y));
+  return Apply(A, transpose, scale, static_cast<const double *>(x), mode, static_cast<double *>(y));
 }

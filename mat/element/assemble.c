@@ -1,5 +1,6 @@
-/* Assembly, by writing straight into the arrays of an AIJ matrix. */
+/* Assembly, by writing straight into the arrays of an AIJ matrix, or into those that a MATAIJSINGLE rounds. */
 #include "mat/element/element.h"
+#include "mat/aijsingle/rounded.h"
 #include "src/linalg/aij.h"
 #include "src/sys/move.h"
 
@@ -33,6 +34,14 @@ static PetscErrorCode Preallocate(FathomSpace rows, FathomSpace columns, FathomP
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode AllocateValues(PetscInt n, FathomValues *values)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomStage(n * sizeof(PetscScalar), NULL, &values->kernel));
+  PetscCall(FathomMemzero(values->kernel, n * sizeof(PetscScalar)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Takes the values of a block that MatZeroEntries() has just cleared. */
 static PetscErrorCode GetValues(Mat block, PetscInt n, FathomValues *values)
 {
@@ -49,10 +58,7 @@ static PetscErrorCode GetValues(Mat block, PetscInt n, FathomValues *values)
   }
   PetscCall(MatSeqAIJGetArray(block, &values->host));
   if (PetscMemTypeHost(FathomMemType())) values->kernel = values->host;
-  else {
-    PetscCall(FathomStage(values->bytes, NULL, &values->kernel));
-    PetscCall(FathomMemzero(values->kernel, values->bytes));
-  }
+  else PetscCall(AllocateValues(n, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -82,7 +88,7 @@ PetscErrorCode FathomAssemblyBegin(const FathomGhosted *rows, const FathomGhoste
                                    FathomAssembly *assembly)
 {
   const PetscBool fits = B->rmap->n == rows->space->nOwned && B->cmap->n == columns->space->nOwned;
-  PetscBool       direct;
+  PetscBool       direct, rounded;
   const PetscInt *ghosts;
   FathomPattern   pattern;
   Mat             aij = B, diagonal, offDiagonal;
@@ -93,13 +99,19 @@ PetscErrorCode FathomAssemblyBegin(const FathomGhosted *rows, const FathomGhoste
   PetscCall(FathomPatternGet(rows->space, columns->space, &pattern));
   PetscCall(
     PetscObjectTypeCompareAny((PetscObject)B, &direct, MATSEQAIJ, MATSEQAIJKOKKOS, MATMPIAIJ, MATMPIAIJKOKKOS, ""));
-  if (!direct) PetscCall(CreateMatrix(rows, columns, MATAIJ, &aij));
+  PetscCall(PetscObjectTypeCompare((PetscObject)B, MATAIJSINGLE, &rounded));
+  if (!direct && !rounded) PetscCall(CreateMatrix(rows, columns, MATAIJ, &aij));
   PetscCall(Preallocate(rows->space, columns->space, pattern, aij));
-  PetscCall(MatZeroEntries(aij));
-  PetscCall(FathomMatGetBlocks(aij, &diagonal, &offDiagonal, &ghosts));
-  *assembly = (FathomAssembly){.target = B, .aij = aij, .rows = rows->space, .pattern = pattern};
-  PetscCall(GetValues(diagonal, pattern->nDiagonal, &assembly->diagonal));
-  PetscCall(GetValues(offDiagonal, pattern->nOffDiagonal, &assembly->offDiagonal));
+  *assembly = (FathomAssembly){.target = B, .aij = aij, .rows = rows->space, .pattern = pattern, .rounded = rounded};
+  if (rounded) {
+    PetscCall(AllocateValues(pattern->nDiagonal, &assembly->diagonal));
+    PetscCall(AllocateValues(pattern->nOffDiagonal, &assembly->offDiagonal));
+  } else {
+    PetscCall(MatZeroEntries(aij));
+    PetscCall(FathomMatGetBlocks(aij, &diagonal, &offDiagonal, &ghosts));
+    PetscCall(GetValues(diagonal, pattern->nDiagonal, &assembly->diagonal));
+    PetscCall(GetValues(offDiagonal, pattern->nOffDiagonal, &assembly->offDiagonal));
+  }
   PetscCall(FathomMalloc(((size_t)pattern->nSent + pattern->nReceived) * sizeof(double), &assembly->sent));
   PetscCall(FathomMemzero(assembly->sent, pattern->nSent * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -116,6 +128,12 @@ PetscErrorCode FathomAssemblyEnd(FathomAssembly *assembly)
   PetscCall(FathomMoveBegin(assembly->pattern->sf, SCATTER_REVERSE, MPIU_SCALAR, assembly->sent, received, &move));
   PetscCall(FathomMoveEnd(&move, received));
   PetscCall(FathomAssemblyReceive(assembly));
+  if (assembly->rounded) {
+    PetscCall(MatAIJSingleSetValuesInPlace(B, assembly->diagonal.kernel, assembly->offDiagonal.kernel,
+                                           (PetscBool)(assembly->precision == FATHOM_PRECISION_SINGLE)));
+    PetscCall(FathomFree(&assembly->diagonal.kernel));
+    PetscCall(FathomFree(&assembly->offDiagonal.kernel));
+  }
   PetscCall(RestoreValues(&assembly->diagonal));
   PetscCall(RestoreValues(&assembly->offDiagonal));
   PetscCall(FathomFree(&assembly->sent));
@@ -148,7 +166,7 @@ static PetscErrorCode Assemble(Mat A, Mat B)
   PetscCall(PetscLogEventRegister("MatElemAssemble", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, B, 0, 0));
   for (const FathomElementTerm *term = element->terms; term < element->terms + element->nTerms; term++)
-    PetscCall(FathomAssemblyAdd(&assembly, term, 0, term->tensor->geometry->nBatches, &element->scratch));
+    PetscCall(FathomAssemblyAdd(&assembly, term, PETSC_FALSE, 0, term->tensor->geometry->nBatches, &element->scratch));
   PetscCall(PetscLogEventEnd(event, A, B, 0, 0));
   PetscCall(FathomAssemblyEnd(&assembly));
   if (element->rows.space == element->columns.space)

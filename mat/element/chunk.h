@@ -29,7 +29,7 @@ typedef struct {
 
 /* Fills the maps, the sites and the inputs. */
 FATHOM_INTERN PetscErrorCode FathomChunkInterpolate(const FathomChunk *chunk);
-/* Tests a residual, and adds it to r and to the rest of the adjoint. */
+/* Tests a residual, and adds it to r and to the adjoint's sums. */
 FATHOM_INTERN PetscErrorCode FathomChunkIntegrate(const FathomChunk *chunk, double r[]);
 /* Adds to the chunk's structure that of a block, which has the components of the layout. */
 FATHOM_INTERN PetscErrorCode FathomChunkClassify(const FathomChunk *chunk, const FathomTensorLayout *layout);

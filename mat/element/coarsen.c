@@ -19,6 +19,7 @@ PetscErrorCode FathomFormCoarsen(FathomForm form, FathomCoarsening *coarsening, 
   PetscCall(FathomFormCreate(PetscObjectComm((PetscObject)form), coarse));
   PetscCall(FathomFormSetDMs(*coarse, state, parameter));
   PetscCall(FathomFormSetQuadratureDegree(*coarse, form->quadratureDegree));
+  PetscCall(FathomFormSetAssemblyPrecision(*coarse, form->assemblyPrecision));
   PetscCall(FathomFormSetCellLabel(*coarse, form->cellLabel));
   PetscCall(FathomFormSetDensity(*coarse, first->describe));
   PetscCall(FathomFormSetConstants(*coarse, first->nConstants, first->constants));

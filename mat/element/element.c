@@ -28,13 +28,13 @@ static PetscErrorCode MultiplyRounded(Mat A, PetscBool transpose, Vec x, Vec y)
   in = (float *)element->vectors.data;
   PetscCall(FathomArrayLoad(FATHOM_PRECISION_SINGLE, nIn, unit, view.values, in));
   PetscCall(FathomVecRestoreView(&view));
-  PetscCall(
-    FathomElementApply(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, PetscSafePointerPlusOffset(in, nIn)));
+  PetscCall(FathomElementApply(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, INSERT_VALUES,
+                               PetscSafePointerPlusOffset(in, nIn)));
   PetscCall(FathomArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / unit, PetscSafePointerPlusOffset(in, nIn), y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, Vec y)
+static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, InsertMode mode, Vec y)
 {
   Mat_Element  *element = (Mat_Element *)A->data;
   FathomVecView in, out;
@@ -46,8 +46,8 @@ static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, Vec y)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(FathomVecGetView(x, FATHOM_READ, &in));
-  PetscCall(FathomVecGetView(y, FATHOM_WRITE, &out));
-  PetscCall(FathomElementApply(element, FATHOM_PRECISION_DOUBLE, transpose, 1, in.values, out.values));
+  PetscCall(FathomVecGetView(y, mode == ADD_VALUES ? FATHOM_READ_WRITE : FATHOM_WRITE, &out));
+  PetscCall(FathomElementApply(element, FATHOM_PRECISION_DOUBLE, transpose, 1, in.values, mode, out.values));
   PetscCall(FathomVecRestoreView(&out));
   PetscCall(FathomVecRestoreView(&in));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -61,22 +61,25 @@ static PetscErrorCode MultiplyAdd(Mat A, PetscBool transpose, Vec x, Vec y, Vec 
 
   PetscFunctionBegin;
   PetscCall(MatElementCheck_Private(A));
-  PetscCall(DMGetGlobalVector(dm, &product));
-  PetscCall(Multiply(A, transpose, x, product));
   PetscCall(VecCopy(y, z));
-  PetscCall(VecAXPY(z, 1, product));
-  PetscCall(DMRestoreGlobalVector(dm, &product));
+  if (element->precision == FATHOM_PRECISION_DOUBLE) PetscCall(Multiply(A, transpose, x, ADD_VALUES, z));
+  else {
+    PetscCall(DMGetGlobalVector(dm, &product));
+    PetscCall(MultiplyRounded(A, transpose, x, product));
+    PetscCall(VecAXPY(z, 1, product));
+    PetscCall(DMRestoreGlobalVector(dm, &product));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatMult_Element(Mat A, Vec x, Vec y)
 {
-  return Multiply(A, PETSC_FALSE, x, y);
+  return Multiply(A, PETSC_FALSE, x, INSERT_VALUES, y);
 }
 
 static PetscErrorCode MatMultTranspose_Element(Mat A, Vec x, Vec y)
 {
-  return Multiply(A, PETSC_TRUE, x, y);
+  return Multiply(A, PETSC_TRUE, x, INSERT_VALUES, y);
 }
 
 static PetscErrorCode MatMultAdd_Element(Mat A, Vec x, Vec y, Vec z)
@@ -134,14 +137,21 @@ static PetscErrorCode OperatorMult(FathomOperator op, const void *x, void *y)
 {
   const Operator *data = (Operator *)op->data;
 
-  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, y);
+  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, INSERT_VALUES, y);
+}
+
+static PetscErrorCode OperatorMultAdd(FathomOperator op, const void *x, void *y)
+{
+  const Operator *data = (Operator *)op->data;
+
+  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, ADD_VALUES, y);
 }
 
 static PetscErrorCode OperatorMultTranspose(FathomOperator op, const void *x, void *y)
 {
   const Operator *data = (Operator *)op->data;
 
-  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_TRUE, data->scale, x, y);
+  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_TRUE, data->scale, x, INSERT_VALUES, y);
 }
 
 static PetscErrorCode OperatorDestroy(FathomOperator op)
@@ -165,6 +175,7 @@ static PetscErrorCode FathomMatCreateOperator_Element(Mat A, FathomPrecision pre
   PetscCall(PetscNew(op));
   **op = (struct _n_FathomOperator){.mult          = OperatorMult,
                                     .multtranspose = OperatorMultTranspose,
+                                    .multadd       = OperatorMultAdd,
                                     .destroy       = OperatorDestroy,
                                     .precision     = precision,
                                     .m             = A->rmap->n,

@@ -11,11 +11,16 @@
 typedef struct {
   DM          dm;
   FathomSpace space;
-  void       *rest;
+  void       *rest, *sums; /* of a vector that cells read, and of one that they add to */
 } FathomGhosted;
 
 FATHOM_INTERN PetscErrorCode FathomGhostedSetUp(DM dm, FathomGhosted *ghosted);
-FATHOM_INTERN PetscErrorCode FathomGhostedZero(const FathomGhosted *ghosted, FathomPrecision precision);
+/* Collective. Fetches the ghosts of a vector whose constrained dofs are zero. End with FathomHaloUpdateEnd(). */
+FATHOM_INTERN PetscErrorCode FathomGhostedUpdateBegin(const FathomGhosted *ghosted, FathomPrecision precision,
+                                                      const void *owned);
+FATHOM_INTERN PetscErrorCode FathomGhostedClearSums(const FathomGhosted *ghosted, FathomPrecision precision);
+/* Collective. Adds the sums of the ghosts to their owners' entries. */
+FATHOM_INTERN PetscErrorCode FathomGhostedSendSums(const FathomGhosted *ghosted, double owned[]);
 FATHOM_INTERN PetscErrorCode FathomGhostedReset(FathomGhosted *ghosted);
 
 /* A space on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
@@ -58,9 +63,9 @@ FATHOM_INTERN PetscErrorCode MatElementCheck_Private(Mat A);
 FATHOM_INTERN PetscErrorCode MatSetLayoutsFromDMs_Private(Mat A, DM rows, DM columns);
 FATHOM_INTERN PetscErrorCode MatConvert_Element(Mat A, MatType type, MatReuse reuse, Mat *B);
 
-/* Collective. y = scale * A x, or its transpose, on the owned entries in kernel memory. */
+/* Collective. y = scale * A x, or its transpose, on the owned entries in kernel memory; or y += that. */
 FATHOM_INTERN PetscErrorCode FathomElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
-                                                PetscReal scale, const void *x, void *y);
+                                                PetscReal scale, const void *x, InsertMode mode, void *y);
 
 /* Collective. Sums over the cells the diagonals of their matrices, or the l1 norms of their rows. */
 FATHOM_INTERN PetscErrorCode FathomElementSumDiagonals(Mat_Element *A, double diagonal[]);
@@ -75,19 +80,22 @@ typedef struct {
 
 /* A matrix between FathomAssemblyBegin() and FathomAssemblyEnd(). */
 typedef struct {
-  Mat           target, aij; /* the second is the first, or is copied to it in the end */
-  FathomSpace   rows;
-  FathomPattern pattern;
-  FathomValues  diagonal, offDiagonal;
-  double       *sent; /* in kernel memory: the values of the ghost rows, then those that other ranks send */
+  Mat             target, aij; /* the second is the first, or is copied to it in the end */
+  FathomSpace     rows;
+  FathomPattern   pattern;
+  PetscBool       rounded;   /* it is a MATAIJSINGLE, which has no blocks and takes the sums in the end */
+  FathomPrecision precision; /* of the cells' matrices; the caller may lower it for one that MatAIJSingleTakesRough() */
+  FathomValues    diagonal, offDiagonal;
+  double         *sent; /* in kernel memory: the values of the ghost rows, then those that other ranks send */
 } FathomAssembly;
 
 /* Collective. Sets B, a matrix of any type with the sizes of the two spaces, to zero with their pattern. */
 FATHOM_INTERN PetscErrorCode FathomAssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, Mat B,
                                                  FathomAssembly *assembly);
-/* Adds the matrices of the cells in the turns first to end - 1. */
+/* Adds the matrices of the cells in the turns first to end - 1. In single precision, D must have its rounded copy. */
 FATHOM_INTERN PetscErrorCode FathomAssemblyAdd(const FathomAssembly *assembly, const FathomElementTerm *term,
-                                               PetscInt first, PetscInt end, FathomScratch *scratch);
+                                               PetscBool symmetric, PetscInt first, PetscInt end,
+                                               FathomScratch *scratch);
 /* Adds what other ranks have sent. */
 FATHOM_INTERN PetscErrorCode FathomAssemblyReceive(const FathomAssembly *assembly);
 /* Collective. */

@@ -1,4 +1,5 @@
 /* FathomForm: the residual and the blocks at a point. */
+#include "mat/aijsingle/rounded.h"
 #include "mat/element/form.h"
 #include "src/fem/motions.h"
 
@@ -92,13 +93,10 @@ PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r)
   PetscCall(GetFields(form, PETSC_FALSE, (const Vec[]){u, m, NULL}, &fields));
   PetscCall(FathomVecGetView(r, FATHOM_WRITE, &view));
   PetscCall(FathomMemzero(view.values, test->space->nOwned * sizeof(double)));
-  PetscCall(FathomGhostedZero(test, FATHOM_PRECISION_DOUBLE));
+  PetscCall(FathomGhostedClearSums(test, FATHOM_PRECISION_DOUBLE));
   for (PetscInt t = 0; t < form->nTerms; t++)
     PetscCall(FathomFormSumResiduals(form, &form->terms[t], fields.owned, view.values));
-  PetscCall(FathomHaloSumBegin(test->space->halo, FATHOM_PRECISION_DOUBLE, test->rest));
-  PetscCall(FathomHaloSumEnd(test->space->halo, FATHOM_PRECISION_DOUBLE, test->rest, view.values));
-  /* An adjoint finds zeros at the constrained dofs. */
-  PetscCall(FathomGhostedZero(test, FATHOM_PRECISION_DOUBLE));
+  PetscCall(FathomGhostedSendSums(test, view.values));
   PetscCall(FathomVecRestoreView(&view));
   PetscCall(RestoreFields(&fields));
   PetscCall(PetscLogEventEnd(event, form, 0, 0, 0));
@@ -165,7 +163,7 @@ static PetscErrorCode SetRigidMotions(FathomForm form, Mat A)
   Level: beginner
 
   Note:
-  `MATAIJ` and `MATAIJKOKKOS` are filled in place; other assembled types are copied from a `MATAIJ`. Blocks between the
+  `MATAIJ`, `MATAIJKOKKOS` and `MATAIJSINGLE` are filled in place; other assembled types are copied from a `MATAIJ`. Blocks between the
   same two spaces share one pattern, which is built once.
 
 .seealso: `FathomForm`, `FathomFormComputeBlock()`, `MATELEMENT`
@@ -224,6 +222,26 @@ static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec ve
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Only the rows of a scalar field's own block have sums that keep its constants. */
+static PetscErrorCode Assemble(FathomForm form, FathomBlock block, const FathomGhosted *sides[], const Vec vecs[],
+                               Mat A, unsigned *structure)
+{
+  FathomAssembly assembly;
+  PetscBool      rough = PETSC_FALSE, taken;
+
+  PetscFunctionBegin;
+  if (form->assemblyPrecision == FATHOM_PRECISION_SINGLE && sides[0] == sides[1] &&
+      sides[0]->space->element.nComponents == 1)
+    PetscCall(MatAIJSingleTakesRough(A, &rough));
+  PetscCall(FathomAssemblyBegin(sides[0], sides[1], A, &assembly));
+  if (rough) assembly.precision = FATHOM_PRECISION_SINGLE;
+  PetscCall(Linearize(form, block, vecs, A, &assembly, structure));
+  PetscCall(FathomAssemblyEnd(&assembly));
+  PetscCall(MatAIJSingleTakesRough(A, &taken));
+  if (rough && !taken) PetscCall(Assemble(form, block, sides, vecs, A, structure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomFormComputeBlock - Computes one block of a form's linearization
 
@@ -252,7 +270,6 @@ PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u,
   const FathomGhosted *sides[2];
   const Vec            vecs[] = {u, m, p};
   PetscBool            unassembled;
-  FathomAssembly       assembly;
   unsigned             structure = 0;
 
   PetscFunctionBegin;
@@ -260,10 +277,10 @@ PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u,
   PetscValidHeaderSpecific(A, MAT_CLASSID, 6);
   PetscCall(GetSides(form, block, sides));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &unassembled));
-  if (unassembled) PetscCall(Attach(form, sides, &A));
-  else PetscCall(FathomAssemblyBegin(sides[0], sides[1], A, &assembly));
-  PetscCall(Linearize(form, block, vecs, A, unassembled ? NULL : &assembly, &structure));
-  if (!unassembled) PetscCall(FathomAssemblyEnd(&assembly));
+  if (unassembled) {
+    PetscCall(Attach(form, sides, &A));
+    PetscCall(Linearize(form, block, vecs, A, NULL, &structure));
+  } else PetscCall(Assemble(form, block, sides, vecs, A, &structure));
   PetscCall(PetscObjectStateIncrease((PetscObject)A));
   if (sides[0]->space == sides[1]->space) {
     PetscCallMPI(

@@ -147,6 +147,52 @@ PetscErrorCode FathomFormGetQuadratureDegree(FathomForm form, PetscInt *degree)
 }
 
 /*@
+  FathomFormSetAssemblyPrecision - Sets the precision in which a form computes the cells' matrices for a `MATAIJSINGLE`
+
+  Logically Collective
+
+  Input Parameters:
++ form      - the form
+- precision - `FATHOM_PRECISION_DOUBLE`, the default, or `FATHOM_PRECISION_SINGLE`
+
+  Options Database Key:
+. -assembly_precision (double|single) - the precision
+
+  Level: advanced
+
+  Note:
+  Single precision serves the square blocks of a field with one component. Each row keeps the sum that it has in double
+  precision, and a symmetric block stays symmetric. A matrix that rounding might harm is computed again in double
+  precision, and from then on.
+
+.seealso: `FathomForm`, `FathomFormGetAssemblyPrecision()`, `MATAIJSINGLE`
+@*/
+PetscErrorCode FathomFormSetAssemblyPrecision(FathomForm form, FathomPrecision precision)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  PetscValidLogicalCollectiveEnum(form, precision, 2);
+  form->assemblyPrecision = precision;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormGetAssemblyPrecision - Gets what `FathomFormSetAssemblyPrecision()` sets
+
+  Not Collective
+
+  Level: advanced
+@*/
+PetscErrorCode FathomFormGetAssemblyPrecision(FathomForm form, FathomPrecision *precision)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  PetscAssertPointer(precision, 2);
+  *precision = form->assemblyPrecision;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
   FathomFormSetOptionsPrefix - Sets the prefix of a form's options
 
   Logically Collective
@@ -179,6 +225,7 @@ PetscErrorCode FathomFormSetOptionsPrefix(FathomForm form, const char prefix[])
 + -density name              - see `FathomFormSetDensity()`
 . -density_constants a,b,... - see `FathomFormSetConstants()`
 . -density_label name        - see `FathomFormSetCellLabel()`
+. -assembly_precision kind   - see `FathomFormSetAssemblyPrecision()`
 - -quadrature_degree degree  - see `FathomFormSetQuadratureDegree()`
 
   Level: beginner
@@ -199,6 +246,9 @@ PetscErrorCode FathomFormSetFromOptions(FathomForm form)
   PetscObjectOptionsBegin((PetscObject)form);
   PetscCall(PetscOptionsInt("-quadrature_degree", "Degree that the rule integrates exactly",
                             "FathomFormSetQuadratureDegree", degree, &degree, NULL));
+  PetscCall(PetscOptionsEnum("-assembly_precision", "Precision of the cells' matrices for aijsingle",
+                             "FathomFormSetAssemblyPrecision", FathomPrecisions, (PetscEnum)form->assemblyPrecision,
+                             (PetscEnum *)&form->assemblyPrecision, NULL));
   PetscCall(PetscOptionsString("-density", "A ready or registered density", "FathomFormSetDensity", NULL, name,
                                sizeof(name), &hasName));
   PetscCall(PetscOptionsRealArray("-density_constants", "Its constants", "FathomFormSetConstants", constants,
@@ -277,6 +327,8 @@ PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
       viewer, "  %s: degree %" PetscInt_FMT ", %" PetscInt_FMT " components, %" PetscInt_FMT " unknowns\n",
       names[PetscMin(f, FATHOM_AUXILIARY)], space->element.degree, space->element.nComponents, space->layout->N));
   }
+  if (form->assemblyPrecision == FATHOM_PRECISION_SINGLE)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  cells' matrices for aijsingle in single precision\n"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  quadrature of degree %" PetscInt_FMT " on each %s\n",
                                    form->quadratureDegree,
                                    DMPolytopeTypes[form->fields[FATHOM_STATE].space->element.shape]));

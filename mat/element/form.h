@@ -42,6 +42,7 @@ struct _p_FathomForm {
   PETSCHEADER(int);
   DM              state, parameter;
   PetscInt        quadratureDegree;
+  FathomPrecision assemblyPrecision;
   PetscInt        nIntegrals;
   FathomIntegral *integrals;
   Vec             auxiliary[FATHOM_MAX_AUXILIARY];
@@ -70,7 +71,7 @@ FATHOM_INTERN PetscErrorCode FathomFormLoadConstants_Private(FathomForm form);
   find the rest in the form's fields. None communicates.
 */
 
-/* Adds the cells' residuals to r and to the rest of the adjoint. */
+/* Adds the cells' residuals to r and to the adjoint's sums. */
 FATHOM_INTERN PetscErrorCode FathomFormSumResiduals(FathomForm form, FathomFormTerm *term, const double *const fields[],
                                                     double r[]);
 /* Computes D, in as little storage as its structure allows, and reports that structure. */

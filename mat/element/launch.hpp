@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mat/element/schedule.h"
-#include "src/fem/pack.hpp"
+#include "src/fem/basis.hpp"
 #include <utility>
 
 namespace fathom {
@@ -89,9 +89,10 @@ int ScratchStride(int scratch)
 template <class T>
 PetscErrorCode ChooseShape(const Launch &launch, TeamShape *shape)
 {
-  constexpr int fewest = 64; /* threads, which fill a warp on any device */
-  const int     stride = ScratchStride<T>(launch.scratch);
-  int           width = launch.Ordered() ? 1 : 4 * FATHOM_BATCH, size = 1;
+  /* Threads. Where scratch leaves a team few cells, those beyond their crews still share the loops over points. */
+  const int fewest = launch.Ordered() ? 64 : 128;
+  const int stride = ScratchStride<T>(launch.scratch);
+  int       width = launch.Ordered() ? 1 : 4 * FATHOM_BATCH, size = 1;
 
   PetscFunctionBegin;
   while (width > 1 && (width * launch.crew > maxTeamSize || sizeof(T) * width * stride > TeamScratchLimit()))
@@ -168,6 +169,47 @@ PetscErrorCode ForCells(const Launch &launch, const Body &body)
   PetscCall(FathomKernelsGetTeams(&teams, nullptr));
   if (teams) PetscCall((ForCrews<T, false, minTeams>(launch, body)));
   else if constexpr (onHost) PetscCall(ForLanes<T>(launch, body));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+template <class Basis, class Body>
+struct WithBasis {
+  Body body;
+
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *scratch) const
+  {
+    body.template operator()<Basis>(cells, scratch);
+  }
+};
+
+/*
+  Runs teams with the first of the Kinds that all n bases fit, if there is one, and says so. The body takes that kind as
+  its first template argument, and its scratch is on the chip.
+*/
+template <class T, class Kind, class... Kinds, class Body>
+PetscErrorCode TrySpecialized(const Launch &launch, int n, const FathomBasis bases[], const Body &body, bool *done)
+{
+  PetscBool teams;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
+  *done = teams && FitsOnChip<T>(launch) && std::all_of(bases, bases + n, Kind::Fits);
+  if (*done) PetscCall((ForCrews<T, true>(launch, WithBasis<Kind, Body>{body})));
+  else if constexpr (sizeof...(Kinds) > 0) PetscCall((TrySpecialized<T, Kinds...>(launch, n, bases, body, done)));
+  else if (teams) PetscCall(PetscInfo(nullptr, "%s has no specialized kernel for its bases\n", launch.name));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* ForCells(), with kernels of their own for teams on the usual hexahedra. */
+template <class T, class Body>
+PetscErrorCode ForCellsOf(const Launch &launch, int n, const FathomBasis bases[], const Body &body)
+{
+  bool done = false;
+
+  PetscFunctionBegin;
+  PetscCall((TrySpecialized<T, LowHexahedra<3>, LowHexahedra<4>>(launch, n, bases, body, &done)));
+  if (!done) PetscCall(ForCells<T>(launch, body));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -42,12 +42,10 @@ struct PointMap {
   }
 };
 
-template <int minTeams = 0, class Kernel>
-PetscErrorCode Run(const char name[], const FathomChunk *chunk, Sums sums, int scratch, int crew, const Kernel &kernel)
+Launch Over(const char name[], const FathomChunk *chunk, Sums sums, int scratch, int crew)
 {
-  return ForCells<double, minTeams>(
-    {name, &chunk->term->schedule, chunk->arrays.first, chunk->arrays.end, sums, scratch, crew, &chunk->form->scratch},
-    kernel);
+  return {name, &chunk->term->schedule, chunk->arrays.first, chunk->arrays.end, sums, scratch,
+          crew, &chunk->form->scratch};
 }
 
 /* A field, and the components of one of the density's inputs that it fills. */
@@ -68,7 +66,7 @@ struct Interpolation {
   Input             inputs[FATHOM_NUM_FIELDS];
   int               nodalSize, jetSize; /* the largest */
 
-  template <class Worker, class V>
+  template <class Basis, class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void MapCells(const Worker &cells, V *nodal, V *jet, V *work) const
   {
     const int                     n = shape.nPoints, nOffsets = NodalSize(shape);
@@ -76,7 +74,7 @@ struct Interpolation {
 
     for (int i = cells.rank; i < nOffsets; i += cells.step) nodal[i] = cell[i];
     cells.Sync();
-    Evaluate(cells, shape, {true, true}, nodal, jet, work);
+    Evaluate<Basis>(cells, shape, {true, true}, nodal, jet, work);
     for (int q = cells.rank; q < n; q += cells.step) {
       const auto map  = At(chunk, chunk.maps, cells, dim * dim + 1, q),
                  site = At(chunk, chunk.site, cells, 2 * dim + 1, q);
@@ -100,20 +98,20 @@ struct Interpolation {
     }
   }
 
-  template <class Worker, class V>
+  template <class Basis = AnyBasis, class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
     const int n   = shape.nPoints;
     V        *jet = nodal + nodalSize, *work = jet + jetSize;
 
-    MapCells(cells, nodal, jet, work);
+    MapCells<Basis>(cells, nodal, jet, work);
     for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
       const Input &input = inputs[f]; /* by index: for a running pointer, CUDA would copy the kernel to each thread */
       const int    own = input.basis.nComponents, all = input.nComponents;
 
       if (input.first >= all) continue;
       input.dofs.Gather(cells, 1.0, nodal);
-      Evaluate(cells, input.basis, {true, true}, nodal, jet, work);
+      Evaluate<Basis>(cells, input.basis, {true, true}, nodal, jet, work);
       for (int q = cells.rank; q < n; q += cells.step) {
         const PointMap<dim, V> map(chunk, cells, q);
         const auto             field = At(chunk, input.array, cells, all * (1 + dim), q);
@@ -138,7 +136,8 @@ PetscErrorCode Interpolate(const FathomChunk *chunk)
   const FathomForm     form     = chunk->form;
   const FathomGeometry geometry = chunk->term->geometry;
   Interpolation<dim>   kernel{};
-  int                  crew = CrewSize(geometry->basis);
+  FathomBasis          bases[1 + FATHOM_NUM_FIELDS] = {geometry->basis};
+  int                  crew = CrewSize(geometry->basis), nBases = 1;
 
   kernel.chunk     = chunk->arrays;
   kernel.shape     = geometry->basis;
@@ -159,10 +158,14 @@ PetscErrorCode Interpolate(const FathomChunk *chunk)
     kernel.nodalSize = PetscMax(kernel.nodalSize, NodalSize(side.basis));
     kernel.jetSize   = PetscMax(kernel.jetSize, JetSize(side.basis));
     crew             = PetscMax(crew, CrewSize(side.basis));
+    bases[nBases++]  = side.basis;
     if (kind == FATHOM_AUXILIARY) first += side.basis.nComponents;
   }
-  return Run("FathomFormInterpolate", chunk, Sums::none, kernel.nodalSize + kernel.jetSize + WorkSize(kernel.shape),
-             crew, kernel);
+  const Launch launch =
+    Over("FathomFormInterpolate", chunk, Sums::none, kernel.nodalSize + kernel.jetSize + WorkSize(kernel.shape), crew);
+
+  if constexpr (dim == 3) return ForCellsOf<double>(launch, nBases, bases, kernel);
+  else return ForCells<double>(launch, kernel);
 }
 
 template <int dim>
@@ -171,7 +174,7 @@ struct Integration {
   FathomBasis       basis;
   Dofs<double>      r;
 
-  template <class Worker, class V>
+  template <class Basis = AnyBasis, class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
     const int n   = basis.nPoints;
@@ -187,7 +190,7 @@ struct Integration {
       }
     }
     cells.Sync();
-    Integrate(cells, basis, {true, true}, jet, nodal, work);
+    Integrate<Basis>(cells, basis, {true, true}, jet, nodal, work);
     r.Scatter(cells, nodal);
   }
 };
@@ -332,7 +335,9 @@ PetscErrorCode RunOnBlock(const char name[], const FathomChunk *chunk, const Fat
 {
   const bool scalar = layout.nRows == 1 && layout.nColumns == 1;
   const int  crew   = PetscMin(layout.nPoints, maxTeamSize / FATHOM_BATCH);
-  const auto run    = [&](const auto &kernel) { return Run<2>(name, chunk, Sums::none, 0, crew, kernel); };
+  const auto run    = [&](const auto &kernel) {
+    return ForCells<double, 2>(Over(name, chunk, Sums::none, 0, crew), kernel);
+  };
 
   if (layout.dim == 2 && scalar) return run(Kernel<2, true>{{chunk->arrays, layout}, arguments...});
   if (layout.dim == 2) return run(Kernel<2, false>{{chunk->arrays, layout}, arguments...});
@@ -349,16 +354,14 @@ PetscErrorCode FathomChunkInterpolate(const FathomChunk *chunk)
 
 PetscErrorCode FathomChunkIntegrate(const FathomChunk *chunk, double r[])
 {
-  const FathomSide  &side  = chunk->term->sides[FATHOM_ADJOINT];
-  const FathomBasis &basis = side.basis;
-  const Dofs<double> dofs  = DofsOf(chunk->form->fields[FATHOM_ADJOINT], side, r);
-  const auto         run   = [&](const auto &kernel) {
-    return Run("FathomFormIntegrate", chunk, Sums::vector, NodalSize(basis) + JetSize(basis) + WorkSize(basis),
-                         CrewSize(basis), kernel);
-  };
+  const FathomSide  &side   = chunk->term->sides[FATHOM_ADJOINT];
+  const FathomBasis &basis  = side.basis;
+  const Dofs<double> dofs   = DofsOf(chunk->form->fields[FATHOM_ADJOINT], side, r);
+  const Launch       launch = Over("FathomFormIntegrate", chunk, Sums::vector,
+                                   NodalSize(basis) + JetSize(basis) + WorkSize(basis), CrewSize(basis));
 
-  return basis.dim == 2 ? run(Integration<2>{chunk->arrays, basis, dofs})
-                        : run(Integration<3>{chunk->arrays, basis, dofs});
+  if (basis.dim == 2) return ForCells<double>(launch, Integration<2>{chunk->arrays, basis, dofs});
+  return ForCellsOf<double>(launch, 1, &basis, Integration<3>{chunk->arrays, basis, dofs});
 }
 
 PetscErrorCode FathomChunkClassify(const FathomChunk *chunk, const FathomTensorLayout *layout)

@@ -1,5 +1,11 @@
 /* A space as kernels see it. */
 #include "mat/element/element.h"
+#include <fathom/kernels.h>
+
+static size_t RestBytes(FathomSpace space, FathomPrecision precision)
+{
+  return ((size_t)space->nGhosts + space->nConstrained) * FathomSizeOf(precision);
+}
 
 PetscErrorCode FathomGhostedSetUp(DM dm, FathomGhosted *ghosted)
 {
@@ -12,21 +18,48 @@ PetscErrorCode FathomGhostedSetUp(DM dm, FathomGhosted *ghosted)
   PetscCall(FathomGhostedReset(ghosted));
   ghosted->dm    = dm;
   ghosted->space = space;
-  PetscCall(FathomMalloc(((size_t)space->nGhosts + space->nConstrained) * sizeof(double), &ghosted->rest));
-  PetscCall(FathomGhostedZero(ghosted, FATHOM_PRECISION_DOUBLE));
+  PetscCall(FathomMalloc(RestBytes(space, FATHOM_PRECISION_DOUBLE), &ghosted->rest));
+  PetscCall(FathomMalloc(RestBytes(space, FATHOM_PRECISION_DOUBLE), &ghosted->sums));
+  PetscCall(FathomMemzero(ghosted->rest, RestBytes(space, FATHOM_PRECISION_DOUBLE)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGhostedZero(const FathomGhosted *ghosted, FathomPrecision precision)
+PetscErrorCode FathomGhostedUpdateBegin(const FathomGhosted *ghosted, FathomPrecision precision, const void *owned)
 {
-  return FathomMemzero(ghosted->rest,
-                       ((size_t)ghosted->space->nGhosts + ghosted->space->nConstrained) * FathomSizeOf(precision));
+  const FathomSpace space = ghosted->space;
+
+  PetscFunctionBegin;
+  /* Ghosts in double precision have covered the constrained dofs in single. */
+  if (space->nGhosts && space->nConstrained && precision == FATHOM_PRECISION_SINGLE)
+    PetscCall(FathomMemzero(ghosted->rest, RestBytes(space, precision)));
+  PetscCall(FathomHaloUpdateBegin(space->halo, precision, owned, ghosted->rest));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Nothing reads the sums of constrained dofs. A host clears them all the same, lest they trap or slow its arithmetic. */
+PetscErrorCode FathomGhostedClearSums(const FathomGhosted *ghosted, FathomPrecision precision)
+{
+  PetscBool teams;
+
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(&teams, NULL));
+  if (ghosted->space->nGhosts || !teams) PetscCall(FathomMemzero(ghosted->sums, RestBytes(ghosted->space, precision)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomGhostedSendSums(const FathomGhosted *ghosted, double owned[])
+{
+  PetscFunctionBegin;
+  PetscCall(FathomHaloSumBegin(ghosted->space->halo, FATHOM_PRECISION_DOUBLE, ghosted->sums));
+  PetscCall(FathomHaloSumEnd(ghosted->space->halo, FATHOM_PRECISION_DOUBLE, ghosted->sums, owned));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomGhostedReset(FathomGhosted *ghosted)
 {
   PetscFunctionBegin;
   PetscCall(FathomFree(&ghosted->rest));
+  PetscCall(FathomFree(&ghosted->sums));
   PetscCall(FathomSpaceDestroy(&ghosted->space));
   PetscCall(DMDestroy(&ghosted->dm));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -15,8 +15,8 @@ struct Inflow {
   bool               used;
 
   /* Adds D B x to the parts of the jet `sum` that D gives. */
-  template <class Worker, class V>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, const FathomBasis &to, V *a, V *b, V *sum) const
+  template <class Basis, class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Add(const Worker &cells, const FathomBasis &to, V *a, V *b, V *sum) const
   {
     const int   nValues = to.nComponents * to.nPoints;
     const Parts parts   = D.Output();
@@ -24,8 +24,8 @@ struct Inflow {
     if (!used) return;
     if (cells.allOwned) x.Gather<true>(cells, factor, a);
     else x.Gather<false>(cells, factor, a);
-    Evaluate(cells, from, D.Input(), a, b, a + NodalSize(from));
-    D.Apply(cells, b, a);
+    Evaluate<Basis>(cells, from, D.Input(), a, b, a + NodalSize(from));
+    D.Apply<Basis::knownDim>(cells, b, a);
     for (int k = (parts.values ? 0 : nValues) + cells.rank; k < (parts.gradients ? JetSize(to) : nValues);
          k += cells.step)
       sum[k] += a[k];
@@ -40,7 +40,7 @@ struct Sum {
   Parts        parts;
   int          stage; /* the scratch of one; the sum follows two of them */
 
-  template <class Worker, class V>
+  template <class Basis = AnyBasis, class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *a) const
   {
     V *const b = a + stage, *const sum = b + stage;
@@ -49,8 +49,8 @@ struct Sum {
       sum[k] = V{};
     cells.Sync();
     FATHOM_UNROLL
-    for (int k = 0; k < FATHOM_MAX_SUMMANDS; k++) inflows[k](cells, to, a, b, sum);
-    Integrate(cells, to, parts, sum, b, b + NodalSize(to));
+    for (int k = 0; k < FATHOM_MAX_SUMMANDS; k++) inflows[k].Add<Basis>(cells, to, a, b, sum);
+    Integrate<Basis>(cells, to, parts, sum, b, b + NodalSize(to));
     if (cells.allOwned) y.Scatter<true>(cells, b);
     else y.Scatter(cells, b);
   }
@@ -107,9 +107,11 @@ PetscErrorCode AddTerm(PetscInt n, const FathomSummand summands[], const FathomV
   }
   const PetscInt nBatches = lead.tensor->geometry->nBatches;
   if (!nBatches || !(sum.parts.values || sum.parts.gradients)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ForCells<double>({"FathomElementAddProducts", &lead.schedule, 0, nBatches, Sums::vector,
-                              2 * sum.stage + JetSize(to.basis), crew, &first->scratch},
-                             sum));
+  const FathomBasis bases[] = {to.basis, sum.inflows[0].from, sum.inflows[1].from, sum.inflows[2].from};
+
+  PetscCall(ForCellsOf<double>({"FathomElementAddProducts", &lead.schedule, 0, nBatches, Sums::vector,
+                                2 * sum.stage + JetSize(to.basis), crew, &first->scratch},
+                               4, bases, sum));
   PetscCall(PetscLogFlops(flops * nBatches * FATHOM_BATCH));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -128,15 +130,13 @@ PetscErrorCode FathomElementAddProducts(PetscInt n, const FathomSummand summands
     const FathomGhosted &from = Source(summands[k]);
 
     PetscCall(FathomVecGetView(summands[k].x, FATHOM_READ, &in[k]));
-    PetscCall(FathomGhostedZero(&from, precision));
-    PetscCall(FathomHaloUpdateBegin(from.space->halo, precision, in[k].values, from.rest));
+    PetscCall(FathomGhostedUpdateBegin(&from, precision, in[k].values));
     PetscCall(FathomHaloUpdateEnd(from.space->halo, precision, from.rest));
   }
   PetscCall(FathomVecGetView(y, FATHOM_READ_WRITE, &out));
-  PetscCall(FathomGhostedZero(&to, precision));
+  PetscCall(FathomGhostedClearSums(&to, precision));
   for (PetscInt t = 0; t < ElementOf(summands[0])->nTerms; t++) PetscCall(AddTerm(n, summands, in, t, out.values));
-  PetscCall(FathomHaloSumBegin(to.space->halo, precision, to.rest));
-  PetscCall(FathomHaloSumEnd(to.space->halo, precision, to.rest, out.values));
+  PetscCall(FathomGhostedSendSums(&to, out.values));
   PetscCall(FathomVecRestoreView(&out));
   for (PetscInt k = 0; k < n; k++) PetscCall(FathomVecRestoreView(&in[k]));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -195,10 +195,18 @@ PetscErrorCode FathomFormAssemble(FathomForm form, FathomFormTerm *term, FathomB
   while (chunk.arrays.end < term->geometry->nBatches) {
     tensor.first = chunk.arrays.end;
     PetscCall(Differentiate(&chunk, tensor.first, block, &tensor.layout, structure));
+    tensor.end = chunk.arrays.end;
     FathomTensorLayOut(&tensor, term->schedule.nColours ? FATHOM_TENSOR_FULL : *structure);
     PetscCall(FathomChunkStore(&chunk, &tensor));
-    PetscCall(FathomAssemblyAdd(assembly, &(FathomElementTerm){&tensor, *rows, *columns, term->schedule}, tensor.first,
-                                chunk.arrays.end, &form->scratch));
+    if (assembly->precision == FATHOM_PRECISION_SINGLE) {
+      /* The density's result has been stored, and its room is free. */
+      tensor.single = (FathomScratch){chunk.arrays.out, FathomTensorCount(&tensor) * sizeof(float)};
+      tensor.unit   = 0;
+      PetscCall(FathomTensorRound(&tensor));
+    }
+    PetscCall(FathomAssemblyAdd(assembly, &(FathomElementTerm){&tensor, *rows, *columns, term->schedule},
+                                (PetscBool) !(*structure & FATHOM_TENSOR_SKEW), tensor.first, tensor.end,
+                                &form->scratch));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

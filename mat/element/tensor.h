@@ -38,10 +38,10 @@ struct _n_FathomTensor {
   PetscContainer     handle; /* counts the references: the lower degrees of an operator share its D */
   FathomGeometry     geometry;
   FathomTensorLayout layout;
-  FathomScratch      values; /* [batch][point][entry][lane] */
-  FathomScratch      single; /* the values times unit, in single precision */
-  PetscReal          unit;   /* a power of two; 0 while the copy is stale */
-  PetscInt           first;  /* -1; or the first turn of a chunk, if the values are those of the chunk alone */
+  FathomScratch      values;     /* [batch][point][entry][lane] */
+  FathomScratch      single;     /* the values times unit, in single precision */
+  PetscReal          unit;       /* a power of two; 0 while the copy is stale */
+  PetscInt           first, end; /* -1; or the turns of a chunk, if the values are those of the chunk alone */
 };
 
 /* It starts as zero. */
@@ -59,5 +59,7 @@ FATHOM_INTERN PetscErrorCode FathomTensorRound(FathomTensor tensor);
 
 static inline size_t FathomTensorCount(FathomTensor tensor)
 {
-  return (size_t)tensor->geometry->nBatches * tensor->layout.nPoints * tensor->layout.size * FATHOM_BATCH;
+  const size_t nBatches = tensor->first < 0 ? tensor->geometry->nBatches : tensor->end - tensor->first;
+
+  return nBatches * tensor->layout.nPoints * tensor->layout.size * FATHOM_BATCH;
 }

@@ -7,11 +7,11 @@
 
 namespace fathom {
 
-/* A function of a space on the cells of one side. */
+/* A function of a space on the cells of one side, which they read if T is const and else add to. */
 template <class T>
 Dofs<T> DofsOf(const FathomGhosted &ghosted, const FathomSide &side, T *owned)
 {
-  Dofs<T> dofs(ghosted.space, owned, static_cast<T *>(ghosted.rest));
+  Dofs<T> dofs(ghosted.space, owned, static_cast<T *>(std::is_const<T>::value ? ghosted.rest : ghosted.sums));
 
   dofs.indices = side.dofs;
   return dofs;

@@ -1,6 +1,7 @@
 /* The solver of the coarsest level: any KSP, with a default that suits the level and the precision. */
 #include "pc/cycle/cycle.h"
 #include "src/linalg/aij.h"
+#include "src/linalg/unit.h"
 #include <fathom/amgsingle.h>
 #include <petscdmda.h>
 #include <float.h>
@@ -34,7 +35,10 @@ PetscErrorCode FathomCoarseReset(FathomCycle *cycle)
   PetscCall(VecDestroy(&cycle->coarseB));
   PetscCall(VecDestroy(&cycle->coarseX));
   PetscCall(PetscArrayzero(cycle->nullSpaces, PETSC_STATIC_ARRAY_LENGTH(cycle->nullSpaces)));
-  cycle->nested = NULL;
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&cycle->unit[k]));
+  PetscCall(FathomFree(&cycle->inverse.data));
+  cycle->nested   = NULL;
+  cycle->inverted = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -172,6 +176,53 @@ static PetscErrorCode SetOperators(FathomCycle *cycle, PC inner, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The solutions for all unit vectors, which have passed through the solver's null spaces too. */
+static PetscErrorCode Invert(FathomCycle *cycle, PetscInt n)
+{
+  const size_t bytes = sizeof(PetscScalar) * n * n;
+  PetscScalar *inverse;
+  Vec          b, x;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(n * n, &inverse));
+  if (!cycle->unit[0]) {
+    PetscCall(VecCreateSeq(PetscObjectComm((PetscObject)cycle->coarse), n, &cycle->unit[0]));
+    PetscCall(VecDuplicate(cycle->unit[0], &cycle->unit[1]));
+  }
+  b = cycle->unit[0];
+  x = cycle->unit[1];
+  PetscCall(PetscLogEventBegin(fathomCycleEvents.coarse, 0, 0, 0, 0));
+  for (PetscInt j = 0; j < n; j++) {
+    PetscCall(FathomVecSetUnit(b, j));
+    PetscCall(VecPlaceArray(x, &inverse[j * n]));
+    PetscCall(KSPSolve(cycle->coarse, b, x));
+    PetscCall(VecResetArray(x));
+  }
+  PetscCall(PetscLogEventEnd(fathomCycleEvents.coarse, 0, 0, 0, 0));
+  PetscCall(FathomScratchReserve(&cycle->inverse, bytes));
+  PetscCall(FathomCopyFromHost(cycle->inverse.data, inverse, bytes));
+  PetscCall(PetscFree(inverse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* One card multiplies by the inverse of a small level in less time than it takes to hand the host a vector. */
+static PetscErrorCode ChooseInverse(FathomCycle *cycle, PC inner)
+{
+  const FathomLevel *level = &cycle->levels[cycle->nLevels - 1];
+  PetscBool          defers, once, direct;
+  PetscMPIInt        size;
+
+  PetscFunctionBegin;
+  FathomCallOn(level->onHost, FathomQueueDefers(&defers));
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)inner), &size));
+  PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
+  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCREDUNDANT, &direct));
+  cycle->inverted = defers && size == 1 && once && direct && !cycle->failed && level->n <= FATHOM_QUEUE_DENSE_LIMIT &&
+                    cycle->nLevels > 1;
+  if (cycle->inverted) PetscCall(Invert(cycle, level->n));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomCoarseSetUp(PC pc)
 {
   FathomCycle   *cycle = pc->data, *nested;
@@ -217,5 +268,6 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
   cycle->nested = once && nested && nested->nLevels > 1 && nested->precision == cycle->precision ? nested : NULL;
   if (!cycle->coarseB && !cycle->nested) PetscCall(MatCreateVecs(A, &cycle->coarseX, &cycle->coarseB));
+  PetscCall(ChooseInverse(cycle, inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -22,9 +22,9 @@ static FathomLevel *Receiver(FathomCycle *cycle, PetscInt l)
   return l == cycle->nLevels - 1 && cycle->nested ? &cycle->nested->levels[0] : &cycle->levels[l];
 }
 
-static PetscErrorCode Visit(FathomCycle *cycle, PetscBool transpose);
+static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose);
 
-static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
+static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose)
 {
   FathomLevel *level = Receiver(cycle, cycle->nLevels - 1);
 
@@ -33,9 +33,12 @@ static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
     const PetscReal factor = cycle->nested->scale / cycle->scale;
 
     cycle->nested->linear = cycle->linear;
-    PetscCall(Visit(cycle->nested, transpose));
-    if (factor != 1) PetscCall(FathomArrayCombine(cycle->precision, level->n, factor, level->x, 0, level->x, level->x));
+    PetscCall(Visit(queue, cycle->nested, transpose));
+    if (factor != 1) PetscCall(FathomQueueWeigh(queue, level->n, factor, NULL, level->x, level->x));
+  } else if (cycle->inverted && !transpose) {
+    PetscCall(FathomQueueMultDense(queue, level->n, 1 / cycle->scale, cycle->inverse.data, level->b, level->x));
   } else {
+    PetscCall(FathomQueueFlush(queue));
     PetscCall(FathomArrayStoreVec(cycle->precision, 1.0, level->b, cycle->coarseB));
     PetscCall(SolveCoarse(cycle, transpose, cycle->coarseB, cycle->coarseX));
     PetscCall(FathomArrayLoadVec(cycle->precision, 1 / cycle->scale, cycle->coarseX, level->x));
@@ -44,7 +47,7 @@ static PetscErrorCode VisitCoarsest(FathomCycle *cycle, PetscBool transpose)
 }
 
 /* Smooths from zero, and gives the next level the residual. */
-static PetscErrorCode Descend(FathomLevel *level, FathomLevel *next, PetscBool transpose)
+static PetscErrorCode Descend(FathomQueue *queue, FathomLevel *level, FathomLevel *next, PetscBool transpose)
 {
   const FathomRelaxation residual = {.gain = 1, .b = level->b};
   const PetscBool        crosses  = (PetscBool)(next->onHost && !level->onHost);
@@ -52,24 +55,27 @@ static PetscErrorCode Descend(FathomLevel *level, FathomLevel *next, PetscBool t
   void                  *coarse;
 
   PetscFunctionBegin;
-  PetscCall(FathomSmootherApply(level, transpose, PETSC_FALSE, NULL));
+  PetscCall(FathomSmootherApply(queue, level, transpose, PETSC_FALSE, NULL));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
-  PetscCall(FathomOperatorRelax(level->op, transpose, &residual, level->x, level->t, level->r));
+  PetscCall(FathomQueueRelax(queue, level->op, transpose, &residual, level->x, level->t, level->r));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
   if (crosses) PetscCall(FathomScratchReserve(&level->across, bytes));
   coarse = crosses ? level->across.data : next->b;
-  if (level->opR) PetscCall(level->opR->mult(level->opR, level->r, coarse));
-  else PetscCall(level->opP->multtranspose(level->opP, level->r, coarse));
+  if (level->opR)
+    PetscCall(
+      FathomQueueRelax(queue, level->opR, PETSC_FALSE, &(FathomRelaxation){.gain = -1}, level->r, NULL, coarse));
+  if (!level->opR || crosses) PetscCall(FathomQueueFlush(queue));
+  if (!level->opR) PetscCall(level->opP->multtranspose(level->opP, level->r, coarse));
   if (crosses) PetscCall(FathomCopyToHost(next->b, level->across.data, bytes));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Adds the next level's solution, and smooths again. */
-static PetscErrorCode Ascend(FathomLevel *level, const FathomLevel *next, PetscBool transpose)
+static PetscErrorCode Ascend(FathomQueue *queue, FathomLevel *level, const FathomLevel *next, PetscBool transpose)
 {
   const FathomRelaxation correction = {.gain = -1, .x = level->x};
   const PetscBool        crosses    = (PetscBool)(next->onHost && !level->onHost);
@@ -79,24 +85,34 @@ static PetscErrorCode Ascend(FathomLevel *level, const FathomLevel *next, PetscB
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
   if (crosses) PetscCall(FathomCopyFromHost(level->across.data, next->x, bytes));
-  PetscCall(FathomOperatorRelax(level->opP, PETSC_FALSE, &correction, coarse, level->t, level->x));
+  PetscCall(FathomQueueRelax(queue, level->opP, PETSC_FALSE, &correction, coarse, level->t, level->x));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  PetscCall(FathomSmootherApply(level, transpose, PETSC_TRUE, coarse));
+  PetscCall(FathomSmootherApply(queue, level, transpose, PETSC_TRUE, coarse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The same polynomial smooths before and after the correction, so the cycle of the transpose is the transposed cycle. */
-static PetscErrorCode Visit(FathomCycle *cycle, PetscBool transpose)
+static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose)
 {
   const PetscInt last   = cycle->nLevels - 1;
   FathomLevel   *levels = cycle->levels;
 
   PetscFunctionBegin;
   for (PetscInt l = 0; l < last; l++)
-    FathomCallOn(levels[l].onHost, Descend(&levels[l], Receiver(cycle, l + 1), transpose));
-  FathomCallOn(Receiver(cycle, last)->onHost, VisitCoarsest(cycle, transpose));
+    FathomCallOn(levels[l].onHost, Descend(queue, &levels[l], Receiver(cycle, l + 1), transpose));
+  FathomCallOn(Receiver(cycle, last)->onHost, VisitCoarsest(queue, cycle, transpose));
   for (PetscInt l = last - 1; l >= 0; l--)
-    FathomCallOn(levels[l].onHost, Ascend(&levels[l], Receiver(cycle, l + 1), transpose));
+    FathomCallOn(levels[l].onHost, Ascend(queue, &levels[l], Receiver(cycle, l + 1), transpose));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode VisitOnce(FathomCycle *cycle)
+{
+  FathomQueue queue = {.precision = cycle->precision};
+
+  PetscFunctionBegin;
+  PetscCall(Visit(&queue, cycle, PETSC_FALSE));
+  PetscCall(FathomQueueFlush(&queue));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,13 +131,13 @@ PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction)
   /* An elastic body's slow errors are the few that bend it. The response to a random load is full of them. */
   if (cycle->motions) {
     PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, error, 0, error, level->b));
-    PetscCall(Visit(cycle, PETSC_FALSE));
+    PetscCall(VisitOnce(cycle));
     PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, level->x, 0, level->x, error));
     PetscCall(FathomLevelNormalize(level, NULL, error, contraction));
   }
   for (PetscInt k = 0; k < 5 && *contraction > 1e-3 && !PetscIsInfReal(*contraction); k++) {
     PetscCall(level->op->mult(level->op, error, level->b));
-    PetscCall(Visit(cycle, PETSC_FALSE));
+    PetscCall(VisitOnce(cycle));
     PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, error, -1, level->x, error));
     PetscCall(FathomLevelNormalize(level, NULL, error, contraction));
   }
@@ -137,44 +153,49 @@ PetscErrorCode FathomCycleBoundLeastEigenvalue(FathomCycle *cycle, PetscReal *le
 
   PetscFunctionBegin;
   PetscCall(FathomLevelRandomize(level, NULL, level->b, &norm));
-  PetscCall(Visit(cycle, PETSC_FALSE));
+  PetscCall(VisitOnce(cycle));
   PetscCall(FathomLevelNormalize(level, level->inverse, level->x, &norm));
   PetscCall(FathomLevelDot(level, NULL, level->x, level->b, &energy));
   *least = PetscAbsReal(energy) / norm;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
+static PetscErrorCode VisitVecs(FathomCycle *cycle, PetscBool transpose, PetscReal size, Vec b, Vec x)
 {
-  FathomCycle  *cycle  = pc->data;
   FathomLevel  *finest = &cycle->levels[0];
-  FathomVecView view;
-  PetscReal     size, scale;
+  FathomQueue   queue  = {.precision = cycle->precision, .size = size};
+  FathomVecView in, out;
 
   PetscFunctionBegin;
+  PetscCall(FathomVecGetView(b, FATHOM_READ, &in));
+  PetscCall(
+    FathomQueueLoad(&queue, PetscObjectComm((PetscObject)b), finest->n, in.values, &cycle->measured, finest->b));
+  if (PetscIsInfReal(queue.size)) PetscCall(VecFlag(x, PETSC_TRUE));
+  else if (queue.size == 0 && !queue.largest) PetscCall(VecZeroEntries(x));
+  else {
+    PetscCall(Visit(&queue, cycle, transpose));
+    PetscCall(FathomVecGetView(x, FATHOM_WRITE, &out));
+    PetscCall(FathomQueueStore(&queue, finest->n, cycle->scale, finest->x, out.values));
+    PetscCall(FathomQueueFlush(&queue));
+    PetscCall(FathomVecRestoreView(&out));
+  }
+  PetscCall(FathomVecRestoreView(&in));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
+{
+  FathomCycle    *cycle = pc->data;
+  const PetscReal size  = cycle->expected;
+
+  PetscFunctionBegin;
+  cycle->expected = 0;
   if (cycle->symmetric) transpose = PETSC_FALSE;
   cycle->linear = !cycle->rounding.allowed;
   if (cycle->linear && !cycle->failed) PetscCall(FathomCycleStopRounding(cycle));
-  if (cycle->failed) {
-    PetscCall(VecFlag(x, PETSC_TRUE));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  if (cycle->nLevels == 1) {
-    PetscCall(SolveCoarse(cycle, transpose, b, x));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(FathomVecGetView(b, FATHOM_READ, &view));
-  PetscCall(FathomArrayMaxAbs(finest->n, view.values, &size));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)pc)));
-  scale = FathomUnitScale(size);
-  PetscCall(FathomArrayLoad(cycle->precision, finest->n, scale, view.values, finest->b));
-  PetscCall(FathomVecRestoreView(&view));
-  if (PetscIsInfReal(size)) PetscCall(VecFlag(x, PETSC_TRUE));
-  else if (size == 0) PetscCall(VecZeroEntries(x));
-  else {
-    PetscCall(Visit(cycle, transpose));
-    PetscCall(FathomArrayStoreVec(cycle->precision, cycle->scale / scale, finest->x, x));
-  }
+  if (cycle->failed) PetscCall(VecFlag(x, PETSC_TRUE));
+  else if (cycle->nLevels == 1) PetscCall(SolveCoarse(cycle, transpose, b, x));
+  else PetscCall(VisitVecs(cycle, transpose, size, b, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -5,7 +5,7 @@
 #include <petsc/private/pcimpl.h>
 #include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
-#include "src/linalg/operator.h"
+#include "src/linalg/queue.h"
 
 #define FATHOM_MAX_LEVELS 24
 
@@ -33,6 +33,7 @@ typedef struct {
   FathomOperator opR; /* the transpose of P, where the product with that would need atomic sums; or NULL */
   void          *b, *x, *y, *r, *t; /* the right-hand side, the iterate and work space */
   FathomScratch  across;            /* stands in for the next level's b and x, if that is the first on the host */
+  FathomScratch  sums;              /* of the Lanczos process */
 
   /* The smoother: `steps` products, weighted by `inverse` */
   PCMultigridSmoother smoother;
@@ -43,6 +44,14 @@ typedef struct {
   PetscReal           lower, upper; /* the interval of the Chebyshev polynomial */
   void               *inverse;      /* of the diagonal, or of the l1 norms of the rows */
 } FathomLevel;
+
+static inline void FathomLevelSwapIterates(FathomLevel *level)
+{
+  void *x = level->x;
+
+  level->x = level->y;
+  level->y = x;
+}
 
 typedef struct FathomCycle FathomCycle;
 
@@ -90,13 +99,20 @@ struct FathomCycle {
   FathomRounding rounding;
   PetscBool      linear; /* the last application could not round, so the next set-up is in double precision */
 
+  /* The size of the right-hand side */
+  PetscReal     expected; /* of the next one, if its solver has said; or 0 */
+  FathomScratch measured;
+
   /* The coarsest level */
-  KSP          coarse;
-  PCType       coarseDefault;
-  FathomCycle *nested; /* the coarse solver's cycle, if it takes this one's arrays */
-  Mat          shifted;
-  Mat          onHost; /* a copy of a MATAIJKOKKOS that is factored */
-  Vec          coarseB, coarseX;
+  KSP           coarse;
+  PCType        coarseDefault;
+  FathomCycle  *nested; /* the coarse solver's cycle, if it takes this one's arrays */
+  Mat           shifted;
+  Mat           onHost; /* a copy of a MATAIJKOKKOS that is factored */
+  Vec           coarseB, coarseX;
+  Vec           unit[2];  /* on the host, for a column of the inverse */
+  FathomScratch inverse;  /* of a small level that is factored, which a device multiplies by */
+  PetscBool     inverted; /* whether that is in use */
 };
 
 typedef struct {
@@ -136,8 +152,8 @@ FATHOM_INTERN PetscErrorCode PCReset_Multigrid(PC pc);
 /* Collective. Chooses the polynomial for the level's values. Sets cycle->failed if it has none. */
 FATHOM_INTERN PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level);
 /* Collective. Improves level->x, from zero unless it has just been corrected by the interpolation of `coarse`. */
-FATHOM_INTERN PetscErrorCode FathomSmootherApply(FathomLevel *level, PetscBool transpose, PetscBool corrected,
-                                                 const void *coarse);
+FATHOM_INTERN PetscErrorCode FathomSmootherApply(FathomQueue *queue, FathomLevel *level, PetscBool transpose,
+                                                 PetscBool corrected, const void *coarse);
 
 /* Collective. FathomArrayDot() of two arrays of the level, over all ranks. */
 FATHOM_INTERN PetscErrorCode FathomLevelDot(const FathomLevel *level, const void *w, const void *x, const void *y,

@@ -13,6 +13,7 @@ static PetscErrorCode FreeCopies(FathomLevel *level)
   PetscFunctionBegin;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(arrays); i++) PetscCall(FathomFree(arrays[i]));
   PetscCall(FathomFree(&level->across.data));
+  PetscCall(FathomFree(&level->sums.data));
   PetscCall(FathomOperatorDestroy(&level->op));
   PetscCall(FathomOperatorDestroy(&level->opP));
   PetscCall(FathomOperatorDestroy(&level->opR));

@@ -5,24 +5,11 @@
   Jacobi-scaled operator on such errors is that of compatible relaxation. It falls with the anisotropy of the operator
   and of the cells, and with the size of the cut; the degree of the polynomial rises as the inverse of its square root.
 */
-#include "pc/cycle/cycle.h"
+#include "pc/cycle/lanczos.h"
 #include "src/linalg/aij.h"
-#include <petscblaslapack.h>
-
-#define MAX_LANCZOS_STEPS 100
 
 static const PetscReal margin    = 1.1; /* on the Lanczos estimate of the largest eigenvalue, which is a lower bound */
 static const PetscReal skewLimit = 0.2; /* the part of the operator that may be skew under a Chebyshev polynomial */
-
-/* The Lanczos process for W A, or its symmetric part, which is self-adjoint in the inner product of 1 / |W|. */
-typedef struct {
-  FathomLevel *level;
-  const void  *weights;
-  PetscBool    symmetric, exhausted;
-  PetscInt     steps;
-  PetscReal    alpha[MAX_LANCZOS_STEPS], beta[MAX_LANCZOS_STEPS + 1];
-  PetscReal    least, greatest;
-} Lanczos;
 
 PetscErrorCode FathomLevelDot(const FathomLevel *level, const void *w, const void *x, const void *y, PetscReal *result)
 {
@@ -52,68 +39,13 @@ PetscErrorCode FathomLevelRandomize(const FathomLevel *level, const void *w, voi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* t = (A + sign A^T) x / 2 */
-static PetscErrorCode MultPart(FathomLevel *level, PetscReal sign)
-{
-  PetscFunctionBegin;
-  PetscCall(level->op->mult(level->op, level->x, level->t));
-  PetscCall(level->op->multtranspose(level->op, level->x, level->r));
-  PetscCall(FathomArrayCombine(level->op->precision, level->n, 0.5, level->t, sign / 2, level->r, level->t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static void SwapIterates(FathomLevel *level)
-{
-  void *x = level->x;
-
-  level->x = level->y;
-  level->y = x;
-}
-
-/* Takes steps until there are so many, and updates the extreme Ritz values. The last two vectors are x and y. */
-static PetscErrorCode LanczosAdvance(Lanczos *lanczos, PetscInt steps)
-{
-  FathomLevel          *level     = lanczos->level;
-  const FathomPrecision precision = level->op->precision;
-  const void           *w         = lanczos->weights;
-  PetscReal             diagonal[MAX_LANCZOS_STEPS], beside[MAX_LANCZOS_STEPS], norm, unused;
-  PetscBLASInt          n, one = 1, info;
-
-  PetscFunctionBegin;
-  if (!lanczos->steps) {
-    PetscCall(FathomLevelRandomize(level, w, level->x, &norm));
-    lanczos->exhausted = (PetscBool)(norm == 0);
-  }
-  for (PetscInt k = lanczos->steps; k < steps && !lanczos->exhausted; k = ++lanczos->steps) {
-    if (lanczos->symmetric) PetscCall(level->op->mult(level->op, level->x, level->t));
-    else PetscCall(MultPart(level, 1));
-    PetscCall(FathomArrayWeigh(precision, level->n, 1, w, level->t, -lanczos->beta[k], level->y));
-    PetscCall(FathomLevelDot(level, w, level->x, level->y, &lanczos->alpha[k]));
-    PetscCall(FathomArrayCombine(precision, level->n, -lanczos->alpha[k], level->x, 1, level->y, level->y));
-    SwapIterates(level);
-    PetscCall(FathomLevelNormalize(level, w, level->x, &lanczos->beta[k + 1]));
-    lanczos->exhausted = (PetscBool)(!(lanczos->beta[k + 1] > 1e-4) || k + 1 == MAX_LANCZOS_STEPS);
-  }
-  lanczos->least = lanczos->greatest = lanczos->steps ? lanczos->alpha[lanczos->steps - 1] : 1;
-  if (!lanczos->steps || PetscIsInfOrNanReal(lanczos->least)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscBLASIntCast(lanczos->steps, &n));
-  PetscCall(PetscArraycpy(diagonal, lanczos->alpha, n));
-  PetscCall(PetscArraycpy(beside, lanczos->beta + 1, n));
-  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
-  PetscCallBLAS("LAPACKsteqr", LAPACKREALsteqr_("N", &n, diagonal, beside, &unused, &one, &unused, &info));
-  PetscCall(PetscFPTrapPop());
-  lanczos->least    = diagonal[0];
-  lanczos->greatest = info ? PETSC_INFINITY : diagonal[n - 1];
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The norm of the skew part of the Jacobi-scaled operator, by the power method. */
 static PetscErrorCode EstimateSkew(FathomLevel *level, PetscReal *norm)
 {
   PetscFunctionBegin;
   PetscCall(FathomLevelRandomize(level, level->inverse, level->x, norm));
   for (PetscInt k = 0; k < 4; k++) {
-    PetscCall(MultPart(level, -1));
+    PetscCall(FathomLevelMultPart(level, -1));
     PetscCall(FathomArrayWeigh(level->op->precision, level->n, 1, level->inverse, level->t, 0, level->x));
     PetscCall(FathomLevelNormalize(level, level->inverse, level->x, norm));
   }
@@ -130,7 +62,7 @@ static PetscInt Resolving(PetscInt degree)
 static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level, PetscReal greatest)
 {
   const FathomPrecision precision = cycle->precision;
-  Lanczos               lanczos   = {.level = level, .weights = level->b, .symmetric = cycle->symmetric};
+  FathomLanczos         lanczos   = {.level = level, .weights = level->b, .symmetric = cycle->symmetric};
 
   PetscFunctionBegin;
   PetscCall(FathomArrayLoadVec(precision, 1.0, level->interpolated, level->t));
@@ -139,7 +71,7 @@ static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level,
   do {
     PetscReal degree = cycle->maxSteps;
 
-    PetscCall(LanczosAdvance(&lanczos, Resolving(level->steps)));
+    PetscCall(FathomLanczosAdvance(&lanczos, Resolving(level->steps)));
     if (lanczos.least > 0) degree = PetscMin(degree, 0.8 * PetscSqrtReal(greatest / lanczos.least) - 1.5);
     level->steps = PetscMax(level->steps, (PetscInt)(degree + 0.5));
     PetscCall(PetscInfo(level->A, "Compatible relaxation has the spectrum [%g, %g] after %" PetscInt_FMT " steps\n",
@@ -151,12 +83,12 @@ static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level,
 /* Leaves the smoother l1-Jacobi if the level is too far from symmetric. */
 static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
 {
-  Lanczos   lanczos = {.level = level, .weights = level->inverse, .symmetric = cycle->symmetric};
-  PetscReal skew    = 0, damping;
+  FathomLanczos lanczos = {.level = level, .weights = level->inverse, .symmetric = cycle->symmetric};
+  PetscReal     skew    = 0, damping;
 
   PetscFunctionBegin;
   if (!cycle->symmetric) PetscCall(EstimateSkew(level, &skew));
-  PetscCall(LanczosAdvance(&lanczos, Resolving(cycle->steps)));
+  PetscCall(FathomLanczosAdvance(&lanczos, Resolving(cycle->steps)));
   if (!(lanczos.greatest > 0) || PetscIsInfReal(lanczos.greatest)) cycle->failed = PETSC_TRUE;
   if (cycle->failed || !(skew <= skewLimit * lanczos.greatest)) PetscFunctionReturn(PETSC_SUCCESS);
   level->smoother = PC_MULTIGRID_CHEBYSHEV;
@@ -174,7 +106,7 @@ static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
     /* A higher degree grows faster beyond its interval, and needs a surer bound. */
     if (Resolving(level->steps) > 12) {
       lanczos.steps = 0;
-      PetscCall(LanczosAdvance(&lanczos, Resolving(level->steps)));
+      PetscCall(FathomLanczosAdvance(&lanczos, Resolving(level->steps)));
     }
   }
   /* The size of the polynomial on its interval. One of high degree does better to accept more and reach further down. */
@@ -235,7 +167,8 @@ PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomSmootherApply(FathomLevel *level, PetscBool transpose, PetscBool corrected, const void *coarse)
+PetscErrorCode FathomSmootherApply(FathomQueue *queue, FathomLevel *level, PetscBool transpose, PetscBool corrected,
+                                   const void *coarse)
 {
   const PetscBool  chebyshev = (PetscBool)(level->smoother == PC_MULTIGRID_CHEBYSHEV);
   const PetscReal  centre = (level->upper + level->lower) / 2, radius = (level->upper - level->lower) / 2;
@@ -251,11 +184,10 @@ PetscErrorCode FathomSmootherApply(FathomLevel *level, PetscBool transpose, Pets
     step.b        = shortcut ? level->r : level->b;
     step.x        = level->x;
     step.previous = step.momentum != 0 && (k > 1 || corrected) ? level->y : NULL;
-    if (!k && !corrected)
-      PetscCall(FathomArrayWeigh(level->op->precision, level->n, step.gain, step.w, level->b, 0, level->y));
-    else if (shortcut) PetscCall(FathomOperatorRelax(level->opAP, PETSC_FALSE, &step, coarse, level->t, level->y));
-    else PetscCall(FathomOperatorRelax(level->op, transpose, &step, level->x, level->t, level->y));
-    SwapIterates(level);
+    if (!k && !corrected) PetscCall(FathomQueueWeigh(queue, level->n, step.gain, step.w, level->b, level->y));
+    else if (shortcut) PetscCall(FathomQueueRelax(queue, level->opAP, PETSC_FALSE, &step, coarse, level->t, level->y));
+    else PetscCall(FathomQueueRelax(queue, level->op, transpose, &step, level->x, level->t, level->y));
+    FathomLevelSwapIterates(level);
     if (chebyshev) {
       const PetscReal next = 1 / (2 * centre / radius - ratio);
 

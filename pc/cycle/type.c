@@ -151,6 +151,12 @@ static PetscErrorCode PCView_Multigrid(PC pc, PetscViewer viewer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomPCExpectNorm_Multigrid(PC pc, PetscReal norm)
+{
+  ((FathomCycle *)pc->data)->expected = norm;
+  return PETSC_SUCCESS;
+}
+
 static PetscErrorCode PCDestroy_Multigrid(PC pc)
 {
   FathomCycle *cycle = pc->data;
@@ -168,6 +174,8 @@ static PetscErrorCode PCDestroy_Multigrid(PC pc)
     if (nested) nested->above = NULL;
   }
   PetscCall(KSPDestroy(&cycle->coarse));
+  PetscCall(FathomFree(&cycle->measured.data));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_PC_EXPECT_NORM, NULL));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -216,5 +224,6 @@ PetscErrorCode PCCreate_Multigrid(PC pc, const FathomCycleType *type)
   pc->ops->view           = PCView_Multigrid;
   pc->ops->reset          = PCReset_Multigrid;
   pc->ops->destroy        = PCDestroy_Multigrid;
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_PC_EXPECT_NORM, FathomPCExpectNorm_Multigrid));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -236,6 +236,33 @@ struct DenseBasis {
   }
 };
 
+/* Linear or quadratic hexahedra with Q points along an axis, for a team's kernel that has fields of both degrees. */
+template <int Q>
+struct LowHexahedra {
+  static constexpr int knownDim = 3;
+
+  static bool Fits(const FathomBasis &basis)
+  {
+    return TensorBasis<3, 2, Q>::Fits(basis) || TensorBasis<3, 3, Q>::Fits(basis);
+  }
+
+  template <class Worker, class... Arguments>
+  static KOKKOS_FORCEINLINE_FUNCTION void Evaluate(const Worker &cells, const FathomBasis &basis,
+                                                   Arguments... arguments)
+  {
+    if (basis.P == 2) TensorBasis<3, 2, Q>::Evaluate(cells, basis, arguments...);
+    else TensorBasis<3, 3, Q>::Evaluate(cells, basis, arguments...);
+  }
+
+  template <class Worker, class... Arguments>
+  static KOKKOS_FORCEINLINE_FUNCTION void Integrate(const Worker &cells, const FathomBasis &basis,
+                                                    Arguments... arguments)
+  {
+    if (basis.P == 2) TensorBasis<3, 2, Q>::Integrate(cells, basis, arguments...);
+    else TensorBasis<3, 3, Q>::Integrate(cells, basis, arguments...);
+  }
+};
+
 /* A basis whose kind is found at run time. */
 struct AnyBasis {
   static constexpr int knownDim = 0;

@@ -1,5 +1,6 @@
 /* FathomPDE: its settings and its life cycle. */
 #include "src/inverse/pde.h"
+#include <fathom/fusedcg.h>
 #include <fathom/multigrid.h>
 
 PetscClassId FATHOM_PDE_CLASSID;
@@ -18,7 +19,7 @@ PetscClassId FATHOM_PDE_CLASSID;
   Level: beginner
 
   Notes:
-  With a form, its linear solver is `KSPCG` with `PCPMG`, to a relative tolerance of 1e-12. While the Jacobian is not
+  With a form, its linear solver is `KSPFUSEDCG` with `PCPMG`, to a relative tolerance of 1e-12. While the Jacobian is not
   symmetric, and unless an option chose the type, it is `KSPFGMRES`.
 
   Newton's method stops when the residual has fallen by 1e-11, or after a step below 1e-9 of the state. Its linear
@@ -44,7 +45,7 @@ PetscErrorCode FathomPDECreate(MPI_Comm comm, FathomPDE *pde)
   PetscCall(SNESKSPSetUseEW((*pde)->snes, PETSC_TRUE));
   PetscCall(SNESKSPSetParametersEW((*pde)->snes, 3, 1e-3, 1e-3, 0.5, 2, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(SNESGetKSP((*pde)->snes, &ksp));
-  PetscCall(KSPSetType(ksp, KSPCG));
+  PetscCall(KSPSetType(ksp, KSPFUSEDCG));
   PetscCall(KSPSetTolerances(ksp, 1e-12, 0, PETSC_CURRENT, 1000));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCPMG));

@@ -35,12 +35,12 @@ static PetscErrorCode ChooseKSPType(FathomPDE pde, KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(IsSymmetric(pde, &symmetric));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, pde->replacedCG ? KSPFGMRES : KSPCG, &untouched));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, pde->replacedCG ? KSPFGMRES : KSPFUSEDCG, &untouched));
   if (pde->keepKSPType || !untouched || symmetric != pde->replacedCG) PetscFunctionReturn(PETSC_SUCCESS);
   pde->replacedCG = !symmetric;
   PetscCall(PetscInfo(pde, "The Jacobian is %s\n", symmetric ? "symmetric: CG" : "not symmetric: FGMRES"));
   /* Flexible, since a single-precision cycle is linear to seven digits only. */
-  PetscCall(KSPSetType(ksp, symmetric ? KSPCG : KSPFGMRES));
+  PetscCall(KSPSetType(ksp, symmetric ? KSPFUSEDCG : KSPFGMRES));
   if (pde->fromOptions) PetscCall(KSPSetFromOptions(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -18,13 +18,12 @@ PetscErrorCode KSPROCGPrecondition_Internal(KSP ksp, Vec r, Vec z)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PetscLogEventBegin(KSPROCG_Recycle, ksp, 0, 0, 0));
-  PetscCall(FathomPairsDeflate(&cg->pairs, r, cg->deflated));
-  PetscCall(VecAYPX(cg->deflated, -1, r));
+  PetscCall(VecCopy(r, cg->deflated));
+  PetscCall(FathomPairsDeflate(&cg->pairs, r, 1, cg->deflated));
   PetscCall(PetscLogEventEnd(KSPROCG_Recycle, ksp, 0, 0, 0));
   PetscCall(KSP_PCApply(ksp, cg->deflated, z));
   PetscCall(PetscLogEventBegin(KSPROCG_Recycle, ksp, 0, 0, 0));
-  PetscCall(FathomPairsCorrect(&cg->pairs, z, cg->deflated));
-  PetscCall(VecAXPY(z, 1, cg->deflated));
+  PetscCall(FathomPairsCorrect(&cg->pairs, z, 1, z));
   PetscCall(PetscLogEventEnd(KSPROCG_Recycle, ksp, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* Rough solves with a multigrid preconditioner. */
 #pragma once
 
+#include <fathom/fusedcg.h>
 #include <petsc/private/kspimpl.h>
 
 /*
@@ -12,7 +13,7 @@ static inline PetscErrorCode FathomKSPSpareLastCycle(KSP ksp, PetscReal rtol, Pe
   KSPNormType norm = KSP_NORM_DEFAULT;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPCG, spared));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, spared, KSPCG, KSPFUSEDCG, ""));
   if (*spared && rtol > 1e-6) PetscCall(KSPGetNormType(ksp, &norm));
   *spared = (PetscBool)(norm == KSP_NORM_PRECONDITIONED);
   if (*spared) ksp->normtype = KSP_NORM_UNPRECONDITIONED;

@@ -1,6 +1,7 @@
 /* Which solves tolerate a preconditioner that rounds. Any that is not known to does not. */
 #include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
+#include <fathom/fusedcg.h>
 #include <fathom/refine.h>
 #include <fathom/rocg.h>
 #include <float.h>
@@ -61,7 +62,8 @@ PetscErrorCode FathomRoundingDecide(PC pc, KSP ksp, FathomRounding *rounding)
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPREFINE, &refines));
   if (refines) PetscCall(KSPRefineGetKSP(ksp, &method));
   /* These multiply the very vector that they add to the solution by the matrix, so their residual is the solution's. */
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)method, &flexible, KSPCG, KSPFCG, KSPFGMRES, KSPGCR, KSPROCG, ""));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)method, &flexible, KSPCG, KSPFCG, KSPFGMRES, KSPFUSEDCG, KSPGCR,
+                                      KSPROCG, ""));
   rounding->allowed = vouched || flexible;
 
   /* On the left, GMRES measures the error, and is right down to the noise. On the right, the matrix would magnify that. */

@@ -18,3 +18,10 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode FathomRoundingDecide(PC pc, KSP ksp, FathomRounding *rounding);
 /* Lets the owner of a KSP vouch for it, whatever its type, where the result only serves a solver that tolerates rounding. */
 FATHOM_INTERN PetscErrorCode FathomKSPAllowRounding(KSP ksp, PetscBool allow);
+
+/*
+  A PC that scales its input into the range of single precision may compose this under FATHOM_PC_EXPECT_NORM. A solver
+  that knows about the 2-norm of the next input then spares it a reduction. The norm is positive and finite.
+*/
+typedef PetscErrorCode FathomPCExpectNormFn(PC pc, PetscReal norm);
+#define FATHOM_PC_EXPECT_NORM "FathomPCExpectNorm_C"

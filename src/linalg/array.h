@@ -15,6 +15,8 @@ FATHOM_INTERN PetscErrorCode FathomArrayStoreVec(FathomPrecision precision, Pets
 
 /* The largest magnitude; infinite if an entry is not finite. */
 FATHOM_INTERN PetscErrorCode FathomArrayMaxAbs(PetscInt n, const PetscScalar x[], PetscReal *result);
+/* The same, or NaN, into kernel memory and without a wait. Not under FathomUseHost(). */
+FATHOM_INTERN PetscErrorCode FathomArrayMaxAbsInPlace(PetscInt n, const PetscScalar x[], PetscReal *result);
 
 /* z = alpha x + beta y. z may be x or y. */
 FATHOM_INTERN PetscErrorCode FathomArrayCombine(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *x,

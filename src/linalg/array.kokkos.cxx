@@ -77,6 +77,28 @@ PetscErrorCode Dot(PetscInt n, const T *w, const T *x, const T *y, PetscReal *re
     *result);
 }
 
+/* Without its sign, a double orders as the integer with its bits, and NaN comes after infinity. */
+template <bool waits, class Reducer>
+PetscErrorCode MaxAbs(PetscInt n, const double *x, Reducer largest)
+{
+  return Reduce<waits>(
+    "FathomArrayMaxAbs", (n + chunk - 1) / chunk,
+    KOKKOS_LAMBDA(PetscCount c, uint64_t & most) {
+      const PetscCount first = c * chunk, size = n - first < chunk ? n - first : chunk;
+      uint64_t         part = most;
+
+      for (PetscCount i = first; i < first + size; i++) {
+        uint64_t bits;
+
+        memcpy(&bits, x + i, sizeof(bits));
+        bits &= ~(uint64_t(1) << 63);
+        part = bits > part ? bits : part;
+      }
+      most = part;
+    },
+    largest);
+}
+
 template <class T>
 PetscErrorCode Random(PetscInt n, uint64_t seed, const T *w, T *x)
 {
@@ -151,30 +173,20 @@ PetscErrorCode FathomArrayStoreVec(FathomPrecision precision, PetscReal scale, c
 
 PetscErrorCode FathomArrayMaxAbs(PetscInt n, const PetscScalar x[], PetscReal *result)
 {
-  /* Without its sign, a double orders as the integer with its bits, and NaN comes after infinity. */
   const uint64_t infinity = uint64_t(0x7ff) << 52;
   uint64_t       largest;
 
   PetscFunctionBegin;
-  PetscCall(Reduce(
-    "FathomArrayMaxAbs", (n + chunk - 1) / chunk,
-    KOKKOS_LAMBDA(PetscCount c, uint64_t & most) {
-      const PetscCount first = c * chunk, size = n - first < chunk ? n - first : chunk;
-      uint64_t         part = most;
-
-      for (PetscCount i = first; i < first + size; i++) {
-        uint64_t bits;
-
-        memcpy(&bits, x + i, sizeof(bits));
-        bits &= ~(uint64_t(1) << 63);
-        part = bits > part ? bits : part;
-      }
-      most = part;
-    },
-    Kokkos::Max<uint64_t>(largest)));
+  PetscCall(MaxAbs<true>(n, x, Kokkos::Max<uint64_t>(largest)));
   largest = PetscMin(largest, infinity);
   PetscCall(PetscMemcpy(result, &largest, sizeof(largest)));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomArrayMaxAbsInPlace(PetscInt n, const PetscScalar x[], PetscReal *result)
+{
+  return MaxAbs<false>(n, x,
+                       Kokkos::Max<uint64_t, MemorySpace>(InPlace<uint64_t>(reinterpret_cast<uint64_t *>(result))));
 }
 
 PetscErrorCode FathomArrayCombine(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *x, PetscReal beta,

@@ -22,6 +22,15 @@ typedef struct {
   void    *values;
 } FathomCSRBlock;
 
+/* In a team, 2^shift neighbouring threads share a row, so that they read neighbouring entries: two to four each. */
+static inline int FathomCSRBlockShift(const FathomCSRBlock *block)
+{
+  int shift = 0;
+
+  while (shift < 4 && block->entries > (PetscCount)block->m << (shift + 2)) shift++;
+  return shift;
+}
+
 typedef struct _n_FathomCSR *FathomCSR;
 
 struct _n_FathomCSR {

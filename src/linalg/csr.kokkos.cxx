@@ -1,46 +1,16 @@
 /* Products with a FathomCSR. V is the type of its values and T that of the vectors. */
 #include "src/linalg/csr.h"
-#include "src/sys/team.hpp"
+#include "src/linalg/rows.hpp"
 
 using namespace fathom;
 
 namespace {
 
-/* What a kernel sees of a block. */
 template <class V>
-struct Rows {
-  const int32_t  *rows, *columns;
-  const PetscInt *starts;
-  const V        *values;
-
-  explicit Rows(const FathomCSRBlock &block)
-      : rows(block.rows), columns(block.columns), starts(block.starts), values(static_cast<const V *>(block.values))
-  {
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION PetscCount Index(PetscCount i) const { return rows ? rows[i] : i; }
-
-  /* Adds the entries first, first + stride, ... of stored row i, times x. */
-  template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION T Dot(PetscCount i, PetscCount first, int stride, const T *x) const
-  {
-    T sum = 0;
-
-    for (PetscCount k = first, end = starts[i + 1]; k < end; k += stride) sum += values[k] * x[columns[k]];
-    return sum;
-  }
-
-  /* Adds the entries lane, lane + stride, ... of stored row i, times that row's entry of alpha x, to y. */
-  template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION void Spread(PetscCount i, PetscCount lane, int stride, bool atomic, T alpha, const T *x,
-                                          T *y) const
-  {
-    const T factor = alpha * x[Index(i)];
-
-    for (PetscCount k = starts[i] + lane, end = starts[i + 1]; k < end; k += stride)
-      Add<T>(atomic, y[columns[k]], values[k] * factor);
-  }
-};
+Rows<V> RowsOf(const FathomCSRBlock &block)
+{
+  return {block.rows, block.columns, block.starts, static_cast<const V *>(block.values)};
+}
 
 /* What a kernel sees of a sliced block. */
 template <class V>
@@ -127,31 +97,25 @@ inline T DotVectorized(const Rows<V> &a, PetscCount i, const T *x)
 }
 #endif
 
-/*
-  Where team kernels run, 2^shift neighbouring threads share a row, so that they read neighbouring entries: two to four
-  each. Elsewhere a row has one thread.
-*/
+/* Outside teams a row has one thread. */
 PetscErrorCode ChooseShift(const FathomCSRBlock &block, int *shift)
 {
   PetscBool teams;
 
   PetscFunctionBegin;
   PetscCall(FathomKernelsGetTeams(&teams, nullptr));
-  *shift = 0;
-  while (teams && !FathomUsesHost() && *shift < 4 && block.entries > static_cast<PetscCount>(block.m) << (*shift + 2))
-    ++*shift;
+  *shift = teams && !FathomUsesHost() ? FathomCSRBlockShift(&block) : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A team leaves the partial sums of some rows in scratch, and then one thread a row adds them up. */
 template <class V, class T, class Store>
 PetscErrorCode TeamRowProducts(const FathomCSRBlock &block, int shift, const T *x, const Store &store)
 {
-  constexpr int    width = maxTeamSize;
-  const Rows<V>    a(block);
-  const PetscCount m     = block.m;
-  const int        lanes = 1 << shift, perTeam = width >> shift;
-  int              size = 1;
+  constexpr int    width   = maxTeamSize;
+  const Rows<V>    a       = RowsOf<V>(block);
+  const PetscCount m       = block.m;
+  const int        perTeam = width >> shift;
+  int              size    = 1;
 
   PetscFunctionBegin;
   PetscCall(TeamSize(width, &size));
@@ -160,20 +124,8 @@ PetscErrorCode TeamRowProducts(const FathomCSRBlock &block, int shift, const T *
     KOKKOS_LAMBDA(const Team &team, void *scratch) {
       const PetscCount first = static_cast<PetscCount>(team.league_rank()) * perTeam;
       const int        nRows = m - first < perTeam ? static_cast<int>(m - first) : perTeam;
-      T               *parts = static_cast<T *>(scratch);
 
-      for (int w = team.team_rank(); w < nRows << shift; w += team.team_size()) {
-        const PetscCount i = first + (w >> shift);
-
-        parts[w] = a.Dot(i, static_cast<PetscCount>(a.starts[i]) + (w & (lanes - 1)), lanes, x);
-      }
-      team.team_barrier();
-      for (int r = team.team_rank(); r < nRows; r += team.team_size()) {
-        T sum = 0;
-
-        for (int lane = 0; lane < lanes; lane++) sum += parts[(r << shift) + lane];
-        store(a.Index(first + r), sum);
-      }
+      a.Dots(team, first, nRows, shift, x, static_cast<T *>(scratch), store);
       /* A host gives the same scratch to its next team. */
       team.team_barrier();
     }));
@@ -184,7 +136,7 @@ PetscErrorCode TeamRowProducts(const FathomCSRBlock &block, int shift, const T *
 template <class V, class T, class Store>
 PetscErrorCode RowProducts(const FathomCSRBlock &block, const T *x, const Store &store)
 {
-  const Rows<V>    a(block);
+  const Rows<V>    a     = RowsOf<V>(block);
   const PetscCount m     = block.m;
   int              shift = 0;
 
@@ -217,7 +169,7 @@ PetscErrorCode RowProducts(const FathomCSRBlock &block, const T *x, const Store 
 template <class V, class T>
 PetscErrorCode AddTransposed(const FathomCSRBlock &block, T alpha, const T *x, T *y)
 {
-  const Rows<V> a(block);
+  const Rows<V> a      = RowsOf<V>(block);
   const bool    atomic = Concurrent();
   int           shift  = 0;
 

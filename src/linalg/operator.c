@@ -1,7 +1,5 @@
 /* The operator of any Mat: its own where the type has one, else a CSR copy. */
 #include "src/linalg/operator.h"
-#include "src/linalg/array.h"
-#include "src/linalg/csr.h"
 
 static PetscErrorCode Mult_CSR(FathomOperator op, const void *x, void *y)
 {
@@ -29,6 +27,7 @@ static PetscErrorCode FathomOperatorClear_Private(FathomOperator op)
 {
   PetscFunctionBegin;
   if (op->destroy) PetscCall(op->destroy(op));
+  PetscCall(FathomFree(&op->sums));
   *op = (struct _n_FathomOperator){.precision = op->precision};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -47,14 +46,20 @@ PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale)
   FathomMatCreateOperatorFn *create;
   FathomCSR                  csr;
   Mat                        aij;
+  PetscMPIInt                size;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectQueryFunction((PetscObject)A, FATHOM_MAT_CREATE_OPERATOR, &create));
-  if (create || op->mult != Mult_CSR) PetscCall(FathomOperatorClear_Private(op));
+  if (!create && op->mult != Mult_CSR) PetscCall(FathomOperatorClear_Private(op));
   if (create) {
     FathomOperator own;
 
     PetscCall(create(A, op->precision, scale, &own));
+    if (own->m == op->m) {
+      own->sums = op->sums;
+      op->sums  = NULL;
+    }
+    PetscCall(FathomOperatorClear_Private(op));
     *op = *own;
     PetscCall(PetscFree(own));
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -64,6 +69,8 @@ PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale)
   op->data = NULL;
   PetscCall(FathomCSRCopyFromMat(aij, op->precision, scale, &csr));
   PetscCall(MatDestroy(&aij));
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &size));
+  op->rows          = size == 1 && !csr->owned.slices ? &csr->owned : NULL;
   op->mult          = Mult_CSR;
   op->multtranspose = MultTranspose_CSR;
   op->relax         = Relax_CSR;
@@ -79,17 +86,5 @@ PetscErrorCode FathomOperatorDestroy(FathomOperator *op)
   PetscFunctionBegin;
   if (*op) PetscCall(FathomOperatorClear_Private(*op));
   PetscCall(PetscFree(*op));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomOperatorRelax(FathomOperator op, PetscBool transpose, const FathomRelaxation *step, const void *v,
-                                   void *work, void *y)
-{
-  PetscFunctionBegin;
-  if (op->relax && !transpose) PetscCall(op->relax(op, step, v, y));
-  else {
-    PetscCall((transpose ? op->multtranspose : op->mult)(op, v, work));
-    PetscCall(FathomArrayRelax(op->precision, transpose ? op->n : op->m, step, work, y));
-  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,8 +3,7 @@
 
 #include <petscmat.h>
 #include <petscdmtypes.h>
-#include "src/linalg/relaxation.h"
-#include "src/sys/memory.h"
+#include "src/linalg/csr.h"
 
 typedef struct _n_FathomOperator *FathomOperator;
 
@@ -13,11 +12,14 @@ typedef PetscErrorCode FathomOperatorMultFn(FathomOperator op, const void *x, vo
 
 struct _n_FathomOperator {
   FathomOperatorMultFn *mult, *multtranspose;
+  FathomOperatorMultFn *multadd; /* y += A x, where that saves a launch; or NULL */
   PetscErrorCode (*relax)(FathomOperator, const FathomRelaxation *, const void *v, void *y); /* fused, or NULL */
   PetscErrorCode (*destroy)(FathomOperator);                                                 /* frees data */
-  FathomPrecision precision;
-  PetscInt        m, n; /* rows and columns on this rank */
-  void           *data;
+  FathomPrecision       precision;
+  PetscInt              m, n; /* rows and columns on this rank */
+  const FathomCSRBlock *rows; /* if one rank has them all, and they are not sliced; or NULL */
+  void                 *sums; /* m zeros between uses, or NULL until a FathomQueue needs them */
+  void                 *data;
 };
 
 /* Collective. The operator of scale * A, scale a power of two: the type's own if it has one, else a CSR copy. */
@@ -26,9 +28,6 @@ FATHOM_INTERN PetscErrorCode FathomOperatorCreate(Mat A, FathomPrecision precisi
 /* Collective. Makes op that of scale * A. Only the values are copied where A is the same AIJ Mat, in the same pattern. */
 FATHOM_INTERN PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale);
 FATHOM_INTERN PetscErrorCode FathomOperatorDestroy(FathomOperator *op);
-/* Collective. The step with the product of v, in one kernel where the type can. If not, the product passes through `work`. */
-FATHOM_INTERN PetscErrorCode FathomOperatorRelax(FathomOperator op, PetscBool transpose, const FathomRelaxation *step,
-                                                 const void *v, void *work, void *y);
 
 /*
   A Mat type with kernels of its own composes this under FATHOM_MAT_CREATE_OPERATOR. The result applies scale * A, where

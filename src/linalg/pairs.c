@@ -91,7 +91,7 @@ PetscErrorCode FathomPairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscRea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, Vec t)
+PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, PetscReal keep, Vec t)
 {
   PetscScalar *a = pairs->deflation;
 
@@ -102,11 +102,12 @@ PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, Vec t)
     if (PetscIsInfOrNanScalar(a[j])) a[j] = 0;
     for (PetscInt i = 0; i < j; i++) a[i] -= pairs->products[Entry(i, j)] * a[j];
   }
-  PetscCall(VecMAXPBY(t, pairs->n, a, 0, pairs->y));
+  for (PetscInt j = 0; j < pairs->n; j++) pairs->work[j] = -a[j];
+  PetscCall(VecMAXPBY(t, pairs->n, pairs->work, keep, pairs->y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, Vec t)
+PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, PetscReal keep, Vec t)
 {
   PetscScalar *b = pairs->work;
 
@@ -117,6 +118,6 @@ PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, Vec t)
     for (PetscInt i = 0; i < j; i++) b[j] -= pairs->products[Entry(i, j)] * b[i];
     if (PetscIsInfOrNanScalar(b[j])) b[j] = 0;
   }
-  PetscCall(VecMAXPBY(t, pairs->n, b, 0, pairs->s));
+  PetscCall(VecMAXPBY(t, pairs->n, b, keep, pairs->s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,6 @@
 /*
   Pairs (s, y = A s) as the limited-memory BFGS update of a preconditioner B. The updated one takes r to z in three steps:
-    FathomPairsDeflate(r) gives t;    z = B (r - t);    FathomPairsCorrect(z) gives what to add to z.
+    FathomPairsDeflate(r) gives t;    z = B (r + t);    FathomPairsCorrect(z) gives what to add to z.
   It is symmetric and positive definite if B is, whatever the pairs. Each step is one reduction and one combination.
 */
 #pragma once
@@ -27,6 +27,6 @@ FATHOM_INTERN PetscBool FathomPairsWants(const FathomPairs *pairs, PetscReal wor
   is that of a matrix N, then Ny is N y, and the two steps take N r and N z; otherwise Ny is y.
 */
 FATHOM_INTERN PetscErrorCode FathomPairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscReal worth);
-/* Collective, and only with some pairs. The result may overwrite the argument. */
-FATHOM_INTERN PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, Vec t);
-FATHOM_INTERN PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, Vec t);
+/* Collective, and only with some pairs. The result is added to `keep` times t, which may be the argument. */
+FATHOM_INTERN PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, PetscReal keep, Vec t);
+FATHOM_INTERN PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, PetscReal keep, Vec t);

@@ -22,7 +22,7 @@ struct Relaxation {
   T        momentum, gain;
   const T *w, *b, *x, *previous;
 
-  explicit Relaxation(const FathomRelaxation &step)
+  KOKKOS_FORCEINLINE_FUNCTION explicit Relaxation(const FathomRelaxation &step)
       : momentum(static_cast<T>(step.momentum)), gain(static_cast<T>(step.gain)), w(static_cast<const T *>(step.w)),
         b(static_cast<const T *>(step.b)), x(static_cast<const T *>(step.x)),
         previous(static_cast<const T *>(step.previous))

@@ -129,7 +129,6 @@ static PetscErrorCode AddExperiment(Survey *survey, FathomModel model, PetscInt 
   PetscCall(MatGetVecType(A, &type));
   PetscCall(AddType(survey, "state vectors", type));
   PetscCall(AddType(survey, "Jacobian", ((PetscObject)A)->type_name));
-  if (strstr(((PetscObject)A)->type_name, MATAIJSINGLE)) PetscCall(AddType(survey, "its assembly", MATAIJ));
   PetscCall(FathomPDEGetBlockMatType(pde, &type));
   PetscCall(AddType(survey, "other blocks", type));
   PetscCall(FathomPDEGetSNES(pde, &snes));

@@ -5,3 +5,6 @@
 
 /* Collective. The most ranks of the communicator that share one card; 0 on a host. */
 FATHOM_INTERN PetscErrorCode FathomCardsCountSharers(MPI_Comm comm, PetscMPIInt *most);
+
+/* Before PetscInitialize(), sets the default of -device_select among the cards that `count` finds. */
+FATHOM_INTERN PetscErrorCode FathomCardsChoose(int (*count)(void));

@@ -1,4 +1,4 @@
-/* Finds out which card a rank has, and describes it. */
+/* Gives a rank its card, finds out which it has, and describes it. */
 #include "src/sys/cards.h"
 #include "src/sys/kokkos.hpp"
 #include <fathom/device.h>
@@ -56,6 +56,24 @@ PetscErrorCode ViewCards(MPI_Comm comm, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(viewer, "messages go %s\n", aware ? "to a GPU-aware MPI" : "through the host"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+#if PetscDefined(HAVE_CUDA) && defined(KOKKOS_ENABLE_CUDA)
+  #define CountCards cudaGetDeviceCount
+#elif PetscDefined(HAVE_HIP) && defined(KOKKOS_ENABLE_HIP)
+  #define CountCards hipGetDeviceCount
+#endif
+
+#ifdef CountCards
+/* PetscInitialize() settles on a card, and a program calls nothing of Fathom's before it. */
+__attribute__((constructor)) void ChooseCard()
+{
+  (void)FathomCardsChoose([] {
+    int n = 0;
+
+    return CountCards(&n) ? 0 : n;
+  });
+}
+#endif
 
 } // namespace
 

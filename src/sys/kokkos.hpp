@@ -25,19 +25,27 @@ PetscErrorCode For(const char name[], PetscCount n, const Body &body)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Calls body(i, partial) for 0 <= i < n, and reduces into result: a variable for a sum, or a Kokkos reducer. */
-template <class Body, class Result>
+/* Kernel memory as the result of a reduction. */
+template <class T>
+using InPlace = Kokkos::View<T, MemorySpace, Kokkos::MemoryUnmanaged>;
+
+/*
+  Calls body(i, partial) for 0 <= i < n, and reduces into result: a variable for a sum, or a Kokkos reducer. The host
+  `waits` unless the result is InPlace.
+*/
+template <bool waits = true, class Body, class Result>
 PetscErrorCode Reduce(const char name[], PetscCount n, const Body &body, Result &&result)
 {
   const Range range(Execution(), 0, n);
 
   PetscFunctionBegin;
   PetscCall(FathomLaunchBegin(name));
-  if (!onHost && FathomUsesHost())
-    PetscCallCXX(Kokkos::parallel_reduce(name, HostRange(0, n), body, std::forward<Result>(result)));
-  else PetscCallCXX(Kokkos::parallel_reduce(name, range, body, std::forward<Result>(result)));
+  if (!onHost && waits && FathomUsesHost()) {
+    if constexpr (waits)
+      PetscCallCXX(Kokkos::parallel_reduce(name, HostRange(0, n), body, std::forward<Result>(result)));
+  } else PetscCallCXX(Kokkos::parallel_reduce(name, range, body, std::forward<Result>(result)));
   PetscCall(FathomLaunchEnd());
-  PetscCall(FathomTrafficCount(FATHOM_WAIT));
+  if (waits) PetscCall(FathomTrafficCount(FATHOM_WAIT));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -71,5 +71,7 @@ typedef struct {
   FathomAccess access;
 } FathomVecView;
 
+/* Whether views of a Vec would be copies, unless under FathomUseHost(). */
+FATHOM_INTERN PetscErrorCode FathomVecIsForHost(Vec vec, PetscBool *host);
 FATHOM_INTERN PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *view);
 FATHOM_INTERN PetscErrorCode FathomVecRestoreView(FathomVecView *view);

@@ -1,5 +1,6 @@
 /* Gives kernels the entries of any Vec. */
 #include "src/sys/memory.h"
+#include "src/sys/protect.h"
 #include <petsc/private/vecimpl.h>
 
 /* Whether the array that a Vec would rather give suits the kernels. Kernels on a host cannot take one on a card. */
@@ -8,6 +9,21 @@ static PetscBool TakesOwnArray(void)
   if (FathomUsesHost()) return PETSC_FALSE;
   if (PetscMemTypeDevice(FathomMemType())) return FathomPetscSharesMemory();
   return PetscDefined(HAVE_CUDA) || PetscDefined(HAVE_HIP) ? PETSC_FALSE : PETSC_TRUE;
+}
+
+/* Under the guard, kernels are to run as a device's do, at any price. */
+PetscErrorCode FathomVecIsForHost(Vec vec, PetscBool *host)
+{
+  PetscMemType       type = PETSC_MEMTYPE_HOST;
+  const PetscScalar *array;
+
+  PetscFunctionBegin;
+  if (TakesOwnArray()) {
+    PetscCall(VecGetArrayReadAndMemType(vec, &array, &type));
+    PetscCall(VecRestoreArrayReadAndMemType(vec, &array));
+  }
+  *host = FathomUsesHost() || (PetscMemTypeHost(type) && PetscMemTypeDevice(FathomMemType()) && !FathomProtects());
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *view)

@@ -191,14 +191,13 @@ PetscErrorCode FathomInheritanceReset(FathomInheritance *inheritance)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* One step of the update: x += sign T step(T' Nx). */
-static PetscErrorCode Update(FathomInheritance *inheritance, PetscErrorCode (*step)(FathomPairs *, Vec, Vec),
-                             PetscReal sign, Vec Nx, Vec x)
+/* One step of the update: x += T step(T' Nx). */
+static PetscErrorCode Update(FathomInheritance *inheritance, PetscErrorCode (*step)(FathomPairs *, Vec, PetscReal, Vec),
+                             Vec Nx, Vec x)
 {
   PetscFunctionBegin;
   PetscCall(MatMultTranspose(inheritance->T, Nx, inheritance->coarse));
-  PetscCall(step(&inheritance->pairs, inheritance->coarse, inheritance->coarse));
-  PetscCall(VecScale(inheritance->coarse, sign));
+  PetscCall(step(&inheritance->pairs, inheritance->coarse, 0, inheritance->coarse));
   PetscCall(MatMultAdd(inheritance->T, inheritance->coarse, x, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -214,18 +213,18 @@ PetscErrorCode FathomInheritanceApply(FathomInheritance *inheritance, FathomPrio
   else if (Metric(prior) == prior->M) {
     PetscCall(FathomPriorSolveOperator(prior, accuracy, r, x));
     PetscCall(MatMult(prior->M, x, Nx));
-    PetscCall(Update(inheritance, FathomPairsDeflate, -1, Nx, x));
+    PetscCall(Update(inheritance, FathomPairsDeflate, Nx, x));
     PetscCall(MatMult(prior->M, x, Nx));
-    PetscCall(Update(inheritance, FathomPairsCorrect, 1, Nx, x));
+    PetscCall(Update(inheritance, FathomPairsCorrect, Nx, x));
     PetscCall(MatMult(prior->M, x, Nx));
     PetscCall(FathomPriorSolveOperator(prior, accuracy, Nx, z));
   } else {
     PetscCall(VecZeroEntries(x));
-    PetscCall(Update(inheritance, FathomPairsDeflate, -1, r, x));
+    PetscCall(Update(inheritance, FathomPairsDeflate, r, x));
     PetscCall(MatMultAdd(prior->K, x, r, Nx));
     PetscCall(FathomPriorSolveOperator(prior, accuracy, Nx, z));
     PetscCall(MatMult(prior->K, z, Nx));
-    PetscCall(Update(inheritance, FathomPairsCorrect, 1, Nx, z));
+    PetscCall(Update(inheritance, FathomPairsCorrect, Nx, z));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

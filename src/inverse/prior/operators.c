@@ -263,6 +263,7 @@ PetscErrorCode FathomPriorResetOperators(FathomPrior prior)
   PetscCall(MatDestroy(&prior->K));
   PetscCall(MatDestroy(&prior->M));
   PetscCall(MatDestroy(&prior->massPreconditioner));
+  PetscCall(MatDestroy(&prior->massPolynomial));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

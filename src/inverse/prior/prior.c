@@ -1,5 +1,6 @@
 /* FathomPrior: its life cycle, its types and its discretization. */
 #include "src/inverse/prior/prior.h"
+#include <fathom/fusedcg.h>
 #include "src/linalg/aij.h"
 
 PetscClassId      FATHOM_PRIOR_CLASSID;
@@ -49,7 +50,7 @@ static PetscErrorCode CreateSolver(FathomPrior prior, KSP *ksp)
   PetscFunctionBegin;
   PetscCall(KSPCreate(FathomPriorComm(prior), ksp));
   PetscCall(PetscObjectIncrementTabLevel((PetscObject)*ksp, (PetscObject)prior, 1));
-  PetscCall(KSPSetType(*ksp, KSPCG));
+  PetscCall(KSPSetType(*ksp, KSPFUSEDCG));
   PetscCall(KSPSetTolerances(*ksp, 1e-12, 0, PETSC_CURRENT, 1000));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -81,6 +81,7 @@ struct _p_FathomPrior {
   /* Made again after a change */
   PetscBool   current, meanCurrent;
   Mat         K, M, massPreconditioner;
+  Mat         massPolynomial; /* of that, for a device; or NULL */
   KSP         polynomial;
   FathomNoise noise;
   Mat         dense; /* the precision of that type */

@@ -2,6 +2,9 @@
 #include "src/inverse/prior/prior.h"
 #include "src/ksp/rough.h"
 #include "src/ksp/rounding.h"
+#include "src/linalg/aij.h"
+#include "src/linalg/polynomial.h"
+#include "src/linalg/queue.h"
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 #include <fathom/multigrid.h>
@@ -76,6 +79,12 @@ PetscErrorCode FathomPriorSolveMass(FathomPrior prior, Vec b, Vec x)
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("PriorSolveMass", FATHOM_PRIOR_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, prior, 0, 0, 0));
+  if (prior->massPolynomial) {
+    PetscReal own;
+
+    PetscCall(KSPGetTolerances(prior->kspM, &own, NULL, NULL, NULL));
+    PetscCall(FathomMatSetTolerance(prior->massPolynomial, PetscMax(own, prior->massTolerance)));
+  }
   PetscCall(prior->lumped ? MatMult(prior->massPreconditioner, b, x)
                           : Solve(prior, prior->kspM, prior->massTolerance, b, x));
   PetscCall(PetscLogEventEnd(event, prior, 0, 0, 0));
@@ -166,6 +175,27 @@ static PetscErrorCode ChooseDefaults(FathomPrior prior)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A device would spend most of a solve with M on CG's launches and waits, so a polynomial does most of the work there. */
+static PetscErrorCode CreateMassPolynomial(FathomPrior prior, PC pc)
+{
+  KSPConvergedReason reason;
+  PetscReal          bounds[2] = {0};
+  PetscBool          defers, sparse, host;
+
+  PetscFunctionBegin;
+  PetscCall(FathomQueueDefers(&defers));
+  PetscCall(FathomMatIsAIJ(prior->massPreconditioner, &sparse));
+  PetscCall(FathomVecIsForHost(prior->mean, &host));
+  if (!defers || !sparse || host) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!prior->massPolynomial) PetscCall(FathomEstimateSpectrum(pc, prior->dm, 1e-6, 12, bounds, &reason));
+  if (bounds[0] > 0)
+    PetscCall(FathomMatCreatePolynomial(prior->M, prior->massPreconditioner,
+                                        (PetscReal[]){0.95 * bounds[0], 1.05 * bounds[1]}, prior->mean,
+                                        &prior->massPolynomial));
+  if (prior->massPolynomial) PetscCall(KSPSetOperators(prior->kspM, prior->M, prior->massPolynomial));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomPriorSetUpSolvers(FathomPrior prior)
 {
   PetscBool multiplies;
@@ -181,6 +211,7 @@ PetscErrorCode FathomPriorSetUpSolvers(FathomPrior prior)
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCMAT, &multiplies));
   if (multiplies) PetscCall(PCMatSetApplyOperation(pc, MATOP_MULT));
   PetscCall(KSPSetOperators(prior->kspM, prior->M, multiplies ? prior->massPreconditioner : prior->M));
+  if (multiplies) PetscCall(CreateMassPolynomial(prior, pc));
   if (prior->R) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomMatCreateSymmetricShell(prior->mean, prior, MatMult_InverseMass, &prior->inverseMass));
   PetscCall(FathomMatCreateSymmetricShell(prior->mean, prior, MatMult_Precision, &prior->R));

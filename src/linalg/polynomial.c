@@ -1,0 +1,95 @@
+/* Chebyshev's polynomial of a preconditioned matrix. */
+#include "src/linalg/polynomial.h"
+#include "src/linalg/queue.h"
+#include "src/linalg/shell.h"
+#include <fathom/hints.h>
+
+/* A solver may spend one application on its last norm, so none goes further than this. */
+static const PetscReal mostReduction = 1e-4;
+
+typedef struct {
+  FathomOperator A, B;
+  PetscReal      centre, radius;
+  PetscInt       steps;
+  void          *residual, *iterate, *work;
+} Polynomial;
+
+static PetscErrorCode MatMult_Polynomial(Mat P, Vec b, Vec x)
+{
+  FathomQueue      queue = {.precision = FATHOM_PRECISION_DOUBLE};
+  FathomRelaxation step  = {0};
+  FathomVecView    in, out;
+  Polynomial      *p;
+  PetscReal        ratio;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(P, &p));
+  PetscCall(FathomVecGetView(b, FATHOM_READ, &in));
+  PetscCall(FathomVecGetView(x, FATHOM_WRITE, &out));
+  ratio     = p->radius / p->centre;
+  step.gain = -1 / p->centre;
+  for (PetscInt k = 0; k < p->steps; k++) {
+    const PetscReal next = 1 / (2 * p->centre / p->radius - ratio);
+    void *const     y    = (p->steps - k) % 2 ? out.values : p->iterate; /* so that the last is the result */
+
+    if (k)
+      PetscCall(FathomQueueRelax(&queue, p->A, PETSC_FALSE, &(FathomRelaxation){.gain = 1, .b = in.values}, step.x,
+                                 p->work, p->residual));
+    PetscCall(FathomQueueRelax(&queue, p->B, PETSC_FALSE, &step, k ? p->residual : in.values, p->work, y));
+    step  = (FathomRelaxation){.momentum = next * ratio, .gain = -2 * next / p->radius, .x = y, .previous = step.x};
+    ratio = next;
+  }
+  PetscCall(FathomQueueFlush(&queue));
+  PetscCall(FathomVecRestoreView(&out));
+  PetscCall(FathomVecRestoreView(&in));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMatSetTolerance_Polynomial(Mat P, PetscReal rtol)
+{
+  const PetscReal wanted     = PetscLogReal(PetscClipInterval(rtol, PETSC_MACHINE_EPSILON, 0.5));
+  const PetscReal iterations = PetscCeilReal(wanted / PetscLogReal(mostReduction));
+  Polynomial     *p;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(P, &p));
+  p->steps = (PetscInt)PetscMin(
+    PetscCeilReal(PetscAcoshReal(PetscExpReal(-wanted / iterations)) / PetscAcoshReal(p->centre / p->radius)), 12);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatDestroy_Polynomial(Mat P)
+{
+  Polynomial *p;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(P, &p));
+  PetscCall(FathomOperatorDestroy(&p->A));
+  PetscCall(FathomOperatorDestroy(&p->B));
+  PetscCall(FathomFree(&p->residual));
+  PetscCall(FathomFree(&p->iterate));
+  PetscCall(FathomFree(&p->work));
+  PetscCall(PetscFree(p));
+  PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_MAT_SET_TOLERANCE, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMatCreatePolynomial(Mat A, Mat B, const PetscReal bounds[2], Vec like, Mat *P)
+{
+  Polynomial *p;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&p));
+  p->centre = (bounds[1] + bounds[0]) / 2;
+  p->radius = (bounds[1] - bounds[0]) / 2;
+  PetscCall(FathomOperatorCreate(A, FATHOM_PRECISION_DOUBLE, 1, &p->A));
+  PetscCall(FathomOperatorCreate(B, FATHOM_PRECISION_DOUBLE, 1, &p->B));
+  PetscCall(FathomMalloc(p->A->m * sizeof(PetscScalar), &p->residual));
+  PetscCall(FathomMalloc(p->A->m * sizeof(PetscScalar), &p->iterate));
+  if (!p->A->relax || !p->B->relax) PetscCall(FathomMalloc(p->A->m * sizeof(PetscScalar), &p->work));
+  PetscCall(FathomMatCreateSymmetricShell(like, p, MatMult_Polynomial, P));
+  PetscCall(MatShellSetOperation(*P, MATOP_DESTROY, (PetscErrorCodeFn *)MatDestroy_Polynomial));
+  PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_Polynomial));
+  PetscCall(FathomMatSetTolerance(*P, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,12 @@
+/* An approximate inverse that a device applies in few launches, and without a wait. */
+#pragma once
+
+#include <petscmat.h>
+#include "src/sys/sys.h"
+
+/*
+  Collective. A shell that takes Chebyshev steps for A x = b from zero, with the sparse preconditioner B. The bounds are
+  those of the spectrum of B A. FathomMatSetTolerance() gives it the steps for one of the few iterations with which a
+  Krylov method reaches that tolerance.
+*/
+FATHOM_INTERN PetscErrorCode FathomMatCreatePolynomial(Mat A, Mat B, const PetscReal bounds[2], Vec like, Mat *P);

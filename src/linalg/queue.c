@@ -1,0 +1,145 @@
+/* Decides which steps share a launch. */
+#include "src/linalg/queue.h"
+#include "src/linalg/array.h"
+#include <fathom/kernels.h>
+
+/* A team of 256 threads takes about as long over so many entries as the host does to launch a kernel. */
+static const PetscCount mostForOneTeam = 32768;
+
+PetscErrorCode FathomQueueDefers(PetscBool *defers)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(defers, NULL));
+  if (FathomUsesHost()) *defers = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomQueueFlush(FathomQueue *queue)
+{
+  PetscFunctionBegin;
+  if (queue->n) PetscCall(FathomQueueLaunch_Private(queue));
+  queue->n = queue->shift = 0;
+  queue->coupled = queue->large = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether a row of one step reads rows other than its own of what another writes. */
+static PetscBool Gathers(const FathomStep *reader, const FathomStep *writer)
+{
+  return (reader->kind == FATHOM_STEP_SPARSE || reader->kind == FATHOM_STEP_DENSE) && reader->in == writer->out;
+}
+
+/* A step that reads so many entries of a matrix, with 2^shift threads to a row if it has several teams. */
+static PetscErrorCode Push(FathomQueue *queue, const FathomStep *step, PetscCount entries, int shift)
+{
+  const PetscBool large   = PetscMax(entries, (PetscCount)step->n) > mostForOneTeam;
+  PetscBool       coupled = queue->coupled;
+
+  PetscFunctionBegin;
+  if (!step->n) PetscFunctionReturn(PETSC_SUCCESS);
+  for (const FathomStep *other = queue->steps; other < queue->steps + queue->n; other++)
+    coupled = coupled || other->n != step->n || Gathers(step, other) || Gathers(other, step);
+  if (queue->n == FATHOM_QUEUE_LENGTH || (coupled && (large || queue->large))) PetscCall(FathomQueueFlush(queue));
+  else queue->coupled = coupled;
+  queue->large             = queue->large || large;
+  queue->shift             = PetscMax(queue->shift, shift);
+  queue->steps[queue->n++] = *step;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The product of a type that adds to its result. Clearing that is left to the step which reads it. */
+static PetscErrorCode RelaxSums(FathomQueue *queue, FathomOperator op, const FathomRelaxation *step, const void *v,
+                                void *y)
+{
+  const size_t bytes = op->m * FathomSizeOf(op->precision);
+
+  PetscFunctionBegin;
+  if (!op->sums) {
+    PetscCall(FathomMalloc(bytes, &op->sums));
+    PetscCall(FathomMemzero(op->sums, bytes));
+  }
+  PetscCall(op->multadd(op, v, op->sums));
+  PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_SUMS, op->m, *step, .sums = op->sums, .out = y}, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomQueueRelax(FathomQueue *queue, FathomOperator op, PetscBool transpose,
+                                const FathomRelaxation *step, const void *v, void *work, void *y)
+{
+  const FathomCSRBlock *rows = transpose ? NULL : op->rows;
+  PetscBool             defers;
+
+  PetscFunctionBegin;
+  PetscCall(FathomQueueDefers(&defers));
+  if (defers && rows) {
+    PetscCall(Push(
+      queue, &(FathomStep){FATHOM_STEP_SPARSE, op->m, *step, rows->starts, rows->columns, rows->values, v, .out = y},
+      rows->entries, FathomCSRBlockShift(rows)));
+    PetscCall(PetscLogFlops(2.0 * rows->entries));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomQueueFlush(queue));
+  if (op->relax && !transpose) PetscCall(op->relax(op, step, v, y));
+  else if (defers && op->multadd && !transpose) PetscCall(RelaxSums(queue, op, step, v, y));
+  else {
+    PetscCall((transpose ? op->multtranspose : op->mult)(op, v, work));
+    PetscCall(FathomArrayRelax(op->precision, transpose ? op->n : op->m, step, work, y));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomQueueWeigh(FathomQueue *queue, PetscInt n, PetscReal gain, const void *w, const void *b, void *y)
+{
+  PetscBool defers;
+
+  PetscFunctionBegin;
+  PetscCall(FathomQueueDefers(&defers));
+  if (defers)
+    PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_SUMS, n, {.gain = gain, .w = w, .b = b}, .out = y}, 0, 0));
+  else if (w) PetscCall(FathomArrayWeigh(queue->precision, n, gain, w, b, 0, y));
+  else PetscCall(FathomArrayCombine(queue->precision, n, gain, b, 0, b, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomQueueMultDense(FathomQueue *queue, PetscInt n, PetscReal gain, const PetscScalar A[],
+                                    const void *v, void *y)
+{
+  PetscFunctionBegin;
+  /* It has rows for about one team, whatever its entries. */
+  PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_DENSE, n, {.gain = gain}, .values = A, .in = v, .out = y}, 0, 0));
+  PetscCall(PetscLogFlops(2.0 * n * n));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomQueueLoad(FathomQueue *queue, MPI_Comm comm, PetscInt n, const PetscScalar x[],
+                               FathomScratch *scratch, void *y)
+{
+  PetscBool   defers;
+  PetscMPIInt nRanks;
+
+  PetscFunctionBegin;
+  PetscCall(FathomQueueDefers(&defers));
+  PetscCallMPI(MPI_Comm_size(comm, &nRanks));
+  if (queue->size == 0 && defers && nRanks == 1) {
+    PetscCall(FathomScratchReserve(scratch, sizeof(PetscReal)));
+    PetscCall(FathomArrayMaxAbsInPlace(n, x, scratch->data));
+    queue->largest = scratch->data;
+  } else if (queue->size == 0) {
+    PetscCall(FathomArrayMaxAbs(n, x, &queue->size));
+    PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &queue->size, 1, MPIU_REAL, MPIU_MAX, comm));
+  }
+  if (defers) PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_LOAD, n, .in = x, .out = y}, 0, 0));
+  else PetscCall(FathomArrayLoad(queue->precision, n, FathomUnitScale(queue->size), x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomQueueStore(FathomQueue *queue, PetscInt n, PetscReal gain, const void *x, PetscScalar y[])
+{
+  PetscBool defers;
+
+  PetscFunctionBegin;
+  PetscCall(FathomQueueDefers(&defers));
+  if (defers) PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_STORE, n, {.gain = gain}, .in = x, .out = y}, 0, 0));
+  else PetscCall(FathomArrayStore(queue->precision, n, gain / FathomUnitScale(queue->size), x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
