@@ -26,7 +26,9 @@ include(GNUInstallDirs)
 include(FathomPETSc)
 include(FathomKokkos)
 set(CMAKE_CXX_STANDARD ${FATHOM_KOKKOS_STANDARD})
-include(FathomHypre)
+if(NOT complex IN_LIST FATHOM_FEATURES)
+  include(FathomHypre)
+endif()
 include(FathomEnvironment)
 configure_file(config/FathomDependencies.cmake.in install/FathomDependencies.cmake @ONLY)
 include(${PROJECT_BINARY_DIR}/install/FathomDependencies.cmake)
@@ -51,6 +53,10 @@ configure_file(config/config.h.in include/fathom/config.h)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cxx mat/*.c mat/*.cxx pc/*.c pc/*.cxx tao/*.c)
 list(FILTER sources EXCLUDE REGEX "/mat/cyclic/cusolvermg\\.c$") # a module of its own
+if(complex IN_LIST FATHOM_FEATURES)
+  list(FILTER sources INCLUDE REGEX
+    "/(mat/cyclic/[^/]*|src/register\\.c|src/sys/(abi|cards|choice|kernels|memory|processor|protect|sys|traffic)\\.[^/]*)$")
+endif()
 add_library(fathom SHARED ${sources})
 add_library(Fathom::fathom ALIAS fathom)
 set_target_properties(fathom PROPERTIES
@@ -75,8 +81,10 @@ endif()
 # lazy: in a PETSc that lacks a function, the library must load far enough to say why it refuses.
 target_link_options(fathom PRIVATE LINKER:-z,nodelete LINKER:-z,lazy)
 set_source_files_properties(src/sys/processor.c PROPERTIES COMPILE_OPTIONS "${FATHOM_ARCH_FLAG}")
-fathom_use_hypre(fathom pc/amgsingle/boomeramg.c pc/amgsingle/lostrows.c pc/amgsingle/runtime.c
-  pc/amgsingle/transfers.c pc/amgsingle/transpose.c)
+if(NOT complex IN_LIST FATHOM_FEATURES)
+  fathom_use_hypre(fathom pc/amgsingle/boomeramg.c pc/amgsingle/lostrows.c pc/amgsingle/runtime.c
+    pc/amgsingle/transfers.c pc/amgsingle/transpose.c)
+endif()
 include(FathomDense)
 
 include(FathomPrograms)
@@ -84,7 +92,10 @@ if(FATHOM_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-if(FATHOM_BUILD_TUTORIALS)
+if(complex IN_LIST FATHOM_FEATURES)
+  add_custom_target(subsurface VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E echo "The tutorials need a PETSc with real scalars" COMMAND ${CMAKE_COMMAND} -E false)
+elseif(FATHOM_BUILD_TUTORIALS)
   add_subdirectory(tutorials)
   add_subdirectory(benchmarks)
 endif()

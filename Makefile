@@ -9,7 +9,7 @@ setup := config/setup/setup.sh
 # A PETSc for GPUs would abort unless its MPI can read their memory. The user's own options come later, and win.
 options := PETSC_OPTIONS="-use_gpu_aware_mpi 0 $${PETSC_OPTIONS:-}"
 
-.PHONY: all demo report gpu-report check guard sanitize lint format package clean distclean
+.PHONY: all demo report gpu-report check guard sanitize complex lint format package clean distclean
 .NOTPARALLEL:
 
 all:
@@ -44,6 +44,9 @@ guard: all
 sanitize:
 	@$(setup)
 	@config/setup/sanitize.sh '$(TESTS)'
+
+complex:
+	@config/setup/complex.sh
 
 lint:
 	@config/setup/lint.sh $(FILES)

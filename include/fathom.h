@@ -2,16 +2,23 @@
 #pragma once
 
 #include <fathom/sys.h>
-#include <fathom/aijsingle.h>
-#include <fathom/amgsingle.h>
 #include <fathom/cyclic.h>
 #include <fathom/device.h>
+#include <fathom/kernels.h>
+
+/* The compiler says why a complex build lacks the functions below. */
+#pragma push_macro("FATHOM_EXTERN")
+#if PetscDefined(USE_COMPLEX) && PetscHasAttribute(unavailable)
+  #undef FATHOM_EXTERN
+  #define FATHOM_EXTERN extern __attribute__((unavailable("it " FATHOM_NEEDS_REAL)))
+#endif
+#include <fathom/aijsingle.h>
+#include <fathom/amgsingle.h>
 #include <fathom/ensemble.h>
 #include <fathom/field.h>
 #include <fathom/form.h>
 #include <fathom/fusedcg.h>
 #include <fathom/hints.h>
-#include <fathom/kernels.h>
 #include <fathom/laplace.h>
 #include <fathom/mesh.h>
 #include <fathom/model.h>
@@ -23,3 +30,4 @@
 #include <fathom/rocg.h>
 #include <fathom/rsncg.h>
 #include <fathom/study.h>
+#pragma pop_macro("FATHOM_EXTERN")

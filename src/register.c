@@ -2,16 +2,29 @@
 #include <fathom.h>
 #include "src/sys/memory.h"
 
-FATHOM_INTERN PetscErrorCode KSPCreate_FusedCG(KSP);
-FATHOM_INTERN PetscErrorCode KSPCreate_ROCG(KSP);
-FATHOM_INTERN PetscErrorCode KSPCreate_Refine(KSP);
+/* Declares the creator of a type that needs real scalars. With a complex PETSc it is one that refuses. */
+#if PetscDefined(USE_COMPLEX)
+  #define REAL_TYPE(create, Class, name)                                                                               \
+    static PetscErrorCode create(Class object)                                                                         \
+    {                                                                                                                  \
+      SETERRQ(PetscObjectComm((PetscObject)object), PETSC_ERR_SUP, "The %s type %s " FATHOM_NEEDS_REAL, #Class, name); \
+    }
+REAL_TYPE(MatCreate_AIJSingle, Mat, MATAIJSINGLE)
+  #define MatRegister_AIJSingle() MatRegister(MATAIJSINGLE, MatCreate_AIJSingle)
+#else
 FATHOM_INTERN PetscErrorCode MatRegister_AIJSingle(void);
-FATHOM_INTERN PetscErrorCode MatCreate_Element(Mat);
+  #define REAL_TYPE(create, Class, name) FATHOM_INTERN PetscErrorCode create(Class);
+#endif
+
+REAL_TYPE(KSPCreate_FusedCG, KSP, KSPFUSEDCG)
+REAL_TYPE(KSPCreate_ROCG, KSP, KSPROCG)
+REAL_TYPE(KSPCreate_Refine, KSP, KSPREFINE)
+REAL_TYPE(MatCreate_Element, Mat, MATELEMENT)
+REAL_TYPE(PCCreate_AMGSingle, PC, PCAMGSINGLE)
+REAL_TYPE(PCCreate_GMG, PC, PCGMG)
+REAL_TYPE(PCCreate_PMG, PC, PCPMG)
+REAL_TYPE(TaoCreate_RSNCG, Tao, TAORSNCG)
 FATHOM_INTERN PetscErrorCode MatSolverTypeRegister_Cyclic(void);
-FATHOM_INTERN PetscErrorCode PCCreate_AMGSingle(PC);
-FATHOM_INTERN PetscErrorCode PCCreate_GMG(PC);
-FATHOM_INTERN PetscErrorCode PCCreate_PMG(PC);
-FATHOM_INTERN PetscErrorCode TaoCreate_RSNCG(Tao);
 
 static PetscBool registered = PETSC_FALSE;
 

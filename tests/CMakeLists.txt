@@ -1,7 +1,11 @@
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 include(cyclic/double.cmake)
+if(complex IN_LIST FATHOM_FEATURES)
+  fathom_add_programs(PREFIX test_ FOLDER cyclic)
+  include(cyclic/cases.cmake)
+  return()
+endif()
 fathom_add_programs(PREFIX test_)
-target_link_libraries(test_cyclic PRIVATE ${FATHOM_LAPACK_LIBRARIES})
 target_link_libraries(test_laplace PRIVATE ${PETSC_STATIC_LDFLAGS}) # it calls the LAPACK that PETSc uses
 target_link_libraries(test_residency PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(test_choice PRIVATE ${PROJECT_SOURCE_DIR})

@@ -98,12 +98,13 @@ function(fathom_add_cases target source)
   endforeach()
 endfunction()
 
-# fathom_add_programs([PREFIX text] [INSTALL])
-# One program per C file below the current folder, with the densities of the .kokkos.cxx file of the same stem.
-# A .double.c file stands in for a library, and is no program.
+# fathom_add_programs([PREFIX text] [FOLDER name] [INSTALL])
+# One program per C file below the current or the named folder, with the densities of the .kokkos.cxx file of the same
+# stem. A .double.c file stands in for a library, and is no program.
 function(fathom_add_programs)
-  cmake_parse_arguments(arg INSTALL PREFIX "" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  cmake_parse_arguments(arg INSTALL "PREFIX;FOLDER" "" ${ARGN})
+  cmake_path(APPEND CMAKE_CURRENT_SOURCE_DIR ${arg_FOLDER} OUTPUT_VARIABLE folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   list(FILTER sources EXCLUDE REGEX "\\.double\\.c$")
   file(GLOB_RECURSE all_densities CONFIGURE_DEPENDS *.kokkos.cxx)
   foreach(source IN LISTS sources)
@@ -127,7 +128,7 @@ function(fathom_add_programs)
   endforeach()
 
   if(FATHOM_BUILD_TESTS AND petsc4py IN_LIST FATHOM_FEATURES)
-    file(GLOB_RECURSE scripts CONFIGURE_DEPENDS *.py)
+    file(GLOB_RECURSE scripts CONFIGURE_DEPENDS ${folder}/*.py)
     foreach(script IN LISTS scripts)
       cmake_path(GET script STEM stem)
       fathom_add_cases(${arg_PREFIX}${stem} ${script} ${FATHOM_PYTHON} ${script})

@@ -40,8 +40,9 @@ choose_petsc() {
   printf '%s\n' "$petsc_route" "$PETSC_DIR" "$PETSC_ARCH" >"$record"
 }
 
-petsc_has_kokkos() {
-  [[ $petsc_route == user ]] && grep -q 'define PETSC_HAVE_KOKKOS ' "$PETSC_DIR/$PETSC_ARCH/include/petscconf.h"
+# Whether the user's PETSc defines a switch. Those that are provided have neither Kokkos nor complex scalars.
+petsc_defines() {
+  [[ $petsc_route == user ]] && grep -q "define PETSC_$1 " "$PETSC_DIR/$PETSC_ARCH/include/petscconf.h"
 }
 
 # Both provided PETScs have ScaLAPACK. For a user's that has none, Debian's serves if PETSc uses an MPI of Debian's.
@@ -67,11 +68,12 @@ need_petsc_packages() {
   for package in mpich libmpich-dev libopenblas-dev libhdf5-mpich-dev libscalapack-mpich-dev; do need $package; done
 }
 
+# create_conda_environment PREFIX SPEC
 create_conda_environment() {
   local tool
   tool=$(conda_tool) || die "none of micromamba, mamba and conda is on PATH"
-  rm -rf "$deps/conda"
-  "$tool" create --yes --prefix "$deps/conda" --override-channels --channel conda-forge "$petsc_conda_spec" mpich
+  rm -rf "$1"
+  "$tool" create --yes --prefix "$1" --override-channels --channel conda-forge "$2" mpich
 }
 
 download_petsc() {
@@ -119,7 +121,7 @@ get_petsc() {
   user) say "Using the PETSc in $PETSC_DIR${PETSC_ARCH:+/$PETSC_ARCH}" ;;
   conda)
     once petsc-conda "$PETSC_DIR $petsc_conda_spec" "Installing PETSc and MPICH from conda-forge" \
-      create_conda_environment
+      create_conda_environment "$PETSC_DIR" "$petsc_conda_spec"
     ;;
   source) petsc_from_source ;;
   esac

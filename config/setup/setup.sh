@@ -19,7 +19,7 @@ need_packages() {
   need ninja-build have ninja
   need pkg-config have pkg-config
   [[ ${Random123_ROOT:-} ]] || need librandom123-dev have_header Random123/philox.h
-  [[ ${Kokkos_ROOT:-} ]] || petsc_has_kokkos || need libtrilinos-kokkos-dev
+  [[ ${Kokkos_ROOT:-} ]] || petsc_defines HAVE_KOKKOS || need libtrilinos-kokkos-dev
   [[ ${FATHOM_HYPRE_SOURCE:-}${FATHOM_HYPRE_DIR:-}$(debian_mirror) ]] || need curl have curl
   need_petsc_packages
 }
@@ -34,7 +34,7 @@ install_missing
 get_petsc
 
 hypre_source=
-[[ ${FATHOM_HYPRE_DIR:-} ]] || get_hypre_source
+[[ ${FATHOM_HYPRE_DIR:-} ]] || petsc_defines USE_COMPLEX || get_hypre_source
 read -r -a options <<<"${CMAKE_ARGS:-}"
 options=("-DPETSC_DIR=$PETSC_DIR" "-DPETSC_ARCH=$PETSC_ARCH" "-DFATHOM_HYPRE_SOURCE=$hypre_source"
   "-DFATHOM_HYPRE_DIR=${FATHOM_HYPRE_DIR:-}" "${options[@]}")

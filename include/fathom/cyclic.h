@@ -1,4 +1,4 @@
-/* Dense symmetric matrices on a 1D block-cyclic layout: Cholesky solves, the inverse and eigenpairs. */
+/* Dense symmetric or Hermitian matrices on a 1D block-cyclic layout: Cholesky solves, the inverse and eigenpairs. */
 #pragma once
 
 #include <petscmat.h>
@@ -27,6 +27,8 @@ FATHOM_EXTERN PetscErrorCode MatCyclicSetTile(Mat, PetscInt);
 FATHOM_EXTERN PetscErrorCode MatCyclicGetTile(Mat, PetscInt *);
 FATHOM_EXTERN PetscErrorCode MatCyclicSetPrecision(Mat, FathomPrecision);
 FATHOM_EXTERN PetscErrorCode MatCyclicGetPrecision(Mat, FathomPrecision *);
+FATHOM_EXTERN PetscErrorCode MatCyclicSetResultPrecision(Mat, FathomPrecision);
+FATHOM_EXTERN PetscErrorCode MatCyclicGetResultPrecision(Mat, FathomPrecision *);
 FATHOM_EXTERN PetscErrorCode MatCyclicSetDevices(Mat, PetscInt, const PetscInt[]);
 FATHOM_EXTERN PetscErrorCode MatCyclicGetDevices(Mat, PetscInt *, const PetscInt *[]);
 FATHOM_EXTERN PetscErrorCode MatCyclicGetLogDeterminant(Mat, PetscReal *);

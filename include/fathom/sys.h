@@ -10,6 +10,8 @@
   #define FATHOM_EXTERN extern __attribute__((visibility("default")))
 #endif
 
+#define FATHOM_NEEDS_REAL "needs a PETSc with real scalars; with complex ones, Fathom has only the dense solver cyclic"
+
 /*E
   FathomPrecision - The precision in which an operator is stored and applied
 

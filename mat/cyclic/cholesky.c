@@ -1,9 +1,11 @@
 /* MATSOLVERCYCLIC: the factorization, and what can be wrong with its matrix. */
 #include "mat/cyclic/cyclic.h"
-#include <float.h>
 
-/* A pivot below this share of its diagonal entry has too few digits in single precision. */
-static const PetscReal leastSinglePivot = 100 * FLT_EPSILON;
+/* The real or the imaginary part; one that is not finite, if there is one. */
+static PetscReal WorsePart(PetscScalar entry)
+{
+  return isfinite(PetscRealPart(entry)) ? PetscImaginaryPart(entry) : PetscRealPart(entry);
+}
 
 static PetscErrorCode FindNonFinite(Mat A, CyclicFlaw *flaw)
 {
@@ -17,13 +19,13 @@ static PetscErrorCode FindNonFinite(Mat A, CyclicFlaw *flaw)
 
     PetscCall(MatDenseGetColumnVecRead(A, j, &column));
     PetscCall(VecGetArrayRead(column, &values));
-    while (i < A->rmap->n && !PetscIsInfOrNanScalar(values[i])) i++;
+    while (i < A->rmap->n && isfinite(WorsePart(values[i]))) i++;
     row = i < A->rmap->n ? A->rmap->rstart + i : A->rmap->N;
     PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &row, 1, MPIU_INT, MPI_MIN, comm));
     if (row < A->rmap->N) {
       const PetscBool mine = i < A->rmap->n && row == A->rmap->rstart + i;
 
-      *flaw = (CyclicFlaw){.found = PETSC_TRUE, .row = row, .column = j, .value = mine ? values[i] : 0};
+      *flaw = (CyclicFlaw){.found = PETSC_TRUE, .row = row, .column = j, .value = mine ? WorsePart(values[i]) : 0};
       PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &flaw->value, 1, MPIU_REAL, MPIU_SUM, comm));
     }
     PetscCall(VecRestoreArrayRead(column, &values));
@@ -32,39 +34,46 @@ static PetscErrorCode FindNonFinite(Mat A, CyclicFlaw *flaw)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* MatGetDiagonal() on a MATMPIDENSE misreads a leading dimension above the number of rows. */
-PetscErrorCode MatCyclicInspect(Mat A, const PetscReal S[], PetscReal diagonal[], PetscReal *norm, CyclicFlaw *flaw)
+/* PETSc's own Cholesky factorization takes a complex matrix for symmetric. Here that would give a wrong solution. */
+static PetscErrorCode CheckHermitian(Mat A)
 {
-  const MPI_Comm comm = PetscObjectComm((PetscObject)A);
-  const PetscInt m = A->rmap->n, first = A->rmap->rstart;
-  PetscReal     *sums;
-  PetscLogEvent  event;
+  PetscBool known, hermitian;
+  PetscReal size, defect;
+  Vec       x, y, z;
+
+  PetscFunctionBegin;
+  PetscCall(MatIsHermitianKnown(A, &known, &hermitian));
+  if (known && hermitian) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCreateVecs(A, &x, &y));
+  PetscCall(VecDuplicate(y, &z));
+  PetscCall(VecSetRandom(x, NULL));
+  PetscCall(MatMult(A, x, y));
+  PetscCall(MatMultHermitianTranspose(A, x, z));
+  PetscCall(VecAXPY(z, -1, y));
+  PetscCall(VecNorm(y, NORM_INFINITY, &size));
+  PetscCall(VecNorm(z, NORM_INFINITY, &defect));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscCall(VecDestroy(&z));
+  PetscCheck(defect <= PETSC_SQRT_MACHINE_EPSILON * size, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONG,
+             "The complex matrix is not Hermitian: its product with a vector differs from that of its conjugate "
+             "transpose by %.2g of its size. If only its lower triangle is filled, set MAT_HERMITIAN",
+             (double)(defect / size));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCyclicInspect(Mat A, PetscReal *norm, PetscReal diagonal[], CyclicFlaw *flaw)
+{
+  PetscLogEvent event;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("CyclicInspect", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, 0, 0, 0));
-  PetscCall(PetscCalloc1(m, &sums));
-  for (PetscInt j = 0; j < A->cmap->N; j++) {
-    const PetscReal    scale = S ? S[j] : 1;
-    const PetscScalar *values;
-    Vec                column;
-
-    PetscCall(MatDenseGetColumnVecRead(A, j, &column));
-    PetscCall(VecGetArrayRead(column, &values));
-    for (PetscInt i = 0; i < m; i++) sums[i] += PetscAbsScalar(values[i]) * scale;
-    if (diagonal) diagonal[j] = j >= first && j < first + m ? values[j - first] : 0;
-    PetscCall(VecRestoreArrayRead(column, &values));
-    PetscCall(MatDenseRestoreColumnVecRead(A, j, &column));
-  }
-  *norm = 0;
-  for (PetscInt i = 0; i < m; i++)
-    *norm = PetscIsNanReal(sums[i]) ? INFINITY : PetscMax(*norm, sums[i] * (S ? S[first + i] : 1));
-  PetscCall(PetscFree(sums));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, norm, 1, MPIU_REAL, MPIU_MAX, comm));
-  if (diagonal) PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, diagonal, A->rmap->N, MPIU_REAL, MPIU_SUM, comm));
+  PetscCall(MatCyclicMeasure(A, NULL, norm, diagonal));
+  PetscCall(PetscLogEventEnd(event, A, 0, 0, 0));
   *flaw = (CyclicFlaw){0};
   if (PetscIsInfReal(*norm)) PetscCall(FindNonFinite(A, flaw));
-  PetscCall(PetscLogEventEnd(event, A, 0, 0, 0));
+  if (PetscDefined(USE_COMPLEX) && !flaw->found) PetscCall(CheckHermitian(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -85,14 +94,14 @@ static PetscErrorCode Attempt(Mat_Cyclic *f, Mat A, const PetscReal diagonal[], 
 {
   const Cyclic    cyclic = f->cyclic;
   const PetscInt  N      = cyclic->N;
-  const PetscReal least  = f->S ? PetscMax(f->zeroPivot, leastSinglePivot) : f->zeroPivot;
+  const PetscReal least  = f->S ? PetscMax(f->zeroPivot, CYCLIC_LEAST_SINGLE) : f->zeroPivot;
   PetscReal      *roots;
   PetscLogEvent   event;
   int             info = 0;
 
   PetscFunctionBegin;
   PetscCall(CyclicAllocate(cyclic, N, f->S ? FATHOM_PRECISION_SINGLE : FATHOM_PRECISION_DOUBLE, &f->L));
-  PetscCall(CyclicRedistribute(cyclic, SCATTER_FORWARD, A, 0, N, PETSC_TRUE, (CyclicScaling){f->S, f->S}, &f->L));
+  PetscCall(CyclicRedistribute(cyclic, SCATTER_FORWARD, A, 0, N, CYCLIC_LOWER, (CyclicScaling){f->S, f->S}, &f->L));
   PetscCall(PetscLogEventRegister("CyclicFactor", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, 0, 0, 0));
   PetscCall(cyclic->ops->factor(cyclic, &f->L, &info));
@@ -118,12 +127,12 @@ static PetscErrorCode Attempt(Mat_Cyclic *f, Mat A, const PetscReal diagonal[], 
 static PetscErrorCode Factor(Mat_Cyclic *f, Mat A, FathomPrecision precision, PetscReal diagonal[], CyclicFlaw *flaw)
 {
   PetscFunctionBegin;
-  PetscCall(MatCyclicInspect(A, NULL, diagonal, &f->norm, flaw));
+  PetscCall(MatCyclicInspect(A, &f->norm, diagonal, flaw));
   if (flaw->found) PetscFunctionReturn(PETSC_SUCCESS);
   if (precision == FATHOM_PRECISION_SINGLE) {
     PetscCall(PetscMalloc1(A->rmap->N, &f->S));
     for (PetscInt i = 0; i < A->rmap->N; i++) f->S[i] = FathomUnitScale(PetscSqrtReal(PetscAbsReal(diagonal[i])));
-    PetscCall(MatCyclicInspect(A, f->S, NULL, &f->norm, flaw));
+    PetscCall(MatCyclicMeasure(A, f->S, &f->norm, NULL));
     PetscCall(Attempt(f, A, diagonal, flaw));
     if (!flaw->found) PetscFunctionReturn(PETSC_SUCCESS);
     PetscCall(PetscInfo(A, "Single precision loses the pivot in row %" PetscInt_FMT "; taking double\n", flaw->row));

@@ -3,6 +3,7 @@
 
   cuSOLVERMg is called by one thread, with a pointer on each device. So rank 0 drives: either it is alone and owns all
   parts, or it maps those of the other ranks through CUDA IPC handles. Its slots are then all parts, in their order.
+  Entries pass between ranks in the same way, from card to card, so MPI need not read a card's memory.
 */
 #include "mat/cyclic/backend.h"
 
@@ -14,6 +15,10 @@
 typedef struct {
   int devices[CYCLIC_MAX_DEVICES], nDevices; /* of this rank's slots, the mapped ones included */
   int resting;                               /* the caller's current device, which is restored after each operation */
+
+  /* With several ranks, each has room for its buffer of a round. Rank 0 maps them, as it does the parts. */
+  void  *stages[CYCLIC_MAX_DEVICES];
+  size_t stageBytes;
 
   /* On rank 0 */
   cusolverMgHandle_t handle;
@@ -183,11 +188,65 @@ static void FreeOnDevices(Cyclic cyclic, PetscInt n, void *pointers[])
   }
 }
 
+/* Each part is an allocation of its own, since a handle names the base of one. */
+static PetscErrorCode MapSlots(Cyclic cyclic, void *slots[])
+{
+  const Mg          *mg  = cyclic->data;
+  cudaIpcMemHandle_t own = {{0}}, handles[CYCLIC_MAX_DEVICES];
+  PetscBool          fine;
+
+  PetscFunctionBegin;
+  if (cyclic->rank) Cuda(cudaIpcGetMemHandle(&own, slots[0]));
+  PetscCall(Agree(cyclic, &fine));
+  if (!fine) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPI_Gather(&own, sizeof(own), MPI_BYTE, handles, sizeof(own), MPI_BYTE, 0, cyclic->comm));
+  for (int p = 1; p < mg->nDevices; p++) {
+    Cuda(cudaSetDevice(mg->devices[p]));
+    Cuda(cudaIpcOpenMemHandle(&slots[p], handles[p], cudaIpcMemLazyEnablePeerAccess));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AllocateSlots(Cyclic cyclic, size_t bytes, void *slots[])
+{
+  const Mg    *mg      = Enter(cyclic);
+  const size_t granule = (size_t)2 << 20; /* smaller allocations share their pages, and a handle exports them all */
+
+  PetscFunctionBegin;
+  for (PetscInt slot = 0; slot < cyclic->nSlots; slot++) {
+    Cuda(cudaSetDevice(mg->devices[slot]));
+    Cuda(cudaMalloc(&slots[slot], cyclic->size > 1 ? (bytes + granule - 1) / granule * granule : bytes));
+    Cuda(cudaMemset(slots[slot], 0, bytes));
+    Cuda(cudaDeviceSynchronize()); /* before another process writes there */
+  }
+  if (cyclic->size > 1) PetscCall(MapSlots(cyclic, slots));
+  Leave(cyclic);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FreeSlots(Cyclic cyclic, void *slots[])
+{
+  const Mg *mg = Enter(cyclic);
+
+  PetscFunctionBegin;
+  for (PetscInt p = cyclic->nSlots; p < mg->nDevices; p++) {
+    if (!slots[p]) continue;
+    Undo(cudaSetDevice(mg->devices[p]));
+    Undo(cudaIpcCloseMemHandle(slots[p]));
+    slots[p] = NULL;
+  }
+  PetscCallMPI(MPI_Barrier(cyclic->comm)); /* memory must not be freed while it is mapped */
+  FreeOnDevices(cyclic, cyclic->nSlots, slots);
+  Leave(cyclic);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Reset(Cyclic cyclic)
 {
   Mg *mg = cyclic->data;
 
   PetscFunctionBegin;
+  if (mg->stageBytes) PetscCall(FreeSlots(cyclic, mg->stages));
   if (mg->handle) {
     (void)Enter(cyclic);
     FreeOnDevices(cyclic, mg->nDevices, mg->work);
@@ -199,70 +258,38 @@ static PetscErrorCode Reset(Cyclic cyclic)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Each part is an allocation of its own, since a handle names the base of one. */
-static PetscErrorCode MapParts(Cyclic cyclic, CyclicArray *array)
-{
-  const Mg          *mg  = cyclic->data;
-  cudaIpcMemHandle_t own = {{0}}, handles[CYCLIC_MAX_DEVICES];
-  PetscBool          fine;
-
-  PetscFunctionBegin;
-  if (cyclic->rank) Cuda(cudaIpcGetMemHandle(&own, array->slots[0]));
-  PetscCall(Agree(cyclic, &fine));
-  if (!fine) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallMPI(MPI_Gather(&own, sizeof(own), MPI_BYTE, handles, sizeof(own), MPI_BYTE, 0, cyclic->comm));
-  for (int p = 1; p < mg->nDevices; p++) {
-    Cuda(cudaSetDevice(mg->devices[p]));
-    Cuda(cudaIpcOpenMemHandle(&array->slots[p], handles[p], cudaIpcMemLazyEnablePeerAccess));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* As in NVIDIA's samples, every device gets the same number of whole tiles, set to zero. */
 static PetscErrorCode Allocate(Cyclic cyclic, CyclicArray *array)
 {
-  const Mg      *mg      = Enter(cyclic);
   const PetscInt columns = PetscCeilInt(CyclicCount(cyclic, 0, array->nColumns), cyclic->tile) * cyclic->tile;
-  const size_t   bytes   = (size_t)cyclic->N * (size_t)columns * FathomSizeOf(array->precision);
-  const size_t   granule = (size_t)2 << 20; /* smaller allocations share their pages, and a handle exports them all */
 
-  PetscFunctionBegin;
-  for (PetscInt slot = 0; slot < cyclic->nSlots; slot++) {
-    Cuda(cudaSetDevice(mg->devices[slot]));
-    Cuda(cudaMalloc(&array->slots[slot], cyclic->size > 1 ? (bytes + granule - 1) / granule * granule : bytes));
-    Cuda(cudaMemset(array->slots[slot], 0, bytes));
-  }
-  if (cyclic->size > 1) PetscCall(MapParts(cyclic, array));
-  Leave(cyclic);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return AllocateSlots(cyclic, (size_t)cyclic->N * (size_t)columns * CyclicUnit(array), array->slots);
 }
 
 static PetscErrorCode Release(Cyclic cyclic, CyclicArray *array)
 {
-  const Mg *mg = Enter(cyclic);
-
-  PetscFunctionBegin;
-  for (PetscInt p = cyclic->nSlots; p < mg->nDevices; p++) {
-    if (!array->slots[p]) continue;
-    Undo(cudaSetDevice(mg->devices[p]));
-    Undo(cudaIpcCloseMemHandle(array->slots[p]));
-  }
-  PetscCallMPI(MPI_Barrier(cyclic->comm)); /* memory must not be freed while it is mapped */
-  FreeOnDevices(cyclic, cyclic->nSlots, array->slots);
-  Leave(cyclic);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return FreeSlots(cyclic, array->slots);
 }
 
-static PetscErrorCode Copy(Cyclic cyclic, ScatterMode mode, const CyclicArray *array, CyclicBlock block, void *host)
+/* Between a block and contiguous memory, on the host or on any device. */
+static void CopyBlock(Cyclic cyclic, ScatterMode mode, const CyclicArray *array, CyclicBlock block, void *other)
 {
-  const Mg    *mg   = Enter(cyclic);
-  const size_t size = FathomSizeOf(array->precision), bytes = size * (size_t)block.length, pitch = size * block.stride;
-  char        *stored = (char *)array->slots[block.slot] + size * block.offset;
+  const Mg    *mg   = cyclic->data;
+  const size_t size = CyclicUnit(array), bytes = size * (size_t)block.length, pitch = size * block.stride;
+  char        *stored;
 
+  if (!CyclicEntries(block)) return;
+  stored = (char *)array->slots[block.slot] + size * block.offset;
   Cuda(cudaSetDevice(mg->devices[block.slot]));
   if (mode == SCATTER_FORWARD)
-    Cuda(cudaMemcpy2D(stored, pitch, host, bytes, bytes, (size_t)block.nRuns, cudaMemcpyHostToDevice));
-  else Cuda(cudaMemcpy2D(host, bytes, stored, pitch, bytes, (size_t)block.nRuns, cudaMemcpyDeviceToHost));
+    Cuda(cudaMemcpy2D(stored, pitch, other, bytes, bytes, (size_t)block.nRuns, cudaMemcpyDefault));
+  else Cuda(cudaMemcpy2D(other, bytes, stored, pitch, bytes, (size_t)block.nRuns, cudaMemcpyDefault));
+}
+
+static PetscErrorCode Copy(Cyclic cyclic, const CyclicArray *array, CyclicBlock block, void *host)
+{
+  (void)Enter(cyclic);
+  CopyBlock(cyclic, SCATTER_REVERSE, array, block, host);
   Leave(cyclic);
   return PETSC_SUCCESS;
 }
@@ -277,13 +304,76 @@ static void Synchronize(Cyclic cyclic)
   }
 }
 
+static size_t BufferBytes(Cyclic cyclic, const CyclicArray *array, const CyclicRound *round, PetscMPIInt rank)
+{
+  size_t entries = 0;
+
+  for (PetscInt p = 0; p < cyclic->nParts; p++) entries += CyclicEntries(CyclicPiece(cyclic, round, rank, p));
+  return entries * CyclicUnit(array);
+}
+
+static PetscErrorCode ReserveStages(Cyclic cyclic, const CyclicArray *array, const CyclicRound *round)
+{
+  Mg    *mg    = cyclic->data;
+  size_t bytes = 0;
+
+  PetscFunctionBegin;
+  for (PetscMPIInt r = 1; r < cyclic->size; r++) bytes = PetscMax(bytes, BufferBytes(cyclic, array, round, r));
+  if (bytes <= mg->stageBytes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FreeSlots(cyclic, mg->stages));
+  mg->stageBytes = 2 * bytes; /* later rounds may be larger */
+  PetscCall(AllocateSlots(cyclic, mg->stageBytes, mg->stages));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void CopyStage(Cyclic cyclic, void *to, const void *from, size_t bytes)
+{
+  Cuda(cudaSetDevice(((Mg *)cyclic->data)->devices[0]));
+  Cuda(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+  Synchronize(cyclic);
+}
+
+/* Rank 0 copies between the parts on the one side, and its own buffer and the others' stages on the other. */
+static PetscErrorCode Exchange(Cyclic cyclic, ScatterMode mode, const CyclicArray *array, const CyclicRound *round,
+                               void *buffer)
+{
+  const size_t staged = cyclic->rank ? BufferBytes(cyclic, array, round, cyclic->rank) : 0;
+  Mg          *mg;
+  PetscBool    fine;
+
+  PetscFunctionBegin;
+  PetscCall(ReserveStages(cyclic, array, round));
+  mg = Enter(cyclic);
+  if (staged && mode == SCATTER_FORWARD) CopyStage(cyclic, mg->stages[0], buffer, staged);
+  PetscCall(Agree(cyclic, &fine));
+  for (PetscMPIInt r = 0; fine && !cyclic->rank && r < cyclic->size; r++) {
+    size_t done = 0;
+
+    for (PetscInt p = 0; p < cyclic->nParts; p++) {
+      CyclicBlock block = CyclicPiece(cyclic, round, r, p);
+
+      block.slot = p;
+      CopyBlock(cyclic, mode, array, block, PetscSafePointerPlusOffset((char *)(r ? mg->stages[r] : buffer), done));
+      done += CyclicEntries(block) * CyclicUnit(array);
+    }
+  }
+  if (!cyclic->rank) Synchronize(cyclic);
+  PetscCall(Agree(cyclic, &fine));
+  if (fine && staged && mode == SCATTER_REVERSE) CopyStage(cyclic, buffer, mg->stages[0], staged);
+  Leave(cyclic);
+  if (fine || !mg->stageBytes) PetscFunctionReturn(PETSC_SUCCESS);
+  mg->stageBytes = 0; /* some may be missing */
+  PetscCall(FreeSlots(cyclic, mg->stages));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A call of the library, by rank 0. */
 typedef struct {
   CyclicArray          *A, *B;
   PetscInt              nColumns;
   cusolverEigMode_t     job;
-  PetscReal            *values;
-  cudaDataType          type;
+  void                 *values;
+  cudaDataType          type, realType;
   cudaLibMgMatrixDesc_t a;
   int                   info;
 } Call;
@@ -296,7 +386,7 @@ static const cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER; /* the only one th
 static void ReserveWork(Cyclic cyclic, const Call *call, int64_t length)
 {
   Mg          *mg    = cyclic->data;
-  const size_t bytes = (size_t)PetscMax(length, 1) * FathomSizeOf(call->A->precision);
+  const size_t bytes = (size_t)PetscMax(length, 1) * CyclicUnit(call->A);
 
   if (cyclic->code || bytes <= mg->workBytes) return;
   FreeOnDevices(cyclic, mg->nDevices, mg->work);
@@ -308,7 +398,7 @@ static void ReserveWork(Cyclic cyclic, const Call *call, int64_t length)
   Synchronize(cyclic);
 }
 
-/* Copies from the host may still be under way when they return, and so may the library's kernels. */
+/* The library's kernels may still be under way when it returns. */
 static PetscErrorCode Drive(Cyclic cyclic, Routine *routine, Call call, int *info)
 {
   Mg       *mg = Enter(cyclic);
@@ -318,7 +408,10 @@ static PetscErrorCode Drive(Cyclic cyclic, Routine *routine, Call call, int *inf
   Synchronize(cyclic);
   PetscCall(Agree(cyclic, &fine));
   if (fine && !cyclic->rank) {
-    call.type = call.A->precision == FATHOM_PRECISION_SINGLE ? CUDA_R_32F : CUDA_R_64F;
+    const PetscBool single = call.A->precision == FATHOM_PRECISION_SINGLE;
+
+    call.realType = single ? CUDA_R_32F : CUDA_R_64F;
+    call.type     = !PetscDefined(USE_COMPLEX) ? call.realType : single ? CUDA_C_32F : CUDA_C_64F;
     Solver(cusolverMgCreateMatrixDesc(&call.a, cyclic->N, cyclic->N, cyclic->N, cyclic->tile, call.type, mg->grid));
     routine(cyclic, mg, &call);
     Synchronize(cyclic);
@@ -342,24 +435,18 @@ static void Potrf(Cyclic cyclic, Mg *mg, Call *c)
   if (c->info > 0) cyclic->code = PETSC_SUCCESS; /* a pivot is the caller's to report, whatever the status */
 }
 
-/* A column at a time, as in NVIDIA's samples: that the library takes several is not established. */
+/* The right-hand sides are one tile, on the first device. */
 static void Potrs(Cyclic cyclic, Mg *mg, Call *c)
 {
-  const int             N      = (int)cyclic->N;
-  CyclicArray           B      = *c->B;
+  const int             N = (int)cyclic->N, n = (int)c->nColumns;
+  void                **A = c->A->slots, **B = c->B->slots;
   cudaLibMgMatrixDesc_t b      = NULL;
   int64_t               length = 0;
 
-  Solver(cusolverMgCreateMatrixDesc(&b, N, 1, N, 1, c->type, mg->grid));
-  Solver(
-    cusolverMgPotrs_bufferSize(mg->handle, lower, N, 1, c->A->slots, 1, 1, c->a, B.slots, 1, 1, b, c->type, &length));
+  Solver(cusolverMgCreateMatrixDesc(&b, N, n, N, n, c->type, mg->grid));
+  Solver(cusolverMgPotrs_bufferSize(mg->handle, lower, N, n, A, 1, 1, c->a, B, 1, 1, b, c->type, &length));
   ReserveWork(cyclic, c, length);
-  for (PetscInt j = 0; j < c->nColumns && !c->info; j++) {
-    B.slots[0] = (char *)c->B->slots[0] + (size_t)j * (size_t)N * FathomSizeOf(B.precision);
-    Solver(cusolverMgPotrs(mg->handle, lower, N, 1, c->A->slots, 1, 1, c->a, B.slots, 1, 1, b, c->type, mg->work,
-                           length, &c->info));
-    Synchronize(cyclic);
-  }
+  Solver(cusolverMgPotrs(mg->handle, lower, N, n, A, 1, 1, c->a, B, 1, 1, b, c->type, mg->work, length, &c->info));
   if (b) (void)cusolverMgDestroyMatrixDesc(b);
 }
 
@@ -378,11 +465,11 @@ static void Syevd(Cyclic cyclic, Mg *mg, Call *c)
   const int N      = (int)cyclic->N;
   int64_t   length = 0;
 
-  Solver(cusolverMgSyevd_bufferSize(mg->handle, c->job, lower, N, c->A->slots, 1, 1, c->a, c->values, c->type, c->type,
-                                    &length));
+  Solver(cusolverMgSyevd_bufferSize(mg->handle, c->job, lower, N, c->A->slots, 1, 1, c->a, c->values, c->realType,
+                                    c->type, &length));
   ReserveWork(cyclic, c, length);
-  Solver(cusolverMgSyevd(mg->handle, c->job, lower, N, c->A->slots, 1, 1, c->a, c->values, c->type, c->type, mg->work,
-                         length, &c->info));
+  Solver(cusolverMgSyevd(mg->handle, c->job, lower, N, c->A->slots, 1, 1, c->a, c->values, c->realType, c->type,
+                         mg->work, length, &c->info));
 }
 
 static PetscErrorCode Factor(Cyclic cyclic, CyclicArray *A, int *info)
@@ -400,25 +487,26 @@ static PetscErrorCode Invert(Cyclic cyclic, CyclicArray *L, int *info)
   return Drive(cyclic, Potri, (Call){.A = L}, info);
 }
 
-static PetscErrorCode Eigensolve(Cyclic cyclic, CyclicArray *A, PetscBool vectors, PetscReal values[], int *info)
+static PetscErrorCode Eigensolve(Cyclic cyclic, CyclicArray *A, PetscBool vectors, void *values, int *info)
 {
   const cusolverEigMode_t job = vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
 
-  PetscFunctionBegin;
-  PetscCall(Drive(cyclic, Syevd, (Call){.A = A, .job = job, .values = values}, info));
-  PetscCallMPI(MPI_Bcast(values, (PetscMPIInt)cyclic->N, MPIU_REAL, 0, cyclic->comm));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return Drive(cyclic, Syevd, (Call){.A = A, .job = job, .values = values}, info);
 }
 
 FATHOM_EXTERN const CyclicOps FathomCyclicOps_cuSOLVERMg;
 
 const CyclicOps FathomCyclicOps_cuSOLVERMg = {.defaultTile  = 256,
                                               .maxEigenTile = 1024,
+                                              .maxRHS       = 256,
+                                              .roundEntries = 1 << 22,
+                                              .onDevice     = PETSC_TRUE,
                                               .setup        = SetUp,
                                               .reset        = Reset,
                                               .allocate     = Allocate,
                                               .release      = Release,
                                               .copy         = Copy,
+                                              .exchange     = Exchange,
                                               .factor       = Factor,
                                               .solve        = Solve,
                                               .invert       = Invert,

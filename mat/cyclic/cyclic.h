@@ -1,13 +1,14 @@
 /* The inside of MATSOLVERCYCLIC. */
 #pragma once
 
+#include <float.h>
 #include <petsc/private/matimpl.h>
-#include "mat/cyclic/backend.h"
+#include "mat/cyclic/rows.h"
 
 typedef struct {
   MatCyclicBackend backend;
   PetscInt         tile; /* or PETSC_DECIDE */
-  FathomPrecision  precision;
+  FathomPrecision  precision, resultPrecision;
   PetscInt         nDevices, devices[CYCLIC_MAX_DEVICES];
 } CyclicSettings;
 
@@ -17,11 +18,6 @@ typedef struct {
   PetscInt  row, column;
   PetscReal value;
 } CyclicFlaw;
-
-/* Powers of two by which entries are multiplied as they move. Both are indexed globally; either may be NULL. */
-typedef struct {
-  const PetscReal *rows, *columns;
-} CyclicScaling;
 
 typedef struct {
   CyclicSettings settings;
@@ -41,6 +37,12 @@ typedef struct {
   PetscInt         nSteps; /* of the last solve */
 } Mat_Cyclic;
 
+/* One of some real numbers on the host that have the precision of an array. */
+static inline PetscReal CyclicReal(const CyclicArray *array, const void *numbers, PetscInt k)
+{
+  return array->precision == FATHOM_PRECISION_SINGLE ? ((const float *)numbers)[k] : ((const double *)numbers)[k];
+}
+
 /* scalapack.c; NULL without ScaLAPACK */
 FATHOM_INTERN const CyclicOps *const CyclicOps_ScaLAPACK;
 
@@ -59,22 +61,18 @@ FATHOM_INTERN PetscErrorCode CyclicRelease(Cyclic cyclic, CyclicArray *array);
 FATHOM_INTERN PetscErrorCode MatCyclicCheckRows(Mat A, Mat B, const char name[]);
 
 /* redistribute.c; all collective */
-/*
-  Moves the n columns of a dense matrix that begin at `first` into an array or, with SCATTER_REVERSE, out of it. With
-  `lower`, some of the entries above the diagonal stay behind.
-*/
+/* Moves the n columns of a dense matrix that begin at `first` into an array or, with SCATTER_REVERSE, out of it. */
 FATHOM_INTERN PetscErrorCode CyclicRedistribute(Cyclic cyclic, ScatterMode mode, Mat A, PetscInt first, PetscInt n,
-                                                PetscBool lower, CyclicScaling scaling, const CyclicArray *array);
-/* Completes a symmetric array in double precision from its lower triangle. */
-FATHOM_INTERN PetscErrorCode CyclicMirror(Cyclic cyclic, const CyclicArray *array);
-/* Every rank gets all of it. */
+                                                CyclicShape shape, CyclicScaling scaling, const CyclicArray *array);
+/* Every rank gets all of its real part. */
 FATHOM_INTERN PetscErrorCode CyclicGetDiagonal(Cyclic cyclic, const CyclicArray *array, PetscReal diagonal[]);
 
+/* What must stand out from single precision's rounding, relative to 1, to have enough digits */
+#define CYCLIC_LEAST_SINGLE (100 * FLT_EPSILON)
+
 /* cholesky.c; all collective */
-/* Looks for an entry that is not finite, and gives all ranks A's diagonal and the infinity norm of S A S.
-   S and the diagonal may be NULL. */
-FATHOM_INTERN PetscErrorCode MatCyclicInspect(Mat A, const PetscReal S[], PetscReal diagonal[], PetscReal *norm,
-                                              CyclicFlaw *flaw);
+/* Refuses a complex matrix that is not Hermitian, looks for an entry that is not finite, and calls MatCyclicMeasure(). */
+FATHOM_INTERN PetscErrorCode MatCyclicInspect(Mat A, PetscReal *norm, PetscReal diagonal[], CyclicFlaw *flaw);
 /* Raises the error that describes a flaw, if one was found. */
 FATHOM_INTERN PetscErrorCode CyclicRaise(MPI_Comm comm, const CyclicFlaw *flaw);
 /* Fills f->L, on f->cyclic, in the given precision or, if that is too low for A, in double. */
@@ -93,3 +91,5 @@ FATHOM_INTERN PetscErrorCode MatCyclicFactor(Mat F, Mat A, FathomPrecision preci
 /* solve.c */
 FATHOM_INTERN PetscErrorCode MatSolve_Cyclic(Mat F, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode MatMatSolve_Cyclic(Mat F, Mat B, Mat X);
+FATHOM_INTERN PetscErrorCode MatSolveTranspose_Cyclic(Mat F, Vec b, Vec x);
+FATHOM_INTERN PetscErrorCode MatMatSolveTranspose_Cyclic(Mat F, Mat B, Mat X);

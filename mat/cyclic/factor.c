@@ -22,6 +22,7 @@ PetscErrorCode MatCyclicConfigure(Mat F)
 {
   Mat_Cyclic *f       = F->data;
   PetscEnum   backend = (PetscEnum)f->settings.backend, precision = (PetscEnum)f->settings.precision;
+  PetscEnum   resultPrecision                 = (PetscEnum)f->settings.resultPrecision;
   PetscInt    tile                            = f->settings.tile;
   PetscInt    devices[CYCLIC_MAX_DEVICES + 1] = {0}, nDevices = CYCLIC_MAX_DEVICES + 1;
   PetscBool   given;
@@ -34,12 +35,15 @@ PetscErrorCode MatCyclicConfigure(Mat F)
   PetscCall(PetscOptionsInt("-mat_cyclic_tile", "Columns of a tile", "MatCyclicSetTile", tile, &tile, NULL));
   PetscCall(PetscOptionsEnum("-mat_cyclic_precision", "Precision of the factor", "MatCyclicSetPrecision",
                              FathomPrecisions, precision, &precision, NULL));
+  PetscCall(PetscOptionsEnum("-mat_cyclic_result_precision", "Precision of the inverse and the eigenpairs",
+                             "MatCyclicSetResultPrecision", FathomPrecisions, resultPrecision, &resultPrecision, NULL));
   PetscCall(
     PetscOptionsIntArray("-mat_cyclic_devices", "GPUs to use", "MatCyclicSetDevices", devices, &nDevices, &given));
   PetscOptionsEnd();
   PetscCall(MatCyclicSetBackend(F, (MatCyclicBackend)backend));
   PetscCall(MatCyclicSetTile(F, tile));
   PetscCall(MatCyclicSetPrecision(F, (FathomPrecision)precision));
+  PetscCall(MatCyclicSetResultPrecision(F, (FathomPrecision)resultPrecision));
   if (given) PetscCall(MatCyclicSetDevices(F, nDevices, devices));
   f->configured = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -109,7 +113,7 @@ static PetscErrorCode MatGetInfo_Cyclic(Mat F, MatInfoType type, MatInfo *info)
   *info = (MatInfo){.block_size        = 1,
                     .nz_allocated      = entries,
                     .nz_used           = entries,
-                    .memory            = entries * (PetscLogDouble)FathomSizeOf(f->L.precision),
+                    .memory            = entries * (PetscLogDouble)CyclicUnit(&f->L),
                     .fill_ratio_given  = 1,
                     .fill_ratio_needed = 1};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -123,6 +127,8 @@ static PetscErrorCode MatView_Cyclic(Mat F, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(viewer, "back end %s\n", MatCyclicBackends[f->settings.backend]));
   PetscCall(PetscViewerASCIIPrintf(viewer, "%s precision%s\n", FathomPrecisions[f->settings.precision],
                                    f->settings.precision == f->L.precision ? "" : ", but the factor is in the other"));
+  if (f->settings.resultPrecision == FATHOM_PRECISION_SINGLE)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "inverses and eigenpairs in single precision\n"));
   if (!f->cyclic) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPrintf(viewer, "tiles of %" PetscInt_FMT " columns in %" PetscInt_FMT " parts\n",
                                    f->cyclic->tile, f->cyclic->nParts));
@@ -144,16 +150,17 @@ static PetscErrorCode MatFactorGetSolverType_Cyclic(PETSC_UNUSED Mat F, MatSolve
   MATSOLVERCYCLIC - "cyclic", the Cholesky factorization of a dense matrix over several ranks or GPUs
 
   Options Database Keys:
-+ -mat_cyclic_backend (scalapack|cusolvermg) - see `MatCyclicSetBackend()`
-. -mat_cyclic_tile columns                   - see `MatCyclicSetTile()`
-. -mat_cyclic_precision (double|single)      - see `MatCyclicSetPrecision()`
-- -mat_cyclic_devices a,b,...                - see `MatCyclicSetDevices()`
++ -mat_cyclic_backend (scalapack|cusolvermg)   - see `MatCyclicSetBackend()`
+. -mat_cyclic_tile columns                     - see `MatCyclicSetTile()`
+. -mat_cyclic_precision (double|single)        - see `MatCyclicSetPrecision()`
+. -mat_cyclic_result_precision (double|single) - see `MatCyclicSetResultPrecision()`
+- -mat_cyclic_devices a,b,...                  - see `MatCyclicSetDevices()`
 
   Level: beginner
 
   Notes:
   Use `-pc_type cholesky -pc_factor_mat_solver_type cyclic` with a `MATDENSE`, `MATDENSECUDA` or `MATDENSEHIP`. The
-  factor is that of the lower triangle, and offers `MatSolve()` and `MatMatSolve()`.
+  factor is that of the lower triangle, and offers `MatSolve()` and `MatMatSolve()`. A complex matrix must be Hermitian.
 
   A pivot that is not above `-pc_factor_zeropivot` times its diagonal entry, and an entry that is not finite, give
   `MAT_FACTOR_NUMERIC_ZEROPIVOT`; `MatFactorGetErrorZeroPivot()` has the value and the row. Shifts are ignored.
@@ -185,11 +192,13 @@ static PetscErrorCode MatGetFactor_Dense_Cyclic(Mat A, MatFactorType type, Mat *
   F->trivialsymbolic             = PETSC_TRUE;
   F->ops->choleskyfactorsymbolic = MatCholeskyFactorSymbolic_Cyclic;
   F->ops->choleskyfactornumeric  = MatCholeskyFactorNumeric_Cyclic;
-  F->ops->solve = F->ops->solvetranspose = MatSolve_Cyclic;
-  F->ops->matsolve = F->ops->matsolvetranspose = MatMatSolve_Cyclic;
-  F->ops->getinfo                              = MatGetInfo_Cyclic;
-  F->ops->view                                 = MatView_Cyclic;
-  F->ops->destroy                              = MatDestroy_Cyclic;
+  F->ops->solve                  = MatSolve_Cyclic;
+  F->ops->matsolve               = MatMatSolve_Cyclic;
+  F->ops->solvetranspose         = MatSolveTranspose_Cyclic;
+  F->ops->matsolvetranspose      = MatMatSolveTranspose_Cyclic;
+  F->ops->getinfo                = MatGetInfo_Cyclic;
+  F->ops->view                   = MatView_Cyclic;
+  F->ops->destroy                = MatDestroy_Cyclic;
   PetscCall(PetscFree(F->solvertype));
   PetscCall(PetscStrallocpy(MATSOLVERCYCLIC, &F->solvertype));
   PetscCall(PetscObjectComposeFunction((PetscObject)F, "MatFactorGetSolverType_C", MatFactorGetSolverType_Cyclic));

@@ -23,12 +23,30 @@ static PetscErrorCode Begin(Mat A, Mat F, Mat X, Mat_Cyclic *work)
   PetscCall(MatCyclicConfigure(F));
   settings = MatCyclicGetData(F)->settings;
   PetscCall(MatDestroy(&F));
-  *work = (Mat_Cyclic){.zeroPivot = 100 * PETSC_MACHINE_EPSILON}; /* as PETSc's default */
+  *work = (Mat_Cyclic){.settings = settings, .zeroPivot = 100 * PETSC_MACHINE_EPSILON}; /* as PETSc's default */
   PetscCall(CyclicCreate(comm, A->rmap->N, &settings, &work->cyclic));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Invert(Mat_Cyclic *work, Mat A, Mat X)
+/* The trace of the inverse is above its 2-norm, and its largest diagonal entry below. Neither needs a move. */
+static PetscErrorCode EstimateCondition(const Mat_Cyclic *work, PetscReal *condition)
+{
+  const PetscInt N = work->cyclic->N;
+  PetscReal     *diagonal, most = 0, trace = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(N, &diagonal));
+  PetscCall(CyclicGetDiagonal(work->cyclic, &work->L, diagonal));
+  for (PetscInt i = 0; i < N; i++) {
+    most = PetscMax(most, diagonal[i]);
+    trace += diagonal[i];
+  }
+  PetscCall(PetscFree(diagonal));
+  *condition = work->norm * PetscSqrtReal(most * trace);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode InvertArray(Mat_Cyclic *work, Mat A, FathomPrecision precision)
 {
   const Cyclic  cyclic = work->cyclic;
   CyclicFlaw    flaw;
@@ -36,7 +54,7 @@ static PetscErrorCode Invert(Mat_Cyclic *work, Mat A, Mat X)
   int           info = 0;
 
   PetscFunctionBegin;
-  PetscCall(CyclicFactor(work, A, FATHOM_PRECISION_DOUBLE, &flaw));
+  PetscCall(CyclicFactor(work, A, precision, &flaw));
   PetscCall(CyclicRaise(cyclic->comm, &flaw));
   PetscCall(PetscLogEventRegister("CyclicInvert", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, 0, 0, 0));
@@ -44,13 +62,29 @@ static PetscErrorCode Invert(Mat_Cyclic *work, Mat A, Mat X)
   PetscCall(PetscLogFlops(2 * PetscPowRealInt((PetscReal)cyclic->N, 3) / (3.0 * cyclic->size)));
   PetscCall(PetscLogEventEnd(event, A, 0, 0, 0));
   PetscCall(CyclicCheckInfo(cyclic, "potri", info));
-  PetscCall(CyclicMirror(cyclic, &work->L));
-  PetscCall(CyclicRedistribute(cyclic, SCATTER_REVERSE, X, 0, cyclic->N, PETSC_FALSE, (CyclicScaling){0}, &work->L));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Invert(Mat_Cyclic *work, Mat A, Mat X)
+{
+  const Cyclic cyclic    = work->cyclic;
+  PetscReal    condition = 0;
+
+  PetscFunctionBegin;
+  PetscCall(InvertArray(work, A, work->settings.resultPrecision));
+  if (work->S) PetscCall(EstimateCondition(work, &condition));
+  if (!(condition * CYCLIC_LEAST_SINGLE < 1)) {
+    PetscCall(PetscInfo(A, "The condition number is about %g; taking double precision\n", (double)condition));
+    PetscCall(InvertArray(work, A, FATHOM_PRECISION_DOUBLE));
+  }
+  for (CyclicShape shape = CYCLIC_LOWER; shape <= CYCLIC_MIRRORED; shape++)
+    PetscCall(
+      CyclicRedistribute(cyclic, SCATTER_REVERSE, X, 0, cyclic->N, shape, (CyclicScaling){work->S, work->S}, &work->L));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*@
-  MatCyclicInvert - Inverts a dense, symmetric, positive definite matrix, in double precision
+  MatCyclicInvert - Inverts a dense, symmetric or Hermitian, positive definite matrix
 
   Collective
 
@@ -68,7 +102,7 @@ static PetscErrorCode Invert(Mat_Cyclic *work, Mat A, Mat X)
 
   A matrix that is not finite or not positive definite is an error that names the entry or the pivot.
 
-.seealso: `MATSOLVERCYCLIC`, `MatCyclicEigensolve()`, `MatMatSolve()`
+.seealso: `MATSOLVERCYCLIC`, `MatCyclicEigensolve()`, `MatCyclicSetResultPrecision()`, `MatMatSolve()`
 @*/
 PetscErrorCode MatCyclicInvert(Mat A, Mat F, Mat X)
 {
@@ -89,6 +123,7 @@ static PetscErrorCode Eigensolve(Mat_Cyclic *work, Mat A, PetscReal values[], Ma
 {
   const Cyclic   cyclic = work->cyclic;
   const PetscInt N      = cyclic->N;
+  PetscReal     *found;
   CyclicFlaw     flaw;
   PetscLogEvent  event;
   int            info = 0;
@@ -97,23 +132,31 @@ static PetscErrorCode Eigensolve(Mat_Cyclic *work, Mat A, PetscReal values[], Ma
   PetscCheck(cyclic->tile <= cyclic->ops->maxEigenTile, cyclic->comm, PETSC_ERR_ARG_OUTOFRANGE,
              "This back end finds eigenvalues with tiles of at most %" PetscInt_FMT " columns, not %" PetscInt_FMT,
              cyclic->ops->maxEigenTile, cyclic->tile);
-  PetscCall(MatCyclicInspect(A, NULL, NULL, &work->norm, &flaw));
+  PetscCall(MatCyclicInspect(A, &work->norm, NULL, &flaw));
   PetscCall(CyclicRaise(cyclic->comm, &flaw));
-  PetscCall(CyclicAllocate(cyclic, N, FATHOM_PRECISION_DOUBLE, &work->L));
-  PetscCall(CyclicRedistribute(cyclic, SCATTER_FORWARD, A, 0, N, PETSC_TRUE, (CyclicScaling){0}, &work->L));
+  /* A norm near 1 keeps the entries within the range of single precision. */
+  PetscCall(PetscMalloc1(N, &work->S));
+  for (PetscInt i = 0; i < N; i++) work->S[i] = FathomUnitScale(PetscMin(work->norm, PETSC_MAX_REAL));
+  PetscCall(CyclicAllocate(cyclic, N, work->settings.resultPrecision, &work->L));
+  PetscCall(
+    CyclicRedistribute(cyclic, SCATTER_FORWARD, A, 0, N, CYCLIC_LOWER, (CyclicScaling){NULL, work->S}, &work->L));
   PetscCall(PetscLogEventRegister("CyclicEigen", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, 0, 0, 0));
+  PetscCall(PetscCalloc1(N, &found));
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
-  PetscCall(cyclic->ops->eigensolve(cyclic, &work->L, V != NULL, values, &info));
+  PetscCall(cyclic->ops->eigensolve(cyclic, &work->L, V != NULL, found, &info));
   PetscCall(PetscFPTrapPop());
+  for (PetscInt i = 0; i < N; i++) values[i] = CyclicReal(&work->L, found, i) / work->S[i];
+  PetscCall(PetscFree(found));
+  PetscCallMPI(MPI_Bcast(values, (PetscMPIInt)N, MPIU_REAL, 0, cyclic->comm));
   PetscCall(PetscLogEventEnd(event, A, 0, 0, 0));
   PetscCall(CyclicCheckInfo(cyclic, "syevd", info));
-  if (V) PetscCall(CyclicRedistribute(cyclic, SCATTER_REVERSE, V, 0, N, PETSC_FALSE, (CyclicScaling){0}, &work->L));
+  if (V) PetscCall(CyclicRedistribute(cyclic, SCATTER_REVERSE, V, 0, N, CYCLIC_ALL, (CyclicScaling){0}, &work->L));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*@
-  MatCyclicEigensolve - Computes all eigenvalues of a dense symmetric matrix, with or without vectors, in double precision
+  MatCyclicEigensolve - Computes all eigenvalues of a dense symmetric or Hermitian matrix, with or without vectors
 
   Collective
 
@@ -130,7 +173,7 @@ static PetscErrorCode Eigensolve(Mat_Cyclic *work, Mat A, PetscReal values[], Ma
   Note:
   Without `F`, the options have the prefix of `MatSetOptionsPrefixFactor()`.
 
-.seealso: `MATSOLVERCYCLIC`, `MatCyclicInvert()`
+.seealso: `MATSOLVERCYCLIC`, `MatCyclicInvert()`, `MatCyclicSetResultPrecision()`
 @*/
 PetscErrorCode MatCyclicEigensolve(Mat A, Mat F, PetscReal values[], Mat V)
 {

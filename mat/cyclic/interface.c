@@ -195,6 +195,65 @@ PetscErrorCode MatCyclicGetPrecision(Mat F, FathomPrecision *precision)
 }
 
 /*@
+  MatCyclicSetResultPrecision - Sets the precision in which the inverse and the eigenpairs are computed
+
+  Logically Collective
+
+  Input Parameters:
++ F         - the factor that lends its settings to `MatCyclicInvert()` and `MatCyclicEigensolve()`
+- precision - the precision, by default double
+
+  Options Database Key:
+. -mat_cyclic_result_precision (double|single) - the precision
+
+  Level: intermediate
+
+  Note:
+  Single precision halves the memory. Unlike a solve, these results are not refined, so they have its errors. An
+  inverse that would keep fewer than two digits is computed in double precision.
+
+.seealso: `MATSOLVERCYCLIC`, `MatCyclicGetResultPrecision()`, `MatCyclicSetPrecision()`
+@*/
+PetscErrorCode MatCyclicSetResultPrecision(Mat F, FathomPrecision precision)
+{
+  Mat_Cyclic *f;
+
+  PetscFunctionBegin;
+  BeginSetter(F, f);
+  PetscValidLogicalCollectiveEnum(F, precision, 2);
+  PetscCheck(precision == FATHOM_PRECISION_DOUBLE || precision == FATHOM_PRECISION_SINGLE,
+             PetscObjectComm((PetscObject)F), PETSC_ERR_ARG_OUTOFRANGE, "There is no precision %d", (int)precision);
+  f->settings.resultPrecision = precision;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  MatCyclicGetResultPrecision - Gets what `MatCyclicSetResultPrecision()` sets
+
+  Not Collective
+
+  Input Parameter:
+. F - the factor
+
+  Output Parameter:
+. precision - the setting
+
+  Level: intermediate
+
+.seealso: `MATSOLVERCYCLIC`, `MatCyclicSetResultPrecision()`
+@*/
+PetscErrorCode MatCyclicGetResultPrecision(Mat F, FathomPrecision *precision)
+{
+  Mat_Cyclic *f;
+
+  PetscFunctionBegin;
+  BeginGetter(F, f);
+  PetscAssertPointer(precision, 2);
+  *precision = f->settings.resultPrecision;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
   MatCyclicSetDevices - Chooses the GPUs of cuSOLVERMg, from the next factorization on
 
   Logically Collective

@@ -18,7 +18,7 @@ static PetscErrorCode Substitute(Mat_Cyclic *f, Mat B, Mat X, PetscInt first, Pe
   PetscFunctionBegin;
   PetscCall(CyclicAllocate(cyclic, PetscMax(n, f->rhs.nColumns), f->L.precision, &f->rhs));
   PetscCall(
-    CyclicRedistribute(cyclic, SCATTER_FORWARD, B, first, n, PETSC_FALSE, (CyclicScaling){f->S, scales[0]}, &f->rhs));
+    CyclicRedistribute(cyclic, SCATTER_FORWARD, B, first, n, CYCLIC_ALL, (CyclicScaling){f->S, scales[0]}, &f->rhs));
   PetscCall(PetscLogEventRegister("CyclicSolve", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, B, 0, 0, 0));
   PetscCall(cyclic->ops->solve(cyclic, &f->L, n, &f->rhs, &info));
@@ -26,7 +26,7 @@ static PetscErrorCode Substitute(Mat_Cyclic *f, Mat B, Mat X, PetscInt first, Pe
   PetscCall(PetscLogEventEnd(event, B, 0, 0, 0));
   PetscCall(CyclicCheckInfo(cyclic, "potrs", info));
   PetscCall(
-    CyclicRedistribute(cyclic, SCATTER_REVERSE, X, first, n, PETSC_FALSE, (CyclicScaling){f->S, scales[1]}, &f->rhs));
+    CyclicRedistribute(cyclic, SCATTER_REVERSE, X, first, n, CYCLIC_ALL, (CyclicScaling){f->S, scales[1]}, &f->rhs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -48,31 +48,6 @@ static PetscErrorCode CopyColumns(Mat from, PetscInt fromFirst, PetscInt n, Mat 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The maximum norms of the columns of S X or, with `divide`, inv(S) X. They are infinite for a column with a NaN. */
-static PetscErrorCode GetNorms(Mat X, const PetscReal S[], PetscBool divide, PetscReal norms[])
-{
-  const PetscReal *own = S + X->rmap->rstart;
-
-  PetscFunctionBegin;
-  for (PetscInt j = 0; j < X->cmap->N; j++) {
-    const PetscScalar *values;
-    Vec                column;
-
-    PetscCall(MatDenseGetColumnVecRead(X, j, &column));
-    PetscCall(VecGetArrayRead(column, &values));
-    norms[j] = 0;
-    for (PetscInt i = 0; i < X->rmap->n; i++) {
-      const PetscReal size = PetscAbsScalar(divide ? values[i] / own[i] : values[i] * own[i]);
-
-      norms[j] = isnan(size) ? INFINITY : PetscMax(norms[j], size);
-    }
-    PetscCall(VecRestoreArrayRead(column, &values));
-    PetscCall(MatDenseRestoreColumnVecRead(X, j, &column));
-  }
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, norms, X->cmap->N, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)X)));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Solves for the n columns of B in X, and gives the worst backward error among those that are finite. */
 static PetscErrorCode Refine(Mat_Cyclic *f, Mat B, Mat X, PetscReal *error)
 {
@@ -83,7 +58,7 @@ static PetscErrorCode Refine(Mat_Cyclic *f, Mat B, Mat X, PetscReal *error)
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc5(n, &given, n, &residuals, n, &sizes, n, &down, n, &up));
-  PetscCall(GetNorms(B, f->S, PETSC_FALSE, given));
+  PetscCall(MatCyclicGetColumnNorms(B, f->S, PETSC_FALSE, given));
   PetscCall(PetscArraycpy(residuals, given, n));
   *error = INFINITY;
   do {
@@ -95,8 +70,8 @@ static PetscErrorCode Refine(Mat_Cyclic *f, Mat B, Mat X, PetscReal *error)
     if (R) PetscCall(MatAXPY(X, 1, R, SAME_NONZERO_PATTERN));
     PetscCall(MatMatMult(f->A, X, R ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, PETSC_DETERMINE, &R));
     PetscCall(MatAYPX(R, -1, B, SAME_NONZERO_PATTERN));
-    PetscCall(GetNorms(R, f->S, PETSC_FALSE, residuals));
-    PetscCall(GetNorms(X, f->S, PETSC_TRUE, sizes));
+    PetscCall(MatCyclicGetColumnNorms(R, f->S, PETSC_FALSE, residuals));
+    PetscCall(MatCyclicGetColumnNorms(X, f->S, PETSC_TRUE, sizes));
     last   = *error;
     *error = 0;
     for (PetscInt j = 0; j < n; j++) {
@@ -110,13 +85,12 @@ static PetscErrorCode Refine(Mat_Cyclic *f, Mat B, Mat X, PetscReal *error)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateColumns(Mat like, MatType type, PetscInt n, Mat *columns)
+/* They lie where the vectors of A do. */
+static PetscErrorCode CreateColumns(Mat A, PetscInt n, Mat *columns)
 {
   PetscFunctionBegin;
-  PetscCall(MatCreate(PetscObjectComm((PetscObject)like), columns));
-  PetscCall(MatSetSizes(*columns, like->rmap->n, PETSC_DECIDE, like->rmap->N, n));
-  PetscCall(MatSetType(*columns, type));
-  PetscCall(MatSetUp(*columns));
+  PetscCall(MatCreateDenseFromVecType(PetscObjectComm((PetscObject)A), A->defaultvectype, A->rmap->n, PETSC_DECIDE,
+                                      A->rmap->N, n, PETSC_DECIDE, NULL, columns));
   PetscCall(MatAssemblyBegin(*columns, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(*columns, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -127,14 +101,14 @@ static PetscErrorCode SolveRefined(Mat F, Mat B, Mat X, PetscInt first, PetscInt
 {
   Mat_Cyclic *f = F->data;
   Mat         work[2];
-  PetscReal   error;
+  PetscReal   error = INFINITY;
   PetscBool   converged;
 
   PetscFunctionBegin;
   PetscCheck(((PetscObject)f->A)->state == f->state, PetscObjectComm((PetscObject)F), PETSC_ERR_ARG_WRONGSTATE,
              "A factor in single precision refines against its matrix, which has changed: factor it again, or use "
              "-mat_cyclic_precision double");
-  for (int k = 0; k < 2; k++) PetscCall(CreateColumns(F, ((PetscObject)f->A)->type_name, n, &work[k]));
+  for (int k = 0; k < 2; k++) PetscCall(CreateColumns(f->A, n, &work[k]));
   PetscCall(CopyColumns(B, first, n, work[0], 0));
   PetscCall(Refine(f, work[0], work[1], &error));
   converged = error <= PetscSqrtReal((PetscReal)F->rmap->N + 4) * PETSC_MACHINE_EPSILON;
@@ -173,7 +147,8 @@ PetscErrorCode MatMatSolve_Cyclic(Mat F, Mat B, Mat X)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MatCyclicCheckFactored(F));
-  width     = f->cyclic->tile * (f->cyclic->ops->spreadsRHS ? f->cyclic->nParts : 1);
+  width =
+    f->cyclic->ops->maxRHS ? PetscMin(f->cyclic->tile, f->cyclic->ops->maxRHS) : f->cyclic->tile * f->cyclic->nParts;
   f->nSteps = 0;
   for (PetscInt first = 0; first < B->cmap->N; first += width) {
     const PetscInt n = PetscMin(width, B->cmap->N - first);
@@ -184,13 +159,26 @@ PetscErrorCode MatMatSolve_Cyclic(Mat F, Mat B, Mat X)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The transpose of a Hermitian matrix is its conjugate. */
+PetscErrorCode MatMatSolveTranspose_Cyclic(Mat F, Mat B, Mat X)
+{
+  PetscFunctionBegin;
+  PetscCall(MatCyclicCheckRows(F, B, "right-hand sides"));
+  PetscCall(MatCyclicCheckRows(F, X, "solutions"));
+  PetscCall(CopyColumns(B, 0, B->cmap->N, X, 0));
+  PetscCall(MatConjugate(X));
+  PetscCall(MatMatSolve_Cyclic(F, X, X));
+  PetscCall(MatConjugate(X));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatSolve_Cyclic(Mat F, Vec b, Vec x)
 {
   Mat_Cyclic *f = F->data;
   Vec         column;
 
   PetscFunctionBegin;
-  if (!f->column) PetscCall(CreateColumns(F, MATDENSE, 1, &f->column));
+  if (!f->column) PetscCall(CreateColumns(F, 1, &f->column));
   PetscCall(MatDenseGetColumnVecWrite(f->column, 0, &column));
   PetscCall(VecCopy(b, column));
   PetscCall(MatDenseRestoreColumnVecWrite(f->column, 0, &column));
@@ -198,5 +186,15 @@ PetscErrorCode MatSolve_Cyclic(Mat F, Vec b, Vec x)
   PetscCall(MatDenseGetColumnVecRead(f->column, 0, &column));
   PetscCall(VecCopy(column, x));
   PetscCall(MatDenseRestoreColumnVecRead(f->column, 0, &column));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSolveTranspose_Cyclic(Mat F, Vec b, Vec x)
+{
+  PetscFunctionBegin;
+  PetscCall(VecCopy(b, x));
+  PetscCall(VecConjugate(x));
+  PetscCall(MatSolve_Cyclic(F, x, x));
+  PetscCall(VecConjugate(x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -57,8 +57,9 @@ static PetscErrorCode CheckNumbers_Private(void)
       minor != PETSC_VERSION_MINOR || release != PETSC_VERSION_RELEASE)
     return Refuse_Private("its PETSc is %s %d.%d", release ? "release" : "a development version after", (int)major,
                           (int)minor);
-  if (PetscDataTypeFromString("SCALAR", &scalar, &found) || scalar != PETSC_DOUBLE)
-    return Refuse_Private("the scalars of its PETSc are not real and in double precision");
+  if (PetscDataTypeFromString("SCALAR", &scalar, &found) || scalar != PETSC_SCALAR)
+    return Refuse_Private("the scalars of its PETSc are not %s and in double precision",
+                          PetscDefined(USE_COMPLEX) ? "complex" : "real");
   return PETSC_SUCCESS;
 }
 

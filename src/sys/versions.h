@@ -6,8 +6,8 @@
 #if PETSC_VERSION_LT(3, 24, 0)
   #error "Fathom needs PETSc 3.24 or later"
 #endif
-#if defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
-  #error "Fathom needs a PETSc with real, double-precision scalars"
+#if !defined(PETSC_USE_REAL_DOUBLE)
+  #error "Fathom needs a PETSc in double precision"
 #endif
 
 /* The argument of a PetscCtxDestroyFn: the address of the context. */

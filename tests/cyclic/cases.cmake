@@ -1,3 +1,5 @@
+target_link_libraries(test_cyclic PRIVATE ${FATHOM_LAPACK_LIBRARIES})
+
 # A back end that is missing must be named. A copy of libfathom in a folder of its own has no module beside it.
 set(folder ${PROJECT_BINARY_DIR}/runs/test_cyclic.missing)
 file(MAKE_DIRECTORY ${folder})

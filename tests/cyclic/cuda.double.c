@@ -15,7 +15,7 @@ enum { MAX_ALLOCATIONS = 256, MAX_DEVICES = 32 };
 typedef struct {
   int  place; /* of the device, on the bus */
   int  importers;
-  int  underWay; /* written since the last cudaDeviceSynchronize() */
+  int  underWay; /* the process that has written it since its last cudaDeviceSynchronize() */
   char unused[52];
 } Shared;
 
@@ -68,6 +68,16 @@ PetscBool DoubleFails(const char function[])
          calls++ >= Option("-double_fail_after", 0);
 }
 
+void DoubleCount(const char event[], size_t amount)
+{
+  PetscLogEvent id;
+
+  PetscCallAbort(PETSC_COMM_SELF, PetscLogEventRegister(event, PETSC_OBJECT_CLASSID, &id));
+  PetscCallAbort(PETSC_COMM_SELF, PetscLogEventBegin(id, 0, 0, 0, 0));
+  PetscCallAbort(PETSC_COMM_SELF, PetscLogFlops((PetscLogDouble)amount / PETSC_FLOPS_PER_OP));
+  PetscCallAbort(PETSC_COMM_SELF, PetscLogEventEnd(id, 0, 0, 0, 0));
+}
+
 static int Count(void)
 {
   return Option("-double_devices", 4);
@@ -79,12 +89,19 @@ static int Place(int device)
   return PetscGlobalRank ? Count() - 1 - device : device;
 }
 
+static Allocation *Search(const void *pointer)
+{
+  for (Allocation *a = allocations; a < allocations + MAX_ALLOCATIONS; a++) {
+    if ((size_t)pointer - (size_t)a->pointer < a->bytes) return a;
+  }
+  return NULL;
+}
+
 static Allocation *Find(const void *pointer, size_t bytes)
 {
-  Allocation *a = allocations;
+  Allocation *a = Search(pointer);
 
-  while (a < allocations + MAX_ALLOCATIONS && (size_t)pointer - (size_t)a->pointer >= a->bytes) a++;
-  Require(a < allocations + MAX_ALLOCATIONS);
+  Require(a);
   Require((size_t)pointer - (size_t)a->pointer + bytes <= a->bytes);
   return a;
 }
@@ -193,24 +210,59 @@ cudaError_t cudaMemset(void *pointer, int value, size_t bytes)
   const Allocation *a = Find(pointer, bytes);
 
   memset(Reach(a, pointer), value, bytes);
-  a->shared->underWay = 1;
+  a->shared->underWay = getpid();
   return cudaSuccess;
+}
+
+/* Under -fathom_memory_guard, the memory that the host cannot read is that of the kernels, on a device. */
+static PetscBool IsOnHost(const void *pointer)
+{
+  int       ends[2];
+  PetscBool readable;
+
+  Require(!pipe(ends));
+  readable = write(ends[1], pointer, 1) == 1;
+  Require(!close(ends[0]) && !close(ends[1]));
+  return readable;
+}
+
+/* The process's own memory as a file, which like a card's copy engine reaches the kernels' memory too. */
+static void Transfer(char *to, size_t toPitch, const char *from, size_t fromPitch, size_t width, size_t height)
+{
+  const int memory = open("/proc/self/mem", O_RDWR);
+  char     *run    = malloc(width);
+
+  for (size_t k = 0; k < height; k++) {
+    Require(pread(memory, run, width, (off_t)(from + k * fromPitch)) == (ssize_t)width);
+    Require(pwrite(memory, run, width, (off_t)(to + k * toPitch)) == (ssize_t)width);
+  }
+  free(run);
+  Require(!close(memory));
 }
 
 cudaError_t cudaMemcpy2D(void *to, size_t toPitch, const void *from, size_t fromPitch, size_t width, size_t height,
                          enum cudaMemcpyKind kind)
 {
-  const PetscBool   up = kind == cudaMemcpyHostToDevice;
-  const Allocation *a  = Find(up ? to : from, (height - 1) * (up ? toPitch : fromPitch) + width);
+  const Allocation *target = Search(to) ? Find(to, (height - 1) * toPitch + width) : NULL;
+  const Allocation *source = Search(from) ? Find(from, (height - 1) * fromPitch + width) : NULL;
 
-  Require((up || kind == cudaMemcpyDeviceToHost) && width <= toPitch && width <= fromPitch);
-  Require(a->shared->place == Place(current));
+  Require(kind == cudaMemcpyDefault && width <= toPitch && width <= fromPitch);
+  Require((target && target->shared->place == Place(current)) || (source && source->shared->place == Place(current)));
+  for (int side = 0; side < 2; side++) {
+    const Allocation *a = side ? target : source;
+
+    Require(!a || !a->shared->underWay || a->shared->underWay == getpid());
+    if (!a && IsOnHost(side ? to : from)) DoubleCount("DoubleHost", width * height);
+  }
   if (DoubleFails(__func__)) return cudaErrorIllegalAddress;
-  for (size_t k = 0; k < height; k++)
-    memcpy((up ? Reach(a, to) : (char *)to) + k * toPitch, (up ? (const char *)from : Reach(a, from)) + k * fromPitch,
-           width);
-  if (up) a->shared->underWay = 1;
+  Transfer(target ? Reach(target, to) : to, toPitch, source ? Reach(source, from) : from, fromPitch, width, height);
+  if (target) target->shared->underWay = getpid();
   return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind)
+{
+  return cudaMemcpy2D(to, bytes, from, bytes, bytes, 1, kind);
 }
 
 /* It waits for the work of this process alone. */
@@ -219,7 +271,7 @@ cudaError_t cudaDeviceSynchronize(void)
   const int place = Place(current);
 
   for (Allocation *a = allocations; a < allocations + MAX_ALLOCATIONS; a++) {
-    if (a->pointer && !a->imported && a->shared->place == place) a->shared->underWay = 0;
+    if (a->pointer && a->shared->underWay == getpid() && a->shared->place == place) a->shared->underWay = 0;
   }
   return cudaSuccess;
 }

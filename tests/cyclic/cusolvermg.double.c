@@ -1,7 +1,7 @@
 /* The test double's cuSOLVERMg: it collects a matrix from the devices, calls LAPACK, and deals the result out again. */
 #if defined(FATHOM_HAVE_CUSOLVERMG)
   #include "double.h"
-  #include <petscblaslapack.h>
+  #include "lapack.h"
 
 struct cusolverMgContext {
   int n, devices[16];
@@ -71,7 +71,9 @@ cusolverStatus_t cusolverMgCreateMatrixDesc(cudaLibMgMatrixDesc_t *descriptor, i
                                             const cudaLibMgGrid_t grid)
 {
   MayFail();
-  Require(rows > 0 && rowBlock == rows && columnBlock > 0 && (type == CUDA_R_32F || type == CUDA_R_64F));
+  Require(rows > 0 && rowBlock == rows && columnBlock > 0);
+  Require(PetscDefined(USE_COMPLEX) ? type == CUDA_C_32F || type == CUDA_C_64F
+                                    : type == CUDA_R_32F || type == CUDA_R_64F);
   *descriptor                = Create(sizeof(Descriptor));
   *(Descriptor *)*descriptor = (Descriptor){rows, columns, columnBlock, type, *(cusolverMgHandle_t)grid};
   return CUSOLVER_STATUS_SUCCESS;
@@ -82,41 +84,47 @@ cusolverStatus_t cusolverMgDestroyMatrixDesc(cudaLibMgMatrixDesc_t descriptor)
   return Destroy(descriptor);
 }
 
+static PetscBool IsSingle(const Descriptor *d)
+{
+  return d->type == CUDA_R_32F || d->type == CUDA_C_32F;
+}
+
 static size_t SizeOf(const Descriptor *d)
 {
-  return d->type == CUDA_R_32F ? sizeof(float) : sizeof(double);
+  return sizeof(PetscScalar) / (IsSingle(d) ? 2 : 1);
 }
 
 /* Deals the tiles out one by one, apart from the formulas of the back end. */
-static void Move(const Descriptor *d, void *parts[], double whole[], PetscBool collect)
+static void Move(const Descriptor *d, void *parts[], PetscScalar whole[], PetscBool collect)
 {
-  const size_t bytes    = (size_t)d->rows * SizeOf(d);
+  const size_t bytes = (size_t)d->rows * SizeOf(d), nReals = (size_t)d->rows * sizeof(PetscScalar) / sizeof(double);
   size_t       used[16] = {0};
+  double      *reals    = (double *)whole;
   int          p        = 0;
 
-  for (int64_t j = 0; j < d->columns; j++, whole += d->rows) {
+  for (int64_t j = 0; j < d->columns; j++, reals += nReals) {
     void *column = DoubleReach(d->grid.devices[p], (char *)parts[p] + used[p], bytes);
 
-    for (int64_t i = 0; i < d->rows; i++) {
-      if (collect) whole[i] = d->type == CUDA_R_32F ? ((float *)column)[i] : ((double *)column)[i];
-      else if (d->type == CUDA_R_32F) ((float *)column)[i] = (float)whole[i];
-      else ((double *)column)[i] = whole[i];
+    for (size_t i = 0; i < nReals; i++) {
+      if (collect) reals[i] = IsSingle(d) ? ((float *)column)[i] : ((double *)column)[i];
+      else if (IsSingle(d)) ((float *)column)[i] = (float)reals[i];
+      else ((double *)column)[i] = reals[i];
     }
     used[p] += bytes;
     if ((j + 1) % d->tile == 0) p = (p + 1) % d->grid.n;
   }
 }
 
-static double *Collect(const Descriptor *d, void *parts[])
+static PetscScalar *Collect(const Descriptor *d, void *parts[])
 {
-  double *whole = malloc((size_t)(d->rows * d->columns) * sizeof(double));
+  PetscScalar *whole = malloc((size_t)(d->rows * d->columns) * sizeof(PetscScalar));
 
   Move(d, parts, whole, PETSC_TRUE);
   return whole;
 }
 
 /* Of a triangular result, the other half is spoilt. */
-static cusolverStatus_t Deal(const Descriptor *d, void *parts[], double whole[], PetscBool triangular)
+static cusolverStatus_t Deal(const Descriptor *d, void *parts[], PetscScalar whole[], PetscBool triangular)
 {
   for (int64_t j = 0; triangular && j < d->columns; j++) {
     for (int64_t i = 0; i < j; i++) whole[i + j * d->rows] = NAN;
@@ -162,7 +170,7 @@ cusolverStatus_t cusolverMgPotrf(cusolverMgHandle_t handle, cublasFillMode_t upl
 {
   PetscBLASInt n = N, result;
   int64_t      needed;
-  double      *whole;
+  PetscScalar *whole;
 
   MayFail();
   (void)cusolverMgPotrf_bufferSize(handle, uplo, N, A, IA, JA, a, type, &needed);
@@ -180,7 +188,8 @@ cusolverStatus_t cusolverMgPotrs_bufferSize(cusolverMgHandle_t handle, cublasFil
 {
   const Descriptor *d = b;
 
-  Require(nRHS == 1 && IB == 1 && JB == 1 && d->rows == N && d->columns == nRHS && d->type == type);
+  Require(nRHS <= 256 && d->tile == nRHS);
+  Require(IB == 1 && JB == 1 && d->rows == N && d->columns == nRHS && d->type == type);
   return Query(handle, uplo, N, IA, JA, a, type, 2, length);
 }
 
@@ -190,11 +199,12 @@ cusolverStatus_t cusolverMgPotrs(cusolverMgHandle_t handle, cublasFillMode_t upl
 {
   PetscBLASInt n = N, m = nRHS, result;
   int64_t      needed;
-  double      *L, *X;
+  PetscScalar *L, *X;
 
   MayFail();
   (void)cusolverMgPotrs_bufferSize(handle, uplo, N, nRHS, A, IA, JA, a, B, IB, JB, b, type, &needed);
   CheckWork(a, work, length, needed);
+  DoubleCount("DoubleSolve", 1);
   L = Collect(a, A);
   X = Collect(b, B);
   LAPACKpotrs_("L", &n, &m, L, &n, X, &n, &result);
@@ -215,7 +225,7 @@ cusolverStatus_t cusolverMgPotri(cusolverMgHandle_t handle, cublasFillMode_t upl
 {
   PetscBLASInt n = N, result;
   int64_t      needed;
-  double      *whole;
+  PetscScalar *whole;
 
   MayFail();
   (void)cusolverMgPotri_bufferSize(handle, uplo, N, A, IA, JA, a, type, &needed);
@@ -231,7 +241,7 @@ cusolverStatus_t cusolverMgSyevd_bufferSize(cusolverMgHandle_t handle, PETSC_UNU
                                             cudaLibMgMatrixDesc_t a, void *values, cudaDataType valueType,
                                             cudaDataType type, int64_t *length)
 {
-  Require(values && valueType == CUDA_R_64F && ((Descriptor *)a)->tile <= 1024);
+  Require(values && valueType == (IsSingle(a) ? CUDA_R_32F : CUDA_R_64F) && ((Descriptor *)a)->tile <= 1024);
   return Query(handle, uplo, N, IA, JA, a, type, 4, length);
 }
 
@@ -239,17 +249,22 @@ cusolverStatus_t cusolverMgSyevd(cusolverMgHandle_t handle, cusolverEigMode_t jo
                                  void *A[], int IA, int JA, cudaLibMgMatrixDesc_t a, void *values,
                                  cudaDataType valueType, cudaDataType type, void *work[], int64_t length, int *info)
 {
-  PetscBLASInt n = N, size = 40 * N, result;
+  PetscBLASInt result;
   int64_t      needed;
-  double      *whole, *scratch;
+  PetscScalar *whole;
+  double      *found;
 
   MayFail();
   (void)cusolverMgSyevd_bufferSize(handle, job, uplo, N, A, IA, JA, a, values, valueType, type, &needed);
   CheckWork(a, work, length, needed);
-  whole   = Collect(a, A);
-  scratch = malloc((size_t)size * sizeof(double));
-  LAPACKsyev_(job == CUSOLVER_EIG_MODE_VECTOR ? "V" : "N", "L", &n, whole, &n, values, scratch, &size, &result);
-  free(scratch);
+  whole  = Collect(a, A);
+  found  = malloc((size_t)N * sizeof(double));
+  result = LapackEigensolve(job == CUSOLVER_EIG_MODE_VECTOR ? "V" : "N", N, whole, found);
+  for (int i = 0; i < N; i++) {
+    if (IsSingle(a)) ((float *)values)[i] = (float)found[i];
+    else ((double *)values)[i] = found[i];
+  }
+  free(found);
   *info = DoubleFails("convergence") ? 1 : (int)result;
   return Deal(a, A, whole, PETSC_FALSE);
 }

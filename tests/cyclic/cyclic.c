@@ -1,50 +1,62 @@
 static const char help[] = "Checks the cyclic solver's solutions, inverses and eigenpairs against LAPACK.\n\n";
 
 #include "matrices.h"
-#include <petscblaslapack.h>
+#include <float.h>
+#include "lapack.h"
 
 /* Infinite if an entry is a NaN. */
-static PetscReal Distance(PetscInt n, const PetscReal x[], const PetscReal y[])
+static PetscReal Distance(PetscInt n, const PetscScalar x[], const PetscScalar y[])
 {
   PetscReal most = 0;
 
   for (PetscInt i = 0; i < n; i++) {
-    const PetscReal difference = PetscAbsReal(x[i] - (y ? y[i] : 0));
+    const PetscReal difference = PetscAbsScalar(x[i] - (y ? y[i] : 0));
 
     most = isnan(difference) ? INFINITY : PetscMax(most, difference);
   }
   return most;
 }
 
-/* The largest entry of op(A) X - B, in units of the rounding error of that product. B may be NULL for the identity. */
-static PetscReal Residual(PetscInt N, PetscInt n, PetscBool transpose, const PetscReal a[], const PetscReal x[],
-                          const PetscReal b[])
+/* The largest entry of A^H X - B, in units of the rounding error of that product. B may be NULL for the identity. */
+static PetscReal Residual(PetscInt N, PetscInt n, const PetscScalar a[], const PetscScalar x[], const PetscScalar b[])
 {
   PetscReal most = 0, norm = 0;
 
   for (PetscInt i = 0; i < N; i++) {
     PetscReal row = 0;
 
-    for (PetscInt k = 0; k < N; k++) row += PetscAbsReal(a[k + i * N]);
+    for (PetscInt k = 0; k < N; k++) row += PetscAbsScalar(a[k + i * N]);
     norm = PetscMax(norm, row);
     for (PetscInt j = 0; j < n; j++) {
-      long double sum = b ? -b[i + j * N] : -(i == j);
+      PetscScalar sum = b ? -b[i + j * N] : -(i == j);
 
-      for (PetscInt k = 0; k < N; k++) sum += (long double)a[transpose ? k + i * N : i + k * N] * x[k + j * N];
-      most = isnan(sum) ? INFINITY : PetscMax(most, PetscAbsReal((PetscReal)sum));
+      for (PetscInt k = 0; k < N; k++) sum += PetscConj(a[k + i * N]) * x[k + j * N];
+      most = PetscIsNanScalar(sum) ? INFINITY : PetscMax(most, PetscAbsScalar(sum));
     }
   }
   return most / (norm * Distance(N * n, x, NULL) * PETSC_MACHINE_EPSILON);
+}
+
+/* The rounding errors of the inverse and the eigenpairs, in units of double precision's. */
+static PetscErrorCode GetCoarseness(Mat F, PetscReal *coarseness)
+{
+  FathomPrecision precision;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCyclicGetResultPrecision(F, &precision));
+  *coarseness = precision == FATHOM_PRECISION_SINGLE ? FLT_EPSILON / DBL_EPSILON : 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 #define CheckRoundOff(residual) CheckClose(residual, 0, 30)
 #define CheckAgree(n, x, y)     CheckClose(Distance(n, x, y), 0, 1e-11 * Distance(n, y, NULL))
 
 /* l is LAPACK's factor of a. */
-static PetscErrorCode CheckSolves(Mat A, Mat F, Rows rows, PetscBLASInt N, const PetscReal a[], PetscReal l[])
+static PetscErrorCode CheckSolves(Mat A, Mat F, Rows rows, PetscBLASInt N, const PetscScalar a[], PetscScalar l[])
 {
   PetscBLASInt    n = N + 2, info;
-  PetscReal      *b, *x, *expected, logDeterminant, sum = 0;
+  PetscScalar    *b, *x, *expected;
+  PetscReal       logDeterminant, sum = 0;
   FathomPrecision wanted, precision;
   PetscInt        nSteps;
   Mat             B, X;
@@ -52,7 +64,7 @@ static PetscErrorCode CheckSolves(Mat A, Mat F, Rows rows, PetscBLASInt N, const
 
   PetscFunctionBeginUser;
   PetscCall(PetscMalloc2(N * n, &b, N * n, &expected));
-  for (PetscInt k = 0; k < N * n; k++) expected[k] = b[k] = Scatter(k % N, k / N);
+  for (PetscInt k = 0; k < N * n; k++) expected[k] = b[k] = Scatter(k % N, k / N) * Phase((PetscReal)k);
   PetscCallBLAS("potrs", LAPACKpotrs_("L", &N, &n, l, &N, expected, &N, &info));
   PetscCall(Distribute(N, n, rows, b, &B));
   PetscCall(Distribute(N, n, rows, NULL, &X));
@@ -63,14 +75,21 @@ static PetscErrorCode CheckSolves(Mat A, Mat F, Rows rows, PetscBLASInt N, const
   PetscCall(MatSolve(F, v, u));
   PetscCall(MatMatSolve(F, B, X));
   PetscCall(Collect(X, &x));
-  CheckRoundOff(Residual(N, n, PETSC_TRUE, a, x, b));
+  CheckRoundOff(Residual(N, n, a, x, b));
   CheckAgree(N * n, x, expected);
   PetscCall(PetscFree(x));
   PetscCall(MatGetColumnVector(X, v, n - 1));
   PetscCall(CheckVecClose("The solution for one vector", u, v, 1e-11));
   PetscCall(MatMatSolveTranspose(F, X, B)); /* checked by its residual, so that the factor must have lasted */
+  PetscCall(MatSolveTranspose(F, v, u));
+  PetscCall(MatGetColumnVector(B, v, n - 1));
+  PetscCall(CheckVecClose("The transpose's solution for one vector", u, v, 1e-11));
   PetscCall(Collect(B, &x));
-  CheckRoundOff(Residual(N, n, PETSC_TRUE, a, x, expected) / 100);
+  for (PetscInt k = 0; k < N * n; k++) {
+    x[k]        = PetscConj(x[k]);
+    expected[k] = PetscConj(expected[k]);
+  }
+  CheckRoundOff(Residual(N, n, a, x, expected) / 100);
   PetscCall(PetscFree(x));
 
   PetscCall(MatCyclicGetPrecision(F, &wanted));
@@ -78,7 +97,7 @@ static PetscErrorCode CheckSolves(Mat A, Mat F, Rows rows, PetscBLASInt N, const
   Check(precision == wanted && (nSteps > 0) == (wanted == FATHOM_PRECISION_SINGLE) && nSteps < 7,
         "%s precision, %" PetscInt_FMT " steps", FathomPrecisions[precision], nSteps);
   PetscCall(MatCyclicGetLogDeterminant(F, &logDeterminant));
-  for (PetscInt i = 0; i < N; i++) sum += 2 * PetscLogReal(l[i + i * N]);
+  for (PetscInt i = 0; i < N; i++) sum += 2 * PetscLogReal(PetscRealPart(l[i + i * N]));
   CheckClose(logDeterminant, sum, N * (wanted == FATHOM_PRECISION_SINGLE ? 1e-5 : 1e-13));
   PetscCall(VecDestroy(&u));
   PetscCall(VecDestroy(&v));
@@ -88,52 +107,56 @@ static PetscErrorCode CheckSolves(Mat A, Mat F, Rows rows, PetscBLASInt N, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckInverse(Mat A, Mat F, Mat X, PetscBLASInt N, const PetscReal a[], PetscReal l[])
+static PetscErrorCode CheckInverse(Mat A, Mat F, Mat X, PetscInt N, const PetscScalar a[], const PetscScalar expected[])
 {
-  PetscBLASInt info;
-  PetscReal   *x;
+  PetscScalar *x;
+  PetscReal    coarseness = 1, error;
 
   PetscFunctionBeginUser;
+  PetscCall(GetCoarseness(F, &coarseness));
+  PetscCall(Fill(X, NULL));
   PetscCall(MatCyclicInvert(A, F, X));
   PetscCall(Collect(X, &x));
-  CheckRoundOff(Residual(N, N, PETSC_TRUE, a, x, NULL));
-  PetscCallBLAS("potri", LAPACKpotri_("L", &N, l, &N, &info));
-  for (PetscInt j = 0; j < N; j++) {
-    for (PetscInt i = 0; i < j; i++) l[i + j * N] = l[j + i * N];
-  }
-  CheckAgree(N * N, x, l);
+  CheckRoundOff(Residual(N, N, a, x, NULL) / coarseness);
+  error = Distance(N * N, x, expected) / Distance(N * N, expected, NULL);
+  CheckClose(error, 0, 1e-13 * coarseness);
+  Check(coarseness == 1 || error > 1e-11, "The inverse is not in single precision");
   PetscCall(PetscFree(x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The matrix is made indefinite, and its eigenvectors overwrite it. */
-static PetscErrorCode CheckEigenpairs(Mat A, Mat F, PetscBLASInt N, PetscReal a[])
+/* The eigenvectors overwrite the matrix. */
+static PetscErrorCode CheckEigenpairs(Mat A, Mat F, PetscBLASInt N, const PetscScalar a[])
 {
-  PetscBLASInt length = 40 * N, info;
-  PetscReal   *values, *alone, *expected, *work, *scaled, *v;
+  PetscReal   *values, *alone, *expected, coarseness = 1, size;
+  PetscScalar *work, *v;
 
   PetscFunctionBeginUser;
-  for (PetscInt i = 0; i < N; i++) a[i + i * N] -= 2;
+  PetscCall(GetCoarseness(F, &coarseness));
   PetscCall(Fill(A, a));
-  PetscCall(PetscMalloc5(N, &values, N, &alone, N, &expected, length, &work, N * N, &scaled));
+  PetscCall(PetscMalloc4(N, &values, N, &alone, N, &expected, N * N, &work));
   PetscCall(MatCyclicEigensolve(A, F, alone, NULL));
   PetscCall(MatCyclicEigensolve(A, F, values, A));
   PetscCall(Collect(A, &v));
-  for (PetscInt k = 0; k < N * N; k++) scaled[k] = v[k] * values[k / N];
-  CheckRoundOff(Residual(N, N, PETSC_TRUE, a, v, scaled));
-  CheckRoundOff(Residual(N, N, PETSC_TRUE, v, v, NULL));
-  PetscCallBLAS("syev", LAPACKsyev_("N", "L", &N, a, &N, expected, work, &length, &info));
-  CheckClose(Distance(N, values, expected), 0, 1e-13 * Distance(N, expected, NULL));
-  CheckClose(Distance(N, alone, expected), 0, 1e-13 * Distance(N, expected, NULL));
+  for (PetscInt k = 0; k < N * N; k++) work[k] = v[k] * values[k / N];
+  CheckRoundOff(Residual(N, N, a, v, work) / coarseness);
+  CheckRoundOff(Residual(N, N, v, v, NULL) / coarseness);
+  PetscCall(PetscArraycpy(work, a, N * N));
+  Check(!LapackEigensolve("N", N, work, expected), "LAPACK failed");
+  size = PetscMax(PetscAbsReal(expected[0]), PetscAbsReal(expected[N - 1]));
+  for (PetscInt i = 0; i < N; i++) {
+    CheckClose(values[i], expected[i], 2e-14 * coarseness * size);
+    CheckClose(alone[i], expected[i], 2e-14 * coarseness * size);
+  }
   PetscCall(PetscFree(v));
-  PetscCall(PetscFree5(values, alone, expected, work, scaled));
+  PetscCall(PetscFree4(values, alone, expected, work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CheckCase(PetscInt size, PetscInt tile, Rows rows)
 {
   PetscBLASInt N = (PetscBLASInt)size, info;
-  PetscReal   *a, *l;
+  PetscScalar *a, *l;
   Mat          A, F, X;
 
   PetscFunctionBeginUser;
@@ -148,7 +171,16 @@ static PetscErrorCode CheckCase(PetscInt size, PetscInt tile, Rows rows)
   PetscCall(CheckSolves(A, F, rows, N, a, l));
   PetscCall(MatCyclicSetPrecision(F, FATHOM_PRECISION_SINGLE));
   PetscCall(CheckSolves(A, F, rows, N, a, l));
+  PetscCallBLAS("potri", LAPACKpotri_("L", &N, l, &N, &info));
+  for (PetscInt j = 0; j < N; j++) {
+    for (PetscInt i = 0; i < j; i++) l[i + j * N] = PetscConj(l[j + i * N]);
+  }
   PetscCall(CheckInverse(A, F, X, N, a, l));
+  PetscCall(MatCyclicSetResultPrecision(F, FATHOM_PRECISION_SINGLE));
+  PetscCall(CheckInverse(A, F, X, N, a, l));
+  for (PetscInt i = 0; i < N; i++) a[i + i * N] -= 2; /* which makes it indefinite */
+  PetscCall(CheckEigenpairs(A, F, N, a));
+  PetscCall(MatCyclicSetResultPrecision(F, FATHOM_PRECISION_DOUBLE));
   PetscCall(CheckEigenpairs(A, F, N, a));
   PetscCall(MatDestroy(&F));
   PetscCall(MatDestroy(&X));
@@ -161,9 +193,9 @@ static PetscErrorCode CheckCase(PetscInt size, PetscInt tile, Rows rows)
 /* No rank holds more than its share and a tile, and the scratch memory is a small part of that. */
 static PetscErrorCode CheckMemory(PetscInt N)
 {
-  const PetscLogDouble share = (PetscLogDouble)N * N * sizeof(PetscReal) / PetscGlobalSize;
+  const PetscLogDouble share = (PetscLogDouble)N * N * sizeof(PetscScalar) / PetscGlobalSize;
   PetscLogDouble       before, peak;
-  PetscReal           *a;
+  PetscScalar         *a;
   MatInfo              info;
   Mat                  A, F;
 
@@ -180,7 +212,7 @@ static PetscErrorCode CheckMemory(PetscInt N)
   PetscCall(PetscMallocPopMaximumUsage(1, &peak));
   Check(peak > before && peak - before < share / 10, "%g bytes of scratch for a share of %g", peak - before, share);
   PetscCall(MatGetInfo(F, MAT_GLOBAL_MAX, &info));
-  CheckClose(info.memory, share, N * sizeof(PetscReal));
+  CheckClose(info.memory, share, N * sizeof(PetscScalar));
   PetscCall(MatDestroy(&F));
   PetscCall(MatDestroy(&A));
   PetscCall(PetscFree(a));
@@ -195,7 +227,7 @@ static PetscErrorCode FindGPU(PetscBool *found)
 
   PetscFunctionBeginUser;
   PetscCall(MatCreateDense(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, 1, 1, NULL, &A));
-  PetscCall(Fill(A, (PetscReal[]){1}));
+  PetscCall(Fill(A, (PetscScalar[]){1}));
   Try(MatCyclicInvert(A, NULL, A), message);
   PetscCall(MatDestroy(&A));
   *found = !message[0];

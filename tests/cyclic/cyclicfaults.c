@@ -6,10 +6,10 @@ static const char help[] =
 enum { N = 23 };
 
 typedef struct {
-  PetscReal *a;
-  Mat        A, F;
-  KSP        ksp;
-  Vec        b, x;
+  PetscScalar *a;
+  Mat          A, F;
+  KSP          ksp;
+  Vec          b, x;
 } System;
 
 static PetscErrorCode SystemCreate(PetscReal shift, FathomPrecision precision, System *s)
@@ -69,7 +69,7 @@ static PetscErrorCode CheckSolved(System *s, FathomPrecision expected)
 }
 
 /* The flaw is a reason or, if asked for, an error; and it does not spoil the next solve. A NaN stands for any value. */
-static PetscErrorCode CheckFlaw(System *s, FathomPrecision precision, const PetscReal a[], PetscInt row,
+static PetscErrorCode CheckFlaw(System *s, FathomPrecision precision, const PetscScalar a[], PetscInt row,
                                 PetscReal value, const char text[])
 {
   KSPConvergedReason reason;
@@ -101,8 +101,9 @@ static PetscErrorCode CheckFlaw(System *s, FathomPrecision precision, const Pets
 
 static PetscErrorCode CheckFlaws(FathomPrecision precision)
 {
-  PetscReal a[N * N] = {0}, values[N];
-  System    s;
+  PetscScalar a[N * N] = {0};
+  PetscReal   values[N];
+  System      s;
 
   PetscFunctionBeginUser;
   PetscCall(SystemCreate(0.1, precision, &s));
@@ -152,11 +153,40 @@ static PetscErrorCode CheckSingle(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The same holds for an inverse; eigenvalues too serve at any scale. */
+static PetscErrorCode CheckSingleResults(void)
+{
+  PetscScalar *inverse;
+  PetscReal    values[N];
+  System       s;
+
+  PetscFunctionBeginUser;
+  PetscCall(SystemCreate(0.1, FATHOM_PRECISION_DOUBLE, &s));
+  PetscCall(MatCyclicSetResultPrecision(s.F, FATHOM_PRECISION_SINGLE));
+  for (int k = 0; k < 2; k++) {
+    /* L L^T for a bidiagonal L with 1 and -r. The first entry of its inverse is the sum of the powers of r^2. */
+    const PetscReal r = k ? 1.7 : 0.3, size = k ? 1e-100 : 1e100, sum = (PetscPowRealInt(r, 2 * N) - 1) / (r * r - 1);
+
+    for (PetscInt e = 0; e < N * N; e++)
+      s.a[e] = size * (e % N == e / N ? 1 + (e > 0) * r * r : PetscAbsInt(e % N - e / N) == 1 ? -r : 0);
+    PetscCall(Fill(s.A, s.a));
+    PetscCall(MatCyclicEigensolve(s.A, s.F, values, NULL));
+    CheckClose(values[N - 1] / size, PetscSqr(1 + r), 0.02 * PetscSqr(1 + r));
+    PetscCall(MatCyclicInvert(s.A, s.F, s.A));
+    PetscCall(Collect(s.A, &inverse));
+    CheckClose(PetscRealPart(inverse[0]) * size / sum, 1, 1e-4);
+    PetscCall(PetscFree(inverse));
+  }
+  PetscCall(SystemDestroy(&s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A constant matrix has one eigenvalue that is not zero, at any scale. */
 static PetscErrorCode CheckDegenerate(void)
 {
   const PetscReal sizes[] = {0, 1e-200, 1, 1e200};
-  PetscReal       a[N * N], values[N], *v;
+  PetscScalar     a[N * N], *v;
+  PetscReal       values[N];
   Mat             A;
 
   PetscFunctionBeginUser;
@@ -168,7 +198,8 @@ static PetscErrorCode CheckDegenerate(void)
       for (PetscInt k = 0; k < N; k++) CheckClose(values[k], k == N - 1 ? N * sizes[i] : 0, 1e-13 * sizes[i]);
     }
     PetscCall(Collect(A, &v));
-    for (PetscInt k = 0; k < N && sizes[i] > 0; k++) CheckClose(PetscSqr(v[k + (N - 1) * N]), 1.0 / N, 1e-14);
+    for (PetscInt k = 0; k < N && sizes[i] > 0; k++)
+      CheckClose(PetscSqr(PetscAbsScalar(v[k + (N - 1) * N])), 1.0 / N, 1e-14);
     PetscCall(PetscFree(v));
     PetscCall(MatDestroy(&A));
   }
@@ -306,7 +337,8 @@ static PetscErrorCode CheckDevices(void)
   PetscCall(CheckFailure("-double_devices 2", "Each rank needs a device of its own"));
   PetscCall(CheckFailure("-mat_cyclic_devices 0,1", "Each of 3 ranks needs one device"));
   PetscCall(CheckFailure("-double_fail cudaMalloc -double_fail_rank 2", "on rank 2: out of memory"));
-  PetscCall(CheckFailure("-double_fail cudaMemcpy2D -double_fail_rank 1", "cudaMemcpy2D failed on rank 1"));
+  PetscCall(CheckFailure("-double_fail cudaMalloc -double_fail_rank 1 -double_fail_after 1", "on rank 1: out of memory"));
+  PetscCall(CheckFailure("-double_fail cudaMemcpy2D -double_fail_rank 1", "cudaMemcpy failed on rank 1"));
   PetscCall(CheckFailure("-double_fail cudaIpcGetMemHandle -double_fail_rank 1", "cudaIpcGetMemHandle failed"));
   PetscCall(CheckFailure("-double_fail cudaIpcOpenMemHandle -double_fail_after 1", "cudaIpcOpenMemHandle failed"));
   PetscCall(CheckFailure("-double_fail cudaDeviceGetByPCIBusId -double_fail_rank 2", "failed on rank 2"));
@@ -325,6 +357,7 @@ int main(int argc, char **argv)
   PetscCall(CheckFlaws(FATHOM_PRECISION_DOUBLE));
   PetscCall(CheckFlaws(FATHOM_PRECISION_SINGLE));
   PetscCall(CheckSingle());
+  PetscCall(CheckSingleResults());
   PetscCall(CheckArguments());
   PetscCall(CheckDegenerate());
   PetscCall(devices ? CheckDevices() : CheckOptions());

@@ -11,19 +11,31 @@ static inline PetscReal Scatter(PetscInt i, PetscInt j)
   return PetscSinReal((PetscReal)((i + 3) * (j + 7)) + 0.37 * (PetscReal)(i * i));
 }
 
-/* Its condition number is about 10 / shift. */
-static inline PetscErrorCode CreateDefinite(PetscInt N, PetscReal shift, PetscReal *a[])
+/* Of size 1, and not real if the scalars are complex. */
+static inline PetscScalar Phase(PETSC_UNUSED PetscReal angle)
+{
+#if PetscDefined(USE_COMPLEX)
+  return PetscExpScalar(PETSC_i * angle);
+#else
+  return 1;
+#endif
+}
+
+/* It is Hermitian, and its condition number is about 10 / shift. */
+static inline PetscErrorCode CreateDefinite(PetscInt N, PetscReal shift, PetscScalar *a[])
 {
   PetscFunctionBeginUser;
   PetscCall(PetscMalloc1(N * N, a));
   for (PetscInt j = 0; j < N; j++) {
     for (PetscInt i = 0; i < N; i++)
-      (*a)[i + j * N] = PetscExpReal(-PetscSqr((Scatter(i, 1) - Scatter(j, 1)) * (PetscReal)N / 10)) + (i == j) * shift;
+      (*a)[i + j * N] =
+        Phase((PetscReal)(i - j)) * PetscExpReal(-PetscSqr((Scatter(i, 1) - Scatter(j, 1)) * (PetscReal)N / 10)) +
+        (i == j) * shift;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static inline PetscErrorCode Fill(Mat A, const PetscReal a[])
+static inline PetscErrorCode Fill(Mat A, const PetscScalar a[])
 {
   PetscInt     N, n, first, last, lda;
   PetscScalar *array;
@@ -43,7 +55,7 @@ static inline PetscErrorCode Fill(Mat A, const PetscReal a[])
 }
 
 /* N by n, of the type of -dense_mat_type, with room between its columns. Without entries it is full of NaNs. */
-static inline PetscErrorCode Distribute(PetscInt N, PetscInt n, Rows rows, const PetscReal a[], Mat *A)
+static inline PetscErrorCode Distribute(PetscInt N, PetscInt n, Rows rows, const PetscScalar a[], Mat *A)
 {
   const PetscInt rank = PetscGlobalRank, size = PetscGlobalSize, idle = rows == ROWS_LAST ? size - 1 : rows && size > 1;
   const PetscInt m = rank < idle ? 0 : (N + size - 1 - rank) / (size - idle);
@@ -61,7 +73,7 @@ static inline PetscErrorCode Distribute(PetscInt N, PetscInt n, Rows rows, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static inline PetscErrorCode Collect(Mat A, PetscReal *a[])
+static inline PetscErrorCode Collect(Mat A, PetscScalar *a[])
 {
   PetscInt           N, n, first, last, lda;
   const PetscScalar *array;
@@ -76,7 +88,7 @@ static inline PetscErrorCode Collect(Mat A, PetscReal *a[])
     for (PetscInt i = first; i < last; i++) (*a)[i + j * N] = array[i - first + j * lda];
   }
   PetscCall(MatDenseRestoreArrayRead(A, &array));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, *a, N * n, MPIU_REAL, MPIU_SUM, PETSC_COMM_WORLD));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, *a, N * n, MPIU_SCALAR, MPIU_SUM, PETSC_COMM_WORLD));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -23,7 +23,7 @@ static PetscErrorCode Compare(Mat S, Mat A, Vec x, PetscReal *error)
 
 static PetscErrorCode Solve(Mat A, Vec b, Vec x)
 {
-  KSP ksp;
+  KSP ksp, inner;
   PC  pc;
 
   PetscFunctionBeginUser;
@@ -31,6 +31,9 @@ static PetscErrorCode Solve(Mat A, Vec b, Vec x)
   PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCREDUNDANT));
+  PetscCall(PCRedundantGetKSP(pc, &inner));
+  PetscCall(KSPGetPC(inner, &pc));
+  PetscCall(PCFactorSetZeroPivot(pc, 0));
   PetscCall(KSPSetType(ksp, KSPPREONLY));
   PetscCall(KSPSetErrorIfNotConverged(ksp, PETSC_TRUE));
   PetscCall(KSPSolve(ksp, b, x));
@@ -82,7 +85,7 @@ int main(int argc, char **argv)
 {
   Problem   problem;
   PetscBool exact = PETSC_FALSE, fixed = PETSC_FALSE;
-  PetscReal shift = 0, errors[2], sums;
+  PetscReal shift = 0, scale = 1, errors[2], sums;
   Mat       A, S;
   Vec       ones;
 
@@ -91,7 +94,9 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-exact", &exact, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-fixed", &fixed, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-shift", &shift, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-scale", &scale, NULL));
   PetscCall(ProblemSetUp(&problem));
+  PetscCall(VecScale(problem.u, scale));
   PetscCall(VecDuplicate(problem.u, &ones));
   PetscCall(VecSet(ones, 1));
   PetscCall(CreateJacobian(&problem, MATAIJSINGLE, &S));
@@ -121,7 +126,7 @@ int main(int argc, char **argv)
 // TEST plane ranks=1,3 : -dm_plex_box_faces 40,40 -warp 0.1 -fixed
 // TEST robin ranks=1,2 : -dm_plex_dim 3 -turned 4 -robin
 // TEST teams ranks=1,2 : -dm_plex_dim 3 -turned 3 -robin -quadrature_degree 6 -fathom_team_kernels
-// TEST nonsymmetric ranks=2 : -turned 8 -simplex -density heat -robin
+// TEST nonsymmetric ranks=2 : -turned 8 -density heat -robin -scale 0.1
 // TEST tiny : -turned 8 -fixed -shift -200
 // TEST stretched ranks=1,2 : -dm_plex_box_faces 8,8 -dm_plex_box_upper 100,1 -fixed -exact
 // TEST elastic ranks=2 : -turned 4 -density elasticity -fixed -exact

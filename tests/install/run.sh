@@ -135,7 +135,6 @@ case_refusals() {
   refuses "There is no $scratch/petsc/lib/pkgconfig/PETSc.pc" "${mock[@]}"
   mock_petsc 3.23.7 USE_REAL_DOUBLE && refuses "is version 3.23.7" "${mock[@]}"
   mock_petsc 3.27.0 USE_REAL_DOUBLE && refuses "is version 3.27.0" "${mock[@]}"
-  mock_petsc 3.25.0 USE_REAL_DOUBLE USE_COMPLEX && refuses "has complex scalars" "${mock[@]}"
   mock_petsc 3.25.0 USE_REAL_SINGLE && refuses "is not in double precision" "${mock[@]}"
 
   # shellcheck source=/dev/null
