@@ -16,11 +16,11 @@ PetscErrorCode CyclicGetRows(Mat A, FathomAccess access, PetscBool allowed, Cycl
 {
   const PetscScalar **entries = (const PetscScalar **)&rows->entries;
   PetscMemType        type    = PETSC_MEMTYPE_HOST;
-  PetscBool bound;
+  PetscBool           bound;
 
   PetscFunctionBegin;
   PetscCall(FathomKokkosInitialize());
-  *rows       = (CyclicRows){.A = A, .access = access, .first = A->rmap->rstart, .m = A->rmap->n, .n = A->cmap->N};
+  *rows = (CyclicRows){.A = A, .access = access, .first = A->rmap->rstart, .m = A->rmap->n, .n = A->cmap->N};
   PetscCall(MatBoundToCPU(A, &bound));
   rows->asked = allowed && KernelsReachDevice() && !(PetscDefined(HAVE_DEVICE) && bound);
   PetscCall(MatDenseGetLDA(A, &rows->lda));

@@ -106,55 +106,66 @@ static PetscBool IsBelow(const FathomCycle *cycle)
   return (PetscBool)(cycle->above && cycle->above->nLevels > 1);
 }
 
+static PetscErrorCode MeasureRows(Vec diagonal, Vec sums, FathomRowFigures *f)
+{
+  const MPI_Comm comm = PetscObjectComm((PetscObject)diagonal);
+  FathomVecView  views[2];
+  PetscInt       n;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(diagonal, &n));
+  for (int k = 0; k < 2; k++) PetscCall(FathomVecGetView(k ? sums : diagonal, FATHOM_READ, &views[k]));
+  PetscCall(FathomArrayMeasureRows(n, views[0].values, views[1].values, f));
+  for (int k = 0; k < 2; k++) PetscCall(FathomVecRestoreView(&views[k]));
+  PetscReal largest[] = {-f->least, f->greatest, f->worst}, totals[] = {f->total, f->defect};
+
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, largest, 3, MPIU_REAL, MPIU_MAX, comm));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, totals, 2, MPIU_REAL, MPIU_SUM, comm));
+  *f = (FathomRowFigures){-largest[0], largest[1], totals[0], totals[1], largest[2]};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Finds the scale, the symmetry and what single precision would lose, or a reason for which no cycle can work. */
 static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
 {
-  FathomCycle *cycle  = pc->data;
-  FathomLevel *finest = &cycle->levels[0];
-  Mat          A      = pc->pmat;
-  MatNullSpace nullSpace;
-  Vec         *work, diagonal, ones, sums;
-  PetscReal    least, greatest, total, defect, worst;
-  PetscBool    known;
+  FathomCycle     *cycle  = pc->data;
+  FathomLevel     *finest = &cycle->levels[0];
+  Mat              A      = pc->pmat;
+  MatNullSpace     nullSpace;
+  Vec             *work;
+  FathomRowFigures rows = {0};
+  PetscBool        known, onHost;
 
   PetscFunctionBegin;
   if (!finest->diagonal) PetscCall(MatCreateVecs(A, NULL, &finest->diagonal));
   PetscCall(MatGetDiagonal(A, finest->diagonal));
   finest->hasDiagonal = PETSC_TRUE;
   PetscCall(FathomLevelGetWork(finest, 3, &work));
-  diagonal = work[0];
-  ones     = work[1];
-  sums     = work[2];
-  PetscCall(VecCopy(finest->diagonal, diagonal));
-  PetscCall(VecAbs(diagonal));
-  PetscCall(VecMin(diagonal, NULL, &least));
-  PetscCall(VecMax(diagonal, NULL, &greatest));
-  PetscCall(VecNorm(diagonal, NORM_1, &total));
-  PetscCall(VecSet(ones, 1.0));
-  PetscCall(MatMult(A, ones, sums));
-  PetscCall(VecNorm(sums, NORM_1, &defect));
-  /* VecMaxPointwiseDivide() would bring both vectors to the host. */
-  PetscCall(VecPointwiseDivide(sums, sums, diagonal));
-  PetscCall(VecNorm(sums, NORM_INFINITY, &worst));
+  PetscCall(VecSet(work[1], 1.0));
+  PetscCall(MatMult(A, work[1], work[2]));
+  PetscCall(FathomVecIsForHost(finest->diagonal, &onHost));
+  FathomCallOn(onHost, MeasureRows(finest->diagonal, work[2], &rows));
   PetscCall(MatGetNullSpace(A, &nullSpace));
   if (!nullSpace) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
 
   *fault = *loss = NULL;
-  if (PetscIsInfOrNanReal(total + defect)) *fault = "the matrix has entries that are not finite";
-  else if (least == 0 && cycle->nLevels > 1) *fault = "the matrix has a zero on its diagonal";
-  else if (least < resolution * greatest) *loss = "the diagonal of the matrix spans more than 7 orders of magnitude";
-  else if (nullSpace || defect < resolution * total) *loss = "the matrix is singular, or nearly so";
-  cycle->scale = FathomUnitScale(greatest);
-  cycle->singular =
-    (PetscBool)(nullSpace || (worst < 1e-12 && defect <= 1e-12 * total) || (cycle->above && cycle->above->singular));
+  if (PetscIsInfOrNanReal(rows.total + rows.defect)) *fault = "the matrix has entries that are not finite";
+  else if (rows.least == 0 && cycle->nLevels > 1) *fault = "the matrix has a zero on its diagonal";
+  else if (rows.least < resolution * rows.greatest)
+    *loss = "the diagonal of the matrix spans more than 7 orders of magnitude";
+  else if (nullSpace || rows.defect < resolution * rows.total) *loss = "the matrix is singular, or nearly so";
+  cycle->scale    = FathomUnitScale(rows.greatest);
+  cycle->singular = (PetscBool)(nullSpace || (rows.worst < 1e-12 && rows.defect <= 1e-12 * rows.total) ||
+                                (cycle->above && cycle->above->singular));
 
   PetscCall(MatIsSymmetricKnown(A, &known, &cycle->symmetric));
   if (!known && !*fault) {
-    PetscCall(VecReciprocal(diagonal));
+    PetscCall(VecCopy(finest->diagonal, work[0]));
+    PetscCall(VecReciprocal(work[0]));
     PetscCall(FathomLevelGetWork(finest, 4, &work));
     PetscCall(ProbeSymmetry(A, work, &cycle->symmetric));
   }
-  cycle->suspect = (PetscBool)(!cycle->symmetric || least < 1e-4 * greatest);
+  cycle->suspect = (PetscBool)(!cycle->symmetric || rows.least < 1e-4 * rows.greatest);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -19,6 +19,8 @@ typedef struct {
   PetscReal         slack; /* a factor on the model's tolerance for the decrement */
   FathomInheritance inheritance;
   FathomVerdict     verdict;
+  KSP               checker; /* with these two vectors, for the verdict */
+  Vec               gradient, direction;
   char              type[64]; /* of the Tao, when it last got its defaults */
 } FathomSearch;
 
@@ -26,6 +28,8 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode FathomSearchGet(Tao tao, FathomSearch **search);
 /* The convergence test, for TaoSetConvergenceTest(). */
 FATHOM_INTERN PetscErrorCode FathomSearchTest(Tao tao, void *ctx);
+/* Frees what that test holds during a solve. */
+FATHOM_INTERN PetscErrorCode FathomSearchResetChecker(FathomSearch *search);
 /* Gives the Tao the convergence test and the defaults that its type needs, unless that type has them already. */
 FATHOM_INTERN PetscErrorCode FathomSearchAdapt(Tao tao, FathomSearch *search);
 /* Chooses the Hessian and the tolerance for the next step of one of PETSc's types, after one that gained so much. */

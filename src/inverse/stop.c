@@ -5,6 +5,7 @@
 */
 #include "src/inverse/search.h"
 #include "src/ksp/natural.h"
+#include "src/ksp/rocg.h"
 #include <fathom/hints.h>
 #include <fathom/random.h>
 #include <fathom/rsncg.h>
@@ -58,7 +59,35 @@ static PetscErrorCode FindFree(Tao tao, Neighbourhood *near)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateSolver(Tao tao, Neighbourhood *near)
+/* Before the first step, since on a device a new vector holds up the search. */
+static PetscErrorCode CreateChecker(Tao tao, FathomSearch *search)
+{
+  Mat R;
+  PC  pc;
+
+  PetscFunctionBegin;
+  PetscCall(FathomSearchResetChecker(search));
+  PetscCall(VecDuplicate(tao->solution, &search->gradient));
+  PetscCall(VecDuplicate(tao->solution, &search->direction));
+  PetscCall(FathomPriorGetPrecision(search->model->prior, &R));
+  PetscCall(FathomKSPCreateNatural(R, R, passingProducts, &search->checker));
+  PetscCall(KSPGetPC(search->checker, &pc));
+  PetscCall(PCSetType(pc, PCSHELL));
+  PetscCall(PCShellSetApply(pc, PCApply_Covariance));
+  PetscCall(KSPSetUp(search->checker));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomSearchResetChecker(FathomSearch *search)
+{
+  PetscFunctionBegin;
+  PetscCall(KSPDestroy(&search->checker));
+  PetscCall(VecDestroy(&search->gradient));
+  PetscCall(VecDestroy(&search->direction));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpSolver(Tao tao, Neighbourhood *near)
 {
   const FathomSearch *search = near->search;
   PC                  pc;
@@ -67,12 +96,10 @@ static PetscErrorCode CreateSolver(Tao tao, Neighbourhood *near)
   PetscCall(FathomModelSetHessianPoint(search->model, tao->solution));
   PetscCall(FathomModelCreateHessian_Private(search->model, PETSC_TRUE, &near->H));
   if (near->free) PetscCall(MatDiagonalScale(near->H, near->free, near->free));
-  PetscCall(VecDuplicate(near->gradient, &near->direction));
-  PetscCall(FathomKSPCreateNatural(near->H, near->H, passingProducts, &near->ksp));
+  PetscCall(KSPSetOperators(near->ksp, near->H, near->H));
+  PetscCall(KSPCGSetRadius(near->ksp, 0));
   PetscCall(KSPGetPC(near->ksp, &pc));
-  PetscCall(PCSetType(pc, PCSHELL));
   PetscCall(PCShellSetContext(pc, near));
-  PetscCall(PCShellSetApply(pc, PCApply_Covariance));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -171,10 +198,13 @@ static PetscErrorCode Examine(Tao tao, FathomSearch *search, PetscInt products, 
   PetscBool      gaussNewton;
 
   PetscFunctionBegin;
-  PetscCall(VecDuplicate(tao->solution, &near.gradient));
+  if (!search->checker) PetscCall(CreateChecker(tao, search));
+  near.ksp       = search->checker;
+  near.gradient  = search->gradient;
+  near.direction = search->direction;
   PetscCall(TaoComputeGradient(tao, tao->solution, near.gradient));
   if (tao->XL && tao->XU) PetscCall(FindFree(tao, &near));
-  PetscCall(CreateSolver(tao, &near));
+  PetscCall(SetUpSolver(tao, &near));
   PetscCall(BoundDecrement(tao, &near, 0));
   if (products && near.left > near.tolerance) PetscCall(BoundDecrement(tao, &near, products));
   verdict->decrement = near.left;
@@ -182,11 +212,9 @@ static PetscErrorCode Examine(Tao tao, FathomSearch *search, PetscInt products, 
   if (near.left <= near.tolerance && !verdict->trusted && !gaussNewton)
     PetscCall(SeekSaddle(tao, &near, &verdict->saddle));
   *minimum = (PetscBool)(near.left <= near.tolerance && !verdict->saddle);
-  PetscCall(KSPDestroy(&near.ksp));
+  PetscCall(KSPReset_ROCG(near.ksp)); /* which frees its basis */
   PetscCall(MatDestroy(&near.H));
   PetscCall(VecDestroy(&near.free));
-  PetscCall(VecDestroy(&near.direction));
-  PetscCall(VecDestroy(&near.gradient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -256,8 +284,11 @@ PetscErrorCode FathomSearchTest(Tao tao, PETSC_UNUSED void *ctx)
   PetscCall(TaoDefaultConvergenceTest(tao, NULL));
   /* The decrement knows of no constraints but bounds. */
   if (search->model->decrementTolerance < PETSC_INFINITY && !tao->constrained && !tao->eq_constrained &&
-      !tao->ineq_constrained)
+      !tao->ineq_constrained) {
+    if (tao->niter == first) PetscCall(CreateChecker(tao, search));
     PetscCall(Review(tao, search, gain));
+  }
+  if (tao->reason) PetscCall(FathomSearchResetChecker(search));
   if (!native) PetscCall(FathomSearchPrepareStep(tao, gain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -199,6 +199,7 @@ static PetscErrorCode DestroySearch(FathomCtxAddress address)
 
   PetscFunctionBegin;
   PetscCall(FathomInheritanceReset(&(*search)->inheritance));
+  PetscCall(FathomSearchResetChecker(*search));
   PetscCall(FathomModelDestroy(&(*search)->model));
   PetscCall(PetscFree(*search));
   PetscFunctionReturn(PETSC_SUCCESS);

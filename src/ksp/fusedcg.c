@@ -22,9 +22,30 @@ typedef struct {
   PetscReal rho, curvature; /* r.z and p.s of the last iteration */
 } Iteration;
 
+/* KSPConvergedDefault() would create a vector at each solve from a guess, for the norm of the preconditioned load. */
+static PetscErrorCode TestGuess(KSP ksp, const Iteration *it, PetscReal norm, PetscBool *tested)
+{
+  const KSPConvergedDefaultCtx *ctx = ksp->cnvP;
+  PetscReal                     load;
+
+  PetscFunctionBegin;
+  *tested = (PetscBool)(!ksp->its && !ksp->guess_zero && ksp->normtype == KSP_NORM_PRECONDITIONED &&
+                        ksp->converged == KSPConvergedDefault && !ctx->initialrtol && !ctx->mininitialrtol &&
+                        ksp->max_it > 1 && !ksp->min_it && ksp->chknorm < 0);
+  if (!*tested) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSP_PCApply(ksp, ksp->vec_rhs, it->vecs[FUSED_P]));
+  PetscCall(VecNorm(it->vecs[FUSED_P], NORM_2, &load));
+  ksp->rnorm0 = load != 0 ? load : norm;
+  ksp->ttol   = PetscMax(ksp->rtol * ksp->rnorm0, ksp->abstol);
+  PetscCall(KSPConvergedDefault(ksp, 1, norm, &ksp->reason, ksp->cnvP)); /* which then leaves these two alone */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Sets ksp->reason if the solve ends at this residual. */
 static PetscErrorCode Test(KSP ksp, Iteration *it, PetscReal norm)
 {
+  PetscBool tested;
+
   PetscFunctionBegin;
   KSPCheckNorm(ksp, norm);
   it->rate   = ksp->its && ksp->rnorm > 0 ? norm / ksp->rnorm : 1;
@@ -32,7 +53,8 @@ static PetscErrorCode Test(KSP ksp, Iteration *it, PetscReal norm)
   ksp->rnorm = norm;
   PetscCall(KSPLogResidualHistory(ksp, norm));
   PetscCall(KSPMonitor(ksp, ksp->its, norm));
-  PetscCall((*ksp->converged)(ksp, ksp->its, norm, &ksp->reason, ksp->cnvP));
+  PetscCall(TestGuess(ksp, it, norm, &tested));
+  if (!tested) PetscCall((*ksp->converged)(ksp, ksp->its, norm, &ksp->reason, ksp->cnvP));
   if (!ksp->reason && ksp->its >= ksp->max_it) ksp->reason = KSP_DIVERGED_ITS;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

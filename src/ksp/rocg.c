@@ -303,7 +303,7 @@ static PetscErrorCode KSPSetUp_ROCG(KSP ksp)
 {
   PetscFunctionBegin;
   PetscCall(KSPReset_ROCG(ksp));
-  PetscCall(KSPSetWorkVecs(ksp, 3));
+  PetscCall(KSPSetWorkVecs(ksp, 4));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -10,16 +10,17 @@ typedef struct {
   PetscBool modified, restartOnDrift, preconditionedRadius;
   PetscReal radius; /* 0 for none */
 
-  /* The first residuals r of the solve, with z = B r and rho = r'z. Vectors are made on demand and kept. */
+  /* The first residuals r of the solve, with z = B r and rho = r'z. Their memory is taken on demand and kept. */
   PetscInt     nStored, nAllocated, capacity;
-  Vec         *r, *z;
+  FathomStore  r, z;
   PetscReal   *rho;
   PetscScalar *coefficients; /* of one projection */
   PetscScalar *removed;      /* how much of each r the projections have taken out of the residual */
 
   /* From earlier solves */
   FathomPairs pairs;
-  Vec         deflated;
+  Vec        *copies; /* of all s and then all y, for KSPROCGGetPairs() */
+  PetscInt    nCopies;
 
   /* Of the last solve */
   PetscReal  stepNorm, objective;
@@ -38,7 +39,7 @@ FATHOM_INTERN PetscErrorCode KSPComputeEigenvalues_ROCG(KSP ksp, PetscInt size, 
 FATHOM_INTERN PetscErrorCode KSPComputeExtremeSingularValues_ROCG(KSP ksp, PetscReal *largest, PetscReal *smallest);
 /* Gives NULL for a KSP of another type, which setters leave alone; with `required`, that is an error. */
 FATHOM_INTERN PetscErrorCode KSPROCGGet_Internal(KSP ksp, PetscBool required, KSP_ROCG **cg);
-/* Applies the PC as the pairs update it. */
-FATHOM_INTERN PetscErrorCode KSPROCGPrecondition_Internal(KSP ksp, Vec r, Vec z);
-/* Adds the pairs of the iterations so far, whose last residual is the first work vector. It overwrites the other two. */
+/* Applies the PC as the pairs update it, and gives r'z unless that is NULL. */
+FATHOM_INTERN PetscErrorCode KSPROCGPrecondition_Internal(KSP ksp, Vec r, Vec z, PetscReal *rho);
+/* Adds the pairs of the iterations so far, whose last residual is the first work vector. It overwrites the next two. */
 FATHOM_INTERN PetscErrorCode KSPROCGLearn_Internal(KSP ksp);

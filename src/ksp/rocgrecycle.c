@@ -8,22 +8,24 @@
 /* A Ritz value within this factor of 1 shows nothing that the preconditioner lacks. */
 static const PetscReal leastSurprise = 1.2;
 
-PetscErrorCode KSPROCGPrecondition_Internal(KSP ksp, Vec r, Vec z)
+PetscErrorCode KSPROCGPrecondition_Internal(KSP ksp, Vec r, Vec z, PetscReal *rho)
 {
   KSP_ROCG *cg = (KSP_ROCG *)ksp->data;
 
   PetscFunctionBegin;
   if (!cg->pairs.n) {
     PetscCall(KSP_PCApply(ksp, r, z));
+    if (rho) PetscCall(VecDot(r, z, rho));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
+  const Vec deflated = ksp->work[3];
+
   PetscCall(PetscLogEventBegin(KSPROCG_Recycle, ksp, 0, 0, 0));
-  PetscCall(VecCopy(r, cg->deflated));
-  PetscCall(FathomPairsDeflate(&cg->pairs, r, 1, cg->deflated));
+  PetscCall(FathomPairsDeflate(&cg->pairs, r, r, deflated));
   PetscCall(PetscLogEventEnd(KSPROCG_Recycle, ksp, 0, 0, 0));
-  PetscCall(KSP_PCApply(ksp, cg->deflated, z));
+  PetscCall(KSP_PCApply(ksp, deflated, z));
   PetscCall(PetscLogEventBegin(KSPROCG_Recycle, ksp, 0, 0, 0));
-  PetscCall(FathomPairsCorrect(&cg->pairs, z, 1, z));
+  PetscCall(FathomPairsCorrect(&cg->pairs, z, z, z, rho ? deflated : NULL, rho));
   PetscCall(PetscLogEventEnd(KSPROCG_Recycle, ksp, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -65,13 +67,12 @@ PetscErrorCode KSPROCGLearn_Internal(KSP ksp)
   KSP_ROCG      *cg = (KSP_ROCG *)ksp->data;
   const PetscInt k  = cg->nLanczos > cg->nStored ? cg->nStored - 1 : cg->nLanczos;
   const Vec      s = ksp->work[1], y = ksp->work[2];
-  PetscReal     *values, *vectors, pivot = 1;
+  PetscReal     *values, *vectors, *weights, pivot = 1;
 
   PetscFunctionBegin;
   if (k <= 0 || !cg->pairs.max || cg->radius > 0 || cg->nRestarts) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(KSPROCG_Recycle, ksp, 0, 0, 0));
-  if (!cg->deflated) PetscCall(VecDuplicate(s, &cg->deflated));
-  PetscCall(PetscMalloc2(k, &values, (size_t)k * k, &vectors));
+  PetscCall(PetscMalloc3(k, &values, (size_t)k * k, &vectors, k + 1, &weights));
   PetscCall(ComputeRitzPairs(ksp, k, values, vectors));
   for (PetscInt j = 0; j < k; j++) pivot = cg->diagonal[j] - PetscSqr(cg->subdiagonal[j]) / pivot; /* 1 / alpha[j] */
   for (PetscInt i = 0; i < k; i++) {
@@ -80,12 +81,14 @@ PetscErrorCode KSPROCGLearn_Internal(KSP ksp)
 
     if (surprise < leastSurprise || !FathomPairsWants(&cg->pairs, surprise)) continue;
     for (PetscInt j = 0; j < k; j++) c[j] /= PetscSqrtReal(cg->rho[j]);
-    PetscCall(VecMAXPBY(s, k, c, 0, cg->z));
-    PetscCall(VecMAXPBY(y, k, c, 0, cg->r));
-    PetscCall(VecAXPBY(y, -c[k - 1] * pivot, values[i], k < cg->nStored ? cg->r[k] : ksp->work[0]));
+    for (PetscInt j = 0; j < k; j++) weights[j] = values[i] * c[j];
+    weights[k] = -c[k - 1] * pivot;
+    PetscCall(FathomStoreCombine(&cg->z, 0, k, c, 0, NULL, s));
+    if (k < cg->nStored) PetscCall(FathomStoreCombine(&cg->r, 0, k + 1, weights, 0, NULL, y));
+    else PetscCall(FathomStoreCombine(&cg->r, 0, k, weights, weights[k], ksp->work[0], y));
     PetscCall(FathomPairsAdd(&cg->pairs, s, y, y, surprise));
   }
-  PetscCall(PetscFree2(values, vectors));
+  PetscCall(PetscFree3(values, vectors, weights));
   PetscCall(PetscLogEventEnd(KSPROCG_Recycle, ksp, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -157,7 +160,7 @@ PetscErrorCode KSPROCGGetMaxPairs(KSP ksp, PetscInt *n)
 /*@C
   KSPROCGGetPairs - Gets the pairs that `KSPROCG` carries, from the oldest
 
-  Not Collective
+  Collective if it gets the vectors
 
   Input Parameter:
 . ksp - the solver; one of another type has none
@@ -171,7 +174,7 @@ PetscErrorCode KSPROCGGetMaxPairs(KSP ksp, PetscInt *n)
   Level: advanced
 
   Note:
-  They are valid until the next solve.
+  The vectors are copies. All are valid until the next solve.
 
 .seealso: `KSPROCG`, `KSPROCGSetMaxPairs()`
 @*/
@@ -183,8 +186,15 @@ PetscErrorCode KSPROCGGetPairs(KSP ksp, PetscInt *n, const Vec *s[], const Vec *
   PetscAssertPointer(n, 2);
   PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
   *n = cg ? cg->pairs.n : 0;
-  if (s) *s = cg ? cg->pairs.s : NULL;
-  if (y) *y = cg ? cg->pairs.y : NULL;
+  if (*n && (s || y)) {
+    if (cg->nCopies != 2 * *n || !cg->copies) {
+      PetscCall(VecDestroyVecs(cg->nCopies, &cg->copies));
+      PetscCall(VecDuplicateVecs(ksp->work[0], cg->nCopies = 2 * *n, &cg->copies));
+    }
+    for (PetscInt j = 0; j < *n; j++) PetscCall(FathomPairsGet(&cg->pairs, j, cg->copies[j], cg->copies[*n + j]));
+  }
+  if (s) *s = *n ? cg->copies : NULL;
+  if (y) *y = *n ? cg->copies + *n : NULL;
   if (worth) *worth = cg ? cg->pairs.worth : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -233,6 +243,6 @@ PetscErrorCode KSPROCGApplyPreconditioner(KSP ksp, Vec r, Vec z)
 
   PetscFunctionBegin;
   PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
-  PetscCall(KSPROCGPrecondition_Internal(ksp, r, z));
+  PetscCall(KSPROCGPrecondition_Internal(ksp, r, z, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -15,14 +15,10 @@ PetscErrorCode KSPReset_ROCG(KSP ksp)
   KSP_ROCG *cg = (KSP_ROCG *)ksp->data;
 
   PetscFunctionBegin;
-  for (PetscInt j = 0; j < cg->nAllocated; j++) {
-    PetscCall(VecDestroy(&cg->r[j]));
-    PetscCall(VecDestroy(&cg->z[j]));
-  }
+  PetscCall(FathomStoreReset(&cg->r));
+  PetscCall(FathomStoreReset(&cg->z));
   PetscCall(FathomPairsReset(&cg->pairs));
-  PetscCall(VecDestroy(&cg->deflated));
-  PetscCall(PetscFree(cg->r));
-  PetscCall(PetscFree(cg->z));
+  PetscCall(VecDestroyVecs(cg->nCopies, &cg->copies));
   PetscCall(PetscFree(cg->rho));
   PetscCall(PetscFree(cg->coefficients));
   PetscCall(PetscFree(cg->removed));
@@ -41,19 +37,13 @@ static PetscErrorCode Store(KSP_ROCG *cg, Vec r, Vec z, PetscReal rho)
   if (j == cg->maxVectors) PetscFunctionReturn(PETSC_SUCCESS);
   if (j == cg->capacity) {
     cg->capacity = 2 * j + 16;
-    PetscCall(PetscRealloc(cg->capacity * sizeof(Vec), &cg->r));
-    PetscCall(PetscRealloc(cg->capacity * sizeof(Vec), &cg->z));
     PetscCall(PetscRealloc(cg->capacity * sizeof(PetscReal), &cg->rho));
     PetscCall(PetscRealloc(cg->capacity * sizeof(PetscScalar), &cg->coefficients));
     PetscCall(PetscRealloc(cg->capacity * sizeof(PetscScalar), &cg->removed));
   }
-  if (j == cg->nAllocated) {
-    PetscCall(VecDuplicate(r, &cg->r[j]));
-    PetscCall(VecDuplicate(z, &cg->z[j]));
-    cg->nAllocated++;
-  }
-  PetscCall(VecCopy(r, cg->r[j]));
-  PetscCall(VecCopy(z, cg->z[j]));
+  PetscCall(FathomStoreSet(&cg->r, j, 1, r));
+  PetscCall(FathomStoreSet(&cg->z, j, 1, z));
+  cg->nAllocated = PetscMax(cg->nAllocated, j + 1);
   cg->rho[j]     = rho;
   cg->removed[j] = 0;
   cg->nStored++;
@@ -70,7 +60,7 @@ static PetscErrorCode Orthogonalize(KSP ksp, Vec r, PetscReal *drift)
   *drift = 0;
   PetscCall(PetscLogEventBegin(KSPROCG_Orthogonalize, ksp, 0, 0, 0));
   for (PetscInt first = 0; first < cg->nStored; first += block) {
-    PetscCall(VecMDot(r, block, &cg->z[first], &cg->coefficients[first]));
+    PetscCall(FathomStoreDot(&cg->z, first, block, NULL, r, &cg->coefficients[first]));
     for (PetscInt j = first; j < first + block; j++) {
       /* The preconditioned residual is not finite either, which ends the solve. */
       if (PetscIsInfOrNanScalar(cg->coefficients[j])) cg->coefficients[j] = 0;
@@ -78,17 +68,9 @@ static PetscErrorCode Orthogonalize(KSP ksp, Vec r, PetscReal *drift)
       cg->removed[j] -= cg->coefficients[j];
       *drift += cg->removed[j] * cg->rho[j] * cg->removed[j];
     }
-    PetscCall(VecMAXPY(r, block, &cg->coefficients[first], &cg->r[first]));
+    PetscCall(FathomStoreCombine(&cg->r, first, block, &cg->coefficients[first], 1, r, r));
   }
   PetscCall(PetscLogEventEnd(KSPROCG_Orthogonalize, ksp, 0, 0, 0));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Precondition(KSP ksp, Vec r, Vec z, PetscReal *rho)
-{
-  PetscFunctionBegin;
-  PetscCall(KSPROCGPrecondition_Internal(ksp, r, z));
-  PetscCall(VecDot(r, z, rho));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -148,7 +130,7 @@ static PetscErrorCode Iterate(KSP ksp, Mat A, Lengths *l)
   PetscBool plain = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(Precondition(ksp, r, z, &rho));
+  PetscCall(KSPROCGPrecondition_Internal(ksp, r, z, &rho));
   PetscCall(Test(ksp, r, z, rho));
   while (!ksp->reason) {
     const PetscReal lastAlpha = alpha, lastRho = rho;
@@ -194,14 +176,14 @@ static PetscErrorCode Iterate(KSP ksp, Mat A, Lengths *l)
 
     PetscCall(VecAXPY(r, -alpha, Ad));
     PetscCall(Orthogonalize(ksp, r, &drift));
-    PetscCall(Precondition(ksp, r, z, &rho));
+    PetscCall(KSPROCGPrecondition_Internal(ksp, r, z, &rho));
     beta = rho / lastRho;
     /* What the projections removed is still in the true residual. Once it matters, put it back and start afresh. */
-    if (cg->restartOnDrift && drift > 0.25 * PetscAbsReal(rho)) {
+    if (cg->restartOnDrift && cg->nStored && drift > 0.25 * PetscAbsReal(rho)) {
       PetscCall(PetscInfo(ksp, "Restart at iteration %" PetscInt_FMT "\n", ksp->its));
       PetscCall(KSPROCGLearn_Internal(ksp));
-      PetscCall(VecMAXPY(r, cg->nStored, cg->removed, cg->r));
-      PetscCall(Precondition(ksp, r, z, &rho));
+      PetscCall(FathomStoreCombine(&cg->r, 0, cg->nStored, cg->removed, 1, r, r));
+      PetscCall(KSPROCGPrecondition_Internal(ksp, r, z, &rho));
       /* Errors that leave a whole basis with so little gain would spoil the next one too. */
       plain       = (PetscBool)(rho > 0.25 * cg->rho[0]);
       beta        = 0;

@@ -18,6 +18,14 @@ FATHOM_INTERN PetscErrorCode FathomArrayMaxAbs(PetscInt n, const PetscScalar x[]
 /* The same, or NaN, into kernel memory and without a wait. Not under FathomUseHost(). */
 FATHOM_INTERN PetscErrorCode FathomArrayMaxAbsInPlace(PetscInt n, const PetscScalar x[], PetscReal *result);
 
+typedef struct {
+  PetscReal least, greatest, total; /* of the magnitudes of a diagonal */
+  PetscReal defect, worst;          /* the sum of those of the row sums, and the largest against its diagonal entry */
+} FathomRowFigures;
+
+FATHOM_INTERN PetscErrorCode FathomArrayMeasureRows(PetscInt n, const PetscScalar diagonal[], const PetscScalar sums[],
+                                                    FathomRowFigures *figures);
+
 /* z = alpha x + beta y. z may be x or y. */
 FATHOM_INTERN PetscErrorCode FathomArrayCombine(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *x,
                                                 PetscReal beta, const void *y, void *z);

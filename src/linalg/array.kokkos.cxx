@@ -1,6 +1,7 @@
 /* The vector kernels of the multigrid cycle. */
 #include "src/linalg/array.h"
 #include "src/sys/kokkos.hpp"
+#include <cfloat>
 
 using namespace fathom;
 
@@ -98,6 +99,36 @@ PetscErrorCode MaxAbs(PetscInt n, const double *x, Reducer largest)
     },
     largest);
 }
+
+struct RowFigures {
+  using reducer          = RowFigures;
+  using value_type       = FathomRowFigures;
+  using result_view_type = Kokkos::View<value_type, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>;
+
+  value_type *result;
+
+  KOKKOS_INLINE_FUNCTION void             init(value_type &f) const { f = {DBL_MAX, 0, 0, 0, 0}; }
+  KOKKOS_INLINE_FUNCTION value_type      &reference() const { return *result; }
+  KOKKOS_INLINE_FUNCTION result_view_type view() const { return result_view_type(result); }
+
+  KOKKOS_INLINE_FUNCTION void join(value_type &f, const value_type &g) const { Join(f, g); }
+#if KOKKOS_VERSION < 30700
+  KOKKOS_INLINE_FUNCTION void join(volatile value_type &f, const volatile value_type &g) const
+  {
+    Join(f, g);
+  }
+#endif
+
+  template <class To, class From>
+  KOKKOS_INLINE_FUNCTION static void Join(To &f, const From &g)
+  {
+    f.least    = PetscMin(f.least, g.least);
+    f.greatest = PetscMax(f.greatest, g.greatest);
+    f.total    = f.total + g.total;
+    f.defect   = f.defect + g.defect;
+    f.worst    = PetscMax(f.worst, g.worst);
+  }
+};
 
 template <class T>
 PetscErrorCode Random(PetscInt n, uint64_t seed, const T *w, T *x)
@@ -216,4 +247,17 @@ PetscErrorCode FathomArrayRelax(FathomPrecision precision, PetscInt n, const Fat
                                 const void *product, void *y)
 {
   return IN_PRECISION(Relax, n, *step, In{product}, Out{y});
+}
+
+PetscErrorCode FathomArrayMeasureRows(PetscInt n, const PetscScalar diagonal[], const PetscScalar sums[],
+                                      FathomRowFigures *figures)
+{
+  return Reduce(
+    "FathomArrayMeasureRows", n,
+    KOKKOS_LAMBDA(PetscCount i, FathomRowFigures & f) {
+      const double size = Abs(diagonal[i]), sum = Abs(sums[i]);
+
+      RowFigures::Join(f, FathomRowFigures{size, size, size, sum, size != 0 ? sum / size : 0});
+    },
+    RowFigures{figures});
 }

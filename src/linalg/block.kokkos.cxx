@@ -10,14 +10,6 @@ namespace {
 /* A thread keeps so many columns of each block in registers. */
 constexpr int tile = 4;
 
-PetscErrorCode UsesKernels(PetscBool *uses)
-{
-  PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(uses, nullptr));
-  if (PetscMemTypeDevice(FathomMemType())) *uses = PETSC_TRUE;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* C = alpha op(A) B + beta C on packed matrices, where C is m by n and k is the inner dimension. */
 PetscErrorCode Gemm(bool transpose, PetscInt m, PetscInt n, PetscInt k, double alpha, const double A[],
                     const double B[], double beta, double C[])
@@ -132,7 +124,7 @@ PetscErrorCode FathomBlockDot(PetscInt rows, PetscInt m, const PetscReal X[], Pe
 
   PetscFunctionBegin;
   if (!m || !n) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(UsesKernels(&kernels));
+  PetscCall(ReplacesBLAS(&kernels));
   if (kernels || !rows) PetscCall(Dot(rows, m, X, n, Y, C, work));
   else PetscCall(Gemm(true, m, n, rows, 1, X, Y, 0, C));
   PetscCall(PetscLogFlops(2.0 * m * n * rows));
@@ -146,7 +138,7 @@ PetscErrorCode FathomBlockCombine(PetscInt rows, PetscInt m, const PetscReal X[]
 
   PetscFunctionBegin;
   if (!rows || !n || (!m && beta == 1)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(UsesKernels(&kernels));
+  PetscCall(ReplacesBLAS(&kernels));
   if (kernels || !m) PetscCall(Combine(rows, m, X, n, C, alpha, beta, Y, work));
   else PetscCall(Gemm(false, rows, n, m, alpha, X, C, beta, Y));
   PetscCall(PetscLogFlops(2.0 * m * n * rows));

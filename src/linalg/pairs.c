@@ -9,13 +9,11 @@ static size_t Entry(PetscInt i, PetscInt j)
 PetscErrorCode FathomPairsReset(FathomPairs *pairs)
 {
   PetscFunctionBegin;
-  for (PetscInt j = 0; j < pairs->n; j++) {
-    PetscCall(VecDestroy(&pairs->s[j]));
-    PetscCall(VecDestroy(&pairs->y[j]));
-  }
   pairs->n = 0;
-  PetscCall(PetscFree(pairs->s));
-  PetscCall(PetscFree(pairs->y));
+  PetscCall(FathomStoreReset(&pairs->s));
+  PetscCall(FathomStoreReset(&pairs->y));
+  PetscCall(PetscFree(pairs->columns));
+  PetscCall(PetscFree(pairs->byColumn));
   PetscCall(PetscFree(pairs->worth));
   PetscCall(PetscFree(pairs->products));
   PetscCall(PetscFree(pairs->deflation));
@@ -38,34 +36,32 @@ PetscBool FathomPairsWants(const FathomPairs *pairs, PetscReal worth)
   return (PetscBool)(pairs->n < pairs->max || (pairs->n && pairs->worth[Least(pairs)] < worth));
 }
 
-/* Moves the vectors of pair k to the end, and closes the gap. */
+/* Moves the column of pair k to the end, and closes the gap. */
 static void Retire(FathomPairs *pairs, PetscInt k)
 {
-  const Vec s = pairs->s[k], y = pairs->y[k];
+  const PetscInt column = pairs->columns[k];
 
   for (PetscInt j = k; j < pairs->n - 1; j++) {
-    pairs->s[j]     = pairs->s[j + 1];
-    pairs->y[j]     = pairs->y[j + 1];
-    pairs->worth[j] = pairs->worth[j + 1];
+    pairs->columns[j] = pairs->columns[j + 1];
+    pairs->worth[j]   = pairs->worth[j + 1];
     for (PetscInt i = 0; i <= j; i++) pairs->products[Entry(i, j)] = pairs->products[Entry(i + (i >= k), j + 1)];
   }
-  pairs->s[pairs->n - 1] = s;
-  pairs->y[pairs->n - 1] = y;
+  pairs->columns[pairs->n - 1] = column;
 }
 
-static PetscErrorCode Grow(FathomPairs *pairs, Vec like)
+/* Makes room for one more pair. */
+static PetscErrorCode Reserve(FathomPairs *pairs)
 {
-  const size_t n = (size_t)++pairs->n;
+  const size_t n = (size_t)pairs->n + 1;
 
   PetscFunctionBegin;
-  PetscCall(PetscRealloc(n * sizeof(Vec), &pairs->s));
-  PetscCall(PetscRealloc(n * sizeof(Vec), &pairs->y));
+  PetscCall(PetscRealloc(n * sizeof(PetscInt), &pairs->columns));
   PetscCall(PetscRealloc(n * sizeof(PetscReal), &pairs->worth));
-  PetscCall(PetscRealloc(Entry(0, pairs->n) * sizeof(PetscScalar), &pairs->products));
+  PetscCall(PetscRealloc(Entry(0, pairs->n + 1) * sizeof(PetscScalar), &pairs->products));
   PetscCall(PetscRealloc(n * sizeof(PetscScalar), &pairs->deflation));
   PetscCall(PetscRealloc(n * sizeof(PetscScalar), &pairs->work));
-  PetscCall(VecDuplicate(like, &pairs->s[n - 1]));
-  PetscCall(VecDuplicate(like, &pairs->y[n - 1]));
+  PetscCall(PetscRealloc((n + 1) * sizeof(PetscScalar), &pairs->byColumn));
+  pairs->columns[pairs->n] = pairs->n;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -76,48 +72,63 @@ PetscErrorCode FathomPairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscRea
 
   PetscFunctionBegin;
   if (!FathomPairsWants(pairs, worth)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(VecDot(s, Ny, &curvature));
+  PetscCall(Reserve(pairs));
+  PetscCall(FathomStoreDot(&pairs->s, 0, pairs->n, s, Ny, pairs->byColumn));
+  curvature = pairs->byColumn[pairs->n];
   if (!FathomIsPositive(curvature)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (pairs->n < pairs->max) PetscCall(Grow(pairs, s));
+  if (pairs->n < pairs->max) pairs->n++;
   else Retire(pairs, Least(pairs));
   j               = pairs->n - 1;
   scale           = 1 / PetscSqrtReal(curvature);
   pairs->worth[j] = worth;
-  PetscCall(VecMDot(Ny, j, pairs->s, &pairs->products[Entry(0, j)]));
-  for (PetscInt i = 0; i < j; i++) pairs->products[Entry(i, j)] *= scale;
+  for (PetscInt i = 0; i < j; i++) pairs->products[Entry(i, j)] = scale * pairs->byColumn[pairs->columns[i]];
   pairs->products[Entry(j, j)] = 1;
-  PetscCall(VecAXPBY(pairs->s[j], scale, 0, s));
-  PetscCall(VecAXPBY(pairs->y[j], scale, 0, y));
+  PetscCall(FathomStoreSet(&pairs->s, pairs->columns[j], scale, s));
+  PetscCall(FathomStoreSet(&pairs->y, pairs->columns[j], scale, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, PetscReal keep, Vec t)
+PetscErrorCode FathomPairsGet(const FathomPairs *pairs, PetscInt j, Vec s, Vec y)
+{
+  const PetscReal one = 1;
+
+  PetscFunctionBegin;
+  PetscCall(FathomStoreCombine(&pairs->s, pairs->columns[j], 1, &one, 0, NULL, s));
+  PetscCall(FathomStoreCombine(&pairs->y, pairs->columns[j], 1, &one, 0, NULL, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, Vec base, Vec t)
 {
   PetscScalar *a = pairs->deflation;
 
   PetscFunctionBegin;
-  PetscCall(VecMDot(r, pairs->n, pairs->s, a));
+  PetscCall(FathomStoreDot(&pairs->s, 0, pairs->n, NULL, r, pairs->byColumn));
+  for (PetscInt j = 0; j < pairs->n; j++) a[j] = pairs->byColumn[pairs->columns[j]];
   for (PetscInt j = pairs->n - 1; j >= 0; j--) {
     /* The failure shows in r itself. */
     if (PetscIsInfOrNanScalar(a[j])) a[j] = 0;
     for (PetscInt i = 0; i < j; i++) a[i] -= pairs->products[Entry(i, j)] * a[j];
+    pairs->byColumn[pairs->columns[j]] = -a[j];
   }
-  for (PetscInt j = 0; j < pairs->n; j++) pairs->work[j] = -a[j];
-  PetscCall(VecMAXPBY(t, pairs->n, pairs->work, keep, pairs->y));
+  PetscCall(FathomStoreCombine(&pairs->y, 0, pairs->n, pairs->byColumn, 1, base, t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, PetscReal keep, Vec t)
+PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, Vec base, Vec t, Vec deflated, PetscReal *product)
 {
   PetscScalar *b = pairs->work;
 
   PetscFunctionBegin;
-  PetscCall(VecMDot(z, pairs->n, pairs->y, b));
+  PetscCall(FathomStoreDot(&pairs->y, 0, pairs->n, deflated, z, pairs->byColumn));
+  if (deflated) *product = pairs->byColumn[pairs->n];
   for (PetscInt j = 0; j < pairs->n; j++) {
-    b[j] = pairs->deflation[j] - b[j];
+    b[j] = pairs->deflation[j] - pairs->byColumn[pairs->columns[j]];
     for (PetscInt i = 0; i < j; i++) b[j] -= pairs->products[Entry(i, j)] * b[i];
     if (PetscIsInfOrNanScalar(b[j])) b[j] = 0;
+    pairs->byColumn[pairs->columns[j]] = b[j];
+    if (deflated) *product += PetscSqr(pairs->deflation[j]);
   }
-  PetscCall(VecMAXPBY(t, pairs->n, b, keep, pairs->s));
+  PetscCall(FathomStoreCombine(&pairs->s, 0, pairs->n, pairs->byColumn, 1, base, t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,17 +5,17 @@
 */
 #pragma once
 
-#include <petscvec.h>
-#include "src/sys/sys.h"
+#include "src/linalg/store.h"
 
 /* It starts as zero, but for the bound. */
 typedef struct {
   PetscInt     max, n;
-  Vec         *s, *y;     /* from the oldest, with s'y = 1 */
+  FathomStore  s, y;      /* with s'y = 1 */
+  PetscInt    *columns;   /* of the pairs, from the oldest; the arrays below have that order */
   PetscReal   *worth;     /* the pair of least worth is the first to go */
   PetscScalar *products;  /* s[i]'y[j] for i <= j, packed by columns */
   PetscScalar *deflation; /* the coefficients of the last t */
-  PetscScalar *work;
+  PetscScalar *work, *byColumn;
 } FathomPairs;
 
 /* Forgets the pairs and frees their vectors. */
@@ -27,6 +27,10 @@ FATHOM_INTERN PetscBool FathomPairsWants(const FathomPairs *pairs, PetscReal wor
   is that of a matrix N, then Ny is N y, and the two steps take N r and N z; otherwise Ny is y.
 */
 FATHOM_INTERN PetscErrorCode FathomPairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscReal worth);
-/* Collective, and only with some pairs. The result is added to `keep` times t, which may be the argument. */
-FATHOM_INTERN PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, PetscReal keep, Vec t);
-FATHOM_INTERN PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, PetscReal keep, Vec t);
+/* Copies out pair j. */
+FATHOM_INTERN PetscErrorCode FathomPairsGet(const FathomPairs *pairs, PetscInt j, Vec s, Vec y);
+/* Collective, and only with some pairs. t = base + the step's result, where base may be NULL, and any two the same. */
+FATHOM_INTERN PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, Vec base, Vec t);
+/* Given the vector that B took to z, this also finds the product of r with the corrected z. Both may be NULL. */
+FATHOM_INTERN PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, Vec base, Vec t, Vec deflated,
+                                                PetscReal *product);

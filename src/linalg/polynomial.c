@@ -4,8 +4,8 @@
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 
-/* A solver may spend one application on its last norm, so none goes further than this. */
-static const PetscReal mostReduction = 1e-4;
+/* A spectrum that needs more is better left to CG. */
+enum { MOST_STEPS = 16 };
 
 typedef struct {
   FathomOperator A, B;
@@ -47,14 +47,12 @@ static PetscErrorCode MatMult_Polynomial(Mat P, Vec b, Vec x)
 
 static PetscErrorCode FathomMatSetTolerance_Polynomial(Mat P, PetscReal rtol)
 {
-  const PetscReal wanted     = PetscLogReal(PetscClipInterval(rtol, PETSC_MACHINE_EPSILON, 0.5));
-  const PetscReal iterations = PetscCeilReal(wanted / PetscLogReal(mostReduction));
+  const PetscReal wanted = PetscAcoshReal(1 / PetscClipInterval(rtol, PETSC_MACHINE_EPSILON, 0.5));
   Polynomial     *p;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(P, &p));
-  p->steps = (PetscInt)PetscMin(
-    PetscCeilReal(PetscAcoshReal(PetscExpReal(-wanted / iterations)) / PetscAcoshReal(p->centre / p->radius)), 12);
+  p->steps = (PetscInt)PetscMin(PetscCeilReal(wanted / PetscAcoshReal(p->centre / p->radius)), MOST_STEPS);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -28,6 +28,15 @@ inline PetscErrorCode TeamSize(int wanted, int *size)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether kernels take the place of the host's BLAS. */
+inline PetscErrorCode ReplacesBLAS(PetscBool *replaces)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomKernelsGetTeams(replaces, nullptr));
+  *replaces = !FathomUsesHost() && (*replaces || PetscMemTypeDevice(FathomMemType())) ? PETSC_TRUE : PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The bytes of scratch that a team can have on the chip. More than that lie in global memory. Kokkos 5 offers most
    of a multiprocessor's, which would leave room for one team on it. */
 inline size_t TeamScratchLimit()

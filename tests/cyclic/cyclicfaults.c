@@ -337,7 +337,8 @@ static PetscErrorCode CheckDevices(void)
   PetscCall(CheckFailure("-double_devices 2", "Each rank needs a device of its own"));
   PetscCall(CheckFailure("-mat_cyclic_devices 0,1", "Each of 3 ranks needs one device"));
   PetscCall(CheckFailure("-double_fail cudaMalloc -double_fail_rank 2", "on rank 2: out of memory"));
-  PetscCall(CheckFailure("-double_fail cudaMalloc -double_fail_rank 1 -double_fail_after 1", "on rank 1: out of memory"));
+  PetscCall(
+    CheckFailure("-double_fail cudaMalloc -double_fail_rank 1 -double_fail_after 1", "on rank 1: out of memory"));
   PetscCall(CheckFailure("-double_fail cudaMemcpy2D -double_fail_rank 1", "cudaMemcpy failed on rank 1"));
   PetscCall(CheckFailure("-double_fail cudaIpcGetMemHandle -double_fail_rank 1", "cudaIpcGetMemHandle failed"));
   PetscCall(CheckFailure("-double_fail cudaIpcOpenMemHandle -double_fail_after 1", "cudaIpcOpenMemHandle failed"));

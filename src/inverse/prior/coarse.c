@@ -8,7 +8,7 @@
 */
 #include "src/inverse/prior/coarse.h"
 #include "src/inverse/prior/prior.h"
-#include <fathom/rocg.h>
+#include "src/ksp/rocg.h"
 
 /* An error in a pair counts with its square, times the largest eigenvalue. */
 static const PetscReal pairTolerance = 1e-6;
@@ -137,22 +137,53 @@ static PetscErrorCode Add(FathomPrior coarse, Transfer *transfer, PetscReal wort
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode AddInherited(FathomPrior coarse, const FathomInheritance *older, Transfer *transfer)
+{
+  Vec y = NULL;
+
+  PetscFunctionBegin;
+  if (older->pairs.n) PetscCall(VecDuplicate(older->coarse, &y));
+  for (PetscInt j = 0; j < older->pairs.n; j++) {
+    PetscCall(FathomPairsGet(&older->pairs, j, older->coarse, y));
+    PetscCall(MatMult(older->T, older->coarse, transfer->s));
+    PetscCall(MatMult(older->T, y, transfer->y));
+    PetscCall(Add(coarse, transfer, older->pairs.worth[j]));
+  }
+  PetscCall(VecDestroy(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddOwn(FathomPrior coarse, const FathomPairs *pairs, Transfer *transfer)
+{
+  const Vec product = transfer->heir->coarse;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < pairs->n; j++) {
+    if (!FathomPairsWants(&transfer->heir->pairs, pairs->worth[j])) continue;
+    PetscCall(FathomPairsGet(pairs, j, transfer->s, product));
+    if (transfer->N == coarse->M) {
+      PetscCall(MatMult(coarse->K, transfer->s, transfer->y));
+      PetscCall(SolveMass(coarse, pairTolerance, transfer->y, transfer->s));
+    }
+    PetscCall(FathomPriorSolveOperator(coarse, (FathomAccuracy){.rtol = pairTolerance}, product, transfer->y));
+    PetscCall(Add(coarse, transfer, pairs->worth[j]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomInheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T, const FathomInheritance *older,
                                       KSP solver, FathomInheritance *inheritance)
 {
-  Transfer         transfer = {.heir = inheritance};
-  const Vec       *s, *y;
-  const PetscReal *worth;
-  PetscInt         n;
+  Transfer  transfer = {.heir = inheritance};
+  KSP_ROCG *cg       = NULL;
 
   PetscFunctionBegin;
   PetscCall(FathomInheritanceReset(inheritance));
-  PetscCall(KSPROCGGetPairs(solver, &n, &s, &y, &worth));
-  if (!(n + older->pairs.n) || !IsElliptic(prior) || !IsType(coarse, prior->hdr.type_name))
+  PetscCall(KSPROCGGet_Internal(solver, PETSC_FALSE, &cg));
+  if (!cg || !(cg->pairs.n + older->pairs.n) || !IsElliptic(prior) || !IsType(coarse, prior->hdr.type_name))
     PetscFunctionReturn(PETSC_SUCCESS);
   /* A coarse vector has at most half the entries, so this is no more memory than the fine solver may take. */
-  PetscCall(KSPROCGGetMaxPairs(solver, &inheritance->pairs.max));
-  inheritance->pairs.max = 2 * PetscMin(inheritance->pairs.max, PETSC_INT_MAX / 2);
+  inheritance->pairs.max = 2 * PetscMin(cg->pairs.max, PETSC_INT_MAX / 2);
   PetscCall(PetscObjectReference((PetscObject)(inheritance->T = T)));
   for (int k = 0; k < 2; k++) PetscCall(VecDuplicate(prior->mean, &inheritance->fine[k]));
   PetscCall(VecDuplicate(coarse->mean, &inheritance->coarse));
@@ -160,20 +191,8 @@ PetscErrorCode FathomInheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat
   PetscCall(VecDuplicate(coarse->mean, &transfer.y));
   transfer.N = Metric(coarse);
   PetscCall(CompareMetrics(prior, coarse, &transfer));
-  for (PetscInt j = 0; j < older->pairs.n; j++) {
-    PetscCall(MatMult(older->T, older->pairs.s[j], transfer.s));
-    PetscCall(MatMult(older->T, older->pairs.y[j], transfer.y));
-    PetscCall(Add(coarse, &transfer, older->pairs.worth[j]));
-  }
-  for (PetscInt j = 0; j < n; j++) {
-    if (!FathomPairsWants(&inheritance->pairs, worth[j])) continue;
-    if (transfer.N == coarse->M) {
-      PetscCall(MatMult(coarse->K, s[j], transfer.y));
-      PetscCall(SolveMass(coarse, pairTolerance, transfer.y, transfer.s));
-    } else PetscCall(VecCopy(s[j], transfer.s));
-    PetscCall(FathomPriorSolveOperator(coarse, (FathomAccuracy){.rtol = pairTolerance}, y[j], transfer.y));
-    PetscCall(Add(coarse, &transfer, worth[j]));
-  }
+  PetscCall(AddInherited(coarse, older, &transfer));
+  PetscCall(AddOwn(coarse, &cg->pairs, &transfer));
   PetscCall(KSPDestroy(&transfer.solver));
   PetscCall(MatDestroy(&transfer.galerkin));
   PetscCall(VecDestroy(&transfer.s));
@@ -191,14 +210,18 @@ PetscErrorCode FathomInheritanceReset(FathomInheritance *inheritance)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef enum { DEFLATE, CORRECT } Step;
+
 /* One step of the update: x += T step(T' Nx). */
-static PetscErrorCode Update(FathomInheritance *inheritance, PetscErrorCode (*step)(FathomPairs *, Vec, PetscReal, Vec),
-                             Vec Nx, Vec x)
+static PetscErrorCode Update(FathomInheritance *inheritance, Step step, Vec Nx, Vec x)
 {
+  const Vec coarse = inheritance->coarse;
+
   PetscFunctionBegin;
-  PetscCall(MatMultTranspose(inheritance->T, Nx, inheritance->coarse));
-  PetscCall(step(&inheritance->pairs, inheritance->coarse, 0, inheritance->coarse));
-  PetscCall(MatMultAdd(inheritance->T, inheritance->coarse, x, x));
+  PetscCall(MatMultTranspose(inheritance->T, Nx, coarse));
+  if (step == DEFLATE) PetscCall(FathomPairsDeflate(&inheritance->pairs, coarse, NULL, coarse));
+  else PetscCall(FathomPairsCorrect(&inheritance->pairs, coarse, NULL, coarse, NULL, NULL));
+  PetscCall(MatMultAdd(inheritance->T, coarse, x, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -213,18 +236,18 @@ PetscErrorCode FathomInheritanceApply(FathomInheritance *inheritance, FathomPrio
   else if (Metric(prior) == prior->M) {
     PetscCall(FathomPriorSolveOperator(prior, accuracy, r, x));
     PetscCall(MatMult(prior->M, x, Nx));
-    PetscCall(Update(inheritance, FathomPairsDeflate, Nx, x));
+    PetscCall(Update(inheritance, DEFLATE, Nx, x));
     PetscCall(MatMult(prior->M, x, Nx));
-    PetscCall(Update(inheritance, FathomPairsCorrect, Nx, x));
+    PetscCall(Update(inheritance, CORRECT, Nx, x));
     PetscCall(MatMult(prior->M, x, Nx));
     PetscCall(FathomPriorSolveOperator(prior, accuracy, Nx, z));
   } else {
     PetscCall(VecZeroEntries(x));
-    PetscCall(Update(inheritance, FathomPairsDeflate, r, x));
+    PetscCall(Update(inheritance, DEFLATE, r, x));
     PetscCall(MatMultAdd(prior->K, x, r, Nx));
     PetscCall(FathomPriorSolveOperator(prior, accuracy, Nx, z));
     PetscCall(MatMult(prior->K, z, Nx));
-    PetscCall(Update(inheritance, FathomPairsCorrect, Nx, z));
+    PetscCall(Update(inheritance, CORRECT, Nx, z));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

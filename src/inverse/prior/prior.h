@@ -81,7 +81,8 @@ struct _p_FathomPrior {
   /* Made again after a change */
   PetscBool   current, meanCurrent;
   Mat         K, M, massPreconditioner;
-  Mat         massPolynomial; /* of that, for a device; or NULL */
+  Mat         massPolynomial;   /* of that, for a device; or NULL */
+  PetscBool   polynomialSolves; /* it has reached a tolerance alone */
   KSP         polynomial;
   FathomNoise noise;
   Mat         dense; /* the precision of that type */

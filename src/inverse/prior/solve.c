@@ -8,6 +8,10 @@
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 #include <fathom/multigrid.h>
+#include <fathom/random.h>
+
+/* A solve with M to this tolerance, or a looser one, is rough. */
+static const PetscReal roughMassTolerance = 1e-8;
 
 static PetscErrorCode Solve(FathomPrior prior, KSP ksp, PetscReal rtol, Vec b, Vec x)
 {
@@ -72,6 +76,28 @@ PetscErrorCode FathomPriorSolveOperator(FathomPrior prior, FathomAccuracy accura
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The polynomial alone serves a rough solve, without a wait. In another, it gains a few digits for each iteration. */
+static PetscErrorCode SolveWithPolynomial(FathomPrior prior, Vec b, Vec x)
+{
+  PetscReal rtol;
+  PetscBool usual;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetTolerances(prior->kspM, &rtol, NULL, NULL, NULL));
+  PetscCall(PetscObjectTypeCompare((PetscObject)prior->kspM, KSPFUSEDCG, &usual));
+  rtol = PetscClipInterval(PetscMax(rtol, prior->massTolerance), PETSC_MACHINE_EPSILON, 0.5);
+  if (usual && prior->polynomialSolves && prior->massTolerance >= roughMassTolerance) {
+    PetscCall(FathomMatSetTolerance(prior->massPolynomial, rtol));
+    PetscCall(MatMult(prior->massPolynomial, b, x));
+  } else {
+    const PetscReal iterations = PetscCeilReal(PetscLog10Real(rtol) / -4);
+
+    PetscCall(FathomMatSetTolerance(prior->massPolynomial, PetscPowReal(rtol, 1 / iterations)));
+    PetscCall(Solve(prior, prior->kspM, prior->massTolerance, b, x));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomPriorSolveMass(FathomPrior prior, Vec b, Vec x)
 {
   PetscLogEvent event;
@@ -79,14 +105,9 @@ PetscErrorCode FathomPriorSolveMass(FathomPrior prior, Vec b, Vec x)
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("PriorSolveMass", FATHOM_PRIOR_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, prior, 0, 0, 0));
-  if (prior->massPolynomial) {
-    PetscReal own;
-
-    PetscCall(KSPGetTolerances(prior->kspM, &own, NULL, NULL, NULL));
-    PetscCall(FathomMatSetTolerance(prior->massPolynomial, PetscMax(own, prior->massTolerance)));
-  }
-  PetscCall(prior->lumped ? MatMult(prior->massPreconditioner, b, x)
-                          : Solve(prior, prior->kspM, prior->massTolerance, b, x));
+  if (prior->lumped) PetscCall(MatMult(prior->massPreconditioner, b, x));
+  else if (prior->massPolynomial) PetscCall(SolveWithPolynomial(prior, b, x));
+  else PetscCall(Solve(prior, prior->kspM, prior->massTolerance, b, x));
   PetscCall(PetscLogEventEnd(event, prior, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -175,6 +196,27 @@ static PetscErrorCode ChooseDefaults(FathomPrior prior)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The bounds of the spectrum are estimates, so the polynomial must prove itself before it goes unchecked. */
+static PetscErrorCode TryMassPolynomial(FathomPrior prior)
+{
+  PetscReal size, error;
+  Vec      *work;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicateVecs(prior->mean, 3, &work));
+  PetscCall(FathomRandomFillVec(0, FATHOM_STREAM_PROBE, 0, prior->dm, work[0]));
+  PetscCall(MatMult(prior->M, work[0], work[1]));
+  PetscCall(FathomMatSetTolerance(prior->massPolynomial, roughMassTolerance));
+  PetscCall(MatMult(prior->massPolynomial, work[1], work[2]));
+  PetscCall(VecAXPY(work[2], -1, work[0]));
+  PetscCall(VecNorm(work[0], NORM_INFINITY, &size));
+  PetscCall(VecNorm(work[2], NORM_INFINITY, &error));
+  PetscCall(VecDestroyVecs(3, &work));
+  prior->polynomialSolves = (PetscBool)(error <= 3 * roughMassTolerance * size);
+  PetscCall(PetscInfo(prior, "The polynomial of the mass matrix leaves an error of %g\n", (double)(error / size)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A device would spend most of a solve with M on CG's launches and waits, so a polynomial does most of the work there. */
 static PetscErrorCode CreateMassPolynomial(FathomPrior prior, PC pc)
 {
@@ -188,10 +230,12 @@ static PetscErrorCode CreateMassPolynomial(FathomPrior prior, PC pc)
   PetscCall(FathomVecIsForHost(prior->mean, &host));
   if (!defers || !sparse || host) PetscFunctionReturn(PETSC_SUCCESS);
   if (!prior->massPolynomial) PetscCall(FathomEstimateSpectrum(pc, prior->dm, 1e-6, 12, bounds, &reason));
-  if (bounds[0] > 0)
+  if (bounds[0] > 0) {
     PetscCall(FathomMatCreatePolynomial(prior->M, prior->massPreconditioner,
                                         (PetscReal[]){0.95 * bounds[0], 1.05 * bounds[1]}, prior->mean,
                                         &prior->massPolynomial));
+    PetscCall(TryMassPolynomial(prior));
+  }
   if (prior->massPolynomial) PetscCall(KSPSetOperators(prior->kspM, prior->M, prior->massPolynomial));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,0 +1,28 @@
+/*
+  A growing set of vectors, as columns in the memory of the kernels that suit them. Unlike so many Vecs it has no copy on
+  the host, and a device takes the products with all of them, or their combination, in one launch.
+*/
+#pragma once
+
+#include "src/sys/memory.h"
+
+/* The columns of one allocation */
+#define FATHOM_STORE_SLAB 4
+
+/* It starts as zero. */
+typedef struct {
+  PetscInt      rows, nSlabs;
+  PetscBool     onHost;
+  PetscReal   **slabs;
+  FathomScratch sums;
+} FathomStore;
+
+FATHOM_INTERN PetscErrorCode FathomStoreReset(FathomStore *store);
+/* Column j = scale x. The store grows to hold it. */
+FATHOM_INTERN PetscErrorCode FathomStoreSet(FathomStore *store, PetscInt j, PetscReal scale, Vec x);
+/* Collective. The products of x with the n columns from `first` and then with `extra`, which may be NULL. */
+FATHOM_INTERN PetscErrorCode FathomStoreDot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Vec x,
+                                            PetscReal dots[]);
+/* y = beta x + the combination of n > 0 columns from `first`. x may be y, or NULL for zero. */
+FATHOM_INTERN PetscErrorCode FathomStoreCombine(const FathomStore *store, PetscInt first, PetscInt n,
+                                                const PetscReal coefficients[], PetscReal beta, Vec x, Vec y);

@@ -1,0 +1,227 @@
+/* A FathomStore: BLAS on a host, and on a device kernels that get the columns' addresses as arguments. */
+#include "src/linalg/store.h"
+#include "src/linalg/array.h"
+#include "src/sys/team.hpp"
+#include <petscblaslapack.h>
+#include <vector>
+
+using namespace fathom;
+
+namespace {
+
+/* The columns of a launch, whose arguments must stay below 4 kB. */
+constexpr int mostColumns = 128;
+/* The teams that share a column in its products */
+constexpr PetscCount mostParts = 32;
+
+double *Column(const FathomStore *store, PetscInt j)
+{
+  return PetscSafePointerPlusOffset(store->slabs[j / FATHOM_STORE_SLAB],
+                                    static_cast<size_t>(j % FATHOM_STORE_SLAB) * store->rows);
+}
+
+/* How many of the columns [j, end) lie side by side. */
+PetscInt Adjacent(PetscInt j, PetscInt end)
+{
+  return PetscMin(end - j, FATHOM_STORE_SLAB - j % FATHOM_STORE_SLAB);
+}
+
+/* y += op(A) x for n packed columns. */
+PetscErrorCode Gemv(const char op[], PetscInt rows, PetscInt n, const double A[], const double x[], double y[])
+{
+  const double       unit = 1;
+  const PetscBLASInt one  = 1;
+  PetscBLASInt       bm, bn;
+
+  PetscFunctionBegin;
+  PetscCall(PetscBLASIntCast(rows, &bm));
+  PetscCall(PetscBLASIntCast(n, &bn));
+  PetscCallBLAS("BLASgemv", BLASgemv_(op, &bm, &bn, &unit, A, &bm, x, &one, &unit, y, &one));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+struct Products {
+  const double *columns[mostColumns], *x;
+  double       *sums;
+  PetscCount    rows, nParts;
+
+  KOKKOS_FUNCTION void operator()(const Team &team, void *) const
+  {
+    const PetscCount part   = team.league_rank() % nParts;
+    const double    *column = columns[team.league_rank() / nParts], *other = x;
+    double           sum = 0;
+
+    Kokkos::parallel_reduce(
+      Kokkos::TeamThreadRange(team, part * rows / nParts, (part + 1) * rows / nParts),
+      [=](PetscCount i, double &own) { own += column[i] * other[i]; }, sum);
+    if (!team.team_rank()) sums[team.league_rank()] = sum;
+  }
+};
+
+/* The host adds the teams' sums in their order, so the result repeats to the last bit. */
+PetscErrorCode DotByTeams(FathomStore *store, PetscInt first, PetscInt n, const double extra[], const double x[],
+                          double dots[])
+{
+  const PetscInt      count  = n + (extra ? 1 : 0);
+  const PetscCount    nParts = PetscClipInterval(store->rows / 4096, 1, mostParts);
+  std::vector<double> sums(count * nParts);
+  int                 size = 1;
+
+  PetscFunctionBegin;
+  PetscCall(TeamSize(maxTeamSize, &size));
+  PetscCall(
+    FathomScratchReserve(&store->sums, sizeof(double) * mostColumns * nParts * PetscCeilInt(count, mostColumns)));
+  for (PetscInt done = 0; done < count; done += mostColumns) {
+    const PetscInt width = PetscMin(count - done, mostColumns);
+    Products       products{{}, x, static_cast<double *>(store->sums.data) + done * nParts, store->rows, nParts};
+
+    for (PetscInt k = 0; k < width; k++) products.columns[k] = done + k < n ? Column(store, first + done + k) : extra;
+    PetscCall(ForTeams<true>("FathomStoreDot", width * nParts, size, 0, products));
+  }
+  PetscCall(FathomCopyToHost(sums.data(), store->sums.data, sizeof(double) * sums.size()));
+  for (size_t k = 0; k < sums.size(); k++) dots[k / nParts] += sums[k];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode Dot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Vec x, double dots[])
+{
+  FathomVecView view, other = {};
+  PetscBool     kernels = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(ReplacesBLAS(&kernels));
+  PetscCall(FathomVecGetView(x, FATHOM_READ, &view));
+  if (extra) PetscCall(FathomVecGetView(extra, FATHOM_READ, &other));
+  if (store->rows && kernels) PetscCall(DotByTeams(store, first, n, other.values, view.values, dots));
+  else if (store->rows) {
+    for (PetscInt j = first; j < first + n; j += Adjacent(j, first + n))
+      PetscCall(Gemv("T", store->rows, Adjacent(j, first + n), Column(store, j), view.values, dots + j - first));
+    if (extra) PetscCall(Gemv("T", store->rows, 1, other.values, view.values, dots + n));
+  }
+  if (extra) PetscCall(FathomVecRestoreView(&other));
+  PetscCall(FathomVecRestoreView(&view));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+struct Combination {
+  const double *columns[mostColumns], *x;
+  double        coefficients[mostColumns], beta, *y;
+  PetscCount    rows, height;
+  int           n;
+
+  KOKKOS_FUNCTION void operator()(const Team &team, void *) const
+  {
+    const PetscCount top = team.league_rank() * height, end = PetscMin(top + height, rows);
+
+    for (PetscCount i = top + team.team_rank(); i < end; i += team.team_size()) {
+      double sum = x ? beta * x[i] : 0;
+
+      for (int k = 0; k < n; k++) sum += coefficients[k] * columns[k][i];
+      y[i] = sum;
+    }
+  }
+};
+
+PetscErrorCode CombineByTeams(const FathomStore *store, PetscInt first, PetscInt n, const double coefficients[],
+                              double beta, const double x[], double y[])
+{
+  int size = 1;
+
+  PetscFunctionBegin;
+  PetscCall(TeamSize(maxTeamSize, &size));
+  for (PetscInt done = 0; done < n; done += mostColumns) {
+    const int   width = static_cast<int>(PetscMin(n - done, mostColumns));
+    Combination combination{{}, done ? y : x, {}, done ? 1 : beta, y, store->rows, maxTeamSize, width};
+
+    for (int k = 0; k < width; k++) {
+      combination.columns[k]      = Column(store, first + done + k);
+      combination.coefficients[k] = coefficients[done + k];
+    }
+    PetscCall(ForTeams<true>("FathomStoreCombine", PetscCeilInt(store->rows, maxTeamSize), size, 0, combination));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode Combine(const FathomStore *store, PetscInt first, PetscInt n, const double coefficients[], double beta,
+                       Vec x, Vec y)
+{
+  FathomVecView in      = {}, out;
+  PetscBool     kernels = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(ReplacesBLAS(&kernels));
+  if (x && x != y) PetscCall(FathomVecGetView(x, FATHOM_READ, &in));
+  PetscCall(FathomVecGetView(y, x == y ? FATHOM_READ_WRITE : FATHOM_WRITE, &out));
+  const double *base = x == y ? out.values : in.values;
+
+  if (kernels) PetscCall(CombineByTeams(store, first, n, coefficients, beta, base, out.values));
+  else if (store->rows) {
+    for (PetscInt i = 0; (x != y || beta != 1) && i < store->rows; i++) out.values[i] = x ? beta * base[i] : 0;
+    for (PetscInt j = first; j < first + n; j += Adjacent(j, first + n))
+      PetscCall(Gemv("N", store->rows, Adjacent(j, first + n), Column(store, j), coefficients + j - first, out.values));
+  }
+  PetscCall(FathomVecRestoreView(&out));
+  if (x && x != y) PetscCall(FathomVecRestoreView(&in));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode Set(FathomStore *store, PetscInt j, double scale, Vec x)
+{
+  PetscFunctionBegin;
+  /* Like the Vecs that they replace, the columns count towards no limit. */
+  for (; store->nSlabs <= j / FATHOM_STORE_SLAB; store->nSlabs++) {
+    PetscCall(PetscRealloc(sizeof(double *) * (store->nSlabs + 1), &store->slabs));
+    PetscCall(FathomStage(sizeof(double) * FATHOM_STORE_SLAB * store->rows, nullptr, &store->slabs[store->nSlabs]));
+  }
+  PetscCall(FathomArrayLoadVec(FATHOM_PRECISION_DOUBLE, scale, x, Column(store, j)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+} // namespace
+
+PetscErrorCode FathomStoreReset(FathomStore *store)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < store->nSlabs; k++) PetscCall(FathomFree(&store->slabs[k]));
+  PetscCall(PetscFree(store->slabs));
+  PetscCall(FathomFree(&store->sums.data));
+  *store = {};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomStoreSet(FathomStore *store, PetscInt j, PetscReal scale, Vec x)
+{
+  PetscFunctionBegin;
+  if (!store->nSlabs) {
+    PetscCall(VecGetLocalSize(x, &store->rows));
+    PetscCall(FathomVecIsForHost(x, &store->onHost));
+  }
+  FathomCallOn(store->onHost, Set(store, j, scale, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomStoreDot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Vec x, PetscReal dots[])
+{
+  const PetscInt count = n + (extra ? 1 : 0);
+
+  PetscFunctionBegin;
+  if (!n) {
+    if (extra) PetscCall(VecDot(x, extra, dots));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscArrayzero(dots, count));
+  FathomCallOn(store->onHost, Dot(store, first, n, extra, x, dots));
+  PetscCall(PetscLogFlops(2.0 * count * store->rows));
+  PetscCallMPI(
+    MPIU_Allreduce(MPI_IN_PLACE, dots, count, MPIU_REAL, MPIU_SUM, PetscObjectComm(reinterpret_cast<PetscObject>(x))));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomStoreCombine(const FathomStore *store, PetscInt first, PetscInt n, const PetscReal coefficients[],
+                                  PetscReal beta, Vec x, Vec y)
+{
+  PetscFunctionBegin;
+  FathomCallOn(store->onHost, Combine(store, first, n, coefficients, beta, x, y));
+  PetscCall(PetscLogFlops(2.0 * n * store->rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
