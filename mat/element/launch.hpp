@@ -208,7 +208,7 @@ PetscErrorCode ForCellsOf(const Launch &launch, int n, const FathomBasis bases[]
   bool done = false;
 
   PetscFunctionBegin;
-  PetscCall((TrySpecialized<T, LowHexahedra<3>, LowHexahedra<4>>(launch, n, bases, body, &done)));
+  PetscCall((TrySpecialized<T, LowHexahedra<3>, LowHexahedra<4>, LinearHexahedra>(launch, n, bases, body, &done)));
   if (!done) PetscCall(ForCells<T>(launch, body));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

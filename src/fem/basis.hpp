@@ -196,19 +196,25 @@ struct TensorBasis {
   }
 };
 
-/* One component on any cell, from the full tabulation. */
+/* One component on any cell, from the full tabulation. The arguments are as for a TensorBasis. */
+template <int dimension, int nodes, int points>
 struct DenseBasis {
+  static bool Fits(const FathomBasis &basis)
+  {
+    return !basis.Q && basis.dim == dimension && basis.nNodes == nodes && basis.nPoints == points;
+  }
+
   template <class Worker, class V>
   static FATHOM_STAGE void Evaluate(const Worker &cells, const FathomBasis &basis, Parts parts, const V *nodal,
                                     V *values, V *gradients, V *)
   {
-    const int   n = basis.nPoints, stride = (1 + basis.dim) * n;
+    const int   n = points ? points : basis.nPoints, stride = (1 + (dimension ? dimension : basis.dim)) * n;
     const auto *table = Tabulation<typename Worker::Number>(basis, 0);
 
     for (int k = (parts.values ? 0 : n) + cells.rank; k < (parts.gradients ? stride : n); k += cells.step) {
       V sum{};
 
-      for (int node = 0; node < basis.nNodes; node++) sum += table[node * stride + k] * nodal[node];
+      for (int node = 0; node < (nodes ? nodes : basis.nNodes); node++) sum += table[node * stride + k] * nodal[node];
       (k < n ? values[k] : gradients[k - n]) = sum;
     }
     cells.Sync();
@@ -218,16 +224,16 @@ struct DenseBasis {
   static FATHOM_STAGE void Integrate(const Worker &cells, const FathomBasis &basis, Parts parts, V *nodal, V *values,
                                      const V *gradients, V *)
   {
-    const int n = basis.nPoints;
+    const int n = points ? points : basis.nPoints, dim = dimension ? dimension : basis.dim;
 
-    for (int node = cells.rank; node < basis.nNodes; node += cells.step) {
+    for (int node = cells.rank; node < (nodes ? nodes : basis.nNodes); node += cells.step) {
       const auto *table = Tabulation<typename Worker::Number>(basis, node);
       V           sum{};
 
       for (int q = 0; q < n; q++) {
         V term = parts.values ? table[q] * values[q] : V{};
 
-        for (int a = 0; parts.gradients && a < basis.dim; a++) term += table[(1 + a) * n + q] * gradients[a * n + q];
+        for (int a = 0; parts.gradients && a < dim; a++) term += table[(1 + a) * n + q] * gradients[a * n + q];
         sum += term;
       }
       nodal[node] = sum;
@@ -236,32 +242,35 @@ struct DenseBasis {
   }
 };
 
-/* Linear or quadratic hexahedra with Q points along an axis, for a team's kernel that has fields of both degrees. */
-template <int Q>
-struct LowHexahedra {
+/* Two kinds of basis on hexahedra, for a team's kernel that may meet both. Only the first is a linear TensorBasis. */
+template <class First, class Second>
+struct EitherBasis {
   static constexpr int knownDim = 3;
 
-  static bool Fits(const FathomBasis &basis)
-  {
-    return TensorBasis<3, 2, Q>::Fits(basis) || TensorBasis<3, 3, Q>::Fits(basis);
-  }
+  static bool Fits(const FathomBasis &basis) { return First::Fits(basis) || Second::Fits(basis); }
 
   template <class Worker, class... Arguments>
   static KOKKOS_FORCEINLINE_FUNCTION void Evaluate(const Worker &cells, const FathomBasis &basis,
                                                    Arguments... arguments)
   {
-    if (basis.P == 2) TensorBasis<3, 2, Q>::Evaluate(cells, basis, arguments...);
-    else TensorBasis<3, 3, Q>::Evaluate(cells, basis, arguments...);
+    if (basis.P == 2) First::Evaluate(cells, basis, arguments...);
+    else Second::Evaluate(cells, basis, arguments...);
   }
 
   template <class Worker, class... Arguments>
   static KOKKOS_FORCEINLINE_FUNCTION void Integrate(const Worker &cells, const FathomBasis &basis,
                                                     Arguments... arguments)
   {
-    if (basis.P == 2) TensorBasis<3, 2, Q>::Integrate(cells, basis, arguments...);
-    else TensorBasis<3, 3, Q>::Integrate(cells, basis, arguments...);
+    if (basis.P == 2) First::Integrate(cells, basis, arguments...);
+    else Second::Integrate(cells, basis, arguments...);
   }
 };
+
+/* Linear or quadratic, with Q points along an axis. */
+template <int Q>
+using LowHexahedra = EitherBasis<TensorBasis<3, 2, Q>, TensorBasis<3, 3, Q>>;
+/* Linear with their least rule, in the cell or on a face, as a prior has them. */
+using LinearHexahedra = EitherBasis<TensorBasis<3, 2, 2>, DenseBasis<3, 8, 4>>;
 
 /* A basis whose kind is found at run time. */
 struct AnyBasis {
@@ -307,7 +316,7 @@ FATHOM_STAGE void Map(const Worker &cells, const FathomBasis &basis, Parts parts
       }
     }
     if (basis.P) FATHOM_MAP(TensorBasis<0, 0, 0>);
-    else FATHOM_MAP(DenseBasis);
+    else FATHOM_MAP(DenseBasis<0, 0, 0>);
   }
 #undef FATHOM_SPECIALIZE
 #undef FATHOM_MAP

@@ -66,6 +66,7 @@ static inline PetscErrorCode CreateForm(MPI_Comm comm, const char prefix[], Fath
   PetscCall(FathomFormCreate(comm, form));
   PetscCall(FathomFormSetDMs(*form, state, parameter));
   PetscCall(FathomFormSetDensity(*form, FathomDensityDiffusion));
+  PetscCall(FathomFormSetFromOptions(*form));
   PetscCall(DMDestroy(&state));
   PetscCall(DMDestroy(&parameter));
   PetscCall(DMDestroy(&mesh));
