@@ -162,17 +162,20 @@ static PetscErrorCode Shift(PC pc, Mat A, MatNullSpace right)
 
 /*
   A level that is factored goes to the host. So few rows cannot run a device's triangular solves in parallel, and PETSc's
-  own factorization of a MATAIJKOKKOS with inodes reads the host's values without bringing them up to date.
+  own factorization and SOR of a MATAIJKOKKOS with inodes read the host's values without bringing them up to date.
 */
 static PetscErrorCode SetOperators(FathomCycle *cycle, PC inner, Mat A)
 {
-  PetscBool direct, kokkos;
+  MatSolverType solver = NULL;
+  PetscBool     host, kokkos;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCREDUNDANT, &direct));
+  PetscCall(PCFactorGetMatSolverType(inner, &solver));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &host, PCREDUNDANT, PCSOR, ""));
+  if (solver && !strcmp(solver, MATSOLVERPETSC)) host = PETSC_TRUE;
   PetscCall(FathomMatIsKokkos(A, &kokkos));
-  if (direct && kokkos) PetscCall(FathomMatCopyToHost(A, &cycle->onHost));
-  PetscCall(KSPSetOperators(cycle->coarse, A, direct && kokkos ? cycle->onHost : A));
+  if (host && kokkos) PetscCall(FathomMatCopyToHost(A, &cycle->onHost));
+  PetscCall(KSPSetOperators(cycle->coarse, A, host && kokkos ? cycle->onHost : A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

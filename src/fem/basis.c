@@ -121,7 +121,8 @@ PetscErrorCode FathomBasisSetUp(const FathomElement *element, const FathomRule *
              element->degree);
   *basis = (FathomBasis){
     .dim = dim, .nComponents = (int)element->nComponents, .nNodes = nNodes, .nPoints = nPoints, .P = P, .Q = Q};
-  PetscCall(PetscCalloc4(size, &table, size, &single, nNodes, &values, nNodes * dim, &gradients));
+  PetscCall(PetscCalloc3(2 * size, &table, nNodes, &values, nNodes * dim, &gradients));
+  single = (float *)(table + size); /* so that one copy takes both */
   for (int q = 0; q < Q; q++) {
     FathomLagrangeTabulate(P, element->nodes, dim, rule->points[q * dim], &table[q * P], unused);
     FathomLagrangeTabulate(Q, rule->points, dim, rule->points[q * dim], unused, &table[Q * P + q * Q]);
@@ -135,9 +136,9 @@ PetscErrorCode FathomBasisSetUp(const FathomElement *element, const FathomRule *
     }
   }
   for (size_t i = 0; i < size; i++) single[i] = (float)table[i];
-  PetscCall(FathomMallocCopy(size * sizeof(double), table, &basis->tables[FATHOM_PRECISION_DOUBLE]));
-  PetscCall(FathomMallocCopy(size * sizeof(float), single, &basis->tables[FATHOM_PRECISION_SINGLE]));
-  PetscCall(PetscFree4(table, single, values, gradients));
+  PetscCall(FathomMallocCopy(size * (sizeof(double) + sizeof(float)), table, &basis->tables[FATHOM_PRECISION_DOUBLE]));
+  basis->tables[FATHOM_PRECISION_SINGLE] = (double *)basis->tables[FATHOM_PRECISION_DOUBLE] + size;
+  PetscCall(PetscFree3(table, values, gradients));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -145,6 +146,6 @@ PetscErrorCode FathomBasisReset(FathomBasis *basis)
 {
   PetscFunctionBegin;
   PetscCall(FathomFree(&basis->tables[FATHOM_PRECISION_DOUBLE]));
-  PetscCall(FathomFree(&basis->tables[FATHOM_PRECISION_SINGLE]));
+  basis->tables[FATHOM_PRECISION_SINGLE] = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,16 +6,25 @@
 */
 #include "src/ksp/fusedcg.h"
 #include "src/ksp/rounding.h"
+#include "src/linalg/queue.h"
+#include "src/sys/protect.h"
 #include <fathom/element.h>
 #include <fathom/fusedcg.h>
 #include <petsc/private/kspimpl.h>
 
 FATHOM_INTERN PetscErrorCode KSPCreate_FusedCG(KSP ksp);
 
+/* The state in which an update, of this solve or an earlier one, has left w zero. */
+typedef struct {
+  PetscObjectId    id;
+  PetscObjectState state;
+} KSP_FusedCG;
+
 typedef struct {
   Vec       vecs[FUSED_VECTORS];
   PetscBool onHost;
   PetscBool adds;           /* the matrix would clear w in a pass of its own, which the update spares it */
+  PetscBool multiplies;     /* the pass of the sums does the product too */
   PetscBool tested;         /* the norm of this residual */
   PetscReal length;         /* its 2-norm, if an earlier reduction has given it; or 0 */
   PetscReal rate;           /* by which the last iteration reduced the norm */
@@ -62,8 +71,10 @@ static PetscErrorCode Test(KSP ksp, Iteration *it, PetscReal norm)
 /* Computes z and w, and the sums. A preconditioned norm that is likely to be the last does not wait for w. */
 static PetscErrorCode Measure(KSP ksp, Iteration *it, PetscBool failed, PetscReal sums[])
 {
-  const PetscBool       plain = (PetscBool)(ksp->normtype == KSP_NORM_UNPRECONDITIONED);
-  const Vec            *vecs  = it->vecs;
+  const PetscBool       plain   = (PetscBool)(ksp->normtype == KSP_NORM_UNPRECONDITIONED);
+  const Vec            *vecs    = it->vecs;
+  const PetscObject     w       = (PetscObject)vecs[FUSED_W];
+  const KSP_FusedCG    *cleared = ksp->data;
   FathomPCExpectNormFn *expect;
   PetscReal             norm;
   Mat                   A;
@@ -78,9 +89,11 @@ static PetscErrorCode Measure(KSP ksp, Iteration *it, PetscBool failed, PetscRea
     if (ksp->reason) PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PCGetOperators(ksp->pc, &A, NULL));
-  if (it->adds && ksp->its) PetscCall(MatMultAdd(A, vecs[FUSED_Z], vecs[FUSED_W], vecs[FUSED_W]));
-  else PetscCall(KSP_MatMult(ksp, A, vecs[FUSED_Z], vecs[FUSED_W]));
-  FathomCallOn(it->onHost, KSPFusedCGSum_Private(vecs, (PetscBool)(ksp->its == 0), (PetscBool)(plain || expect), sums));
+  if (it->adds && cleared->id == w->id && cleared->state == w->state)
+    PetscCall(MatMultAdd(A, vecs[FUSED_Z], vecs[FUSED_W], vecs[FUSED_W]));
+  else if (!it->multiplies) PetscCall(KSP_MatMult(ksp, A, vecs[FUSED_Z], vecs[FUSED_W]));
+  FathomCallOn(it->onHost, KSPFusedCGSum_Private(it->multiplies ? A : NULL, vecs, (PetscBool)(ksp->its == 0),
+                                                 (PetscBool)(plain || expect), sums));
   if (failed) sums[FUSED_RZ] = INFINITY;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sums, FUSED_SUMS, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)ksp)));
   KSPCheckDot(ksp, sums[FUSED_RZ] + sums[FUSED_ZW]);
@@ -102,9 +115,10 @@ static PetscReal PredictLength(const PetscReal sums[], PetscReal alpha, PetscRea
 /* As in KSPCG, the matrix and the preconditioner may be negative definite. */
 static PetscErrorCode Advance(KSP ksp, Iteration *it, const PetscReal sums[])
 {
-  const PetscBool first = (PetscBool)(ksp->its == 0);
-  const PetscReal rho = sums[FUSED_RZ], beta = first ? 0 : -sums[FUSED_ZS] / it->curvature;
-  const PetscReal curvature = sums[FUSED_ZW] + beta * sums[FUSED_ZS];
+  const PetscObject w     = (PetscObject)it->vecs[FUSED_W];
+  const PetscBool   first = (PetscBool)(ksp->its == 0);
+  const PetscReal   rho = sums[FUSED_RZ], beta = first ? 0 : -sums[FUSED_ZS] / it->curvature;
+  const PetscReal   curvature = sums[FUSED_ZW] + beta * sums[FUSED_ZS];
 
   PetscFunctionBegin;
   if (rho == 0) ksp->reason = sums[FUSED_ZZ] == 0 ? KSP_CONVERGED_ATOL : KSP_DIVERGED_INDEFINITE_PC;
@@ -113,12 +127,32 @@ static PetscErrorCode Advance(KSP ksp, Iteration *it, const PetscReal sums[])
     ksp->reason = ksp->converged_neg_curve ? KSP_CONVERGED_NEG_CURVE : KSP_DIVERGED_INDEFINITE_MAT;
   if (ksp->reason) PetscFunctionReturn(PETSC_SUCCESS);
   FathomCallOn(it->onHost, KSPFusedCGUpdate_Private(it->vecs, first, it->adds, rho / curvature, beta));
+  if (it->adds) *(KSP_FusedCG *)ksp->data = (KSP_FusedCG){w->id, w->state};
   ksp->its++;
   it->vecs[FUSED_R] = it->vecs[FUSED_NEXT];
   it->rho           = rho;
   it->curvature     = curvature;
   it->length        = PredictLength(sums, rho / curvature, beta);
   it->tested        = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A matrix of up to a million entries stays in a card's cache, where a thread a row costs less than another launch. */
+static PetscErrorCode ChooseProduct(KSP ksp, Mat A, Iteration *it)
+{
+  PetscBool defers, kokkos, host;
+  MatInfo   info;
+
+  PetscFunctionBegin;
+  if (ksp->transpose_solve) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &it->adds));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJKOKKOS, &kokkos));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJ, &host));
+  FathomCallOn(it->onHost, FathomQueueDefers(&defers));
+  if (!defers || !(kokkos || (host && (PetscMemTypeHost(FathomMemType()) || FathomProtects()))))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
+  it->multiplies = (PetscBool)(info.nz_used <= 1e6);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -131,8 +165,8 @@ static PetscErrorCode KSPSolve_FusedCG(KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(PCGetOperators(ksp->pc, &A, NULL));
-  if (!ksp->transpose_solve) PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &it.adds));
   PetscCall(FathomVecIsForHost(work[0], &it.onHost));
+  PetscCall(ChooseProduct(ksp, A, &it));
   ksp->its    = 0;
   ksp->reason = KSP_CONVERGED_ITERATING;
   if (!ksp->guess_zero) {
@@ -176,7 +210,11 @@ static PetscErrorCode KSPSetUp_FusedCG(KSP ksp)
 M*/
 PetscErrorCode KSPCreate_FusedCG(KSP ksp)
 {
+  KSP_FusedCG *cleared;
+
   PetscFunctionBegin;
+  PetscCall(PetscNew(&cleared));
+  ksp->data = cleared;
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_PRECONDITIONED, PC_LEFT, 3));
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_UNPRECONDITIONED, PC_LEFT, 2));
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NATURAL, PC_LEFT, 2));

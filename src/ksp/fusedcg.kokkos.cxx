@@ -6,29 +6,49 @@ using namespace fathom;
 
 namespace {
 
-template <bool all>
-struct Products {
-  static constexpr int count = all ? FUSED_SUMS : FUSED_RR;
+struct Operands {
+  const double   *r, *z, *s; /* s is NULL if it is the w that the pass computes */
+  double         *w;
+  const PetscInt *starts, *columns;
+  const double   *values;
+};
 
-  const double *r, *z, *w, *s;
+template <bool all, bool multiplies>
+struct Products : Operands {
+  static constexpr int count = all ? FUSED_SUMS : FUSED_RR;
 
   template <class Add>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(PetscCount i, const Add &add) const
   {
+    double wi = multiplies ? 0 : w[i];
+
+    if constexpr (multiplies) {
+      for (PetscInt k = starts[i]; k < starts[i + 1]; k++) wi += values[k] * z[columns[k]];
+      w[i] = wi;
+    }
+    const double si = multiplies && !s ? wi : s[i];
+
     add(FUSED_RZ, r[i] * z[i]);
-    add(FUSED_ZW, z[i] * w[i]);
-    add(FUSED_ZS, z[i] * s[i]);
+    add(FUSED_ZW, z[i] * wi);
+    add(FUSED_ZS, z[i] * si);
     add(FUSED_ZZ, z[i] * z[i]);
     if constexpr (all) {
       add(FUSED_RR, r[i] * r[i]);
-      add(FUSED_RW, r[i] * w[i]);
-      add(FUSED_RS, r[i] * s[i]);
-      add(FUSED_WW, w[i] * w[i]);
-      add(FUSED_WS, w[i] * s[i]);
-      add(FUSED_SS, s[i] * s[i]);
+      add(FUSED_RW, r[i] * wi);
+      add(FUSED_RS, r[i] * si);
+      add(FUSED_WW, wi * wi);
+      add(FUSED_WS, wi * si);
+      add(FUSED_SS, si * si);
     }
   }
 };
+
+template <bool multiplies>
+PetscErrorCode SumProducts(PetscInt n, bool all, const Operands &operands, double sums[])
+{
+  if (all) return Sum("FathomCGSums", n, Products<true, multiplies>{operands}, sums);
+  return Sum("FathomCGSums", n, Products<false, multiplies>{operands}, sums);
+}
 
 PetscErrorCode Update(PetscInt n, const FathomVecView views[], bool first, bool clear, double alpha, double beta)
 {
@@ -61,21 +81,33 @@ PetscErrorCode Update(PetscInt n, const FathomVecView views[], bool first, bool 
 
 } // namespace
 
-PetscErrorCode KSPFusedCGSum_Private(const Vec vecs[], PetscBool first, PetscBool all, PetscReal sums[])
+PetscErrorCode KSPFusedCGSum_Private(Mat A, const Vec vecs[], PetscBool first, PetscBool all, PetscReal sums[])
 {
-  const int     which[] = {FUSED_R, FUSED_Z, FUSED_W, first ? FUSED_W : FUSED_S};
-  FathomVecView views[4];
-  PetscInt      n;
+  const int        which[] = {FUSED_R, FUSED_Z, FUSED_W, FUSED_S}, count = first ? 3 : 4;
+  FathomVecView    views[4] = {};
+  FathomMatPattern pattern  = {};
+  FathomMatValues  values   = {};
+  PetscInt         n;
 
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(vecs[FUSED_R], &n));
-  for (int k = 0; k < 4; k++) PetscCall(FathomVecGetView(vecs[which[k]], FATHOM_READ, &views[k]));
-  const double *r = views[0].values, *z = views[1].values, *w = views[2].values, *s = views[3].values;
+  for (int k = 0; k < count; k++)
+    PetscCall(FathomVecGetView(vecs[which[k]], A && which[k] == FUSED_W ? FATHOM_WRITE : FATHOM_READ, &views[k]));
+  if (A) {
+    PetscCall(FathomMatGetPattern(A, &pattern));
+    PetscCall(FathomMatGetValues(A, pattern.entries, &values));
+  }
+  const Operands operands = {views[0].values, views[1].values, views[first && !A ? 2 : 3].values,
+                             views[2].values, pattern.starts,  pattern.columns,
+                             values.values};
 
-  if (all) PetscCall(Sum("FathomCGSums", n, Products<true>{r, z, w, s}, sums));
-  else PetscCall(Sum("FathomCGSums", n, Products<false>{r, z, w, s}, sums));
-  for (FathomVecView &view : views) PetscCall(FathomVecRestoreView(&view));
-  PetscCall(PetscLogFlops(2.0 * n * (all ? FUSED_SUMS : FUSED_RR)));
+  PetscCall(A ? SumProducts<true>(n, all, operands, sums) : SumProducts<false>(n, all, operands, sums));
+  PetscCall(PetscLogFlops(2.0 * pattern.entries + 2.0 * n * static_cast<int>(all ? FUSED_SUMS : FUSED_RR)));
+  if (A) {
+    PetscCall(FathomMatRestoreValues(&values));
+    PetscCall(FathomMatRestorePattern(&pattern));
+  }
+  for (int k = 0; k < count; k++) PetscCall(FathomVecRestoreView(&views[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -134,4 +134,5 @@ int main(int argc, char **argv)
 }
 
 // TEST default ranks=1,3
+// TEST teams : -fathom_team_kernels
 // TEST kokkos ranks=1,2 requires=kokkos : -mat_type aijkokkos

@@ -378,8 +378,8 @@ PetscErrorCode FathomPriorApplyCovariance(FathomPrior prior, Vec x, Vec y)
 - mass     - that of M, or pass `NULL`
 
   Options Database Keys:
-+ -prior_ksp_*, -prior_pc_*           - the first: by default CG to 1e-12, with `PCGMG` or, above degree 1, `PCPMG`
-- -prior_mass_ksp_*, -prior_mass_pc_* - the second: by default CG to 1e-12, with a sparse approximate inverse
++ -prior_ksp_*, -prior_pc_*           - the first: by default `KSPFUSEDCG` to 1e-12, with `PCGMG` or, above degree 1, `PCPMG`
+- -prior_mass_ksp_*, -prior_mass_pc_* - the second: by default `KSPFUSEDCG` to 1e-12, with a sparse approximate inverse
 
   Level: advanced
 
