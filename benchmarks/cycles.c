@@ -47,7 +47,7 @@ static PetscErrorCode PrintRow(FathomForm form, const char solver[], PetscReal a
   PetscCall(SetPointLoads(b));
   PetscCall(Solve(ksp, 1e-10, b, x, &points));
   for (PetscInt k = 0; k < 3; k++) {
-    PetscLogDouble time;
+    PetscLogDouble time = 0;
 
     PetscCall(Now(&time));
     PetscCall(Solve(ksp, 1e-6, b, x, &loose));
