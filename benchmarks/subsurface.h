@@ -83,7 +83,7 @@ static inline PetscErrorCode ProblemCreateModel(Problem *p)
   PetscCall(FathomPriorSetRobin(prior, PETSC_TRUE));
   PetscCall(FathomPriorSetFromOptions(prior));
   PetscCall(FathomModelCreate(PETSC_COMM_WORLD, &p->model));
-  PetscCall(FathomModelSetOptionsPrefix(p->model, p->prefix));
+  PetscCall(PetscObjectSetOptionsPrefix((PetscObject)p->model, p->prefix));
   PetscCall(FathomModelSetPrior(p->model, prior));
   PetscCall(FathomPriorDestroy(&prior));
   PetscCall(FathomPDECreate(PETSC_COMM_WORLD, &p->pde));

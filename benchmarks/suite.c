@@ -275,7 +275,7 @@ static PetscErrorCode Laplace(Suite *suite)
     PetscInt         n;
 
     PetscCall(FathomLaplaceCreate(PETSC_COMM_WORLD, &laplace));
-    PetscCall(FathomLaplaceSetOptionsPrefix(laplace, suite->problems[s].prefix));
+    PetscCall(PetscObjectSetOptionsPrefix((PetscObject)laplace, suite->problems[s].prefix));
     PetscCall(FathomLaplaceSetModel(laplace, suite->problems[s].model));
     PetscCall(FathomLaplaceSetRank(laplace, rank, 0));
     if (s == STOCK) PetscCall(FathomLaplaceSetSubspace(laplace, 20, 2, rank + 20));

@@ -15,6 +15,7 @@
 #include <fathom/aijsingle.h>
 #include <fathom/amgsingle.h>
 #include <fathom/ensemble.h>
+#include <fathom/experiment.h>
 #include <fathom/field.h>
 #include <fathom/form.h>
 #include <fathom/fusedcg.h>

@@ -1,6 +1,7 @@
 /* The one list of Fathom's types, for programs that link the library and for those that load it. */
 #include <fathom.h>
 #include "src/sys/memory.h"
+#include "src/sys/object.h"
 
 /* Declares the creator of a type that needs real scalars. With a complex PETSc it is one that refuses. */
 #if PetscDefined(USE_COMPLEX)
@@ -26,12 +27,15 @@ REAL_TYPE(PCCreate_PMG, PC, PCPMG)
 REAL_TYPE(TaoCreate_RSNCG, Tao, TAORSNCG)
 FATHOM_INTERN PetscErrorCode MatSolverTypeRegister_Cyclic(void);
 
-static PetscBool registered = PETSC_FALSE;
+static PetscBool     registered = PETSC_FALSE;
+static PetscClassId *classes[16];
+static size_t        nClasses;
 
-static PetscErrorCode FathomUnregister_Private(void)
+static PetscErrorCode Unregister(void)
 {
   PetscFunctionBegin;
   registered = PETSC_FALSE;
+  while (nClasses) *classes[--nClasses] = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -49,13 +53,13 @@ static PetscErrorCode FathomUnregister_Private(void)
 @*/
 PetscErrorCode FathomRegisterAll(void)
 {
-  if (!registered && FathomCheckPETSc()) return PETSC_ERR_LIB; /* before anything touches PETSc's stack */
+  if (!registered && CheckPETSc()) return PETSC_ERR_LIB; /* before anything touches PETSc's stack */
 
   PetscFunctionBegin;
   if (registered) PetscFunctionReturn(PETSC_SUCCESS);
   registered = PETSC_TRUE;
-  PetscCall(PetscRegisterFinalize(FathomUnregister_Private));
-  PetscCall(FathomMemorySetFromOptions());
+  PetscCall(PetscRegisterFinalize(Unregister));
+  PetscCall(MemorySetFromOptions());
   PetscCall(KSPRegister(KSPFUSEDCG, KSPCreate_FusedCG));
   PetscCall(KSPRegister(KSPROCG, KSPCreate_ROCG));
   PetscCall(KSPRegister(KSPREFINE, KSPCreate_Refine));
@@ -66,6 +70,17 @@ PetscErrorCode FathomRegisterAll(void)
   PetscCall(PCRegister(PCGMG, PCCreate_GMG));
   PetscCall(PCRegister(PCPMG, PCCreate_PMG));
   PetscCall(TaoRegister(TAORSNCG, TaoCreate_RSNCG));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ClassRegister(const char name[], PetscClassId *id)
+{
+  PetscFunctionBegin;
+  if (*id) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(nClasses < PETSC_STATIC_ARRAY_LENGTH(classes), PETSC_COMM_SELF, PETSC_ERR_PLIB, "Too many classes");
+  PetscCall(FathomRegisterAll());
+  PetscCall(PetscClassIdRegister(name, id));
+  classes[nClasses++] = id;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -10,12 +10,15 @@
   Check(PetscAbsReal((PetscReal)(value) - (PetscReal)(expected)) <= (tolerance), "%s is %.16g, not %.16g", #value,     \
         (double)(value), (double)(expected))
 
-/* As in PETSc, an error leaves work space behind. What a call that must fail allocates is therefore no leak. */
+/*
+  As in PETSc, an error leaves work space behind. What a call that must fail allocates is therefore no leak. PETSc's own
+  count cannot leave a call out, so only the sanitizer looks for the leaks of such a test.
+*/
 #ifdef __SANITIZE_ADDRESS__
   #include <sanitizer/lsan_interface.h>
   #define ExpectingError(statement) (__lsan_disable(), (statement), __lsan_enable())
 #else
-  #define ExpectingError(statement) (void)(statement)
+  #define ExpectingError(statement) ((void)PetscOptionsClearValue(NULL, "-malloc_dump"), (void)(statement))
 #endif
 
 /* AddressSanitizer holds freed memory back, so the size of the process says nothing; it finds leaks by itself. */

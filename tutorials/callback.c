@@ -244,4 +244,4 @@ int main(int argc, char **argv)
 }
 
 // TEST rod ranks=1,2
-// TEST derivatives ranks=2 fails="The derivatives pass the check" : -model_check_derivatives
+// TEST derivatives ranks=2 prints="The derivatives pass the check" : -model_check_derivatives

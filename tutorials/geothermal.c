@@ -163,5 +163,5 @@ int main(int argc, char **argv)
 }
 
 // TEST small ranks=1,2 : -dm_plex_box_faces 4,4,4 -expect_residual 0.9,1.1 -expect_error 0,0.7
-// TEST derivatives fails="The derivatives pass the check" :
+// TEST derivatives prints="The derivatives pass the check" :
 //   -dm_plex_box_faces 3,3,3 -model_gauss_newton 0 -model_check_derivatives

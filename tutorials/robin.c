@@ -93,4 +93,4 @@ int main(int argc, char **argv)
 }
 
 // TEST wall ranks=1,2 : -expect_residual 0.7,1.2 -expect_error 0,0.15
-// TEST derivatives fails="The derivatives pass the check" : -model_check_derivatives
+// TEST derivatives prints="The derivatives pass the check" : -model_check_derivatives

@@ -2,11 +2,13 @@
 #
 #   // TEST name ranks=1,3 requires=hypre,amgsingle fails="text of the error" : -options of the run
 #
-# Only the name is required. A case passes on exit status 0 or, with `fails`, when its output matches that expression.
-# `requires` names entries of FATHOM_FEATURES. In the options, @SOURCE@ is the checkout and @LIBRARY@ is libfathom.so.
-# A Python file has `# TEST` lines. Its cases need FATHOM_PYTHON, an interpreter with the petsc4py of this PETSc, and
-# may require dolfinx.
+# Only the name is required. A case passes if it ends with status 0 and PETSc finds no leak; with `prints="..."` its
+# output must also match that expression. With `fails` it must end with an error, and its output must match. A case is
+# skipped if it `requires` what FATHOM_FEATURES lacks, or if it prints "SKIPPED: ". In the options, @SOURCE@ is the
+# checkout and @LIBRARY@ is libfathom.so. A Python file has `# TEST` lines, and needs petsc4py in FATHOM_PYTHON.
 
+set(FATHOM_KNOWN_FEATURES amgdevice amgsingle complex cusolvermg densecuda device dolfinx guard hdf5 host hypre int64
+  kokkos kokkos_kernels mpich mumps petsc4py sanitize scalapack shared tosimplex)
 set(FATHOM_TEST_TIMEOUT 180 CACHE STRING "Seconds that a test case may take")
 find_program(FATHOM_PYTHON python3 PATHS ${PETSC_PREFIX}/bin NO_DEFAULT_PATH DOC "Python with this PETSc's petsc4py")
 if(FATHOM_PYTHON AND FATHOM_BUILD_TESTS)
@@ -49,8 +51,13 @@ endif()
 function(fathom_add_cases target source)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} text)
+  set(always "")
+  set(leaks "")
   if(source MATCHES "\\.py$")
+    set(always petsc4py)
     string(REPLACE "\n#" "\n//" text "${text}")
+  elseif(NOT FATHOM_SANITIZE) # which has a leak check of its own, and should see PETSc's blocks as they are
+    set(leaks -malloc_dump)
   endif()
   string(REGEX REPLACE "\n//   +" " " text "${text}") # an indented line continues the one above
   string(REGEX MATCHALL "\n// TEST [^\n]*" lines "${text}")
@@ -63,22 +70,26 @@ function(fathom_add_cases target source)
     set(ranks 1)
     set(requires "")
     set(fails "")
+    set(prints "")
     while(words)
       list(POP_FRONT words word)
       if(word STREQUAL ":")
         break()
       elseif(word MATCHES "^(ranks|requires)=(.*)")
         string(REPLACE "," ";" ${CMAKE_MATCH_1} "${CMAKE_MATCH_2}")
-      elseif(word MATCHES "^fails=(.*)")
-        set(fails "${CMAKE_MATCH_1}")
+      elseif(word MATCHES "^(fails|prints)=(.*)")
+        set(${CMAKE_MATCH_1} "${CMAKE_MATCH_2}")
       else()
         message(FATAL_ERROR "${source}: TEST ${name} has the unknown setting ${word}")
       endif()
     endwhile()
-    list(REMOVE_ITEM requires "" ${FATHOM_FEATURES})
-    if(requires)
-      continue()
+    set(unknown ${requires})
+    list(REMOVE_ITEM unknown "" ${FATHOM_KNOWN_FEATURES})
+    if(unknown)
+      message(FATAL_ERROR "${source}: TEST ${name} requires the unknown feature ${unknown}")
     endif()
+    list(APPEND requires ${always})
+    list(REMOVE_ITEM requires "" ${FATHOM_FEATURES})
     foreach(n IN LISTS ranks)
       set(case ${target}.${name}.n${n})
       set(folder ${PROJECT_BINARY_DIR}/runs/${case})
@@ -87,12 +98,22 @@ function(fathom_add_cases target source)
       if(n GREATER FATHOM_CORES)
         list(APPEND launch env LD_PRELOAD=$<TARGET_FILE:fathom_yield>)
       endif()
-      add_test(NAME ${case} COMMAND ${launch} ${ARGN} ${words} WORKING_DIRECTORY ${folder})
+      # CTest ignores the status of a case whose output it must match, so a shell reports a wrong one.
+      if(requires)
+        set(command ${CMAKE_COMMAND} -E echo "SKIPPED: this build lacks" ${requires})
+      elseif(fails)
+        set(command sh -c [["$@" && echo WRONG STATUS]] sh ${launch} ${ARGN} ${words})
+      elseif(prints)
+        set(command sh -c [["$@" || echo WRONG STATUS]] sh ${launch} ${ARGN} ${words} ${leaks})
+      else()
+        set(command ${launch} ${ARGN} ${words} ${leaks})
+      endif()
+      add_test(NAME ${case} COMMAND ${command} WORKING_DIRECTORY ${folder})
       set_tests_properties(${case} PROPERTIES PROCESSORS ${n} TIMEOUT ${FATHOM_TEST_TIMEOUT}
-        ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}")
-      if(fails)
-        set_tests_properties(${case} PROPERTIES PASS_REGULAR_EXPRESSION "${fails}"
-          FAIL_REGULAR_EXPRESSION "ERROR: AddressSanitizer;: runtime error: ")
+        ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}" SKIP_REGULAR_EXPRESSION "SKIPPED: "
+        FAIL_REGULAR_EXPRESSION "WRONG STATUS;Total space allocated;ERROR: AddressSanitizer;: runtime error: ")
+      if(fails OR prints)
+        set_tests_properties(${case} PROPERTIES PASS_REGULAR_EXPRESSION "${fails}${prints}")
       endif()
     endforeach()
   endforeach()
@@ -127,7 +148,7 @@ function(fathom_add_programs)
     endif()
   endforeach()
 
-  if(FATHOM_BUILD_TESTS AND petsc4py IN_LIST FATHOM_FEATURES)
+  if(FATHOM_BUILD_TESTS)
     file(GLOB_RECURSE scripts CONFIGURE_DEPENDS ${folder}/*.py)
     foreach(script IN LISTS scripts)
       cmake_path(GET script STEM stem)

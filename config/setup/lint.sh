@@ -20,7 +20,7 @@ if ((!$#)); then
   done <<<"$listed"
 fi
 
-c=() units=() shell=() python=() typed=()
+c=() library=() units=() shell=() python=() typed=()
 for file in "${files[@]}"; do
   [[ -f $file ]] || die "there is no file $file"
   case $file in
@@ -31,6 +31,7 @@ for file in "${files[@]}"; do
   tests/*.py) python+=("$file") ;;
   *.py) python+=("$file") typed+=("$file") ;;
   esac
+  if [[ $file =~ ^(include|src|mat|pc|tao)/ ]]; then library+=("$file"); fi
 done
 
 install_python_tools() {
@@ -90,6 +91,7 @@ if ((${#units[@]})); then
   fi
 fi
 check clang-format ${#c[@]} "$(clang_tool clang-format)" --dry-run --Werror "${c[@]}"
+check layers ${#library[@]} awk -f config/setup/layers.awk config/layers.txt "${library[@]}"
 check shellcheck ${#shell[@]} shellcheck --external-sources "${shell[@]}"
 check "ruff check" ${#python[@]} "$venv/bin/ruff" check --quiet "${python[@]}"
 check "ruff format" ${#python[@]} "$venv/bin/ruff" format --quiet --diff "${python[@]}"

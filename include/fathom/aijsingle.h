@@ -6,5 +6,5 @@
 
 #define MATAIJSINGLE "aijsingle"
 
-FATHOM_EXTERN PetscErrorCode MatAIJSingleSetRowSums(Mat, PetscBool);
-FATHOM_EXTERN PetscErrorCode MatAIJSingleGetRowSums(Mat, PetscBool *);
+FATHOM_EXTERN PetscErrorCode MatAIJSingleSetRowSums(Mat A, PetscBool keep);
+FATHOM_EXTERN PetscErrorCode MatAIJSingleGetRowSums(Mat A, PetscBool *keep);

@@ -6,10 +6,11 @@
 
 #define PCAMGSINGLE "amgsingle"
 
-FATHOM_EXTERN PetscErrorCode PCAMGSingleSetInt(PC, const char[], PetscInt);
-FATHOM_EXTERN PetscErrorCode PCAMGSingleGetInt(PC, const char[], PetscInt *);
-FATHOM_EXTERN PetscErrorCode PCAMGSingleSetReal(PC, const char[], PetscReal);
-FATHOM_EXTERN PetscErrorCode PCAMGSingleGetReal(PC, const char[], PetscReal *);
-FATHOM_EXTERN PetscErrorCode PCAMGSingleSetChoice(PC, const char[], const char[]);
-FATHOM_EXTERN PetscErrorCode PCAMGSingleGetChoice(PC, const char[], const char *[]);
-FATHOM_EXTERN PetscErrorCode PCAMGSingleGetHierarchy(PC, PetscInt *, PetscReal *, PetscReal *);
+FATHOM_EXTERN PetscErrorCode PCAMGSingleSetInt(PC pc, const char name[], PetscInt value);
+FATHOM_EXTERN PetscErrorCode PCAMGSingleGetInt(PC pc, const char name[], PetscInt *value);
+FATHOM_EXTERN PetscErrorCode PCAMGSingleSetReal(PC pc, const char name[], PetscReal value);
+FATHOM_EXTERN PetscErrorCode PCAMGSingleGetReal(PC pc, const char name[], PetscReal *value);
+FATHOM_EXTERN PetscErrorCode PCAMGSingleSetChoice(PC pc, const char name[], const char value[]);
+FATHOM_EXTERN PetscErrorCode PCAMGSingleGetChoice(PC pc, const char name[], const char *value[]);
+FATHOM_EXTERN PetscErrorCode PCAMGSingleGetHierarchy(PC pc, PetscInt *levels, PetscReal *gridComplexity,
+                                                     PetscReal *operatorComplexity);

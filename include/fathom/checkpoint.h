@@ -11,11 +11,13 @@
   Note:
   The Hessian applications and the seconds count from step 0. The radius is that of the trust region, if there is one.
 
-.seealso: `FathomCheckpointSave()`, `FathomStudyGetHistory()`
+.seealso: `FathomCheckpointSave()`
 S*/
 typedef struct {
   PetscReal step, cost, misfit, regularization, gradientNorm, hessianApplications, seconds, radius;
 } FathomStep;
 
-FATHOM_EXTERN PetscErrorCode FathomCheckpointSave(FathomModel, const char[], Vec, PetscInt, const FathomStep[]);
-FATHOM_EXTERN PetscErrorCode FathomCheckpointLoad(FathomModel, const char[], Vec, PetscInt *, FathomStep *[]);
+FATHOM_EXTERN PetscErrorCode FathomCheckpointSave(FathomModel model, const char path[], Vec m, PetscInt n,
+                                                  const FathomStep steps[]);
+FATHOM_EXTERN PetscErrorCode FathomCheckpointLoad(FathomModel model, const char path[], Vec m, PetscInt *n,
+                                                  FathomStep *steps[]);

@@ -21,18 +21,18 @@ typedef enum { MAT_CYCLIC_SCALAPACK, MAT_CYCLIC_CUSOLVERMG } MatCyclicBackend;
 FATHOM_EXTERN const char *const MatCyclicBackends[];
 
 /* The first argument is a factor from MatGetFactor() or PCFactorGetMatrix(). */
-FATHOM_EXTERN PetscErrorCode MatCyclicSetBackend(Mat, MatCyclicBackend);
-FATHOM_EXTERN PetscErrorCode MatCyclicGetBackend(Mat, MatCyclicBackend *);
-FATHOM_EXTERN PetscErrorCode MatCyclicSetTile(Mat, PetscInt);
-FATHOM_EXTERN PetscErrorCode MatCyclicGetTile(Mat, PetscInt *);
-FATHOM_EXTERN PetscErrorCode MatCyclicSetPrecision(Mat, FathomPrecision);
-FATHOM_EXTERN PetscErrorCode MatCyclicGetPrecision(Mat, FathomPrecision *);
-FATHOM_EXTERN PetscErrorCode MatCyclicSetResultPrecision(Mat, FathomPrecision);
-FATHOM_EXTERN PetscErrorCode MatCyclicGetResultPrecision(Mat, FathomPrecision *);
-FATHOM_EXTERN PetscErrorCode MatCyclicSetDevices(Mat, PetscInt, const PetscInt[]);
-FATHOM_EXTERN PetscErrorCode MatCyclicGetDevices(Mat, PetscInt *, const PetscInt *[]);
-FATHOM_EXTERN PetscErrorCode MatCyclicGetLogDeterminant(Mat, PetscReal *);
-FATHOM_EXTERN PetscErrorCode MatCyclicGetRefinement(Mat, FathomPrecision *, PetscInt *);
+FATHOM_EXTERN PetscErrorCode MatCyclicSetBackend(Mat F, MatCyclicBackend backend);
+FATHOM_EXTERN PetscErrorCode MatCyclicGetBackend(Mat F, MatCyclicBackend *backend);
+FATHOM_EXTERN PetscErrorCode MatCyclicSetTile(Mat F, PetscInt tile);
+FATHOM_EXTERN PetscErrorCode MatCyclicGetTile(Mat F, PetscInt *tile);
+FATHOM_EXTERN PetscErrorCode MatCyclicSetPrecision(Mat F, FathomPrecision precision);
+FATHOM_EXTERN PetscErrorCode MatCyclicGetPrecision(Mat F, FathomPrecision *precision);
+FATHOM_EXTERN PetscErrorCode MatCyclicSetResultPrecision(Mat F, FathomPrecision precision);
+FATHOM_EXTERN PetscErrorCode MatCyclicGetResultPrecision(Mat F, FathomPrecision *precision);
+FATHOM_EXTERN PetscErrorCode MatCyclicSetDevices(Mat F, PetscInt n, const PetscInt devices[]);
+FATHOM_EXTERN PetscErrorCode MatCyclicGetDevices(Mat F, PetscInt *n, const PetscInt *devices[]);
+FATHOM_EXTERN PetscErrorCode MatCyclicGetLogDeterminant(Mat F, PetscReal *value);
+FATHOM_EXTERN PetscErrorCode MatCyclicGetRefinement(Mat F, FathomPrecision *precision, PetscInt *nSteps);
 
 /* F lends its settings to these, and may be NULL. */
 FATHOM_EXTERN PetscErrorCode MatCyclicInvert(Mat A, Mat F, Mat X);

@@ -28,6 +28,11 @@ typedef enum {
 } FathomBlock;
 FATHOM_EXTERN const char *const FathomBlocks[];
 
+/* Of the two structs below. It rises when they change, and the library refuses a density that was compiled with another. */
+#define FATHOM_DENSITY_VERSION 1
+
+#define FATHOM_DENSITY_MAX_FIELDS 8
+
 /*
   Quadrature points that the library hands to a density. Every array is in kernel memory, as [group][entry][lane] with
   `width` points to a group. The entries of a field are its components' values, then their gradients.
@@ -38,11 +43,14 @@ typedef struct {
   const PetscReal *constants;
   const PetscReal *site; /* the coordinates, the normal and the label */
   const PetscReal *u, *m, *p, *auxiliary;
-  PetscReal       *out; /* the residual's entries, or a block's by rows */
+  PetscReal       *out;  /* the residual's entries, or a block's by rows */
+  PetscReal        time; /* 0 in a steady problem */
+  const PetscReal *rate; /* of u in time, laid out like it; NULL in a steady problem */
 } FathomDensityPoints;
 
 /* What a density tells the library about itself. FATHOM_DENSITY() fills it in. */
 typedef struct {
+  int         version; /* FATHOM_DENSITY_VERSION */
   const char *name;
   PetscInt    nState, nParameters, nAuxiliary; /* components */
   PetscInt    nConstants;
@@ -51,6 +59,11 @@ typedef struct {
   PetscBool (*defaults)(PetscReal constants[]); /* false if there are none */
   PetscErrorCode (*residual)(const FathomDensityPoints *);
   PetscErrorCode (*block)(const FathomDensityPoints *, FathomBlock);
+
+  /* A form refuses a density that sets any of these, since it cannot yet evaluate one. */
+  PetscBool transient;                                           /* it reads the time or the rate */
+  PetscInt  nFields, fieldComponents[FATHOM_DENSITY_MAX_FIELDS]; /* into which the state divides; 0 fields for one */
+  PetscInt  nDifferentiable; /* of the first constants, in which it has derivatives */
 } FathomDensity;
 
 /*S
@@ -62,8 +75,8 @@ typedef struct {
 S*/
 typedef PetscErrorCode FathomDensityFn(PetscInt dim, FathomDensity *density);
 
-FATHOM_EXTERN PetscErrorCode FathomDensityRegister(const char[], FathomDensityFn *);
-FATHOM_EXTERN PetscErrorCode FathomDensityFind(const char[], FathomDensityFn **);
+FATHOM_EXTERN PetscErrorCode FathomDensityRegister(const char name[], FathomDensityFn *density);
+FATHOM_EXTERN PetscErrorCode FathomDensityFind(const char name[], FathomDensityFn **density);
 
 /* Ready densities */
 FATHOM_EXTERN FathomDensityFn  FathomDensityDiffusion;
@@ -76,4 +89,4 @@ FATHOM_EXTERN FathomDensityFn  FathomDensityLoad;
 FATHOM_EXTERN FathomDensityFn  FathomDensityVectorLoad;
 FATHOM_EXTERN FathomDensityFn  FathomDensityFieldLoad;
 FATHOM_EXTERN FathomDensityFn  FathomDensityVectorFieldLoad;
-FATHOM_EXTERN FathomDensityFn *FathomDensityMass(PetscInt);
+FATHOM_EXTERN FathomDensityFn *FathomDensityMass(PetscInt nComponents);

@@ -253,18 +253,20 @@ PetscErrorCode LaunchBlock(const FathomDensityPoints *points, FathomBlock block)
 template <class D, int dim>
 FathomDensity Description(const char name[])
 {
-  const auto defaults = [](PetscReal constants[]) { return static_cast<PetscBool>(D::Defaults(constants)); };
+  FathomDensity density = {};
 
-  return {name,
-          D::nState,
-          D::nParameters,
-          D::nAuxiliary,
-          D::nConstants,
-          static_cast<PetscBool>(D::linear),
-          static_cast<PetscBool>(D::displacement),
-          defaults,
-          Launch<Residual<D, dim>>,
-          LaunchBlock<D, dim>};
+  density.version      = FATHOM_DENSITY_VERSION;
+  density.name         = name;
+  density.nState       = D::nState;
+  density.nParameters  = D::nParameters;
+  density.nAuxiliary   = D::nAuxiliary;
+  density.nConstants   = D::nConstants;
+  density.linear       = static_cast<PetscBool>(D::linear);
+  density.displacement = static_cast<PetscBool>(D::displacement);
+  density.defaults     = [](PetscReal constants[]) { return static_cast<PetscBool>(D::Defaults(constants)); };
+  density.residual     = Launch<Residual<D, dim>>;
+  density.block        = LaunchBlock<D, dim>;
+  return density;
 }
 
 template <class Plane, class Space>

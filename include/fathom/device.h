@@ -4,10 +4,8 @@
 #include <petscviewer.h>
 #include <fathom/sys.h>
 
-FATHOM_EXTERN PetscErrorCode FathomDeviceView(PetscViewer);
+FATHOM_EXTERN PetscErrorCode FathomDeviceView(PetscViewer viewer);
 
-FATHOM_EXTERN PetscErrorCode FathomMemorySetLimit(PetscLogDouble);
-FATHOM_EXTERN PetscErrorCode FathomMemoryGetLimit(PetscLogDouble *);
-FATHOM_EXTERN PetscErrorCode FathomMemorySetSeparate(PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomMemoryGetSeparate(PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomMemoryGetUsage(PetscLogDouble *, PetscLogDouble *);
+FATHOM_EXTERN PetscErrorCode FathomMemorySetLimit(PetscLogDouble bytes);
+FATHOM_EXTERN PetscErrorCode FathomMemoryGetLimit(PetscLogDouble *bytes);
+FATHOM_EXTERN PetscErrorCode FathomMemoryGetUsage(PetscLogDouble *current, PetscLogDouble *peak);

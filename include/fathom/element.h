@@ -6,6 +6,6 @@
 
 #define MATELEMENT "element"
 
-FATHOM_EXTERN PetscErrorCode MatElementSetPrecision(Mat, FathomPrecision);
-FATHOM_EXTERN PetscErrorCode MatElementGetPrecision(Mat, FathomPrecision *);
-FATHOM_EXTERN PetscErrorCode MatElementGetValuesPerPoint(Mat, PetscInt *);
+FATHOM_EXTERN PetscErrorCode MatElementSetPrecision(Mat A, FathomPrecision precision);
+FATHOM_EXTERN PetscErrorCode MatElementGetPrecision(Mat A, FathomPrecision *precision);
+FATHOM_EXTERN PetscErrorCode MatElementGetValuesPerPoint(Mat A, PetscInt *n);

@@ -18,17 +18,10 @@ typedef struct _p_FathomEnsemble *FathomEnsemble;
 
 FATHOM_EXTERN PetscErrorCode FathomEnsembleCreate(MPI_Comm comm, FathomEnsemble *ensemble);
 FATHOM_EXTERN PetscErrorCode FathomEnsembleSetNumGroups(FathomEnsemble ensemble, PetscInt nGroups);
-FATHOM_EXTERN PetscErrorCode FathomEnsembleSetOptionsPrefix(FathomEnsemble ensemble, const char prefix[]);
 FATHOM_EXTERN PetscErrorCode FathomEnsembleSetFromOptions(FathomEnsemble ensemble);
 FATHOM_EXTERN PetscErrorCode FathomEnsembleGetComm(FathomEnsemble ensemble, MPI_Comm *comm);
 FATHOM_EXTERN PetscErrorCode FathomEnsembleView(FathomEnsemble ensemble, PetscViewer viewer);
 FATHOM_EXTERN PetscErrorCode FathomEnsembleDestroy(FathomEnsemble *ensemble);
 
-/* In these a NULL ensemble is a single group. All but the first are collective on all groups. */
+/* A NULL ensemble is a single group. */
 FATHOM_EXTERN PetscErrorCode FathomEnsembleGetGroup(FathomEnsemble ensemble, PetscInt *group, PetscInt *nGroups);
-FATHOM_EXTERN PetscErrorCode FathomEnsembleCheckVec(FathomEnsemble ensemble, Vec v, PetscReal rtol);
-FATHOM_EXTERN PetscErrorCode FathomEnsembleShareVec(FathomEnsemble ensemble, PetscInt task, Vec v);
-FATHOM_EXTERN PetscErrorCode FathomEnsembleShareReals(FathomEnsemble ensemble, PetscInt task, PetscInt n,
-                                                      PetscReal values[]);
-FATHOM_EXTERN PetscErrorCode FathomEnsembleSumVec(FathomEnsemble ensemble, Vec v);
-FATHOM_EXTERN PetscErrorCode FathomEnsembleSumReals(FathomEnsemble ensemble, PetscInt n, PetscReal values[]);

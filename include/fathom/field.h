@@ -4,6 +4,7 @@
 #include <petscdm.h>
 #include <fathom/sys.h>
 
-FATHOM_EXTERN PetscErrorCode FathomFieldSave(DM, const char[], const char[], Vec);
-FATHOM_EXTERN PetscErrorCode FathomFieldLoad(DM, const char[], const char[], Vec);
-FATHOM_EXTERN PetscErrorCode FathomFieldWriteVTU(DM, const char[], PetscInt, const char *const[], const Vec[], Vec);
+FATHOM_EXTERN PetscErrorCode FathomFieldSave(DM dm, const char path[], const char name[], Vec v);
+FATHOM_EXTERN PetscErrorCode FathomFieldLoad(DM dm, const char path[], const char name[], Vec v);
+FATHOM_EXTERN PetscErrorCode FathomFieldWriteVTU(DM dm, const char path[], PetscInt n, const char *const names[],
+                                                 const Vec fields[], Vec boundary);

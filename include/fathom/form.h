@@ -1,10 +1,10 @@
 /* FathomForm: a density on a mesh, which gives a PDE's residual and every block of its linearization. */
 #pragma once
 
-#include <petscdm.h>
 #include <petscsnes.h>
 #include <fathom/density.h>
 #include <fathom/element.h>
+#include <fathom/space.h>
 
 /*S
   FathomForm - The weak residual r(u, m, p) of a PDE with a state u and a parameter m, tested with p
@@ -15,41 +15,38 @@
 S*/
 typedef struct _p_FathomForm *FathomForm;
 
-FATHOM_EXTERN PetscErrorCode FathomFormCreate(MPI_Comm, FathomForm *);
-FATHOM_EXTERN PetscErrorCode FathomFormSetDMs(FathomForm, DM, DM);
-FATHOM_EXTERN PetscErrorCode FathomFormGetDMs(FathomForm, DM *, DM *);
+FATHOM_EXTERN PetscErrorCode FathomFormCreate(MPI_Comm comm, FathomForm *form);
+FATHOM_EXTERN PetscErrorCode FathomFormSetDMs(FathomForm form, DM state, DM parameter);
+FATHOM_EXTERN PetscErrorCode FathomFormGetDMs(FathomForm form, DM *state, DM *parameter);
 
-FATHOM_EXTERN PetscErrorCode FathomFormSetQuadratureDegree(FathomForm, PetscInt);
-FATHOM_EXTERN PetscErrorCode FathomFormGetQuadratureDegree(FathomForm, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomFormSetAssemblyPrecision(FathomForm, FathomPrecision);
-FATHOM_EXTERN PetscErrorCode FathomFormGetAssemblyPrecision(FathomForm, FathomPrecision *);
-FATHOM_EXTERN PetscErrorCode FathomFormSetOptionsPrefix(FathomForm, const char[]);
-FATHOM_EXTERN PetscErrorCode FathomFormSetFromOptions(FathomForm);
-FATHOM_EXTERN PetscErrorCode FathomFormSetUp(FathomForm);
-FATHOM_EXTERN PetscErrorCode FathomFormView(FathomForm, PetscViewer);
-FATHOM_EXTERN PetscErrorCode FathomFormDestroy(FathomForm *);
+FATHOM_EXTERN PetscErrorCode FathomFormSetQuadratureDegree(FathomForm form, PetscInt degree);
+FATHOM_EXTERN PetscErrorCode FathomFormGetQuadratureDegree(FathomForm form, PetscInt *degree);
+FATHOM_EXTERN PetscErrorCode FathomFormSetAssemblyPrecision(FathomForm form, FathomPrecision precision);
+FATHOM_EXTERN PetscErrorCode FathomFormSetFromOptions(FathomForm form);
+FATHOM_EXTERN PetscErrorCode FathomFormSetUp(FathomForm form);
+FATHOM_EXTERN PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer);
+FATHOM_EXTERN PetscErrorCode FathomFormDestroy(FathomForm *form);
 
 /* The physics */
-FATHOM_EXTERN PetscErrorCode FathomFormSetDensity(FathomForm, FathomDensityFn *);
-FATHOM_EXTERN PetscErrorCode FathomFormSetConstants(FathomForm, PetscInt, const PetscReal[]);
-FATHOM_EXTERN PetscErrorCode FathomFormAddDensity(FathomForm, FathomDensityFn *, const char[], PetscInt,
-                                                  const PetscInt[], PetscInt, const PetscReal[]);
-FATHOM_EXTERN PetscErrorCode FathomFormAddBoundaryDensity(FathomForm, FathomDensityFn *, const char[], PetscInt,
-                                                          const PetscInt[], PetscInt, const PetscReal[]);
-FATHOM_EXTERN PetscErrorCode FathomFormSetAddedConstants(FathomForm, PetscInt, PetscInt, const PetscReal[]);
-FATHOM_EXTERN PetscErrorCode FathomFormSetAuxiliary(FathomForm, PetscInt, Vec);
-FATHOM_EXTERN PetscErrorCode FathomFormSetCellLabel(FathomForm, const char[]);
-FATHOM_EXTERN PetscErrorCode FathomFormGetNumComponents(FathomForm, PetscInt, PetscInt *, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomFormIsLinear(FathomForm, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomFormSetDensity(FathomForm form, FathomDensityFn *density);
+FATHOM_EXTERN PetscErrorCode FathomFormSetConstants(FathomForm form, PetscInt n, const PetscReal constants[]);
+FATHOM_EXTERN PetscErrorCode FathomFormAddDensity(FathomForm form, FathomDensityFn *density, const char label[],
+                                                  PetscInt nIds, const PetscInt ids[], PetscInt nConstants,
+                                                  const PetscReal constants[]);
+FATHOM_EXTERN PetscErrorCode FathomFormAddBoundaryDensity(FathomForm form, FathomDensityFn *density, const char label[],
+                                                          PetscInt nIds, const PetscInt ids[], PetscInt nConstants,
+                                                          const PetscReal constants[]);
+FATHOM_EXTERN PetscErrorCode FathomFormSetAddedConstants(FathomForm form, PetscInt k, PetscInt n,
+                                                         const PetscReal constants[]);
+FATHOM_EXTERN PetscErrorCode FathomFormSetAuxiliary(FathomForm form, PetscInt k, Vec field);
+FATHOM_EXTERN PetscErrorCode FathomFormSetCellLabel(FathomForm form, const char name[]);
+FATHOM_EXTERN PetscErrorCode FathomFormGetNumComponents(FathomForm form, PetscInt dim, PetscInt *nState,
+                                                        PetscInt *nParameters);
+FATHOM_EXTERN PetscErrorCode FathomFormIsLinear(FathomForm form, PetscBool *linear);
 
 /* Evaluation */
-FATHOM_EXTERN PetscErrorCode FathomFormSetUpSNES(FathomForm, Vec, SNES);
-FATHOM_EXTERN PetscErrorCode FathomFormGetBoundaryValues(FathomForm, Vec *);
-FATHOM_EXTERN PetscErrorCode FathomFormComputeResidual(FathomForm, Vec, Vec, Vec);
-FATHOM_EXTERN PetscErrorCode FathomFormCreateMatrix(FathomForm, FathomBlock, MatType, Mat *);
-FATHOM_EXTERN PetscErrorCode FathomFormComputeBlock(FathomForm, FathomBlock, Vec, Vec, Vec, Mat);
-
-/* The spaces of a form */
-FATHOM_EXTERN PetscErrorCode FathomDMCreateLagrange(DM, const char[], PetscInt, PetscInt, DM *);
-FATHOM_EXTERN PetscErrorCode FathomDMAddDirichlet(DM, const char[], PetscInt, const PetscInt[], PetscInt,
-                                                  const PetscInt[], PetscSimplePointFn *, void *);
+FATHOM_EXTERN PetscErrorCode FathomFormSetUpSNES(FathomForm form, Vec m, SNES snes);
+FATHOM_EXTERN PetscErrorCode FathomFormGetBoundaryValues(FathomForm form, Vec *values);
+FATHOM_EXTERN PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r);
+FATHOM_EXTERN PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatType type, Mat *A);
+FATHOM_EXTERN PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u, Vec m, Vec p, Mat A);

@@ -9,8 +9,6 @@
 #define FATHOM_MAT_SET_TOLERANCE    "FathomMatSetTolerance_C"    /* PetscErrorCode (Mat, PetscReal) */
 #define FATHOM_MAT_FORGET_CURVATURE "FathomMatForgetCurvature_C" /* PetscErrorCode (Mat) */
 
-FATHOM_EXTERN PetscErrorCode FathomMatSetGaussNewton(Mat, PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomMatHasGaussNewton(Mat, PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomMatSetTolerance(Mat, PetscReal);
-FATHOM_EXTERN PetscErrorCode FathomMatHasTolerance(Mat, PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomMatForgetCurvature(Mat);
+FATHOM_EXTERN PetscErrorCode FathomMatSetGaussNewton(Mat H, PetscBool gaussNewton);
+FATHOM_EXTERN PetscErrorCode FathomMatSetTolerance(Mat A, PetscReal rtol);
+FATHOM_EXTERN PetscErrorCode FathomMatForgetCurvature(Mat P);

@@ -4,10 +4,7 @@
 #include <petscviewer.h>
 #include <fathom/sys.h>
 
-FATHOM_EXTERN PetscErrorCode FathomKernelsSetTeams(PetscBool, PetscInt);
-FATHOM_EXTERN PetscErrorCode FathomKernelsGetTeams(PetscBool *, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomKernelsSetDeterministic(PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomKernelsGetDeterministic(PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomKernelsSetChunkSize(PetscReal);
-FATHOM_EXTERN PetscErrorCode FathomKernelsGetChunkSize(PetscReal *);
-FATHOM_EXTERN PetscErrorCode FathomKernelsView(PetscViewer);
+FATHOM_EXTERN PetscErrorCode FathomKernelsSetTeams(PetscBool teams, PetscInt size);
+FATHOM_EXTERN PetscErrorCode FathomKernelsSetDeterministic(PetscBool deterministic);
+FATHOM_EXTERN PetscErrorCode FathomKernelsSetChunkSize(PetscReal megabytes);
+FATHOM_EXTERN PetscErrorCode FathomKernelsView(PetscViewer viewer);

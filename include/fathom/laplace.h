@@ -45,10 +45,7 @@ FATHOM_EXTERN const char *const *const FathomLaplaceReasons;
 
 FATHOM_EXTERN PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetModel(FathomLaplace laplace, FathomModel model);
-FATHOM_EXTERN PetscErrorCode FathomLaplaceGetModel(FathomLaplace laplace, FathomModel *model);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetEnsemble(FathomLaplace laplace, FathomEnsemble ensemble);
-FATHOM_EXTERN PetscErrorCode FathomLaplaceGetEnsemble(FathomLaplace laplace, FathomEnsemble *ensemble);
-FATHOM_EXTERN PetscErrorCode FathomLaplaceSetOptionsPrefix(FathomLaplace laplace, const char prefix[]);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetFromOptions(FathomLaplace laplace);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceView(FathomLaplace laplace, PetscViewer viewer);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceDestroy(FathomLaplace *laplace);
@@ -56,9 +53,7 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceDestroy(FathomLaplace *laplace);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetEnabled(FathomLaplace laplace, PetscBool enabled);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetEnabled(FathomLaplace laplace, PetscBool *enabled);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetAccuracy(FathomLaplace laplace, PetscReal accuracy);
-FATHOM_EXTERN PetscErrorCode FathomLaplaceGetAccuracy(FathomLaplace laplace, PetscReal *accuracy);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetFunctionals(FathomLaplace laplace, Mat functionals);
-FATHOM_EXTERN PetscErrorCode FathomLaplaceGetFunctionals(FathomLaplace laplace, Mat *functionals);
 /* Until one is set, the rank is PETSC_DETERMINE and the threshold 0: the accuracy chooses the rank. */
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetRank(FathomLaplace laplace, PetscInt rank, PetscReal threshold);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetRank(FathomLaplace laplace, PetscInt *rank, PetscReal *threshold);

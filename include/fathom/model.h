@@ -2,7 +2,7 @@
 #pragma once
 
 #include <petsctao.h>
-#include <fathom/misfit.h>
+#include <fathom/experiment.h>
 #include <fathom/prior.h>
 
 /*S
@@ -29,34 +29,33 @@ typedef struct {
   PetscBool passed;      /* all are below 1e-5 */
 } FathomDerivativeErrors;
 
-FATHOM_EXTERN PetscErrorCode FathomModelCreate(MPI_Comm, FathomModel *);
-FATHOM_EXTERN PetscErrorCode FathomModelSetPrior(FathomModel, FathomPrior);
-FATHOM_EXTERN PetscErrorCode FathomModelGetPrior(FathomModel, FathomPrior *);
-FATHOM_EXTERN PetscErrorCode FathomModelAddExperiment(FathomModel, FathomPDE, FathomMisfit);
-FATHOM_EXTERN PetscErrorCode FathomModelAddForm(FathomModel, FathomForm, const char[], PetscReal, FathomMisfit *);
-FATHOM_EXTERN PetscErrorCode FathomModelGetExperiment(FathomModel, PetscInt, FathomPDE *, FathomMisfit *);
-FATHOM_EXTERN PetscErrorCode FathomModelGetNumExperiments(FathomModel, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomModelSetIncrementalTolerance(FathomModel, PetscReal);
-FATHOM_EXTERN PetscErrorCode FathomModelGetIncrementalTolerance(FathomModel, PetscReal *);
-FATHOM_EXTERN PetscErrorCode FathomModelSetDecrementTolerance(FathomModel, PetscReal);
-FATHOM_EXTERN PetscErrorCode FathomModelGetDecrementTolerance(FathomModel, PetscReal *);
-FATHOM_EXTERN PetscErrorCode FathomModelSetGaussNewton(FathomModel, PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomModelGetGaussNewton(FathomModel, PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomModelSetCoarse(FathomModel, FathomModel, Mat);
-FATHOM_EXTERN PetscErrorCode FathomModelGetCoarse(FathomModel, FathomModel *, Mat *);
-FATHOM_EXTERN PetscErrorCode FathomModelSetCoarseLimit(FathomModel, PetscInt);
-FATHOM_EXTERN PetscErrorCode FathomModelGetCoarseLimit(FathomModel, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomModelSetOptionsPrefix(FathomModel, const char[]);
-FATHOM_EXTERN PetscErrorCode FathomModelSetFromOptions(FathomModel);
-FATHOM_EXTERN PetscErrorCode FathomModelSetUp(FathomModel);
-FATHOM_EXTERN PetscErrorCode FathomModelView(FathomModel, PetscViewer);
-FATHOM_EXTERN PetscErrorCode FathomModelDestroy(FathomModel *);
+FATHOM_EXTERN PetscErrorCode FathomModelCreate(MPI_Comm comm, FathomModel *model);
+FATHOM_EXTERN PetscErrorCode FathomModelSetPrior(FathomModel model, FathomPrior prior);
+FATHOM_EXTERN PetscErrorCode FathomModelGetPrior(FathomModel model, FathomPrior *prior);
+FATHOM_EXTERN PetscErrorCode FathomModelAddExperiment(FathomModel model, FathomPDE pde, FathomMisfit misfit);
+FATHOM_EXTERN PetscErrorCode FathomModelAppendExperiment(FathomModel model, FathomExperiment experiment);
+FATHOM_EXTERN PetscErrorCode FathomModelAddForm(FathomModel model, FathomForm form, const char prefix[],
+                                                PetscReal noise, FathomMisfit *misfit);
+FATHOM_EXTERN PetscErrorCode FathomModelGetExperiment(FathomModel model, PetscInt e, FathomPDE *pde,
+                                                      FathomMisfit *misfit);
+FATHOM_EXTERN PetscErrorCode FathomModelGetNumExperiments(FathomModel model, PetscInt *n);
+FATHOM_EXTERN PetscErrorCode FathomModelSetIncrementalTolerance(FathomModel model, PetscReal rtol);
+FATHOM_EXTERN PetscErrorCode FathomModelSetDecrementTolerance(FathomModel model, PetscReal tol);
+FATHOM_EXTERN PetscErrorCode FathomModelSetGaussNewton(FathomModel model, PetscBool gaussNewton);
+FATHOM_EXTERN PetscErrorCode FathomModelSetCoarse(FathomModel model, FathomModel coarse, Mat interpolation);
+FATHOM_EXTERN PetscErrorCode FathomModelSetCoarseLimit(FathomModel model, PetscInt limit);
+FATHOM_EXTERN PetscErrorCode FathomModelSetFromOptions(FathomModel model);
+FATHOM_EXTERN PetscErrorCode FathomModelSetUp(FathomModel model);
+FATHOM_EXTERN PetscErrorCode FathomModelView(FathomModel model, PetscViewer viewer);
+FATHOM_EXTERN PetscErrorCode FathomModelDestroy(FathomModel *model);
 
-FATHOM_EXTERN PetscErrorCode FathomModelComputeCost(FathomModel, Vec, PetscReal *, PetscReal *);
-FATHOM_EXTERN PetscErrorCode FathomModelComputeGradient(FathomModel, Vec, Vec);
-FATHOM_EXTERN PetscErrorCode FathomModelComputeState(FathomModel, Vec, PetscInt, Vec);
-FATHOM_EXTERN PetscErrorCode FathomModelSetHessianPoint(FathomModel, Vec);
-FATHOM_EXTERN PetscErrorCode FathomModelGetHessians(FathomModel, Mat *, Mat *);
-FATHOM_EXTERN PetscErrorCode FathomModelGetHessianApplications(FathomModel, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomModelCheckDerivatives(FathomModel, Vec, PetscViewer, FathomDerivativeErrors *);
-FATHOM_EXTERN PetscErrorCode FathomModelSetUpTao(FathomModel, Tao);
+FATHOM_EXTERN PetscErrorCode FathomModelComputeCost(FathomModel model, Vec m, PetscReal *misfit,
+                                                    PetscReal *regularization);
+FATHOM_EXTERN PetscErrorCode FathomModelComputeGradient(FathomModel model, Vec m, Vec gradient);
+FATHOM_EXTERN PetscErrorCode FathomModelComputeState(FathomModel model, Vec m, PetscInt e, Vec u);
+FATHOM_EXTERN PetscErrorCode FathomModelSetHessianPoint(FathomModel model, Vec m);
+FATHOM_EXTERN PetscErrorCode FathomModelGetHessians(FathomModel model, Mat *H, Mat *Hmisfit);
+FATHOM_EXTERN PetscErrorCode FathomModelGetHessianApplications(FathomModel model, PetscInt *n);
+FATHOM_EXTERN PetscErrorCode FathomModelCheckDerivatives(FathomModel model, Vec m, PetscViewer viewer,
+                                                         FathomDerivativeErrors *errors);
+FATHOM_EXTERN PetscErrorCode FathomModelSetUpTao(FathomModel model, Tao tao);

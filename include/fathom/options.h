@@ -3,4 +3,5 @@
 
 #include <fathom/sys.h>
 
-FATHOM_EXTERN PetscErrorCode FathomOptionsCheck(MPI_Comm, PetscInt, const char *const[], PetscBool);
+FATHOM_EXTERN PetscErrorCode FathomOptionsCheck(MPI_Comm comm, PetscInt n, const char *const prefixes[],
+                                                PetscBool early);

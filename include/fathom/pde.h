@@ -60,26 +60,26 @@ typedef struct {
   PetscBool          linear;  /* r is affine in u, so W_uu is never asked for */
 } FathomPDECallbacks;
 
-FATHOM_EXTERN PetscErrorCode FathomPDECreate(MPI_Comm, FathomPDE *);
-FATHOM_EXTERN PetscErrorCode FathomPDESetForm(FathomPDE, FathomForm);
-FATHOM_EXTERN PetscErrorCode FathomPDEGetForm(FathomPDE, FathomForm *);
-FATHOM_EXTERN PetscErrorCode FathomPDESetCallbacks(FathomPDE, Vec, Vec, const FathomPDECallbacks *, void *);
-FATHOM_EXTERN PetscErrorCode FathomPDEMarkChanged(FathomPDE);
-FATHOM_EXTERN PetscErrorCode FathomPDESetInitialGuess(FathomPDE, Vec);
-FATHOM_EXTERN PetscErrorCode FathomPDEGetInitialGuess(FathomPDE, Vec *);
-FATHOM_EXTERN PetscErrorCode FathomPDEGetJacobian(FathomPDE, Mat *);
-FATHOM_EXTERN PetscErrorCode FathomPDESetBlockMatType(FathomPDE, MatType);
-FATHOM_EXTERN PetscErrorCode FathomPDEGetBlockMatType(FathomPDE, MatType *);
-FATHOM_EXTERN PetscErrorCode FathomPDEGetSNES(FathomPDE, SNES *);
-FATHOM_EXTERN PetscErrorCode FathomPDESetOptionsPrefix(FathomPDE, const char[]);
-FATHOM_EXTERN PetscErrorCode FathomPDESetFromOptions(FathomPDE);
-FATHOM_EXTERN PetscErrorCode FathomPDESetUp(FathomPDE);
-FATHOM_EXTERN PetscErrorCode FathomPDEView(FathomPDE, PetscViewer);
-FATHOM_EXTERN PetscErrorCode FathomPDEDestroy(FathomPDE *);
+FATHOM_EXTERN PetscErrorCode FathomPDECreate(MPI_Comm comm, FathomPDE *pde);
+FATHOM_EXTERN PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form);
+FATHOM_EXTERN PetscErrorCode FathomPDEGetForm(FathomPDE pde, FathomForm *form);
+FATHOM_EXTERN PetscErrorCode FathomPDESetCallbacks(FathomPDE pde, Vec u, Vec m, const FathomPDECallbacks *callbacks,
+                                                   void *ctx);
+FATHOM_EXTERN PetscErrorCode FathomPDEMarkChanged(FathomPDE pde);
+FATHOM_EXTERN PetscErrorCode FathomPDESetInitialGuess(FathomPDE pde, Vec guess);
+FATHOM_EXTERN PetscErrorCode FathomPDEGetInitialGuess(FathomPDE pde, Vec *guess);
+FATHOM_EXTERN PetscErrorCode FathomPDEGetJacobian(FathomPDE pde, Mat *A);
+FATHOM_EXTERN PetscErrorCode FathomPDESetBlockMatType(FathomPDE pde, MatType type);
+FATHOM_EXTERN PetscErrorCode FathomPDEGetSNES(FathomPDE pde, SNES *snes);
+FATHOM_EXTERN PetscErrorCode FathomPDESetOptionsPrefix(FathomPDE pde, const char prefix[]);
+FATHOM_EXTERN PetscErrorCode FathomPDESetFromOptions(FathomPDE pde);
+FATHOM_EXTERN PetscErrorCode FathomPDESetUp(FathomPDE pde);
+FATHOM_EXTERN PetscErrorCode FathomPDEView(FathomPDE pde, PetscViewer viewer);
+FATHOM_EXTERN PetscErrorCode FathomPDEDestroy(FathomPDE *pde);
 
-FATHOM_EXTERN PetscErrorCode FathomPDECreateVecs(FathomPDE, Vec *, Vec *);
-FATHOM_EXTERN PetscErrorCode FathomPDESolve(FathomPDE, Vec, Vec, PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomPDESolveLinearized(FathomPDE, const FathomPDEPoint *, PetscBool, PetscReal, Vec, Vec,
-                                                      PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomPDEApplyBlock(FathomPDE, const FathomPDEPoint *, FathomBlock, PetscBool, PetscReal,
-                                                 Vec, Vec);
+FATHOM_EXTERN PetscErrorCode FathomPDECreateVecs(FathomPDE pde, Vec *u, Vec *m);
+FATHOM_EXTERN PetscErrorCode FathomPDESolve(FathomPDE pde, Vec m, Vec u, PetscBool *converged);
+FATHOM_EXTERN PetscErrorCode FathomPDESolveLinearized(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
+                                                      PetscReal rtol, Vec b, Vec x, PetscBool *converged);
+FATHOM_EXTERN PetscErrorCode FathomPDEApplyBlock(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
+                                                 PetscBool transpose, PetscReal alpha, Vec x, Vec y);

@@ -89,78 +89,64 @@ typedef struct {
   FathomEstimatorReason reason;
 } FathomEstimate;
 
-/*S
-  FathomEstimatorMonitorFn - Hears of the progress of `FathomPriorComputeVariance()`; the vectors are not filled yet
-
-  Level: intermediate
-
-.seealso: `FathomPriorSetEstimatorMonitor()`
-S*/
-typedef PetscErrorCode FathomEstimatorMonitorFn(FathomPrior prior, const FathomEstimate *estimate, void *ctx);
-
-FATHOM_EXTERN PetscErrorCode FathomPriorCreate(MPI_Comm, FathomPrior *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetType(FathomPrior, FathomPriorType);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetType(FathomPrior, FathomPriorType *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetOptionsPrefix(FathomPrior, const char[]);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetFromOptions(FathomPrior);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetUp(FathomPrior);
-FATHOM_EXTERN PetscErrorCode FathomPriorView(FathomPrior, PetscViewer);
-FATHOM_EXTERN PetscErrorCode FathomPriorDestroy(FathomPrior *);
+FATHOM_EXTERN PetscErrorCode FathomPriorCreate(MPI_Comm comm, FathomPrior *prior);
+FATHOM_EXTERN PetscErrorCode FathomPriorRegister(const char name[], PetscErrorCode (*create)(FathomPrior));
+FATHOM_EXTERN PetscErrorCode FathomPriorSetType(FathomPrior prior, FathomPriorType type);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetType(FathomPrior prior, FathomPriorType *type);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetOptionsPrefix(FathomPrior prior, const char prefix[]);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetFromOptions(FathomPrior prior);
+FATHOM_EXTERN PetscErrorCode FathomPriorMarkChanged(FathomPrior prior);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetUp(FathomPrior prior);
+FATHOM_EXTERN PetscErrorCode FathomPriorView(FathomPrior prior, PetscViewer viewer);
+FATHOM_EXTERN PetscErrorCode FathomPriorDestroy(FathomPrior *prior);
 
 /* The discretization: a DM with one Lagrange field, or the caller's own K and M */
-FATHOM_EXTERN PetscErrorCode FathomPriorSetDM(FathomPrior, DM);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetDM(FathomPrior, DM *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetOperators(FathomPrior, Mat, Mat);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetOperators(FathomPrior, Mat *, Mat *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetQuadratureDegree(FathomPrior, PetscInt);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetQuadratureDegree(FathomPrior, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetLumped(FathomPrior, PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetLumped(FathomPrior, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetDM(FathomPrior prior, DM dm);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetDM(FathomPrior prior, DM *dm);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetOperators(FathomPrior prior, Mat K, Mat M);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetOperators(FathomPrior prior, Mat *K, Mat *M);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetQuadratureDegree(FathomPrior prior, PetscInt degree);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetLumped(FathomPrior prior, PetscBool lumped);
 
 /* The measure. The first PetscInt is a component; the setters without one set all components. */
-FATHOM_EXTERN PetscErrorCode FathomPriorSetCoefficients(FathomPrior, PetscReal, PetscReal);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetComponentCoefficients(FathomPrior, PetscInt, PetscReal, PetscReal);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetCoefficients(FathomPrior, PetscInt, PetscReal *, PetscReal *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetCorrelation(FathomPrior, PetscReal, PetscReal);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetComponentCorrelation(FathomPrior, PetscInt, PetscReal, PetscReal);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetCorrelation(FathomPrior, PetscInt, PetscReal *, PetscReal *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetAnisotropy(FathomPrior, PetscInt n, const PetscReal[]);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetAnisotropy(FathomPrior, PetscInt *n, const PetscReal *[]);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetRobin(FathomPrior, PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetRobin(FathomPrior, PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetCovariance(FathomPrior, const FathomCovariance *);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetCovariance(FathomPrior, FathomCovariance *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetConstantMean(FathomPrior, PetscInt n, const PetscReal[]);
-FATHOM_EXTERN PetscErrorCode FathomPriorLoadMean(FathomPrior, const char path[], const char name[]);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetMean(FathomPrior, Vec *);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetCoefficients(FathomPrior prior, PetscReal gamma, PetscReal delta);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetComponentCoefficients(FathomPrior prior, PetscInt component, PetscReal gamma,
+                                                                 PetscReal delta);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetCoefficients(FathomPrior prior, PetscInt component, PetscReal *gamma,
+                                                        PetscReal *delta);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetCorrelation(FathomPrior prior, PetscReal variance, PetscReal length);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetComponentCorrelation(FathomPrior prior, PetscInt component,
+                                                                PetscReal variance, PetscReal length);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetCorrelation(FathomPrior prior, PetscInt component, PetscReal *variance,
+                                                       PetscReal *length);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetAnisotropy(FathomPrior prior, PetscInt n, const PetscReal theta[]);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetRobin(FathomPrior prior, PetscBool robin);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetRobin(FathomPrior prior, PetscBool *robin);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetCovariance(FathomPrior prior, const FathomCovariance *covariance);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetConstantMean(FathomPrior prior, PetscInt n, const PetscReal values[]);
+FATHOM_EXTERN PetscErrorCode FathomPriorLoadMean(FathomPrior prior, const char path[], const char name[]);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetMean(FathomPrior prior, Vec *mean);
 
 /* MatMult() with the precision applies R, and MatSolve() the covariance. */
-FATHOM_EXTERN PetscErrorCode FathomPriorGetPrecision(FathomPrior, Mat *);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetMass(FathomPrior, Mat *, Mat *);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetPrecision(FathomPrior prior, Mat *R);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetMass(FathomPrior prior, Mat *M, Mat *inverse);
 /* Always to the full tolerance, whatever a solver has told the precision, and never by the fixed polynomial. */
-FATHOM_EXTERN PetscErrorCode FathomPriorApplyCovariance(FathomPrior, Vec, Vec);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetKSPs(FathomPrior, KSP *, KSP *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetPolynomialCycles(FathomPrior, PetscInt);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetPolynomialCycles(FathomPrior, PetscInt *);
+FATHOM_EXTERN PetscErrorCode FathomPriorApplyCovariance(FathomPrior prior, Vec x, Vec y);
+FATHOM_EXTERN PetscErrorCode FathomPriorGetKSPs(FathomPrior prior, KSP *elliptic, KSP *mass);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetPolynomialCycles(FathomPrior prior, PetscInt cycles);
 
 /* Sample `index` of `seed`. The fluctuation is the sample less the mean; Rx, unless NULL, gets its product with R. */
-FATHOM_EXTERN PetscErrorCode FathomPriorSample(FathomPrior, PetscInt64 seed, PetscInt index, Vec x);
-FATHOM_EXTERN PetscErrorCode FathomPriorSampleFluctuation(FathomPrior, PetscInt64 seed, PetscInt index, Vec x, Vec Rx);
+FATHOM_EXTERN PetscErrorCode FathomPriorSample(FathomPrior prior, PetscInt64 seed, PetscInt index, Vec x);
+FATHOM_EXTERN PetscErrorCode FathomPriorSampleFluctuation(FathomPrior prior, PetscInt64 seed, PetscInt index, Vec x,
+                                                          Vec Rx);
 
 /* The update and the ensemble may be NULL. */
-FATHOM_EXTERN PetscErrorCode FathomPriorComputeVariance(FathomPrior, const FathomLowRank *, FathomEnsemble,
-                                                        FathomEstimate *);
+FATHOM_EXTERN PetscErrorCode FathomPriorComputeVariance(FathomPrior prior, const FathomLowRank *update,
+                                                        FathomEnsemble ensemble, FathomEstimate *estimate);
 /* The exact prior and posterior variances of b . m, such as the value at a point. */
-FATHOM_EXTERN PetscErrorCode FathomPriorComputeFunctionalVariance(FathomPrior, const FathomLowRank *, Vec b,
-                                                                  PetscReal *, PetscReal *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorTolerances(FathomPrior, PetscReal rtol, PetscInt maxSolves);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorTolerances(FathomPrior, PetscReal *, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorSubspace(FathomPrior, PetscInt);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorSubspace(FathomPrior, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorExact(FathomPrior, PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorExact(FathomPrior, PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorSeed(FathomPrior, PetscInt64);
-FATHOM_EXTERN PetscErrorCode FathomPriorGetEstimatorSeed(FathomPrior, PetscInt64 *);
-FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorMonitor(FathomPrior, FathomEstimatorMonitorFn *, void *);
-
-FATHOM_EXTERN FathomEstimatorMonitorFn FathomEstimatorMonitorDefault;
+FATHOM_EXTERN PetscErrorCode FathomPriorComputeFunctionalVariance(FathomPrior prior, const FathomLowRank *update, Vec b,
+                                                                  PetscReal *before, PetscReal *after);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorTolerances(FathomPrior prior, PetscReal rtol, PetscInt maxSolves);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorSubspace(FathomPrior prior, PetscInt size);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorExact(FathomPrior prior, PetscBool exact);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetEstimatorSeed(FathomPrior prior, PetscInt64 seed);

@@ -26,6 +26,13 @@ typedef enum {
   FATHOM_STREAM_NOISE
 } FathomStream;
 
+/* The address of one vector of numbers. */
+typedef struct {
+  PetscInt64   seed;
+  FathomStream stream;
+  PetscInt     index;
+} FathomDraw;
+
 /* Standard normal numbers. `index` counts the vectors of a stream; `first` is the place in that vector. */
 FATHOM_EXTERN PetscErrorCode FathomRandomFill(PetscInt64 seed, FathomStream stream, PetscInt index, PetscInt64 first,
                                               PetscInt n, PetscReal values[]);

@@ -6,11 +6,8 @@
 
 #define KSPREFINE "refine"
 
-FATHOM_EXTERN PetscErrorCode KSPRefineGetKSP(KSP, KSP *);
-FATHOM_EXTERN PetscErrorCode KSPRefineSetPassTolerance(KSP, PetscReal);
-FATHOM_EXTERN PetscErrorCode KSPRefineGetPassTolerance(KSP, PetscReal *);
-FATHOM_EXTERN PetscErrorCode KSPRefineSetStallRatio(KSP, PetscReal);
-FATHOM_EXTERN PetscErrorCode KSPRefineGetStallRatio(KSP, PetscReal *);
-FATHOM_EXTERN PetscErrorCode KSPRefineSetFallback(KSP, PetscBool);
-FATHOM_EXTERN PetscErrorCode KSPRefineGetFallback(KSP, PetscBool *);
-FATHOM_EXTERN PetscErrorCode KSPRefineGetPasses(KSP, PetscInt *, PetscInt *);
+FATHOM_EXTERN PetscErrorCode KSPRefineGetKSP(KSP ksp, KSP *inner);
+FATHOM_EXTERN PetscErrorCode KSPRefineSetPassTolerance(KSP ksp, PetscReal rtol);
+FATHOM_EXTERN PetscErrorCode KSPRefineSetStallRatio(KSP ksp, PetscReal ratio);
+FATHOM_EXTERN PetscErrorCode KSPRefineSetFallback(KSP ksp, PetscBool fallback);
+FATHOM_EXTERN PetscErrorCode KSPRefineGetPasses(KSP ksp, PetscInt *regular, PetscInt *fallback);

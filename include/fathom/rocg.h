@@ -6,19 +6,15 @@
 
 #define KSPROCG "rocg"
 
-FATHOM_EXTERN PetscErrorCode KSPROCGSetMaxVectors(KSP, PetscInt);
-FATHOM_EXTERN PetscErrorCode KSPROCGGetMaxVectors(KSP, PetscInt *);
-FATHOM_EXTERN PetscErrorCode KSPROCGSetModifiedGramSchmidt(KSP, PetscBool);
-FATHOM_EXTERN PetscErrorCode KSPROCGGetModifiedGramSchmidt(KSP, PetscBool *);
-FATHOM_EXTERN PetscErrorCode KSPROCGSetRestartOnDrift(KSP, PetscBool);
-FATHOM_EXTERN PetscErrorCode KSPROCGGetRestartOnDrift(KSP, PetscBool *);
-FATHOM_EXTERN PetscErrorCode KSPROCGSetPreconditionedRadius(KSP, PetscBool);
-FATHOM_EXTERN PetscErrorCode KSPROCGGetPreconditionedRadius(KSP, PetscBool *);
-FATHOM_EXTERN PetscErrorCode KSPROCGGetRadius(KSP, PetscReal *);
+FATHOM_EXTERN PetscErrorCode KSPROCGSetMaxVectors(KSP ksp, PetscInt n);
+FATHOM_EXTERN PetscErrorCode KSPROCGGetMaxVectors(KSP ksp, PetscInt *n);
+FATHOM_EXTERN PetscErrorCode KSPROCGSetModifiedGramSchmidt(KSP ksp, PetscBool modified);
+FATHOM_EXTERN PetscErrorCode KSPROCGSetRestartOnDrift(KSP ksp, PetscBool restart);
+FATHOM_EXTERN PetscErrorCode KSPROCGSetPreconditionedRadius(KSP ksp, PetscBool preconditioned);
 
 /* What one solve learns of the matrix, as a preconditioner for the next */
-FATHOM_EXTERN PetscErrorCode KSPROCGSetMaxPairs(KSP, PetscInt);
-FATHOM_EXTERN PetscErrorCode KSPROCGGetMaxPairs(KSP, PetscInt *);
-FATHOM_EXTERN PetscErrorCode KSPROCGGetPairs(KSP, PetscInt *, const Vec *[], const Vec *[], const PetscReal *[]);
-FATHOM_EXTERN PetscErrorCode KSPROCGForgetPairs(KSP);
-FATHOM_EXTERN PetscErrorCode KSPROCGApplyPreconditioner(KSP, Vec, Vec);
+FATHOM_EXTERN PetscErrorCode KSPROCGSetMaxPairs(KSP ksp, PetscInt n);
+FATHOM_EXTERN PetscErrorCode KSPROCGGetPairs(KSP ksp, PetscInt *n, const Vec *s[], const Vec *y[],
+                                             const PetscReal *worth[]);
+FATHOM_EXTERN PetscErrorCode KSPROCGForgetPairs(KSP ksp);
+FATHOM_EXTERN PetscErrorCode KSPROCGApplyPreconditioner(KSP ksp, Vec r, Vec z);

@@ -20,20 +20,20 @@ E*/
 typedef enum { TAO_RSNCG_LINE_SEARCH, TAO_RSNCG_TRUST_REGION } TaoRSNCGGlobalization;
 FATHOM_EXTERN const char *const TaoRSNCGGlobalizations[];
 
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetGlobalization(Tao, TaoRSNCGGlobalization);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetGlobalization(Tao, TaoRSNCGGlobalization *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetGaussNewtonSteps(Tao, PetscInt);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetGaussNewtonSteps(Tao, PetscInt *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetForcing(Tao, PetscReal, PetscReal);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetForcing(Tao, PetscReal *, PetscReal *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetAcceptance(Tao, PetscReal, PetscReal, PetscInt);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetAcceptance(Tao, PetscReal *, PetscReal *, PetscInt *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetObjectiveNoise(Tao, PetscReal);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetObjectiveNoise(Tao, PetscReal *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetPreconditionerTolerance(Tao, PetscReal);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetPreconditionerTolerance(Tao, PetscReal *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetRelaxation(Tao, PetscReal);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetRelaxation(Tao, PetscReal *);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetGlobalization(Tao tao, TaoRSNCGGlobalization globalization);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetGlobalization(Tao tao, TaoRSNCGGlobalization *globalization);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetGaussNewtonSteps(Tao tao, PetscInt steps);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetGaussNewtonSteps(Tao tao, PetscInt *steps);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetForcing(Tao tao, PetscReal maximum, PetscReal floorFactor);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetForcing(Tao tao, PetscReal *maximum, PetscReal *floorFactor);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetAcceptance(Tao tao, PetscReal armijo, PetscReal ratio, PetscInt maxTrials);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetAcceptance(Tao tao, PetscReal *armijo, PetscReal *ratio, PetscInt *maxTrials);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetObjectiveNoise(Tao tao, PetscReal noise);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetObjectiveNoise(Tao tao, PetscReal *noise);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetPreconditionerTolerance(Tao tao, PetscReal rtol);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetPreconditionerTolerance(Tao tao, PetscReal *rtol);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetRelaxation(Tao tao, PetscReal factor);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetRelaxation(Tao tao, PetscReal *factor);
 
 /*S
   TaoRSNCGCoarsening - How `TAORSNCG` gets a coarser version of its problem, and the result back from it
@@ -54,27 +54,27 @@ typedef struct {
 } TaoRSNCGCoarsening;
 
 /* Fewer and cheaper products with the Hessian */
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetAccelerated(Tao, PetscBool);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetCoarsening(Tao, const TaoRSNCGCoarsening *, void *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetCoarseLevels(Tao, PetscInt);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetCoarseLevels(Tao, PetscInt *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetRecycledPairs(Tao, PetscInt);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetRecycledPairs(Tao, PetscInt *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetCorrections(Tao, PetscInt);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetCorrections(Tao, PetscInt *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetGaussNewtonDecrease(Tao, PetscReal);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetGaussNewtonDecrease(Tao, PetscReal *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetObjectiveFactor(Tao, PetscReal);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetObjectiveFactor(Tao, PetscReal *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetEvaluationFactor(Tao, PetscReal);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetEvaluationFactor(Tao, PetscReal *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetEvaluationTolerance(Tao, PetscReal *);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetAccelerated(Tao tao, PetscBool on);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetCoarsening(Tao tao, const TaoRSNCGCoarsening *coarsening, void *ctx);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetCoarseLevels(Tao tao, PetscInt levels);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetCoarseLevels(Tao tao, PetscInt *levels);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetRecycledPairs(Tao tao, PetscInt pairs);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetRecycledPairs(Tao tao, PetscInt *pairs);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetCorrections(Tao tao, PetscInt steps);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetCorrections(Tao tao, PetscInt *steps);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetGaussNewtonDecrease(Tao tao, PetscReal share);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetGaussNewtonDecrease(Tao tao, PetscReal *share);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetObjectiveFactor(Tao tao, PetscReal factor);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetObjectiveFactor(Tao tao, PetscReal *factor);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetEvaluationFactor(Tao tao, PetscReal factor);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetEvaluationFactor(Tao tao, PetscReal *factor);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetEvaluationTolerance(Tao tao, PetscReal *rtol);
 
 /* For resuming a solve. The radius goes through TaoSetInitialTrustRegionRadius() and TaoGetCurrentTrustRegionRadius(). */
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetFirstStep(Tao, PetscInt);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetFirstStep(Tao, PetscInt *);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGSetReferenceGradientNorm(Tao, PetscReal);
-FATHOM_EXTERN PetscErrorCode TaoRSNCGGetReferenceGradientNorm(Tao, PetscReal *);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetFirstStep(Tao tao, PetscInt step);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetFirstStep(Tao tao, PetscInt *step);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGSetReferenceGradientNorm(Tao tao, PetscReal norm);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGGetReferenceGradientNorm(Tao tao, PetscReal *norm);
 
 /* Prints a line per Newton step; a NULL viewer is stdout. It does nothing to a Tao of another type. */
-FATHOM_EXTERN PetscErrorCode TaoRSNCGMonitorSet(Tao, PetscViewer);
+FATHOM_EXTERN PetscErrorCode TaoRSNCGMonitorSet(Tao tao, PetscViewer viewer);

@@ -43,45 +43,43 @@ typedef enum {
   FATHOM_STUDY_RESUME
 } FathomStudyPath;
 
-FATHOM_EXTERN PetscErrorCode FathomStudyCreate(MPI_Comm, FathomStudy *);
-FATHOM_EXTERN PetscErrorCode FathomStudySetModel(FathomStudy, FathomModel);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetModel(FathomStudy, FathomModel *);
-FATHOM_EXTERN PetscErrorCode FathomStudySetEnsemble(FathomStudy, FathomEnsemble);
-FATHOM_EXTERN PetscErrorCode FathomStudySetOptionsPrefix(FathomStudy, const char[]);
-FATHOM_EXTERN PetscErrorCode FathomStudySetFromOptions(FathomStudy);
-FATHOM_EXTERN PetscErrorCode FathomStudyCheckOptions(FathomStudy);
-FATHOM_EXTERN PetscErrorCode FathomStudySetUp(FathomStudy);
-FATHOM_EXTERN PetscErrorCode FathomStudySolve(FathomStudy, PetscBool *converged);
-FATHOM_EXTERN PetscErrorCode FathomStudyView(FathomStudy, PetscViewer);
-FATHOM_EXTERN PetscErrorCode FathomStudyDestroy(FathomStudy *);
+FATHOM_EXTERN PetscErrorCode FathomStudyCreate(MPI_Comm comm, FathomStudy *study);
+FATHOM_EXTERN PetscErrorCode FathomStudySetModel(FathomStudy study, FathomModel model);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetModel(FathomStudy study, FathomModel *model);
+FATHOM_EXTERN PetscErrorCode FathomStudySetEnsemble(FathomStudy study, FathomEnsemble ensemble);
+FATHOM_EXTERN PetscErrorCode FathomStudySetFromOptions(FathomStudy study);
+FATHOM_EXTERN PetscErrorCode FathomStudyCheckOptions(FathomStudy study);
+FATHOM_EXTERN PetscErrorCode FathomStudySetUp(FathomStudy study);
+FATHOM_EXTERN PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged);
+FATHOM_EXTERN PetscErrorCode FathomStudyView(FathomStudy study, PetscViewer viewer);
+FATHOM_EXTERN PetscErrorCode FathomStudyDestroy(FathomStudy *study);
 
 /* The stages, and their results. The Tao's solution is the MAP point. */
-FATHOM_EXTERN PetscErrorCode FathomStudyGetTao(FathomStudy, Tao *);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetLaplace(FathomStudy, FathomLaplace *);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetHistory(FathomStudy, PetscInt *, const FathomStep *[]);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetTao(FathomStudy study, Tao *tao);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetLaplace(FathomStudy study, FathomLaplace *laplace);
 
 /* A misfit without observations gets synthetic ones. With `replace`, the others keep their points and get new values. */
-FATHOM_EXTERN PetscErrorCode FathomStudySetSynthetic(FathomStudy, PetscInt nPoints, PetscBool replace);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetSynthetic(FathomStudy, PetscInt *, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomStudySetSynthetic(FathomStudy study, PetscInt nPoints, PetscBool replace);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetSynthetic(FathomStudy study, PetscInt *nPoints, PetscBool *replace);
 /* Whether some experiments may have synthetic data while others have measured ones. */
-FATHOM_EXTERN PetscErrorCode FathomStudySetSyntheticMix(FathomStudy, PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetSyntheticMix(FathomStudy, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomStudySetSyntheticMix(FathomStudy study, PetscBool mix);
 /* As FathomMisfitSetObservations(), but the output shows the points, and NULL values stand for synthetic ones. */
-FATHOM_EXTERN PetscErrorCode FathomStudySetObservations(FathomStudy, PetscInt experiment, const FathomObservations *);
-FATHOM_EXTERN PetscErrorCode FathomStudySetTruth(FathomStudy, Vec);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetTruth(FathomStudy, Vec *);
-FATHOM_EXTERN PetscErrorCode FathomStudySetSeed(FathomStudy, PetscInt);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetSeed(FathomStudy, PetscInt *);
+FATHOM_EXTERN PetscErrorCode FathomStudySetObservations(FathomStudy study, PetscInt e,
+                                                        const FathomObservations *observations);
+FATHOM_EXTERN PetscErrorCode FathomStudySetTruth(FathomStudy study, Vec truth);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetTruth(FathomStudy study, Vec *truth);
+FATHOM_EXTERN PetscErrorCode FathomStudySetSeed(FathomStudy study, PetscInt seed);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetSeed(FathomStudy study, PetscInt *seed);
 
-FATHOM_EXTERN PetscErrorCode FathomStudySetPath(FathomStudy, FathomStudyPath, const char[]);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetPath(FathomStudy, FathomStudyPath, const char *[]);
-FATHOM_EXTERN PetscErrorCode FathomStudySetCheckpointInterval(FathomStudy, PetscInt);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetCheckpointInterval(FathomStudy, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomStudySetOutputCounts(FathomStudy, PetscInt nEigenvectors, PetscInt nSamples);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetOutputCounts(FathomStudy, PetscInt *, PetscInt *);
-FATHOM_EXTERN PetscErrorCode FathomStudySetProbe(FathomStudy, PetscInt dim, const PetscReal x[]);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetProbe(FathomStudy, PetscInt *, const PetscReal *[]);
-FATHOM_EXTERN PetscErrorCode FathomStudySetMonitor(FathomStudy, PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetMonitor(FathomStudy, PetscBool *);
-FATHOM_EXTERN PetscErrorCode FathomStudySetRequireDevice(FathomStudy, PetscBool);
-FATHOM_EXTERN PetscErrorCode FathomStudyGetRequireDevice(FathomStudy, PetscBool *);
+FATHOM_EXTERN PetscErrorCode FathomStudySetPath(FathomStudy study, FathomStudyPath which, const char path[]);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetPath(FathomStudy study, FathomStudyPath which, const char *path[]);
+FATHOM_EXTERN PetscErrorCode FathomStudySetCheckpointInterval(FathomStudy study, PetscInt interval);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetCheckpointInterval(FathomStudy study, PetscInt *interval);
+FATHOM_EXTERN PetscErrorCode FathomStudySetOutputCounts(FathomStudy study, PetscInt nEigenvectors, PetscInt nSamples);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetOutputCounts(FathomStudy study, PetscInt *nEigenvectors, PetscInt *nSamples);
+FATHOM_EXTERN PetscErrorCode FathomStudySetProbe(FathomStudy study, PetscInt dim, const PetscReal x[]);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetProbe(FathomStudy study, PetscInt *dim, const PetscReal *x[]);
+FATHOM_EXTERN PetscErrorCode FathomStudySetMonitor(FathomStudy study, PetscBool monitor);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetMonitor(FathomStudy study, PetscBool *monitor);
+FATHOM_EXTERN PetscErrorCode FathomStudySetRequireDevice(FathomStudy study, PetscBool require);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetRequireDevice(FathomStudy study, PetscBool *require);

@@ -7,13 +7,12 @@ static PetscErrorCode Product_Private(Mat A, PetscBool transpose, Vec x, Vec y)
   FathomVecView        in, out;
 
   PetscFunctionBegin;
-  PetscCall(FathomVecGetView(x, FATHOM_READ, &in));
-  PetscCall(FathomVecGetView(y, FATHOM_WRITE, &out));
-  if (transpose)
-    PetscCall(FathomCSRMultTranspose(a->csr, FATHOM_PRECISION_DOUBLE, 1 / a->scale, in.values, out.values));
-  else PetscCall(FathomCSRMult(a->csr, FATHOM_PRECISION_DOUBLE, 1 / a->scale, in.values, out.values));
-  PetscCall(FathomVecRestoreView(&out));
-  PetscCall(FathomVecRestoreView(&in));
+  PetscCall(VecGetView_Internal(x, FATHOM_READ, &in));
+  PetscCall(VecGetView_Internal(y, FATHOM_WRITE, &out));
+  if (transpose) PetscCall(CSRMultTranspose(a->csr, FATHOM_PRECISION_DOUBLE, 1 / a->scale, in.values, out.values));
+  else PetscCall(CSRMult(a->csr, FATHOM_PRECISION_DOUBLE, 1 / a->scale, in.values, out.values));
+  PetscCall(VecRestoreView_Internal(&out));
+  PetscCall(VecRestoreView_Internal(&in));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -57,7 +56,7 @@ static PetscErrorCode MatGetValues_AIJSingle(Mat A, PetscInt m, const PetscInt r
     PetscScalar *entries;
 
     if (rows[i] < 0) continue;
-    PetscCall(MatAIJSingleReadRow(A, rows[i], &length, &stored, &entries));
+    PetscCall(AIJSingleReadRow(A, rows[i], &length, &stored, &entries));
     for (PetscInt j = 0; j < n; j++) {
       if (columns[j] < 0) continue;
       PetscCall(PetscFindInt(columns[j], length, stored, &k));
@@ -67,7 +66,7 @@ static PetscErrorCode MatGetValues_AIJSingle(Mat A, PetscInt m, const PetscInt r
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A MATSEQAIJ, which lasts until A changes. This may be called on one rank alone, so it cannot come from the twin. */
+/* A MATSEQAIJ, which lasts until A changes. This may be called on one rank alone, so it cannot come from the AIJ copy. */
 static PetscErrorCode MatGetDiagonalBlock_AIJSingle(Mat A, Mat *block)
 {
   Mat_AIJSingle *a = A->data;
@@ -83,7 +82,7 @@ static PetscErrorCode MatGetDiagonalBlock_AIJSingle(Mat A, Mat *block)
       PetscInt     n, *stored;
       PetscScalar *entries;
 
-      PetscCall(MatAIJSingleReadRow(A, A->rmap->rstart + i, &n, &stored, &entries));
+      PetscCall(AIJSingleReadRow(A, A->rmap->rstart + i, &n, &stored, &entries));
       for (PetscInt k = 0; k < n; k++) {
         if (stored[k] < A->cmap->rstart || stored[k] >= A->cmap->rend) continue;
         columns[count]  = stored[k] - A->cmap->rstart;
@@ -110,11 +109,11 @@ static PetscErrorCode MatGetInfo_AIJSingle(Mat A, MatInfoType type, MatInfo *inf
 
   PetscFunctionBegin;
   if (!a->csr) {
-    PetscCall(MatGetInfo(a->twin, type, info));
+    PetscCall(MatGetInfo(a->aij, type, info));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   sizes[ENTRIES] = (PetscLogDouble)a->csr->owned.entries + a->csr->ghost.entries;
-  sizes[BYTES]   = sizes[ENTRIES] * (FathomSizeOf(a->csr->precision) + sizeof(int32_t)) +
+  sizes[BYTES]   = sizes[ENTRIES] * (SizeOfPrecision(a->csr->precision) + sizeof(int32_t)) +
                  a->csr->m * (sizeof(PetscInt) + sizeof(double));
   if (a->open) sizes[BYTES] += sizes[ENTRIES] * (sizeof(PetscScalar) + sizeof(PetscInt));
   if (type != MAT_LOCAL)
@@ -133,7 +132,7 @@ static PetscErrorCode MatView_AIJSingle(Mat A, PetscViewer viewer)
   const Mat_AIJSingle *a = A->data;
   PetscViewerFormat    format;
   PetscBool            ascii;
-  Mat                  twin;
+  Mat                  aij;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
@@ -147,10 +146,10 @@ static PetscErrorCode MatView_AIJSingle(Mat A, PetscViewer viewer)
     if (a->pinned) PetscCall(PetscViewerASCIIPrintf(viewer, "a double-precision copy is held for other objects\n"));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(MatAIJSingleBorrow(A, &twin));
-  PetscCall(PetscObjectSetName((PetscObject)twin, ((PetscObject)A)->name));
-  PetscUseTypeMethod(twin, view, viewer);
-  PetscCall(MatAIJSingleRelease(A));
+  PetscCall(AIJSingleBorrow(A, &aij));
+  PetscCall(PetscObjectSetName((PetscObject)aij, ((PetscObject)A)->name));
+  PetscUseTypeMethod(aij, view, viewer);
+  PetscCall(AIJSingleRelease(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -232,7 +231,7 @@ static PetscErrorCode Compose_Private(Mat A, PetscBool present)
   const PetscObject object = (PetscObject)A;
 
   PetscFunctionBegin;
-  PetscCall(MatAIJSingleSetAssembly(A, present));
+  PetscCall(AIJSingleSetAssembly(A, present));
   PetscCall(PetscObjectComposeFunction(object, "MatInodeAdjustForInodes_C",
                                        present ? MatInodeAdjustForInodes_AIJSingle : NULL));
   PetscCall(PetscObjectComposeFunction(object, "MatProductSetFromOptions_anytype_C",
@@ -249,9 +248,9 @@ static PetscErrorCode MatDestroy_AIJSingle(Mat A)
   Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatAIJSingleForget(A));
-  PetscCall(FathomCSRDestroy(&a->csr));
-  PetscCall(MatDestroy(&a->twin));
+  PetscCall(AIJSingleForget(A));
+  PetscCall(CSRDestroy(&a->csr));
+  PetscCall(MatDestroy(&a->aij));
   for (int i = 0; i < 2; i++) PetscCall(VecDestroy(&a->work[i]));
   PetscCall(Compose_Private(A, PETSC_FALSE));
   PetscCall(PetscObjectChangeTypeName((PetscObject)A, NULL));
@@ -289,13 +288,13 @@ static PetscErrorCode MatCreate_AIJSingle(Mat A)
   PetscCall(PetscNew(&a));
   a->rowSums = PETSC_TRUE;
   A->data    = a;
-  PetscCall(MatAIJSingleNewTwin(A));
-  MatAIJSingleSetTwinOperations(A->ops);
+  PetscCall(AIJSingleNewCopy(A));
+  AIJSingleDelegate(A->ops);
   A->ops->mult             = MatMult_AIJSingle;
   A->ops->multadd          = MatMultAdd_AIJSingle;
   A->ops->multtranspose    = MatMultTranspose_AIJSingle;
   A->ops->multtransposeadd = MatMultTransposeAdd_AIJSingle;
-  A->ops->getrow           = MatAIJSingleReadRow;
+  A->ops->getrow           = AIJSingleReadRow;
   A->ops->getvalues        = MatGetValues_AIJSingle;
   A->ops->getdiagonal      = MatGetDiagonal_AIJSingle;
   A->ops->getdiagonalblock = MatGetDiagonalBlock_AIJSingle;
@@ -319,6 +318,6 @@ PetscErrorCode MatRegister_AIJSingle(void)
   PetscCall(MatRegister("mpi" MATAIJSINGLE, MatCreate_AIJSingle));
   PetscCall(MatRegister(MATAIJSINGLE, MatCreate_AIJSingle));
   PetscCall(MatRegisterRootName(MATAIJSINGLE, "seq" MATAIJSINGLE, "mpi" MATAIJSINGLE));
-  PetscCall(MatAIJSingleRegisterFactors());
+  PetscCall(AIJSingleRegisterFactors());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

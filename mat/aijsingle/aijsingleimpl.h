@@ -1,6 +1,6 @@
 /*
   An assembled MATAIJSINGLE is a FathomCSR of floats, or of doubles where rounding might harm its solutions. Whatever changes
-  entries, or runs one of PETSc's algorithms on them, goes through the twin: a MATAIJ with exactly the same entries, which is
+  entries, or runs one of PETSc's algorithms on them, goes through the AIJ copy: a MATAIJ with exactly the same entries, which is
   empty the rest of the time.
 */
 #pragma once
@@ -21,12 +21,12 @@ typedef struct {
   PetscBool always;   /* whether to round without a trial */
   PetscBool delicate; /* values that were computed in single precision have failed it */
 
-  Mat              twin;
-  PetscBool        open;                                     /* the twin holds this rank's entries */
-  PetscBool        pinned;                                   /* another object depends on the twin, so it stays open */
-  PetscBool        coordinates;                              /* the twin holds the maps of MatSetValuesCOO() */
-  PetscObjectState pattern;                                  /* the twin's when it last matched csr, or -1 */
-  MatOptionSetting options[MAT_OPTION_MAX - MAT_OPTION_MIN]; /* what each new twin is told, oldest first */
+  Mat              aij;
+  PetscBool        open;        /* the AIJ copy holds this rank's entries */
+  PetscBool        pinned;      /* another object depends on the AIJ copy, so it stays open */
+  PetscBool        coordinates; /* the AIJ copy holds the maps of MatSetValuesCOO() */
+  PetscObjectState pattern;     /* the AIJ copy's when it last matched csr, or -1 */
+  MatOptionSetting options[MAT_OPTION_MAX - MAT_OPTION_MIN]; /* what each new AIJ copy is told, oldest first */
   PetscInt         nOptions;
 
   struct {
@@ -48,26 +48,26 @@ static inline double MatAIJSingleEntry(const Mat_AIJSingle *a, const FathomCSRBl
 }
 
 /* Not collective. Reads the rounded matrix; the arrays last until the next call. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleReadRow(Mat A, PetscInt row, PetscInt *n, PetscInt *columns[],
-                                                 PetscScalar *values[]);
+FATHOM_INTERN PetscErrorCode AIJSingleReadRow(Mat A, PetscInt row, PetscInt *n, PetscInt *columns[],
+                                              PetscScalar *values[]);
 /* Not collective. Frees what was derived from the rounded matrix. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleForget(Mat A);
+FATHOM_INTERN PetscErrorCode AIJSingleForget(Mat A);
 
-/* Collective. Replaces the twin by an empty one. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleNewTwin(Mat A);
-/* Not collective. Gives the twin this rank's entries, unless it has them; it may then need assembly. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleOpen(Mat A);
-/* Not collective. Tells the twin the options that A has been given. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleSetTwinOptions(Mat A);
-/* Collective. The assembled twin, until MatAIJSingleRelease() or, if it was changed, MatAIJSingleRound(). */
-FATHOM_INTERN PetscErrorCode MatAIJSingleBorrow(Mat A, Mat *twin);
-FATHOM_INTERN PetscErrorCode MatAIJSingleRelease(Mat A);
-/* Collective. Makes the assembled twin's entries those of A, and releases it. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleRound(Mat A);
+/* Collective. Replaces the AIJ copy by an empty one. */
+FATHOM_INTERN PetscErrorCode AIJSingleNewCopy(Mat A);
+/* Not collective. Gives the AIJ copy this rank's entries, unless it has them; it may then need assembly. */
+FATHOM_INTERN PetscErrorCode AIJSingleOpen(Mat A);
+/* Not collective. Tells the AIJ copy the options that A has been given. */
+FATHOM_INTERN PetscErrorCode AIJSingleSetCopyOptions(Mat A);
+/* Collective. The assembled AIJ copy, until AIJSingleRelease() or, if it was changed, AIJSingleRound(). */
+FATHOM_INTERN PetscErrorCode AIJSingleBorrow(Mat A, Mat *aij);
+FATHOM_INTERN PetscErrorCode AIJSingleRelease(Mat A);
+/* Collective. Makes the assembled AIJ copy's entries those of A, and releases it. */
+FATHOM_INTERN PetscErrorCode AIJSingleRound(Mat A);
 /* Collective. The same with the entries of an AIJ matrix, wherever they lie. A must not be pinned. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source);
-/* Collective. The assembled twin, which from now on follows every change of A. Any other type of Mat is its own twin. */
-FATHOM_INTERN PetscErrorCode MatAIJSinglePin(Mat A, Mat *twin);
+FATHOM_INTERN PetscErrorCode AIJSingleRoundFrom(Mat A, Mat source);
+/* Collective. The assembled AIJ copy, which from now on follows every change of A. Any other type of Mat is its own AIJ copy. */
+FATHOM_INTERN PetscErrorCode AIJSinglePin(Mat A, Mat *aij);
 
 /* The values of the two blocks of the FathomCSR, in kernel memory. */
 typedef struct {
@@ -76,15 +76,15 @@ typedef struct {
 } MatAIJSingleValues;
 
 /* Collective. Sets the precision, the scale, the values and the shift. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleRoundValues(Mat A, const MatAIJSingleValues *values);
+FATHOM_INTERN PetscErrorCode AIJSingleRoundValues(Mat A, const MatAIJSingleValues *values);
 /* Collective. It works in the floats of the FathomCSR. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleTryRounding(Mat A, const MatAIJSingleValues *values, PetscBool *harmless);
+FATHOM_INTERN PetscErrorCode AIJSingleTryRounding(Mat A, const MatAIJSingleValues *values, PetscBool *harmless);
 FATHOM_INTERN PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal);
 
-/* Fills in the operations that run on the twin. */
-FATHOM_INTERN void           MatAIJSingleSetTwinOperations(struct _MatOps *ops);
+/* Fills in the operations that run on the AIJ copy. */
+FATHOM_INTERN void           AIJSingleDelegate(struct _MatOps *ops);
 FATHOM_INTERN PetscErrorCode MatProductSetFromOptions_AIJSingle(Mat product);
 FATHOM_INTERN PetscErrorCode MatInodeAdjustForInodes_AIJSingle(Mat A, IS *rows, IS *columns);
-FATHOM_INTERN PetscErrorCode MatAIJSingleRegisterFactors(void);
+FATHOM_INTERN PetscErrorCode AIJSingleRegisterFactors(void);
 /* Gives A the functions that allocate and fill it, or takes the composed ones away. */
-FATHOM_INTERN PetscErrorCode MatAIJSingleSetAssembly(Mat A, PetscBool present);
+FATHOM_INTERN PetscErrorCode AIJSingleSetAssembly(Mat A, PetscBool present);

@@ -1,15 +1,15 @@
-/* Filling a MATAIJSINGLE. Entries are summed in the twin, in double precision, and rounded once, at the final assembly. */
+/* Filling a MATAIJSINGLE. Entries are summed in the AIJ copy, in double precision, and rounded once, at the final assembly. */
 #include "mat/aijsingle/aijsingleimpl.h"
 
-/* Drops the entries, for a twin that the caller is about to allocate. */
+/* Drops the entries, for a AIJ copy that the caller is about to allocate. */
 static PetscErrorCode Restart_Private(Mat A)
 {
   Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatAIJSingleForget(A));
-  PetscCall(FathomCSRDestroy(&a->csr));
-  PetscCall(MatSetLayouts(a->twin, A->rmap, A->cmap));
+  PetscCall(AIJSingleForget(A));
+  PetscCall(CSRDestroy(&a->csr));
+  PetscCall(MatSetLayouts(a->aij, A->rmap, A->cmap));
   a->open          = PETSC_TRUE;
   A->assembled     = PETSC_FALSE;
   A->was_assembled = PETSC_FALSE;
@@ -17,9 +17,9 @@ static PetscErrorCode Restart_Private(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The body of a function that allocates `twin`. */
+/* The body of a function that allocates `aij`. */
 #define ALLOCATE(call)                                                                                                 \
-  const Mat twin = ((Mat_AIJSingle *)A->data)->twin;                                                                   \
+  const Mat aij = ((Mat_AIJSingle *)A->data)->aij;                                                                     \
   PetscFunctionBegin;                                                                                                  \
   PetscCall(PetscLayoutSetUp(A->rmap));                                                                                \
   PetscCall(PetscLayoutSetUp(A->cmap));                                                                                \
@@ -34,8 +34,8 @@ static PetscErrorCode Allocated_Private(Mat A)
   const Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatAIJSingleSetTwinOptions(A));
-  if (!a->twin->assembled) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(AIJSingleSetCopyOptions(A));
+  if (!a->aij->assembled) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -43,30 +43,30 @@ static PetscErrorCode Allocated_Private(Mat A)
 
 static PetscErrorCode MatSetUp_AIJSingle(Mat A)
 {
-  ALLOCATE(MatSetUp(twin));
+  ALLOCATE(MatSetUp(aij));
 }
 
 static PetscErrorCode MatSeqAIJSetPreallocation_AIJSingle(Mat A, PetscInt nz, const PetscInt nnz[])
 {
-  ALLOCATE(MatSeqAIJSetPreallocation(twin, nz, nnz));
+  ALLOCATE(MatSeqAIJSetPreallocation(aij, nz, nnz));
 }
 
 static PetscErrorCode MatMPIAIJSetPreallocation_AIJSingle(Mat A, PetscInt dnz, const PetscInt dnnz[], PetscInt onz,
                                                           const PetscInt onnz[])
 {
-  ALLOCATE(MatMPIAIJSetPreallocation(twin, dnz, dnnz, onz, onnz));
+  ALLOCATE(MatMPIAIJSetPreallocation(aij, dnz, dnnz, onz, onnz));
 }
 
 static PetscErrorCode MatSeqAIJSetPreallocationCSR_AIJSingle(Mat A, const PetscInt i[], const PetscInt j[],
                                                              const PetscScalar v[])
 {
-  ALLOCATE(MatSeqAIJSetPreallocationCSR(twin, i, j, v));
+  ALLOCATE(MatSeqAIJSetPreallocationCSR(aij, i, j, v));
 }
 
 static PetscErrorCode MatMPIAIJSetPreallocationCSR_AIJSingle(Mat A, const PetscInt i[], const PetscInt j[],
                                                              const PetscScalar v[])
 {
-  ALLOCATE(MatMPIAIJSetPreallocationCSR(twin, i, j, v));
+  ALLOCATE(MatMPIAIJSetPreallocationCSR(aij, i, j, v));
 }
 
 static PetscErrorCode MatSetPreallocationCOO_AIJSingle(Mat A, PetscCount n, PetscInt i[], PetscInt j[])
@@ -74,7 +74,7 @@ static PetscErrorCode MatSetPreallocationCOO_AIJSingle(Mat A, PetscCount n, Pets
   Mat_AIJSingle *a = A->data;
 
   a->pinned = a->coordinates = PETSC_TRUE;
-  ALLOCATE(MatSetPreallocationCOO(twin, n, i, j));
+  ALLOCATE(MatSetPreallocationCOO(aij, n, i, j));
 }
 
 static PetscErrorCode MatSetValuesCOO_AIJSingle(Mat A, const PetscScalar values[], InsertMode mode)
@@ -83,18 +83,18 @@ static PetscErrorCode MatSetValuesCOO_AIJSingle(Mat A, const PetscScalar values[
 
   PetscFunctionBegin;
   PetscCheck(a->coordinates, PetscObjectComm((PetscObject)A), PETSC_ERR_ORDER, "Call MatSetPreallocationCOO() first");
-  PetscCall(MatSetValuesCOO(a->twin, values, mode));
+  PetscCall(MatSetValuesCOO(a->aij, values, mode));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatLoad_AIJSingle(Mat A, PetscViewer viewer)
 {
-  const Mat twin = ((Mat_AIJSingle *)A->data)->twin;
+  const Mat aij = ((Mat_AIJSingle *)A->data)->aij;
 
   PetscFunctionBegin;
   PetscCall(Restart_Private(A));
-  PetscCall(MatLoad(twin, viewer));
-  PetscCall(MatSetLayouts(A, twin->rmap, twin->cmap));
+  PetscCall(MatLoad(aij, viewer));
+  PetscCall(MatSetLayouts(A, aij->rmap, aij->cmap));
   PetscCall(Allocated_Private(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -109,7 +109,7 @@ static PetscErrorCode MatSetOption_AIJSingle(Mat A, MatOption option, PetscBool 
     if (a->options[i].option != option) a->options[kept++] = a->options[i];
   a->options[kept] = (MatOptionSetting){option, flag};
   a->nOptions      = kept + 1;
-  if (a->open) PetscUseTypeMethod(a->twin, setoption, option, flag);
+  if (a->open) PetscUseTypeMethod(a->aij, setoption, option, flag);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -119,25 +119,25 @@ static PetscErrorCode MatSetValues_AIJSingle(Mat A, PetscInt m, const PetscInt r
   const Mat_AIJSingle *a = A->data;
 
   PetscFunctionBeginHot;
-  if (!a->open) PetscCall(MatAIJSingleOpen(A));
-  a->twin->nooffprocentries = A->nooffprocentries;
-  PetscCall(MatSetValues(a->twin, m, rows, n, columns, values, mode));
+  if (!a->open) PetscCall(AIJSingleOpen(A));
+  a->aij->nooffprocentries = A->nooffprocentries;
+  PetscCall(MatSetValues(a->aij, m, rows, n, columns, values, mode));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* New values nearly always follow, so the twin is left open. */
+/* New values nearly always follow, so the AIJ copy is left open. */
 static PetscErrorCode MatZeroEntries_AIJSingle(Mat A)
 {
   const Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatAIJSingleOpen(A));
-  PetscCall(MatZeroEntries(a->twin));
+  PetscCall(AIJSingleOpen(A));
+  PetscCall(MatZeroEntries(a->aij));
   if (!a->csr) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatAIJSingleForget(A));
-  PetscCall(FathomMemzero(a->csr->owned.values, a->csr->owned.entries * FathomSizeOf(a->csr->precision)));
-  PetscCall(FathomMemzero(a->csr->ghost.values, a->csr->ghost.entries * FathomSizeOf(a->csr->precision)));
-  if (a->csr->shift) PetscCall(FathomMemzero(a->csr->shift, a->csr->m * sizeof(double)));
+  PetscCall(AIJSingleForget(A));
+  PetscCall(KernelMemzero(a->csr->owned.values, a->csr->owned.entries * SizeOfPrecision(a->csr->precision)));
+  PetscCall(KernelMemzero(a->csr->ghost.values, a->csr->ghost.entries * SizeOfPrecision(a->csr->precision)));
+  if (a->csr->shift) PetscCall(KernelMemzero(a->csr->shift, a->csr->m * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -146,9 +146,9 @@ static PetscErrorCode MatAssemblyBegin_AIJSingle(Mat A, MatAssemblyType type)
   const Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatAIJSingleOpen(A));
-  a->twin->nooffprocentries = A->nooffprocentries;
-  PetscCall(MatAssemblyBegin(a->twin, type));
+  PetscCall(AIJSingleOpen(A));
+  a->aij->nooffprocentries = A->nooffprocentries;
+  PetscCall(MatAssemblyBegin(a->aij, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -157,12 +157,12 @@ static PetscErrorCode MatAssemblyEnd_AIJSingle(Mat A, MatAssemblyType type)
   const Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatAssemblyEnd(a->twin, type));
-  if (type == MAT_FINAL_ASSEMBLY) PetscCall(MatAIJSingleRound(A));
+  PetscCall(MatAssemblyEnd(a->aij, type));
+  if (type == MAT_FINAL_ASSEMBLY) PetscCall(AIJSingleRound(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleSetAssembly(Mat A, PetscBool present)
+PetscErrorCode AIJSingleSetAssembly(Mat A, PetscBool present)
 {
   const PetscObject object = (PetscObject)A;
   PetscMPIInt       size;

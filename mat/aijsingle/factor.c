@@ -1,98 +1,19 @@
-/* Factorizations of a MATAIJSINGLE: PETSc's or a package's factor of the twin, made to accept the matrix itself. */
+/* Factorizations of a MATAIJSINGLE: PETSc's or a package's factor of the AIJ copy, made to accept the matrix itself. */
 #include "mat/aijsingle/aijsingleimpl.h"
-
-#define OWN_OPERATIONS "FathomFactorOperations"
-
-static PetscErrorCode Intercept_Private(Mat F);
-
-static PetscErrorCode GetOwn_Private(Mat F, struct _MatOps **own)
-{
-  PetscContainer container;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectQuery((PetscObject)F, OWN_OPERATIONS, (PetscObject *)&container));
-  PetscCall(PetscContainerGetPointer(container, (void **)own));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The body of a phase. Each may choose the functions of the later ones. */
-#define PHASE(operation, ...)                                                                                          \
-  struct _MatOps *own;                                                                                                 \
-  Mat             twin;                                                                                                \
-  PetscFunctionBegin;                                                                                                  \
-  PetscCall(GetOwn_Private(F, &own));                                                                                  \
-  PetscCall(MatAIJSinglePin(A, &twin));                                                                                \
-  PetscCall(own->operation(F, twin, __VA_ARGS__));                                                                     \
-  PetscCall(Intercept_Private(F));                                                                                     \
-  PetscFunctionReturn(PETSC_SUCCESS)
-
-static PetscErrorCode LUSymbolic(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo *info)
-{
-  PHASE(lufactorsymbolic, rows, columns, info);
-}
-
-static PetscErrorCode ILUSymbolic(Mat F, Mat A, IS rows, IS columns, const MatFactorInfo *info)
-{
-  PHASE(ilufactorsymbolic, rows, columns, info);
-}
-
-static PetscErrorCode LUNumeric(Mat F, Mat A, const MatFactorInfo *info)
-{
-  PHASE(lufactornumeric, info);
-}
-
-static PetscErrorCode CholeskySymbolic(Mat F, Mat A, IS order, const MatFactorInfo *info)
-{
-  PHASE(choleskyfactorsymbolic, order, info);
-}
-
-static PetscErrorCode ICCSymbolic(Mat F, Mat A, IS order, const MatFactorInfo *info)
-{
-  PHASE(iccfactorsymbolic, order, info);
-}
-
-static PetscErrorCode CholeskyNumeric(Mat F, Mat A, const MatFactorInfo *info)
-{
-  PHASE(choleskyfactornumeric, info);
-}
-
-#define INTERCEPT(operation, ours)                                                                                     \
-  do {                                                                                                                 \
-    if (!F->ops->operation || F->ops->operation == (ours)) break;                                                      \
-    own->operation    = F->ops->operation;                                                                             \
-    F->ops->operation = (ours);                                                                                        \
-  } while (0)
-
-static PetscErrorCode Intercept_Private(Mat F)
-{
-  struct _MatOps *own;
-
-  PetscFunctionBegin;
-  PetscCall(GetOwn_Private(F, &own));
-  INTERCEPT(lufactorsymbolic, LUSymbolic);
-  INTERCEPT(ilufactorsymbolic, ILUSymbolic);
-  INTERCEPT(lufactornumeric, LUNumeric);
-  INTERCEPT(choleskyfactorsymbolic, CholeskySymbolic);
-  INTERCEPT(iccfactorsymbolic, ICCSymbolic);
-  INTERCEPT(choleskyfactornumeric, CholeskyNumeric);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+#include "src/sys/replace.h"
 
 static PetscErrorCode GetFactor_Private(Mat A, MatSolverType solver, MatFactorType type, Mat *F)
 {
-  Mat_AIJSingle  *a = A->data;
-  Mat             twin;
-  struct _MatOps *own;
+  Mat_AIJSingle *a = A->data;
+  Mat            aij;
 
   PetscFunctionBegin;
   /* A factor may be asked for before assembly; it reads the sizes alone. */
-  if (a->csr && A->assembled) PetscCall(MatAIJSinglePin(A, &twin));
-  else PetscCall(MatAIJSingleOpen(A));
-  PetscCall(MatSetOptionsPrefixFactor(a->twin, A->factorprefix));
-  PetscCall(MatGetFactor(a->twin, solver, type, F));
-  PetscCall(PetscNew(&own));
-  PetscCall(PetscObjectContainerCompose((PetscObject)*F, OWN_OPERATIONS, own, PetscCtxDestroyDefault));
-  PetscCall(Intercept_Private(*F));
+  if (a->csr && A->assembled) PetscCall(AIJSinglePin(A, &aij));
+  else PetscCall(AIJSingleOpen(A));
+  PetscCall(MatSetOptionsPrefixFactor(a->aij, A->factorprefix));
+  PetscCall(MatGetFactor(a->aij, solver, type, F));
+  PetscCall(ReplaceFactorMatrix(*F, AIJSinglePin));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,7 +33,7 @@ static PetscErrorCode GetFactor_SuperLU_Dist(Mat A, MatFactorType type, Mat *F)
   return GetFactor_Private(A, MATSOLVERSUPERLU_DIST, type, F);
 }
 
-PetscErrorCode MatAIJSingleRegisterFactors(void)
+PetscErrorCode AIJSingleRegisterFactors(void)
 {
   const MatFactorType types[] = {MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY, MAT_FACTOR_ILU, MAT_FACTOR_ICC};
 

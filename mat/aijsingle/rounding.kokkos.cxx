@@ -85,15 +85,15 @@ PetscErrorCode SetPrecision(FathomCSR csr, FathomPrecision precision)
   if (precision == csr->precision) PetscFunctionReturn(PETSC_SUCCESS);
   csr->precision = precision;
   for (FathomCSRBlock *block : {&csr->owned, &csr->ghost}) {
-    PetscCall(FathomFree(&block->values));
-    PetscCall(FathomMalloc(block->entries * FathomSizeOf(precision), &block->values));
+    PetscCall(KernelFree(&block->values));
+    PetscCall(KernelMalloc(block->entries * SizeOfPrecision(precision), &block->values));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 } // namespace
 
-PetscErrorCode MatAIJSingleRoundValues(Mat A, const MatAIJSingleValues *values)
+PetscErrorCode AIJSingleRoundValues(Mat A, const MatAIJSingleValues *values)
 {
   Mat_AIJSingle  *a    = static_cast<Mat_AIJSingle *>(A->data);
   const MPI_Comm  comm = PetscObjectComm((PetscObject)A);
@@ -103,34 +103,34 @@ PetscErrorCode MatAIJSingleRoundValues(Mat A, const MatAIJSingleValues *values)
 
   PetscFunctionBegin;
   PetscCall(MatHasCongruentLayouts(A, &square));
-  PetscCall(FathomFree(&csr->shift));
+  PetscCall(KernelFree(&csr->shift));
   PetscCall(SetPrecision(csr, FATHOM_PRECISION_SINGLE));
-  PetscCall(FathomMalloc(csr->m * sizeof(double), &work));
+  PetscCall(KernelMalloc(csr->m * sizeof(double), &work));
 
-  PetscCall(FathomMemzero(work, csr->m * sizeof(double)));
+  PetscCall(KernelMemzero(work, csr->m * sizeof(double)));
   PetscCall(AddSizes(csr->ghost, values->ghost, work));
   PetscCall(AddSizes(csr->owned, values->owned, work));
   PetscCall(FindExtremes(csr->m, work, extremes));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_REAL, MPI_MAX, comm));
-  a->scale = FathomUnitScale(sqrt(-extremes[0]) * sqrt(extremes[1]));
+  a->scale = UnitScale(sqrt(-extremes[0]) * sqrt(extremes[1]));
 
   rounds = extremes[1] / widestRows <= -extremes[0];
-  if (rounds && !a->always) PetscCall(MatAIJSingleTryRounding(A, values, &rounds));
+  if (rounds && !a->always) PetscCall(AIJSingleTryRounding(A, values, &rounds));
   if (values->rough && !rounds) a->delicate = PETSC_TRUE;
   if (rounds) {
-    if (square && a->rowSums) PetscCall(FathomMalloc(csr->m * sizeof(double), &csr->shift));
-    PetscCall(FathomMemzero(work, csr->m * sizeof(double)));
+    if (square && a->rowSums) PetscCall(KernelMalloc(csr->m * sizeof(double), &csr->shift));
+    PetscCall(KernelMemzero(work, csr->m * sizeof(double)));
     PetscCall(Round(csr->ghost, a->scale, values->ghost, work, nullptr));
     PetscCall(Round(csr->owned, a->scale, values->owned, work, csr->shift));
   } else {
     PetscCall(PetscInfo(A, "Rounding might change the solutions: the values stay in double precision\n"));
     a->scale = 1;
     PetscCall(SetPrecision(csr, FATHOM_PRECISION_DOUBLE));
-    PetscCall(FathomCSRBlockSetValues(&csr->ghost, csr->precision, a->scale, values->ghost));
-    PetscCall(FathomCSRBlockSetValues(&csr->owned, csr->precision, a->scale, values->owned));
+    PetscCall(CSRBlockSetValues(&csr->ghost, csr->precision, a->scale, values->ghost));
+    PetscCall(CSRBlockSetValues(&csr->owned, csr->precision, a->scale, values->owned));
   }
 
-  PetscCall(FathomFree(&work));
+  PetscCall(KernelFree(&work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -147,7 +147,7 @@ PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal)
   PetscFunctionBegin;
   PetscCheck(!n || (A->rmap->rstart == A->cmap->rstart && n <= A->cmap->n), PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "The diagonal needs rows and columns that are distributed alike");
-  PetscCall(FathomVecGetView(diagonal, n < A->rmap->n ? FATHOM_READ_WRITE : FATHOM_WRITE, &view));
+  PetscCall(VecGetView_Internal(diagonal, n < A->rmap->n ? FATHOM_READ_WRITE : FATHOM_WRITE, &view));
   double *entries = view.values;
 
   PetscCall(For(
@@ -160,6 +160,6 @@ PetscErrorCode MatGetDiagonal_AIJSingle(Mat A, Vec diagonal)
       }
       entries[i] = unscale * sum;
     }));
-  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

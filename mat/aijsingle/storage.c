@@ -1,4 +1,4 @@
-/* Moves the entries of a MATAIJSINGLE between their single-precision storage and the double-precision twin. */
+/* Moves the entries of a MATAIJSINGLE between their single-precision storage and the double-precision AIJ copy. */
 #include "mat/aijsingle/aijsingleimpl.h"
 
 static PetscErrorCode Mirror_Private(size_t bytes, void *array)
@@ -6,9 +6,9 @@ static PetscErrorCode Mirror_Private(size_t bytes, void *array)
   void **pointer = array, *kernel = *pointer;
 
   PetscFunctionBegin;
-  if (!kernel || PetscMemTypeHost(FathomMemType())) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!kernel || PetscMemTypeHost(KernelMemType())) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc(bytes, pointer));
-  PetscCall(FathomCopyToHost(*pointer, kernel, bytes));
+  PetscCall(CopyToHost(*pointer, kernel, bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -32,8 +32,8 @@ static PetscErrorCode MirrorMatrix_Private(Mat_AIJSingle *a)
 
   PetscFunctionBegin;
   if (a->host.ready) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MirrorBlock_Private(&a->csr->owned, FathomSizeOf(a->csr->precision), &a->host.owned, &owned));
-  PetscCall(MirrorBlock_Private(&a->csr->ghost, FathomSizeOf(a->csr->precision), &a->host.ghost, &ghost));
+  PetscCall(MirrorBlock_Private(&a->csr->owned, SizeOfPrecision(a->csr->precision), &a->host.owned, &owned));
+  PetscCall(MirrorBlock_Private(&a->csr->ghost, SizeOfPrecision(a->csr->precision), &a->host.ghost, &ghost));
   a->host.shift = a->csr->shift;
   PetscCall(Mirror_Private(a->csr->m * sizeof(double), &a->host.shift));
   PetscCall(PetscMalloc2(owned + ghost, &a->host.columns, owned + ghost, &a->host.values));
@@ -41,14 +41,14 @@ static PetscErrorCode MirrorMatrix_Private(Mat_AIJSingle *a)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleForget(Mat A)
+PetscErrorCode AIJSingleForget(Mat A)
 {
   Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
   PetscCall(MatDestroy(&a->diagonalBlock));
   if (!a->host.ready) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!PetscMemTypeHost(FathomMemType())) {
+  if (!PetscMemTypeHost(KernelMemType())) {
     for (int i = 0; i < 2; i++) {
       FathomCSRBlock *block = i ? &a->host.ghost : &a->host.owned;
 
@@ -81,7 +81,7 @@ static void GhostRange(const FathomCSRBlock *ghost, PetscInt row, PetscInt *firs
   *end   = ghost->starts[low + 1];
 }
 
-PetscErrorCode MatAIJSingleReadRow(Mat A, PetscInt row, PetscInt *n, PetscInt *columns[], PetscScalar *values[])
+PetscErrorCode AIJSingleReadRow(Mat A, PetscInt row, PetscInt *n, PetscInt *columns[], PetscScalar *values[])
 {
   Mat_AIJSingle        *a     = A->data;
   const FathomCSRBlock *owned = &a->host.owned, *ghost = &a->host.ghost;
@@ -113,32 +113,32 @@ PetscErrorCode MatAIJSingleReadRow(Mat A, PetscInt row, PetscInt *n, PetscInt *c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleNewTwin(Mat A)
+PetscErrorCode AIJSingleNewCopy(Mat A)
 {
   Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatDestroy(&a->twin));
-  PetscCall(MatCreate(PetscObjectComm((PetscObject)A), &a->twin));
-  PetscCall(MatSetType(a->twin, MATAIJ));
+  PetscCall(MatDestroy(&a->aij));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)A), &a->aij));
+  PetscCall(MatSetType(a->aij, MATAIJ));
   a->open    = PETSC_FALSE;
   a->pattern = -1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleSetTwinOptions(Mat A)
+PetscErrorCode AIJSingleSetCopyOptions(Mat A)
 {
   const Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
   /* Not through MatSetOption(), which is collective. */
   for (PetscInt i = 0; i < a->nOptions; i++)
-    PetscUseTypeMethod(a->twin, setoption, a->options[i].option, a->options[i].flag);
+    PetscUseTypeMethod(a->aij, setoption, a->options[i].option, a->options[i].flag);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* MatSetValues() may come from one rank alone. The twin and the layouts exist, so nothing here communicates. */
-PetscErrorCode MatAIJSingleOpen(Mat A)
+/* MatSetValues() may come from one rank alone. The AIJ copy and the layouts exist, so nothing here communicates. */
+PetscErrorCode AIJSingleOpen(Mat A)
 {
   Mat_AIJSingle *a = A->data;
   const PetscInt m = A->rmap->n;
@@ -151,67 +151,67 @@ PetscErrorCode MatAIJSingleOpen(Mat A)
   for (PetscInt i = 0; i < m; i++) owned[i] = a->host.owned.starts[i + 1] - a->host.owned.starts[i];
   for (PetscInt i = 0; i < a->host.ghost.m; i++)
     ghost[a->host.ghost.rows[i]] = a->host.ghost.starts[i + 1] - a->host.ghost.starts[i];
-  PetscCall(MatSetLayouts(a->twin, A->rmap, A->cmap));
-  PetscCall(MatSeqAIJSetPreallocation(a->twin, 0, owned));
-  PetscCall(MatMPIAIJSetPreallocation(a->twin, 0, owned, 0, ghost));
+  PetscCall(MatSetLayouts(a->aij, A->rmap, A->cmap));
+  PetscCall(MatSeqAIJSetPreallocation(a->aij, 0, owned));
+  PetscCall(MatMPIAIJSetPreallocation(a->aij, 0, owned, 0, ghost));
   PetscCall(PetscFree2(owned, ghost));
   for (PetscInt row = A->rmap->rstart; row < A->rmap->rend; row++) {
     PetscInt     n, *columns;
     PetscScalar *values;
 
-    PetscCall(MatAIJSingleReadRow(A, row, &n, &columns, &values));
-    PetscUseTypeMethod(a->twin, setvalues, 1, &row, n, columns, values, INSERT_VALUES);
+    PetscCall(AIJSingleReadRow(A, row, &n, &columns, &values));
+    PetscUseTypeMethod(a->aij, setvalues, 1, &row, n, columns, values, INSERT_VALUES);
   }
-  PetscUseTypeMethod(a->twin, setoption, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE);
-  PetscCall(MatAIJSingleSetTwinOptions(A));
+  PetscUseTypeMethod(a->aij, setoption, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE);
+  PetscCall(AIJSingleSetCopyOptions(A));
   a->open = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleBorrow(Mat A, Mat *twin)
+PetscErrorCode AIJSingleBorrow(Mat A, Mat *aij)
 {
   Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatAIJSingleOpen(A));
+  PetscCall(AIJSingleOpen(A));
   /* A new block size gives A new layouts. */
-  PetscCall(MatSetLayouts(a->twin, A->rmap, A->cmap));
-  if (!a->twin->assembled) {
-    PetscCall(MatAssemblyBegin(a->twin, MAT_FINAL_ASSEMBLY));
-    PetscCall(MatAssemblyEnd(a->twin, MAT_FINAL_ASSEMBLY));
-    a->pattern = a->twin->nonzerostate;
+  PetscCall(MatSetLayouts(a->aij, A->rmap, A->cmap));
+  if (!a->aij->assembled) {
+    PetscCall(MatAssemblyBegin(a->aij, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(a->aij, MAT_FINAL_ASSEMBLY));
+    a->pattern = a->aij->nonzerostate;
   }
-  PetscCall(MatPropagateSymmetryOptions(A, a->twin));
-  a->twin->nooffproczerorows = A->nooffproczerorows;
-  a->twin->erroriffailure    = A->erroriffailure;
-  *twin                      = a->twin;
+  PetscCall(MatPropagateSymmetryOptions(A, a->aij));
+  a->aij->nooffproczerorows = A->nooffproczerorows;
+  a->aij->erroriffailure    = A->erroriffailure;
+  *aij                      = a->aij;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleRelease(Mat A)
+PetscErrorCode AIJSingleRelease(Mat A)
 {
   const Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  if (a->csr && !a->pinned) PetscCall(MatAIJSingleNewTwin(A));
+  if (a->csr && !a->pinned) PetscCall(AIJSingleNewCopy(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSinglePin(Mat A, Mat *twin)
+PetscErrorCode AIJSinglePin(Mat A, Mat *aij)
 {
   PetscBool ours;
 
   PetscFunctionBegin;
-  *twin = A;
+  *aij = A;
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATAIJSINGLE, &ours));
   if (!ours) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatAIJSingleBorrow(A, twin));
+  PetscCall(AIJSingleBorrow(A, aij));
   ((Mat_AIJSingle *)A->data)->pinned = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives the twin the rounded entries. */
-static PetscErrorCode UpdateTwin_Private(Mat_AIJSingle *a)
+/* Gives the AIJ copy the rounded entries. */
+static PetscErrorCode UpdateCopy(Mat_AIJSingle *a)
 {
   const PetscReal unscale = 1 / a->scale;
   const PetscInt *ghostColumns;
@@ -219,7 +219,7 @@ static PetscErrorCode UpdateTwin_Private(Mat_AIJSingle *a)
 
   PetscFunctionBegin;
   PetscCall(MirrorMatrix_Private(a));
-  PetscCall(FathomMatGetBlocks(a->twin, &blocks[0], &blocks[1], &ghostColumns));
+  PetscCall(MatGetBlocks_Internal(a->aij, &blocks[0], &blocks[1], &ghostColumns));
   for (int b = 0; b < 2 && blocks[b]; b++) {
     const FathomCSRBlock *block = b ? &a->host.ghost : &a->host.owned;
     const double         *shift = b ? NULL : a->host.shift;
@@ -232,7 +232,7 @@ static PetscErrorCode UpdateTwin_Private(Mat_AIJSingle *a)
     }
     PetscCall(MatSeqAIJRestoreArray(blocks[b], &values));
   }
-  PetscCall(PetscObjectStateIncrease((PetscObject)a->twin));
+  PetscCall(PetscObjectStateIncrease((PetscObject)a->aij));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -244,16 +244,16 @@ static PetscErrorCode RoundBlocks_Private(Mat A, Mat source)
   FathomMatValues owned, ghost;
 
   PetscFunctionBegin;
-  PetscCall(FathomMatGetBlocks(source, &blocks[0], &blocks[1], &ghostColumns));
-  PetscCall(FathomMatGetValues(blocks[0], csr->owned.entries, &owned));
-  PetscCall(FathomMatGetValues(blocks[1], csr->ghost.entries, &ghost));
-  PetscCall(MatAIJSingleRoundValues(A, &(MatAIJSingleValues){owned.values, ghost.values, PETSC_FALSE}));
-  PetscCall(FathomMatRestoreValues(&ghost));
-  PetscCall(FathomMatRestoreValues(&owned));
+  PetscCall(MatGetBlocks_Internal(source, &blocks[0], &blocks[1], &ghostColumns));
+  PetscCall(MatGetValues_Internal(blocks[0], csr->owned.entries, &owned));
+  PetscCall(MatGetValues_Internal(blocks[1], csr->ghost.entries, &ghost));
+  PetscCall(AIJSingleRoundValues(A, &(MatAIJSingleValues){owned.values, ghost.values, PETSC_FALSE}));
+  PetscCall(MatRestoreValues_Internal(&ghost));
+  PetscCall(MatRestoreValues_Internal(&owned));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleTakesRough(Mat A, PetscBool *takes)
+PetscErrorCode AIJSingleTakesRough(Mat A, PetscBool *takes)
 {
   const Mat_AIJSingle *a = A->data;
 
@@ -263,24 +263,24 @@ PetscErrorCode MatAIJSingleTakesRough(Mat A, PetscBool *takes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleSetValuesInPlace(Mat A, const double owned[], const double ghost[], PetscBool rough)
+PetscErrorCode AIJSingleSetValuesInPlace(Mat A, const double owned[], const double ghost[], PetscBool rough)
 {
   Mat_AIJSingle *a = A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatAIJSingleForget(A));
-  PetscCall(MatAIJSingleRoundValues(A, &(MatAIJSingleValues){owned, ghost, rough}));
-  if (a->pinned) PetscCall(UpdateTwin_Private(a));
-  else PetscCall(MatAIJSingleRelease(A));
+  PetscCall(AIJSingleForget(A));
+  PetscCall(AIJSingleRoundValues(A, &(MatAIJSingleValues){owned, ghost, rough}));
+  if (a->pinned) PetscCall(UpdateCopy(a));
+  else PetscCall(AIJSingleRelease(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleRound(Mat A)
+PetscErrorCode AIJSingleRound(Mat A)
 {
-  return MatAIJSingleRoundFrom(A, ((Mat_AIJSingle *)A->data)->twin);
+  return AIJSingleRoundFrom(A, ((Mat_AIJSingle *)A->data)->aij);
 }
 
-PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source)
+PetscErrorCode AIJSingleRoundFrom(Mat A, Mat source)
 {
   Mat_AIJSingle *a    = A->data;
   const MPI_Comm comm = PetscObjectComm((PetscObject)A);
@@ -288,25 +288,25 @@ PetscErrorCode MatAIJSingleRoundFrom(Mat A, Mat source)
   PetscBool      changed;
 
   PetscFunctionBegin;
-  if (source != a->twin) a->pattern = -1;
-  PetscCall(MatAIJSingleForget(A));
-  PetscCall(FathomCSRCopyPattern(source, a->csr ? a->csr->precision : FATHOM_PRECISION_SINGLE, &a->csr));
+  if (source != a->aij) a->pattern = -1;
+  PetscCall(AIJSingleForget(A));
+  PetscCall(CSRCopyPattern(source, a->csr ? a->csr->precision : FATHOM_PRECISION_SINGLE, &a->csr));
   PetscCall(RoundBlocks_Private(A, source));
-  if (a->pinned) PetscCall(UpdateTwin_Private(a));
+  if (a->pinned) PetscCall(UpdateCopy(a));
 
-  /* A twin that was opened and not yet assembled can only have gained entries. */
+  /* A AIJ copy that was opened and not yet assembled can only have gained entries. */
   changed =
-    old != a->csr->owned.entries + a->csr->ghost.entries || (a->pattern >= 0 && a->pattern != a->twin->nonzerostate);
+    old != a->csr->owned.entries + a->csr->ghost.entries || (a->pattern >= 0 && a->pattern != a->aij->nonzerostate);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &changed, 1, MPI_C_BOOL, MPI_LOR, comm));
   A->nonzerostate += changed;
   A->preallocated = A->assembled = PETSC_TRUE;
   PetscCall(PetscObjectStateIncrease((PetscObject)A));
-  a->pattern = a->twin->nonzerostate;
-  PetscCall(MatAIJSingleRelease(A));
+  a->pattern = a->aij->nonzerostate;
+  PetscCall(AIJSingleRelease(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleIsRounded(Mat A, PetscBool *rounded)
+PetscErrorCode AIJSingleIsRounded(Mat A, PetscBool *rounded)
 {
   const Mat_AIJSingle *a = A->data;
 
@@ -316,7 +316,7 @@ PetscErrorCode MatAIJSingleIsRounded(Mat A, PetscBool *rounded)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatAIJSingleCopyRounded(Mat A, Mat *S)
+PetscErrorCode AIJSingleCopyRounded(Mat A, Mat *S)
 {
   Mat source;
 
@@ -328,7 +328,7 @@ PetscErrorCode MatAIJSingleCopyRounded(Mat A, Mat *S)
     PetscCall(MatSetType(*S, MATAIJSINGLE));
     ((Mat_AIJSingle *)(*S)->data)->always = PETSC_TRUE;
   }
-  PetscCall(FathomMatGetAIJ(A, &source));
+  PetscCall(MatGetAIJ_Internal(A, &source));
   PetscCall(MatConvert(source, MATAIJSINGLE, MAT_REUSE_MATRIX, S));
   PetscCall(MatDestroy(&source));
   PetscFunctionReturn(PETSC_SUCCESS);

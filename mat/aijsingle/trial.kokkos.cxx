@@ -122,7 +122,7 @@ PetscErrorCode Fill(FathomCSRBlock block, double scale, const double source[], c
 PetscErrorCode Dot(MPI_Comm comm, PetscInt m, const float w[], const float x[], const float y[], double *result)
 {
   PetscFunctionBegin;
-  PetscCall(FathomArrayDot(single, m, w, x, y, result));
+  PetscCall(ArrayDot(single, m, w, x, y, result));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, result, 1, MPIU_REAL, MPIU_SUM, comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -136,21 +136,21 @@ PetscErrorCode IsDefinite(Mat A, FathomCSR csr, const float w[], float work[], P
   double         first, rho, energy = 1;
 
   PetscFunctionBegin;
-  PetscCall(FathomArrayRandom(single, m, A->rmap->rstart, w, z));
-  PetscCall(FathomMemcpy(p, z, m * sizeof(float)));
+  PetscCall(ArrayRandom(single, m, A->rmap->rstart, w, z));
+  PetscCall(KernelMemcpy(p, z, m * sizeof(float)));
   PetscCall(Dot(comm, m, w, z, z, &first));
   rho = first;
   for (int k = 0; k < steps && rho > 1e-12 * first; k++) {
     const double previous = rho;
 
-    PetscCall(FathomCSRMult(csr, single, 0.5, p, product));
-    PetscCall(FathomCSRMultTranspose(csr, single, 0.5, p, transposed));
-    PetscCall(FathomArrayCombine(single, m, 1, product, 1, transposed, product));
+    PetscCall(CSRMult(csr, single, 0.5, p, product));
+    PetscCall(CSRMultTranspose(csr, single, 0.5, p, transposed));
+    PetscCall(ArrayCombine(single, m, 1, product, 1, transposed, product));
     PetscCall(Dot(comm, m, nullptr, p, product, &energy));
     if (!(energy > 0)) break;
-    PetscCall(FathomArrayWeigh(single, m, -rho / energy, w, product, 1, z));
+    PetscCall(ArrayWeigh(single, m, -rho / energy, w, product, 1, z));
     PetscCall(Dot(comm, m, w, z, z, &rho));
-    PetscCall(FathomArrayCombine(single, m, 1, z, rho / previous, p, p));
+    PetscCall(ArrayCombine(single, m, 1, z, rho / previous, p, p));
   }
   *definite = energy > 0 && rho >= 0;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -158,7 +158,7 @@ PetscErrorCode IsDefinite(Mat A, FathomCSR csr, const float w[], float work[], P
 
 } // namespace
 
-PetscErrorCode MatAIJSingleTryRounding(Mat A, const MatAIJSingleValues *values, PetscBool *harmless)
+PetscErrorCode AIJSingleTryRounding(Mat A, const MatAIJSingleValues *values, PetscBool *harmless)
 {
   const Mat_AIJSingle *a     = static_cast<Mat_AIJSingle *>(A->data);
   const FathomCSR      csr   = a->csr;
@@ -170,8 +170,8 @@ PetscErrorCode MatAIJSingleTryRounding(Mat A, const MatAIJSingleValues *values, 
 
   PetscFunctionBegin;
   PetscCall(MatHasCongruentLayouts(A, &square));
-  PetscCall(FathomMalloc(csr->m * sizeof(Row), &rows));
-  PetscCall(FathomMemzero(rows, csr->m * sizeof(Row)));
+  PetscCall(KernelMalloc(csr->m * sizeof(Row), &rows));
+  PetscCall(KernelMemzero(rows, csr->m * sizeof(Row)));
   PetscCall(AddRows(csr->ghost, false, a->scale, ghost, rows));
   PetscCall(AddRows(csr->owned, square, a->scale, owned, rows));
   PetscCall(Classify(PetscObjectComm((PetscObject)A), csr->m, rows, any));
@@ -183,12 +183,12 @@ PetscErrorCode MatAIJSingleTryRounding(Mat A, const MatAIJSingleValues *values, 
   if (values->rough && any[EMPTY]) doubtful = PETSC_TRUE; /* its cells may have underflowed */
   if (!*harmless && !doubtful) PetscCall(HasNegativeMass(A, rows, &doubtful));
   if (!*harmless && !doubtful) {
-    PetscCall(FathomMalloc(5 * sizeof(float) * csr->m, &work));
+    PetscCall(KernelMalloc(5 * sizeof(float) * csr->m, &work));
     PetscCall(Fill(csr->ghost, a->scale, ghost, rows, nullptr));
     PetscCall(Fill(csr->owned, a->scale, owned, rows, work));
     PetscCall(IsDefinite(A, csr, work, work + csr->m, harmless));
-    PetscCall(FathomFree(&work));
+    PetscCall(KernelFree(&work));
   }
-  PetscCall(FathomFree(&rows));
+  PetscCall(KernelFree(&rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

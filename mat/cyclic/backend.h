@@ -94,7 +94,7 @@ struct _n_Cyclic {
 /* The bytes of an entry. */
 static inline size_t CyclicUnit(const CyclicArray *array)
 {
-  return CYCLIC_REALS * FathomSizeOf(array->precision);
+  return CYCLIC_REALS * SizeOfPrecision(array->precision);
 }
 
 /* How many of the first n columns a part has. */

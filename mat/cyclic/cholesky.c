@@ -62,14 +62,14 @@ static PetscErrorCode CheckHermitian(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCyclicInspect(Mat A, PetscReal *norm, PetscReal diagonal[], CyclicFlaw *flaw)
+PetscErrorCode MatCyclicInspect_Internal(Mat A, PetscReal *norm, PetscReal diagonal[], CyclicFlaw *flaw)
 {
   PetscLogEvent event;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("CyclicInspect", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, 0, 0, 0));
-  PetscCall(MatCyclicMeasure(A, NULL, norm, diagonal));
+  PetscCall(MatCyclicMeasure_Internal(A, NULL, norm, diagonal));
   PetscCall(PetscLogEventEnd(event, A, 0, 0, 0));
   *flaw = (CyclicFlaw){0};
   if (PetscIsInfReal(*norm)) PetscCall(FindNonFinite(A, flaw));
@@ -127,12 +127,12 @@ static PetscErrorCode Attempt(Mat_Cyclic *f, Mat A, const PetscReal diagonal[], 
 static PetscErrorCode Factor(Mat_Cyclic *f, Mat A, FathomPrecision precision, PetscReal diagonal[], CyclicFlaw *flaw)
 {
   PetscFunctionBegin;
-  PetscCall(MatCyclicInspect(A, &f->norm, diagonal, flaw));
+  PetscCall(MatCyclicInspect_Internal(A, &f->norm, diagonal, flaw));
   if (flaw->found) PetscFunctionReturn(PETSC_SUCCESS);
   if (precision == FATHOM_PRECISION_SINGLE) {
     PetscCall(PetscMalloc1(A->rmap->N, &f->S));
-    for (PetscInt i = 0; i < A->rmap->N; i++) f->S[i] = FathomUnitScale(PetscSqrtReal(PetscAbsReal(diagonal[i])));
-    PetscCall(MatCyclicMeasure(A, f->S, &f->norm, NULL));
+    for (PetscInt i = 0; i < A->rmap->N; i++) f->S[i] = UnitScale(PetscSqrtReal(PetscAbsReal(diagonal[i])));
+    PetscCall(MatCyclicMeasure_Internal(A, f->S, &f->norm, NULL));
     PetscCall(Attempt(f, A, diagonal, flaw));
     if (!flaw->found) PetscFunctionReturn(PETSC_SUCCESS);
     PetscCall(PetscInfo(A, "Single precision loses the pivot in row %" PetscInt_FMT "; taking double\n", flaw->row));

@@ -58,7 +58,7 @@ FATHOM_INTERN PetscErrorCode CyclicAllocate(Cyclic cyclic, PetscInt nColumns, Fa
                                             CyclicArray *array);
 FATHOM_INTERN PetscErrorCode CyclicRelease(Cyclic cyclic, CyclicArray *array);
 /* Refuses B unless it is dense, with its rows distributed like those of A. */
-FATHOM_INTERN PetscErrorCode MatCyclicCheckRows(Mat A, Mat B, const char name[]);
+FATHOM_INTERN PetscErrorCode MatCyclicCheckRows_Internal(Mat A, Mat B, const char name[]);
 
 /* redistribute.c; all collective */
 /* Moves the n columns of a dense matrix that begin at `first` into an array or, with SCATTER_REVERSE, out of it. */
@@ -71,8 +71,8 @@ FATHOM_INTERN PetscErrorCode CyclicGetDiagonal(Cyclic cyclic, const CyclicArray 
 #define CYCLIC_LEAST_SINGLE (100 * FLT_EPSILON)
 
 /* cholesky.c; all collective */
-/* Refuses a complex matrix that is not Hermitian, looks for an entry that is not finite, and calls MatCyclicMeasure(). */
-FATHOM_INTERN PetscErrorCode MatCyclicInspect(Mat A, PetscReal *norm, PetscReal diagonal[], CyclicFlaw *flaw);
+/* Refuses a complex matrix that is not Hermitian, looks for an entry that is not finite, and calls MatCyclicMeasure_Internal(). */
+FATHOM_INTERN PetscErrorCode MatCyclicInspect_Internal(Mat A, PetscReal *norm, PetscReal diagonal[], CyclicFlaw *flaw);
 /* Raises the error that describes a flaw, if one was found. */
 FATHOM_INTERN PetscErrorCode CyclicRaise(MPI_Comm comm, const CyclicFlaw *flaw);
 /* Fills f->L, on f->cyclic, in the given precision or, if that is too low for A, in double. */
@@ -82,11 +82,12 @@ FATHOM_INTERN PetscErrorCode CyclicReset(Mat_Cyclic *f);
 
 /* factor.c */
 /* NULL if F is no factor of this type. */
-FATHOM_INTERN Mat_Cyclic    *MatCyclicGetData(Mat F);
-FATHOM_INTERN PetscErrorCode MatCyclicConfigure(Mat F);
-FATHOM_INTERN PetscErrorCode MatCyclicCheckFactored(Mat F);
+FATHOM_INTERN Mat_Cyclic    *MatCyclicGetData_Internal(Mat F);
+FATHOM_INTERN PetscErrorCode MatCyclicConfigure_Internal(Mat F);
+FATHOM_INTERN PetscErrorCode MatCyclicCheckFactored_Internal(Mat F);
 /* Factors A, and records a flaw in F as PETSc's factorizations do. */
-FATHOM_INTERN PetscErrorCode MatCyclicFactor(Mat F, Mat A, FathomPrecision precision, PetscBool errorIfFailure);
+FATHOM_INTERN PetscErrorCode MatCyclicFactor_Internal(Mat F, Mat A, FathomPrecision precision,
+                                                      PetscBool errorIfFailure);
 
 /* solve.c */
 FATHOM_INTERN PetscErrorCode MatSolve_Cyclic(Mat F, Vec b, Vec x);

@@ -12,13 +12,13 @@ static PetscErrorCode MatDestroy_Cyclic(Mat F)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-Mat_Cyclic *MatCyclicGetData(Mat F)
+Mat_Cyclic *MatCyclicGetData_Internal(Mat F)
 {
   return F->ops->destroy == MatDestroy_Cyclic ? F->data : NULL;
 }
 
 /* A factor gets its prefix after it is made, so the options wait for its first use. */
-PetscErrorCode MatCyclicConfigure(Mat F)
+PetscErrorCode MatCyclicConfigure_Internal(Mat F)
 {
   Mat_Cyclic *f       = F->data;
   PetscEnum   backend = (PetscEnum)f->settings.backend, precision = (PetscEnum)f->settings.precision;
@@ -49,7 +49,7 @@ PetscErrorCode MatCyclicConfigure(Mat F)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCyclicCheckFactored(Mat F)
+PetscErrorCode MatCyclicCheckFactored_Internal(Mat F)
 {
   const Mat_Cyclic *f = F->data;
 
@@ -59,7 +59,7 @@ PetscErrorCode MatCyclicCheckFactored(Mat F)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCyclicFactor(Mat F, Mat A, FathomPrecision precision, PetscBool errorIfFailure)
+PetscErrorCode MatCyclicFactor_Internal(Mat F, Mat A, FathomPrecision precision, PetscBool errorIfFailure)
 {
   CyclicFlaw flaw;
 
@@ -81,7 +81,7 @@ PetscErrorCode MatCyclicFactor(Mat F, Mat A, FathomPrecision precision, PetscBoo
 static PetscErrorCode MatCholeskyFactorSymbolic_Cyclic(Mat F, PETSC_UNUSED Mat A, PETSC_UNUSED IS order,
                                                        PETSC_UNUSED const MatFactorInfo *info)
 {
-  return MatCyclicConfigure(F);
+  return MatCyclicConfigure_Internal(F);
 }
 
 static PetscErrorCode MatCholeskyFactorNumeric_Cyclic(Mat F, Mat A, const MatFactorInfo *info)
@@ -89,13 +89,13 @@ static PetscErrorCode MatCholeskyFactorNumeric_Cyclic(Mat F, Mat A, const MatFac
   Mat_Cyclic *f = F->data;
 
   PetscFunctionBegin;
-  PetscCall(MatCyclicCheckRows(F, A, "matrix to factor"));
-  PetscCall(MatCyclicConfigure(F));
+  PetscCall(MatCyclicCheckRows_Internal(F, A, "matrix to factor"));
+  PetscCall(MatCyclicConfigure_Internal(F));
   if (f->changed) PetscCall(CyclicReset(f));
   f->changed = PETSC_FALSE;
   if (!f->cyclic) PetscCall(CyclicCreate(PetscObjectComm((PetscObject)F), F->rmap->N, &f->settings, &f->cyclic));
   f->zeroPivot = PetscMax(info->zeropivot, 0);
-  PetscCall(MatCyclicFactor(F, A, f->settings.precision, A->erroriffailure || F->erroriffailure));
+  PetscCall(MatCyclicFactor_Internal(F, A, f->settings.precision, A->erroriffailure || F->erroriffailure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -9,19 +9,19 @@ static PetscErrorCode Begin(Mat A, Mat F, Mat X, Mat_Cyclic *work)
 
   PetscFunctionBegin;
   PetscCall(FathomRegisterAll());
-  PetscCall(MatCyclicCheckRows(A, A, "matrix"));
+  PetscCall(MatCyclicCheckRows_Internal(A, A, "matrix"));
   PetscCheck(A->assembled && !A->factortype, comm, PETSC_ERR_ARG_WRONGSTATE,
              "The matrix must be assembled, and not be a factor");
   PetscCheck(A->rmap->N == A->cmap->N && (!X || X->cmap->N == A->cmap->N), comm, PETSC_ERR_ARG_SIZ,
              "The matrix and the result must be square, and of one size");
-  if (X) PetscCall(MatCyclicCheckRows(A, X, "result"));
+  if (X) PetscCall(MatCyclicCheckRows_Internal(A, X, "result"));
   if (F) {
     PetscValidHeaderSpecific(F, MAT_CLASSID, 2);
-    PetscCheck(MatCyclicGetData(F), comm, PETSC_ERR_ARG_WRONG, "The settings must come from a cyclic factor");
+    PetscCheck(MatCyclicGetData_Internal(F), comm, PETSC_ERR_ARG_WRONG, "The settings must come from a cyclic factor");
     PetscCall(PetscObjectReference((PetscObject)F));
   } else PetscCall(MatGetFactor(A, MATSOLVERCYCLIC, MAT_FACTOR_CHOLESKY, &F));
-  PetscCall(MatCyclicConfigure(F));
-  settings = MatCyclicGetData(F)->settings;
+  PetscCall(MatCyclicConfigure_Internal(F));
+  settings = MatCyclicGetData_Internal(F)->settings;
   PetscCall(MatDestroy(&F));
   *work = (Mat_Cyclic){.settings = settings, .zeroPivot = 100 * PETSC_MACHINE_EPSILON}; /* as PETSc's default */
   PetscCall(CyclicCreate(comm, A->rmap->N, &settings, &work->cyclic));
@@ -132,11 +132,11 @@ static PetscErrorCode Eigensolve(Mat_Cyclic *work, Mat A, PetscReal values[], Ma
   PetscCheck(cyclic->tile <= cyclic->ops->maxEigenTile, cyclic->comm, PETSC_ERR_ARG_OUTOFRANGE,
              "This back end finds eigenvalues with tiles of at most %" PetscInt_FMT " columns, not %" PetscInt_FMT,
              cyclic->ops->maxEigenTile, cyclic->tile);
-  PetscCall(MatCyclicInspect(A, &work->norm, NULL, &flaw));
+  PetscCall(MatCyclicInspect_Internal(A, &work->norm, NULL, &flaw));
   PetscCall(CyclicRaise(cyclic->comm, &flaw));
   /* A norm near 1 keeps the entries within the range of single precision. */
   PetscCall(PetscMalloc1(N, &work->S));
-  for (PetscInt i = 0; i < N; i++) work->S[i] = FathomUnitScale(PetscMin(work->norm, PETSC_MAX_REAL));
+  for (PetscInt i = 0; i < N; i++) work->S[i] = UnitScale(PetscMin(work->norm, PETSC_MAX_REAL));
   PetscCall(CyclicAllocate(cyclic, N, work->settings.resultPrecision, &work->L));
   PetscCall(
     CyclicRedistribute(cyclic, SCATTER_FORWARD, A, 0, N, CYCLIC_LOWER, (CyclicScaling){NULL, work->S}, &work->L));

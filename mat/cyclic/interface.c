@@ -5,7 +5,7 @@
 #define BeginSetter(F, f)                                                                                              \
   do {                                                                                                                 \
     PetscValidHeaderSpecific(F, MAT_CLASSID, 1);                                                                       \
-    (f) = MatCyclicGetData(F);                                                                                         \
+    (f) = MatCyclicGetData_Internal(F);                                                                                \
     if (!(f)) PetscFunctionReturn(PETSC_SUCCESS);                                                                      \
     (f)->changed = PETSC_TRUE;                                                                                         \
   } while (0)
@@ -13,7 +13,7 @@
 #define BeginGetter(F, f)                                                                                              \
   do {                                                                                                                 \
     PetscValidHeaderSpecific(F, MAT_CLASSID, 1);                                                                       \
-    (f) = MatCyclicGetData(F);                                                                                         \
+    (f) = MatCyclicGetData_Internal(F);                                                                                \
     PetscCheck(f, PetscObjectComm((PetscObject)(F)), PETSC_ERR_ARG_WRONG, "The matrix is not a cyclic factor");        \
   } while (0)
 
@@ -344,7 +344,7 @@ PetscErrorCode MatCyclicGetLogDeterminant(Mat F, PetscReal *value)
   PetscFunctionBegin;
   BeginGetter(F, f);
   PetscAssertPointer(value, 2);
-  PetscCall(MatCyclicCheckFactored(F));
+  PetscCall(MatCyclicCheckFactored_Internal(F));
   *value = f->logDeterminant;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

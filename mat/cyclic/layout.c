@@ -86,7 +86,7 @@ PetscErrorCode CyclicCheck(Cyclic cyclic)
   PetscFunctionBegin;
   cyclic->code = PETSC_SUCCESS;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &code, 1, MPI_INT, MPI_MAX, cyclic->comm));
-  if (code) PetscCall(FathomCheckAllRanks(cyclic->comm, (PetscErrorCode)code, fault));
+  if (code) PetscCall(CheckAllRanks(cyclic->comm, (PetscErrorCode)code, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -122,7 +122,7 @@ PetscErrorCode CyclicRelease(Cyclic cyclic, CyclicArray *array)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCyclicCheckRows(Mat A, Mat B, const char name[])
+PetscErrorCode MatCyclicCheckRows_Internal(Mat A, Mat B, const char name[])
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)A);
   PetscBool      dense, same;

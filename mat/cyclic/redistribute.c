@@ -40,7 +40,7 @@ static PetscErrorCode Pack(const Move *move)
                          move->array->precision, next));
     next += CyclicEntries(block) * CyclicUnit(move->array);
   }
-  if (!move->rows.host) PetscCall(FathomFence());
+  if (!move->rows.host) PetscCall(KernelFence());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -55,10 +55,10 @@ static PetscErrorCode MoveRounds(Move *move, CyclicScaling scaling)
   PetscFunctionBegin;
   round->width = PetscMin(RoundWidth(cyclic), end);
   bytes        = (size_t)cyclic->nParts * (size_t)round->width * (size_t)move->rows.m * CyclicUnit(move->array) + 1;
-  PetscCall(FathomStage(scaling.rows ? sizeof(PetscReal) * (size_t)cyclic->N : 0, scaling.rows, &move->rowScales));
+  PetscCall(KernelStage(scaling.rows ? sizeof(PetscReal) * (size_t)cyclic->N : 0, scaling.rows, &move->rowScales));
   PetscCall(
-    FathomStage(scaling.columns ? sizeof(PetscReal) * (size_t)round->n : 0, scaling.columns, &move->columnScales));
-  PetscCall(FathomTryMalloc(bytes, &move->buffer));
+    KernelStage(scaling.columns ? sizeof(PetscReal) * (size_t)round->n : 0, scaling.columns, &move->columnScales));
+  PetscCall(KernelTryMalloc(bytes, &move->buffer));
   failed = !move->buffer;
   if (failed)
     CyclicFail(cyclic, PETSC_ERR_MEM, "Rank %d cannot get %zu bytes for the cyclic solver", cyclic->rank, bytes);
@@ -68,9 +68,9 @@ static PetscErrorCode MoveRounds(Move *move, CyclicScaling scaling)
     PetscCall(cyclic->ops->exchange(cyclic, move->mode, move->array, round, move->buffer));
     if (move->mode == SCATTER_REVERSE) PetscCall(Pack(move));
   }
-  PetscCall(FathomFree(&move->rowScales));
-  PetscCall(FathomFree(&move->columnScales));
-  PetscCall(FathomFree(&move->buffer));
+  PetscCall(KernelFree(&move->rowScales));
+  PetscCall(KernelFree(&move->columnScales));
+  PetscCall(KernelFree(&move->buffer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,7 +88,7 @@ PetscErrorCode CyclicRedistribute(Cyclic cyclic, ScatterMode mode, Mat A, PetscI
   PetscCall(CyclicGetRows(A, access, cyclic->ops->onDevice, &rows));
   move.rows         = rows;
   move.rows.entries = PetscSafePointerPlusOffset(rows.entries, (size_t)first * (size_t)rows.lda);
-  FathomCallOn(rows.host, MoveRounds(&move, scaling));
+  CallOn(rows.host, MoveRounds(&move, scaling));
   PetscCall(CyclicRestoreRows(&rows));
   if (mode == SCATTER_REVERSE) {
     PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));

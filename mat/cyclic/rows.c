@@ -6,9 +6,9 @@
 static PetscBool KernelsReachDevice(void)
 {
 #if defined(FATHOM_HAVE_DEVICE)
-  return FathomPetscSharesMemory();
+  return SharesMemoryWithPETSc();
 #else
-  return FathomProtects() && !PetscDefined(HAVE_CUDA) && !PetscDefined(HAVE_HIP);
+  return Protects() && !PetscDefined(HAVE_CUDA) && !PetscDefined(HAVE_HIP);
 #endif
 }
 
@@ -51,14 +51,14 @@ static PetscErrorCode Compute(const CyclicRows *rows, const PetscReal S[], Figur
   PetscReal   *scales, *found;
 
   PetscFunctionBegin;
-  PetscCall(FathomStage(S ? sizeof(PetscReal) * (size_t)rows->A->rmap->N : 0, S, &scales));
-  PetscCall(FathomStage(bytes, NULL, &found));
-  PetscCall(FathomMemzero(found, bytes));
+  PetscCall(KernelStage(S ? sizeof(PetscReal) * (size_t)rows->A->rmap->N : 0, S, &scales));
+  PetscCall(KernelStage(bytes, NULL, &found));
+  PetscCall(KernelMemzero(found, bytes));
   if (figures == ROW_SUMS) PetscCall(CyclicSumRows(rows, scales, found));
   else PetscCall(CyclicMaxColumns(rows, scales, figures == DIVIDED_COLUMN_NORMS, found));
-  PetscCall(FathomCopyToHost(results, found, bytes));
-  PetscCall(FathomFree(&scales));
-  PetscCall(FathomFree(&found));
+  PetscCall(CopyToHost(results, found, bytes));
+  PetscCall(KernelFree(&scales));
+  PetscCall(KernelFree(&found));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -68,13 +68,13 @@ static PetscErrorCode GetFigures(Mat A, const PetscReal S[], Figures figures, Pe
 
   PetscFunctionBegin;
   PetscCall(CyclicGetRows(A, FATHOM_READ, PETSC_TRUE, &rows));
-  FathomCallOn(rows.host, Compute(&rows, S, figures, results));
+  CallOn(rows.host, Compute(&rows, S, figures, results));
   PetscCall(CyclicRestoreRows(&rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* MatGetDiagonal() on a MATMPIDENSE misreads a leading dimension above the number of rows. */
-PetscErrorCode MatCyclicMeasure(Mat A, const PetscReal S[], PetscReal *norm, PetscReal diagonal[])
+PetscErrorCode MatCyclicMeasure_Internal(Mat A, const PetscReal S[], PetscReal *norm, PetscReal diagonal[])
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)A);
   const PetscInt m = A->rmap->n, first = A->rmap->rstart, N = A->rmap->N;
@@ -93,7 +93,7 @@ PetscErrorCode MatCyclicMeasure(Mat A, const PetscReal S[], PetscReal *norm, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCyclicGetColumnNorms(Mat X, const PetscReal S[], PetscBool divide, PetscReal norms[])
+PetscErrorCode MatCyclicGetColumnNorms_Internal(Mat X, const PetscReal S[], PetscBool divide, PetscReal norms[])
 {
   PetscFunctionBegin;
   PetscCall(GetFigures(X, S, divide ? DIVIDED_COLUMN_NORMS : COLUMN_NORMS, norms));

@@ -7,7 +7,7 @@
 typedef struct {
   Mat          A;
   FathomAccess access;
-  PetscBool    asked, host; /* PETSc was asked for the array where it lies; the argument for FathomCallOn() */
+  PetscBool    asked, host; /* PETSc was asked for the array where it lies; the argument for CallOn() */
   PetscScalar *entries;
   PetscInt     first, m, n, lda;
 } CyclicRows;
@@ -22,9 +22,11 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode CyclicGetRows(Mat A, FathomAccess access, PetscBool allowed, CyclicRows *rows);
 FATHOM_INTERN PetscErrorCode CyclicRestoreRows(CyclicRows *rows);
 /* Collective. Gives all ranks the infinity norm of S A S and the diagonal of A. S and the diagonal may be NULL. */
-FATHOM_INTERN PetscErrorCode MatCyclicMeasure(Mat A, const PetscReal S[], PetscReal *norm, PetscReal diagonal[]);
+FATHOM_INTERN PetscErrorCode MatCyclicMeasure_Internal(Mat A, const PetscReal S[], PetscReal *norm,
+                                                       PetscReal diagonal[]);
 /* Collective. The maximum norms of the columns of S X or, with `divide`, inv(S) X. A NaN makes one infinite. */
-FATHOM_INTERN PetscErrorCode MatCyclicGetColumnNorms(Mat X, const PetscReal S[], PetscBool divide, PetscReal norms[]);
+FATHOM_INTERN PetscErrorCode MatCyclicGetColumnNorms_Internal(Mat X, const PetscReal S[], PetscBool divide,
+                                                              PetscReal norms[]);
 
 /* rows.kokkos.cxx. All arrays are in kernel memory. The size of a complex entry is the sum of those of its parts. */
 /* Between a CyclicPiece() in a buffer and the rows; SCATTER_FORWARD fills the buffer. */

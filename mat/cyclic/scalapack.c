@@ -213,7 +213,7 @@ static PetscErrorCode Eigensolve(Cyclic cyclic, CyclicArray *A, PetscBool vector
                nReals   = PetscDefined(USE_COMPLEX) ? panels + 3 * share : 0,
                nInts    = 7 * N + 8 * (size_t)cyclic->size + 2;
   void     *work = Reserve(cyclic, nEntries, CyclicUnit(A)), *Z = Reserve(cyclic, share, CyclicUnit(A));
-  void     *reals = Reserve(cyclic, nReals, FathomSizeOf(A->precision)), *spent = A->slots[0];
+  void     *reals = Reserve(cyclic, nReals, SizeOfPrecision(A->precision)), *spent = A->slots[0];
   int      *ints = Reserve(cyclic, nInts, sizeof(int)), failed = cyclic->code;
   const int lengths[] = {(int)nEntries, (int)nReals, (int)nInts};
 

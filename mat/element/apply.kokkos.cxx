@@ -50,7 +50,7 @@ PetscErrorCode Multiply(const FathomElementTerm *term, const Launch &launch, con
   bool              done = false;
 
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
+  PetscCall(KernelsGetTeams(&teams, nullptr));
   PetscCall((TrySpecialized<T, TensorBasis<3, 3, 3>, TensorBasis<3, 3, 4>, TensorBasis<3, 4, 4>, LowHexahedra<3>,
                             LowHexahedra<4>>(launch, 2, bases, product, &done)));
   if (!teams) done = TryFusedProduct(term, launch.first, launch.end, product.x, product.y, product.factor);
@@ -77,7 +77,7 @@ PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal
                                                          : term->schedule.nLocal;
 
     if (!tensor->layout.size || first == end) continue;
-    if (precisionOf<T> == FATHOM_PRECISION_SINGLE) PetscCall(FathomTensorRound(tensor));
+    if (precisionOf<T> == FATHOM_PRECISION_SINGLE) PetscCall(TensorRound(tensor));
     const Product<T> product{from.basis,
                              to.basis,
                              DofsOf(transpose ? A->rows : A->columns, from, x),
@@ -87,7 +87,7 @@ PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal
                              std::max(StageSize(from.basis), StageSize(to.basis))};
     PetscCall(Multiply(term,
                        {"FathomElementApply", &term->schedule, first, end, Sums::vector, 2 * product.half,
-                        std::max(CrewSize(from.basis), CrewSize(to.basis)), &A->scratch},
+                        std::max(ThreadsPerCell(from.basis), ThreadsPerCell(to.basis)), &A->scratch},
                        product));
     PetscCall(PetscLogFlops(
       static_cast<double>(end - first) * FATHOM_BATCH *
@@ -103,23 +103,23 @@ PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal scale, const T *x
   const FathomGhosted      &from = transpose ? A->rows : A->columns, &to = transpose ? A->columns : A->rows;
 
   PetscFunctionBegin;
-  PetscCall(MatElementSchedule_Private(A));
-  PetscCall(FathomGhostedUpdateBegin(&from, precision, x));
-  PetscCall(FathomGhostedClearSums(&to, precision));
-  if (mode == INSERT_VALUES) PetscCall(FathomMemzero(y, to.space->nOwned * sizeof(T)));
+  PetscCall(MatElementSchedule_Internal(A));
+  PetscCall(GhostedUpdateBegin(&from, precision, x));
+  PetscCall(GhostedClearSums(&to, precision));
+  if (mode == INSERT_VALUES) PetscCall(KernelMemzero(y, to.space->nOwned * sizeof(T)));
   PetscCall(ApplyTerms(A, Phase::firstHalf, transpose, scale, x, y));
-  PetscCall(FathomHaloUpdateEnd(from.space->halo, precision, from.rest));
+  PetscCall(HaloUpdateEnd(from.space->halo, precision, from.rest));
   PetscCall(ApplyTerms(A, Phase::shared, transpose, scale, x, y));
-  PetscCall(FathomHaloSumBegin(to.space->halo, precision, to.sums));
+  PetscCall(HaloSumBegin(to.space->halo, precision, to.sums));
   PetscCall(ApplyTerms(A, Phase::secondHalf, transpose, scale, x, y));
-  PetscCall(FathomHaloSumEnd(to.space->halo, precision, to.sums, y));
+  PetscCall(HaloSumEnd(to.space->halo, precision, to.sums, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 } // namespace
 
-PetscErrorCode FathomElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose, PetscReal scale,
-                                  const void *x, InsertMode mode, void *y)
+PetscErrorCode ElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose, PetscReal scale,
+                            const void *x, InsertMode mode, void *y)
 {
   if (precision == FATHOM_PRECISION_SINGLE)
     return Apply(A, transpose, scale, static_cast<const float *>(x), mode, static_cast<float *>(y));

@@ -37,8 +37,8 @@ static PetscErrorCode Preallocate(FathomSpace rows, FathomSpace columns, FathomP
 static PetscErrorCode AllocateValues(PetscInt n, FathomValues *values)
 {
   PetscFunctionBegin;
-  PetscCall(FathomStage(n * sizeof(PetscScalar), NULL, &values->kernel));
-  PetscCall(FathomMemzero(values->kernel, n * sizeof(PetscScalar)));
+  PetscCall(KernelStage(n * sizeof(PetscScalar), NULL, &values->kernel));
+  PetscCall(KernelMemzero(values->kernel, n * sizeof(PetscScalar)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -50,14 +50,14 @@ static PetscErrorCode GetValues(Mat block, PetscInt n, FathomValues *values)
   PetscFunctionBegin;
   *values = (FathomValues){block, n * sizeof(PetscScalar), NULL, NULL};
   if (!block) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomMatIsKokkos(block, &kokkos));
-  if (kokkos && FathomPetscSharesMemory()) {
+  PetscCall(MatIsKokkos_Internal(block, &kokkos));
+  if (kokkos && SharesMemoryWithPETSc()) {
     /* This marks nothing. But MatZeroEntries() has marked the device's values as the newer, and the transpose as stale. */
     PetscCall(MatSeqAIJGetCSRAndMemType(block, NULL, NULL, &values->kernel, NULL));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MatSeqAIJGetArray(block, &values->host));
-  if (PetscMemTypeHost(FathomMemType())) values->kernel = values->host;
+  if (PetscMemTypeHost(KernelMemType())) values->kernel = values->host;
   else PetscCall(AllocateValues(n, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -67,8 +67,8 @@ static PetscErrorCode RestoreValues(FathomValues *values)
   PetscFunctionBegin;
   if (!values->block) PetscFunctionReturn(PETSC_SUCCESS);
   if (values->host && values->kernel != values->host) {
-    PetscCall(FathomCopyToHost(values->host, values->kernel, values->bytes));
-    PetscCall(FathomFree(&values->kernel));
+    PetscCall(CopyToHost(values->host, values->kernel, values->bytes));
+    PetscCall(KernelFree(&values->kernel));
   }
   if (values->host) PetscCall(MatSeqAIJRestoreArray(values->block, &values->host));
   PetscCall(PetscObjectStateIncrease((PetscObject)values->block));
@@ -79,13 +79,12 @@ static PetscErrorCode CreateMatrix(const FathomGhosted *rows, const FathomGhoste
 {
   PetscFunctionBegin;
   PetscCall(MatCreate(rows->space->comm, B));
-  PetscCall(MatSetLayoutsFromDMs_Private(*B, rows->dm, columns->dm));
+  PetscCall(MatSetLayoutsFromDMs_Internal(*B, rows->dm, columns->dm));
   PetscCall(MatSetType(*B, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomAssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, Mat B,
-                                   FathomAssembly *assembly)
+PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, Mat B, FathomAssembly *assembly)
 {
   const PetscBool fits = B->rmap->n == rows->space->nOwned && B->cmap->n == columns->space->nOwned;
   PetscBool       direct, rounded;
@@ -94,9 +93,9 @@ PetscErrorCode FathomAssemblyBegin(const FathomGhosted *rows, const FathomGhoste
   Mat             aij = B, diagonal, offDiagonal;
 
   PetscFunctionBegin;
-  PetscCall(FathomCheckAllRanks(rows->space->comm, PETSC_ERR_ARG_SIZ,
-                                fits ? NULL : "The matrix does not have the local sizes of the block"));
-  PetscCall(FathomPatternGet(rows->space, columns->space, &pattern));
+  PetscCall(CheckAllRanks(rows->space->comm, PETSC_ERR_ARG_SIZ,
+                          fits ? NULL : "The matrix does not have the local sizes of the block"));
+  PetscCall(PatternGet(rows->space, columns->space, &pattern));
   PetscCall(
     PetscObjectTypeCompareAny((PetscObject)B, &direct, MATSEQAIJ, MATSEQAIJKOKKOS, MATMPIAIJ, MATMPIAIJKOKKOS, ""));
   PetscCall(PetscObjectTypeCompare((PetscObject)B, MATAIJSINGLE, &rounded));
@@ -108,16 +107,16 @@ PetscErrorCode FathomAssemblyBegin(const FathomGhosted *rows, const FathomGhoste
     PetscCall(AllocateValues(pattern->nOffDiagonal, &assembly->offDiagonal));
   } else {
     PetscCall(MatZeroEntries(aij));
-    PetscCall(FathomMatGetBlocks(aij, &diagonal, &offDiagonal, &ghosts));
+    PetscCall(MatGetBlocks_Internal(aij, &diagonal, &offDiagonal, &ghosts));
     PetscCall(GetValues(diagonal, pattern->nDiagonal, &assembly->diagonal));
     PetscCall(GetValues(offDiagonal, pattern->nOffDiagonal, &assembly->offDiagonal));
   }
-  PetscCall(FathomMalloc(((size_t)pattern->nSent + pattern->nReceived) * sizeof(double), &assembly->sent));
-  PetscCall(FathomMemzero(assembly->sent, pattern->nSent * sizeof(double)));
+  PetscCall(KernelMalloc(((size_t)pattern->nSent + pattern->nReceived) * sizeof(double), &assembly->sent));
+  PetscCall(KernelMemzero(assembly->sent, pattern->nSent * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomAssemblyEnd(FathomAssembly *assembly)
+PetscErrorCode AssemblyEnd(FathomAssembly *assembly)
 {
   const Mat     B        = assembly->target;
   double *const received = PetscSafePointerPlusOffset(assembly->sent, assembly->pattern->nSent);
@@ -125,18 +124,18 @@ PetscErrorCode FathomAssemblyEnd(FathomAssembly *assembly)
   MatNullSpace *nullSpaces;
 
   PetscFunctionBegin;
-  PetscCall(FathomMoveBegin(assembly->pattern->sf, SCATTER_REVERSE, MPIU_SCALAR, assembly->sent, received, &move));
-  PetscCall(FathomMoveEnd(&move, received));
-  PetscCall(FathomAssemblyReceive(assembly));
+  PetscCall(MoveBegin(assembly->pattern->sf, SCATTER_REVERSE, MPIU_SCALAR, assembly->sent, received, &move));
+  PetscCall(MoveEnd(&move, received));
+  PetscCall(AssemblyReceive(assembly));
   if (assembly->rounded) {
-    PetscCall(MatAIJSingleSetValuesInPlace(B, assembly->diagonal.kernel, assembly->offDiagonal.kernel,
-                                           (PetscBool)(assembly->precision == FATHOM_PRECISION_SINGLE)));
-    PetscCall(FathomFree(&assembly->diagonal.kernel));
-    PetscCall(FathomFree(&assembly->offDiagonal.kernel));
+    PetscCall(AIJSingleSetValuesInPlace(B, assembly->diagonal.kernel, assembly->offDiagonal.kernel,
+                                        (PetscBool)(assembly->precision == FATHOM_PRECISION_SINGLE)));
+    PetscCall(KernelFree(&assembly->diagonal.kernel));
+    PetscCall(KernelFree(&assembly->offDiagonal.kernel));
   }
   PetscCall(RestoreValues(&assembly->diagonal));
   PetscCall(RestoreValues(&assembly->offDiagonal));
-  PetscCall(FathomFree(&assembly->sent));
+  PetscCall(KernelFree(&assembly->sent));
   PetscCall(PetscObjectStateIncrease((PetscObject)assembly->aij));
   if (assembly->aij == B) PetscFunctionReturn(PETSC_SUCCESS);
   /* Either way B gets a new header, without its null spaces. MatCopy() would not even release them. */
@@ -161,14 +160,14 @@ static PetscErrorCode Assemble(Mat A, Mat B)
   PetscLogEvent  event;
 
   PetscFunctionBegin;
-  PetscCall(MatElementSchedule_Private(element));
-  PetscCall(FathomAssemblyBegin(&element->rows, &element->columns, B, &assembly));
+  PetscCall(MatElementSchedule_Internal(element));
+  PetscCall(AssemblyBegin(&element->rows, &element->columns, B, &assembly));
   PetscCall(PetscLogEventRegister("MatElemAssemble", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, B, 0, 0));
   for (const FathomElementTerm *term = element->terms; term < element->terms + element->nTerms; term++)
-    PetscCall(FathomAssemblyAdd(&assembly, term, PETSC_FALSE, 0, term->tensor->geometry->nBatches, &element->scratch));
+    PetscCall(AssemblyAdd(&assembly, term, PETSC_FALSE, 0, term->tensor->geometry->nBatches, &element->scratch));
   PetscCall(PetscLogEventEnd(event, A, B, 0, 0));
-  PetscCall(FathomAssemblyEnd(&assembly));
+  PetscCall(AssemblyEnd(&assembly));
   if (element->rows.space == element->columns.space)
     PetscCall(MatSetOption(B, MAT_SYMMETRIC, PetscBool3ToBool(A->symmetric)));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -180,7 +179,7 @@ PetscErrorCode MatConvert_Element(Mat A, MatType type, MatReuse reuse, Mat *resu
   Mat                B;
 
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Private(A));
+  PetscCall(MatElementCheck_Internal(A));
   if (reuse == MAT_REUSE_MATRIX) B = *result;
   else PetscCall(CreateMatrix(&element->rows, &element->columns, type, &B));
   PetscCall(Assemble(A, B));

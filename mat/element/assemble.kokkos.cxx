@@ -173,14 +173,14 @@ struct Receipt {
 
 } // namespace
 
-PetscErrorCode FathomAssemblyAdd(const FathomAssembly *assembly, const FathomElementTerm *term, PetscBool symmetric,
-                                 PetscInt first, PetscInt end, FathomScratch *scratch)
+PetscErrorCode AssemblyAdd(const FathomAssembly *assembly, const FathomElementTerm *term, PetscBool symmetric,
+                           PetscInt first, PetscInt end, FathomScratch *scratch)
 {
   const FathomTensor tensor = term->tensor;
   const FathomBasis &basis  = term->columns.basis;
   const Target       target(*assembly, *term);
   const auto         over = [&](const char name[], const auto &kernel) {
-    return Launch{name, &term->schedule, first, end, Sums::matrix, kernel.Scratch(), CrewSize(basis), scratch};
+    return Launch{name, &term->schedule, first, end, Sums::matrix, kernel.Scratch(), ThreadsPerCell(basis), scratch};
   };
 
   PetscFunctionBegin;
@@ -199,7 +199,7 @@ PetscErrorCode FathomAssemblyAdd(const FathomAssembly *assembly, const FathomEle
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomAssemblyReceive(const FathomAssembly *assembly)
+PetscErrorCode AssemblyReceive(const FathomAssembly *assembly)
 {
   const FathomPattern pattern = assembly->pattern;
 

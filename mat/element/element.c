@@ -15,22 +15,22 @@ static PetscErrorCode MultiplyRounded(Mat A, PetscBool transpose, Vec x, Vec y)
   for (PetscInt t = 0; t < element->nTerms; t++) {
     const FathomTensor tensor = element->terms[t].tensor;
 
-    PetscCall(FathomTensorRound(tensor));
-    if (FathomTensorCount(tensor)) sizes[0] = PetscMax(sizes[0], 0.5 / tensor->unit);
+    PetscCall(TensorRound(tensor));
+    if (TensorCount(tensor)) sizes[0] = PetscMax(sizes[0], 0.5 / tensor->unit);
   }
-  PetscCall(FathomVecGetView(x, FATHOM_READ, &view));
-  PetscCall(FathomArrayMaxAbs(nIn, view.values, &sizes[1]));
+  PetscCall(VecGetView_Internal(x, FATHOM_READ, &view));
+  PetscCall(ArrayMaxAbs(nIn, view.values, &sizes[1]));
   /* Ranks add their ghosts in single precision, so they must agree on the scales. */
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sizes, 2, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)A)));
-  scale = FathomUnitScale(sizes[0]);
-  unit  = FathomUnitScale(sizes[1]);
-  PetscCall(FathomScratchReserve(&element->vectors, ((size_t)A->rmap->n + A->cmap->n) * sizeof(float)));
+  scale = UnitScale(sizes[0]);
+  unit  = UnitScale(sizes[1]);
+  PetscCall(ScratchReserve(&element->vectors, ((size_t)A->rmap->n + A->cmap->n) * sizeof(float)));
   in = (float *)element->vectors.data;
-  PetscCall(FathomArrayLoad(FATHOM_PRECISION_SINGLE, nIn, unit, view.values, in));
-  PetscCall(FathomVecRestoreView(&view));
-  PetscCall(FathomElementApply(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, INSERT_VALUES,
-                               PetscSafePointerPlusOffset(in, nIn)));
-  PetscCall(FathomArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / unit, PetscSafePointerPlusOffset(in, nIn), y));
+  PetscCall(ArrayLoad(FATHOM_PRECISION_SINGLE, nIn, unit, view.values, in));
+  PetscCall(VecRestoreView_Internal(&view));
+  PetscCall(ElementApply(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, INSERT_VALUES,
+                         PetscSafePointerPlusOffset(in, nIn)));
+  PetscCall(ArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / unit, PetscSafePointerPlusOffset(in, nIn), y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -40,16 +40,16 @@ static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, InsertMode mod
   FathomVecView in, out;
 
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Private(A));
+  PetscCall(MatElementCheck_Internal(A));
   if (element->precision == FATHOM_PRECISION_SINGLE) {
     PetscCall(MultiplyRounded(A, transpose, x, y));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(FathomVecGetView(x, FATHOM_READ, &in));
-  PetscCall(FathomVecGetView(y, mode == ADD_VALUES ? FATHOM_READ_WRITE : FATHOM_WRITE, &out));
-  PetscCall(FathomElementApply(element, FATHOM_PRECISION_DOUBLE, transpose, 1, in.values, mode, out.values));
-  PetscCall(FathomVecRestoreView(&out));
-  PetscCall(FathomVecRestoreView(&in));
+  PetscCall(VecGetView_Internal(x, FATHOM_READ, &in));
+  PetscCall(VecGetView_Internal(y, mode == ADD_VALUES ? FATHOM_READ_WRITE : FATHOM_WRITE, &out));
+  PetscCall(ElementApply(element, FATHOM_PRECISION_DOUBLE, transpose, 1, in.values, mode, out.values));
+  PetscCall(VecRestoreView_Internal(&out));
+  PetscCall(VecRestoreView_Internal(&in));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -60,7 +60,7 @@ static PetscErrorCode MultiplyAdd(Mat A, PetscBool transpose, Vec x, Vec y, Vec 
   Vec          product;
 
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Private(A));
+  PetscCall(MatElementCheck_Internal(A));
   PetscCall(VecCopy(y, z));
   if (element->precision == FATHOM_PRECISION_DOUBLE) PetscCall(Multiply(A, transpose, x, ADD_VALUES, z));
   else {
@@ -100,9 +100,9 @@ static PetscErrorCode SumOverCells(Mat A, PetscErrorCode (*kernel)(Mat_Element *
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("MatElemRows", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, 0, 0, 0));
-  PetscCall(FathomVecGetView(sums, FATHOM_WRITE, &view));
+  PetscCall(VecGetView_Internal(sums, FATHOM_WRITE, &view));
   PetscCall(kernel((Mat_Element *)A->data, view.values));
-  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscCall(PetscLogEventEnd(event, A, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -112,18 +112,18 @@ static PetscErrorCode MatGetDiagonal_Element(Mat A, Vec diagonal)
   const Mat_Element *element = (Mat_Element *)A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Private(A));
+  PetscCall(MatElementCheck_Internal(A));
   PetscCheck(element->rows.space == element->columns.space, PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
              "Only a block with one space for its rows and columns has a diagonal");
-  PetscCall(SumOverCells(A, FathomElementSumDiagonals, diagonal));
+  PetscCall(SumOverCells(A, ElementSumDiagonals, diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode FathomMatBoundRowSums_Element(Mat A, Vec bounds)
 {
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Private(A));
-  PetscCall(SumOverCells(A, FathomElementSumRowNorms, bounds));
+  PetscCall(MatElementCheck_Internal(A));
+  PetscCall(SumOverCells(A, ElementSumRowNorms, bounds));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -137,21 +137,21 @@ static PetscErrorCode OperatorMult(FathomOperator op, const void *x, void *y)
 {
   const Operator *data = (Operator *)op->data;
 
-  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, INSERT_VALUES, y);
+  return ElementApply((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, INSERT_VALUES, y);
 }
 
 static PetscErrorCode OperatorMultAdd(FathomOperator op, const void *x, void *y)
 {
   const Operator *data = (Operator *)op->data;
 
-  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, ADD_VALUES, y);
+  return ElementApply((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, ADD_VALUES, y);
 }
 
 static PetscErrorCode OperatorMultTranspose(FathomOperator op, const void *x, void *y)
 {
   const Operator *data = (Operator *)op->data;
 
-  return FathomElementApply((Mat_Element *)data->A->data, op->precision, PETSC_TRUE, data->scale, x, INSERT_VALUES, y);
+  return ElementApply((Mat_Element *)data->A->data, op->precision, PETSC_TRUE, data->scale, x, INSERT_VALUES, y);
 }
 
 static PetscErrorCode OperatorDestroy(FathomOperator op)
@@ -168,7 +168,7 @@ static PetscErrorCode FathomMatCreateOperator_Element(Mat A, FathomPrecision pre
   Operator *data;
 
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Private(A));
+  PetscCall(MatElementCheck_Internal(A));
   PetscCall(PetscObjectReference((PetscObject)A));
   PetscCall(PetscNew(&data));
   *data = (Operator){A, scale};
@@ -190,12 +190,12 @@ static PetscErrorCode FathomMatLowerDegree_Element(Mat A, DM lower, MatReuse reu
                     *old     = reuse == MAT_REUSE_MATRIX ? (Mat_Element *)(*B)->data : NULL;
 
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Private(A));
+  PetscCall(MatElementCheck_Internal(A));
   if (!old) *B = NULL;
   if (!old || !old->nTerms || !element->nTerms || old->terms[0].tensor != element->terms[0].tensor) {
-    PetscCall(MatElementSetSpaces_Private(lower, lower, element->nTerms, B));
+    PetscCall(MatElementSetSpaces_Internal(lower, lower, element->nTerms, B));
     for (PetscInt t = 0; t < element->nTerms; t++)
-      PetscCall(MatElementSetTerm_Private(*B, t, element->terms[t].tensor));
+      PetscCall(MatElementSetTerm_Internal(*B, t, element->terms[t].tensor));
   }
   PetscCall(PetscObjectStateIncrease((PetscObject)*B));
   PetscCall(MatSetOption(*B, MAT_SYMMETRIC, PetscBool3ToBool(A->symmetric)));
@@ -207,7 +207,7 @@ static PetscErrorCode MatZeroEntries_Element(Mat A)
   const Mat_Element *element = (Mat_Element *)A->data;
 
   PetscFunctionBegin;
-  for (PetscInt t = 0; t < element->nTerms; t++) PetscCall(FathomTensorSetStructure(element->terms[t].tensor, 0));
+  for (PetscInt t = 0; t < element->nTerms; t++) PetscCall(TensorSetStructure(element->terms[t].tensor, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -216,13 +216,13 @@ static PetscErrorCode MatDuplicate_Element(Mat A, MatDuplicateOption option, Mat
   const Mat_Element *element = (Mat_Element *)A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Private(A));
+  PetscCall(MatElementCheck_Internal(A));
   *B = NULL;
-  PetscCall(MatElementSetSpaces_Private(element->rows.dm, element->columns.dm, element->nTerms, B));
+  PetscCall(MatElementSetSpaces_Internal(element->rows.dm, element->columns.dm, element->nTerms, B));
   for (PetscInt t = 0; t < element->nTerms; t++) {
-    PetscCall(MatElementSetZeroTerm_Private(*B, t, element->terms[t].tensor->geometry));
+    PetscCall(MatElementSetZeroTerm_Internal(*B, t, element->terms[t].tensor->geometry));
     if (option == MAT_COPY_VALUES)
-      PetscCall(FathomTensorCopy(element->terms[t].tensor, ((Mat_Element *)(*B)->data)->terms[t].tensor));
+      PetscCall(TensorCopy(element->terms[t].tensor, ((Mat_Element *)(*B)->data)->terms[t].tensor));
   }
   PetscCall(MatElementSetPrecision(*B, element->precision));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -299,7 +299,7 @@ static PetscErrorCode MatElementGetValuesPerPoint_Element(Mat A, PetscInt *n)
   const Mat_Element *element = (Mat_Element *)A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Private(A));
+  PetscCall(MatElementCheck_Internal(A));
   *n = element->nTerms ? element->terms[0].tensor->layout.size : 0;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, n, 1, MPIU_INT, MPI_MAX, PetscObjectComm((PetscObject)A)));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -404,9 +404,9 @@ static PetscErrorCode MatDestroy_Element(Mat A)
   Mat_Element *element = (Mat_Element *)A->data;
 
   PetscFunctionBegin;
-  PetscCall(MatElementReset_Private(A));
-  PetscCall(FathomFree(&element->scratch.data));
-  PetscCall(FathomFree(&element->vectors.data));
+  PetscCall(MatElementReset_Internal(A));
+  PetscCall(KernelFree(&element->scratch.data));
+  PetscCall(KernelFree(&element->vectors.data));
   PetscCall(PetscFree(A->data));
   PetscCall(ComposeMethods(A, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -14,14 +14,14 @@ typedef struct {
   void       *rest, *sums; /* of a vector that cells read, and of one that they add to */
 } FathomGhosted;
 
-FATHOM_INTERN PetscErrorCode FathomGhostedSetUp(DM dm, FathomGhosted *ghosted);
-/* Collective. Fetches the ghosts of a vector whose constrained dofs are zero. End with FathomHaloUpdateEnd(). */
-FATHOM_INTERN PetscErrorCode FathomGhostedUpdateBegin(const FathomGhosted *ghosted, FathomPrecision precision,
-                                                      const void *owned);
-FATHOM_INTERN PetscErrorCode FathomGhostedClearSums(const FathomGhosted *ghosted, FathomPrecision precision);
+FATHOM_INTERN PetscErrorCode GhostedSetUp(DM dm, FathomGhosted *ghosted);
+/* Collective. Fetches the ghosts of a vector whose constrained dofs are zero. End with HaloUpdateEnd(). */
+FATHOM_INTERN PetscErrorCode GhostedUpdateBegin(const FathomGhosted *ghosted, FathomPrecision precision,
+                                                const void *owned);
+FATHOM_INTERN PetscErrorCode GhostedClearSums(const FathomGhosted *ghosted, FathomPrecision precision);
 /* Collective. Adds the sums of the ghosts to their owners' entries. */
-FATHOM_INTERN PetscErrorCode FathomGhostedSendSums(const FathomGhosted *ghosted, double owned[]);
-FATHOM_INTERN PetscErrorCode FathomGhostedReset(FathomGhosted *ghosted);
+FATHOM_INTERN PetscErrorCode GhostedSendSums(const FathomGhosted *ghosted, double owned[]);
+FATHOM_INTERN PetscErrorCode GhostedReset(FathomGhosted *ghosted);
 
 /* A space on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
 typedef struct {
@@ -30,8 +30,8 @@ typedef struct {
   int        *ownDofs; /* where they are not the space's */
 } FathomSide;
 
-FATHOM_INTERN PetscErrorCode FathomSideSetUp(FathomSpace space, FathomGeometry geometry, FathomSide *side);
-FATHOM_INTERN PetscErrorCode FathomSideReset(FathomSide *side);
+FATHOM_INTERN PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomSide *side);
+FATHOM_INTERN PetscErrorCode SideReset(FathomSide *side);
 
 /* The matrix is a sum of terms: one for each integral over cells, and one for each face of the reference cell in use. */
 typedef struct {
@@ -49,27 +49,30 @@ typedef struct {
 } Mat_Element;
 
 /* Collective. Makes A, or a new MATELEMENT if it is NULL, an operator between two spaces with n terms yet to be set. */
-FATHOM_INTERN PetscErrorCode MatElementSetSpaces_Private(DM rows, DM columns, PetscInt n, Mat *A);
+FATHOM_INTERN PetscErrorCode MatElementSetSpaces_Internal(DM rows, DM columns, PetscInt n, Mat *A);
 /* Collective. Sets a term to a tensor, which it references, or to zero on a geometry. */
-FATHOM_INTERN PetscErrorCode MatElementSetTerm_Private(Mat A, PetscInt t, FathomTensor tensor);
-FATHOM_INTERN PetscErrorCode MatElementSetZeroTerm_Private(Mat A, PetscInt t, FathomGeometry geometry);
+FATHOM_INTERN PetscErrorCode MatElementSetTerm_Internal(Mat A, PetscInt t, FathomTensor tensor);
+FATHOM_INTERN PetscErrorCode MatElementSetZeroTerm_Internal(Mat A, PetscInt t, FathomGeometry geometry);
 /* Forgets the spaces and the terms. */
-FATHOM_INTERN PetscErrorCode MatElementReset_Private(Mat A);
+FATHOM_INTERN PetscErrorCode MatElementReset_Internal(Mat A);
 /* Brings the schedules up to date. */
-FATHOM_INTERN PetscErrorCode MatElementSchedule_Private(Mat_Element *A);
+FATHOM_INTERN PetscErrorCode MatElementSchedule_Internal(Mat_Element *A);
 /* Fails unless A has its operator. */
-FATHOM_INTERN PetscErrorCode MatElementCheck_Private(Mat A);
+FATHOM_INTERN PetscErrorCode MatElementCheck_Internal(Mat A);
 /* Collective. Gives a new matrix of any type the layouts of two DMs' global vectors. */
-FATHOM_INTERN PetscErrorCode MatSetLayoutsFromDMs_Private(Mat A, DM rows, DM columns);
+FATHOM_INTERN PetscErrorCode MatSetLayoutsFromDMs_Internal(Mat A, DM rows, DM columns);
 FATHOM_INTERN PetscErrorCode MatConvert_Element(Mat A, MatType type, MatReuse reuse, Mat *B);
 
 /* Collective. y = scale * A x, or its transpose, on the owned entries in kernel memory; or y += that. */
-FATHOM_INTERN PetscErrorCode FathomElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
-                                                PetscReal scale, const void *x, InsertMode mode, void *y);
+FATHOM_INTERN PetscErrorCode ElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
+                                          PetscReal scale, const void *x, InsertMode mode, void *y);
 
 /* Collective. Sums over the cells the diagonals of their matrices, or the l1 norms of their rows. */
-FATHOM_INTERN PetscErrorCode FathomElementSumDiagonals(Mat_Element *A, double diagonal[]);
-FATHOM_INTERN PetscErrorCode FathomElementSumRowNorms(Mat_Element *A, double norms[]);
+FATHOM_INTERN PetscErrorCode ElementSumDiagonals(Mat_Element *A, double diagonal[]);
+FATHOM_INTERN PetscErrorCode ElementSumRowNorms(Mat_Element *A, double norms[]);
+
+/* Those of a matrix with one term on all cells, on the host and for PetscFree(): [batch][row][column][lane]. */
+FATHOM_INTERN PetscErrorCode ElementGetCellMatrices(Mat A, PetscReal *matrices[]);
 
 /* The values of a sequential AIJ matrix in kernel memory: its own array where that lies there, else a staged one. */
 typedef struct {
@@ -78,25 +81,24 @@ typedef struct {
   PetscScalar *host, *kernel; /* the first is NULL if the host's array was not asked for */
 } FathomValues;
 
-/* A matrix between FathomAssemblyBegin() and FathomAssemblyEnd(). */
+/* A matrix between AssemblyBegin() and AssemblyEnd(). */
 typedef struct {
   Mat             target, aij; /* the second is the first, or is copied to it in the end */
   FathomSpace     rows;
   FathomPattern   pattern;
   PetscBool       rounded;   /* it is a MATAIJSINGLE, which has no blocks and takes the sums in the end */
-  FathomPrecision precision; /* of the cells' matrices; the caller may lower it for one that MatAIJSingleTakesRough() */
+  FathomPrecision precision; /* of the cells' matrices; the caller may lower it for one that AIJSingleTakesRough() */
   FathomValues    diagonal, offDiagonal;
   double         *sent; /* in kernel memory: the values of the ghost rows, then those that other ranks send */
 } FathomAssembly;
 
 /* Collective. Sets B, a matrix of any type with the sizes of the two spaces, to zero with their pattern. */
-FATHOM_INTERN PetscErrorCode FathomAssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, Mat B,
-                                                 FathomAssembly *assembly);
-/* Adds the matrices of the cells in the turns first to end - 1. In single precision, D must have its rounded copy. */
-FATHOM_INTERN PetscErrorCode FathomAssemblyAdd(const FathomAssembly *assembly, const FathomElementTerm *term,
-                                               PetscBool symmetric, PetscInt first, PetscInt end,
-                                               FathomScratch *scratch);
+FATHOM_INTERN PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, Mat B,
+                                           FathomAssembly *assembly);
+/* Adds the matrices of the cells in the slots first to end - 1. In single precision, D must have its rounded copy. */
+FATHOM_INTERN PetscErrorCode AssemblyAdd(const FathomAssembly *assembly, const FathomElementTerm *term,
+                                         PetscBool symmetric, PetscInt first, PetscInt end, FathomScratch *scratch);
 /* Adds what other ranks have sent. */
-FATHOM_INTERN PetscErrorCode FathomAssemblyReceive(const FathomAssembly *assembly);
+FATHOM_INTERN PetscErrorCode AssemblyReceive(const FathomAssembly *assembly);
 /* Collective. */
-FATHOM_INTERN PetscErrorCode FathomAssemblyEnd(FathomAssembly *assembly);
+FATHOM_INTERN PetscErrorCode AssemblyEnd(FathomAssembly *assembly);

@@ -10,20 +10,20 @@ namespace fathom {
 /* What a kernel adds to that other cells add to as well. */
 enum class Sums { none, vector, matrix };
 
-/* Calls of body(cells, scratch) for the turns first to end - 1. */
+/* Calls of body(cells, scratch) for the slots first to end - 1. */
 struct Launch {
   const char           *name;
   const FathomSchedule *schedule;
   PetscInt              first, end;
   Sums                  sums;
   int                   scratch; /* numbers a cell */
-  int                   crew;    /* the threads that a cell keeps busy */
+  int                   perCell; /* the threads that a cell keeps busy */
   FathomScratch        *memory;  /* for the scratch outside teams */
 
   /* Whether cells must add one after the other, in an order that no thread decides. */
   bool Ordered() const { return sums != Sums::none && schedule->nColours; }
 
-  /* Calls run(first, end) for the turns that may run at once. */
+  /* Calls run(first, end) for the slots that may run at once. */
   template <class Run>
   PetscErrorCode ByColours(const Run &run) const
   {
@@ -37,9 +37,9 @@ struct Launch {
   }
 };
 
-KOKKOS_FORCEINLINE_FUNCTION Cells Scheduled(const int batches[], PetscInt turn, int lane)
+KOKKOS_FORCEINLINE_FUNCTION Cells Scheduled(const int batches[], PetscInt slot, int lane)
 {
-  return {batches[turn] < 0 ? -batches[turn] - 1 : batches[turn], lane, turn};
+  return {batches[slot] < 0 ? -batches[slot] - 1 : batches[slot], lane, slot};
 }
 
 /* Each thread takes a run of batches, for its caches. */
@@ -51,15 +51,15 @@ PetscErrorCode ForLanes(const Launch &launch, const Body &body)
   const bool atomic = nThreads > 1 && !launch.Ordered();
 
   PetscFunctionBegin;
-  PetscCall(FathomScratchReserve(launch.memory, sizeof(Pack<T>) * nThreads * size));
+  PetscCall(ScratchReserve(launch.memory, sizeof(Pack<T>) * nThreads * size));
   Pack<T> *const memory = static_cast<Pack<T> *>(launch.memory->data);
   const auto     run    = [&](PetscInt first, PetscInt end) {
     return For(launch.name, nThreads, [&](PetscCount thread) {
       const auto start = [&](PetscCount t) { return first + static_cast<PetscInt>((end - first) * t / nThreads); };
 
-      for (PetscInt turn = start(thread), stop = start(thread + 1); turn < stop; turn++) {
+      for (PetscInt slot = start(thread), stop = start(thread + 1); slot < stop; slot++) {
         for (int lane = 0; lane < FATHOM_BATCH; lane += lanes<T>)
-          body(Lanes<T>{Scheduled(batches, turn, lane), batches[turn] >= 0, atomic}, memory + thread * size);
+          body(Lanes<T>{Scheduled(batches, slot, lane), batches[slot] >= 0, atomic}, memory + thread * size);
       }
     });
   };
@@ -89,22 +89,22 @@ int ScratchStride(int scratch)
 template <class T>
 PetscErrorCode ChooseShape(const Launch &launch, TeamShape *shape)
 {
-  /* Threads. Where scratch leaves a team few cells, those beyond their crews still share the loops over points. */
+  /* Threads. Where scratch leaves a team few cells, those beyond their groups of threads still share the loops over points. */
   const int fewest = launch.Ordered() ? 64 : 128;
   const int stride = ScratchStride<T>(launch.scratch);
   int       width = launch.Ordered() ? 1 : 4 * FATHOM_BATCH, size = 1;
 
   PetscFunctionBegin;
-  while (width > 1 && (width * launch.crew > maxTeamSize || sizeof(T) * width * stride > TeamScratchLimit()))
+  while (width > 1 && (width * launch.perCell > maxTeamSize || sizeof(T) * width * stride > TeamScratchLimit()))
     width /= 2;
-  PetscCall(TeamSize(std::max(width * launch.crew, fewest), &size));
+  PetscCall(TeamSize(std::max(width * launch.perCell, fewest), &size));
   while (width > 1 && size < 2 * width) width /= 2; /* a small team shares one cell */
   *shape = {width, size / width, stride, launch.Ordered() ? FATHOM_BATCH : 1, launch.sums == Sums::matrix};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 template <class T, class Body>
-struct CrewKernel {
+struct TeamCellKernel {
   Body       body;
   TeamShape  shape;
   const int *batches;
@@ -126,13 +126,13 @@ struct CrewKernel {
         Scheduled(batches, first + static_cast<PetscInt>(cell / FATHOM_BATCH), static_cast<int>(cell % FATHOM_BATCH));
 
       if (round) team.team_barrier();
-      body(Crew<T>{cells, wanted < nCells ? rank : idle, shape.depth, team},
+      body(CellThreads<T>{cells, wanted < nCells ? rank : idle, shape.depth, team},
            static_cast<T *>(scratch) + place * shape.stride);
     }
   }
 };
 
-/* Whether the scratch of one cell fits on the chip, as ForCrews<T, true>() needs. */
+/* Whether the scratch of one cell fits on the chip, as ForCellsInTeams<T, true>() needs. */
 template <class T>
 bool FitsOnChip(const Launch &launch)
 {
@@ -140,12 +140,12 @@ bool FitsOnChip(const Launch &launch)
 }
 
 template <class T, bool onChip = false, int minTeams = 0, class Body>
-PetscErrorCode ForCrews(const Launch &launch, const Body &body)
+PetscErrorCode ForCellsInTeams(const Launch &launch, const Body &body)
 {
   TeamShape shape{};
 
   PetscFunctionBegin;
-  PetscCheck(onHost || !FathomUsesHost(), PETSC_COMM_SELF, PETSC_ERR_PLIB, "The element kernels run on the device");
+  PetscCheck(onHost || !UsesHost(), PETSC_COMM_SELF, PETSC_ERR_PLIB, "The element kernels run on the device");
   PetscCall(ChooseShape<T>(launch, &shape));
   const auto run = [&](PetscInt first, PetscInt end) {
     const PetscCount nCells  = static_cast<PetscCount>(end - first) * FATHOM_BATCH;
@@ -153,21 +153,21 @@ PetscErrorCode ForCrews(const Launch &launch, const Body &body)
 
     return ForTeams<onChip, minTeams>(launch.name, (nCells + perTeam - 1) / perTeam, shape.width * shape.depth,
                                       sizeof(T) * shape.width * shape.stride,
-                                      CrewKernel<T, Body>{body, shape, launch.schedule->batches, first, nCells});
+                                      TeamCellKernel<T, Body>{body, shape, launch.schedule->batches, first, nCells});
   };
   PetscCall(launch.ByColours(run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* With the workers that FathomKernelsGetTeams() names. */
+/* With the workers that KernelsGetTeams() names. */
 template <class T, int minTeams = 0, class Body>
 PetscErrorCode ForCells(const Launch &launch, const Body &body)
 {
   PetscBool teams;
 
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
-  if (teams) PetscCall((ForCrews<T, false, minTeams>(launch, body)));
+  PetscCall(KernelsGetTeams(&teams, nullptr));
+  if (teams) PetscCall((ForCellsInTeams<T, false, minTeams>(launch, body)));
   else if constexpr (onHost) PetscCall(ForLanes<T>(launch, body));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -193,9 +193,9 @@ PetscErrorCode TrySpecialized(const Launch &launch, int n, const FathomBasis bas
   PetscBool teams;
 
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
+  PetscCall(KernelsGetTeams(&teams, nullptr));
   *done = teams && FitsOnChip<T>(launch) && std::all_of(bases, bases + n, Kind::Fits);
-  if (*done) PetscCall((ForCrews<T, true>(launch, WithBasis<Kind, Body>{body})));
+  if (*done) PetscCall((ForCellsInTeams<T, true>(launch, WithBasis<Kind, Body>{body})));
   else if constexpr (sizeof...(Kinds) > 0) PetscCall((TrySpecialized<T, Kinds...>(launch, n, bases, body, done)));
   else if (teams) PetscCall(PetscInfo(nullptr, "%s has no specialized kernel for its bases\n", launch.name));
   PetscFunctionReturn(PETSC_SUCCESS);

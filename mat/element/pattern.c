@@ -33,7 +33,7 @@ static PetscErrorCode CheckCount(const Builder *b, PetscInt64 count)
                             "A rank would assemble %" PetscInt64_FMT " entries, and can count %" PetscInt_FMT
                             ": use more ranks, 64-bit indices or the Mat type element",
                             count, PETSC_INT_MAX));
-  PetscCall(FathomCheckAllRanks(b->rows->comm, PETSC_ERR_SUP, fault));
+  PetscCall(CheckAllRanks(b->rows->comm, PETSC_ERR_SUP, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -97,7 +97,7 @@ static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, Pet
 
       if (column >= nColumns || b->seen[column] == b->visit) continue;
       b->seen[column] = b->visit;
-      b->row[n++]     = FathomSpaceGlobalIndex(b->columns, column);
+      b->row[n++]     = SpaceGlobalIndex(b->columns, column);
     }
   }
   if (row < b->rows->nOwned) {
@@ -198,7 +198,7 @@ static PetscErrorCode CountEntries(Builder *b, FathomPattern pattern)
     PetscCall(PetscSNPrintf(fault, sizeof(fault),
                             "A row has %" PetscInt_FMT " entries, and at most %d can be assembled", b->longest,
                             UINT16_MAX - 1));
-  PetscCall(FathomCheckAllRanks(b->rows->comm, PETSC_ERR_SUP, fault));
+  PetscCall(CheckAllRanks(b->rows->comm, PETSC_ERR_SUP, fault));
   PetscCall(CheckCount(b, total + pattern->nSent));
   pattern->narrow = b->longest <= UINT8_MAX;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -246,7 +246,7 @@ static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row 
 
       if (column < columns->nOwned) place = owned[column];
       else if (column < columns->nOwned + columns->nGhosts)
-        PetscCall(FindPlace(row, FathomSpaceGlobalIndex(columns, column), &place));
+        PetscCall(FindPlace(row, SpaceGlobalIndex(columns, column), &place));
       if (narrow) ((uint8_t *)places)[first + j] = (uint8_t)place;
       else ((FathomPlace *)places)[first + j] = place;
     }
@@ -290,12 +290,12 @@ static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
   }
   pattern->nDiagonal    = diagonalStart[nOwned];
   pattern->nOffDiagonal = offDiagonalStart[nOwned];
-  PetscCall(FathomMallocCopy((b->nRows + 1) * sizeof(PetscInt), diagonalStart, &pattern->diagonalStart));
-  PetscCall(FathomMallocCopy((nOwned + 1) * sizeof(PetscInt), offDiagonalStart, &pattern->offDiagonalStart));
-  PetscCall(FathomMallocCopy(bytes, places, &pattern->places));
-  PetscCall(FathomMallocCopy(nReceivers * sizeof(PetscInt), receivers, &pattern->receivers));
-  PetscCall(FathomMallocCopy((nReceivers + 1) * sizeof(PetscInt), receivedStart, &pattern->receivedStart));
-  PetscCall(FathomMallocCopy(nReceived * sizeof(FathomPlace), receivedPlaces, &pattern->receivedPlaces));
+  PetscCall(KernelMallocCopy((b->nRows + 1) * sizeof(PetscInt), diagonalStart, &pattern->diagonalStart));
+  PetscCall(KernelMallocCopy((nOwned + 1) * sizeof(PetscInt), offDiagonalStart, &pattern->offDiagonalStart));
+  PetscCall(KernelMallocCopy(bytes, places, &pattern->places));
+  PetscCall(KernelMallocCopy(nReceivers * sizeof(PetscInt), receivers, &pattern->receivers));
+  PetscCall(KernelMallocCopy((nReceivers + 1) * sizeof(PetscInt), receivedStart, &pattern->receivedStart));
+  PetscCall(KernelMallocCopy(nReceived * sizeof(FathomPlace), receivedPlaces, &pattern->receivedPlaces));
   PetscCall(PetscFree7(diagonalStart, offDiagonalStart, places, owned, receivers, receivedStart, receivedPlaces));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -308,12 +308,12 @@ static PetscErrorCode FathomPatternFree_Private(FathomCtxAddress address)
   PetscCall(PetscFree(pattern->start));
   PetscCall(PetscFree(pattern->columns));
   PetscCall(PetscSFDestroy(&pattern->sf));
-  PetscCall(FathomFree(&pattern->diagonalStart));
-  PetscCall(FathomFree(&pattern->offDiagonalStart));
-  PetscCall(FathomFree(&pattern->places));
-  PetscCall(FathomFree(&pattern->receivers));
-  PetscCall(FathomFree(&pattern->receivedStart));
-  PetscCall(FathomFree(&pattern->receivedPlaces));
+  PetscCall(KernelFree(&pattern->diagonalStart));
+  PetscCall(KernelFree(&pattern->offDiagonalStart));
+  PetscCall(KernelFree(&pattern->places));
+  PetscCall(KernelFree(&pattern->receivers));
+  PetscCall(KernelFree(&pattern->receivedStart));
+  PetscCall(KernelFree(&pattern->receivedPlaces));
   PetscCall(PetscFree(pattern));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -330,7 +330,7 @@ static PetscErrorCode Build(Builder *b, FathomPattern pattern)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPatternGet(FathomSpace rows, FathomSpace columns, FathomPattern *pattern)
+PetscErrorCode PatternGet(FathomSpace rows, FathomSpace columns, FathomPattern *pattern)
 {
   Builder        b = {.rows = rows, .columns = columns, .nRows = rows->nOwned + rows->nGhosts};
   PetscLogEvent  event;

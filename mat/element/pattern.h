@@ -28,4 +28,4 @@ struct _n_FathomPattern {
 };
 
 /* Collective. The pattern is built once and kept with the space of the rows. */
-FATHOM_INTERN PetscErrorCode FathomPatternGet(FathomSpace rows, FathomSpace columns, FathomPattern *pattern);
+FATHOM_INTERN PetscErrorCode PatternGet(FathomSpace rows, FathomSpace columns, FathomPattern *pattern);

@@ -1,4 +1,4 @@
-/* The diagonal of an element operator, and the norms of its cells' rows. */
+/* The diagonal of an element operator, its cells' matrices, and the norms of their rows. */
 #include "mat/element/rows.hpp"
 
 using namespace fathom;
@@ -44,7 +44,7 @@ struct RowNorms {
   }
 
   int Scratch() const { return sums.perCell + matrix.Scratch(); }
-  int Threads() const { return CrewSize(matrix.columns); }
+  int Threads() const { return ThreadsPerCell(matrix.columns); }
 
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
@@ -72,6 +72,26 @@ struct RowNorms {
   }
 };
 
+struct CellMatrices {
+  CellRows<double> matrix;
+  double          *entries;
+  int              n;
+
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *scratch) const
+  {
+    for (int row = 0; row < n; row++) {
+      double *out = entries + (static_cast<size_t>(cells.batch) * n + row) * n * FATHOM_BATCH + cells.lane;
+
+      matrix.Compute(cells, row, scratch);
+      for (int j = cells.rank; j < n; j += cells.step) {
+        for (int l = 0; l < Worker::width; l++) out[j * FATHOM_BATCH + l] = Lane(scratch[j], l);
+      }
+      cells.Sync();
+    }
+  }
+};
+
 /* Sums one number for each row of each cell's matrix into a vector. */
 template <class Kernel>
 PetscErrorCode SumOverCells(const char name[], Mat_Element *A, double sums[])
@@ -79,9 +99,9 @@ PetscErrorCode SumOverCells(const char name[], Mat_Element *A, double sums[])
   const FathomSpace space = A->rows.space;
 
   PetscFunctionBegin;
-  PetscCall(MatElementSchedule_Private(A));
-  PetscCall(FathomMemzero(sums, space->nOwned * sizeof(double)));
-  PetscCall(FathomGhostedClearSums(&A->rows, FATHOM_PRECISION_DOUBLE));
+  PetscCall(MatElementSchedule_Internal(A));
+  PetscCall(KernelMemzero(sums, space->nOwned * sizeof(double)));
+  PetscCall(GhostedClearSums(&A->rows, FATHOM_PRECISION_DOUBLE));
   for (const FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++) {
     const Kernel kernel(A, *term, DofsOf(A->rows, term->rows, sums));
     const Launch launch{name,
@@ -98,18 +118,39 @@ PetscErrorCode SumOverCells(const char name[], Mat_Element *A, double sums[])
       PetscCall(ForCellsOf<double>(launch, 1, &kernel.basis, kernel));
     else PetscCall(ForCells<double>(launch, kernel));
   }
-  PetscCall(FathomGhostedSendSums(&A->rows, sums));
+  PetscCall(GhostedSendSums(&A->rows, sums));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 } // namespace
 
-PetscErrorCode FathomElementSumDiagonals(Mat_Element *A, double diagonal[])
+PetscErrorCode ElementSumDiagonals(Mat_Element *A, double diagonal[])
 {
   return SumOverCells<Diagonal>("FathomElementDiagonal", A, diagonal);
 }
 
-PetscErrorCode FathomElementSumRowNorms(Mat_Element *A, double norms[])
+PetscErrorCode ElementSumRowNorms(Mat_Element *A, double norms[])
 {
   return SumOverCells<RowNorms>("FathomElementRowNorms", A, norms);
+}
+
+PetscErrorCode ElementGetCellMatrices(Mat mat, PetscReal *matrices[])
+{
+  auto *const              A        = static_cast<Mat_Element *>(mat->data);
+  const FathomElementTerm &term     = A->terms[0];
+  const PetscInt           nBatches = term.tensor->geometry->nBatches;
+  CellMatrices kernel{CellRows<double>(term), nullptr, term.rows.basis.nComponents * term.rows.basis.nNodes};
+  const size_t count = static_cast<size_t>(nBatches) * FATHOM_BATCH * kernel.n * kernel.n;
+
+  PetscFunctionBegin;
+  PetscCall(MatElementSchedule_Internal(A));
+  PetscCall(PetscCalloc1(count, matrices));
+  if (!term.tensor->layout.size) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KernelStage(count * sizeof(double), nullptr, &kernel.entries));
+  PetscCall(ForCells<double>({"FathomElementCellMatrices", &term.schedule, 0, nBatches, Sums::none,
+                              kernel.matrix.Scratch(), ThreadsPerCell(kernel.matrix.columns), &A->scratch},
+                             kernel));
+  PetscCall(CopyToHost(*matrices, kernel.entries, count * sizeof(double)));
+  PetscCall(KernelFree(&kernel.entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

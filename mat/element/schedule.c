@@ -1,6 +1,6 @@
 /* Orders the batches for the overlap of messages and, in the deterministic mode, by colours. */
 #include "mat/element/schedule.h"
-#include <fathom/kernels.h>
+#include "src/sys/kernels.h"
 #include <stdint.h>
 
 /* Adds `bits` to the colours around each node of a batch, and returns all that were there. */
@@ -10,7 +10,7 @@ static uint64_t Mark(FathomGeometry geometry, FathomSpace space, int batch, uint
 
   for (PetscInt c = batch * FATHOM_BATCH; c < (batch + 1) * FATHOM_BATCH; c++) {
     for (PetscInt node = 0; node < space->element.nNodes; node++) {
-      uint64_t *colours = &around[FathomSpaceDof(space, FathomGeometryCell(geometry, c), 0, node)];
+      uint64_t *colours = &around[SpaceDof(space, GeometryCell(geometry, c), 0, node)];
 
       found |= *colours;
       *colours |= bits;
@@ -20,7 +20,7 @@ static uint64_t Mark(FathomGeometry geometry, FathomSpace space, int batch, uint
 }
 
 /*
-  Sorts the turns first to end - 1 by a greedy colouring, 64 colours a pass. Cells that share a column share a vertex, and
+  Sorts the slots first to end - 1 by a greedy colouring, 64 colours a pass. Cells that share a column share a vertex, and
   so a row: the rows alone decide.
 */
 static PetscErrorCode Colour(FathomGeometry geometry, FathomSpace rows, PetscInt first, PetscInt end, int batches[],
@@ -58,17 +58,16 @@ static PetscErrorCode Colour(FathomGeometry geometry, FathomSpace rows, PetscInt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomScheduleUpdate(FathomGeometry geometry, FathomSpace rows, FathomSpace columns,
-                                    FathomSchedule *schedule)
+PetscErrorCode ScheduleUpdate(FathomGeometry geometry, FathomSpace rows, FathomSpace columns, FathomSchedule *schedule)
 {
   PetscBool deterministic;
   int      *batches, n = 0;
 
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetDeterministic(&deterministic));
+  PetscCall(KernelsGetDeterministic(&deterministic));
   if (!geometry->nBatches || (schedule->batches && deterministic == (schedule->nColours > 0)))
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomScheduleReset(schedule));
+  PetscCall(ScheduleReset(schedule));
   PetscCall(PetscMalloc1(geometry->nBatches, &batches));
   if (deterministic) PetscCall(PetscMalloc1(geometry->nBatches, &schedule->ends));
   for (int shared = 0; shared < 2; shared++) {
@@ -81,15 +80,15 @@ PetscErrorCode FathomScheduleUpdate(FathomGeometry geometry, FathomSpace rows, F
     }
     if (deterministic) PetscCall(Colour(geometry, rows, schedule->nLocal, n, batches, schedule));
   }
-  PetscCall(FathomMallocCopy(geometry->nBatches * sizeof(int), batches, &schedule->batches));
+  PetscCall(KernelMallocCopy(geometry->nBatches * sizeof(int), batches, &schedule->batches));
   PetscCall(PetscFree(batches));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomScheduleReset(FathomSchedule *schedule)
+PetscErrorCode ScheduleReset(FathomSchedule *schedule)
 {
   PetscFunctionBegin;
-  PetscCall(FathomFree(&schedule->batches));
+  PetscCall(KernelFree(&schedule->batches));
   PetscCall(PetscFree(schedule->ends));
   schedule->nLocal = schedule->nColours = 0;
   PetscFunctionReturn(PETSC_SUCCESS);

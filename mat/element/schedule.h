@@ -3,15 +3,15 @@
 
 #include "src/fem/geometry.h"
 
-/* The batches without ghosts come first. A batch's place in the order is its turn. */
+/* The batches without ghosts come first. A batch's place in the order is its slot. */
 typedef struct {
   int     *batches; /* in kernel memory; b is stored as -b - 1 unless all its dofs are owned */
   PetscInt nLocal;  /* without ghosts */
-  /* In the deterministic mode, runs of turns in which no two batches share a dof; else none. */
+  /* In the deterministic mode, runs of slots in which no two batches share a dof; else none. */
   PetscInt nColours, *ends;
 } FathomSchedule;
 
 /* Builds the schedule, which starts as zeros, unless it suits the present mode. Two different spaces have continuous rows. */
-FATHOM_INTERN PetscErrorCode FathomScheduleUpdate(FathomGeometry geometry, FathomSpace rows, FathomSpace columns,
-                                                  FathomSchedule *schedule);
-FATHOM_INTERN PetscErrorCode FathomScheduleReset(FathomSchedule *schedule);
+FATHOM_INTERN PetscErrorCode ScheduleUpdate(FathomGeometry geometry, FathomSpace rows, FathomSpace columns,
+                                            FathomSchedule *schedule);
+FATHOM_INTERN PetscErrorCode ScheduleReset(FathomSchedule *schedule);

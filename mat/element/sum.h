@@ -18,4 +18,4 @@ typedef struct {
   Collective. Adds the products to y. The matrices are MATELEMENT, of one form and in double precision, and the first
   touches every space that the others do. They share the way from the quadrature points back to y, and its messages.
 */
-FATHOM_INTERN PetscErrorCode FathomElementAddProducts(PetscInt n, const FathomSummand summands[], Vec y);
+FATHOM_INTERN PetscErrorCode ElementAddProducts(PetscInt n, const FathomSummand summands[], Vec y);

@@ -92,8 +92,8 @@ PetscErrorCode AddTerm(PetscInt n, const FathomSummand summands[], const FathomV
           DofsOf(Target(summands[0]), to, y),
           {false, false},
           StageSize(to.basis)};
-  int    crew  = CrewSize(to.basis);
-  double flops = BasisFlops(to.basis);
+  int    perCell = ThreadsPerCell(to.basis);
+  double flops   = BasisFlops(to.basis);
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < n; k++) {
@@ -102,7 +102,7 @@ PetscErrorCode AddTerm(PetscInt n, const FathomSummand summands[], const FathomV
     if (!in.used) continue;
     sum.parts = {sum.parts.values || in.D.Output().values, sum.parts.gradients || in.D.Output().gradients};
     sum.stage = std::max(sum.stage, StageSize(in.from));
-    crew      = std::max(crew, CrewSize(in.from));
+    perCell   = std::max(perCell, ThreadsPerCell(in.from));
     flops += BasisFlops(in.from) + 2.0 * in.from.nPoints * ElementOf(summands[k])->terms[t].tensor->layout.size;
   }
   const PetscInt nBatches = lead.tensor->geometry->nBatches;
@@ -110,7 +110,7 @@ PetscErrorCode AddTerm(PetscInt n, const FathomSummand summands[], const FathomV
   const FathomBasis bases[] = {to.basis, sum.inflows[0].from, sum.inflows[1].from, sum.inflows[2].from};
 
   PetscCall(ForCellsOf<double>({"FathomElementAddProducts", &lead.schedule, 0, nBatches, Sums::vector,
-                                2 * sum.stage + JetSize(to.basis), crew, &first->scratch},
+                                2 * sum.stage + JetSize(to.basis), perCell, &first->scratch},
                                4, bases, sum));
   PetscCall(PetscLogFlops(flops * nBatches * FATHOM_BATCH));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -118,26 +118,26 @@ PetscErrorCode AddTerm(PetscInt n, const FathomSummand summands[], const FathomV
 
 } // namespace
 
-PetscErrorCode FathomElementAddProducts(PetscInt n, const FathomSummand summands[], Vec y)
+PetscErrorCode ElementAddProducts(PetscInt n, const FathomSummand summands[], Vec y)
 {
   constexpr FathomPrecision precision = FATHOM_PRECISION_DOUBLE;
   const FathomGhosted      &to        = Target(summands[0]);
   FathomVecView             in[FATHOM_MAX_SUMMANDS], out;
 
   PetscFunctionBegin;
-  PetscCall(MatElementSchedule_Private(ElementOf(summands[0])));
+  PetscCall(MatElementSchedule_Internal(ElementOf(summands[0])));
   for (PetscInt k = 0; k < n; k++) {
     const FathomGhosted &from = Source(summands[k]);
 
-    PetscCall(FathomVecGetView(summands[k].x, FATHOM_READ, &in[k]));
-    PetscCall(FathomGhostedUpdateBegin(&from, precision, in[k].values));
-    PetscCall(FathomHaloUpdateEnd(from.space->halo, precision, from.rest));
+    PetscCall(VecGetView_Internal(summands[k].x, FATHOM_READ, &in[k]));
+    PetscCall(GhostedUpdateBegin(&from, precision, in[k].values));
+    PetscCall(HaloUpdateEnd(from.space->halo, precision, from.rest));
   }
-  PetscCall(FathomVecGetView(y, FATHOM_READ_WRITE, &out));
-  PetscCall(FathomGhostedClearSums(&to, precision));
+  PetscCall(VecGetView_Internal(y, FATHOM_READ_WRITE, &out));
+  PetscCall(GhostedClearSums(&to, precision));
   for (PetscInt t = 0; t < ElementOf(summands[0])->nTerms; t++) PetscCall(AddTerm(n, summands, in, t, out.values));
-  PetscCall(FathomGhostedSendSums(&to, out.values));
-  PetscCall(FathomVecRestoreView(&out));
-  for (PetscInt k = 0; k < n; k++) PetscCall(FathomVecRestoreView(&in[k]));
+  PetscCall(GhostedSendSums(&to, out.values));
+  PetscCall(VecRestoreView_Internal(&out));
+  for (PetscInt k = 0; k < n; k++) PetscCall(VecRestoreView_Internal(&in[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,52 +7,52 @@ static PetscErrorCode FathomTensorFree_Private(FathomCtxAddress address)
   FathomTensor tensor = *(FathomTensor *)address;
 
   PetscFunctionBegin;
-  PetscCall(FathomGeometryDestroy(&tensor->geometry));
-  PetscCall(FathomFree(&tensor->values.data));
-  PetscCall(FathomFree(&tensor->single.data));
+  PetscCall(GeometryDestroy(&tensor->geometry));
+  PetscCall(KernelFree(&tensor->values.data));
+  PetscCall(KernelFree(&tensor->single.data));
   PetscCall(PetscFree(tensor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomTensorCreate(FathomGeometry geometry, PetscInt nRows, PetscInt nColumns, FathomTensor *result)
+PetscErrorCode TensorCreate(FathomGeometry geometry, PetscInt nRows, PetscInt nColumns, FathomTensor *result)
 {
   FathomTensor tensor;
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&tensor));
-  PetscCall(FathomHandleCreate(PETSC_COMM_SELF, tensor, FathomTensorFree_Private, &tensor->handle));
-  PetscCall(FathomGeometryReference(geometry));
+  PetscCall(HandleCreate(PETSC_COMM_SELF, tensor, FathomTensorFree_Private, &tensor->handle));
+  PetscCall(GeometryReference(geometry));
   tensor->geometry        = geometry;
   tensor->first           = -1;
   tensor->layout.dim      = geometry->basis.dim;
   tensor->layout.nPoints  = geometry->basis.nPoints;
   tensor->layout.nRows    = (int)nRows;
   tensor->layout.nColumns = (int)nColumns;
-  PetscCall(FathomTensorSetStructure(tensor, 0));
+  PetscCall(TensorSetStructure(tensor, 0));
   *result = tensor;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomTensorCopy(FathomTensor tensor, FathomTensor copy)
+PetscErrorCode TensorCopy(FathomTensor tensor, FathomTensor copy)
 {
-  const size_t bytes = FathomTensorCount(tensor) * sizeof(double);
+  const size_t bytes = TensorCount(tensor) * sizeof(double);
 
   PetscFunctionBegin;
   copy->unit   = 0;
   copy->layout = tensor->layout;
-  PetscCall(FathomScratchReserve(&copy->values, bytes));
-  PetscCall(FathomMemcpy(copy->values.data, tensor->values.data, bytes));
+  PetscCall(ScratchReserve(&copy->values, bytes));
+  PetscCall(KernelMemcpy(copy->values.data, tensor->values.data, bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomTensorReference(FathomTensor tensor)
+PetscErrorCode TensorReference(FathomTensor tensor)
 {
   PetscFunctionBegin;
   PetscCall(PetscObjectReference((PetscObject)tensor->handle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomTensorDestroy(FathomTensor *tensor)
+PetscErrorCode TensorDestroy(FathomTensor *tensor)
 {
   PetscFunctionBegin;
   if (*tensor) PetscCall(PetscObjectDereference((PetscObject)(*tensor)->handle));
@@ -68,7 +68,7 @@ static int Append(FathomTensorLayout *layout, unsigned present, int size)
   return layout->size - size;
 }
 
-void FathomTensorLayOut(FathomTensor tensor, unsigned structure)
+void TensorLayOut(FathomTensor tensor, unsigned structure)
 {
   FathomTensorLayout *layout = &tensor->layout;
   const int           dim = layout->dim, pairs = layout->nRows * layout->nColumns, n = layout->nRows * dim;
@@ -87,36 +87,36 @@ void FathomTensorLayOut(FathomTensor tensor, unsigned structure)
   layout->gg   = Append(layout, structure & FATHOM_TENSOR_GG, sizes[layout->storage]);
 }
 
-PetscErrorCode FathomTensorSetStructure(FathomTensor tensor, unsigned structure)
+PetscErrorCode TensorSetStructure(FathomTensor tensor, unsigned structure)
 {
   size_t bytes;
 
   PetscFunctionBegin;
   tensor->unit = 0;
-  FathomTensorLayOut(tensor, structure);
-  bytes = FathomTensorCount(tensor) * sizeof(double);
-  FathomTensorLayOut(tensor, 0); /* if memory runs out, D is zero */
-  PetscCall(FathomScratchReserve(&tensor->values, bytes));
-  FathomTensorLayOut(tensor, structure);
+  TensorLayOut(tensor, structure);
+  bytes = TensorCount(tensor) * sizeof(double);
+  TensorLayOut(tensor, 0); /* if memory runs out, D is zero */
+  PetscCall(ScratchReserve(&tensor->values, bytes));
+  TensorLayOut(tensor, structure);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomTensorRound(FathomTensor tensor)
+PetscErrorCode TensorRound(FathomTensor tensor)
 {
-  const size_t  count = FathomTensorCount(tensor), most = INT_MAX; /* D may have more entries than a PetscInt counts */
+  const size_t  count = TensorCount(tensor), most = INT_MAX; /* D may have more entries than a PetscInt counts */
   const double *values  = (const double *)tensor->values.data;
   PetscReal     largest = 0, size = 0;
 
   PetscFunctionBegin;
   if (tensor->unit != 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomScratchReserve(&tensor->single, count * sizeof(float)));
+  PetscCall(ScratchReserve(&tensor->single, count * sizeof(float)));
   for (size_t k = 0; k < count; k += most) {
-    PetscCall(FathomArrayMaxAbs((PetscInt)PetscMin(most, count - k), &values[k], &size));
+    PetscCall(ArrayMaxAbs((PetscInt)PetscMin(most, count - k), &values[k], &size));
     largest = PetscMax(largest, size);
   }
-  tensor->unit = FathomUnitScale(largest);
+  tensor->unit = UnitScale(largest);
   for (size_t k = 0; k < count; k += most)
-    PetscCall(FathomArrayLoad(FATHOM_PRECISION_SINGLE, (PetscInt)PetscMin(most, count - k), tensor->unit, &values[k],
-                              (float *)tensor->single.data + k));
+    PetscCall(ArrayLoad(FATHOM_PRECISION_SINGLE, (PetscInt)PetscMin(most, count - k), tensor->unit, &values[k],
+                        (float *)tensor->single.data + k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

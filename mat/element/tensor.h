@@ -41,23 +41,23 @@ struct _n_FathomTensor {
   FathomScratch      values;     /* [batch][point][entry][lane] */
   FathomScratch      single;     /* the values times unit, in single precision */
   PetscReal          unit;       /* a power of two; 0 while the copy is stale */
-  PetscInt           first, end; /* -1; or the turns of a chunk, if the values are those of the chunk alone */
+  PetscInt           first, end; /* -1; or the slots of a chunk, if the values are those of the chunk alone */
 };
 
 /* It starts as zero. */
-FATHOM_INTERN PetscErrorCode FathomTensorCreate(FathomGeometry geometry, PetscInt nRows, PetscInt nColumns,
-                                                FathomTensor *tensor);
-FATHOM_INTERN PetscErrorCode FathomTensorCopy(FathomTensor tensor, FathomTensor copy);
-FATHOM_INTERN PetscErrorCode FathomTensorReference(FathomTensor tensor);
-FATHOM_INTERN PetscErrorCode FathomTensorDestroy(FathomTensor *tensor);
+FATHOM_INTERN PetscErrorCode TensorCreate(FathomGeometry geometry, PetscInt nRows, PetscInt nColumns,
+                                          FathomTensor *tensor);
+FATHOM_INTERN PetscErrorCode TensorCopy(FathomTensor tensor, FathomTensor copy);
+FATHOM_INTERN PetscErrorCode TensorReference(FathomTensor tensor);
+FATHOM_INTERN PetscErrorCode TensorDestroy(FathomTensor *tensor);
 /* Sets the layout for a structure, and nothing else. */
-FATHOM_INTERN void FathomTensorLayOut(FathomTensor tensor, unsigned structure);
+FATHOM_INTERN void TensorLayOut(FathomTensor tensor, unsigned structure);
 /* Makes room for a D of that structure, whose values are then undefined. */
-FATHOM_INTERN PetscErrorCode FathomTensorSetStructure(FathomTensor tensor, unsigned structure);
+FATHOM_INTERN PetscErrorCode TensorSetStructure(FathomTensor tensor, unsigned structure);
 /* Brings the single-precision copy up to date. */
-FATHOM_INTERN PetscErrorCode FathomTensorRound(FathomTensor tensor);
+FATHOM_INTERN PetscErrorCode TensorRound(FathomTensor tensor);
 
-static inline size_t FathomTensorCount(FathomTensor tensor)
+static inline size_t TensorCount(FathomTensor tensor)
 {
   const size_t nBatches = tensor->first < 0 ? tensor->geometry->nBatches : tensor->end - tensor->first;
 

@@ -23,10 +23,10 @@ KOKKOS_FORCEINLINE_FUNCTION constexpr int TriangleIndex(int order, int i, int j)
   return i <= j ? i * (2 * order - i - 1) / 2 + j : j * (2 * order - j - 1) / 2 + i;
 }
 
-/* The batch of an array that holds the turns from `first` on or, if that is negative, all batches in their own order. */
+/* The batch of an array that holds the slots from `first` on or, if that is negative, all batches in their own order. */
 KOKKOS_FORCEINLINE_FUNCTION Cells StoredAt(Cells cells, PetscInt first)
 {
-  return {first < 0 ? cells.batch : cells.turn - first, cells.lane};
+  return {first < 0 ? cells.batch : cells.slot - first, cells.lane};
 }
 
 /* The scratch of a stage between a jet and the nodes: room for either the one, or the other and the work. */

@@ -58,15 +58,15 @@ static PetscErrorCode ChooseScale_Private(Mat A, PetscReal *scale, PetscReal *co
   PetscFunctionBegin;
   PetscCall(MatCreateVecs(A, &norms, &diagonal));
   PetscCall(MatGetDiagonal(A, diagonal));
-  PetscCall(FathomMatGetRowNorms(A, norms));
+  PetscCall(MatGetRowNorms_Internal(A, norms));
   PetscCall(VecGetLocalSize(norms, &m));
-  PetscCall(FathomVecGetView(diagonal, FATHOM_READ, &diagonalView));
-  PetscCall(FathomVecGetView(norms, FATHOM_READ, &normsView));
-  PetscCall(FathomArrayMaxAbs(m, normsView.values, &extremes[0]));
+  PetscCall(VecGetView_Internal(diagonal, FATHOM_READ, &diagonalView));
+  PetscCall(VecGetView_Internal(norms, FATHOM_READ, &normsView));
+  PetscCall(ArrayMaxAbs(m, normsView.values, &extremes[0]));
   PetscCall(AMGSmallestDiagonal(m, diagonalView.values, normsView.values, &smallest));
   PetscCall(AMGCoupledRange(m, diagonalView.values, normsView.values, coupled));
-  PetscCall(FathomVecRestoreView(&diagonalView));
-  PetscCall(FathomVecRestoreView(&normsView));
+  PetscCall(VecRestoreView_Internal(&diagonalView));
+  PetscCall(VecRestoreView_Internal(&normsView));
   PetscCall(VecDestroy(&diagonal));
   PetscCall(VecDestroy(&norms));
   extremes[1] = -smallest;
@@ -75,7 +75,7 @@ static PetscErrorCode ChooseScale_Private(Mat A, PetscReal *scale, PetscReal *co
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, extremes, 4, MPIU_REAL, MPI_MAX, PetscObjectComm((PetscObject)A)));
   largest   = extremes[0];
   smallest  = -extremes[1];
-  *scale    = FathomUnitScale(PetscSqrtReal(smallest) * PetscSqrtReal(largest));
+  *scale    = UnitScale(PetscSqrtReal(smallest) * PetscSqrtReal(largest));
   *contrast = extremes[3] < 0 ? extremes[2] / -extremes[3] : 1;
   if (!isfinite(largest)) *failure = "the matrix has an entry that is not finite";
   else if (smallest == 0) *failure = "a row that is not zero has a zero diagonal";
@@ -203,12 +203,12 @@ static PetscErrorCode Try_Private(PC pc, PetscBool scaled, PetscInt nVectors, co
   PetscCall(VecDestroy(&data->rowScales));
   if (scaled) PetscCall(AMGCreateRowScales(pc->pmat, &data->rowScales));
   PetscCall(AMGScaleRows(pc->pmat, data->rowScales, &A));
-  FathomCallOn(host, ChooseScale_Private(A, &scale, &data->contrast, &data->failure));
-  if (!data->failure && scale) FathomCallOn(host, Build_Private(data, A, scale, nVectors, vectors));
+  CallOn(host, ChooseScale_Private(A, &scale, &data->contrast, &data->failure));
+  if (!data->failure && scale) CallOn(host, Build_Private(data, A, scale, nVectors, vectors));
   *contraction = data->amg ? 0 : PETSC_INFINITY;
   PetscCall(IsSymmetric_Private(pc, &symmetric));
   if (data->amg && !symmetric) {
-    FathomCallOn(host, AMGMeasureContraction(data->amg, A, contraction));
+    CallOn(host, AMGMeasureContraction(data->amg, A, contraction));
     PetscCall(PetscInfo(pc, "With the rows %s, the contraction is %g\n", scaled ? "scaled" : "as given", *contraction));
   }
   PetscCall(MatDestroy(&A));
@@ -299,7 +299,7 @@ static PetscErrorCode PCSetUp_AMGSingle(PC pc)
 
 static PetscErrorCode PCPreSolve_AMGSingle(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
 {
-  return FathomRoundingDecide(pc, ksp, &((PC_AMGSingle *)pc->data)->rounding);
+  return RoundingDecide(pc, ksp, &((PC_AMGSingle *)pc->data)->rounding);
 }
 
 static PetscErrorCode PCPostSolve_AMGSingle(PC pc, PETSC_UNUSED KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
@@ -329,7 +329,7 @@ static PetscErrorCode Cycle_Private(PC pc, PetscBool transpose, Vec b, Vec x)
     if (!symmetric) PetscCall(BoomerAMGTransposeLevels(data->amg));
   }
   PetscCall(PetscLogEventBegin(applyEvent, pc, b, x, 0));
-  FathomCallOn(OnHost(&data->used), BoomerAMGApply(data->amg, transpose, b, x));
+  CallOn(OnHost(&data->used), BoomerAMGApply(data->amg, transpose, b, x));
   PetscCall(PetscLogEventEnd(applyEvent, pc, b, x, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -389,7 +389,7 @@ static PetscErrorCode PCView_AMGSingle(PC pc, PetscViewer viewer)
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
-  if (PetscMemTypeDevice(FathomMemType()) && OnHost(&data->asked))
+  if (PetscMemTypeDevice(KernelMemType()) && OnHost(&data->asked))
     PetscCall(PetscViewerASCIIPrintf(viewer, "  runs on the host, with copies of a device's matrix and vectors\n"));
   if (data->failure) PetscCall(PetscViewerASCIIPrintf(viewer, "  set-up failed: %s\n", data->failure));
   if (ready)

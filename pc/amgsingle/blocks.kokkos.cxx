@@ -70,13 +70,13 @@ PetscErrorCode AMGBlockRound(Mat from, PetscReal scale, PetscReal diagonalFactor
   FathomMatValues  view;
 
   PetscFunctionBegin;
-  PetscCall(FathomMatGetPattern(from, &pattern));
-  PetscCall(FathomMatGetValues(from, pattern.entries, &view));
-  PetscCall(FathomMemzero(to.starts, sizeof(int32_t)));
+  PetscCall(MatGetPattern_Internal(from, &pattern));
+  PetscCall(MatGetValues_Internal(from, pattern.entries, &view));
+  PetscCall(KernelMemzero(to.starts, sizeof(int32_t)));
   PetscCall(Round(RoundedRows{pattern.starts, pattern.columns, view.values, scale}, diagonalFactor, to));
-  PetscCall(FathomCopyToHost(entries, to.starts + to.m, sizeof(int32_t)));
-  PetscCall(FathomMatRestoreValues(&view));
-  PetscCall(FathomMatRestorePattern(&pattern));
+  PetscCall(CopyToHost(entries, to.starts + to.m, sizeof(int32_t)));
+  PetscCall(MatRestoreValues_Internal(&view));
+  PetscCall(MatRestorePattern_Internal(&pattern));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

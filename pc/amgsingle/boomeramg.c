@@ -21,7 +21,7 @@ static PetscErrorCode CopyMatrix_Private(BoomerAMG amg, Mat A)
   PetscBool       fits;
 
   PetscFunctionBegin;
-  PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
+  PetscCall(MatGetBlocks_Internal(A, &owned, &ghost, &ghostColumns));
   PetscCall(MatGetSize(A, &N, NULL));
   PetscCall(MatGetOwnershipRange(A, &start, &end));
   PetscCall(MatGetInfo(owned, MAT_LOCAL, &inOwned));
@@ -29,8 +29,8 @@ static PetscErrorCode CopyMatrix_Private(BoomerAMG amg, Mat A)
   if (ghost) PetscCall(MatGetSize(ghost, NULL, &nGhosts));
   inOwned.nz_used += end - start; /* room for missing diagonals */
   fits = N < mostGlobal && inOwned.nz_used + inGhost.nz_used < mostLocal;
-  PetscCall(FathomCheckAllRanks(amg->outer, PETSC_ERR_SUP,
-                                fits ? NULL : "The matrix is too large for the indices of the single-precision hypre"));
+  PetscCall(CheckAllRanks(amg->outer, PETSC_ERR_SUP,
+                          fits ? NULL : "The matrix is too large for the indices of the single-precision hypre"));
   range[0] = (HYPRE_BigInt)start;
   range[1] = (HYPRE_BigInt)end;
   amg->A   = hypre_ParCSRMatrixCreate(amg->comm, (HYPRE_BigInt)N, (HYPRE_BigInt)N, range, range, (HYPRE_Int)nGhosts,
@@ -150,7 +150,7 @@ static PetscErrorCode SetUp_Private(BoomerAMG amg, PetscBool *failed)
 
   PetscFunctionBegin;
   if (value[AMG_DEVICE]) PetscCall(AMGPoolSetLimit(value[AMG_POOL_SIZE] * mebibyte));
-  PetscCall(FathomFence());
+  PetscCall(KernelFence());
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   *failed = HYPRE_BoomerAMGSetup(amg->solver, amg->A, amg->b, amg->x) != 0;
   PetscCall(PetscFPTrapPop());
@@ -216,7 +216,7 @@ PetscErrorCode BoomerAMGCreate(Mat A, PetscReal scale, const AMGParameters *para
 
     PetscCall(CreateVector_Private(amg, v));
     PetscCall(VecNorm(vectors[amg->nVectors], NORM_INFINITY, &size));
-    PetscCall(FathomArrayLoadVec(FATHOM_PRECISION_SINGLE, FathomUnitScale(size), vectors[amg->nVectors], Entries(*v)));
+    PetscCall(ArrayLoadVec(FATHOM_PRECISION_SINGLE, UnitScale(size), vectors[amg->nVectors], Entries(*v)));
   }
   if (nVectors) CallHypre(HYPRE_BoomerAMGSetInterpVectors(amg->solver, (HYPRE_Int)nVectors, amg->vectors));
   PetscCall(SetUp_Private(amg, &failed));
@@ -228,7 +228,7 @@ PetscErrorCode BoomerAMGCreate(Mat A, PetscReal scale, const AMGParameters *para
     PetscCall(AMGRestoreLostRows(amg, A, info));
   /* A lone level is relaxed by this type, though hypre has prepared it for that of the coarsest. */
   if (info->levels == 1) hypre_ParAMGDataUserRelaxType(Stage(amg, 0)) = hypre_ParAMGDataGridRelaxType(Stage(amg, 0))[3];
-  PetscCall(FathomFence());
+  PetscCall(KernelFence());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -265,9 +265,9 @@ PetscErrorCode BoomerAMGApply(BoomerAMG amg, PetscBool transpose, Vec b, Vec x)
   PetscFunctionBegin;
   PetscCall(AMGRuntimeSelect(amg));
   PetscCall(VecNorm(b, NORM_INFINITY, &size));
-  scale = FathomUnitScale(size);
-  PetscCall(FathomArrayLoadVec(FATHOM_PRECISION_SINGLE, scale, b, Entries(amg->b)));
-  PetscCall(FathomFence());
+  scale = UnitScale(size);
+  PetscCall(ArrayLoadVec(FATHOM_PRECISION_SINGLE, scale, b, Entries(amg->b)));
+  PetscCall(KernelFence());
   CallHypre(hypre_ParVectorSetZeros(amg->x));
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   if (transpose) AMGTransposeCycle(amg);
@@ -278,7 +278,7 @@ PetscErrorCode BoomerAMGApply(BoomerAMG amg, PetscBool transpose, Vec b, Vec x)
   PetscCall(PetscFPTrapPop());
   (void)HYPRE_ClearAllErrors();
   PetscCall(AMGRuntimeFence());
-  PetscCall(FathomArrayStoreVec(FATHOM_PRECISION_SINGLE, flag ? NAN : amg->scale / scale, Entries(amg->x), x));
+  PetscCall(ArrayStoreVec(FATHOM_PRECISION_SINGLE, flag ? NAN : amg->scale / scale, Entries(amg->x), x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

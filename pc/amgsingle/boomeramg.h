@@ -1,6 +1,6 @@
 /*
   A BoomerAMG hierarchy in the private single-precision hypre. No type of hypre's crosses this interface. It lives in
-  kernel memory, so one without AMG_DEVICE is built and applied under FathomUseHost().
+  kernel memory, so one without AMG_DEVICE is built and applied under UseHost().
 */
 #pragma once
 

@@ -30,7 +30,7 @@
 /* For a call that touches arrays which Fathom's kernels touch too: on a device, hypre has a stream of its own. */
   #define RunHypre(call)                                                                                               \
     do {                                                                                                               \
-      PetscCall(FathomFence());                                                                                        \
+      PetscCall(KernelFence());                                                                                        \
       CallHypre(call);                                                                                                 \
       PetscCall(AMGRuntimeFence());                                                                                    \
     } while (0)

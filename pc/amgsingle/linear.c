@@ -99,9 +99,9 @@ PetscErrorCode AMGCreateLinearCycle(PC pc, Mat A, BoomerAMG amg, PetscInt coarse
   PetscCall(CreatePart_Private(pc, PCGMG, linear));
   PetscCall(PCMultigridSetPrecision(*linear, FATHOM_PRECISION_DOUBLE));
   PetscCall(PCMultigridSetWarnings(*linear, PETSC_FALSE));
-  if (onHost && PetscMemTypeDevice(FathomMemType())) PetscCall(PCMultigridSetHostLimit(*linear, PETSC_INT_MAX));
+  if (onHost && PetscMemTypeDevice(KernelMemType())) PetscCall(PCMultigridSetHostLimit(*linear, PETSC_INT_MAX));
   PetscCall(PCMultigridGetCoarseLimits(*linear, &limit, NULL));
-  if (amg) FathomCallOn(onHost, BoomerAMGGetInterpolations(amg, PetscMax(coarsest, limit), &n, P));
+  if (amg) CallOn(onHost, BoomerAMGGetInterpolations(amg, PetscMax(coarsest, limit), &n, P));
   PetscCall(PCMultigridSetInterpolations(*linear, n, P));
   PetscCall(PCMultigridSetMaxLevels(*linear, n + 1));
   for (PetscInt l = 0; l < n; l++) PetscCall(MatDestroy(&P[l]));

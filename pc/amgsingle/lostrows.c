@@ -38,9 +38,9 @@ static PetscErrorCode GalerkinProduct_Private(BoomerAMG amg, Mat A, HYPRE_Int le
   PetscCall(MatCreateVecs(A, &x, &y));
   for (HYPRE_Int l = level - 1; l >= 0; l--)
     RunHypre(hypre_ParCSRMatrixMatvec(1, P[l], Solution(amg, l + 1), 0, Solution(amg, l)));
-  PetscCall(FathomArrayStoreVec(FATHOM_PRECISION_SINGLE, 1, Entries(amg->x), x));
+  PetscCall(ArrayStoreVec(FATHOM_PRECISION_SINGLE, 1, Entries(amg->x), x));
   PetscCall(MatMult(A, x, y));
-  PetscCall(FathomArrayLoadVec(FATHOM_PRECISION_SINGLE, amg->scale, y, Entries(amg->b)));
+  PetscCall(ArrayLoadVec(FATHOM_PRECISION_SINGLE, amg->scale, y, Entries(amg->b)));
   for (HYPRE_Int l = 1; l <= level; l++) PetscCall(Restrict_Private(amg, l));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
@@ -58,7 +58,7 @@ static PetscErrorCode SetDenseDiagonal_Private(BoomerAMG amg, hypre_ParCSRMatrix
   if (n > hypre_ParAMGDataMaxCoarseSize(data)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCalloc1(n, &all));
   PetscCall(
-    FathomCopyToHost(all + hypre_ParCSRMatrixFirstRowIndex(A), diagonal, hypre_ParCSRMatrixNumRows(A) * sizeof(float)));
+    CopyToHost(all + hypre_ParCSRMatrixFirstRowIndex(A), diagonal, hypre_ParCSRMatrixNumRows(A) * sizeof(float)));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, all, n, MPI_FLOAT, MPI_SUM, amg->outer));
   for (PetscInt i = 0; i < n && hypre_ParAMGDataAMat(data); i++)
     if (all[i]) hypre_ParAMGDataAMat(data)[i * (n + 1)] = all[i];
@@ -75,16 +75,16 @@ static PetscErrorCode RestoreLevel_Private(BoomerAMG amg, Mat A, HYPRE_Int l)
   float              *b = Entries(Right(amg, l)), *marks = Entries(Solution(amg, l)), *kept;
 
   PetscFunctionBegin;
-  PetscCall(FathomUsesHost() ? FathomMalloc(bytes, &kept) : AMGPoolMalloc(bytes, (void **)&kept));
-  PetscCall(FathomMemcpy(kept, b, bytes));
+  PetscCall(UsesHost() ? KernelMalloc(bytes, &kept) : AMGPoolMalloc(bytes, (void **)&kept));
+  PetscCall(KernelMemcpy(kept, b, bytes));
   PetscCall(GalerkinProduct_Private(amg, A, l));
   /* The product with all lost rows at once also holds their couplings, which floats have right. */
   RunHypre(hypre_ParCSRMatrixMatvec(-1, level, Solution(amg, l), 1, Right(amg, l)));
   PetscCall(AMGBlockLowerDiagonal(Block(hypre_ParCSRMatrixDiag(level)), Block(hypre_ParCSRMatrixOffd(level)), b,
                                   norms && norms[l] ? hypre_VectorData(norms[l]) : NULL, marks));
   PetscCall(SetDenseDiagonal_Private(amg, level, marks));
-  PetscCall(FathomMemcpy(b, kept, bytes));
-  PetscCall(FathomUsesHost() ? FathomFree(&kept) : AMGPoolFree(kept));
+  PetscCall(KernelMemcpy(b, kept, bytes));
+  PetscCall(UsesHost() ? KernelFree(&kept) : AMGPoolFree(kept));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

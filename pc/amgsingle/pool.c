@@ -17,7 +17,7 @@ static PetscErrorCode Remove_Private(size_t i)
 {
   PetscFunctionBegin;
   if (pool.blocks[i].idle) pool.idleBytes -= pool.blocks[i].bytes;
-  PetscCall(FathomFree(&pool.blocks[i].data));
+  PetscCall(KernelFree(&pool.blocks[i].data));
   pool.blocks[i] = pool.blocks[--pool.n];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -66,10 +66,10 @@ PetscErrorCode AMGPoolMalloc(size_t bytes, void **block)
     pool.room = 2 * pool.room + 64;
     PetscCall(PetscRealloc(pool.room * sizeof(PoolBlock), &pool.blocks));
   }
-  PetscCall(FathomTryMalloc(bytes, block));
+  PetscCall(KernelTryMalloc(bytes, block));
   if (!*block) {
     PetscCall(Trim_Private(0));
-    PetscCall(FathomMalloc(bytes, block));
+    PetscCall(KernelMalloc(bytes, block));
   }
   if (*block) pool.blocks[pool.n++] = (PoolBlock){*block, bytes, PETSC_FALSE};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -21,7 +21,7 @@ PetscErrorCode AMGCreateRowScales(Mat A, Vec *scales)
 PetscErrorCode AMGScaleRows(Mat A, Vec scales, Mat *scaled)
 {
   PetscFunctionBegin;
-  PetscCall(FathomMatGetAIJ(A, scaled));
+  PetscCall(MatGetAIJ_Internal(A, scaled));
   if (!scales) PetscFunctionReturn(PETSC_SUCCESS);
   if (*scaled == A) {
     PetscCall(MatDestroy(scaled));
@@ -41,9 +41,9 @@ PetscErrorCode AMGMeasureContraction(BoomerAMG amg, Mat A, PetscReal *contractio
   PetscCall(MatCreateVecs(A, &error, &residual));
   PetscCall(VecDuplicate(error, &correction));
   PetscCall(VecGetOwnershipRange(error, &first, &end));
-  PetscCall(FathomVecGetView(error, FATHOM_WRITE, &view));
-  PetscCall(FathomArrayRandom(FATHOM_PRECISION_DOUBLE, end - first, first, NULL, view.values));
-  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecGetView_Internal(error, FATHOM_WRITE, &view));
+  PetscCall(ArrayRandom(FATHOM_PRECISION_DOUBLE, end - first, first, NULL, view.values));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscCall(VecNormalize(error, contraction));
   /* A fast cycle shows in two steps. */
   for (int k = 0; k < 5 && isfinite(*contraction) && *contraction > (k < 2 ? 0 : 0.25); k++) {

@@ -72,7 +72,7 @@ PetscErrorCode AMGRuntimeSelect(BoomerAMG amg)
   PetscFunctionBegin;
   if (!HYPRE_Initialized()) {
     CallHypre(HYPRE_Initialize());
-    PetscCall(FathomRegisterKernelFinalize(Stop_Private));
+    PetscCall(RegisterKernelFinalize(Stop_Private));
   }
   /* In a hypre for hosts, both memories are the host's. */
   CallHypre(HYPRE_SetMemoryLocation(device ? HYPRE_MEMORY_DEVICE : HYPRE_MEMORY_HOST));

@@ -39,7 +39,7 @@ static PetscErrorCode CreateRotations_Private(PC pc, PetscInt components, PetscI
     PetscCall(VecDuplicate(given[0], &all[i]));
     PetscCall(i < components ? SetComponent_Private(all[i], i, components) : VecCopy(given[i - components], all[i]));
   }
-  PetscCall(FathomOrthonormalize(PETSC_FALSE, &n, all));
+  PetscCall(Orthonormalize_Internal(PETSC_FALSE, &n, all));
   for (PetscInt i = 0; i < components; i++) PetscCall(VecDestroy(&all[i]));
   *count = n - components;
   PetscCall(PetscArraymove(all, all + components, *count));
@@ -63,8 +63,8 @@ PetscErrorCode AMGFitSystem(PC pc, AMGParameters *parameters, PetscInt *nVectors
   if (!components) PetscCall(MatGetBlockSize(P, &components));
   value[AMG_NUMFUNCTIONS] = components;
   PetscCall(MatGetLocalSize(P, &m, NULL));
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_ARG_SIZ,
-                                m % components ? "numfunctions does not divide the rows of every rank" : NULL));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_ARG_SIZ,
+                          m % components ? "numfunctions does not divide the rows of every rank" : NULL));
   if (components == 1) value[AMG_NODAL_COARSEN] = value[AMG_INTERP_REFINE] = 0;
   else if (variant) PetscCall(CreateRotations_Private(pc, components, nVectors, vectors));
   if (!*nVectors) value[AMG_VEC_INTERP_VARIANT] = 0;

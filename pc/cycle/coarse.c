@@ -6,7 +6,7 @@
 #include <petscdmda.h>
 #include <float.h>
 
-PetscErrorCode FathomCoarseCreate(PC pc)
+PetscErrorCode CoarseCreate(PC pc)
 {
   FathomCycle *cycle = pc->data;
   const char  *prefix;
@@ -26,7 +26,7 @@ PetscErrorCode FathomCoarseCreate(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCoarseReset(FathomCycle *cycle)
+PetscErrorCode CoarseReset(FathomCycle *cycle)
 {
   PetscFunctionBegin;
   if (cycle->coarse) PetscCall(KSPReset(cycle->coarse));
@@ -36,7 +36,7 @@ PetscErrorCode FathomCoarseReset(FathomCycle *cycle)
   PetscCall(VecDestroy(&cycle->coarseX));
   PetscCall(PetscArrayzero(cycle->nullSpaces, PETSC_STATIC_ARRAY_LENGTH(cycle->nullSpaces)));
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&cycle->unit[k]));
-  PetscCall(FathomFree(&cycle->inverse.data));
+  PetscCall(KernelFree(&cycle->inverse.data));
   cycle->nested   = NULL;
   cycle->inverted = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -63,7 +63,7 @@ static PetscErrorCode ChooseDefault(FathomCycle *cycle, PCType *type)
   /* The meshes of a level that was found cheap to factor are of no use. */
   if (cycle->type->overDegrees && (grid || below) && !(cycle->motions && level->elasticSolver)) *type = PCGMG;
   else if (size <= cycle->directLimit) *type = PCREDUNDANT;
-  else if (cycle->motions) PetscCall(FathomElasticChooseSolver(level, type));
+  else if (cycle->motions) PetscCall(ElasticChooseSolver(level, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -106,7 +106,7 @@ static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
   PetscCall(KSPSetFromOptions(cycle->coarse));
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCGAMG, &gamg));
   if (gamg && cycle->motions && (ours || !current)) {
-    PetscCall(FathomElasticConfigure(&cycle->levels[cycle->nLevels - 1], inner));
+    PetscCall(ElasticConfigure(&cycle->levels[cycle->nLevels - 1], inner));
     PetscCall(PCSetFromOptions(inner));
   }
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCREDUNDANT, &direct));
@@ -173,8 +173,8 @@ static PetscErrorCode SetOperators(FathomCycle *cycle, PC inner, Mat A)
   PetscCall(PCFactorGetMatSolverType(inner, &solver));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &host, PCREDUNDANT, PCSOR, ""));
   if (solver && !strcmp(solver, MATSOLVERPETSC)) host = PETSC_TRUE;
-  PetscCall(FathomMatIsKokkos(A, &kokkos));
-  if (host && kokkos) PetscCall(FathomMatCopyToHost(A, &cycle->onHost));
+  PetscCall(MatIsKokkos_Internal(A, &kokkos));
+  if (host && kokkos) PetscCall(MatCopyToHost_Internal(A, &cycle->onHost));
   PetscCall(KSPSetOperators(cycle->coarse, A, host && kokkos ? cycle->onHost : A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -196,14 +196,14 @@ static PetscErrorCode Invert(FathomCycle *cycle, PetscInt n)
   x = cycle->unit[1];
   PetscCall(PetscLogEventBegin(fathomCycleEvents.coarse, 0, 0, 0, 0));
   for (PetscInt j = 0; j < n; j++) {
-    PetscCall(FathomVecSetUnit(b, j));
+    PetscCall(VecSetUnit_Internal(b, j));
     PetscCall(VecPlaceArray(x, &inverse[j * n]));
     PetscCall(KSPSolve(cycle->coarse, b, x));
     PetscCall(VecResetArray(x));
   }
   PetscCall(PetscLogEventEnd(fathomCycleEvents.coarse, 0, 0, 0, 0));
-  PetscCall(FathomScratchReserve(&cycle->inverse, bytes));
-  PetscCall(FathomCopyFromHost(cycle->inverse.data, inverse, bytes));
+  PetscCall(ScratchReserve(&cycle->inverse, bytes));
+  PetscCall(CopyFromHost(cycle->inverse.data, inverse, bytes));
   PetscCall(PetscFree(inverse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -216,7 +216,7 @@ static PetscErrorCode ChooseInverse(FathomCycle *cycle, PC inner)
   PetscMPIInt        size;
 
   PetscFunctionBegin;
-  FathomCallOn(level->onHost, FathomQueueDefers(&defers));
+  CallOn(level->onHost, QueueDefers(&defers));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)inner), &size));
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCREDUNDANT, &direct));
@@ -226,7 +226,7 @@ static PetscErrorCode ChooseInverse(FathomCycle *cycle, PC inner)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCoarseSetUp(PC pc)
+PetscErrorCode CoarseSetUp(PC pc)
 {
   FathomCycle   *cycle = pc->data, *nested;
   FathomLevel   *level = &cycle->levels[cycle->nLevels - 1];
@@ -238,7 +238,7 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
 
   PetscFunctionBegin;
   if (A != pc->pmat) PetscCall(MatSetOption(A, MAT_SYMMETRIC, cycle->symmetric));
-  PetscCall(FathomCycleRestrictNullSpaces(pc));
+  PetscCall(CycleRestrictNullSpaces(pc));
   PetscCall(MatGetNullSpace(A, &nullSpace));
   if (!nullSpace && A == pc->pmat) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
   /* The user's matrix has the motions only while the solver is set up. */
@@ -246,7 +246,7 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   lend = (PetscBool)(!near && A == pc->pmat && cycle->motions);
   if (lend) PetscCall(MatSetNearNullSpace(A, cycle->motions));
 
-  PetscCall(FathomCoarseCreate(pc));
+  PetscCall(CoarseCreate(pc));
   PetscCall(KSPGetPC(cycle->coarse, &inner));
   PetscCall(PCSetDM(inner, level->dm));
   PetscCall(KSPGetOperatorsSet(cycle->coarse, &known, NULL));
@@ -266,7 +266,7 @@ PetscErrorCode FathomCoarseSetUp(PC pc)
   cycle->failed = (PetscBool)(reason != PC_NOERROR);
   if (lend) PetscCall(MatSetNearNullSpace(A, NULL));
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCGAMG, &gamg));
-  if (gamg && cycle->motions && !cycle->failed) PetscCall(FathomElasticFinishSetUp(cycle, inner));
+  if (gamg && cycle->motions && !cycle->failed) PetscCall(ElasticFinishSetUp(cycle, inner));
 
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
   cycle->nested = once && nested && nested->nLevels > 1 && nested->precision == cycle->precision ? nested : NULL;

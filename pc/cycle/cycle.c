@@ -7,8 +7,8 @@ static PetscErrorCode SolveCoarse(FathomCycle *cycle, PetscBool transpose, Vec b
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.coarse, 0, 0, 0, 0));
-  PetscCall(FathomKSPAllowRounding(cycle->coarse, !cycle->linear));
-  FathomCallOn(PETSC_FALSE, (transpose ? KSPSolveTranspose : KSPSolve)(cycle->coarse, b, x));
+  PetscCall(KSPAllowRounding_Internal(cycle->coarse, !cycle->linear));
+  CallOn(PETSC_FALSE, (transpose ? KSPSolveTranspose : KSPSolve)(cycle->coarse, b, x));
   PetscCall(KSPGetConvergedReason(cycle->coarse, &reason));
   /* The outer solver learns of a failure from its next norm. */
   PetscCall(VecFlag(x, reason < 0 && reason != KSP_DIVERGED_ITS));
@@ -34,14 +34,14 @@ static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, Pets
 
     cycle->nested->linear = cycle->linear;
     PetscCall(Visit(queue, cycle->nested, transpose));
-    if (factor != 1) PetscCall(FathomQueueWeigh(queue, level->n, factor, NULL, level->x, level->x));
+    if (factor != 1) PetscCall(QueueWeigh(queue, level->n, factor, NULL, level->x, level->x));
   } else if (cycle->inverted && !transpose) {
-    PetscCall(FathomQueueMultDense(queue, level->n, 1 / cycle->scale, cycle->inverse.data, level->b, level->x));
+    PetscCall(QueueMultDense(queue, level->n, 1 / cycle->scale, cycle->inverse.data, level->b, level->x));
   } else {
-    PetscCall(FathomQueueFlush(queue));
-    PetscCall(FathomArrayStoreVec(cycle->precision, 1.0, level->b, cycle->coarseB));
+    PetscCall(QueueFlush(queue));
+    PetscCall(ArrayStoreVec(cycle->precision, 1.0, level->b, cycle->coarseB));
     PetscCall(SolveCoarse(cycle, transpose, cycle->coarseB, cycle->coarseX));
-    PetscCall(FathomArrayLoadVec(cycle->precision, 1 / cycle->scale, cycle->coarseX, level->x));
+    PetscCall(ArrayLoadVec(cycle->precision, 1 / cycle->scale, cycle->coarseX, level->x));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -51,25 +51,24 @@ static PetscErrorCode Descend(FathomQueue *queue, FathomLevel *level, FathomLeve
 {
   const FathomRelaxation residual = {.gain = 1, .b = level->b};
   const PetscBool        crosses  = (PetscBool)(next->onHost && !level->onHost);
-  const size_t           bytes    = next->n * FathomSizeOf(level->op->precision);
+  const size_t           bytes    = next->n * SizeOfPrecision(level->op->precision);
   void                  *coarse;
 
   PetscFunctionBegin;
-  PetscCall(FathomSmootherApply(queue, level, transpose, PETSC_FALSE, NULL));
+  PetscCall(SmootherApply(queue, level, transpose, PETSC_FALSE, NULL));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
-  PetscCall(FathomQueueRelax(queue, level->op, transpose, &residual, level->x, level->t, level->r));
+  PetscCall(QueueRelax(queue, level->op, transpose, &residual, level->x, level->t, level->r));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  if (crosses) PetscCall(FathomScratchReserve(&level->across, bytes));
+  if (crosses) PetscCall(ScratchReserve(&level->across, bytes));
   coarse = crosses ? level->across.data : next->b;
   if (level->opR)
-    PetscCall(
-      FathomQueueRelax(queue, level->opR, PETSC_FALSE, &(FathomRelaxation){.gain = -1}, level->r, NULL, coarse));
-  if (!level->opR || crosses) PetscCall(FathomQueueFlush(queue));
+    PetscCall(QueueRelax(queue, level->opR, PETSC_FALSE, &(FathomRelaxation){.gain = -1}, level->r, NULL, coarse));
+  if (!level->opR || crosses) PetscCall(QueueFlush(queue));
   if (!level->opR) PetscCall(level->opP->multtranspose(level->opP, level->r, coarse));
-  if (crosses) PetscCall(FathomCopyToHost(next->b, level->across.data, bytes));
+  if (crosses) PetscCall(CopyToHost(next->b, level->across.data, bytes));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -79,15 +78,15 @@ static PetscErrorCode Ascend(FathomQueue *queue, FathomLevel *level, const Fatho
 {
   const FathomRelaxation correction = {.gain = -1, .x = level->x};
   const PetscBool        crosses    = (PetscBool)(next->onHost && !level->onHost);
-  const size_t           bytes      = next->n * FathomSizeOf(level->op->precision);
+  const size_t           bytes      = next->n * SizeOfPrecision(level->op->precision);
   const void            *coarse     = crosses ? level->across.data : next->x;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  if (crosses) PetscCall(FathomCopyFromHost(level->across.data, next->x, bytes));
-  PetscCall(FathomQueueRelax(queue, level->opP, PETSC_FALSE, &correction, coarse, level->t, level->x));
+  if (crosses) PetscCall(CopyFromHost(level->across.data, next->x, bytes));
+  PetscCall(QueueRelax(queue, level->opP, PETSC_FALSE, &correction, coarse, level->t, level->x));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  PetscCall(FathomSmootherApply(queue, level, transpose, PETSC_TRUE, coarse));
+  PetscCall(SmootherApply(queue, level, transpose, PETSC_TRUE, coarse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -99,10 +98,10 @@ static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool tr
 
   PetscFunctionBegin;
   for (PetscInt l = 0; l < last; l++)
-    FathomCallOn(levels[l].onHost, Descend(queue, &levels[l], Receiver(cycle, l + 1), transpose));
-  FathomCallOn(Receiver(cycle, last)->onHost, VisitCoarsest(queue, cycle, transpose));
+    CallOn(levels[l].onHost, Descend(queue, &levels[l], Receiver(cycle, l + 1), transpose));
+  CallOn(Receiver(cycle, last)->onHost, VisitCoarsest(queue, cycle, transpose));
   for (PetscInt l = last - 1; l >= 0; l--)
-    FathomCallOn(levels[l].onHost, Ascend(queue, &levels[l], Receiver(cycle, l + 1), transpose));
+    CallOn(levels[l].onHost, Ascend(queue, &levels[l], Receiver(cycle, l + 1), transpose));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,7 +111,7 @@ static PetscErrorCode VisitOnce(FathomCycle *cycle)
 
   PetscFunctionBegin;
   PetscCall(Visit(&queue, cycle, PETSC_FALSE));
-  PetscCall(FathomQueueFlush(&queue));
+  PetscCall(QueueFlush(&queue));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -120,42 +119,42 @@ static PetscErrorCode VisitOnce(FathomCycle *cycle)
   The power method on I - M A. Few errors may be slow, so it needs some cycles to bring them out. The norm has no
   weights: with the diagonal's, a fast error in a stiff region would hide a slow one for many cycles.
 */
-PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction)
+PetscErrorCode CycleMeasure(FathomCycle *cycle, PetscReal *contraction)
 {
   FathomLevel *level = &cycle->levels[0];
   void        *error;
 
   PetscFunctionBegin;
-  PetscCall(FathomMalloc(level->n * FathomSizeOf(cycle->precision), &error));
-  PetscCall(FathomLevelRandomize(level, NULL, error, contraction));
+  PetscCall(KernelMalloc(level->n * SizeOfPrecision(cycle->precision), &error));
+  PetscCall(LevelRandomize(level, NULL, error, contraction));
   /* An elastic body's slow errors are the few that bend it. The response to a random load is full of them. */
   if (cycle->motions) {
-    PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, error, 0, error, level->b));
+    PetscCall(ArrayCombine(cycle->precision, level->n, 1, error, 0, error, level->b));
     PetscCall(VisitOnce(cycle));
-    PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, level->x, 0, level->x, error));
-    PetscCall(FathomLevelNormalize(level, NULL, error, contraction));
+    PetscCall(ArrayCombine(cycle->precision, level->n, 1, level->x, 0, level->x, error));
+    PetscCall(LevelNormalize(level, NULL, error, contraction));
   }
   for (PetscInt k = 0; k < 5 && *contraction > 1e-3 && !PetscIsInfReal(*contraction); k++) {
     PetscCall(level->op->mult(level->op, error, level->b));
     PetscCall(VisitOnce(cycle));
-    PetscCall(FathomArrayCombine(cycle->precision, level->n, 1, error, -1, level->x, error));
-    PetscCall(FathomLevelNormalize(level, NULL, error, contraction));
+    PetscCall(ArrayCombine(cycle->precision, level->n, 1, error, -1, level->x, error));
+    PetscCall(LevelNormalize(level, NULL, error, contraction));
   }
-  PetscCall(FathomFree(&error));
+  PetscCall(KernelFree(&error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The Rayleigh quotient after one step of inverse iteration, with the cycle as the inverse. */
-PetscErrorCode FathomCycleBoundLeastEigenvalue(FathomCycle *cycle, PetscReal *least)
+PetscErrorCode CycleBoundLeastEigenvalue(FathomCycle *cycle, PetscReal *least)
 {
   FathomLevel *level = &cycle->levels[0];
   PetscReal    norm, energy;
 
   PetscFunctionBegin;
-  PetscCall(FathomLevelRandomize(level, NULL, level->b, &norm));
+  PetscCall(LevelRandomize(level, NULL, level->b, &norm));
   PetscCall(VisitOnce(cycle));
-  PetscCall(FathomLevelNormalize(level, level->inverse, level->x, &norm));
-  PetscCall(FathomLevelDot(level, NULL, level->x, level->b, &energy));
+  PetscCall(LevelNormalize(level, level->inverse, level->x, &norm));
+  PetscCall(LevelDot(level, NULL, level->x, level->b, &energy));
   *least = PetscAbsReal(energy) / norm;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -167,19 +166,18 @@ static PetscErrorCode VisitVecs(FathomCycle *cycle, PetscBool transpose, PetscRe
   FathomVecView in, out;
 
   PetscFunctionBegin;
-  PetscCall(FathomVecGetView(b, FATHOM_READ, &in));
-  PetscCall(
-    FathomQueueLoad(&queue, PetscObjectComm((PetscObject)b), finest->n, in.values, &cycle->measured, finest->b));
+  PetscCall(VecGetView_Internal(b, FATHOM_READ, &in));
+  PetscCall(QueueLoad(&queue, PetscObjectComm((PetscObject)b), finest->n, in.values, &cycle->measured, finest->b));
   if (PetscIsInfReal(queue.size)) PetscCall(VecFlag(x, PETSC_TRUE));
   else if (queue.size == 0 && !queue.largest) PetscCall(VecZeroEntries(x));
   else {
     PetscCall(Visit(&queue, cycle, transpose));
-    PetscCall(FathomVecGetView(x, FATHOM_WRITE, &out));
-    PetscCall(FathomQueueStore(&queue, finest->n, cycle->scale, finest->x, out.values));
-    PetscCall(FathomQueueFlush(&queue));
-    PetscCall(FathomVecRestoreView(&out));
+    PetscCall(VecGetView_Internal(x, FATHOM_WRITE, &out));
+    PetscCall(QueueStore(&queue, finest->n, cycle->scale, finest->x, out.values));
+    PetscCall(QueueFlush(&queue));
+    PetscCall(VecRestoreView_Internal(&out));
   }
-  PetscCall(FathomVecRestoreView(&in));
+  PetscCall(VecRestoreView_Internal(&in));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -192,7 +190,7 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
   cycle->expected = 0;
   if (cycle->symmetric) transpose = PETSC_FALSE;
   cycle->linear = !cycle->rounding.allowed;
-  if (cycle->linear && !cycle->failed) PetscCall(FathomCycleStopRounding(cycle));
+  if (cycle->linear && !cycle->failed) PetscCall(CycleStopRounding(cycle));
   if (cycle->failed) PetscCall(VecFlag(x, PETSC_TRUE));
   else if (cycle->nLevels == 1) PetscCall(SolveCoarse(cycle, transpose, b, x));
   else PetscCall(VisitVecs(cycle, transpose, size, b, x));
@@ -201,7 +199,7 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
 
 PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
 {
-  return FathomRoundingDecide(pc, ksp, &((FathomCycle *)pc->data)->rounding);
+  return RoundingDecide(pc, ksp, &((FathomCycle *)pc->data)->rounding);
 }
 
 PetscErrorCode PCPostSolve_Multigrid(PC pc, PETSC_UNUSED KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
@@ -213,13 +211,13 @@ PetscErrorCode PCPostSolve_Multigrid(PC pc, PETSC_UNUSED KSP ksp, PETSC_UNUSED V
 PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x)
 {
   PetscFunctionBegin;
-  FathomCallOn(((FathomCycle *)pc->data)->levels[0].onHost, Apply(pc, PETSC_FALSE, b, x));
+  CallOn(((FathomCycle *)pc->data)->levels[0].onHost, Apply(pc, PETSC_FALSE, b, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x)
 {
   PetscFunctionBegin;
-  FathomCallOn(((FathomCycle *)pc->data)->levels[0].onHost, Apply(pc, PETSC_TRUE, b, x));
+  CallOn(((FathomCycle *)pc->data)->levels[0].onHost, Apply(pc, PETSC_TRUE, b, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -16,7 +16,7 @@ typedef struct {
   PetscInt  leastSteps;    /* of a smoother whose degree the cycle chooses */
   Vec       interpolated;  /* 1 where P combines coarse values, 0 where it copies one */
   PCType    elasticSolver; /* for it as the coarsest level of an elastic body, once that is known */
-  PetscBool onHost; /* its copies are made and used under FathomUseHost(), and so are those of the levels below */
+  PetscBool onHost;        /* its copies are made and used under UseHost(), and so are those of the levels below */
 
   /* In double precision, and not scaled */
   Mat A;
@@ -45,7 +45,7 @@ typedef struct {
   void               *inverse;      /* of the diagonal, or of the l1 norms of the rows */
 } FathomLevel;
 
-static inline void FathomLevelSwapIterates(FathomLevel *level)
+static inline void LevelSwapIterates(FathomLevel *level)
 {
   void *x = level->x;
 
@@ -128,66 +128,66 @@ FATHOM_INTERN PetscErrorCode PCGetCycle_Multigrid(PC pc, FathomCycle **cycle);
 
 /* levels.c */
 /* Collective. Builds the levels for the PC's DM and pattern, without operators. */
-FATHOM_INTERN PetscErrorCode FathomCycleCreateLevels(PC pc);
+FATHOM_INTERN PetscErrorCode CycleCreateLevels(PC pc);
 /* Collective. Takes over P and dm, which may be NULL. Says whether the level was added and another may follow. */
-FATHOM_INTERN PetscErrorCode FathomCycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more);
+FATHOM_INTERN PetscErrorCode CycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more);
 /* Collective. Gives each level its operator in double precision, for the values of the first. */
-FATHOM_INTERN PetscErrorCode FathomCycleComputeOperators(FathomCycle *cycle);
+FATHOM_INTERN PetscErrorCode CycleComputeOperators(FathomCycle *cycle);
 /* Collective. The first n vectors of level->work, which are like its diagonal. */
-FATHOM_INTERN PetscErrorCode FathomLevelGetWork(FathomLevel *level, PetscInt n, Vec *work[]);
+FATHOM_INTERN PetscErrorCode LevelGetWork(FathomLevel *level, PetscInt n, Vec *work[]);
 /* Collective. Gives a level the rows of its operator. */
-FATHOM_INTERN PetscErrorCode FathomLevelAssemble(FathomLevel *level);
+FATHOM_INTERN PetscErrorCode LevelAssemble(FathomLevel *level);
 /* The name under which a type looks for an interpolation that is composed with a PC or a Mat. */
-FATHOM_INTERN const char *FathomCycleInterpolationKey(PetscBool overDegrees);
+FATHOM_INTERN const char *CycleInterpolationKey(PetscBool overDegrees);
 
 /* setup.c */
 /* Makes the next PCSetUp() build everything anew. */
-FATHOM_INTERN PetscErrorCode FathomCycleInvalidate(PC pc);
+FATHOM_INTERN PetscErrorCode CycleInvalidate(PC pc);
 /* Collective. Turns a cycle that is set up, and one that takes its arrays, to double precision. */
-FATHOM_INTERN PetscErrorCode FathomCycleStopRounding(FathomCycle *cycle);
+FATHOM_INTERN PetscErrorCode CycleStopRounding(FathomCycle *cycle);
 FATHOM_INTERN PetscErrorCode PCSetUp_Multigrid(PC pc);
 FATHOM_INTERN PetscErrorCode PCReset_Multigrid(PC pc);
 
-/* smoother.c; its functions, and FathomCycleMeasure(), run under the level's FathomUseHost() */
+/* smoother.c; its functions, and CycleMeasure(), run under the level's UseHost() */
 /* Collective. Chooses the polynomial for the level's values. Sets cycle->failed if it has none. */
-FATHOM_INTERN PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level);
+FATHOM_INTERN PetscErrorCode SmootherSetUp(FathomCycle *cycle, FathomLevel *level);
 /* Collective. Improves level->x, from zero unless it has just been corrected by the interpolation of `coarse`. */
-FATHOM_INTERN PetscErrorCode FathomSmootherApply(FathomQueue *queue, FathomLevel *level, PetscBool transpose,
-                                                 PetscBool corrected, const void *coarse);
+FATHOM_INTERN PetscErrorCode SmootherApply(FathomQueue *queue, FathomLevel *level, PetscBool transpose,
+                                           PetscBool corrected, const void *coarse);
 
-/* Collective. FathomArrayDot() of two arrays of the level, over all ranks. */
-FATHOM_INTERN PetscErrorCode FathomLevelDot(const FathomLevel *level, const void *w, const void *x, const void *y,
-                                            PetscReal *result);
+/* Collective. ArrayDot() of two arrays of the level, over all ranks. */
+FATHOM_INTERN PetscErrorCode LevelDot(const FathomLevel *level, const void *w, const void *x, const void *y,
+                                      PetscReal *result);
 /* Collective. Scales an array of the level to unit length in the norm of 1 / |w|, unless it is zero. */
-FATHOM_INTERN PetscErrorCode FathomLevelNormalize(const FathomLevel *level, const void *w, void *x, PetscReal *norm);
+FATHOM_INTERN PetscErrorCode LevelNormalize(const FathomLevel *level, const void *w, void *x, PetscReal *norm);
 /* Collective. A random array of unit length, which is zero where w is. */
-FATHOM_INTERN PetscErrorCode FathomLevelRandomize(const FathomLevel *level, const void *w, void *x, PetscReal *norm);
+FATHOM_INTERN PetscErrorCode LevelRandomize(const FathomLevel *level, const void *w, void *x, PetscReal *norm);
 
 /* nullspace.c */
 /* Collective. Gives the coarsest level the null spaces and the near null space of the PC's operators. */
-FATHOM_INTERN PetscErrorCode FathomCycleRestrictNullSpaces(PC pc);
+FATHOM_INTERN PetscErrorCode CycleRestrictNullSpaces(PC pc);
 
 /* coarse.c */
-FATHOM_INTERN PetscErrorCode FathomCoarseCreate(PC pc);
-FATHOM_INTERN PetscErrorCode FathomCoarseSetUp(PC pc);
-FATHOM_INTERN PetscErrorCode FathomCoarseReset(FathomCycle *cycle);
+FATHOM_INTERN PetscErrorCode CoarseCreate(PC pc);
+FATHOM_INTERN PetscErrorCode CoarseSetUp(PC pc);
+FATHOM_INTERN PetscErrorCode CoarseReset(FathomCycle *cycle);
 
 /* elastic.c */
 /* Collective. Finds the rigid motions, if the operator is that of an elastic body. */
-FATHOM_INTERN PetscErrorCode FathomElasticFindMotions(PC pc);
+FATHOM_INTERN PetscErrorCode ElasticFindMotions(PC pc);
 /* Collective. PCREDUNDANT or PCGAMG. */
-FATHOM_INTERN PetscErrorCode FathomElasticChooseSolver(FathomLevel *level, PCType *type);
+FATHOM_INTERN PetscErrorCode ElasticChooseSolver(FathomLevel *level, PCType *type);
 /* Collective. Whether the finest level is cheap to factor. If so, it has its rows. */
-FATHOM_INTERN PetscErrorCode FathomElasticFactorsFinest(FathomCycle *cycle, PetscBool *cheap);
+FATHOM_INTERN PetscErrorCode ElasticFactorsFinest(FathomCycle *cycle, PetscBool *cheap);
 /* The defaults of a PCGAMG: those that precede its options, and those that it takes only after each set-up. */
-FATHOM_INTERN PetscErrorCode FathomElasticConfigure(const FathomLevel *level, PC gamg);
-FATHOM_INTERN PetscErrorCode FathomElasticFinishSetUp(const FathomCycle *cycle, PC gamg);
+FATHOM_INTERN PetscErrorCode ElasticConfigure(const FathomLevel *level, PC gamg);
+FATHOM_INTERN PetscErrorCode ElasticFinishSetUp(const FathomCycle *cycle, PC gamg);
 
 /* cycle.c */
 /* Collective. An upper bound on the least eigenvalue of the Jacobi-scaled operator, which is sharp if few are as small. */
-FATHOM_INTERN PetscErrorCode FathomCycleBoundLeastEigenvalue(FathomCycle *cycle, PetscReal *least);
+FATHOM_INTERN PetscErrorCode CycleBoundLeastEigenvalue(FathomCycle *cycle, PetscReal *least);
 /* Collective. The factor by which the cycle, as an iteration of its own, reduces the errors that it reduces least. */
-FATHOM_INTERN PetscErrorCode FathomCycleMeasure(FathomCycle *cycle, PetscReal *contraction);
+FATHOM_INTERN PetscErrorCode CycleMeasure(FathomCycle *cycle, PetscReal *contraction);
 FATHOM_INTERN PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCPostSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x);

@@ -46,7 +46,7 @@ static PetscErrorCode CouplesAxes(Mat A, MatNullSpace motions, PetscBool *couple
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomElasticFindMotions(PC pc)
+PetscErrorCode ElasticFindMotions(PC pc)
 {
   FathomCycle *cycle = pc->data;
   MatNullSpace given;
@@ -62,7 +62,7 @@ PetscErrorCode FathomElasticFindMotions(PC pc)
     PetscCall(MatNullSpaceGetVecs(given, NULL, &n, NULL));
     if (n >= 3) PetscCall(PetscObjectReference((PetscObject)(cycle->motions = given)));
   } else if (!cycle->above) {
-    PetscCall(FathomDMCreateRigidMotions(cycle->levels[0].dm, &cycle->motions));
+    PetscCall(DMCreateRigidMotions_Internal(cycle->levels[0].dm, &cycle->motions));
     if (cycle->motions) PetscCall(MatNullSpaceGetVecs(cycle->motions, NULL, &n, NULL));
     elastic = (PetscBool)(n >= 3);
     if (elastic) PetscCall(CouplesAxes(pc->pmat, cycle->motions, &elastic));
@@ -84,19 +84,19 @@ static PetscErrorCode Choose(FathomLevel *level, PetscReal cost, PCType *type)
     PetscCall(MatGetInfo(level->aij, MAT_GLOBAL_SUM, &info));
     /* All ranks share the work of a cycle, while each does the whole factorization, and on the host. */
     if (info.nz_used * nRanks <= mostGathered)
-      PetscCall(FathomMatFactorsWithin(level->aij, cost * info.nz_used / nRanks, &cheap));
+      PetscCall(MatFactorsWithin_Internal(level->aij, cost * info.nz_used / nRanks, &cheap));
     level->elasticSolver = cheap ? PCREDUNDANT : PCGAMG;
   }
   *type = level->elasticSolver;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomElasticChooseSolver(FathomLevel *level, PCType *type)
+PetscErrorCode ElasticChooseSolver(FathomLevel *level, PCType *type)
 {
   return Choose(level, aggregationCost, type);
 }
 
-PetscErrorCode FathomElasticFactorsFinest(FathomCycle *cycle, PetscBool *cheap)
+PetscErrorCode ElasticFactorsFinest(FathomCycle *cycle, PetscBool *cheap)
 {
   FathomLevel *finest = &cycle->levels[0], *last = &cycle->levels[cycle->nLevels - 1];
   const Mat    rows = finest->aij;
@@ -112,7 +112,7 @@ PetscErrorCode FathomElasticFactorsFinest(FathomCycle *cycle, PetscBool *cheap)
   PetscCall(MatGetInfo(last->aij, MAT_GLOBAL_SUM, &info));
   /* A higher degree has more rows, and longer ones. A matrix that is too large must not even be assembled. */
   if (rows || info.nz_used * PetscPowReal((PetscReal)many / few, 1.5) * nRanks <= mostGathered) {
-    if (!rows) PetscCall(FathomLevelAssemble(finest));
+    if (!rows) PetscCall(LevelAssemble(finest));
     PetscCall(Choose(finest, lockedCost, &type));
   }
   PetscCall(PetscStrcmp(type, PCREDUNDANT, cheap));
@@ -121,7 +121,7 @@ PetscErrorCode FathomElasticFactorsFinest(FathomCycle *cycle, PetscBool *cheap)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomElasticConfigure(const FathomLevel *level, PC gamg)
+PetscErrorCode ElasticConfigure(const FathomLevel *level, PC gamg)
 {
   PetscReal threshold = 0.05;
   PetscInt  bs;
@@ -137,7 +137,7 @@ PetscErrorCode FathomElasticConfigure(const FathomLevel *level, PC gamg)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomElasticFinishSetUp(const FathomCycle *cycle, PC gamg)
+PetscErrorCode ElasticFinishSetUp(const FathomCycle *cycle, PC gamg)
 {
   const PetscObject object = (PetscObject)gamg;
   const PetscReal   pivot  = 100 * PETSC_MACHINE_EPSILON / cycle->scale;

@@ -11,7 +11,7 @@
 /* A new value takes effect at the next set-up, even if the operator has not changed. */
 #define UPDATE(pc, parameter, value)                                                                                   \
   do {                                                                                                                 \
-    if ((parameter) != (value)) PetscCall(FathomCycleInvalidate(pc));                                                  \
+    if ((parameter) != (value)) PetscCall(CycleInvalidate(pc));                                                        \
     (parameter) = (value);                                                                                             \
   } while (0)
 
@@ -525,7 +525,7 @@ PetscErrorCode PCMultigridSetInterpolations(PC pc, PetscInt n, const Mat P[])
   for (PetscInt l = 0; l < cycle->nSupplied; l++) PetscCall(MatDestroy(&cycle->supplied[l]));
   PetscCall(PetscArraycpy(cycle->supplied, P, n));
   cycle->nSupplied = n;
-  PetscCall(FathomCycleInvalidate(pc));
+  PetscCall(CycleInvalidate(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -546,7 +546,7 @@ PetscErrorCode PCMultigridGetCoarseSolver(PC pc, KSP *ksp)
 
   PetscFunctionBegin;
   PetscCall(UseCycle(pc, &cycle));
-  if (!cycle->coarse) PetscCall(FathomCoarseCreate(pc));
+  if (!cycle->coarse) PetscCall(CoarseCreate(pc));
   *ksp = cycle->coarse;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -2,12 +2,12 @@
 #include "pc/cycle/lanczos.h"
 #include <petscblaslapack.h>
 
-PetscErrorCode FathomLevelMultPart(FathomLevel *level, PetscReal sign)
+PetscErrorCode LevelMultPart(FathomLevel *level, PetscReal sign)
 {
   PetscFunctionBegin;
   PetscCall(level->op->mult(level->op, level->x, level->t));
   PetscCall(level->op->multtranspose(level->op, level->x, level->r));
-  PetscCall(FathomArrayCombine(level->op->precision, level->n, 0.5, level->t, sign / 2, level->r, level->t));
+  PetscCall(ArrayCombine(level->op->precision, level->n, 0.5, level->t, sign / 2, level->r, level->t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -20,14 +20,14 @@ static PetscErrorCode Step(const FathomLanczos *lanczos, PetscInt k, PetscReal s
 
   PetscFunctionBegin;
   if (lanczos->symmetric) {
-    PetscCall(FathomQueueRelax(&queue, level->op, PETSC_FALSE, &step, level->x, level->t, level->y));
-    PetscCall(FathomQueueFlush(&queue));
+    PetscCall(QueueRelax(&queue, level->op, PETSC_FALSE, &step, level->x, level->t, level->y));
+    PetscCall(QueueFlush(&queue));
   } else {
-    PetscCall(FathomLevelMultPart(level, 1));
-    PetscCall(FathomArrayRelax(queue.precision, level->n, &step, level->t, level->y));
+    PetscCall(LevelMultPart(level, 1));
+    PetscCall(ArrayRelax(queue.precision, level->n, &step, level->t, level->y));
   }
-  PetscCall(FathomLanczosOrthonormalize_Private(lanczos, level->x, level->y, sums));
-  FathomLevelSwapIterates(level);
+  PetscCall(LanczosOrthonormalize(lanczos, level->x, level->y, sums));
+  LevelSwapIterates(level);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -56,7 +56,7 @@ static PetscErrorCode FindRitzValues(FathomLanczos *lanczos, const PetscReal sum
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLanczosAdvance(FathomLanczos *lanczos, PetscInt steps)
+PetscErrorCode LanczosAdvance(FathomLanczos *lanczos, PetscInt steps)
 {
   FathomLevel *level = lanczos->level;
   PetscReal    found[3 * (FATHOM_MAX_LANCZOS_STEPS + 1)], *sums;
@@ -64,16 +64,16 @@ PetscErrorCode FathomLanczosAdvance(FathomLanczos *lanczos, PetscInt steps)
 
   PetscFunctionBegin;
   if (lanczos->steps && (lanczos->exhausted || lanczos->steps >= steps)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomScratchReserve(&level->sums, sizeof(found)));
+  PetscCall(ScratchReserve(&level->sums, sizeof(found)));
   sums = level->sums.data;
   if (!lanczos->steps) {
     PetscCall(MatGetOwnershipRange(level->A, &first, NULL));
-    PetscCall(FathomArrayRandom(level->op->precision, level->n, first, lanczos->weights, level->x));
-    PetscCall(FathomLanczosOrthonormalize_Private(lanczos, NULL, level->x, sums));
+    PetscCall(ArrayRandom(level->op->precision, level->n, first, lanczos->weights, level->x));
+    PetscCall(LanczosOrthonormalize(lanczos, NULL, level->x, sums));
   }
   for (; lanczos->steps < PetscMin(steps, FATHOM_MAX_LANCZOS_STEPS); lanczos->steps++)
     PetscCall(Step(lanczos, lanczos->steps, &sums[3 * (size_t)(lanczos->steps + 1)]));
-  PetscCall(FathomCopyToHost(found, sums, sizeof(PetscReal) * 3 * (lanczos->steps + 1)));
+  PetscCall(CopyToHost(found, sums, sizeof(PetscReal) * 3 * (lanczos->steps + 1)));
   PetscCall(FindRitzValues(lanczos, found));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -18,14 +18,13 @@ typedef struct {
 } FathomLanczos;
 
 /* Collective. Takes steps until there are so many, and updates the extreme Ritz values. One card waits only for those. */
-FATHOM_INTERN PetscErrorCode FathomLanczosAdvance(FathomLanczos *lanczos, PetscInt steps);
+FATHOM_INTERN PetscErrorCode LanczosAdvance(FathomLanczos *lanczos, PetscInt steps);
 
 /* Collective. t = (A + sign A^T) x / 2 */
-FATHOM_INTERN PetscErrorCode FathomLevelMultPart(FathomLevel *level, PetscReal sign);
+FATHOM_INTERN PetscErrorCode LevelMultPart(FathomLevel *level, PetscReal sign);
 
 /*
   Collective. Makes y orthogonal to x, which may be NULL, and of unit length, and multiplies x by the length beta that y
   had in between. It leaves x.x, x.y and y.y from before in `sums`, in kernel memory.
 */
-FATHOM_INTERN PetscErrorCode FathomLanczosOrthonormalize_Private(const FathomLanczos *lanczos, void *x, void *y,
-                                                                 PetscReal sums[]);
+FATHOM_INTERN PetscErrorCode LanczosOrthonormalize(const FathomLanczos *lanczos, void *x, void *y, PetscReal sums[]);

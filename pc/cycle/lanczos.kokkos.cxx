@@ -34,13 +34,13 @@ PetscErrorCode Orthonormalize(const FathomLanczos *lanczos, T *x, T *y, double *
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(comm, &size));
-  if (size == 1 && !FathomUsesHost()) PetscCall(Sum<false>("FathomLanczosSums", level->n, products, sums));
+  if (size == 1 && !UsesHost()) PetscCall(Sum<false>("FathomLanczosSums", level->n, products, sums));
   else {
     double own[3];
 
     PetscCall(Sum("FathomLanczosSums", level->n, products, own));
     PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, own, 3, MPI_DOUBLE, MPI_SUM, comm));
-    PetscCall(FathomCopyFromHost(sums, own, sizeof(own)));
+    PetscCall(CopyFromHost(sums, own, sizeof(own)));
   }
   constexpr int    run = onHost ? 1024 : 1; /* entries that share the division and the root */
   const PetscCount n   = level->n;
@@ -64,7 +64,7 @@ PetscErrorCode Orthonormalize(const FathomLanczos *lanczos, T *x, T *y, double *
 
 } // namespace
 
-PetscErrorCode FathomLanczosOrthonormalize_Private(const FathomLanczos *lanczos, void *x, void *y, PetscReal sums[])
+PetscErrorCode LanczosOrthonormalize(const FathomLanczos *lanczos, void *x, void *y, PetscReal sums[])
 {
   if (lanczos->level->op->precision == FATHOM_PRECISION_SINGLE)
     return Orthonormalize(lanczos, static_cast<float *>(x), static_cast<float *>(y), sums);

@@ -3,7 +3,7 @@
 #include "src/linalg/aij.h"
 #include <petscdm.h>
 
-const char *FathomCycleInterpolationKey(PetscBool overDegrees)
+const char *CycleInterpolationKey(PetscBool overDegrees)
 {
   return overDegrees ? "pmg_interpolation" : "gmg_interpolation";
 }
@@ -23,7 +23,7 @@ static PetscErrorCode MarkInterpolated(FathomLevel *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more)
+PetscErrorCode CycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more)
 {
   FathomLevel *fine = &cycle->levels[cycle->nLevels - 1], *coarse = fine + 1;
   PetscInt     rows, size                                         = 0;
@@ -32,7 +32,7 @@ PetscErrorCode FathomCycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool
   PetscFunctionBegin;
   if (*P) PetscCall(MatGetSize(*P, &rows, &size));
   if (size) {
-    PetscCall(FathomMatGetAIJ(*P, &fine->P));
+    PetscCall(MatGetAIJ_Internal(*P, &fine->P));
     PetscCall(MatGetLocalSize(*P, NULL, &coarse->n));
     PetscCall(MarkInterpolated(fine));
     /* The choice of steps assumes an ideal interpolation. That of simplices, from two nodes, is the furthest from it. */
@@ -107,7 +107,7 @@ static PetscErrorCode QueryInterpolation(PetscObject holder, const char key[], M
 static PetscErrorCode GetSupplied(PC pc, PetscInt *n, Mat supplied[])
 {
   const FathomCycle *cycle = pc->data;
-  const char        *key   = FathomCycleInterpolationKey(cycle->type->overDegrees);
+  const char        *key   = CycleInterpolationKey(cycle->type->overDegrees);
   Mat                P;
 
   PetscFunctionBegin;
@@ -140,11 +140,11 @@ static PetscErrorCode AddSuppliedLevels(FathomCycle *cycle, PetscInt n, const Ma
                               "Interpolation %" PetscInt_FMT " has %" PetscInt_FMT
                               " rows on a rank where its finer level has %" PetscInt_FMT,
                               l, m, expected));
-    PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)supplied[l]), PETSC_ERR_ARG_SIZ, fault));
+    PetscCall(CheckAllRanks(PetscObjectComm((PetscObject)supplied[l]), PETSC_ERR_ARG_SIZ, fault));
     PetscCall(MatGetLocalSize(supplied[l], NULL, &expected));
-    PetscCall(FathomMatGetAIJ(supplied[l], &P));
+    PetscCall(MatGetAIJ_Internal(supplied[l], &P));
     PetscCall(DropEmptyColumns(&P, &kept));
-    PetscCall(FathomCycleAddLevel(cycle, &P, NULL, &more));
+    PetscCall(CycleAddLevel(cycle, &P, NULL, &more));
   }
   PetscCall(ISDestroy(&kept));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -178,7 +178,7 @@ static PetscErrorCode Fits(DM dm, Mat A, PetscBool *fits)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCycleCreateLevels(PC pc)
+PetscErrorCode CycleCreateLevels(PC pc)
 {
   FathomCycle *cycle = pc->data;
   Mat          supplied[FATHOM_MAX_LEVELS];
@@ -216,7 +216,7 @@ PetscErrorCode FathomCycleCreateLevels(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLevelGetWork(FathomLevel *level, PetscInt n, Vec *work[])
+PetscErrorCode LevelGetWork(FathomLevel *level, PetscInt n, Vec *work[])
 {
   PetscFunctionBegin;
   for (PetscInt k = 0; k < n; k++)
@@ -226,15 +226,15 @@ PetscErrorCode FathomLevelGetWork(FathomLevel *level, PetscInt n, Vec *work[])
 }
 
 /* The rows are on the device if the vectors are there, unless the level is to be on the host. */
-PetscErrorCode FathomLevelAssemble(FathomLevel *level)
+PetscErrorCode LevelAssemble(FathomLevel *level)
 {
   VecType   vectors;
   MatType   type;
   PetscBool aij, kokkos, own;
 
   PetscFunctionBegin;
-  PetscCall(FathomMatIsAIJ(level->A, &aij));
-  PetscCall(FathomMatIsKokkos(level->A, &kokkos));
+  PetscCall(MatIsAIJ_Internal(level->A, &aij));
+  PetscCall(MatIsKokkos_Internal(level->A, &kokkos));
   if (aij && !(kokkos && level->onHost)) {
     PetscCall(PetscObjectReference((PetscObject)level->A));
     PetscCall(MatDestroy(&level->aij));
@@ -245,7 +245,7 @@ PetscErrorCode FathomLevelAssemble(FathomLevel *level)
   PetscCall(MatGetVecType(level->A, &vectors));
   PetscCall(PetscStrendswith(vectors, "kokkos", &kokkos));
   type = kokkos && !level->onHost ? MATAIJKOKKOS : MATAIJ;
-  if (aij) PetscCall(FathomMatCopyToHost(level->A, &level->aij));
+  if (aij) PetscCall(MatCopyToHost_Internal(level->A, &level->aij));
   else if (own || !level->aij) {
     PetscCall(MatConvert(level->A, type, level->aij ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &level->aij));
   } else {
@@ -271,8 +271,8 @@ static PetscErrorCode Galerkin(FathomLevel *level, Mat *coarse)
   if (!level->R) {
     PetscBool wanted, is;
 
-    PetscCall(FathomMatIsKokkos(level->aij, &wanted));
-    PetscCall(FathomMatIsKokkos(level->P, &is));
+    PetscCall(MatIsKokkos_Internal(level->aij, &wanted));
+    PetscCall(MatIsKokkos_Internal(level->P, &is));
     if (is != wanted) PetscCall(MatConvert(level->P, wanted ? MATAIJKOKKOS : MATAIJ, MAT_INPLACE_MATRIX, &level->P));
     PetscCall(MatTranspose(level->P, MAT_INITIAL_MATRIX, &level->R));
   }
@@ -297,7 +297,7 @@ static PetscErrorCode BelongsOnHost(const FathomCycle *cycle, Mat A, PetscBool *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCycleComputeOperators(FathomCycle *cycle)
+PetscErrorCode CycleComputeOperators(FathomCycle *cycle)
 {
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.galerkin, 0, 0, 0, 0));
@@ -312,7 +312,7 @@ PetscErrorCode FathomCycleComputeOperators(FathomCycle *cycle)
     else if (!lower) PetscCall(BelongsOnHost(cycle, level->A, &level->onHost));
     if (lower) PetscCall(MatDestroy(&level->aij)); /* it may have been the only level */
     if (lower) PetscCall(lower(level->A, next->dm, next->A ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &next->A));
-    else PetscCall(FathomLevelAssemble(level));
+    else PetscCall(LevelAssemble(level));
     if (next && !lower) PetscCall(Galerkin(level, &next->A));
   }
   PetscCall(PetscLogEventEnd(fathomCycleEvents.galerkin, 0, 0, 0, 0));

@@ -64,14 +64,14 @@ static PetscErrorCode RestrictSpace(const FathomCycle *cycle, MatNullSpace fine,
   PetscCall(PetscMalloc1(n, &vectors));
   for (PetscInt i = 0; i < n; i++) PetscCall(PetscObjectReference((PetscObject)(vectors[i] = given[i])));
   for (PetscInt l = 0; l < cycle->nLevels - 1 && n; l++) PetscCall(Restrict(&cycle->levels[l], n, vectors));
-  PetscCall(FathomOrthonormalize(constant, &n, vectors));
+  PetscCall(Orthonormalize_Internal(constant, &n, vectors));
   if (n || constant) PetscCall(MatNullSpaceCreate(PetscObjectComm((PetscObject)fine), constant, n, vectors, coarse));
   for (PetscInt i = 0; i < n; i++) PetscCall(VecDestroy(&vectors[i]));
   PetscCall(PetscFree(vectors));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCycleRestrictNullSpaces(PC pc)
+PetscErrorCode CycleRestrictNullSpaces(PC pc)
 {
   static const struct {
     PetscErrorCode (*get)(Mat, MatNullSpace *);

@@ -1,6 +1,6 @@
 /* Sets the cycle up for the values of its operator: chooses scale and precision, and makes the private copies. */
 #include "pc/cycle/cycle.h"
-#include <fathom/kernels.h>
+#include "src/sys/kernels.h"
 #include <petscdm.h>
 
 /* Single precision loses a term that is this much smaller than its neighbours. */
@@ -11,13 +11,13 @@ static PetscErrorCode FreeCopies(FathomLevel *level)
   void **arrays[] = {&level->b, &level->x, &level->y, &level->r, &level->t, &level->inverse};
 
   PetscFunctionBegin;
-  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(arrays); i++) PetscCall(FathomFree(arrays[i]));
-  PetscCall(FathomFree(&level->across.data));
-  PetscCall(FathomFree(&level->sums.data));
-  PetscCall(FathomOperatorDestroy(&level->op));
-  PetscCall(FathomOperatorDestroy(&level->opP));
-  PetscCall(FathomOperatorDestroy(&level->opR));
-  PetscCall(FathomOperatorDestroy(&level->opAP));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(arrays); i++) PetscCall(KernelFree(arrays[i]));
+  PetscCall(KernelFree(&level->across.data));
+  PetscCall(KernelFree(&level->sums.data));
+  PetscCall(OperatorDestroy_Internal(&level->op));
+  PetscCall(OperatorDestroy_Internal(&level->opP));
+  PetscCall(OperatorDestroy_Internal(&level->opR));
+  PetscCall(OperatorDestroy_Internal(&level->opAP));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -26,7 +26,7 @@ PetscErrorCode PCReset_Multigrid(PC pc)
   FathomCycle *cycle = pc->data;
 
   PetscFunctionBegin;
-  PetscCall(FathomCoarseReset(cycle));
+  PetscCall(CoarseReset(cycle));
   for (PetscInt l = 0; l < PetscMax(cycle->nLevels, cycle->nBuilt); l++) {
     FathomLevel *level = &cycle->levels[l];
 
@@ -48,7 +48,7 @@ PetscErrorCode PCReset_Multigrid(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCycleInvalidate(PC pc)
+PetscErrorCode CycleInvalidate(PC pc)
 {
   PetscFunctionBegin;
   if (pc->setupcalled) PetscCall(PCReset_Multigrid(pc));
@@ -84,11 +84,11 @@ static PetscErrorCode ProbeSymmetry(Mat A, const Vec work[4], PetscBool *symmetr
   PetscCall(VecGetSize(inverse, &size));
   PetscCall(VecGetOwnershipRange(inverse, &first, NULL));
   for (PetscInt k = 0; k < 2; k++) {
-    PetscCall(FathomVecGetView(inverse, FATHOM_READ, &weights));
-    PetscCall(FathomVecGetView(probes[k], FATHOM_WRITE, &view));
-    PetscCall(FathomArrayRandom(FATHOM_PRECISION_DOUBLE, n, first + (PetscInt64)k * size, weights.values, view.values));
-    PetscCall(FathomVecRestoreView(&view));
-    PetscCall(FathomVecRestoreView(&weights));
+    PetscCall(VecGetView_Internal(inverse, FATHOM_READ, &weights));
+    PetscCall(VecGetView_Internal(probes[k], FATHOM_WRITE, &view));
+    PetscCall(ArrayRandom(FATHOM_PRECISION_DOUBLE, n, first + (PetscInt64)k * size, weights.values, view.values));
+    PetscCall(VecRestoreView_Internal(&view));
+    PetscCall(VecRestoreView_Internal(&weights));
   }
   for (PetscInt k = 0; k < 2; k++) {
     PetscCall(MatMult(A, probes[k], product));
@@ -114,9 +114,9 @@ static PetscErrorCode MeasureRows(Vec diagonal, Vec sums, FathomRowFigures *f)
 
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(diagonal, &n));
-  for (int k = 0; k < 2; k++) PetscCall(FathomVecGetView(k ? sums : diagonal, FATHOM_READ, &views[k]));
-  PetscCall(FathomArrayMeasureRows(n, views[0].values, views[1].values, f));
-  for (int k = 0; k < 2; k++) PetscCall(FathomVecRestoreView(&views[k]));
+  for (int k = 0; k < 2; k++) PetscCall(VecGetView_Internal(k ? sums : diagonal, FATHOM_READ, &views[k]));
+  PetscCall(ArrayMeasureRows(n, views[0].values, views[1].values, f));
+  for (int k = 0; k < 2; k++) PetscCall(VecRestoreView_Internal(&views[k]));
   PetscReal largest[] = {-f->least, f->greatest, f->worst}, totals[] = {f->total, f->defect};
 
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, largest, 3, MPIU_REAL, MPIU_MAX, comm));
@@ -140,11 +140,11 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   if (!finest->diagonal) PetscCall(MatCreateVecs(A, NULL, &finest->diagonal));
   PetscCall(MatGetDiagonal(A, finest->diagonal));
   finest->hasDiagonal = PETSC_TRUE;
-  PetscCall(FathomLevelGetWork(finest, 3, &work));
+  PetscCall(LevelGetWork(finest, 3, &work));
   PetscCall(VecSet(work[1], 1.0));
   PetscCall(MatMult(A, work[1], work[2]));
-  PetscCall(FathomVecIsForHost(finest->diagonal, &onHost));
-  FathomCallOn(onHost, MeasureRows(finest->diagonal, work[2], &rows));
+  PetscCall(VecIsForHost_Internal(finest->diagonal, &onHost));
+  CallOn(onHost, MeasureRows(finest->diagonal, work[2], &rows));
   PetscCall(MatGetNullSpace(A, &nullSpace));
   if (!nullSpace) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
 
@@ -154,7 +154,7 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   else if (rows.least < resolution * rows.greatest)
     *loss = "the diagonal of the matrix spans more than 7 orders of magnitude";
   else if (nullSpace || rows.defect < resolution * rows.total) *loss = "the matrix is singular, or nearly so";
-  cycle->scale    = FathomUnitScale(rows.greatest);
+  cycle->scale    = UnitScale(rows.greatest);
   cycle->singular = (PetscBool)(nullSpace || (rows.worst < 1e-12 && rows.defect <= 1e-12 * rows.total) ||
                                 (cycle->above && cycle->above->singular));
 
@@ -162,7 +162,7 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   if (!known && !*fault) {
     PetscCall(VecCopy(finest->diagonal, work[0]));
     PetscCall(VecReciprocal(work[0]));
-    PetscCall(FathomLevelGetWork(finest, 4, &work));
+    PetscCall(LevelGetWork(finest, 4, &work));
     PetscCall(ProbeSymmetry(A, work, &cycle->symmetric));
   }
   cycle->suspect = (PetscBool)(!cycle->symmetric || rows.least < 1e-4 * rows.greatest);
@@ -190,11 +190,11 @@ static PetscErrorCode CopyRestriction(FathomLevel *level, FathomPrecision precis
   Mat       R = level->R;
 
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(&teams, NULL));
-  PetscCall(FathomKernelsGetDeterministic(&deterministic));
+  PetscCall(KernelsGetTeams(&teams, NULL));
+  PetscCall(KernelsGetDeterministic(&deterministic));
   if (!deterministic && (!teams || level->onHost)) PetscFunctionReturn(PETSC_SUCCESS);
   if (!level->R) PetscCall(MatTranspose(level->P, MAT_INITIAL_MATRIX, &R));
-  PetscCall(FathomOperatorCreate(R, precision, 1.0, &level->opR));
+  PetscCall(OperatorCreate(R, precision, 1.0, &level->opR));
   if (!level->R) PetscCall(MatDestroy(&R));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -208,19 +208,19 @@ static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
 
   PetscFunctionBegin;
   for (size_t i = 0; i < (level->P ? PETSC_STATIC_ARRAY_LENGTH(arrays) : 2); i++) {
-    if (!*arrays[i]) PetscCall(FathomMalloc(level->n * FathomSizeOf(precision), arrays[i]));
+    if (!*arrays[i]) PetscCall(KernelMalloc(level->n * SizeOfPrecision(precision), arrays[i]));
   }
   if (!level->P) PetscFunctionReturn(PETSC_SUCCESS);
   if (level->op) {
-    PetscCall(FathomOperatorUpdate(level->op, A, cycle->scale));
-    if (level->opAP) PetscCall(FathomOperatorUpdate(level->opAP, level->AP, cycle->scale));
+    PetscCall(OperatorUpdate(level->op, A, cycle->scale));
+    if (level->opAP) PetscCall(OperatorUpdate(level->opAP, level->AP, cycle->scale));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(FathomOperatorCreate(A, precision, cycle->scale, &level->op));
-  PetscCall(FathomOperatorCreate(level->P, precision, 1.0, &level->opP));
+  PetscCall(OperatorCreate(A, precision, cycle->scale, &level->op));
+  PetscCall(OperatorCreate(level->P, precision, 1.0, &level->opP));
   PetscCall(CopyRestriction(level, precision));
   PetscCall(WantsAP(cycle, level, &keepAP));
-  if (keepAP) PetscCall(FathomOperatorCreate(level->AP, precision, cycle->scale, &level->opAP));
+  if (keepAP) PetscCall(OperatorCreate(level->AP, precision, cycle->scale, &level->opAP));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -234,13 +234,13 @@ static PetscErrorCode SetUpLevels(FathomCycle *cycle, FathomPrecision precision)
   for (PetscInt l = 0; l < cycle->nLevels && cycle->nLevels > 1 && !cycle->failed; l++) {
     FathomLevel *level = &cycle->levels[l];
 
-    FathomCallOn(level->onHost, UpdateCopies(cycle, level));
-    if (level->P) FathomCallOn(level->onHost, FathomSmootherSetUp(cycle, level));
+    CallOn(level->onHost, UpdateCopies(cycle, level));
+    if (level->P) CallOn(level->onHost, SmootherSetUp(cycle, level));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCycleStopRounding(FathomCycle *cycle)
+PetscErrorCode CycleStopRounding(FathomCycle *cycle)
 {
   PetscFunctionBegin;
   for (; cycle && cycle->precision == FATHOM_PRECISION_SINGLE; cycle = cycle->nested)
@@ -266,7 +266,7 @@ static PetscErrorCode UseLevels(FathomCycle *cycle, PetscInt n)
 {
   PetscFunctionBegin;
   if (n == cycle->nLevels) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomCoarseReset(cycle));
+  PetscCall(CoarseReset(cycle));
   cycle->nLevels     = n;
   cycle->whyOneLevel = n == 1 ? "a cycle over its levels reduces the error less" : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -294,7 +294,7 @@ static PetscErrorCode TryLevels(PC pc)
   while (PETSC_TRUE) {
     PetscReal contraction = PETSC_INFINITY;
 
-    if (!cycle->failed) FathomCallOn(cycle->levels[0].onHost, FathomCycleMeasure(cycle, &contraction));
+    if (!cycle->failed) CallOn(cycle->levels[0].onHost, CycleMeasure(cycle, &contraction));
     PetscCall(
       PetscInfo(pc, "With %" PetscInt_FMT " levels the contraction is %g\n", cycle->nLevels, (double)contraction));
     if (contraction < least) {
@@ -303,11 +303,11 @@ static PetscErrorCode TryLevels(PC pc)
     }
     if (least <= limit || cycle->nLevels == 1) break;
     PetscCall(UseLevels(cycle, cycle->symmetric ? 1 : cycle->nLevels - 1));
-    PetscCall(FathomCoarseSetUp(pc));
+    PetscCall(CoarseSetUp(pc));
   }
   if (best != cycle->nLevels) {
     PetscCall(UseLevels(cycle, best));
-    PetscCall(FathomCoarseSetUp(pc));
+    PetscCall(CoarseSetUp(pc));
   }
   if (!IsBelow(cycle)) PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -331,14 +331,14 @@ static PetscErrorCode TryWithoutLinear(PC pc)
   PetscCall(KSPGetPC(cycle->coarse, &inner));
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, cycle->coarseDefault, &ours));
   if (!ours) PetscFunctionReturn(PETSC_SUCCESS);
-  FathomCallOn(cycle->levels[0].onHost, FathomCycleMeasure(cycle, &contraction));
+  CallOn(cycle->levels[0].onHost, CycleMeasure(cycle, &contraction));
   PetscCall(PetscInfo(pc, "Over linear elements the contraction is %g\n", (double)contraction));
-  if (contraction > 0.5) PetscCall(FathomElasticFactorsFinest(cycle, &cheap));
+  if (contraction > 0.5) PetscCall(ElasticFactorsFinest(cycle, &cheap));
   if (!cheap) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(UseLevels(cycle, 1));
   cycle->whyOneLevel = "linear elements cannot bend on cells as long as these";
   PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
-  PetscCall(FathomCoarseSetUp(pc));
+  PetscCall(CoarseSetUp(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -351,14 +351,14 @@ static PetscErrorCode TryPrecision(PC pc)
   PetscFunctionBegin;
   if (!cycle->motions || cycle->failed || cycle->nLevels == 1 || cycle->precision != FATHOM_PRECISION_SINGLE)
     PetscFunctionReturn(PETSC_SUCCESS);
-  FathomCallOn(cycle->levels[0].onHost, FathomCycleBoundLeastEigenvalue(cycle, &least));
+  CallOn(cycle->levels[0].onHost, CycleBoundLeastEigenvalue(cycle, &least));
   PetscCall(PetscInfo(pc, "The least eigenvalue is at most %g of the diagonal\n", (double)least));
   if (least >= resolution / 10) PetscFunctionReturn(PETSC_SUCCESS);
   cycle->fallback = "the body is so slender or so soft that its matrix is nearly singular";
   if (!IsBelow(cycle)) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
-  PetscCall(FathomCycleStopRounding(cycle));
+  PetscCall(CycleStopRounding(cycle));
   /* A cycle below has changed before this one, and can take its arrays again. */
-  PetscCall(FathomCoarseSetUp(pc));
+  PetscCall(CoarseSetUp(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -373,7 +373,7 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
   cycle->rounding.noise = 0;
   if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || cycle->levels[0].A != pc->pmat) {
     PetscCall(PCReset_Multigrid(pc));
-    PetscCall(FathomCycleCreateLevels(pc));
+    PetscCall(CycleCreateLevels(pc));
     PetscCall(PetscObjectReference((PetscObject)(cycle->levels[0].A = pc->pmat)));
     PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
     cycle->nBuilt = cycle->nLevels;
@@ -386,12 +386,12 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
   cycle->fallback = cycle->requested == FATHOM_PRECISION_SINGLE ? (inherited ? inherited : loss) : NULL;
   if (!inherited) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
 
-  PetscCall(FathomElasticFindMotions(pc));
-  PetscCall(FathomCycleComputeOperators(cycle));
+  PetscCall(ElasticFindMotions(pc));
+  PetscCall(CycleComputeOperators(cycle));
   PetscCall(SetUpLevels(cycle, cycle->fallback || cycle->linear ? FATHOM_PRECISION_DOUBLE : cycle->requested));
   if (cycle->failed) PetscCall(Fail(pc, PC_SETUP_ERROR, "the spectrum of a level has no positive, finite bound"));
   else {
-    PetscCall(FathomCoarseSetUp(pc));
+    PetscCall(CoarseSetUp(pc));
     PetscCall(TryPrecision(pc));
     PetscCall(TryLevels(pc));
     PetscCall(TryWithoutLinear(pc));

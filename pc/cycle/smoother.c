@@ -11,31 +11,31 @@
 static const PetscReal margin    = 1.1; /* on the Lanczos estimate of the largest eigenvalue, which is a lower bound */
 static const PetscReal skewLimit = 0.2; /* the part of the operator that may be skew under a Chebyshev polynomial */
 
-PetscErrorCode FathomLevelDot(const FathomLevel *level, const void *w, const void *x, const void *y, PetscReal *result)
+PetscErrorCode LevelDot(const FathomLevel *level, const void *w, const void *x, const void *y, PetscReal *result)
 {
   PetscFunctionBegin;
-  PetscCall(FathomArrayDot(level->op->precision, level->n, w, x, y, result));
+  PetscCall(ArrayDot(level->op->precision, level->n, w, x, y, result));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, result, 1, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)level->A)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLevelNormalize(const FathomLevel *level, const void *w, void *x, PetscReal *norm)
+PetscErrorCode LevelNormalize(const FathomLevel *level, const void *w, void *x, PetscReal *norm)
 {
   PetscFunctionBegin;
-  PetscCall(FathomLevelDot(level, w, x, x, norm));
+  PetscCall(LevelDot(level, w, x, x, norm));
   *norm = PetscSqrtReal(*norm);
-  if (*norm > 0) PetscCall(FathomArrayCombine(level->op->precision, level->n, 1 / *norm, x, 0, x, x));
+  if (*norm > 0) PetscCall(ArrayCombine(level->op->precision, level->n, 1 / *norm, x, 0, x, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLevelRandomize(const FathomLevel *level, const void *w, void *x, PetscReal *norm)
+PetscErrorCode LevelRandomize(const FathomLevel *level, const void *w, void *x, PetscReal *norm)
 {
   PetscInt first;
 
   PetscFunctionBegin;
   PetscCall(MatGetOwnershipRange(level->A, &first, NULL));
-  PetscCall(FathomArrayRandom(level->op->precision, level->n, first, w, x));
-  PetscCall(FathomLevelNormalize(level, w, x, norm));
+  PetscCall(ArrayRandom(level->op->precision, level->n, first, w, x));
+  PetscCall(LevelNormalize(level, w, x, norm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -43,11 +43,11 @@ PetscErrorCode FathomLevelRandomize(const FathomLevel *level, const void *w, voi
 static PetscErrorCode EstimateSkew(FathomLevel *level, PetscReal *norm)
 {
   PetscFunctionBegin;
-  PetscCall(FathomLevelRandomize(level, level->inverse, level->x, norm));
+  PetscCall(LevelRandomize(level, level->inverse, level->x, norm));
   for (PetscInt k = 0; k < 4; k++) {
-    PetscCall(FathomLevelMultPart(level, -1));
-    PetscCall(FathomArrayWeigh(level->op->precision, level->n, 1, level->inverse, level->t, 0, level->x));
-    PetscCall(FathomLevelNormalize(level, level->inverse, level->x, norm));
+    PetscCall(LevelMultPart(level, -1));
+    PetscCall(ArrayWeigh(level->op->precision, level->n, 1, level->inverse, level->t, 0, level->x));
+    PetscCall(LevelNormalize(level, level->inverse, level->x, norm));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -65,13 +65,13 @@ static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level,
   FathomLanczos         lanczos   = {.level = level, .weights = level->b, .symmetric = cycle->symmetric};
 
   PetscFunctionBegin;
-  PetscCall(FathomArrayLoadVec(precision, 1.0, level->interpolated, level->t));
-  PetscCall(FathomArrayWeigh(precision, level->n, 1, level->inverse, level->t, 0, level->b));
+  PetscCall(ArrayLoadVec(precision, 1.0, level->interpolated, level->t));
+  PetscCall(ArrayWeigh(precision, level->n, 1, level->inverse, level->t, 0, level->b));
   level->steps = PetscMin(level->leastSteps, cycle->maxSteps);
   do {
     PetscReal degree = cycle->maxSteps;
 
-    PetscCall(FathomLanczosAdvance(&lanczos, Resolving(level->steps)));
+    PetscCall(LanczosAdvance(&lanczos, Resolving(level->steps)));
     if (lanczos.least > 0) degree = PetscMin(degree, 0.8 * PetscSqrtReal(greatest / lanczos.least) - 1.5);
     level->steps = PetscMax(level->steps, (PetscInt)(degree + 0.5));
     PetscCall(PetscInfo(level->A, "Compatible relaxation has the spectrum [%g, %g] after %" PetscInt_FMT " steps\n",
@@ -88,7 +88,7 @@ static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
 
   PetscFunctionBegin;
   if (!cycle->symmetric) PetscCall(EstimateSkew(level, &skew));
-  PetscCall(FathomLanczosAdvance(&lanczos, Resolving(cycle->steps)));
+  PetscCall(LanczosAdvance(&lanczos, Resolving(cycle->steps)));
   if (!(lanczos.greatest > 0) || PetscIsInfReal(lanczos.greatest)) cycle->failed = PETSC_TRUE;
   if (cycle->failed || !(skew <= skewLimit * lanczos.greatest)) PetscFunctionReturn(PETSC_SUCCESS);
   level->smoother = PC_MULTIGRID_CHEBYSHEV;
@@ -106,7 +106,7 @@ static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
     /* A higher degree grows faster beyond its interval, and needs a surer bound. */
     if (Resolving(level->steps) > 12) {
       lanczos.steps = 0;
-      PetscCall(FathomLanczosAdvance(&lanczos, Resolving(level->steps)));
+      PetscCall(LanczosAdvance(&lanczos, Resolving(level->steps)));
     }
   }
   /* The size of the polynomial on its interval. One of high degree does better to accept more and reach further down. */
@@ -125,7 +125,7 @@ static PetscErrorCode GetRowNorms(const FathomLevel *level, Vec norms, Vec signs
   PetscCall(PetscObjectQueryFunction((PetscObject)level->A, FATHOM_MAT_BOUND_ROW_SUMS, &bound));
   PetscCheck(level->aij || bound, PetscObjectComm((PetscObject)level->A), PETSC_ERR_SUP,
              "l1-Jacobi needs bounds on the rows, which Mat type %s does not give", ((PetscObject)level->A)->type_name);
-  PetscCall(level->aij ? FathomMatGetRowNorms(level->aij, norms) : bound(level->A, norms));
+  PetscCall(level->aij ? MatGetRowNorms_Internal(level->aij, norms) : bound(level->A, norms));
   PetscCall(VecCopy(level->diagonal, signs));
   PetscCall(VecAbs(signs));
   PetscCall(VecPointwiseDivide(signs, level->diagonal, signs));
@@ -138,16 +138,16 @@ static PetscErrorCode SetInverse(const FathomCycle *cycle, FathomLevel *level, P
   Vec *work, inverse;
 
   PetscFunctionBegin;
-  PetscCall(FathomLevelGetWork(level, l1 ? 2 : 1, &work));
+  PetscCall(LevelGetWork(level, l1 ? 2 : 1, &work));
   inverse = work[0];
   PetscCall(l1 ? GetRowNorms(level, inverse, work[1]) : VecCopy(level->diagonal, inverse));
   PetscCall(VecScale(inverse, cycle->scale));
   PetscCall(VecReciprocal(inverse));
-  PetscCall(FathomArrayLoadVec(cycle->precision, 1.0, inverse, level->inverse));
+  PetscCall(ArrayLoadVec(cycle->precision, 1.0, inverse, level->inverse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
+PetscErrorCode SmootherSetUp(FathomCycle *cycle, FathomLevel *level)
 {
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.bounds, 0, 0, 0, 0));
@@ -167,8 +167,8 @@ PetscErrorCode FathomSmootherSetUp(FathomCycle *cycle, FathomLevel *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomSmootherApply(FathomQueue *queue, FathomLevel *level, PetscBool transpose, PetscBool corrected,
-                                   const void *coarse)
+PetscErrorCode SmootherApply(FathomQueue *queue, FathomLevel *level, PetscBool transpose, PetscBool corrected,
+                             const void *coarse)
 {
   const PetscBool  chebyshev = (PetscBool)(level->smoother == PC_MULTIGRID_CHEBYSHEV);
   const PetscReal  centre = (level->upper + level->lower) / 2, radius = (level->upper - level->lower) / 2;
@@ -184,10 +184,10 @@ PetscErrorCode FathomSmootherApply(FathomQueue *queue, FathomLevel *level, Petsc
     step.b        = shortcut ? level->r : level->b;
     step.x        = level->x;
     step.previous = step.momentum != 0 && (k > 1 || corrected) ? level->y : NULL;
-    if (!k && !corrected) PetscCall(FathomQueueWeigh(queue, level->n, step.gain, step.w, level->b, level->y));
-    else if (shortcut) PetscCall(FathomQueueRelax(queue, level->opAP, PETSC_FALSE, &step, coarse, level->t, level->y));
-    else PetscCall(FathomQueueRelax(queue, level->op, transpose, &step, level->x, level->t, level->y));
-    FathomLevelSwapIterates(level);
+    if (!k && !corrected) PetscCall(QueueWeigh(queue, level->n, step.gain, step.w, level->b, level->y));
+    else if (shortcut) PetscCall(QueueRelax(queue, level->opAP, PETSC_FALSE, &step, coarse, level->t, level->y));
+    else PetscCall(QueueRelax(queue, level->op, transpose, &step, level->x, level->t, level->y));
+    LevelSwapIterates(level);
     if (chebyshev) {
       const PetscReal next = 1 / (2 * centre / radius - ratio);
 

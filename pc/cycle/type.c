@@ -174,7 +174,7 @@ static PetscErrorCode PCDestroy_Multigrid(PC pc)
     if (nested) nested->above = NULL;
   }
   PetscCall(KSPDestroy(&cycle->coarse));
-  PetscCall(FathomFree(&cycle->measured.data));
+  PetscCall(KernelFree(&cycle->measured.data));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_PC_EXPECT_NORM, NULL));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);

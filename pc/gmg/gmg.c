@@ -10,22 +10,22 @@ static PetscErrorCode CoarsenPlex(FathomCycle *cycle, DM fine, const char *whyNo
   PetscBool more = PETSC_TRUE;
 
   PetscFunctionBegin;
-  PetscCall(FathomPlexGetDegree(fine, &degree, whyNot));
+  PetscCall(PlexGetDegree(fine, &degree, whyNot));
   while (more && !*whyNot) {
     FathomRefinement refinement = {0};
     DM               mesh, coarse;
     Mat              P;
 
     PetscCall(DMGetCoarseDM(fine, &mesh));
-    if (mesh) PetscCall(FathomRefinementSetUp(mesh, fine, &refinement));
+    if (mesh) PetscCall(RefinementSetUp(mesh, fine, &refinement));
     if (!refinement.transform) {
       *whyNot = mesh ? "the mesh is not the regular refinement of its coarse DM" : noHierarchy;
       break;
     }
-    PetscCall(FathomPlexCreateSubspace(fine, &refinement, -1, degree, &coarse));
-    PetscCall(FathomPlexCreateInterpolation(coarse, fine, &refinement, &P));
-    PetscCall(FathomRefinementReset(&refinement));
-    PetscCall(FathomCycleAddLevel(cycle, &P, &coarse, &more));
+    PetscCall(PlexCreateSubspace(fine, &refinement, -1, degree, &coarse));
+    PetscCall(PlexCreateInterpolation(coarse, fine, &refinement, &P));
+    PetscCall(RefinementReset(&refinement));
+    PetscCall(CycleAddLevel(cycle, &P, &coarse, &more));
     fine = coarse;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -38,15 +38,15 @@ static PetscErrorCode CoarsenGrid(FathomCycle *cycle, DM da, const char *whyNot[
 
   PetscFunctionBegin;
   *whyNot = "the grid is too small to cut";
-  PetscCall(FathomGridSetUp(da, &grid));
+  PetscCall(GridSetUp(da, &grid));
   while (more) {
     Mat P;
 
     /* A larger cut leaves more to the smoother, which gets at least as many steps. */
-    PetscCall(FathomGridCoarsen(&grid, &P, &cycle->levels[cycle->nLevels - 1].leastSteps));
-    PetscCall(FathomCycleAddLevel(cycle, &P, NULL, &more));
+    PetscCall(GridCoarsen(&grid, &P, &cycle->levels[cycle->nLevels - 1].leastSteps));
+    PetscCall(CycleAddLevel(cycle, &P, NULL, &more));
   }
-  PetscCall(FathomGridReset(&grid));
+  PetscCall(GridReset(&grid));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -65,7 +65,7 @@ static PetscErrorCode CoarsenOther(FathomCycle *cycle, DM fine, const char *whyN
     if (!coarse) break;
     PetscCall(PetscObjectReference((PetscObject)coarse));
     PetscCall(DMCreateInterpolation(coarse, fine, &P, NULL));
-    PetscCall(FathomCycleAddLevel(cycle, &P, &coarse, &more));
+    PetscCall(CycleAddLevel(cycle, &P, &coarse, &more));
     fine = coarse;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

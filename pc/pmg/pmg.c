@@ -11,16 +11,16 @@ static PetscErrorCode Coarsen_PMG(FathomCycle *cycle, DM fine, const char *whyNo
   PetscFunctionBegin;
   *whyNot = "the DM is not a DMPlex, so there is no lower degree";
   PetscCall(PetscObjectTypeCompare((PetscObject)fine, DMPLEX, &more));
-  if (more) PetscCall(FathomPlexGetDegree(fine, &degree, whyNot));
+  if (more) PetscCall(PlexGetDegree(fine, &degree, whyNot));
   if (!more || *whyNot) PetscFunctionReturn(PETSC_SUCCESS);
   if (degree == 1) *whyNot = "the elements are linear, so there is no lower degree";
   while (more && (degree /= 2)) {
     DM  coarse;
     Mat P;
 
-    PetscCall(FathomPlexCreateSubspace(fine, NULL, -1, degree, &coarse));
-    PetscCall(FathomPlexCreateInterpolation(coarse, fine, NULL, &P));
-    PetscCall(FathomCycleAddLevel(cycle, &P, &coarse, &more));
+    PetscCall(PlexCreateSubspace(fine, NULL, -1, degree, &coarse));
+    PetscCall(PlexCreateInterpolation(coarse, fine, NULL, &P));
+    PetscCall(CycleAddLevel(cycle, &P, &coarse, &more));
     fine = coarse;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -21,7 +21,7 @@ static PetscErrorCode SetUpTensorRule(FathomRule *rule)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomRuleSetUp(DMPolytopeType shape, PetscInt degree, FathomRule *rule)
+PetscErrorCode RuleSetUp(DMPolytopeType shape, PetscInt degree, FathomRule *rule)
 {
   PetscQuadrature  quadrature;
   const PetscReal *points, *weights;
@@ -71,7 +71,7 @@ static PetscErrorCode GetFace(DMPolytopeType shape, PetscInt face, DMPolytopeTyp
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomRuleSetUpOnFace(DMPolytopeType shape, PetscInt face, PetscInt degree, FathomRule *rule)
+PetscErrorCode RuleSetUpOnFace(DMPolytopeType shape, PetscInt face, PetscInt degree, FathomRule *rule)
 {
   const PetscInt dim       = DMPolytopeTypeGetDim(shape);
   PetscReal      origin[3] = {0}, tangents[2][3] = {{0}, {0, 0, 1}}, outward = 0;
@@ -80,7 +80,7 @@ PetscErrorCode FathomRuleSetUpOnFace(DMPolytopeType shape, PetscInt face, PetscI
 
   PetscFunctionBegin;
   PetscCall(GetFace(shape, face, &faceShape, origin, tangents));
-  PetscCall(FathomRuleSetUp(faceShape, degree, &own));
+  PetscCall(RuleSetUp(faceShape, degree, &own));
   *rule = (FathomRule){.dim = dim, .degree = degree, .nPoints = own.nPoints, .onFace = PETSC_TRUE};
   PetscCall(PetscMalloc2(rule->nPoints * dim, &rule->points, rule->nPoints, &rule->weights));
   PetscCall(PetscArraycpy(rule->weights, own.weights, own.nPoints));
@@ -95,18 +95,18 @@ PetscErrorCode FathomRuleSetUpOnFace(DMPolytopeType shape, PetscInt face, PetscI
     outward += rule->normal[a] * (origin[a] + 0.5); /* every reference cell holds (-1/2, -1/2, -1/2) */
   }
   for (PetscInt a = 0; a < dim; a++) rule->normal[a] *= PetscSignReal(outward);
-  PetscCall(FathomRuleReset(&own));
+  PetscCall(RuleReset(&own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomRuleReset(FathomRule *rule)
+PetscErrorCode RuleReset(FathomRule *rule)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree2(rule->points, rule->weights));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomBasisSetUp(const FathomElement *element, const FathomRule *rule, FathomBasis *basis)
+PetscErrorCode BasisSetUp(const FathomElement *element, const FathomRule *rule, FathomBasis *basis)
 {
   const int dim = (int)element->dim, nNodes = (int)element->nNodes, nPoints = (int)rule->nPoints;
   /* Differentiating the values at the points is exact only if there are as many points as nodes. */
@@ -124,28 +124,28 @@ PetscErrorCode FathomBasisSetUp(const FathomElement *element, const FathomRule *
   PetscCall(PetscCalloc3(2 * size, &table, nNodes, &values, nNodes * dim, &gradients));
   single = (float *)(table + size); /* so that one copy takes both */
   for (int q = 0; q < Q; q++) {
-    FathomLagrangeTabulate(P, element->nodes, dim, rule->points[q * dim], &table[q * P], unused);
-    FathomLagrangeTabulate(Q, rule->points, dim, rule->points[q * dim], unused, &table[Q * P + q * Q]);
+    LagrangeTabulate(P, element->nodes, dim, rule->points[q * dim], &table[q * P], unused);
+    LagrangeTabulate(Q, rule->points, dim, rule->points[q * dim], unused, &table[Q * P + q * Q]);
   }
   dense = &table[Q * (P + Q)];
   for (int q = 0; q < nPoints; q++) {
-    FathomElementTabulate(element, &rule->points[q * dim], values, gradients);
+    ElementTabulate(element, &rule->points[q * dim], values, gradients);
     for (int n = 0; n < nNodes; n++) {
       dense[n * (1 + dim) * nPoints + q] = values[n];
       for (int a = 0; a < dim; a++) dense[(n * (1 + dim) + 1 + a) * nPoints + q] = gradients[n * dim + a];
     }
   }
   for (size_t i = 0; i < size; i++) single[i] = (float)table[i];
-  PetscCall(FathomMallocCopy(size * (sizeof(double) + sizeof(float)), table, &basis->tables[FATHOM_PRECISION_DOUBLE]));
+  PetscCall(KernelMallocCopy(size * (sizeof(double) + sizeof(float)), table, &basis->tables[FATHOM_PRECISION_DOUBLE]));
   basis->tables[FATHOM_PRECISION_SINGLE] = (double *)basis->tables[FATHOM_PRECISION_DOUBLE] + size;
   PetscCall(PetscFree3(table, values, gradients));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomBasisReset(FathomBasis *basis)
+PetscErrorCode BasisReset(FathomBasis *basis)
 {
   PetscFunctionBegin;
-  PetscCall(FathomFree(&basis->tables[FATHOM_PRECISION_DOUBLE]));
+  PetscCall(KernelFree(&basis->tables[FATHOM_PRECISION_DOUBLE]));
   basis->tables[FATHOM_PRECISION_SINGLE] = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -16,11 +16,10 @@ typedef struct {
   PetscReal  normal[3]; /* of that face, outward; its length is its area over that of the face's reference cell */
 } FathomRule;
 
-FATHOM_INTERN PetscErrorCode FathomRuleSetUp(DMPolytopeType shape, PetscInt degree, FathomRule *rule);
+FATHOM_INTERN PetscErrorCode RuleSetUp(DMPolytopeType shape, PetscInt degree, FathomRule *rule);
 /* A rule on one face of the reference cell, by its place in the cone. */
-FATHOM_INTERN PetscErrorCode FathomRuleSetUpOnFace(DMPolytopeType shape, PetscInt face, PetscInt degree,
-                                                   FathomRule *rule);
-FATHOM_INTERN PetscErrorCode FathomRuleReset(FathomRule *rule);
+FATHOM_INTERN PetscErrorCode RuleSetUpOnFace(DMPolytopeType shape, PetscInt face, PetscInt degree, FathomRule *rule);
+FATHOM_INTERN PetscErrorCode RuleReset(FathomRule *rule);
 
 /*
   Kernels take this by value. Its tables, in kernel memory and in both precisions, are one after the other:
@@ -33,5 +32,5 @@ typedef struct {
   void *tables[2];
 } FathomBasis;
 
-FATHOM_INTERN PetscErrorCode FathomBasisSetUp(const FathomElement *element, const FathomRule *rule, FathomBasis *basis);
-FATHOM_INTERN PetscErrorCode FathomBasisReset(FathomBasis *basis);
+FATHOM_INTERN PetscErrorCode BasisSetUp(const FathomElement *element, const FathomRule *rule, FathomBasis *basis);
+FATHOM_INTERN PetscErrorCode BasisReset(FathomBasis *basis);

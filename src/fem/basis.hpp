@@ -35,7 +35,7 @@ KOKKOS_INLINE_FUNCTION int WorkSize(const FathomBasis &basis)
 }
 
 /* The threads that those two keep busy. */
-inline int CrewSize(const FathomBasis &basis)
+inline int ThreadsPerCell(const FathomBasis &basis)
 {
   return basis.Q ? basis.nPoints / basis.Q : basis.nNodes;
 }

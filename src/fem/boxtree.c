@@ -31,12 +31,12 @@ static void Select(FathomBox boxes[], PetscInt first, PetscInt last, PetscInt k,
 static void Build(FathomBoxTree *tree, PetscInt node, PetscInt start, PetscInt end)
 {
   const PetscInt middle  = start + (end - start) / 2;
-  FathomBox      corners = FathomBoxEmpty(-1), bounds = corners;
+  FathomBox      corners = BoxEmpty(-1), bounds = corners;
   int            axis = 0;
 
   for (const FathomBox *box = &tree->boxes[start]; box < &tree->boxes[end]; box++) {
-    FathomBoxInclude(&bounds, box->lower, box->upper);
-    FathomBoxInclude(&corners, box->lower, box->lower);
+    BoxInclude(&bounds, box->lower, box->upper);
+    BoxInclude(&corners, box->lower, box->lower);
   }
   tree->nodes[node] = bounds;
   if (end - start <= FATHOM_BOX_LEAF_SIZE) return;
@@ -48,7 +48,7 @@ static void Build(FathomBoxTree *tree, PetscInt node, PetscInt start, PetscInt e
   Build(tree, 2 * node + 1, middle, end);
 }
 
-PetscErrorCode FathomBoxTreeSetUp(PetscInt n, FathomBox boxes[], FathomBoxTree *tree)
+PetscErrorCode BoxTreeSetUp(PetscInt n, FathomBox boxes[], FathomBoxTree *tree)
 {
   size_t nLeaves = 1;
 
@@ -58,11 +58,11 @@ PetscErrorCode FathomBoxTreeSetUp(PetscInt n, FathomBox boxes[], FathomBoxTree *
   tree->boxes = boxes;
   PetscCall(PetscMalloc1(2 * nLeaves, &tree->nodes));
   if (n) Build(tree, 1, 0, n);
-  else tree->nodes[1] = FathomBoxEmpty(-1);
+  else tree->nodes[1] = BoxEmpty(-1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomBoxTreeReset(FathomBoxTree *tree)
+PetscErrorCode BoxTreeReset(FathomBoxTree *tree)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree(tree->nodes));
@@ -85,14 +85,14 @@ static inline void Push(const FathomBoxTree *tree, FathomBoxSearch *search, Pets
   search->depth += Holds(&tree->nodes[node], search->x);
 }
 
-void FathomBoxSearchBegin(const FathomBoxTree *tree, PetscInt dim, const PetscReal x[], FathomBoxSearch *search)
+void BoxSearchBegin(const FathomBoxTree *tree, PetscInt dim, const PetscReal x[], FathomBoxSearch *search)
 {
   for (PetscInt d = 0; d < 3; d++) search->x[d] = d < dim ? x[d] : 0;
   search->next = search->end = search->depth = 0;
   Push(tree, search, 1, 0, tree->n);
 }
 
-PetscInt FathomBoxSearchNext(const FathomBoxTree *tree, FathomBoxSearch *search)
+PetscInt BoxSearchNext(const FathomBoxTree *tree, FathomBoxSearch *search)
 {
   for (;;) {
     PetscInt node, start, end;

@@ -28,12 +28,12 @@ typedef struct {
 } FathomBoxSearch;
 
 /* A box that holds no point. */
-static inline FathomBox FathomBoxEmpty(PetscInt id)
+static inline FathomBox BoxEmpty(PetscInt id)
 {
   return (FathomBox){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, id};
 }
 
-static inline void FathomBoxInclude(FathomBox *box, const PetscReal lower[3], const PetscReal upper[3])
+static inline void BoxInclude(FathomBox *box, const PetscReal lower[3], const PetscReal upper[3])
 {
   for (int d = 0; d < 3; d++) {
     box->lower[d] = PetscMin(box->lower[d], lower[d]);
@@ -41,9 +41,9 @@ static inline void FathomBoxInclude(FathomBox *box, const PetscReal lower[3], co
   }
 }
 
-FATHOM_INTERN PetscErrorCode FathomBoxTreeSetUp(PetscInt n, FathomBox boxes[], FathomBoxTree *tree);
-FATHOM_INTERN PetscErrorCode FathomBoxTreeReset(FathomBoxTree *tree);
-FATHOM_INTERN void           FathomBoxSearchBegin(const FathomBoxTree *tree, PetscInt dim, const PetscReal x[],
-                                                  FathomBoxSearch *search);
+FATHOM_INTERN PetscErrorCode BoxTreeSetUp(PetscInt n, FathomBox boxes[], FathomBoxTree *tree);
+FATHOM_INTERN PetscErrorCode BoxTreeReset(FathomBoxTree *tree);
+FATHOM_INTERN void           BoxSearchBegin(const FathomBoxTree *tree, PetscInt dim, const PetscReal x[],
+                                            FathomBoxSearch *search);
 /* The id of the next box that holds the point, or -1. */
-FATHOM_INTERN PetscInt FathomBoxSearchNext(const FathomBoxTree *tree, FathomBoxSearch *search);
+FATHOM_INTERN PetscInt BoxSearchNext(const FathomBoxTree *tree, FathomBoxSearch *search);

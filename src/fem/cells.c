@@ -5,7 +5,7 @@
 
 static const char key[] = "FathomCellShapes";
 
-PetscErrorCode FathomPlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[])
+PetscErrorCode PlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[])
 {
   PetscSF         sf;
   const PetscInt *leaves;
@@ -29,7 +29,7 @@ PetscErrorCode FathomPlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPlexGetShape(DM dm, DMPolytopeType *shape)
+PetscErrorCode PlexGetShape(DM dm, DMPolytopeType *shape)
 {
   PetscInt start, end, range[2] = {PETSC_INT_MAX, -1};
 
@@ -60,12 +60,12 @@ static PetscErrorCode SetUpCoordinateElement(DM dm, DMPolytopeType shape, Fathom
   if (nFields) PetscCall(DMGetField(coordinates, 0, NULL, &field));
   if (field) PetscCall(PetscObjectGetClassId(field, &id));
   if (field && id == PETSCFE_CLASSID) {
-    PetscCall(FathomElementSetUp((PetscFE)field, element));
+    PetscCall(ElementSetUp((PetscFE)field, element));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, DMPolytopeTypeGetDim(shape), DMPolytopeTypeGetDim(shape),
                                         shape, 1, PETSC_DETERMINE, &fe));
-  PetscCall(FathomElementSetUp(fe, element));
+  PetscCall(ElementSetUp(fe, element));
   PetscCall(PetscFEDestroy(&fe));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -86,7 +86,7 @@ static PetscErrorCode ReadNodes(DM dm, FathomCellShapes *shapes, char fault[FATH
   PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
   PetscCall(DMGetCellCoordinatesLocal(dm, &ofCells));
   PetscCall(DMPlexGetAnchors(cdm, &anchors, NULL));
-  if (!ofCells && !anchors) PetscCall(FathomClosuresCreate(cdm, section, &closures));
+  if (!ofCells && !anchors) PetscCall(ClosuresCreate(cdm, section, &closures));
   PetscCall(VecGetArrayRead(coordinates, &values));
   for (PetscInt c = 0; c < shapes->nCells && !fault[0]; c++) {
     const PetscInt    *offsets = NULL;
@@ -95,7 +95,7 @@ static PetscErrorCode ReadNodes(DM dm, FathomCellShapes *shapes, char fault[FATH
     PetscInt           size;
     PetscBool          own;
 
-    if (closures) PetscCall(FathomClosuresGet(closures, shapes->cells[c], &size, &offsets));
+    if (closures) PetscCall(ClosuresGet(closures, shapes->cells[c], &size, &offsets));
     else PetscCall(DMPlexGetCellCoordinates(dm, shapes->cells[c], &own, &size, &array, &closure));
     if (size != nNodes * dim)
       PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
@@ -112,7 +112,7 @@ static PetscErrorCode ReadNodes(DM dm, FathomCellShapes *shapes, char fault[FATH
     if (!closures) PetscCall(DMPlexRestoreCellCoordinates(dm, shapes->cells[c], &own, &size, &array, &closure));
   }
   PetscCall(VecRestoreArrayRead(coordinates, &values));
-  PetscCall(FathomClosuresDestroy(&closures));
+  PetscCall(ClosuresDestroy(&closures));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -131,13 +131,13 @@ static PetscErrorCode ReadShapes(DM dm, FathomCellShapes *shapes)
              "The mesh has %" PetscInt_FMT " dimensions but %" PetscInt_FMT
              " coordinates; embedded meshes are not supported",
              dim, embedding);
-  PetscCall(FathomPlexGetShape(dm, &shape));
+  PetscCall(PlexGetShape(dm, &shape));
   PetscCheck(shape != DM_POLYTOPE_UNKNOWN, comm, PETSC_ERR_SUP, "The mesh must have cells, and all of one shape");
   PetscCall(SetUpCoordinateElement(dm, shape, &shapes->element));
-  PetscCall(FathomPlexGetOwnedCells(dm, &shapes->nCells, &shapes->cells));
+  PetscCall(PlexGetOwnedCells(dm, &shapes->nCells, &shapes->cells));
   PetscCall(PetscMalloc1((size_t)shapes->nCells * element->nNodes * dim, &shapes->nodes));
   PetscCall(ReadNodes(dm, shapes, fault));
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_SUP, fault));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_SUP, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -152,7 +152,7 @@ static PetscErrorCode KeptFree(FathomCtxAddress address)
   Kept *kept = *(Kept **)address;
 
   PetscFunctionBegin;
-  PetscCall(FathomElementReset(&kept->shapes.element));
+  PetscCall(ElementReset(&kept->shapes.element));
   PetscCall(PetscFree(kept->shapes.cells));
   PetscCall(PetscFree(kept->shapes.nodes));
   PetscCall(PetscFree(kept));
@@ -178,7 +178,7 @@ static PetscErrorCode GetStamp(DM dm, Vec coordinates, PetscInt64 stamp[5])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
+PetscErrorCode CellShapesSetUp(DM dm, FathomCellShapes *shapes)
 {
   Kept      *kept;
   Vec        coordinates;
@@ -195,7 +195,7 @@ PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &current, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
   if (!kept || !current) {
     PetscCall(PetscNew(&kept));
-    PetscCall(FathomHandleCreate(PETSC_COMM_SELF, kept, KeptFree, &kept->shapes.handle));
+    PetscCall(HandleCreate(PETSC_COMM_SELF, kept, KeptFree, &kept->shapes.handle));
     PetscCall(PetscObjectCompose((PetscObject)coordinates, key, (PetscObject)kept->shapes.handle));
     PetscCall(PetscObjectDereference((PetscObject)kept->shapes.handle));
     PetscCall(ReadShapes(dm, &kept->shapes));
@@ -206,7 +206,7 @@ PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCellShapesForget(DM dm)
+PetscErrorCode CellShapesForget(DM dm)
 {
   Vec coordinates;
 
@@ -216,7 +216,7 @@ PetscErrorCode FathomCellShapesForget(DM dm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCellShapesReset(FathomCellShapes *shapes)
+PetscErrorCode CellShapesReset(FathomCellShapes *shapes)
 {
   PetscFunctionBegin;
   PetscCall(PetscContainerDestroy(&shapes->handle));
@@ -239,8 +239,8 @@ static inline void Combine(PetscInt dim, PetscInt n, const PetscReal nodes[], Pe
   for (PetscInt k = 0; k < dim * width; k++) result[k] = sums[k];
 }
 
-void FathomCellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
-                         const PetscReal gradients[], PetscReal x[], PetscReal jacobian[])
+void CellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[], const PetscReal gradients[],
+                   PetscReal x[], PetscReal jacobian[])
 {
   const PetscInt   dim = shapes->element.dim, n = shapes->element.nNodes;
   const PetscReal *nodes = &shapes->nodes[(size_t)cell * n * dim];
@@ -251,11 +251,11 @@ void FathomCellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const Pe
   else if (jacobian) Combine(dim, n, nodes, dim, gradients, jacobian);
 }
 
-int FathomCellShapesSign(const FathomCellShapes *shapes, PetscInt cell, const PetscReal gradients[])
+int CellShapesSign(const FathomCellShapes *shapes, PetscInt cell, const PetscReal gradients[])
 {
   PetscReal jacobian[9] = {0}, adjugate[9] = {0}, determinant;
 
-  FathomCellShapesMap(shapes, cell, NULL, gradients, NULL, jacobian);
-  FathomAdjugate((int)shapes->element.dim, jacobian, adjugate, determinant);
+  CellShapesMap(shapes, cell, NULL, gradients, NULL, jacobian);
+  Adjugate((int)shapes->element.dim, jacobian, adjugate, determinant);
   return PetscSign(determinant);
 }

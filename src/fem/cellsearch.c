@@ -69,8 +69,8 @@ static void TryCell(FathomCellSearch *search, PetscInt cell, const PetscReal x[]
   for (int step = 0; step < MAX_NEWTON_STEPS; step++) {
     PetscReal image[3], jacobian[9], inverse[3][3], last[3], size = 0, moved = 0, slack = 0, excess;
 
-    FathomElementTabulate(element, point.xi, search->values, search->gradients);
-    FathomCellShapesMap(&search->shapes, cell, search->values, search->gradients, image, jacobian);
+    ElementTabulate(element, point.xi, search->values, search->gradients);
+    CellShapesMap(&search->shapes, cell, search->values, search->gradients, image, jacobian);
     if (!Invert(dim, jacobian, inverse)) return;
     for (PetscInt i = 0; i < dim; i++) {
       PetscReal change = 0;
@@ -100,21 +100,21 @@ static void TryCell(FathomCellSearch *search, PetscInt cell, const PetscReal x[]
   }
 }
 
-FathomCellPoint FathomCellSearchFind(FathomCellSearch *search, const PetscReal x[])
+FathomCellPoint CellSearchFind(FathomCellSearch *search, const PetscReal x[])
 {
   const FathomElement *element = &search->shapes.element;
   FathomCellPoint      best    = {-1, {0, 0, 0}, PETSC_MAX_REAL};
   FathomBoxSearch      boxes;
   PetscInt             cell;
 
-  FathomBoxSearchBegin(&search->tree, element->dim, x, &boxes);
-  while (best.gap > 0 && (cell = FathomBoxSearchNext(&search->tree, &boxes)) >= 0)
+  BoxSearchBegin(&search->tree, element->dim, x, &boxes);
+  while (best.gap > 0 && (cell = BoxSearchNext(&search->tree, &boxes)) >= 0)
     TryCell(search, cell, x, search->centre, NEAR, &best);
   if (best.cell >= 0 || (!element->tensor && element->degree == 1)) return best;
 
   /* From the centre of a badly warped cell, Newton's method can go astray. Start beside each node, with more room. */
-  FathomBoxSearchBegin(&search->tree, element->dim, x, &boxes);
-  while (best.gap > 0 && (cell = FathomBoxSearchNext(&search->tree, &boxes)) >= 0) {
+  BoxSearchBegin(&search->tree, element->dim, x, &boxes);
+  while (best.gap > 0 && (cell = BoxSearchNext(&search->tree, &boxes)) >= 0) {
     for (PetscInt node = 0; node < element->nNodes && best.cell != cell; node++) {
       PetscReal start[3] = {0, 0, 0};
 
@@ -126,7 +126,7 @@ FathomCellPoint FathomCellSearchFind(FathomCellSearch *search, const PetscReal x
   return best;
 }
 
-PetscReal FathomCellSearchGap(FathomCellSearch *search, PetscInt cell, const PetscReal x[])
+PetscReal CellSearchGap(FathomCellSearch *search, PetscInt cell, const PetscReal x[])
 {
   FathomCellPoint point = {-1, {0, 0, 0}, PETSC_MAX_REAL};
 
@@ -146,7 +146,7 @@ static PetscReal LebesgueConstant(FathomCellSearch *search)
 
     for (PetscInt d = 0, rest = sample; d < element->dim; d++, rest /= n) xi[d] = -1 + 2.0 * (rest % n) / (n - 1);
     if (Gap(element, xi) > 0) continue;
-    FathomElementTabulate(element, xi, search->values, NULL);
+    ElementTabulate(element, xi, search->values, NULL);
     for (PetscInt node = 0; node < element->nNodes; node++) sum += PetscAbsReal(search->values[node]);
     largest = PetscMax(largest, sum);
   }
@@ -162,11 +162,10 @@ static FathomBox BoundCell(const FathomCellSearch *search, PetscInt cell, PetscR
   const FathomElement *element = &search->shapes.element;
   const PetscInt       dim     = element->dim;
   const PetscReal     *nodes   = &search->shapes.nodes[(size_t)cell * element->nNodes * dim];
-  FathomBox            box     = FathomBoxEmpty(cell);
+  FathomBox            box     = BoxEmpty(cell);
   PetscReal            centre[3], jacobian[9], stray[3] = {0, 0, 0};
 
-  if (element->degree > 1)
-    FathomCellShapesMap(&search->shapes, cell, search->values, search->gradients, centre, jacobian);
+  if (element->degree > 1) CellShapesMap(&search->shapes, cell, search->values, search->gradients, centre, jacobian);
   for (PetscInt node = 0; node < element->nNodes; node++) {
     PetscReal x[3] = {0, 0, 0};
 
@@ -176,7 +175,7 @@ static FathomBox BoundCell(const FathomCellSearch *search, PetscInt cell, PetscR
         x[i] += jacobian[i * dim + j] * (element->nodes[node * dim + j] - search->centre[j]);
       stray[i] = PetscMax(stray[i], PetscAbsReal(nodes[node * dim + i] - x[i]));
     }
-    FathomBoxInclude(&box, x, x);
+    BoxInclude(&box, x, x);
   }
   for (PetscInt d = 0; d < dim; d++) {
     const PetscReal origin = search->origins[(size_t)cell * dim + d];
@@ -188,14 +187,14 @@ static FathomBox BoundCell(const FathomCellSearch *search, PetscInt cell, PetscR
   return box;
 }
 
-PetscErrorCode FathomCellSearchSetUp(DM dm, FathomCellSearch *search)
+PetscErrorCode CellSearchSetUp(DM dm, FathomCellSearch *search)
 {
   const FathomElement *element = &search->shapes.element;
   PetscInt             dim, nCells;
   PetscReal            lebesgue, *moved;
 
   PetscFunctionBegin;
-  PetscCall(FathomCellShapesSetUp(dm, &search->shapes));
+  PetscCall(CellShapesSetUp(dm, &search->shapes));
   dim    = element->dim;
   nCells = search->shapes.nCells;
   PetscCall(PetscMalloc1((size_t)nCells * element->nNodes * dim, &moved));
@@ -205,7 +204,7 @@ PetscErrorCode FathomCellSearchSetUp(DM dm, FathomCellSearch *search)
                          &search->values, element->nNodes * dim, &search->gradients));
   for (PetscInt d = 0; d < 3; d++) search->centre[d] = element->tensor || d >= dim ? 0 : 2.0 / (dim + 1) - 1;
   lebesgue = LebesgueConstant(search);
-  FathomElementTabulate(element, search->centre, search->values, search->gradients);
+  ElementTabulate(element, search->centre, search->values, search->gradients);
   for (PetscInt cell = 0; cell < nCells; cell++) {
     PetscReal *nodes  = &search->shapes.nodes[(size_t)cell * element->nNodes * dim],
               *origin = &search->origins[(size_t)cell * dim];
@@ -214,16 +213,16 @@ PetscErrorCode FathomCellSearchSetUp(DM dm, FathomCellSearch *search)
     for (PetscInt i = 0; i < element->nNodes * dim; i++) nodes[i] -= origin[i % dim];
     search->boxes[cell] = BoundCell(search, cell, lebesgue);
   }
-  PetscCall(FathomBoxTreeSetUp(nCells, search->boxes, &search->tree));
+  PetscCall(BoxTreeSetUp(nCells, search->boxes, &search->tree));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCellSearchReset(FathomCellSearch *search)
+PetscErrorCode CellSearchReset(FathomCellSearch *search)
 {
   PetscFunctionBegin;
-  PetscCall(FathomBoxTreeReset(&search->tree));
+  PetscCall(BoxTreeReset(&search->tree));
   PetscCall(PetscFree4(search->origins, search->boxes, search->values, search->gradients));
   PetscCall(PetscFree(search->shapes.nodes));
-  PetscCall(FathomCellShapesReset(&search->shapes));
+  PetscCall(CellShapesReset(&search->shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,9 +20,9 @@ typedef struct {
 } FathomCellPoint;
 
 /* Collective. */
-FATHOM_INTERN PetscErrorCode FathomCellSearchSetUp(DM dm, FathomCellSearch *search);
-FATHOM_INTERN PetscErrorCode FathomCellSearchReset(FathomCellSearch *search);
+FATHOM_INTERN PetscErrorCode CellSearchSetUp(DM dm, FathomCellSearch *search);
+FATHOM_INTERN PetscErrorCode CellSearchReset(FathomCellSearch *search);
 /* A cell that holds x, or else the nearest of those that miss it by a millionth of their size or by rounding. */
-FATHOM_INTERN FathomCellPoint FathomCellSearchFind(FathomCellSearch *search, const PetscReal x[]);
+FATHOM_INTERN FathomCellPoint CellSearchFind(FathomCellSearch *search, const PetscReal x[]);
 /* The gap of x in one cell; PETSC_MAX_REAL if it misses by more than that. */
-FATHOM_INTERN PetscReal FathomCellSearchGap(FathomCellSearch *search, PetscInt cell, const PetscReal x[]);
+FATHOM_INTERN PetscReal CellSearchGap(FathomCellSearch *search, PetscInt cell, const PetscReal x[]);

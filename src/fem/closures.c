@@ -39,7 +39,7 @@ typedef struct {
   PetscInt length, starts[MAX_WALK]; /* the offset of each point's dofs */
 } Walk;
 
-PetscErrorCode FathomClosuresCreate(DM dm, PetscSection section, FathomClosures *closures)
+PetscErrorCode ClosuresCreate(DM dm, PetscSection section, FathomClosures *closures)
 {
   PetscFunctionBegin;
   PetscCall(PetscNew(closures));
@@ -51,7 +51,7 @@ PetscErrorCode FathomClosuresCreate(DM dm, PetscSection section, FathomClosures 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomClosuresDestroy(FathomClosures *closures)
+PetscErrorCode ClosuresDestroy(FathomClosures *closures)
 {
   PetscFunctionBegin;
   if (!*closures) PetscFunctionReturn(PETSC_SUCCESS);
@@ -143,7 +143,7 @@ static PetscErrorCode Learn(const Walk *walk, PetscInt n, const PetscInt offsets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomClosuresGet(FathomClosures closures, PetscInt cell, PetscInt *n, const PetscInt *offsets[])
+PetscErrorCode ClosuresGet(FathomClosures closures, PetscInt cell, PetscInt *n, const PetscInt *offsets[])
 {
   Walk     walk;
   Recipe **kept = WalkDown(closures, cell, &walk) ? &closures->recipes[walk.hash % N_RECIPES] : NULL;

@@ -12,8 +12,8 @@ static PetscErrorCode Anywhere(DM dm, PetscBool *flag)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCoarseningNeedLabel(FathomCoarsening *coarsening, DM coarse, const char name[], PetscInt nIds,
-                                         const PetscInt ids[])
+PetscErrorCode CoarseningNeedLabel(FathomCoarsening *coarsening, DM coarse, const char name[], PetscInt nIds,
+                                   const PetscInt ids[])
 {
   PetscBool present;
 
@@ -56,7 +56,7 @@ static PetscErrorCode CheckConditions(FathomCoarsening *coarsening, DM fine, DM 
 
     PetscCall(PetscDSGetBoundary(ds, i, NULL, NULL, NULL, &label, &nIds, &ids, NULL, NULL, NULL, NULL, NULL, NULL));
     if (label) PetscCall(PetscObjectGetName((PetscObject)label, &name));
-    PetscCall(FathomCoarseningNeedLabel(coarsening, coarse, name, nIds, ids));
+    PetscCall(CoarseningNeedLabel(coarsening, coarse, name, nIds, ids));
   }
   PetscCall(DMGetLocalSection(fine, &section));
   PetscCall(PetscSectionGetStorageSize(section, &size));
@@ -77,12 +77,12 @@ static PetscErrorCode CreateDM(FathomCoarsening *coarsening, DM fine, DM *coarse
 
   PetscFunctionBegin;
   PetscCall(DMGetCoarseDM(fine, &mesh));
-  if (mesh) PetscCall(FathomRefinementSetUp(mesh, fine, &refinement));
+  if (mesh) PetscCall(RefinementSetUp(mesh, fine, &refinement));
   if (!refinement.transform) coarsening->whyNot = "the mesh is not the regular refinement of a coarser one";
-  PetscCall(FathomRefinementReset(&refinement));
+  PetscCall(RefinementReset(&refinement));
   if (coarsening->whyNot) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMClone(mesh, coarse));
-  PetscCall(FathomPlexUseOrdering(*coarse));
+  PetscCall(PlexUseOrdering(*coarse));
   PetscCall(DMGetCoarseDM(mesh, &below));
   PetscCall(DMSetCoarseDM(*coarse, below));
   PetscCall(PetscObjectGetName((PetscObject)fine, &name));
@@ -113,7 +113,7 @@ static PetscErrorCode GetSpace(FathomCoarsening *coarsening, DM fine, FathomCoar
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCoarseningGetDM(FathomCoarsening *coarsening, DM fine, DM *coarse)
+PetscErrorCode CoarseningGetDM(FathomCoarsening *coarsening, DM fine, DM *coarse)
 {
   FathomCoarseSpace *space = NULL;
 
@@ -123,7 +123,7 @@ PetscErrorCode FathomCoarseningGetDM(FathomCoarsening *coarsening, DM fine, DM *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCoarseningGetInterpolation(FathomCoarsening *coarsening, DM fine, Mat *T)
+PetscErrorCode CoarseningGetInterpolation(FathomCoarsening *coarsening, DM fine, Mat *T)
 {
   FathomCoarseSpace *space = NULL;
 
@@ -135,9 +135,9 @@ PetscErrorCode FathomCoarseningGetInterpolation(FathomCoarsening *coarsening, DM
     VecType          type;
 
     PetscCall(DMGetCoarseDM(fine, &mesh));
-    PetscCall(FathomRefinementSetUp(mesh, fine, &refinement));
-    PetscCall(FathomPlexCreateInterpolation(space->coarse, fine, &refinement, &space->interpolation));
-    PetscCall(FathomRefinementReset(&refinement));
+    PetscCall(RefinementSetUp(mesh, fine, &refinement));
+    PetscCall(PlexCreateInterpolation(space->coarse, fine, &refinement, &space->interpolation));
+    PetscCall(RefinementReset(&refinement));
     PetscCall(DMGetVecType(fine, &type));
     if (strstr(type, VECKOKKOS))
       PetscCall(MatConvert(space->interpolation, MATAIJKOKKOS, MAT_INPLACE_MATRIX, &space->interpolation));
@@ -147,7 +147,7 @@ PetscErrorCode FathomCoarseningGetInterpolation(FathomCoarsening *coarsening, DM
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomRestrict(Mat T, Vec x, Vec y)
+PetscErrorCode RestrictField(Mat T, Vec x, Vec y)
 {
   KSP ksp;
   PC  pc;
@@ -164,22 +164,22 @@ PetscErrorCode FathomRestrict(Mat T, Vec x, Vec y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCoarseningRestrict(FathomCoarsening *coarsening, DM fine, Vec x, Vec *restricted)
+PetscErrorCode CoarseningRestrict(FathomCoarsening *coarsening, DM fine, Vec x, Vec *restricted)
 {
   DM  coarse = NULL;
   Mat T      = NULL;
 
   PetscFunctionBegin;
   *restricted = NULL;
-  PetscCall(FathomCoarseningGetDM(coarsening, fine, &coarse));
+  PetscCall(CoarseningGetDM(coarsening, fine, &coarse));
   if (!coarse) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomCoarseningGetInterpolation(coarsening, fine, &T));
+  PetscCall(CoarseningGetInterpolation(coarsening, fine, &T));
   PetscCall(DMCreateGlobalVector(coarse, restricted));
-  PetscCall(FathomRestrict(T, x, *restricted));
+  PetscCall(RestrictField(T, x, *restricted));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCoarseningReset(FathomCoarsening *coarsening)
+PetscErrorCode CoarseningReset(FathomCoarsening *coarsening)
 {
   PetscFunctionBegin;
   for (PetscInt i = 0; i < coarsening->n; i++) {

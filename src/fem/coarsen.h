@@ -17,14 +17,14 @@ typedef struct {
 } FathomCoarsening;
 
 /* All are collective, and lend their DMs and Mats. A NULL DM has a NULL one below it. */
-FATHOM_INTERN PetscErrorCode FathomCoarseningGetDM(FathomCoarsening *coarsening, DM fine, DM *coarse);
-FATHOM_INTERN PetscErrorCode FathomCoarseningGetInterpolation(FathomCoarsening *coarsening, DM fine, Mat *T);
+FATHOM_INTERN PetscErrorCode CoarseningGetDM(FathomCoarsening *coarsening, DM fine, DM *coarse);
+FATHOM_INTERN PetscErrorCode CoarseningGetInterpolation(FathomCoarsening *coarsening, DM fine, Mat *T);
 /* Creates the coarse vector that comes nearest to a global vector of `fine`. */
-FATHOM_INTERN PetscErrorCode FathomCoarseningRestrict(FathomCoarsening *coarsening, DM fine, Vec x, Vec *restricted);
+FATHOM_INTERN PetscErrorCode CoarseningRestrict(FathomCoarsening *coarsening, DM fine, Vec x, Vec *restricted);
 /* Sets whyNot unless the coarse DM has the label, which may be NULL, with each of the values. */
-FATHOM_INTERN PetscErrorCode FathomCoarseningNeedLabel(FathomCoarsening *coarsening, DM coarse, const char name[],
-                                                       PetscInt nIds, const PetscInt ids[]);
-FATHOM_INTERN PetscErrorCode FathomCoarseningReset(FathomCoarsening *coarsening);
+FATHOM_INTERN PetscErrorCode CoarseningNeedLabel(FathomCoarsening *coarsening, DM coarse, const char name[],
+                                                 PetscInt nIds, const PetscInt ids[]);
+FATHOM_INTERN PetscErrorCode CoarseningReset(FathomCoarsening *coarsening);
 
 /* Collective. The least-squares solution of T y = x, for an interpolation T. */
-FATHOM_INTERN PetscErrorCode FathomRestrict(Mat T, Vec x, Vec y);
+FATHOM_INTERN PetscErrorCode RestrictField(Mat T, Vec x, Vec y);

@@ -32,8 +32,8 @@ static void Locate(Survey *survey, PetscInt cell, PetscInt f, PetscInt k, PetscR
     xi[d] = toward * survey->faces.corners[f][k][d] + (1 - toward) * survey->faces.centres[f][d];
     xi[d] += (reach - 1) * (xi[d] - search->centre[d]);
   }
-  FathomElementTabulate(&search->shapes.element, xi, search->values, NULL);
-  FathomCellShapesMap(&search->shapes, cell, search->values, NULL, x, NULL);
+  ElementTabulate(&search->shapes.element, xi, search->values, NULL);
+  CellShapesMap(&search->shapes, cell, search->values, NULL, x, NULL);
   for (PetscInt d = 0; d < dim; d++) x[d] += search->origins[(size_t)cell * dim + d];
 }
 
@@ -48,12 +48,12 @@ static PetscErrorCode IsCovered(Survey *survey, PetscInt cell, PetscInt vertex, 
   PetscFunctionBegin;
   *covered = PETSC_FALSE;
   if (vertex >= 0) PetscCall(DMPlexGetTransitiveClosure(survey->dm, vertex, PETSC_FALSE, &size, &star));
-  FathomBoxSearchBegin(&search->tree, search->shapes.element.dim, x, &boxes);
-  while (!*covered && (other = FathomBoxSearchNext(&search->tree, &boxes)) >= 0) {
+  BoxSearchBegin(&search->tree, search->shapes.element.dim, x, &boxes);
+  while (!*covered && (other = BoxSearchNext(&search->tree, &boxes)) >= 0) {
     PetscBool own = (PetscBool)(other == cell);
 
     for (PetscInt i = 0; i < size && !own; i++) own = (PetscBool)(star[2 * i] == search->shapes.cells[other]);
-    if (!own) *covered = (PetscBool)(FathomCellSearchGap(search, other, x) <= (vertex >= 0 ? 1 : 0));
+    if (!own) *covered = (PetscBool)(CellSearchGap(search, other, x) <= (vertex >= 0 ? 1 : 0));
   }
   if (star) PetscCall(DMPlexRestoreTransitiveClosure(survey->dm, vertex, PETSC_FALSE, &size, &star));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -69,7 +69,7 @@ static PetscErrorCode Refuse(Survey *survey, PetscInt cell, PetscInt f, PetscInt
   Locate(survey, cell, f, k, toward, 1, x);
   if (!survey->fault[0])
     PetscCall(PetscSNPrintf(survey->fault, FATHOM_MESSAGE_LENGTH, "%s at %s%s", cause,
-                            FathomPlaceFormat(survey->search.shapes.element.dim, x).text, advice));
+                            PlaceFormat(survey->search.shapes.element.dim, x).text, advice));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -125,9 +125,9 @@ static PetscErrorCode CheckFolds(Survey *survey)
   PetscCall(DMHasLabel(survey->dm, FATHOM_SEAM, &joined));
   PetscCall(DMPlexGetHeightStratum(survey->dm, 1, &start, &end));
   PetscCall(PetscCalloc1(end - start, &sides));
-  FathomElementTabulate(&search->shapes.element, search->centre, search->values, search->gradients);
+  ElementTabulate(&search->shapes.element, search->centre, search->values, search->gradients);
   for (PetscInt cell = 0; cell < search->shapes.nCells && !survey->fault[0]; cell++) {
-    const int       sign = FathomCellShapesSign(&search->shapes, cell, search->gradients);
+    const int       sign = CellShapesSign(&search->shapes, cell, search->gradients);
     const PetscInt *faces, *orientations;
 
     PetscCall(DMPlexGetCone(survey->dm, search->shapes.cells[cell], &faces));
@@ -171,7 +171,7 @@ static PetscErrorCode CheckBoundary(Survey *survey, PetscBool cracks)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPlexFindContact(DM dm, PetscBool cracks, char fault[FATHOM_MESSAGE_LENGTH])
+PetscErrorCode PlexFindContact(DM dm, PetscBool cracks, char fault[FATHOM_MESSAGE_LENGTH])
 {
   Survey                 survey = {.dm = dm, .fault = fault};
   DMPolytopeType         shape;
@@ -181,17 +181,17 @@ PetscErrorCode FathomPlexFindContact(DM dm, PetscBool cracks, char fault[FATHOM_
   PetscFunctionBegin;
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DMGetCoordinateDim(dm, &embedding));
-  PetscCall(FathomPlexGetShape(dm, &shape));
+  PetscCall(PlexGetShape(dm, &shape));
   PetscCall(DMPlexIsInterpolatedCollective(dm, &interpolated));
   if (dim != embedding || interpolated != DMPLEX_INTERPOLATED_FULL ||
       (shape != DM_POLYTOPE_TRIANGLE && shape != DM_POLYTOPE_QUADRILATERAL && shape != DM_POLYTOPE_TETRAHEDRON &&
        shape != DM_POLYTOPE_HEXAHEDRON))
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomCellSearchSetUp(dm, &survey.search));
-  PetscCall(FathomFacesDescribe(shape, &survey.faces));
+  PetscCall(CellSearchSetUp(dm, &survey.search));
+  PetscCall(FacesDescribe(shape, &survey.faces));
   PetscCall(CheckFolds(&survey));
   PetscCall(CheckBoundary(&survey, cracks));
-  PetscCall(FathomCellSearchReset(&survey.search));
-  PetscCall(FathomCellShapesForget(dm));
+  PetscCall(CellSearchReset(&survey.search));
+  PetscCall(CellShapesForget(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

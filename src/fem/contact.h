@@ -6,6 +6,6 @@
 /*
   Collective, but each rank compares only its own cells, so call it before the mesh is distributed. Unless `fault` is
   set already, it describes one such place there, as a clause about the mesh. With `cracks`, parts may touch. A mesh that
-  FathomCellShapesSetUp() would refuse passes.
+  CellShapesSetUp() would refuse passes.
 */
-FATHOM_INTERN PetscErrorCode FathomPlexFindContact(DM dm, PetscBool cracks, char fault[FATHOM_MESSAGE_LENGTH]);
+FATHOM_INTERN PetscErrorCode PlexFindContact(DM dm, PetscBool cracks, char fault[FATHOM_MESSAGE_LENGTH]);

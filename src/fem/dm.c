@@ -1,5 +1,5 @@
 /* Puts a Lagrange space and its Dirichlet conditions on a mesh. */
-#include <fathom/form.h>
+#include <fathom/space.h>
 #include "src/fem/basis.h"
 #include "src/fem/ordering.h"
 #include "src/fem/region.h"
@@ -48,12 +48,12 @@ PetscErrorCode FathomDMCreateLagrange(DM mesh, const char name[], PetscInt nComp
   PetscCall(FathomRegisterAll());
   PetscCall(PetscObjectTypeCompare((PetscObject)mesh, DMPLEX, &given));
   PetscCheck(given, PetscObjectComm((PetscObject)mesh), PETSC_ERR_ARG_WRONG, "The mesh must be a DMPlex");
-  PetscCall(FathomPlexGetShape(mesh, &shape));
+  PetscCall(PlexGetShape(mesh, &shape));
   PetscCheck(shape != DM_POLYTOPE_UNKNOWN, PetscObjectComm((PetscObject)mesh), PETSC_ERR_SUP,
              "The mesh must have cells, and all of one shape");
-  PetscCall(FathomSeamCheckField(mesh, nComponents));
+  PetscCall(SeamCheckField(mesh, nComponents));
   PetscCall(DMClone(mesh, dm));
-  PetscCall(FathomPlexUseOrdering(*dm));
+  PetscCall(PlexUseOrdering(*dm));
   PetscCall(DMGetCoarseDM(mesh, &coarse));
   PetscCall(DMSetCoarseDM(*dm, coarse));
   PetscCall(PetscObjectSetName((PetscObject)*dm, name));
@@ -77,7 +77,7 @@ PetscErrorCode FathomDMCreateLagrange(DM mesh, const char name[], PetscInt nComp
   if (given) PetscCall(DMSetVecType(*dm, type));
   PetscOptionsEnd();
 
-  PetscCall(FathomLagrangeCheckSize(mesh, shape, nComponents, degree));
+  PetscCall(LagrangeCheckSize(mesh, shape, nComponents, degree));
   PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, DMPolytopeTypeGetDim(shape), nComponents, shape, degree,
                                         PETSC_DETERMINE, &fe));
   PetscCall(PetscObjectSetName((PetscObject)fe, name));
@@ -123,13 +123,13 @@ PetscErrorCode FathomDMAddDirichlet(DM dm, const char name[], PetscInt nIds, con
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
   PetscAssertPointer(name, 2);
-  PetscCall(FathomPlexGetLabel(dm, name, nIds, ids, &label));
+  PetscCall(PlexGetLabel(dm, name, nIds, ids, &label));
   PetscCall(DMGetField(dm, 0, NULL, (PetscObject *)&fe));
   PetscCall(PetscFEGetNumComponents(fe, &n));
   for (PetscInt i = 0; i < nComponents; i++)
     PetscCheck(components[i] >= 0 && components[i] < n, PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_OUTOFRANGE,
                "The field has no component %" PetscInt_FMT, components[i]);
-  PetscCall(FathomSeamCheckDirichlet(dm, label, nIds, ids, n, value, ctx));
+  PetscCall(SeamCheckDirichlet(dm, label, nIds, ids, n, value, ctx));
   PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "dirichlet", label, nIds, ids, 0, nComponents, components,
                           (PetscVoidFn *)(value ? value : Zero), NULL, ctx, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

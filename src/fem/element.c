@@ -60,7 +60,7 @@ static PetscErrorCode Describe(PetscFE fe, FathomElement *element, const char *w
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomElementIsSupported(PetscFE fe, PetscBool continuous, const char *whyNot[])
+PetscErrorCode ElementIsSupported(PetscFE fe, PetscBool continuous, const char *whyNot[])
 {
   FathomElement element;
 
@@ -141,7 +141,7 @@ static PetscErrorCode InvertVandermonde(FathomElement *element)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomElementSetUp(PetscFE fe, FathomElement *element)
+PetscErrorCode ElementSetUp(PetscFE fe, FathomElement *element)
 {
   PetscDualSpace    dual;
   const char       *whyNot;
@@ -181,7 +181,7 @@ PetscErrorCode FathomElementSetUp(PetscFE fe, FathomElement *element)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomElementReset(FathomElement *element)
+PetscErrorCode ElementReset(FathomElement *element)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree2(element->nodes, element->closure));
@@ -189,8 +189,8 @@ PetscErrorCode FathomElementReset(FathomElement *element)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void FathomLagrangeTabulate(PetscInt n, const PetscReal points[], PetscInt stride, PetscReal xi, PetscReal values[],
-                            PetscReal derivatives[])
+void LagrangeTabulate(PetscInt n, const PetscReal points[], PetscInt stride, PetscReal xi, PetscReal values[],
+                      PetscReal derivatives[])
 {
   for (PetscInt i = 0; i < n; i++) {
     PetscReal value = 1, derivative = 0, scale = 1;
@@ -215,7 +215,7 @@ static void TabulateTensor(const FathomElement *element, const PetscReal xi[], P
 
   for (PetscInt d = 0; d < 3; d++) {
     if (d < dim) n[d] = element->degree + 1;
-    FathomLagrangeTabulate(n[d], element->nodes, dim, d < dim ? xi[d] : 0, b[d], g[d]);
+    LagrangeTabulate(n[d], element->nodes, dim, d < dim ? xi[d] : 0, b[d], g[d]);
   }
   for (PetscInt k = 0; k < n[2]; k++) {
     for (PetscInt j = 0; j < n[1]; j++) {
@@ -252,8 +252,7 @@ static void TabulateSimplex(const FathomElement *element, const PetscReal xi[], 
   }
 }
 
-void FathomElementTabulate(const FathomElement *element, const PetscReal xi[], PetscReal values[],
-                           PetscReal gradients[])
+void ElementTabulate(const FathomElement *element, const PetscReal xi[], PetscReal values[], PetscReal gradients[])
 {
   if (element->tensor) TabulateTensor(element, xi, values, gradients);
   else TabulateSimplex(element, xi, values, gradients);

@@ -1,7 +1,7 @@
 /* Reads the faces from PETSc's reference cell. */
 #include "src/fem/faces.h"
 
-PetscErrorCode FathomFacesDescribe(DMPolytopeType shape, FathomFaces *faces)
+PetscErrorCode FacesDescribe(DMPolytopeType shape, FathomFaces *faces)
 {
   const PetscInt     dim = DMPolytopeTypeGetDim(shape);
   const PetscInt    *cone;

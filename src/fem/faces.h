@@ -10,4 +10,4 @@ typedef struct {
 } FathomFaces;
 
 /* Not collective. They come in the order of a cell's cone. */
-FATHOM_INTERN PetscErrorCode FathomFacesDescribe(DMPolytopeType shape, FathomFaces *faces);
+FATHOM_INTERN PetscErrorCode FacesDescribe(DMPolytopeType shape, FathomFaces *faces);

@@ -13,8 +13,7 @@ static PetscErrorCode TabulateGradients(const FathomElement *element, PetscInt n
   PetscCall(PetscMalloc1(element->nNodes, &values));
   PetscCall(PetscMalloc1(n * element->nNodes * element->dim, gradients));
   for (PetscInt q = 0; q < n; q++)
-    FathomElementTabulate(element, &points[q * element->dim], values,
-                          &(*gradients)[q * element->nNodes * element->dim]);
+    ElementTabulate(element, &points[q * element->dim], values, &(*gradients)[q * element->nNodes * element->dim]);
   PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -28,9 +27,9 @@ static PetscBool IsAffine(const FathomCellShapes *shapes, PetscInt cell, const P
 
   for (PetscInt i = 0; i < n * dim; i++)
     roundoff[i % dim] = PetscMax(roundoff[i % dim], 16 * PETSC_MACHINE_EPSILON * PetscAbsReal(nodes[i]));
-  FathomCellShapesMap(shapes, cell, NULL, atNodes, NULL, first);
+  CellShapesMap(shapes, cell, NULL, atNodes, NULL, first);
   for (PetscInt node = 1; node < n; node++) {
-    FathomCellShapesMap(shapes, cell, NULL, &atNodes[node * n * dim], NULL, jacobian);
+    CellShapesMap(shapes, cell, NULL, &atNodes[node * n * dim], NULL, jacobian);
     for (PetscInt i = 0; i < dim * dim; i++) {
       if (!(PetscAbsReal(jacobian[i] - first[i]) <= roundoff[i / dim])) return PETSC_FALSE;
     }
@@ -46,8 +45,8 @@ static PetscReal Orientation(const FathomCellShapes *shapes, PetscInt cell, Pets
   PetscReal sign = 0, jacobian[9], adjugate[9] = {0}, determinant, trace = 0;
 
   for (PetscInt q = n - 1; q >= 0; q--) {
-    FathomCellShapesMap(shapes, cell, NULL, &gradients[q * shapes->element.nNodes * dim], NULL, jacobian);
-    FathomAdjugate(dim, jacobian, adjugate, determinant);
+    CellShapesMap(shapes, cell, NULL, &gradients[q * shapes->element.nNodes * dim], NULL, jacobian);
+    Adjugate(dim, jacobian, adjugate, determinant);
     if (q == n - 1) sign = PetscSignReal(determinant);
     if (!(sign * determinant > 0) || PetscIsInfReal(determinant)) return 0;
   }
@@ -92,7 +91,7 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
   PetscCall(PetscMalloc3(nLanes * perCell, &nodes, nLanes * perMetric, &metrics, nLanes * perMetric, &single));
   geometry->affine = !geometry->rule.onFace;
   for (size_t c = 0; c < nLanes && !fault[0]; c++) {
-    const PetscInt   cell  = FathomGeometryCell(geometry, (PetscInt)c);
+    const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
     const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
     const PetscReal *x      = &shapes->nodes[(size_t)cell * n * dim];
     const PetscBool  affine = IsAffine(shapes, cell, atNodes);
@@ -103,7 +102,7 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
       PetscCall(PetscSNPrintf(fault, sizeof(fault),
                               "The cell with a corner at %s is flat or tangled: its Jacobian's determinant "
                               "vanishes or changes sign",
-                              FathomPlaceFormat(dim, x).text));
+                              PlaceFormat(dim, x).text));
     if (!affine) geometry->affine = PETSC_FALSE;
     for (PetscInt a = 0; a < dim; a++) {
       for (PetscInt node = 0; node < n; node++) entry[(a * n + node) * FATHOM_BATCH] = x[node * dim + a] - x[a];
@@ -116,12 +115,12 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
       single[(batch * perMetric + k) * FATHOM_BATCH + lane]  = (float)metric[k];
     }
   }
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_ARG_WRONG, fault));
-  PetscCall(FathomMallocCopy(nLanes * perCell * sizeof(double), nodes, &geometry->nodes));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_ARG_WRONG, fault));
+  PetscCall(KernelMallocCopy(nLanes * perCell * sizeof(double), nodes, &geometry->nodes));
   if (geometry->affine) {
     PetscCall(
-      FathomMallocCopy(nLanes * perMetric * sizeof(double), metrics, &geometry->metric[FATHOM_PRECISION_DOUBLE]));
-    PetscCall(FathomMallocCopy(nLanes * perMetric * sizeof(float), single, &geometry->metric[FATHOM_PRECISION_SINGLE]));
+      KernelMallocCopy(nLanes * perMetric * sizeof(double), metrics, &geometry->metric[FATHOM_PRECISION_DOUBLE]));
+    PetscCall(KernelMallocCopy(nLanes * perMetric * sizeof(float), single, &geometry->metric[FATHOM_PRECISION_SINGLE]));
   }
   PetscCall(PetscFree3(nodes, metrics, single));
   PetscCall(PetscFree(atPoints));
@@ -134,14 +133,14 @@ static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
   FathomGeometry geometry = *(FathomGeometry *)address;
 
   PetscFunctionBegin;
-  PetscCall(FathomRuleReset(&geometry->rule));
-  PetscCall(FathomBasisReset(&geometry->basis));
+  PetscCall(RuleReset(&geometry->rule));
+  PetscCall(BasisReset(&geometry->basis));
   PetscCall(PetscFree(geometry->cells));
-  PetscCall(FathomFree(&geometry->kernelCells));
-  PetscCall(FathomFree(&geometry->weights));
-  PetscCall(FathomFree(&geometry->nodes));
-  PetscCall(FathomFree(&geometry->metric[FATHOM_PRECISION_DOUBLE]));
-  PetscCall(FathomFree(&geometry->metric[FATHOM_PRECISION_SINGLE]));
+  PetscCall(KernelFree(&geometry->kernelCells));
+  PetscCall(KernelFree(&geometry->weights));
+  PetscCall(KernelFree(&geometry->nodes));
+  PetscCall(KernelFree(&geometry->metric[FATHOM_PRECISION_DOUBLE]));
+  PetscCall(KernelFree(&geometry->metric[FATHOM_PRECISION_SINGLE]));
   PetscCall(PetscFree(geometry));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -156,49 +155,38 @@ static PetscErrorCode ListCells(const unsigned char marks[], unsigned bit, Fatho
   for (int c = 0, n = 0; marks && c < geometry->nMeshCells; c++) {
     if (marks[c] & bit) geometry->cells[n++] = c;
   }
-  PetscCall(FathomMallocCopy(geometry->nCells * sizeof(int), geometry->cells, &geometry->kernelCells));
+  PetscCall(KernelMallocCopy(geometry->nCells * sizeof(int), geometry->cells, &geometry->kernelCells));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGeometryCreatePart(MPI_Comm comm, const FathomCellShapes *shapes, const unsigned char marks[],
-                                        PetscInt face, PetscInt quadratureDegree, FathomGeometry *result)
+PetscErrorCode GeometryCreate(MPI_Comm comm, const FathomCellShapes *shapes, const unsigned char marks[], PetscInt face,
+                              PetscInt quadratureDegree, FathomGeometry *result)
 {
   FathomGeometry geometry;
 
   PetscFunctionBegin;
   PetscCheck(shapes->element.dim > 1, comm, PETSC_ERR_SUP, "The element kernels need a mesh of 2 or 3 dimensions");
   PetscCall(PetscNew(&geometry));
-  PetscCall(FathomHandleCreate(comm, geometry, FathomGeometryFree_Private, &geometry->handle));
+  PetscCall(HandleCreate(comm, geometry, FathomGeometryFree_Private, &geometry->handle));
   geometry->nMeshCells = shapes->nCells;
   PetscCall(ListCells(marks, 1U << PetscMax(face, 0), geometry));
-  if (face < 0) PetscCall(FathomRuleSetUp(shapes->element.shape, quadratureDegree, &geometry->rule));
-  else PetscCall(FathomRuleSetUpOnFace(shapes->element.shape, face, quadratureDegree, &geometry->rule));
-  PetscCall(FathomMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
-  PetscCall(FathomBasisSetUp(&shapes->element, &geometry->rule, &geometry->basis));
+  if (face < 0) PetscCall(RuleSetUp(shapes->element.shape, quadratureDegree, &geometry->rule));
+  else PetscCall(RuleSetUpOnFace(shapes->element.shape, face, quadratureDegree, &geometry->rule));
+  PetscCall(KernelMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
+  PetscCall(BasisSetUp(&shapes->element, &geometry->rule, &geometry->basis));
   PetscCall(LayOut(comm, shapes, geometry));
   *result = geometry;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGeometryCreate(DM dm, PetscInt quadratureDegree, FathomGeometry *geometry)
-{
-  FathomCellShapes shapes;
-
-  PetscFunctionBegin;
-  PetscCall(FathomCellShapesSetUp(dm, &shapes));
-  PetscCall(FathomGeometryCreatePart(PetscObjectComm((PetscObject)dm), &shapes, NULL, -1, quadratureDegree, geometry));
-  PetscCall(FathomCellShapesReset(&shapes));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomGeometryReference(FathomGeometry geometry)
+PetscErrorCode GeometryReference(FathomGeometry geometry)
 {
   PetscFunctionBegin;
   PetscCall(PetscObjectReference((PetscObject)geometry->handle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGeometryDestroy(FathomGeometry *geometry)
+PetscErrorCode GeometryDestroy(FathomGeometry *geometry)
 {
   PetscFunctionBegin;
   if (*geometry) PetscCall(PetscObjectDereference((PetscObject)(*geometry)->handle));

@@ -28,16 +28,13 @@ struct _n_FathomGeometry {
   Collective. The cells whose marks have the bit of a face, with a rule on that face; or with face -1 those with bit 0, and
   a rule inside. NULL marks all cells. It refuses cells that are flat or tangled.
 */
-FATHOM_INTERN PetscErrorCode FathomGeometryCreatePart(MPI_Comm comm, const FathomCellShapes *shapes,
-                                                      const unsigned char marks[], PetscInt face,
-                                                      PetscInt quadratureDegree, FathomGeometry *geometry);
-/* Collective. All cells, with a rule inside. */
-FATHOM_INTERN PetscErrorCode FathomGeometryCreate(DM dm, PetscInt quadratureDegree, FathomGeometry *geometry);
-FATHOM_INTERN PetscErrorCode FathomGeometryReference(FathomGeometry geometry);
-FATHOM_INTERN PetscErrorCode FathomGeometryDestroy(FathomGeometry *geometry);
+FATHOM_INTERN PetscErrorCode GeometryCreate(MPI_Comm comm, const FathomCellShapes *shapes, const unsigned char marks[],
+                                            PetscInt face, PetscInt quadratureDegree, FathomGeometry *geometry);
+FATHOM_INTERN PetscErrorCode GeometryReference(FathomGeometry geometry);
+FATHOM_INTERN PetscErrorCode GeometryDestroy(FathomGeometry *geometry);
 
 /* The place among the owned cells of cell c, which may be one of those that fill the last batch. */
-static inline PetscInt FathomGeometryCell(FathomGeometry geometry, PetscInt c)
+static inline PetscInt GeometryCell(FathomGeometry geometry, PetscInt c)
 {
   c = PetscMin(c, geometry->nCells - 1);
   return geometry->cells ? geometry->cells[c] : c;

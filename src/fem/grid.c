@@ -4,7 +4,7 @@
 */
 #include "src/fem/transfer.h"
 
-PetscErrorCode FathomGridSetUp(DM da, FathomGrid *grid)
+PetscErrorCode GridSetUp(DM da, FathomGrid *grid)
 {
   const PetscInt *counts[3];
   DMBoundaryType  boundaries[3];
@@ -26,7 +26,7 @@ PetscErrorCode FathomGridSetUp(DM da, FathomGrid *grid)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGridReset(FathomGrid *grid)
+PetscErrorCode GridReset(FathomGrid *grid)
 {
   PetscFunctionBegin;
   for (PetscInt d = 0; d < 3; d++) PetscCall(PetscFree(grid->starts[d]));
@@ -125,12 +125,12 @@ static PetscErrorCode CreateInterpolation(const FathomGrid *grid, const Axis axe
       starts[++row] = n;
     }
   }
-  PetscCall(FathomMatCreateFromRows(grid->comm, row, nOwned * bs, bs, starts, columns, values, P));
+  PetscCall(MatCreateFromRows_Internal(grid->comm, row, nOwned * bs, bs, starts, columns, values, P));
   PetscCall(PetscFree3(starts, columns, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGridCoarsen(FathomGrid *grid, Mat *P, PetscInt *largestCut)
+PetscErrorCode GridCoarsen(FathomGrid *grid, Mat *P, PetscInt *largestCut)
 {
   Axis        axes[3];
   PetscInt    first[3], size[3], nOwned = 1;

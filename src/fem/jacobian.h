@@ -2,7 +2,7 @@
 #pragma once
 
 /* Sets adjugate[dim * dim] and determinant from j[dim * dim], all by rows. */
-#define FathomAdjugate(dim, j, adjugate, determinant)                                                                  \
+#define Adjugate(dim, j, adjugate, determinant)                                                                        \
   do {                                                                                                                 \
     if ((dim) == 2) {                                                                                                  \
       (adjugate)[0] = (j)[3];                                                                                          \

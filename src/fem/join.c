@@ -11,7 +11,7 @@ typedef struct {
   PetscInt *numbers; /* [point]: in the joined mesh */
 } Join;
 
-PetscErrorCode FathomPlexGetCorners(DM mesh, PetscInt point, PetscInt *n, PetscInt corners[4])
+PetscErrorCode PlexGetCorners(DM mesh, PetscInt point, PetscInt *n, PetscInt corners[4])
 {
   PetscInt *closure = NULL, size;
 
@@ -44,18 +44,18 @@ static PetscErrorCode UnitePair(Join *join, const FathomFacePair *pair, PetscBoo
   PetscInt n, corners[4] = {0};
 
   PetscFunctionBegin;
-  PetscCall(FathomPlexGetCorners(join->mesh, pair->faces[0], &n, corners));
-  (void)FathomSetsUnite(join->sets, pair->faces[0], pair->faces[1]);
+  PetscCall(PlexGetCorners(join->mesh, pair->faces[0], &n, corners));
+  (void)SetsUnite(join->sets, pair->faces[0], pair->faces[1]);
   for (PetscInt v = 0; v < n; v++) {
     PetscInt a = 0, b = 0;
 
     PetscCall(FindEnd(join->mesh, (const PetscInt[]){corners[v], corners[(v + 1) % n]}, &a));
     PetscCall(FindEnd(join->mesh, (const PetscInt[]){pair->images[v], pair->images[(v + 1) % n]}, &b));
-    (void)FathomSetsUnite(join->sets, corners[v], pair->images[v]);
-    (void)FathomSetsUnite(join->sets, a / 2, b / 2);
-    (void)FathomSetsUnite(join->ends, a, b);
-    (void)FathomSetsUnite(join->ends, a ^ 1, b ^ 1);
-    if (FathomSetsFind(join->ends, a) == FathomSetsFind(join->ends, a ^ 1)) *possible = PETSC_FALSE;
+    (void)SetsUnite(join->sets, corners[v], pair->images[v]);
+    (void)SetsUnite(join->sets, a / 2, b / 2);
+    (void)SetsUnite(join->ends, a, b);
+    (void)SetsUnite(join->ends, a ^ 1, b ^ 1);
+    if (SetsFind(join->ends, a) == SetsFind(join->ends, a ^ 1)) *possible = PETSC_FALSE;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -69,11 +69,11 @@ static PetscErrorCode Reorient(Join *join, const FathomFacePair pairs[], PetscIn
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetCellType(join->mesh, point, &shape));
-  if (shape == DM_POLYTOPE_SEGMENT && FathomSetsFind(join->ends, 2 * point) % 2) *orientation = -1 - *orientation;
+  if (shape == DM_POLYTOPE_SEGMENT && SetsFind(join->ends, 2 * point) % 2) *orientation = -1 - *orientation;
   if (DMPolytopeTypeGetDim(shape) < 2) PetscFunctionReturn(PETSC_SUCCESS);
   pair  = &pairs[join->pairs[point]];
   going = pair->faces[1] == point;
-  for (int k = 0; k < 2; k++) PetscCall(FathomPlexGetCorners(join->mesh, pair->faces[k], &n, corners[k]));
+  for (int k = 0; k < 2; k++) PetscCall(PlexGetCorners(join->mesh, pair->faces[k], &n, corners[k]));
   for (PetscInt i = 0; i < n * n; i++) {
     const PetscInt vertex = corners[going][DMPolytopeTypeGetVertexArrangement(shape, *orientation)[i / n]];
     const PetscInt ends[] = {corners[0][i % n], pair->images[i % n]};
@@ -90,7 +90,7 @@ static PetscErrorCode CreateTopology(Join *join, const FathomFacePair pairs[], D
 
   PetscFunctionBegin;
   for (PetscInt p = 0; p < join->nPoints; p++) {
-    join->sets[p]    = FathomSetsFind(join->sets, p);
+    join->sets[p]    = SetsFind(join->sets, p);
     join->numbers[p] = join->sets[p] == p ? n++ : join->numbers[join->sets[p]];
   }
   PetscCall(DMPlexSetChart(joined, 0, n));
@@ -248,7 +248,7 @@ static PetscErrorCode LocalizeCoordinates(DM mesh, DM joined)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPlexJoinFaces(DM mesh, PetscInt nPairs, const FathomFacePair pairs[], PetscInt kind, DM *joined)
+PetscErrorCode PlexJoinFaces(DM mesh, PetscInt nPairs, const FathomFacePair pairs[], PetscInt kind, DM *joined)
 {
   const MPI_Comm comm     = PetscObjectComm((PetscObject)mesh);
   Join           join     = {.mesh = mesh};

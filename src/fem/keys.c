@@ -23,7 +23,7 @@ static PetscReal LeastDistance(PetscInt dim, PetscInt n, const PetscReal x[], Pe
   return least;
 }
 
-PetscErrorCode FathomDMGetNodeKeys(DM dm, uint64_t *keys[])
+PetscErrorCode DMGetNodeKeys_Internal(DM dm, uint64_t *keys[])
 {
   /* Transcendental factors keep the round numbers of a structured mesh away from where rounding errors would matter. */
   const PetscReal  offset = 1 / PETSC_PI, fraction = 1 / (16 * PETSC_PI);
@@ -33,22 +33,22 @@ PetscErrorCode FathomDMGetNodeKeys(DM dm, uint64_t *keys[])
   PetscInt         dim, n;
 
   PetscFunctionBegin;
-  PetscCall(FathomSpaceGet(dm, &space));
-  PetscCall(FathomCellShapesSetUp(dm, &shapes));
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(CellShapesSetUp(dm, &shapes));
   dim = space->element.dim;
   n   = space->element.nNodes;
   PetscCall(PetscMalloc2(n * shapes.element.nNodes, &values, (size_t)space->nCells * n * dim, &x));
   for (PetscInt i = 0; i < n; i++)
-    FathomElementTabulate(&shapes.element, &space->element.nodes[i * dim], &values[i * shapes.element.nNodes], NULL);
+    ElementTabulate(&shapes.element, &space->element.nodes[i * dim], &values[i * shapes.element.nNodes], NULL);
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     PetscReal *nodes = &x[(size_t)cell * n * dim];
 
     for (PetscInt i = 0; i < n; i++)
-      FathomCellShapesMap(&shapes, cell, &values[i * shapes.element.nNodes], NULL, &nodes[i * dim], NULL);
+      CellShapesMap(&shapes, cell, &values[i * shapes.element.nNodes], NULL, &nodes[i * dim], NULL);
     spacing = LeastDistance(dim, n, nodes, spacing);
   }
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &spacing, 1, MPIU_REAL, MPIU_MIN, space->comm));
-  scale = FathomUnitScale(fraction * spacing);
+  scale = UnitScale(fraction * spacing);
   PetscCall(PetscCalloc1((size_t)space->nCells * n, keys));
   for (size_t i = 0; i < (size_t)space->nCells * n; i++) {
     for (PetscInt a = 0; a < dim; a++) {
@@ -57,20 +57,20 @@ PetscErrorCode FathomDMGetNodeKeys(DM dm, uint64_t *keys[])
         uint64_t  bits;
       } rounded = {PetscFloorReal(scale * x[i * dim + a] + offset)};
 
-      (*keys)[i] = FathomKeyMix((*keys)[i], rounded.bits);
+      (*keys)[i] = KeyMix((*keys)[i], rounded.bits);
     }
   }
   PetscCall(PetscFree2(values, x));
-  PetscCall(FathomCellShapesReset(&shapes));
+  PetscCall(CellShapesReset(&shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-uint64_t FathomCellKey(PetscInt n, const uint64_t nodes[], PetscInt component)
+uint64_t CellKey(PetscInt n, const uint64_t nodes[], PetscInt component)
 {
   uint64_t sum = 0;
 
   for (PetscInt i = 0; i < n; i++) sum += nodes[i];
-  return FathomKeyMix(sum, (uint64_t)component);
+  return KeyMix(sum, (uint64_t)component);
 }
 
 /* A dof takes a part of its key from each of its cells. That suits the seam of a periodic mesh, and the lips of a crack. */
@@ -81,14 +81,14 @@ static PetscErrorCode GetPlexKeys(DM dm, uint64_t keys[])
   uint64_t   *nodes, *all;
 
   PetscFunctionBegin;
-  PetscCall(FathomSpaceGet(dm, &space));
-  PetscCall(FathomDMGetNodeKeys(dm, &nodes));
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(DMGetNodeKeys_Internal(dm, &nodes));
   PetscCall(PetscCalloc1(space->nOwned + space->nGhosts + space->nConstrained + 1, &all));
   for (PetscInt cell = 0, n = space->element.nNodes; cell < space->nCells; cell++) {
     for (PetscInt c = 0; c < space->element.nComponents; c++) {
-      const uint64_t *own = &nodes[(size_t)cell * n], key = FathomCellKey(n, own, c);
+      const uint64_t *own = &nodes[(size_t)cell * n], key = CellKey(n, own, c);
 
-      for (PetscInt i = 0; i < n; i++) all[FathomSpaceDof(space, cell, c, i)] ^= FathomKeyMix(key, own[i]);
+      for (PetscInt i = 0; i < n; i++) all[SpaceDof(space, cell, c, i)] ^= KeyMix(key, own[i]);
     }
   }
   PetscCall(PetscArraycpy(keys, all, space->nOwned));
@@ -123,12 +123,12 @@ static PetscErrorCode DestroyCache(FathomCtxAddress address)
   Cache *cache = *(Cache **)address;
 
   PetscFunctionBegin;
-  PetscCall(FathomFree(&cache->keys));
+  PetscCall(KernelFree(&cache->keys));
   PetscCall(PetscFree(cache));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomDMGetKeys(DM dm, const uint64_t *result[])
+PetscErrorCode DMGetKeys_Internal(DM dm, const uint64_t *result[])
 {
   PetscObjectId section = 0;
   Cache        *cache;
@@ -147,10 +147,10 @@ PetscErrorCode FathomDMGetKeys(DM dm, const uint64_t *result[])
     FathomSpace space;
 
     if (!cache) {
-      PetscCall(FathomSpaceIsSupported(dm, &whyNot));
+      PetscCall(SpaceIsSupported(dm, &whyNot));
       if (whyNot) PetscFunctionReturn(PETSC_SUCCESS);
     }
-    PetscCall(FathomSpaceGet(dm, &space));
+    PetscCall(SpaceGet(dm, &space));
     section = space->section;
   }
   if (!cache || cache->section != section) {
@@ -161,7 +161,7 @@ PetscErrorCode FathomDMGetKeys(DM dm, const uint64_t *result[])
     PetscCall((grid ? GetGridKeys : GetPlexKeys)(dm, keys));
     PetscCall(PetscNew(&cache));
     cache->section = section;
-    PetscCall(FathomMallocCopy(n * sizeof(*keys), keys, &cache->keys));
+    PetscCall(KernelMallocCopy(n * sizeof(*keys), keys, &cache->keys));
     PetscCall(PetscFree(keys));
     PetscCall(PetscObjectContainerCompose((PetscObject)dm, name, cache, DestroyCache));
   }

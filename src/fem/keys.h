@@ -5,9 +5,9 @@
 #include "src/sys/normals.h"
 
 /* Collective. keys[cell][node] of the owned cells, on the host. Free it with PetscFree(). */
-FATHOM_INTERN PetscErrorCode FathomDMGetNodeKeys(DM dm, uint64_t *keys[]);
+FATHOM_INTERN PetscErrorCode DMGetNodeKeys_Internal(DM dm, uint64_t *keys[]);
 /* The key of a component on a cell, from those of the cell's n nodes in any order. */
-FATHOM_INTERN uint64_t FathomCellKey(PetscInt n, const uint64_t nodes[], PetscInt component);
+FATHOM_INTERN uint64_t CellKey(PetscInt n, const uint64_t nodes[], PetscInt component);
 
 /* Collective. One key for each of this rank's entries of a global Vec, in kernel memory that the DM keeps; or NULL. */
-FATHOM_INTERN PetscErrorCode FathomDMGetKeys(DM dm, const uint64_t *keys[]);
+FATHOM_INTERN PetscErrorCode DMGetKeys_Internal(DM dm, const uint64_t *keys[]);

@@ -5,7 +5,8 @@
 /* A rank is described by the boxes of this level of its tree, since one box is a poor fit to an irregular part. */
 #define BOXES_PER_RANK 8
 
-PetscErrorCode FathomSFCopy(PetscSF sf, ScatterMode mode, MPI_Datatype type, PetscInt width, const void *from, void *to)
+PetscErrorCode SFCopy_Internal(PetscSF sf, ScatterMode mode, MPI_Datatype type, PetscInt width, const void *from,
+                               void *to)
 {
   MPI_Datatype entry = type;
   PetscMPIInt  count;
@@ -48,7 +49,7 @@ static PetscErrorCode GatherRankBoxes(MPI_Comm comm, const FathomBoxTree *cells,
   for (PetscInt i = 0; i < size * BOXES_PER_RANK; i++) {
     if (all[i].id >= 0) all[n++] = all[i];
   }
-  PetscCall(FathomBoxTreeSetUp(n, all, tree));
+  PetscCall(BoxTreeSetUp(n, all, tree));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -73,8 +74,8 @@ static PetscErrorCode ListQuestions(MPI_Comm comm, const FathomCellSearch *cells
     PetscSFNode    *question;
     PetscInt        rank;
 
-    FathomBoxSearchBegin(&ranks, dim, &x[(size_t)i * dim], &search);
-    while ((rank = FathomBoxSearchNext(&ranks, &search)) >= 0) {
+    BoxSearchBegin(&ranks, dim, &x[(size_t)i * dim], &search);
+    while ((rank = BoxSearchNext(&ranks, &search)) >= 0) {
       if (asked[rank] == i + 1) continue;
       asked[rank] = i + 1;
       PetscCall(PetscSegBufferGet(list, 1, &question));
@@ -87,7 +88,7 @@ static PetscErrorCode ListQuestions(MPI_Comm comm, const FathomCellSearch *cells
   PetscCall(PetscSegBufferDestroy(&list));
   PetscCall(PetscFree(asked));
   PetscCall(PetscFree(ranks.boxes));
-  PetscCall(FathomBoxTreeReset(&ranks));
+  PetscCall(BoxTreeReset(&ranks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -143,7 +144,7 @@ static PetscErrorCode KeepLeast(PetscSF sf, PetscReal bids[], PetscReal least[])
   PetscCall(PetscSFReduceBegin(sf, MPIU_REAL, bids, least, MPI_MIN));
   PetscCall(PetscSFReduceEnd(sf, MPIU_REAL, bids, least, MPI_MIN));
   PetscCall(PetscMalloc1(nLeaves, &winning));
-  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_REAL, 1, least, winning));
+  PetscCall(SFCopy_Internal(sf, SCATTER_FORWARD, MPIU_REAL, 1, least, winning));
   for (PetscInt i = 0; i < nLeaves; i++) {
     if (bids[i] > winning[i]) bids[i] = PETSC_MAX_REAL;
   }
@@ -165,18 +166,18 @@ static PetscErrorCode Locate(DM dm, PetscInt n, const PetscReal x[], PetscInt fi
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  PetscCall(FathomCellSearchSetUp(dm, &cells));
+  PetscCall(CellSearchSetUp(dm, &cells));
   dim = cells.shapes.element.dim;
   PetscCall(FindCandidates(comm, &cells, n, x, &nCandidates, &candidates));
   PetscCall(CreateSF(comm, n, nCandidates, candidates, &sf));
   PetscCall(PetscMalloc3((size_t)nCandidates * dim, &coordinates, nCandidates, &bids, n, &owners));
   PetscCall(PetscMalloc1(nCandidates, &location->points));
-  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_REAL, dim, x, coordinates));
+  PetscCall(SFCopy_Internal(sf, SCATTER_FORWARD, MPIU_REAL, dim, x, coordinates));
   for (PetscInt i = 0; i < nCandidates; i++) {
-    location->points[i] = FathomCellSearchFind(&cells, &coordinates[(size_t)i * dim]);
+    location->points[i] = CellSearchFind(&cells, &coordinates[(size_t)i * dim]);
     bids[i]             = location->points[i].gap;
   }
-  PetscCall(FathomCellSearchReset(&cells));
+  PetscCall(CellSearchReset(&cells));
 
   PetscCall(KeepLeast(sf, bids, owners));
   for (PetscInt i = 0; i < nCandidates; i++) {
@@ -195,37 +196,37 @@ static PetscErrorCode Locate(DM dm, PetscInt n, const PetscReal x[], PetscInt fi
     if (owners[i] == PETSC_MAX_REAL)
       PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
                               "Point %" PetscInt_FMT " (counting from 0) at %s is outside the mesh", firstIndex + i,
-                              FathomPlaceFormat(dim, &x[(size_t)i * dim]).text));
+                              PlaceFormat(dim, &x[(size_t)i * dim]).text));
   }
   PetscCall(PetscFree3(coordinates, bids, owners));
   PetscCall(PetscFree(candidates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLocate(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex, FathomLocation *location)
+PetscErrorCode LocatePoints(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex, FathomLocation *location)
 {
   char fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscCall(Locate(dm, n, x, firstIndex, location, fault));
-  PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_OUTOFRANGE, fault));
+  PetscCall(CheckAllRanks(PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_OUTOFRANGE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLocateAll(DM dm, PetscInt n, const PetscReal x[], PetscBool *inside)
+PetscErrorCode LocateAllPoints(DM dm, PetscInt n, const PetscReal x[], PetscBool *inside)
 {
   FathomLocation location;
   char           fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscCall(Locate(dm, n, x, 0, &location, fault));
-  PetscCall(FathomLocationReset(&location));
+  PetscCall(LocationReset(&location));
   *inside = (PetscBool)!fault[0];
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, inside, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLocationReset(FathomLocation *location)
+PetscErrorCode LocationReset(FathomLocation *location)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree(location->points));

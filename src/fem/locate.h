@@ -14,12 +14,12 @@ typedef struct {
   Collective. x is [point][axis], and firstIndex the number of this rank's first point. A point outside the mesh is an
   error on all ranks.
 */
-FATHOM_INTERN PetscErrorCode FathomLocate(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex,
+FATHOM_INTERN PetscErrorCode LocatePoints(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex,
                                           FathomLocation *location);
-/* Collective. Whether FathomLocate() would find the points of all ranks. */
-FATHOM_INTERN PetscErrorCode FathomLocateAll(DM dm, PetscInt n, const PetscReal x[], PetscBool *inside);
-FATHOM_INTERN PetscErrorCode FathomLocationReset(FathomLocation *location);
+/* Collective. Whether LocatePoints() would find the points of all ranks. */
+FATHOM_INTERN PetscErrorCode LocateAllPoints(DM dm, PetscInt n, const PetscReal x[], PetscBool *inside);
+FATHOM_INTERN PetscErrorCode LocationReset(FathomLocation *location);
 
 /* Collective. Copies entries, each of `width` items of a type, from roots to leaves or from leaves to roots. */
-FATHOM_INTERN PetscErrorCode FathomSFCopy(PetscSF sf, ScatterMode mode, MPI_Datatype type, PetscInt width,
-                                          const void *from, void *to);
+FATHOM_INTERN PetscErrorCode SFCopy_Internal(PetscSF sf, ScatterMode mode, MPI_Datatype type, PetscInt width,
+                                             const void *from, void *to);

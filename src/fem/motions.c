@@ -24,7 +24,7 @@ static PetscErrorCode IsDisplacement(DM dm, PetscBool *is)
   if (!fe || fe->classid != PETSCFE_CLASSID) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFEGetNumComponents((PetscFE)fe, &nComponents));
   if (nComponents != dim) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomSpaceIsSupported(dm, &whyNot));
+  PetscCall(SpaceIsSupported(dm, &whyNot));
   *is = (PetscBool)!whyNot;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -49,14 +49,14 @@ static PetscErrorCode Evaluate(FathomSpace space, const FathomCellShapes *shapes
   PetscCall(GetPivot(space, shapes, pivot));
   PetscCall(PetscMalloc1(nNodes * nShape, &basis));
   for (PetscInt node = 0; node < nNodes; node++)
-    FathomElementTabulate(&shapes->element, &space->element.nodes[node * dim], &basis[node * nShape], NULL);
+    ElementTabulate(&shapes->element, &space->element.nodes[node * dim], &basis[node * nShape], NULL);
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     for (PetscInt node = 0; node < nNodes; node++) {
       PetscReal x[3];
 
-      FathomCellShapesMap(shapes, cell, &basis[node * nShape], NULL, x, NULL);
+      CellShapesMap(shapes, cell, &basis[node * nShape], NULL, x, NULL);
       for (PetscInt c = 0; c < dim; c++) {
-        const PetscInt dof = FathomSpaceDof(space, cell, c, node);
+        const PetscInt dof = SpaceDof(space, cell, c, node);
 
         if (dof >= space->nOwned) continue;
         values[c][dof] = 1;
@@ -70,7 +70,7 @@ static PetscErrorCode Evaluate(FathomSpace space, const FathomCellShapes *shapes
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomDMCreateRigidMotions(DM dm, MatNullSpace *motions)
+PetscErrorCode DMCreateRigidMotions_Internal(DM dm, MatNullSpace *motions)
 {
   FathomSpace      space;
   FathomCellShapes shapes;
@@ -83,8 +83,8 @@ PetscErrorCode FathomDMCreateRigidMotions(DM dm, MatNullSpace *motions)
   *motions = NULL;
   PetscCall(IsDisplacement(dm, &displacement));
   if (!displacement) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomSpaceGet(dm, &space));
-  PetscCall(FathomCellShapesSetUp(dm, &shapes));
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(CellShapesSetUp(dm, &shapes));
   n = space->element.dim == 2 ? 3 : 6;
   for (PetscInt i = 0; i < n; i++) {
     PetscCall(DMCreateGlobalVector(dm, &vectors[i]));
@@ -92,8 +92,8 @@ PetscErrorCode FathomDMCreateRigidMotions(DM dm, MatNullSpace *motions)
   }
   PetscCall(Evaluate(space, &shapes, values));
   for (PetscInt i = 0; i < n; i++) PetscCall(VecRestoreArray(vectors[i], &values[i]));
-  PetscCall(FathomCellShapesReset(&shapes));
-  PetscCall(FathomOrthonormalize(PETSC_FALSE, &n, vectors));
+  PetscCall(CellShapesReset(&shapes));
+  PetscCall(Orthonormalize_Internal(PETSC_FALSE, &n, vectors));
   if (n) PetscCall(MatNullSpaceCreate(space->comm, PETSC_FALSE, n, vectors, motions));
   for (PetscInt i = 0; i < n; i++) PetscCall(VecDestroy(&vectors[i]));
   PetscFunctionReturn(PETSC_SUCCESS);

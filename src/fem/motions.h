@@ -8,4 +8,4 @@
   Collective. The translations and rotations of a DMPlex whose only field is a continuous Lagrange space with a component
   for each of two or three axes. For any other DM, or none, the result is NULL.
 */
-FATHOM_INTERN PetscErrorCode FathomDMCreateRigidMotions(DM dm, MatNullSpace *motions);
+FATHOM_INTERN PetscErrorCode DMCreateRigidMotions_Internal(DM dm, MatNullSpace *motions);

@@ -1,7 +1,7 @@
 /* Orders cells and dofs for the cache. */
 #include "src/fem/ordering.h"
 #include "src/fem/space.h"
-#include <petsc/private/dmimpl.h>
+#include "src/sys/replace.h"
 
 /* Halves the points across their longest extent, between two batches. */
 static PetscErrorCode Bisect(PetscInt n, const PetscReal x[], PetscInt order[], PetscReal keys[])
@@ -29,7 +29,7 @@ static PetscErrorCode Bisect(PetscInt n, const PetscReal x[], PetscInt order[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomOrderPoints(PetscInt n, const PetscReal x[], PetscInt order[])
+PetscErrorCode OrderPoints(PetscInt n, const PetscReal x[], PetscInt order[])
 {
   PetscReal *keys;
 
@@ -46,7 +46,7 @@ PetscErrorCode FathomOrderPoints(PetscInt n, const PetscReal x[], PetscInt order
   distant places. Here a group of cells is followed by its new faces, edges and vertices. Within a group, like points stay
   together, which keeps rows of one length together in the transfers.
 */
-PetscErrorCode FathomPlexCreateOrdering(DM dm, IS *permutation)
+PetscErrorCode PlexCreateOrdering(DM dm, IS *permutation)
 {
   const PetscInt group = 8 * FATHOM_BATCH;
   PetscInt       start, end, firstCell, endCell, n = 0, *order;
@@ -80,38 +80,7 @@ PetscErrorCode FathomPlexCreateOrdering(DM dm, IS *permutation)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* DMPlex's own operations, which PETSc does not export. */
-static struct _DMOps plexOps;
-
-static PetscErrorCode CreateSectionPermutation(DM dm, IS *permutation, PetscBT *blockStarts)
+PetscErrorCode PlexUseOrdering(DM dm)
 {
-  DMReorderDefaultFlag reorder;
-  PetscInt             nFields;
-
-  PetscFunctionBegin;
-  PetscCall(DMReorderSectionGetDefault(dm, &reorder));
-  PetscCall(DMGetNumFields(dm, &nFields));
-  /* The sections that DMCreateSubDM() makes of several fields would lose the order. */
-  if (reorder == DM_REORDER_DEFAULT_NOTSET && nFields == 1) PetscCall(FathomPlexCreateOrdering(dm, permutation));
-  else PetscCall(plexOps.createsectionpermutation(dm, permutation, blockStarts));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A clone with the same fields must have the same vectors. */
-static PetscErrorCode Clone(DM dm, DM *clone)
-{
-  PetscFunctionBegin;
-  PetscCall(plexOps.clone(dm, clone));
-  PetscCall(FathomPlexUseOrdering(*clone));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomPlexUseOrdering(DM dm)
-{
-  PetscFunctionBegin;
-  if (dm->ops->clone == Clone) PetscFunctionReturn(PETSC_SUCCESS);
-  plexOps                           = *dm->ops;
-  dm->ops->clone                    = Clone;
-  dm->ops->createsectionpermutation = CreateSectionPermutation;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return ReplaceSectionOrder(dm, PlexCreateOrdering);
 }

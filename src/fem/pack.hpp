@@ -1,6 +1,6 @@
 /*
   The arithmetic of a cell is written once, for two kinds of workers. On a host one thread takes several cells of a batch,
-  in the lanes of a vector register. On a device a team takes several cells, and a crew of its threads shares each.
+  in the lanes of a vector register. On a device a team takes several cells, and some of its threads share each.
 */
 #pragma once
 
@@ -74,7 +74,7 @@ KOKKOS_FORCEINLINE_FUNCTION V Abs(V x)
 struct Cells {
   PetscInt batch;
   int      lane;
-  PetscInt turn = 0; /* the place of the batch in its schedule */
+  PetscInt slot = 0; /* the place of the batch in its schedule */
 };
 
 /*
@@ -95,7 +95,7 @@ struct Lanes : Cells {
 };
 
 template <class T>
-struct Crew : Cells {
+struct CellThreads : Cells {
   using Number = T;
   using V      = T;
 

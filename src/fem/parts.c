@@ -35,7 +35,7 @@ static PetscErrorCode SpreadLeast(DM dm, PetscInt nPoints, const PetscInt sets[]
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPlexFindParts(DM dm, FathomSpace space, PetscBool byFaces, PetscInt *nParts, PetscInt *parts[])
+PetscErrorCode PlexFindParts(DM dm, FathomSpace space, PetscBool byFaces, PetscInt *nParts, PetscInt *parts[])
 {
   PetscInt    nPoints, start, end, *sets, nFirst = 0, next;
   PetscInt64 *names, base;
@@ -52,7 +52,7 @@ PetscErrorCode FathomPlexFindParts(DM dm, FathomSpace space, PetscBool byFaces, 
 
     PetscCall(DMPlexGetConeSize(dm, p, &size));
     PetscCall(DMPlexGetCone(dm, p, &cone));
-    for (PetscInt i = 0; i < size; i++) (void)FathomSetsUnite(sets, p, cone[i]);
+    for (PetscInt i = 0; i < size; i++) (void)SetsUnite(sets, p, cone[i]);
   }
   /* The cells come first in a DMPlex, so a set that has any starts with one. */
   PetscCallMPI(MPI_Comm_rank(space->comm, &rank));

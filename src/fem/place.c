@@ -3,7 +3,7 @@
 
 #define PLANE "Plane "
 
-PetscErrorCode FathomMeshSetPlane(DM mesh, PetscInt normal, PetscReal level)
+PetscErrorCode MeshSetPlane(DM mesh, PetscInt normal, PetscReal level)
 {
   char name[64];
 
@@ -60,7 +60,7 @@ PetscErrorCode FathomMeshGetAxes(DM mesh, PetscInt axes[3], PetscReal *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMeshEmbed(DM mesh, PetscBool points, PetscInt n, PetscReal rows[])
+PetscErrorCode MeshEmbed(DM mesh, PetscBool points, PetscInt n, PetscReal rows[])
 {
   PetscInt  dim, axes[3] = {0, 1, 2};
   PetscReal level = 0;
@@ -76,7 +76,7 @@ PetscErrorCode FathomMeshEmbed(DM mesh, PetscBool points, PetscInt n, PetscReal 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-FathomPlaceText FathomPlaceFormat(PetscInt dim, const PetscReal x[])
+FathomPlaceText PlaceFormat(PetscInt dim, const PetscReal x[])
 {
   FathomPlaceText place  = {"("};
   size_t          length = 1;

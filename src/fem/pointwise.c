@@ -58,8 +58,8 @@ static PetscErrorCode SpreadPoints(FathomSpace space, PetscLayout rows, PetscInt
   PetscCall(PetscMalloc2((size_t)rows->n * dim, rowX, rows->n, rowComponents));
   if (!components) PetscCall(PetscCalloc1(n, &zeros));
   PetscCall(CreateSFToRows(rows, n, &sf));
-  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_REAL, dim, x, *rowX));
-  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_INT, 1, components ? components : zeros, *rowComponents));
+  PetscCall(SFCopy_Internal(sf, SCATTER_FORWARD, MPIU_REAL, dim, x, *rowX));
+  PetscCall(SFCopy_Internal(sf, SCATTER_FORWARD, MPIU_INT, 1, components ? components : zeros, *rowComponents));
   PetscCall(PetscSFDestroy(&sf));
   PetscCall(PetscFree(zeros));
   for (PetscInt i = 0; i < rows->n && !fault[0]; i++) {
@@ -71,7 +71,7 @@ static PetscErrorCode SpreadPoints(FathomSpace space, PetscLayout rows, PetscInt
                               ", but those of the field are 0 to %" PetscInt_FMT,
                               rows->rstart + i, component, nComponents - 1));
   }
-  PetscCall(FathomCheckAllRanks(rows->comm, PETSC_ERR_ARG_OUTOFRANGE, fault));
+  PetscCall(CheckAllRanks(rows->comm, PETSC_ERR_ARG_OUTOFRANGE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -89,12 +89,12 @@ static PetscErrorCode TabulateRows(FathomSpace space, const FathomLocation *loca
     PetscInt    *columns = &rows->columns[(size_t)i * width];
     PetscScalar *weights = &rows->weights[(size_t)i * width];
 
-    FathomElementTabulate(&space->element, location->points[i].xi, weights, NULL);
+    ElementTabulate(&space->element, location->points[i].xi, weights, NULL);
     rows->offsets[i] = 0;
     for (PetscInt node = 0; node < width; node++) {
-      const PetscInt dof = FathomSpaceDof(space, location->points[i].cell, components[i], node);
+      const PetscInt dof = SpaceDof(space, location->points[i].cell, components[i], node);
 
-      columns[node] = weights[node] == 0 ? -1 : FathomSpaceGlobalIndex(space, dof);
+      columns[node] = weights[node] == 0 ? -1 : SpaceGlobalIndex(space, dof);
       if (fixed && dof >= nFree) rows->offsets[i] += weights[node] * fixed[space->constrained[dof - nFree]];
     }
   }
@@ -112,17 +112,17 @@ static PetscErrorCode ComputeRows(DM dm, FathomSpace space, PetscLayout layout, 
   Rows           found;
 
   PetscFunctionBegin;
-  PetscCall(FathomLocate(dm, layout->n, x, layout->rstart, &location));
+  PetscCall(LocatePoints(dm, layout->n, x, layout->rstart, &location));
   PetscCall(PetscMalloc1(location.n, &foundComponents));
-  PetscCall(FathomSFCopy(location.sf, SCATTER_FORWARD, MPIU_INT, 1, components, foundComponents));
+  PetscCall(SFCopy_Internal(location.sf, SCATTER_FORWARD, MPIU_INT, 1, components, foundComponents));
   PetscCall(TabulateRows(space, &location, foundComponents, boundary, &found));
   PetscCall(PetscFree(foundComponents));
   PetscCall(AllocateRows(layout->n, width, rows));
-  PetscCall(FathomSFCopy(location.sf, SCATTER_REVERSE, MPIU_INT, width, found.columns, rows->columns));
-  PetscCall(FathomSFCopy(location.sf, SCATTER_REVERSE, MPIU_SCALAR, width, found.weights, rows->weights));
-  PetscCall(FathomSFCopy(location.sf, SCATTER_REVERSE, MPIU_SCALAR, 1, found.offsets, rows->offsets));
+  PetscCall(SFCopy_Internal(location.sf, SCATTER_REVERSE, MPIU_INT, width, found.columns, rows->columns));
+  PetscCall(SFCopy_Internal(location.sf, SCATTER_REVERSE, MPIU_SCALAR, width, found.weights, rows->weights));
+  PetscCall(SFCopy_Internal(location.sf, SCATTER_REVERSE, MPIU_SCALAR, 1, found.offsets, rows->offsets));
   PetscCall(FreeRows(&found));
-  PetscCall(FathomLocationReset(&location));
+  PetscCall(LocationReset(&location));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -175,8 +175,8 @@ static PetscErrorCode CheckInput(DM dm, FathomSpace space, PetscInt64 total, Vec
   PetscCall(PetscSectionGetStorageSize(section, &expected));
   size = expected;
   if (boundary) PetscCall(VecGetLocalSize(boundary, &size));
-  PetscCall(FathomCheckAllRanks(space->comm, PETSC_ERR_ARG_SIZ,
-                                size == expected ? NULL : "The boundary values must be in a local vector of the DM"));
+  PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_SIZ,
+                          size == expected ? NULL : "The boundary values must be in a local vector of the DM"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -222,7 +222,7 @@ PetscErrorCode FathomPointsCreateInterpolation(DM dm, PetscInt n, const PetscRea
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
   if (n > 0) PetscAssertPointer(x, 3);
   PetscAssertPointer(B, 6);
-  PetscCall(FathomSpaceGet(dm, &space));
+  PetscCall(SpaceGet(dm, &space));
   PetscCall(CountPoints(space->comm, n, &total));
   PetscCall(CheckInput(dm, space, total, boundary));
   PetscCall(PetscLogEventRegister("FathomPoints", DM_CLASSID, &event));
@@ -273,7 +273,7 @@ PetscErrorCode FathomPointsCreateVec(Mat B, PetscInt n, const PetscReal values[]
   PetscCall(MatCreateVecs(B, NULL, v));
   PetscCall(CreateSFToRows(rows, n, &sf));
   PetscCall(VecGetArrayWrite(*v, &array));
-  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_REAL, 1, values, array));
+  PetscCall(SFCopy_Internal(sf, SCATTER_FORWARD, MPIU_REAL, 1, values, array));
   PetscCall(VecRestoreArrayWrite(*v, &array));
   PetscCall(PetscSFDestroy(&sf));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -30,14 +30,14 @@ PetscErrorCode FathomRandomFill(PetscInt64 seed, FathomStream stream, PetscInt i
   PetscReal       *kernel;
 
   PetscFunctionBegin;
-  PetscCall(FathomDrawCheck(PETSC_COMM_SELF, draw));
+  PetscCall(DrawCheck(PETSC_COMM_SELF, draw));
   PetscCheck(n >= 0, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE, "The number of values is negative");
   if (!n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscAssertPointer(values, 6);
-  PetscCall(FathomMalloc(n * sizeof(PetscReal), &kernel));
-  PetscCall(FathomDrawArray(draw, n, NULL, first, 1, kernel));
-  PetscCall(FathomCopyToHost(values, kernel, n * sizeof(PetscReal)));
-  PetscCall(FathomFree(&kernel));
+  PetscCall(KernelMalloc(n * sizeof(PetscReal), &kernel));
+  PetscCall(DrawArray(draw, n, NULL, first, 1, kernel));
+  PetscCall(CopyToHost(values, kernel, n * sizeof(PetscReal)));
+  PetscCall(KernelFree(&kernel));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -81,10 +81,10 @@ PetscErrorCode FathomRandomFillVec(PetscInt64 seed, FathomStream stream, PetscIn
     PetscCall(VecGetLocalSize(like, &expected));
     PetscCall(DMRestoreGlobalVector(dm, &like));
     PetscCall(VecGetLocalSize(x, &n));
-    PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)x), PETSC_ERR_ARG_SIZ,
-                                  n == expected ? NULL : "The vector is not a global vector of the DM"));
+    PetscCall(CheckAllRanks(PetscObjectComm((PetscObject)x), PETSC_ERR_ARG_SIZ,
+                            n == expected ? NULL : "The vector is not a global vector of the DM"));
   }
-  PetscCall(FathomDMGetKeys(dm, &keys));
-  PetscCall(FathomDrawVec((FathomDraw){seed, stream, index}, keys, 1, x));
+  PetscCall(DMGetKeys_Internal(dm, &keys));
+  PetscCall(DrawVec((FathomDraw){seed, stream, index}, keys, 1, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

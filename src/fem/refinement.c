@@ -87,8 +87,8 @@ static PetscErrorCode Match(DM coarse, DM fine, const ReferenceCell *reference, 
   PetscInt       nParents, *parents, nCells, *cells, expected, nPoints;
 
   PetscFunctionBegin;
-  PetscCall(FathomPlexGetOwnedCells(coarse, &nParents, &parents));
-  PetscCall(FathomPlexGetOwnedCells(fine, &nCells, &cells));
+  PetscCall(PlexGetOwnedCells(coarse, &nParents, &parents));
+  PetscCall(PlexGetOwnedCells(fine, &nCells, &cells));
   PetscCall(DMPlexTransformGetChart(refinement->transform, NULL, &expected));
   PetscCall(DMPlexGetChart(fine, NULL, &nPoints));
   *regular = (PetscBool)(nCells == nChildren * nParents && (!nCells || nPoints == expected));
@@ -109,7 +109,7 @@ static PetscErrorCode Match(DM coarse, DM fine, const ReferenceCell *reference, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomRefinementSetUp(DM coarse, DM fine, FathomRefinement *refinement)
+PetscErrorCode RefinementSetUp(DM coarse, DM fine, FathomRefinement *refinement)
 {
   const ReferenceCell *reference = NULL;
   DMPolytopeType       shape, fineShape;
@@ -119,8 +119,8 @@ PetscErrorCode FathomRefinementSetUp(DM coarse, DM fine, FathomRefinement *refin
   PetscCall(PetscMemzero(refinement, sizeof(*refinement)));
   PetscCall(PetscObjectTypeCompare((PetscObject)coarse, DMPLEX, &regular));
   if (!regular) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomPlexGetShape(coarse, &shape));
-  PetscCall(FathomPlexGetShape(fine, &fineShape));
+  PetscCall(PlexGetShape(coarse, &shape));
+  PetscCall(PlexGetShape(fine, &fineShape));
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(referenceCells); i++) {
     if (referenceCells[i].shape == shape && shape == fineShape) reference = &referenceCells[i];
   }
@@ -132,18 +132,18 @@ PetscErrorCode FathomRefinementSetUp(DM coarse, DM fine, FathomRefinement *refin
   PetscCall(DMPlexTransformSetType(refinement->transform, DMPLEXREFINEREGULAR));
   PetscCall(DMPlexTransformSetUp(refinement->transform));
   PetscCall(Match(coarse, fine, reference, refinement, &regular));
-  if (!regular) PetscCall(FathomRefinementReset(refinement));
+  if (!regular) PetscCall(RefinementReset(refinement));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomRefinementReset(FathomRefinement *refinement)
+PetscErrorCode RefinementReset(FathomRefinement *refinement)
 {
   PetscFunctionBegin;
   PetscCall(DMPlexTransformDestroy(&refinement->transform));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void FathomRefinementMap(const FathomRefinement *refinement, PetscInt child, const PetscReal xi[], PetscReal parent[])
+void RefinementMap(const FathomRefinement *refinement, PetscInt child, const PetscReal xi[], PetscReal parent[])
 {
   for (PetscInt d = 0; d < refinement->dim; d++) {
     parent[d] = refinement->origins[child][d];

@@ -2,7 +2,7 @@
 #include "src/fem/region.h"
 #include "src/fem/seam.h"
 
-PetscErrorCode FathomPlexGetLabel(DM dm, const char name[], PetscInt nIds, const PetscInt ids[], DMLabel *label)
+PetscErrorCode PlexGetLabel(DM dm, const char name[], PetscInt nIds, const PetscInt ids[], DMLabel *label)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
   PetscBool      present;
@@ -64,8 +64,8 @@ static PetscErrorCode SelectFaces(DM dm, const FathomCellShapes *shapes, DMLabel
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool boundary, const char name[],
-                                PetscInt nIds, const PetscInt ids[], unsigned char marks[])
+PetscErrorCode PlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool boundary, const char name[], PetscInt nIds,
+                          const PetscInt ids[], unsigned char marks[])
 {
   const MPI_Comm comm     = PetscObjectComm((PetscObject)dm);
   PetscBool      found[2] = {PETSC_FALSE, PETSC_FALSE}; /* anything; a face inside the mesh */
@@ -73,7 +73,7 @@ PetscErrorCode FathomPlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool
   PetscBool      joined;
 
   PetscFunctionBegin;
-  if (name) PetscCall(FathomPlexGetLabel(dm, name, nIds, ids, &label));
+  if (name) PetscCall(PlexGetLabel(dm, name, nIds, ids, &label));
   if (boundary) PetscCall(SelectFaces(dm, shapes, label, nIds, ids, marks, &found[1]));
   for (PetscInt c = 0; c < shapes->nCells; c++) {
     PetscBool chosen = PETSC_TRUE;
@@ -122,7 +122,7 @@ static PetscErrorCode Claim(MPI_Comm comm, const FathomCellShapes *shapes, DMLab
 }
 
 /* Of a cell in the groups "domain" and "clay", DMLabelGetValue() gives whichever its rank met first. */
-PetscErrorCode FathomPlexGetCellValues(DM dm, const FathomCellShapes *shapes, DMLabel label, PetscInt values[])
+PetscErrorCode PlexGetCellValues(DM dm, const FathomCellShapes *shapes, DMLabel label, PetscInt values[])
 {
   const MPI_Comm  comm = PetscObjectComm((PetscObject)dm);
   IS              own  = NULL, local, gathered;

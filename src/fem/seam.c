@@ -3,7 +3,7 @@
 #include "src/fem/faces.h"
 #include "src/fem/place.h"
 
-PetscErrorCode FathomSeamCheckField(DM mesh, PetscInt nComponents)
+PetscErrorCode SeamCheckField(DM mesh, PetscInt nComponents)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)mesh);
   PetscInt       dim, size;
@@ -36,8 +36,8 @@ static PetscErrorCode AddSample(const FathomCellShapes *shapes, PetscInt cell, P
   PetscFunctionBegin;
   PetscCall(PetscSegBufferGet(list, 1, &sample));
   *sample = (Sample){.point = point};
-  FathomElementTabulate(&shapes->element, xi, basis, NULL);
-  FathomCellShapesMap(shapes, cell, basis, NULL, sample->x, NULL);
+  ElementTabulate(&shapes->element, xi, basis, NULL);
+  CellShapesMap(shapes, cell, basis, NULL, sample->x, NULL);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -51,8 +51,8 @@ static PetscErrorCode ListSamples(DM dm, DMLabel label, PetscInt nIds, const Pet
   PetscReal       *basis;
 
   PetscFunctionBegin;
-  PetscCall(FathomCellShapesSetUp(dm, &shapes));
-  PetscCall(FathomFacesDescribe(shapes.element.shape, &faces));
+  PetscCall(CellShapesSetUp(dm, &shapes));
+  PetscCall(FacesDescribe(shapes.element.shape, &faces));
   PetscCall(PetscSegBufferCreate(sizeof(Sample), 256, &list));
   PetscCall(PetscMalloc1(shapes.element.nNodes, &basis));
   for (PetscInt c = 0; c < shapes.nCells; c++) {
@@ -76,7 +76,7 @@ static PetscErrorCode ListSamples(DM dm, DMLabel label, PetscInt nIds, const Pet
   PetscCall(PetscSegBufferExtractAlloc(list, samples));
   PetscCall(PetscSegBufferDestroy(&list));
   PetscCall(PetscFree(basis));
-  PetscCall(FathomCellShapesReset(&shapes));
+  PetscCall(CellShapesReset(&shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -139,8 +139,8 @@ static PetscReal Dot(const PetscReal a[3], const PetscReal b[3])
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-PetscErrorCode FathomSeamCheckDirichlet(DM dm, DMLabel label, PetscInt nIds, const PetscInt ids[], PetscInt nComponents,
-                                        PetscSimplePointFn *value, void *ctx)
+PetscErrorCode SeamCheckDirichlet(DM dm, DMLabel label, PetscInt nIds, const PetscInt ids[], PetscInt nComponents,
+                                  PetscSimplePointFn *value, void *ctx)
 {
   Sample      *samples = NULL;
   PetscScalar *u;
@@ -166,10 +166,10 @@ PetscErrorCode FathomSeamCheckDirichlet(DM dm, DMLabel label, PetscInt nIds, con
     if (s->jump != 0 && Dot(s->shift, s->shift) > 0)
       PetscCall(PetscSNPrintf(fault, sizeof(fault),
                               "The Dirichlet value at %s differs from that at its periodic image. " FATHOM_SEAM_ADVICE,
-                              FathomPlaceFormat(dim, s->x).text));
+                              PlaceFormat(dim, s->x).text));
   }
   PetscCall(PetscFree(samples));
-  PetscCall(FathomCheckAllRanks(PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_INCOMP, fault));
+  PetscCall(CheckAllRanks(PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_INCOMP, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -184,7 +184,7 @@ static void Reduce(const FathomPeriods *periods, PetscReal normals[3][3], PetscR
 }
 
 /* The two cells of a face see its centre a period apart. Each round takes the shortest shift that is still unexplained. */
-PetscErrorCode FathomPlexGetPeriods(DM dm, FathomPeriods *periods)
+PetscErrorCode PlexGetPeriods(DM dm, FathomPeriods *periods)
 {
   const MPI_Comm comm    = PetscObjectComm((PetscObject)dm);
   Sample        *samples = NULL;

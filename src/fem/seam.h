@@ -20,16 +20,16 @@ typedef struct {
   Collective. The mesh, with its labels, in which each pair is one face with the value `kind` in FATHOM_SEAM. It must lie
   on one rank. The cells keep their coordinates. `joined` is NULL if some edge would have to be its own reverse.
 */
-FATHOM_INTERN PetscErrorCode FathomPlexJoinFaces(DM mesh, PetscInt nPairs, const FathomFacePair pairs[], PetscInt kind,
-                                                 DM *joined);
+FATHOM_INTERN PetscErrorCode PlexJoinFaces(DM mesh, PetscInt nPairs, const FathomFacePair pairs[], PetscInt kind,
+                                           DM *joined);
 /* The vertices of an edge or a face, in the order of its closure. */
-FATHOM_INTERN PetscErrorCode FathomPlexGetCorners(DM mesh, PetscInt point, PetscInt *n, PetscInt corners[4]);
+FATHOM_INTERN PetscErrorCode PlexGetCorners(DM mesh, PetscInt point, PetscInt *n, PetscInt corners[4]);
 
 /* Collective. Refuses what may be a vector field on a turned seam, across which its components would have to turn too. */
-FATHOM_INTERN PetscErrorCode FathomSeamCheckField(DM mesh, PetscInt nComponents);
+FATHOM_INTERN PetscErrorCode SeamCheckField(DM mesh, PetscInt nComponents);
 /* Collective. Refuses Dirichlet values that differ between the images of a face or a vertex. The field has nComponents. */
-FATHOM_INTERN PetscErrorCode FathomSeamCheckDirichlet(DM dm, DMLabel label, PetscInt nIds, const PetscInt ids[],
-                                                      PetscInt nComponents, PetscSimplePointFn *value, void *ctx);
+FATHOM_INTERN PetscErrorCode SeamCheckDirichlet(DM dm, DMLabel label, PetscInt nIds, const PetscInt ids[],
+                                                PetscInt nComponents, PetscSimplePointFn *value, void *ctx);
 
 /* The shifts that take a periodic mesh to its images, whose whole combinations give all the others. */
 typedef struct {
@@ -39,4 +39,4 @@ typedef struct {
 } FathomPeriods;
 
 /* Collective. For any DMPlex, be it one of PETSc's periodic boxes. */
-FATHOM_INTERN PetscErrorCode FathomPlexGetPeriods(DM dm, FathomPeriods *periods);
+FATHOM_INTERN PetscErrorCode PlexGetPeriods(DM dm, FathomPeriods *periods);

@@ -3,17 +3,17 @@
 
 #include "src/sys/sys.h"
 
-static inline PetscInt FathomSetsFind(PetscInt sets[], PetscInt i)
+static inline PetscInt SetsFind(PetscInt sets[], PetscInt i)
 {
   for (; sets[i] != i; i = sets[i]) sets[i] = sets[sets[i]];
   return i;
 }
 
 /* Says whether they were apart. */
-static inline PetscBool FathomSetsUnite(PetscInt sets[], PetscInt i, PetscInt j)
+static inline PetscBool SetsUnite(PetscInt sets[], PetscInt i, PetscInt j)
 {
-  i                    = FathomSetsFind(sets, i);
-  j                    = FathomSetsFind(sets, j);
+  i                    = SetsFind(sets, i);
+  j                    = SetsFind(sets, j);
   sets[PetscMax(i, j)] = PetscMin(i, j);
   return (PetscBool)(i != j);
 }

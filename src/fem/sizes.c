@@ -4,7 +4,7 @@
 
 static const char wider[] = "a PETSc configured --with-64-bit-indices";
 
-PetscErrorCode FathomOptionsCountRefinements(PetscInt *n)
+PetscErrorCode OptionsCountRefinements(PetscInt *n)
 {
   const char *const options[] = {"-dm_refine", "-dm_refine_pre", "-dm_refine_hierarchy"};
 
@@ -20,8 +20,8 @@ PetscErrorCode FathomOptionsCountRefinements(PetscInt *n)
 }
 
 /* A DMPlex keeps the cones of a rank's points in one array, which has at least dim entries for each vertex of a cell. */
-PetscErrorCode FathomMeshCheckSize(MPI_Comm comm, PetscInt dim, PetscInt cellVertices, double cells, char fault[],
-                                   size_t length)
+PetscErrorCode MeshCheckSize(MPI_Comm comm, PetscInt dim, PetscInt cellVertices, double cells, char fault[],
+                             size_t length)
 {
   const double most = PetscMin((double)PETSC_INT_MAX / (double)(dim * cellVertices), INT32_MAX);
   PetscInt     refinements;
@@ -29,7 +29,7 @@ PetscErrorCode FathomMeshCheckSize(MPI_Comm comm, PetscInt dim, PetscInt cellVer
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(comm, &size));
-  PetscCall(FathomOptionsCountRefinements(&refinements));
+  PetscCall(OptionsCountRefinements(&refinements));
   cells = ldexp(cells, (int)(dim * refinements));
   if (cells > (double)PETSC_INT_MAX && !PetscDefined(USE_64BIT_INDICES))
     PetscCall(
@@ -40,7 +40,7 @@ PetscErrorCode FathomMeshCheckSize(MPI_Comm comm, PetscInt dim, PetscInt cellVer
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomBoxCheckSize(MPI_Comm comm)
+PetscErrorCode BoxCheckSize(MPI_Comm comm)
 {
   char     shape[64] = "box", fault[FATHOM_MESSAGE_LENGTH] = "";
   PetscInt dim = 2, faces[3], n = 3;
@@ -53,7 +53,7 @@ PetscErrorCode FathomBoxCheckSize(MPI_Comm comm)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscOptionsGetIntArray(NULL, NULL, "-dm_plex_box_faces", faces, &n, NULL));
   for (PetscInt d = 0; d < PetscMin(n, dim); d++) cells *= (double)faces[d];
-  PetscCall(FathomMeshCheckSize(comm, dim, (PetscInt)1 << dim, cells, fault, sizeof(fault)));
+  PetscCall(MeshCheckSize(comm, dim, (PetscInt)1 << dim, cells, fault, sizeof(fault)));
   PetscCheck(!fault[0], comm, PETSC_ERR_SUP, "Cannot make the mesh: %s", fault);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -67,7 +67,7 @@ static double InteriorNodes(PetscBool simplex, PetscInt dim, PetscInt degree)
   return n;
 }
 
-PetscErrorCode FathomLagrangeCheckSize(DM mesh, DMPolytopeType shape, PetscInt nComponents, PetscInt degree)
+PetscErrorCode LagrangeCheckSize(DM mesh, DMPolytopeType shape, PetscInt nComponents, PetscInt degree)
 {
   const MPI_Comm  comm    = PetscObjectComm((PetscObject)mesh);
   const PetscInt  dim     = DMPolytopeTypeGetDim(shape);

@@ -24,12 +24,12 @@ static PetscErrorCode IsSupported(DM dm, PetscBool continuous, const char *whyNo
   PetscCall(DMGetNumFields(dm, &nFields));
   if (nFields != 1) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMGetField(dm, 0, &support, &fe));
-  PetscCall(FathomElementIsSupported((PetscFE)fe, continuous, whyNot));
+  PetscCall(ElementIsSupported((PetscFE)fe, continuous, whyNot));
   if (*whyNot) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFEGetDualSpace((PetscFE)fe, &dual));
   PetscCall(PetscDualSpaceGetDM(dual, &reference));
   PetscCall(DMPlexGetCellType(reference, 0, &expected));
-  PetscCall(FathomPlexGetShape(dm, &shape));
+  PetscCall(PlexGetShape(dm, &shape));
   PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));
   if (shape != expected) *whyNot = "not all cells have the shape of the finite element";
   else if (support) *whyNot = "the field lives on a part of the mesh";
@@ -37,7 +37,7 @@ static PetscErrorCode IsSupported(DM dm, PetscBool continuous, const char *whyNo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomSpaceIsSupported(DM dm, const char *whyNot[])
+PetscErrorCode SpaceIsSupported(DM dm, const char *whyNot[])
 {
   return IsSupported(dm, PETSC_TRUE, whyNot);
 }
@@ -89,7 +89,7 @@ static PetscErrorCode DescribeShortCell(DM dm, PetscInt cell, PetscInt n, PetscI
     PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
                             "The cell at %s reaches from one periodic side to the other, and a DMPlex cannot have a "
                             "vertex twice in one cell. Give -dm_refine 1, or make smaller cells there",
-                            FathomPlaceFormat(dim, x).text));
+                            PlaceFormat(dim, x).text));
   else
     PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
                             "Cell %" PetscInt_FMT " has %" PetscInt_FMT " dofs, not %" PetscInt_FMT
@@ -109,20 +109,20 @@ static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &local));
-  PetscCall(FathomClosuresCreate(dm, local, &closures));
+  PetscCall(ClosuresCreate(dm, local, &closures));
   for (PetscInt c = 0; c < space->nBatches * FATHOM_BATCH && !fault[0]; c++) {
     const PetscInt  cell = space->cells[PetscMin(c, space->nCells - 1)];
     int            *dofs = &space->dofs[(size_t)(c / FATHOM_BATCH) * size * FATHOM_BATCH + c % FATHOM_BATCH];
     const PetscInt *offsets;
     PetscInt        n;
 
-    PetscCall(FathomClosuresGet(closures, cell, &n, &offsets));
+    PetscCall(ClosuresGet(closures, cell, &n, &offsets));
     if (n != size) PetscCall(DescribeShortCell(dm, cell, n, size, fault));
     for (PetscInt i = 0; i < size && n == size; i++)
       dofs[(size_t)i * FATHOM_BATCH] = (int)offsets[space->element.closure[i]];
   }
-  PetscCall(FathomClosuresDestroy(&closures));
-  PetscCall(FathomCheckAllRanks(space->comm, PETSC_ERR_ARG_WRONG, fault));
+  PetscCall(ClosuresDestroy(&closures));
+  PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_WRONG, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -181,11 +181,11 @@ static PetscErrorCode FathomSpaceFree_Private(FathomCtxAddress address)
   FathomSpace space = *(FathomSpace *)address;
 
   PetscFunctionBegin;
-  if (space->kernelDofs != space->dofs) PetscCall(FathomFree(&space->kernelDofs));
+  if (space->kernelDofs != space->dofs) PetscCall(KernelFree(&space->kernelDofs));
   PetscCall(PetscFree(space->kinds));
-  PetscCall(FathomHaloDestroy(&space->halo));
+  PetscCall(HaloDestroy(&space->halo));
   PetscCall(PetscLayoutDestroy(&space->layout));
-  PetscCall(FathomElementReset(&space->element));
+  PetscCall(ElementReset(&space->element));
   PetscCall(PetscFree2(space->ghosts, space->constrained));
   PetscCall(PetscFree(space->cells));
   PetscCall(PetscFree(space->dofs));
@@ -202,30 +202,30 @@ static PetscErrorCode FathomSpaceSetUp_Private(DM dm, FathomSpace space)
 
   PetscFunctionBegin;
   PetscCall(DMGetField(dm, 0, NULL, &fe));
-  PetscCall(FathomElementSetUp((PetscFE)fe, &space->element));
+  PetscCall(ElementSetUp((PetscFE)fe, &space->element));
   PetscCall(DMGetLocalSection(dm, &local));
   PetscCall(DMGetGlobalSection(dm, &global));
   PetscCall(PetscSectionGetStorageSize(local, &nLocal));
   PetscCall(
-    FathomCheckAllRanks(space->comm, PETSC_ERR_SUP,
-                        (PetscInt64)nLocal >= INT_MAX ? "A rank can hold fewer than 2^31 dofs; use more ranks" : NULL));
+    CheckAllRanks(space->comm, PETSC_ERR_SUP,
+                  (PetscInt64)nLocal >= INT_MAX ? "A rank can hold fewer than 2^31 dofs; use more ranks" : NULL));
   PetscCall(PetscSectionGetConstrainedStorageSize(global, &space->nOwned));
   PetscCall(PetscLayoutCreateFromSizes(space->comm, space->nOwned, PETSC_DETERMINE, 1, &space->layout));
-  PetscCall(FathomPlexGetOwnedCells(dm, &space->nCells, &space->cells));
+  PetscCall(PlexGetOwnedCells(dm, &space->nCells, &space->cells));
   space->nBatches = PetscCeilInt(space->nCells, FATHOM_BATCH);
   nEntries        = (size_t)space->nBatches * FATHOM_BATCH * space->element.nNodes * space->element.nComponents;
   PetscCall(PetscMalloc1(nEntries, &space->dofs));
   PetscCall(ReadClosures(dm, space));
   PetscCall(Renumber(dm, nLocal, nEntries, space));
   PetscCall(ClassifyBatches(space));
-  if (PetscMemTypeHost(FathomMemType())) space->kernelDofs = space->dofs;
-  else PetscCall(FathomMallocCopy(nEntries * sizeof(int), space->dofs, &space->kernelDofs));
-  PetscCall(FathomHaloCreate(space->layout, space->nGhosts, space->ghosts, &space->halo));
+  if (PetscMemTypeHost(KernelMemType())) space->kernelDofs = space->dofs;
+  else PetscCall(KernelMallocCopy(nEntries * sizeof(int), space->dofs, &space->kernelDofs));
+  PetscCall(HaloCreate(space->layout, space->nGhosts, space->ghosts, &space->halo));
   PetscCall(PetscObjectGetId((PetscObject)global, &space->section));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomSpaceGet(DM dm, FathomSpace *result)
+PetscErrorCode SpaceGet(DM dm, FathomSpace *result)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
   FathomSpace    space;
@@ -244,7 +244,7 @@ PetscErrorCode FathomSpaceGet(DM dm, FathomSpace *result)
   PetscCall(IsSupported(dm, PETSC_FALSE, &whyNot));
   PetscCheck(!whyNot, comm, PETSC_ERR_SUP, "Unsupported discretization: %s", whyNot);
   PetscCall(PetscNew(&space));
-  PetscCall(FathomHandleCreate(comm, space, FathomSpaceFree_Private, &space->handle));
+  PetscCall(HandleCreate(comm, space, FathomSpaceFree_Private, &space->handle));
   PetscCall(PetscObjectCompose((PetscObject)dm, key, (PetscObject)space->handle));
   PetscCall(PetscObjectDereference((PetscObject)space->handle));
   space->comm = comm;
@@ -253,14 +253,14 @@ PetscErrorCode FathomSpaceGet(DM dm, FathomSpace *result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomSpaceReference(FathomSpace space)
+PetscErrorCode SpaceReference(FathomSpace space)
 {
   PetscFunctionBegin;
   PetscCall(PetscObjectReference((PetscObject)space->handle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomSpaceDestroy(FathomSpace *space)
+PetscErrorCode SpaceDestroy(FathomSpace *space)
 {
   PetscFunctionBegin;
   if (*space) PetscCall(PetscObjectDereference((PetscObject)(*space)->handle));
@@ -269,7 +269,7 @@ PetscErrorCode FathomSpaceDestroy(FathomSpace *space)
 }
 
 /* One call, since PETSc waits for the device at each. A dof may lie in no owned cell of its rank. */
-PetscErrorCode FathomSpaceSetComponent(FathomSpace space, PetscInt component, PetscScalar value, Vec x)
+PetscErrorCode SpaceSetComponent(FathomSpace space, PetscInt component, PetscScalar value, Vec x)
 {
   PetscInt     n = 0, *rows;
   PetscScalar *values;
@@ -278,7 +278,7 @@ PetscErrorCode FathomSpaceSetComponent(FathomSpace space, PetscInt component, Pe
   PetscCall(PetscMalloc1((size_t)space->nCells * space->element.nNodes, &rows));
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     for (PetscInt i = 0; i < space->element.nNodes; i++) {
-      rows[n] = FathomSpaceGlobalIndex(space, FathomSpaceDof(space, cell, component, i));
+      rows[n] = SpaceGlobalIndex(space, SpaceDof(space, cell, component, i));
       n += rows[n] >= 0;
     }
   }

@@ -23,24 +23,24 @@ typedef struct {
 } FathomElement;
 
 /* Says why, if fe is not a nodal Lagrange element on a simplex, quadrilateral or hexahedron, continuous if asked. */
-FATHOM_INTERN PetscErrorCode FathomElementIsSupported(PetscFE fe, PetscBool continuous, const char *whyNot[]);
-FATHOM_INTERN PetscErrorCode FathomElementSetUp(PetscFE fe, FathomElement *element);
-FATHOM_INTERN PetscErrorCode FathomElementReset(FathomElement *element);
+FATHOM_INTERN PetscErrorCode ElementIsSupported(PetscFE fe, PetscBool continuous, const char *whyNot[]);
+FATHOM_INTERN PetscErrorCode ElementSetUp(PetscFE fe, FathomElement *element);
+FATHOM_INTERN PetscErrorCode ElementReset(FathomElement *element);
 /* The Lagrange polynomials of n points, which lie `stride` apart, at xi. */
-FATHOM_INTERN void FathomLagrangeTabulate(PetscInt n, const PetscReal points[], PetscInt stride, PetscReal xi,
-                                          PetscReal values[], PetscReal derivatives[]);
+FATHOM_INTERN void LagrangeTabulate(PetscInt n, const PetscReal points[], PetscInt stride, PetscReal xi,
+                                    PetscReal values[], PetscReal derivatives[]);
 /* The basis at one reference point: values[node] and, unless NULL, gradients[node][axis]. It allocates nothing. */
-FATHOM_INTERN void FathomElementTabulate(const FathomElement *element, const PetscReal xi[], PetscReal values[],
-                                         PetscReal gradients[]);
+FATHOM_INTERN void ElementTabulate(const FathomElement *element, const PetscReal xi[], PetscReal values[],
+                                   PetscReal gradients[]);
 
 /*
   The cells that this rank owns (not those of an overlap), in increasing order. Every space and geometry on one mesh
   numbers its cells by their place in this list. Free it with PetscFree().
 */
-FATHOM_INTERN PetscErrorCode FathomPlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[]);
+FATHOM_INTERN PetscErrorCode PlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[]);
 
 /* Collective. The shape of all cells, on ranks without cells too; DM_POLYTOPE_UNKNOWN if they have several. */
-FATHOM_INTERN PetscErrorCode FathomPlexGetShape(DM dm, DMPolytopeType *shape);
+FATHOM_INTERN PetscErrorCode PlexGetShape(DM dm, DMPolytopeType *shape);
 
 /* Whether a batch has owned dofs alone, constrained ones too, or ghosts. */
 typedef enum { FATHOM_BATCH_OWNED, FATHOM_BATCH_CONSTRAINED, FATHOM_BATCH_SHARED } FathomBatchKind;
@@ -60,7 +60,7 @@ struct _n_FathomSpace {
   PetscLayout    layout;      /* of a global Vec */
   PetscInt      *ghosts;      /* their global indices */
   PetscInt      *constrained; /* their offsets in a local Vec of the DM */
-  int           *dofs;        /* read with FathomSpaceDof(); the last cell is repeated to fill its batch */
+  int           *dofs;        /* read with SpaceDof(); the last cell is repeated to fill its batch */
   FathomHalo     halo;
 
   /* For kernels */
@@ -69,14 +69,14 @@ struct _n_FathomSpace {
   FathomBatchKind *kinds; /* [batch] */
 };
 
-/* Collective. Says why, if FathomSpaceGet() would refuse the DM or its field is discontinuous; else NULL. */
-FATHOM_INTERN PetscErrorCode FathomSpaceIsSupported(DM dm, const char *whyNot[]);
+/* Collective. Says why, if SpaceGet() would refuse the DM or its field is discontinuous; else NULL. */
+FATHOM_INTERN PetscErrorCode SpaceIsSupported(DM dm, const char *whyNot[]);
 /* Collective. The space is built once and kept with the DM; a caller that may outlive the DM takes a reference. */
-FATHOM_INTERN PetscErrorCode FathomSpaceGet(DM dm, FathomSpace *space);
-FATHOM_INTERN PetscErrorCode FathomSpaceReference(FathomSpace space);
-FATHOM_INTERN PetscErrorCode FathomSpaceDestroy(FathomSpace *space);
+FATHOM_INTERN PetscErrorCode SpaceGet(DM dm, FathomSpace *space);
+FATHOM_INTERN PetscErrorCode SpaceReference(FathomSpace space);
+FATHOM_INTERN PetscErrorCode SpaceDestroy(FathomSpace *space);
 
-static inline PetscInt FathomSpaceDof(FathomSpace space, PetscInt cell, PetscInt component, PetscInt node)
+static inline PetscInt SpaceDof(FathomSpace space, PetscInt cell, PetscInt component, PetscInt node)
 {
   const size_t entry =
     ((size_t)(cell / FATHOM_BATCH) * space->element.nComponents + component) * space->element.nNodes + node;
@@ -85,14 +85,14 @@ static inline PetscInt FathomSpaceDof(FathomSpace space, PetscInt cell, PetscInt
 }
 
 /* The index of a dof in a global Vec, or -1 if it is constrained. */
-static inline PetscInt FathomSpaceGlobalIndex(FathomSpace space, PetscInt dof)
+static inline PetscInt SpaceGlobalIndex(FathomSpace space, PetscInt dof)
 {
   if (dof < space->nOwned) return space->layout->rstart + dof;
   return dof < space->nOwned + space->nGhosts ? space->ghosts[dof - space->nOwned] : -1;
 }
 
 /* Collective. Sets the entries of one component in a global Vec, and leaves the others. */
-FATHOM_INTERN PetscErrorCode FathomSpaceSetComponent(FathomSpace space, PetscInt component, PetscScalar value, Vec x);
+FATHOM_INTERN PetscErrorCode SpaceSetComponent(FathomSpace space, PetscInt component, PetscScalar value, Vec x);
 
 /* The shapes of the owned cells: each is the image of the reference cell under x(xi) = sum of nodes[n] * basis n. */
 typedef struct {
@@ -103,8 +103,8 @@ typedef struct {
 } FathomCellShapes;
 
 /* Collective. Refuses meshes of mixed shapes and those embedded in a higher dimension. */
-FATHOM_INTERN PetscErrorCode FathomCellShapesSetUp(DM dm, FathomCellShapes *shapes);
-FATHOM_INTERN PetscErrorCode FathomCellShapesReset(FathomCellShapes *shapes);
+FATHOM_INTERN PetscErrorCode CellShapesSetUp(DM dm, FathomCellShapes *shapes);
+FATHOM_INTERN PetscErrorCode CellShapesReset(FathomCellShapes *shapes);
 /* x[axis] and jacobian[i][j] = dx_i/dxi_j of a cell, from a tabulation of its element. Either may be NULL. */
-FATHOM_INTERN void FathomCellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
-                                       const PetscReal gradients[], PetscReal x[], PetscReal jacobian[]);
+FATHOM_INTERN void CellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
+                                 const PetscReal gradients[], PetscReal x[], PetscReal jacobian[]);

@@ -5,7 +5,7 @@
 #include "src/fem/ordering.h"
 #include "src/fem/transfer.h"
 
-PetscErrorCode FathomPlexGetDegree(DM dm, PetscInt *degree, const char *whyNot[])
+PetscErrorCode PlexGetDegree(DM dm, PetscInt *degree, const char *whyNot[])
 {
   PetscInt nFields;
 
@@ -24,12 +24,12 @@ PetscErrorCode FathomPlexGetDegree(DM dm, PetscInt *degree, const char *whyNot[]
       PetscCall(DMClone(dm, &alone));
       PetscCall(DMSetField(alone, 0, support, fe));
     }
-    PetscCall(FathomSpaceIsSupported(alone ? alone : dm, whyNot));
+    PetscCall(SpaceIsSupported(alone ? alone : dm, whyNot));
     PetscCall(DMDestroy(&alone));
     if (*whyNot) break;
-    PetscCall(FathomElementSetUp((PetscFE)fe, &element));
+    PetscCall(ElementSetUp((PetscFE)fe, &element));
     *degree = PetscMax(*degree, element.degree);
-    PetscCall(FathomElementReset(&element));
+    PetscCall(ElementReset(&element));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -188,8 +188,8 @@ static PetscErrorCode Constrain(const Origin *origin, PetscSection section)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPlexCreateSubspace(DM fine, const FathomRefinement *refinement, PetscInt field, PetscInt degree,
-                                        DM *coarse)
+PetscErrorCode PlexCreateSubspace(DM fine, const FathomRefinement *refinement, PetscInt field, PetscInt degree,
+                                  DM *coarse)
 {
   Origin       origin = {.refinement = refinement, .first = PetscMax(field, 0)};
   DM           mesh   = fine, below;
@@ -218,7 +218,7 @@ PetscErrorCode FathomPlexCreateSubspace(DM fine, const FathomRefinement *refinem
   origin.mesh = *coarse;
   PetscCall(DMGetLocalSection(fine, &origin.fine));
   PetscCall(PetscSectionGetPermutation(origin.fine, &permutation));
-  if (permutation && refinement) PetscCall(FathomPlexCreateOrdering(*coarse, &permutation));
+  if (permutation && refinement) PetscCall(PlexCreateOrdering(*coarse, &permutation));
   else PetscCall(PetscObjectReference((PetscObject)permutation));
   PetscCall(CreateFreeSection(*coarse, permutation, &section));
   PetscCall(ISDestroy(&permutation));

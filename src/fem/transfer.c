@@ -19,12 +19,12 @@ static PetscErrorCode FieldSetUp(DM dm, PetscInt f, Field *field)
   PetscFunctionBegin;
   field->dm = NULL;
   PetscCall(DMGetNumFields(dm, &nFields));
-  if (nFields > 1) PetscCall(FathomPlexCreateSubspace(dm, NULL, f, PETSC_DETERMINE, &field->dm));
-  PetscCall(FathomSpaceGet(field->dm ? field->dm : dm, &field->space));
+  if (nFields > 1) PetscCall(PlexCreateSubspace(dm, NULL, f, PETSC_DETERMINE, &field->dm));
+  PetscCall(SpaceGet(field->dm ? field->dm : dm, &field->space));
   space = field->space;
   n     = space->nOwned + space->nGhosts + space->nConstrained;
   PetscCall(PetscMalloc1(n, &field->global));
-  for (PetscInt i = 0; i < n; i++) field->global[i] = FathomSpaceGlobalIndex(space, i);
+  for (PetscInt i = 0; i < n; i++) field->global[i] = SpaceGlobalIndex(space, i);
   if (nFields == 1) PetscFunctionReturn(PETSC_SUCCESS);
 
   PetscCall(DMCreateSubDM(dm, 1, &f, &is, NULL));
@@ -74,8 +74,8 @@ static PetscErrorCode Tabulate(const FathomRefinement *refinement, Transfer *tra
     const PetscReal *xi = &fine->nodes[row % fine->nNodes * fine->dim];
     PetscReal        inParent[3];
 
-    if (refinement) FathomRefinementMap(refinement, row / fine->nNodes, xi, inParent);
-    FathomElementTabulate(coarse, refinement ? inParent : xi, basis, NULL);
+    if (refinement) RefinementMap(refinement, row / fine->nNodes, xi, inParent);
+    ElementTabulate(coarse, refinement ? inParent : xi, basis, NULL);
     transfer->starts[row] = n;
     for (PetscInt node = 0; node < coarse->nNodes; node++) {
       if (PetscAbsReal(basis[node]) < roundoff) continue;
@@ -101,8 +101,7 @@ static void VisitRow(const Transfer *transfer, PetscInt cell, PetscInt component
   PetscInt       n     = 0;
 
   for (PetscInt k = transfer->starts[entry]; k < transfer->starts[entry + 1]; k++) {
-    const PetscInt dof =
-      FathomSpaceDof(transfer->coarse.space, cell / transfer->nChildren, component, transfer->nodes[k]);
+    const PetscInt dof = SpaceDof(transfer->coarse.space, cell / transfer->nChildren, component, transfer->nodes[k]);
 
     if (transfer->coarse.global[dof] < 0) continue;
     if (rows->columns) {
@@ -125,7 +124,7 @@ static PetscErrorCode VisitRows(const Transfer *transfer, Rows *rows)
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     for (PetscInt component = 0; component < space->element.nComponents; component++) {
       for (PetscInt node = 0; node < space->element.nNodes; node++) {
-        const PetscInt dof = FathomSpaceDof(space, cell, component, node);
+        const PetscInt dof = SpaceDof(space, cell, component, node);
 
         if (dof >= space->nOwned || seen[dof]) continue;
         seen[dof] = PETSC_TRUE;
@@ -137,8 +136,8 @@ static PetscErrorCode VisitRows(const Transfer *transfer, Rows *rows)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatCreateFromRows(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs, const PetscInt starts[],
-                                       const PetscInt columns[], const PetscScalar values[], Mat *P)
+PetscErrorCode MatCreateFromRows_Internal(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs, const PetscInt starts[],
+                                          const PetscInt columns[], const PetscScalar values[], Mat *P)
 {
   PetscFunctionBegin;
   PetscCall(MatCreate(comm, P));
@@ -176,7 +175,7 @@ static PetscErrorCode GetBlockSize(DM dm, PetscInt nFields, const Transfer trans
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPlexCreateInterpolation(DM coarse, DM fine, const FathomRefinement *refinement, Mat *P)
+PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinement *refinement, Mat *P)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)fine);
   Transfer      *transfers;
@@ -198,13 +197,13 @@ PetscErrorCode FathomPlexCreateInterpolation(DM coarse, DM fine, const FathomRef
   PetscCall(PetscCalloc1(m + 1, &rows.starts));
   for (PetscInt f = 0; f < nFields; f++) PetscCall(VisitRows(&transfers[f], &rows));
   for (PetscInt i = 0; i < m; i++) total += rows.starts[i + 1];
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_SUP,
-                                total > PETSC_INT_MAX ? "The interpolation has too many entries; use more ranks" : ""));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_SUP,
+                          total > PETSC_INT_MAX ? "The interpolation has too many entries; use more ranks" : ""));
   for (PetscInt i = 0; i < m; i++) rows.starts[i + 1] += rows.starts[i];
   PetscCall(PetscMalloc2(total + 1, &rows.columns, total + 1, &rows.values));
   for (PetscInt f = 0; f < nFields; f++) PetscCall(VisitRows(&transfers[f], &rows));
   PetscCall(GetBlockSize(coarse, nFields, transfers, &bs));
-  PetscCall(FathomMatCreateFromRows(comm, m, n, bs, rows.starts, rows.columns, rows.values, P));
+  PetscCall(MatCreateFromRows_Internal(comm, m, n, bs, rows.starts, rows.columns, rows.values, P));
   PetscCall(PetscFree2(rows.columns, rows.values));
   PetscCall(PetscFree(rows.starts));
   for (PetscInt f = 0; f < nFields; f++) {

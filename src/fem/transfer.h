@@ -14,25 +14,24 @@ typedef struct {
 } FathomRefinement;
 
 /* Collective. Leaves the transform NULL unless fine is the regular refinement of coarse, with cells of one shape. */
-FATHOM_INTERN PetscErrorCode FathomRefinementSetUp(DM coarse, DM fine, FathomRefinement *refinement);
-FATHOM_INTERN PetscErrorCode FathomRefinementReset(FathomRefinement *refinement);
+FATHOM_INTERN PetscErrorCode RefinementSetUp(DM coarse, DM fine, FathomRefinement *refinement);
+FATHOM_INTERN PetscErrorCode RefinementReset(FathomRefinement *refinement);
 /* From the reference cell of a child to that of its parent. */
-FATHOM_INTERN void FathomRefinementMap(const FathomRefinement *refinement, PetscInt child, const PetscReal xi[],
-                                       PetscReal parent[]);
+FATHOM_INTERN void RefinementMap(const FathomRefinement *refinement, PetscInt child, const PetscReal xi[],
+                                 PetscReal parent[]);
 
 /* Collective. The highest degree of the fields of a DMPlex, or why they are not all continuous Lagrange spaces. */
-FATHOM_INTERN PetscErrorCode FathomPlexGetDegree(DM dm, PetscInt *degree, const char *whyNot[]);
+FATHOM_INTERN PetscErrorCode PlexGetDegree(DM dm, PetscInt *degree, const char *whyNot[]);
 
 /*
   Collective. A DM with the fields of `fine`, or with one of them unless `field` is negative, of at most this degree. It
   lies on the same mesh or, given a refinement, on the coarse one. Its constraints follow from the fine section.
 */
-FATHOM_INTERN PetscErrorCode FathomPlexCreateSubspace(DM fine, const FathomRefinement *refinement, PetscInt field,
-                                                      PetscInt degree, DM *coarse);
+FATHOM_INTERN PetscErrorCode PlexCreateSubspace(DM fine, const FathomRefinement *refinement, PetscInt field,
+                                                PetscInt degree, DM *coarse);
 
 /* Collective. The AIJ matrix that embeds a subspace of all the fields in `fine`. It stores no zeros. */
-FATHOM_INTERN PetscErrorCode FathomPlexCreateInterpolation(DM coarse, DM fine, const FathomRefinement *refinement,
-                                                           Mat *P);
+FATHOM_INTERN PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinement *refinement, Mat *P);
 
 /* The points of a DMDA or of a grid below it, numbered as a DMDA's are. Unlike there, a rank may own none. */
 typedef struct {
@@ -43,12 +42,12 @@ typedef struct {
   PetscBool periodic[3];
 } FathomGrid;
 
-FATHOM_INTERN PetscErrorCode FathomGridSetUp(DM da, FathomGrid *grid);
-FATHOM_INTERN PetscErrorCode FathomGridReset(FathomGrid *grid);
+FATHOM_INTERN PetscErrorCode GridSetUp(DM da, FathomGrid *grid);
+FATHOM_INTERN PetscErrorCode GridReset(FathomGrid *grid);
 /* Collective. Makes the grid coarser and gives the multilinear interpolation back, or NULL if no axis can be cut. */
-FATHOM_INTERN PetscErrorCode FathomGridCoarsen(FathomGrid *grid, Mat *P, PetscInt *largestCut);
+FATHOM_INTERN PetscErrorCode GridCoarsen(FathomGrid *grid, Mat *P, PetscInt *largestCut);
 
 /* Collective. An AIJ matrix from this rank's m rows, with n columns of its own, in blocks of bs. */
-FATHOM_INTERN PetscErrorCode FathomMatCreateFromRows(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs,
-                                                     const PetscInt starts[], const PetscInt columns[],
-                                                     const PetscScalar values[], Mat *P);
+FATHOM_INTERN PetscErrorCode MatCreateFromRows_Internal(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs,
+                                                        const PetscInt starts[], const PetscInt columns[],
+                                                        const PetscScalar values[], Mat *P);

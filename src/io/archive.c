@@ -63,16 +63,16 @@ static int FindRoom(FILE *stream, size_t bytes)
     PetscCall(PetscPopErrorHandler());                                                                                 \
   } while (0)
 
-PetscErrorCode FathomArchiveCreate(MPI_Comm comm, const char path[], const char group[], FathomArchive *archive)
+PetscErrorCode ArchiveCreate(MPI_Comm comm, const char path[], const char group[], FathomArchive *archive)
 {
   PetscInt version = FATHOM_ARCHIVE_VERSION;
 
   PetscFunctionBegin;
   *archive = (FathomArchive){.comm = comm, .path = path, .writing = PETSC_TRUE};
-  PetscCall(FathomArchiveCheckOwn(comm, path, group));
-  PetscCall(FathomFileOpen(comm, path, &archive->file));
+  PetscCall(ArchiveCheckOwn(comm, path, group));
+  PetscCall(FileOpen(comm, path, &archive->file));
   TryWriting(archive, 0, OpenViewer(archive, archive->file.partial));
-  PetscCall(FathomArchiveAttribute(archive, "", "fathom_format", PETSC_INT, &version));
+  PetscCall(ArchiveAttribute(archive, "", "fathom_format", PETSC_INT, &version));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -99,7 +99,7 @@ static const char *WhyUnreadable(const char path[])
   return n < sizeof(head) || (uint64_t)status.st_size < end ? "it is truncated" : NULL;
 }
 
-PetscErrorCode FathomArchiveOpen(MPI_Comm comm, const char path[], FathomArchive *archive)
+PetscErrorCode ArchiveOpen(MPI_Comm comm, const char path[], FathomArchive *archive)
 {
   char        fault[FATHOM_MESSAGE_LENGTH] = "";
   const char *why;
@@ -112,9 +112,9 @@ PetscErrorCode FathomArchiveOpen(MPI_Comm comm, const char path[], FathomArchive
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   why = rank == 0 ? WhyUnreadable(path) : NULL;
   if (why) PetscCall(PetscSNPrintf(fault, sizeof(fault), "Cannot read \"%.800s\": %s", path, why));
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_READ, fault));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_READ, fault));
   PetscCall(OpenViewer(archive, path));
-  PetscCall(FathomArchiveAttribute(archive, "", "fathom_format", PETSC_INT, &version));
+  PetscCall(ArchiveAttribute(archive, "", "fathom_format", PETSC_INT, &version));
   PetscCheck(version >= 1 && version <= FATHOM_ARCHIVE_VERSION, comm, PETSC_ERR_FILE_UNEXPECTED,
              "\"%s\" has the format version %" PetscInt_FMT ", and this Fathom reads 1 to %d; use a newer Fathom", path,
              version, FATHOM_ARCHIVE_VERSION);
@@ -128,7 +128,7 @@ static PetscErrorCode HasFormat(FathomArchive *archive, PetscBool *has)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArchiveCheckOwn(MPI_Comm comm, const char path[], const char group[])
+PetscErrorCode ArchiveCheckOwn(MPI_Comm comm, const char path[], const char group[])
 {
   FathomArchive archive = {.comm = comm, .path = path};
   PetscBool     found[2], own = PETSC_FALSE; /* there is a file; it can be read */
@@ -136,27 +136,27 @@ PetscErrorCode FathomArchiveCheckOwn(MPI_Comm comm, const char path[], const cha
 
   PetscFunctionBegin;
   PetscCall(RequireHDF5(comm, path));
-  PetscCall(FathomFileCheckOwn(comm, path, "^.HDF"));
+  PetscCall(FileCheckOwn(comm, path, "^.HDF"));
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  found[0] = rank == 0 && FathomFileHasContents(path);
+  found[0] = rank == 0 && FileHasContents(path);
   found[1] = found[0] && !WhyUnreadable(path);
   PetscCallMPI(MPI_Bcast(found, 2, MPI_C_BOOL, 0, comm));
   if (found[1]) {
     PetscCall(OpenViewer(&archive, path));
     PetscCall(HasFormat(&archive, &own));
-    if (own && group[0]) PetscCall(FathomArchiveHas(&archive, group, NULL, &own));
-    PetscCall(FathomArchiveClose(&archive));
+    if (own && group[0]) PetscCall(ArchiveHas(&archive, group, NULL, &own));
+    PetscCall(ArchiveClose(&archive));
   }
   PetscCheck(own || !found[0], comm, PETSC_ERR_FILE_WRITE, FATHOM_FOREIGN_FILE, path);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArchiveClose(FathomArchive *archive)
+PetscErrorCode ArchiveClose(FathomArchive *archive)
 {
   PetscFunctionBegin;
   if (archive->writing) {
     TryWriting(archive, 0, PetscViewerDestroy(&archive->viewer) || WhyUnreadable(archive->file.partial));
-    PetscCall(FathomFileClose(&archive->file));
+    PetscCall(FileClose(&archive->file));
   } else PetscCall(PetscViewerDestroy(&archive->viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -166,7 +166,7 @@ static PetscErrorCode Locate(const char group[], const char name[], char place[P
   return PetscSNPrintf(place, PETSC_MAX_PATH_LEN, "/%s%s%s", group, name ? "/" : "", name ? name : "");
 }
 
-PetscErrorCode FathomArchiveHas(FathomArchive *archive, const char group[], const char name[], PetscBool *has)
+PetscErrorCode ArchiveHas(FathomArchive *archive, const char group[], const char name[], PetscBool *has)
 {
   char place[PETSC_MAX_PATH_LEN];
 
@@ -185,8 +185,8 @@ static PetscErrorCode WriteAttribute(FathomArchive *archive, const char place[],
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArchiveAttribute(FathomArchive *archive, const char group[], const char name[], PetscDataType type,
-                                      void *value)
+PetscErrorCode ArchiveAttribute(FathomArchive *archive, const char group[], const char name[], PetscDataType type,
+                                void *value)
 {
   char      place[PETSC_MAX_PATH_LEN];
   PetscBool has = PETSC_FALSE;
@@ -225,8 +225,8 @@ static void Append(PETSC_UNUSED FathomFile *file, const void *items, size_t n, v
   for (size_t i = 0; i < n; i++) *(*next)++ = ((const PetscReal *)items)[i];
 }
 
-PetscErrorCode FathomArchiveWriteRows(FathomArchive *archive, const char group[], const char name[], PetscInt width,
-                                      PetscInt n, const PetscReal rows[])
+PetscErrorCode ArchiveWriteRows(FathomArchive *archive, const char group[], const char name[], PetscInt width,
+                                PetscInt n, const PetscReal rows[])
 {
   PetscScalar *all, *next;
   PetscInt     total;
@@ -237,7 +237,7 @@ PetscErrorCode FathomArchiveWriteRows(FathomArchive *archive, const char group[]
   PetscCall(PetscIntMultError(archive->file.stream ? total : 0, width, &total));
   PetscCall(PetscMalloc1(total, &all));
   next = all;
-  PetscCall(FathomFileFunnel(&archive->file, rows, (size_t)n * width, sizeof(PetscReal), Append, &next));
+  PetscCall(FileFunnel(&archive->file, rows, (size_t)n * width, sizeof(PetscReal), Append, &next));
   PetscCall(VecCreateSeqWithArray(PETSC_COMM_SELF, width, total, all, &v));
   TryWriting(archive, total * sizeof(PetscScalar), Transfer(archive, group, name, v));
   PetscCall(VecDestroy(&v));
@@ -245,14 +245,13 @@ PetscErrorCode FathomArchiveWriteRows(FathomArchive *archive, const char group[]
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArchiveReadRows(FathomArchive *archive, const char group[], const char name[], PetscInt width,
-                                     Vec *rows)
+PetscErrorCode ArchiveReadRows(FathomArchive *archive, const char group[], const char name[], PetscInt width, Vec *rows)
 {
   PetscBool has = PETSC_FALSE;
   PetscInt  found;
 
   PetscFunctionBegin;
-  PetscCall(FathomArchiveHas(archive, group, name, &has));
+  PetscCall(ArchiveHas(archive, group, name, &has));
   PetscCheck(has, archive->comm, PETSC_ERR_FILE_UNEXPECTED, "\"%s\" lacks the dataset /%s/%s", archive->path, group,
              name);
   PetscCall(VecCreate(archive->comm, rows));

@@ -10,7 +10,7 @@
 #define MENTIONS(c, kind) ((c)->mentions & BIT(kind))
 #define WORD(text)        ((FathomField){text, strlen(text)})
 
-const char *const FathomRoleNames[] = {"x", "y", "z", "value", "component", "sigma"};
+const char *const RoleNames[] = {"x", "y", "z", "value", "component", "sigma"};
 
 /* In the order of the kinds */
 static const char *const vocabulary[] = {
@@ -33,7 +33,7 @@ static const char *const vocabulary[] = {
   " total totals subtotal sum mean average avg median min max count std overall "};
 
 /* Case, punctuation and a unit in brackets do not count. A capital or a digit after a small letter begins a word. */
-int FathomNameGetKinds(FathomField name, PetscBool whole)
+int NameGetKinds(FathomField name, PetscBool whole)
 {
   char   word[32] = " ";
   size_t n        = 1;
@@ -67,16 +67,16 @@ static FathomField WithoutUnit(FathomField name)
   return name;
 }
 
-int FathomNameIsKnown(const FathomTable *table, FathomCell cell, PetscBool whole)
+int NameIsKnown(const FathomTable *table, FathomCell cell, PetscBool whole)
 {
-  int known = FathomNameGetKinds(cell.text, whole) % BIT(ROLES);
+  int known = NameGetKinds(cell.text, whole) % BIT(ROLES);
 
   for (int k = 0; k < FATHOM_ROLES; k++) known |= Same(WithoutUnit(table->wishes[k]), WithoutUnit(cell.text));
   return known && !cell.isNumber;
 }
 
 /* A name may hold commas: an entry ends at the last comma before the next "=". */
-void FathomColumnsReadWishes(FathomTable *table, const char list[])
+void ColumnsReadWishes(FathomTable *table, const char list[])
 {
   for (const char *at = list, *end; *at && !table->fault[0]; at = end + strspn(end, ", ")) {
     const FathomField key  = WithoutUnit((FathomField){at, strcspn(at, "=")});
@@ -85,9 +85,9 @@ void FathomColumnsReadWishes(FathomTable *table, const char list[])
 
     name += strspn(name, "= ");
     for (end = name + strcspn(name, "="); end > name && *end && *end != ',';) end--;
-    while (role < FATHOM_ROLES && !Same(key, WORD(FathomRoleNames[role]))) role++;
+    while (role < FATHOM_ROLES && !Same(key, WORD(RoleNames[role]))) role++;
     if (role == FATHOM_ROLES || end == name || table->wishes[role].length || (1 << role & AXES & ~table->needed))
-      FathomTableFail(table, 0, "\"%.60s\" is not a list like x=2,y=3,value=head,sigma=err that suits the mesh", at);
+      TableFail(table, 0, "\"%.60s\" is not a list like x=2,y=3,value=head,sigma=err that suits the mesh", at);
     else table->wishes[role] = (FathomField){name, (size_t)(end - name)};
   }
 }
@@ -101,9 +101,9 @@ static int Fits(const FathomTable *table, const FathomColumn *c, int role, int g
   const int         number = (int)(c - table->columns) + 1, spare = c->is & AXES & ~table->needed;
   const int         isLabel = c->hasFraction ? IS(c, LABEL) : MENTIONS(c, LABEL) || !c->name.length;
 
-  if (ground == BY_NUMBER) return FathomTextToCell(wish).isNumber && FathomTextToCell(wish).value == number;
+  if (ground == BY_NUMBER) return TextToCell(wish).isNumber && TextToCell(wish).value == number;
   if (ground == BY_WISH) return Same(wish, c->name) || Same(wish, name);
-  if (ground == BY_NAME) return Same(name, WORD(FathomRoleNames[role]));
+  if (ground == BY_NAME) return Same(name, WORD(RoleNames[role]));
   if (role >= FATHOM_VALUE && ground == BY_SYNONYM) /* "Obs" may be the number of the row */
     return c->is & 1 << role && (!IS(c, LABEL) || (c->hasFraction && number > 1));
   if (role > FATHOM_VALUE) return ground == BY_GUESS && c->hasNumber && (c->mentions & (ERRORS | AXES)) == 1 << role;
@@ -117,40 +117,40 @@ static int Fits(const FathomTable *table, const FathomColumn *c, int role, int g
 static void Place(FathomTable *table, int role, int ground)
 {
   FathomColumn *c    = NULL;
-  const char   *name = FathomRoleNames[role];
+  const char   *name = RoleNames[role];
   const int     line = table->header.line, guess = ground >= (role < FATHOM_VALUE ? BY_DEFAULT : BY_GUESS);
 
   for (FathomColumn *d = table->columns; d < table->columns + table->n; d++) {
     if (d->role || !Fits(table, d, role, ground)) continue;
     if (c && line && !guess)
-      FathomTableFail(table, line, "%s could be \"%.*s\" or \"%.*s\"", name, SHOW(c->name), SHOW(d->name));
+      TableFail(table, line, "%s could be \"%.*s\" or \"%.*s\"", name, SHOW(c->name), SHOW(d->name));
     if (!c || d->hasNumber > c->hasNumber || (line && role == FATHOM_VALUE && d->hasFraction > c->hasFraction)) c = d;
   }
   if (!c && ground == BY_WISH && table->wishes[role].length)
-    FathomTableFail(table, line, "there is no free column \"%.*s\" for %s", SHOW(table->wishes[role]), name);
-  if (!c && ground == BY_FORCE && role <= FATHOM_VALUE) FathomTableFail(table, line, "no column is left for %s", name);
+    TableFail(table, line, "there is no free column \"%.*s\" for %s", SHOW(table->wishes[role]), name);
+  if (!c && ground == BY_FORCE && role <= FATHOM_VALUE) TableFail(table, line, "no column is left for %s", name);
   if (!c) return;
   c->role            = name;
   table->place[role] = c;
   if (ground < BY_DEFAULT || table->bare) return;
-  if (guess || !line) FathomTableFail(table, line, "%sno column is clearly %s", line ? "" : "without a header, ", name);
+  if (guess || !line) TableFail(table, line, "%sno column is clearly %s", line ? "" : "without a header, ", name);
   if (!c->hasFraction && !MENTIONS(c, QUANTITY))
-    FathomTableFail(table, line, "the whole numbers under \"%.*s\" could be values or labels", SHOW(c->name));
+    TableFail(table, line, "the whole numbers under \"%.*s\" could be values or labels", SHOW(c->name));
 }
 
 /* Sigma is in the value's unit, or a percentage of the value. A column in another unit is taken only by wish. */
 static void CheckUnit(FathomTable *table, FathomColumn *sigma, const FathomColumn *value)
 {
-  const int unit = FathomNameGetKinds(sigma->unit, PETSC_FALSE), percent = (sigma->mentions | unit) & BIT(PERCENT);
+  const int unit = NameGetKinds(sigma->unit, PETSC_FALSE), percent = (sigma->mentions | unit) & BIT(PERCENT);
   const int same = !sigma->unit.length || !value->unit.length || Same(sigma->unit, value->unit);
 
-  table->percent = unit & BIT(SPREAD) ? 0 : percent & ~(value->mentions | FathomNameGetKinds(value->unit, PETSC_FALSE));
+  table->percent = unit & BIT(SPREAD) ? 0 : percent & ~(value->mentions | NameGetKinds(value->unit, PETSC_FALSE));
   if (table->percent) sigma->remark = "in percent of the value";
   else if ((percent || unit & BIT(SPREAD) || !same) && !table->wishes[FATHOM_SIGMA].length) sigma->role = NULL;
   if (!sigma->role) table->place[FATHOM_SIGMA] = NULL;
 }
 
-void FathomColumnsChoose(FathomTable *table)
+void ColumnsChoose(FathomTable *table)
 {
   FathomColumn **place = table->place, *const end = table->columns + table->n;
   int open = table->needed, nNumeric = 0, unwished = 0; /* who names all that is needed has seen the other columns */
@@ -163,14 +163,14 @@ void FathomColumnsChoose(FathomTable *table)
     const size_t bare = WithoutUnit(c->name).length, unit = bare + strspn(c->name.start + bare, " ") + 1;
 
     if (unit < c->name.length) c->unit = (FathomField){c->name.start + unit, c->name.length - unit - 1};
-    c->is       = FathomNameGetKinds(c->name, PETSC_TRUE);
-    c->mentions = FathomNameGetKinds(c->name, PETSC_FALSE);
+    c->is       = NameGetKinds(c->name, PETSC_TRUE);
+    c->mentions = NameGetKinds(c->name, PETSC_FALSE);
     if (c->hasNumber && !MENTIONS(c, LABEL) && sscanf(c->first.start, DATE, (char[2]){0}) == 1)
       c->is = c->mentions = BIT(TIME);
   }
   table->bare = !table->header.line && (nNumeric == table->dim + 1 || table->nFilled == table->dim + 1);
   if (unwished && table->suspect.line && !table->header.line)
-    FathomTableFail(table, table->suspect.line, "this looks like a header, but the rows have %d fields", table->n);
+    TableFail(table, table->suspect.line, "this looks like a header, but the rows have %d fields", table->n);
   for (int ground = 0; ground <= (unwished || table->fault[0] ? BY_FORCE : BY_SYNONYM); ground++) {
     if (ground > BY_WISH && table->bare) ground = BY_FORCE;
     for (int k = 0; k < FATHOM_ROLES; k++) {
@@ -186,7 +186,7 @@ void FathomColumnsChoose(FathomTable *table)
     if (c->mentions & ERRORS && c->hasNumber && !place[FATHOM_SIGMA] && open & BIT(SIGMA)) c->remark = "errors";
     if (c->varies && MENTIONS(c, TIME)) c->remark = "times that differ";
     if (c->varies && c->is & AXES & ~table->needed) c->remark = "a coordinate that the mesh lacks";
-    if (unwished && c->remark) FathomTableFail(table, 0, "\"%.*s\" seems to hold %s", SHOW(c->name), c->remark);
+    if (unwished && c->remark) TableFail(table, 0, "\"%.*s\" seems to hold %s", SHOW(c->name), c->remark);
   }
   table->advise = table->fault[0] != 0;
 }

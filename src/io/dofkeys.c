@@ -58,7 +58,7 @@ static void AddCell(FathomSpace space, PetscInt cell, const PetscReal x[], Part 
   }
   for (PetscInt i = 0; i < element->nComponents * element->nNodes; i++) {
     const PetscInt node = i % element->nNodes, component = i / element->nNodes;
-    const PetscInt dof = FathomSpaceDof(space, cell, component, node);
+    const PetscInt dof = SpaceDof(space, cell, component, node);
 
     if (dof >= space->nOwned + space->nGhosts) continue;
     /* On a periodic mesh a node has several positions. */
@@ -71,7 +71,7 @@ static void AddCell(FathomSpace space, PetscInt cell, const PetscReal x[], Part 
   }
 }
 
-PetscErrorCode FathomDofKeysCreate(DM dm, FathomDofKey *keys[], PetscReal *tolerance)
+PetscErrorCode DofKeysCreate(DM dm, FathomDofKey *keys[], PetscReal *tolerance)
 {
   FathomSpace      space;
   FathomCellShapes shapes;
@@ -80,8 +80,8 @@ PetscErrorCode FathomDofKeysCreate(DM dm, FathomDofKey *keys[], PetscReal *toler
   PetscInt         dim, nNodes, nFree;
 
   PetscFunctionBegin;
-  PetscCall(FathomSpaceGet(dm, &space));
-  PetscCall(FathomCellShapesSetUp(dm, &shapes));
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(CellShapesSetUp(dm, &shapes));
   dim    = space->element.dim;
   nNodes = space->element.nNodes;
   nFree  = space->nOwned + space->nGhosts;
@@ -90,11 +90,10 @@ PetscErrorCode FathomDofKeysCreate(DM dm, FathomDofKey *keys[], PetscReal *toler
   for (PetscInt i = 0; i < nFree; i++)
     least[i] = (Part){{PETSC_MAX_REAL, PETSC_MAX_REAL, PETSC_MAX_REAL, PETSC_MAX_REAL}};
   for (PetscInt node = 0; node < nNodes; node++)
-    FathomElementTabulate(&shapes.element, &space->element.nodes[node * dim], &table[node * shapes.element.nNodes],
-                          NULL);
+    ElementTabulate(&shapes.element, &space->element.nodes[node * dim], &table[node * shapes.element.nNodes], NULL);
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     for (PetscInt node = 0; node < nNodes; node++)
-      FathomCellShapesMap(&shapes, cell, &table[node * shapes.element.nNodes], NULL, &x[node * dim], NULL);
+      CellShapesMap(&shapes, cell, &table[node * shapes.element.nNodes], NULL, &x[node * dim], NULL);
     AddCell(space, cell, x, least, sums);
   }
   PetscCall(ReduceGhosts(space, MPI_MIN, least));
@@ -110,7 +109,7 @@ PetscErrorCode FathomDofKeysCreate(DM dm, FathomDofKey *keys[], PetscReal *toler
     (*keys)[i].component = least[i].entries[3];
   }
   PetscCall(PetscFree4(least, sums, table, x));
-  PetscCall(FathomCellShapesReset(&shapes));
+  PetscCall(CellShapesReset(&shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -145,7 +144,7 @@ static PetscErrorCode Send(MPI_Comm comm, PetscInt n, PetscSFNode homes[], size_
   PetscCall(PetscSFDestroy(&toRanks));
   PetscCall(PetscSFGetGraph(*sf, nArrived, NULL, NULL, NULL));
   PetscCall(PetscMalloc1(*nArrived * width, (PetscReal **)arrived));
-  PetscCall(FathomSFCopy(*sf, SCATTER_REVERSE, MPIU_REAL, (PetscInt)width, items, *(void **)arrived));
+  PetscCall(SFCopy_Internal(*sf, SCATTER_REVERSE, MPIU_REAL, (PetscInt)width, items, *(void **)arrived));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -212,8 +211,8 @@ static PetscInt Match(PetscReal tolerance, PetscInt nRows, const FathomKeyedValu
   return count;
 }
 
-PetscErrorCode FathomDofKeysLookUp(MPI_Comm comm, PetscReal tolerance, PetscInt nRows, const FathomKeyedValue rows[],
-                                   PetscInt nKeys, const FathomDofKey keys[], PetscReal values[], PetscInt matches[])
+PetscErrorCode DofKeysLookUp(MPI_Comm comm, PetscReal tolerance, PetscInt nRows, const FathomKeyedValue rows[],
+                             PetscInt nKeys, const FathomDofKey keys[], PetscReal values[], PetscInt matches[])
 {
   FathomKeyedValue *held  = NULL;
   FathomDofKey     *asked = NULL;
@@ -231,8 +230,8 @@ PetscErrorCode FathomDofKeysLookUp(MPI_Comm comm, PetscReal tolerance, PetscInt 
   PetscCall(Send(comm, nKeys, homes, sizeof(*keys) / sizeof(PetscReal), keys, &sf, &nAsked, &asked));
   PetscCall(PetscCalloc2(nAsked, &found, nAsked, &counts));
   for (PetscInt i = 0; i < nAsked; i++) counts[i] = Match(tolerance, nHeld, held, &asked[i], &found[i]);
-  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_REAL, 1, found, values));
-  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_INT, 1, counts, matches));
+  PetscCall(SFCopy_Internal(sf, SCATTER_FORWARD, MPIU_REAL, 1, found, values));
+  PetscCall(SFCopy_Internal(sf, SCATTER_FORWARD, MPIU_INT, 1, counts, matches));
   PetscCall(PetscFree2(found, counts));
   PetscCall(PetscFree(asked));
   PetscCall(PetscFree(held));

@@ -17,9 +17,9 @@ typedef struct {
 } FathomKeyedValue;
 
 /* Collective. The keys of the owned dofs, for PetscFree(), and the distance within which two places are the same. */
-FATHOM_INTERN PetscErrorCode FathomDofKeysCreate(DM dm, FathomDofKey *keys[], PetscReal *tolerance);
+FATHOM_INTERN PetscErrorCode DofKeysCreate(DM dm, FathomDofKey *keys[], PetscReal *tolerance);
 
 /* Collective. Finds each key among the rows of all ranks, and counts its matches. No rank holds more than its share. */
-FATHOM_INTERN PetscErrorCode FathomDofKeysLookUp(MPI_Comm comm, PetscReal tolerance, PetscInt nRows,
-                                                 const FathomKeyedValue rows[], PetscInt nKeys,
-                                                 const FathomDofKey keys[], PetscReal values[], PetscInt matches[]);
+FATHOM_INTERN PetscErrorCode DofKeysLookUp(MPI_Comm comm, PetscReal tolerance, PetscInt nRows,
+                                           const FathomKeyedValue rows[], PetscInt nKeys, const FathomDofKey keys[],
+                                           PetscReal values[], PetscInt matches[]);

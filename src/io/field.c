@@ -31,17 +31,17 @@ static PetscErrorCode Describe(MPI_Comm comm, DM dm, const char name[], Vec v, P
              "The name of a field has 1 to 255 bytes, no slash and no leading dot; \"%s\" will not do", name);
   PetscCall(PetscArrayzero(traits, NUM_TRAITS));
   if (!dm) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomSpaceGet(dm, &space));
+  PetscCall(SpaceGet(dm, &space));
   PetscCall(VecGetLocalSize(v, &n));
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_ARG_SIZ,
-                                n == space->nOwned ? NULL : "The field must be a global vector of the DM"));
+  PetscCall(
+    CheckAllRanks(comm, PETSC_ERR_ARG_SIZ, n == space->nOwned ? NULL : "The field must be a global vector of the DM"));
   traits[DIMENSION]  = space->element.dim;
   traits[DEGREE]     = space->element.degree;
   traits[COMPONENTS] = space->element.nComponents;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArchiveWriteField(FathomArchive *archive, DM dm, const char name[], Vec v)
+PetscErrorCode ArchiveWriteField(FathomArchive *archive, DM dm, const char name[], Vec v)
 {
   const PetscScalar *values;
   FathomDofKey      *keys;
@@ -52,18 +52,17 @@ PetscErrorCode FathomArchiveWriteField(FathomArchive *archive, DM dm, const char
   PetscCall(Describe(archive->comm, dm, name, v, traits));
   PetscCall(VecGetLocalSize(v, &n));
   PetscCall(VecGetArrayRead(v, &values));
-  PetscCall(FathomArchiveWriteRows(archive, name, "values", 1, n, values));
+  PetscCall(ArchiveWriteRows(archive, name, "values", 1, n, values));
   PetscCall(VecRestoreArrayRead(v, &values));
-  for (int i = 0; i < NUM_TRAITS; i++)
-    PetscCall(FathomArchiveAttribute(archive, name, traitNames[i], PETSC_INT, &traits[i]));
+  for (int i = 0; i < NUM_TRAITS; i++) PetscCall(ArchiveAttribute(archive, name, traitNames[i], PETSC_INT, &traits[i]));
   if (!dm) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomDofKeysCreate(dm, &keys, &tolerance));
+  PetscCall(DofKeysCreate(dm, &keys, &tolerance));
   PetscCall(PetscMalloc1((size_t)n * traits[DIMENSION], &rows));
   for (int part = 0; part < (traits[COMPONENTS] > 1 ? NUM_PARTS : COMPONENT); part++) {
     const PetscInt width = part == COMPONENT ? 1 : traits[DIMENSION];
 
     for (PetscInt i = 0; i < n; i++) PetscCall(PetscArraycpy(&rows[(size_t)i * width], Part(&keys[i], part), width));
-    PetscCall(FathomArchiveWriteRows(archive, name, partNames[part], width, n, rows));
+    PetscCall(ArchiveWriteRows(archive, name, partNames[part], width, n, rows));
   }
   PetscCall(PetscFree(rows));
   PetscCall(PetscFree(keys));
@@ -76,10 +75,9 @@ static PetscErrorCode CheckTraits(FathomArchive *archive, const char name[], con
   PetscBool has                = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(FathomArchiveHas(archive, name, NULL, &has));
+  PetscCall(ArchiveHas(archive, name, NULL, &has));
   PetscCheck(has, archive->comm, PETSC_ERR_FILE_UNEXPECTED, "\"%s\" has no field \"%s\"", archive->path, name);
-  for (int i = 0; i < NUM_TRAITS; i++)
-    PetscCall(FathomArchiveAttribute(archive, name, traitNames[i], PETSC_INT, &stored[i]));
+  for (int i = 0; i < NUM_TRAITS; i++) PetscCall(ArchiveAttribute(archive, name, traitNames[i], PETSC_INT, &stored[i]));
   PetscCheck(stored[DIMENSION] == traits[DIMENSION], archive->comm, PETSC_ERR_FILE_UNEXPECTED,
              "The field \"%s\" in \"%s\" is from another mesh: its dimension is %" PetscInt_FMT ", not %" PetscInt_FMT
              " (0 stands for no mesh)",
@@ -101,12 +99,12 @@ static PetscErrorCode ReadPart(FathomArchive *archive, const char name[], int pa
   char               fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
-  PetscCall(FathomArchiveReadRows(archive, name, partNames[part], width, &stored));
+  PetscCall(ArchiveReadRows(archive, name, partNames[part], width, &stored));
   PetscCall(VecGetLocalSize(stored, &size));
   if (size != n * width)
     PetscCall(PetscSNPrintf(fault, sizeof(fault), "In \"%s\", /%s/%s and /%s/values differ in length", archive->path,
                             name, partNames[part], name));
-  PetscCall(FathomCheckAllRanks(archive->comm, PETSC_ERR_FILE_UNEXPECTED, fault));
+  PetscCall(CheckAllRanks(archive->comm, PETSC_ERR_FILE_UNEXPECTED, fault));
   PetscCall(VecGetArrayRead(stored, &array));
   for (PetscInt i = 0; i < n; i++) PetscCall(PetscArraycpy(Part(&rows[i].key, part), &array[(size_t)i * width], width));
   PetscCall(VecRestoreArrayRead(stored, &array));
@@ -132,22 +130,22 @@ static PetscErrorCode CopyByKey(FathomArchive *archive, DM dm, const char name[]
   PetscCall(VecGetArrayRead(stored, &array));
   for (PetscInt i = 0; i < nRows; i++) rows[i].value = array[i];
   PetscCall(VecRestoreArrayRead(stored, &array));
-  PetscCall(FathomArchiveHas(archive, name, partNames[CENTRES], &hasCentres));
+  PetscCall(ArchiveHas(archive, name, partNames[CENTRES], &hasCentres));
   PetscCall(ReadPart(archive, name, POSITIONS, traits[DIMENSION], nRows, rows));
   if (hasCentres) PetscCall(ReadPart(archive, name, CENTRES, traits[DIMENSION], nRows, rows));
   if (traits[COMPONENTS] > 1) PetscCall(ReadPart(archive, name, COMPONENT, 1, nRows, rows));
-  PetscCall(FathomDofKeysCreate(dm, &keys, &tolerance));
+  PetscCall(DofKeysCreate(dm, &keys, &tolerance));
   for (PetscInt i = 0; i < n && !hasCentres; i++) PetscCall(PetscArrayzero(keys[i].centre, 3));
-  PetscCall(FathomDofKeysLookUp(archive->comm, tolerance, nRows, rows, n, keys, values, matches));
+  PetscCall(DofKeysLookUp(archive->comm, tolerance, nRows, rows, n, keys, values, matches));
   for (PetscInt i = 0; i < n && !fault[0]; i++) {
     if (matches[i] != 1)
       PetscCall(PetscSNPrintf(fault, sizeof(fault),
                               "The field \"%s\" in \"%s\" is from another mesh: it has %s for the node at %s", name,
                               archive->path, matches[i] ? "several values" : "no value",
-                              FathomPlaceFormat(traits[DIMENSION], keys[i].position).text));
+                              PlaceFormat(traits[DIMENSION], keys[i].position).text));
   }
   PetscCall(PetscFree(keys));
-  PetscCall(FathomCheckAllRanks(archive->comm, PETSC_ERR_FILE_UNEXPECTED, fault));
+  PetscCall(CheckAllRanks(archive->comm, PETSC_ERR_FILE_UNEXPECTED, fault));
   PetscCall(VecGetArrayWrite(v, &target));
   PetscCall(PetscArraycpy(target, values, n));
   PetscCall(VecRestoreArrayWrite(v, &target));
@@ -176,7 +174,7 @@ static PetscErrorCode CopyInOrder(Vec stored, Vec v)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArchiveReadField(FathomArchive *archive, DM dm, const char name[], Vec v)
+PetscErrorCode ArchiveReadField(FathomArchive *archive, DM dm, const char name[], Vec v)
 {
   PetscInt traits[NUM_TRAITS], size, expected;
   Vec      stored;
@@ -184,7 +182,7 @@ PetscErrorCode FathomArchiveReadField(FathomArchive *archive, DM dm, const char 
   PetscFunctionBegin;
   PetscCall(Describe(archive->comm, dm, name, v, traits));
   PetscCall(CheckTraits(archive, name, traits));
-  PetscCall(FathomArchiveReadRows(archive, name, "values", 1, &stored));
+  PetscCall(ArchiveReadRows(archive, name, "values", 1, &stored));
   PetscCall(VecGetSize(stored, &size));
   PetscCall(VecGetSize(v, &expected));
   PetscCheck(size == expected, archive->comm, PETSC_ERR_FILE_UNEXPECTED,
@@ -232,9 +230,9 @@ PetscErrorCode FathomFieldSave(DM dm, const char path[], const char name[], Vec 
 
   PetscFunctionBegin;
   PetscCall(CheckArguments(dm, path, name, v));
-  PetscCall(FathomArchiveCreate(PetscObjectComm((PetscObject)v), path, "", &archive));
-  PetscCall(FathomArchiveWriteField(&archive, dm, name, v));
-  PetscCall(FathomArchiveClose(&archive));
+  PetscCall(ArchiveCreate(PetscObjectComm((PetscObject)v), path, "", &archive));
+  PetscCall(ArchiveWriteField(&archive, dm, name, v));
+  PetscCall(ArchiveClose(&archive));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -265,10 +263,10 @@ PetscErrorCode FathomFieldLoad(DM dm, const char path[], const char name[], Vec 
 
   PetscFunctionBegin;
   PetscCall(CheckArguments(dm, path, name, v));
-  PetscCall(FathomArchiveOpen(PetscObjectComm((PetscObject)v), path, &archive));
-  PetscCall(FathomFileNoteInput(path));
-  status = FathomArchiveReadField(&archive, dm, name, v);
-  PetscCall(FathomArchiveClose(&archive));
+  PetscCall(ArchiveOpen(PetscObjectComm((PetscObject)v), path, &archive));
+  PetscCall(FileNoteInput(path));
+  status = ArchiveReadField(&archive, dm, name, v);
+  PetscCall(ArchiveClose(&archive));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

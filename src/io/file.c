@@ -14,24 +14,24 @@ static PetscErrorCode Report(MPI_Comm comm, const char verb[], const char path[]
 
   PetscFunctionBegin;
   if (error) PetscCall(PetscSNPrintf(fault, sizeof(fault), "Cannot %s \"%.800s\": %s", verb, path, strerror(error)));
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_WRITE, fault));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_WRITE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscBool FathomFileIsInPlace(const FathomFile *file)
+PetscBool FileIsInPlace(const FathomFile *file)
 {
   return (PetscBool)!strcmp(file->path, file->partial);
 }
 
-PetscBool FathomFileIsStream(const char path[])
+PetscBool FileIsStream(const char path[])
 {
   return (PetscBool)(!strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr"));
 }
 
-int FathomFileChooseNames(const char path[], FathomFile *file)
+int FileChooseNames(const char path[], FathomFile *file)
 {
   struct stat status;
-  const int   exists = !stat(path, &status), special = exists && (!S_ISREG(status.st_mode) || FathomFileIsStream(path));
+  const int   exists = !stat(path, &status), special = exists && (!S_ISREG(status.st_mode) || FileIsStream(path));
   char       *resolved;
   int         length;
 
@@ -57,19 +57,19 @@ static PetscErrorCode Begin(MPI_Comm comm, const char path[], PetscBool trial, F
   PetscCall(PetscMemzero(file, sizeof(*file)));
   file->comm = comm;
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  if (rank == 0) error = FathomFileChooseNames(path, file);
+  if (rank == 0) error = FileChooseNames(path, file);
   /* To open and close a pipe would end its reader. */
-  if (rank == 0 && !error && !(trial && FathomFileIsInPlace(file))) {
+  if (rank == 0 && !error && !(trial && FileIsInPlace(file))) {
     /* What a killed run left might be a link to another file. */
-    if (!FathomFileIsInPlace(file)) (void)unlink(file->partial);
-    file->stream = fopen(file->partial, FathomFileIsInPlace(file) ? "ab" : "wb");
+    if (!FileIsInPlace(file)) (void)unlink(file->partial);
+    file->stream = fopen(file->partial, FileIsInPlace(file) ? "ab" : "wb");
     if (!file->stream) error = errno;
   }
   PetscCall(Report(comm, "write", path, error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomFileCheckWritable(MPI_Comm comm, const char path[])
+PetscErrorCode FileCheckWritable(MPI_Comm comm, const char path[])
 {
   FathomFile file;
 
@@ -77,7 +77,7 @@ PetscErrorCode FathomFileCheckWritable(MPI_Comm comm, const char path[])
   PetscCall(Begin(comm, path, PETSC_TRUE, &file));
   if (file.stream) {
     /* A full disk still has room for an empty file. */
-    FathomFileWrite(&file, "\n", 1);
+    FileWrite(&file, "\n", 1);
     if (fclose(file.stream) && !file.error) file.error = errno;
     (void)unlink(file.partial);
   }
@@ -85,7 +85,7 @@ PetscErrorCode FathomFileCheckWritable(MPI_Comm comm, const char path[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomFileMakeDirectory(MPI_Comm comm, const char path[])
+PetscErrorCode FileMakeDirectory(MPI_Comm comm, const char path[])
 {
   char        parent[PETSC_MAX_PATH_LEN];
   struct stat status;
@@ -104,16 +104,16 @@ PetscErrorCode FathomFileMakeDirectory(MPI_Comm comm, const char path[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomFileOpen(MPI_Comm comm, const char path[], FathomFile *file)
+PetscErrorCode FileOpen(MPI_Comm comm, const char path[], FathomFile *file)
 {
   return Begin(comm, path, PETSC_FALSE, file);
 }
 
-PetscErrorCode FathomFileClose(FathomFile *file)
+PetscErrorCode FileClose(FathomFile *file)
 {
   PetscFunctionBegin;
   if (file->stream) {
-    const PetscBool inPlace = FathomFileIsInPlace(file);
+    const PetscBool inPlace = FileIsInPlace(file);
 
     /* The contents must reach the disk before the new name does. */
     if (!file->error && (fflush(file->stream) || (!inPlace && fsync(fileno(file->stream)) && errno != EINVAL)))
@@ -127,7 +127,7 @@ PetscErrorCode FathomFileClose(FathomFile *file)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void FathomFileWrite(FathomFile *file, const void *bytes, size_t n)
+void FileWrite(FathomFile *file, const void *bytes, size_t n)
 {
   if (!file->stream || file->error) return;
   if (fwrite(bytes, 1, n, file->stream) != n) file->error = errno;
@@ -141,7 +141,7 @@ void FathomFileWrite(FathomFile *file, const void *bytes, size_t n)
 #endif
 }
 
-void FathomFilePrintf(FathomFile *file, const char format[], ...)
+void FilePrintf(FathomFile *file, const char format[], ...)
 {
   va_list arguments;
 
@@ -151,7 +151,7 @@ void FathomFilePrintf(FathomFile *file, const char format[], ...)
   va_end(arguments);
 }
 
-void FathomFilePrintReal(FathomFile *file, PetscReal x)
+void FilePrintReal(FathomFile *file, PetscReal x)
 {
   char text[32], *comma;
 
@@ -161,7 +161,7 @@ void FathomFilePrintReal(FathomFile *file, PetscReal x)
   }
   comma = strchr(text, ',');
   if (comma) *comma = '.';
-  FathomFileWrite(file, text, strlen(text));
+  FileWrite(file, text, strlen(text));
 }
 
 /* The length of the UTF-8 character that starts a text, or 0 if there is none that both JSON and XML can hold. */
@@ -179,24 +179,23 @@ static size_t CharacterLength(const unsigned char s[])
   return code < least[n] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) || (code | 1) == 0xffff ? 0 : n;
 }
 
-void FathomFilePrintQuoted(FathomFile *file, FathomQuoting quoting, const char text[])
+void FilePrintQuoted(FathomFile *file, FathomQuoting quoting, const char text[])
 {
   const PetscBool xml = (PetscBool)(quoting == FATHOM_QUOTE_XML);
 
-  FathomFilePrintf(file, "\"");
+  FilePrintf(file, "\"");
   for (const unsigned char *s = (const unsigned char *)text; *s;) {
     const size_t n = CharacterLength(s);
 
-    if (!n || (xml && *s < ' ' && !strchr("\t\n\r", *s))) FathomFilePrintf(file, "\xef\xbf\xbd");
-    else if (*s < ' ' || strchr(xml ? "\"&<>" : "\"\\", *s)) FathomFilePrintf(file, xml ? "&#%u;" : "\\u%04x", *s);
-    else FathomFileWrite(file, s, n);
+    if (!n || (xml && *s < ' ' && !strchr("\t\n\r", *s))) FilePrintf(file, "\xef\xbf\xbd");
+    else if (*s < ' ' || strchr(xml ? "\"&<>" : "\"\\", *s)) FilePrintf(file, xml ? "&#%u;" : "\\u%04x", *s);
+    else FileWrite(file, s, n);
     s += PetscMax(n, 1);
   }
-  FathomFilePrintf(file, "\"");
+  FilePrintf(file, "\"");
 }
 
-PetscErrorCode FathomFileFunnel(FathomFile *file, const void *items, size_t n, size_t itemSize, FathomTakeFn *take,
-                                void *ctx)
+PetscErrorCode FileFunnel(FathomFile *file, const void *items, size_t n, size_t itemSize, FathomTakeFn *take, void *ctx)
 {
   const size_t most = PetscMax(FUNNEL_BYTES / itemSize, 1);
   MPI_Comm     comm;
@@ -234,20 +233,20 @@ static void TakeRows(FathomFile *file, const void *items, size_t n, void *ctx)
   const size_t nColumns = (size_t) * (const PetscInt *)ctx;
 
   for (size_t i = 0; i < n * nColumns; i++) {
-    FathomFilePrintReal(file, ((const PetscReal *)items)[i]);
-    FathomFileWrite(file, (i + 1) % nColumns ? "," : "\n", 1);
+    FilePrintReal(file, ((const PetscReal *)items)[i]);
+    FileWrite(file, (i + 1) % nColumns ? "," : "\n", 1);
   }
 }
 
-PetscErrorCode FathomFileWriteTable(MPI_Comm comm, const char path[], const char header[], PetscInt nColumns,
-                                    PetscInt nRows, const PetscReal rows[])
+PetscErrorCode FileWriteTable(MPI_Comm comm, const char path[], const char header[], PetscInt nColumns, PetscInt nRows,
+                              const PetscReal rows[])
 {
   FathomFile file;
 
   PetscFunctionBegin;
-  PetscCall(FathomFileOpen(comm, path, &file));
-  FathomFilePrintf(&file, "%s\n", header);
-  PetscCall(FathomFileFunnel(&file, rows, (size_t)nRows, nColumns * sizeof(PetscReal), TakeRows, &nColumns));
-  PetscCall(FathomFileClose(&file));
+  PetscCall(FileOpen(comm, path, &file));
+  FilePrintf(&file, "%s\n", header);
+  PetscCall(FileFunnel(&file, rows, (size_t)nRows, nColumns * sizeof(PetscReal), TakeRows, &nColumns));
+  PetscCall(FileClose(&file));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,40 +8,40 @@ typedef struct {
   char     path[PETSC_MAX_PATH_LEN];    /* with links followed */
   char     partial[PETSC_MAX_PATH_LEN]; /* what is written; the path itself for a device or a pipe */
   FILE    *stream;                      /* on rank 0, else NULL */
-  size_t   written, queued;             /* bytes of FathomFileWrite(), and those of them on their way to the disk */
+  size_t   written, queued;             /* bytes of FileWrite(), and those of them on their way to the disk */
   int      error;                       /* errno of the first write that failed */
 } FathomFile;
 
 /* Sets the two names of a file, and returns an errno. */
-FATHOM_INTERN int       FathomFileChooseNames(const char path[], FathomFile *file);
-FATHOM_INTERN PetscBool FathomFileIsInPlace(const FathomFile *file);
+FATHOM_INTERN int       FileChooseNames(const char path[], FathomFile *file);
+FATHOM_INTERN PetscBool FileIsInPlace(const FathomFile *file);
 /* Standard output and error are appended to, also where they lead to a file. */
-FATHOM_INTERN PetscBool FathomFileIsStream(const char path[]);
+FATHOM_INTERN PetscBool FileIsStream(const char path[]);
 
-/* Collective. Raises the error that FathomFileOpen() would, and leaves a file at that path alone. */
-FATHOM_INTERN PetscErrorCode FathomFileCheckWritable(MPI_Comm comm, const char path[]);
+/* Collective. Raises the error that FileOpen() would, and leaves a file at that path alone. */
+FATHOM_INTERN PetscErrorCode FileCheckWritable(MPI_Comm comm, const char path[]);
 /* Collective. Creates a directory and its parents, unless they exist. */
-FATHOM_INTERN PetscErrorCode FathomFileMakeDirectory(MPI_Comm comm, const char path[]);
+FATHOM_INTERN PetscErrorCode FileMakeDirectory(MPI_Comm comm, const char path[]);
 
 /* Collective. Failed writes are reported by the closing, which then keeps the earlier file. */
-FATHOM_INTERN PetscErrorCode FathomFileOpen(MPI_Comm comm, const char path[], FathomFile *file);
-FATHOM_INTERN PetscErrorCode FathomFileClose(FathomFile *file);
+FATHOM_INTERN PetscErrorCode FileOpen(MPI_Comm comm, const char path[], FathomFile *file);
+FATHOM_INTERN PetscErrorCode FileClose(FathomFile *file);
 
 /* These do nothing on ranks other than 0. */
-FATHOM_INTERN void FathomFileWrite(FathomFile *file, const void *bytes, size_t n);
-FATHOM_INTERN void FathomFilePrintf(FathomFile *file, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
+FATHOM_INTERN void FileWrite(FathomFile *file, const void *bytes, size_t n);
+FATHOM_INTERN void FilePrintf(FathomFile *file, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
 /* The fewest digits, of 15 to 17, that give the number back; with a decimal point in any locale. */
-FATHOM_INTERN void FathomFilePrintReal(FathomFile *file, PetscReal x);
+FATHOM_INTERN void FilePrintReal(FathomFile *file, PetscReal x);
 
 typedef enum { FATHOM_QUOTE_JSON, FATHOM_QUOTE_XML } FathomQuoting;
 /* Any bytes as a string in double quotes. Those that are not UTF-8, or that XML forbids, become U+FFFD. */
-FATHOM_INTERN void FathomFilePrintQuoted(FathomFile *file, FathomQuoting quoting, const char text[]);
+FATHOM_INTERN void FilePrintQuoted(FathomFile *file, FathomQuoting quoting, const char text[]);
 
 /* Collective. Calls `take` on rank 0 with the items of each rank in turn, so that it never holds more than a part. */
 typedef void                 FathomTakeFn(FathomFile *file, const void *items, size_t n, void *ctx);
-FATHOM_INTERN PetscErrorCode FathomFileFunnel(FathomFile *file, const void *items, size_t n, size_t itemSize,
-                                              FathomTakeFn *take, void *ctx);
+FATHOM_INTERN PetscErrorCode FileFunnel(FathomFile *file, const void *items, size_t n, size_t itemSize,
+                                        FathomTakeFn *take, void *ctx);
 
 /* Collective. Writes CSV, under a header line, from the rows of all ranks in order. */
-FATHOM_INTERN PetscErrorCode FathomFileWriteTable(MPI_Comm comm, const char path[], const char header[],
-                                                  PetscInt nColumns, PetscInt nRows, const PetscReal rows[]);
+FATHOM_INTERN PetscErrorCode FileWriteTable(MPI_Comm comm, const char path[], const char header[], PetscInt nColumns,
+                                            PetscInt nRows, const PetscReal rows[]);

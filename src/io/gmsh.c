@@ -36,7 +36,7 @@ typedef struct {
   PetscInt   partition;   /* that of all elements so far; 0 for none, and -1 for several */
 } Reader;
 
-void FathomGmshRefuse(FathomGmsh *gmsh, const char format[], ...)
+void GmshRefuse(FathomGmsh *gmsh, const char format[], ...)
 {
   va_list arguments;
 
@@ -54,8 +54,8 @@ static PetscBool Good(const Reader *reader)
 static void Expect(Reader *reader, PetscBool condition)
 {
   if (condition) return;
-  if (feof(reader->stream)) FathomGmshRefuse(reader->gmsh, "it is cut short in %s", reader->section);
-  else FathomGmshRefuse(reader->gmsh, "%s is damaged before byte %ld", reader->section, ftell(reader->stream));
+  if (feof(reader->stream)) GmshRefuse(reader->gmsh, "it is cut short in %s", reader->section);
+  else GmshRefuse(reader->gmsh, "%s is damaged before byte %ld", reader->section, ftell(reader->stream));
 }
 
 /* Takes one blank after the word, where binary data may start. Returns the length, which is 0 at the end of the file. */
@@ -115,7 +115,7 @@ static PetscInt ReadInteger(Reader *reader, Encoding encoding)
 {
   const PetscInt64 n = ReadWide(reader, encoding);
 
-  if (llabs(n) > INT32_MAX) FathomGmshRefuse(reader->gmsh, "%s has a number beyond 2^31", reader->section);
+  if (llabs(n) > INT32_MAX) GmshRefuse(reader->gmsh, "%s has a number beyond 2^31", reader->section);
   return Good(reader) ? (PetscInt)n : 0;
 }
 
@@ -141,7 +141,7 @@ static PetscInt ReadCount(Reader *reader, Encoding encoding)
   const PetscInt n = ReadInteger(reader, encoding);
 
   Expect(reader, n >= 0);
-  if (n > reader->nBytes / 2) FathomGmshRefuse(reader->gmsh, "it is cut short in %s", reader->section);
+  if (n > reader->nBytes / 2) GmshRefuse(reader->gmsh, "it is cut short in %s", reader->section);
   return Good(reader) ? n : 0;
 }
 
@@ -151,15 +151,15 @@ static void ReadFormat(Reader *reader)
   PetscInt     size;
 
   if (version != 2.2 && version != 4.1)
-    FathomGmshRefuse(reader->gmsh, "its format is MSH %g; save it as 4.1 or 2.2", version);
+    GmshRefuse(reader->gmsh, "its format is MSH %g; save it as 4.1 or 2.2", version);
   reader->legacy = version == 2.2;
   reader->binary = ReadInteger(reader, AS_TEXT) != 0;
   size           = ReadInteger(reader, AS_TEXT);
   reader->narrow = !reader->legacy && size == 4;
   if (size != 8 && !reader->narrow && reader->binary)
-    FathomGmshRefuse(reader->gmsh, "its numbers do not have 8 bytes; save it as text");
+    GmshRefuse(reader->gmsh, "its numbers do not have 8 bytes; save it as text");
   if (reader->binary && ReadInteger(reader, AS_INT) != 1)
-    FathomGmshRefuse(reader->gmsh, "it has another machine's byte order; save it as text");
+    GmshRefuse(reader->gmsh, "it has another machine's byte order; save it as text");
 }
 
 /*
@@ -284,8 +284,8 @@ static PetscErrorCode ReadNode(Reader *reader, PetscInt64 number)
     const double *first = &gmsh->x[3 * (size_t)place];
 
     if (fabs(first[d] - x[d]) > 1e-14 * fabs(x[d]))
-      FathomGmshRefuse(gmsh, "the nodes at %s and %s both have the number %" PetscInt64_FMT,
-                       FathomPlaceFormat(3, first).text, FathomPlaceFormat(3, x).text, number);
+      GmshRefuse(gmsh, "the nodes at %s and %s both have the number %" PetscInt64_FMT, PlaceFormat(3, first).text,
+                 PlaceFormat(3, x).text, number);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -343,10 +343,10 @@ static const FathomGmshType *ReadType(Reader *reader)
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(types); i++) {
     if (types[i].code == code) return &types[i];
   }
-  FathomGmshRefuse(reader->gmsh,
-                   "it has elements of type %" PetscInt_FMT "; cells must be triangles, quadrilaterals or hexahedra of "
-                   "order 1 to 5, or tetrahedra of order 1 to 3, and complete above order 2",
-                   code);
+  GmshRefuse(reader->gmsh,
+             "it has elements of type %" PetscInt_FMT "; cells must be triangles, quadrilaterals or hexahedra of "
+             "order 1 to 5, or tetrahedra of order 1 to 3, and complete above order 2",
+             code);
   return types;
 }
 
@@ -365,9 +365,9 @@ static PetscErrorCode AddElement(Reader *reader, const FathomGmshType *type, Pet
 
     PetscCall(PetscFathomNodeMapGet(reader->nodes, number, &nodes[i]));
     if (feof(reader->stream)) Expect(reader, PETSC_FALSE);
-    if (nodes[i] < 0) FathomGmshRefuse(reader->gmsh, "an element has the unknown node %" PetscInt64_FMT, number);
+    if (nodes[i] < 0) GmshRefuse(reader->gmsh, "an element has the unknown node %" PetscInt64_FMT, number);
     for (int j = 0; j < i; j++) {
-      if (nodes[j] == nodes[i]) FathomGmshRefuse(reader->gmsh, "an element has node %" PetscInt64_FMT " twice", number);
+      if (nodes[j] == nodes[i]) GmshRefuse(reader->gmsh, "an element has node %" PetscInt64_FMT " twice", number);
     }
   }
   PetscCall(PetscSegBufferGet(reader->elements, PetscMax(nGroups, 1), &entries));
@@ -513,7 +513,7 @@ static PetscErrorCode ReadSections(Reader *reader, PetscBool periodic)
       ReadFormat(reader);
       hasFormat = PETSC_TRUE;
     } else if (!hasFormat && !In(reader, "$Comments")) break;
-    else if (reader->section[0] != '$') FathomGmshRefuse(gmsh, "it has text outside its sections");
+    else if (reader->section[0] != '$') GmshRefuse(gmsh, "it has text outside its sections");
     else if (In(reader, "$PhysicalNames")) PetscCall(ReadNames(reader));
     else if (In(reader, "$Entities")) PetscCall(ReadEntities(reader));
     else if (In(reader, "$PartitionedEntities")) PetscCall(ReadPartitionedEntities(reader));
@@ -527,8 +527,8 @@ static PetscErrorCode ReadSections(Reader *reader, PetscBool periodic)
     while (skipped && !closed && !feof(reader->stream) && !ferror(reader->stream));
     Expect(reader, closed);
   }
-  if (!hasFormat) FathomGmshRefuse(gmsh, "it does not start with $MeshFormat, as Gmsh's meshes do");
-  if (!gmsh->nElements) FathomGmshRefuse(gmsh, "it has no elements, or is cut short before them");
+  if (!hasFormat) GmshRefuse(gmsh, "it does not start with $MeshFormat, as Gmsh's meshes do");
+  if (!gmsh->nElements) GmshRefuse(gmsh, "it has no elements, or is cut short before them");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -538,22 +538,22 @@ static void CheckWhole(const Reader *reader, const char path[])
   const char *number = strrchr(path, '_');
 
   if (reader->partition > 0 && (reader->nPartitions > 1 || (number && !strncmp(number, "_1.", 3))))
-    FathomGmshRefuse(reader->gmsh,
-                     "it holds only partition %" PetscInt_FMT " of a mesh; save all in one file, with "
-                     "Mesh.PartitionSplitMeshFiles = 0",
-                     reader->partition);
+    GmshRefuse(reader->gmsh,
+               "it holds only partition %" PetscInt_FMT " of a mesh; save all in one file, with "
+               "Mesh.PartitionSplitMeshFiles = 0",
+               reader->partition);
 }
 
-PetscErrorCode FathomGmshLoad(const char path[], PetscBool periodic, FathomGmsh *gmsh)
+PetscErrorCode GmshLoad(const char path[], PetscBool periodic, FathomGmsh *gmsh)
 {
   Reader      reader = {.gmsh = gmsh};
   struct stat status;
 
   PetscFunctionBegin;
-  if (!stat(path, &status) && !S_ISREG(status.st_mode)) FathomGmshRefuse(gmsh, "it is not a regular file");
+  if (!stat(path, &status) && !S_ISREG(status.st_mode)) GmshRefuse(gmsh, "it is not a regular file");
   else reader.stream = fopen(path, "rb");
   if (!reader.stream) {
-    FathomGmshRefuse(gmsh, "%s", strerror(errno));
+    GmshRefuse(gmsh, "%s", strerror(errno));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   reader.nBytes = status.st_size;
@@ -577,7 +577,7 @@ PetscErrorCode FathomGmshLoad(const char path[], PetscBool periodic, FathomGmsh 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGmshReset(FathomGmsh *gmsh)
+PetscErrorCode GmshReset(FathomGmsh *gmsh)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree(gmsh->x));

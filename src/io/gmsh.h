@@ -36,7 +36,7 @@ typedef struct {
 } FathomGmsh;
 
 /* Not collective. A bad file is no error, but sets the fault. `gmsh` starts as zero, and has no pairs unless `periodic`. */
-FATHOM_INTERN PetscErrorCode FathomGmshLoad(const char path[], PetscBool periodic, FathomGmsh *gmsh);
-FATHOM_INTERN PetscErrorCode FathomGmshReset(FathomGmsh *gmsh);
+FATHOM_INTERN PetscErrorCode GmshLoad(const char path[], PetscBool periodic, FathomGmsh *gmsh);
+FATHOM_INTERN PetscErrorCode GmshReset(FathomGmsh *gmsh);
 /* Keeps the first fault. */
-FATHOM_INTERN void FathomGmshRefuse(FathomGmsh *gmsh, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);
+FATHOM_INTERN void GmshRefuse(FathomGmsh *gmsh, const char format[], ...) PETSC_ATTRIBUTE_FORMAT(2, 3);

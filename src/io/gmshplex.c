@@ -25,7 +25,7 @@ static PetscErrorCode FindCell(FathomGmshCells *source, PetscHMapI known, PetscC
   uint64_t                 sum      = 0;
 
   PetscFunctionBegin;
-  for (int v = 0; v < source->cellType->nVertices; v++) sum += FathomKeyMix(0, (uint64_t)elements[e].nodes[v]);
+  for (int v = 0; v < source->cellType->nVertices; v++) sum += KeyMix(0, (uint64_t)elements[e].nodes[v]);
   for (;; sum++) {
     PetscCall(PetscHMapIGet(known, (PetscInt)(sum & INT32_MAX), cell));
     if (*cell < 0 || SameNodes(&elements[e], &elements[source->elements[*cell]])) break;
@@ -47,7 +47,7 @@ static PetscErrorCode NumberCells(FathomGmshCells *source)
   for (PetscCount e = 0; e < file->nElements; e++) {
     if (file->elements[e].type->dim > type->dim) type = file->elements[e].type;
   }
-  if (type->dim < 2) FathomGmshRefuse(file, "it has no surface or volume elements; put the domain in a physical group");
+  if (type->dim < 2) GmshRefuse(file, "it has no surface or volume elements; put the domain in a physical group");
   source->cellType = type;
   PetscCall(
     PetscMalloc3(file->nElements, &source->cells, file->nElements, &source->elements, file->nNodes, &source->vertices));
@@ -61,8 +61,8 @@ static PetscErrorCode NumberCells(FathomGmshCells *source)
       PetscCall(FindCell(source, known, e));
       for (int v = 0; v < type->nVertices; v++) source->vertices[element->nodes[v]] = 0;
     } else if (element->type->dim == type->dim)
-      FathomGmshRefuse(file, "it mixes cells of types %d and %d; all must have one shape and order", type->code,
-                       element->type->code);
+      GmshRefuse(file, "it mixes cells of types %d and %d; all must have one shape and order", type->code,
+                 element->type->code);
   }
   PetscCall(PetscHMapIDestroy(&known));
   for (PetscInt node = 0, vertex = source->nCells; node < file->nNodes; node++) {
@@ -82,9 +82,9 @@ static PetscErrorCode OrderCells(FathomGmshCells *source)
   PetscCall(PetscCalloc3(3 * (size_t)source->nCells, &centres, source->nCells, &order, source->nCells, &places));
   for (PetscInt c = 0; c < source->nCells; c++) {
     for (int k = 0; k < 3 * source->cellType->nVertices; k++)
-      centres[3 * (size_t)c + k % 3] += file->x[3 * (size_t)FathomGmshCellNodes(source, c)[k / 3] + k % 3];
+      centres[3 * (size_t)c + k % 3] += file->x[3 * (size_t)GmshCellNodes(source, c)[k / 3] + k % 3];
   }
-  PetscCall(FathomOrderPoints(source->nCells, centres, order));
+  PetscCall(OrderPoints(source->nCells, centres, order));
   for (PetscInt c = 0; c < source->nCells; c++) places[order[c]] = c;
   for (PetscCount e = file->nElements - 1; e >= 0; e--) {
     if (source->cells[e] < 0) continue;
@@ -98,12 +98,12 @@ static PetscErrorCode OrderCells(FathomGmshCells *source)
 /* The coordinate plane of a surface. */
 static void FindPlane(FathomGmshCells *source)
 {
-  const double *first      = &source->file.x[3 * (size_t)FathomGmshCellNodes(source, 0)[0]];
+  const double *first      = &source->file.x[3 * (size_t)GmshCellNodes(source, 0)[0]];
   double        extents[3] = {0}, tolerance;
 
   for (PetscInt c = 0; c < source->nCells; c++) {
     for (int k = 0; k < 3 * source->cellType->nNodes; k++) {
-      const double x = source->file.x[3 * (size_t)FathomGmshCellNodes(source, c)[k / 3] + k % 3];
+      const double x = source->file.x[3 * (size_t)GmshCellNodes(source, c)[k / 3] + k % 3];
 
       extents[k % 3] = fmax(extents[k % 3], fabs(x - first[k % 3]) - 8 * PETSC_MACHINE_EPSILON * fabs(x));
     }
@@ -114,9 +114,8 @@ static void FindPlane(FathomGmshCells *source)
   tolerance           = 1e-8 * (extents[0] + extents[1] + extents[2]);
   source->plane.level = fabs(first[source->plane.normal]) > tolerance ? first[source->plane.normal] : 0;
   if (extents[source->plane.normal] > tolerance)
-    FathomGmshRefuse(&source->file,
-                     "its cells form a surface on which neither x, y nor z is constant. Draw a section in "
-                     "a coordinate plane; for a solid, mesh the volume and put it in a physical group");
+    GmshRefuse(&source->file, "its cells form a surface on which neither x, y nor z is constant. Draw a section in "
+                              "a coordinate plane; for a solid, mesh the volume and put it in a physical group");
 }
 
 /* The nodes and the cells alone, as the text of an MSH 2.2 file, for free(). */
@@ -137,7 +136,7 @@ static PetscErrorCode PrintCells(const FathomGmshCells *source, char *text[], si
   for (PetscInt c = 0; c < source->nCells; c++) {
     (void)fprintf(stream, "\n%" PetscInt_FMT " %d 0", c + 1, source->cellType->code);
     for (int i = 0; i < source->cellType->nNodes; i++)
-      (void)fprintf(stream, " %" PetscInt_FMT, FathomGmshCellNodes(source, c)[i] + 1);
+      (void)fprintf(stream, " %" PetscInt_FMT, GmshCellNodes(source, c)[i] + 1);
   }
   (void)fputs("\n$EndElements\n$End\n", stream); /* PETSc looks for one more section */
   failed = ferror(stream);
@@ -213,7 +212,7 @@ static PetscErrorCode CreatePlex(MPI_Comm comm, const FathomGmshCells *source, D
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPlexFindPoint(DM mesh, PetscInt dim, PetscInt n, const PetscInt vertices[], PetscInt *point)
+PetscErrorCode PlexFindPoint(DM mesh, PetscInt dim, PetscInt n, const PetscInt vertices[], PetscInt *point)
 {
   const PetscInt *join;
   PetscInt        nJoin, depth = -1, size = 0;
@@ -246,15 +245,15 @@ static PetscErrorCode LabelGroups(DM mesh, FathomGmshCells *source)
 
     if (!element->group) continue;
     for (int v = 0; v < element->type->nVertices; v++) vertices[v] = source->vertices[element->nodes[v]];
-    if (kind) PetscCall(FathomPlexFindPoint(mesh, element->type->dim, element->type->nVertices, vertices, &point));
+    if (kind) PetscCall(PlexFindPoint(mesh, element->type->dim, element->type->nVertices, vertices, &point));
     if (point >= 0) {
       PetscCall(DMSetLabelValue(mesh, names[kind], point, element->group));
       used[kind] = 1;
     } else
-      FathomGmshRefuse(file,
-                       "physical group %" PetscInt_FMT " of dimension %d has an element at %s that is no part "
-                       "of a cell; embed it in the domain, and put the whole domain in physical groups",
-                       element->group, element->type->dim, FathomPlaceFormat(3, x).text);
+      GmshRefuse(file,
+                 "physical group %" PetscInt_FMT " of dimension %d has an element at %s that is no part "
+                 "of a cell; embed it in the domain, and put the whole domain in physical groups",
+                 element->group, element->type->dim, PlaceFormat(3, x).text);
   }
   PetscCallMPI(MPI_Bcast(used, 4, MPI_INT, 0, PetscObjectComm((PetscObject)mesh)));
   for (int kind = 0; kind < 4; kind++) {
@@ -273,16 +272,16 @@ static PetscErrorCode Prepare(MPI_Comm comm, FathomGmshCells *source)
   PetscCall(NumberCells(source));
   PetscCall(OrderCells(source));
   if (source->cellType->dim == 2) FindPlane(source);
-  PetscCall(FathomOptionsCountRefinements(&refinements));
+  PetscCall(OptionsCountRefinements(&refinements));
   if (refinements && source->cellType->nNodes > source->cellType->nVertices)
-    FathomGmshRefuse(file, "refining it would straighten its curved cells; refine it in Gmsh");
+    GmshRefuse(file, "refining it would straighten its curved cells; refine it in Gmsh");
   if (!file->fault[0])
-    PetscCall(FathomMeshCheckSize(comm, source->cellType->dim, source->cellType->nVertices, (double)source->nCells,
-                                  file->fault, sizeof(file->fault)));
+    PetscCall(MeshCheckSize(comm, source->cellType->dim, source->cellType->nVertices, (double)source->nCells,
+                            file->fault, sizeof(file->fault)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGmshCreatePlex(MPI_Comm comm, const char path[], PetscBool cracks, DM *mesh)
+PetscErrorCode GmshCreatePlex(MPI_Comm comm, const char path[], PetscBool cracks, DM *mesh)
 {
   FathomGmshCells source   = {.plane.normal = 2};
   FathomGmsh     *file     = &source.file;
@@ -292,20 +291,20 @@ PetscErrorCode FathomGmshCreatePlex(MPI_Comm comm, const char path[], PetscBool 
   PetscFunctionBegin;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-dm_plex_gmsh_periodic", &periodic, NULL));
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  if (rank == 0) PetscCall(FathomGmshLoad(path, periodic, file));
+  if (rank == 0) PetscCall(GmshLoad(path, periodic, file));
   if (file->nElements && !file->fault[0]) PetscCall(Prepare(comm, &source));
   PetscCallMPI(MPI_Bcast(file->fault, sizeof(file->fault), MPI_CHAR, 0, comm));
   if (!file->fault[0]) {
     PetscCall(CreatePlex(comm, &source, mesh));
     PetscCallMPI(MPI_Bcast(&source.plane, sizeof(source.plane), MPI_BYTE, 0, comm));
-    PetscCall(FathomMeshSetPlane(*mesh, source.plane.normal, source.plane.level));
-    PetscCall(FathomPlexFindContact(*mesh, cracks, file->fault));
+    PetscCall(MeshSetPlane(*mesh, source.plane.normal, source.plane.level));
+    PetscCall(PlexFindContact(*mesh, cracks, file->fault));
     PetscCall(LabelGroups(*mesh, &source));
-    PetscCall(FathomGmshJoinSides(&source, mesh));
+    PetscCall(GmshJoinSides(&source, mesh));
     PetscCallMPI(MPI_Bcast(file->fault, sizeof(file->fault), MPI_CHAR, 0, comm));
   }
   PetscCall(PetscFree3(source.cells, source.elements, source.vertices));
-  PetscCall(FathomGmshReset(file));
+  PetscCall(GmshReset(file));
   if (file->fault[0]) PetscCall(DMDestroy(mesh));
   PetscCheck(!file->fault[0], comm, PETSC_ERR_FILE_UNEXPECTED, "Cannot use the mesh %s: %s", path, file->fault);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -18,16 +18,16 @@ typedef struct {
   } plane;
 } FathomGmshCells;
 
-static inline const PetscInt *FathomGmshCellNodes(const FathomGmshCells *source, PetscInt cell)
+static inline const PetscInt *GmshCellNodes(const FathomGmshCells *source, PetscInt cell)
 {
   return source->file.elements[source->elements[cell]].nodes;
 }
 
-/* Collective. The mesh is on rank 0. See FathomPlexFindContact() for `cracks`. */
-FATHOM_INTERN PetscErrorCode FathomGmshCreatePlex(MPI_Comm comm, const char path[], PetscBool cracks, DM *mesh);
+/* Collective. The mesh is on rank 0. See PlexFindContact() for `cracks`. */
+FATHOM_INTERN PetscErrorCode GmshCreatePlex(MPI_Comm comm, const char path[], PetscBool cracks, DM *mesh);
 
 /* Not collective. The vertex, edge or face of `dim` dimensions that has these n vertices and no others, or -1. */
-FATHOM_INTERN PetscErrorCode FathomPlexFindPoint(DM mesh, PetscInt dim, PetscInt n, const PetscInt vertices[],
-                                                 PetscInt *point);
+FATHOM_INTERN PetscErrorCode PlexFindPoint(DM mesh, PetscInt dim, PetscInt n, const PetscInt vertices[],
+                                           PetscInt *point);
 /* Collective. Replaces the mesh by one whose periodic sides are joined, if it has any; or sets the file's fault. */
-FATHOM_INTERN PetscErrorCode FathomGmshJoinSides(FathomGmshCells *source, DM *mesh);
+FATHOM_INTERN PetscErrorCode GmshJoinSides(FathomGmshCells *source, DM *mesh);

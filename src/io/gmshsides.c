@@ -19,8 +19,8 @@ typedef struct {
 
 static void Refuse(FathomGmsh *file, PetscInt node, const char cause[])
 {
-  FathomGmshRefuse(file, "its periodic sides cannot be joined at %s: %s. " FATHOM_SEAM_ADVICE,
-                   FathomPlaceFormat(3, &file->x[3 * (size_t)node]).text, cause);
+  GmshRefuse(file, "its periodic sides cannot be joined at %s: %s. " FATHOM_SEAM_ADVICE,
+             PlaceFormat(3, &file->x[3 * (size_t)node]).text, cause);
 }
 
 /* Pairs a face that starts at this node, if all its vertices have images and both it and its image are on the boundary. */
@@ -30,23 +30,22 @@ static PetscErrorCode PairFace(Sides *sides, PetscInt node, PetscInt face)
   PetscInt       n, corners[4], size;
 
   PetscFunctionBegin;
-  PetscCall(FathomPlexGetCorners(sides->mesh, face, &n, corners));
+  PetscCall(PlexGetCorners(sides->mesh, face, &n, corners));
   if (corners[0] != sides->source->vertices[node]) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt v = 0; v < n; v++) pair.images[v] = sides->images[corners[v]];
-  PetscCall(FathomPlexFindPoint(sides->mesh, sides->source->cellType->dim - 1, n, pair.images, &pair.faces[1]));
+  PetscCall(PlexFindPoint(sides->mesh, sides->source->cellType->dim - 1, n, pair.images, &pair.faces[1]));
   if (pair.faces[1] < 0 || pair.faces[1] == face) PetscFunctionReturn(PETSC_SUCCESS);
   for (int k = 0; k < 2; k++) {
     PetscCall(DMPlexGetSupportSize(sides->mesh, pair.faces[k], &size));
     if (size != 1) PetscFunctionReturn(PETSC_SUCCESS);
   }
   /* A file that repeats its mesh repeats the pairs. */
-  if (FathomSetsFind(sides->sets, face) == FathomSetsFind(sides->sets, pair.faces[1]))
-    PetscFunctionReturn(PETSC_SUCCESS);
-  (void)FathomSetsUnite(sides->sets, face, pair.faces[1]);
+  if (SetsFind(sides->sets, face) == SetsFind(sides->sets, pair.faces[1])) PetscFunctionReturn(PETSC_SUCCESS);
+  (void)SetsUnite(sides->sets, face, pair.faces[1]);
   for (int k = 0; k < 2; k++) {
     if (PetscBTLookupSet(sides->paired, pair.faces[k])) Refuse(&sides->source->file, node, "a face has several images");
   }
-  for (PetscInt v = 0; v < n; v++) (void)FathomSetsUnite(sides->sets, corners[v], pair.images[v]);
+  for (PetscInt v = 0; v < n; v++) (void)SetsUnite(sides->sets, corners[v], pair.images[v]);
   PetscCall(PetscSegBufferGet(sides->list, 1, &entry));
   *entry = pair;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -104,7 +103,7 @@ static PetscErrorCode PairSides(FathomGmshCells *source, DM mesh, PetscCount *n,
   for (const FathomGmshPair *pair = file->pairs; pair < end && *n; pair++) {
     const PetscInt copy = source->vertices[pair->copy], original = source->vertices[pair->original];
 
-    if (copy >= 0 && original >= 0 && FathomSetsFind(sides.sets, copy) != FathomSetsFind(sides.sets, original))
+    if (copy >= 0 && original >= 0 && SetsFind(sides.sets, copy) != SetsFind(sides.sets, original))
       Refuse(file, pair->copy, "this node has an image, but no boundary face around it has one");
   }
   PetscCall(PetscSegBufferExtractAlloc(sides.list, faces));
@@ -114,7 +113,7 @@ static PetscErrorCode PairSides(FathomGmshCells *source, DM mesh, PetscCount *n,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomGmshJoinSides(FathomGmshCells *source, DM *mesh)
+PetscErrorCode GmshJoinSides(FathomGmshCells *source, DM *mesh)
 {
   FathomGmsh     *file  = &source->file;
   FathomFacePair *faces = NULL;
@@ -128,12 +127,12 @@ PetscErrorCode FathomGmshJoinSides(FathomGmshCells *source, DM *mesh)
   PetscCallMPI(MPI_Bcast(&wanted, 1, MPI_C_BOOL, 0, PetscObjectComm((PetscObject)*mesh)));
   if (wanted) {
     PetscCall(
-      FathomPlexJoinFaces(*mesh, (PetscInt)n, faces, file->turned ? FATHOM_SEAM_TURNED : FATHOM_SEAM_SHIFTED, &joined));
+      PlexJoinFaces(*mesh, (PetscInt)n, faces, file->turned ? FATHOM_SEAM_TURNED : FATHOM_SEAM_SHIFTED, &joined));
     if (joined) {
       PetscCall(DMDestroy(mesh));
       *mesh = joined;
-      PetscCall(FathomPlexFindContact(joined, PETSC_TRUE, file->fault)); /* sides that face the same way */
-    } else FathomGmshRefuse(file, "its periodic sides would join an edge to its own reverse. " FATHOM_SEAM_ADVICE);
+      PetscCall(PlexFindContact(joined, PETSC_TRUE, file->fault)); /* sides that face the same way */
+    } else GmshRefuse(file, "its periodic sides would join an edge to its own reverse. " FATHOM_SEAM_ADVICE);
   }
   PetscCall(PetscFree(faces));
   PetscFunctionReturn(PETSC_SUCCESS);

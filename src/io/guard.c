@@ -16,12 +16,12 @@ static PetscErrorCode ForgetInputs(void)
   return PetscFree(inputs);
 }
 
-PetscErrorCode FathomFileNoteInput(const char path[])
+PetscErrorCode FileNoteInput(const char path[])
 {
   struct stat status;
 
   PetscFunctionBegin;
-  if (stat(path, &status) || !S_ISREG(status.st_mode) || FathomFileIsInput(path)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (stat(path, &status) || !S_ISREG(status.st_mode) || FileIsInput(path)) PetscFunctionReturn(PETSC_SUCCESS);
   if (!nInputs) PetscCall(PetscRegisterFinalize(ForgetInputs));
   PetscCall(PetscRealloc((nInputs + 1) * sizeof(status), &inputs));
   inputs[nInputs++] = status;
@@ -33,7 +33,7 @@ static PetscBool AreOne(const struct stat *a, const struct stat *b)
   return (PetscBool)(a->st_dev == b->st_dev && a->st_ino == b->st_ino);
 }
 
-PetscBool FathomFileIsInput(const char path[])
+PetscBool FileIsInput(const char path[])
 {
   struct stat status;
 
@@ -47,7 +47,7 @@ PetscBool FathomFileIsInput(const char path[])
   return PETSC_FALSE;
 }
 
-PetscBool FathomPathsMeet(const char a[], const char b[])
+PetscBool PathsMeet(const char a[], const char b[])
 {
   char        copies[4][PETSC_MAX_PATH_LEN];
   struct stat status[2];
@@ -58,14 +58,14 @@ PetscBool FathomPathsMeet(const char a[], const char b[])
                      !stat(dirname(copies[3]), &status[1]) && AreOne(&status[0], &status[1]));
 }
 
-PetscBool FathomFileHasContents(const char path[])
+PetscBool FileHasContents(const char path[])
 {
   struct stat status;
 
-  return (PetscBool)(!stat(path, &status) && S_ISREG(status.st_mode) && status.st_size && !FathomFileIsStream(path));
+  return (PetscBool)(!stat(path, &status) && S_ISREG(status.st_mode) && status.st_size && !FileIsStream(path));
 }
 
-PetscBool FathomTextMatches(const char text[], const char expression[])
+PetscBool TextMatches(const char text[], const char expression[])
 {
   regex_t compiled;
   int     result;
@@ -76,9 +76,9 @@ PetscBool FathomTextMatches(const char text[], const char expression[])
   return (PetscBool)!result;
 }
 
-PetscBool FathomFileHasSignature(const char path[], const char signature[])
+PetscBool FileHasSignature(const char path[], const char signature[])
 {
-  FILE  *stream = FathomFileHasContents(path) ? fopen(path, "rb") : NULL;
+  FILE  *stream = FileHasContents(path) ? fopen(path, "rb") : NULL;
   char   head[HEAD_BYTES + 1];
   size_t n;
 
@@ -89,17 +89,17 @@ PetscBool FathomFileHasSignature(const char path[], const char signature[])
   while (n--) {
     if (head[n] != '\n' && (head[n] < ' ' || head[n] > '~')) head[n] = '.';
   }
-  return FathomTextMatches(head, signature);
+  return TextMatches(head, signature);
 }
 
-PetscBool FathomFileIsRemnant(const char path[], const char signature[])
+PetscBool FileIsRemnant(const char path[], const char signature[])
 {
   /* The trial of a path writes one line feed, and blocks that never reached the disk are zeros. */
-  return (PetscBool)(!FathomFileHasContents(path) || FathomFileHasSignature(path, "^(\n$|\\.{64})") ||
-                     FathomFileHasSignature(path, signature));
+  return (PetscBool)(!FileHasContents(path) || FileHasSignature(path, "^(\n$|\\.{64})") ||
+                     FileHasSignature(path, signature));
 }
 
-PetscErrorCode FathomFileCheckOwn(MPI_Comm comm, const char path[], const char signature[])
+PetscErrorCode FileCheckOwn(MPI_Comm comm, const char path[], const char signature[])
 {
   char        fault[FATHOM_MESSAGE_LENGTH] = "";
   FathomFile  file;
@@ -107,25 +107,25 @@ PetscErrorCode FathomFileCheckOwn(MPI_Comm comm, const char path[], const char s
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  if (rank == 0 && !FathomFileChooseNames(path, &file)) {
-    if (FathomFileHasContents(path) && !FathomFileHasSignature(path, signature))
+  if (rank == 0 && !FileChooseNames(path, &file)) {
+    if (FileHasContents(path) && !FileHasSignature(path, signature))
       (void)snprintf(fault, sizeof(fault), FATHOM_FOREIGN_FILE, path);
-    else if (!FathomFileIsRemnant(file.partial, signature))
+    else if (!FileIsRemnant(file.partial, signature))
       (void)snprintf(fault, sizeof(fault), FATHOM_FOREIGN_FILE, file.partial);
   }
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_WRITE, fault));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_WRITE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomFileCheckNoInput(MPI_Comm comm, const char path[])
+PetscErrorCode FileCheckNoInput(MPI_Comm comm, const char path[])
 {
   char       fault[FATHOM_MESSAGE_LENGTH] = "";
   FathomFile file;
 
   PetscFunctionBegin;
-  if (FathomFileIsInput(path)) (void)snprintf(fault, sizeof(fault), FATHOM_INPUT_FILE, path);
-  else if (nInputs && !FathomFileChooseNames(path, &file) && FathomFileIsInput(file.partial))
+  if (FileIsInput(path)) (void)snprintf(fault, sizeof(fault), FATHOM_INPUT_FILE, path);
+  else if (nInputs && !FileChooseNames(path, &file) && FileIsInput(file.partial))
     (void)snprintf(fault, sizeof(fault), FATHOM_INPUT_FILE, file.partial);
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_WRITE, fault));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_WRITE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -130,7 +130,7 @@ static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *sh
   PetscFathomPointMap  map;
 
   PetscFunctionBegin;
-  PetscCall(FathomLatticeTabulate(lattice, &shapes->element, &table));
+  PetscCall(LatticeTabulate(lattice, &shapes->element, &table));
   PetscCall(PetscMalloc1(n * nCorners, &weights));
   for (PetscInt i = 0; i < n * nCorners; i++)
     weights[i] = Weight(element, lattice->degree, nodes[i / nCorners], nodes[i % nCorners]);
@@ -145,13 +145,13 @@ static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *sh
     /* An element without nodes at its corners is discontinuous, and shares no points. */
     for (PetscInt c = 0; c < nCorners; c++)
       ids[c] = Mix(cornerNodes[c] < 0 ? ~(8 * (uint64_t)cell + (uint64_t)c)
-                                      : (uint64_t)FathomSpaceDof(space, cell, 0, cornerNodes[c]) + 1);
+                                      : (uint64_t)SpaceDof(space, cell, 0, cornerNodes[c]) + 1);
     for (PetscInt i = 0; i < n; i++) {
       PetscReal x[3] = {0};
       uint64_t  key  = 0;
 
       for (PetscInt c = 0; c < nCorners; c++) key += weights[i * nCorners + c] * ids[c];
-      FathomCellShapesMap(shapes, cell, &table[i * shapes->element.nNodes], NULL, x, NULL);
+      CellShapesMap(shapes, cell, &table[i * shapes->element.nNodes], NULL, x, NULL);
       PetscCall(AddPoint(lattice, map, key, x, 1e-6 * size, (PetscInt64)cell * n + i));
     }
   }
@@ -172,7 +172,7 @@ static PetscErrorCode Orient(const FathomCellShapes *shapes, const Node nodes[],
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc3(element->nNodes, &values, element->nNodes * element->dim, &gradients, n, &mirror));
-  FathomElementTabulate(element, (const PetscReal[]){middle, middle, middle}, values, gradients);
+  ElementTabulate(element, (const PetscReal[]){middle, middle, middle}, values, gradients);
   for (PetscInt i = 0; i < n; i++) {
     const PetscInt *steps = nodes[i].steps;
     const Node      image = {{steps[0], steps[2], steps[1], steps[3]}};
@@ -182,7 +182,7 @@ static PetscErrorCode Orient(const FathomCellShapes *shapes, const Node nodes[],
   for (PetscInt cell = 0; cell < lattice->nCells; cell++) {
     PetscInt64 *points = &lattice->connectivity[(size_t)cell * n];
 
-    if (FathomCellShapesSign(shapes, cell, gradients) >= 0) continue;
+    if (CellShapesSign(shapes, cell, gradients) >= 0) continue;
     for (PetscInt i = 0; i < n; i++) {
       const PetscInt64 point = points[i];
 
@@ -195,7 +195,7 @@ static PetscErrorCode Orient(const FathomCellShapes *shapes, const Node nodes[],
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLatticeSetUp(DM dm, FathomLattice *lattice)
+PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice)
 {
   /* [dimension][tensor][linear, quadratic or higher] */
   static const uint8_t types[3][2][3] = {{{0}, {3, 21, 68}}, {{5, 22, 69}, {9, 28, 70}}, {{10, 24, 71}, {12, 29, 72}}};
@@ -206,8 +206,8 @@ PetscErrorCode FathomLatticeSetUp(DM dm, FathomLattice *lattice)
   size_t               nPlaces;
 
   PetscFunctionBegin;
-  PetscCall(FathomSpaceGet(dm, &space));
-  PetscCall(FathomCellShapesSetUp(dm, &shapes));
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(CellShapesSetUp(dm, &shapes));
   dim              = space->element.dim;
   degree           = PetscMax(space->element.degree, shapes.element.degree);
   n                = degree == space->element.degree ? space->element.nNodes : shapes.element.nNodes;
@@ -225,24 +225,24 @@ PetscErrorCode FathomLatticeSetUp(DM dm, FathomLattice *lattice)
   }
   PetscCall(NumberPoints(space, &shapes, nodes, lattice));
   if (dim > 1) PetscCall(Orient(&shapes, nodes, lattice));
-  PetscCall(FathomMeshEmbed(dm, PETSC_TRUE, lattice->nPoints, lattice->x));
+  PetscCall(MeshEmbed(dm, PETSC_TRUE, lattice->nPoints, lattice->x));
   PetscCall(PetscFree(nodes));
-  PetscCall(FathomCellShapesReset(&shapes));
+  PetscCall(CellShapesReset(&shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLatticeReset(FathomLattice *lattice)
+PetscErrorCode LatticeReset(FathomLattice *lattice)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree4(lattice->xi, lattice->connectivity, lattice->sources, lattice->x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLatticeTabulate(const FathomLattice *lattice, const FathomElement *element, PetscReal *table[])
+PetscErrorCode LatticeTabulate(const FathomLattice *lattice, const FathomElement *element, PetscReal *table[])
 {
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(lattice->nPerCell * element->nNodes, table));
   for (PetscInt i = 0; i < lattice->nPerCell; i++)
-    FathomElementTabulate(element, &lattice->xi[3 * i], &(*table)[i * element->nNodes], NULL);
+    ElementTabulate(element, &lattice->xi[3 * i], &(*table)[i * element->nNodes], NULL);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

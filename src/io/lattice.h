@@ -13,8 +13,8 @@ typedef struct {
 } FathomLattice;
 
 /* Collective. Cells of a rank share the points at which the field is continuous. */
-FATHOM_INTERN PetscErrorCode FathomLatticeSetUp(DM dm, FathomLattice *lattice);
-FATHOM_INTERN PetscErrorCode FathomLatticeReset(FathomLattice *lattice);
+FATHOM_INTERN PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice);
+FATHOM_INTERN PetscErrorCode LatticeReset(FathomLattice *lattice);
 /* The basis of an element at the points of a cell, [point][node], for PetscFree(). */
-FATHOM_INTERN PetscErrorCode FathomLatticeTabulate(const FathomLattice *lattice, const FathomElement *element,
-                                                   PetscReal *table[]);
+FATHOM_INTERN PetscErrorCode LatticeTabulate(const FathomLattice *lattice, const FathomElement *element,
+                                             PetscReal *table[]);

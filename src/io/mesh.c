@@ -18,9 +18,9 @@ static PetscErrorCode ReadWithPETSc(MPI_Comm comm, const char path[], PetscBool 
   PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_plex_name", name, sizeof(name), &named));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-dm_plex_interpolate", &interpolate, NULL));
   PetscCall(DMPlexCreateFromFile(comm, path, named ? name : NULL, interpolate, mesh));
-  PetscCall(FathomPlexFindContact(*mesh, cracks, fault));
+  PetscCall(PlexFindContact(*mesh, cracks, fault));
   if (fault[0]) PetscCall(PetscSNPrintf(message, sizeof(message), "Cannot use the mesh %s: %s", path, fault));
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_UNEXPECTED, message));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_UNEXPECTED, message));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -41,10 +41,10 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
   PetscOptionsEnd();
   PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_plex_dim", &ignored)); /* as PETSc accepts it beside a file */
   PetscCall(PetscStrendswithwhich(path, suffixes, &which));
-  if (suffixes[which]) PetscCall(FathomGmshCreatePlex(comm, path, cracks, mesh));
+  if (suffixes[which]) PetscCall(GmshCreatePlex(comm, path, cracks, mesh));
   else if (given) PetscCall(ReadWithPETSc(comm, path, cracks, mesh));
   else {
-    PetscCall(FathomBoxCheckSize(comm));
+    PetscCall(BoxCheckSize(comm));
     PetscCall(DMCreate(comm, mesh));
     PetscCall(DMSetType(*mesh, DMPLEX));
   }

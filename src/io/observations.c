@@ -8,9 +8,8 @@
 #define LISTED    10 /* of the skipped rows */
 
 /* SUM-1 is a well. */
-#define IS_TOTAL(name, whole)                                                                                          \
-  (FathomNameGetKinds(name, whole) & BIT(TOTAL) && !IS_DIGIT((name).start[(name).length - 1]))
-#define APPEND(text, ...) (void)PetscSNPrintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
+#define IS_TOTAL(name, whole) (NameGetKinds(name, whole) & BIT(TOTAL) && !IS_DIGIT((name).start[(name).length - 1]))
+#define APPEND(text, ...)     (void)PetscSNPrintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
 
 /* A line without a number is a note, unless it is another header or a row with other delimiters. */
 static int IsNote(const FathomTable *table, const char line[])
@@ -18,7 +17,7 @@ static int IsNote(const FathomTable *table, const char line[])
   const size_t length = strcspn(line, "\n");
   int          nKnown = 0, nFigures = 0;
 
-  for (int i = 0; i < table->row.n; i++) nKnown += FathomNameIsKnown(table, table->row.cells[i], PETSC_TRUE);
+  for (int i = 0; i < table->row.n; i++) nKnown += NameIsKnown(table, table->row.cells[i], PETSC_TRUE);
   for (size_t i = 0; i < length; i++) nFigures += IS_DIGIT(line[i]) && strchr(DELIMITERS "\n", line[i + 1]);
   return (nKnown < 2 && nFigures <= table->dim) || (table->header.at && !strncmp(line, table->header.at, length + 1));
 }
@@ -29,19 +28,19 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
   FathomRow          *row   = &table->row;
   const FathomColumn *c     = table->columns;
   const FathomCursor  line  = *cursor;
-  const char         *start = line.at + strspn(line.at, " \t"), *comment = FathomTableGetComment(line);
+  const char         *start = line.at + strspn(line.at, " \t"), *comment = TableGetComment(line);
   const int           inRows = table->firstRow && line.line > table->firstRow;
 
-  *cursor        = FathomTableSplit(table, line, table->delimiter, table->n);
+  *cursor        = TableSplit(table, line, table->delimiter, table->n);
   const int fits = row->n <= table->n || row->nFilled <= table->nFilled, full = fits && row->nNumbers >= table->dim;
 
   /* In a first column of names, "#1" is one. "#A" may as well be a row that is commented out. */
   if (*start == '#' && !strchr(" \t#", start[1]) && full && (c->hasText || !c->hasNumber)) {
     if (comment && !table->hashIsSet && table->place[FATHOM_VALUE])
-      FathomTableFail(table, line.line, "give -%shash_names 1 if # begins a name, or 0 for a comment", table->prefix);
+      TableFail(table, line.line, "give -%shash_names 1 if # begins a name, or 0 for a comment", table->prefix);
     if (table->hashIsSet && !table->hashNames) return "a comment";
   } else if (*start == '#' || comment) return full ? "a comment" : "";
-  if (row->fault) FathomTableFail(table, line.line, "%s", row->fault);
+  if (row->fault) TableFail(table, line.line, "%s", row->fault);
   if (!row->nFilled) return "";
   /* Past the first cell that is filled, a word may as well be part of a remark. */
   for (PetscBool whole = PETSC_FALSE; inRows && c < table->columns + PetscMin(row->n, table->n); c++) {
@@ -49,8 +48,8 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
     if (c->cell->text.length) whole = PETSC_TRUE;
   }
   if (!row->nNumbers && (!inRows || IsNote(table, line.at))) return "no numbers";
-  if (!row->nNumbers) FathomTableFail(table, line.line, "this is another header, or a row with other delimiters");
-  if (!fits) FathomTableFail(table, line.line, "the row has %d fields, but the table has %d", row->n, table->nFilled);
+  if (!row->nNumbers) TableFail(table, line.line, "this is another header, or a row with other delimiters");
+  if (!fits) TableFail(table, line.line, "the row has %d fields, but the table has %d", row->n, table->nFilled);
   for (int i = row->n; i < table->n; i++) row->cells[i] = (FathomCell){.text.start = ""};
   if (!inRows) table->firstRow = line.line;
   return NULL;
@@ -59,7 +58,7 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
 static int IsMissing(const FathomCell *cell)
 {
   return !cell->isNumber && (strspn(cell->text.start, "-.?*") >= cell->text.length || *cell->text.start == '#' ||
-                             FathomNameGetKinds(cell->text, PETSC_TRUE) & BIT(MISSING));
+                             NameGetKinds(cell->text, PETSC_TRUE) & BIT(MISSING));
 }
 
 /* Notes the units under the header, and what the cells are like. */
@@ -88,23 +87,23 @@ static void Survey(FathomTable *table)
 static PetscReal ReadNumber(FathomTable *table, int line, int role)
 {
   const FathomCell *cell  = table->place[role]->cell;
-  const char       *name  = FathomRoleNames[role];
+  const char       *name  = RoleNames[role];
   PetscReal         value = cell->value;
 
   if (!cell->isNumber)
-    FathomTableFail(table, line, "%s is \"%.*s\", not a finite number without units or thousands separators", name,
-                    SHOW(cell->text));
+    TableFail(table, line, "%s is \"%.*s\", not a finite number without units or thousands separators", name,
+              SHOW(cell->text));
   if (role == FATHOM_SIGMA && table->percent) value *= fabs(table->place[FATHOM_VALUE]->cell->value) / 100;
-  if (role == FATHOM_SIGMA && value <= 0) FathomTableFail(table, line, "sigma is %g, but must be positive", value);
+  if (role == FATHOM_SIGMA && value <= 0) TableFail(table, line, "sigma is %g, but must be positive", value);
   if (role == FATHOM_COMPONENT && (value < 0 || value > INT_MAX || value != PetscFloorReal(value)))
-    FathomTableFail(table, line, "component is %g, but must be a whole number, counted from 0", value);
+    TableFail(table, line, "component is %g, but must be a whole number, counted from 0", value);
   if (cell->mark && !table->markLine) {
     table->marked   = *cell;
     table->markLine = line;
   }
   if (cell->mark && cell->mark != table->marked.mark)
-    FathomTableFail(table, line, "%s is %.*s, but line %d has %.*s; use one decimal mark and no thousands separators",
-                    name, SHOW(cell->text), table->markLine, SHOW(table->marked.text));
+    TableFail(table, line, "%s is %.*s, but line %d has %.*s; use one decimal mark and no thousands separators", name,
+              SHOW(cell->text), table->markLine, SHOW(table->marked.text));
   table->markIsDecimal |= cell->mark && !cell->grouped;
   return table->fault[0] ? 0 : value;
 }
@@ -121,7 +120,7 @@ static const char *AddRow(FathomTable *table, int line, FathomObservations *rows
     if (table->place[role]) *x++ = ReadNumber(table, line, role);
   }
   if (table->row.n < table->nNeeded) /* the gap could be anywhere */
-    FathomTableFail(table, line, "the row has %d fields, but the table has %d", table->row.n, table->nFilled);
+    TableFail(table, line, "the row has %d fields, but the table has %d", table->row.n, table->nFilled);
   rows->values[rows->n] = ReadNumber(table, line, FATHOM_VALUE);
   if (rows->components) rows->components[rows->n] = (PetscInt)ReadNumber(table, line, FATHOM_COMPONENT);
   if (rows->sigmas && !table->fault[0]) {
@@ -139,11 +138,11 @@ static PetscErrorCode ReadRows(FathomTable *table, const char text[], FathomObse
 
   PetscFunctionBegin;
   for (const char *at = text; *at && nLines <= MAX_LINES; at = strchr(at, '\n') + 1) nLines++;
-  if (nLines > MAX_LINES) FathomTableFail(table, 0, "the file has more than the limit of 20 million rows");
-  if (!table->fault[0]) FathomTableFindHeader(table, text);
-  if (!table->data.at) FathomTableFail(table, 0, "the file has no observations outside comments");
+  if (nLines > MAX_LINES) TableFail(table, 0, "the file has more than the limit of 20 million rows");
+  if (!table->fault[0]) TableFindHeader(table, text);
+  if (!table->data.at) TableFail(table, 0, "the file has no observations outside comments");
   if (!table->fault[0]) Survey(table);
-  if (!table->fault[0]) FathomColumnsChoose(table);
+  if (!table->fault[0]) ColumnsChoose(table);
   if (table->fault[0]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(nLines * table->dim, &rows->x));
   PetscCall(PetscMalloc1(nLines, &rows->values));
@@ -157,12 +156,12 @@ static PetscErrorCode ReadRows(FathomTable *table, const char text[], FathomObse
     if (skip && *skip && table->nSkipped++ < LISTED)
       APPEND(table->skipped, "%s line %d (%s)", table->nSkipped > 1 ? "," : ":", line, skip);
   }
-  if (!rows->n) FathomTableFail(table, 0, "the file has no observations, only rows to skip%s", table->skipped);
+  if (!rows->n) TableFail(table, 0, "the file has no observations, only rows to skip%s", table->skipped);
   /* Semicolons go with decimal commas, and the other delimiters with decimal points. */
   if (table->markLine && !table->markIsDecimal && (table->marked.mark == ',') != (table->delimiter == ';'))
-    FathomTableFail(table, table->markLine,
-                    "%.*s may have a decimal mark or a thousands separator; write a fourth decimal, or no separator",
-                    SHOW(table->marked.text));
+    TableFail(table, table->markLine,
+              "%.*s may have a decimal mark or a thousands separator; write a fourth decimal, or no separator",
+              SHOW(table->marked.text));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -205,15 +204,14 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], c
   table->prefix = prefix;
   PetscCall(PetscOptionsGetBool(NULL, prefix, "-hash_names", &table->hashNames, &table->hashIsSet));
   for (PetscInt d = 0; d < dim; d++) table->needed |= 1 << axes[d] | BIT(VALUE);
-  FathomColumnsReadWishes(table, list);
+  ColumnsReadWishes(table, list);
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  if (!rank) PetscCall(FathomFileNoteInput(path));
-  if (!rank) PetscCall(FathomTextLoad(path, encoding, &text, &cause));
+  if (!rank) PetscCall(FileNoteInput(path));
+  if (!rank) PetscCall(TextLoad(path, encoding, &text, &cause));
   if (text) PetscCall(ReadRows(table, text, rows));
-  else if (cause) FathomTableFail(table, 0, "%s", cause);
+  else if (cause) TableFail(table, 0, "%s", cause);
   else
-    FathomTableFail(table, 0, "it has null bytes; save it as CSV or name its encoding, as in -%sencoding UTF-16LE",
-                    prefix);
+    TableFail(table, 0, "it has null bytes; save it as CSV or name its encoding, as in -%sencoding UTF-16LE", prefix);
   ListColumns(table);
   if (table->advise)
     APPEND(table->fault,
@@ -227,7 +225,7 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], c
   if (message[0]) PetscCall(FathomObservationsReset(rows));
   PetscCall(PetscFree(text));
   PetscCall(PetscFree(table));
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_FILE_READ, message));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_READ, message));
   rows->hasSigmas = (PetscBool)(rows->sigmas != NULL);
   PetscCallMPI(MPI_Bcast(&rows->hasSigmas, 1, MPI_C_BOOL, 0, comm));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -4,7 +4,7 @@
 #define MAX_BYTES 65536 /* of a row */
 #define TOP_LINES 210   /* that decide the delimiter, comments aside */
 
-void FathomTableFail(FathomTable *table, int line, const char format[], ...)
+void TableFail(FathomTable *table, int line, const char format[], ...)
 {
   va_list arguments;
   size_t  n;
@@ -16,7 +16,7 @@ void FathomTableFail(FathomTable *table, int line, const char format[], ...)
   va_end(arguments);
 }
 
-const char *FathomTableGetComment(FathomCursor cursor)
+const char *TableGetComment(FathomCursor cursor)
 {
   const char  *at     = cursor.at + strspn(cursor.at, " \t");
   const size_t marker = strspn(at, at[0] == '/' && at[1] == '/' ? "/" : "#%!");
@@ -51,7 +51,7 @@ static const char *ReadCell(FathomCursor *cursor, const char *limit, char delimi
   return NULL;
 }
 
-FathomCursor FathomTableSplit(FathomTable *table, FathomCursor cursor, char delimiter, int width)
+FathomCursor TableSplit(FathomTable *table, FathomCursor cursor, char delimiter, int width)
 {
   const FathomCursor start = cursor;
   FathomRow         *row   = &table->row;
@@ -66,13 +66,13 @@ FathomCursor FathomTableSplit(FathomTable *table, FathomCursor cursor, char deli
     if (row->fault) break;
     row->n++;
     if (cell->text.length) row->nFilled = row->n;
-    *cell = FathomTextToCell(cell->text);
+    *cell = TextToCell(cell->text);
     row->nNumbers += cell->isNumber;
     row->nTexts += cell->text.length && !cell->isNumber;
     if (delimiter != ' ' && *cursor.at != delimiter) break;
   }
   /* A quote in a comment does not reach into the next line. */
-  if (row->fault || FathomTableGetComment(start)) cursor = start;
+  if (row->fault || TableGetComment(start)) cursor = start;
   return (FathomCursor){strchr(cursor.at, '\n') + 1, cursor.line + 1};
 }
 
@@ -84,9 +84,9 @@ static FathomCursor FindDelimiter(FathomTable *table, const char text[])
   int              above[sizeof(DELIMITERS)] = {0}, best = 0, nTexts = 0;
 
   for (int n = 0; *line.at && n < TOP_LINES; line = (FathomCursor){strchr(line.at, '\n') + 1, line.line + 1}) {
-    if (line.at[strspn(line.at, DELIMITERS)] == '\n' || FathomTableGetComment(line)) continue;
+    if (line.at[strspn(line.at, DELIMITERS)] == '\n' || TableGetComment(line)) continue;
     for (int k = 0; DELIMITERS[k]; k++) {
-      FathomTableSplit(table, line, DELIMITERS[k], PetscMax(above[k], table->dim + 1));
+      TableSplit(table, line, DELIMITERS[k], PetscMax(above[k], table->dim + 1));
       const int rank = 2 * PetscMin(row->nNumbers, table->dim + 1) + (row->n == above[k] && row->n > 1);
 
       above[k] = row->n;
@@ -106,7 +106,7 @@ static FathomCursor FindDelimiter(FathomTable *table, const char text[])
 /* Takes the line for the header if it is the best so far. Its delimiter need not be that of the rows. */
 static void TryHeader(FathomTable *table, FathomCursor line, char delimiter, int *best)
 {
-  const char      *comment = FathomTableGetComment(line), *colon = line.at + strcspn(line.at, ":\n");
+  const char      *comment = TableGetComment(line), *colon = line.at + strcspn(line.at, ":\n");
   const FathomRow *row    = &table->row;
   FathomCursor     next   = line;
   int              nKnown = 0, nLeading = 0, rank;
@@ -114,15 +114,15 @@ static void TryHeader(FathomTable *table, FathomCursor line, char delimiter, int
   /* In "#,x,y" the marker heads a column. In "# columns: x y" the names follow the colon. */
   if (comment && !strchr(",;", *comment)) next.at = *colon == ':' ? colon + 1 : comment;
   if (comment) next.at += strspn(next.at, " \t");
-  next = FathomTableSplit(table, next, delimiter, table->n);
+  next = TableSplit(table, next, delimiter, table->n);
   for (int i = 0; i < row->n; i++) {
-    nKnown += FathomNameIsKnown(table, row->cells[i], row->nNumbers > 0);
+    nKnown += NameIsKnown(table, row->cells[i], row->nNumbers > 0);
     nLeading += nKnown > i;
   }
   if (row->fault || (row->nNumbers && nKnown < 2)) return;
   /* A comment, or a list with a name on each line, agrees with the order of bare rows if it begins with x. */
   for (int i = 0; i < row->n && (row->n == 1 || nKnown > 1) && !table->firstAxis; i++)
-    table->firstAxis = FathomNameGetKinds(row->cells[i].text, PETSC_TRUE) & (BIT(X) | BIT(Y));
+    table->firstAxis = NameGetKinds(row->cells[i].text, PETSC_TRUE) & (BIT(X) | BIT(Y));
   if (nKnown > 1 ? !(comment && strchr("xX", *row->cells->text.start)) : nKnown && table->firstAxis == BIT(Y))
     table->suspect = line;
   /* Rows may end before the last columns. Between blanks, the last name may have several words. */
@@ -139,7 +139,7 @@ static void TryHeader(FathomTable *table, FathomCursor line, char delimiter, int
   table->data   = next;
 }
 
-void FathomTableFindHeader(FathomTable *table, const char text[])
+void TableFindHeader(FathomTable *table, const char text[])
 {
   const FathomCursor model = FindDelimiter(table, text);
   const FathomRow   *row   = &table->row;
@@ -147,8 +147,8 @@ void FathomTableFindHeader(FathomTable *table, const char text[])
 
   for (int i = 0; i < MAX_COLUMNS; i++) table->columns[i] = (FathomColumn){.name.start = "", .cell = &row->cells[i]};
   for (FathomCursor line = {text, 1}, next; line.line <= model.line; line = next) {
-    next               = FathomTableSplit(table, line, table->delimiter, table->n);
-    const int nNumbers = FathomTableGetComment(line) ? 0 : row->nNumbers;
+    next               = TableSplit(table, line, table->delimiter, table->n);
+    const int nNumbers = TableGetComment(line) ? 0 : row->nNumbers;
 
     /* Without a header, a damaged first row must not pass for a title. */
     if (!table->data.at && nNumbers && (row->n == table->n || (row->n > 1 && row->cells->isNumber))) table->data = line;

@@ -62,22 +62,22 @@ typedef struct {
 
 /* Reads a file, for PetscFree(), in an encoding that iconv knows or, for "", as it is. Every line ends in '\n'.
    If that fails, the text is NULL, and `cause` says why or is NULL for null bytes. */
-FATHOM_INTERN PetscErrorCode FathomTextLoad(const char path[], const char encoding[], char *text[], const char **cause);
+FATHOM_INTERN PetscErrorCode TextLoad(const char path[], const char encoding[], char *text[], const char **cause);
 /* A number is finite and decimal. The locale has no say. */
-FATHOM_INTERN FathomCell FathomTextToCell(FathomField);
+FATHOM_INTERN FathomCell TextToCell(FathomField);
 
 /* Records the first fault. Line 0 is the file as a whole. */
-FATHOM_INTERN void FathomTableFail(FathomTable *, int line, const char[], ...) PETSC_ATTRIBUTE_FORMAT(3, 4);
+FATHOM_INTERN void TableFail(FathomTable *, int line, const char[], ...) PETSC_ATTRIBUTE_FORMAT(3, 4);
 /* The text after the marker if the line is a comment, else NULL. Before a digit, # may as well begin a name. */
-FATHOM_INTERN const char *FathomTableGetComment(FathomCursor);
+FATHOM_INTERN const char *TableGetComment(FathomCursor);
 /* Fills `row`, and returns the place of the next. Once the row has `width` cells, a # after a blank starts a comment. */
-FATHOM_INTERN FathomCursor FathomTableSplit(FathomTable *, FathomCursor, char delimiter, int width);
+FATHOM_INTERN FathomCursor TableSplit(FathomTable *, FathomCursor, char delimiter, int width);
 /* Finds no data in a text without numbers. */
-FATHOM_INTERN void FathomTableFindHeader(FathomTable *, const char text[]);
+FATHOM_INTERN void TableFindHeader(FathomTable *, const char text[]);
 
-FATHOM_INTERN const char *const FathomRoleNames[];
-FATHOM_INTERN int               FathomNameGetKinds(FathomField, PetscBool whole);
-FATHOM_INTERN int               FathomNameIsKnown(const FathomTable *, FathomCell, PetscBool whole);
-FATHOM_INTERN void              FathomColumnsReadWishes(FathomTable *, const char list[]);
+FATHOM_INTERN const char *const RoleNames[];
+FATHOM_INTERN int               NameGetKinds(FathomField, PetscBool whole);
+FATHOM_INTERN int               NameIsKnown(const FathomTable *, FathomCell, PetscBool whole);
+FATHOM_INTERN void              ColumnsReadWishes(FathomTable *, const char list[]);
 /* Places the roles. After a fault, the places are the best guess. */
-FATHOM_INTERN void FathomColumnsChoose(FathomTable *);
+FATHOM_INTERN void ColumnsChoose(FathomTable *);

@@ -48,7 +48,7 @@ static void Normalize(char text[], size_t n)
   *out = '\0';
 }
 
-PetscErrorCode FathomTextLoad(const char path[], const char encoding[], char *text[], const char **cause)
+PetscErrorCode TextLoad(const char path[], const char encoding[], char *text[], const char **cause)
 {
   struct stat  status;
   const size_t size = !stat(path, &status) && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
@@ -75,7 +75,7 @@ PetscErrorCode FathomTextLoad(const char path[], const char encoding[], char *te
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-FathomCell FathomTextToCell(FathomField text)
+FathomCell TextToCell(FathomField text)
 {
   FathomCell cell       = {.text = text};
   char       plain[129] = "", *end, *digits, *mark;

@@ -36,7 +36,7 @@ static void Encode(FathomFile *file, const void *items, size_t n, void *ctx)
       length       = 4;
     }
     for (; n >= 3 && length < sizeof(text); n -= 3, bytes += 3, length += 4) EncodeGroup(bytes, text + length);
-    FathomFileWrite(file, text, length);
+    FileWrite(file, text, length);
   }
 }
 
@@ -48,7 +48,7 @@ static void EncodeRest(FathomFile *file, Base64 *state)
   for (size_t k = state->nHeld; k < 3; k++) state->held[k] = 0;
   EncodeGroup(state->held, text);
   for (size_t k = state->nHeld; k < 3; k++) text[k + 1] = '=';
-  FathomFileWrite(file, text, 4);
+  FileWrite(file, text, 4);
 }
 
 static PetscErrorCode WriteArray(FathomFile *file, const char type[], const char name[], PetscInt nComponents,
@@ -59,14 +59,14 @@ static PetscErrorCode WriteArray(FathomFile *file, const char type[], const char
 
   PetscFunctionBegin;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &total, 1, MPIU_INT64, MPI_SUM, file->comm));
-  FathomFilePrintf(file, "<DataArray type=\"%s\" Name=", type);
-  FathomFilePrintQuoted(file, FATHOM_QUOTE_XML, name);
-  if (nComponents > 1) FathomFilePrintf(file, " NumberOfComponents=\"%" PetscInt_FMT "\"", nComponents);
-  FathomFilePrintf(file, " format=\"binary\">\n");
+  FilePrintf(file, "<DataArray type=\"%s\" Name=", type);
+  FilePrintQuoted(file, FATHOM_QUOTE_XML, name);
+  if (nComponents > 1) FilePrintf(file, " NumberOfComponents=\"%" PetscInt_FMT "\"", nComponents);
+  FilePrintf(file, " format=\"binary\">\n");
   Encode(file, &total, sizeof(total), &state);
-  PetscCall(FathomFileFunnel(file, items, bytes, 1, Encode, &state));
+  PetscCall(FileFunnel(file, items, bytes, 1, Encode, &state));
   EncodeRest(file, &state);
-  FathomFilePrintf(file, "\n</DataArray>\n");
+  FilePrintf(file, "\n</DataArray>\n");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -80,8 +80,7 @@ static PetscErrorCode WriteIndices(FathomFile *file, const char name[], size_t n
   return WriteArray(file, "Int32", name, 1, indices, n * sizeof(int32_t));
 }
 
-PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, const char vectors[],
-                             FathomFile *file)
+PetscErrorCode VTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, const char vectors[], FathomFile *file)
 {
   const size_t     nCells = (size_t)lattice->nCells, nPlaces = nCells * lattice->nPerCell;
   const PetscInt64 counts[2] = {lattice->nPoints, lattice->nCells};
@@ -91,15 +90,15 @@ PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *la
   PetscFunctionBegin;
   PetscCallMPI(MPI_Scan(counts, ends, 2, MPIU_INT64, MPI_SUM, comm));
   PetscCallMPI(MPIU_Allreduce(counts, totals, 2, MPIU_INT64, MPI_SUM, comm));
-  PetscCall(FathomFileCheckOwn(comm, path, FATHOM_VTU_SIGNATURE));
-  PetscCall(FathomFileOpen(comm, path, file));
-  FathomFilePrintf(file,
-                   "<?xml version=\"1.0\"?>\n<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"%s\" "
-                   "header_type=\"UInt64\">\n<UnstructuredGrid>\n<Piece NumberOfPoints=\"%" PetscInt64_FMT
-                   "\" NumberOfCells=\"%" PetscInt64_FMT "\">\n<Points>\n",
-                   PetscBinaryBigEndian() ? "BigEndian" : "LittleEndian", totals[0], totals[1]);
+  PetscCall(FileCheckOwn(comm, path, FATHOM_VTU_SIGNATURE));
+  PetscCall(FileOpen(comm, path, file));
+  FilePrintf(file,
+             "<?xml version=\"1.0\"?>\n<VTKFile type=\"UnstructuredGrid\" version=\"1.0\" byte_order=\"%s\" "
+             "header_type=\"UInt64\">\n<UnstructuredGrid>\n<Piece NumberOfPoints=\"%" PetscInt64_FMT
+             "\" NumberOfCells=\"%" PetscInt64_FMT "\">\n<Points>\n",
+             PetscBinaryBigEndian() ? "BigEndian" : "LittleEndian", totals[0], totals[1]);
   PetscCall(WriteArray(file, "Float64", "Points", 3, lattice->x, 3 * sizeof(PetscReal) * lattice->nPoints));
-  FathomFilePrintf(file, "</Points>\n<Cells>\n");
+  FilePrintf(file, "</Points>\n<Cells>\n");
   for (size_t i = 0; i < nPlaces; i++) lattice->connectivity[i] += ends[0] - counts[0];
   PetscCall(WriteIndices(file, "connectivity", nPlaces, lattice->connectivity, totals[0]));
   PetscCall(PetscMalloc2(nCells, &offsets, nCells, &types));
@@ -110,22 +109,22 @@ PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *la
   PetscCall(WriteIndices(file, "offsets", nCells, offsets, totals[1] * lattice->nPerCell));
   PetscCall(WriteArray(file, "UInt8", "types", 1, types, nCells));
   PetscCall(PetscFree2(offsets, types));
-  FathomFilePrintf(file, "</Cells>\n<PointData%s", vectors ? " Vectors=" : "");
-  if (vectors) FathomFilePrintQuoted(file, FATHOM_QUOTE_XML, vectors);
-  FathomFilePrintf(file, ">\n");
+  FilePrintf(file, "</Cells>\n<PointData%s", vectors ? " Vectors=" : "");
+  if (vectors) FilePrintQuoted(file, FATHOM_QUOTE_XML, vectors);
+  FilePrintf(file, ">\n");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomVTUWriteField(FathomFile *file, const char name[], PetscInt nPoints, PetscInt nComponents,
-                                   const PetscReal values[])
+PetscErrorCode VTUWriteField(FathomFile *file, const char name[], PetscInt nPoints, PetscInt nComponents,
+                             const PetscReal values[])
 {
   return WriteArray(file, "Float64", name, nComponents, values, sizeof(PetscReal) * nPoints * nComponents);
 }
 
-PetscErrorCode FathomVTUClose(FathomFile *file)
+PetscErrorCode VTUClose(FathomFile *file)
 {
-  FathomFilePrintf(file, "</PointData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
-  return FathomFileClose(file);
+  FilePrintf(file, "</PointData>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>\n");
+  return FileClose(file);
 }
 
 /* All dofs of the owned cells, in the numbering of the space. */
@@ -159,7 +158,7 @@ static void Evaluate(FathomSpace space, const FathomLattice *lattice, const Pets
     for (PetscInt c = 0; c < width; c++, values++) {
       *values = 0;
       for (PetscInt node = 0; node < nNodes && c < space->element.nComponents; node++) {
-        if (basis[node] != 0) *values += basis[node] * dofs[FathomSpaceDof(space, cell, c, node)];
+        if (basis[node] != 0) *values += basis[node] * dofs[SpaceDof(space, cell, c, node)];
       }
     }
   }
@@ -184,7 +183,7 @@ static PetscErrorCode CheckFields(DM dm, FathomSpace space, PetscInt n, const ch
     PetscCall(VecGetLocalSize(boundary, &size));
     if (size != expected) fault = "The boundary values must be in a local vector of the DM";
   }
-  PetscCall(FathomCheckAllRanks(space->comm, PETSC_ERR_ARG_WRONG, fault));
+  PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_WRONG, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -225,13 +224,13 @@ PetscErrorCode FathomFieldWriteVTU(DM dm, const char path[], PetscInt n, const c
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
   PetscAssertPointer(path, 2);
-  PetscCall(FathomSpaceGet(dm, &space));
+  PetscCall(SpaceGet(dm, &space));
   PetscCall(CheckFields(dm, space, n, names, fields, boundary));
-  PetscCall(FathomLatticeSetUp(dm, &lattice));
+  PetscCall(LatticeSetUp(dm, &lattice));
   vector = (PetscBool)(space->element.dim > 1 && space->element.nComponents == space->element.dim);
   width  = vector ? 3 : space->element.nComponents;
-  PetscCall(FathomVTUOpen(space->comm, path, &lattice, vector && n ? names[0] : NULL, &file));
-  PetscCall(FathomLatticeTabulate(&lattice, &space->element, &table));
+  PetscCall(VTUOpen(space->comm, path, &lattice, vector && n ? names[0] : NULL, &file));
+  PetscCall(LatticeTabulate(&lattice, &space->element, &table));
   PetscCall(PetscSFCreate(space->comm, &ghosts));
   PetscCall(PetscSFSetGraphLayout(ghosts, space->layout, space->nGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
   PetscCall(PetscCalloc2(space->nOwned + space->nGhosts + space->nConstrained + 1, &dofs,
@@ -239,13 +238,13 @@ PetscErrorCode FathomFieldWriteVTU(DM dm, const char path[], PetscInt n, const c
   for (PetscInt i = 0; i < n; i++) {
     PetscCall(CollectDofs(space, ghosts, fields[i], boundary, dofs));
     Evaluate(space, &lattice, table, dofs, width, values);
-    if (vector) PetscCall(FathomMeshEmbed(dm, PETSC_FALSE, lattice.nPoints, values));
-    PetscCall(FathomVTUWriteField(&file, names[i], lattice.nPoints, width, values));
+    if (vector) PetscCall(MeshEmbed(dm, PETSC_FALSE, lattice.nPoints, values));
+    PetscCall(VTUWriteField(&file, names[i], lattice.nPoints, width, values));
   }
   PetscCall(PetscFree2(dofs, values));
   PetscCall(PetscSFDestroy(&ghosts));
   PetscCall(PetscFree(table));
-  PetscCall(FathomLatticeReset(&lattice));
-  PetscCall(FathomVTUClose(&file));
+  PetscCall(LatticeReset(&lattice));
+  PetscCall(VTUClose(&file));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,9 +11,9 @@
 
 /* Collective. Writes the points and cells, and leaves the lattice's connectivity undefined. `vectors` names the
    field that VTK is to take for the grid's vectors, or is NULL. */
-FATHOM_INTERN PetscErrorCode FathomVTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice,
-                                           const char vectors[], FathomFile *file);
+FATHOM_INTERN PetscErrorCode VTUOpen(MPI_Comm comm, const char path[], FathomLattice *lattice, const char vectors[],
+                                     FathomFile *file);
 /* Collective. The values are [point][component]. */
-FATHOM_INTERN PetscErrorCode FathomVTUWriteField(FathomFile *file, const char name[], PetscInt nPoints,
-                                                 PetscInt nComponents, const PetscReal values[]);
-FATHOM_INTERN PetscErrorCode FathomVTUClose(FathomFile *file);
+FATHOM_INTERN PetscErrorCode VTUWriteField(FathomFile *file, const char name[], PetscInt nPoints, PetscInt nComponents,
+                                           const PetscReal values[]);
+FATHOM_INTERN PetscErrorCode VTUClose(FathomFile *file);

@@ -5,6 +5,7 @@
   Y. Notay and A. Napov, A massively parallel solver for discrete Poisson-like problems, J. Comput. Phys. 281 (2015).
 */
 #include "src/ksp/fusedcg.h"
+#include "src/ksp/loose.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/queue.h"
 #include "src/sys/protect.h"
@@ -14,8 +15,10 @@
 
 FATHOM_INTERN PetscErrorCode KSPCreate_FusedCG(KSP ksp);
 
-/* The state in which an update, of this solve or an earlier one, has left w zero. */
 typedef struct {
+  PetscBool spares; /* the last cycle, by another norm */
+
+  /* The state in which an update, of this solve or an earlier one, has left w zero */
   PetscObjectId    id;
   PetscObjectState state;
 } KSP_FusedCG;
@@ -71,17 +74,17 @@ static PetscErrorCode Test(KSP ksp, Iteration *it, PetscReal norm)
 /* Computes z and w, and the sums. A preconditioned norm that is likely to be the last does not wait for w. */
 static PetscErrorCode Measure(KSP ksp, Iteration *it, PetscBool failed, PetscReal sums[])
 {
-  const PetscBool       plain   = (PetscBool)(ksp->normtype == KSP_NORM_UNPRECONDITIONED);
-  const Vec            *vecs    = it->vecs;
-  const PetscObject     w       = (PetscObject)vecs[FUSED_W];
-  const KSP_FusedCG    *cleared = ksp->data;
+  const PetscBool       plain = (PetscBool)(ksp->normtype == KSP_NORM_UNPRECONDITIONED);
+  const Vec            *vecs  = it->vecs;
+  const PetscObject     w     = (PetscObject)vecs[FUSED_W];
+  const KSP_FusedCG    *cg    = ksp->data;
   FathomPCExpectNormFn *expect;
   PetscReal             norm;
   Mat                   A;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectQueryFunction((PetscObject)ksp->pc, FATHOM_PC_EXPECT_NORM, &expect));
-  if (expect && FathomIsPositive(it->length)) PetscCall(expect(ksp->pc, it->length));
+  if (expect && IsPositive(it->length)) PetscCall(expect(ksp->pc, it->length));
   PetscCall(KSP_PCApply(ksp, vecs[FUSED_R], vecs[FUSED_Z]));
   if (ksp->normtype == KSP_NORM_PRECONDITIONED && ksp->its && it->rate * ksp->rnorm <= ksp->ttol) {
     PetscCall(VecNorm(vecs[FUSED_Z], NORM_2, &norm));
@@ -89,11 +92,11 @@ static PetscErrorCode Measure(KSP ksp, Iteration *it, PetscBool failed, PetscRea
     if (ksp->reason) PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PCGetOperators(ksp->pc, &A, NULL));
-  if (it->adds && cleared->id == w->id && cleared->state == w->state)
+  if (it->adds && cg->id == w->id && cg->state == w->state)
     PetscCall(MatMultAdd(A, vecs[FUSED_Z], vecs[FUSED_W], vecs[FUSED_W]));
   else if (!it->multiplies) PetscCall(KSP_MatMult(ksp, A, vecs[FUSED_Z], vecs[FUSED_W]));
-  FathomCallOn(it->onHost, KSPFusedCGSum_Private(it->multiplies ? A : NULL, vecs, (PetscBool)(ksp->its == 0),
-                                                 (PetscBool)(plain || expect), sums));
+  CallOn(it->onHost, KSPFusedCGSum_Internal(it->multiplies ? A : NULL, vecs, (PetscBool)(ksp->its == 0),
+                                            (PetscBool)(plain || expect), sums));
   if (failed) sums[FUSED_RZ] = INFINITY;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sums, FUSED_SUMS, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)ksp)));
   KSPCheckDot(ksp, sums[FUSED_RZ] + sums[FUSED_ZW]);
@@ -115,6 +118,7 @@ static PetscReal PredictLength(const PetscReal sums[], PetscReal alpha, PetscRea
 /* As in KSPCG, the matrix and the preconditioner may be negative definite. */
 static PetscErrorCode Advance(KSP ksp, Iteration *it, const PetscReal sums[])
 {
+  KSP_FusedCG      *cg    = ksp->data;
   const PetscObject w     = (PetscObject)it->vecs[FUSED_W];
   const PetscBool   first = (PetscBool)(ksp->its == 0);
   const PetscReal   rho = sums[FUSED_RZ], beta = first ? 0 : -sums[FUSED_ZS] / it->curvature;
@@ -126,8 +130,9 @@ static PetscErrorCode Advance(KSP ksp, Iteration *it, const PetscReal sums[])
   else if (curvature == 0 || (!first && (curvature < 0) != (it->curvature < 0)))
     ksp->reason = ksp->converged_neg_curve ? KSP_CONVERGED_NEG_CURVE : KSP_DIVERGED_INDEFINITE_MAT;
   if (ksp->reason) PetscFunctionReturn(PETSC_SUCCESS);
-  FathomCallOn(it->onHost, KSPFusedCGUpdate_Private(it->vecs, first, it->adds, rho / curvature, beta));
-  if (it->adds) *(KSP_FusedCG *)ksp->data = (KSP_FusedCG){w->id, w->state};
+  CallOn(it->onHost, KSPFusedCGUpdate_Internal(it->vecs, first, it->adds, rho / curvature, beta));
+  cg->id    = it->adds ? w->id : 0;
+  cg->state = w->state;
   ksp->its++;
   it->vecs[FUSED_R] = it->vecs[FUSED_NEXT];
   it->rho           = rho;
@@ -148,8 +153,8 @@ static PetscErrorCode ChooseProduct(KSP ksp, Mat A, Iteration *it)
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &it->adds));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJKOKKOS, &kokkos));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJ, &host));
-  FathomCallOn(it->onHost, FathomQueueDefers(&defers));
-  if (!defers || !(kokkos || (host && (PetscMemTypeHost(FathomMemType()) || FathomProtects()))))
+  CallOn(it->onHost, QueueDefers(&defers));
+  if (!defers || !(kokkos || (host && (PetscMemTypeHost(KernelMemType()) || Protects()))))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
   it->multiplies = (PetscBool)(info.nz_used <= 1e6);
@@ -165,7 +170,7 @@ static PetscErrorCode KSPSolve_FusedCG(KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(PCGetOperators(ksp->pc, &A, NULL));
-  PetscCall(FathomVecIsForHost(work[0], &it.onHost));
+  PetscCall(VecIsForHost_Internal(work[0], &it.onHost));
   PetscCall(ChooseProduct(ksp, A, &it));
   ksp->its    = 0;
   ksp->reason = KSP_CONVERGED_ITERATING;
@@ -185,6 +190,20 @@ static PetscErrorCode KSPSolve_FusedCG(KSP ksp)
     if (!ksp->reason) PetscCall(Measure(ksp, &it, failed, sums));
     if (!ksp->reason) PetscCall(Advance(ksp, &it, sums));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPFusedCGSpareLastCycle_Internal(KSP ksp, PetscBool spare)
+{
+  KSP_FusedCG *cg = ksp->data;
+  KSPNormType  norm;
+
+  PetscFunctionBegin;
+  if (ksp->ops->solve != KSPSolve_FusedCG) PetscFunctionReturn(PETSC_SUCCESS);
+  if (cg->spares) ksp->normtype = KSP_NORM_PRECONDITIONED;
+  PetscCall(KSPGetNormType(ksp, &norm));
+  cg->spares = (PetscBool)(spare && norm == KSP_NORM_PRECONDITIONED);
+  if (cg->spares) ksp->normtype = KSP_NORM_UNPRECONDITIONED;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -210,11 +229,11 @@ static PetscErrorCode KSPSetUp_FusedCG(KSP ksp)
 M*/
 PetscErrorCode KSPCreate_FusedCG(KSP ksp)
 {
-  KSP_FusedCG *cleared;
+  KSP_FusedCG *cg;
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(&cleared));
-  ksp->data = cleared;
+  PetscCall(PetscNew(&cg));
+  ksp->data = cg;
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_PRECONDITIONED, PC_LEFT, 3));
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_UNPRECONDITIONED, PC_LEFT, 2));
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NATURAL, PC_LEFT, 2));

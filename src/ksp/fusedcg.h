@@ -13,11 +13,11 @@ enum { FUSED_RZ, FUSED_ZW, FUSED_ZS, FUSED_ZZ, FUSED_RR, FUSED_RW, FUSED_RS, FUS
   This rank's share of the products up to ZZ, or of `all`. There is no s in the `first` iteration. Given a sequential AIJ
   matrix, the same pass computes w.
 */
-FATHOM_INTERN PetscErrorCode KSPFusedCGSum_Private(Mat A, const Vec vecs[], PetscBool first, PetscBool all,
-                                                   PetscReal sums[]);
+FATHOM_INTERN PetscErrorCode KSPFusedCGSum_Internal(Mat A, const Vec vecs[], PetscBool first, PetscBool all,
+                                                    PetscReal sums[]);
 /*
   p = z + beta p, s = w + beta s, x += alpha p, next = r - alpha s.
   Only if `first` may `next` differ from r. With `clear`, w is left zero.
 */
-FATHOM_INTERN PetscErrorCode KSPFusedCGUpdate_Private(const Vec vecs[], PetscBool first, PetscBool clear,
-                                                      PetscReal alpha, PetscReal beta);
+FATHOM_INTERN PetscErrorCode KSPFusedCGUpdate_Internal(const Vec vecs[], PetscBool first, PetscBool clear,
+                                                       PetscReal alpha, PetscReal beta);

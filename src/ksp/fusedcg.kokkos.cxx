@@ -81,7 +81,7 @@ PetscErrorCode Update(PetscInt n, const FathomVecView views[], bool first, bool 
 
 } // namespace
 
-PetscErrorCode KSPFusedCGSum_Private(Mat A, const Vec vecs[], PetscBool first, PetscBool all, PetscReal sums[])
+PetscErrorCode KSPFusedCGSum_Internal(Mat A, const Vec vecs[], PetscBool first, PetscBool all, PetscReal sums[])
 {
   const int        which[] = {FUSED_R, FUSED_Z, FUSED_W, FUSED_S}, count = first ? 3 : 4;
   FathomVecView    views[4] = {};
@@ -92,10 +92,10 @@ PetscErrorCode KSPFusedCGSum_Private(Mat A, const Vec vecs[], PetscBool first, P
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(vecs[FUSED_R], &n));
   for (int k = 0; k < count; k++)
-    PetscCall(FathomVecGetView(vecs[which[k]], A && which[k] == FUSED_W ? FATHOM_WRITE : FATHOM_READ, &views[k]));
+    PetscCall(VecGetView_Internal(vecs[which[k]], A && which[k] == FUSED_W ? FATHOM_WRITE : FATHOM_READ, &views[k]));
   if (A) {
-    PetscCall(FathomMatGetPattern(A, &pattern));
-    PetscCall(FathomMatGetValues(A, pattern.entries, &values));
+    PetscCall(MatGetPattern_Internal(A, &pattern));
+    PetscCall(MatGetValues_Internal(A, pattern.entries, &values));
   }
   const Operands operands = {views[0].values, views[1].values, views[first && !A ? 2 : 3].values,
                              views[2].values, pattern.starts,  pattern.columns,
@@ -104,15 +104,15 @@ PetscErrorCode KSPFusedCGSum_Private(Mat A, const Vec vecs[], PetscBool first, P
   PetscCall(A ? SumProducts<true>(n, all, operands, sums) : SumProducts<false>(n, all, operands, sums));
   PetscCall(PetscLogFlops(2.0 * pattern.entries + 2.0 * n * static_cast<int>(all ? FUSED_SUMS : FUSED_RR)));
   if (A) {
-    PetscCall(FathomMatRestoreValues(&values));
-    PetscCall(FathomMatRestorePattern(&pattern));
+    PetscCall(MatRestoreValues_Internal(&values));
+    PetscCall(MatRestorePattern_Internal(&pattern));
   }
-  for (int k = 0; k < count; k++) PetscCall(FathomVecRestoreView(&views[k]));
+  for (int k = 0; k < count; k++) PetscCall(VecRestoreView_Internal(&views[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KSPFusedCGUpdate_Private(const Vec vecs[], PetscBool first, PetscBool clear, PetscReal alpha,
-                                        PetscReal beta)
+PetscErrorCode KSPFusedCGUpdate_Internal(const Vec vecs[], PetscBool first, PetscBool clear, PetscReal alpha,
+                                         PetscReal beta)
 {
   const bool         inPlace               = vecs[FUSED_R] == vecs[FUSED_NEXT];
   const FathomAccess update                = first ? FATHOM_WRITE : FATHOM_READ_WRITE;
@@ -124,9 +124,9 @@ PetscErrorCode KSPFusedCGUpdate_Private(const Vec vecs[], PetscBool first, Petsc
 
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(vecs[FUSED_R], &n));
-  for (int k = inPlace; k < FUSED_VECTORS; k++) PetscCall(FathomVecGetView(vecs[k], access[k], &views[k]));
+  for (int k = inPlace; k < FUSED_VECTORS; k++) PetscCall(VecGetView_Internal(vecs[k], access[k], &views[k]));
   PetscCall(Update(n, views, first, clear, alpha, beta));
-  for (int k = inPlace; k < FUSED_VECTORS; k++) PetscCall(FathomVecRestoreView(&views[k]));
+  for (int k = inPlace; k < FUSED_VECTORS; k++) PetscCall(VecRestoreView_Internal(&views[k]));
   PetscCall(PetscLogFlops(8.0 * n));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,7 +4,7 @@
 #include <fathom/rocg.h>
 
 /* Collective. KSPROCG with the natural norm, which takes no options. The caller sets the preconditioner's type. */
-static inline PetscErrorCode FathomKSPCreateNatural(Mat A, Mat P, PetscInt maxVectors, KSP *ksp)
+static inline PetscErrorCode KSPCreateNatural_Internal(Mat A, Mat P, PetscInt maxVectors, KSP *ksp)
 {
   PetscFunctionBegin;
   PetscCall(KSPCreate(PetscObjectComm((PetscObject)A), ksp));

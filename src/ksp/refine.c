@@ -131,9 +131,9 @@ static PetscErrorCode IsRoundOff_Private(KSP ksp, Mat A, PetscReal norm, PetscBo
   PetscReal     noise, load;
 
   PetscFunctionBegin;
-  PetscCall(FathomVecGetView(change, FATHOM_WRITE, &view));
-  PetscCall(FathomArrayRandom(FATHOM_PRECISION_DOUBLE, x->map->n, x->map->rstart, NULL, view.values));
-  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecGetView_Internal(change, FATHOM_WRITE, &view));
+  PetscCall(ArrayRandom(FATHOM_PRECISION_DOUBLE, x->map->n, x->map->rstart, NULL, view.values));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscCall(VecPointwiseMult(change, change, x));
   PetscCall(KSP_MatMult(ksp, A, change, effect));
   PetscCall(VecNorm(effect, NORM_2, &noise));
@@ -213,7 +213,7 @@ static PetscErrorCode KSPSolve_Refine(KSP ksp)
   PetscCall(KSPGetOperators(ksp, &A, NULL));
   PetscCall(ChooseMethod_Private(ksp));
   PetscCall(PetscLogEventBegin(roundEvent, ksp, 0, 0, 0));
-  PetscCall(KSPRefineUpdateMatrix(ksp));
+  PetscCall(KSPRefineUpdateMatrix_Internal(ksp));
   PetscCall(PetscLogEventEnd(roundEvent, ksp, 0, 0, 0));
   PetscCall(PetscArrayzero(refine->passes, 2));
   if (!refine->fallback) refine->stalled = PETSC_FALSE;

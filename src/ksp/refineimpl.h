@@ -22,4 +22,4 @@ typedef struct {
 } KSP_Refine;
 
 /* Collective. Brings `single` up to date with the operators of the KSP. */
-FATHOM_INTERN PetscErrorCode KSPRefineUpdateMatrix(KSP ksp);
+FATHOM_INTERN PetscErrorCode KSPRefineUpdateMatrix_Internal(KSP ksp);

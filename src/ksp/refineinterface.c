@@ -64,7 +64,7 @@ PetscErrorCode KSPRefineGetKSP(KSP ksp, KSP *inner)
 
   Level: intermediate
 
-.seealso: `KSPREFINE`, `KSPRefineGetPassTolerance()`
+.seealso: `KSPREFINE`
 @*/
 PetscErrorCode KSPRefineSetPassTolerance(KSP ksp, PetscReal rtol)
 {
@@ -76,32 +76,6 @@ PetscErrorCode KSPRefineSetPassTolerance(KSP ksp, PetscReal rtol)
   PetscCheck(rtol > 0 && rtol < 1, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_OUTOFRANGE,
              "The tolerance of a pass must lie between 0 and 1, not be %g", rtol);
   if (refine) refine->passTolerance = rtol;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  KSPRefineGetPassTolerance - Gets the deepest reduction of the residual that `KSPREFINE` asks of one pass
-
-  Not Collective
-
-  Input Parameter:
-. ksp - the solver
-
-  Output Parameter:
-. rtol - the reduction
-
-  Level: intermediate
-
-.seealso: `KSPREFINE`, `KSPRefineSetPassTolerance()`
-@*/
-PetscErrorCode KSPRefineGetPassTolerance(KSP ksp, PetscReal *rtol)
-{
-  KSP_Refine *refine = NULL;
-
-  PetscFunctionBegin;
-  PetscCall(Get_Private(ksp, &refine));
-  PetscAssertPointer(rtol, 2);
-  *rtol = refine->passTolerance;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -119,7 +93,7 @@ PetscErrorCode KSPRefineGetPassTolerance(KSP ksp, PetscReal *rtol)
 
   Level: intermediate
 
-.seealso: `KSPREFINE`, `KSPRefineGetStallRatio()`
+.seealso: `KSPREFINE`
 @*/
 PetscErrorCode KSPRefineSetStallRatio(KSP ksp, PetscReal ratio)
 {
@@ -131,32 +105,6 @@ PetscErrorCode KSPRefineSetStallRatio(KSP ksp, PetscReal ratio)
   PetscCheck(ratio > 0 && ratio < 1, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_OUTOFRANGE,
              "The stall ratio must lie between 0 and 1, not be %g", ratio);
   if (refine) refine->stallRatio = ratio;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  KSPRefineGetStallRatio - Gets the share of the residual that a pass of `KSPREFINE` may leave without having stalled
-
-  Not Collective
-
-  Input Parameter:
-. ksp - the solver
-
-  Output Parameter:
-. ratio - the share
-
-  Level: intermediate
-
-.seealso: `KSPREFINE`, `KSPRefineSetStallRatio()`
-@*/
-PetscErrorCode KSPRefineGetStallRatio(KSP ksp, PetscReal *ratio)
-{
-  KSP_Refine *refine = NULL;
-
-  PetscFunctionBegin;
-  PetscCall(Get_Private(ksp, &refine));
-  PetscAssertPointer(ratio, 2);
-  *ratio = refine->stallRatio;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -174,7 +122,7 @@ PetscErrorCode KSPRefineGetStallRatio(KSP ksp, PetscReal *ratio)
 
   Level: intermediate
 
-.seealso: `KSPREFINE`, `KSPRefineGetFallback()`
+.seealso: `KSPREFINE`
 @*/
 PetscErrorCode KSPRefineSetFallback(KSP ksp, PetscBool fallback)
 {
@@ -184,32 +132,6 @@ PetscErrorCode KSPRefineSetFallback(KSP ksp, PetscBool fallback)
   PetscCall(Find_Private(ksp, &refine));
   PetscValidLogicalCollectiveBool(ksp, fallback, 2);
   if (refine) refine->fallback = fallback;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  KSPRefineGetFallback - Gets whether `KSPREFINE` goes on in double precision after a stall
-
-  Not Collective
-
-  Input Parameter:
-. ksp - the solver
-
-  Output Parameter:
-. fallback - whether it does
-
-  Level: intermediate
-
-.seealso: `KSPREFINE`, `KSPRefineSetFallback()`
-@*/
-PetscErrorCode KSPRefineGetFallback(KSP ksp, PetscBool *fallback)
-{
-  KSP_Refine *refine = NULL;
-
-  PetscFunctionBegin;
-  PetscCall(Get_Private(ksp, &refine));
-  PetscAssertPointer(fallback, 2);
-  *fallback = refine->fallback;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

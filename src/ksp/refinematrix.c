@@ -20,10 +20,10 @@ static PetscErrorCode Product_Private(Mat S, PetscBool transpose, Vec x, Vec y)
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(S, &rounded));
   PetscCall(VecNorm(x, NORM_INFINITY, &size));
-  scale = FathomUnitScale(size);
-  PetscCall(FathomArrayLoadVec(FATHOM_PRECISION_SINGLE, scale, x, rounded->x));
+  scale = UnitScale(size);
+  PetscCall(ArrayLoadVec(FATHOM_PRECISION_SINGLE, scale, x, rounded->x));
   PetscCall((transpose ? rounded->op->multtranspose : rounded->op->mult)(rounded->op, rounded->x, rounded->y));
-  PetscCall(FathomArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / rounded->scale, rounded->y, y));
+  PetscCall(ArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / rounded->scale, rounded->y, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -43,9 +43,9 @@ static PetscErrorCode MatDestroy_Rounded(Mat S)
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(S, &rounded));
-  PetscCall(FathomOperatorDestroy(&rounded->op));
-  PetscCall(FathomFree(&rounded->x));
-  PetscCall(FathomFree(&rounded->y));
+  PetscCall(OperatorDestroy_Internal(&rounded->op));
+  PetscCall(KernelFree(&rounded->x));
+  PetscCall(KernelFree(&rounded->y));
   PetscCall(PetscFree(rounded));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -62,10 +62,10 @@ static PetscErrorCode MatCreateRounded_Private(Mat A, Vec work, Mat *S)
   PetscCall(MatGetDiagonal(A, work));
   PetscCall(VecNorm(work, NORM_INFINITY, &size));
   PetscCall(MatGetLocalSize(A, &m, NULL));
-  rounded->scale = FathomUnitScale(size);
-  PetscCall(FathomOperatorCreate(A, FATHOM_PRECISION_SINGLE, rounded->scale, &rounded->op));
-  PetscCall(FathomMalloc(m * sizeof(float), &rounded->x));
-  PetscCall(FathomMalloc(m * sizeof(float), &rounded->y));
+  rounded->scale = UnitScale(size);
+  PetscCall(OperatorCreate(A, FATHOM_PRECISION_SINGLE, rounded->scale, &rounded->op));
+  PetscCall(KernelMalloc(m * sizeof(float), &rounded->x));
+  PetscCall(KernelMalloc(m * sizeof(float), &rounded->y));
   PetscCall(MatCreateShell(PetscObjectComm((PetscObject)A), m, m, PETSC_DETERMINE, PETSC_DETERMINE, rounded, S));
   PetscCall(MatGetVecType(A, &type));
   PetscCall(MatShellSetVecType(*S, type));
@@ -89,7 +89,7 @@ static PetscErrorCode HaveChanged_Private(KSP_Refine *refine, const Mat operator
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KSPRefineUpdateMatrix(KSP ksp)
+PetscErrorCode KSPRefineUpdateMatrix_Internal(KSP ksp)
 {
   KSP_Refine *refine = ksp->data;
   Mat         operators[2], source;
@@ -108,12 +108,12 @@ PetscErrorCode KSPRefineUpdateMatrix(KSP ksp)
   /* A Pmat of an ordinary type may be any approximation, good for the preconditioner alone. */
   which  = kernels[1] || aijsingle[1] ? 1 : 0;
   source = operators[which];
-  PetscCall(MatAIJSingleIsRounded(source, &rounded));
-  PetscCall(FathomMatIsAIJ(source, &aij));
+  PetscCall(AIJSingleIsRounded(source, &rounded));
+  PetscCall(MatIsAIJ_Internal(source, &aij));
   copy = aij || (aijsingle[which] && !rounded);
   if (!copy || !refine->copied) PetscCall(MatDestroy(&refine->single));
   refine->copied = copy;
-  if (copy) PetscCall(MatAIJSingleCopyRounded(source, &refine->single));
+  if (copy) PetscCall(AIJSingleCopyRounded(source, &refine->single));
   else if (kernels[which]) PetscCall(MatCreateRounded_Private(source, ksp->work[0], &refine->single));
   else {
     if (!rounded) PetscCall(PetscInfo(ksp, "Amat has no single-precision form: the passes solve with Amat itself\n"));

@@ -97,7 +97,7 @@ PetscErrorCode KSPROCGGetMaxVectors(KSP ksp, PetscInt *n)
   Note:
   The classical form needs one reduction an iteration, the modified form one for each stored residual.
 
-.seealso: `KSPROCG`, `KSPROCGGetModifiedGramSchmidt()`
+.seealso: `KSPROCG`
 @*/
 PetscErrorCode KSPROCGSetModifiedGramSchmidt(KSP ksp, PetscBool modified)
 {
@@ -107,32 +107,6 @@ PetscErrorCode KSPROCGSetModifiedGramSchmidt(KSP ksp, PetscBool modified)
   PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
   PetscValidLogicalCollectiveBool(ksp, modified, 2);
   if (cg) cg->modified = modified;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  KSPROCGGetModifiedGramSchmidt - Gets whether `KSPROCG` projects out the stored residuals one at a time
-
-  Not Collective
-
-  Input Parameter:
-. ksp - the solver
-
-  Output Parameter:
-. modified - the choice
-
-  Level: advanced
-
-.seealso: `KSPROCG`, `KSPROCGSetModifiedGramSchmidt()`
-@*/
-PetscErrorCode KSPROCGGetModifiedGramSchmidt(KSP ksp, PetscBool *modified)
-{
-  KSP_ROCG *cg = NULL;
-
-  PetscFunctionBegin;
-  PetscAssertPointer(modified, 2);
-  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
-  *modified = cg->modified;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -156,7 +130,7 @@ PetscErrorCode KSPROCGGetModifiedGramSchmidt(KSP ksp, PetscBool *modified)
   reaches half of the residual, gives it back and restarts. Without restarts, a tolerance below that error is met in
   name only.
 
-.seealso: `KSPROCG`, `KSPROCGGetRestartOnDrift()`
+.seealso: `KSPROCG`
 @*/
 PetscErrorCode KSPROCGSetRestartOnDrift(KSP ksp, PetscBool restart)
 {
@@ -166,32 +140,6 @@ PetscErrorCode KSPROCGSetRestartOnDrift(KSP ksp, PetscBool restart)
   PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
   PetscValidLogicalCollectiveBool(ksp, restart, 2);
   if (cg) cg->restartOnDrift = restart;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  KSPROCGGetRestartOnDrift - Gets whether `KSPROCG` restarts when its residual parts from the true one
-
-  Not Collective
-
-  Input Parameter:
-. ksp - the solver
-
-  Output Parameter:
-. restart - the choice
-
-  Level: advanced
-
-.seealso: `KSPROCG`, `KSPROCGSetRestartOnDrift()`
-@*/
-PetscErrorCode KSPROCGGetRestartOnDrift(KSP ksp, PetscBool *restart)
-{
-  KSP_ROCG *cg = NULL;
-
-  PetscFunctionBegin;
-  PetscAssertPointer(restart, 2);
-  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
-  *restart = cg->restartOnDrift;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -212,7 +160,7 @@ PetscErrorCode KSPROCGGetRestartOnDrift(KSP ksp, PetscBool *restart)
   Note:
   `KSPCGGetNormD()` answers in the same norm, for a solve from a zero guess.
 
-.seealso: `KSPROCG`, `KSPROCGGetPreconditionedRadius()`
+.seealso: `KSPROCG`
 @*/
 PetscErrorCode KSPROCGSetPreconditionedRadius(KSP ksp, PetscBool preconditioned)
 {
@@ -222,58 +170,6 @@ PetscErrorCode KSPROCGSetPreconditionedRadius(KSP ksp, PetscBool preconditioned)
   PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
   PetscValidLogicalCollectiveBool(ksp, preconditioned, 2);
   if (cg) cg->preconditionedRadius = preconditioned;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  KSPROCGGetPreconditionedRadius - Gets the norm in which `KSPROCG` measures the step against the radius
-
-  Not Collective
-
-  Input Parameter:
-. ksp - the solver
-
-  Output Parameter:
-. preconditioned - true for the norm of the preconditioner's inverse
-
-  Level: advanced
-
-.seealso: `KSPROCG`, `KSPROCGSetPreconditionedRadius()`
-@*/
-PetscErrorCode KSPROCGGetPreconditionedRadius(KSP ksp, PetscBool *preconditioned)
-{
-  KSP_ROCG *cg = NULL;
-
-  PetscFunctionBegin;
-  PetscAssertPointer(preconditioned, 2);
-  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
-  *preconditioned = cg->preconditionedRadius;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  KSPROCGGetRadius - Gets the trust-region radius of `KSPROCG`
-
-  Not Collective
-
-  Input Parameter:
-. ksp - the solver
-
-  Output Parameter:
-. radius - the radius, or 0 if there is none
-
-  Level: advanced
-
-.seealso: `KSPROCG`, `KSPCGSetRadius()`
-@*/
-PetscErrorCode KSPROCGGetRadius(KSP ksp, PetscReal *radius)
-{
-  KSP_ROCG *cg = NULL;
-
-  PetscFunctionBegin;
-  PetscAssertPointer(radius, 2);
-  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
-  *radius = cg->radius;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -39,6 +39,8 @@ FATHOM_INTERN PetscErrorCode KSPComputeEigenvalues_ROCG(KSP ksp, PetscInt size, 
 FATHOM_INTERN PetscErrorCode KSPComputeExtremeSingularValues_ROCG(KSP ksp, PetscReal *largest, PetscReal *smallest);
 /* Gives NULL for a KSP of another type, which setters leave alone; with `required`, that is an error. */
 FATHOM_INTERN PetscErrorCode KSPROCGGet_Internal(KSP ksp, PetscBool required, KSP_ROCG **cg);
+/* NULL for a KSP of another type. */
+FATHOM_INTERN PetscErrorCode KSPROCGGetPairs_Internal(KSP ksp, const FathomPairs **pairs);
 /* Applies the PC as the pairs update it, and gives r'z unless that is NULL. */
 FATHOM_INTERN PetscErrorCode KSPROCGPrecondition_Internal(KSP ksp, Vec r, Vec z, PetscReal *rho);
 /* Adds the pairs of the iterations so far, whose last residual is the first work vector. It overwrites the next two. */

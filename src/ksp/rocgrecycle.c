@@ -21,11 +21,11 @@ PetscErrorCode KSPROCGPrecondition_Internal(KSP ksp, Vec r, Vec z, PetscReal *rh
   const Vec deflated = ksp->work[3];
 
   PetscCall(PetscLogEventBegin(KSPROCG_Recycle, ksp, 0, 0, 0));
-  PetscCall(FathomPairsDeflate(&cg->pairs, r, r, deflated));
+  PetscCall(PairsDeflate(&cg->pairs, r, r, deflated));
   PetscCall(PetscLogEventEnd(KSPROCG_Recycle, ksp, 0, 0, 0));
   PetscCall(KSP_PCApply(ksp, deflated, z));
   PetscCall(PetscLogEventBegin(KSPROCG_Recycle, ksp, 0, 0, 0));
-  PetscCall(FathomPairsCorrect(&cg->pairs, z, z, z, rho ? deflated : NULL, rho));
+  PetscCall(PairsCorrect(&cg->pairs, z, z, z, rho ? deflated : NULL, rho));
   PetscCall(PetscLogEventEnd(KSPROCG_Recycle, ksp, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -79,14 +79,14 @@ PetscErrorCode KSPROCGLearn_Internal(KSP ksp)
     const PetscReal surprise = values[i] > 0 ? PetscMax(values[i], 1 / values[i]) : 0;
     PetscReal      *c        = &vectors[(size_t)i * k];
 
-    if (surprise < leastSurprise || !FathomPairsWants(&cg->pairs, surprise)) continue;
+    if (surprise < leastSurprise || !PairsWants(&cg->pairs, surprise)) continue;
     for (PetscInt j = 0; j < k; j++) c[j] /= PetscSqrtReal(cg->rho[j]);
     for (PetscInt j = 0; j < k; j++) weights[j] = values[i] * c[j];
     weights[k] = -c[k - 1] * pivot;
-    PetscCall(FathomStoreCombine(&cg->z, 0, k, c, 0, NULL, s));
-    if (k < cg->nStored) PetscCall(FathomStoreCombine(&cg->r, 0, k + 1, weights, 0, NULL, y));
-    else PetscCall(FathomStoreCombine(&cg->r, 0, k, weights, weights[k], ksp->work[0], y));
-    PetscCall(FathomPairsAdd(&cg->pairs, s, y, y, surprise));
+    PetscCall(StoreCombine(&cg->z, 0, k, c, 0, NULL, s));
+    if (k < cg->nStored) PetscCall(StoreCombine(&cg->r, 0, k + 1, weights, 0, NULL, y));
+    else PetscCall(StoreCombine(&cg->r, 0, k, weights, weights[k], ksp->work[0], y));
+    PetscCall(PairsAdd(&cg->pairs, s, y, y, surprise));
   }
   PetscCall(PetscFree3(values, vectors, weights));
   PetscCall(PetscLogEventEnd(KSPROCG_Recycle, ksp, 0, 0, 0));
@@ -114,7 +114,7 @@ PetscErrorCode KSPROCGLearn_Internal(KSP ksp)
   A pair takes two vectors, allocated when first needed. Past the bound, those whose Ritz values were nearest to 1 go.
   A solve with a radius leaves none, nor do the iterations after a restart.
 
-.seealso: `KSPROCG`, `KSPROCGGetMaxPairs()`, `KSPROCGGetPairs()`, `KSPROCGForgetPairs()`
+.seealso: `KSPROCG`, `KSPROCGGetPairs()`, `KSPROCGForgetPairs()`
 @*/
 PetscErrorCode KSPROCGSetMaxPairs(KSP ksp, PetscInt n)
 {
@@ -126,34 +126,18 @@ PetscErrorCode KSPROCGSetMaxPairs(KSP ksp, PetscInt n)
   if (!cg) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(n >= 0, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_OUTOFRANGE,
              "The number of recycled pairs cannot be %" PetscInt_FMT, n);
-  if (n < cg->pairs.n) PetscCall(FathomPairsReset(&cg->pairs));
+  if (n < cg->pairs.n) PetscCall(PairsReset(&cg->pairs));
   cg->pairs.max = n;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  KSPROCGGetMaxPairs - Gets how many pairs of vectors `KSPROCG` may carry from one solve to the next
-
-  Not Collective
-
-  Input Parameter:
-. ksp - the solver
-
-  Output Parameter:
-. n - the bound
-
-  Level: advanced
-
-.seealso: `KSPROCG`, `KSPROCGSetMaxPairs()`
-@*/
-PetscErrorCode KSPROCGGetMaxPairs(KSP ksp, PetscInt *n)
+PetscErrorCode KSPROCGGetPairs_Internal(KSP ksp, const FathomPairs **pairs)
 {
   KSP_ROCG *cg = NULL;
 
   PetscFunctionBegin;
-  PetscAssertPointer(n, 2);
-  PetscCall(KSPROCGGet_Internal(ksp, PETSC_TRUE, &cg));
-  *n = cg->pairs.max;
+  PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
+  *pairs = cg ? &cg->pairs : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -191,7 +175,7 @@ PetscErrorCode KSPROCGGetPairs(KSP ksp, PetscInt *n, const Vec *s[], const Vec *
       PetscCall(VecDestroyVecs(cg->nCopies, &cg->copies));
       PetscCall(VecDuplicateVecs(ksp->work[0], cg->nCopies = 2 * *n, &cg->copies));
     }
-    for (PetscInt j = 0; j < *n; j++) PetscCall(FathomPairsGet(&cg->pairs, j, cg->copies[j], cg->copies[*n + j]));
+    for (PetscInt j = 0; j < *n; j++) PetscCall(PairsGet(&cg->pairs, j, cg->copies[j], cg->copies[*n + j]));
   }
   if (s) *s = *n ? cg->copies : NULL;
   if (y) *y = *n ? cg->copies + *n : NULL;
@@ -217,7 +201,7 @@ PetscErrorCode KSPROCGForgetPairs(KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(KSPROCGGet_Internal(ksp, PETSC_FALSE, &cg));
-  if (cg) PetscCall(FathomPairsReset(&cg->pairs));
+  if (cg) PetscCall(PairsReset(&cg->pairs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

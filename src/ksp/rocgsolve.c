@@ -15,9 +15,9 @@ PetscErrorCode KSPReset_ROCG(KSP ksp)
   KSP_ROCG *cg = (KSP_ROCG *)ksp->data;
 
   PetscFunctionBegin;
-  PetscCall(FathomStoreReset(&cg->r));
-  PetscCall(FathomStoreReset(&cg->z));
-  PetscCall(FathomPairsReset(&cg->pairs));
+  PetscCall(StoreReset(&cg->r));
+  PetscCall(StoreReset(&cg->z));
+  PetscCall(PairsReset(&cg->pairs));
   PetscCall(VecDestroyVecs(cg->nCopies, &cg->copies));
   PetscCall(PetscFree(cg->rho));
   PetscCall(PetscFree(cg->coefficients));
@@ -41,8 +41,8 @@ static PetscErrorCode Store(KSP_ROCG *cg, Vec r, Vec z, PetscReal rho)
     PetscCall(PetscRealloc(cg->capacity * sizeof(PetscScalar), &cg->coefficients));
     PetscCall(PetscRealloc(cg->capacity * sizeof(PetscScalar), &cg->removed));
   }
-  PetscCall(FathomStoreSet(&cg->r, j, 1, r));
-  PetscCall(FathomStoreSet(&cg->z, j, 1, z));
+  PetscCall(StoreSet(&cg->r, j, 1, r));
+  PetscCall(StoreSet(&cg->z, j, 1, z));
   cg->nAllocated = PetscMax(cg->nAllocated, j + 1);
   cg->rho[j]     = rho;
   cg->removed[j] = 0;
@@ -60,7 +60,7 @@ static PetscErrorCode Orthogonalize(KSP ksp, Vec r, PetscReal *drift)
   *drift = 0;
   PetscCall(PetscLogEventBegin(KSPROCG_Orthogonalize, ksp, 0, 0, 0));
   for (PetscInt first = 0; first < cg->nStored; first += block) {
-    PetscCall(FathomStoreDot(&cg->z, first, block, NULL, r, &cg->coefficients[first]));
+    PetscCall(StoreDot(&cg->z, first, block, NULL, r, &cg->coefficients[first]));
     for (PetscInt j = first; j < first + block; j++) {
       /* The preconditioned residual is not finite either, which ends the solve. */
       if (PetscIsInfOrNanScalar(cg->coefficients[j])) cg->coefficients[j] = 0;
@@ -68,7 +68,7 @@ static PetscErrorCode Orthogonalize(KSP ksp, Vec r, PetscReal *drift)
       cg->removed[j] -= cg->coefficients[j];
       *drift += cg->removed[j] * cg->rho[j] * cg->removed[j];
     }
-    PetscCall(FathomStoreCombine(&cg->r, first, block, &cg->coefficients[first], 1, r, r));
+    PetscCall(StoreCombine(&cg->r, first, block, &cg->coefficients[first], 1, r, r));
   }
   PetscCall(PetscLogEventEnd(KSPROCG_Orthogonalize, ksp, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -182,7 +182,7 @@ static PetscErrorCode Iterate(KSP ksp, Mat A, Lengths *l)
     if (cg->restartOnDrift && cg->nStored && drift > 0.25 * PetscAbsReal(rho)) {
       PetscCall(PetscInfo(ksp, "Restart at iteration %" PetscInt_FMT "\n", ksp->its));
       PetscCall(KSPROCGLearn_Internal(ksp));
-      PetscCall(FathomStoreCombine(&cg->r, 0, cg->nStored, cg->removed, 1, r, r));
+      PetscCall(StoreCombine(&cg->r, 0, cg->nStored, cg->removed, 1, r, r));
       PetscCall(KSPROCGPrecondition_Internal(ksp, r, z, &rho));
       /* Errors that leave a whole basis with so little gain would spoil the next one too. */
       plain       = (PetscBool)(rho > 0.25 * cg->rho[0]);

@@ -13,10 +13,10 @@
 static const PetscReal clearance = 4;
 
 /* The mark is any function. */
-PetscErrorCode FathomKSPAllowRounding(KSP ksp, PetscBool allow)
+PetscErrorCode KSPAllowRounding_Internal(KSP ksp, PetscBool allow)
 {
   PetscFunctionBegin;
-  PetscCall(PetscObjectComposeFunction((PetscObject)ksp, ALLOWED, allow ? FathomKSPAllowRounding : NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)ksp, ALLOWED, allow ? KSPAllowRounding_Internal : NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -35,9 +35,9 @@ static PetscErrorCode MeasureNoise(PC pc, KSP ksp, PetscReal *noise)
   PetscCall(VecDuplicate(ksp->vec_rhs, &load));
   for (int i = 0; i < 2; i++) PetscCall(VecDuplicate(ksp->vec_sol, &results[i]));
   PetscCall(VecGetOwnershipRange(results[0], &first, &end));
-  PetscCall(FathomVecGetView(results[0], FATHOM_WRITE, &view));
-  PetscCall(FathomArrayRandom(FATHOM_PRECISION_DOUBLE, end - first, first, NULL, view.values));
-  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecGetView_Internal(results[0], FATHOM_WRITE, &view));
+  PetscCall(ArrayRandom(FATHOM_PRECISION_DOUBLE, end - first, first, NULL, view.values));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscCall(KSP_MatMult(ksp, P, results[0], load));
   PetscCall(KSP_PCApply(ksp, load, results[0]));
   PetscCall(VecScale(load, factor));
@@ -52,7 +52,7 @@ static PetscErrorCode MeasureNoise(PC pc, KSP ksp, PetscReal *noise)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomRoundingDecide(PC pc, KSP ksp, FathomRounding *rounding)
+PetscErrorCode RoundingDecide(PC pc, KSP ksp, FathomRounding *rounding)
 {
   KSP       method = ksp;
   PetscBool vouched, refines, flexible, gmres;

@@ -15,9 +15,9 @@ typedef struct {
 } FathomRounding;
 
 /* Collective. The PCPreSolve() of such a PC: allows rounding if the coming solve still means what it reports. */
-FATHOM_INTERN PetscErrorCode FathomRoundingDecide(PC pc, KSP ksp, FathomRounding *rounding);
+FATHOM_INTERN PetscErrorCode RoundingDecide(PC pc, KSP ksp, FathomRounding *rounding);
 /* Lets the owner of a KSP vouch for it, whatever its type, where the result only serves a solver that tolerates rounding. */
-FATHOM_INTERN PetscErrorCode FathomKSPAllowRounding(KSP ksp, PetscBool allow);
+FATHOM_INTERN PetscErrorCode KSPAllowRounding_Internal(KSP ksp, PetscBool allow);
 
 /*
   A PC that scales its input into the range of single precision may compose this under FATHOM_PC_EXPECT_NORM. A solver

@@ -2,33 +2,33 @@
 #include "src/linalg/aij.h"
 #include "src/sys/kokkos.hpp"
 
-PetscErrorCode FathomMatIsAIJ(Mat A, PetscBool *is)
+PetscErrorCode MatIsAIJ_Internal(Mat A, PetscBool *is)
 {
   PetscFunctionBegin;
   PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, is, MATSEQAIJ, MATMPIAIJ, ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatIsKokkos(Mat A, PetscBool *is)
+PetscErrorCode MatIsKokkos_Internal(Mat A, PetscBool *is)
 {
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)A, is, MATSEQAIJKOKKOS, MATMPIAIJKOKKOS, ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatGetAIJ(Mat A, Mat *aij)
+PetscErrorCode MatGetAIJ_Internal(Mat A, Mat *aij)
 {
   PetscBool is;
 
   PetscFunctionBegin;
-  PetscCall(FathomMatIsAIJ(A, &is));
+  PetscCall(MatIsAIJ_Internal(A, &is));
   *aij = A;
   if (is) PetscCall(PetscObjectReference((PetscObject)A));
   else PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, aij));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatGetBlocks(Mat A, Mat *owned, Mat *ghost, const PetscInt *ghostColumns[])
+PetscErrorCode MatGetBlocks_Internal(Mat A, Mat *owned, Mat *ghost, const PetscInt *ghostColumns[])
 {
   PetscBool parallel;
 
@@ -44,12 +44,12 @@ PetscErrorCode FathomMatGetBlocks(Mat A, Mat *owned, Mat *ghost, const PetscInt 
 static PetscErrorCode IsInKernelMemory(Mat A, PetscBool *is)
 {
   PetscFunctionBegin;
-  PetscCall(FathomMatIsKokkos(A, is));
-  if (FathomUsesHost() || !FathomPetscSharesMemory()) *is = PETSC_FALSE;
+  PetscCall(MatIsKokkos_Internal(A, is));
+  if (UsesHost() || !SharesMemoryWithPETSc()) *is = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatGetValues(Mat A, PetscInt n, FathomMatValues *view)
+PetscErrorCode MatGetValues_Internal(Mat A, PetscInt n, FathomMatValues *view)
 {
   PetscScalar *own;
   PetscBool    there;
@@ -64,20 +64,20 @@ PetscErrorCode FathomMatGetValues(Mat A, PetscInt n, FathomMatValues *view)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MatSeqAIJGetArrayRead(A, &view->host));
-  if (PetscMemTypeDevice(FathomMemType())) PetscCall(FathomStage(n * sizeof(PetscScalar), view->host, &view->staged));
+  if (PetscMemTypeDevice(KernelMemType())) PetscCall(KernelStage(n * sizeof(PetscScalar), view->host, &view->staged));
   view->values = view->staged ? view->staged : view->host;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatRestoreValues(FathomMatValues *view)
+PetscErrorCode MatRestoreValues_Internal(FathomMatValues *view)
 {
   PetscFunctionBegin;
-  PetscCall(FathomFree(&view->staged));
+  PetscCall(KernelFree(&view->staged));
   if (view->host) PetscCall(MatSeqAIJRestoreArrayRead(view->A, &view->host));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatGetPattern(Mat A, FathomMatPattern *view)
+PetscErrorCode MatGetPattern_Internal(Mat A, FathomMatPattern *view)
 {
   const PetscInt *starts, *columns;
   PetscInt        m;
@@ -90,9 +90,9 @@ PetscErrorCode FathomMatGetPattern(Mat A, FathomMatPattern *view)
   /* These are the matrix's own arrays, and outlive MatRestoreRowIJ(). */
   *view = FathomMatPattern{starts, columns, m ? starts[m] : 0, {nullptr, nullptr}};
   if (there && view->entries) PetscCall(MatSeqAIJGetCSRAndMemType(A, &view->starts, &view->columns, nullptr, nullptr));
-  else if (m && PetscMemTypeDevice(FathomMemType())) {
-    PetscCall(FathomStage((m + 1) * sizeof(PetscInt), starts, &view->staged[0]));
-    PetscCall(FathomStage(view->entries * sizeof(PetscInt), columns, &view->staged[1]));
+  else if (m && PetscMemTypeDevice(KernelMemType())) {
+    PetscCall(KernelStage((m + 1) * sizeof(PetscInt), starts, &view->staged[0]));
+    PetscCall(KernelStage(view->entries * sizeof(PetscInt), columns, &view->staged[1]));
     view->starts  = view->staged[0];
     view->columns = view->staged[1];
   }
@@ -100,10 +100,10 @@ PetscErrorCode FathomMatGetPattern(Mat A, FathomMatPattern *view)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatRestorePattern(FathomMatPattern *view)
+PetscErrorCode MatRestorePattern_Internal(FathomMatPattern *view)
 {
   PetscFunctionBegin;
-  for (PetscInt *&array : view->staged) PetscCall(FathomFree(&array));
+  for (PetscInt *&array : view->staged) PetscCall(KernelFree(&array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -124,7 +124,7 @@ static PetscErrorCode AddRowNorms(Mat block, PetscInt m, PetscScalar norms[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatGetRowNorms(Mat A, Vec norms)
+PetscErrorCode MatGetRowNorms_Internal(Mat A, Vec norms)
 {
   const PetscInt *ghostColumns;
   FathomVecView   view;
@@ -138,18 +138,18 @@ PetscErrorCode FathomMatGetRowNorms(Mat A, Vec norms)
     PetscCall(MatGetRowSumAbs(A, norms));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
+  PetscCall(MatGetBlocks_Internal(A, &owned, &ghost, &ghostColumns));
   PetscCall(VecGetLocalSize(norms, &m));
   PetscCall(VecZeroEntries(norms));
-  PetscCall(FathomVecGetView(norms, FATHOM_READ_WRITE, &view));
+  PetscCall(VecGetView_Internal(norms, FATHOM_READ_WRITE, &view));
   PetscCall(AddRowNorms(owned, m, view.values));
   if (ghost) PetscCall(AddRowNorms(ghost, m, view.values));
-  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* MatConvert() goes row by row, and waits for the device at each. */
-PetscErrorCode FathomMatCopyToHost(Mat A, Mat *B)
+PetscErrorCode MatCopyToHost_Internal(Mat A, Mat *B)
 {
   const PetscInt *columns;
   Mat             from[2], to[2];
@@ -160,8 +160,8 @@ PetscErrorCode FathomMatCopyToHost(Mat A, Mat *B)
     PetscCall(MatSetVecType(*B, VECSTANDARD));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(FathomMatGetBlocks(A, &from[0], &from[1], &columns));
-  PetscCall(FathomMatGetBlocks(*B, &to[0], &to[1], &columns));
+  PetscCall(MatGetBlocks_Internal(A, &from[0], &from[1], &columns));
+  PetscCall(MatGetBlocks_Internal(*B, &to[0], &to[1], &columns));
   for (int k = 0; k < 2 && from[k]; k++) {
     const PetscScalar *source;
     PetscScalar       *target;

@@ -166,43 +166,43 @@ PetscErrorCode Relax(PetscInt n, const FathomRelaxation &given, const T *product
 
 } // namespace
 
-PetscErrorCode FathomArrayLoad(FathomPrecision precision, PetscInt n, PetscReal scale, const PetscScalar x[], void *y)
+PetscErrorCode ArrayLoad(FathomPrecision precision, PetscInt n, PetscReal scale, const PetscScalar x[], void *y)
 {
   return IN_PRECISION(Load, n, scale, x, Out{y});
 }
 
-PetscErrorCode FathomArrayStore(FathomPrecision precision, PetscInt n, PetscReal scale, const void *x, PetscScalar y[])
+PetscErrorCode ArrayStore(FathomPrecision precision, PetscInt n, PetscReal scale, const void *x, PetscScalar y[])
 {
   return IN_PRECISION(Store, n, scale, In{x}, y);
 }
 
-PetscErrorCode FathomArrayLoadVec(FathomPrecision precision, PetscReal scale, Vec x, void *y)
+PetscErrorCode ArrayLoadVec(FathomPrecision precision, PetscReal scale, Vec x, void *y)
 {
   FathomVecView view;
   PetscInt      n;
 
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(x, &n));
-  PetscCall(FathomVecGetView(x, FATHOM_READ, &view));
-  PetscCall(FathomArrayLoad(precision, n, scale, view.values, y));
-  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecGetView_Internal(x, FATHOM_READ, &view));
+  PetscCall(ArrayLoad(precision, n, scale, view.values, y));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArrayStoreVec(FathomPrecision precision, PetscReal scale, const void *x, Vec y)
+PetscErrorCode ArrayStoreVec(FathomPrecision precision, PetscReal scale, const void *x, Vec y)
 {
   FathomVecView view;
   PetscInt      n;
 
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(y, &n));
-  PetscCall(FathomVecGetView(y, FATHOM_WRITE, &view));
-  PetscCall(FathomArrayStore(precision, n, scale, x, view.values));
-  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecGetView_Internal(y, FATHOM_WRITE, &view));
+  PetscCall(ArrayStore(precision, n, scale, x, view.values));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArrayMaxAbs(PetscInt n, const PetscScalar x[], PetscReal *result)
+PetscErrorCode ArrayMaxAbs(PetscInt n, const PetscScalar x[], PetscReal *result)
 {
   const uint64_t infinity = uint64_t(0x7ff) << 52;
   uint64_t       largest;
@@ -214,43 +214,43 @@ PetscErrorCode FathomArrayMaxAbs(PetscInt n, const PetscScalar x[], PetscReal *r
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomArrayMaxAbsInPlace(PetscInt n, const PetscScalar x[], PetscReal *result)
+PetscErrorCode ArrayMaxAbsInPlace(PetscInt n, const PetscScalar x[], PetscReal *result)
 {
   return MaxAbs<false>(n, x,
                        Kokkos::Max<uint64_t, MemorySpace>(InPlace<uint64_t>(reinterpret_cast<uint64_t *>(result))));
 }
 
-PetscErrorCode FathomArrayCombine(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *x, PetscReal beta,
-                                  const void *y, void *z)
+PetscErrorCode ArrayCombine(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *x, PetscReal beta,
+                            const void *y, void *z)
 {
   return IN_PRECISION(Combine, n, alpha, In{x}, beta, In{y}, Out{z});
 }
 
-PetscErrorCode FathomArrayWeigh(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *w, const void *x,
-                                PetscReal beta, void *y)
+PetscErrorCode ArrayWeigh(FathomPrecision precision, PetscInt n, PetscReal alpha, const void *w, const void *x,
+                          PetscReal beta, void *y)
 {
   return IN_PRECISION(Weigh, n, alpha, In{w}, In{x}, beta, Out{y});
 }
 
-PetscErrorCode FathomArrayDot(FathomPrecision precision, PetscInt n, const void *w, const void *x, const void *y,
-                              PetscReal *result)
+PetscErrorCode ArrayDot(FathomPrecision precision, PetscInt n, const void *w, const void *x, const void *y,
+                        PetscReal *result)
 {
   return IN_PRECISION(Dot, n, In{w}, In{x}, In{y}, result);
 }
 
-PetscErrorCode FathomArrayRandom(FathomPrecision precision, PetscInt n, PetscInt64 seed, const void *w, void *x)
+PetscErrorCode ArrayRandom(FathomPrecision precision, PetscInt n, PetscInt64 seed, const void *w, void *x)
 {
   return IN_PRECISION(Random, n, seed, In{w}, Out{x});
 }
 
-PetscErrorCode FathomArrayRelax(FathomPrecision precision, PetscInt n, const FathomRelaxation *step,
-                                const void *product, void *y)
+PetscErrorCode ArrayRelax(FathomPrecision precision, PetscInt n, const FathomRelaxation *step, const void *product,
+                          void *y)
 {
   return IN_PRECISION(Relax, n, *step, In{product}, Out{y});
 }
 
-PetscErrorCode FathomArrayMeasureRows(PetscInt n, const PetscScalar diagonal[], const PetscScalar sums[],
-                                      FathomRowFigures *figures)
+PetscErrorCode ArrayMeasureRows(PetscInt n, const PetscScalar diagonal[], const PetscScalar sums[],
+                                FathomRowFigures *figures)
 {
   return Reduce(
     "FathomArrayMeasureRows", n,

@@ -74,7 +74,7 @@ PetscErrorCode Dot(PetscCount rows, PetscCount m, const double X[], PetscCount n
   /* Enough teams to fill a card, with at least eight rows a thread. */
   const PetscCount nSlabs = PetscMax(PetscMin(rows / 8 / size, 2048 / nTiles), 1);
 
-  PetscCall(FathomScratchReserve(work, nSlabs * entries * sizeof(double)));
+  PetscCall(ScratchReserve(work, nSlabs * entries * sizeof(double)));
   double *sums = static_cast<double *>(work->data);
 
   PetscCall(ForTeams<true>("FathomBlockDot", nSlabs * nTiles, size, sizeof(double[tile * tile]) * size,
@@ -86,7 +86,7 @@ PetscErrorCode Dot(PetscCount rows, PetscCount m, const double X[], PetscCount n
       for (PetscCount slab = 0; slab < nSlabs; slab++) sum += sums[slab * entries + k];
       sums[k] = sum;
     }));
-  PetscCall(FathomCopyToHost(C, sums, entries * sizeof(double)));
+  PetscCall(CopyToHost(C, sums, entries * sizeof(double)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -94,8 +94,8 @@ PetscErrorCode Combine(PetscCount rows, PetscCount m, const double X[], PetscCou
                        double beta, double Y[], FathomScratch *work)
 {
   PetscFunctionBegin;
-  PetscCall(FathomScratchReserve(work, m * n * sizeof(double)));
-  PetscCall(FathomCopyFromHost(work->data, host, m * n * sizeof(double)));
+  PetscCall(ScratchReserve(work, m * n * sizeof(double)));
+  PetscCall(CopyFromHost(work->data, host, m * n * sizeof(double)));
   const double *C = static_cast<const double *>(work->data);
 
   PetscCall(For(
@@ -117,8 +117,8 @@ PetscErrorCode Combine(PetscCount rows, PetscCount m, const double X[], PetscCou
 
 } // namespace
 
-PetscErrorCode FathomBlockDot(PetscInt rows, PetscInt m, const PetscReal X[], PetscInt n, const PetscReal Y[],
-                              PetscReal C[], FathomScratch *work)
+PetscErrorCode BlockDot(PetscInt rows, PetscInt m, const PetscReal X[], PetscInt n, const PetscReal Y[], PetscReal C[],
+                        FathomScratch *work)
 {
   PetscBool kernels = PETSC_FALSE;
 
@@ -131,8 +131,8 @@ PetscErrorCode FathomBlockDot(PetscInt rows, PetscInt m, const PetscReal X[], Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomBlockCombine(PetscInt rows, PetscInt m, const PetscReal X[], PetscInt n, const PetscReal C[],
-                                  PetscReal alpha, PetscReal beta, PetscReal Y[], FathomScratch *work)
+PetscErrorCode BlockCombine(PetscInt rows, PetscInt m, const PetscReal X[], PetscInt n, const PetscReal C[],
+                            PetscReal alpha, PetscReal beta, PetscReal Y[], FathomScratch *work)
 {
   PetscBool kernels = PETSC_FALSE;
 

@@ -1,6 +1,6 @@
 /* Copies AIJ matrices into kernel memory. */
 #include "src/linalg/csr.h"
-#include <fathom/kernels.h>
+#include "src/sys/kernels.h"
 
 static PetscErrorCode CopyIndices_Private(PetscInt n, const PetscInt indices[], int32_t **copy)
 {
@@ -8,12 +8,12 @@ static PetscErrorCode CopyIndices_Private(PetscInt n, const PetscInt indices[], 
 
   PetscFunctionBegin;
   if (sizeof(PetscInt) == sizeof(int32_t)) {
-    PetscCall(FathomMallocCopy(n * sizeof(int32_t), indices, copy));
+    PetscCall(KernelMallocCopy(n * sizeof(int32_t), indices, copy));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PetscMalloc1(n, &narrow));
   for (PetscInt i = 0; i < n; i++) narrow[i] = (int32_t)indices[i];
-  PetscCall(FathomMallocCopy(n * sizeof(int32_t), narrow, copy));
+  PetscCall(KernelMallocCopy(n * sizeof(int32_t), narrow, copy));
   PetscCall(PetscFree(narrow));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -39,14 +39,14 @@ static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, Pets
       kept[block->m]   = starts[i + 1];
     }
     PetscCall(CopyIndices_Private(block->m, rows, &block->rows));
-    PetscCall(FathomMallocCopy((block->m + 1) * sizeof(PetscInt), kept, &block->starts));
+    PetscCall(KernelMallocCopy((block->m + 1) * sizeof(PetscInt), kept, &block->starts));
     PetscCall(PetscFree2(rows, kept));
   } else if (m) {
     block->m = m;
-    PetscCall(FathomMallocCopy((m + 1) * sizeof(PetscInt), starts, &block->starts));
+    PetscCall(KernelMallocCopy((m + 1) * sizeof(PetscInt), starts, &block->starts));
   }
   PetscCall(CopyIndices_Private(block->entries, columns, &block->columns));
-  PetscCall(FathomMalloc(block->entries * valueSize, &block->values));
+  PetscCall(KernelMalloc(block->entries * valueSize, &block->values));
   PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -60,7 +60,7 @@ static PetscErrorCode BlockSlice_Private(FathomCSRBlock *block, size_t valueSize
   int32_t        *columns;
 
   PetscFunctionBegin;
-  PetscCall(FathomMalloc((nSlices + 1) * sizeof(PetscInt), &block->slices));
+  PetscCall(KernelMalloc((nSlices + 1) * sizeof(PetscInt), &block->slices));
   block->slices[0] = 0;
   for (PetscInt s = 0; s < nSlices; s++) {
     PetscInt longest = 0;
@@ -71,10 +71,10 @@ static PetscErrorCode BlockSlice_Private(FathomCSRBlock *block, size_t valueSize
     block->slices[s + 1] = (PetscInt)PetscMin(size, PETSC_INT_MAX);
   }
   if (size >= PETSC_INT_MAX || 3 * size > 4 * (PetscCount)block->entries + 6 * (PetscCount)block->m) {
-    PetscCall(FathomFree(&block->slices));
+    PetscCall(KernelFree(&block->slices));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(FathomMalloc(size * sizeof(int32_t), &columns));
+  PetscCall(KernelMalloc(size * sizeof(int32_t), &columns));
   for (PetscInt i = 0; i < nSlices * FATHOM_SLICE; i++) {
     const PetscInt row = PetscMin(i, block->m - 1), last = PetscMax(starts[row + 1] - 1, 0);
 
@@ -83,11 +83,11 @@ static PetscErrorCode BlockSlice_Private(FathomCSRBlock *block, size_t valueSize
          at < block->slices[i / FATHOM_SLICE + 1]; at += FATHOM_SLICE, k++)
       columns[at] = block->columns[PetscMin(k, last)];
   }
-  PetscCall(FathomFree(&block->columns));
-  PetscCall(FathomFree(&block->values));
+  PetscCall(KernelFree(&block->columns));
+  PetscCall(KernelFree(&block->values));
   block->columns = columns;
-  PetscCall(FathomMalloc(size * valueSize, &block->values));
-  PetscCall(FathomMemzero(block->values, size * valueSize));
+  PetscCall(KernelMalloc(size * valueSize, &block->values));
+  PetscCall(KernelMemzero(block->values, size * valueSize));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -96,20 +96,20 @@ static PetscErrorCode BlockCopyValues_Private(FathomCSRBlock *block, Mat A, Fath
   FathomMatValues view;
 
   PetscFunctionBegin;
-  PetscCall(FathomMatGetValues(A, block->entries, &view));
-  PetscCall(FathomCSRBlockSetValues(block, precision, scale, view.values));
-  PetscCall(FathomMatRestoreValues(&view));
+  PetscCall(MatGetValues_Internal(A, block->entries, &view));
+  PetscCall(CSRBlockSetValues(block, precision, scale, view.values));
+  PetscCall(MatRestoreValues_Internal(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode BlockDestroy_Private(FathomCSRBlock *block)
 {
   PetscFunctionBegin;
-  PetscCall(FathomFree(&block->rows));
-  PetscCall(FathomFree(&block->starts));
-  PetscCall(FathomFree(&block->slices));
-  PetscCall(FathomFree(&block->columns));
-  PetscCall(FathomFree(&block->values));
+  PetscCall(KernelFree(&block->rows));
+  PetscCall(KernelFree(&block->starts));
+  PetscCall(KernelFree(&block->slices));
+  PetscCall(KernelFree(&block->columns));
+  PetscCall(KernelFree(&block->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,13 +123,12 @@ static PetscErrorCode FathomCSRCreate_Private(Mat A, FathomPrecision precision, 
   PetscInt64      most;
 
   PetscFunctionBegin;
-  PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
+  PetscCall(MatGetBlocks_Internal(A, &owned, &ghost, &ghostColumns));
   PetscCall(MatGetLocalSize(A, &m, &n));
   if (ghost) PetscCall(MatGetLocalSize(ghost, NULL, &nGhosts));
   most = PetscMax(PetscMax(m, n), nGhosts);
-  PetscCall(
-    FathomCheckAllRanks(PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
-                        most > INT32_MAX ? "A rank holds 2^31 rows or columns, or more; use more ranks" : NULL));
+  PetscCall(CheckAllRanks(PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
+                          most > INT32_MAX ? "A rank holds 2^31 rows or columns, or more; use more ranks" : NULL));
   PetscCall(PetscNew(&csr));
   *result        = csr;
   csr->precision = precision;
@@ -138,13 +137,13 @@ static PetscErrorCode FathomCSRCreate_Private(Mat A, FathomPrecision precision, 
   csr->nGhosts   = nGhosts;
   PetscCall(PetscObjectGetId((PetscObject)A, &csr->source));
   PetscCall(MatGetNonzeroState(A, &csr->pattern));
-  PetscCall(BlockSetPattern_Private(&csr->owned, owned, PETSC_FALSE, FathomSizeOf(precision)));
-  if (ghost) PetscCall(BlockSetPattern_Private(&csr->ghost, ghost, PETSC_TRUE, FathomSizeOf(precision)));
+  PetscCall(BlockSetPattern_Private(&csr->owned, owned, PETSC_FALSE, SizeOfPrecision(precision)));
+  if (ghost) PetscCall(BlockSetPattern_Private(&csr->ghost, ghost, PETSC_TRUE, SizeOfPrecision(precision)));
   PetscCall(PetscMalloc1(nGhosts, &csr->ghostColumns));
   PetscCall(PetscArraycpy(csr->ghostColumns, ghostColumns, nGhosts));
-  PetscCall(FathomMalloc(nGhosts * sizeof(double), &csr->ghosts));
+  PetscCall(KernelMalloc(nGhosts * sizeof(double), &csr->ghosts));
   PetscCall(MatGetLayouts(A, NULL, &columns));
-  PetscCall(FathomHaloCreate(columns, nGhosts, ghostColumns, &csr->halo));
+  PetscCall(HaloCreate(columns, nGhosts, ghostColumns, &csr->halo));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -173,44 +172,44 @@ static PetscErrorCode FathomCSRUpdatePattern_Private(Mat A, FathomPrecision prec
   PetscCheck(assembled, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONGSTATE, "The matrix is not assembled");
   if (*csr && (*csr)->precision == precision) PetscCall(FathomCSRHasPattern_Private(*csr, A, &keep));
   if (!keep) {
-    PetscCall(FathomCSRDestroy(csr));
+    PetscCall(CSRDestroy(csr));
     PetscCall(FathomCSRCreate_Private(A, precision, csr));
-    if (slice && (*csr)->owned.entries) PetscCall(BlockSlice_Private(&(*csr)->owned, FathomSizeOf(precision)));
+    if (slice && (*csr)->owned.entries) PetscCall(BlockSlice_Private(&(*csr)->owned, SizeOfPrecision(precision)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR *csr)
+PetscErrorCode CSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR *csr)
 {
   return FathomCSRUpdatePattern_Private(A, precision, PETSC_FALSE, csr);
 }
 
-PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr)
+PetscErrorCode CSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr)
 {
   const PetscInt *ghostColumns;
   Mat             owned, ghost;
   PetscBool       teams;
 
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(&teams, NULL));
+  PetscCall(KernelsGetTeams(&teams, NULL));
   PetscCall(FathomCSRUpdatePattern_Private(
-    A, precision, (PetscBool)(PetscMemTypeHost(FathomMemType()) && (!teams || FathomUsesHost())), csr));
-  PetscCall(FathomMatGetBlocks(A, &owned, &ghost, &ghostColumns));
+    A, precision, (PetscBool)(PetscMemTypeHost(KernelMemType()) && (!teams || UsesHost())), csr));
+  PetscCall(MatGetBlocks_Internal(A, &owned, &ghost, &ghostColumns));
   PetscCall(BlockCopyValues_Private(&(*csr)->owned, owned, precision, scale));
   PetscCall(BlockCopyValues_Private(&(*csr)->ghost, ghost, precision, scale));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomCSRDestroy(FathomCSR *csr)
+PetscErrorCode CSRDestroy(FathomCSR *csr)
 {
   PetscFunctionBegin;
   if (!*csr) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BlockDestroy_Private(&(*csr)->owned));
   PetscCall(BlockDestroy_Private(&(*csr)->ghost));
-  PetscCall(FathomFree(&(*csr)->shift));
-  PetscCall(FathomFree(&(*csr)->ghosts));
+  PetscCall(KernelFree(&(*csr)->shift));
+  PetscCall(KernelFree(&(*csr)->ghosts));
   PetscCall(PetscFree((*csr)->ghostColumns));
-  PetscCall(FathomHaloDestroy(&(*csr)->halo));
+  PetscCall(HaloDestroy(&(*csr)->halo));
   PetscCall(PetscFree(*csr));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -23,7 +23,7 @@ typedef struct {
 } FathomCSRBlock;
 
 /* In a team, 2^shift neighbouring threads share a row, so that they read neighbouring entries: two to four each. */
-static inline int FathomCSRBlockShift(const FathomCSRBlock *block)
+static inline int CSRBlockShift(const FathomCSRBlock *block)
 {
   int shift = 0;
 
@@ -46,19 +46,18 @@ struct _n_FathomCSR {
 };
 
 /* Collective. Makes *csr, which may be NULL, a copy of scale * A, an AIJ matrix. An unchanged pattern is kept. */
-FATHOM_INTERN PetscErrorCode FathomCSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr);
+FATHOM_INTERN PetscErrorCode CSRCopyFromMat(Mat A, FathomPrecision precision, PetscReal scale, FathomCSR *csr);
 /* The same, but the values are left to the caller, and no block is sliced. */
-FATHOM_INTERN PetscErrorCode FathomCSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR *csr);
-FATHOM_INTERN PetscErrorCode FathomCSRDestroy(FathomCSR *csr);
+FATHOM_INTERN PetscErrorCode CSRCopyPattern(Mat A, FathomPrecision precision, FathomCSR *csr);
+FATHOM_INTERN PetscErrorCode CSRDestroy(FathomCSR *csr);
 
 /* Collective. y = alpha A x, or with the transpose. Sums run in the precision of x and y, at least that of the values. */
-FATHOM_INTERN PetscErrorCode FathomCSRMult(FathomCSR csr, FathomPrecision precision, PetscReal alpha, const void *x,
-                                           void *y);
-FATHOM_INTERN PetscErrorCode FathomCSRMultTranspose(FathomCSR csr, FathomPrecision precision, PetscReal alpha,
-                                                    const void *x, void *y);
+FATHOM_INTERN PetscErrorCode CSRMult(FathomCSR csr, FathomPrecision precision, PetscReal alpha, const void *x, void *y);
+FATHOM_INTERN PetscErrorCode CSRMultTranspose(FathomCSR csr, FathomPrecision precision, PetscReal alpha, const void *x,
+                                              void *y);
 /* Collective. The step with the product A v, all in the precision of the values. y is not v, and there is no shift. */
-FATHOM_INTERN PetscErrorCode FathomCSRRelax(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y);
+FATHOM_INTERN PetscErrorCode CSRRelax(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y);
 
 /* Stores scale * source, in kernel memory, as the values of the block. */
-FATHOM_INTERN PetscErrorCode FathomCSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,
-                                                     const PetscScalar source[]);
+FATHOM_INTERN PetscErrorCode CSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,
+                                               const PetscScalar source[]);

@@ -103,8 +103,8 @@ PetscErrorCode ChooseShift(const FathomCSRBlock &block, int *shift)
   PetscBool teams;
 
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(&teams, nullptr));
-  *shift = teams && !FathomUsesHost() ? FathomCSRBlockShift(&block) : 0;
+  PetscCall(KernelsGetTeams(&teams, nullptr));
+  *shift = teams && !UsesHost() ? CSRBlockShift(&block) : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -199,10 +199,10 @@ PetscErrorCode Mult(FathomCSR csr, FathomPrecision precision, T alpha, const voi
   const double *shift = csr->shift;
 
   PetscFunctionBegin;
-  PetscCall(FathomHaloUpdateBegin(csr->halo, precision, x, csr->ghosts));
+  PetscCall(HaloUpdateBegin(csr->halo, precision, x, csr->ghosts));
   PetscCall(RowProducts<V>(
     csr->owned, x, KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] = alpha * (shift ? sum + T(shift[i]) * x[i] : sum); }));
-  PetscCall(FathomHaloUpdateEnd(csr->halo, precision, csr->ghosts));
+  PetscCall(HaloUpdateEnd(csr->halo, precision, csr->ghosts));
   PetscCall(RowProducts<V>(
     csr->ghost, static_cast<const T *>(csr->ghosts), KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] += alpha * sum; }));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -216,10 +216,10 @@ PetscErrorCode Relax(FathomCSR csr, const FathomRelaxation &given, const void *i
   T                  *y = static_cast<T *>(output);
 
   PetscFunctionBegin;
-  PetscCall(FathomHaloUpdateBegin(csr->halo, csr->precision, v, csr->ghosts));
+  PetscCall(HaloUpdateBegin(csr->halo, csr->precision, v, csr->ghosts));
   PetscCall(RowProducts<T>(
     csr->owned, v, KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] = step(i, sum); }));
-  PetscCall(FathomHaloUpdateEnd(csr->halo, csr->precision, csr->ghosts));
+  PetscCall(HaloUpdateEnd(csr->halo, csr->precision, csr->ghosts));
   PetscCall(RowProducts<T>(
     csr->ghost, static_cast<const T *>(csr->ghosts),
     KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] -= step.Weight(i) * sum; }));
@@ -235,13 +235,13 @@ PetscErrorCode MultTranspose(FathomCSR csr, FathomPrecision precision, T alpha, 
   const double *shift = csr->shift;
 
   PetscFunctionBegin;
-  PetscCall(FathomMemzero(csr->ghosts, csr->nGhosts * sizeof(T)));
+  PetscCall(KernelMemzero(csr->ghosts, csr->nGhosts * sizeof(T)));
   PetscCall(AddTransposed<V>(csr->ghost, alpha, x, static_cast<T *>(csr->ghosts)));
-  PetscCall(FathomHaloSumBegin(csr->halo, precision, csr->ghosts));
+  PetscCall(HaloSumBegin(csr->halo, precision, csr->ghosts));
   PetscCall(For(
     "FathomCSRShift", csr->n, KOKKOS_LAMBDA(PetscCount i) { y[i] = shift ? alpha * T(shift[i]) * x[i] : T(0); }));
   PetscCall(AddTransposed<V>(csr->owned, alpha, x, y));
-  PetscCall(FathomHaloSumEnd(csr->halo, precision, csr->ghosts, y));
+  PetscCall(HaloSumEnd(csr->halo, precision, csr->ghosts, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -285,23 +285,23 @@ PetscErrorCode SetValues(FathomCSRBlock *block, PetscReal scale, const PetscScal
 
 } // namespace
 
-PetscErrorCode FathomCSRMult(FathomCSR csr, FathomPrecision precision, PetscReal alpha, const void *x, void *y)
+PetscErrorCode CSRMult(FathomCSR csr, FathomPrecision precision, PetscReal alpha, const void *x, void *y)
 {
   return Dispatch(false, csr, precision, alpha, x, y);
 }
 
-PetscErrorCode FathomCSRMultTranspose(FathomCSR csr, FathomPrecision precision, PetscReal alpha, const void *x, void *y)
+PetscErrorCode CSRMultTranspose(FathomCSR csr, FathomPrecision precision, PetscReal alpha, const void *x, void *y)
 {
   return Dispatch(true, csr, precision, alpha, x, y);
 }
 
-PetscErrorCode FathomCSRRelax(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y)
+PetscErrorCode CSRRelax(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y)
 {
   return csr->precision == FATHOM_PRECISION_SINGLE ? Relax<float>(csr, *step, v, y) : Relax<double>(csr, *step, v, y);
 }
 
-PetscErrorCode FathomCSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,
-                                       const PetscScalar source[])
+PetscErrorCode CSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,
+                                 const PetscScalar source[])
 {
   if (precision == FATHOM_PRECISION_SINGLE) return SetValues<float>(block, scale, source);
   return SetValues<double>(block, scale, source);

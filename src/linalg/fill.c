@@ -28,7 +28,7 @@ static PetscErrorCode CountWithin(PetscInt n, const PetscInt starts[], const Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatFactorsWithin(Mat A, PetscReal multiplications, PetscBool *within)
+PetscErrorCode MatFactorsWithin_Internal(Mat A, PetscReal multiplications, PetscBool *within)
 {
   const PetscInt *starts, *columns, *order;
   PetscMPIInt     nRanks;

@@ -8,4 +8,4 @@
   Collective. Whether one rank factors an AIJ matrix with a symmetric pattern, in the order of nested dissection, with at
   most so many multiplications. Every rank gathers the matrix.
 */
-FATHOM_INTERN PetscErrorCode FathomMatFactorsWithin(Mat A, PetscReal multiplications, PetscBool *within);
+FATHOM_INTERN PetscErrorCode MatFactorsWithin_Internal(Mat A, PetscReal multiplications, PetscBool *within);

@@ -7,15 +7,13 @@
 typedef struct _n_FathomHalo *FathomHalo;
 
 /* Collective. Ghost i is a copy of the entry with the global index ghosts[i] in the layout. */
-FATHOM_INTERN PetscErrorCode FathomHaloCreate(PetscLayout layout, PetscInt n, const PetscInt ghosts[],
-                                              FathomHalo *halo);
-FATHOM_INTERN PetscErrorCode FathomHaloDestroy(FathomHalo *halo);
+FATHOM_INTERN PetscErrorCode HaloCreate(PetscLayout layout, PetscInt n, const PetscInt ghosts[], FathomHalo *halo);
+FATHOM_INTERN PetscErrorCode HaloDestroy(FathomHalo *halo);
 
 /* Collective. All arrays are in kernel memory. One update and one sum may be in flight at a time. */
-FATHOM_INTERN PetscErrorCode FathomHaloUpdateBegin(FathomHalo halo, FathomPrecision precision, const void *owned,
-                                                   void *ghosts);
-FATHOM_INTERN PetscErrorCode FathomHaloUpdateEnd(FathomHalo halo, FathomPrecision precision, void *ghosts);
+FATHOM_INTERN PetscErrorCode HaloUpdateBegin(FathomHalo halo, FathomPrecision precision, const void *owned,
+                                             void *ghosts);
+FATHOM_INTERN PetscErrorCode HaloUpdateEnd(FathomHalo halo, FathomPrecision precision, void *ghosts);
 /* Adds the ghosts to their owners' entries, which may change between the two calls. */
-FATHOM_INTERN PetscErrorCode FathomHaloSumBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts);
-FATHOM_INTERN PetscErrorCode FathomHaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *ghosts,
-                                              void *owned);
+FATHOM_INTERN PetscErrorCode HaloSumBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts);
+FATHOM_INTERN PetscErrorCode HaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *ghosts, void *owned);

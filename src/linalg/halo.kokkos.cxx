@@ -20,7 +20,7 @@ static MPI_Datatype Unit(FathomPrecision precision)
   return precision == FATHOM_PRECISION_SINGLE ? MPI_FLOAT : MPIU_SCALAR;
 }
 
-PetscErrorCode FathomHaloCreate(PetscLayout layout, PetscInt n, const PetscInt ghosts[], FathomHalo *result)
+PetscErrorCode HaloCreate(PetscLayout layout, PetscInt n, const PetscInt ghosts[], FathomHalo *result)
 {
   FathomHalo      halo;
   PetscSF         sf;
@@ -46,10 +46,10 @@ PetscErrorCode FathomHaloCreate(PetscLayout layout, PetscInt n, const PetscInt g
     slots[k + 1] = slots[k] + degree[i];
     k++;
   }
-  PetscCall(FathomMallocCopy(halo->nShared * sizeof(PetscInt), shared, &halo->shared));
-  PetscCall(FathomMallocCopy((halo->nShared + 1) * sizeof(PetscInt), slots, &halo->slots));
-  PetscCall(FathomMalloc(slots[halo->nShared] * sizeof(double), &halo->out));
-  PetscCall(FathomMalloc(slots[halo->nShared] * sizeof(double), &halo->in));
+  PetscCall(KernelMallocCopy(halo->nShared * sizeof(PetscInt), shared, &halo->shared));
+  PetscCall(KernelMallocCopy((halo->nShared + 1) * sizeof(PetscInt), slots, &halo->slots));
+  PetscCall(KernelMalloc(slots[halo->nShared] * sizeof(double), &halo->out));
+  PetscCall(KernelMalloc(slots[halo->nShared] * sizeof(double), &halo->in));
   PetscCall(PetscFree2(shared, slots));
   PetscCall(PetscSFSetRankOrder(sf, PETSC_TRUE));
   PetscCall(PetscSFGetMultiSF(sf, &halo->sf));
@@ -59,15 +59,15 @@ PetscErrorCode FathomHaloCreate(PetscLayout layout, PetscInt n, const PetscInt g
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomHaloDestroy(FathomHalo *halo)
+PetscErrorCode HaloDestroy(FathomHalo *halo)
 {
   PetscFunctionBegin;
   if (!*halo) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSFDestroy(&(*halo)->sf));
-  PetscCall(FathomFree(&(*halo)->shared));
-  PetscCall(FathomFree(&(*halo)->slots));
-  PetscCall(FathomFree(&(*halo)->out));
-  PetscCall(FathomFree(&(*halo)->in));
+  PetscCall(KernelFree(&(*halo)->shared));
+  PetscCall(KernelFree(&(*halo)->slots));
+  PetscCall(KernelFree(&(*halo)->out));
+  PetscCall(KernelFree(&(*halo)->in));
   PetscCall(PetscFree(*halo));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -96,36 +96,36 @@ static PetscErrorCode Sum(FathomHalo halo, T *owned)
     });
 }
 
-PetscErrorCode FathomHaloUpdateBegin(FathomHalo halo, FathomPrecision precision, const void *owned, void *ghosts)
+PetscErrorCode HaloUpdateBegin(FathomHalo halo, FathomPrecision precision, const void *owned, void *ghosts)
 {
   PetscFunctionBegin;
   if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
   if (precision == FATHOM_PRECISION_SINGLE) PetscCall(Pack(halo, static_cast<const float *>(owned)));
   else PetscCall(Pack(halo, static_cast<const double *>(owned)));
-  PetscCall(FathomMoveBegin(halo->sf, SCATTER_FORWARD, Unit(precision), halo->out, ghosts, &halo->update));
+  PetscCall(MoveBegin(halo->sf, SCATTER_FORWARD, Unit(precision), halo->out, ghosts, &halo->update));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomHaloUpdateEnd(FathomHalo halo, FathomPrecision, void *ghosts)
+PetscErrorCode HaloUpdateEnd(FathomHalo halo, FathomPrecision, void *ghosts)
 {
   PetscFunctionBegin;
-  if (halo->sf) PetscCall(FathomMoveEnd(&halo->update, ghosts));
+  if (halo->sf) PetscCall(MoveEnd(&halo->update, ghosts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomHaloSumBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts)
-{
-  PetscFunctionBegin;
-  if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomMoveBegin(halo->sf, SCATTER_REVERSE, Unit(precision), ghosts, halo->in, &halo->sum));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomHaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *, void *owned)
+PetscErrorCode HaloSumBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts)
 {
   PetscFunctionBegin;
   if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomMoveEnd(&halo->sum, halo->in));
+  PetscCall(MoveBegin(halo->sf, SCATTER_REVERSE, Unit(precision), ghosts, halo->in, &halo->sum));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *, void *owned)
+{
+  PetscFunctionBegin;
+  if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MoveEnd(&halo->sum, halo->in));
   if (precision == FATHOM_PRECISION_SINGLE) PetscCall(Sum(halo, static_cast<float *>(owned)));
   else PetscCall(Sum(halo, static_cast<double *>(owned)));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -17,7 +17,7 @@
   The hint comes before the `TaoComputeHessian()` that it concerns. It does nothing unless the matrix has composed a
   function of the same arguments under the name `FATHOM_MAT_SET_GAUSS_NEWTON`.
 
-.seealso: `FathomMatHasGaussNewton()`, `TAORSNCG`
+.seealso: `TAORSNCG`
 @*/
 PetscErrorCode FathomMatSetGaussNewton(Mat H, PetscBool gaussNewton)
 {
@@ -25,27 +25,6 @@ PetscErrorCode FathomMatSetGaussNewton(Mat H, PetscBool gaussNewton)
   PetscValidHeaderSpecific(H, MAT_CLASSID, 1);
   PetscValidLogicalCollectiveBool(H, gaussNewton, 2);
   PetscTryMethod(H, FATHOM_MAT_SET_GAUSS_NEWTON, (Mat, PetscBool), (H, gaussNewton));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomMatHasGaussNewton - Tells whether a matrix obeys `FathomMatSetGaussNewton()`
-
-  Not Collective
-
-  Input Parameter:
-. H - the matrix
-
-  Output Parameter:
-. has - the answer
-
-  Level: advanced
-@*/
-PetscErrorCode FathomMatHasGaussNewton(Mat H, PetscBool *has)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(H, MAT_CLASSID, 1);
-  PetscCall(PetscObjectHasFunction((PetscObject)H, FATHOM_MAT_SET_GAUSS_NEWTON, has));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -64,7 +43,7 @@ PetscErrorCode FathomMatHasGaussNewton(Mat H, PetscBool *has)
   The matrix may stop its inner solves at the larger of `rtol` and its own tolerance. The hint does nothing unless the
   matrix has composed a function of the same arguments under the name `FATHOM_MAT_SET_TOLERANCE`.
 
-.seealso: `FathomMatHasTolerance()`, `TAORSNCG`
+.seealso: `TAORSNCG`
 @*/
 PetscErrorCode FathomMatSetTolerance(Mat A, PetscReal rtol)
 {
@@ -74,27 +53,6 @@ PetscErrorCode FathomMatSetTolerance(Mat A, PetscReal rtol)
   PetscCheck(rtol >= 0 && rtol < 1, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_OUTOFRANGE,
              "The tolerance %g is not in [0, 1)", (double)rtol);
   PetscTryMethod(A, FATHOM_MAT_SET_TOLERANCE, (Mat, PetscReal), (A, rtol));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomMatHasTolerance - Tells whether a matrix obeys `FathomMatSetTolerance()`
-
-  Not Collective
-
-  Input Parameter:
-. A - the matrix
-
-  Output Parameter:
-. has - the answer
-
-  Level: advanced
-@*/
-PetscErrorCode FathomMatHasTolerance(Mat A, PetscBool *has)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
-  PetscCall(PetscObjectHasFunction((PetscObject)A, FATHOM_MAT_SET_TOLERANCE, has));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,45 +3,45 @@
 
 static PetscErrorCode Mult_CSR(FathomOperator op, const void *x, void *y)
 {
-  return FathomCSRMult(op->data, op->precision, 1.0, x, y);
+  return CSRMult(op->data, op->precision, 1.0, x, y);
 }
 
 static PetscErrorCode MultTranspose_CSR(FathomOperator op, const void *x, void *y)
 {
-  return FathomCSRMultTranspose(op->data, op->precision, 1.0, x, y);
+  return CSRMultTranspose(op->data, op->precision, 1.0, x, y);
 }
 
 static PetscErrorCode Relax_CSR(FathomOperator op, const FathomRelaxation *step, const void *v, void *y)
 {
-  return FathomCSRRelax(op->data, step, v, y);
+  return CSRRelax(op->data, step, v, y);
 }
 
 static PetscErrorCode Destroy_CSR(FathomOperator op)
 {
   FathomCSR csr = op->data;
 
-  return FathomCSRDestroy(&csr);
+  return CSRDestroy(&csr);
 }
 
 static PetscErrorCode FathomOperatorClear_Private(FathomOperator op)
 {
   PetscFunctionBegin;
   if (op->destroy) PetscCall(op->destroy(op));
-  PetscCall(FathomFree(&op->sums));
+  PetscCall(KernelFree(&op->sums));
   *op = (struct _n_FathomOperator){.precision = op->precision};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomOperatorCreate(Mat A, FathomPrecision precision, PetscReal scale, FathomOperator *op)
+PetscErrorCode OperatorCreate(Mat A, FathomPrecision precision, PetscReal scale, FathomOperator *op)
 {
   PetscFunctionBegin;
   PetscCall(PetscNew(op));
   (*op)->precision = precision;
-  PetscCall(FathomOperatorUpdate(*op, A, scale));
+  PetscCall(OperatorUpdate(*op, A, scale));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale)
+PetscErrorCode OperatorUpdate(FathomOperator op, Mat A, PetscReal scale)
 {
   FathomMatCreateOperatorFn *create;
   FathomCSR                  csr;
@@ -64,10 +64,10 @@ PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale)
     PetscCall(PetscFree(own));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(FathomMatGetAIJ(A, &aij));
+  PetscCall(MatGetAIJ_Internal(A, &aij));
   csr      = op->data;
   op->data = NULL;
-  PetscCall(FathomCSRCopyFromMat(aij, op->precision, scale, &csr));
+  PetscCall(CSRCopyFromMat(aij, op->precision, scale, &csr));
   PetscCall(MatDestroy(&aij));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &size));
   op->rows          = size == 1 && !csr->owned.slices ? &csr->owned : NULL;
@@ -81,7 +81,7 @@ PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomOperatorDestroy(FathomOperator *op)
+PetscErrorCode OperatorDestroy_Internal(FathomOperator *op)
 {
   PetscFunctionBegin;
   if (*op) PetscCall(FathomOperatorClear_Private(*op));

@@ -23,11 +23,10 @@ struct _n_FathomOperator {
 };
 
 /* Collective. The operator of scale * A, scale a power of two: the type's own if it has one, else a CSR copy. */
-FATHOM_INTERN PetscErrorCode FathomOperatorCreate(Mat A, FathomPrecision precision, PetscReal scale,
-                                                  FathomOperator *op);
+FATHOM_INTERN PetscErrorCode OperatorCreate(Mat A, FathomPrecision precision, PetscReal scale, FathomOperator *op);
 /* Collective. Makes op that of scale * A. Only the values are copied where A is the same AIJ Mat, in the same pattern. */
-FATHOM_INTERN PetscErrorCode FathomOperatorUpdate(FathomOperator op, Mat A, PetscReal scale);
-FATHOM_INTERN PetscErrorCode FathomOperatorDestroy(FathomOperator *op);
+FATHOM_INTERN PetscErrorCode OperatorUpdate(FathomOperator op, Mat A, PetscReal scale);
+FATHOM_INTERN PetscErrorCode OperatorDestroy_Internal(FathomOperator *op);
 
 /*
   A Mat type with kernels of its own composes this under FATHOM_MAT_CREATE_OPERATOR. The result applies scale * A, where

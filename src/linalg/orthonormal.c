@@ -1,7 +1,7 @@
 /* Gram-Schmidt, twice over. */
 #include "src/linalg/orthonormal.h"
 
-PetscErrorCode FathomOrthonormalize(PetscBool constant, PetscInt *n, Vec vectors[])
+PetscErrorCode Orthonormalize_Internal(PetscBool constant, PetscInt *n, Vec vectors[])
 {
   PetscInt kept = 0;
 

@@ -8,4 +8,4 @@
   Collective. Makes the vectors orthonormal in their order, and orthogonal to constants if asked. Destroys those that
   depend on the ones before, and closes the gaps.
 */
-FATHOM_INTERN PetscErrorCode FathomOrthonormalize(PetscBool constant, PetscInt *n, Vec vectors[]);
+FATHOM_INTERN PetscErrorCode Orthonormalize_Internal(PetscBool constant, PetscInt *n, Vec vectors[]);

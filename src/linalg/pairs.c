@@ -6,12 +6,12 @@ static size_t Entry(PetscInt i, PetscInt j)
   return (size_t)j * (size_t)(j + 1) / 2 + (size_t)i;
 }
 
-PetscErrorCode FathomPairsReset(FathomPairs *pairs)
+PetscErrorCode PairsReset(FathomPairs *pairs)
 {
   PetscFunctionBegin;
   pairs->n = 0;
-  PetscCall(FathomStoreReset(&pairs->s));
-  PetscCall(FathomStoreReset(&pairs->y));
+  PetscCall(StoreReset(&pairs->s));
+  PetscCall(StoreReset(&pairs->y));
   PetscCall(PetscFree(pairs->columns));
   PetscCall(PetscFree(pairs->byColumn));
   PetscCall(PetscFree(pairs->worth));
@@ -31,7 +31,7 @@ static PetscInt Least(const FathomPairs *pairs)
   return least;
 }
 
-PetscBool FathomPairsWants(const FathomPairs *pairs, PetscReal worth)
+PetscBool PairsWants(const FathomPairs *pairs, PetscReal worth)
 {
   return (PetscBool)(pairs->n < pairs->max || (pairs->n && pairs->worth[Least(pairs)] < worth));
 }
@@ -65,17 +65,17 @@ static PetscErrorCode Reserve(FathomPairs *pairs)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscReal worth)
+PetscErrorCode PairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscReal worth)
 {
   PetscReal curvature, scale;
   PetscInt  j;
 
   PetscFunctionBegin;
-  if (!FathomPairsWants(pairs, worth)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!PairsWants(pairs, worth)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Reserve(pairs));
-  PetscCall(FathomStoreDot(&pairs->s, 0, pairs->n, s, Ny, pairs->byColumn));
+  PetscCall(StoreDot(&pairs->s, 0, pairs->n, s, Ny, pairs->byColumn));
   curvature = pairs->byColumn[pairs->n];
-  if (!FathomIsPositive(curvature)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!IsPositive(curvature)) PetscFunctionReturn(PETSC_SUCCESS);
   if (pairs->n < pairs->max) pairs->n++;
   else Retire(pairs, Least(pairs));
   j               = pairs->n - 1;
@@ -83,27 +83,27 @@ PetscErrorCode FathomPairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscRea
   pairs->worth[j] = worth;
   for (PetscInt i = 0; i < j; i++) pairs->products[Entry(i, j)] = scale * pairs->byColumn[pairs->columns[i]];
   pairs->products[Entry(j, j)] = 1;
-  PetscCall(FathomStoreSet(&pairs->s, pairs->columns[j], scale, s));
-  PetscCall(FathomStoreSet(&pairs->y, pairs->columns[j], scale, y));
+  PetscCall(StoreSet(&pairs->s, pairs->columns[j], scale, s));
+  PetscCall(StoreSet(&pairs->y, pairs->columns[j], scale, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPairsGet(const FathomPairs *pairs, PetscInt j, Vec s, Vec y)
+PetscErrorCode PairsGet(const FathomPairs *pairs, PetscInt j, Vec s, Vec y)
 {
   const PetscReal one = 1;
 
   PetscFunctionBegin;
-  PetscCall(FathomStoreCombine(&pairs->s, pairs->columns[j], 1, &one, 0, NULL, s));
-  PetscCall(FathomStoreCombine(&pairs->y, pairs->columns[j], 1, &one, 0, NULL, y));
+  PetscCall(StoreCombine(&pairs->s, pairs->columns[j], 1, &one, 0, NULL, s));
+  PetscCall(StoreCombine(&pairs->y, pairs->columns[j], 1, &one, 0, NULL, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, Vec base, Vec t)
+PetscErrorCode PairsDeflate(FathomPairs *pairs, Vec r, Vec base, Vec t)
 {
   PetscScalar *a = pairs->deflation;
 
   PetscFunctionBegin;
-  PetscCall(FathomStoreDot(&pairs->s, 0, pairs->n, NULL, r, pairs->byColumn));
+  PetscCall(StoreDot(&pairs->s, 0, pairs->n, NULL, r, pairs->byColumn));
   for (PetscInt j = 0; j < pairs->n; j++) a[j] = pairs->byColumn[pairs->columns[j]];
   for (PetscInt j = pairs->n - 1; j >= 0; j--) {
     /* The failure shows in r itself. */
@@ -111,16 +111,16 @@ PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, Vec base, Vec t)
     for (PetscInt i = 0; i < j; i++) a[i] -= pairs->products[Entry(i, j)] * a[j];
     pairs->byColumn[pairs->columns[j]] = -a[j];
   }
-  PetscCall(FathomStoreCombine(&pairs->y, 0, pairs->n, pairs->byColumn, 1, base, t));
+  PetscCall(StoreCombine(&pairs->y, 0, pairs->n, pairs->byColumn, 1, base, t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, Vec base, Vec t, Vec deflated, PetscReal *product)
+PetscErrorCode PairsCorrect(FathomPairs *pairs, Vec z, Vec base, Vec t, Vec deflated, PetscReal *product)
 {
   PetscScalar *b = pairs->work;
 
   PetscFunctionBegin;
-  PetscCall(FathomStoreDot(&pairs->y, 0, pairs->n, deflated, z, pairs->byColumn));
+  PetscCall(StoreDot(&pairs->y, 0, pairs->n, deflated, z, pairs->byColumn));
   if (deflated) *product = pairs->byColumn[pairs->n];
   for (PetscInt j = 0; j < pairs->n; j++) {
     b[j] = pairs->deflation[j] - pairs->byColumn[pairs->columns[j]];
@@ -129,6 +129,6 @@ PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, Vec base, Vec t, Ve
     pairs->byColumn[pairs->columns[j]] = b[j];
     if (deflated) *product += PetscSqr(pairs->deflation[j]);
   }
-  PetscCall(FathomStoreCombine(&pairs->s, 0, pairs->n, pairs->byColumn, 1, base, t));
+  PetscCall(StoreCombine(&pairs->s, 0, pairs->n, pairs->byColumn, 1, base, t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

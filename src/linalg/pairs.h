@@ -1,6 +1,6 @@
 /*
   Pairs (s, y = A s) as the limited-memory BFGS update of a preconditioner B. The updated one takes r to z in three steps:
-    FathomPairsDeflate(r) gives t;    z = B (r + t);    FathomPairsCorrect(z) gives what to add to z.
+    PairsDeflate(r) gives t;    z = B (r + t);    PairsCorrect(z) gives what to add to z.
   It is symmetric and positive definite if B is, whatever the pairs. Each step is one reduction and one combination.
 */
 #pragma once
@@ -19,18 +19,17 @@ typedef struct {
 } FathomPairs;
 
 /* Forgets the pairs and frees their vectors. */
-FATHOM_INTERN PetscErrorCode FathomPairsReset(FathomPairs *pairs);
+FATHOM_INTERN PetscErrorCode PairsReset(FathomPairs *pairs);
 /* Whether a pair of this worth would be kept. */
-FATHOM_INTERN PetscBool FathomPairsWants(const FathomPairs *pairs, PetscReal worth);
+FATHOM_INTERN PetscBool PairsWants(const FathomPairs *pairs, PetscReal worth);
 /*
   Collective. Copies a pair in, unless its curvature is not positive or all others are worth more. If the inner product
   is that of a matrix N, then Ny is N y, and the two steps take N r and N z; otherwise Ny is y.
 */
-FATHOM_INTERN PetscErrorCode FathomPairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscReal worth);
+FATHOM_INTERN PetscErrorCode PairsAdd(FathomPairs *pairs, Vec s, Vec y, Vec Ny, PetscReal worth);
 /* Copies out pair j. */
-FATHOM_INTERN PetscErrorCode FathomPairsGet(const FathomPairs *pairs, PetscInt j, Vec s, Vec y);
+FATHOM_INTERN PetscErrorCode PairsGet(const FathomPairs *pairs, PetscInt j, Vec s, Vec y);
 /* Collective, and only with some pairs. t = base + the step's result, where base may be NULL, and any two the same. */
-FATHOM_INTERN PetscErrorCode FathomPairsDeflate(FathomPairs *pairs, Vec r, Vec base, Vec t);
+FATHOM_INTERN PetscErrorCode PairsDeflate(FathomPairs *pairs, Vec r, Vec base, Vec t);
 /* Given the vector that B took to z, this also finds the product of r with the corrected z. Both may be NULL. */
-FATHOM_INTERN PetscErrorCode FathomPairsCorrect(FathomPairs *pairs, Vec z, Vec base, Vec t, Vec deflated,
-                                                PetscReal *product);
+FATHOM_INTERN PetscErrorCode PairsCorrect(FathomPairs *pairs, Vec z, Vec base, Vec t, Vec deflated, PetscReal *product);

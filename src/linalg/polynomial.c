@@ -24,8 +24,8 @@ static PetscErrorCode MatMult_Polynomial(Mat P, Vec b, Vec x)
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(P, &p));
-  PetscCall(FathomVecGetView(b, FATHOM_READ, &in));
-  PetscCall(FathomVecGetView(x, FATHOM_WRITE, &out));
+  PetscCall(VecGetView_Internal(b, FATHOM_READ, &in));
+  PetscCall(VecGetView_Internal(x, FATHOM_WRITE, &out));
   ratio     = p->radius / p->centre;
   step.gain = -1 / p->centre;
   for (PetscInt k = 0; k < p->steps; k++) {
@@ -33,15 +33,15 @@ static PetscErrorCode MatMult_Polynomial(Mat P, Vec b, Vec x)
     void *const     y    = (p->steps - k) % 2 ? out.values : p->iterate; /* so that the last is the result */
 
     if (k)
-      PetscCall(FathomQueueRelax(&queue, p->A, PETSC_FALSE, &(FathomRelaxation){.gain = 1, .b = in.values}, step.x,
-                                 p->work, p->residual));
-    PetscCall(FathomQueueRelax(&queue, p->B, PETSC_FALSE, &step, k ? p->residual : in.values, p->work, y));
+      PetscCall(QueueRelax(&queue, p->A, PETSC_FALSE, &(FathomRelaxation){.gain = 1, .b = in.values}, step.x, p->work,
+                           p->residual));
+    PetscCall(QueueRelax(&queue, p->B, PETSC_FALSE, &step, k ? p->residual : in.values, p->work, y));
     step  = (FathomRelaxation){.momentum = next * ratio, .gain = -2 * next / p->radius, .x = y, .previous = step.x};
     ratio = next;
   }
-  PetscCall(FathomQueueFlush(&queue));
-  PetscCall(FathomVecRestoreView(&out));
-  PetscCall(FathomVecRestoreView(&in));
+  PetscCall(QueueFlush(&queue));
+  PetscCall(VecRestoreView_Internal(&out));
+  PetscCall(VecRestoreView_Internal(&in));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -62,17 +62,17 @@ static PetscErrorCode MatDestroy_Polynomial(Mat P)
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(P, &p));
-  PetscCall(FathomOperatorDestroy(&p->A));
-  PetscCall(FathomOperatorDestroy(&p->B));
-  PetscCall(FathomFree(&p->residual));
-  PetscCall(FathomFree(&p->iterate));
-  PetscCall(FathomFree(&p->work));
+  PetscCall(OperatorDestroy_Internal(&p->A));
+  PetscCall(OperatorDestroy_Internal(&p->B));
+  PetscCall(KernelFree(&p->residual));
+  PetscCall(KernelFree(&p->iterate));
+  PetscCall(KernelFree(&p->work));
   PetscCall(PetscFree(p));
   PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_MAT_SET_TOLERANCE, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMatCreatePolynomial(Mat A, Mat B, const PetscReal bounds[2], Vec like, Mat *P)
+PetscErrorCode MatCreatePolynomial_Internal(Mat A, Mat B, const PetscReal bounds[2], Vec like, Mat *P)
 {
   Polynomial *p;
 
@@ -80,12 +80,12 @@ PetscErrorCode FathomMatCreatePolynomial(Mat A, Mat B, const PetscReal bounds[2]
   PetscCall(PetscNew(&p));
   p->centre = (bounds[1] + bounds[0]) / 2;
   p->radius = (bounds[1] - bounds[0]) / 2;
-  PetscCall(FathomOperatorCreate(A, FATHOM_PRECISION_DOUBLE, 1, &p->A));
-  PetscCall(FathomOperatorCreate(B, FATHOM_PRECISION_DOUBLE, 1, &p->B));
-  PetscCall(FathomMalloc(p->A->m * sizeof(PetscScalar), &p->residual));
-  PetscCall(FathomMalloc(p->A->m * sizeof(PetscScalar), &p->iterate));
-  if (!p->A->relax || !p->B->relax) PetscCall(FathomMalloc(p->A->m * sizeof(PetscScalar), &p->work));
-  PetscCall(FathomMatCreateSymmetricShell(like, p, MatMult_Polynomial, P));
+  PetscCall(OperatorCreate(A, FATHOM_PRECISION_DOUBLE, 1, &p->A));
+  PetscCall(OperatorCreate(B, FATHOM_PRECISION_DOUBLE, 1, &p->B));
+  PetscCall(KernelMalloc(p->A->m * sizeof(PetscScalar), &p->residual));
+  PetscCall(KernelMalloc(p->A->m * sizeof(PetscScalar), &p->iterate));
+  if (!p->A->relax || !p->B->relax) PetscCall(KernelMalloc(p->A->m * sizeof(PetscScalar), &p->work));
+  PetscCall(MatCreateSymmetricShell_Internal(like, p, MatMult_Polynomial, P));
   PetscCall(MatShellSetOperation(*P, MATOP_DESTROY, (PetscErrorCodeFn *)MatDestroy_Polynomial));
   PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_Polynomial));
   PetscCall(FathomMatSetTolerance(*P, 0));

@@ -8,4 +8,4 @@
   Collective. A shell that takes Chebyshev steps for A x = b from zero, with the sparse preconditioner B. The bounds are
   those of the spectrum of B A. FathomMatSetTolerance() gives it the steps that reach that tolerance, up to a limit.
 */
-FATHOM_INTERN PetscErrorCode FathomMatCreatePolynomial(Mat A, Mat B, const PetscReal bounds[2], Vec like, Mat *P);
+FATHOM_INTERN PetscErrorCode MatCreatePolynomial_Internal(Mat A, Mat B, const PetscReal bounds[2], Vec like, Mat *P);

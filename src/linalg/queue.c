@@ -1,23 +1,23 @@
 /* Decides which steps share a launch. */
 #include "src/linalg/queue.h"
 #include "src/linalg/array.h"
-#include <fathom/kernels.h>
+#include "src/sys/kernels.h"
 
 /* A team of 256 threads takes about as long over so many entries as the host does to launch a kernel. */
 static const PetscCount mostForOneTeam = 32768;
 
-PetscErrorCode FathomQueueDefers(PetscBool *defers)
+PetscErrorCode QueueDefers(PetscBool *defers)
 {
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(defers, NULL));
-  if (FathomUsesHost()) *defers = PETSC_FALSE;
+  PetscCall(KernelsGetTeams(defers, NULL));
+  if (UsesHost()) *defers = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomQueueFlush(FathomQueue *queue)
+PetscErrorCode QueueFlush(FathomQueue *queue)
 {
   PetscFunctionBegin;
-  if (queue->n) PetscCall(FathomQueueLaunch_Private(queue));
+  if (queue->n) PetscCall(QueueLaunch(queue));
   queue->n = queue->shift = 0;
   queue->coupled = queue->large = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -39,7 +39,7 @@ static PetscErrorCode Push(FathomQueue *queue, const FathomStep *step, PetscCoun
   if (!step->n) PetscFunctionReturn(PETSC_SUCCESS);
   for (const FathomStep *other = queue->steps; other < queue->steps + queue->n; other++)
     coupled = coupled || other->n != step->n || Gathers(step, other) || Gathers(other, step);
-  if (queue->n == FATHOM_QUEUE_LENGTH || (coupled && (large || queue->large))) PetscCall(FathomQueueFlush(queue));
+  if (queue->n == FATHOM_QUEUE_LENGTH || (coupled && (large || queue->large))) PetscCall(QueueFlush(queue));
   else queue->coupled = coupled;
   queue->large             = queue->large || large;
   queue->shift             = PetscMax(queue->shift, shift);
@@ -51,58 +51,58 @@ static PetscErrorCode Push(FathomQueue *queue, const FathomStep *step, PetscCoun
 static PetscErrorCode RelaxSums(FathomQueue *queue, FathomOperator op, const FathomRelaxation *step, const void *v,
                                 void *y)
 {
-  const size_t bytes = op->m * FathomSizeOf(op->precision);
+  const size_t bytes = op->m * SizeOfPrecision(op->precision);
 
   PetscFunctionBegin;
   if (!op->sums) {
-    PetscCall(FathomMalloc(bytes, &op->sums));
-    PetscCall(FathomMemzero(op->sums, bytes));
+    PetscCall(KernelMalloc(bytes, &op->sums));
+    PetscCall(KernelMemzero(op->sums, bytes));
   }
   PetscCall(op->multadd(op, v, op->sums));
   PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_SUMS, op->m, *step, .sums = op->sums, .out = y}, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomQueueRelax(FathomQueue *queue, FathomOperator op, PetscBool transpose,
-                                const FathomRelaxation *step, const void *v, void *work, void *y)
+PetscErrorCode QueueRelax(FathomQueue *queue, FathomOperator op, PetscBool transpose, const FathomRelaxation *step,
+                          const void *v, void *work, void *y)
 {
   const FathomCSRBlock *rows = transpose ? NULL : op->rows;
   PetscBool             defers;
 
   PetscFunctionBegin;
-  PetscCall(FathomQueueDefers(&defers));
+  PetscCall(QueueDefers(&defers));
   if (defers && rows) {
     PetscCall(Push(
       queue, &(FathomStep){FATHOM_STEP_SPARSE, op->m, *step, rows->starts, rows->columns, rows->values, v, .out = y},
-      rows->entries, FathomCSRBlockShift(rows)));
+      rows->entries, CSRBlockShift(rows)));
     PetscCall(PetscLogFlops(2.0 * rows->entries));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(FathomQueueFlush(queue));
+  PetscCall(QueueFlush(queue));
   if (op->relax && !transpose) PetscCall(op->relax(op, step, v, y));
   else if (defers && op->multadd && !transpose) PetscCall(RelaxSums(queue, op, step, v, y));
   else {
     PetscCall((transpose ? op->multtranspose : op->mult)(op, v, work));
-    PetscCall(FathomArrayRelax(op->precision, transpose ? op->n : op->m, step, work, y));
+    PetscCall(ArrayRelax(op->precision, transpose ? op->n : op->m, step, work, y));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomQueueWeigh(FathomQueue *queue, PetscInt n, PetscReal gain, const void *w, const void *b, void *y)
+PetscErrorCode QueueWeigh(FathomQueue *queue, PetscInt n, PetscReal gain, const void *w, const void *b, void *y)
 {
   PetscBool defers;
 
   PetscFunctionBegin;
-  PetscCall(FathomQueueDefers(&defers));
+  PetscCall(QueueDefers(&defers));
   if (defers)
     PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_SUMS, n, {.gain = gain, .w = w, .b = b}, .out = y}, 0, 0));
-  else if (w) PetscCall(FathomArrayWeigh(queue->precision, n, gain, w, b, 0, y));
-  else PetscCall(FathomArrayCombine(queue->precision, n, gain, b, 0, b, y));
+  else if (w) PetscCall(ArrayWeigh(queue->precision, n, gain, w, b, 0, y));
+  else PetscCall(ArrayCombine(queue->precision, n, gain, b, 0, b, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomQueueMultDense(FathomQueue *queue, PetscInt n, PetscReal gain, const PetscScalar A[],
-                                    const void *v, void *y)
+PetscErrorCode QueueMultDense(FathomQueue *queue, PetscInt n, PetscReal gain, const PetscScalar A[], const void *v,
+                              void *y)
 {
   PetscFunctionBegin;
   /* It has rows for about one team, whatever its entries. */
@@ -111,35 +111,35 @@ PetscErrorCode FathomQueueMultDense(FathomQueue *queue, PetscInt n, PetscReal ga
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomQueueLoad(FathomQueue *queue, MPI_Comm comm, PetscInt n, const PetscScalar x[],
-                               FathomScratch *scratch, void *y)
+PetscErrorCode QueueLoad(FathomQueue *queue, MPI_Comm comm, PetscInt n, const PetscScalar x[], FathomScratch *scratch,
+                         void *y)
 {
   PetscBool   defers;
   PetscMPIInt nRanks;
 
   PetscFunctionBegin;
-  PetscCall(FathomQueueDefers(&defers));
+  PetscCall(QueueDefers(&defers));
   PetscCallMPI(MPI_Comm_size(comm, &nRanks));
   if (queue->size == 0 && defers && nRanks == 1) {
-    PetscCall(FathomScratchReserve(scratch, sizeof(PetscReal)));
-    PetscCall(FathomArrayMaxAbsInPlace(n, x, scratch->data));
+    PetscCall(ScratchReserve(scratch, sizeof(PetscReal)));
+    PetscCall(ArrayMaxAbsInPlace(n, x, scratch->data));
     queue->largest = scratch->data;
   } else if (queue->size == 0) {
-    PetscCall(FathomArrayMaxAbs(n, x, &queue->size));
+    PetscCall(ArrayMaxAbs(n, x, &queue->size));
     PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &queue->size, 1, MPIU_REAL, MPIU_MAX, comm));
   }
   if (defers) PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_LOAD, n, .in = x, .out = y}, 0, 0));
-  else PetscCall(FathomArrayLoad(queue->precision, n, FathomUnitScale(queue->size), x, y));
+  else PetscCall(ArrayLoad(queue->precision, n, UnitScale(queue->size), x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomQueueStore(FathomQueue *queue, PetscInt n, PetscReal gain, const void *x, PetscScalar y[])
+PetscErrorCode QueueStore(FathomQueue *queue, PetscInt n, PetscReal gain, const void *x, PetscScalar y[])
 {
   PetscBool defers;
 
   PetscFunctionBegin;
-  PetscCall(FathomQueueDefers(&defers));
+  PetscCall(QueueDefers(&defers));
   if (defers) PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_STORE, n, {.gain = gain}, .in = x, .out = y}, 0, 0));
-  else PetscCall(FathomArrayStore(queue->precision, n, gain / FathomUnitScale(queue->size), x, y));
+  else PetscCall(ArrayStore(queue->precision, n, gain / UnitScale(queue->size), x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

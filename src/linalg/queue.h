@@ -41,29 +41,28 @@ typedef struct {
   FathomStep       steps[FATHOM_QUEUE_LENGTH];
 } FathomQueue;
 
-/* Whether steps are held back, under the present FathomUseHost(). */
-FATHOM_INTERN PetscErrorCode FathomQueueDefers(PetscBool *defers);
-FATHOM_INTERN PetscErrorCode FathomQueueFlush(FathomQueue *queue);
+/* Whether steps are held back, under the present UseHost(). */
+FATHOM_INTERN PetscErrorCode QueueDefers(PetscBool *defers);
+FATHOM_INTERN PetscErrorCode QueueFlush(FathomQueue *queue);
 
 /* Collective. The relaxation with the product of v, which may pass through `work`. */
-FATHOM_INTERN PetscErrorCode FathomQueueRelax(FathomQueue *queue, FathomOperator op, PetscBool transpose,
-                                              const FathomRelaxation *step, const void *v, void *work, void *y);
+FATHOM_INTERN PetscErrorCode QueueRelax(FathomQueue *queue, FathomOperator op, PetscBool transpose,
+                                        const FathomRelaxation *step, const void *v, void *work, void *y);
 /* y = gain w b, where a NULL w stands for ones. y may be b. */
-FATHOM_INTERN PetscErrorCode FathomQueueWeigh(FathomQueue *queue, PetscInt n, PetscReal gain, const void *w,
-                                              const void *b, void *y);
+FATHOM_INTERN PetscErrorCode QueueWeigh(FathomQueue *queue, PetscInt n, PetscReal gain, const void *w, const void *b,
+                                        void *y);
 /* y = gain A v, for a square matrix in double precision, by columns. Only for a queue that defers. */
-FATHOM_INTERN PetscErrorCode FathomQueueMultDense(FathomQueue *queue, PetscInt n, PetscReal gain, const PetscScalar A[],
-                                                  const void *v, void *y);
+FATHOM_INTERN PetscErrorCode QueueMultDense(FathomQueue *queue, PetscInt n, PetscReal gain, const PetscScalar A[],
+                                            const void *v, void *y);
 
 /*
   Collective. y is x times a power of two that brings it near 1. The caller may have set queue->size to any norm of x. If
   not, one rank of a device finds the size in `scratch`, and leaves the host's at 0.
 */
-FATHOM_INTERN PetscErrorCode FathomQueueLoad(FathomQueue *queue, MPI_Comm comm, PetscInt n, const PetscScalar x[],
-                                             FathomScratch *scratch, void *y);
+FATHOM_INTERN PetscErrorCode QueueLoad(FathomQueue *queue, MPI_Comm comm, PetscInt n, const PetscScalar x[],
+                                       FathomScratch *scratch, void *y);
 /* y = gain x, without that power. It is infinite if what was loaded was not finite. */
-FATHOM_INTERN PetscErrorCode FathomQueueStore(FathomQueue *queue, PetscInt n, PetscReal gain, const void *x,
-                                              PetscScalar y[]);
+FATHOM_INTERN PetscErrorCode QueueStore(FathomQueue *queue, PetscInt n, PetscReal gain, const void *x, PetscScalar y[]);
 
 /* queue.kokkos.cxx */
-FATHOM_INTERN PetscErrorCode FathomQueueLaunch_Private(const FathomQueue *queue);
+FATHOM_INTERN PetscErrorCode QueueLaunch(const FathomQueue *queue);

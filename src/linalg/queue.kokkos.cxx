@@ -15,7 +15,7 @@ struct Steps {
   PetscReal        size;
   const PetscReal *largest;
 
-  /* As FathomUnitScale() has it, or 0 if the size is not finite. */
+  /* As UnitScale() has it, or 0 if the size is not finite. */
   KOKKOS_FORCEINLINE_FUNCTION double Unit() const
   {
     const double measured = largest ? *largest : size;
@@ -101,7 +101,7 @@ PetscErrorCode Launch(const FathomQueue *queue)
 } // namespace
 
 /* A launch copies its arguments, so the usual few steps have a kernel of their own. */
-PetscErrorCode FathomQueueLaunch_Private(const FathomQueue *queue)
+PetscErrorCode QueueLaunch(const FathomQueue *queue)
 {
   constexpr int few = 3, all = FATHOM_QUEUE_LENGTH;
 

@@ -1,7 +1,7 @@
 /* Operators that exist only as their products. */
 #include "src/linalg/shell.h"
 
-PetscErrorCode FathomMatCreateSymmetricShell(Vec like, void *ctx, PetscErrorCode (*mult)(Mat, Vec, Vec), Mat *A)
+PetscErrorCode MatCreateSymmetricShell_Internal(Vec like, void *ctx, PetscErrorCode (*mult)(Mat, Vec, Vec), Mat *A)
 {
   PetscLayout layout;
   VecType     type;

@@ -5,5 +5,5 @@
 #include "src/sys/sys.h"
 
 /* Collective. A symmetric MATSHELL on vectors like `like`. */
-FATHOM_INTERN PetscErrorCode FathomMatCreateSymmetricShell(Vec like, void *ctx, PetscErrorCode (*mult)(Mat, Vec, Vec),
-                                                           Mat *A);
+FATHOM_INTERN PetscErrorCode MatCreateSymmetricShell_Internal(Vec like, void                             *ctx,
+                                                              PetscErrorCode (*mult)(Mat, Vec, Vec), Mat *A);

@@ -17,12 +17,12 @@ typedef struct {
   FathomScratch sums;
 } FathomStore;
 
-FATHOM_INTERN PetscErrorCode FathomStoreReset(FathomStore *store);
+FATHOM_INTERN PetscErrorCode StoreReset(FathomStore *store);
 /* Column j = scale x. The store grows to hold it. */
-FATHOM_INTERN PetscErrorCode FathomStoreSet(FathomStore *store, PetscInt j, PetscReal scale, Vec x);
+FATHOM_INTERN PetscErrorCode StoreSet(FathomStore *store, PetscInt j, PetscReal scale, Vec x);
 /* Collective. The products of x with the n columns from `first` and then with `extra`, which may be NULL. */
-FATHOM_INTERN PetscErrorCode FathomStoreDot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Vec x,
-                                            PetscReal dots[]);
+FATHOM_INTERN PetscErrorCode StoreDot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Vec x,
+                                      PetscReal dots[]);
 /* y = beta x + the combination of n > 0 columns from `first`. x may be y, or NULL for zero. */
-FATHOM_INTERN PetscErrorCode FathomStoreCombine(const FathomStore *store, PetscInt first, PetscInt n,
-                                                const PetscReal coefficients[], PetscReal beta, Vec x, Vec y);
+FATHOM_INTERN PetscErrorCode StoreCombine(const FathomStore *store, PetscInt first, PetscInt n,
+                                          const PetscReal coefficients[], PetscReal beta, Vec x, Vec y);

@@ -69,8 +69,7 @@ PetscErrorCode DotByTeams(FathomStore *store, PetscInt first, PetscInt n, const 
 
   PetscFunctionBegin;
   PetscCall(TeamSize(maxTeamSize, &size));
-  PetscCall(
-    FathomScratchReserve(&store->sums, sizeof(double) * mostColumns * nParts * PetscCeilInt(count, mostColumns)));
+  PetscCall(ScratchReserve(&store->sums, sizeof(double) * mostColumns * nParts * PetscCeilInt(count, mostColumns)));
   for (PetscInt done = 0; done < count; done += mostColumns) {
     const PetscInt width = PetscMin(count - done, mostColumns);
     Products       products{{}, x, static_cast<double *>(store->sums.data) + done * nParts, store->rows, nParts};
@@ -78,7 +77,7 @@ PetscErrorCode DotByTeams(FathomStore *store, PetscInt first, PetscInt n, const 
     for (PetscInt k = 0; k < width; k++) products.columns[k] = done + k < n ? Column(store, first + done + k) : extra;
     PetscCall(ForTeams<true>("FathomStoreDot", width * nParts, size, 0, products));
   }
-  PetscCall(FathomCopyToHost(sums.data(), store->sums.data, sizeof(double) * sums.size()));
+  PetscCall(CopyToHost(sums.data(), store->sums.data, sizeof(double) * sums.size()));
   for (size_t k = 0; k < sums.size(); k++) dots[k / nParts] += sums[k];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -90,16 +89,16 @@ PetscErrorCode Dot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Ve
 
   PetscFunctionBegin;
   PetscCall(ReplacesBLAS(&kernels));
-  PetscCall(FathomVecGetView(x, FATHOM_READ, &view));
-  if (extra) PetscCall(FathomVecGetView(extra, FATHOM_READ, &other));
+  PetscCall(VecGetView_Internal(x, FATHOM_READ, &view));
+  if (extra) PetscCall(VecGetView_Internal(extra, FATHOM_READ, &other));
   if (store->rows && kernels) PetscCall(DotByTeams(store, first, n, other.values, view.values, dots));
   else if (store->rows) {
     for (PetscInt j = first; j < first + n; j += Adjacent(j, first + n))
       PetscCall(Gemv("T", store->rows, Adjacent(j, first + n), Column(store, j), view.values, dots + j - first));
     if (extra) PetscCall(Gemv("T", store->rows, 1, other.values, view.values, dots + n));
   }
-  if (extra) PetscCall(FathomVecRestoreView(&other));
-  PetscCall(FathomVecRestoreView(&view));
+  if (extra) PetscCall(VecRestoreView_Internal(&other));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -150,8 +149,8 @@ PetscErrorCode Combine(const FathomStore *store, PetscInt first, PetscInt n, con
 
   PetscFunctionBegin;
   PetscCall(ReplacesBLAS(&kernels));
-  if (x && x != y) PetscCall(FathomVecGetView(x, FATHOM_READ, &in));
-  PetscCall(FathomVecGetView(y, x == y ? FATHOM_READ_WRITE : FATHOM_WRITE, &out));
+  if (x && x != y) PetscCall(VecGetView_Internal(x, FATHOM_READ, &in));
+  PetscCall(VecGetView_Internal(y, x == y ? FATHOM_READ_WRITE : FATHOM_WRITE, &out));
   const double *base = x == y ? out.values : in.values;
 
   if (kernels) PetscCall(CombineByTeams(store, first, n, coefficients, beta, base, out.values));
@@ -160,8 +159,8 @@ PetscErrorCode Combine(const FathomStore *store, PetscInt first, PetscInt n, con
     for (PetscInt j = first; j < first + n; j += Adjacent(j, first + n))
       PetscCall(Gemv("N", store->rows, Adjacent(j, first + n), Column(store, j), coefficients + j - first, out.values));
   }
-  PetscCall(FathomVecRestoreView(&out));
-  if (x && x != y) PetscCall(FathomVecRestoreView(&in));
+  PetscCall(VecRestoreView_Internal(&out));
+  if (x && x != y) PetscCall(VecRestoreView_Internal(&in));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -171,36 +170,36 @@ PetscErrorCode Set(FathomStore *store, PetscInt j, double scale, Vec x)
   /* Like the Vecs that they replace, the columns count towards no limit. */
   for (; store->nSlabs <= j / FATHOM_STORE_SLAB; store->nSlabs++) {
     PetscCall(PetscRealloc(sizeof(double *) * (store->nSlabs + 1), &store->slabs));
-    PetscCall(FathomStage(sizeof(double) * FATHOM_STORE_SLAB * store->rows, nullptr, &store->slabs[store->nSlabs]));
+    PetscCall(KernelStage(sizeof(double) * FATHOM_STORE_SLAB * store->rows, nullptr, &store->slabs[store->nSlabs]));
   }
-  PetscCall(FathomArrayLoadVec(FATHOM_PRECISION_DOUBLE, scale, x, Column(store, j)));
+  PetscCall(ArrayLoadVec(FATHOM_PRECISION_DOUBLE, scale, x, Column(store, j)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 } // namespace
 
-PetscErrorCode FathomStoreReset(FathomStore *store)
+PetscErrorCode StoreReset(FathomStore *store)
 {
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < store->nSlabs; k++) PetscCall(FathomFree(&store->slabs[k]));
+  for (PetscInt k = 0; k < store->nSlabs; k++) PetscCall(KernelFree(&store->slabs[k]));
   PetscCall(PetscFree(store->slabs));
-  PetscCall(FathomFree(&store->sums.data));
+  PetscCall(KernelFree(&store->sums.data));
   *store = {};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStoreSet(FathomStore *store, PetscInt j, PetscReal scale, Vec x)
+PetscErrorCode StoreSet(FathomStore *store, PetscInt j, PetscReal scale, Vec x)
 {
   PetscFunctionBegin;
   if (!store->nSlabs) {
     PetscCall(VecGetLocalSize(x, &store->rows));
-    PetscCall(FathomVecIsForHost(x, &store->onHost));
+    PetscCall(VecIsForHost_Internal(x, &store->onHost));
   }
-  FathomCallOn(store->onHost, Set(store, j, scale, x));
+  CallOn(store->onHost, Set(store, j, scale, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStoreDot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Vec x, PetscReal dots[])
+PetscErrorCode StoreDot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Vec x, PetscReal dots[])
 {
   const PetscInt count = n + (extra ? 1 : 0);
 
@@ -210,18 +209,18 @@ PetscErrorCode FathomStoreDot(FathomStore *store, PetscInt first, PetscInt n, Ve
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PetscArrayzero(dots, count));
-  FathomCallOn(store->onHost, Dot(store, first, n, extra, x, dots));
+  CallOn(store->onHost, Dot(store, first, n, extra, x, dots));
   PetscCall(PetscLogFlops(2.0 * count * store->rows));
   PetscCallMPI(
     MPIU_Allreduce(MPI_IN_PLACE, dots, count, MPIU_REAL, MPIU_SUM, PetscObjectComm(reinterpret_cast<PetscObject>(x))));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStoreCombine(const FathomStore *store, PetscInt first, PetscInt n, const PetscReal coefficients[],
-                                  PetscReal beta, Vec x, Vec y)
+PetscErrorCode StoreCombine(const FathomStore *store, PetscInt first, PetscInt n, const PetscReal coefficients[],
+                            PetscReal beta, Vec x, Vec y)
 {
   PetscFunctionBegin;
-  FathomCallOn(store->onHost, Combine(store, first, n, coefficients, beta, x, y));
+  CallOn(store->onHost, Combine(store, first, n, coefficients, beta, x, y));
   PetscCall(PetscLogFlops(2.0 * n * store->rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

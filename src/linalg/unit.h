@@ -4,7 +4,7 @@
 #include <petscvec.h>
 
 /* Collective. Sets x to 1 at a global index, and to 0 elsewhere. */
-static inline PetscErrorCode FathomVecSetUnit(Vec x, PetscInt i)
+static inline PetscErrorCode VecSetUnit_Internal(Vec x, PetscInt i)
 {
   PetscInt first, end;
 

@@ -5,7 +5,9 @@
   such defects show where C is worst. There the true variance b^T inv(A) b is computed by conjugate gradients. With C as
   its preconditioner, that takes a product or two unless C is poor.
 */
+#include "src/inverse/model/model.h"
 #include "src/posterior/laplace.h"
+#include <fathom/hints.h>
 #include "src/ksp/natural.h"
 #include "src/linalg/shell.h"
 #include "src/linalg/unit.h"
@@ -38,10 +40,9 @@ static PetscErrorCode MatMult_Precision(Mat A, Vec x, Vec y)
   PetscCall(MatShellGetContext(A, &checker));
   laplace = checker->laplace;
   PetscCall(FathomPriorGetPrecision(checker->prior, &R));
-  PetscCall(FathomModelGetIncrementalTolerance(laplace->model, &rtol));
-  PetscCall(FathomModelSetIncrementalTolerance(laplace->model, FathomLaplaceTighten(rtol, 0, laplace->largest)));
+  PetscCall(ModelGetIncrementalTolerance(laplace->model, &rtol));
+  PetscCall(FathomMatSetTolerance(checker->H, EigenTighten(rtol, 0, laplace->largest)));
   PetscCall(MatMult(checker->H, x, y));
-  PetscCall(FathomModelSetIncrementalTolerance(laplace->model, rtol));
   PetscCall(MatMult(R, x, checker->work));
   PetscCall(VecAXPY(y, 1, checker->work));
   checker->counts.applications++;
@@ -66,13 +67,13 @@ static PetscErrorCode SetUp(FathomLaplace laplace, Checker *checker)
   *checker = (Checker){.laplace = laplace};
   PetscCall(FathomModelGetPrior(laplace->model, &checker->prior));
   PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &checker->group, &checker->nGroups));
-  PetscCall(FathomModelGetHessians(laplace->model, NULL, &checker->H));
+  checker->H = laplace->H;
   PetscCall(VecDuplicate(laplace->mean, &checker->b));
   PetscCall(VecDuplicate(laplace->mean, &checker->x));
   PetscCall(VecDuplicate(laplace->mean, &checker->work));
-  PetscCall(FathomMatCreateSymmetricShell(laplace->mean, checker, MatMult_Precision, &checker->A));
-  PetscCall(FathomMatCreateSymmetricShell(laplace->mean, laplace, MatMult_Covariance, &checker->C));
-  PetscCall(FathomKSPCreateNatural(checker->A, checker->C, MAX_ITERATIONS, &checker->ksp));
+  PetscCall(MatCreateSymmetricShell_Internal(laplace->mean, checker, MatMult_Precision, &checker->A));
+  PetscCall(MatCreateSymmetricShell_Internal(laplace->mean, laplace, MatMult_Covariance, &checker->C));
+  PetscCall(KSPCreateNatural_Internal(checker->A, checker->C, MAX_ITERATIONS, &checker->ksp));
   PetscCall(KSPGetPC(checker->ksp, &pc));
   PetscCall(PCSetType(pc, PCMAT));
   PetscCall(PCMatSetApplyOperation(pc, MATOP_MULT));
@@ -86,7 +87,7 @@ static PetscErrorCode Finish(Checker *checker)
   PetscReal           counts[] = {checker->counts.applications, checker->counts.failures, checker->counts.indefinite};
 
   PetscFunctionBegin;
-  PetscCall(FathomEnsembleSumReals(laplace->ensemble, 3, counts));
+  PetscCall(EnsembleSumReals(laplace->ensemble, 3, counts));
   laplace->nApplications += (PetscInt)counts[0];
   if (counts[1] > 0) laplace->reason = FATHOM_LAPLACE_DIVERGED_HESSIAN;
   if (counts[2] > 0) laplace->smallest = PetscMin(laplace->smallest, -1);
@@ -123,7 +124,7 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
 
   PetscFunctionBegin;
   for (PetscInt k = checker->group; k < N_SAMPLES; k += checker->nGroups) {
-    PetscCall(FathomLaplaceFluctuate_Private(laplace, laplace->seed, PETSC_INT32_MAX - k, s));
+    PetscCall(LaplaceFluctuate(laplace, laplace->seed, PETSC_INT32_MAX - k, s));
     PetscCall(VecPointwiseMult(checker->b, s, s));
     PetscCall(VecAXPY(variance, 1, checker->b));
     if (k >= N_DEFECTS) continue;
@@ -135,8 +136,8 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
     checker->counts.failures++;
     PetscCall(VecZeroEntries(defects[k]));
   }
-  PetscCall(FathomEnsembleSumVec(laplace->ensemble, variance));
-  for (PetscInt k = 0; k < N_DEFECTS; k++) PetscCall(FathomEnsembleShareVec(laplace->ensemble, k, defects[k]));
+  PetscCall(EnsembleSumVec(laplace->ensemble, variance));
+  for (PetscInt k = 0; k < N_DEFECTS; k++) PetscCall(EnsembleShareVec(laplace->ensemble, k, defects[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -155,8 +156,8 @@ static PetscErrorCode ChooseDof(Checker *checker, Vec defects[], Vec variance)
   PetscCall(VecPointwiseDivide(checker->x, checker->x, variance));
   PetscCall(VecMax(checker->x, &dof, &most));
   checker->defect = PetscMax(checker->defect, PetscSqrtReal(most * N_SAMPLES / N_DEFECTS));
-  PetscCall(FathomVecSetUnit(checker->b, dof));
-  if (!FathomIsPositive(most)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecSetUnit_Internal(checker->b, dof));
+  if (!IsPositive(most)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecMDot(checker->b, N_DEFECTS, defects, there));
   for (PetscInt k = 0; k < N_DEFECTS; k++) square += PetscSqr(there[k]);
   PetscCall(VecMAXPBY(checker->x, N_DEFECTS, there, 0, defects));
@@ -173,7 +174,7 @@ static PetscErrorCode ChooseByLoss(Checker *checker, Vec variance)
   PetscFunctionBegin;
   PetscCall(VecPointwiseDivide(checker->x, checker->laplace->loss, variance));
   PetscCall(VecMax(checker->x, &dof, &most));
-  PetscCall(FathomVecSetUnit(checker->b, dof));
+  PetscCall(VecSetUnit_Internal(checker->b, dof));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -183,7 +184,7 @@ static PetscErrorCode ChooseFunctional(Checker *checker, PetscInt row)
 
   PetscFunctionBegin;
   PetscCall(MatCreateVecs(checker->laplace->functionals, NULL, &unit));
-  PetscCall(FathomVecSetUnit(unit, row));
+  PetscCall(VecSetUnit_Internal(unit, row));
   PetscCall(MatMultTranspose(checker->laplace->functionals, unit, checker->b));
   PetscCall(VecDestroy(&unit));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -208,7 +209,7 @@ static PetscErrorCode Compare(Checker *checker, PetscReal *error)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLaplaceMeasureError_Private(FathomLaplace laplace, PetscReal *defect)
+PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect)
 {
   Checker    checker;
   PetscInt   n = 0;
@@ -230,11 +231,11 @@ PetscErrorCode FathomLaplaceMeasureError_Private(FathomLaplace laplace, PetscRea
     else PetscCall(k < N_DOFS ? ChooseDof(&checker, defects, variance) : ChooseFunctional(&checker, k - N_DOFS));
     if (k % checker.nGroups == checker.group) PetscCall(Compare(&checker, &errors[k]));
   }
-  PetscCall(FathomEnsembleSumReals(laplace->ensemble, n, errors));
+  PetscCall(EnsembleSumReals(laplace->ensemble, n, errors));
   laplace->error = 0;
   for (PetscInt k = 0; k < n; k++)
     if (PetscAbsReal(errors[k]) > PetscAbsReal(laplace->error)) laplace->error = errors[k];
-  PetscCall(FathomEnsembleShareReals(laplace->ensemble, 0, 1, &checker.defect));
+  PetscCall(EnsembleShareReals(laplace->ensemble, 0, 1, &checker.defect));
   if (defect) *defect = checker.defect;
   PetscCall(VecDestroyVecs(N_DEFECTS, &defects));
   PetscCall(VecDestroy(&variance));
@@ -247,7 +248,7 @@ PetscErrorCode FathomLaplaceMeasureError_Private(FathomLaplace laplace, PetscRea
   Until conjugate gradients meets negative curvature, the part of its residual along a direction of such curvature cannot
   shrink. With a right-hand side that is white for C, that part is a standard normal number: below 0.01 once in a hundred.
 */
-PetscErrorCode FathomLaplaceSeekNegativeCurvature_Private(FathomLaplace laplace)
+PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace)
 {
   Checker    checker;
   PetscReal *weights;

@@ -5,7 +5,8 @@
   Starting from C, not from R, leaves the errors of the solves in the directions that have the least variance.
 */
 #include "src/posterior/laplace.h"
-#include "src/inverse/covariance.h"
+#include <fathom/hints.h>
+#include "src/covariance/covariance.h"
 #include "src/linalg/unit.h"
 
 /* PETSc's dense products collect their second factor on every rank, so they get a few columns of it at a time. */
@@ -37,21 +38,21 @@ static PetscErrorCode Tabulate(FathomLaplace laplace, Mat H, Mat A)
     const PetscInt own = start + group, end = PetscMin(start + nGroups, N);
 
     if (own < end) {
-      PetscCall(FathomVecSetUnit(unit, own));
+      PetscCall(VecSetUnit_Internal(unit, own));
       PetscCall(H ? MatMult(H, unit, product) : ApplyCovariance(laplace, unit, product));
     }
     for (PetscInt j = start; j < end; j++) {
       PetscCall(MatDenseGetColumnVecWrite(A, j, &column));
       if (j == own) PetscCall(VecCopy(product, column));
-      PetscCall(FathomEnsembleShareVec(laplace->ensemble, j, column));
+      PetscCall(EnsembleShareVec(laplace->ensemble, j, column));
       PetscCall(VecNorm(column, NORM_1, &size));
       PetscCall(MatDenseRestoreColumnVecWrite(A, j, &column));
       if (PetscIsInfOrNanReal(size))
         laplace->reason = H ? FATHOM_LAPLACE_DIVERGED_HESSIAN : FATHOM_LAPLACE_DIVERGED_PRIOR;
     }
     if (H) laplace->nApplications += end - start;
-    PetscCall(FathomLaplaceProgress_Private(laplace, H ? "Hessian applications" : "columns of the prior's covariance",
-                                            start, end, N));
+    PetscCall(
+      LaplaceProgress(laplace, H ? "Hessian applications" : "columns of the prior's covariance", start, end, N));
   }
   PetscCall(VecDestroy(&unit));
   PetscCall(VecDestroy(&product));
@@ -110,7 +111,7 @@ static PetscErrorCode Diagonalize(FathomLaplace laplace, Mat F, Mat S, Mat H, Fa
 
   PetscFunctionBegin;
   PetscCall(MatGetSize(S, &N, NULL));
-  PetscCall(FathomDenseDiagonalize(S, F, S, &roots));
+  PetscCall(DenseDiagonalize(S, F, S, &roots));
   PetscCall(MatDiagonalScale(S, NULL, roots));
   PetscCall(MatDuplicate(S, MAT_DO_NOT_COPY_VALUES, &Q));
   PetscCall(Multiply(MatMatMult, H, S, Q));
@@ -121,8 +122,8 @@ static PetscErrorCode Diagonalize(FathomLaplace laplace, Mat F, Mat S, Mat H, Fa
   *spectrum         = (FathomSpectrum){.dimension = N, .subspace = N};
   laplace->largest  = values[N - 1];
   laplace->smallest = values[0];
-  if (values[N - 1] < FATHOM_LAPLACE_STIFF) laplace->error = 0;
-  PetscCall(FathomLaplaceAllocate_Private(laplace, n));
+  if (values[N - 1] < FATHOM_EIGEN_STIFF) laplace->error = 0;
+  PetscCall(LaplaceAllocate(laplace, n));
   for (PetscInt k = 0; k < n; k++) laplace->values[k] = values[N - 1 - k];
   PetscCall(PetscFree(values));
   PetscCall(Combine(S, Q, H, n, laplace->U));
@@ -142,7 +143,7 @@ static PetscErrorCode SetPrefix(FathomLaplace laplace, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLaplaceCheckExact_Private(FathomLaplace laplace)
+PetscErrorCode LaplaceCheckExact(FathomLaplace laplace)
 {
   FathomPrior prior;
   Vec         mean;
@@ -168,29 +169,26 @@ PetscErrorCode FathomLaplaceCheckExact_Private(FathomLaplace laplace)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLaplaceSolveExactly_Private(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum)
+PetscErrorCode LaplaceSolveExactly(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum)
 {
-  PetscReal rtol;
-  Mat       tables[2], F;
+  Mat tables[2], F;
 
   PetscFunctionBegin;
-  PetscCall(FathomLaplaceCheckExact_Private(laplace));
+  PetscCall(LaplaceCheckExact(laplace));
   /* Three matrices here, and four in the eigensolver */
-  for (int k = 0; k < 2; k++) PetscCall(FathomDenseCreate(laplace->mean, 7, "exact Laplace approximation", &tables[k]));
+  for (int k = 0; k < 2; k++) PetscCall(DenseCreate(laplace->mean, 7, "exact Laplace approximation", &tables[k]));
   PetscCall(Tabulate(laplace, NULL, tables[0]));
-  PetscCall(FathomModelGetIncrementalTolerance(laplace->model, &rtol));
-  PetscCall(FathomModelSetIncrementalTolerance(laplace->model, 0));
+  PetscCall(FathomMatSetTolerance(H, 0));
   PetscCall(Tabulate(laplace, H, tables[1]));
-  PetscCall(FathomModelSetIncrementalTolerance(laplace->model, rtol));
   PetscCall(SetPrefix(laplace, tables[0]));
   PetscCall(MatGetFactor(tables[0], MATSOLVERCYCLIC, MAT_FACTOR_CHOLESKY, &F));
   if (!laplace->reason) PetscCall(Diagonalize(laplace, F, tables[0], tables[1], spectrum));
   PetscCall(MatDestroy(&F));
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&tables[k]));
   /* Every unit vector has a part in the stiffest directions, whose errors then bury the small eigenvalues. */
-  if (!laplace->reason && laplace->largest > 100 * FATHOM_LAPLACE_STIFF &&
-      spectrum->dimension <= FATHOM_LAPLACE_MAX_SUBSPACE)
-    PetscCall(FathomLaplaceEigensolve_Private(laplace, H, spectrum));
+  if (!laplace->reason && laplace->largest > 100 * FATHOM_EIGEN_STIFF &&
+      spectrum->dimension <= FATHOM_EIGEN_MAX_SUBSPACE)
+    PetscCall(LaplaceEigensolve(laplace, H, spectrum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -50,7 +50,7 @@ PetscErrorCode FathomLaplaceGetEnabled(FathomLaplace laplace, PetscBool *enabled
   PetscFunctionBegin;
   PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
   PetscAssertPointer(enabled, 2);
-  *enabled = laplace->enabled == PETSC_BOOL3_UNKNOWN ? PetscNot(FathomLaplaceChoosesRank(laplace))
+  *enabled = laplace->enabled == PETSC_BOOL3_UNKNOWN ? PetscNot(LaplaceChoosesRank(laplace))
                                                      : PetscBool3ToBool(laplace->enabled);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -73,7 +73,7 @@ PetscErrorCode FathomLaplaceGetEnabled(FathomLaplace laplace, PetscBool *enabled
   Without a rank or a threshold, the eigensolver goes on until the largest error that it finds is a third of this. With
   either, `FathomLaplaceEstimateError()` warns of an error above it.
 
-.seealso: `FathomLaplace`, `FathomLaplaceGetAccuracy()`, `FathomLaplaceSetRank()`
+.seealso: `FathomLaplace`, `FathomLaplaceSetRank()`
 @*/
 PetscErrorCode FathomLaplaceSetAccuracy(FathomLaplace laplace, PetscReal accuracy)
 {
@@ -82,30 +82,6 @@ PetscErrorCode FathomLaplaceSetAccuracy(FathomLaplace laplace, PetscReal accurac
   PetscCheck(accuracy > 0 && accuracy < 1, laplace->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
              "The accuracy (-laplace_accuracy) is a fraction, above 0 and below 1, not %g", (double)accuracy);
   laplace->accuracy = accuracy;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomLaplaceGetAccuracy - Gets what `FathomLaplaceSetAccuracy()` sets
-
-  Not Collective
-
-  Input Parameter:
-. laplace - the approximation
-
-  Output Parameter:
-. accuracy - the relative error of a standard deviation
-
-  Level: intermediate
-
-.seealso: `FathomLaplace`, `FathomLaplaceSetAccuracy()`
-@*/
-PetscErrorCode FathomLaplaceGetAccuracy(FathomLaplace laplace, PetscReal *accuracy)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
-  PetscAssertPointer(accuracy, 2);
-  *accuracy = laplace->accuracy;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,7 +99,7 @@ PetscErrorCode FathomLaplaceGetAccuracy(FathomLaplace laplace, PetscReal *accura
   Note:
   Each row costs about two Hessian applications whenever the error is estimated. A `FathomStudy` gives those of its probe.
 
-.seealso: `FathomLaplace`, `FathomLaplaceGetFunctionals()`, `FathomLaplaceSetAccuracy()`
+.seealso: `FathomLaplace`, `FathomLaplaceSetAccuracy()`
 @*/
 PetscErrorCode FathomLaplaceSetFunctionals(FathomLaplace laplace, Mat functionals)
 {
@@ -133,29 +109,5 @@ PetscErrorCode FathomLaplaceSetFunctionals(FathomLaplace laplace, Mat functional
   PetscCall(PetscObjectReference((PetscObject)functionals));
   PetscCall(MatDestroy(&laplace->functionals));
   laplace->functionals = functionals;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomLaplaceGetFunctionals - Gets what `FathomLaplaceSetFunctionals()` sets
-
-  Not Collective
-
-  Input Parameter:
-. laplace - the approximation
-
-  Output Parameter:
-. functionals - the matrix, or `NULL`
-
-  Level: intermediate
-
-.seealso: `FathomLaplace`, `FathomLaplaceSetFunctionals()`
-@*/
-PetscErrorCode FathomLaplaceGetFunctionals(FathomLaplace laplace, Mat *functionals)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
-  PetscAssertPointer(functionals, 2);
-  *functionals = laplace->functionals;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

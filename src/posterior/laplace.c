@@ -22,7 +22,7 @@ PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace)
 {
   PetscFunctionBegin;
   PetscAssertPointer(laplace, 2);
-  PetscCall(FathomClassRegister("Fathom Laplace", &FATHOM_LAPLACE_CLASSID));
+  PetscCall(ClassRegister("Fathom Laplace", &FATHOM_LAPLACE_CLASSID));
   PetscCall(PetscHeaderCreate(*laplace, FATHOM_LAPLACE_CLASSID, "FathomLaplace", "Laplace approximation", "Fathom",
                               comm, FathomLaplaceDestroy, FathomLaplaceView));
   (*laplace)->rank         = PETSC_DETERMINE;
@@ -46,7 +46,7 @@ PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace)
 
   Level: beginner
 
-.seealso: `FathomLaplace`, `FathomLaplaceGetModel()`
+.seealso: `FathomLaplace`
 @*/
 PetscErrorCode FathomLaplaceSetModel(FathomLaplace laplace, FathomModel model)
 {
@@ -54,34 +54,10 @@ PetscErrorCode FathomLaplaceSetModel(FathomLaplace laplace, FathomModel model)
   PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
   PetscValidHeader(model, 2);
   PetscCheckSameComm(laplace, 1, model, 2);
-  PetscCall(FathomLaplaceReset_Private(laplace));
+  PetscCall(LaplaceReset(laplace));
   PetscCall(PetscObjectReference((PetscObject)model));
   PetscCall(FathomModelDestroy(&laplace->model));
   laplace->model = model;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomLaplaceGetModel - Gets the inverse problem
-
-  Not Collective
-
-  Input Parameter:
-. laplace - the approximation
-
-  Output Parameter:
-. model - the model
-
-  Level: intermediate
-
-.seealso: `FathomLaplace`, `FathomLaplaceSetModel()`
-@*/
-PetscErrorCode FathomLaplaceGetModel(FathomLaplace laplace, FathomModel *model)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
-  PetscAssertPointer(model, 2);
-  *model = laplace->model;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -99,7 +75,7 @@ PetscErrorCode FathomLaplaceGetModel(FathomLaplace laplace, FathomModel *model)
   Note:
   Every group then makes the same calls, and gets all results.
 
-.seealso: `FathomLaplace`, `FathomEnsemble`, `FathomLaplaceGetEnsemble()`
+.seealso: `FathomLaplace`, `FathomEnsemble`
 @*/
 PetscErrorCode FathomLaplaceSetEnsemble(FathomLaplace laplace, FathomEnsemble ensemble)
 {
@@ -114,55 +90,10 @@ PetscErrorCode FathomLaplaceSetEnsemble(FathomLaplace laplace, FathomEnsemble en
     PetscCheck(match == MPI_IDENT || match == MPI_CONGRUENT, laplace->hdr.comm, PETSC_ERR_ARG_NOTSAMECOMM,
                "The problem must be built on the communicator of FathomEnsembleGetComm()");
   }
-  PetscCall(FathomLaplaceReset_Private(laplace));
+  PetscCall(LaplaceReset(laplace));
   PetscCall(PetscObjectReference((PetscObject)ensemble));
   PetscCall(FathomEnsembleDestroy(&laplace->ensemble));
   laplace->ensemble = ensemble;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomLaplaceGetEnsemble - Gets the ensemble
-
-  Not Collective
-
-  Input Parameter:
-. laplace - the approximation
-
-  Output Parameter:
-. ensemble - the ensemble, or `NULL`
-
-  Level: intermediate
-
-.seealso: `FathomLaplace`, `FathomLaplaceSetEnsemble()`
-@*/
-PetscErrorCode FathomLaplaceGetEnsemble(FathomLaplace laplace, FathomEnsemble *ensemble)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
-  PetscAssertPointer(ensemble, 2);
-  *ensemble = laplace->ensemble;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomLaplaceSetOptionsPrefix - Sets the prefix of an approximation's options
-
-  Logically Collective
-
-  Input Parameters:
-+ laplace - the approximation
-- prefix  - the prefix, without a leading hyphen
-
-  Level: intermediate
-
-.seealso: `FathomLaplace`, `FathomLaplaceSetFromOptions()`
-@*/
-PetscErrorCode FathomLaplaceSetOptionsPrefix(FathomLaplace laplace, const char prefix[])
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
-  PetscCall(PetscObjectSetOptionsPrefix((PetscObject)laplace, prefix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -190,7 +121,7 @@ PetscErrorCode FathomLaplaceSetOptionsPrefix(FathomLaplace laplace, const char p
 
   Level: beginner
 
-.seealso: `FathomLaplace`, `FathomLaplaceSetOptionsPrefix()`
+.seealso: `FathomLaplace`
 @*/
 PetscErrorCode FathomLaplaceSetFromOptions(FathomLaplace laplace)
 {
@@ -288,13 +219,13 @@ PetscErrorCode FathomLaplaceView(FathomLaplace laplace, PetscViewer viewer)
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
-  PetscCall(FathomViewBegin((PetscObject)laplace, &viewer, &ascii));
+  PetscCall(ViewBegin((PetscObject)laplace, &viewer, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPushTab(viewer));
   if (laplace->exact)
     PetscCall(PetscViewerASCIIPrintf(viewer, "exact: all eigenpairs, whatever the rank and the subspace\n"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "accuracy %g%s\n", (double)laplace->accuracy,
-                                   FathomLaplaceChoosesRank(laplace) ? ", which chooses the rank" : ""));
+                                   LaplaceChoosesRank(laplace) ? ", which chooses the rank" : ""));
   if (laplace->rank != PETSC_DETERMINE)
     PetscCall(PetscViewerASCIIPrintf(viewer, "rank at most %" PetscInt_FMT "\n", laplace->rank));
   if (laplace->threshold > 0)
@@ -328,9 +259,9 @@ PetscErrorCode FathomLaplaceDestroy(FathomLaplace *laplace)
   FathomEnsemble ensemble; /* goes last, as it owns the communicator */
 
   PetscFunctionBegin;
-  if (FathomDereference(laplace)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (Dereference(laplace)) PetscFunctionReturn(PETSC_SUCCESS);
   ensemble = (*laplace)->ensemble;
-  PetscCall(FathomLaplaceReset_Private(*laplace));
+  PetscCall(LaplaceReset(*laplace));
   PetscCall(MatDestroy(&(*laplace)->guess));
   PetscCall(MatDestroy(&(*laplace)->functionals));
   PetscCall(FathomModelDestroy(&(*laplace)->model));

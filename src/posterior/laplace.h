@@ -2,14 +2,11 @@
 #pragma once
 
 #include <fathom/laplace.h>
+#include "src/sys/ensemble.h"
+#include "src/eigen/eigensolver.h"
 #include "src/sys/object.h"
 
 FATHOM_INTERN PetscClassId FATHOM_LAPLACE_CLASSID;
-
-/* Above this eigenvalue, the errors of products with H at their full tolerance begin to reach eigenvalues near 1. */
-#define FATHOM_LAPLACE_STIFF 1e9
-/* The projected matrix is dense, and every rank holds it. */
-#define FATHOM_LAPLACE_MAX_SUBSPACE ((PetscInt)10000)
 
 struct _p_FathomLaplace {
   PETSCHEADER(int);
@@ -22,6 +19,8 @@ struct _p_FathomLaplace {
   PetscInt64     seed;
   PetscBool3     enabled; /* unless told, it is if it has a rank or a threshold, or is exact */
   PetscBool      exact, gaussNewton, monitor;
+
+  Mat H; /* the misfit's Hessian, with a tolerance and a kind of its own */
 
   /* The result */
   FathomLaplaceReason reason;
@@ -44,50 +43,39 @@ typedef struct {
 } FathomSpectrum;
 
 /* Collective on all groups. Stores the eigenpairs of H against the prior's precision, or sets a negative reason. */
-FATHOM_INTERN PetscErrorCode FathomLaplaceEigensolve_Private(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum);
+FATHOM_INTERN PetscErrorCode LaplaceEigensolve(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum);
 /* The same for all of them. */
-FATHOM_INTERN PetscErrorCode FathomLaplaceSolveExactly_Private(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum);
+FATHOM_INTERN PetscErrorCode LaplaceSolveExactly(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum);
 /* Collective. If all are asked for, refuses a model that is too large and a back end that cannot run. */
-FATHOM_INTERN PetscErrorCode FathomLaplaceCheckExact_Private(FathomLaplace laplace);
+FATHOM_INTERN PetscErrorCode LaplaceCheckExact(FathomLaplace laplace);
 
 /*
   Collective on all groups, with the Hessian at the mean. The first sets the error, and may give the largest relative
   defect of samples at a dof. Either sets a negative reason if a solve fails,
   and lowers the smallest eigenvalue to -1 if it meets negative curvature.
 */
-FATHOM_INTERN PetscErrorCode FathomLaplaceMeasureError_Private(FathomLaplace laplace, PetscReal *defect);
-FATHOM_INTERN PetscErrorCode FathomLaplaceSeekNegativeCurvature_Private(FathomLaplace laplace);
+FATHOM_INTERN PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect);
+FATHOM_INTERN PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace);
 /* A sample less the mean. */
-FATHOM_INTERN PetscErrorCode FathomLaplaceFluctuate_Private(FathomLaplace laplace, PetscInt64 seed, PetscInt index,
-                                                            Vec x);
+FATHOM_INTERN PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x);
 
 /* Forgets the result. */
-FATHOM_INTERN PetscErrorCode FathomLaplaceReset_Private(FathomLaplace laplace);
+FATHOM_INTERN PetscErrorCode LaplaceReset(FathomLaplace laplace);
 /* Makes room for n eigenpairs like the mean, in place of any that there are. */
-FATHOM_INTERN PetscErrorCode FathomLaplaceAllocate_Private(FathomLaplace laplace, PetscInt n);
+FATHOM_INTERN PetscErrorCode LaplaceAllocate(FathomLaplace laplace, PetscInt n);
 /* Fails unless there are eigenpairs, and they belong to the prior as it is now. */
-FATHOM_INTERN PetscErrorCode FathomLaplaceGetUpdate_Private(FathomLaplace laplace, FathomPrior *prior,
-                                                            FathomLowRank *update);
+FATHOM_INTERN PetscErrorCode LaplaceGetUpdate(FathomLaplace laplace, FathomPrior *prior, FathomLowRank *update);
 /* With a monitor, prints a line when the work from `before` to `done` has passed another tenth of the total. */
-FATHOM_INTERN PetscErrorCode FathomLaplaceProgress_Private(FathomLaplace laplace, const char what[], PetscInt before,
-                                                           PetscInt done, PetscInt total);
+FATHOM_INTERN PetscErrorCode LaplaceProgress(FathomLaplace laplace, const char what[], PetscInt before, PetscInt done,
+                                             PetscInt total);
 
-static inline PetscBool FathomLaplaceChoosesRank(FathomLaplace laplace)
+static inline PetscBool LaplaceChoosesRank(FathomLaplace laplace)
 {
   return (PetscBool)(!laplace->exact && laplace->rank == PETSC_DETERMINE && laplace->threshold == 0);
 }
 
-/*
-  The tolerance of the solves in a product with H. Their error reaches an eigenvalue near 1 times the size of the product,
-  and also times the root of the largest eigenvalue, by which the data's weights magnify an error in the state.
-*/
-static inline PetscReal FathomLaplaceTighten(PetscReal rtol, PetscReal size, PetscReal largest)
-{
-  return rtol / PetscMax(PetscMax(size / 100, PetscSqrtReal(PetscAbsReal(largest)) / 1000), 1);
-}
-
 /* The ranks of all groups. */
-static inline MPI_Comm FathomLaplaceWorld(FathomLaplace laplace)
+static inline MPI_Comm LaplaceWorld(FathomLaplace laplace)
 {
   return PetscObjectComm(laplace->ensemble ? (PetscObject)laplace->ensemble : (PetscObject)laplace);
 }

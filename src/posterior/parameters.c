@@ -32,7 +32,7 @@ PetscErrorCode FathomLaplaceSetRank(FathomLaplace laplace, PetscInt rank, PetscR
   PetscValidLogicalCollectiveInt(laplace, rank, 2);
   PetscCheck(rank >= 0 || rank == PETSC_DETERMINE, laplace->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
              "The rank (-laplace_rank) must be at least 0, not %" PetscInt_FMT, rank);
-  PetscCheck(threshold == 0 || FathomIsPositive(threshold), laplace->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+  PetscCheck(threshold == 0 || IsPositive(threshold), laplace->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
              "The threshold (-laplace_threshold) must be finite and at least 0, not %g", (double)threshold);
   laplace->rank      = rank;
   laplace->threshold = threshold;
@@ -310,7 +310,7 @@ PetscErrorCode FathomLaplaceGetSeed(FathomLaplace laplace, PetscInt64 *seed)
   Level: intermediate
 
   Note:
-  The variance estimator belongs to the prior: see `FathomPriorSetEstimatorMonitor()`.
+  The variance estimator belongs to the prior: see `-prior_estimator_monitor`.
 
 .seealso: `FathomLaplace`, `FathomLaplaceGetMonitor()`
 @*/

@@ -1,6 +1,6 @@
 /* FathomLaplace: samples, variances and the divergence from the prior. */
 #include "src/posterior/laplace.h"
-#include "src/inverse/prior/variance.h"
+#include "src/prior/variance/variance.h"
 
 /* y += V diag(scale(lambda)) W^T x */
 static PetscErrorCode AddLowRank(const FathomLowRank *update, const Vec V[], PetscReal (*scale)(PetscReal),
@@ -35,13 +35,13 @@ static PetscReal Shrink(PetscReal lambda)
   return expm1(-0.5 * log1p(lambda));
 }
 
-PetscErrorCode FathomLaplaceFluctuate_Private(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x)
+PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x)
 {
   FathomPrior   prior;
   FathomLowRank update;
 
   PetscFunctionBegin;
-  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   PetscCall(FathomPriorSampleFluctuation(prior, seed, index, x, NULL));
   PetscCall(AddLowRank(&update, update.U, Shrink, update.RU, x, x));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -79,18 +79,18 @@ PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, Petsc
   PetscLogEvent event;
 
   PetscFunctionBegin;
-  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   PetscCheck(first >= 0 && n >= 0 && n <= PETSC_INT_MAX - first, laplace->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
              "Cannot draw %" PetscInt_FMT " samples from index %" PetscInt_FMT, n, first);
   PetscCall(PetscLogEventRegister("LaplaceSample", FATHOM_LAPLACE_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, laplace, 0, 0, 0));
   PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
   for (PetscInt i = group; i < n; i += nGroups) {
-    PetscCall(FathomLaplaceFluctuate_Private(laplace, seed, first + i, samples[i]));
+    PetscCall(LaplaceFluctuate(laplace, seed, first + i, samples[i]));
     PetscCall(VecAXPY(samples[i], 1, laplace->mean));
-    if (n > 1) PetscCall(FathomLaplaceProgress_Private(laplace, "samples", i, PetscMin(i + nGroups, n), n));
+    if (n > 1) PetscCall(LaplaceProgress(laplace, "samples", i, PetscMin(i + nGroups, n), n));
   }
-  for (PetscInt i = 0; i < n; i++) PetscCall(FathomEnsembleShareVec(laplace->ensemble, i, samples[i]));
+  for (PetscInt i = 0; i < n; i++) PetscCall(EnsembleShareVec(laplace->ensemble, i, samples[i]));
   PetscCall(PetscLogEventEnd(event, laplace, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -118,7 +118,7 @@ PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y)
   Vec           rest;
 
   PetscFunctionBegin;
-  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   PetscCheck(x != y, laplace->hdr.comm, PETSC_ERR_ARG_IDN, "x and y must be different vectors");
   /* A sum of semidefinite terms, since the difference from the prior would lose a variance of 1 / lambda to rounding. */
   PetscCall(VecDuplicate(x, &rest));
@@ -156,10 +156,10 @@ PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, FathomEstimat
   FathomLowRank update;
 
   PetscFunctionBegin;
-  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   /* A standard deviation has half the relative error of its variance, so this leaves four standard errors of room. */
-  PetscCall(FathomPriorComputeVarianceTo_Private(
-    prior, &update, laplace->ensemble, FathomLaplaceChoosesRank(laplace) ? laplace->accuracy / 2 : 1, estimate));
+  PetscCall(PriorComputeVarianceTo(prior, &update, laplace->ensemble,
+                                   LaplaceChoosesRank(laplace) ? laplace->accuracy / 2 : 1, estimate));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -197,7 +197,7 @@ PetscErrorCode FathomLaplaceProbe(FathomLaplace laplace, const PetscReal x[], Pe
   PetscMPIInt   rank;
 
   PetscFunctionBegin;
-  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   PetscCall(FathomPriorGetDM(prior, &dm));
   PetscCheck(dm, laplace->hdr.comm, PETSC_ERR_SUP,
              "A prior without a DM has no points: use FathomLaplaceApplyCovariance()");
@@ -244,7 +244,7 @@ PetscErrorCode FathomLaplaceComputeKL(FathomLaplace laplace, PetscReal *divergen
   Vec           priorMean, shift, product;
 
   PetscFunctionBegin;
-  PetscCall(FathomLaplaceGetUpdate_Private(laplace, &prior, &update));
+  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   PetscAssertPointer(divergence, 2);
   PetscCall(FathomPriorGetMean(prior, &priorMean));
   PetscCall(FathomPriorGetPrecision(prior, &R));

@@ -12,7 +12,7 @@ static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel mo
   PetscFunctionBegin;
   PetscCall(FathomModelGetNumExperiments(model, &nExperiments));
   stored = nExperiments;
-  PetscCall(FathomArchiveAttribute(archive, FATHOM_CHECKPOINT_GROUP, "experiments", PETSC_INT, &stored));
+  PetscCall(ArchiveAttribute(archive, FATHOM_CHECKPOINT_GROUP, "experiments", PETSC_INT, &stored));
   PetscCheck(stored == nExperiments, archive->comm, PETSC_ERR_FILE_UNEXPECTED,
              "The checkpoint \"%s\" is from another problem: it has %" PetscInt_FMT " experiments, not %" PetscInt_FMT,
              archive->path, stored, nExperiments);
@@ -25,8 +25,8 @@ static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel mo
     PetscInt    values[2];
     char        name[64];
 
-    PetscCall(FathomModelGetStateSpace_Private(model, e, &form, &dm));
-    if (dm) PetscCall(FathomSpaceGet(dm, &space));
+    PetscCall(ModelGetStateSpace(model, e, &form, &dm));
+    if (dm) PetscCall(SpaceGet(dm, &space));
     values[0] = space ? space->element.degree : 0;
     PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
     PetscCall(FathomPDECreateVecs(pde, &u, NULL));
@@ -35,7 +35,7 @@ static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel mo
     for (int i = 0; i < 2; i++) {
       stored = values[i];
       PetscCall(PetscSNPrintf(name, sizeof(name), "state_%" PetscInt_FMT "_%s", e, traits[i]));
-      PetscCall(FathomArchiveAttribute(archive, FATHOM_CHECKPOINT_GROUP, name, PETSC_INT, &stored));
+      PetscCall(ArchiveAttribute(archive, FATHOM_CHECKPOINT_GROUP, name, PETSC_INT, &stored));
       PetscCheck(stored == values[i], archive->comm, PETSC_ERR_FILE_UNEXPECTED,
                  "The checkpoint \"%s\" is from another space of the state: %s %" PetscInt_FMT ", not %" PetscInt_FMT,
                  archive->path, traits[i], stored, values[i]);
@@ -82,12 +82,12 @@ PetscErrorCode FathomCheckpointSave(FathomModel model, const char path[], Vec m,
   comm = PetscObjectComm((PetscObject)model);
   PetscCheck(n > 0, comm, PETSC_ERR_ARG_OUTOFRANGE, "A checkpoint needs at least one iterate");
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  PetscCall(FathomArchiveCreate(comm, path, FATHOM_CHECKPOINT_GROUP, &archive));
-  PetscCall(FathomArchiveWriteField(&archive, dm, "parameter", m));
-  PetscCall(FathomArchiveWriteRows(&archive, FATHOM_CHECKPOINT_GROUP, "history", FATHOM_STEP_COLUMNS, rank ? 0 : n,
-                                   (const PetscReal *)steps));
+  PetscCall(ArchiveCreate(comm, path, FATHOM_CHECKPOINT_GROUP, &archive));
+  PetscCall(ArchiveWriteField(&archive, dm, "parameter", m));
+  PetscCall(ArchiveWriteRows(&archive, FATHOM_CHECKPOINT_GROUP, "history", FATHOM_STEP_COLUMNS, rank ? 0 : n,
+                             (const PetscReal *)steps));
   PetscCall(TransferStateSpaces(&archive, model));
-  PetscCall(FathomArchiveClose(&archive));
+  PetscCall(ArchiveClose(&archive));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -99,7 +99,7 @@ static PetscErrorCode ReadHistory(FathomArchive *archive, PetscInt *n, FathomSte
   PetscReal          last;
 
   PetscFunctionBegin;
-  PetscCall(FathomArchiveReadRows(archive, FATHOM_CHECKPOINT_GROUP, "history", FATHOM_STEP_COLUMNS, &rows));
+  PetscCall(ArchiveReadRows(archive, FATHOM_CHECKPOINT_GROUP, "history", FATHOM_STEP_COLUMNS, &rows));
   PetscCall(VecScatterCreateToAll(rows, &scatter, &all));
   PetscCall(VecScatterBegin(scatter, rows, all, INSERT_VALUES, SCATTER_FORWARD));
   PetscCall(VecScatterEnd(scatter, rows, all, INSERT_VALUES, SCATTER_FORWARD));
@@ -147,12 +147,12 @@ PetscErrorCode FathomCheckpointLoad(FathomModel model, const char path[], Vec m,
 
   PetscFunctionBegin;
   PetscCall(GetParameterDM(model, &dm));
-  PetscCall(FathomArchiveOpen(PetscObjectComm((PetscObject)model), path, &archive));
-  PetscCall(FathomArchiveHas(&archive, FATHOM_CHECKPOINT_GROUP, NULL, &has));
+  PetscCall(ArchiveOpen(PetscObjectComm((PetscObject)model), path, &archive));
+  PetscCall(ArchiveHas(&archive, FATHOM_CHECKPOINT_GROUP, NULL, &has));
   PetscCheck(has, archive.comm, PETSC_ERR_FILE_UNEXPECTED, "\"%s\" holds fields, but is no checkpoint", path);
-  PetscCall(FathomArchiveReadField(&archive, dm, "parameter", m));
+  PetscCall(ArchiveReadField(&archive, dm, "parameter", m));
   PetscCall(TransferStateSpaces(&archive, model));
   PetscCall(ReadHistory(&archive, n, steps));
-  PetscCall(FathomArchiveClose(&archive));
+  PetscCall(ArchiveClose(&archive));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

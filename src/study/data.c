@@ -1,7 +1,7 @@
 /* FathomStudy: the sites of the observations, and synthetic data. */
 #include "src/study/study.h"
 #include "src/fem/cellsearch.h"
-#include "src/inverse/inverse.h"
+#include "src/inverse/misfit/misfit.h"
 
 /* The posterior's samples are made from the prior's of the same seed, from index 0. The truth must be none of them. */
 #define TRUTH_INDEX (INT_MAX - 1)
@@ -49,7 +49,7 @@ PetscErrorCode FathomStudySetObservations(FathomStudy study, PetscInt e, const F
   PetscCheck(study->model && !study->tao, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
              "Set the observations after FathomStudySetModel() and before FathomStudySetUp()");
   PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
-  PetscCall(FathomModelGetStateSpace_Private(study->model, e, &form, &dm));
+  PetscCall(ModelGetStateSpace(study->model, e, &form, &dm));
   PetscCheck(dm, study->hdr.comm, PETSC_ERR_SUP, "Experiment %" PetscInt_FMT " has no mesh on which to place points",
              e);
   PetscCall(PetscCalloc1(n, &zeros));
@@ -92,7 +92,7 @@ static PetscErrorCode DrawPoints(FathomStudy study, PetscInt e, DM dm, PetscInt 
   PetscInt         n = 0;
 
   PetscFunctionBegin;
-  PetscCall(FathomCellSearchSetUp(dm, &search));
+  PetscCall(CellSearchSetUp(dm, &search));
   PetscCall(GetBounds(study->hdr.comm, &search.shapes, search.origins, bounds));
   PetscCall(PetscMalloc2(CANDIDATES_A_ROUND * dim, &candidates, CANDIDATES_A_ROUND, &inside));
   for (PetscInt64 drawn = 0; n < study->nPoints; drawn += CANDIDATES_A_ROUND) {
@@ -108,7 +108,7 @@ static PetscErrorCode DrawPoints(FathomStudy study, PetscInt e, DM dm, PetscInt 
 
         candidates[i * dim + d] = point[d] = bounds[d][0] + uniform * (bounds[d][1] - bounds[d][0]);
       }
-      inside[i] = FathomCellSearchFind(&search, point).cell >= 0;
+      inside[i] = CellSearchFind(&search, point).cell >= 0;
     }
     PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, inside, CANDIDATES_A_ROUND, MPI_INT, MPI_MAX, study->hdr.comm));
     for (PetscInt i = 0; i < CANDIDATES_A_ROUND && n < study->nPoints; i++) {
@@ -117,7 +117,7 @@ static PetscErrorCode DrawPoints(FathomStudy study, PetscInt e, DM dm, PetscInt 
     }
   }
   PetscCall(PetscFree2(candidates, inside));
-  PetscCall(FathomCellSearchReset(&search));
+  PetscCall(CellSearchReset(&search));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -129,7 +129,7 @@ static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, DM dm)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(study->hdr.comm, &rank));
-  PetscCall(FathomSpaceGet(dm, &space));
+  PetscCall(SpaceGet(dm, &space));
   rows.n = rank ? 0 : study->nPoints;
   if (rows.n) PetscCall(PetscMalloc1(rows.n * space->element.dim, &rows.x));
   if (space->element.nComponents > 1) PetscCall(PetscMalloc1(rows.n, &rows.components));
@@ -150,7 +150,7 @@ static PetscErrorCode AddNoise(FathomStudy study, PetscInt e, FathomMisfit misfi
   PetscCall(FathomMisfitGetNoise(misfit, &sigma));
   PetscCall(FathomMisfitGetSigmas(misfit, &sigmas));
   PetscCall(VecDuplicate(data, &noise));
-  PetscCall(FathomModelGetDataSpace_Private(study->model, e, &dm));
+  PetscCall(ModelGetDataSpace(study->model, e, &dm));
   PetscCall(FathomRandomFillVec(study->seed, FATHOM_STREAM_NOISE, 2 * e, dm, noise));
   PetscCall(FathomMisfitCorrelateNoise(misfit, noise));
   if (sigmas) PetscCall(VecPointwiseMult(noise, noise, sigmas));
@@ -189,10 +189,10 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
   PetscCall(AddNoise(study, e, misfit, data));
   PetscCall(VecGetSize(data, &n));
   study->nInvented += n;
-  PetscCall(FathomStudySay_Private(study, PETSC_FALSE,
-                                   "Made %" PetscInt_FMT " synthetic observations, with the seed %" PetscInt_FMT
-                                   ". They are not measurements",
-                                   n, study->seed));
+  PetscCall(StudySay(study, PETSC_FALSE,
+                     "Made %" PetscInt_FMT " synthetic observations, with the seed %" PetscInt_FMT
+                     ". They are not measurements",
+                     n, study->seed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -212,7 +212,7 @@ static PetscErrorCode ChooseSynthetic(FathomStudy study)
     PetscReal    size = 0;
 
     PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
-    PetscCall(FathomModelGetStateSpace_Private(study->model, e, &form, &dm));
+    PetscCall(ModelGetStateSpace(study->model, e, &form, &dm));
     PetscCall(FathomMisfitGetData(misfit, &data));
     /* Points that awaited their values may have got them since, as from a file. */
     if (data && study->synthetic[e]) PetscCall(VecNorm(data, NORM_INFINITY, &size));
@@ -222,7 +222,7 @@ static PetscErrorCode ChooseSynthetic(FathomStudy study)
       PetscCall(PetscObjectGetOptionsPrefix((PetscObject)misfit, &prefix));
     } else {
       measured = e;
-      PetscCall(FathomMisfitCheckFilled(misfit));
+      PetscCall(MisfitCheckFilled(misfit));
     }
   }
   PetscCheck(measured < 0 || invented < 0 || study->mix, study->hdr.comm, PETSC_ERR_USER_INPUT,
@@ -232,7 +232,7 @@ static PetscErrorCode ChooseSynthetic(FathomStudy study)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyMakeData_Private(FathomStudy study)
+PetscErrorCode StudyMakeData(FathomStudy study)
 {
   PetscFunctionBegin;
   PetscCall(ChooseSynthetic(study));
@@ -244,7 +244,7 @@ PetscErrorCode FathomStudyMakeData_Private(FathomStudy study)
 
     if (!study->synthetic[e]) continue;
     PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
-    PetscCall(FathomModelGetStateSpace_Private(study->model, e, &form, &dm));
+    PetscCall(ModelGetStateSpace(study->model, e, &form, &dm));
     PetscCall(FathomMisfitGetData(misfit, &data));
     if (!data) PetscCall(MakeSites(study, e, dm));
     PetscCall(MakeValues(study, e));

@@ -30,7 +30,7 @@ static const struct {
 static const char *SignatureOf(const char name[])
 {
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(kinds); k++) {
-    if (FathomTextMatches(name, kinds[k].name)) return kinds[k].signature;
+    if (TextMatches(name, kinds[k].name)) return kinds[k].signature;
   }
   return NULL;
 }
@@ -47,39 +47,39 @@ static PetscBool IsDirectory(const char path[])
   return (PetscBool)(!stat(path, &status) && S_ISDIR(status.st_mode));
 }
 
-FathomEarlierRun FathomFindEarlierRun(const char path[])
+FathomEarlierRun FindEarlierRun(const char path[])
 {
   FathomPath  inner;
   const char *summary = IsDirectory(path) ? Join(path, "summary.json", inner) : path;
 
-  if (FathomFileHasSignature(summary, SUMMARY))
-    return FathomFileHasSignature(summary, "^\\{\n \"converged\": true") ? FATHOM_CONVERGED_RUN : FATHOM_FAILED_RUN;
-  return FathomFileHasSignature(Join(path, "history.csv", inner), HISTORY) ? FATHOM_CONVERGED_RUN : FATHOM_NO_RUN;
+  if (FileHasSignature(summary, SUMMARY))
+    return FileHasSignature(summary, "^\\{\n \"converged\": true") ? FATHOM_CONVERGED_RUN : FATHOM_FAILED_RUN;
+  return FileHasSignature(Join(path, "history.csv", inner), HISTORY) ? FATHOM_CONVERGED_RUN : FATHOM_NO_RUN;
 }
 
-PetscBool FathomFolderReserves(const char directory[], const char path[])
+PetscBool FolderReserves(const char directory[], const char path[])
 {
   const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
   FathomPath  inner;
 
   return (PetscBool)(directory[0] && (SignatureOf(name) || !strcmp(name, FATHOM_UNFINISHED)) &&
-                     FathomPathsMeet(Join(directory, name, inner), path));
+                     PathsMeet(Join(directory, name, inner), path));
 }
 
-PetscBool FathomFolderOwnsSummary(const char path[])
+PetscBool FolderOwnsSummary(const char path[])
 {
   FathomPath resolved, inner;
   char      *slash = realpath(path, resolved) ? strrchr(resolved, '/') : NULL;
 
   if (!slash || strcmp(slash + 1, "summary.json") != 0) return PETSC_FALSE;
   *slash = '\0';
-  return FathomFileHasSignature(Join(resolved, "history.csv", inner), HISTORY);
+  return FileHasSignature(Join(resolved, "history.csv", inner), HISTORY);
 }
 
 /* Fowler, Noll and Vo's hash. Users edit tables, and give them back as data. */
-void FathomChecksumTable(const char path[], char checksum[FATHOM_CHECKSUM_LENGTH])
+void ChecksumTable(const char path[], char checksum[FATHOM_CHECKSUM_LENGTH])
 {
-  FILE    *stream = FathomFileHasSignature(path, "^[a-z]") ? fopen(path, "rb") : NULL;
+  FILE    *stream = FileHasSignature(path, "^[a-z]") ? fopen(path, "rb") : NULL;
   uint64_t hash   = UINT64_C(0xcbf29ce484222325);
 
   checksum[0] = '\0';
@@ -97,13 +97,13 @@ static PetscBool IsUnchanged(const FathomFolder *folder, const char path[], cons
   struct stat table, summary;
   FathomPath  inner;
 
-  if (!FathomTextMatches(name, "\\.csv$")) return PETSC_TRUE;
+  if (!TextMatches(name, "\\.csv$")) return PETSC_TRUE;
   if (!folder->used) return (PetscBool)(strncmp(name, "observations", strlen("observations")) != 0);
   /* The summaries of version 0.1 have no checksums. The minute allows for a directory that was copied. */
   if (!checksums)
     return (PetscBool)(stat(path, &table) || stat(Join(folder->directory, "summary.json", inner), &summary) ||
                        table.st_mtime <= summary.st_mtime + 60);
-  FathomChecksumTable(path, checksum);
+  ChecksumTable(path, checksum);
   (void)snprintf(entry, sizeof(entry), "\"%s\": \"%s\"", name, checksum);
   return (PetscBool)(strstr(checksums, entry) != NULL);
 }
@@ -115,8 +115,8 @@ static PetscErrorCode ReadEarlierRun(FathomFolder *folder)
   FILE       *stream;
 
   PetscFunctionBegin;
-  folder->used = (PetscBool)(FathomFindEarlierRun(folder->directory) != FATHOM_NO_RUN);
-  if (!FathomFileHasSignature(Join(folder->directory, "summary.json", path), SUMMARY) || stat(path, &status))
+  folder->used = (PetscBool)(FindEarlierRun(folder->directory) != FATHOM_NO_RUN);
+  if (!FileHasSignature(Join(folder->directory, "summary.json", path), SUMMARY) || stat(path, &status))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCalloc1(status.st_size + 1, &folder->summary));
   stream = fopen(path, "rb");
@@ -126,14 +126,14 @@ static PetscErrorCode ReadEarlierRun(FathomFolder *folder)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomFolderOpen(MPI_Comm comm, const char directory[], FathomFolder *folder)
+PetscErrorCode FolderOpen(MPI_Comm comm, const char directory[], FathomFolder *folder)
 {
   PetscFunctionBegin;
   *folder = (FathomFolder){.comm = comm, .lock = -1};
   PetscCallMPI(MPI_Comm_rank(comm, &folder->rank));
   PetscCall(PetscStrncpy(folder->directory, directory, sizeof(folder->directory)));
   if (!directory[0]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomFileMakeDirectory(comm, directory));
+  PetscCall(FileMakeDirectory(comm, directory));
   if (folder->rank) PetscFunctionReturn(PETSC_SUCCESS);
   folder->lock = open(directory, O_RDONLY | O_CLOEXEC);
   if (folder->lock >= 0) (void)flock(folder->lock, LOCK_EX); /* not every file system has locks */
@@ -141,20 +141,20 @@ PetscErrorCode FathomFolderOpen(MPI_Comm comm, const char directory[], FathomFol
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomFolderAdd(FathomFolder *folder, const char path[], const char name[], FathomPath waiting)
+PetscErrorCode FolderAdd(FathomFolder *folder, const char path[], const char name[], FathomPath waiting)
 {
   char fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
-  PetscCall(FathomFileCheckNoInput(folder->comm, path));
-  PetscCall(FathomFileCheckOwn(folder->comm, path, SignatureOf(name)));
-  if (!folder->rank && FathomFileHasContents(path) && !IsUnchanged(folder, path, name))
+  PetscCall(FileCheckNoInput(folder->comm, path));
+  PetscCall(FileCheckOwn(folder->comm, path, SignatureOf(name)));
+  if (!folder->rank && FileHasContents(path) && !IsUnchanged(folder, path, name))
     (void)snprintf(fault, sizeof(fault), FATHOM_FOREIGN_FILE, path);
-  PetscCall(FathomCheckAllRanks(folder->comm, PETSC_ERR_FILE_WRITE, fault));
-  PetscCall(FathomFileCheckWritable(folder->comm, path));
+  PetscCall(CheckAllRanks(folder->comm, PETSC_ERR_FILE_WRITE, fault));
+  PetscCall(FileCheckWritable(folder->comm, path));
   if (!folder->rank) {
     PetscCall(PetscRealloc((folder->nFiles + 1) * sizeof(FathomFile), &folder->files));
-    (void)FathomFileChooseNames(path, &folder->files[folder->nFiles]);
+    (void)FileChooseNames(path, &folder->files[folder->nFiles]);
     PetscCall(PetscStrncpy(waiting, folder->files[folder->nFiles++].partial, sizeof(FathomPath)));
   }
   PetscCallMPI(MPI_Bcast(waiting, sizeof(FathomPath), MPI_CHAR, 0, folder->comm));
@@ -170,17 +170,16 @@ static const char *NextStale(const FathomFolder *folder, DIR *listing, FathomPat
 
     if (!signature || !*Join(folder->directory, name, path)) continue;
     for (PetscInt i = 0; i < folder->nFiles && !added; i++)
-      added = FathomPathsMeet(path, folder->files[i].path) || FathomPathsMeet(path, folder->files[i].partial);
+      added = PathsMeet(path, folder->files[i].path) || PathsMeet(path, folder->files[i].partial);
     if (added) continue;
-    if (strstr(name, ".partial")
-          ? FathomFileIsRemnant(path, signature)
-          : folder->used && FathomFileHasSignature(path, signature) && IsUnchanged(folder, path, name))
+    if (strstr(name, ".partial") ? FileIsRemnant(path, signature)
+                                 : folder->used && FileHasSignature(path, signature) && IsUnchanged(folder, path, name))
       return path;
   }
   return NULL;
 }
 
-PetscErrorCode FathomFolderCheckInputs(const FathomFolder *folder)
+PetscErrorCode FolderCheckInputs(const FathomFolder *folder)
 {
   char       fault[FATHOM_MESSAGE_LENGTH] = "";
   DIR       *listing                      = folder->rank ? NULL : opendir(folder->directory);
@@ -188,10 +187,10 @@ PetscErrorCode FathomFolderCheckInputs(const FathomFolder *folder)
 
   PetscFunctionBegin;
   while (NextStale(folder, listing, path)) {
-    if (FathomFileIsInput(path)) (void)snprintf(fault, sizeof(fault), FATHOM_INPUT_FILE, path);
+    if (FileIsInput(path)) (void)snprintf(fault, sizeof(fault), FATHOM_INPUT_FILE, path);
   }
   if (listing) (void)closedir(listing);
-  PetscCall(FathomCheckAllRanks(folder->comm, PETSC_ERR_FILE_WRITE, fault));
+  PetscCall(CheckAllRanks(folder->comm, PETSC_ERR_FILE_WRITE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -201,13 +200,13 @@ static void RemoveStale(const FathomFolder *folder)
   FathomPath path;
 
   while (NextStale(folder, listing, path)) {
-    if (!FathomFileIsInput(path)) (void)unlink(path);
+    if (!FileIsInput(path)) (void)unlink(path);
   }
   if (listing) (void)closedir(listing);
 }
 
 /* No call swaps several files at once. All old ones go first, so that not even a kill in between can mix two runs. */
-PetscErrorCode FathomFolderCommit(FathomFolder *folder)
+PetscErrorCode FolderCommit(FathomFolder *folder)
 {
   const PetscInt n                            = folder->nFiles;
   char           fault[FATHOM_MESSAGE_LENGTH] = "";
@@ -215,24 +214,24 @@ PetscErrorCode FathomFolderCommit(FathomFolder *folder)
   PetscFunctionBegin;
   if (!folder->rank) RemoveStale(folder);
   for (PetscInt i = n - 1; i >= 0 && n > 1; i--) {
-    if (!FathomFileIsInPlace(&folder->files[i])) (void)unlink(folder->files[i].path);
+    if (!FileIsInPlace(&folder->files[i])) (void)unlink(folder->files[i].path);
   }
   for (PetscInt i = 0; i < n; i++) {
     const FathomFile *file = &folder->files[i];
 
-    if (!FathomFileIsInPlace(file) && rename(file->partial, file->path))
+    if (!FileIsInPlace(file) && rename(file->partial, file->path))
       (void)snprintf(fault, sizeof(fault), "Cannot rename \"%.800s\": %s", file->partial, strerror(errno));
   }
   folder->nFiles = 0;
-  PetscCall(FathomCheckAllRanks(folder->comm, PETSC_ERR_FILE_WRITE, fault));
+  PetscCall(CheckAllRanks(folder->comm, PETSC_ERR_FILE_WRITE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomFolderClose(FathomFolder *folder)
+PetscErrorCode FolderClose(FathomFolder *folder)
 {
   PetscFunctionBegin;
   for (PetscInt i = 0; i < folder->nFiles; i++) {
-    if (!FathomFileIsInPlace(&folder->files[i])) (void)unlink(folder->files[i].partial);
+    if (!FileIsInPlace(&folder->files[i])) (void)unlink(folder->files[i].partial);
   }
   if (folder->lock >= 0) (void)close(folder->lock);
   PetscCall(PetscFree(folder->files));
@@ -240,21 +239,21 @@ PetscErrorCode FathomFolderClose(FathomFolder *folder)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomUnfinishedPath(const char path[], FathomPath unfinished)
+PetscErrorCode UnfinishedPath(const char path[], FathomPath unfinished)
 {
   return PetscSNPrintf(unfinished, sizeof(FathomPath), "%s%c" FATHOM_UNFINISHED, path, IsDirectory(path) ? '/' : '.');
 }
 
-PetscErrorCode FathomRemoveUnfinished(const char path[])
+PetscErrorCode RemoveUnfinished(const char path[])
 {
   FathomFolder folder = {.lock = -1};
 
   PetscFunctionBegin;
-  PetscCall(FathomUnfinishedPath(path, folder.directory));
-  if (FathomFindEarlierRun(folder.directory) != FATHOM_FAILED_RUN) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(UnfinishedPath(path, folder.directory));
+  if (FindEarlierRun(folder.directory) != FATHOM_FAILED_RUN) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ReadEarlierRun(&folder));
   RemoveStale(&folder);
   (void)remove(folder.directory); /* the summary, or the directory if it is empty now */
-  PetscCall(FathomFolderClose(&folder));
+  PetscCall(FolderClose(&folder));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

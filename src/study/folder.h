@@ -26,28 +26,27 @@ typedef struct {
 typedef enum { FATHOM_NO_RUN, FATHOM_FAILED_RUN, FATHOM_CONVERGED_RUN } FathomEarlierRun;
 
 /* Not collective. The path is that of a summary or of a directory. */
-FATHOM_INTERN FathomEarlierRun FathomFindEarlierRun(const char path[]);
+FATHOM_INTERN FathomEarlierRun FindEarlierRun(const char path[]);
 /* Not collective. Whether a study may write or remove a path as part of a directory. */
-FATHOM_INTERN PetscBool FathomFolderReserves(const char directory[], const char path[]);
+FATHOM_INTERN PetscBool FolderReserves(const char directory[], const char path[]);
 /* Not collective. Whether a path is the summary in the directory of a run. */
-FATHOM_INTERN PetscBool FathomFolderOwnsSummary(const char path[]);
+FATHOM_INTERN PetscBool FolderOwnsSummary(const char path[]);
 /* Not collective. Gives "" for what is no table. */
-FATHOM_INTERN void FathomChecksumTable(const char path[], char checksum[FATHOM_CHECKSUM_LENGTH]);
+FATHOM_INTERN void ChecksumTable(const char path[], char checksum[FATHOM_CHECKSUM_LENGTH]);
 
 /* These are collective. The opening creates the directory, and waits for any other run that is writing there. */
-FATHOM_INTERN PetscErrorCode FathomFolderOpen(MPI_Comm comm, const char directory[], FathomFolder *folder);
+FATHOM_INTERN PetscErrorCode FolderOpen(MPI_Comm comm, const char directory[], FathomFolder *folder);
 /* Refuses a path that cannot or must not be written, or gives the name under which to write it. `name` is the file's in a
    directory, and says what it holds. */
-FATHOM_INTERN PetscErrorCode FathomFolderAdd(FathomFolder *folder, const char path[], const char name[],
-                                             FathomPath waiting);
+FATHOM_INTERN PetscErrorCode FolderAdd(FathomFolder *folder, const char path[], const char name[], FathomPath waiting);
 /* Refuses a directory from which the commit would remove an input. */
-FATHOM_INTERN PetscErrorCode FathomFolderCheckInputs(const FathomFolder *folder);
+FATHOM_INTERN PetscErrorCode FolderCheckInputs(const FathomFolder *folder);
 /* Removes the earlier run, and gives the new files their names in the order in which they were added. */
-FATHOM_INTERN PetscErrorCode FathomFolderCommit(FathomFolder *folder);
+FATHOM_INTERN PetscErrorCode FolderCommit(FathomFolder *folder);
 
 /* Not collective, so that they can follow an error. The closing discards what has not been committed. */
-FATHOM_INTERN PetscErrorCode FathomFolderClose(FathomFolder *folder);
+FATHOM_INTERN PetscErrorCode FolderClose(FathomFolder *folder);
 /* Removes what a failed run left beside the directory or the summary at a path. */
-FATHOM_INTERN PetscErrorCode FathomRemoveUnfinished(const char path[]);
+FATHOM_INTERN PetscErrorCode RemoveUnfinished(const char path[]);
 /* Where a failed run writes in place of a directory or a file. */
-FATHOM_INTERN PetscErrorCode FathomUnfinishedPath(const char path[], FathomPath unfinished);
+FATHOM_INTERN PetscErrorCode UnfinishedPath(const char path[], FathomPath unfinished);

@@ -30,7 +30,7 @@ static PetscErrorCode ComputeGradientNorm(FathomStudy study, Vec m, PetscReal *n
   PetscCall(FathomModelComputeGradient(study->model, m, gradient));
   PetscCall(FathomPriorGetMass(study->prior, NULL, &inverseMass));
   PetscCall(VecNorm(gradient, NORM_2, norm));
-  if (!PetscIsInfOrNanReal(*norm)) PetscCall(FathomWeightedNorm_Private(inverseMass, gradient, norm));
+  if (!PetscIsInfOrNanReal(*norm)) PetscCall(WeightedNorm(inverseMass, gradient, norm));
   PetscCall(VecDestroy(&gradient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -42,7 +42,7 @@ static PetscErrorCode Save(FathomStudy study, Vec m)
   PetscBool         leads = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(FathomStudyLeads_Private(study, &leads));
+  PetscCall(StudyLeads(study, &leads));
   if (!leads || !study->checkpoint[0] || (PetscInt)last->step == study->savedStep || PetscIsInfOrNanReal(last->cost))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomCheckpointSave(study->model, study->checkpoint, m, study->nSteps, study->steps));
@@ -81,13 +81,13 @@ static PetscErrorCode Monitor(Tao tao, void *ctx)
   PetscCall(Measure(study, m, iteration, &step));
   PetscCall(Record(study, &step));
   if (!native)
-    PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "%4.0f %17.10e %11.4e", (double)step.step, (double)step.cost,
-                                     (double)step.gradientNorm));
+    PetscCall(StudySay(study, PETSC_FALSE, "%4.0f %17.10e %11.4e", (double)step.step, (double)step.cost,
+                       (double)step.gradientNorm));
   if (iteration > first && (PetscInt)step.step % study->interval == 0) PetscCall(Save(study, m));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudySetUpTao_Private(FathomStudy study)
+PetscErrorCode StudySetUpTao(FathomStudy study)
 {
   Tao       tao;
   PetscReal reference = 0;
@@ -99,7 +99,7 @@ PetscErrorCode FathomStudySetUpTao_Private(FathomStudy study)
   tao = study->tao;
   PetscCall(TaoSetOptionsPrefix(tao, study->hdr.prefix));
   PetscCall(FathomModelSetUpTao(study->model, tao));
-  PetscCall(FathomStudyLeads_Private(study, &leads));
+  PetscCall(StudyLeads(study, &leads));
   if (study->monitor && leads) PetscCall(TaoRSNCGMonitorSet(tao, NULL));
   if (study->fromOptions) PetscCall(TaoSetFromOptions(tao));
   PetscCall(TaoMonitorSet(tao, Monitor, study, NULL));
@@ -114,12 +114,12 @@ static PetscErrorCode Load(FathomStudy study, Vec m, FathomStep *start)
   FathomPath path;
 
   PetscFunctionBegin;
-  PetscCall(FathomStudyChooseResume_Private(study, path));
+  PetscCall(StudyChooseResume(study, path));
   PetscCall(FathomCheckpointLoad(study->model, path, m, &study->nSteps, &study->steps));
   /* No group may replace the file while another reads it. */
   if (study->ensemble) PetscCallMPI(MPI_Barrier(PetscObjectComm((PetscObject)study->ensemble)));
   *start = study->steps[study->nSteps - 1];
-  PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Resuming after step %.0f of %s", (double)start->step, path));
+  PetscCall(StudySay(study, PETSC_FALSE, "Resuming after step %.0f of %s", (double)start->step, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -131,23 +131,22 @@ static PetscErrorCode CheckSameProblem(FathomStudy study, Vec m, const FathomSte
   PetscCall(FathomModelComputeCost(study->model, m, &misfit, &regularization));
   *same = PetscAbsReal(misfit + regularization - start->cost) <= 1e-5 * PetscAbsReal(start->cost);
   if (!*same)
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
-                                     "Warning: the checkpoint's point had the cost %.6g and now has %.6g. The data, "
-                                     "the prior or the PDE have changed, and the point is only a first guess",
-                                     (double)start->cost, (double)(misfit + regularization)));
+    PetscCall(StudySay(study, PETSC_TRUE,
+                       "Warning: the checkpoint's point had the cost %.6g and now has %.6g. The data, "
+                       "the prior or the PDE have changed, and the point is only a first guess",
+                       (double)start->cost, (double)(misfit + regularization)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Steps count on from the start, and the relative tolerance refers to the prior's mean wherever the solve starts. */
 static PetscErrorCode Run(FathomStudy study, const FathomStep *start)
 {
-  const PetscReal reference =
-    FathomIsPositive(study->results.initialGradientNorm) ? study->results.initialGradientNorm : 0;
-  const PetscInt first = (PetscInt)start->step;
-  Tao            tao   = study->tao;
-  PetscReal      gatol, grtol, gttol;
-  PetscInt       most;
-  PetscBool      native;
+  const PetscReal reference = IsPositive(study->results.initialGradientNorm) ? study->results.initialGradientNorm : 0;
+  const PetscInt  first     = (PetscInt)start->step;
+  Tao             tao       = study->tao;
+  PetscReal       gatol, grtol, gttol;
+  PetscInt        most;
+  PetscBool       native;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)tao, TAORSNCG, &native));
@@ -171,7 +170,7 @@ static PetscErrorCode Run(FathomStudy study, const FathomStep *start)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyOptimize_Private(FathomStudy study)
+PetscErrorCode StudyOptimize(FathomStudy study)
 {
   FathomResults  *results = &study->results;
   const PetscBool resumes = (PetscBool)(study->paths[FATHOM_STUDY_RESUME][0] != 0);
@@ -194,7 +193,7 @@ PetscErrorCode FathomStudyOptimize_Private(FathomStudy study)
   results->initialCost              = now.cost;
   PetscCall(ComputeGradientNorm(study, mean, &results->initialGradientNorm));
   if (resumes) PetscCall(CheckSameProblem(study, m, &start, &same));
-  PetscCall(FathomStudyChooseCheckpoint_Private(study, same));
+  PetscCall(StudyChooseCheckpoint(study, same));
 
   PetscCall(Run(study, &start));
   PetscCall(TaoGetSolutionStatus(study->tao, &iteration, NULL, NULL, NULL, NULL, &results->reason));

@@ -17,11 +17,11 @@ static PetscErrorCode ReadPath(FathomStudy study, PetscOptionItems PetscOptionsO
   PetscBool given;
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsString(FathomStudyPathOptions[which], pathMeanings[which], "FathomStudySetPath",
-                               study->paths[which], path, sizeof(path), NULL));
-  PetscCall(PetscOptionsHasName(study->hdr.options, study->hdr.prefix, FathomStudyPathOptions[which], &given));
+  PetscCall(PetscOptionsString(StudyPathOptions[which], pathMeanings[which], "FathomStudySetPath", study->paths[which],
+                               path, sizeof(path), NULL));
+  PetscCall(PetscOptionsHasName(study->hdr.options, study->hdr.prefix, StudyPathOptions[which], &given));
   PetscCheck(!given || path[0], study->hdr.comm, PETSC_ERR_USER_INPUT, "The option %s needs a path",
-             FathomStudyPathOptions[which]);
+             StudyPathOptions[which]);
   if (given) PetscCall(FathomStudySetPath(study, which, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -129,7 +129,7 @@ PetscErrorCode FathomStudyCheckOptions(FathomStudy study)
   PetscCall(PetscSNPrintf(tao, sizeof(tao), "%stao_", PrefixOf(study)));
   prefixes[n++] = PrefixOf(prior);
   prefixes[n++] = tao;
-  PetscCall(FathomOptionsCheck(FathomStudyAllGroups_Private(study), n, prefixes, PETSC_FALSE));
+  PetscCall(FathomOptionsCheck(StudyAllGroups(study), n, prefixes, PETSC_FALSE));
   PetscCall(PetscFree(prefixes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -156,7 +156,7 @@ PetscErrorCode FathomStudyView(FathomStudy study, PetscViewer viewer)
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
-  PetscCall(FathomViewBegin((PetscObject)study, &viewer, &ascii));
+  PetscCall(ViewBegin((PetscObject)study, &viewer, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   for (int which = 0; which < FATHOM_STUDY_NUM_PATHS; which++)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  %s: %s\n", pathMeanings[which],
@@ -174,10 +174,10 @@ PetscErrorCode FathomStudyView(FathomStudy study, PetscViewer viewer)
                    : "kept",
     study->seed, study->truth ? "with a" : "no"));
   if (study->probeDim)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  Probe: %s\n", FathomPlaceFormat(study->probeDim, study->probe).text));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  Probe: %s\n", PlaceFormat(study->probeDim, study->probe).text));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  A device is %s\n", study->requireDevice ? "required" : "not required"));
   PetscCall(PetscViewerASCIIPushTab(viewer));
-  PetscCall(FathomStudyViewPlacement_Private(study, viewer));
+  PetscCall(StudyViewPlacement(study, viewer));
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

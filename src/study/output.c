@@ -32,7 +32,7 @@ static PetscErrorCode NextFile(Output *output, const char stem[], PetscInt e, co
   if (e < 0 || output->study->nExperiments == 1) PetscCall(PetscSNPrintf(name, NAME_LENGTH, "%s.%s", stem, suffix));
   else PetscCall(PetscSNPrintf(name, NAME_LENGTH, "%s_%" PetscInt_FMT ".%s", stem, e, suffix));
   PetscCall(PetscSNPrintf(path, sizeof(path), "%s/%s", output->folder.directory, name));
-  PetscCall(FathomFolderAdd(&output->folder, path, name, output->path));
+  PetscCall(FolderAdd(&output->folder, path, name, output->path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -61,7 +61,7 @@ static PetscErrorCode WriteFields(Output *output, DM dm, PetscInt n, const char 
     for (PetscInt i = 0; i < nRows; i++) rows[(size_t)i * n + k] = array[i];
     PetscCall(VecRestoreArrayRead(fields[k], &array));
   }
-  PetscCall(FathomFileWriteTable(output->comm, output->path, header, n, nRows, rows));
+  PetscCall(FileWriteTable(output->comm, output->path, header, n, nRows, rows));
   PetscCall(PetscFree2(rows, header));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -115,7 +115,7 @@ static PetscErrorCode GetAtSites(Vec v, PetscInt n, PetscReal *values[])
   PetscCall(PetscSFCreateFromLayouts(rows, given, &sf));
   PetscCall(PetscMalloc1(n, values));
   PetscCall(VecGetArrayRead(v, &array));
-  PetscCall(FathomSFCopy(sf, SCATTER_FORWARD, MPIU_REAL, 1, array, *values));
+  PetscCall(SFCopy_Internal(sf, SCATTER_FORWARD, MPIU_REAL, 1, array, *values));
   PetscCall(VecRestoreArrayRead(v, &array));
   PetscCall(PetscSFDestroy(&sf));
   PetscCall(PetscLayoutDestroy(&given));
@@ -147,22 +147,22 @@ static PetscErrorCode WriteSites(Output *output, const char cloudPath[], DM mesh
     cloud.connectivity[i] = (PetscInt64)i;
   }
   if (mesh) PetscCall(FathomMeshGetAxes(mesh, axes, NULL));
-  if (mesh) PetscCall(FathomMeshEmbed(mesh, PETSC_TRUE, n, cloud.x));
+  if (mesh) PetscCall(MeshEmbed(mesh, PETSC_TRUE, n, cloud.x));
   for (PetscInt d = 0; d < dim; d++) {
     header[2 * d]     = "xyz"[axes[d]];
     header[2 * d + 1] = d + 1 < dim ? ',' : '\0';
   }
-  PetscCall(FathomVTUOpen(output->comm, cloudPath, &cloud, NULL, &file));
+  PetscCall(VTUOpen(output->comm, cloudPath, &cloud, NULL, &file));
   for (int c = 0; c < 4; c++) {
     if (!has[c]) continue;
-    PetscCall(FathomVTUWriteField(&file, all[c], n, 1, columns[c]));
+    PetscCall(VTUWriteField(&file, all[c], n, 1, columns[c]));
     PetscCall(PetscStrlcat(header, ",", sizeof(header)));
     PetscCall(PetscStrlcat(header, all[c], sizeof(header)));
     for (size_t i = 0; i < (size_t)n; i++) table[i * width + k] = columns[c][i];
     k++;
   }
-  PetscCall(FathomVTUClose(&file));
-  PetscCall(FathomFileWriteTable(output->comm, output->path, header, width, n, table));
+  PetscCall(VTUClose(&file));
+  PetscCall(FileWriteTable(output->comm, output->path, header, width, n, table));
   PetscCall(PetscFree4(columns[0], table, cloud.x, cloud.connectivity));
   PetscCall(PetscFree(columns[1]));
   PetscCall(PetscFree(columns[3]));
@@ -182,7 +182,7 @@ static PetscErrorCode WriteObservations(Output *output, PetscInt e, DM state, Ve
   PetscFunctionBegin;
   PetscCall(FathomModelGetExperiment(output->study->model, e, NULL, &misfit));
   PetscCall(FathomMisfitGetData(misfit, &vectors[0]));
-  PetscCall(FathomModelGetDataSpace_Private(output->study->model, e, &dm));
+  PetscCall(ModelGetDataSpace(output->study->model, e, &dm));
   PetscCall(FathomMisfitGetPoints(misfit, &dim, &rows));
   if (output->trial || dim || dm) PetscCall(NextFile(output, "observations", e, "vtu"));
   PetscCall(PetscStrncpy(cloudPath, output->path, sizeof(cloudPath)));
@@ -205,7 +205,7 @@ static PetscErrorCode WriteExperiment(Output *output, PetscInt e, Vec m)
   Vec         u = NULL, boundary = NULL;
 
   PetscFunctionBegin;
-  PetscCall(FathomModelGetStateSpace_Private(model, e, &form, &dm));
+  PetscCall(ModelGetStateSpace(model, e, &form, &dm));
   PetscCall(NextFile(output, "state", e, dm ? "vtu" : "csv"));
   if (!output->trial) {
     PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
@@ -230,9 +230,9 @@ static PetscErrorCode WriteHistory(Output *output, PetscMPIInt rank)
   PetscCall(PetscMalloc1(n * width, &rows));
   for (PetscInt i = 0; i < n; i++)
     PetscCall(PetscMemcpy(&rows[i * width], &output->study->steps[i], width * sizeof(PetscReal)));
-  PetscCall(FathomFileWriteTable(output->comm, output->path,
-                                 "step,cost,misfit,regularization,gradient_norm,hessian_applications,seconds", width, n,
-                                 rows));
+  PetscCall(FileWriteTable(output->comm, output->path,
+                           "step,cost,misfit,regularization,gradient_norm,hessian_applications,seconds", width, n,
+                           rows));
   PetscCall(PetscFree(rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -246,7 +246,7 @@ static PetscErrorCode WriteSpectrum(Output *output, PetscMPIInt rank)
   PetscBool wanted = (PetscBool)(study->results.laplaceReason > 0);
 
   PetscFunctionBegin;
-  if (output->trial) PetscCall(FathomStudyWantsLaplace_Private(study, &wanted));
+  if (output->trial) PetscCall(StudyWantsLaplace(study, &wanted));
   if (wanted) PetscCall(NextFile(output, "spectrum", -1, "csv"));
   if (output->trial || !wanted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomLaplaceGetEigenpairs(study->laplace, &n, &values, NULL));
@@ -255,7 +255,7 @@ static PetscErrorCode WriteSpectrum(Output *output, PetscMPIInt rank)
   for (PetscInt i = 0; i < n; i++)
     PetscCall(PetscArraycpy(rows[i], ((PetscReal[]){(PetscReal)i + 1, values[i], residuals[i]}), 3));
   PetscCall(
-    FathomFileWriteTable(output->comm, output->path, "index,eigenvalue,residual", 3, rank ? 0 : n, (PetscReal *)rows));
+    FileWriteTable(output->comm, output->path, "index,eigenvalue,residual", 3, rank ? 0 : n, (PetscReal *)rows));
   PetscCall(PetscFree(rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -277,9 +277,9 @@ static PetscErrorCode WriteDirectory(Output *output)
   PetscCall(WriteHistory(output, rank));
   PetscCall(WriteSpectrum(output, rank));
   for (PetscInt i = 0; i < output->folder.nFiles; i++)
-    FathomChecksumTable(output->folder.files[i].partial, output->files[i].checksum);
+    ChecksumTable(output->folder.files[i].partial, output->files[i].checksum);
   PetscCall(NextFile(output, "summary", -1, "json"));
-  PetscCall(FathomFolderCheckInputs(&output->folder));
+  PetscCall(FolderCheckInputs(&output->folder));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -296,17 +296,17 @@ static PetscErrorCode CheckDistinct(const Output *output)
 
     if (!path[0]) continue;
     if (path == summary) PetscCall(PetscSNPrintf(other, sizeof(other), "%s/summary.json", directory));
-    else PetscCall(FathomUnfinishedPath(path, other));
-    if (path != summary && summary[0] && (FathomPathsMeet(summary, path) || FathomPathsMeet(summary, other)))
+    else PetscCall(UnfinishedPath(path, other));
+    if (path != summary && summary[0] && (PathsMeet(summary, path) || PathsMeet(summary, other)))
       (void)snprintf(fault, sizeof(fault), "The summary would replace the checkpoint \"%.800s\"", summary);
-    else if (FathomFolderReserves(directory, path) && !(path == summary && FathomPathsMeet(path, other)))
-      (void)snprintf(fault, sizeof(fault), "%s \"%.800s\" is one of the files of -output_dir",
-                     FathomStudyPathOptions[which], path);
-    else if (path == summary && !FathomFolderReserves(directory, path) && FathomFolderOwnsSummary(path))
+    else if (FolderReserves(directory, path) && !(path == summary && PathsMeet(path, other)))
+      (void)snprintf(fault, sizeof(fault), "%s \"%.800s\" is one of the files of -output_dir", StudyPathOptions[which],
+                     path);
+    else if (path == summary && !FolderReserves(directory, path) && FolderOwnsSummary(path))
       (void)snprintf(fault, sizeof(fault), "-summary_file \"%.800s\" belongs to the results of another -output_dir",
                      path);
   }
-  PetscCall(FathomCheckAllRanks(output->comm, PETSC_ERR_USER_INPUT, fault));
+  PetscCall(CheckAllRanks(output->comm, PETSC_ERR_USER_INPUT, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -319,13 +319,13 @@ static PetscErrorCode ChoosePath(const Output *output, FathomStudyPath which, Fa
   PetscFunctionBegin;
   PetscCall(PetscStrncpy(path, given, sizeof(FathomPath)));
   if (output->trial || results->converged || !given[0]) PetscFunctionReturn(PETSC_SUCCESS);
-  if (FathomFindEarlierRun(given) >=
+  if (FindEarlierRun(given) >=
       (results->last.step > 0 && !PetscIsInfOrNanReal(results->last.cost) ? FATHOM_CONVERGED_RUN : FATHOM_FAILED_RUN))
-    PetscCall(FathomUnfinishedPath(given, path));
+    PetscCall(UnfinishedPath(given, path));
   PetscCallMPI(MPI_Bcast(path, sizeof(FathomPath), MPI_CHAR, 0, output->comm));
   if (strcmp(path, given) != 0)
-    PetscCall(FathomStudySay_Private(
-      output->study, PETSC_TRUE, "The earlier results in %s are kept, and those of this run go to %s", given, path));
+    PetscCall(StudySay(output->study, PETSC_TRUE, "The earlier results in %s are kept, and those of this run go to %s",
+                       given, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -337,9 +337,9 @@ static PetscErrorCode Begin(Output *output, FathomPath copy)
 
   PetscFunctionBegin;
   PetscCall(ChoosePath(output, FATHOM_STUDY_OUTPUT, directory));
-  PetscCall(FathomFolderOpen(output->comm, directory, &output->folder));
+  PetscCall(FolderOpen(output->comm, directory, &output->folder));
   if (output->trial) PetscCall(CheckDistinct(output));
-  own = FathomFolderReserves(output->study->paths[FATHOM_STUDY_OUTPUT], output->study->paths[FATHOM_STUDY_SUMMARY]);
+  own = FolderReserves(output->study->paths[FATHOM_STUDY_OUTPUT], output->study->paths[FATHOM_STUDY_SUMMARY]);
   PetscCallMPI(MPI_Bcast(&own, 1, MPI_C_BOOL, 0, output->comm));
   copy[0] = '\0';
   if (!own) PetscCall(ChoosePath(output, FATHOM_STUDY_SUMMARY, copy));
@@ -351,7 +351,7 @@ static PetscErrorCode Begin(Output *output, FathomPath copy)
 static PetscErrorCode End(Output *output, PetscErrorCode status)
 {
   PetscFunctionBegin;
-  PetscCall(FathomFolderClose(&output->folder));
+  PetscCall(FolderClose(&output->folder));
   PetscCall(PetscFree(output->files));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -363,14 +363,14 @@ static PetscErrorCode Try(Output *output)
 
   PetscFunctionBegin;
   PetscCall(Begin(output, copy));
-  if (copy[0]) PetscCall(FathomFolderAdd(&output->folder, copy, "summary.json", output->path));
-  PetscCall(FathomStudyCheckCheckpoint_Private(output->study));
+  if (copy[0]) PetscCall(FolderAdd(&output->folder, copy, "summary.json", output->path));
+  PetscCall(StudyCheckCheckpoint(output->study));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyCheckPaths_Private(FathomStudy study)
+PetscErrorCode StudyCheckPaths(FathomStudy study)
 {
-  Output output = {.study = study, .trial = PETSC_TRUE, .comm = FathomStudyAllGroups_Private(study), .folder.lock = -1};
+  Output output = {.study = study, .trial = PETSC_TRUE, .comm = StudyAllGroups(study), .folder.lock = -1};
 
   PetscFunctionBegin;
   PetscCall(FathomPriorSetUp(study->prior)); /* which may read its mean */
@@ -402,32 +402,32 @@ static PetscErrorCode Write(Output *output, PetscReal otherMiB)
   listing.nFiles = output->nFiles;
   listing.files  = output->files;
   if (study->savedStep >= 0) listing.checkpoint = good ? study->paths[FATHOM_STUDY_CHECKPOINT] : study->checkpoint;
-  if (listing.directory[0]) PetscCall(FathomStudyWriteSummary_Private(study, output->path, &listing));
+  if (listing.directory[0]) PetscCall(StudyWriteSummary(study, output->path, &listing));
   if (copy[0]) {
-    PetscCall(FathomFolderAdd(&output->folder, copy, "summary.json", output->path));
-    PetscCall(FathomStudyWriteSummary_Private(study, output->path, &listing));
+    PetscCall(FolderAdd(&output->folder, copy, "summary.json", output->path));
+    PetscCall(StudyWriteSummary(study, output->path, &listing));
   }
-  PetscCall(FathomFolderCommit(&output->folder));
-  PetscCall(FathomStudyFinishCheckpoint_Private(study));
-  if (good && !output->folder.rank && listing.directory[0]) PetscCall(FathomRemoveUnfinished(listing.directory));
-  if (good && !output->folder.rank && copy[0]) PetscCall(FathomRemoveUnfinished(copy));
+  PetscCall(FolderCommit(&output->folder));
+  PetscCall(StudyFinishCheckpoint(study));
+  if (good && !output->folder.rank && listing.directory[0]) PetscCall(RemoveUnfinished(listing.directory));
+  if (good && !output->folder.rank && copy[0]) PetscCall(RemoveUnfinished(copy));
   for (PetscInt i = 0; i < output->nFiles; i++)
-    PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Wrote %s/%s", listing.directory, output->files[i].name));
-  if (copy[0]) PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Wrote %s", copy));
-  if (listing.checkpoint) PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Wrote %s", listing.checkpoint));
+    PetscCall(StudySay(study, PETSC_FALSE, "Wrote %s/%s", listing.directory, output->files[i].name));
+  if (copy[0]) PetscCall(StudySay(study, PETSC_FALSE, "Wrote %s", copy));
+  if (listing.checkpoint) PetscCall(StudySay(study, PETSC_FALSE, "Wrote %s", listing.checkpoint));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyWriteFiles_Private(FathomStudy study)
+PetscErrorCode StudyWriteFiles(FathomStudy study)
 {
   Output    output   = {.study = study, .comm = study->hdr.comm, .folder.lock = -1};
   PetscBool leads    = PETSC_FALSE;
   PetscReal otherMiB = 0; /* of the other groups */
 
   PetscFunctionBegin;
-  PetscCall(FathomStudyLeads_Private(study, &leads));
+  PetscCall(StudyLeads(study, &leads));
   if (!leads) PetscCall(MeasureMemory(study, &otherMiB));
-  PetscCall(FathomEnsembleSumReals(study->ensemble, 1, &otherMiB));
-  PetscCall(FathomStudyShareStatus_Private(study, leads ? End(&output, Write(&output, otherMiB)) : PETSC_SUCCESS));
+  PetscCall(EnsembleSumReals(study->ensemble, 1, &otherMiB));
+  PetscCall(StudyShareStatus(study, leads ? End(&output, Write(&output, otherMiB)) : PETSC_SUCCESS));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

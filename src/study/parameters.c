@@ -1,7 +1,7 @@
 /* FathomStudy: its parameters. */
 #include "src/study/study.h"
 
-const char *const FathomStudyPathOptions[] = {"-output_dir", "-summary_file", "-checkpoint_file", "-resume_file"};
+const char *const StudyPathOptions[] = {"-output_dir", "-summary_file", "-checkpoint_file", "-resume_file"};
 
 static PetscErrorCode SetCount(FathomStudy study, const char option[], PetscInt value, PetscInt least, PetscInt most,
                                PetscInt *count)
@@ -196,29 +196,13 @@ PetscErrorCode FathomStudyGetSynthetic(FathomStudy study, PetscInt *nPoints, Pet
 
   Level: advanced
 
-.seealso: `FathomStudy`, `FathomStudyGetSyntheticMix()`, `FathomStudySetSynthetic()`
+.seealso: `FathomStudy`, `FathomStudySetSynthetic()`
 @*/
 PetscErrorCode FathomStudySetSyntheticMix(FathomStudy study, PetscBool mix)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
   study->mix = mix;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomStudyGetSyntheticMix - Gets what `FathomStudySetSyntheticMix()` sets
-
-  Not Collective
-
-  Level: advanced
-@*/
-PetscErrorCode FathomStudyGetSyntheticMix(FathomStudy study, PetscBool *mix)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
-  PetscAssertPointer(mix, 2);
-  *mix = study->mix;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -302,7 +286,7 @@ PetscErrorCode FathomStudySetPath(FathomStudy study, FathomStudyPath which, cons
   if (!path || !strcmp(path, "none")) path = "";
   /* This leaves room for the names within a directory. */
   PetscCheck(strlen(path) < PETSC_MAX_PATH_LEN - 64, study->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
-             "The path of %s is too long", FathomStudyPathOptions[which]);
+             "The path of %s is too long", StudyPathOptions[which]);
   PetscCall(PetscMemmove(study->paths[which], path, strlen(path) + 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

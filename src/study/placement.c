@@ -1,4 +1,5 @@
 /* FathomStudy: which of its parts run where the kernels do, and which on the host. */
+#include "src/inverse/pde/pde.h"
 #include "src/study/study.h"
 #include "src/sys/cards.h"
 #include "src/sys/memory.h"
@@ -15,7 +16,7 @@ typedef struct {
 
 static const char *Place(PetscBool withKernels)
 {
-  return !withKernels ? "host" : PetscMemTypeDevice(FathomMemType()) ? "device" : "host, in Kokkos";
+  return !withKernels ? "host" : PetscMemTypeDevice(KernelMemType()) ? "device" : "host, in Kokkos";
 }
 
 static PetscErrorCode Print(const Survey *survey, const char part[], const char what[], PetscBool withKernels)
@@ -42,7 +43,7 @@ static PetscErrorCode Add(Survey *survey, const char part[], const char type[], 
 static PetscBool IsWithKernels(const char type[])
 {
   if (!strcmp(type, MATELEMENT) || strstr(type, MATAIJSINGLE)) return PETSC_TRUE;
-  return strstr(type, "kokkos") && FathomPetscSharesMemory();
+  return strstr(type, "kokkos") && SharesMemoryWithPETSc();
 }
 
 static PetscErrorCode AddType(Survey *survey, const char part[], const char type[])
@@ -129,7 +130,7 @@ static PetscErrorCode AddExperiment(Survey *survey, FathomModel model, PetscInt 
   PetscCall(MatGetVecType(A, &type));
   PetscCall(AddType(survey, "state vectors", type));
   PetscCall(AddType(survey, "Jacobian", ((PetscObject)A)->type_name));
-  PetscCall(FathomPDEGetBlockMatType(pde, &type));
+  PetscCall(PDEGetBlockMatType(pde, &type));
   PetscCall(AddType(survey, "other blocks", type));
   PetscCall(FathomPDEGetSNES(pde, &snes));
   PetscCall(SNESGetKSP(snes, &ksp));
@@ -158,7 +159,7 @@ static PetscErrorCode AddParts(Survey *survey, FathomStudy study)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyViewPlacement_Private(FathomStudy study, PetscViewer viewer)
+PetscErrorCode StudyViewPlacement(FathomStudy study, PetscViewer viewer)
 {
   Survey survey = {.viewer = viewer};
 
@@ -171,20 +172,20 @@ PetscErrorCode FathomStudyViewPlacement_Private(FathomStudy study, PetscViewer v
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudySayPlacement_Private(FathomStudy study)
+PetscErrorCode StudySayPlacement(FathomStudy study)
 {
   PetscBool leads = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(FathomStudyLeads_Private(study, &leads));
-  if (leads && study->monitor && PetscMemTypeDevice(FathomMemType()))
-    PetscCall(FathomStudyViewPlacement_Private(study, PETSC_VIEWER_STDOUT_(study->hdr.comm)));
+  PetscCall(StudyLeads(study, &leads));
+  if (leads && study->monitor && PetscMemTypeDevice(KernelMemType()))
+    PetscCall(StudyViewPlacement(study, PETSC_VIEWER_STDOUT_(study->hdr.comm)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyCheckPlacement_Private(FathomStudy study)
+PetscErrorCode StudyCheckPlacement(FathomStudy study)
 {
-  const PetscBool device = PetscMemTypeDevice(FathomMemType());
+  const PetscBool device = PetscMemTypeDevice(KernelMemType());
   Survey          survey = {0};
   PetscMPIInt     sharers;
 
@@ -196,10 +197,10 @@ PetscErrorCode FathomStudyCheckPlacement_Private(FathomStudy study)
   PetscCheck(!survey.strays[0] || !study->requireDevice, study->hdr.comm, PETSC_ERR_ARG_INCOMP,
              "-study_require_device is set, but these would run on the host: %s", survey.strays);
   if (survey.strays[0])
-    PetscCall(FathomStudySay_Private(
-      study, PETSC_TRUE, "Warning: the kernels run on a device, but these run on the host: %s", survey.strays));
-  PetscCall(FathomCardsCountSharers(FathomStudyAllGroups_Private(study), &sharers));
-  if (sharers > 1) PetscCall(FathomStudySay_Private(study, PETSC_TRUE, "Warning: %d ranks share one card", sharers));
+    PetscCall(StudySay(study, PETSC_TRUE, "Warning: the kernels run on a device, but these run on the host: %s",
+                       survey.strays));
+  PetscCall(CardsCountSharers(StudyAllGroups(study), &sharers));
+  if (sharers > 1) PetscCall(StudySay(study, PETSC_TRUE, "Warning: %d ranks share one card", sharers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -16,21 +16,20 @@ static PetscErrorCode EstimateVariance(FathomStudy study, Vec m)
   PetscCall(VecSqrtAbs(estimate->posterior.field));
   if (estimate->reason == FATHOM_ESTIMATOR_DIVERGED_SOLVE) {
     study->results.converged = PETSC_FALSE;
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
-                                     "NOT CONVERGED: a solve with the prior failed, so there are no variances"));
+    PetscCall(StudySay(study, PETSC_TRUE, "NOT CONVERGED: a solve with the prior failed, so there are no variances"));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (estimate->reason < 0)
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
-                                     "Warning: the variance estimator spent its solves before it met its tolerance"));
-  PetscCall(FathomStudySay_Private(study, PETSC_FALSE, "Trace of the covariance: prior %.4g, posterior %.4g",
-                                   (double)estimate->prior.trace, (double)estimate->posterior.trace));
+    PetscCall(
+      StudySay(study, PETSC_TRUE, "Warning: the variance estimator spent its solves before it met its tolerance"));
+  PetscCall(StudySay(study, PETSC_FALSE, "Trace of the covariance: prior %.4g, posterior %.4g",
+                     (double)estimate->prior.trace, (double)estimate->posterior.trace));
   if (estimate->reason != FATHOM_ESTIMATOR_CONVERGED_EXACT)
-    PetscCall(FathomStudySay_Private(
-      study, PETSC_FALSE,
-      "The field of standard deviations has a sampling error of %.2g%% (root mean square) after %" PetscInt_FMT
-      " solves",
-      50 * (double)estimate->posterior.relativeError, estimate->solves));
+    PetscCall(
+      StudySay(study, PETSC_FALSE,
+               "The field of standard deviations has a sampling error of %.2g%% (root mean square) after %" PetscInt_FMT
+               " solves",
+               50 * (double)estimate->posterior.relativeError, estimate->solves));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -57,9 +56,9 @@ static PetscErrorCode FindEigenpairs(FathomStudy study, Vec m)
   PetscCall(TaoGetKSP(study->tao, &ksp));
   if (ksp && !given) PetscCall(KSPROCGGetPairs(ksp, &nPairs, NULL, NULL, NULL));
   lacking = !nPairs;
-  PetscCall(FathomEnsembleSumReals(study->ensemble, 1, &lacking));
+  PetscCall(EnsembleSumReals(study->ensemble, 1, &lacking));
   if (lacking == 0) {
-    PetscCall(FathomMatCreateSymmetricShell(m, ksp, MatMult_Curvature, &guess));
+    PetscCall(MatCreateSymmetricShell_Internal(m, ksp, MatMult_Curvature, &guess));
     PetscCall(FathomLaplaceSetGuess(study->laplace, guess));
   }
   if (study->atProbe) PetscCall(FathomLaplaceSetFunctionals(study->laplace, study->atProbe));
@@ -81,22 +80,21 @@ static PetscErrorCode Judge(FathomStudy study)
     flaw = "the Hessian has an eigenvalue at or below -1, so the point is no minimum";
   else if (PetscIsInfOrNanReal(error))
     flaw = "the products with the Hessian are too inaccurate for standard deviations";
-  else if (FathomLaplaceChoosesRank(study->laplace) && PetscAbsReal(error) > study->laplace->accuracy)
+  else if (LaplaceChoosesRank(study->laplace) && PetscAbsReal(error) > study->laplace->accuracy)
     flaw = "the largest subspace does not give the standard deviations to -laplace_accuracy";
   if (PetscAbsReal(error) < 5e-4)
-    PetscCall(FathomStudySay_Private(study, PETSC_FALSE,
-                                     "The rest of the spectrum changes the standard deviations by less than 0.1%%"));
+    PetscCall(
+      StudySay(study, PETSC_FALSE, "The rest of the spectrum changes the standard deviations by less than 0.1%%"));
   else if (!PetscIsInfOrNanReal(error))
-    PetscCall(FathomStudySay_Private(study, PETSC_FALSE,
-                                     "The rest of the spectrum leaves some standard deviations %.1f%% too %s",
-                                     100 * (double)PetscAbsReal(error), error > 0 ? "large" : "small"));
+    PetscCall(StudySay(study, PETSC_FALSE, "The rest of the spectrum leaves some standard deviations %.1f%% too %s",
+                       100 * (double)PetscAbsReal(error), error > 0 ? "large" : "small"));
   if (!flaw) PetscFunctionReturn(PETSC_SUCCESS);
   results->converged = PETSC_FALSE;
-  PetscCall(FathomStudySay_Private(study, PETSC_TRUE, "NOT CONVERGED: %s", flaw));
+  PetscCall(StudySay(study, PETSC_TRUE, "NOT CONVERGED: %s", flaw));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyApproximate_Private(FathomStudy study, Vec m)
+PetscErrorCode StudyApproximate(FathomStudy study, Vec m)
 {
   FathomResults   *results = &study->results;
   const PetscReal *values;
@@ -113,16 +111,16 @@ PetscErrorCode FathomStudyApproximate_Private(FathomStudy study, Vec m)
   results->laplaceSeconds = end - start;
   if (results->laplaceReason < 0) {
     results->converged = PETSC_FALSE;
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE, "NOT CONVERGED: there is no Laplace approximation (%s)",
-                                     FathomLaplaceReasons[results->laplaceReason]));
+    PetscCall(StudySay(study, PETSC_TRUE, "NOT CONVERGED: there is no Laplace approximation (%s)",
+                       FathomLaplaceReasons[results->laplaceReason]));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(FathomLaplaceGetEigenpairs(study->laplace, &n, &values, NULL));
   PetscCall(FathomLaplaceComputeKL(study->laplace, &results->divergence));
   if (n)
-    PetscCall(FathomStudySay_Private(
-      study, PETSC_FALSE, "%" PetscInt_FMT " eigenvalues from %.4g to %.4g in %.3g s; the data carry %.4g nats", n,
-      (double)values[0], (double)values[n - 1], end - start, (double)results->divergence));
+    PetscCall(StudySay(study, PETSC_FALSE,
+                       "%" PetscInt_FMT " eigenvalues from %.4g to %.4g in %.3g s; the data carry %.4g nats", n,
+                       (double)values[0], (double)values[n - 1], end - start, (double)results->divergence));
   PetscCall(Judge(study));
   PetscCall(EstimateVariance(study, m));
   if (!study->paths[FATHOM_STUDY_OUTPUT][0] || !study->nSamples) PetscFunctionReturn(PETSC_SUCCESS);

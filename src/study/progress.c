@@ -9,50 +9,50 @@
 static PetscErrorCode Share(FathomStudy study, FathomPath path)
 {
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Bcast(path, sizeof(FathomPath), MPI_CHAR, 0, FathomStudyAllGroups_Private(study)));
+  PetscCallMPI(MPI_Bcast(path, sizeof(FathomPath), MPI_CHAR, 0, StudyAllGroups(study)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyCheckCheckpoint_Private(FathomStudy study)
+PetscErrorCode StudyCheckCheckpoint(FathomStudy study)
 {
-  const MPI_Comm comm = FathomStudyAllGroups_Private(study);
+  const MPI_Comm comm = StudyAllGroups(study);
   const char    *path = study->paths[FATHOM_STUDY_CHECKPOINT];
   FathomPath     beside;
 
   PetscFunctionBegin;
   if (!path[0]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomUnfinishedPath(path, beside));
+  PetscCall(UnfinishedPath(path, beside));
   for (int i = 0; i < 2; i++) {
-    PetscCall(FathomFileCheckNoInput(comm, i ? beside : path));
-    PetscCall(FathomArchiveCheckOwn(comm, i ? beside : path, FATHOM_CHECKPOINT_GROUP));
-    PetscCall(FathomFileCheckWritable(comm, i ? beside : path));
+    PetscCall(FileCheckNoInput(comm, i ? beside : path));
+    PetscCall(ArchiveCheckOwn(comm, i ? beside : path, FATHOM_CHECKPOINT_GROUP));
+    PetscCall(FileCheckWritable(comm, i ? beside : path));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyChooseResume_Private(FathomStudy study, FathomPath path)
+PetscErrorCode StudyChooseResume(FathomStudy study, FathomPath path)
 {
   const char *given = study->paths[FATHOM_STUDY_RESUME], *checkpoint = study->paths[FATHOM_STUDY_CHECKPOINT];
   FathomPath  beside;
 
   PetscFunctionBegin;
   PetscCall(PetscStrncpy(path, given, sizeof(FathomPath)));
-  if (checkpoint[0] && FathomPathsMeet(given, checkpoint)) {
-    PetscCall(FathomUnfinishedPath(checkpoint, beside));
-    if (FathomFileHasContents(beside)) PetscCall(PetscStrncpy(path, beside, sizeof(FathomPath)));
+  if (checkpoint[0] && PathsMeet(given, checkpoint)) {
+    PetscCall(UnfinishedPath(checkpoint, beside));
+    if (FileHasContents(beside)) PetscCall(PetscStrncpy(path, beside, sizeof(FathomPath)));
   } else {
-    PetscCall(FathomUnfinishedPath(given, beside));
-    if (FathomFileHasContents(beside))
-      PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
-                                       "Note: %s holds a later run that did not finish. To go on with that one, give "
-                                       "-checkpoint_file %s too",
-                                       beside, given));
+    PetscCall(UnfinishedPath(given, beside));
+    if (FileHasContents(beside))
+      PetscCall(StudySay(study, PETSC_TRUE,
+                         "Note: %s holds a later run that did not finish. To go on with that one, give "
+                         "-checkpoint_file %s too",
+                         beside, given));
   }
   PetscCall(Share(study, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyChooseCheckpoint_Private(FathomStudy study, PetscBool sameProblem)
+PetscErrorCode StudyChooseCheckpoint(FathomStudy study, PetscBool sameProblem)
 {
   const char *path = study->paths[FATHOM_STUDY_CHECKPOINT];
   FathomPath  beside;
@@ -61,17 +61,17 @@ PetscErrorCode FathomStudyChooseCheckpoint_Private(FathomStudy study, PetscBool 
   PetscFunctionBegin;
   study->checkpoint[0] = '\0';
   if (!path[0]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomUnfinishedPath(path, beside));
-  keep = FathomFileHasContents(path) && !(sameProblem && FathomPathsMeet(path, study->paths[FATHOM_STUDY_RESUME]));
-  PetscCall(PetscStrncpy(study->checkpoint, keep || FathomFileHasContents(beside) ? beside : path, sizeof(FathomPath)));
+  PetscCall(UnfinishedPath(path, beside));
+  keep = FileHasContents(path) && !(sameProblem && PathsMeet(path, study->paths[FATHOM_STUDY_RESUME]));
+  PetscCall(PetscStrncpy(study->checkpoint, keep || FileHasContents(beside) ? beside : path, sizeof(FathomPath)));
   PetscCall(Share(study, study->checkpoint));
   if (keep)
-    PetscCall(FathomStudySay_Private(study, PETSC_FALSE,
-                                     "Checkpoints go to %s, which replaces %s if this run converges", beside, path));
+    PetscCall(
+      StudySay(study, PETSC_FALSE, "Checkpoints go to %s, which replaces %s if this run converges", beside, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyFinishCheckpoint_Private(FathomStudy study)
+PetscErrorCode StudyFinishCheckpoint(FathomStudy study)
 {
   const char *path                         = study->paths[FATHOM_STUDY_CHECKPOINT];
   char        fault[FATHOM_MESSAGE_LENGTH] = "";
@@ -83,11 +83,11 @@ PetscErrorCode FathomStudyFinishCheckpoint_Private(FathomStudy study)
   if (!study->results.converged || study->savedStep < 0 || !strcmp(study->checkpoint, path))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Comm_rank(study->hdr.comm, &rank));
-  if (rank == 0) error = FathomFileChooseNames(path, &file);
+  if (rank == 0) error = FileChooseNames(path, &file);
   if (rank == 0 && !error && rename(study->checkpoint, file.path)) error = errno;
   if (error)
     (void)snprintf(fault, sizeof(fault), "Cannot move \"%.400s\" to \"%.400s\": %s", study->checkpoint, path,
                    strerror(error));
-  PetscCall(FathomCheckAllRanks(study->hdr.comm, PETSC_ERR_FILE_WRITE, fault));
+  PetscCall(CheckAllRanks(study->hdr.comm, PETSC_ERR_FILE_WRITE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

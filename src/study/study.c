@@ -22,7 +22,7 @@ PetscErrorCode FathomStudyCreate(MPI_Comm comm, FathomStudy *study)
 {
   PetscFunctionBegin;
   PetscAssertPointer(study, 2);
-  PetscCall(FathomClassRegister("Fathom Study", &FATHOM_STUDY_CLASSID));
+  PetscCall(ClassRegister("Fathom Study", &FATHOM_STUDY_CLASSID));
   PetscCall(PetscHeaderCreate(*study, FATHOM_STUDY_CLASSID, "FathomStudy", "Workflow of an inversion", "Fathom", comm,
                               FathomStudyDestroy, FathomStudyView));
   PetscCall(FathomLaplaceCreate(comm, &(*study)->laplace));
@@ -48,7 +48,7 @@ PetscErrorCode FathomStudyCreate(MPI_Comm comm, FathomStudy *study)
   Note:
   Every group finds the MAP point. The first alone prints and writes.
 
-.seealso: `FathomStudy`, `FathomEnsembleGetComm()`, `FathomLaplaceGetEnsemble()`
+.seealso: `FathomStudy`, `FathomEnsembleGetComm()`
 @*/
 PetscErrorCode FathomStudySetEnsemble(FathomStudy study, FathomEnsemble ensemble)
 {
@@ -59,29 +59,6 @@ PetscErrorCode FathomStudySetEnsemble(FathomStudy study, FathomEnsemble ensemble
   PetscCall(PetscObjectReference((PetscObject)ensemble));
   PetscCall(FathomEnsembleDestroy(&study->ensemble));
   study->ensemble = ensemble;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomStudySetOptionsPrefix - Sets the prefix of the options of a study, its `Tao` and its `FathomLaplace`
-
-  Logically Collective
-
-  Input Parameters:
-+ study  - the study
-- prefix - the prefix
-
-  Level: intermediate
-
-.seealso: `FathomStudy`, `FathomStudySetFromOptions()`
-@*/
-PetscErrorCode FathomStudySetOptionsPrefix(FathomStudy study, const char prefix[])
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
-  PetscCall(PetscObjectSetOptionsPrefix((PetscObject)study, prefix));
-  PetscCall(FathomLaplaceSetOptionsPrefix(study->laplace, prefix));
-  if (study->tao) PetscCall(TaoSetOptionsPrefix(study->tao, prefix));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,9 +84,9 @@ PetscErrorCode FathomStudySetUp(FathomStudy study)
   PetscCheck(study->prior && study->nExperiments, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
              "Call FathomStudySetModel() first, with a model that has a prior and an experiment");
   PetscCall(FathomPriorGetDM(study->prior, &study->dm));
-  PetscCall(FathomStudyCheckPaths_Private(study));
-  PetscCall(FathomStudyMakeData_Private(study));
-  PetscCall(FathomStudySetUpTao_Private(study));
+  PetscCall(StudyCheckPaths(study));
+  PetscCall(StudyMakeData(study));
+  PetscCall(StudySetUpTao(study));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -159,32 +136,7 @@ PetscErrorCode FathomStudyGetLaplace(FathomStudy study, FathomLaplace *laplace)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@C
-  FathomStudyGetHistory - Gets the iterates of the last solve, with those before the checkpoint that it resumed
-
-  Not Collective
-
-  Input Parameter:
-. study - the study
-
-  Output Parameters:
-+ n     - their number
-- steps - the iterates, valid until the next solve
-
-  Level: intermediate
-
-.seealso: `FathomStudy`, `FathomStep`
-@*/
-PetscErrorCode FathomStudyGetHistory(FathomStudy study, PetscInt *n, const FathomStep *steps[])
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
-  if (n) *n = study->nSteps;
-  if (steps) *steps = study->steps;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FathomStudyResetResults_Private(FathomStudy study)
+PetscErrorCode StudyResetResults(FathomStudy study)
 {
   FathomResults *results = &study->results;
 
@@ -215,8 +167,8 @@ PetscErrorCode FathomStudyResetResults_Private(FathomStudy study)
 PetscErrorCode FathomStudyDestroy(FathomStudy *study)
 {
   PetscFunctionBegin;
-  if (FathomDereference(study)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomStudyResetResults_Private(*study));
+  if (Dereference(study)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(StudyResetResults(*study));
   PetscCall(PetscFree((*study)->synthetic));
   /* The Tao may outlive the study, which its monitor points to. */
   if ((*study)->tao) PetscCall(TaoMonitorCancel((*study)->tao));
@@ -229,23 +181,23 @@ PetscErrorCode FathomStudyDestroy(FathomStudy *study)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-MPI_Comm FathomStudyAllGroups_Private(FathomStudy study)
+MPI_Comm StudyAllGroups(FathomStudy study)
 {
   return study->ensemble ? PetscObjectComm((PetscObject)study->ensemble) : study->hdr.comm;
 }
 
-PetscErrorCode FathomStudyShareStatus_Private(FathomStudy study, PetscErrorCode status)
+PetscErrorCode StudyShareStatus(FathomStudy study, PetscErrorCode status)
 {
   PetscReal failed = status != PETSC_SUCCESS;
 
   PetscFunctionBegin;
-  if (!status || status == PETSC_ERR_FILE_WRITE) PetscCall(FathomEnsembleShareReals(study->ensemble, 0, 1, &failed));
+  if (!status || status == PETSC_ERR_FILE_WRITE) PetscCall(EnsembleShareReals(study->ensemble, 0, 1, &failed));
   PetscCall(status);
   PetscCheck(failed == 0, study->hdr.comm, PETSC_ERR_FILE_WRITE, "The first group could not write its files");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyLeads_Private(FathomStudy study, PetscBool *leads)
+PetscErrorCode StudyLeads(FathomStudy study, PetscBool *leads)
 {
   PetscInt group;
 
@@ -255,14 +207,14 @@ PetscErrorCode FathomStudyLeads_Private(FathomStudy study, PetscBool *leads)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudySay_Private(FathomStudy study, PetscBool warning, const char format[], ...)
+PetscErrorCode StudySay(FathomStudy study, PetscBool warning, const char format[], ...)
 {
   char      text[2 * PETSC_MAX_PATH_LEN];
   va_list   arguments;
   PetscBool leads = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(FathomStudyLeads_Private(study, &leads));
+  PetscCall(StudyLeads(study, &leads));
   if (!leads || !(warning || study->monitor)) PetscFunctionReturn(PETSC_SUCCESS);
   va_start(arguments, format);
   (void)vsnprintf(text, sizeof(text), format, arguments);
@@ -271,24 +223,25 @@ PetscErrorCode FathomStudySay_Private(FathomStudy study, PetscBool warning, cons
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyWantsLaplace_Private(FathomStudy study, PetscBool *wanted)
+PetscErrorCode StudyWantsLaplace(FathomStudy study, PetscBool *wanted)
 {
   return FathomLaplaceGetEnabled(study->laplace, wanted);
 }
 
-PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model, PetscInt e, FathomForm *form, DM *dm)
+PetscErrorCode ModelGetStateSpace(FathomModel model, PetscInt e, FathomForm *form, DM *dm)
 {
   FathomPDE pde;
 
   PetscFunctionBegin;
   *dm = NULL;
   PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
+  PetscCheck(pde, PetscObjectComm((PetscObject)model), PETSC_ERR_SUP, "A study needs a PDE in every experiment");
   PetscCall(FathomPDEGetForm(pde, form));
   if (*form) PetscCall(FathomFormGetDMs(*form, dm, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomModelGetDataSpace_Private(FathomModel model, PetscInt e, DM *dm)
+PetscErrorCode ModelGetDataSpace(FathomModel model, PetscInt e, DM *dm)
 {
   FathomMisfit misfit;
   FathomForm   form;
@@ -296,7 +249,7 @@ PetscErrorCode FathomModelGetDataSpace_Private(FathomModel model, PetscInt e, DM
   DM           own = NULL;
 
   PetscFunctionBegin;
-  PetscCall(FathomModelGetStateSpace_Private(model, e, &form, dm));
+  PetscCall(ModelGetStateSpace(model, e, &form, dm));
   PetscCall(FathomModelGetExperiment(model, e, NULL, &misfit));
   PetscCall(FathomMisfitGetData(misfit, &data));
   if (data) PetscCall(VecGetDM(data, &own));
@@ -304,7 +257,7 @@ PetscErrorCode FathomModelGetDataSpace_Private(FathomModel model, PetscInt e, DM
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomWeightedNorm_Private(Mat A, Vec x, PetscReal *norm)
+PetscErrorCode WeightedNorm(Mat A, Vec x, PetscReal *norm)
 {
   Vec y;
 

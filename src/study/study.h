@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fathom/study.h>
+#include "src/sys/ensemble.h"
 #include "src/study/folder.h"
 #include "src/sys/object.h"
 
@@ -10,7 +11,7 @@ FATHOM_INTERN PetscClassId FATHOM_STUDY_CLASSID;
 #define FATHOM_STUDY_NUM_PATHS (FATHOM_STUDY_RESUME + 1)
 #define FATHOM_STEP_COLUMNS    ((PetscInt)(sizeof(FathomStep) / sizeof(PetscReal)))
 
-FATHOM_INTERN const char *const FathomStudyPathOptions[FATHOM_STUDY_NUM_PATHS];
+FATHOM_INTERN const char *const StudyPathOptions[FATHOM_STUDY_NUM_PATHS];
 
 typedef struct {
   PetscBool          converged; /* every stage did */
@@ -76,40 +77,39 @@ struct _p_FathomStudy {
   FathomResults results;
 };
 
-FATHOM_INTERN MPI_Comm FathomStudyAllGroups_Private(FathomStudy study);
+FATHOM_INTERN MPI_Comm StudyAllGroups(FathomStudy study);
 /* Raises the status of a stage, and in all groups the failure of the first to write. */
-FATHOM_INTERN PetscErrorCode FathomStudyShareStatus_Private(FathomStudy study, PetscErrorCode status);
+FATHOM_INTERN PetscErrorCode StudyShareStatus(FathomStudy study, PetscErrorCode status);
 /* Whether this rank is in the group that prints and writes. */
-FATHOM_INTERN PetscErrorCode FathomStudyLeads_Private(FathomStudy study, PetscBool *leads);
+FATHOM_INTERN PetscErrorCode StudyLeads(FathomStudy study, PetscBool *leads);
 /* A line of progress, if the monitor is on; or a warning, on standard error. */
-FATHOM_INTERN PetscErrorCode FathomStudySay_Private(FathomStudy study, PetscBool warning, const char format[], ...)
+FATHOM_INTERN PetscErrorCode StudySay(FathomStudy study, PetscBool warning, const char format[], ...)
   PETSC_ATTRIBUTE_FORMAT(3, 4);
-FATHOM_INTERN PetscErrorCode FathomStudyWantsLaplace_Private(FathomStudy study, PetscBool *wanted);
-FATHOM_INTERN PetscErrorCode FathomStudyResetResults_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyWantsLaplace(FathomStudy study, PetscBool *wanted);
+FATHOM_INTERN PetscErrorCode StudyResetResults(FathomStudy study);
 /* The form of an experiment and the DM of its state; both are NULL for a PDE of callbacks. */
-FATHOM_INTERN PetscErrorCode FathomModelGetStateSpace_Private(FathomModel model, PetscInt e, FathomForm *form, DM *dm);
+FATHOM_INTERN PetscErrorCode ModelGetStateSpace(FathomModel model, PetscInt e, FathomForm *form, DM *dm);
 /* The DM of the state if an experiment's data are a field on it, else NULL. */
-FATHOM_INTERN PetscErrorCode FathomModelGetDataSpace_Private(FathomModel model, PetscInt e, DM *dm);
-FATHOM_INTERN PetscErrorCode FathomStudyViewPlacement_Private(FathomStudy study, PetscViewer viewer);
+FATHOM_INTERN PetscErrorCode ModelGetDataSpace(FathomModel model, PetscInt e, DM *dm);
+FATHOM_INTERN PetscErrorCode StudyViewPlacement(FathomStudy study, PetscViewer viewer);
 /* The square root of x^T A x. */
-FATHOM_INTERN PetscErrorCode FathomWeightedNorm_Private(Mat A, Vec x, PetscReal *norm);
+FATHOM_INTERN PetscErrorCode WeightedNorm(Mat A, Vec x, PetscReal *norm);
 
 /* The stages, in their order */
-FATHOM_INTERN PetscErrorCode FathomStudyCheckPaths_Private(FathomStudy study);
-FATHOM_INTERN PetscErrorCode FathomStudyMakeData_Private(FathomStudy study);
-FATHOM_INTERN PetscErrorCode FathomStudySetUpTao_Private(FathomStudy study);
-FATHOM_INTERN PetscErrorCode FathomStudyCheckPlacement_Private(FathomStudy study);
-FATHOM_INTERN PetscErrorCode FathomStudyOptimize_Private(FathomStudy study);
-FATHOM_INTERN PetscErrorCode FathomStudyJudge_Private(FathomStudy study, Vec m);
-FATHOM_INTERN PetscErrorCode FathomStudySayPlacement_Private(FathomStudy study);
-FATHOM_INTERN PetscErrorCode FathomStudyApproximate_Private(FathomStudy study, Vec m);
-FATHOM_INTERN PetscErrorCode FathomStudyWriteFiles_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyCheckPaths(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyMakeData(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudySetUpTao(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyCheckPlacement(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyOptimize(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyJudge(FathomStudy study, Vec m);
+FATHOM_INTERN PetscErrorCode StudySayPlacement(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyApproximate(FathomStudy study, Vec m);
+FATHOM_INTERN PetscErrorCode StudyWriteFiles(FathomStudy study);
 /* Collective on the first group. */
-FATHOM_INTERN PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[],
-                                                             const FathomListing *listing);
+FATHOM_INTERN PetscErrorCode StudyWriteSummary(FathomStudy study, const char path[], const FathomListing *listing);
 
 /* The files of the checkpoints. The last of these is collective on the first group alone. */
-FATHOM_INTERN PetscErrorCode FathomStudyCheckCheckpoint_Private(FathomStudy study);
-FATHOM_INTERN PetscErrorCode FathomStudyChooseResume_Private(FathomStudy study, FathomPath path);
-FATHOM_INTERN PetscErrorCode FathomStudyChooseCheckpoint_Private(FathomStudy study, PetscBool sameProblem);
-FATHOM_INTERN PetscErrorCode FathomStudyFinishCheckpoint_Private(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyCheckCheckpoint(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyChooseResume(FathomStudy study, FathomPath path);
+FATHOM_INTERN PetscErrorCode StudyChooseCheckpoint(FathomStudy study, PetscBool sameProblem);
+FATHOM_INTERN PetscErrorCode StudyFinishCheckpoint(FathomStudy study);

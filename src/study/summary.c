@@ -5,31 +5,31 @@
 /* JSON has no infinities and no NaN. */
 static void PrintNumber(FathomFile *file, PetscReal x)
 {
-  if (PetscIsInfOrNanReal(x)) FathomFilePrintf(file, "null");
-  else FathomFilePrintReal(file, x);
+  if (PetscIsInfOrNanReal(x)) FilePrintf(file, "null");
+  else FilePrintReal(file, x);
 }
 
 static void Number(FathomFile *file, const char key[], PetscReal x)
 {
-  FathomFilePrintf(file, ",\n \"%s\": ", key);
+  FilePrintf(file, ",\n \"%s\": ", key);
   PrintNumber(file, x);
 }
 
 static void Numbers(FathomFile *file, const char key[], PetscInt n, const PetscReal x[])
 {
-  FathomFilePrintf(file, ",\n \"%s\": [", key);
+  FilePrintf(file, ",\n \"%s\": [", key);
   for (PetscInt i = 0; i < n; i++) {
-    if (i) FathomFilePrintf(file, ", ");
+    if (i) FilePrintf(file, ", ");
     PrintNumber(file, x[i]);
   }
-  FathomFilePrintf(file, "]");
+  FilePrintf(file, "]");
 }
 
 static void Text(FathomFile *file, const char key[], const char text[])
 {
-  FathomFilePrintf(file, ",\n \"%s\": ", key);
-  if (text && text[0]) FathomFilePrintQuoted(file, FATHOM_QUOTE_JSON, text);
-  else FathomFilePrintf(file, "null");
+  FilePrintf(file, ",\n \"%s\": ", key);
+  if (text && text[0]) FilePrintQuoted(file, FATHOM_QUOTE_JSON, text);
+  else FilePrintf(file, "null");
 }
 
 static PetscErrorCode WriteSolver(FathomStudy study, FathomFile *file)
@@ -41,7 +41,7 @@ static PetscErrorCode WriteSolver(FathomStudy study, FathomFile *file)
   PCType     pcType  = NULL;
 
   PetscFunctionBegin;
-  PetscCall(FathomModelGetStateSpace_Private(study->model, 0, &form, &dm));
+  PetscCall(ModelGetStateSpace(study->model, 0, &form, &dm));
   if (form) {
     SNES snes;
     KSP  ksp;
@@ -114,24 +114,23 @@ static void WriteListing(FathomFile *file, const FathomListing *listing)
 
   Text(file, "checkpoint_file", listing->checkpoint);
   Text(file, "output_dir", listing->directory);
-  FathomFilePrintf(file, ",\n \"files\": [");
-  for (PetscInt i = 0; i < listing->nFiles; i++) FathomFilePrintf(file, "%s\"%s\"", i ? ", " : "", files[i].name);
-  FathomFilePrintf(file, "],\n \"checksums\": {");
+  FilePrintf(file, ",\n \"files\": [");
+  for (PetscInt i = 0; i < listing->nFiles; i++) FilePrintf(file, "%s\"%s\"", i ? ", " : "", files[i].name);
+  FilePrintf(file, "],\n \"checksums\": {");
   for (PetscInt i = 0, n = 0; i < listing->nFiles; i++) {
-    if (files[i].checksum[0])
-      FathomFilePrintf(file, "%s\"%s\": \"%s\"", n++ ? ", " : "", files[i].name, files[i].checksum);
+    if (files[i].checksum[0]) FilePrintf(file, "%s\"%s\": \"%s\"", n++ ? ", " : "", files[i].name, files[i].checksum);
   }
-  FathomFilePrintf(file, "}");
+  FilePrintf(file, "}");
 }
 
-PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char path[], const FathomListing *listing)
+PetscErrorCode StudyWriteSummary(FathomStudy study, const char path[], const FathomListing *listing)
 {
   const FathomResults *results = &study->results;
   FathomFile           file;
 
   PetscFunctionBegin;
-  PetscCall(FathomFileOpen(study->hdr.comm, path, &file));
-  FathomFilePrintf(&file, "{\n \"converged\": %s", results->converged ? "true" : "false");
+  PetscCall(FileOpen(study->hdr.comm, path, &file));
+  FilePrintf(&file, "{\n \"converged\": %s", results->converged ? "true" : "false");
   Text(&file, "reason", TaoConvergedReasons[results->reason]);
   Number(&file, "newton_iterations", results->last.step);
   Number(&file, "hessian_applications", results->last.hessianApplications);
@@ -143,11 +142,11 @@ PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char pat
   Number(&file, "gradient_norm", results->last.gradientNorm);
   Number(&file, "decrement", results->decrement);
   Number(&file, "residual_sigmas", results->residual);
-  FathomFilePrintf(&file, ",\n \"fits_data\": %s", results->fits ? "true" : "false");
+  FilePrintf(&file, ",\n \"fits_data\": %s", results->fits ? "true" : "false");
   Number(&file, "map_l2_norm", results->norm);
   if (study->truth) Number(&file, "map_l2_error", results->truthError);
   Number(&file, "observations", (PetscReal)results->nObservations);
-  FathomFilePrintf(&file, ",\n \"synthetic\": %s", study->nInvented ? "true" : "false");
+  FilePrintf(&file, ",\n \"synthetic\": %s", study->nInvented ? "true" : "false");
   Number(&file, "synthetic_observations", (PetscReal)study->nInvented);
   Number(&file, "map_seconds", results->last.seconds);
   Number(&file, "peak_mib", results->peakMiB);
@@ -155,7 +154,7 @@ PetscErrorCode FathomStudyWriteSummary_Private(FathomStudy study, const char pat
   PetscCall(WriteLaplace(study, &file));
   PetscCall(WriteProbe(study, &file));
   WriteListing(&file, listing);
-  FathomFilePrintf(&file, "\n}\n");
-  PetscCall(FathomFileClose(&file));
+  FilePrintf(&file, "\n}\n");
+  PetscCall(FileClose(&file));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,6 @@
 /* FathomStudy: whether the search has found the MAP point, and whether the model fits the data there. */
 #include "src/study/study.h"
-#include "src/inverse/search.h"
+#include "src/inverse/search/search.h"
 
 /*
   Whether a sum of n squares is too large to be chi-squared: by chance it would be once in 10,000 times, by the cube root
@@ -34,8 +34,8 @@ static PetscErrorCode FindResiduals(FathomModel model, Vec m, PetscInt e, Residu
   PetscCall(FathomModelGetExperiment(model, e, NULL, &misfit));
   PetscCall(FathomMisfitGetData(misfit, &data));
   PetscCall(VecGetSize(data, &residuals->n));
-  PetscCall(FathomModelComputeMisfit_Private(model, m, e, &cost));
-  PetscCall(FathomMisfitGetWeight(misfit, &weight));
+  PetscCall(ModelComputeMisfit(model, m, e, &cost));
+  PetscCall(MisfitGetWeight(misfit, &weight));
   residuals->sum = weight > 0 ? 2 * cost / weight * (PetscReal)residuals->n : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -60,21 +60,21 @@ static PetscErrorCode SayConverged(FathomStudy study, const FathomVerdict *verdi
 
   PetscFunctionBegin;
   if (results->converged)
-    PetscCall(FathomStudySay_Private(study, PETSC_FALSE,
-                                     "Converged after %.0f Newton steps, %.0f Hessian applications and %.3g s: cost "
-                                     "%.8g, relative gradient %.2g, residual %.3g sigma",
-                                     (double)last->step, (double)last->hessianApplications, (double)last->seconds,
-                                     (double)last->cost, fall, (double)results->residual));
+    PetscCall(StudySay(study, PETSC_FALSE,
+                       "Converged after %.0f Newton steps, %.0f Hessian applications and %.3g s: cost "
+                       "%.8g, relative gradient %.2g, residual %.3g sigma",
+                       (double)last->step, (double)last->hessianApplications, (double)last->seconds, (double)last->cost,
+                       fall, (double)results->residual));
   else
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
-                                     "NOT CONVERGED after %.0f Newton steps (%s): %s. The relative gradient is %.2g, "
-                                     "the residual is %.3g sigma, and the results are not those of the MAP point",
-                                     (double)last->step, TaoConvergedReasons[results->reason],
-                                     Explain(results->reason, verdict), fall, (double)results->residual));
+    PetscCall(StudySay(study, PETSC_TRUE,
+                       "NOT CONVERGED after %.0f Newton steps (%s): %s. The relative gradient is %.2g, "
+                       "the residual is %.3g sigma, and the results are not those of the MAP point",
+                       (double)last->step, TaoConvergedReasons[results->reason], Explain(results->reason, verdict),
+                       fall, (double)results->residual));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStudyJudge_Private(FathomStudy study, Vec m)
+PetscErrorCode StudyJudge(FathomStudy study, Vec m)
 {
   FathomResults *results = &study->results;
   FathomSearch  *search  = NULL;
@@ -93,7 +93,7 @@ PetscErrorCode FathomStudyJudge_Private(FathomStudy study, Vec m)
     worst  = residuals;
     blamed = e;
   }
-  PetscCall(FathomSearchGet(study->tao, &search));
+  PetscCall(SearchGet(study->tao, &search));
   results->nObservations = all.n;
   results->residual      = RootMeanSquare(all);
   results->decrement     = search->verdict.decrement;
@@ -105,16 +105,15 @@ PetscErrorCode FathomStudyJudge_Private(FathomStudy study, Vec m)
 
   if (study->nExperiments > 1) PetscCall(PetscSNPrintf(which, sizeof(which), " of experiment %" PetscInt_FMT, blamed));
   if (blamed >= 0)
-    PetscCall(FathomStudySay_Private(study, PETSC_TRUE,
-                                     "Warning: the model does not fit the data. The residual%s is %.3g sigma, where "
-                                     "about 1 is expected. Check the data, their units and noise, and the PDE",
-                                     which, RootMeanSquare(worst)));
+    PetscCall(StudySay(study, PETSC_TRUE,
+                       "Warning: the model does not fit the data. The residual%s is %.3g sigma, where "
+                       "about 1 is expected. Check the data, their units and noise, and the PDE",
+                       which, RootMeanSquare(worst)));
   else
-    PetscCall(
-      FathomStudySay_Private(study, PETSC_TRUE,
-                             "Warning: the model does not fit the data. They are matched only by a parameter "
-                             "that the prior all but rules out: the cost is %.4g, where about %.4g is expected. "
-                             "Check the noise, and the prior's mean and variance",
-                             all.sum / 2 + (double)results->last.regularization, (double)all.n / 2));
+    PetscCall(StudySay(study, PETSC_TRUE,
+                       "Warning: the model does not fit the data. They are matched only by a parameter "
+                       "that the prior all but rules out: the cost is %.4g, where about %.4g is expected. "
+                       "Check the noise, and the prior's mean and variance",
+                       all.sum / 2 + (double)results->last.regularization, (double)all.n / 2));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -106,7 +106,7 @@ static PetscErrorCode CheckConfiguration_Private(void)
   return PETSC_SUCCESS;
 }
 
-PetscErrorCode FathomCheckPETSc(void)
+PetscErrorCode CheckPETSc(void)
 {
   const PetscErrorCode code = CheckNumbers_Private();
 

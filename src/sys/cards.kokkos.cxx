@@ -44,12 +44,12 @@ PetscErrorCode ViewCards(MPI_Comm comm, PetscViewer viewer)
 
   PetscFunctionBegin;
   PetscCall(GetCard(&card));
-  PetscCall(FathomCardsCountSharers(comm, &sharers));
+  PetscCall(CardsCountSharers(comm, &sharers));
   if (!sharers) PetscCall(PetscViewerASCIIPrintf(viewer, "no card: this Kokkos was built for the host\n"));
   else if (sharers == 1) PetscCall(PetscViewerASCIIPrintf(viewer, "%s, one for each rank\n", card.name));
   else PetscCall(PetscViewerASCIIPrintf(viewer, "%s, shared by up to %d ranks\n", card.name, sharers));
   PetscCall(PetscOptionsGetBool(nullptr, nullptr, "-use_gpu_aware_mpi", &aware, nullptr));
-  if (!FathomPetscSharesMemory())
+  if (!SharesMemoryWithPETSc())
     PetscCall(PetscViewerASCIIPrintf(
       viewer, "PETSc cannot reach the kernels' memory: vectors, matrices and messages are copied\n"));
   else if (sharers)
@@ -67,7 +67,7 @@ PetscErrorCode ViewCards(MPI_Comm comm, PetscViewer viewer)
 /* PetscInitialize() settles on a card, and a program calls nothing of Fathom's before it. */
 __attribute__((constructor)) void ChooseCard()
 {
-  (void)FathomCardsChoose([] {
+  (void)CardsChoose([] {
     int n = 0;
 
     return CountCards(&n) ? 0 : n;
@@ -77,7 +77,7 @@ __attribute__((constructor)) void ChooseCard()
 
 } // namespace
 
-PetscErrorCode FathomCardsCountSharers(MPI_Comm comm, PetscMPIInt *most)
+PetscErrorCode CardsCountSharers(MPI_Comm comm, PetscMPIInt *most)
 {
   Card        own, *all;
   MPI_Comm    node;

@@ -6,7 +6,7 @@
 static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
                                         "PALS_LOCAL_RANKID",          "FLUX_TASK_LOCAL_ID",        "SLURM_LOCALID"};
 
-PetscErrorCode FathomCardsChoose(int (*count)(void))
+PetscErrorCode CardsChoose(int (*count)(void))
 {
   const char *text = NULL;
   char       *end, value[32];

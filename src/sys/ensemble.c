@@ -1,5 +1,5 @@
 /* FathomEnsemble: groups of ranks that each hold the whole problem. */
-#include <fathom/ensemble.h>
+#include "src/sys/ensemble.h"
 #include "src/sys/object.h"
 
 static PetscClassId FATHOM_ENSEMBLE_CLASSID;
@@ -30,7 +30,7 @@ PetscErrorCode FathomEnsembleCreate(MPI_Comm comm, FathomEnsemble *ensemble)
 {
   PetscFunctionBegin;
   PetscAssertPointer(ensemble, 2);
-  PetscCall(FathomClassRegister("Fathom Ensemble", &FATHOM_ENSEMBLE_CLASSID));
+  PetscCall(ClassRegister("Fathom Ensemble", &FATHOM_ENSEMBLE_CLASSID));
   PetscCall(PetscHeaderCreate(*ensemble, FATHOM_ENSEMBLE_CLASSID, "FathomEnsemble", "Groups of ranks", "Fathom", comm,
                               FathomEnsembleDestroy, FathomEnsembleView));
   (*ensemble)->nGroups = 1;
@@ -71,27 +71,6 @@ PetscErrorCode FathomEnsembleSetNumGroups(FathomEnsemble ensemble, PetscInt nGro
 }
 
 /*@
-  FathomEnsembleSetOptionsPrefix - Sets the prefix of an ensemble's options
-
-  Logically Collective
-
-  Input Parameters:
-+ ensemble - the ensemble
-- prefix   - the prefix, without a leading hyphen
-
-  Level: advanced
-
-.seealso: `FathomEnsemble`, `FathomEnsembleSetFromOptions()`
-@*/
-PetscErrorCode FathomEnsembleSetOptionsPrefix(FathomEnsemble ensemble, const char prefix[])
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(ensemble, FATHOM_ENSEMBLE_CLASSID, 1);
-  PetscCall(PetscObjectSetOptionsPrefix((PetscObject)ensemble, prefix));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
   FathomEnsembleSetFromOptions - Configures an ensemble from the options database
 
   Collective
@@ -104,7 +83,7 @@ PetscErrorCode FathomEnsembleSetOptionsPrefix(FathomEnsemble ensemble, const cha
 
   Level: intermediate
 
-.seealso: `FathomEnsemble`, `FathomEnsembleSetOptionsPrefix()`
+.seealso: `FathomEnsemble`
 @*/
 PetscErrorCode FathomEnsembleSetFromOptions(FathomEnsemble ensemble)
 {
@@ -210,7 +189,7 @@ PetscErrorCode FathomEnsembleView(FathomEnsemble ensemble, PetscViewer viewer)
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(ensemble, FATHOM_ENSEMBLE_CLASSID, 1);
-  PetscCall(FathomViewBegin((PetscObject)ensemble, &viewer, &ascii));
+  PetscCall(ViewBegin((PetscObject)ensemble, &viewer, &ascii));
   PetscCallMPI(MPI_Comm_size(ensemble->hdr.comm, &size));
   if (ascii)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  groups: %" PetscInt_FMT "; ranks in each: %" PetscInt_FMT "\n",
@@ -233,7 +212,7 @@ PetscErrorCode FathomEnsembleView(FathomEnsemble ensemble, PetscViewer viewer)
 PetscErrorCode FathomEnsembleDestroy(FathomEnsemble *ensemble)
 {
   PetscFunctionBegin;
-  if (FathomDereference(ensemble)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (Dereference(ensemble)) PetscFunctionReturn(PETSC_SUCCESS);
   if ((*ensemble)->across != MPI_COMM_NULL) {
     PetscCallMPI(MPI_Comm_free(&(*ensemble)->within));
     PetscCallMPI(MPI_Comm_free(&(*ensemble)->across));
@@ -264,26 +243,11 @@ static PetscErrorCode GetCommonSize(FathomEnsemble ensemble, Vec v, PetscInt *n)
   PetscCallMPI(MPI_Comm_compare(within, PetscObjectComm((PetscObject)v), &match));
   if (match != MPI_IDENT && match != MPI_CONGRUENT)
     fault = "The problem must be built on the communicator of FathomEnsembleGetComm()";
-  PetscCall(FathomCheckAllRanks(ensemble->hdr.comm, PETSC_ERR_ARG_INCOMP, fault));
+  PetscCall(CheckAllRanks(ensemble->hdr.comm, PETSC_ERR_ARG_INCOMP, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  FathomEnsembleShareReals - Gives all groups the numbers of the group that did a task
-
-  Collective
-
-  Input Parameters:
-+ ensemble - the ensemble, or `NULL`
-. task     - the task, which belongs to the group of this number modulo the number of groups
-. n        - how many numbers this rank has
-- values   - the numbers; each rank gets those of the rank at the same place in the task's group
-
-  Level: advanced
-
-.seealso: `FathomEnsemble`, `FathomEnsembleShareVec()`, `FathomEnsembleSumReals()`
-@*/
-PetscErrorCode FathomEnsembleShareReals(FathomEnsemble ensemble, PetscInt task, PetscInt n, PetscReal values[])
+PetscErrorCode EnsembleShareReals(FathomEnsemble ensemble, PetscInt task, PetscInt n, PetscReal values[])
 {
   MPI_Comm    within;
   PetscMPIInt count;
@@ -297,21 +261,7 @@ PetscErrorCode FathomEnsembleShareReals(FathomEnsemble ensemble, PetscInt task, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  FathomEnsembleSumReals - Replaces numbers by their sums over the groups
-
-  Collective
-
-  Input Parameters:
-+ ensemble - the ensemble, or `NULL`
-. n        - how many numbers this rank has
-- values   - the numbers, which are summed over the ranks at the same place in their groups
-
-  Level: advanced
-
-.seealso: `FathomEnsemble`, `FathomEnsembleSumVec()`, `FathomEnsembleShareReals()`
-@*/
-PetscErrorCode FathomEnsembleSumReals(FathomEnsemble ensemble, PetscInt n, PetscReal values[])
+PetscErrorCode EnsembleSumReals(FathomEnsemble ensemble, PetscInt n, PetscReal values[])
 {
   MPI_Comm within;
 
@@ -322,24 +272,7 @@ PetscErrorCode FathomEnsembleSumReals(FathomEnsemble ensemble, PetscInt n, Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  FathomEnsembleShareVec - Gives all groups the vector of the group that did a task
-
-  Collective
-
-  Input Parameters:
-+ ensemble - the ensemble, or `NULL`
-. task     - the task, which belongs to the group of this number modulo the number of groups
-- v        - each group's vector
-
-  Level: advanced
-
-  Note:
-  This checks the local sizes. That entries mean the same in all groups is for `FathomEnsembleCheckVec()` to establish.
-
-.seealso: `FathomEnsemble`, `FathomEnsembleSumVec()`, `FathomEnsembleShareReals()`
-@*/
-PetscErrorCode FathomEnsembleShareVec(FathomEnsemble ensemble, PetscInt task, Vec v)
+PetscErrorCode EnsembleShareVec(FathomEnsemble ensemble, PetscInt task, Vec v)
 {
   PetscScalar *array;
   PetscInt     n;
@@ -348,25 +281,12 @@ PetscErrorCode FathomEnsembleShareVec(FathomEnsemble ensemble, PetscInt task, Ve
   if (IsSingle(ensemble)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetCommonSize(ensemble, v, &n));
   PetscCall(VecGetArray(v, &array));
-  PetscCall(FathomEnsembleShareReals(ensemble, task, n, array));
+  PetscCall(EnsembleShareReals(ensemble, task, n, array));
   PetscCall(VecRestoreArray(v, &array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  FathomEnsembleSumVec - Replaces each group's vector by the sum over the groups
-
-  Collective
-
-  Input Parameters:
-+ ensemble - the ensemble, or `NULL`
-- v        - each group's vector
-
-  Level: advanced
-
-.seealso: `FathomEnsemble`, `FathomEnsembleShareVec()`, `FathomEnsembleCheckVec()`
-@*/
-PetscErrorCode FathomEnsembleSumVec(FathomEnsemble ensemble, Vec v)
+PetscErrorCode EnsembleSumVec(FathomEnsemble ensemble, Vec v)
 {
   PetscScalar *array;
   PetscInt     n;
@@ -375,30 +295,12 @@ PetscErrorCode FathomEnsembleSumVec(FathomEnsemble ensemble, Vec v)
   if (IsSingle(ensemble)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetCommonSize(ensemble, v, &n));
   PetscCall(VecGetArray(v, &array));
-  PetscCall(FathomEnsembleSumReals(ensemble, n, array));
+  PetscCall(EnsembleSumReals(ensemble, n, array));
   PetscCall(VecRestoreArray(v, &array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  FathomEnsembleCheckVec - Fails on all ranks unless the groups have found the same vector, entry by entry
-
-  Collective
-
-  Input Parameters:
-+ ensemble - the ensemble, or `NULL`
-. v        - a vector that each group has computed on its own
-- rtol     - the allowed difference from that of group 0, relative to its largest entry
-
-  Level: advanced
-
-  Note:
-  Vectors move between groups as arrays, so the groups must partition and number their unknowns alike. A rough field
-  that depends on the position alone, such as a sample of the prior, shows whether they do.
-
-.seealso: `FathomEnsemble`, `FathomEnsembleShareVec()`, `FathomEnsembleSumVec()`
-@*/
-PetscErrorCode FathomEnsembleCheckVec(FathomEnsemble ensemble, Vec v, PetscReal rtol)
+PetscErrorCode EnsembleCheckVec(FathomEnsemble ensemble, Vec v, PetscReal rtol)
 {
   char      fault[FATHOM_MESSAGE_LENGTH] = "";
   Vec       first;
@@ -410,7 +312,7 @@ PetscErrorCode FathomEnsembleCheckVec(FathomEnsemble ensemble, Vec v, PetscReal 
   PetscCall(FathomEnsembleGetGroup(ensemble, &group, NULL));
   PetscCall(VecDuplicate(v, &first));
   PetscCall(VecCopy(v, first));
-  PetscCall(FathomEnsembleShareVec(ensemble, 0, first));
+  PetscCall(EnsembleShareVec(ensemble, 0, first));
   PetscCall(VecNorm(first, NORM_INFINITY, &size));
   PetscCall(VecAXPY(first, -1, v));
   PetscCall(VecNorm(first, NORM_INFINITY, &difference));
@@ -420,6 +322,6 @@ PetscErrorCode FathomEnsembleCheckVec(FathomEnsemble ensemble, Vec v, PetscReal 
                             "Groups 0 and %" PetscInt_FMT " of the ensemble differ by %g in a vector of size %g: they "
                             "must build the same problem, and partition and number its mesh alike",
                             group, (double)difference, (double)size));
-  PetscCall(FathomCheckAllRanks(ensemble->hdr.comm, PETSC_ERR_ARG_INCOMP, fault));
+  PetscCall(CheckAllRanks(ensemble->hdr.comm, PETSC_ERR_ARG_INCOMP, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

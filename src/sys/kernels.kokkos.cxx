@@ -22,7 +22,7 @@ static PetscErrorCode CheckSizes(PetscInt teamSize, PetscReal chunkSize)
   PetscFunctionBegin;
   PetscCheck(teamSize > 0 || teamSize == PETSC_DECIDE, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
              "The size of a team must be positive, not %" PetscInt_FMT, teamSize);
-  PetscCheck(FathomIsPositive(chunkSize) || chunkSize == PETSC_DECIDE, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+  PetscCheck(IsPositive(chunkSize) || chunkSize == PETSC_DECIDE, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
              "The size of a chunk must be positive, not %g", static_cast<double>(chunkSize));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -62,7 +62,7 @@ static PetscErrorCode ReadOptions()
   This is for tests: a host's own kernels are much faster there. A team has at most the threads that Kokkos runs, and
   at most 256.
 
-.seealso: `FathomKernelsGetTeams()`, `FathomKernelsView()`
+.seealso: `FathomKernelsView()`
 @*/
 PetscErrorCode FathomKernelsSetTeams(PetscBool teams, PetscInt size)
 {
@@ -74,24 +74,11 @@ PetscErrorCode FathomKernelsSetTeams(PetscBool teams, PetscInt size)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  FathomKernelsGetTeams - Gets whether the team kernels run, and the size that was asked for
-
-  Not Collective
-
-  Output Parameters:
-+ teams - whether they run, or pass `NULL`
-- size  - the threads of a team or `PETSC_DECIDE`, or pass `NULL`
-
-  Level: developer
-
-.seealso: `FathomKernelsSetTeams()`
-@*/
-PetscErrorCode FathomKernelsGetTeams(PetscBool *teams, PetscInt *size)
+PetscErrorCode KernelsGetTeams(PetscBool *teams, PetscInt *size)
 {
   PetscFunctionBegin;
   PetscCall(ReadOptions());
-  if (teams) *teams = onHost && !FathomProtects() ? settings.teams : PETSC_TRUE;
+  if (teams) *teams = onHost && !Protects() ? settings.teams : PETSC_TRUE;
   if (size) *size = settings.teamSize;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -114,7 +101,7 @@ PetscErrorCode FathomKernelsGetTeams(PetscBool *teams, PetscInt *size)
   run in separate launches or one after the other, and the result depends neither on the number of threads nor on the
   size of a chunk. It does depend on the ranks. One thread a rank repeats its results without this.
 
-.seealso: `FathomKernelsGetDeterministic()`, `FathomKernelsSetChunkSize()`
+.seealso: `FathomKernelsSetChunkSize()`
 @*/
 PetscErrorCode FathomKernelsSetDeterministic(PetscBool deterministic)
 {
@@ -124,19 +111,7 @@ PetscErrorCode FathomKernelsSetDeterministic(PetscBool deterministic)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  FathomKernelsGetDeterministic - Gets whether the element kernels add in a fixed order
-
-  Not Collective
-
-  Output Parameter:
-. deterministic - whether they do
-
-  Level: intermediate
-
-.seealso: `FathomKernelsSetDeterministic()`
-@*/
-PetscErrorCode FathomKernelsGetDeterministic(PetscBool *deterministic)
+PetscErrorCode KernelsGetDeterministic(PetscBool *deterministic)
 {
   PetscFunctionBegin;
   PetscAssertPointer(deterministic, 1);
@@ -162,7 +137,7 @@ PetscErrorCode FathomKernelsGetDeterministic(PetscBool *deterministic)
   A chunk also takes at most a quarter of the free memory, and is halved while it cannot be allocated. It has at least
   eight cells.
 
-.seealso: `FathomKernelsGetChunkSize()`, `FathomFormComputeBlock()`
+.seealso: `FathomFormComputeBlock()`
 @*/
 PetscErrorCode FathomKernelsSetChunkSize(PetscReal megabytes)
 {
@@ -173,19 +148,7 @@ PetscErrorCode FathomKernelsSetChunkSize(PetscReal megabytes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  FathomKernelsGetChunkSize - Gets the limit on the memory of a chunk of cells
-
-  Not Collective
-
-  Output Parameter:
-. megabytes - the limit in force
-
-  Level: advanced
-
-.seealso: `FathomKernelsSetChunkSize()`
-@*/
-PetscErrorCode FathomKernelsGetChunkSize(PetscReal *megabytes)
+PetscErrorCode KernelsGetChunkSize(PetscReal *megabytes)
 {
   PetscFunctionBegin;
   PetscAssertPointer(megabytes, 1);
@@ -212,17 +175,17 @@ PetscErrorCode FathomKernelsGetChunkSize(PetscReal *megabytes)
 PetscErrorCode FathomKernelsView(PetscViewer viewer)
 {
   PetscBool ascii;
-  PetscReal megabytes;
-  int       size     = 0;
-  char      kind[64] = "vectorized across cells";
+  PetscReal megabytes = 0;
+  int       size      = 0;
+  char      kind[64]  = "vectorized across cells";
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(viewer, PETSC_VIEWER_CLASSID, 1);
   PetscCall(PetscObjectTypeCompare(reinterpret_cast<PetscObject>(viewer), PETSCVIEWERASCII, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomKernelsGetChunkSize(&megabytes));
+  PetscCall(KernelsGetChunkSize(&megabytes));
   PetscCall(TeamSize(maxTeamSize, &size));
-  if (!onHost || settings.teams || FathomProtects())
+  if (!onHost || settings.teams || Protects())
     PetscCall(PetscSNPrintf(kind, sizeof(kind), "in teams of up to %d thread%s", size, size > 1 ? "s" : ""));
   PetscCall(PetscViewerASCIIPrintf(viewer, "kernels on Kokkos' %s, %s%s, chunks of up to %g MB\n",
                                    ExecutionSpace::name(), kind, settings.deterministic ? ", deterministic" : "",

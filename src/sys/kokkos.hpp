@@ -7,7 +7,7 @@
 
 namespace fathom {
 
-/* The range of a loop under FathomUseHost(). */
+/* The range of a loop under UseHost(). */
 using HostRange = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::IndexType<PetscCount>>;
 
 /* Calls body(i) for 0 <= i < n. */
@@ -18,10 +18,10 @@ PetscErrorCode For(const char name[], PetscCount n, const Body &body)
   if (!n) PetscFunctionReturn(PETSC_SUCCESS);
   const Range range(Execution(), 0, n);
 
-  PetscCall(FathomLaunchBegin(name));
-  if (!onHost && FathomUsesHost()) PetscCallCXX(Kokkos::parallel_for(name, HostRange(0, n), body));
+  PetscCall(LaunchBegin(name));
+  if (!onHost && UsesHost()) PetscCallCXX(Kokkos::parallel_for(name, HostRange(0, n), body));
   else PetscCallCXX(Kokkos::parallel_for(name, range, body));
-  PetscCall(FathomLaunchEnd());
+  PetscCall(LaunchEnd());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -39,13 +39,13 @@ PetscErrorCode Reduce(const char name[], PetscCount n, const Body &body, Result 
   const Range range(Execution(), 0, n);
 
   PetscFunctionBegin;
-  PetscCall(FathomLaunchBegin(name));
-  if (!onHost && waits && FathomUsesHost()) {
+  PetscCall(LaunchBegin(name));
+  if (!onHost && waits && UsesHost()) {
     if constexpr (waits)
       PetscCallCXX(Kokkos::parallel_reduce(name, HostRange(0, n), body, std::forward<Result>(result)));
   } else PetscCallCXX(Kokkos::parallel_reduce(name, range, body, std::forward<Result>(result)));
-  PetscCall(FathomLaunchEnd());
-  if (waits) PetscCall(FathomTrafficCount(FATHOM_WAIT));
+  PetscCall(LaunchEnd());
+  if (waits) PetscCall(TrafficCount(FATHOM_WAIT));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -62,11 +62,11 @@ PetscErrorCode Accumulate(const char name[], PetscCount n, T counts[])
   const Range range(Execution(), 0, n);
 
   PetscFunctionBegin;
-  PetscCall(FathomLaunchBegin(name));
-  if (!onHost && FathomUsesHost()) {
+  PetscCall(LaunchBegin(name));
+  if (!onHost && UsesHost()) {
     for (PetscCount i = 1; i < n; i++) counts[i] += counts[i - 1];
   } else PetscCallCXX(Kokkos::parallel_scan(name, range, body));
-  PetscCall(FathomLaunchEnd());
+  PetscCall(LaunchEnd());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

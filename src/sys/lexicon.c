@@ -71,7 +71,7 @@ static int Remember(struct dl_phdr_info *binary, PETSC_UNUSED size_t size, void 
   return 0;
 }
 
-PetscErrorCode FathomLexiconCreate(size_t *n, FathomWord *words[])
+PetscErrorCode LexiconCreate(size_t *n, FathomWord *words[])
 {
   PetscSegBuffer       loaded, list;
   struct dl_phdr_info *binaries;

@@ -14,4 +14,4 @@ typedef struct {
 } FathomWord;
 
 /* Not collective. Lists the words of all loaded binaries that use PETSc; free the list with PetscFree(). */
-FATHOM_INTERN PetscErrorCode FathomLexiconCreate(size_t *n, FathomWord *words[]);
+FATHOM_INTERN PetscErrorCode LexiconCreate(size_t *n, FathomWord *words[]);

@@ -7,51 +7,51 @@
 #include <petscvec.h>
 #include "src/sys/sys.h"
 
-/* The kind of kernel memory. It is PETSC_MEMTYPE_DEVICE also on a host that keeps it apart, by FathomMemorySetSeparate(). */
-FATHOM_INTERN PetscMemType FathomMemType(void);
+/* The kind of kernel memory. It is PETSC_MEMTYPE_DEVICE also on a host that keeps it apart, by -fathom_memory_separate. */
+FATHOM_INTERN PetscMemType KernelMemType(void);
 /* Whether PETSc can work on kernel memory. If not, all that passes between the two goes through the host. */
-FATHOM_INTERN PetscBool FathomPetscSharesMemory(void);
+FATHOM_INTERN PetscBool SharesMemoryWithPETSc(void);
 
 /*
   While this is set, kernel memory is the host's, and For() and Reduce() run there: it serves problems that are too small
   for a device. An array must be used as it was allocated. Returns the previous setting.
 */
-FATHOM_INTERN PetscBool FathomUseHost(PetscBool host);
-FATHOM_INTERN PetscBool FathomUsesHost(void);
+FATHOM_INTERN PetscBool UseHost(PetscBool host);
+FATHOM_INTERN PetscBool UsesHost(void);
 /* PetscCall() under that setting, which an error restores too. */
-#define FathomCallOn(host, call)                                                                                       \
+#define CallOn(host, call)                                                                                             \
   do {                                                                                                                 \
-    const PetscBool      before_ = FathomUseHost(host);                                                                \
+    const PetscBool      before_ = UseHost(host);                                                                      \
     const PetscErrorCode code_   = (call);                                                                             \
                                                                                                                        \
-    FathomUseHost(before_);                                                                                            \
+    UseHost(before_);                                                                                                  \
     PetscCall(code_);                                                                                                  \
   } while (0)
 
 /* Reads the options of kernel memory, once for each PetscInitialize(). */
-FATHOM_INTERN PetscErrorCode FathomMemorySetFromOptions(void);
+FATHOM_INTERN PetscErrorCode MemorySetFromOptions(void);
 
 /* Calls a function that frees kernel memory at the end of PETSc and at that of Kokkos, which come in either order. */
-FATHOM_INTERN PetscErrorCode FathomRegisterKernelFinalize(PetscErrorCode (*finalize)(void));
+FATHOM_INTERN PetscErrorCode RegisterKernelFinalize(PetscErrorCode (*finalize)(void));
 
 /* The second argument is the address of a pointer. Zero bytes give NULL. The contents are undefined. */
-FATHOM_INTERN PetscErrorCode FathomMalloc(size_t bytes, void *pointer);
+FATHOM_INTERN PetscErrorCode KernelMalloc(size_t bytes, void *pointer);
 /* The same, but gives NULL instead of an error when memory runs out. */
-FATHOM_INTERN PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer);
+FATHOM_INTERN PetscErrorCode KernelTryMalloc(size_t bytes, void *pointer);
 /* What is free on the device, within the limit of FathomMemorySetLimit(). On a host without a limit it is SIZE_MAX. */
-FATHOM_INTERN PetscErrorCode FathomMemoryAvailable(size_t *bytes);
+FATHOM_INTERN PetscErrorCode MemoryAvailable(size_t *bytes);
 /* Allocates and fills from host memory. */
-FATHOM_INTERN PetscErrorCode FathomMallocCopy(size_t bytes, const void *host, void *pointer);
+FATHOM_INTERN PetscErrorCode KernelMallocCopy(size_t bytes, const void *host, void *pointer);
 /* The same, with or without the filling, for a passing copy of one of PETSc's arrays. Like that, it counts towards no limit. */
-FATHOM_INTERN PetscErrorCode FathomStage(size_t bytes, const void *host, void *pointer);
+FATHOM_INTERN PetscErrorCode KernelStage(size_t bytes, const void *host, void *pointer);
 /* Takes the address of a pointer, which may be NULL, and clears it. */
-FATHOM_INTERN PetscErrorCode FathomFree(void *pointer);
-FATHOM_INTERN PetscErrorCode FathomMemzero(void *kernel, size_t bytes);
-FATHOM_INTERN PetscErrorCode FathomMemcpy(void *kernel, const void *source, size_t bytes);
-FATHOM_INTERN PetscErrorCode FathomCopyFromHost(void *kernel, const void *host, size_t bytes);
-FATHOM_INTERN PetscErrorCode FathomCopyToHost(void *host, const void *kernel, size_t bytes);
+FATHOM_INTERN PetscErrorCode KernelFree(void *pointer);
+FATHOM_INTERN PetscErrorCode KernelMemzero(void *kernel, size_t bytes);
+FATHOM_INTERN PetscErrorCode KernelMemcpy(void *kernel, const void *source, size_t bytes);
+FATHOM_INTERN PetscErrorCode CopyFromHost(void *kernel, const void *host, size_t bytes);
+FATHOM_INTERN PetscErrorCode CopyToHost(void *host, const void *kernel, size_t bytes);
 /* Waits for the kernels launched so far. */
-FATHOM_INTERN PetscErrorCode FathomFence(void);
+FATHOM_INTERN PetscErrorCode KernelFence(void);
 
 /* Kernel memory that is kept between uses and grows on demand, which loses its contents. Free `data` when done. */
 typedef struct {
@@ -59,7 +59,7 @@ typedef struct {
   size_t bytes;
 } FathomScratch;
 
-FATHOM_INTERN PetscErrorCode FathomScratchReserve(FathomScratch *scratch, size_t bytes);
+FATHOM_INTERN PetscErrorCode ScratchReserve(FathomScratch *scratch, size_t bytes);
 
 typedef enum { FATHOM_READ, FATHOM_WRITE, FATHOM_READ_WRITE } FathomAccess;
 
@@ -71,7 +71,7 @@ typedef struct {
   FathomAccess access;
 } FathomVecView;
 
-/* Whether views of a Vec would be copies, unless under FathomUseHost(). */
-FATHOM_INTERN PetscErrorCode FathomVecIsForHost(Vec vec, PetscBool *host);
-FATHOM_INTERN PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *view);
-FATHOM_INTERN PetscErrorCode FathomVecRestoreView(FathomVecView *view);
+/* Whether views of a Vec would be copies, unless under UseHost(). */
+FATHOM_INTERN PetscErrorCode VecIsForHost_Internal(Vec vec, PetscBool *host);
+FATHOM_INTERN PetscErrorCode VecGetView_Internal(Vec vec, FathomAccess access, FathomVecView *view);
+FATHOM_INTERN PetscErrorCode VecRestoreView_Internal(FathomVecView *view);

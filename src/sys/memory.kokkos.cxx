@@ -14,7 +14,7 @@ constexpr double mebibyte = 1 << 20;
 
 struct Allocation {
   size_t bytes; /* that count */
-  bool   host;  /* made under FathomUseHost() */
+  bool   host;  /* made under UseHost() */
 };
 
 struct {
@@ -49,7 +49,7 @@ void CheckFreed()
 
 } // namespace
 
-PetscErrorCode FathomMemorySetFromOptions(void)
+PetscErrorCode MemorySetFromOptions(void)
 {
   PetscReal limit    = memory.limit / mebibyte;
   PetscBool separate = memory.separate, guard = PETSC_FALSE;
@@ -63,9 +63,9 @@ PetscErrorCode FathomMemorySetFromOptions(void)
   PetscCall(PetscOptionsGetBool(nullptr, nullptr, "-fathom_memory_guard", &guard, nullptr));
   PetscCheck(onHost || !guard, PETSC_COMM_SELF, PETSC_ERR_SUP, "-fathom_memory_guard is for a Kokkos without a device");
   PetscCall(FathomMemorySetLimit(limit * mebibyte));
-  PetscCall(FathomMemorySetSeparate(separate || guard ? PETSC_TRUE : PETSC_FALSE));
-  PetscCall(FathomTrafficRegister());
-  if (guard) PetscCall(FathomProtectStart());
+  memory.separate = separate || guard ? PETSC_TRUE : PETSC_FALSE;
+  PetscCall(TrafficRegister());
+  if (guard) PetscCall(ProtectStart());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,7 +91,7 @@ PetscErrorCode FathomMemorySetFromOptions(void)
 PetscErrorCode FathomMemorySetLimit(PetscLogDouble bytes)
 {
   PetscFunctionBegin;
-  PetscCall(FathomMemorySetFromOptions());
+  PetscCall(MemorySetFromOptions());
   PetscCheck(bytes >= 0, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE, "The memory limit cannot be %g MiB",
              bytes / mebibyte);
   memory.limit = bytes;
@@ -109,54 +109,8 @@ PetscErrorCode FathomMemoryGetLimit(PetscLogDouble *bytes)
 {
   PetscFunctionBegin;
   PetscAssertPointer(bytes, 1);
-  PetscCall(FathomMemorySetFromOptions());
+  PetscCall(MemorySetFromOptions());
   *bytes = memory.limit;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomMemorySetSeparate - Keeps the memory of Fathom's kernels apart from PETSc's, as if PETSc had no device
-
-  Logically Collective
-
-  Input Parameter:
-. separate - whether vectors, matrices and messages reach the kernels as copies of host arrays
-
-  Options Database Keys:
-+ -fathom_memory_separate (true|false) - the choice
-- -fathom_memory_guard (true|false)    - also runs a device's kernels, and makes each memory fault when the other side touches it
-
-  Level: developer
-
-  Note:
-  That is what happens anyway when Kokkos has a device and PETSc has no Kokkos. The setting runs those copies on any
-  machine, in order to test them. It must precede the first kernel.
-
-.seealso: `FathomMemoryGetSeparate()`, `FathomDeviceView()`
-@*/
-PetscErrorCode FathomMemorySetSeparate(PetscBool separate)
-{
-  PetscFunctionBegin;
-  PetscCall(FathomMemorySetFromOptions());
-  PetscCheck(separate == memory.separate || memory.allocations.empty(), PETSC_COMM_SELF, PETSC_ERR_ORDER,
-             "Kernel memory cannot change its kind while it is in use");
-  memory.separate = separate;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/*@
-  FathomMemoryGetSeparate - Gets what `FathomMemorySetSeparate()` sets
-
-  Not Collective
-
-  Level: developer
-@*/
-PetscErrorCode FathomMemoryGetSeparate(PetscBool *separate)
-{
-  PetscFunctionBegin;
-  PetscAssertPointer(separate, 1);
-  PetscCall(FathomMemorySetFromOptions());
-  *separate = memory.separate;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -198,7 +152,7 @@ PetscErrorCode FathomMemoryGetUsage(PetscLogDouble *current, PetscLogDouble *pea
 PetscErrorCode FathomKokkosInitialize(void)
 {
   PetscFunctionBegin;
-  PetscCall(FathomMemorySetFromOptions());
+  PetscCall(MemorySetFromOptions());
 #if PetscDefined(HAVE_KOKKOS)
   PetscCall(PetscKokkosInitializeCheck());
 #else
@@ -209,11 +163,11 @@ PetscErrorCode FathomKokkosInitialize(void)
     PetscCheck(!std::atexit([] { Kokkos::finalize(); }), PETSC_COMM_SELF, PETSC_ERR_SYS, "atexit() failed");
   }
 #endif
-  if (FathomProtects() && !std::exchange(memory.watched, true)) PetscCallCXX(Kokkos::push_finalize_hook(CheckFreed));
+  if (Protects() && !std::exchange(memory.watched, true)) PetscCallCXX(Kokkos::push_finalize_hook(CheckFreed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomRegisterKernelFinalize(PetscErrorCode (*finalize)(void))
+PetscErrorCode RegisterKernelFinalize(PetscErrorCode (*finalize)(void))
 {
   PetscFunctionBegin;
   PetscCall(FathomKokkosInitialize());
@@ -222,7 +176,7 @@ PetscErrorCode FathomRegisterKernelFinalize(PetscErrorCode (*finalize)(void))
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscMemType FathomMemType(void)
+PetscMemType KernelMemType(void)
 {
   if (memory.host) return PETSC_MEMTYPE_HOST;
 #if defined(KOKKOS_ENABLE_CUDA)
@@ -236,23 +190,23 @@ PetscMemType FathomMemType(void)
 }
 
 /* A PETSc with a device but no Kokkos might use another card, and does use another stream. */
-PetscBool FathomPetscSharesMemory(void)
+PetscBool SharesMemoryWithPETSc(void)
 {
-  return PetscMemTypeHost(FathomMemType()) || (PetscDefined(HAVE_KOKKOS) && !memory.separate);
+  return PetscMemTypeHost(KernelMemType()) || (PetscDefined(HAVE_KOKKOS) && !memory.separate);
 }
 
-PetscBool FathomUseHost(PetscBool host)
+PetscBool UseHost(PetscBool host)
 {
   std::swap(host, memory.host);
   return host;
 }
 
-PetscBool FathomUsesHost(void)
+PetscBool UsesHost(void)
 {
   return memory.host;
 }
 
-PetscErrorCode FathomMemoryAvailable(size_t *bytes)
+PetscErrorCode MemoryAvailable(size_t *bytes)
 {
   size_t free = SIZE_MAX;
 
@@ -278,9 +232,9 @@ static PetscErrorCode TryAllocate(size_t bytes, bool counted, void **result)
   PetscCall(FathomKokkosInitialize());
   *result = nullptr;
   if (!bytes || (counted && bytes > BelowLimit())) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomTrafficCount(FATHOM_ALLOCATION));
+  PetscCall(TrafficCount(FATHOM_ALLOCATION));
   try {
-    if (FathomProtects() && !memory.host) *result = FathomProtectMalloc(bytes);
+    if (Protects() && !memory.host) *result = ProtectMalloc(bytes);
     else
       *result = memory.host ? Kokkos::kokkos_malloc<Kokkos::HostSpace>("Fathom", bytes)
                             : Kokkos::kokkos_malloc<MemorySpace>("Fathom", bytes);
@@ -306,35 +260,35 @@ static PetscErrorCode Allocate(size_t bytes, bool counted, void **result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer)
+PetscErrorCode KernelTryMalloc(size_t bytes, void *pointer)
 {
   return TryAllocate(bytes, !memory.host, static_cast<void **>(pointer));
 }
 
-PetscErrorCode FathomMalloc(size_t bytes, void *pointer)
+PetscErrorCode KernelMalloc(size_t bytes, void *pointer)
 {
   return Allocate(bytes, !memory.host, static_cast<void **>(pointer));
 }
 
-PetscErrorCode FathomMallocCopy(size_t bytes, const void *host, void *pointer)
+PetscErrorCode KernelMallocCopy(size_t bytes, const void *host, void *pointer)
 {
   PetscFunctionBegin;
-  PetscCall(FathomMalloc(bytes, pointer));
-  PetscCall(FathomCopyFromHost(*static_cast<void **>(pointer), host, bytes));
+  PetscCall(KernelMalloc(bytes, pointer));
+  PetscCall(CopyFromHost(*static_cast<void **>(pointer), host, bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomStage(size_t bytes, const void *host, void *pointer)
+PetscErrorCode KernelStage(size_t bytes, const void *host, void *pointer)
 {
   void **array = static_cast<void **>(pointer);
 
   PetscFunctionBegin;
   PetscCall(Allocate(bytes, false, array));
-  if (host) PetscCall(FathomCopyFromHost(*array, host, bytes));
+  if (host) PetscCall(CopyFromHost(*array, host, bytes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomFree(void *pointer)
+PetscErrorCode KernelFree(void *pointer)
 {
   void **array = static_cast<void **>(pointer);
 
@@ -345,7 +299,7 @@ PetscErrorCode FathomFree(void *pointer)
   PetscCheck(found != memory.allocations.end(), PETSC_COMM_SELF, PETSC_ERR_PLIB, "The array is not kernel memory");
   if (found->second.host) PetscCallCXX(Kokkos::kokkos_free<Kokkos::HostSpace>(*array));
   else {
-    if (FathomProtectHolds(*array)) FathomProtectFree(*array);
+    if (ProtectHolds(*array)) ProtectFree(*array);
     else PetscCallCXX(Kokkos::kokkos_free<MemorySpace>(*array));
     memory.used -= found->second.bytes;
   }
@@ -354,12 +308,12 @@ PetscErrorCode FathomFree(void *pointer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomScratchReserve(FathomScratch *scratch, size_t bytes)
+PetscErrorCode ScratchReserve(FathomScratch *scratch, size_t bytes)
 {
   PetscFunctionBegin;
   if (scratch->data && bytes <= scratch->bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomFree(&scratch->data));
-  PetscCall(FathomMalloc(bytes, &scratch->data));
+  PetscCall(KernelFree(&scratch->data));
+  PetscCall(KernelMalloc(bytes, &scratch->data));
   scratch->bytes = bytes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -367,14 +321,14 @@ PetscErrorCode FathomScratchReserve(FathomScratch *scratch, size_t bytes)
 template <class Byte, class Space>
 using Bytes = Kokkos::View<Byte *, Space, Kokkos::MemoryUnmanaged>;
 
-PetscErrorCode FathomMemzero(void *kernel, size_t bytes)
+PetscErrorCode KernelMemzero(void *kernel, size_t bytes)
 {
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS); /* Kokkos would wait for the device */
-  PetscCall(FathomLaunchBegin("FathomMemzero"));
+  PetscCall(LaunchBegin("FathomMemzero"));
   if (onHost || memory.host) memset(kernel, 0, bytes);
   else PetscCallCXX(Kokkos::deep_copy(Execution(), Bytes<char, MemorySpace>(static_cast<char *>(kernel), bytes), 0));
-  PetscCall(FathomLaunchEnd());
+  PetscCall(LaunchEnd());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -386,40 +340,39 @@ static PetscErrorCode Copy(void *to, const void *from, size_t bytes)
 
   PetscFunctionBegin;
   if (!bytes) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomTrafficCount(toKernel == fromKernel ? FATHOM_LAUNCH : FATHOM_COPY));
+  PetscCall(TrafficCount(toKernel == fromKernel ? FATHOM_LAUNCH : FATHOM_COPY));
   if (onHost || memory.host) {
-    PetscCheck(!FathomProtects() ||
-                 ((toKernel || !FathomProtectHolds(to)) && (fromKernel || !FathomProtectHolds(from))),
-               PETSC_COMM_SELF, PETSC_ERR_PLIB, "A copy takes kernel memory for the host's");
-    if (!memory.host) FathomProtectEnterCopy();
+    PetscCheck(!Protects() || ((toKernel || !ProtectHolds(to)) && (fromKernel || !ProtectHolds(from))), PETSC_COMM_SELF,
+               PETSC_ERR_PLIB, "A copy takes kernel memory for the host's");
+    if (!memory.host) ProtectEnterCopy();
     if (to != from) memcpy(to, from, bytes);
-    FathomProtectLeaveKernel();
+    ProtectLeaveKernel();
   } else
     PetscCallCXX(Kokkos::deep_copy(Execution(), Bytes<char, To>(static_cast<char *>(to), bytes),
                                    Bytes<const char, From>(static_cast<const char *>(from), bytes)));
-  if (toKernel != fromKernel && !memory.host) PetscCall(FathomFence());
+  if (toKernel != fromKernel && !memory.host) PetscCall(KernelFence());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMemcpy(void *kernel, const void *source, size_t bytes)
+PetscErrorCode KernelMemcpy(void *kernel, const void *source, size_t bytes)
 {
   return Copy<true, true>(kernel, source, bytes);
 }
 
-PetscErrorCode FathomCopyFromHost(void *kernel, const void *host, size_t bytes)
+PetscErrorCode CopyFromHost(void *kernel, const void *host, size_t bytes)
 {
   return Copy<true, false>(kernel, host, bytes);
 }
 
-PetscErrorCode FathomCopyToHost(void *host, const void *kernel, size_t bytes)
+PetscErrorCode CopyToHost(void *host, const void *kernel, size_t bytes)
 {
   return Copy<false, true>(host, kernel, bytes);
 }
 
-PetscErrorCode FathomFence(void)
+PetscErrorCode KernelFence(void)
 {
   PetscFunctionBegin;
-  PetscCall(FathomTrafficCount(FATHOM_WAIT));
+  PetscCall(TrafficCount(FATHOM_WAIT));
   if (!onHost) PetscCallCXX(Execution().fence());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,19 +17,19 @@ static PetscErrorCode Stage(FathomMove *move)
   bytes       = (size_t)size * (size_t)(forward ? nRoots : nLeaves);
   move->bytes = (size_t)size * (size_t)(forward ? nLeaves : nRoots);
   PetscCall(PetscMalloc2(bytes + 1, &move->staged[0], move->bytes + 1, &move->staged[1]));
-  PetscCall(FathomCopyToHost(move->staged[0], move->source, bytes));
+  PetscCall(CopyToHost(move->staged[0], move->source, bytes));
   move->source = move->staged[0];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, const void *source, void *target,
-                               FathomMove *move)
+PetscErrorCode MoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, const void *source, void *target,
+                         FathomMove *move)
 {
-  PetscMemType type = FathomMemType();
+  PetscMemType type = KernelMemType();
 
   PetscFunctionBegin;
   *move = (FathomMove){.sf = sf, .mode = mode, .unit = unit, .source = source};
-  if (!FathomPetscSharesMemory()) {
+  if (!SharesMemoryWithPETSc()) {
     PetscCall(Stage(move));
     type   = PETSC_MEMTYPE_HOST;
     target = move->staged[1];
@@ -40,7 +40,7 @@ PetscErrorCode FathomMoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMoveEnd(FathomMove *move, void *target)
+PetscErrorCode MoveEnd(FathomMove *move, void *target)
 {
   void *received = move->staged[1] ? move->staged[1] : target;
 
@@ -49,7 +49,7 @@ PetscErrorCode FathomMoveEnd(FathomMove *move, void *target)
     PetscCall(PetscSFBcastEnd(move->sf, move->unit, move->source, received, MPI_REPLACE));
   else PetscCall(PetscSFReduceEnd(move->sf, move->unit, move->source, received, MPI_REPLACE));
   if (!move->staged[1]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FathomCopyFromHost(target, received, move->bytes));
+  PetscCall(CopyFromHost(target, received, move->bytes));
   PetscCall(PetscFree2(move->staged[0], move->staged[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

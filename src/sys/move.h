@@ -17,6 +17,6 @@ typedef struct {
   Collective. Copies the roots of an SF to its leaves or, with SCATTER_REVERSE, the leaves to the roots. The leaves are
   contiguous, and every entry of the target has one source. Kernels launched between the two calls overlap the messages.
 */
-FATHOM_INTERN PetscErrorCode FathomMoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, const void *source,
-                                             void *target, FathomMove *move);
-FATHOM_INTERN PetscErrorCode FathomMoveEnd(FathomMove *move, void *target);
+FATHOM_INTERN PetscErrorCode MoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, const void *source,
+                                       void *target, FathomMove *move);
+FATHOM_INTERN PetscErrorCode MoveEnd(FathomMove *move, void *target);

@@ -23,14 +23,14 @@ static KOKKOS_INLINE_FUNCTION double Uniform(uint32_t word)
   return (word + 0.5) / 4294967296.0;
 }
 
-uint64_t FathomKeyMix(uint64_t a, uint64_t b)
+uint64_t KeyMix(uint64_t a, uint64_t b)
 {
   const philox4x32_ctr_t words = Philox(a, b, 0, 0);
 
   return static_cast<uint64_t>(words.v[0]) << 32 | words.v[1];
 }
 
-PetscErrorCode FathomDrawCheck(MPI_Comm comm, FathomDraw draw)
+PetscErrorCode DrawCheck(MPI_Comm comm, FathomDraw draw)
 {
   PetscFunctionBegin;
   PetscCheck(draw.index >= 0 && static_cast<PetscInt64>(draw.index) >> 32 == 0, comm, PETSC_ERR_ARG_OUTOFRANGE,
@@ -38,8 +38,8 @@ PetscErrorCode FathomDrawCheck(MPI_Comm comm, FathomDraw draw)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomDrawArray(FathomDraw draw, PetscInt n, const uint64_t keys[], PetscInt64 first, PetscInt width,
-                               PetscReal values[])
+PetscErrorCode DrawArray(FathomDraw draw, PetscInt n, const uint64_t keys[], PetscInt64 first, PetscInt width,
+                         PetscReal values[])
 {
   const auto fill = KOKKOS_LAMBDA(PetscCount i)
   {
@@ -61,16 +61,16 @@ PetscErrorCode FathomDrawArray(FathomDraw draw, PetscInt n, const uint64_t keys[
   return For("FathomDrawArray", n, fill);
 }
 
-PetscErrorCode FathomDrawVec(FathomDraw draw, const uint64_t keys[], PetscInt width, Vec x)
+PetscErrorCode DrawVec(FathomDraw draw, const uint64_t keys[], PetscInt width, Vec x)
 {
   FathomVecView view;
   PetscInt      first, end;
 
   PetscFunctionBegin;
-  PetscCall(FathomDrawCheck(PetscObjectComm((PetscObject)x), draw));
+  PetscCall(DrawCheck(PetscObjectComm((PetscObject)x), draw));
   PetscCall(VecGetOwnershipRange(x, &first, &end));
-  PetscCall(FathomVecGetView(x, FATHOM_WRITE, &view));
-  PetscCall(FathomDrawArray(draw, (end - first) / width, keys, first, width, view.values));
-  PetscCall(FathomVecRestoreView(&view));
+  PetscCall(VecGetView_Internal(x, FATHOM_WRITE, &view));
+  PetscCall(DrawArray(draw, (end - first) / width, keys, first, width, view.values));
+  PetscCall(VecRestoreView_Internal(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -32,7 +32,7 @@ static const char *const unprefixed[] = {
   "model_",  "ensemble_", "mesh_",       "density", "quadrature_", "assembly_", "fathom_", NULL};
 static const char *const ofSpace[]  = {"petscspace_degree", "dm_mat_type", "block_mat_type", NULL};
 static const char *const ofMisfit[] = {"file",   "columns", "encoding", "hash_names", "noise_std", "correlation_length",
-                                       "kernel", "nugget",  NULL};
+                                       "kernel", "nugget",  "type",     NULL};
 static const char *const ofPrior[]  = {
    "gamma", "delta",  "variance", "correlation_length", "anisotropy",  "robin",       "lumped", "mean",
    "type",  "kernel", "nugget",   "estimator_",         "polynomial_", "quadrature_", NULL};
@@ -353,12 +353,12 @@ PetscErrorCode FathomOptionsCheck(MPI_Comm comm, PetscInt n, const char *const p
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   if (rank == 0) {
     PetscCall(PetscOptionsLeftGet(NULL, &nLeft, &names, &values));
-    if (nLeft) PetscCall(FathomLexiconCreate(&rules.nWords, &rules.words));
+    if (nLeft) PetscCall(LexiconCreate(&rules.nWords, &rules.words));
     for (PetscInt i = 0; i < nLeft && !fault[0]; i++) PetscCall(JudgeOption(&rules, names[i], fault));
     PetscCall(PetscFree(rules.words));
     PetscCall(PetscOptionsLeftRestore(NULL, &nLeft, &names, &values));
     PetscCall(FindStrayWords(fault));
   }
-  PetscCall(FathomCheckAllRanks(comm, PETSC_ERR_USER_INPUT, fault));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_USER_INPUT, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

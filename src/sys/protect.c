@@ -129,7 +129,7 @@ static PetscErrorCode Stop(void)
   return PETSC_SUCCESS;
 }
 
-PetscErrorCode FathomProtectStart(void)
+PetscErrorCode ProtectStart(void)
 {
   const struct sigaction action = {.sa_sigaction = Explain, .sa_flags = SA_SIGINFO | SA_RESETHAND};
 
@@ -150,12 +150,12 @@ PetscErrorCode FathomProtectStart(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscBool FathomProtects(void)
+PetscBool Protects(void)
 {
   return protect.on;
 }
 
-void *FathomProtectMalloc(size_t bytes)
+void *ProtectMalloc(size_t bytes)
 {
   void *block;
 
@@ -166,24 +166,24 @@ void *FathomProtectMalloc(size_t bytes)
   return block;
 }
 
-void FathomProtectFree(void *block)
+void ProtectFree(void *block)
 {
   Allow(&protect.kernel, PETSC_TRUE);
   Give(&protect.kernel, block);
   Allow(&protect.kernel, PETSC_FALSE);
 }
 
-PetscBool FathomProtectHolds(const void *pointer)
+PetscBool ProtectHolds(const void *pointer)
 {
   return Holds(&protect.kernel, pointer);
 }
 
-void FathomProtectEnterCopy(void)
+void ProtectEnterCopy(void)
 {
   if (protect.on) Allow(&protect.kernel, PETSC_TRUE);
 }
 
-void FathomProtectEnterKernel(const char name[])
+void ProtectEnterKernel(const char name[])
 {
   if (!protect.on) return;
   protect.running    = name;
@@ -192,7 +192,7 @@ void FathomProtectEnterKernel(const char name[])
   Allow(&protect.host, PETSC_FALSE);
 }
 
-void FathomProtectLeaveKernel(void)
+void ProtectLeaveKernel(void)
 {
   if (protect.on) Allow(&protect.kernel, PETSC_FALSE);
   if (protect.hostClosed) Allow(&protect.host, PETSC_TRUE);

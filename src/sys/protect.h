@@ -7,16 +7,16 @@
 #include "src/sys/sys.h"
 
 /* It lasts until PetscFinalize(). */
-FATHOM_INTERN PetscErrorCode FathomProtectStart(void);
-FATHOM_INTERN PetscBool      FathomProtects(void);
+FATHOM_INTERN PetscErrorCode ProtectStart(void);
+FATHOM_INTERN PetscBool      Protects(void);
 
 /* Kernel memory, or NULL if there is not so much. */
-FATHOM_INTERN void *FathomProtectMalloc(size_t bytes);
-FATHOM_INTERN void  FathomProtectFree(void *block);
+FATHOM_INTERN void *ProtectMalloc(size_t bytes);
+FATHOM_INTERN void  ProtectFree(void *block);
 /* Whether a pointer lies in that memory. */
-FATHOM_INTERN PetscBool FathomProtectHolds(const void *pointer);
+FATHOM_INTERN PetscBool ProtectHolds(const void *pointer);
 
 /* Outside the mode these do nothing. A copy may touch both memories. */
-FATHOM_INTERN void FathomProtectEnterKernel(const char name[]);
-FATHOM_INTERN void FathomProtectEnterCopy(void);
-FATHOM_INTERN void FathomProtectLeaveKernel(void);
+FATHOM_INTERN void ProtectEnterKernel(const char name[]);
+FATHOM_INTERN void ProtectEnterCopy(void);
+FATHOM_INTERN void ProtectLeaveKernel(void);

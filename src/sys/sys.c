@@ -3,7 +3,7 @@
 
 const char *const FathomPrecisions[] = {"double", "single", "FathomPrecision", "FATHOM_PRECISION_", NULL};
 
-PetscReal FathomUnitScale(PetscReal size)
+PetscReal UnitScale(PetscReal size)
 {
   int exponent = 0;
 
@@ -12,7 +12,7 @@ PetscReal FathomUnitScale(PetscReal size)
   return ldexp(1.0, -PetscClipInterval(exponent, -1021, 1021));
 }
 
-PetscErrorCode FathomCheckAllRanks(MPI_Comm comm, PetscErrorCode code, const char message[])
+PetscErrorCode CheckAllRanks(MPI_Comm comm, PetscErrorCode code, const char message[])
 {
   char        text[FATHOM_MESSAGE_LENGTH] = "";
   PetscMPIInt rank, size, first;
@@ -28,7 +28,7 @@ PetscErrorCode FathomCheckAllRanks(MPI_Comm comm, PetscErrorCode code, const cha
   SETERRQ(comm, code, "%s", text);
 }
 
-PetscErrorCode FathomHandleCreate(MPI_Comm comm, void *data, PetscCtxDestroyFn *destroy, PetscContainer *handle)
+PetscErrorCode HandleCreate(MPI_Comm comm, void *data, PetscCtxDestroyFn *destroy, PetscContainer *handle)
 {
   PetscFunctionBegin;
   PetscCall(PetscContainerCreate(comm, handle));

@@ -20,28 +20,28 @@
 #endif
 
 /* Prints the reason and returns an error unless the process runs the PETSc that Fathom was built for. */
-FATHOM_INTERN PetscErrorCode FathomCheckPETSc(void);
+FATHOM_INTERN PetscErrorCode CheckPETSc(void);
 
-static inline size_t FathomSizeOf(FathomPrecision precision)
+static inline size_t SizeOfPrecision(FathomPrecision precision)
 {
   return precision == FATHOM_PRECISION_SINGLE ? sizeof(float) : sizeof(double);
 }
 
 /* The power of two that brings size into [1/2, 1), or 1 if size is zero or not finite. Scaling by it is exact. */
-FATHOM_INTERN PetscReal FathomUnitScale(PetscReal size);
+FATHOM_INTERN PetscReal UnitScale(PetscReal size);
 
 /* Collective. If any rank passes a message, all raise the error of the lowest such rank; the others pass NULL or "". */
-FATHOM_INTERN PetscErrorCode FathomCheckAllRanks(MPI_Comm comm, PetscErrorCode code, const char message[]);
+FATHOM_INTERN PetscErrorCode CheckAllRanks(MPI_Comm comm, PetscErrorCode code, const char message[]);
 
-/* Room for a message to FathomCheckAllRanks(). */
+/* Room for a message to CheckAllRanks(). */
 #define FATHOM_MESSAGE_LENGTH 1024
 
 /* A container that counts the references to a plain struct, and calls destroy on it after the last. */
-FATHOM_INTERN PetscErrorCode FathomHandleCreate(MPI_Comm comm, void *data, PetscCtxDestroyFn *destroy,
-                                                PetscContainer *handle);
+FATHOM_INTERN PetscErrorCode HandleCreate(MPI_Comm comm, void *data, PetscCtxDestroyFn *destroy,
+                                          PetscContainer *handle);
 
 /* Positive and finite, and so not a NaN. */
-static inline PetscBool FathomIsPositive(PetscReal x)
+static inline PetscBool IsPositive(PetscReal x)
 {
   return x > 0 && x <= PETSC_MAX_REAL ? PETSC_TRUE : PETSC_FALSE;
 }

@@ -1,7 +1,7 @@
-/* Launches teams of threads that share scratch memory. FathomKernelsGetTeams() says whether a kernel should use them. */
+/* Launches teams of threads that share scratch memory. KernelsGetTeams() says whether a kernel should use them. */
 #pragma once
 
-#include <fathom/kernels.h>
+#include "src/sys/kernels.h"
 #include "src/sys/kokkos.hpp"
 
 namespace fathom {
@@ -18,10 +18,10 @@ using Team       = TeamPolicy<>::member_type;
 /* The threads of a team, for a kernel that would like so many on a device. The kernel must work with any number. */
 inline PetscErrorCode TeamSize(int wanted, int *size)
 {
-  PetscInt asked;
+  PetscInt asked = PETSC_DECIDE;
 
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(nullptr, &asked));
+  PetscCall(KernelsGetTeams(nullptr, &asked));
   if (asked == PETSC_DECIDE) asked = onHost ? 2 : wanted;
   /* 64 is the largest team of Kokkos on a host. */
   *size = static_cast<int>(std::min<PetscInt>(asked, onHost ? std::min(Execution().concurrency(), 64) : maxTeamSize));
@@ -32,8 +32,8 @@ inline PetscErrorCode TeamSize(int wanted, int *size)
 inline PetscErrorCode ReplacesBLAS(PetscBool *replaces)
 {
   PetscFunctionBegin;
-  PetscCall(FathomKernelsGetTeams(replaces, nullptr));
-  *replaces = !FathomUsesHost() && (*replaces || PetscMemTypeDevice(FathomMemType())) ? PETSC_TRUE : PETSC_FALSE;
+  PetscCall(KernelsGetTeams(replaces, nullptr));
+  *replaces = !UsesHost() && (*replaces || PetscMemTypeDevice(KernelMemType())) ? PETSC_TRUE : PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,11 +72,11 @@ PetscErrorCode ForTeams(const char name[], PetscCount n, int size, size_t bytes,
   PetscCheck(n <= INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP, "%s needs more teams than Kokkos counts", name);
   const ExecutionSpace space = Execution();
 
-  PetscCall(FathomLaunchBegin(name));
+  PetscCall(LaunchBegin(name));
   PetscCallCXX(Kokkos::parallel_for(
     name, TeamPolicy<minTeams>(space, static_cast<int>(n), size).set_scratch_size(level, Kokkos::PerTeam(whole)),
     TeamKernel<onChip, Body>{body, whole, level}));
-  PetscCall(FathomLaunchEnd());
+  PetscCall(LaunchEnd());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

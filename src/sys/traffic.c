@@ -5,7 +5,7 @@
 
 static PetscLogEvent events[FATHOM_TRAFFIC_KINDS];
 
-PetscErrorCode FathomTrafficRegister(void)
+PetscErrorCode TrafficRegister(void)
 {
   static const char *const names[] = {"KernelLaunch", "KernelWait", "KernelCopy", "KernelMalloc"};
 
@@ -17,26 +17,26 @@ PetscErrorCode FathomTrafficRegister(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomTrafficCount(FathomTraffic kind)
+PetscErrorCode TrafficCount(FathomTraffic kind)
 {
   PetscFunctionBegin;
-  if (FathomUsesHost()) PetscFunctionReturn(PETSC_SUCCESS);
+  if (UsesHost()) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(events[kind], 0, 0, 0, 0));
   PetscCall(PetscLogEventEnd(events[kind], 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLaunchBegin(const char name[])
+PetscErrorCode LaunchBegin(const char name[])
 {
   PetscFunctionBegin;
-  PetscCall(FathomTrafficCount(FATHOM_LAUNCH));
-  if (!FathomUsesHost()) FathomProtectEnterKernel(name);
+  PetscCall(TrafficCount(FATHOM_LAUNCH));
+  if (!UsesHost()) ProtectEnterKernel(name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomLaunchEnd(void)
+PetscErrorCode LaunchEnd(void)
 {
   PetscFunctionBegin;
-  if (!FathomUsesHost()) FathomProtectLeaveKernel();
+  if (!UsesHost()) ProtectLeaveKernel();
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,13 +6,13 @@
 /* Whether the array that a Vec would rather give suits the kernels. Kernels on a host cannot take one on a card. */
 static PetscBool TakesOwnArray(void)
 {
-  if (FathomUsesHost()) return PETSC_FALSE;
-  if (PetscMemTypeDevice(FathomMemType())) return FathomPetscSharesMemory();
+  if (UsesHost()) return PETSC_FALSE;
+  if (PetscMemTypeDevice(KernelMemType())) return SharesMemoryWithPETSc();
   return PetscDefined(HAVE_CUDA) || PetscDefined(HAVE_HIP) ? PETSC_FALSE : PETSC_TRUE;
 }
 
 /* Under the guard, kernels are to run as a device's do, at any price. */
-PetscErrorCode FathomVecIsForHost(Vec vec, PetscBool *host)
+PetscErrorCode VecIsForHost_Internal(Vec vec, PetscBool *host)
 {
   PetscMemType       type = PETSC_MEMTYPE_HOST;
   const PetscScalar *array;
@@ -22,11 +22,11 @@ PetscErrorCode FathomVecIsForHost(Vec vec, PetscBool *host)
     PetscCall(VecGetArrayReadAndMemType(vec, &array, &type));
     PetscCall(VecRestoreArrayReadAndMemType(vec, &array));
   }
-  *host = FathomUsesHost() || (PetscMemTypeHost(type) && PetscMemTypeDevice(FathomMemType()) && !FathomProtects());
+  *host = UsesHost() || (PetscMemTypeHost(type) && PetscMemTypeDevice(KernelMemType()) && !Protects());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *view)
+PetscErrorCode VecGetView_Internal(Vec vec, FathomAccess access, FathomVecView *view)
 {
   PetscMemType type  = PETSC_MEMTYPE_HOST;
   const size_t bytes = (size_t)vec->map->n * sizeof(PetscScalar);
@@ -45,20 +45,20 @@ PetscErrorCode FathomVecGetView(Vec vec, FathomAccess access, FathomVecView *vie
     else PetscCall(VecGetArray(vec, &view->array));
   }
   view->values = view->array;
-  if (PetscMemTypeHost(type) && PetscMemTypeDevice(FathomMemType()))
-    PetscCall(FathomStage(bytes, access == FATHOM_WRITE ? NULL : view->array, &view->values));
+  if (PetscMemTypeHost(type) && PetscMemTypeDevice(KernelMemType()))
+    PetscCall(KernelStage(bytes, access == FATHOM_WRITE ? NULL : view->array, &view->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomVecRestoreView(FathomVecView *view)
+PetscErrorCode VecRestoreView_Internal(FathomVecView *view)
 {
   const Vec    vec   = view->vec;
   const size_t bytes = (size_t)vec->map->n * sizeof(PetscScalar);
 
   PetscFunctionBegin;
   if (view->values != view->array) {
-    if (view->access != FATHOM_READ) PetscCall(FathomCopyToHost(view->array, view->values, bytes));
-    PetscCall(FathomFree(&view->values));
+    if (view->access != FATHOM_READ) PetscCall(CopyToHost(view->array, view->values, bytes));
+    PetscCall(KernelFree(&view->values));
   }
   view->values = NULL;
   if (TakesOwnArray()) {

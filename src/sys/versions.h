@@ -19,7 +19,7 @@ typedef PetscCtxRt FathomCtxAddress;
 
 /* Has TaoSetUp() create the gradient, and the Hessian of an objective that is made of terms. */
 #if PETSC_VERSION_LT(3, 25, 0)
-  #define FathomTaoUsesDerivatives(tao) (void)(tao)
+  #define TaoUsesDerivatives_Internal(tao) (void)(tao)
 #else
-  #define FathomTaoUsesDerivatives(tao) (void)((tao)->uses_gradient = (tao)->uses_hessian_matrices = PETSC_TRUE)
+  #define TaoUsesDerivatives_Internal(tao) (void)((tao)->uses_gradient = (tao)->uses_hessian_matrices = PETSC_TRUE)
 #endif

@@ -129,7 +129,7 @@ PetscErrorCode TaoRSNCGGetGaussNewtonSteps(Tao tao, PetscInt *steps)
   if (*steps == PETSC_DETERMINE) {
     PetscBool has = PETSC_FALSE;
 
-    if (tao->hessian) PetscCall(FathomMatHasGaussNewton(tao->hessian, &has));
+    if (tao->hessian) PetscCall(PetscObjectHasFunction((PetscObject)tao->hessian, FATHOM_MAT_SET_GAUSS_NEWTON, &has));
     *steps = has ? 5 : 0;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -295,7 +295,7 @@ PetscErrorCode TaoCreate_RSNCG(Tao tao)
   tao->ops->setfromoptions = TaoSetFromOptions_RSNCG;
   tao->ops->view           = TaoView_RSNCG;
   tao->ops->destroy        = TaoDestroy_RSNCG;
-  FathomTaoUsesDerivatives(tao);
+  TaoUsesDerivatives_Internal(tao);
   PetscCall(TaoParametersInitialize(tao));
   PetscObjectParameterSetDefault(tao, max_it, 100);
   PetscCall(CreateKSP(tao));

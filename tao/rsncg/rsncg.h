@@ -1,6 +1,7 @@
 /* The state of a TAORSNCG. */
 #pragma once
 
+#include <fathom/hints.h>
 #include <fathom/rocg.h>
 #include <fathom/rsncg.h>
 #include <petsc/private/taoimpl.h>

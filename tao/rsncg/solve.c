@@ -227,7 +227,7 @@ static PetscErrorCode Backtrack(Tao tao, PetscReal slope, Point *point)
   PetscBool  corrects;
 
   PetscFunctionBegin;
-  PetscCall(FathomMatHasGaussNewton(tao->hessian, &corrects));
+  PetscCall(PetscObjectHasFunction((PetscObject)tao->hessian, FATHOM_MAT_SET_GAUSS_NEWTON, &corrects));
   if (!rs->method.corrections || rs->nShortened < crawlingSteps || rs->steepest || trial.noisy) corrects = PETSC_FALSE;
   for (PetscInt i = 0; i < rs->method.maxTrials && !trial.accepted; i++) {
     trial.length /= 2;
@@ -373,7 +373,7 @@ static PetscErrorCode RefuseUnsupported(Tao tao, PetscInt gaussNewtonSteps)
              "Tao type rsncg does not support constraints; use almm");
   PetscCheck(tao->hessian, comm, PETSC_ERR_ARG_WRONGSTATE,
              "Tao type rsncg needs a Hessian: call TaoSetHessian() or use -tao_mf_hessian");
-  PetscCall(FathomMatHasGaussNewton(tao->hessian, &has));
+  PetscCall(PetscObjectHasFunction((PetscObject)tao->hessian, FATHOM_MAT_SET_GAUSS_NEWTON, &has));
   PetscCheck(has || !gaussNewtonSteps, comm, PETSC_ERR_SUP,
              "Gauss-Newton steps need a Hessian that obeys FathomMatSetGaussNewton()");
   PetscCall(PetscObjectHasFunction((PetscObject)tao->ksp, "KSPCGGetNormD_C", &has));

@@ -232,7 +232,7 @@ static PetscErrorCode FindGPU(PetscBool *found)
   PetscCall(MatDestroy(&A));
   *found = !message[0];
   Check(*found || strstr(message, "finds no GPU") || strstr(message, "but rank 0 sees only"), "%s", message);
-  if (!*found) PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Nothing ran on a GPU. %s\n", message));
+  if (!*found) PetscCall(PetscPrintf(PETSC_COMM_WORLD, "SKIPPED: there is no GPU. %s\n", message));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -11,21 +11,25 @@ static int Three(void)
 
 int main(int argc, char **argv)
 {
-  MPI_Comm    node;
-  PetscMPIInt place;
-  PetscInt    card = -1, expected;
+  PetscMPIInt size;
+  PetscInt    card = -1, expected = -1, ranks[3] = {0};
   PetscBool   launched;
 
-  if (FathomCardsChoose(Three)) return EXIT_FAILURE;
+  if (CardsChoose(Three)) return EXIT_FAILURE;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
-  PetscCallMPI(MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  PetscCallMPI(MPI_Comm_rank(node, &place));
-  PetscCallMPI(MPI_Comm_free(&node));
-  expected = place % 3;
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-expected", &expected, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-device_select", &card, &launched));
   Check(launched, "The launcher does not tell a rank its place on the node");
-  Check(card == expected, "The card is %d, not %d", (int)card, (int)expected);
+  Check(card >= 0 && card < 3, "There is no card %d", (int)card);
+  /* A launcher may number the places on a node in any order, so only the ranks on each card are counted. */
+  ranks[card] = 1;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, ranks, 3, MPIU_INT, MPI_SUM, PETSC_COMM_WORLD));
+  for (PetscInt c = 0; c < 3; c++) {
+    const PetscInt share = expected < 0 ? size / 3 + (c < size % 3) : c == expected ? size : 0;
+
+    Check(ranks[c] == share, "Card %d has %d ranks, not %d", (int)c, (int)ranks[c], (int)share);
+  }
   PetscCall(PetscFinalize());
   return 0;
 }

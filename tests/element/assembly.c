@@ -140,10 +140,11 @@ PetscErrorCode MatSeqAIJGetArray(Mat A, PetscScalar *array[])
 /* A MATAIJKOKKOS gets new values without one, and its products and their transposes see them. A MATAIJ is the control. */
 static PetscErrorCode CheckResidence(const Problem *problem)
 {
-  PetscBool separate;
+  PetscBool separate = PETSC_FALSE, guard = PETSC_FALSE;
 
   PetscFunctionBeginUser;
-  PetscCall(FathomMemoryGetSeparate(&separate));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-fathom_memory_separate", &separate, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-fathom_memory_guard", &guard, NULL));
   for (int kokkos = 0; kokkos < 2; kokkos++) {
     Mat A;
 
@@ -152,7 +153,8 @@ static PetscErrorCode CheckResidence(const Problem *problem)
     PetscCall(VecScale(problem->u, 0.5));
     nRequests = 0;
     PetscCall(ComputeJacobian(problem, A));
-    Check((nRequests == 0) == (kokkos && !separate), "There were %d requests for the host's array", nRequests);
+    Check((nRequests == 0) == (kokkos && !separate && !guard), "There were %d requests for the host's array",
+          nRequests);
     PetscCall(CheckMatrix(problem, A));
     PetscCall(MatDestroy(&A));
   }

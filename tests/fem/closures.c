@@ -13,20 +13,20 @@ static PetscErrorCode Compare(DM dm)
   PetscFunctionBeginUser;
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
-  PetscCall(FathomClosuresCreate(dm, section, &closures));
+  PetscCall(ClosuresCreate(dm, section, &closures));
   /* In the second pass, the patterns are known. */
   for (PetscInt k = 0; k < 2 * (end - start); k++) {
     const PetscInt  cell = start + k % (end - start);
     const PetscInt *offsets;
     PetscInt        n, size, *indices;
 
-    PetscCall(FathomClosuresGet(closures, cell, &n, &offsets));
+    PetscCall(ClosuresGet(closures, cell, &n, &offsets));
     PetscCall(DMPlexGetClosureIndices(dm, section, section, cell, PETSC_FALSE, &size, &indices, NULL, NULL));
     CheckClose(n, size, 0);
     for (PetscInt i = 0; i < n; i++) CheckClose(offsets[i], indices[i] < 0 ? -(indices[i] + 1) : indices[i], 0);
     PetscCall(DMPlexRestoreClosureIndices(dm, section, section, cell, PETSC_FALSE, &size, &indices, NULL, NULL));
   }
-  PetscCall(FathomClosuresDestroy(&closures));
+  PetscCall(ClosuresDestroy(&closures));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -35,6 +35,11 @@ case_package() {
   . prefix/share/fathom/env.sh
   mpiexec -n 2 cmake/consumer "${solver[@]}"
 
+  # Each public function has its manual page.
+  grep -rhoP 'FATHOM_EXTERN PetscErrorCode +\K\w+' prefix/include | while read -r name; do
+    grep -q "^.&PetscErrorCode $name(" "prefix/share/man/man3/$name.3"
+  done
+
   # shellcheck disable=SC2046
   "$CC" -DCONSUMER_WITHOUT_KOKKOS consumer.c -o linked $(pkg-config --cflags --libs fathom)
   mpiexec -n 1 ./linked "${solver[@]}"

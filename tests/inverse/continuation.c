@@ -190,7 +190,7 @@ int main(int argc, char **argv)
   return 0;
 }
 
-// TEST points ranks=1,3 : -share 0.3 -malloc_dump
+// TEST points ranks=1,3 : -share 0.3
 // TEST nested ranks=2 : -dm_plex_box_faces 4,4 -dm_refine_hierarchy 2 -levels 2 -share 0.3 -prior_mean 0.3
 // TEST one_level : -dm_plex_box_faces 4,4 -dm_refine_hierarchy 2 -tao_rsncg_coarse_levels 1 -share 0.3
 // TEST too_small : -model_coarse_limit 50 -levels 0 -share 0.9

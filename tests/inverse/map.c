@@ -122,4 +122,4 @@ int main(int argc, char **argv)
 // TEST flux_slabs ranks=4 : -physics flux -dirichlet_ids 4 -extent 0.2 -petscpartitioner_type simple
 //   -petscpartitioner_simple_process_grid 4,1 -noise 0.3 -prior_lumped -tao_gttol 1e-5
 // TEST octants ranks=8 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dirichlet_ids 1,2 -noise 3 -tao_gttol 1e-4 -petscpartitioner_type simple -prior_lumped
-// TEST option fails="The derivatives pass the check" : -model_check_derivatives
+// TEST option prints="The derivatives pass the check" : -model_check_derivatives

@@ -244,7 +244,7 @@ int main(int argc, char **argv)
 
 // TEST pmg ranks=1,2 : -pc_type pmg -operator smooth -dim 2 -levels 2 -scales -new_sizes -ksp_max_it 11 -ksp_view
 // TEST gmg ranks=2 : -pc_type gmg -operator smooth -dim 2 -levels 2 -scales -new_sizes -ksp_max_it 11
-// TEST pmg_values ranks=2 : -pc_type pmg -dim 2 -new_values -ksp_max_it 40 -malloc_dump
+// TEST pmg_values ranks=2 : -pc_type pmg -dim 2 -new_values -ksp_max_it 40
 // TEST gmg_values : -pc_type gmg -dim 2 -degree 1 -refinements 5 -new_values -ksp_max_it 40
 // TEST threads requires=kokkos : -pc_type pmg -dim 2 -stretch 9 -medium rough -contrast 100 -omp_num_threads 4
 //   -ksp_max_it 40

@@ -22,13 +22,12 @@ static PetscErrorCode Reduce(DM dm, Vec field, PetscReal *figure)
 }
 
 /* Figures whose absolute differences matter. */
-static PetscErrorCode Run(Problem *problem, PetscReal figures[FIGURES])
+static PetscErrorCode Run(Problem *problem, PetscInt nGroups, PetscReal figures[FIGURES])
 {
   const PetscReal *values;
   const Vec       *vectors;
   FathomEstimate   estimate = {0};
-  PetscInt         before, after, all, nGroups;
-  FathomEnsemble   ensemble;
+  PetscInt         before, after, all;
   Vec             *samples;
 
   PetscFunctionBeginUser;
@@ -38,8 +37,6 @@ static PetscErrorCode Run(Problem *problem, PetscReal figures[FIGURES])
   PetscCall(FathomLaplaceSolve(problem->laplace, problem->m));
   PetscCall(FathomModelGetHessianApplications(problem->model, &after));
   PetscCall(FathomLaplaceGetHessianApplications(problem->laplace, &all));
-  PetscCall(FathomLaplaceGetEnsemble(problem->laplace, &ensemble));
-  PetscCall(FathomEnsembleGetGroup(ensemble, NULL, &nGroups));
   CheckClose((PetscReal)(after - before), (PetscReal)all / (PetscReal)nGroups, 0.1 * (PetscReal)all);
 
   PetscCall(FathomLaplaceGetEigenpairs(problem->laplace, NULL, &values, &vectors));
@@ -67,7 +64,7 @@ int main(int argc, char **argv)
   Problem        problem;
   MPI_Comm       comm;
   PetscMPIInt    rank;
-  PetscInt       group;
+  PetscInt       group, nGroups;
   PetscBool      otherMesh = PETSC_FALSE, otherNoise = PETSC_FALSE, world = PETSC_FALSE;
   PetscReal      figures[FIGURES], expected[FIGURES];
 
@@ -79,18 +76,18 @@ int main(int argc, char **argv)
   PetscCall(FathomEnsembleCreate(PETSC_COMM_WORLD, &ensemble));
   PetscCall(FathomEnsembleSetFromOptions(ensemble));
   PetscCall(FathomEnsembleGetComm(ensemble, &comm));
-  PetscCall(FathomEnsembleGetGroup(ensemble, &group, NULL));
+  PetscCall(FathomEnsembleGetGroup(ensemble, &group, &nGroups));
   PetscCall(ProblemCreate(world ? PETSC_COMM_WORLD : comm, group && otherMesh ? "other_" : NULL, &problem));
   if (group && otherNoise) PetscCall(FathomMisfitSetNoise(problem.misfit, 0.02));
   PetscCall(FathomLaplaceSetEnsemble(problem.laplace, ensemble));
-  PetscCall(Run(&problem, figures));
+  PetscCall(Run(&problem, nGroups, figures));
   PetscCall(ProblemDestroy(&problem));
   PetscCall(FathomEnsembleDestroy(&ensemble));
 
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   if (!rank) {
     PetscCall(ProblemCreate(PETSC_COMM_SELF, NULL, &problem));
-    PetscCall(Run(&problem, expected));
+    PetscCall(Run(&problem, 1, expected));
     PetscCall(ProblemDestroy(&problem));
   }
   PetscCallMPI(MPI_Bcast(expected, FIGURES, MPIU_REAL, 0, PETSC_COMM_WORLD));

@@ -271,7 +271,7 @@ static PetscErrorCode CheckSamples(Problem *problem, const Dense *dense, PetscIn
 static PetscErrorCode CheckAccuracy(Problem *problem, PetscBool chosen)
 {
   FathomEstimate estimate = {0};
-  PetscReal     *field, estimated, accuracy, worst = 0, lowest = PETSC_MAX_REAL;
+  PetscReal     *field, estimated, accuracy = 0.02, worst = 0, lowest = PETSC_MAX_REAL;
   PetscInt       n, applications;
   Dense          dense;
 
@@ -289,7 +289,7 @@ static PetscErrorCode CheckAccuracy(Problem *problem, PetscBool chosen)
 
     if (!(PetscAbsReal(error) <= PetscAbsReal(worst))) worst = error;
   }
-  PetscCall(FathomLaplaceGetAccuracy(problem->laplace, &accuracy));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-laplace_accuracy", &accuracy, NULL));
   PetscCall(FathomLaplaceGetHessianApplications(problem->laplace, &applications));
   PetscCall(PetscPrintf(
     PETSC_COMM_WORLD, "error %+.4f, estimated %+.4f; %" PetscInt_FMT " applications; eigenvalues from %g to %g\n",

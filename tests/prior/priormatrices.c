@@ -26,13 +26,13 @@ static PetscErrorCode Ramp(PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscReal tim
 /* Over the unit box the ramp's square integrates to 8/3, over the four sides to 37/3. */
 static PetscErrorCode CheckIntegrals(FathomPrior prior, Vec x)
 {
-  PetscReal        gamma, delta, value, means[8] = {0};
-  const PetscReal *theta;
-  PetscInt         dim, nComponents = 1, n, nMeans = PETSC_STATIC_ARRAY_LENGTH(means);
-  PetscBool        robin, lumped;
-  DM               dm;
-  Mat              K, M;
-  Vec              mean, y;
+  PetscReal gamma, delta, value, means[8] = {0};
+  PetscReal theta[9];
+  PetscInt  dim, nComponents = 1, n = PETSC_STATIC_ARRAY_LENGTH(theta), nMeans = PETSC_STATIC_ARRAY_LENGTH(means);
+  PetscBool robin, lumped = PETSC_FALSE;
+  DM        dm;
+  Mat       K, M;
+  Vec       mean, y;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-components", &nComponents, NULL));
@@ -40,9 +40,9 @@ static PetscErrorCode CheckIntegrals(FathomPrior prior, Vec x)
   PetscCall(FathomPriorGetDM(prior, &dm));
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(FathomPriorGetOperators(prior, &K, &M));
-  PetscCall(FathomPriorGetAnisotropy(prior, &n, &theta));
+  PetscCall(PetscOptionsGetRealArray(NULL, NULL, "-prior_anisotropy", theta, &n, NULL));
   PetscCall(FathomPriorGetRobin(prior, &robin));
-  PetscCall(FathomPriorGetLumped(prior, &lumped));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-prior_lumped", &lumped, NULL));
   PetscCall(FathomPriorGetMean(prior, &mean));
   PetscCall(VecDuplicate(mean, &y));
   for (PetscInt c = 0; c < nComponents; c++) {

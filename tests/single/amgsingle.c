@@ -304,7 +304,7 @@ int main(int argc, char **argv)
 // TEST rotations ranks=1,2 requires=amgsingle : -elasticity -degree 1 -cells 5 -pc_amgsingle_vec_interp_variant 2
 //   -ksp_max_it 20
 // TEST advection ranks=1,2 requires=amgsingle : -advection 20 -ksp_type gmres -ksp_max_it 20
-// TEST advection_weight requires=amgsingle fails="relax_weight_all: 1.8 .1. for this matrix" : -advection 20
+// TEST advection_weight requires=amgsingle prints="relax_weight_all: 1.8 .1. for this matrix" : -advection 20
 //   -ksp_type gmres -pc_amgsingle_relax_type_all l1scaled-Jacobi -pc_amgsingle_relax_weight_all 1.8 -ksp_view
 // TEST left_gmres ranks=2 requires=amgsingle : -ksp_type gmres -ksp_norm_type preconditioned -ksp_rtol 1e-13
 //   -residual 1e-11 -ksp_max_it 16

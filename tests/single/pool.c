@@ -8,7 +8,7 @@ static struct {
   size_t size, used, calls;
 } card = {1 << 20, 0, 0};
 
-PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer)
+PetscErrorCode KernelTryMalloc(size_t bytes, void *pointer)
 {
   size_t *block = NULL;
 
@@ -22,15 +22,15 @@ PetscErrorCode FathomTryMalloc(size_t bytes, void *pointer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomMalloc(size_t bytes, void *pointer)
+PetscErrorCode KernelMalloc(size_t bytes, void *pointer)
 {
   PetscFunctionBeginUser;
-  PetscCall(FathomTryMalloc(bytes, pointer));
+  PetscCall(KernelTryMalloc(bytes, pointer));
   Check(*(void **)pointer, "The card is full");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomFree(void *pointer)
+PetscErrorCode KernelFree(void *pointer)
 {
   size_t **block = pointer;
 

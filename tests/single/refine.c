@@ -46,7 +46,7 @@ static PetscErrorCode CheckSolve(const Settings *settings, KSP ksp, Mat A, Mat P
   KSPConvergedReason reason;
   PetscReal          rtol, residual;
   PetscInt           its, plainIts, passes, fallbackPasses;
-  PetscBool          fallback;
+  PetscBool          fallback = PETSC_TRUE;
   Vec                b, x;
 
   PetscFunctionBeginUser;
@@ -57,7 +57,7 @@ static PetscErrorCode CheckSolve(const Settings *settings, KSP ksp, Mat A, Mat P
   PetscCall(Solve(settings, ksp, b, x, &its));
   PetscCall(KSPGetConvergedReason(ksp, &reason));
   PetscCall(KSPGetTolerances(ksp, &rtol, NULL, NULL, NULL));
-  PetscCall(KSPRefineGetFallback(ksp, &fallback));
+  PetscCall(PetscOptionsGetBool(NULL, "my_", "-ksp_refine_fallback", &fallback, NULL));
   PetscCall(KSPRefineGetPasses(ksp, &passes, &fallbackPasses));
   PetscCall(RelativeResidual(A, settings->transpose, b, x, &residual));
   Check((reason > 0) == (!settings->stall || fallback), "The solve ended with %s", KSPConvergedReasons[reason]);

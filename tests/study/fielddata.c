@@ -99,4 +99,4 @@ int main(int argc, char **argv)
   return 0;
 }
 
-// TEST both ranks=1,2 : -synthetic_replace -output_dir out -malloc_dump
+// TEST both ranks=1,2 : -synthetic_replace -output_dir out

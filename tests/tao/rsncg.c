@@ -375,7 +375,7 @@ static PetscErrorCode TestResume(Problem *p)
   PetscCall(TaoSetInitialTrustRegionRadius(second.tao, radius));
   PetscCall(Solve(&second, TAO_CONVERGED_GTTOL, &steps));
   Check(steps == whole && first.nProducts + second.nProducts == p->nProducts, "The resumed solve took another path");
-  PetscCall(CheckVecClose("The resumed solution", second.x, p->x, 1e-11));
+  PetscCall(CheckVecClose("The resumed solution", second.x, p->x, 1e-14));
   PetscCall(Destroy(&first));
   PetscCall(Destroy(&second));
   PetscFunctionReturn(PETSC_SUCCESS);

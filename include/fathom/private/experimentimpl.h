@@ -1,0 +1,48 @@
+/* What a type of FathomExperiment implements. docs/architecture.md says how to add one. */
+#pragma once
+
+#include <fathom/experiment.h>
+#include <petsc/private/petscimpl.h>
+
+/*
+  A model remembers two parameters, and an experiment keeps its states for both. The Hessian is taken at the anchor, which
+  the trials of a line search or a trust region leave alone; the trial is the latest other one.
+*/
+typedef enum { FATHOM_ANCHOR, FATHOM_TRIAL, FATHOM_NUM_POINTS } FathomSlot;
+
+typedef struct {
+  Vec        m;
+  FathomSlot slot;   /* in which to keep what is found at m */
+  FathomSlot nearby; /* whose results may serve as guesses; FATHOM_NUM_POINTS for none */
+  PetscReal  rtol;   /* that will do for the solves; 0 asks for their full accuracy */
+} FathomExperimentPoint;
+
+/* All are collective, and the first four are required. A failed solve is no error: it makes `converged` false. */
+typedef struct {
+  PetscErrorCode (*evaluate)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscReal *cost,
+                             PetscBool *converged);
+  /* Adds the gradient, at a point that has been evaluated. */
+  PetscErrorCode (*gradient)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec gradient,
+                             PetscBool *converged);
+  /* Adds the product of the Hessian with x to y, at the anchor, whose gradient has been computed. */
+  PetscErrorCode (*hessian)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool gaussNewton, Vec x,
+                            Vec y, PetscBool *converged);
+  /* Lends the vector that misfit i observes at a point that has been evaluated. */
+  PetscErrorCode (*getstate)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscInt i, Vec *u);
+
+  PetscErrorCode (*setup)(FathomExperiment experiment, Vec m); /* with a vector like the parameter */
+  PetscErrorCode (*swap)(FathomExperiment experiment);         /* exchanges the two slots */
+  /* Takes from the anchor's adjoints their change along the x of the last product. */
+  PetscErrorCode (*stepback)(FathomExperiment experiment);
+  /* Copies the type's settings to an experiment with the coarser PDE and misfits. Without it there is no coarser problem. */
+  PetscErrorCode (*coarsen)(FathomExperiment experiment, FathomExperiment coarse);
+  PetscErrorCode (*destroy)(FathomExperiment experiment);
+} FathomExperimentOps;
+
+struct _p_FathomExperiment {
+  PETSCHEADER(FathomExperimentOps);
+  void         *data; /* the type's own */
+  FathomPDE     pde;  /* or NULL */
+  PetscInt      nMisfits;
+  FathomMisfit *misfits;
+};

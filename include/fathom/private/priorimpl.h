@@ -1,0 +1,46 @@
+/* What a type of FathomPrior implements. docs/architecture.md says how to add one. */
+#pragma once
+
+#include <fathom/prior.h>
+#include <petsc/private/petscimpl.h>
+
+/*
+  R is the precision. An rtol is the relative error that will do, and 0 asks for the type's full accuracy. After a failed
+  solve a result is not finite. The first four methods are required.
+*/
+typedef struct {
+  PetscErrorCode (*setup)(FathomPrior prior); /* again after each change; the mean and M are there */
+  PetscErrorCode (*precision)(FathomPrior prior, PetscReal rtol, Vec x, Vec y);
+  PetscErrorCode (*covariance)(FathomPrior prior, PetscReal rtol, Vec x, Vec y);
+  /* A sample less the mean and, unless Rx is NULL, its product with R. */
+  PetscErrorCode (*fluctuate)(FathomPrior prior, PetscReal rtol, FathomDraw draw, Vec x, Vec Rx);
+
+  /* For the variances. The diagonal of the covariance and its trace against M, which is infinite if it would cost more than so many solves. */
+  PetscErrorCode (*diagonal)(FathomPrior prior, PetscReal solves, Vec diagonal, PetscReal *trace);
+  /* A column of the covariance, without a product. With it the variances are always exact. */
+  PetscErrorCode (*column)(FathomPrior prior, PetscInt j, Vec y);
+  /* At the price of one solve: v = (inv(R) M)^p q for some p > 0, and its product with R. */
+  PetscErrorCode (*smooth)(FathomPrior prior, PetscReal rtol, Vec q, Vec v, Vec Rv);
+  PetscInt solvesPerCovariance; /* if that is more than one */
+
+  /* Copies the type's settings to a prior of this type on a coarser mesh. Without it there is no coarser problem. */
+  PetscErrorCode (*coarsen)(FathomPrior prior, FathomPrior coarse);
+  PetscErrorCode (*setfromoptions)(FathomPrior prior, PetscOptionItems PetscOptionsObject);
+  PetscErrorCode (*view)(FathomPrior prior, PetscViewer viewer);
+  PetscErrorCode (*destroy)(FathomPrior prior);
+} FathomPriorOps;
+
+struct _p_FathomPrior {
+  PETSCHEADER(FathomPriorOps);
+  void *data; /* the type's own */
+
+  /* For a type to read */
+  DM                 dm;       /* NULL if the caller gave the operators */
+  Mat                given[2]; /* the caller's K and M, or NULL */
+  Vec                mean;
+  Mat                M;
+  KSP                ksp;     /* for a type that solves */
+  KSPConvergedReason failure; /* which such a type sets, if it is 0, when a solve fails */
+
+  struct _n_FathomPriorParts *parts; /* the settings and the solvers that outlast a change of type */
+};

@@ -1,0 +1,291 @@
+/* FathomForm: the residual and the blocks at a point. */
+#include "mat/aijsingle/rounded.h"
+#include "mat/form/form.h"
+#include "src/fem/motions.h"
+
+typedef struct {
+  FathomVecView views[FATHOM_NUM_FIELDS];
+  const double *owned[FATHOM_NUM_FIELDS];
+} Fields;
+
+static PetscErrorCode CheckVec(FathomForm form, int field, Vec x, const char name[])
+{
+  const PetscLayout layout = form->fields[field].space->layout;
+  PetscInt          n, N;
+
+  PetscFunctionBegin;
+  PetscCheck(x, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_NULL, "The %s is needed, but its vector is NULL",
+             name);
+  PetscCall(VecGetSize(x, &N));
+  PetscCall(VecGetLocalSize(x, &n));
+  PetscCheck(N == layout->N, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_SIZ,
+             "The %s has %" PetscInt_FMT " entries, not the %" PetscInt_FMT " of a global vector of its DM", name, N,
+             layout->N);
+  PetscCheck(n == layout->n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "The %s is not distributed like a global vector of its DM", name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gets the fields ready for the kernels; the adjoint only if it is needed. */
+static PetscErrorCode GetFields(FathomForm form, PetscBool withAdjoint, const Vec given[], Fields *fields)
+{
+  const char *const names[] = {"state", "parameter", "adjoint", "auxiliary field"};
+
+  PetscFunctionBegin;
+  PetscCall(PetscMemzero(fields, sizeof(*fields)));
+  PetscCall(FormLoadConstants(form));
+  for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
+    const FathomGhosted *field = &form->fields[f];
+    Vec                  x;
+
+    if (!field->space || (f == FATHOM_ADJOINT && !withAdjoint)) continue;
+    x = f < FATHOM_AUXILIARY ? given[f] : form->auxiliary[f - FATHOM_AUXILIARY];
+    PetscCall(CheckVec(form, f, x, names[PetscMin(f, FATHOM_AUXILIARY)]));
+    PetscCall(VecGetView_Internal(x, FATHOM_READ, &fields->views[f]));
+    fields->owned[f] = fields->views[f].values;
+    PetscCall(HaloUpdateBegin(field->space->halo, FATHOM_PRECISION_DOUBLE, fields->owned[f], field->rest));
+    PetscCall(HaloUpdateEnd(field->space->halo, FATHOM_PRECISION_DOUBLE, field->rest));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RestoreFields(Fields *fields)
+{
+  PetscFunctionBegin;
+  for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
+    if (fields->views[f].vec) PetscCall(VecRestoreView_Internal(&fields->views[f]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormComputeResidual - Tests the weak residual with every basis function of the state that is not constrained
+
+  Collective
+
+  Input Parameters:
++ form - the form
+. u    - the state, a global vector; the form adds its Dirichlet values
+- m    - the parameter, or `NULL` if the density has none
+
+  Output Parameter:
+. r - the residual
+
+  Level: beginner
+
+.seealso: `FathomForm`, `FathomFormComputeBlock()`
+@*/
+PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r)
+{
+  const FathomGhosted *test;
+  Fields               fields;
+  FathomVecView        view;
+  PetscLogEvent        event;
+
+  PetscFunctionBegin;
+  PetscCall(FathomFormSetUp(form));
+  PetscCall(CheckVec(form, FATHOM_STATE, r, "residual"));
+  PetscCheck(r != u && r != m, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_IDN,
+             "The residual needs a vector of its own");
+  PetscCall(PetscLogEventRegister("FormResidual", FATHOM_FORM_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, form, 0, 0, 0));
+  test = &form->fields[FATHOM_ADJOINT];
+  PetscCall(GetFields(form, PETSC_FALSE, (const Vec[]){u, m, NULL}, &fields));
+  PetscCall(VecGetView_Internal(r, FATHOM_WRITE, &view));
+  PetscCall(KernelMemzero(view.values, test->space->nOwned * sizeof(double)));
+  PetscCall(GhostedClearSums(test, FATHOM_PRECISION_DOUBLE));
+  for (PetscInt t = 0; t < form->nTerms; t++)
+    PetscCall(FormSumResiduals(form, &form->terms[t], fields.owned, view.values));
+  PetscCall(GhostedSendSums(test, view.values));
+  PetscCall(VecRestoreView_Internal(&view));
+  PetscCall(RestoreFields(&fields));
+  PetscCall(PetscLogEventEnd(event, form, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The fields of a block's rows and columns. */
+static PetscErrorCode GetSides(FathomForm form, FathomBlock block, const FathomGhosted *sides[])
+{
+  PetscFunctionBegin;
+  sides[0] = &form->fields[BlockRows(block)];
+  sides[1] = &form->fields[BlockColumns(block)];
+  PetscCall(FathomFormSetUp(form));
+  PetscCheck(block >= FATHOM_BLOCK_JACOBIAN && block <= FATHOM_BLOCK_WMM, PetscObjectComm((PetscObject)form),
+             PETSC_ERR_ARG_OUTOFRANGE, "There is no block %d", (int)block);
+  PetscCheck(sides[1]->space, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_WRONG,
+             "The form has no parameter, and so no block %s", FathomBlocks[block]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Makes A, or a new matrix if it is NULL, an operator with the form's terms between the sides, unless it is one. */
+static PetscErrorCode Attach(FathomForm form, const FathomGhosted *sides[], Mat *A)
+{
+  const Mat_Element *element = *A ? (Mat_Element *)(*A)->data : NULL;
+
+  PetscFunctionBegin;
+  if (element && element->nTerms && element->nTerms == form->nTerms &&
+      element->terms[0].tensor->geometry == form->terms[0].geometry && element->rows.space == sides[0]->space &&
+      element->columns.space == sides[1]->space)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatElementSetSpaces_Internal(sides[0]->dm, sides[1]->dm, form->nTerms, A));
+  for (PetscInt t = 0; t < form->nTerms; t++) PetscCall(MatElementSetZeroTerm_Internal(*A, t, form->terms[t].geometry));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetRigidMotions(FathomForm form, Mat A)
+{
+  PetscBool    displacement = PETSC_FALSE;
+  MatNullSpace motions;
+
+  PetscFunctionBegin;
+  for (PetscInt t = 0; t < form->nTerms; t++)
+    displacement = displacement || form->terms[t].integral->density.displacement;
+  if (!displacement) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMCreateRigidMotions_Internal(form->state, &motions));
+  PetscCall(MatSetNearNullSpace(A, motions));
+  PetscCall(MatNullSpaceDestroy(&motions));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormCreateMatrix - Creates a zero matrix for one block of a form's linearization
+
+  Collective
+
+  Input Parameters:
++ form  - the form
+. block - the block
+- type  - `MATELEMENT`, an assembled type, or `NULL` for that of the `DM` of the block's rows
+
+  Output Parameter:
+. A - the matrix
+
+  Level: beginner
+
+  Note:
+  `MATAIJ`, `MATAIJKOKKOS` and `MATAIJSINGLE` are filled in place; other assembled types are copied from a `MATAIJ`. Blocks between the
+  same two spaces share one pattern, which is built once.
+
+.seealso: `FathomForm`, `FathomFormComputeBlock()`, `MATELEMENT`
+@*/
+PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatType type, Mat *A)
+{
+  const FathomGhosted *sides[2];
+  FathomPattern        pattern;
+  PetscBool            unassembled;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  PetscAssertPointer(A, 4);
+  PetscCall(GetSides(form, block, sides));
+  if (!type) PetscCall(DMGetMatType(sides[0]->dm, &type));
+  PetscCall(PetscStrcmp(type, MATELEMENT, &unassembled));
+  *A = NULL;
+  /* A pattern that is too large is refused before any matrix exists. */
+  if (!unassembled) PetscCall(PatternGet(sides[0]->space, sides[1]->space, &pattern));
+  PetscCall(Attach(form, sides, A));
+  if (!unassembled) {
+    Mat zero = *A;
+
+    PetscCall(MatConvert_Element(zero, type, MAT_INITIAL_MATRIX, A));
+    PetscCall(MatDestroy(&zero));
+  }
+  if (block <= FATHOM_BLOCK_JACOBIAN_TRANSPOSE) PetscCall(SetRigidMotions(form, *A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Computes the D of each term of a MATELEMENT or, given an assembly, adds the terms to that. */
+static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec vecs[], Mat A,
+                                const FathomAssembly *assembly, unsigned *structure)
+{
+  Fields        fields;
+  PetscLogEvent event;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventRegister(assembly ? "FormAssemble" : "FormLinearize", FATHOM_FORM_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, form, A, 0, 0));
+  PetscCall(GetFields(form, block >= FATHOM_BLOCK_WUU, vecs, &fields));
+  for (PetscInt t = 0; t < form->nTerms; t++) {
+    const FathomDensity *density = &form->terms[t].integral->density;
+    const FathomTensor   tensor  = assembly ? NULL : ((Mat_Element *)A->data)->terms[t].tensor;
+    unsigned             found   = 0;
+
+    if (BlockColumns(block) == FATHOM_PARAMETER ? !density->nParameters
+                                                : block == FATHOM_BLOCK_WUU && density->linear) {
+      if (tensor) PetscCall(TensorSetStructure(tensor, found));
+    } else if (tensor) PetscCall(FormLinearize(form, &form->terms[t], block, fields.owned, tensor, &found));
+    else PetscCall(FormAssemble(form, &form->terms[t], block, fields.owned, assembly, &found));
+    *structure |= found;
+  }
+  PetscCall(RestoreFields(&fields));
+  PetscCall(PetscLogEventEnd(event, form, A, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Only the rows of a scalar field's own block have sums that keep its constants. */
+static PetscErrorCode Assemble(FathomForm form, FathomBlock block, const FathomGhosted *sides[], const Vec vecs[],
+                               Mat A, unsigned *structure)
+{
+  FathomAssembly assembly;
+  PetscBool      rough = PETSC_FALSE, taken;
+
+  PetscFunctionBegin;
+  if (form->assemblyPrecision == FATHOM_PRECISION_SINGLE && sides[0] == sides[1] &&
+      sides[0]->space->element.nComponents == 1)
+    PetscCall(AIJSingleTakesRough(A, &rough));
+  PetscCall(AssemblyBegin(sides[0], sides[1], A, &assembly));
+  if (rough) assembly.precision = FATHOM_PRECISION_SINGLE;
+  PetscCall(Linearize(form, block, vecs, A, &assembly, structure));
+  PetscCall(AssemblyEnd(&assembly));
+  PetscCall(AIJSingleTakesRough(A, &taken));
+  if (rough && !taken) PetscCall(Assemble(form, block, sides, vecs, A, structure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormComputeBlock - Computes one block of a form's linearization
+
+  Collective
+
+  Input Parameters:
++ form  - the form
+. block - the block
+. u     - the state, a global vector; the form adds its Dirichlet values
+. m     - the parameter, or `NULL` if the density has none
+- p     - the adjoint, which only the second derivatives need
+
+  Output Parameter:
+. A - a matrix from `FathomFormCreateMatrix()`, or from `DMCreateMatrix()` for a block on one space
+
+  Level: beginner
+
+  Note:
+  Constrained dofs have neither rows nor columns. A block on one space is marked `MAT_SYMMETRIC` if it is symmetric at
+  every quadrature point. An assembled matrix is computed a chunk of cells at a time; see `FathomKernelsSetChunkSize()`.
+
+.seealso: `FathomForm`, `FathomBlock`, `FathomFormCreateMatrix()`, `FathomFormComputeResidual()`
+@*/
+PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u, Vec m, Vec p, Mat A)
+{
+  const FathomGhosted *sides[2];
+  const Vec            vecs[] = {u, m, p};
+  PetscBool            unassembled;
+  unsigned             structure = 0;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  PetscValidHeaderSpecific(A, MAT_CLASSID, 6);
+  PetscCall(GetSides(form, block, sides));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &unassembled));
+  if (unassembled) {
+    PetscCall(Attach(form, sides, &A));
+    PetscCall(Linearize(form, block, vecs, A, NULL, &structure));
+  } else PetscCall(Assemble(form, block, sides, vecs, A, &structure));
+  PetscCall(PetscObjectStateIncrease((PetscObject)A));
+  if (sides[0]->space == sides[1]->space) {
+    PetscCallMPI(
+      MPIU_Allreduce(MPI_IN_PLACE, &structure, 1, MPI_UNSIGNED, MPI_BOR, PetscObjectComm((PetscObject)form)));
+    PetscCall(MatSetOption(A, MAT_SYMMETRIC, !(structure & FATHOM_TENSOR_SKEW)));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,339 @@
+/* FathomForm: its densities and what they read. */
+#include "mat/form/form.h"
+
+/*@C
+  FathomFormSetDensity - Sets the density that a form integrates over all cells
+
+  Logically Collective
+
+  Input Parameters:
++ form    - the form
+- density - a ready one, such as `FathomDensityDiffusion`, or one defined with `FATHOM_DENSITY()`
+
+  Options Database Key:
+. -density name - one that `FathomDensityFind()` knows
+
+  Level: beginner
+
+.seealso: `FathomForm`, `FathomDensityFn`, `FathomFormSetConstants()`, `FathomFormAddBoundaryDensity()`
+@*/
+PetscErrorCode FathomFormSetDensity(FathomForm form, FathomDensityFn *density)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckNotSetUp(form);
+  form->integrals[0].describe = density;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddIntegral(FathomForm form, PetscBool boundary, FathomDensityFn *density, const char label[],
+                                  PetscInt nIds, const PetscInt ids[], PetscInt nConstants, const PetscReal constants[])
+{
+  FathomIntegral *integral;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckNotSetUp(form);
+  PetscCheck(density, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_NULL, "The density is NULL");
+  PetscCheck(label ? nIds > 0 : nIds == 0, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_INCOMP,
+             "Give a label with some of its values, or neither");
+  PetscCall(PetscRealloc((form->nIntegrals + 1) * sizeof(FathomIntegral), &form->integrals));
+  integral  = &form->integrals[form->nIntegrals++];
+  *integral = (FathomIntegral){.describe = density, .boundary = boundary, .nIds = nIds};
+  PetscCall(PetscStrallocpy(label, &integral->label));
+  PetscCall(PetscMalloc1(nIds, &integral->ids));
+  PetscCall(PetscArraycpy(integral->ids, ids, nIds));
+  PetscCall(FathomFormSetAddedConstants(form, form->nIntegrals - 2, nConstants, constants));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFormAddDensity - Adds the integral of a further density over cells, such as a source or another material
+
+  Logically Collective
+
+  Input Parameters:
++ form       - the form
+. density    - the density; it has the state's components, and the parameter's or none
+. label      - the name of a label of the cells, such as "Cell Sets", or `NULL` for all cells
+. nIds       - the number of its values
+. ids        - the values
+. nConstants - the number of this density's own constants
+- constants  - the constants
+
+  Level: intermediate
+
+.seealso: `FathomForm`, `FathomFormSetDensity()`, `FathomFormAddBoundaryDensity()`, `FathomFormSetAddedConstants()`
+@*/
+PetscErrorCode FathomFormAddDensity(FathomForm form, FathomDensityFn *density, const char label[], PetscInt nIds,
+                                    const PetscInt ids[], PetscInt nConstants, const PetscReal constants[])
+{
+  PetscFunctionBegin;
+  PetscCall(AddIntegral(form, PETSC_FALSE, density, label, nIds, ids, nConstants, constants));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFormAddBoundaryDensity - Adds the integral of a density over faces on the boundary: a flux, a traction or a Robin term
+
+  Logically Collective
+
+  Input Parameters:
++ form       - the form
+. density    - the density; it has the state's components, and the parameter's or none
+. label      - the name of a label of the faces, such as "Face Sets", or `NULL` for the whole boundary
+. nIds       - the number of its values
+. ids        - the values
+. nConstants - the number of this density's own constants
+- constants  - the constants
+
+  Level: beginner
+
+  Note:
+  The density sees the fields with their whole gradients, and the outward normal. A face with several of the values
+  counts once.
+
+.seealso: `FathomForm`, `FathomDensityLoad`, `FathomDensityRobin`, `FathomFormSetAddedConstants()`
+@*/
+PetscErrorCode FathomFormAddBoundaryDensity(FathomForm form, FathomDensityFn *density, const char label[],
+                                            PetscInt nIds, const PetscInt ids[], PetscInt nConstants,
+                                            const PetscReal constants[])
+{
+  PetscFunctionBegin;
+  PetscCall(AddIntegral(form, PETSC_TRUE, density, label, nIds, ids, nConstants, constants));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetConstants(FathomForm form, FathomIntegral *integral, PetscInt n, const PetscReal constants[])
+{
+  PetscFunctionBegin;
+  PetscCheck(n >= 0, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_OUTOFRANGE,
+             "The number of constants is negative");
+  PetscCall(KernelFree(&integral->kernelConstants));
+  PetscCall(PetscFree(integral->constants));
+  PetscCall(PetscMalloc1(n, &integral->constants));
+  PetscCall(PetscArraycpy(integral->constants, constants, n));
+  integral->nConstants = n;
+  PetscCall(PetscObjectStateIncrease((PetscObject)form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormSetConstants - Sets the numbers that the density of `FathomFormSetDensity()` reads as `point.constants`
+
+  Logically Collective
+
+  Input Parameters:
++ form      - the form
+. n         - how many; fewer than the density's `nConstants` if it has defaults for the rest
+- constants - the numbers, which are copied
+
+  Options Database Key:
+. -density_constants a,b,... - the numbers
+
+  Level: beginner
+
+  Note:
+  They may change between evaluations.
+
+.seealso: `FathomForm`, `FathomFormSetDensity()`, `FathomFormSetAddedConstants()`
+@*/
+PetscErrorCode FathomFormSetConstants(FathomForm form, PetscInt n, const PetscReal constants[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  PetscCall(SetConstants(form, &form->integrals[0], n, constants));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormSetAddedConstants - Changes the constants of a density that was added to a form
+
+  Logically Collective
+
+  Input Parameters:
++ form      - the form
+. k         - which density, counting from 0 in the order of `FathomFormAddDensity()` and `FathomFormAddBoundaryDensity()`
+. n         - how many constants
+- constants - the numbers, which are copied
+
+  Level: intermediate
+
+.seealso: `FathomForm`, `FathomFormSetConstants()`
+@*/
+PetscErrorCode FathomFormSetAddedConstants(FathomForm form, PetscInt k, PetscInt n, const PetscReal constants[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  PetscCheck(k >= 0 && k + 1 < form->nIntegrals, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_OUTOFRANGE,
+             "There is no density %" PetscInt_FMT " among the %" PetscInt_FMT " added", k, form->nIntegrals - 1);
+  PetscCall(SetConstants(form, &form->integrals[k + 1], n, constants));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormDescribe(FathomForm form, FathomDensityFn *describe, PetscInt dim, FathomDensity *density)
+{
+  const MPI_Comm comm = PetscObjectComm((PetscObject)form);
+
+  PetscFunctionBegin;
+  *density = (FathomDensity){0};
+  PetscCall(describe(dim, density));
+  PetscCheck(density->version == FATHOM_DENSITY_VERSION, comm, PETSC_ERR_ARG_INCOMP,
+             "A density was compiled for another version of Fathom: compile it again with these headers");
+  PetscCheck(!density->transient && density->nFields <= 1 && !density->nDifferentiable, comm, PETSC_ERR_SUP,
+             "The density %s has time, several fields or differentiable constants, which a form cannot evaluate",
+             density->name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormLoadConstants(FathomForm form)
+{
+  PetscFunctionBegin;
+  for (FathomIntegral *integral = form->integrals; integral < form->integrals + form->nIntegrals; integral++) {
+    const FathomDensity *density = &integral->density;
+    const PetscInt       n       = PetscMax(integral->nConstants, density->nConstants);
+    PetscReal           *constants;
+    PetscBool            complete;
+
+    if (!integral->describe || !n || integral->kernelConstants) continue;
+    PetscCall(PetscCalloc1(n, &constants));
+    complete = density->defaults(constants) || integral->nConstants == n;
+    PetscCall(PetscArraycpy(constants, integral->constants, integral->nConstants));
+    if (complete) PetscCall(KernelMallocCopy(n * sizeof(PetscReal), constants, &integral->kernelConstants));
+    PetscCall(PetscFree(constants));
+    PetscCheck(complete, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_WRONGSTATE,
+               "The density %s needs %" PetscInt_FMT " constants, and has %" PetscInt_FMT, density->name, n,
+               integral->nConstants);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormSetAuxiliary - Sets a known field that the densities read as `point.auxiliary`
+
+  Collective
+
+  Input Parameters:
++ form  - the form
+. k     - the number of the field, from 0 to 3
+- field - a global vector of a `DMPLEX` on the form's mesh, which is copied
+
+  Level: intermediate
+
+  Note:
+  A density sees the components of all fields one after the other. A field is a Lagrange element of any degree; it may be
+  discontinuous, or constant in each cell. Once the form is set up a field may get new values, but not another `DM`.
+
+.seealso: `FathomForm`, `FathomDensityFieldLoad`, `FathomFormSetCellLabel()`
+@*/
+PetscErrorCode FathomFormSetAuxiliary(FathomForm form, PetscInt k, Vec field)
+{
+  DM dm;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  PetscValidHeaderSpecific(field, VEC_CLASSID, 3);
+  PetscCheck(k >= 0 && k < FATHOM_MAX_AUXILIARY, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_OUTOFRANGE,
+             "The number of an auxiliary field must be from 0 to %d, not %" PetscInt_FMT, FATHOM_MAX_AUXILIARY - 1, k);
+  PetscCall(VecGetDM(field, &dm));
+  PetscCheck(dm, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_WRONG,
+             "An auxiliary field must come from DMCreateGlobalVector()");
+  if (dm != form->fields[FATHOM_AUXILIARY + k].dm) FormCheckNotSetUp(form);
+  PetscCall(VecDestroy(&form->auxiliary[k]));
+  PetscCall(VecDuplicate(field, &form->auxiliary[k]));
+  PetscCall(VecCopy(field, form->auxiliary[k]));
+  PetscCall(PetscObjectStateIncrease((PetscObject)form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormSetCellLabel - Sets the label whose value in each cell the densities read as `point.label`
+
+  Logically Collective
+
+  Input Parameters:
++ form - the form
+- name - the name of a label of the state's `DM`, such as "Cell Sets"
+
+  Options Database Key:
+. -density_label name - the label
+
+  Level: intermediate
+
+  Note:
+  By default it is "Cell Sets", if the mesh has that label. A cell without a value gives -1, and one with several
+  gives that which the fewest cells have.
+
+.seealso: `FathomForm`, `FathomFormAddDensity()`
+@*/
+PetscErrorCode FathomFormSetCellLabel(FathomForm form, const char name[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckNotSetUp(form);
+  PetscCall(PetscFree(form->cellLabel));
+  PetscCall(PetscStrallocpy(name, &form->cellLabel));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormGetNumComponents - Gets the components that a form's densities need, so that its spaces can be made to fit
+
+  Not Collective
+
+  Input Parameters:
++ form - the form, which has its densities
+- dim  - the dimension of the mesh
+
+  Output Parameters:
++ nState      - those of the state
+- nParameters - those of the parameter, which may be 0
+
+  Level: intermediate
+
+.seealso: `FathomForm`, `FathomFormSetFromOptions()`, `FathomDMCreateLagrange()`
+@*/
+PetscErrorCode FathomFormGetNumComponents(FathomForm form, PetscInt dim, PetscInt *nState, PetscInt *nParameters)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  PetscAssertPointer(nState, 3);
+  PetscAssertPointer(nParameters, 4);
+  *nState = *nParameters = 0;
+  for (PetscInt i = 0; i < form->nIntegrals; i++) {
+    FathomDensity density;
+
+    if (!form->integrals[i].describe) continue;
+    PetscCall(FormDescribe(form, form->integrals[i].describe, dim, &density));
+    *nState      = PetscMax(*nState, density.nState);
+    *nParameters = PetscMax(*nParameters, density.nParameters);
+  }
+  PetscCheck(*nState, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_WRONGSTATE,
+             "The form has no density: call FathomFormSetDensity() or give -density");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormIsLinear - Says whether all of a form's densities have declared themselves linear in the state
+
+  Collective
+
+  Input Parameter:
+. form - the form
+
+  Output Parameter:
+. linear - the answer
+
+  Level: advanced
+
+.seealso: `FathomForm`, `FathomFormSetDensity()`
+@*/
+PetscErrorCode FathomFormIsLinear(FathomForm form, PetscBool *linear)
+{
+  PetscFunctionBegin;
+  PetscAssertPointer(linear, 2);
+  PetscCall(FathomFormSetUp(form));
+  *linear = PETSC_TRUE;
+  for (PetscInt t = 0; t < form->nTerms; t++) *linear = *linear && form->terms[t].integral->density.linear;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,376 @@
+/* The kernels on a chunk. In a team the threads of a cell share its points. */
+#include "mat/form/chunk.h"
+#include "mat/element/tensor.hpp"
+#include "src/fem/jacobian.h"
+
+using namespace fathom;
+
+namespace {
+
+/* The entries of a chunk's array at one point. */
+template <class Worker>
+KOKKOS_FORCEINLINE_FUNCTION Window<double, ValueOf<Worker>> At(const FathomChunkArrays &chunk, double *array,
+                                                               const Worker &cells, int nEntries, int q)
+{
+  return Window<double, ValueOf<Worker>>(array, StoredAt(cells, chunk.first),
+                                         static_cast<size_t>(chunk.nPoints) * nEntries)
+    .From(q * nEntries);
+}
+
+/* The map from the reference cell at one point. */
+template <int dim, class V>
+struct PointMap {
+  V inverse[dim][dim], weight; /* inverse[a][i] is the derivative of xi_a in x_i */
+
+  template <class Worker>
+  KOKKOS_FORCEINLINE_FUNCTION PointMap(const FathomChunkArrays &chunk, const Worker &cells, int q)
+  {
+    const auto stored = At(chunk, chunk.maps, cells, dim * dim + 1, q);
+
+    for (int k = 0; k < dim * dim; k++) inverse[k / dim][k % dim] = stored[k];
+    weight = stored[dim * dim];
+  }
+
+  /* Component a, on the reference cell, of what multiplies a physical gradient: flux[0], flux[stride] and so on. */
+  template <class Flux>
+  KOKKOS_FORCEINLINE_FUNCTION V PullBack(int a, const Flux &flux, int stride) const
+  {
+    V sum = inverse[a][0] * flux[0];
+
+    for (int i = 1; i < dim; i++) sum += inverse[a][i] * flux[i * stride];
+    return sum;
+  }
+};
+
+Launch Over(const char name[], const FathomChunk *chunk, Sums sums, int scratch, int perCell)
+{
+  return {name,    &chunk->term->schedule, chunk->arrays.first, chunk->arrays.end, sums, scratch,
+          perCell, &chunk->form->scratch};
+}
+
+/* A field, and the components of one of the density's inputs that it fills. */
+struct Input {
+  FathomBasis        basis;
+  Dofs<const double> dofs;
+  double            *array;
+  int                first, nComponents; /* of that input; 0 if the density does not read this field */
+};
+
+template <int dim>
+struct Interpolation {
+  FathomChunkArrays chunk;
+  FathomBasis       shape;
+  const double     *nodes, *weights, *labels;
+  bool              onFace;
+  double            normal[3];
+  Input             inputs[FATHOM_NUM_FIELDS];
+  int               nodalSize, jetSize; /* the largest */
+
+  template <class Basis, class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void MapCells(const Worker &cells, V *nodal, V *jet, V *work) const
+  {
+    const int                     n = shape.nPoints, nOffsets = NodalSize(shape);
+    const Window<const double, V> cell(nodes, cells, nOffsets + dim + 1);
+
+    for (int i = cells.rank; i < nOffsets; i += cells.step) nodal[i] = cell[i];
+    cells.Sync();
+    Evaluate<Basis>(cells, shape, {true, true}, nodal, jet, work);
+    for (int q = cells.rank; q < n; q += cells.step) {
+      const auto map  = At(chunk, chunk.maps, cells, dim * dim + 1, q),
+                 site = At(chunk, chunk.site, cells, 2 * dim + 1, q);
+      V jacobian[9] = {}, adjugate[9], determinant, outward[dim] = {}, area = Splat<V>(1.0);
+
+      for (int k = 0; k < dim * dim; k++) jacobian[k] = jet[(dim + k) * n + q];
+      Adjugate(dim, jacobian, adjugate, determinant);
+      const V reciprocal = 1.0 / determinant;
+      for (int k = 0; k < dim * dim; k++) map.Set(k, adjugate[k] * reciprocal);
+      if (onFace) { /* Nanson's formula */
+        for (int k = 0; k < dim * dim; k++) outward[k % dim] += normal[k / dim] * adjugate[k] * reciprocal;
+        area = V{};
+        for (int i = 0; i < dim; i++) area += outward[i] * outward[i];
+        for (int l = 0; l < Worker::width; l++) SetLane(area, l, ::sqrt(Lane(area, l)));
+        for (int i = 0; i < dim; i++) outward[i] /= area;
+      }
+      map.Set(dim * dim, weights[q] * determinant * cell[nOffsets + dim] * area);
+      for (int i = 0; i < dim; i++) site.Set(i, cell[nOffsets + i] + jet[i * n + q]);
+      for (int i = 0; i < dim; i++) site.Set(dim + i, outward[i]);
+      site.Set(2 * dim, labels ? Window<const double, V>(labels, cells, 1)[0] : Splat<V>(-1.0));
+    }
+  }
+
+  template <class Basis = AnyBasis, class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
+  {
+    const int n   = shape.nPoints;
+    V        *jet = nodal + nodalSize, *work = jet + jetSize;
+
+    MapCells<Basis>(cells, nodal, jet, work);
+    for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
+      const Input &input = inputs[f]; /* by index: for a running pointer, CUDA would copy the kernel to each thread */
+      const int    own = input.basis.nComponents, all = input.nComponents;
+
+      if (input.first >= all) continue;
+      input.dofs.Gather(cells, 1.0, nodal);
+      Evaluate<Basis>(cells, input.basis, {true, true}, nodal, jet, work);
+      for (int q = cells.rank; q < n; q += cells.step) {
+        const PointMap<dim, V> map(chunk, cells, q);
+        const auto             field = At(chunk, input.array, cells, all * (1 + dim), q);
+
+        for (int c = 0, to = input.first; c < own && to < all; c++, to++) {
+          field.Set(to, jet[c * n + q]);
+          for (int i = 0; i < dim; i++) {
+            V sum{};
+
+            for (int a = 0; a < dim; a++) sum += map.inverse[a][i] * jet[(own + c * dim + a) * n + q];
+            field.Set(all + to * dim + i, sum);
+          }
+        }
+      }
+    }
+  }
+};
+
+template <int dim>
+PetscErrorCode Interpolate(const FathomChunk *chunk)
+{
+  const FathomForm     form     = chunk->form;
+  const FathomGeometry geometry = chunk->term->geometry;
+  Interpolation<dim>   kernel{};
+  FathomBasis          bases[1 + FATHOM_NUM_FIELDS] = {geometry->basis};
+  int                  perCell = ThreadsPerCell(geometry->basis), nBases = 1;
+
+  kernel.chunk     = chunk->arrays;
+  kernel.shape     = geometry->basis;
+  kernel.nodes     = geometry->nodes;
+  kernel.weights   = geometry->weights;
+  kernel.labels    = chunk->term->labels;
+  kernel.onFace    = geometry->rule.onFace;
+  kernel.nodalSize = NodalSize(kernel.shape);
+  kernel.jetSize   = JetSize(kernel.shape);
+  std::copy_n(geometry->rule.normal, 3, kernel.normal);
+  for (int f = 0, first = 0; f < FATHOM_NUM_FIELDS; f++) {
+    const FathomSide &side = chunk->term->sides[f];
+    const int         kind = PetscMin(f, static_cast<int>(FATHOM_AUXILIARY));
+
+    if (!form->fields[f].space) continue;
+    kernel.inputs[f] = {side.basis, DofsOf(form->fields[f], side, chunk->fields[f]), chunk->inputs[kind], first,
+                        chunk->nRead[kind]};
+    kernel.nodalSize = PetscMax(kernel.nodalSize, NodalSize(side.basis));
+    kernel.jetSize   = PetscMax(kernel.jetSize, JetSize(side.basis));
+    perCell          = PetscMax(perCell, ThreadsPerCell(side.basis));
+    bases[nBases++]  = side.basis;
+    if (kind == FATHOM_AUXILIARY) first += side.basis.nComponents;
+  }
+  const Launch launch = Over("FathomFormInterpolate", chunk, Sums::none,
+                             kernel.nodalSize + kernel.jetSize + WorkSize(kernel.shape), perCell);
+
+  if constexpr (dim == 3) return ForCellsOf<double>(launch, nBases, bases, kernel);
+  else return ForCells<double>(launch, kernel);
+}
+
+template <int dim>
+struct Integration {
+  FathomChunkArrays chunk;
+  FathomBasis       basis;
+  Dofs<double>      r;
+
+  template <class Basis = AnyBasis, class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
+  {
+    const int n   = basis.nPoints;
+    V        *jet = nodal + NodalSize(basis), *work = jet + JetSize(basis);
+
+    for (int q = cells.rank; q < n; q += cells.step) {
+      const PointMap<dim, V> map(chunk, cells, q);
+      const auto             out = At(chunk, chunk.out, cells, chunk.nOutputs, q);
+
+      for (int c = 0, row = basis.nComponents; c < basis.nComponents; c++, row += dim) {
+        jet[c * n + q] = map.weight * out[c];
+        for (int a = 0; a < dim; a++) jet[(row + a) * n + q] = map.weight * map.PullBack(a, out.From(row), 1);
+      }
+    }
+    cells.Sync();
+    Integrate<Basis>(cells, basis, {true, true}, jet, nodal, work);
+    r.Scatter(cells, nodal);
+  }
+};
+
+/* The two kernels on a block as the density gave it. `scalar` says at compile time that both fields have one component. */
+template <int dim, bool scalar>
+struct Block {
+  FathomChunkArrays  chunk;
+  FathomTensorLayout layout;
+
+  KOKKOS_FORCEINLINE_FUNCTION int Rows() const { return scalar ? 1 : layout.nRows; }
+  KOKKOS_FORCEINLINE_FUNCTION int Columns() const { return scalar ? 1 : layout.nColumns; }
+  KOKKOS_FORCEINLINE_FUNCTION int Stride() const { return Columns() * (1 + dim); }
+};
+
+template <int dim, bool scalar>
+struct Classification : Block<dim, scalar> {
+  unsigned *structure;
+
+  /* Nonzero where a defect is more than the round-off of entries of that size, or is not a number. */
+  template <class V>
+  static KOKKOS_FORCEINLINE_FUNCTION V Excess(V defect, V size)
+  {
+    const V excess = defect - 128 * PETSC_MACHINE_EPSILON * size;
+
+    return excess <= 0 ? V{} : excess;
+  }
+
+  /* Adds up the entries of the part with or without gradients in its rows and columns, and their defects. */
+  template <bool rowGradients, bool columnGradients, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Measure(Window<double, V> D, V &size, V &skew, V &anisotropy) const
+  {
+    const int nRows = this->Rows(), nColumns = this->Columns(), stride = this->Stride();
+
+    FATHOM_UNROLL
+    for (int i = rowGradients ? nRows : 0; i < (rowGradients ? nRows * (1 + dim) : nRows); i++) {
+      FATHOM_UNROLL
+      for (int j = columnGradients ? nColumns : 0; j < (columnGradients ? stride : nColumns); j++) {
+        size += Abs(D[i * stride + j]);
+        if (nRows != nColumns) continue;
+        if (i < j) skew += Abs(D[i * stride + j] - D[j * stride + i]);
+        if (rowGradients && columnGradients)
+          anisotropy += Abs(i == j ? D[i * stride + j] - D[nRows * stride + nColumns] : D[i * stride + j]);
+      }
+    }
+  }
+
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *) const
+  {
+    enum { VV, VG, GV, GG, ANISOTROPIC, GG_SKEW, SKEW, COUNT }; /* the bits of a structure */
+    V        found[COUNT] = {};
+    unsigned bits         = 0;
+
+    for (int q = cells.rank; q < this->chunk.nPoints; q += cells.step) {
+      const auto D       = At(this->chunk, this->chunk.out, cells, this->chunk.nOutputs, q);
+      V          size[4] = {}, skew[4] = {}, anisotropy{};
+
+      Measure<false, false>(D, size[VV], skew[VV], anisotropy);
+      Measure<false, true>(D, size[VG], skew[VG], anisotropy);
+      Measure<true, false>(D, size[GV], skew[GV], anisotropy);
+      Measure<true, true>(D, size[GG], skew[GG], anisotropy);
+      for (int part = VV; part <= GG; part++) found[part] += size[part];
+      found[ANISOTROPIC] += Excess(anisotropy, size[GG]);
+      found[GG_SKEW] += Excess(skew[GG], size[GG]);
+      found[SKEW] += Excess(skew[VV], size[VV]) + Excess(skew[VG], size[VG] + size[GV]);
+    }
+    for (int bit = 0; bit < COUNT; bit++) {
+      for (int l = 0; l < Worker::width; l++) bits |= static_cast<unsigned>(Lane(found[bit], l) != 0) << bit;
+    }
+    if (this->Rows() != this->Columns()) bits |= FATHOM_TENSOR_GG_SKEW;
+    if (bits & FATHOM_TENSOR_GG_SKEW) bits |= FATHOM_TENSOR_SKEW;
+    if (bits & ~*structure) Kokkos::atomic_fetch_or(structure, bits);
+  }
+};
+
+template <int dim, bool scalar>
+struct Storage : Block<dim, scalar> {
+  double  *values;
+  PetscInt first; /* as in a FathomTensor */
+
+  template <class V>
+  KOKKOS_FORCEINLINE_FUNCTION void StoreGradients(const PointMap<dim, V> &map, int r, int c, Window<double, V> D,
+                                                  Window<double, V> gg) const
+  {
+    V rows[dim][dim];
+
+    for (int a = 0; a < dim; a++) {
+      for (int j = 0; j < dim; j++) rows[a][j] = map.weight * map.PullBack(a, D.From(j), this->Stride());
+    }
+    for (int a = 0; a < dim; a++) {
+      for (int b = 0; b < dim; b++) {
+        const int i = r * dim + a, j = c * dim + b, order = this->Columns() * dim;
+
+        if (this->layout.storage == FATHOM_STORAGE_GENERAL) gg.Set(i * order + j, map.PullBack(b, rows[a], 1));
+        else if (i <= j) gg.Set(TriangleIndex(order, i, j), map.PullBack(b, rows[a], 1));
+      }
+    }
+  }
+
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *) const
+  {
+    const FathomTensorLayout &layout = this->layout;
+    const int                 nRows = this->Rows(), nColumns = this->Columns(), stride = this->Stride();
+    const Window<double, V>   all(values, StoredAt(cells, first), static_cast<size_t>(layout.nPoints) * layout.size);
+
+    for (int q = cells.rank; q < layout.nPoints; q += cells.step) {
+      const auto             stored = all.From(q * layout.size);
+      const PointMap<dim, V> map(this->chunk, cells, q);
+      const auto             D = At(this->chunk, this->chunk.out, cells, this->chunk.nOutputs, q);
+
+      if (layout.gg >= 0 && layout.storage == FATHOM_STORAGE_SCALAR) {
+        V trace{};
+
+        for (int a = 0; a < dim; a++) trace += map.PullBack(a, map.inverse[a], 1);
+        stored.Set(layout.gg, map.weight * trace * D[nRows * stride + nColumns]);
+      }
+      for (int r = 0; r < nRows; r++) {
+        for (int c = 0; c < nColumns; c++) {
+          const int row = nRows + r * dim, column = nColumns + c * dim; /* of their gradients */
+
+          if (layout.vv >= 0) stored.Set(layout.vv + r * nColumns + c, map.weight * D[r * stride + c]);
+          for (int a = 0; layout.vg >= 0 && a < dim; a++)
+            stored.Set(layout.vg + (r * nColumns + c) * dim + a,
+                       map.weight * map.PullBack(a, D.From(r * stride + column), 1));
+          for (int a = 0; layout.gv >= 0 && a < dim; a++)
+            stored.Set(layout.gv + (r * dim + a) * nColumns + c,
+                       map.weight * map.PullBack(a, D.From(row * stride + c), stride));
+          if (layout.gg >= 0 && layout.storage != FATHOM_STORAGE_SCALAR)
+            StoreGradients(map, r, c, D.From(row * stride + column), stored.From(layout.gg));
+        }
+      }
+    }
+  }
+};
+
+/* Runs the variant of a kernel on a block that suits the layout. With room for two teams, none of them spills. */
+template <template <int, bool> class Kernel, class... Arguments>
+PetscErrorCode RunOnBlock(const char name[], const FathomChunk *chunk, const FathomTensorLayout &layout,
+                          Arguments... arguments)
+{
+  const bool scalar  = layout.nRows == 1 && layout.nColumns == 1;
+  const int  perCell = PetscMin(layout.nPoints, maxTeamSize / FATHOM_BATCH);
+  const auto run     = [&](const auto &kernel) {
+    return ForCells<double, 2>(Over(name, chunk, Sums::none, 0, perCell), kernel);
+  };
+
+  if (layout.dim == 2 && scalar) return run(Kernel<2, true>{{chunk->arrays, layout}, arguments...});
+  if (layout.dim == 2) return run(Kernel<2, false>{{chunk->arrays, layout}, arguments...});
+  if (scalar) return run(Kernel<3, true>{{chunk->arrays, layout}, arguments...});
+  return run(Kernel<3, false>{{chunk->arrays, layout}, arguments...});
+}
+
+} // namespace
+
+PetscErrorCode ChunkInterpolate(const FathomChunk *chunk)
+{
+  return chunk->term->geometry->basis.dim == 2 ? Interpolate<2>(chunk) : Interpolate<3>(chunk);
+}
+
+PetscErrorCode ChunkIntegrate(const FathomChunk *chunk, double r[])
+{
+  const FathomSide  &side   = chunk->term->sides[FATHOM_ADJOINT];
+  const FathomBasis &basis  = side.basis;
+  const Dofs<double> dofs   = DofsOf(chunk->form->fields[FATHOM_ADJOINT], side, r);
+  const Launch       launch = Over("FathomFormIntegrate", chunk, Sums::vector,
+                                   NodalSize(basis) + JetSize(basis) + WorkSize(basis), ThreadsPerCell(basis));
+
+  if (basis.dim == 2) return ForCells<double>(launch, Integration<2>{chunk->arrays, basis, dofs});
+  return ForCellsOf<double>(launch, 1, &basis, Integration<3>{chunk->arrays, basis, dofs});
+}
+
+PetscErrorCode ChunkClassify(const FathomChunk *chunk, const FathomTensorLayout *layout)
+{
+  return RunOnBlock<Classification>("FathomFormClassify", chunk, *layout, chunk->structure);
+}
+
+PetscErrorCode ChunkStore(const FathomChunk *chunk, FathomTensor tensor)
+{
+  return RunOnBlock<Storage>("FathomFormStore", chunk, tensor->layout, static_cast<double *>(tensor->values.data),
+                             tensor->first);
+}

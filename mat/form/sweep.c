@@ -1,0 +1,211 @@
+/* Cuts the cells of a term into chunks that fit the memory, and runs its density over them. */
+#include "mat/form/chunk.h"
+#include "src/sys/traffic.h"
+#include "src/sys/kernels.h"
+
+/* Gives the form room for up to n batches of that size, and for `extra` bytes. The room is kept for the next sweep. */
+static PetscErrorCode Reserve(FathomScratch *memory, size_t perBatch, size_t extra, PetscInt *n)
+{
+  const size_t held = memory->data ? memory->bytes : 0;
+  size_t       available, length;
+  PetscReal    megabytes;
+
+  PetscFunctionBegin;
+  PetscCall(KernelsGetChunkSize(&megabytes));
+  length = (size_t)PetscMax(PetscMin(megabytes * (1 << 20) / (PetscReal)perBatch, (PetscReal)*n), 1);
+  if (length * perBatch + extra > held) {
+    PetscCall(MemoryAvailable(&available));
+    length = PetscMax(PetscMin(length, (available / 4 + held / 4) / perBatch), 1);
+  }
+  if (length * perBatch + extra > held) PetscCall(KernelFree(&memory->data));
+  while (!memory->data && length > 1) {
+    memory->bytes = length * perBatch + extra;
+    PetscCall(KernelTryMalloc(memory->bytes, &memory->data));
+    if (memory->data) break;
+    PetscCall(PetscInfo(NULL, "No memory for a chunk of %zu bytes; halving it\n", memory->bytes));
+    length /= 2;
+  }
+  PetscCall(ScratchReserve(memory, length * perBatch + extra));
+  *n = (PetscInt)length;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A chunk for a density's result of nOutputs entries a point and, if asked, for as many of D. Its structure is empty. */
+static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const double *const fields[],
+                                 PetscBool withAdjoint, int nOutputs, PetscBool withTensor, FathomChunk *chunk)
+{
+  const FathomDensity *density = &term->integral->density;
+  const FathomSpace    state   = form->fields[FATHOM_STATE].space;
+  const int            dim = term->geometry->basis.dim, nPoints = term->geometry->basis.nPoints;
+  double **const       arrays[] = {&chunk->inputs[0],   &chunk->inputs[1],   &chunk->inputs[2],  &chunk->inputs[3],
+                                   &chunk->arrays.maps, &chunk->arrays.site, &chunk->arrays.out, &chunk->tensor};
+  int                  sizes[]  = {0, 0, 0, 0, dim * dim + 1, 2 * dim + 1, nOutputs, withTensor ? nOutputs : 0};
+  size_t               perBatch = 0;
+  double              *next;
+
+  PetscFunctionBegin;
+  PetscCall(ScheduleUpdate(term->geometry, state, state, &term->schedule));
+  *chunk = (FathomChunk){.form   = form,
+                         .term   = term,
+                         .fields = fields,
+                         .length = term->geometry->nBatches,
+                         .arrays = {.nPoints = nPoints, .nOutputs = nOutputs},
+                         .nRead  = {(int)density->nState, (int)density->nParameters,
+                                   withAdjoint ? (int)density->nState : 0, (int)density->nAuxiliary}};
+  for (int f = 0; f <= FATHOM_AUXILIARY; f++) sizes[f] = chunk->nRead[f] * (1 + dim);
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(sizes); k++) perBatch += (size_t)sizes[k] * nPoints * FATHOM_BATCH;
+  PetscCall(Reserve(&form->chunk, perBatch * sizeof(double), sizeof(unsigned), &chunk->length));
+  next = (double *)form->chunk.data;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(sizes); k++) {
+    *arrays[k] = next;
+    next += (size_t)chunk->length * sizes[k] * nPoints * FATHOM_BATCH;
+  }
+  chunk->structure = (unsigned *)next;
+  PetscCall(KernelMemzero(chunk->structure, sizeof(unsigned)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Moves the chunk to the slots from `first` on, and gives the density's input there. */
+static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoints *points)
+{
+  FathomChunkArrays *arrays = &chunk->arrays;
+
+  PetscFunctionBegin;
+  arrays->first = first;
+  arrays->end   = first + PetscMin(chunk->length, chunk->term->geometry->nBatches - first);
+  *points       = (FathomDensityPoints){.n         = (PetscCount)(arrays->end - first) * arrays->nPoints * FATHOM_BATCH,
+                                        .width     = FATHOM_BATCH,
+                                        .constants = chunk->term->integral->kernelConstants,
+                                        .site      = arrays->site,
+                                        .u         = chunk->inputs[FATHOM_STATE],
+                                        .m         = chunk->inputs[FATHOM_PARAMETER],
+                                        .p         = chunk->inputs[FATHOM_ADJOINT],
+                                        .auxiliary = chunk->inputs[FATHOM_AUXILIARY],
+                                        .out       = arrays->out};
+  PetscCall(ChunkInterpolate(chunk));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A density launches its own kernel: for a block, or without one for the residual. */
+static PetscErrorCode Evaluate(const FathomFormTerm *term, const FathomDensityPoints *points, const FathomBlock *block)
+{
+  const FathomDensity density = term->integral->density;
+  PetscErrorCode      code;
+
+  PetscFunctionBegin;
+  PetscCall(LaunchBegin("FathomDensity"));
+  code = block ? density.block(points, *block) : density.residual(points);
+  PetscCall(LaunchEnd());
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormSumResiduals(FathomForm form, FathomFormTerm *term, const double *const fields[], double r[])
+{
+  const FathomBasis  *basis = &term->sides[FATHOM_ADJOINT].basis;
+  FathomChunk         chunk;
+  FathomDensityPoints points;
+
+  PetscFunctionBegin;
+  PetscCall(SetUpChunk(form, term, fields, PETSC_FALSE, basis->nComponents * (1 + basis->dim), PETSC_FALSE, &chunk));
+  while (chunk.arrays.end < term->geometry->nBatches) {
+    PetscCall(Load(&chunk, chunk.arrays.end, &points));
+    PetscCall(Evaluate(term, &points, NULL));
+    PetscCall(ChunkIntegrate(&chunk, r));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int BlockSize(const FathomTensorLayout *layout)
+{
+  return layout->nRows * layout->nColumns * (1 + layout->dim) * (1 + layout->dim);
+}
+
+/* Differentiates the density on the slots from `first` on, and adds what it finds to the structure. */
+static PetscErrorCode Differentiate(FathomChunk *chunk, PetscInt first, FathomBlock block,
+                                    const FathomTensorLayout *layout, unsigned *structure)
+{
+  FathomDensityPoints points;
+  unsigned            found;
+
+  PetscFunctionBegin;
+  PetscCall(Load(chunk, first, &points));
+  PetscCall(Evaluate(chunk->term, &points, &block));
+  PetscCall(ChunkClassify(chunk, layout));
+  PetscCall(CopyToHost(&found, chunk->structure, sizeof(found)));
+  *structure |= found;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  The structure is found anew each time, since at the first point of an optimization many entries vanish by accident.
+  A chunk that does not fit the structure so far widens it, and the sweep starts again: mostly that is the first chunk.
+*/
+PetscErrorCode FormLinearize(FathomForm form, FathomFormTerm *term, FathomBlock block, const double *const fields[],
+                             FathomTensor tensor, unsigned *structure)
+{
+  const PetscBool withAdjoint = block >= FATHOM_BLOCK_WUU;
+  FathomChunk     chunk;
+
+  PetscFunctionBegin;
+  *structure = 0;
+  PetscCall(TensorSetStructure(tensor, *structure));
+  PetscCall(SetUpChunk(form, term, fields, withAdjoint, BlockSize(&tensor->layout), PETSC_FALSE, &chunk));
+  for (PetscInt first = 0; first < term->geometry->nBatches;) {
+    const unsigned before = *structure;
+
+    PetscCall(Differentiate(&chunk, first, block, &tensor->layout, structure));
+    if (*structure != before) {
+      PetscBool grows;
+
+      /* D cannot shrink and the chunk can, so D is allocated first. */
+      TensorLayOut(tensor, *structure);
+      grows = !tensor->values.data || TensorCount(tensor) * sizeof(double) > tensor->values.bytes;
+      if (grows) PetscCall(KernelFree(&form->chunk.data));
+      PetscCall(TensorSetStructure(tensor, *structure));
+      if (grows)
+        PetscCall(SetUpChunk(form, term, fields, withAdjoint, BlockSize(&tensor->layout), PETSC_FALSE, &chunk));
+      if (grows || first) {
+        first = 0;
+        continue;
+      }
+    }
+    PetscCall(ChunkStore(&chunk, tensor));
+    first = chunk.arrays.end;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each chunk stores D with the structure so far. Since that changes the rounding, the deterministic mode stores all. */
+PetscErrorCode FormAssemble(FathomForm form, FathomFormTerm *term, FathomBlock block, const double *const fields[],
+                            const FathomAssembly *assembly, unsigned *structure)
+{
+  const FathomSide      *rows = &term->sides[BlockRows(block)], *columns = &term->sides[BlockColumns(block)];
+  struct _n_FathomTensor tensor = {.geometry = term->geometry,
+                                   .layout   = {.dim      = rows->basis.dim,
+                                                .nPoints  = rows->basis.nPoints,
+                                                .nRows    = rows->basis.nComponents,
+                                                .nColumns = columns->basis.nComponents}};
+  FathomChunk            chunk;
+
+  PetscFunctionBegin;
+  *structure = 0;
+  PetscCall(SetUpChunk(form, term, fields, block >= FATHOM_BLOCK_WUU, BlockSize(&tensor.layout), PETSC_TRUE, &chunk));
+  tensor.values.data = chunk.tensor;
+  while (chunk.arrays.end < term->geometry->nBatches) {
+    tensor.first = chunk.arrays.end;
+    PetscCall(Differentiate(&chunk, tensor.first, block, &tensor.layout, structure));
+    tensor.end = chunk.arrays.end;
+    TensorLayOut(&tensor, term->schedule.nColours ? FATHOM_TENSOR_FULL : *structure);
+    PetscCall(ChunkStore(&chunk, &tensor));
+    if (assembly->precision == FATHOM_PRECISION_SINGLE) {
+      /* The density's result has been stored, and its room is free. */
+      tensor.single = (FathomScratch){chunk.arrays.out, TensorCount(&tensor) * sizeof(float)};
+      tensor.unit   = 0;
+      PetscCall(TensorRound(&tensor));
+    }
+    PetscCall(AssemblyAdd(assembly, &(FathomElementTerm){&tensor, *rows, *columns, term->schedule},
+                          (PetscBool) !(*structure & FATHOM_TENSOR_SKEW), tensor.first, tensor.end, &form->scratch));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

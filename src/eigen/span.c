@@ -1,0 +1,205 @@
+/* A basis that is orthonormal in the inner product of R: block Gram-Schmidt, with one product with R for most columns. */
+#include "src/eigen/span.h"
+#include "src/linalg/array.h"
+#include "src/linalg/block.h"
+
+/* A column that shrinks below this fraction has lost digits of its orthogonality, and of its product with R. */
+static const PetscReal cancellation = 1e-3;
+
+PetscErrorCode SpanSetUp(FathomSpan *basis)
+{
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(basis->R, &basis->x, &basis->y));
+  PetscCall(VecGetLocalSize(basis->x, &basis->rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* One spare entry keeps the blocks of a rank without rows from being NULL. */
+static size_t Entries(const FathomSpan *basis, PetscInt n)
+{
+  return (size_t)n * (size_t)basis->rows + 1;
+}
+
+PetscErrorCode SpanReserve(FathomSpan *basis, PetscInt capacity)
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < 2; k++) {
+    PetscReal **block = k ? &basis->RV : &basis->V, *larger;
+
+    PetscCall(SpanCreateBlock(basis, capacity, &larger));
+    if (*block) PetscCall(KernelMemcpy(larger, *block, Entries(basis, basis->size) * sizeof(PetscReal)));
+    PetscCall(KernelFree(block));
+    *block = larger;
+  }
+  basis->capacity = capacity;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpanReset(FathomSpan *basis)
+{
+  PetscFunctionBegin;
+  PetscCall(KernelFree(&basis->V));
+  PetscCall(KernelFree(&basis->RV));
+  PetscCall(KernelFree(&basis->work.data));
+  PetscCall(VecDestroy(&basis->x));
+  PetscCall(VecDestroy(&basis->y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpanCreateBlock(const FathomSpan *basis, PetscInt n, PetscReal *block[])
+{
+  PetscFunctionBegin;
+  PetscCall(KernelMalloc(Entries(basis, n) * sizeof(PetscReal), block));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ToVec(const PetscReal column[], Vec v)
+{
+  return ArrayStoreVec(FATHOM_PRECISION_DOUBLE, 1, column, v);
+}
+
+static PetscErrorCode FromVec(Vec v, PetscReal column[])
+{
+  return ArrayLoadVec(FATHOM_PRECISION_DOUBLE, 1, v, column);
+}
+
+PetscErrorCode SpanDraw(FathomSpan *basis, PetscInt n, PetscReal X[])
+{
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < n; j++) {
+    PetscCall(FathomRandomFillVec(basis->seed, FATHOM_STREAM_PROBE, basis->draws++, basis->dm, basis->x));
+    PetscCall(FromVec(basis->x, SpanColumn(basis, X, j)));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpanApply(FathomSpan *basis, PetscErrorCode (*op)(Mat, Vec, Vec), Mat A, PetscInt n, PetscReal X[],
+                         PetscReal Y[])
+{
+  PetscInt group, nGroups;
+
+  PetscFunctionBegin;
+  PetscCall(FathomEnsembleGetGroup(basis->ensemble, &group, &nGroups));
+  for (PetscInt j = group; j < n; j += nGroups) {
+    PetscCall(ToVec(SpanColumn(basis, X, j), basis->x));
+    PetscCall(op(A, basis->x, basis->y));
+    PetscCall(FromVec(basis->y, SpanColumn(basis, Y, j)));
+  }
+  for (PetscInt j = 0; j < n && nGroups > 1; j++) {
+    if (j % nGroups == group) PetscCall(ToVec(SpanColumn(basis, Y, j), basis->y));
+    PetscCall(EnsembleShareVec(basis->ensemble, j, basis->y));
+    PetscCall(FromVec(basis->y, SpanColumn(basis, Y, j)));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpanDot(FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n, const PetscReal Y[],
+                       PetscReal C[])
+{
+  PetscFunctionBegin;
+  PetscCall(BlockDot(basis->rows, m, X, n, Y, C, &basis->work));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, C, m * n, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)basis->R)));
+  PetscCall(EnsembleShareReals(basis->ensemble, 0, m * n, C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpanSubtract(FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n, const PetscReal C[],
+                            PetscReal Y[])
+{
+  return BlockCombine(basis->rows, m, X, n, C, -1, 1, Y, &basis->work);
+}
+
+PetscErrorCode SpanCombine(FathomSpan *basis, const PetscReal X[], PetscInt n, const PetscReal C[], Vec vectors[])
+{
+  const PetscInt width = 16;
+  PetscReal     *block;
+
+  PetscFunctionBegin;
+  PetscCall(SpanCreateBlock(basis, width, &block));
+  for (PetscInt j = 0; j < n; j++) {
+    if (j % width == 0)
+      PetscCall(BlockCombine(basis->rows, basis->size, X, PetscMin(width, n - j), C + (size_t)j * (size_t)basis->size,
+                             1, 0, block, &basis->work));
+    PetscCall(ToVec(SpanColumn(basis, block, j % width), vectors[j]));
+  }
+  PetscCall(KernelFree(&block));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpanRotate(FathomSpan *basis, PetscInt n, const PetscReal C[])
+{
+  PetscReal *rotated;
+
+  PetscFunctionBegin;
+  PetscCall(SpanCreateBlock(basis, n, &rotated));
+  for (int k = 0; k < 2; k++) {
+    PetscReal *block = k ? basis->RV : basis->V;
+
+    PetscCall(BlockCombine(basis->rows, basis->size, block, n, C, 1, 0, rotated, &basis->work));
+    PetscCall(KernelMemcpy(block, rotated, sizeof(PetscReal) * n * basis->rows));
+  }
+  PetscCall(KernelFree(&rotated));
+  basis->size = n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Projects the whole basis out of the n columns that follow it, twice, and multiplies them by R. */
+static PetscErrorCode Project(FathomSpan *basis, PetscInt n, PetscReal work[])
+{
+  PetscReal *Y = SpanColumn(basis, basis->V, basis->size);
+
+  PetscFunctionBegin;
+  for (int sweep = 0; sweep < 2; sweep++) {
+    PetscCall(SpanDot(basis, basis->size, basis->RV, n, Y, work));
+    PetscCall(SpanSubtract(basis, basis->size, basis->V, n, work, Y));
+  }
+  PetscCall(SpanApply(basis, MatMult, basis->R, n, Y, SpanColumn(basis, basis->RV, basis->size)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Projects the columns from `first` on out of the next column and its product, and normalizes both if much is left. */
+static PetscErrorCode Normalize(FathomSpan *basis, PetscInt first, PetscReal work[], PetscReal *before,
+                                PetscBool *succeeded)
+{
+  const PetscInt n = basis->size - first;
+  PetscReal     *V = SpanColumn(basis, basis->V, first), *RV = SpanColumn(basis, basis->RV, first);
+  PetscReal     *v = SpanColumn(basis, V, n), *Rv = SpanColumn(basis, RV, n);
+  PetscReal      after, scale;
+
+  PetscFunctionBegin;
+  PetscCall(SpanDot(basis, 1, v, 1, Rv, before));
+  for (int sweep = 0; sweep < 2; sweep++) {
+    PetscCall(SpanDot(basis, n, RV, 1, v, work));
+    PetscCall(SpanSubtract(basis, n, V, 1, work, v));
+    PetscCall(SpanSubtract(basis, n, RV, 1, work, Rv));
+  }
+  PetscCall(SpanDot(basis, 1, v, 1, Rv, &after));
+  *succeeded = IsPositive(*before) && after > PetscSqr(cancellation) * *before;
+  if (!*succeeded) PetscFunctionReturn(PETSC_SUCCESS);
+  scale = 1 / PetscSqrtReal(after);
+  PetscCall(ArrayCombine(FATHOM_PRECISION_DOUBLE, basis->rows, scale, v, 0, v, v));
+  PetscCall(ArrayCombine(FATHOM_PRECISION_DOUBLE, basis->rows, scale, Rv, 0, Rv, Rv));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpanExtend(FathomSpan *basis, PetscInt n, PetscBool *succeeded)
+{
+  const PetscInt first = basis->size, maxAttempts = 6;
+  PetscReal     *work, square;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1((first + n) * n, &work));
+  PetscCall(Project(basis, n, work));
+  *succeeded = PETSC_TRUE;
+  while (*succeeded && basis->size < first + n) {
+    PetscCall(Normalize(basis, first, work, &square, succeeded));
+    for (PetscInt attempt = 1; !*succeeded && attempt < maxAttempts && !PetscIsInfOrNanReal(square); attempt++) {
+      if (square <= 0 || attempt % 2 == 0) PetscCall(SpanDraw(basis, 1, SpanColumn(basis, basis->V, basis->size)));
+      PetscCall(Project(basis, 1, work));
+      PetscCall(Normalize(basis, 0, work, &square, succeeded));
+    }
+    if (*succeeded) basis->size++;
+  }
+  PetscCall(PetscFree(work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,199 @@
+/*
+  The experiment whose misfits observe the state of a steady PDE. With v minus the state's sensitivity and q the
+  incremental adjoint, its Hessian is
+    A v = C x,    A^T q = W_uu v - W_um x,    H x = C^T q - W_um^T v + W_mm x,
+  where W_uu includes the misfits' Hessians. Gauss-Newton keeps those, and drops the rest of the W.
+*/
+#include "src/inverse/experiment/experiment.h"
+
+typedef struct {
+  Vec       u, p; /* the state and the adjoint */
+  PetscReal cost;
+} Solution;
+
+typedef struct {
+  Solution slots[FATHOM_NUM_POINTS];
+  Vec      rhs, v, q;
+} Experiment_Steady;
+
+static FathomPDEPoint PointOf(const Experiment_Steady *steady, const FathomExperimentPoint *at)
+{
+  return (FathomPDEPoint){steady->slots[at->slot].u, at->m, steady->slots[at->slot].p};
+}
+
+/* A solve that fails from a nearby state is tried from the PDE's guess, so a model solves all that a fresh one would. */
+static PetscErrorCode SolveState(FathomPDE pde, Vec m, PetscReal rtol, Vec nearby, Vec u, PetscBool *converged)
+{
+  Vec guess;
+
+  PetscFunctionBegin;
+  if (nearby && (rtol > 0 || !PDEIsLinear(pde))) {
+    PetscCall(VecCopy(nearby, u));
+    PetscCall(PDESolveTo(pde, m, rtol, PETSC_TRUE, u, converged));
+    if (*converged) PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomPDEGetInitialGuess(pde, &guess));
+  PetscCall(guess ? VecCopy(guess, u) : VecZeroEntries(u));
+  PetscCall(PDESolveTo(pde, m, rtol, PETSC_FALSE, u, converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentEvaluate_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                      PetscReal *cost, PetscBool *converged)
+{
+  Solution *slots = ((Experiment_Steady *)experiment->data)->slots, *own = &slots[at->slot];
+
+  PetscFunctionBegin;
+  PetscCall(SolveState(experiment->pde, at->m, at->rtol, at->nearby < FATHOM_NUM_POINTS ? slots[at->nearby].u : NULL,
+                       own->u, converged));
+  own->cost = 0;
+  for (PetscInt i = 0; *converged && i < experiment->nMisfits; i++) {
+    PetscCall(FathomMisfitEvaluate(experiment->misfits[i], own->u, cost, NULL));
+    own->cost += *cost;
+  }
+  *cost = own->cost;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets rhs to the sum of the misfits' gradients at u or, given v, of their Hessians' products with v. It overwrites q. */
+static PetscErrorCode SumMisfits(FathomExperiment experiment, Vec u, Vec v)
+{
+  const Experiment_Steady *steady = experiment->data;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < experiment->nMisfits; i++) {
+    const FathomMisfit misfit = experiment->misfits[i];
+    const Vec          term   = i ? steady->q : steady->rhs;
+
+    if (v) PetscCall(FathomMisfitSetHessianPoint(misfit, u));
+    PetscCall(v ? FathomMisfitApplyHessian(misfit, v, term) : FathomMisfitEvaluate(misfit, u, NULL, term));
+    if (i) PetscCall(VecAXPY(steady->rhs, 1, term));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentGradient_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                      Vec gradient, PetscBool *converged)
+{
+  const Experiment_Steady *steady = experiment->data;
+  const FathomPDEPoint     point  = PointOf(steady, at);
+  /* The adjoint is proportional to the residual of the data, so a nearby one is a guess only once that has settled. */
+  const PetscBool warm = at->rtol > 0 && at->nearby < FATHOM_NUM_POINTS &&
+                         steady->slots[at->nearby].cost < 1.5 * steady->slots[at->slot].cost;
+
+  PetscFunctionBegin;
+  PetscCall(SumMisfits(experiment, point.u, NULL));
+  PetscCall(VecScale(steady->rhs, -1));
+  if (warm) PetscCall(VecCopy(steady->slots[at->nearby].p, point.p));
+  PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_TRUE, at->rtol, warm, steady->rhs, point.p, converged));
+  if (*converged)
+    PetscCall(FathomPDEApplyBlock(experiment->pde, &point, FATHOM_BLOCK_C, PETSC_TRUE, 1, point.p, gradient));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentHessian_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                     PetscBool gaussNewton, Vec x, Vec y, PetscBool *converged)
+{
+  const Experiment_Steady *steady = experiment->data;
+  const FathomPDE          pde    = experiment->pde;
+  const FathomPDEPoint     point  = PointOf(steady, at);
+  const Vec                rhs = steady->rhs, v = steady->v, q = steady->q;
+  const FathomBlockProduct toAdjoint[]   = {{FATHOM_BLOCK_WUM, PETSC_FALSE, -1, x},
+                                            {FATHOM_BLOCK_WUU, PETSC_FALSE, 1, v}};
+  const FathomBlockProduct toParameter[] = {
+    {FATHOM_BLOCK_C, PETSC_TRUE, 1, q}, {FATHOM_BLOCK_WUM, PETSC_TRUE, -1, v}, {FATHOM_BLOCK_WMM, PETSC_FALSE, 1, x}};
+
+  PetscFunctionBegin;
+  PetscCall(VecZeroEntries(rhs));
+  PetscCall(PDEAddProducts(pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, 1, x}, rhs));
+  PetscCall(FathomPDESolveLinearized(pde, &point, PETSC_FALSE, at->rtol, rhs, v, converged));
+  if (!*converged) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SumMisfits(experiment, point.u, v));
+  if (!gaussNewton) PetscCall(PDEAddProducts(pde, &point, 2, toAdjoint, rhs));
+  PetscCall(FathomPDESolveLinearized(pde, &point, PETSC_TRUE, at->rtol, rhs, q, converged));
+  if (*converged) PetscCall(PDEAddProducts(pde, &point, gaussNewton ? 1 : 3, toParameter, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentGetState_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                      PETSC_UNUSED PetscInt i, Vec *u)
+{
+  *u = PointOf(experiment->data, at).u;
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode FathomExperimentSwap_Steady(FathomExperiment experiment)
+{
+  Solution *slots = ((Experiment_Steady *)experiment->data)->slots, anchor = slots[FATHOM_ANCHOR];
+
+  slots[FATHOM_ANCHOR] = slots[FATHOM_TRIAL];
+  slots[FATHOM_TRIAL]  = anchor;
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode FathomExperimentStepBack_Steady(FathomExperiment experiment)
+{
+  const Experiment_Steady *steady = experiment->data;
+
+  return VecAXPY(steady->slots[FATHOM_ANCHOR].p, -1, steady->q);
+}
+
+static PetscErrorCode FathomExperimentSetUp_Steady(FathomExperiment experiment, Vec like)
+{
+  Experiment_Steady *steady = experiment->data;
+  Vec                m      = NULL;
+
+  PetscFunctionBegin;
+  if (!steady->rhs) {
+    if (experiment->pde) PetscCall(FathomPDECreateVecs(experiment->pde, NULL, &m));
+    PetscCheck(m, experiment->hdr.comm, PETSC_ERR_ARG_WRONG, "The PDE of an experiment has no parameter");
+    PetscCall(VecCheckLike_Internal(m, "The parameter of a PDE", like, "the prior's mean"));
+    PetscCall(VecDestroy(&m));
+    PetscCall(FathomPDECreateVecs(experiment->pde, &steady->rhs, NULL));
+    PetscCall(VecDuplicate(steady->rhs, &steady->v));
+    PetscCall(VecDuplicate(steady->rhs, &steady->q));
+    for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
+      PetscCall(VecDuplicate(steady->rhs, &steady->slots[k].u));
+      PetscCall(VecDuplicate(steady->rhs, &steady->slots[k].p));
+    }
+  }
+  for (PetscInt i = 0; i < experiment->nMisfits; i++) PetscCall(MisfitCheckState(experiment->misfits[i], steady->rhs));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* It has no settings. */
+static PetscErrorCode FathomExperimentCoarsen_Steady(PETSC_UNUSED FathomExperiment experiment,
+                                                     PETSC_UNUSED FathomExperiment coarse)
+{
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode FathomExperimentDestroy_Steady(FathomExperiment experiment)
+{
+  Experiment_Steady *steady = experiment->data;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
+    PetscCall(VecDestroy(&steady->slots[k].u));
+    PetscCall(VecDestroy(&steady->slots[k].p));
+  }
+  PetscCall(VecDestroy(&steady->rhs));
+  PetscCall(VecDestroy(&steady->v));
+  PetscCall(VecDestroy(&steady->q));
+  PetscCall(PetscFree(experiment->data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomExperimentCreate_Steady(FathomExperiment experiment)
+{
+  *experiment->ops = (FathomExperimentOps){.evaluate = FathomExperimentEvaluate_Steady,
+                                           .gradient = FathomExperimentGradient_Steady,
+                                           .hessian  = FathomExperimentHessian_Steady,
+                                           .getstate = FathomExperimentGetState_Steady,
+                                           .setup    = FathomExperimentSetUp_Steady,
+                                           .swap     = FathomExperimentSwap_Steady,
+                                           .stepback = FathomExperimentStepBack_Steady,
+                                           .coarsen  = FathomExperimentCoarsen_Steady,
+                                           .destroy  = FathomExperimentDestroy_Steady};
+  return PetscCalloc(sizeof(Experiment_Steady), &experiment->data);
+}

@@ -1,0 +1,27 @@
+/* The misfit of independent Gaussian noise, and what those with a weight share. */
+#include "src/inverse/misfit/misfitimpl.h"
+
+PetscErrorCode MisfitWeigh(Mat W, Vec *work, Vec z, PetscReal *cost)
+{
+  PetscFunctionBegin;
+  if (!*work) PetscCall(VecDuplicate(z, work));
+  PetscCall(VecCopy(z, *work));
+  PetscCall(MatMult(W, *work, z));
+  if (cost) PetscCall(VecDot(*work, z, cost));
+  if (cost) *cost /= 2;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMisfitEvaluate_Gaussian(PETSC_UNUSED FathomMisfit misfit, Vec z, PetscReal *cost)
+{
+  PetscFunctionBegin;
+  if (cost) PetscCall(VecDot(z, z, cost));
+  if (cost) *cost /= 2;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomMisfitCreate_Gaussian(FathomMisfit misfit)
+{
+  misfit->ops->evaluate = FathomMisfitEvaluate_Gaussian;
+  return PETSC_SUCCESS;
+}

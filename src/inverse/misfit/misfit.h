@@ -1,0 +1,22 @@
+/* What experiments and studies need of a FathomMisfit beyond its public interface. */
+#pragma once
+
+#include <fathom/misfit.h>
+#include "src/inverse/pde/pde.h"
+
+/* Adds all that bears on the cost. The rest are collective. */
+FATHOM_INTERN FathomStamp MisfitStamp(FathomStamp stamp, FathomMisfit misfit);
+/* Refuses data that were made as zeros, and that nobody has written to since. */
+FATHOM_INTERN PetscErrorCode MisfitCheckFilled(FathomMisfit misfit);
+/* Refuses a state that the misfit was not made for. */
+FATHOM_INTERN PetscErrorCode MisfitCheckState(FathomMisfit misfit, Vec u);
+/* Twice the misfit if every residual were one standard deviation: the number of data, or a field's volume. */
+FATHOM_INTERN PetscErrorCode MisfitGetWeight(FathomMisfit misfit, PetscReal *weight);
+/* The cost of a state that is zero. */
+FATHOM_INTERN PetscErrorCode MisfitEvaluateZero(FathomMisfit misfit, PetscReal *cost);
+/* The same data for the coarse copy of the PDE that the misfit serves, or NULL. */
+FATHOM_INTERN PetscErrorCode MisfitCoarsen(FathomMisfit misfit, FathomPDE pde, FathomCoarsening *coarsening,
+                                           FathomPDE coarsePDE, FathomMisfit *coarse);
+/* Whether such a copy observes an interpolated state, and so must be made to predict the same at a pair of states. */
+FATHOM_INTERN PetscBool      MisfitNeedsMatch(FathomMisfit coarse);
+FATHOM_INTERN PetscErrorCode MisfitMatch(FathomMisfit misfit, Vec u, FathomMisfit coarse, Vec coarseU);

@@ -1,0 +1,273 @@
+/* FathomPDE with a form: its blocks, and one KSP for Newton's steps, the adjoint and the incremental solves. */
+#include "mat/form/held.h"
+#include "mat/element/sum.h"
+#include "src/inverse/pde/pdeimpl.h"
+#include "src/ksp/loose.h"
+#include <fathom/fusedcg.h>
+
+static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock block)
+{
+  Mat      *A = &pde->blocks[block].matrix;
+  PetscBool unassembled;
+
+  PetscFunctionBegin;
+  PetscCall(FathomFormCreateMatrix(pde->form, block, block == FATHOM_BLOCK_JACOBIAN ? NULL : pde->blockType, A));
+  PetscCall(MatSetOptionsPrefix(*A, ((PetscObject)pde)->prefix));
+  if (block != FATHOM_BLOCK_JACOBIAN) PetscCall(MatAppendOptionsPrefix(*A, "block_"));
+  PetscCall(PetscObjectTypeCompare((PetscObject)*A, MATELEMENT, &unassembled));
+  if (pde->fromOptions && unassembled) PetscCall(MatSetFromOptions(*A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IsSymmetric(FathomPDE pde, PetscBool *symmetric)
+{
+  PetscBool known;
+
+  PetscFunctionBegin;
+  PetscCall(MatIsSymmetricKnown(pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix, &known, symmetric));
+  if (!known) *symmetric = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The choice is made for each Jacobian: one that has overflowed looks nonsymmetric, and a first one may look symmetric. */
+static PetscErrorCode ChooseKSPType(FathomPDE pde, KSP ksp)
+{
+  PetscBool symmetric, untouched;
+
+  PetscFunctionBegin;
+  PetscCall(IsSymmetric(pde, &symmetric));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, pde->replacedCG ? KSPFGMRES : KSPFUSEDCG, &untouched));
+  if (pde->keepKSPType || !untouched || symmetric != pde->replacedCG) PetscFunctionReturn(PETSC_SUCCESS);
+  pde->replacedCG = !symmetric;
+  PetscCall(PetscInfo(pde, "The Jacobian is %s\n", symmetric ? "symmetric: CG" : "not symmetric: FGMRES"));
+  /* Flexible, since a single-precision cycle is linear to seven digits only. */
+  PetscCall(KSPSetType(ksp, symmetric ? KSPFUSEDCG : KSPFGMRES));
+  if (pde->fromOptions) PetscCall(KSPSetFromOptions(ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Computes a block at the point, unless it is there already. */
+static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point)
+{
+  FathomPDEBlock   *block = &pde->blocks[kind];
+  const FathomStamp stamp = PDEStampBlock(pde, kind, point);
+  KSP               ksp;
+  PC                pc;
+
+  PetscFunctionBegin;
+  if (block->stamp == stamp) PetscFunctionReturn(PETSC_SUCCESS);
+  block->stamp = 0;
+  if (!block->matrix) PetscCall(CreateBlock(pde, kind));
+  PetscCall(FathomFormComputeBlock(pde->form, kind, point->u, point->m, point->p, block->matrix));
+  if (kind == FATHOM_BLOCK_JACOBIAN) {
+    if (!pde->regular) PetscCall(FormCheckHeld(pde->form, point->u, point->m, block->matrix, &pde->regular));
+    PetscCall(SNESGetKSP(pde->snes, &ksp));
+    PetscCall(ChooseKSPType(pde, ksp));
+    /* Most of PETSc's preconditioners never forget a failure. */
+    PetscCall(KSPGetPC(ksp, &pc));
+    PetscCall(PCSetFailedReason(pc, PC_NOERROR));
+  }
+  block->stamp = stamp;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Residual(PETSC_UNUSED SNES snes, Vec u, Vec r, void *ctx)
+{
+  const FathomPDE pde = (FathomPDE)ctx;
+
+  return FathomFormComputeResidual(pde->form, u, pde->m, r);
+}
+
+static PetscErrorCode Jacobian(PETSC_UNUSED SNES snes, Vec u, Mat A, Mat P, void *ctx)
+{
+  const FathomPDE pde = (FathomPDE)ctx;
+
+  PetscFunctionBegin;
+  PetscCall(Update(pde, FATHOM_BLOCK_JACOBIAN, &(FathomPDEPoint){u, pde->m, NULL}));
+  if (A != P) { /* -snes_mf_operator */
+    PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUp_Form(FathomPDE pde)
+{
+  Mat A;
+  DM  state, parameter;
+  KSP ksp;
+  PC  pc;
+
+  PetscFunctionBegin;
+  PetscCall(FathomFormIsLinear(pde->form, &pde->linear));
+  PetscCall(FathomFormGetDMs(pde->form, &state, &parameter));
+  PetscCall(CreateBlock(pde, FATHOM_BLOCK_JACOBIAN));
+  A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  PetscCall(DMCreateGlobalVector(state, &pde->stateWork));
+  if (parameter) PetscCall(DMCreateGlobalVector(parameter, &pde->parameterWork));
+  /* A SNES keeps its callbacks on its DM, which other PDEs may share: only the preconditioner gets the real one. */
+  PetscCall(SNESSetFunction(pde->snes, pde->stateWork, Residual, pde));
+  PetscCall(SNESSetJacobian(pde->snes, A, A, Jacobian, pde));
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPSetOperators(ksp, A, A));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetDM(pc, state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A preconditioner that cannot be transposed serves the transposed Jacobian as it is. */
+static PetscErrorCode SolveTranspose(FathomPDE pde, KSP ksp, PetscReal rtol, Vec b, Vec x, KSPConvergedReason *reason)
+{
+  const Mat A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  PetscBool transposable, hypre;
+  PC        pc;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(KSPSetUp(ksp));
+  PetscCall(PCApplyTransposeExists(pc, &transposable));
+  /* BoomerAMG's transposed cycle knows Jacobi relaxation alone. */
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCHYPRE, &hypre));
+  if (transposable && !hypre) {
+    PetscCall(KSPSolveTo_Internal(ksp, rtol, PETSC_TRUE, b, x, reason));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (!pde->transpose) PetscCall(MatCreateTranspose(A, &pde->transpose));
+  PetscCall(KSPSetOperators(ksp, pde->transpose, A));
+  PetscCall(KSPSolveTo_Internal(ksp, rtol, PETSC_FALSE, b, x, reason));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
+                                           PetscReal rtol, PetscBool warm, Vec b, Vec x, PetscBool *converged)
+{
+  const Mat          A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  KSPConvergedReason reason;
+  PetscBool          symmetric, inexact, direct;
+  KSP                ksp;
+
+  PetscFunctionBegin;
+  PetscCall(Update(pde, FATHOM_BLOCK_JACOBIAN, point));
+  PetscCall(IsSymmetric(pde, &symmetric));
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPSetOperators(ksp, A, A));
+  /* The SNES would give any solve of its KSP the tolerance of a Newton step. */
+  PetscCall(SNESKSPGetUseEW(pde->snes, &inexact));
+  PetscCall(SNESKSPSetUseEW(pde->snes, PETSC_FALSE));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
+  PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(warm && !direct)));
+  PetscCall(transpose && !symmetric ? SolveTranspose(pde, ksp, rtol, b, x, &reason)
+                                    : KSPSolveTo_Internal(ksp, rtol, PETSC_FALSE, b, x, &reason));
+  PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_FALSE));
+  PetscCall(SNESKSPSetUseEW(pde->snes, inexact));
+  *converged = reason > 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Solve_Form(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u, PetscBool *converged)
+{
+  SNESConvergedReason reason;
+  PetscReal           own;
+  KSP                 ksp;
+
+  PetscFunctionBegin;
+  if (pde->linear) {
+    Vec zero;
+    DM  dm;
+
+    PetscCall(FathomFormGetDMs(pde->form, &dm, NULL));
+    PetscCall(DMGetGlobalVector(dm, &zero));
+    PetscCall(VecZeroEntries(zero));
+    PetscCall(FathomFormComputeResidual(pde->form, zero, m, pde->stateWork));
+    PetscCall(DMRestoreGlobalVector(dm, &zero));
+    if (!warm) PetscCall(VecZeroEntries(u));
+    PetscCall(VecScale(pde->stateWork, -1));
+    PetscCall(VecIsFinite_Internal(pde->stateWork, converged));
+    if (*converged)
+      PetscCall(SolveLinearized_Form(pde, &(FathomPDEPoint){u, m, NULL}, PETSC_FALSE, rtol, warm, pde->stateWork, u,
+                                     converged));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  pde->m = m;
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
+  PetscCall(SNESSolve(pde->snes, NULL, u));
+  PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
+  PetscCall(SNESGetConvergedReason(pde->snes, &reason));
+  *converged = reason > 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyBlock_Form(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
+                                      PetscBool transpose, Vec x, Vec y)
+{
+  PetscFunctionBegin;
+  PetscCall(Update(pde, block, point));
+  PetscCall((transpose ? MatMultTranspose : MatMult)(pde->blocks[block].matrix, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddProducts_Form(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
+                                       const FathomBlockProduct products[], Vec y, PetscBool *done)
+{
+  FathomSummand summands[FATHOM_MAX_SUMMANDS];
+  PetscInt      count = 0;
+
+  PetscFunctionBegin;
+  if (strcmp(pde->blockType, MATELEMENT) != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  for (const FathomBlockProduct *p = products; p < products + n; p++) {
+    FathomPrecision precision;
+
+    if (p->block == FATHOM_BLOCK_WUU && pde->linear) continue;
+    PetscCall(Update(pde, p->block, point));
+    PetscCall(MatElementGetPrecision(pde->blocks[p->block].matrix, &precision));
+    if (precision != FATHOM_PRECISION_DOUBLE) PetscFunctionReturn(PETSC_SUCCESS);
+    summands[count++] = (FathomSummand){pde->blocks[p->block].matrix, p->transpose, p->alpha, p->x};
+  }
+  PetscCall(ElementAddProducts(count, summands, y));
+  *done = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode View_Form(FathomPDE pde, PetscViewer viewer)
+{
+  KSP ksp;
+
+  PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(viewer, "blocks other than the Jacobian: %s\n", pde->blockType));
+  PetscCall(FathomFormView(pde->form, viewer));
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(pde->linear ? KSPView(ksp, viewer) : SNESView(pde->snes, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomPDESetForm - Sets the equation
+
+  Collective
+
+  Input Parameters:
++ pde  - the PDE
+- form - its weak form; the `MatType` of the state's `DM` is that of the Jacobian
+
+  Level: beginner
+
+.seealso: `FathomPDE`, `FathomForm`, `FathomPDEGetForm()`, `FathomPDESetCallbacks()`
+@*/
+PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
+  PetscValidHeader(form, 2);
+  PDECheckNoEquation(pde);
+  PetscCall(PetscObjectReference((PetscObject)form));
+  PetscCall(FathomFormDestroy(&pde->form));
+  pde->form = form;
+  *pde->ops = (FathomPDEOps){.setup           = SetUp_Form,
+                             .solve           = Solve_Form,
+                             .solvelinearized = SolveLinearized_Form,
+                             .applyblock      = ApplyBlock_Form,
+                             .addproducts     = AddProducts_Form,
+                             .view            = View_Form};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

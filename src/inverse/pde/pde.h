@@ -1,0 +1,39 @@
+/* What experiments need of a FathomPDE beyond its public interface. */
+#pragma once
+
+#include <fathom/pde.h>
+#include "src/fem/coarsen.h"
+#include "src/linalg/check.h"
+#include "src/sys/object.h"
+#include "src/sys/stamp.h"
+
+/* Adds all that bears on the state. */
+FATHOM_INTERN FathomStamp PDEStamp(FathomStamp stamp, FathomPDE pde);
+
+/* Of a PDE that is set up. */
+FATHOM_INTERN PetscBool PDEIsLinear(FathomPDE pde);
+FATHOM_INTERN PetscBool PDEHasSecondDerivatives(FathomPDE pde);
+/* Frees all blocks but the Jacobian, until they are next needed. */
+FATHOM_INTERN PetscErrorCode PDEReleaseBlocks(FathomPDE pde);
+
+/* Collective. The same equation on the coarser mesh, or NULL. */
+FATHOM_INTERN PetscErrorCode PDECoarsen(FathomPDE pde, FathomCoarsening *coarsening, FathomPDE *coarse);
+
+/* Collective. FathomPDESolve() and FathomPDESolveLinearized() to rtol, on a PDE that is set up. If `warm`, the result holds a guess. */
+FATHOM_INTERN PetscErrorCode PDESolveTo(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u,
+                                        PetscBool *converged);
+FATHOM_INTERN PetscErrorCode PDESolveLinearizedTo(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
+                                                  PetscReal rtol, PetscBool warm, Vec b, Vec x, PetscBool *converged);
+
+/* alpha B x for a block B other than the Jacobian, or with its transpose. */
+typedef struct {
+  FathomBlock block;
+  PetscBool   transpose;
+  PetscReal   alpha;
+  Vec         x;
+} FathomBlockProduct;
+
+/* Collective. Adds up to three products to y, in one pass where the PDE can. The first has the state and the parameter. */
+FATHOM_INTERN PetscErrorCode PDEAddProducts(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
+                                            const FathomBlockProduct products[], Vec y);
+FATHOM_INTERN PetscErrorCode PDEGetBlockMatType(FathomPDE pde, MatType *type);

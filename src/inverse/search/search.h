@@ -1,0 +1,36 @@
+/* What a Tao holds while it searches for a model's MAP point. */
+#pragma once
+
+#include "src/inverse/model/model.h"
+#include "src/prior/elliptic/inheritance.h"
+#include <petsc/private/taoimpl.h>
+
+/* The convergence test's record of one solve. */
+typedef struct {
+  PetscReal decrement; /* at most this is left to gain at the point last tested; infinite if that is not known */
+  PetscBool saddle;    /* the gradient vanishes there, but the cost falls along some direction */
+  PetscBool trusted;   /* no saddle was found on a coarser mesh, which spares looking on this one */
+  PetscReal lowestCost, lowestNorm;
+  PetscInt  idle; /* tests in a row at which neither fell */
+} FathomVerdict;
+
+typedef struct {
+  FathomModel       model;
+  PetscReal         slack; /* a factor on the model's tolerance for the decrement */
+  FathomInheritance inheritance;
+  FathomVerdict     verdict;
+  KSP               checker; /* with these two vectors, for the verdict */
+  Vec               gradient, direction;
+  char              type[64]; /* of the Tao, when it last got its defaults */
+} FathomSearch;
+
+/* Gives NULL for a Tao without a model. */
+FATHOM_INTERN PetscErrorCode SearchGet(Tao tao, FathomSearch **search);
+/* The convergence test, for TaoSetConvergenceTest(). */
+FATHOM_INTERN PetscErrorCode SearchTest(Tao tao, void *ctx);
+/* Frees what that test holds during a solve. */
+FATHOM_INTERN PetscErrorCode SearchResetChecker(FathomSearch *search);
+/* Gives the Tao the convergence test and the defaults that its type needs, unless that type has them already. */
+FATHOM_INTERN PetscErrorCode SearchAdapt(Tao tao, FathomSearch *search);
+/* Chooses the Hessian and the tolerance for the next step of one of PETSc's types, after one that gained so much. */
+FATHOM_INTERN PetscErrorCode SearchPrepareStep(Tao tao, PetscReal gain);

@@ -1,0 +1,182 @@
+/* FathomLaplace: how many eigenpairs it keeps. Without a rank, their span grows until the standard deviations are accurate. */
+#include "src/prior/interface/prior.h"
+#include "src/inverse/model/model.h"
+#include "src/posterior/laplace.h"
+#include <fathom/hints.h>
+
+/* Takes over what the eigensolver has learnt since the last call. */
+static PetscErrorCode Adopt(FathomLaplace laplace, FathomEigensolver *solver)
+{
+  PetscFunctionBegin;
+  laplace->nApplications += solver->nProducts;
+  solver->nProducts = 0;
+  if (solver->values) laplace->smallest = solver->smallest;
+  if (solver->values) laplace->largest = solver->largest;
+  if (solver->failure)
+    laplace->reason =
+      solver->failure == FATHOM_EIGEN_FAILED_H ? FATHOM_LAPLACE_DIVERGED_HESSIAN : FATHOM_LAPLACE_DIVERGED_PRIOR;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Makes the first n Ritz pairs the result. */
+static PetscErrorCode Keep(FathomLaplace laplace, FathomEigensolver *solver, PetscInt n)
+{
+  FathomSpan *basis = &solver->basis;
+
+  PetscFunctionBegin;
+  PetscCall(LaplaceAllocate(laplace, n));
+  PetscCall(PetscArraycpy(laplace->values, solver->values, n));
+  PetscCall(PetscArraycpy(laplace->residuals, solver->residuals, n));
+  PetscCall(SpanCombine(basis, basis->V, n, solver->vectors, laplace->U));
+  PetscCall(SpanCombine(basis, basis->RV, n, solver->vectors, laplace->RU));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Notes what is lost with the Ritz pairs from `first` on, as far as they may be kept at all. */
+static PetscErrorCode NoteLoss(FathomLaplace laplace, FathomEigensolver *solver, PetscInt first)
+{
+  FathomSpan    *basis = &solver->basis;
+  const PetscInt m = basis->size, width = 16;
+  Vec           *u;
+
+  PetscFunctionBegin;
+  if (first == m) PetscFunctionReturn(PETSC_SUCCESS);
+  laplace->next = solver->values[first];
+  PetscCall(VecDuplicate(laplace->mean, &laplace->loss));
+  PetscCall(VecDuplicateVecs(laplace->mean, width, &u));
+  for (PetscInt k = first; k < m && solver->values[k] > -1; k++) {
+    const PetscInt j = (k - first) % width;
+
+    if (!j) PetscCall(SpanCombine(basis, basis->V, PetscMin(width, m - k), solver->vectors + (size_t)k * (size_t)m, u));
+    PetscCall(VecPointwiseMult(u[j], u[j], u[j]));
+    PetscCall(VecAXPY(laplace->loss, solver->values[k] / (1 + solver->values[k]), u[j]));
+  }
+  PetscCall(VecAbs(laplace->loss));
+  PetscCall(VecDestroyVecs(width, &u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Keeps both ends of the spectrum. Together, the pairs between them move no variance by a twentieth of the accuracy. */
+static PetscErrorCode KeepBothEnds(FathomLaplace laplace, FathomEigensolver *solver)
+{
+  const PetscInt m = solver->basis.size;
+  PetscInt       n = 0;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < m && solver->values[k] > -1; k++)
+    if (PetscAbsReal(solver->values[k]) >= laplace->accuracy / 20) PetscCall(EigenMove(solver, k, n++));
+  PetscCall(Keep(laplace, solver, n));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  Keeps the pairs that the span has now, and gives their error as a multiple of the accuracy. Only some dofs are checked, and
+  others may be three times as far off. Where errors of both signs cancel at those dofs, the defects still show them: the
+  largest error is a tenth to a quarter of the largest defect.
+*/
+static PetscErrorCode Assess(FathomLaplace laplace, FathomEigensolver *solver, PetscBool last, PetscReal *excess)
+{
+  PetscReal defect;
+
+  PetscFunctionBegin;
+  *excess = 0;
+  PetscCall(KeepBothEnds(laplace, solver));
+  laplace->error = 0;
+  if (laplace->smallest <= -1 || (solver->basis.size == solver->dimension && solver->largest < FATHOM_EIGEN_STIFF))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  laplace->reason = FATHOM_LAPLACE_CONVERGED; /* so that the pairs can be used */
+  PetscCall(LaplaceMeasureError(laplace, &defect));
+  if (laplace->reason < 0 || laplace->smallest <= -1) PetscFunctionReturn(PETSC_SUCCESS);
+  if (laplace->monitor)
+    PetscCall(PetscPrintf(LaplaceWorld(laplace),
+                          "  Laplace: %" PetscInt_FMT " Hessian applications, standard deviations off by %+.2g%%\n",
+                          laplace->nApplications, 100 * (double)laplace->error));
+  *excess = PetscMax(3 * PetscAbsReal(laplace->error), defect / 3) / laplace->accuracy;
+  if (last || *excess <= 1) PetscCall(LaplaceSeekNegativeCurvature(laplace));
+  else laplace->reason = FATHOM_LAPLACE_UNSOLVED;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  An assessment costs about two blocks. The first waits until a block adds only small entries to the projection, which
+  are of the size of the eigenvalues that are not resolved yet. Each further one waits the longer, the larger the error.
+*/
+static PetscErrorCode FindEnough(FathomLaplace laplace, FathomEigensolver *solver)
+{
+  const FathomSpan *basis  = &solver->basis;
+  PetscReal         due    = 3 * (PetscReal)solver->blockSize;
+  PetscReal         excess = PETSC_MAX_REAL;
+
+  PetscFunctionBegin;
+  while (excess > 1 && !laplace->reason) {
+    const PetscInt  size = EigenRound(solver, 1.05 * (PetscReal)basis->size);
+    const PetscBool last =
+      (PetscBool)(size == solver->dimension || EigenRound(solver, 1.05 * (PetscReal)size) > FATHOM_EIGEN_MAX_SUBSPACE);
+    PetscBool ready, restarted = PETSC_FALSE;
+
+    if (size > basis->capacity)
+      PetscCall(EigenReserve(solver, last ? size : EigenRound(solver, 1.25 * (PetscReal)size)));
+    PetscCall(EigenGrow(solver, size));
+    ready = (PetscBool)(last || ((PetscReal)size >= due && solver->unresolved <= 6 * laplace->accuracy));
+    if (!solver->failure && (ready || EigenNoise(solver) > 0)) PetscCall(EigenProject(solver, &restarted));
+    PetscCall(Adopt(laplace, solver));
+    if (laplace->reason || restarted || !ready) continue;
+    PetscCall(Assess(laplace, solver, last, &excess));
+    due = (PetscReal)size * PetscClipInterval(PetscSqrtReal(1.1 * excess), 1.1, 1.5);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindLargest(FathomLaplace laplace, FathomEigensolver *solver, FathomSpectrum *spectrum)
+{
+  const PetscInt maxRank = laplace->exact || laplace->rank == PETSC_DETERMINE ? solver->dimension : laplace->rank;
+  PetscInt       rank;
+
+  PetscFunctionBegin;
+  PetscCall(
+    EigenFindLargest(solver, maxRank, !laplace->exact && laplace->threshold > 0 ? laplace->threshold : -1, &rank));
+  PetscCall(Adopt(laplace, solver));
+  if (laplace->reason) PetscFunctionReturn(PETSC_SUCCESS);
+  *spectrum = (FathomSpectrum){solver->dimension, solver->basis.size};
+  PetscCall(NoteLoss(laplace, solver, rank));
+  PetscCall(Keep(laplace, solver, rank));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Monitor(void *laplace, PetscInt before, PetscInt size, PetscInt capacity)
+{
+  return LaplaceProgress(laplace, "Hessian applications, at most", before, size, capacity);
+}
+
+PetscErrorCode LaplaceEigensolve(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum)
+{
+  const PetscBool   chooses = LaplaceChoosesRank(laplace);
+  FathomEigensolver solver  = {.H            = H,
+                               .guess        = laplace->guess,
+                               .blockSize    = laplace->blockSize,
+                               .oversampling = laplace->oversampling,
+                               .passes       = laplace->passes,
+                               .tolerance    = laplace->tolerance,
+                               .monitor      = chooses ? NULL : Monitor,
+                               .ctx          = laplace,
+                               .basis        = {.ensemble = laplace->ensemble, .seed = laplace->seed}};
+  FathomPrior       prior;
+  PetscInt          cycles, dimension;
+
+  PetscFunctionBegin;
+  PetscCall(ModelGetIncrementalTolerance(laplace->model, &solver.rtol));
+  PetscCall(FathomModelGetPrior(laplace->model, &prior));
+  PetscCall(FathomPriorGetPrecision(prior, &solver.basis.R));
+  PetscCall(FathomPriorGetDM(prior, &solver.basis.dm));
+  PetscCall(MatGetSize(H, &dimension, NULL));
+  if (laplace->rank != PETSC_DETERMINE && laplace->rank < PetscMin(solver.blockSize, dimension) - laplace->oversampling)
+    solver.blockSize = PetscMax(laplace->rank + laplace->oversampling, 1);
+  /* Solves with R only steer the subspace. A prior takes any hint as leave to use its polynomial, which is too rough. */
+  PetscCall(PriorGetPolynomialCycles(prior, &cycles));
+  PetscCall(FathomMatSetTolerance(solver.basis.R, cycles ? 0 : 1e-7));
+  PetscCall(EigenSetUp(&solver));
+  PetscCall(chooses ? FindEnough(laplace, &solver) : FindLargest(laplace, &solver, spectrum));
+  PetscCall(FathomMatSetTolerance(solver.basis.R, 0));
+  PetscCall(EigenReset(&solver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

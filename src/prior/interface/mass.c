@@ -1,0 +1,283 @@
+/* FathomPrior: its mass matrix M, and the solves with it. */
+#include "src/prior/interface/prior.h"
+#include "src/fem/basis.h"
+#include "src/fem/jacobian.h"
+#include "src/linalg/aij.h"
+#include "src/linalg/polynomial.h"
+#include "src/linalg/queue.h"
+#include <fathom/fusedcg.h>
+#include <fathom/hints.h>
+#include <petscblaslapack.h>
+
+/* A solve with M to this tolerance, or a looser one, is rough. */
+static const PetscReal roughMassTolerance = 1e-8;
+
+/* D inv(A) D for the mass matrix A of the reference cell, with the diagonal D. */
+static PetscErrorCode InvertReference(const FathomElement *element, const FathomRule *rule, PetscReal A[])
+{
+  const PetscInt     n    = element->nNodes;
+  const PetscBLASInt size = (PetscBLASInt)n;
+  PetscBLASInt       info;
+  PetscReal         *values;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(n, &values));
+  for (PetscInt q = 0; q < rule->nPoints; q++) {
+    ElementTabulate(element, &rule->points[q * element->dim], values, NULL);
+    for (PetscInt k = 0; k < n * n; k++) A[k] += rule->weights[q] * values[k / n] * values[k % n];
+  }
+  for (PetscInt i = 0; i < n; i++) values[i] = A[i * n + i];
+  PetscCallBLAS("LAPACKpotrf", LAPACKpotrf_("U", &size, A, &size, &info));
+  if (!info) PetscCallBLAS("LAPACKpotri", LAPACKpotri_("U", &size, A, &size, &info));
+  PetscCheck(!info, PETSC_COMM_SELF, PETSC_ERR_LIB, "The mass matrix of the reference cell is singular");
+  for (PetscInt i = 0; i < n; i++) {
+    for (PetscInt j = 0; j <= i; j++) A[j * n + i] = A[i * n + j] *= values[i] * values[j];
+  }
+  PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  The sum over the cells of W inv(A) W, where A is a cell's mass matrix and W its share of the diagonal of M. Each cell
+  is taken for affine. With Q1 hexahedra, B M has a condition number of (4/3)^3 where Jacobi's has 27.
+*/
+static PetscErrorCode InvertCells(DM dm, Mat M, Mat *B)
+{
+  FathomSpace      space;
+  FathomCellShapes shapes;
+  FathomRule       rule;
+  PetscReal       *reference, *values, *unused, *gradients[2];
+  PetscInt        *rows;
+  Vec              weights;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(CellShapesSetUp(dm, &shapes));
+  PetscCall(RuleSetUp(space->element.shape, 2 * space->element.degree, &rule));
+  const PetscInt n = space->element.nNodes, dim = rule.dim, corners = shapes.element.nNodes;
+
+  PetscCall(PetscCalloc6(n * n, &reference, n * n, &values, n, &rows, corners, &unused, corners * dim, &gradients[0],
+                         corners * dim, &gradients[1]));
+  PetscCall(InvertReference(&space->element, &rule, reference));
+  /* The first and the last point of a rule lie across the cell from each other. */
+  for (int k = 0; k < 2; k++)
+    ElementTabulate(&shapes.element, &rule.points[k * (rule.nPoints - 1) * dim], unused, gradients[k]);
+  PetscCall(MatDuplicate(M, MAT_DO_NOT_COPY_VALUES, B));
+  for (PetscInt cell = 0; cell < space->nCells; cell++) {
+    PetscReal size = 0, jacobian[9], adjugate[9], determinant;
+
+    for (int k = 0; k < 2; k++) {
+      CellShapesMap(&shapes, cell, NULL, gradients[k], NULL, jacobian);
+      Adjugate(dim, jacobian, adjugate, determinant);
+      size += PetscAbsReal(determinant) / 2;
+    }
+    for (PetscInt i = 0; i < n; i++) rows[i] = SpaceGlobalIndex(space, SpaceDof(space, cell, 0, i));
+    for (PetscInt i = 0; i < n * n; i++) values[i] = size * reference[i];
+    PetscCall(MatSetValues(*B, n, rows, n, rows, values, ADD_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(*B, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*B, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatCreateVecs(M, NULL, &weights));
+  PetscCall(MatGetDiagonal(M, weights));
+  PetscCall(VecReciprocal(weights));
+  PetscCall(MatDiagonalScale(*B, weights, weights));
+  PetscCall(VecDestroy(&weights));
+  PetscCall(PetscFree6(reference, values, rows, unused, gradients[0], gradients[1]));
+  PetscCall(RuleReset(&rule));
+  PetscCall(CellShapesReset(&shapes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AssembleMass(FathomPrior prior, FathomForm form, PETSC_UNUSED PetscInt component, Mat matrices[2])
+{
+  DM scalar;
+
+  PetscFunctionBegin;
+  PetscCall(PriorAssembleScalar(form, &(FathomHelmholtz){.mass = 1}, MATAIJ, &matrices[0]));
+  PetscCall(FathomFormGetDMs(form, &scalar, NULL));
+  if (!prior->parts->mass.lumped) PetscCall(InvertCells(scalar, matrices[0], &matrices[1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces M by its row sums. */
+static PetscErrorCode Lump(FathomPrior prior)
+{
+  Vec       sums, diagonal;
+  PetscReal least;
+
+  PetscFunctionBegin;
+  PetscCall(PriorGetRows(prior->M, &sums, &diagonal));
+  PetscCall(VecPointwiseDivide(diagonal, sums, diagonal));
+  PetscCall(VecMin(diagonal, NULL, &least));
+  PetscCall(MatDestroy(&prior->M));
+  PetscCall(MatCreateDiagonal(sums, &prior->M));
+  PetscCall(VecDestroy(&sums));
+  PetscCall(VecDestroy(&diagonal));
+  PetscCheck(least > 0.01, PriorComm(prior), PETSC_ERR_ARG_INCOMP,
+             "Cannot lump the prior's mass matrix: a row sums to %.2g of its diagonal, as with quadratic simplices",
+             (double)least);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode EstimateSpectrum(PC pc, DM dm, PetscReal rtol, PetscInt maxIterations, PetscReal bounds[2],
+                                KSPConvergedReason *reason)
+{
+  KSP ksp;
+  Mat A;
+  Vec b, x;
+
+  PetscFunctionBegin;
+  PetscCall(PCGetOperators(pc, &A, NULL));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(FathomRandomFillVec(0, FATHOM_STREAM_PROBE, 0, dm, b));
+  PetscCall(MatGetDiagonal(A, x));
+  PetscCall(VecSqrtAbs(x));
+  PetscCall(VecPointwiseMult(b, b, x));
+  PetscCall(KSPCreate(PetscObjectComm((PetscObject)pc), &ksp));
+  PetscCall(KSPSetPC(ksp, pc));
+  PetscCall(KSPSetType(ksp, KSPCG));
+  PetscCall(KSPSetNormType(ksp, KSP_NORM_NATURAL));
+  PetscCall(KSPSetTolerances(ksp, rtol, 0, PETSC_UNLIMITED, maxIterations));
+  PetscCall(KSPSetComputeSingularValues(ksp, PETSC_TRUE));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(KSPGetConvergedReason(ksp, reason));
+  if (*reason > 0 || *reason == KSP_DIVERGED_ITS)
+    PetscCall(KSPComputeExtremeSingularValues(ksp, &bounds[1], &bounds[0]));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The polynomial alone serves a rough solve, without a wait. In another, it gains a few digits for each iteration. */
+static PetscErrorCode SolveWithPolynomial(FathomPrior prior, PetscReal wanted, Vec b, Vec x)
+{
+  PetscReal rtol;
+  PetscBool usual;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetTolerances(prior->parts->mass.ksp, &rtol, NULL, NULL, NULL));
+  PetscCall(PetscObjectTypeCompare((PetscObject)prior->parts->mass.ksp, KSPFUSEDCG, &usual));
+  rtol = PetscClipInterval(PetscMax(rtol, wanted), PETSC_MACHINE_EPSILON, 0.5);
+  if (usual && prior->parts->mass.polynomialSolves && wanted >= roughMassTolerance) {
+    PetscCall(FathomMatSetTolerance(prior->parts->mass.polynomial, rtol));
+    PetscCall(MatMult(prior->parts->mass.polynomial, b, x));
+  } else {
+    const PetscReal iterations = PetscCeilReal(PetscLog10Real(rtol) / -4);
+
+    PetscCall(FathomMatSetTolerance(prior->parts->mass.polynomial, PetscPowReal(rtol, 1 / iterations)));
+    PetscCall(PriorSolveWith(prior, prior->parts->mass.ksp, wanted, b, x));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The bounds of the spectrum are estimates, so the polynomial must prove itself before it goes unchecked. */
+static PetscErrorCode TryMassPolynomial(FathomPrior prior)
+{
+  PetscReal size, error;
+  Vec      *work;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicateVecs(prior->mean, 3, &work));
+  PetscCall(FathomRandomFillVec(0, FATHOM_STREAM_PROBE, 0, prior->dm, work[0]));
+  PetscCall(MatMult(prior->M, work[0], work[1]));
+  PetscCall(FathomMatSetTolerance(prior->parts->mass.polynomial, roughMassTolerance));
+  PetscCall(MatMult(prior->parts->mass.polynomial, work[1], work[2]));
+  PetscCall(VecAXPY(work[2], -1, work[0]));
+  PetscCall(VecNorm(work[0], NORM_INFINITY, &size));
+  PetscCall(VecNorm(work[2], NORM_INFINITY, &error));
+  PetscCall(VecDestroyVecs(3, &work));
+  prior->parts->mass.polynomialSolves = (PetscBool)(error <= 3 * roughMassTolerance * size);
+  PetscCall(PetscInfo(prior, "The polynomial of the mass matrix leaves an error of %g\n", (double)(error / size)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A device would spend most of a solve with M on CG's launches and waits, so a polynomial does most of the work there. */
+static PetscErrorCode CreateMassPolynomial(FathomPrior prior, PC pc)
+{
+  KSPConvergedReason reason;
+  PetscReal          bounds[2] = {0};
+  PetscBool          defers, sparse, host;
+
+  PetscFunctionBegin;
+  PetscCall(QueueDefers(&defers));
+  PetscCall(MatIsAIJ_Internal(prior->parts->mass.preconditioner, &sparse));
+  PetscCall(VecIsForHost_Internal(prior->mean, &host));
+  if (!defers || !sparse || host) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!prior->parts->mass.polynomial) PetscCall(EstimateSpectrum(pc, prior->dm, 1e-6, 12, bounds, &reason));
+  if (bounds[0] > 0) {
+    PetscCall(MatCreatePolynomial_Internal(prior->M, prior->parts->mass.preconditioner,
+                                           (PetscReal[]){0.95 * bounds[0], 1.05 * bounds[1]}, prior->mean,
+                                           &prior->parts->mass.polynomial));
+    PetscCall(TryMassPolynomial(prior));
+  }
+  if (prior->parts->mass.polynomial)
+    PetscCall(KSPSetOperators(prior->parts->mass.ksp, prior->M, prior->parts->mass.polynomial));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorSolveMass(FathomPrior prior, PetscReal rtol, Vec b, Vec x)
+{
+  PetscLogEvent event;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventRegister("PriorSolveMass", FATHOM_PRIOR_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, prior, 0, 0, 0));
+  if (prior->parts->mass.lumped) PetscCall(MatMult(prior->parts->mass.preconditioner, b, x));
+  else if (prior->parts->mass.polynomial) PetscCall(SolveWithPolynomial(prior, rtol, b, x));
+  else PetscCall(PriorSolveWith(prior, prior->parts->mass.ksp, rtol, b, x));
+  PetscCall(PetscLogEventEnd(event, prior, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorSetUpMassSolver(FathomPrior prior)
+{
+  FathomMass *mass = &prior->parts->mass;
+  PetscBool   multiplies;
+  PCType      type;
+  PC          pc;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetPC(mass->ksp, &pc));
+  PetscCall(PCGetType(pc, &type));
+  if (!type) PetscCall(PCSetType(pc, PCMAT));
+  if (mass->optionsPending) PetscCall(KSPSetFromOptions(mass->ksp));
+  mass->optionsPending = PETSC_FALSE;
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCMAT, &multiplies));
+  if (multiplies) PetscCall(PCMatSetApplyOperation(pc, MATOP_MULT));
+  PetscCall(KSPSetOperators(mass->ksp, prior->M, multiplies ? mass->preconditioner : prior->M));
+  if (multiplies) PetscCall(CreateMassPolynomial(prior, pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorSetUpMass(FathomPrior prior)
+{
+  FathomMass *mass = &prior->parts->mass;
+  Vec         diagonal;
+
+  PetscFunctionBegin;
+  PetscCall(PriorResetMass(prior));
+  if (prior->given[1]) {
+    PetscCall(PriorCheckGiven(prior));
+    PetscCall(PetscObjectReference((PetscObject)(prior->M = prior->given[1])));
+  } else PetscCall(PriorAssemble(prior, AssembleMass, &prior->M, &mass->preconditioner));
+  if (mass->lumped) PetscCall(Lump(prior));
+  if (!mass->preconditioner) {
+    PetscCall(VecDuplicate(prior->mean, &diagonal));
+    PetscCall(MatGetDiagonal(prior->M, diagonal));
+    PetscCall(VecReciprocal(diagonal));
+    PetscCall(MatCreateDiagonal(diagonal, &mass->preconditioner));
+    PetscCall(VecDestroy(&diagonal));
+  }
+  PetscCall(PriorSetUpMassSolver(prior));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorResetMass(FathomPrior prior)
+{
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&prior->M));
+  PetscCall(MatDestroy(&prior->parts->mass.preconditioner));
+  PetscCall(MatDestroy(&prior->parts->mass.polynomial));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

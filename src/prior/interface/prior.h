@@ -1,0 +1,142 @@
+/* The parts of a FathomPrior that all its types share. */
+#pragma once
+
+#include <fathom/form.h>
+#include <fathom/private/priorimpl.h>
+#include "src/fem/coarsen.h"
+#include "src/linalg/unit.h"
+#include "src/sys/object.h"
+
+FATHOM_INTERN PetscClassId      FATHOM_PRIOR_CLASSID;
+FATHOM_INTERN PetscFunctionList PriorTypes;
+
+#define FATHOM_PRIOR_MAX_COMPONENTS 32
+
+/* Composed with a prior that has a FathomCovariance, for the options that change part of it. */
+#define FATHOM_PRIOR_GET_COVARIANCE "FathomPriorGetCovariance_C"
+
+/* The coefficients of one component, as they were given. */
+typedef struct {
+  PetscBool byCorrelation;
+  PetscReal values[2]; /* gamma and delta, or the variance and the correlation length */
+} FathomCoefficients;
+
+/* How the field varies, for the types that are built from such settings. */
+typedef struct {
+  FathomCoefficients coefficients[FATHOM_PRIOR_MAX_COMPONENTS];
+  PetscInt           nNamed;          /* one more than the last component that was set on its own */
+  PetscBool          hasCoefficients; /* that are not the defaults */
+  PetscInt           nAnisotropy, cycles;
+  PetscReal          anisotropy[9];
+  PetscBool3         robin; /* unless told, a component has the term if it is given by its correlation */
+} FathomMatern;
+
+typedef struct {
+  PetscBool lumped, optionsPending;
+  PetscInt  quadratureDegree;
+  KSP       ksp;
+  Mat       preconditioner;
+  Mat       polynomial;       /* of that, for a device; or NULL */
+  PetscBool polynomialSolves; /* it has reached a tolerance alone */
+} FathomMass;
+
+typedef struct {
+  PetscInt  n; /* constants; 0 for a file */
+  PetscReal values[FATHOM_PRIOR_MAX_COMPONENTS];
+  char      path[PETSC_MAX_PATH_LEN], name[256];
+  PetscBool current;
+} FathomMeanSource;
+
+typedef struct {
+  PetscReal  rtol;
+  PetscInt   maxSolves, subspace;
+  PetscInt64 seed;
+  PetscBool  hasTolerance, hasBudget; /* that are not the defaults */
+  PetscBool3 exact;
+  PetscBool  monitor;
+} FathomEstimatorSettings;
+
+struct _n_FathomPriorParts {
+  FathomMatern            matern;
+  FathomMass              mass;
+  FathomMeanSource        mean;
+  FathomEstimatorSettings estimator;
+  PetscBool               current, kspOptionsPending;
+
+  /* Shells, which are made once since callers keep them, and the tolerances that solvers have given them */
+  Mat       R, inverseMass;
+  PetscReal covarianceTolerance, massTolerance;
+};
+
+/* The constants of FathomDensityHelmholtz. */
+typedef struct {
+  PetscReal mass, stiffness[9];
+} FathomHelmholtz;
+
+#define PriorComm(prior) PetscObjectComm((PetscObject)(prior))
+
+static inline PetscBool PriorHasRobin(FathomPrior prior, PetscInt component)
+{
+  const FathomMatern *matern = &prior->parts->matern;
+
+  return matern->robin == PETSC_BOOL3_UNKNOWN ? matern->coefficients[component].byCorrelation
+                                              : PetscBool3ToBool(matern->robin);
+}
+
+/* prior.c; all collective */
+/* Refuses a vector that is not laid out as the mean. */
+FATHOM_INTERN PetscErrorCode PriorCheckVec(FathomPrior prior, Vec x);
+/* Raises an error if a solve has failed since prior->failure was cleared. */
+FATHOM_INTERN PetscErrorCode PriorCheckSolves(FathomPrior prior);
+/* Solves with one of the prior's KSPs, and notes a failure. */
+FATHOM_INTERN PetscErrorCode PriorSolveWith(FathomPrior prior, KSP ksp, PetscReal rtol, Vec b, Vec x);
+/* y = R x. */
+FATHOM_INTERN PetscErrorCode PriorApplyPrecision(FathomPrior prior, PetscReal rtol, Vec x, Vec y);
+/* The prior's term in the cost at m, and its gradient. */
+FATHOM_INTERN PetscErrorCode PriorEvaluate(FathomPrior prior, PetscReal rtol, Vec m, Vec work, PetscReal *cost,
+                                           Vec gradient);
+/* The same measure on the coarser mesh, with the mean restricted. */
+FATHOM_INTERN PetscErrorCode PriorCoarsen(FathomPrior prior, FathomCoarsening *coarsening, FathomPrior *coarse);
+
+/* assemble.c; all collective */
+/* Makes the matrices of one component, of which the second may stay NULL, with a form of FathomDensityHelmholtz. */
+typedef PetscErrorCode FathomComponentFn(FathomPrior prior, FathomForm form, PetscInt component, Mat matrices[2]);
+
+/* That form, on the space of one component. */
+FATHOM_INTERN PetscErrorCode PriorCreateForm(FathomPrior prior, FathomForm *form);
+FATHOM_INTERN PetscErrorCode PriorAssembleScalar(FathomForm form, const FathomHelmholtz *helmholtz, MatType type,
+                                                 Mat *A);
+/* The matrices of all components together, where the prior's vectors are. The second may be NULL. */
+FATHOM_INTERN PetscErrorCode PriorAssemble(FathomPrior prior, FathomComponentFn *component, Mat *first, Mat *second);
+FATHOM_INTERN PetscErrorCode PriorCheckGiven(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode PriorCheckDefinite(Mat A, const char name[]);
+/* The row sums and the diagonal of A, as new vectors. */
+FATHOM_INTERN PetscErrorCode PriorGetRows(Mat A, Vec *sums, Vec *diagonal);
+/* Moves an AIJ matrix to where the vector lives. */
+FATHOM_INTERN PetscErrorCode MatFollowVec_Internal(Mat *A, Vec like);
+
+/* coefficients.c */
+/* Theta by rows, and its determinant. Refuses one that does not suit the mesh. */
+FATHOM_INTERN PetscErrorCode PriorGetTensor(FathomPrior prior, PetscReal theta[], PetscReal *determinant);
+FATHOM_INTERN PetscErrorCode PriorGetHelmholtz(FathomPrior prior, PetscInt component, FathomHelmholtz *helmholtz);
+
+/* mass.c; all collective */
+FATHOM_INTERN PetscErrorCode PriorSetUpMass(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode PriorSetUpMassSolver(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode PriorResetMass(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode PriorSolveMass(FathomPrior prior, PetscReal rtol, Vec b, Vec x);
+/* The extreme Ritz values of the preconditioned operator of pc, from CG on a random right-hand side. */
+FATHOM_INTERN PetscErrorCode EstimateSpectrum(PC pc, DM dm, PetscReal rtol, PetscInt maxIterations, PetscReal bounds[2],
+                                              KSPConvergedReason *reason);
+
+/* mean.c */
+FATHOM_INTERN PetscErrorCode PriorSetUpMean(FathomPrior prior);
+
+/* options.c */
+FATHOM_INTERN PetscErrorCode PriorReadMatern(FathomPrior prior, PetscOptionItems PetscOptionsObject);
+FATHOM_INTERN PetscErrorCode PriorViewMatern(FathomPrior prior, PetscViewer viewer);
+
+/* shells.c */
+FATHOM_INTERN PetscErrorCode PriorCreateShells(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode PriorDestroyShells(FathomPrior prior);
+FATHOM_INTERN PetscErrorCode PriorGetPolynomialCycles(FathomPrior prior, PetscInt *cycles);

@@ -1,0 +1,144 @@
+/* FathomStudy: the order of the stages, and those after the MAP point. */
+#include "src/study/study.h"
+#include "src/fem/cells.h"
+#include "src/inverse/misfit/misfit.h"
+#include "src/posterior/laplace.h"
+
+/* This runs before the solve, so that a point outside the mesh costs none. */
+static PetscErrorCode LocateProbe(FathomStudy study)
+{
+  FathomSpace space;
+  PetscReal  *x;
+  PetscInt    n, *components;
+  PetscMPIInt rank;
+
+  PetscFunctionBegin;
+  if (!study->probeDim) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(study->dm, study->hdr.comm, PETSC_ERR_SUP, "-probe needs a prior with a DM");
+  PetscCall(SpaceGet(study->dm, &space));
+  PetscCheck(study->probeDim == space->element.dim, study->hdr.comm, PETSC_ERR_USER_INPUT,
+             "-probe has %" PetscInt_FMT " coordinates, and the mesh %" PetscInt_FMT, study->probeDim,
+             space->element.dim);
+  PetscCallMPI(MPI_Comm_rank(study->hdr.comm, &rank));
+  n = space->element.nComponents;
+  PetscCall(PetscMalloc2(n * study->probeDim, &x, n, &components));
+  for (PetscInt i = 0; i < n * study->probeDim; i++) x[i] = study->probe[i % study->probeDim];
+  for (PetscInt c = 0; c < n; c++) components[c] = c;
+  PetscCall(FathomPointsCreateInterpolation(study->dm, rank ? 0 : n, x, components, NULL, &study->atProbe, NULL));
+  PetscCall(PetscFree2(x, components));
+  PetscCall(PetscCalloc1(3 * n, &study->results.atProbe));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode EvaluateProbe(FathomStudy study, Vec m)
+{
+  PetscReal         *values = study->results.atProbe;
+  const PetscScalar *array;
+  Vec                v;
+  PetscInt           n, start, end;
+
+  PetscFunctionBegin;
+  if (!study->atProbe) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCreateVecs(study->atProbe, NULL, &v));
+  PetscCall(MatMult(study->atProbe, m, v));
+  PetscCall(VecGetSize(v, &n));
+  PetscCall(VecGetOwnershipRange(v, &start, &end));
+  PetscCall(VecGetArrayRead(v, &array));
+  PetscCall(PetscArraycpy(values + start, array, end - start));
+  PetscCall(VecRestoreArrayRead(v, &array));
+  PetscCall(VecDestroy(&v));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, values, n, MPIU_REAL, MPIU_SUM, study->hdr.comm));
+  for (PetscInt c = 0; c < n; c++) {
+    if (study->results.laplaceReason > 0) {
+      PetscCall(FathomLaplaceProbe(study->laplace, study->probe, c, NULL, &values[n + c], &values[2 * n + c]));
+      PetscCall(StudySay(study, PETSC_FALSE, "At the probe: %.6g, with the standard deviation %.4g (prior %.4g)",
+                         (double)values[c], (double)PetscSqrtReal(values[2 * n + c]),
+                         (double)PetscSqrtReal(values[n + c])));
+    } else PetscCall(StudySay(study, PETSC_FALSE, "At the probe: %.6g", (double)values[c]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MeasureMAP(FathomStudy study, Vec m)
+{
+  FathomResults *results = &study->results;
+  Mat            M;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPriorGetMass(study->prior, &M, NULL));
+  PetscCall(WeightedNorm(M, m, &results->norm));
+  if (study->truth) {
+    Vec error;
+
+    PetscCall(VecDuplicate(m, &error));
+    PetscCall(VecWAXPY(error, -1, study->truth, m));
+    PetscCall(WeightedNorm(M, error, &results->truthError));
+    PetscCall(VecDestroy(&error));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudySolve - Runs every stage of a study, and writes its files
+
+  Collective on all groups
+
+  Input Parameter:
+. study - the study
+
+  Output Parameter:
+. converged - whether every stage succeeded, or pass `NULL`; a program should exit with a non-zero status if not
+
+  Level: beginner
+
+  Notes:
+  A stage that fails is no error. It is reported on standard error and in the summary, and the later stages and the files
+  are those of the point that the optimizer returned.
+
+  A second call starts from the result of the first, unless there is a checkpoint to resume.
+
+.seealso: `FathomStudy`, `FathomStudySetFromOptions()`, `FathomStudyGetTao()`, `FathomStudyGetLaplace()`
+@*/
+PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
+{
+  PetscReal     verdict;
+  PetscBool     wanted = PETSC_FALSE, leads = PETSC_FALSE;
+  PetscLogEvent event;
+  Vec           m;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  if (study->tao) PetscCall(StudyCheckPaths(study));
+  PetscCall(FathomStudySetUp(study));
+  PetscCall(StudyResetResults(study));
+  PetscCall(LocateProbe(study));
+  PetscCall(LaplaceCheckExact(study->laplace));
+  PetscCall(StudyCheckPlacement(study));
+  if (study->dm) PetscCall(CellShapesForget(study->dm));
+  PetscCall(StudyShareStatus(study, StudyOptimize(study)));
+  PetscCall(TaoGetSolution(study->tao, &m));
+  PetscCall(MeasureMAP(study, m));
+  PetscCall(StudyJudge(study, m));
+  PetscCall(StudySayPlacement(study));
+  PetscCall(StudyWantsLaplace(study, &wanted));
+  if (wanted) PetscCall(StudyApproximate(study, m));
+  PetscCall(EvaluateProbe(study, m));
+  /* The files need about as much memory as the blocks of the Hessian. */
+  for (PetscInt e = 0; e < study->nExperiments; e++) {
+    FathomPDE pde;
+
+    PetscCall(FathomModelGetExperiment(study->model, e, &pde, NULL));
+    PetscCall(PDEReleaseBlocks(pde));
+  }
+
+  PetscCall(StudyLeads(study, &leads));
+  PetscCall(PetscLogEventRegister("StudyOutput", FATHOM_STUDY_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, study, 0, 0, 0));
+  PetscCall(StudyWriteFiles(study));
+  PetscCall(PetscLogEventEnd(event, study, 0, 0, 0));
+  if (leads) PetscCall(PetscObjectViewFromOptions((PetscObject)study, NULL, "-study_view"));
+  verdict = study->results.converged;
+  PetscCall(EnsembleShareReals(study->ensemble, 0, 1, &verdict));
+  if (converged) *converged = (PetscBool)(verdict != 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
