@@ -7,8 +7,10 @@ static PetscBool KernelsReachDevice(void)
 {
 #if defined(FATHOM_HAVE_DEVICE)
   return SharesMemoryWithPETSc();
+#elif PetscDefined(HAVE_CUDA) || PetscDefined(HAVE_HIP)
+  return PETSC_FALSE;
 #else
-  return Protects() && !PetscDefined(HAVE_CUDA) && !PetscDefined(HAVE_HIP);
+  return Protects();
 #endif
 }
 

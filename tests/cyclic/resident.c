@@ -24,11 +24,12 @@ static PetscErrorCode Move(Mat A, PetscBool toDevice)
   Mat          local;
 
   PetscFunctionBeginUser;
+  PetscCall(MatBindToCPU(A, (PetscBool)!toDevice));
   PetscCall(MatDenseGetLocalMatrix(A, &local));
   PetscCall(MatGetSize(local, &m, &n));
   PetscCall(MatDenseGetLDA(local, &lda));
   if (toDevice)
-    copy = calloc((size_t)(lda * n), sizeof(PetscScalar)); /* the guard keeps kernels from PetscMalloc()'s */
+    copy = calloc((size_t)lda * (size_t)n, sizeof(PetscScalar)); /* the guard keeps kernels from PetscMalloc()'s */
   else PetscCall(GetCopy(local, &copy, NULL));
   PetscCall(MatDenseGetArray(local, &original));
   for (PetscInt k = 0; k < lda * n; k++) {
