@@ -44,7 +44,7 @@ static PetscReal Noise(const Tao_RSNCG *rs, PetscReal f)
   return PetscMax(rs->method.noise, 100 * rs->evaluationTolerance) * PetscAbsReal(f);
 }
 
-/* The error in the square of the norm is the square of that in a solve by CG. */
+/* Six digits of the norm are plenty, and a solve by CG even gives twice those that it is asked for. */
 static PetscErrorCode GradientNorm(Tao tao, Vec gradient, PetscReal *norm)
 {
   PetscFunctionBegin;

@@ -137,7 +137,7 @@ static PetscErrorCode Solve(FathomModel model, PetscBool accelerated, Result *re
   PetscCall(TaoGetConvergedReason(tao, &reason));
   Check(reason > 0, "The optimizer stopped with %s", TaoConvergedReasons[reason]);
   PetscCall(TaoRSNCGGetReferenceGradientNorm(tao, &reference));
-  CheckClose(reference, first, 1e-8 * first);
+  CheckClose(reference, first, 1e-6 * first); /* the accuracy that rsncg asks of the norm's matrix */
   PetscCall(TaoGetKSP(tao, &ksp));
   PetscCall(KSPROCGGetPairs(ksp, &result->pairs, NULL, NULL, NULL));
   PetscCall(TaoRSNCGGetRecycledPairs(tao, &most));

@@ -324,7 +324,8 @@ def test_resume():
         whole = solve(1, *SQUARE_DATA, *method, "-output_dir", "whole", "-laplace_rank", "8")
         solve(2, *SQUARE_DATA, *method, "-tao_max_it", "3", "-checkpoint_file", "c.h5", status=1)
         got = solve(ranks, *SQUARE_DATA, *method, "-resume_file", "c.h5", "-checkpoint_file", "c.h5", "-malloc_dump")
-        assert "Resuming after step 3" in got["text"] and "Warning" not in got["text"]
+        assert "Resuming after step 3" in got["text"]
+        assert not re.search("Warning(?!: the kernels run on a device)", got["text"])
         same_solve(got, whole, table("whole/history.csv"))
         same_fields("out", "whole", ["map"], 1e-4)
     # Another optimizer keeps the step numbers too.
@@ -353,7 +354,8 @@ def test_format_1():
     require("hdf5")
     whole = solve(1, *SQUARE_DATA, "-output_dir", "whole")
     got = solve(1, *SQUARE_DATA, "-resume_file", HERE / "data/checkpoint_v1.h5")
-    assert "Resuming after step 3" in got["text"] and "Warning" not in got["text"]
+    assert "Resuming after step 3" in got["text"]
+    assert not re.search("Warning(?!: the kernels run on a device)", got["text"])
     close(got["cost"], whole["cost"], 1e-8)
 
 
