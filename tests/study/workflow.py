@@ -318,14 +318,18 @@ def same_solve(got, whole, history):
         close(row["cost"], expected["cost"], 1e-3)
 
 
+def warns(run):
+    """Under the memory guard, a PETSc without Kokkos rightly warns of its vectors on the host."""
+    return re.search("Warning(?!: the kernels run on a device)", run["text"])
+
+
 def test_resume():
     require("hdf5")
     for ranks, method in ((1, ["-tao_rsncg_globalization", "trust_region"]), (3, [])):
         whole = solve(1, *SQUARE_DATA, *method, "-output_dir", "whole", "-laplace_rank", "8")
         solve(2, *SQUARE_DATA, *method, "-tao_max_it", "3", "-checkpoint_file", "c.h5", status=1)
         got = solve(ranks, *SQUARE_DATA, *method, "-resume_file", "c.h5", "-checkpoint_file", "c.h5", "-malloc_dump")
-        assert "Resuming after step 3" in got["text"]
-        assert not re.search("Warning(?!: the kernels run on a device)", got["text"])
+        assert "Resuming after step 3" in got["text"] and not warns(got)
         same_solve(got, whole, table("whole/history.csv"))
         same_fields("out", "whole", ["map"], 1e-4)
     # Another optimizer keeps the step numbers too.
@@ -354,8 +358,7 @@ def test_format_1():
     require("hdf5")
     whole = solve(1, *SQUARE_DATA, "-output_dir", "whole")
     got = solve(1, *SQUARE_DATA, "-resume_file", HERE / "data/checkpoint_v1.h5")
-    assert "Resuming after step 3" in got["text"]
-    assert not re.search("Warning(?!: the kernels run on a device)", got["text"])
+    assert "Resuming after step 3" in got["text"] and not warns(got)
     close(got["cost"], whole["cost"], 1e-8)
 
 
@@ -400,13 +403,13 @@ def test_kill_during_write():
             break
     assert partial.exists() and process.returncode
     got = solve(2, *options)
-    assert "Resuming after step" in got["text"] and "Warning" not in got["text"] and not partial.exists()
+    assert "Resuming after step" in got["text"] and not warns(got) and not partial.exists()
 
 
 def test_placement():
     """Nothing runs on the host unannounced."""
     features = os.environ["FEATURES"].split()
-    options = [*SQUARE_DATA, "-dm_refine_hierarchy", "3", "-tao_max_it", "2"]
+    options = [*SQUARE_DATA, "-dm_refine_hierarchy", "3", "-tao_max_it", "2", "-fathom_memory_guard", "0"]
     cost = solve(1, *options, status=1)["cost"]
     if "device" not in features:
         refuses("built with a Kokkos for the host", *options, "-study_require_device")
