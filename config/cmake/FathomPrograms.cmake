@@ -111,7 +111,7 @@ function(fathom_add_cases target source)
       add_test(NAME ${case} COMMAND ${command} WORKING_DIRECTORY ${folder})
       set_tests_properties(${case} PROPERTIES PROCESSORS ${n} TIMEOUT ${FATHOM_TEST_TIMEOUT}
         ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}" SKIP_REGULAR_EXPRESSION "SKIPPED: "
-        FAIL_REGULAR_EXPRESSION "WRONG STATUS;Total space allocated;ERROR: AddressSanitizer;: runtime error: ")
+        FAIL_REGULAR_EXPRESSION "WRONG STATUS;[0-9]. [0-9]+ bytes [A-Za-z0-9_]+.. at ;ERROR: AddressSanitizer;: runtime error: ")
       if(fails OR prints)
         set_tests_properties(${case} PROPERTIES PASS_REGULAR_EXPRESSION "${fails}${prints}")
       endif()
