@@ -53,6 +53,7 @@ configure_file(config/config.h.in include/fathom/config.h)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cxx mat/*.c mat/*.cxx pc/*.c pc/*.cxx tao/*.c)
 list(FILTER sources EXCLUDE REGEX "/mat/cyclic/cusolvermg\\.c$") # a module of its own
+list(FILTER sources EXCLUDE REGEX "/src/program/[^/]*$")
 if(complex IN_LIST FATHOM_FEATURES)
   list(FILTER sources INCLUDE REGEX
     "/(mat/cyclic/[^/]*|src/register\\.c|src/sys/(abi|cards|choice|kernels|memory|processor|protect|sys|traffic)\\.[^/]*)$")
@@ -84,6 +85,8 @@ set_source_files_properties(src/sys/processor.c PROPERTIES COMPILE_OPTIONS "${FA
 if(NOT complex IN_LIST FATHOM_FEATURES)
   fathom_use_hypre(fathom pc/amgsingle/boomeramg.c pc/amgsingle/lostrows.c pc/amgsingle/runtime.c
     pc/amgsingle/transfers.c pc/amgsingle/transpose.c)
+  include(FathomValues)
+  include(FathomProgram)
 endif()
 include(FathomDense)
 
@@ -93,8 +96,8 @@ if(FATHOM_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 if(complex IN_LIST FATHOM_FEATURES)
-  add_custom_target(subsurface VERBATIM
-    COMMAND ${CMAKE_COMMAND} -E echo "The tutorials need a PETSc with real scalars" COMMAND ${CMAKE_COMMAND} -E false)
+  add_custom_target(fathom_program VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E echo "The program and the tutorials need a PETSc with real scalars" COMMAND ${CMAKE_COMMAND} -E false)
 elseif(FATHOM_BUILD_TUTORIALS)
   add_subdirectory(tutorials)
   add_subdirectory(benchmarks)

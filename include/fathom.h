@@ -16,6 +16,7 @@
 #include <fathom/amgsingle.h>
 #include <fathom/ensemble.h>
 #include <fathom/experiment.h>
+#include <fathom/expression.h>
 #include <fathom/field.h>
 #include <fathom/form.h>
 #include <fathom/fusedcg.h>
@@ -25,9 +26,13 @@
 #include <fathom/model.h>
 #include <fathom/multigrid.h>
 #include <fathom/options.h>
+#include <fathom/parameter.h>
 #include <fathom/points.h>
+#include <fathom/prediction.h>
+#include <fathom/problem.h>
 #include <fathom/random.h>
 #include <fathom/refine.h>
+#include <fathom/replicated.h>
 #include <fathom/rocg.h>
 #include <fathom/rsncg.h>
 #include <fathom/study.h>

@@ -5,10 +5,12 @@ from __future__ import annotations
 
 import argparse
 import base64
+import csv
 import itertools
 import json
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -42,6 +44,7 @@ SHAPES = {
 CUBE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
 TITLES = {"truth": "Truth", "map": "MAP point", "sample_1": "A posterior sample", "posterior_std": "Standard deviation"}
 BLUE, ORANGE, GREY = "#2166ac", "#d6604d", "#666666"
+TEXTS = ("source", "name", "zone", "kind")  # the columns that hold no numbers
 MARK = "Fathom's report.py"  # in the metadata of the pictures
 NEAR = 0.1  # a slice shows the observations within this share of the mesh's extent
 
@@ -113,10 +116,10 @@ def read_grid(path: Path) -> Grid:
 
 
 def read_table(path: Path) -> Table:
-    header, *lines = path.read_text().splitlines()
-    names = header.split(",")
-    rows = np.array([line.split(",") for line in lines], dtype=float).reshape(-1, len(names))
-    return dict(zip(names, rows.T, strict=True))
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        names, *rows = csv.reader(file)
+    columns = {name: np.array([row[k] for row in rows], dtype=str) for k, name in enumerate(names)}
+    return {name: x if name in TEXTS else np.where(x == "", "nan", x).astype(float) for name, x in columns.items()}
 
 
 def simplices(grid: Grid, data: Array, cells: Array) -> Array:
@@ -153,19 +156,41 @@ def colour_levels(name: str, fields: Table) -> Array:
     values = np.concatenate([v.ravel() for k, v in fields.items() if k.endswith("std") == name.endswith("std")])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if values.size else (0, 0)
-    margin = 0 if high - low > 1e-9 * abs(high) else max(0.1 * abs(high), 0.1 * (high == 0))
+    margin = 1e-6 * (high - low) if high - low > 1e-9 * abs(high) else max(0.1 * abs(high), 0.1 * (high == 0))
     return np.linspace(low - margin, high + margin, 41)
 
 
-def draw_maps(figure: SubFigure, grid: Grid, fields: Table, sites: Array, planes: list[tuple[int, float]]) -> None:
+def choose_window(grid: Grid, sites: Array) -> Array:
+    """Return the least and the largest coordinates to show: those near the observations, if the mesh reaches far beyond."""
+    whole = np.array([grid.points.min(axis=0), grid.points.max(axis=0)])
+    spread = np.ptp(sites, axis=0) if len(sites) > 3 else np.zeros(1)
+    if not 0 < 20 * spread.max() < np.ptp(whole, axis=0).max():
+        return whole
+    margin = np.where(spread > 0, 0.1, 0.35) * spread.max()
+    return np.asarray(np.clip([sites.min(axis=0) - margin, sites.max(axis=0) + margin], *whole))
+
+
+def draw_maps(
+    figure: SubFigure, grid: Grid, fields: Table, sites: Array, planes: list[tuple[int, float]], label: str = ""
+) -> None:
     data = np.column_stack([grid.points, *fields.values()])
     views = [cut(grid, data, *plane) for plane in planes] or [simplices(grid, data, grid.cells)]
+    window = choose_window(grid, sites)
+    near_window = [
+        view[
+            ((view[..., : grid.dim].max(axis=1) >= window[0]) & (view[..., : grid.dim].min(axis=1) <= window[1])).all(1)
+        ]
+        for view in views
+    ]
+    if not all(map(len, near_window)):  # a slice of the user's lies outside it
+        window, near_window = choose_window(grid, sites[:0]), views
+    views = near_window
     shown = {name: np.concatenate([view[..., grid.dim + k] for view in views]) for k, name in enumerate(fields)}
     panels = figure.subplots(len(views), len(fields), squeeze=False, sharey="row")
     for row, view in enumerate(views):
         normal, level = planes[row] if planes else (2, 0)
         across, up = (axis for axis in range(3) if axis != normal)
-        near = sites[abs(sites[:, normal] - level) <= NEAR * np.ptp(grid.points[:, normal])] if planes else sites
+        near = sites[abs(sites[:, normal] - level) <= NEAR * np.ptp(window[:, normal])] if planes else sites
         x, y = view[..., across].ravel(), view[..., up].ravel()
         for column, name in enumerate(fields):
             panel, values = panels[row, column], view[..., grid.dim + column]
@@ -181,8 +206,12 @@ def draw_maps(figure: SubFigure, grid: Grid, fields: Table, sites: Array, planes
                 size = min(16, 3000 / max(len(near), 1))
                 panel.scatter(near[:, across], near[:, up], size, "white", edgecolors="black", linewidths=size / 25)
             where = f" at {'xyz'[normal]} = {level:.10g}" if planes else ""
-            panel.set(title=TITLES[name] + where, xlabel=grid.axes[across], xlim=(x.min(), x.max()))
-            panel.set(ylim=(y.min(), y.max()), aspect="equal" if 0.2 < np.ptp(x) / np.ptp(y) < 5 else "auto")
+            xlim, ylim = (np.clip([v.min(), v.max()], *window[:, axis]) for v, axis in ((x, across), (y, up)))
+            panel.set_title(label + TITLES.get(name, name) + where, parse_math=False)
+            panel.set(xlabel=grid.axes[across], xlim=xlim, ylim=ylim)
+            panel.set_aspect("equal" if 0.2 < np.ptp(xlim) / np.ptp(ylim) < 5 else "auto")
+            panel.ticklabel_format(useOffset=False, style="plain")
+            panel.xaxis.set_major_locator(MaxNLocator(3 if abs(xlim).max() > 1e5 else "auto", steps=[1, 2, 5, 10]))
             panel.spines[:].set_visible(False)
         panels[row, 0].set_ylabel(grid.axes[up])
 
@@ -208,7 +237,7 @@ def draw_spectrum(panel: Axes, spectrum: Table, summary: dict[str, Any]) -> None
             panel.plot(1 + np.arange(sizes.size), sizes, ".", color=colour, label=label)
     if (following := summary.get("next_eigenvalue") or 0) > 0:
         panel.plot(len(values) + 1, following, "x", color="red", label="the first that was cut off")
-    if (error := summary.get("std_truncation_error")) is not None:
+    if abs(error := summary.get("std_truncation_error") or 0) >= 0.01:
         colour = GREY if summary["laplace_reason"] == "CONVERGED" else "red"
         size = f"{100 * abs(error):.1f} % too {'small' if error < 0 else 'large'}"
         text = f"The cut-off makes some standard\ndeviations {size}"
@@ -241,7 +270,23 @@ def draw_fit(panel: Axes, observations: list[Table], residual: float | None) -> 
     panel.set(title="Fit to the data", xlabel="observed", ylabel="predicted")
 
 
+def draw_estimates(panel: Axes, estimates: Table) -> None:
+    """Scalars and zones differ in their units, so they are listed."""
+    spreads = estimates.get("posterior_std", [None] * len(estimates["map"]))
+    lines = [
+        f"{name} {zone}".strip() + f" = {value:.4g}" + ("" if spread is None else f" ± {spread:.2g}")
+        for name, zone, value, spread in zip(
+            estimates["name"], estimates["zone"], estimates["map"], spreads, strict=True
+        )
+    ]
+    panel.text(0.02, 0.95, "\n".join(lines), transform=panel.transAxes, va="top", linespacing=1.6, parse_math=False)
+    panel.set_title("Estimates", loc="left")
+    panel.set_axis_off()
+
+
 def headline(summary: dict[str, Any], sliced: bool, dots: bool) -> str:
+    if summary["reason"] == "FORWARD":
+        return "A forward solve" + " that FAILED" * (not summary["converged"])
     text = (
         f"{summary['observations']:,} observations, {summary['newton_iterations']} Newton steps, "
         f"{summary['hessian_applications']} Hessian applications"
@@ -259,52 +304,74 @@ def headline(summary: dict[str, Any], sliced: bool, dots: bool) -> str:
 
 
 def choose_fields(stored: Table, component: int) -> Table:
-    count = stored["map"].shape[1]
+    """Those of a parameter, or else the first states."""
+    names = [name for name in TITLES if name in stored and not (name == "sample_1" and "truth" in stored)]
+    names = names or list(stored)[:3]
+    count = stored[names[0]].shape[1]
     if not 0 <= component < count:
         raise ReportError(f"--component must be from 0 to {count - 1}")
-    names = [name for name in TITLES if name in stored and not (name == "sample_1" and "truth" in stored)]
     return {name: stored[name][:, component] for name in names}
+
+
+def draw_curves(figure: SubFigure, tables: dict[str, Table], summary: dict[str, Any]) -> None:
+    observations = [table for name, table in tables.items() if name.startswith("observations")]
+    if blocks := summary.get("parameters"):  # data on a parameter have other units
+        observations = [t for n, t in tables.items() if n.startswith("observations") and n[13:-4] not in blocks]
+    drawers: list[Callable[[Axes], None]] = []
+    if "estimates.csv" in tables and len(tables["estimates.csv"]["map"]) <= 10:
+        drawers.append(lambda panel: draw_estimates(panel, tables["estimates.csv"]))
+    if "spectrum.csv" in tables:
+        drawers.append(lambda panel: draw_spectrum(panel, tables["spectrum.csv"], summary))
+    if "history.csv" in tables:
+        drawers.append(lambda panel: draw_history(panel, tables["history.csv"]))
+    if observations:
+        drawers.append(lambda panel: draw_fit(panel, observations, summary.get("residual_sigmas")))
+    for k, drawer in enumerate(drawers):
+        panel = figure.add_subplot(1, len(drawers), k + 1)
+        drawer(panel)
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(color="0.92")
 
 
 def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Figure:
     summary = json.loads((directory / "summary.json").read_text(encoding="utf-8"))
-    tables = {
-        name: read_table(directory / name) for name in summary["files"] if name[-4:] == ".csv" and name[:5] != "state"
-    }
+    files = summary["files"]
+    tables = {name: read_table(directory / name) for name in files if name[-4:] == ".csv" and name[:5] != "state"}
+    forward = summary["reason"] == "FORWARD"
+    maps = [name for name in files if name[-4:] == ".vtu" and name.startswith("parameter") and not forward]
+    labels = [f"{name}: " for name, kind in summary.get("parameters", {}).items() if kind not in ("scalar", "known")]
+    if not maps and "parameter.csv" not in tables:
+        maps, labels = [name for name in files if name[-4:] == ".vtu" and name.startswith("state")][:1], []
+    grids = [read_grid(directory / name) for name in maps]
+    dim, axes = (grids[0].dim, grids[0].axes) if grids else (1, "x")
     observations = [table for name, table in tables.items() if name.startswith("observations")]
-    grid = read_grid(directory / "parameter.vtu") if "parameter.vtu" in summary["files"] else None
-    stored = grid.fields if grid else {name: column[:, None] for name, column in tables["parameter.csv"].items()}
-    fields = choose_fields(stored, component)
-    dim = grid.dim if grid else 1
+    ends = [(table, end) for table in observations for end in ("", "_ref") if axes[0] + end in table]
+    located = [np.column_stack([table[axis + end] for axis in axes]) for table, end in ends]
+    sites = np.unique(np.concatenate([np.empty((0, dim)), *located]), axis=0)
+    sites = sites[np.isfinite(sites).all(axis=1)]
     if planes and dim < 3:
         raise ReportError("--slice needs a mesh of three dimensions")
-    if grid and dim == 3 and not planes:
-        planes = [(axis, (grid.points[:, axis].min() + grid.points[:, axis].max()) / 2) for axis in (2, 1)]
-    axes = grid.axes if grid else "x"
-    located = [np.column_stack([table[axis] for axis in axes]) for table in observations if axes[0] in table]
+    if dim == 3 and not planes:
+        planes = [(axis, float(choose_window(grids[0], sites)[:, axis].mean())) for axis in (2, 1)]
 
     rcParams.update({"font.size": 9.5, "axes.titlesize": 11, "legend.frameon": False})
-    heights = (3.5 * max(len(planes), 1), 3.1)
+    heights = [3.5 * max(len(planes), 1)] * max(len(grids), 1) + [3.1 if observations or not forward else 0.1]
     figure = Figure(figsize=(12, sum(heights) + 0.3), layout="constrained")
     title = headline(summary, bool(planes), bool(located) and dim > 1)
     figure.suptitle(
         title, fontsize=12, color="black" if summary["converged"] and summary.get("fits_data", True) else "red"
     )
-    top, bottom = figure.subfigures(2, 1, height_ratios=heights)
-    if grid and dim > 1:
-        draw_maps(top, grid, fields, np.concatenate([np.empty((0, dim)), *located]), planes)
-    else:
-        x = grid.points[:, 0] if grid else np.arange(len(fields["map"]))
-        draw_profile(top.subplots(), x, fields, "x" if grid else "entry")
-    panels = bottom.subplots(1, 1 + ("spectrum.csv" in tables) + bool(observations), squeeze=False)[0]
-    if "spectrum.csv" in tables:
-        draw_spectrum(panels[0], tables["spectrum.csv"], summary)
-    draw_history(panels[int("spectrum.csv" in tables)], tables["history.csv"])
-    if observations:
-        draw_fit(panels[-1], observations, summary.get("residual_sigmas"))
-    for panel in panels:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(color="0.92")
+    *tops, bottom = figure.subfigures(len(heights), 1, height_ratios=heights)
+    for k, (top, grid) in enumerate(zip(tops, grids, strict=False)):
+        fields = choose_fields(grid.fields, component)
+        if dim > 1:
+            draw_maps(top, grid, fields, sites, planes, labels[k] if len(labels) > 1 else "")
+        else:
+            draw_profile(top.subplots(), grid.points[:, 0], fields, "x")
+    if not grids:
+        fields = choose_fields({name: column[:, None] for name, column in tables["parameter.csv"].items()}, component)
+        draw_profile(tops[0].subplots(), np.arange(len(next(iter(fields.values())))), fields, "entry")
+    draw_curves(bottom, tables, summary)
     return figure
 
 

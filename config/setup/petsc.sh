@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # Provides PETSc and its MPI: the user's, else conda-forge's, else one built from source.
 
-petsc_conda_spec='petsc=3.26.*=real*'
+petsc_conda_specs=('petsc=3.26.*=real*' muparser libgdal-core 'sqlite>=3.40') # an older sqlite overwrites GDAL's libsqlite
 petsc_version=3.26.2
 petsc_sha256=991dfb273ffa2c31d0730c5066ef1a733ffb6bd8c865474ca8bf107caf1d34ca
 petsc_tarball=$deps/petsc-$petsc_version.tar.gz
@@ -68,12 +68,12 @@ need_petsc_packages() {
   for package in mpich libmpich-dev libopenblas-dev libhdf5-mpich-dev libscalapack-mpich-dev; do need $package; done
 }
 
-# create_conda_environment PREFIX SPEC
+# create_conda_environment PREFIX SPEC...
 create_conda_environment() {
   local tool
   tool=$(conda_tool) || die "none of micromamba, mamba and conda is on PATH"
   rm -rf "$1"
-  "$tool" create --yes --prefix "$1" --override-channels --channel conda-forge "$2" mpich
+  "$tool" create --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" mpich
 }
 
 download_petsc() {
@@ -120,8 +120,8 @@ get_petsc() {
   case $petsc_route in
   user) say "Using the PETSc in $PETSC_DIR${PETSC_ARCH:+/$PETSC_ARCH}" ;;
   conda)
-    once petsc-conda "$PETSC_DIR $petsc_conda_spec" "Installing PETSc and MPICH from conda-forge" \
-      create_conda_environment "$PETSC_DIR" "$petsc_conda_spec"
+    once petsc-conda "$PETSC_DIR ${petsc_conda_specs[*]}" "Installing PETSc, MPICH, muParser and GDAL from conda-forge" \
+      create_conda_environment "$PETSC_DIR" "${petsc_conda_specs[@]}"
     ;;
   source) petsc_from_source ;;
   esac

@@ -19,6 +19,8 @@ need_packages() {
   need ninja-build have ninja
   need pkg-config have pkg-config
   [[ ${Random123_ROOT:-} ]] || need librandom123-dev have_header Random123/philox.h
+  [[ ${muparser_ROOT:-} || $petsc_route == conda || -f $PETSC_DIR/include/muParserDLL.h ]] || petsc_defines USE_COMPLEX ||
+    need libmuparser-dev have_header muParserDLL.h
   [[ ${Kokkos_ROOT:-} ]] || petsc_defines HAVE_KOKKOS || need libtrilinos-kokkos-dev
   [[ ${FATHOM_HYPRE_SOURCE:-}${FATHOM_HYPRE_DIR:-}$(debian_mirror) ]] || need curl have curl
   need_petsc_packages

@@ -29,7 +29,7 @@ typedef enum {
 FATHOM_EXTERN const char *const FathomBlocks[];
 
 /* Of the two structs below. It rises when they change, and the library refuses a density that was compiled with another. */
-#define FATHOM_DENSITY_VERSION 1
+#define FATHOM_DENSITY_VERSION 2
 
 #define FATHOM_DENSITY_MAX_FIELDS 8
 
@@ -48,6 +48,17 @@ typedef struct {
   const PetscReal *rate; /* of u in time, laid out like it; NULL in a steady problem */
 } FathomDensityPoints;
 
+/*
+  The derivatives of the residual, the Jacobian and C along a direction in the constants, and the second derivative of the
+  residual along two. The directions follow the constants in their array.
+*/
+typedef enum {
+  FATHOM_TANGENT_RESIDUAL,
+  FATHOM_TANGENT_JACOBIAN,
+  FATHOM_TANGENT_C,
+  FATHOM_TANGENT_SECOND
+} FathomTangent;
+
 /* What a density tells the library about itself. FATHOM_DENSITY() fills it in. */
 typedef struct {
   int         version; /* FATHOM_DENSITY_VERSION */
@@ -59,11 +70,12 @@ typedef struct {
   PetscBool (*defaults)(PetscReal constants[]); /* false if there are none */
   PetscErrorCode (*residual)(const FathomDensityPoints *);
   PetscErrorCode (*block)(const FathomDensityPoints *, FathomBlock);
+  PetscErrorCode (*tangent)(const FathomDensityPoints *,
+                            FathomTangent); /* NULL unless it is differentiable in its constants */
 
   /* A form refuses a density that sets any of these, since it cannot yet evaluate one. */
   PetscBool transient;                                           /* it reads the time or the rate */
   PetscInt  nFields, fieldComponents[FATHOM_DENSITY_MAX_FIELDS]; /* into which the state divides; 0 fields for one */
-  PetscInt  nDifferentiable; /* of the first constants, in which it has derivatives */
 } FathomDensity;
 
 /*S
@@ -77,6 +89,7 @@ typedef PetscErrorCode FathomDensityFn(PetscInt dim, FathomDensity *density);
 
 FATHOM_EXTERN PetscErrorCode FathomDensityRegister(const char name[], FathomDensityFn *density);
 FATHOM_EXTERN PetscErrorCode FathomDensityFind(const char name[], FathomDensityFn **density);
+FATHOM_EXTERN PetscErrorCode FathomDensityCompile(MPI_Comm comm, const char source[], FathomDensityFn **density);
 
 /* Ready densities */
 FATHOM_EXTERN FathomDensityFn  FathomDensityDiffusion;
@@ -85,6 +98,7 @@ FATHOM_EXTERN FathomDensityFn  FathomDensityAdvection;
 FATHOM_EXTERN FathomDensityFn  FathomDensityElasticity;
 FATHOM_EXTERN FathomDensityFn  FathomDensityHelmholtz;
 FATHOM_EXTERN FathomDensityFn  FathomDensityRobin;
+FATHOM_EXTERN FathomDensityFn  FathomDensitySource;
 FATHOM_EXTERN FathomDensityFn  FathomDensityLoad;
 FATHOM_EXTERN FathomDensityFn  FathomDensityVectorLoad;
 FATHOM_EXTERN FathomDensityFn  FathomDensityFieldLoad;

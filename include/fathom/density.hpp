@@ -30,6 +30,8 @@ struct Density {
   static constexpr int  nConstants  = 0;     /* entries of point.constants */
   static constexpr bool linear      = false; /* whether r is affine in u, so that a forward solve is one linear solve */
   static constexpr bool displacement = false; /* whether algebraic multigrid should know the rigid motions of u */
+  static constexpr bool differentiable =
+    false; /* whether Residual() takes a Point<dim, C>, so that constants may be unknown */
 
   /* Sets the constants that the program need not give, which start as zero, and returns true. */
   static bool Defaults(double[]) { return false; }
@@ -42,13 +44,13 @@ struct Field {
   T grad[dim];
 };
 
-/* What a density may read that is not differentiated. */
-template <int dim>
+/* What a density may read beside the state and the parameter. */
+template <int dim, class C = double>
 struct Point {
   double                    x[dim];
   double                    normal[dim]; /* outward and of unit length on the boundary, zero inside */
   int                       label;       /* the cell's value in the form's cell label, or -1 */
-  const double             *constants;
+  const C                  *constants;
   const Field<double, dim> *auxiliary;
 };
 
@@ -212,6 +214,62 @@ struct SecondDerivative {
   }
 };
 
+/* The derivative of a density along a direction in its constants, or along two. It is a density itself. */
+template <class D, int dim, int order>
+struct Tangent : D {
+  template <class V, class T>
+  static KOKKOS_FORCEINLINE_FUNCTION V Lift(const T &x)
+  {
+    V lifted(0.0);
+
+    lifted.value = x;
+    return lifted;
+  }
+
+  template <int n, class V, class T>
+  static KOKKOS_FORCEINLINE_FUNCTION void Lift(const Field<T, dim> from[], Field<V, dim> to[])
+  {
+    for (int c = 0; c < n; c++) {
+      to[c].value = Lift<V>(from[c].value);
+      for (int a = 0; a < dim; a++) to[c].grad[a] = Lift<V>(from[c].grad[a]);
+    }
+  }
+
+  template <class T>
+  static KOKKOS_FORCEINLINE_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[],
+                                                   const Field<T, dim> m[], Field<T, dim> r[])
+  {
+    using V                       = Dual<std::conditional_t<order == 2, Dual<T, 1>, T>, 1>;
+    constexpr int               n = D::nConstants;
+    Jet<V, dim, D::nState>      state, result;
+    Jet<V, dim, D::nParameters> parameter;
+    V                           constants[n];
+    Point<dim, V>               at;
+
+    for (int k = 0; k < n; k++) {
+      constants[k]      = point.constants[k];
+      constants[k].d[0] = point.constants[n + k];
+      if constexpr (order == 2) constants[k].value.d[0] = point.constants[2 * n + k];
+    }
+    for (int a = 0; a < dim; a++) at.x[a] = point.x[a], at.normal[a] = point.normal[a];
+    at.label     = point.label;
+    at.auxiliary = point.auxiliary;
+    at.constants = constants;
+    Lift<D::nState>(u, state.components);
+    Lift<D::nParameters>(m, parameter.components);
+    Lift<D::nState>(r, result.components);
+    D::Residual(at, state.components, parameter.components, result.components);
+    for (int c = 0; c < D::nState; c++) {
+      for (int a = -1; a < dim; a++) {
+        const V &entry = a < 0 ? result.components[c].value : result.components[c].grad[a];
+
+        if constexpr (order == 2) (a < 0 ? r[c].value : r[c].grad[a]) = entry.d[0].d[0];
+        else (a < 0 ? r[c].value : r[c].grad[a]) = entry.d[0];
+      }
+    }
+  }
+};
+
 template <class Kernel>
 struct Loop {
   FathomDensityPoints points;
@@ -251,6 +309,19 @@ PetscErrorCode LaunchBlock(const FathomDensityPoints *points, FathomBlock block)
 }
 
 template <class D, int dim>
+PetscErrorCode LaunchTangent(const FathomDensityPoints *points, FathomTangent which)
+{
+  using First = Tangent<D, dim, 1>;
+
+  if (which == FATHOM_TANGENT_RESIDUAL) return Launch<Residual<First, dim>>(points);
+  if (which == FATHOM_TANGENT_JACOBIAN) return Launch<FirstDerivative<First, dim, false, false>>(points);
+  if constexpr (D::nParameters > 0) {
+    if (which == FATHOM_TANGENT_C) return Launch<FirstDerivative<First, dim, true, false>>(points);
+  }
+  return Launch<Residual<Tangent<D, dim, 2>, dim>>(points);
+}
+
+template <class D, int dim>
 FathomDensity Description(const char name[])
 {
   FathomDensity density = {};
@@ -266,6 +337,7 @@ FathomDensity Description(const char name[])
   density.defaults     = [](PetscReal constants[]) { return static_cast<PetscBool>(D::Defaults(constants)); };
   density.residual     = Launch<Residual<D, dim>>;
   density.block        = LaunchBlock<D, dim>;
+  if constexpr (D::differentiable && D::nConstants > 0) density.tangent = LaunchTangent<D, dim>;
   return density;
 }
 

@@ -27,6 +27,7 @@ typedef struct _p_FathomExperiment *FathomExperiment;
 J*/
 typedef const char *FathomExperimentType;
 #define FATHOMEXPERIMENTSTEADY "steady"
+#define FATHOMEXPERIMENTDIRECT "direct"
 
 FATHOM_EXTERN PetscErrorCode FathomExperimentCreate(MPI_Comm comm, FathomPDE pde, FathomExperiment *experiment);
 FATHOM_EXTERN PetscErrorCode FathomExperimentRegister(const char name[], PetscErrorCode (*create)(FathomExperiment));

@@ -4,6 +4,7 @@
 #include <petscsnes.h>
 #include <fathom/density.h>
 #include <fathom/element.h>
+#include <fathom/points.h>
 #include <fathom/space.h>
 
 /*S
@@ -43,6 +44,34 @@ FATHOM_EXTERN PetscErrorCode FathomFormSetCellLabel(FathomForm form, const char 
 FATHOM_EXTERN PetscErrorCode FathomFormGetNumComponents(FathomForm form, PetscInt dim, PetscInt *nState,
                                                         PetscInt *nParameters);
 FATHOM_EXTERN PetscErrorCode FathomFormIsLinear(FathomForm form, PetscBool *linear);
+
+/* Stands for that of FathomFormSetDensity() where the number of an added density is asked for. */
+#define FATHOM_MAIN_DENSITY (-1)
+
+FATHOM_EXTERN PetscErrorCode FathomFormSetFirstAuxiliary(FathomForm form, PetscInt k, PetscInt first);
+
+/* Sources: separate cases of the PDE, which share its operator */
+FATHOM_EXTERN PetscErrorCode FathomFormAddPointSources(FathomForm form, const char source[], PetscInt n,
+                                                       const PetscReal x[], const PetscInt components[],
+                                                       const PetscReal rates[]);
+FATHOM_EXTERN PetscErrorCode FathomFormLoadSources(FathomForm form, const char path[]);
+FATHOM_EXTERN PetscErrorCode FathomFormSetDensitySource(FathomForm form, PetscInt k, const char source[]);
+FATHOM_EXTERN PetscErrorCode FathomFormAddSourceDirichlet(FathomForm form, const char source[], const char label[],
+                                                          PetscInt nIds, const PetscInt ids[], PetscInt component,
+                                                          PetscSimplePointFn *value, void *ctx);
+FATHOM_EXTERN PetscErrorCode FathomFormGetNumSources(FathomForm form, PetscInt *n);
+FATHOM_EXTERN PetscErrorCode FathomFormGetSourceName(FathomForm form, PetscInt source, const char *name[]);
+FATHOM_EXTERN PetscErrorCode FathomFormFindSource(FathomForm form, const char name[], PetscInt *source);
+FATHOM_EXTERN PetscErrorCode FathomFormSelectSource(FathomForm form, PetscInt source);
+FATHOM_EXTERN PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], const char prefix[],
+                                                        PetscBool withValues, FathomObservations *observations);
+
+/* Inputs that named parameters give */
+FATHOM_EXTERN PetscErrorCode FathomFormBindParameter(FathomForm form, PetscInt k, PetscInt i, const char name[]);
+FATHOM_EXTERN PetscErrorCode FathomFormBindConstant(FathomForm form, PetscInt k, PetscInt i, const char name[]);
+FATHOM_EXTERN PetscErrorCode FathomFormBindBoundaryValue(FathomForm form, const char label[], PetscInt nIds,
+                                                         const PetscInt ids[], PetscInt component, const char name[]);
+FATHOM_EXTERN PetscErrorCode FathomFormBindSourceScale(FathomForm form, const char source[], const char name[]);
 
 /* Evaluation */
 FATHOM_EXTERN PetscErrorCode FathomFormSetUpSNES(FathomForm form, Vec m, SNES snes);

@@ -94,3 +94,6 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceProbe(FathomLaplace laplace, const Pet
                                                 PetscReal *mean, PetscReal *priorVariance,
                                                 PetscReal *posteriorVariance);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeKL(FathomLaplace laplace, PetscReal *divergence);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeEvidence(FathomLaplace laplace, PetscReal *logarithm);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeDeviations(FathomLaplace laplace, PetscInt n, const Vec b[],
+                                                            PetscReal before[], PetscReal after[]);

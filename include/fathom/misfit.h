@@ -35,6 +35,8 @@ FATHOM_EXTERN PetscErrorCode FathomMisfitCreate(MPI_Comm comm, FathomMisfit *mis
 FATHOM_EXTERN PetscErrorCode FathomMisfitRegister(const char name[], PetscErrorCode (*create)(FathomMisfit));
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetType(FathomMisfit misfit, FathomMisfitType type);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetPDE(FathomMisfit misfit, FathomPDE pde);
+FATHOM_EXTERN PetscErrorCode FathomMisfitSetParameter(FathomMisfit misfit, FathomParameter parameter,
+                                                      const char name[]);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetObservations(FathomMisfit misfit, const FathomObservations *observations);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetOperator(FathomMisfit misfit, Mat B, Vec data, Vec sigmas);
 FATHOM_EXTERN PetscErrorCode FathomMisfitSetL2(FathomMisfit misfit, const char label[], PetscInt nIds,

@@ -32,6 +32,8 @@ typedef struct {
 FATHOM_EXTERN PetscErrorCode FathomModelCreate(MPI_Comm comm, FathomModel *model);
 FATHOM_EXTERN PetscErrorCode FathomModelSetPrior(FathomModel model, FathomPrior prior);
 FATHOM_EXTERN PetscErrorCode FathomModelGetPrior(FathomModel model, FathomPrior *prior);
+FATHOM_EXTERN PetscErrorCode FathomModelSetParameter(FathomModel model, FathomParameter parameter);
+FATHOM_EXTERN PetscErrorCode FathomModelGetParameter(FathomModel model, FathomParameter *parameter);
 FATHOM_EXTERN PetscErrorCode FathomModelAddExperiment(FathomModel model, FathomPDE pde, FathomMisfit misfit);
 FATHOM_EXTERN PetscErrorCode FathomModelAppendExperiment(FathomModel model, FathomExperiment experiment);
 FATHOM_EXTERN PetscErrorCode FathomModelAddForm(FathomModel model, FathomForm form, const char prefix[],
@@ -41,6 +43,7 @@ FATHOM_EXTERN PetscErrorCode FathomModelGetExperiment(FathomModel model, PetscIn
 FATHOM_EXTERN PetscErrorCode FathomModelGetNumExperiments(FathomModel model, PetscInt *n);
 FATHOM_EXTERN PetscErrorCode FathomModelSetIncrementalTolerance(FathomModel model, PetscReal rtol);
 FATHOM_EXTERN PetscErrorCode FathomModelSetDecrementTolerance(FathomModel model, PetscReal tol);
+FATHOM_EXTERN PetscErrorCode FathomModelSetMemory(FathomModel model, PetscReal MiB);
 FATHOM_EXTERN PetscErrorCode FathomModelSetGaussNewton(FathomModel model, PetscBool gaussNewton);
 FATHOM_EXTERN PetscErrorCode FathomModelSetCoarse(FathomModel model, FathomModel coarse, Mat interpolation);
 FATHOM_EXTERN PetscErrorCode FathomModelSetCoarseLimit(FathomModel model, PetscInt limit);

@@ -3,6 +3,7 @@
 
 #include <petscsnes.h>
 #include <fathom/form.h>
+#include <fathom/parameter.h>
 
 /*S
   FathomPDE - Solves r(u, m) = 0 for the state u, and the equations that are linearized about a solution
@@ -65,6 +66,7 @@ FATHOM_EXTERN PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form);
 FATHOM_EXTERN PetscErrorCode FathomPDEGetForm(FathomPDE pde, FathomForm *form);
 FATHOM_EXTERN PetscErrorCode FathomPDESetCallbacks(FathomPDE pde, Vec u, Vec m, const FathomPDECallbacks *callbacks,
                                                    void *ctx);
+FATHOM_EXTERN PetscErrorCode FathomPDESetParameter(FathomPDE pde, FathomParameter parameter);
 FATHOM_EXTERN PetscErrorCode FathomPDEMarkChanged(FathomPDE pde);
 FATHOM_EXTERN PetscErrorCode FathomPDESetInitialGuess(FathomPDE pde, Vec guess);
 FATHOM_EXTERN PetscErrorCode FathomPDEGetInitialGuess(FathomPDE pde, Vec *guess);
@@ -79,6 +81,7 @@ FATHOM_EXTERN PetscErrorCode FathomPDEDestroy(FathomPDE *pde);
 
 FATHOM_EXTERN PetscErrorCode FathomPDECreateVecs(FathomPDE pde, Vec *u, Vec *m);
 FATHOM_EXTERN PetscErrorCode FathomPDESolve(FathomPDE pde, Vec m, Vec u, PetscBool *converged);
+FATHOM_EXTERN PetscErrorCode FathomPDEGetSourceState(FathomPDE pde, Vec m, Vec u, PetscInt source, Vec state);
 FATHOM_EXTERN PetscErrorCode FathomPDESolveLinearized(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
                                                       PetscReal rtol, Vec b, Vec x, PetscBool *converged);
 FATHOM_EXTERN PetscErrorCode FathomPDEApplyBlock(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,

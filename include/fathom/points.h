@@ -18,6 +18,8 @@ typedef struct {
   PetscInt  *components; /* NULL without such a column */
   PetscReal *sigmas;     /* NULL without such a column */
   PetscBool  hasSigmas;  /* the same on all ranks */
+  PetscInt  *sources;    /* by their numbers in the form; NULL for the first */
+  PetscReal *references; /* like x: a value is less that at its reference, unless this is NaN; or NULL */
 } FathomObservations;
 
 FATHOM_EXTERN PetscErrorCode FathomObservationsLoad(MPI_Comm comm, const char path[], PetscInt dim,

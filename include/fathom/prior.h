@@ -1,4 +1,4 @@
-/* FathomPrior: a Gaussian measure on the parameter. */
+/* FathomPrior: what is known of the parameter before the data. */
 #pragma once
 
 #include <petscksp.h>
@@ -26,6 +26,8 @@ typedef const char *FathomPriorType;
 #define FATHOMPRIORBILAPLACIAN "bilaplacian"
 #define FATHOMPRIORLAPLACIAN   "laplacian"
 #define FATHOMPRIORDENSE       "dense"
+#define FATHOMPRIORDIAGONAL    "diagonal"
+#define FATHOMPRIORTV          "tv"
 
 /*S
   FathomLowRank - The data's update of a prior: the covariance is inv(R) - U diag(lambda / (1 + lambda)) U^T
@@ -119,11 +121,15 @@ FATHOM_EXTERN PetscErrorCode FathomPriorSetComponentCorrelation(FathomPrior prio
                                                                 PetscReal variance, PetscReal length);
 FATHOM_EXTERN PetscErrorCode FathomPriorGetCorrelation(FathomPrior prior, PetscInt component, PetscReal *variance,
                                                        PetscReal *length);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetVariance(FathomPrior prior, PetscReal variance);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetVariation(FathomPrior prior, Vec first, Vec second);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetTotalVariation(FathomPrior prior, PetscReal weight, PetscReal smoothing);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetAnisotropy(FathomPrior prior, PetscInt n, const PetscReal theta[]);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetRobin(FathomPrior prior, PetscBool robin);
 FATHOM_EXTERN PetscErrorCode FathomPriorGetRobin(FathomPrior prior, PetscBool *robin);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetCovariance(FathomPrior prior, const FathomCovariance *covariance);
 FATHOM_EXTERN PetscErrorCode FathomPriorSetConstantMean(FathomPrior prior, PetscInt n, const PetscReal values[]);
+FATHOM_EXTERN PetscErrorCode FathomPriorSetMean(FathomPrior prior, Vec mean);
 FATHOM_EXTERN PetscErrorCode FathomPriorLoadMean(FathomPrior prior, const char path[], const char name[]);
 FATHOM_EXTERN PetscErrorCode FathomPriorGetMean(FathomPrior prior, Vec *mean);
 

@@ -9,3 +9,5 @@ FATHOM_EXTERN PetscErrorCode FathomDMCreateLagrange(DM mesh, const char name[], 
 FATHOM_EXTERN PetscErrorCode FathomDMAddDirichlet(DM dm, const char name[], PetscInt nIds, const PetscInt ids[],
                                                   PetscInt nComponents, const PetscInt components[],
                                                   PetscSimplePointFn *value, void *ctx);
+
+FATHOM_EXTERN PetscErrorCode FathomDMCreateCells(DM mesh, DM *dm);

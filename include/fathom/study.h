@@ -2,7 +2,7 @@
 #pragma once
 
 #include <fathom/checkpoint.h>
-#include <fathom/laplace.h>
+#include <fathom/prediction.h>
 
 /*S
   FathomStudy - Makes a model's data if it has none, finds its MAP point and Laplace approximation, and writes the results
@@ -57,6 +57,8 @@ FATHOM_EXTERN PetscErrorCode FathomStudyDestroy(FathomStudy *study);
 /* The stages, and their results. The Tao's solution is the MAP point. */
 FATHOM_EXTERN PetscErrorCode FathomStudyGetTao(FathomStudy study, Tao *tao);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetLaplace(FathomStudy study, FathomLaplace *laplace);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetPrediction(FathomStudy study, FathomPrediction *prediction);
+FATHOM_EXTERN PetscErrorCode FathomStudySetForward(FathomStudy study, PetscBool forward);
 
 /* A misfit without observations gets synthetic ones. With `replace`, the others keep their points and get new values. */
 FATHOM_EXTERN PetscErrorCode FathomStudySetSynthetic(FathomStudy study, PetscInt nPoints, PetscBool replace);

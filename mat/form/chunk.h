@@ -23,7 +23,8 @@ typedef struct {
   FathomChunkArrays     arrays;
   int                   nRead[FATHOM_AUXILIARY + 1]; /* the components of each input of the density */
   double               *inputs[FATHOM_AUXILIARY + 1];
-  double               *tensor;    /* room for D, if it was asked for */
+  double               *tensor; /* room for D, if it was asked for */
+  double               *narrow; /* room for the block of a density that reads only some components of the parameter */
   unsigned             *structure; /* in kernel memory too */
 } FathomChunk;
 
@@ -35,3 +36,7 @@ FATHOM_INTERN PetscErrorCode ChunkIntegrate(const FathomChunk *chunk, double r[]
 FATHOM_INTERN PetscErrorCode ChunkClassify(const FathomChunk *chunk, const FathomTensorLayout *layout);
 /* Turns a block into D. */
 FATHOM_INTERN PetscErrorCode ChunkStore(const FathomChunk *chunk, FathomTensor tensor);
+
+/* Spreads the narrow block of so many points over all components, in its columns and perhaps its rows. */
+FATHOM_INTERN PetscErrorCode ChunkWiden(const FathomChunk *chunk, const FathomTensorLayout *layout, PetscBool rowsToo,
+                                        PetscCount nPoints);

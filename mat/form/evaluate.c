@@ -3,6 +3,9 @@
 #include "mat/form/form.h"
 #include "src/fem/motions.h"
 
+/* Beside the bits of a structure: the density of one source has a share in the Jacobian. */
+#define NO_LOAD (1U << 30)
+
 typedef struct {
   FathomVecView views[FATHOM_NUM_FIELDS];
   const double *owned[FATHOM_NUM_FIELDS];
@@ -34,6 +37,7 @@ static PetscErrorCode GetFields(FathomForm form, PetscBool withAdjoint, const Ve
   PetscFunctionBegin;
   PetscCall(PetscMemzero(fields, sizeof(*fields)));
   PetscCall(FormLoadConstants(form));
+  PetscCall(FormLoadBoundary(form));
   for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
     const FathomGhosted *field = &form->fields[f];
     Vec                  x;
@@ -94,11 +98,14 @@ PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r)
   PetscCall(VecGetView_Internal(r, FATHOM_WRITE, &view));
   PetscCall(KernelMemzero(view.values, test->space->nOwned * sizeof(double)));
   PetscCall(GhostedClearSums(test, FATHOM_PRECISION_DOUBLE));
-  for (PetscInt t = 0; t < form->nTerms; t++)
-    PetscCall(FormSumResiduals(form, &form->terms[t], fields.owned, view.values));
+  for (PetscInt t = 0; t < form->nTerms; t++) {
+    if (FormActs(form, form->terms[t].integral))
+      PetscCall(FormSumResiduals(form, &form->terms[t], fields.owned, view.values));
+  }
   PetscCall(GhostedSendSums(test, view.values));
   PetscCall(VecRestoreView_Internal(&view));
   PetscCall(RestoreFields(&fields));
+  PetscCall(FormAddPoles(form, r));
   PetscCall(PetscLogEventEnd(event, form, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -198,24 +205,28 @@ PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatTyp
 static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec vecs[], Mat A,
                                 const FathomAssembly *assembly, unsigned *structure)
 {
-  Fields        fields;
-  PetscLogEvent event;
+  const PetscBool checks = (PetscBool)(block == FATHOM_BLOCK_JACOBIAN && !form->loadsChecked && form->tangent[0] < 0);
+  Fields          fields;
+  PetscLogEvent   event;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister(assembly ? "FormAssemble" : "FormLinearize", FATHOM_FORM_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, form, A, 0, 0));
   PetscCall(GetFields(form, block >= FATHOM_BLOCK_WUU, vecs, &fields));
   for (PetscInt t = 0; t < form->nTerms; t++) {
-    const FathomDensity *density = &form->terms[t].integral->density;
-    const FathomTensor   tensor  = assembly ? NULL : ((Mat_Element *)A->data)->terms[t].tensor;
-    unsigned             found   = 0;
+    const FathomIntegral *integral = form->terms[t].integral;
+    const FathomDensity  *density  = &integral->density;
+    const FathomTensor    tensor   = assembly ? NULL : ((Mat_Element *)A->data)->terms[t].tensor;
+    unsigned              found    = 0;
 
-    if (BlockColumns(block) == FATHOM_PARAMETER ? !density->nParameters
-                                                : block == FATHOM_BLOCK_WUU && density->linear) {
+    if ((!FormActs(form, integral) && !(checks && integral->source >= 0)) ||
+        (BlockColumns(block) == FATHOM_PARAMETER ? !density->nParameters
+                                                 : block == FATHOM_BLOCK_WUU && density->linear)) {
       if (tensor) PetscCall(TensorSetStructure(tensor, found));
     } else if (tensor) PetscCall(FormLinearize(form, &form->terms[t], block, fields.owned, tensor, &found));
     else PetscCall(FormAssemble(form, &form->terms[t], block, fields.owned, assembly, &found));
     *structure |= found;
+    if (checks && integral->source >= 0 && (found || !density->linear)) *structure |= NO_LOAD;
   }
   PetscCall(RestoreFields(&fields));
   PetscCall(PetscLogEventEnd(event, form, A, 0, 0));
@@ -285,6 +296,10 @@ PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u,
   if (sides[0]->space == sides[1]->space) {
     PetscCallMPI(
       MPIU_Allreduce(MPI_IN_PLACE, &structure, 1, MPI_UNSIGNED, MPI_BOR, PetscObjectComm((PetscObject)form)));
+    PetscCheck(
+      !(structure & NO_LOAD), form->hdr.comm, PETSC_ERR_ARG_INCOMP,
+      "A density that acts for one source depends on the state. Sources share their operator, so it must be a load");
+    if (block == FATHOM_BLOCK_JACOBIAN && form->tangent[0] < 0) form->loadsChecked = PETSC_TRUE;
     PetscCall(MatSetOption(A, MAT_SYMMETRIC, !(structure & FATHOM_TENSOR_SKEW)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

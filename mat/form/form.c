@@ -31,6 +31,7 @@ PetscErrorCode FathomFormCreate(MPI_Comm comm, FathomForm *form)
   (*form)->quadratureDegree = PETSC_DETERMINE;
   (*form)->nIntegrals       = 1;
   PetscCall(PetscNew(&(*form)->integrals));
+  (*form)->integrals->source = (*form)->tangent[0] = (*form)->tangent[1] = -1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -187,6 +188,7 @@ PetscErrorCode FathomFormSetAssemblyPrecision(FathomForm form, FathomPrecision p
   Options Database Keys:
 + -density name              - see `FathomFormSetDensity()`
 . -density_constants a,b,... - see `FathomFormSetConstants()`
+. -source_file path - a table of point sources; see `FathomFormLoadSources()`
 . -density_label name        - see `FathomFormSetCellLabel()`
 . -assembly_precision kind   - see `FathomFormSetAssemblyPrecision()`
 - -quadrature_degree degree  - see `FathomFormSetQuadratureDegree()`
@@ -200,8 +202,8 @@ PetscErrorCode FathomFormSetFromOptions(FathomForm form)
   FathomDensityFn *density;
   PetscReal        constants[256] = {0};
   PetscInt         degree, nConstants = PETSC_STATIC_ARRAY_LENGTH(constants);
-  PetscBool        hasName, hasConstants, hasLabel;
-  char             name[256], label[256];
+  PetscBool        hasName, hasConstants, hasLabel, hasFile;
+  char             name[256], label[256], path[PETSC_MAX_PATH_LEN] = "";
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
@@ -218,7 +220,13 @@ PetscErrorCode FathomFormSetFromOptions(FathomForm form)
                                   &nConstants, &hasConstants));
   PetscCall(PetscOptionsString("-density_label", "The cell label that it reads", "FathomFormSetCellLabel", NULL, label,
                                sizeof(label), &hasLabel));
+  PetscCall(PetscOptionsString("-source_file", "Table of point sources", "FathomFormLoadSources", NULL, path,
+                               sizeof(path), NULL));
   PetscOptionsEnd();
+  PetscCall(PetscOptionsHasName(form->hdr.options, form->hdr.prefix, "-source_file", &hasFile));
+  PetscCheck(path[0] || !hasFile, form->hdr.comm, PETSC_ERR_USER_INPUT, "-source_file needs a path");
+  if (hasFile && !form->sourcesFromOptions) PetscCall(FathomFormLoadSources(form, path));
+  if (hasFile) form->sourcesFromOptions = PETSC_TRUE;
   if (hasName) {
     PetscCall(FathomDensityFind(name, &density));
     PetscCall(FathomFormSetDensity(form, density));
@@ -249,6 +257,7 @@ PetscErrorCode FathomFormGetBoundaryValues(FathomForm form, Vec *values)
   PetscFunctionBegin;
   PetscAssertPointer(values, 2);
   PetscCall(FathomFormSetUp(form));
+  PetscCall(FormLoadBoundary(form));
   *values = form->boundary;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -279,8 +288,9 @@ PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
     if (!integral->describe) continue;
     PetscCall(PetscViewerASCIIPrintf(
       viewer, "  density %s on %s%s%s, %s in the state, %" PetscInt_FMT " constants given\n", integral->density.name,
-      integral->boundary ? "the boundary" : "the cells", integral->label ? " of the label " : "",
-      integral->label ? integral->label : "", integral->density.linear ? "linear" : "nonlinear", integral->nConstants));
+      integral->boundary ? "the boundary" : "the cells", integral->groups.label ? " of the label " : "",
+      integral->groups.label ? integral->groups.label : "", integral->density.linear ? "linear" : "nonlinear",
+      integral->nConstants));
   }
   for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
     const FathomSpace space = form->fields[f].space;
@@ -290,6 +300,7 @@ PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
       viewer, "  %s: degree %" PetscInt_FMT ", %" PetscInt_FMT " components, %" PetscInt_FMT " unknowns\n",
       names[PetscMin(f, FATHOM_AUXILIARY)], space->element.degree, space->element.nComponents, space->layout->N));
   }
+  if (form->sources.n) PetscCall(PetscViewerASCIIPrintf(viewer, "  sources: %s\n", NamesList(&form->sources).text));
   if (form->assemblyPrecision == FATHOM_PRECISION_SINGLE)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  cells' matrices for aijsingle in single precision\n"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  quadrature of degree %" PetscInt_FMT " on each %s\n",
@@ -316,12 +327,16 @@ PetscErrorCode FathomFormDestroy(FathomForm *form)
   if (Dereference(form)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FormReset(*form));
   for (FathomIntegral *integral = (*form)->integrals; integral < (*form)->integrals + (*form)->nIntegrals; integral++) {
-    PetscCall(PetscFree(integral->label));
-    PetscCall(PetscFree(integral->ids));
+    PetscCall(GroupsReset(&integral->groups));
     PetscCall(PetscFree(integral->constants));
     PetscCall(KernelFree(&integral->kernelConstants));
   }
   for (int k = 0; k < FATHOM_MAX_AUXILIARY; k++) PetscCall(VecDestroy(&(*form)->auxiliary[k]));
+  PetscCall(FormDropBindings(*form));
+  PetscCall(FormResetPoles(*form));
+  PetscCall(FathomObservationsReset(&(*form)->poles.rows));
+  PetscCall(NamesReset(&(*form)->sources));
+  PetscCall(GroupsReset(&(*form)->within));
   PetscCall(PetscFree((*form)->integrals));
   PetscCall(PetscFree((*form)->cellLabel));
   PetscCall(KernelFree(&(*form)->scratch.data));

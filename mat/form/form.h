@@ -3,11 +3,13 @@
 
 #include <fathom/form.h>
 #include "mat/element/element.h"
+#include "src/io/rows.h"
 #include "src/sys/object.h"
 
 FATHOM_INTERN PetscClassId FATHOM_FORM_CLASSID;
 
 #define FATHOM_MAX_AUXILIARY 4
+#define FATHOM_MAX_SCALARS   200
 enum {
   FATHOM_STATE,
   FATHOM_PARAMETER,
@@ -16,12 +18,19 @@ enum {
   FATHOM_NUM_FIELDS = FATHOM_AUXILIARY + FATHOM_MAX_AUXILIARY
 };
 
+/* Some values of a label. */
+typedef struct {
+  char    *label; /* or NULL for all */
+  PetscInt n, *ids;
+} FathomGroups;
+
 /* A density, and where it is integrated. */
 typedef struct {
   FathomDensityFn *describe; /* NULL in the first integral of a form without FathomFormSetDensity() */
   PetscBool        boundary;
-  char            *label;
-  PetscInt         nIds, *ids;
+  FathomGroups     groups;
+  PetscInt         source;                         /* the one that it acts for, or -1 for all */
+  PetscInt         firstParameter, firstAuxiliary; /* the components at which it starts to read */
   PetscInt         nConstants;
   PetscReal       *constants;
 
@@ -38,6 +47,45 @@ typedef struct {
   double               *labels; /* in kernel memory, of each cell; NULL without a cell label */
 } FathomFormTerm;
 
+typedef enum {
+  FATHOM_BINDS_PARAMETER,
+  FATHOM_BINDS_CONSTANT,
+  FATHOM_BINDS_SCALE,
+  FATHOM_BINDS_BOUNDARY,
+  FATHOM_BINDS_VALUES
+} FathomBindingKind;
+
+/* An input that takes its value from a named parameter or, in the last kind, boundary values that one source has. */
+typedef struct {
+  FathomBindingKind kind;
+  char             *name;
+  PetscInt          scalar; /* its place among the form's scalars, or -1 */
+  PetscInt          owner,
+    index; /* the integral or the source; the parameter, the constant or the component, which is -1 for all */
+  FathomGroups        groups;
+  PetscSimplePointFn *function;
+  void               *ctx;
+  /* From the set-up: the constrained dofs that it sets, and the function's values there */
+  PetscInt   nDofs, *dofs;
+  PetscReal *values;
+} FathomBinding;
+
+/* The point sources. */
+typedef struct {
+  FathomObservations rows;    /* as this rank gave them, with the rates as values */
+  PetscBool          present; /* on some rank */
+  Mat                weights; /* made when first needed, as are the rest */
+  Vec                rates, sources, work;
+} FathomPoles;
+
+/* The form on the space without Dirichlet conditions, in which reactions and boundary values are entries like others. */
+typedef struct {
+  FathomForm       form;
+  PetscObjectState state; /* of the original */
+  Mat              embedding;
+  PetscInt        *places; /* [constrained dof]: its owned entry in that space, or -1 */
+} FathomOpenForm;
+
 struct _p_FathomForm {
   PETSCHEADER(int);
   DM              state, parameter;
@@ -48,7 +96,23 @@ struct _p_FathomForm {
   Vec             auxiliary[FATHOM_MAX_AUXILIARY];
   char           *cellLabel;
 
+  FathomNames    sources, scalars;
+  FathomPoles    poles;
+  PetscBool      sourcesFromOptions; /* a second reading would double their rates */
+  PetscInt       nBindings;
+  FathomBinding *bindings;
+  PetscBool      slotted; /* each density reads its own components of the parameter */
+  FathomGroups   within;  /* with a label, the form is only its boundary terms on these faces */
+
+  /* Where it is evaluated. These change without a new state of the object. */
+  PetscInt   source;
+  PetscReal *values;     /* of the scalars */
+  PetscInt   tangent[2]; /* the scalars in which it is differentiated, or -1 */
+
   /* From the set-up */
+  PetscReal      *fixed; /* [constrained dof]: the values of the DM's conditions; NULL unless others replace them */
+  PetscBool       boundaryStale, loadsChecked;
+  FathomOpenForm  open;
   PetscBool       ready;
   FathomGhosted   fields[FATHOM_NUM_FIELDS]; /* those that the form lacks have no space */
   PetscInt        nTerms;
@@ -95,3 +159,45 @@ static inline int BlockColumns(FathomBlock block)
 /* Calls a density's function, and refuses a density that this library cannot evaluate. */
 FATHOM_INTERN PetscErrorCode FormDescribe(FathomForm form, FathomDensityFn *describe, PetscInt dim,
                                           FathomDensity *density);
+
+FATHOM_INTERN PetscErrorCode FormGetIntegral(FathomForm form, PetscInt k, FathomIntegral **integral);
+FATHOM_INTERN PetscErrorCode GroupsSet(const char label[], PetscInt n, const PetscInt ids[], FathomGroups *groups);
+FATHOM_INTERN PetscErrorCode GroupsReset(FathomGroups *groups);
+
+/* sources.c */
+FATHOM_INTERN PetscErrorCode FormAddSource(FathomForm form, const char name[], PetscInt *source);
+/* Collective. Locates the points, and refuses one outside the mesh. */
+FATHOM_INTERN PetscErrorCode FormSetUpPoles(FathomForm form);
+FATHOM_INTERN PetscErrorCode FormResetPoles(FathomForm form);
+/* Collective. Adds their term to a residual. */
+FATHOM_INTERN PetscErrorCode FormAddPoles(FathomForm form, Vec r);
+
+/* bindings.c */
+FATHOM_INTERN PetscErrorCode FormBind(FathomForm form, const FathomBinding *given);
+FATHOM_INTERN PetscErrorCode FormCheckBindings(FathomForm form);
+FATHOM_INTERN PetscErrorCode FormDropBindings(FathomForm form);
+FATHOM_INTERN PetscBool      FormBinds(FathomForm form, FathomBindingKind kind, PetscInt scalar);
+/* Whether a density has a share in the selected source, and in the derivative that is being taken. */
+FATHOM_INTERN PetscBool FormActs(FathomForm form, const FathomIntegral *integral);
+/* Gives each density its components of the parameter, and lists their names, in an array for PetscFree(). */
+FATHOM_INTERN PetscErrorCode FormAssignSlots(FathomForm form, const FathomNames *defaults, PetscInt *n,
+                                             const char **names[]);
+FATHOM_INTERN PetscErrorCode FormSetScalars(FathomForm form, const PetscReal values[]);
+/* From now on the residual, the Jacobian and C are their derivatives in a scalar; with two, the residual its second. */
+FATHOM_INTERN PetscErrorCode FormSetTangent(FathomForm form, PetscInt first, PetscInt second);
+
+/* boundary.c; the arrays are by constrained dof */
+FATHOM_INTERN PetscErrorCode FormSetUpBoundary(FathomForm form);
+FATHOM_INTERN PetscErrorCode FormResetBoundary(FathomForm form);
+FATHOM_INTERN PetscErrorCode FormGetFixedValues(FathomForm form, PetscReal values[]);
+/* The values for a source, or 0 for -1, with those of the scalars over them; NULL scalars are 0. */
+FATHOM_INTERN PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const PetscReal scalars[],
+                                                 PetscReal values[]);
+/* Brings the values in the kernels' memory and in the local vector up to date. */
+FATHOM_INTERN PetscErrorCode FormLoadBoundary(FathomForm form);
+
+/* copy.c; collective */
+FATHOM_INTERN PetscErrorCode FormSetUpOpen(FathomForm form);
+FATHOM_INTERN PetscErrorCode FormResetOpen(FathomForm form);
+/* The boundary terms on some faces alone, on the open space. */
+FATHOM_INTERN PetscErrorCode FormCreateWithin(FathomForm form, const FathomGroups *faces, FathomForm *within);

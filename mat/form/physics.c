@@ -26,6 +26,34 @@ PetscErrorCode FathomFormSetDensity(FathomForm form, FathomDensityFn *density)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode GroupsSet(const char label[], PetscInt n, const PetscInt ids[], FathomGroups *groups)
+{
+  PetscFunctionBegin;
+  groups->n = n;
+  PetscCall(PetscStrallocpy(label, &groups->label));
+  PetscCall(PetscMalloc1(n, &groups->ids));
+  PetscCall(PetscArraycpy(groups->ids, ids, n));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GroupsReset(FathomGroups *groups)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(groups->label));
+  PetscCall(PetscFree(groups->ids));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormGetIntegral(FathomForm form, PetscInt k, FathomIntegral **integral)
+{
+  PetscFunctionBegin;
+  PetscCheck(k >= FATHOM_MAIN_DENSITY && k + 1 < form->nIntegrals && form->integrals[k + 1].describe, form->hdr.comm,
+             PETSC_ERR_ARG_OUTOFRANGE, "There is no density %" PetscInt_FMT " among the %" PetscInt_FMT " added", k,
+             form->nIntegrals - 1);
+  *integral = &form->integrals[k + 1];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddIntegral(FathomForm form, PetscBool boundary, FathomDensityFn *density, const char label[],
                                   PetscInt nIds, const PetscInt ids[], PetscInt nConstants, const PetscReal constants[])
 {
@@ -39,10 +67,8 @@ static PetscErrorCode AddIntegral(FathomForm form, PetscBool boundary, FathomDen
              "Give a label with some of its values, or neither");
   PetscCall(PetscRealloc((form->nIntegrals + 1) * sizeof(FathomIntegral), &form->integrals));
   integral  = &form->integrals[form->nIntegrals++];
-  *integral = (FathomIntegral){.describe = density, .boundary = boundary, .nIds = nIds};
-  PetscCall(PetscStrallocpy(label, &integral->label));
-  PetscCall(PetscMalloc1(nIds, &integral->ids));
-  PetscCall(PetscArraycpy(integral->ids, ids, nIds));
+  *integral = (FathomIntegral){.describe = density, .boundary = boundary, .source = -1};
+  PetscCall(GroupsSet(label, nIds, ids, &integral->groups));
   PetscCall(FathomFormSetAddedConstants(form, form->nIntegrals - 2, nConstants, constants));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -180,10 +206,23 @@ PetscErrorCode FormDescribe(FathomForm form, FathomDensityFn *describe, PetscInt
   PetscCall(describe(dim, density));
   PetscCheck(density->version == FATHOM_DENSITY_VERSION, comm, PETSC_ERR_ARG_INCOMP,
              "A density was compiled for another version of Fathom: compile it again with these headers");
-  PetscCheck(!density->transient && density->nFields <= 1 && !density->nDifferentiable, comm, PETSC_ERR_SUP,
-             "The density %s has time, several fields or differentiable constants, which a form cannot evaluate",
-             density->name);
+  PetscCheck(!density->transient && density->nFields <= 1, comm, PETSC_ERR_SUP,
+             "The density %s has time or several fields, which a form cannot evaluate", density->name);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Puts in the scalars and, after the constants, the directions of their derivatives. Says whether all are known. */
+static PetscBool Substitute(FathomForm form, const FathomIntegral *integral, PetscInt n, PetscReal constants[])
+{
+  PetscInt nKnown = integral->nConstants;
+
+  for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
+    if (b->kind != FATHOM_BINDS_CONSTANT || &form->integrals[b->owner] != integral) continue;
+    nKnown += b->index >= integral->nConstants;
+    constants[b->index] = form->values[b->scalar];
+    for (int order = 0; order < 2; order++) constants[(order + 1) * n + b->index] = b->scalar == form->tangent[order];
+  }
+  return (PetscBool)(nKnown >= n);
 }
 
 PetscErrorCode FormLoadConstants(FathomForm form)
@@ -196,10 +235,13 @@ PetscErrorCode FormLoadConstants(FathomForm form)
     PetscBool            complete;
 
     if (!integral->describe || !n || integral->kernelConstants) continue;
-    PetscCall(PetscCalloc1(n, &constants));
-    complete = density->defaults(constants) || integral->nConstants == n;
+    PetscCall(PetscCalloc1(3 * n, &constants));
+    complete = density->defaults(constants);
     PetscCall(PetscArraycpy(constants, integral->constants, integral->nConstants));
-    if (complete) PetscCall(KernelMallocCopy(n * sizeof(PetscReal), constants, &integral->kernelConstants));
+    if (Substitute(form, integral, n, constants)) complete = PETSC_TRUE;
+    if (complete)
+      PetscCall(KernelMallocCopy((size_t)(form->scalars.n ? 3 : 1) * n * sizeof(PetscReal), constants,
+                                 &integral->kernelConstants));
     PetscCall(PetscFree(constants));
     PetscCheck(complete, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_WRONGSTATE,
                "The density %s needs %" PetscInt_FMT " constants, and has %" PetscInt_FMT, density->name, n,
@@ -246,7 +288,34 @@ PetscErrorCode FathomFormSetAuxiliary(FathomForm form, PetscInt k, Vec field)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
+/*@C
+  FathomFormSetFirstAuxiliary - Says at which component of the auxiliary fields a density starts to read
+
+  Logically Collective
+
+  Input Parameters:
++ form  - the form
+. k     - the number of an added density, from 0, or `FATHOM_MAIN_DENSITY`
+- first - the component that it gets as `point.auxiliary[0]`; by default 0
+
+  Level: intermediate
+
+.seealso: `FathomFormSetAuxiliary()`
+@*/
+PetscErrorCode FathomFormSetFirstAuxiliary(FathomForm form, PetscInt k, PetscInt first)
+{
+  FathomIntegral *integral = NULL;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckNotSetUp(form);
+  PetscCheck(first >= 0, form->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, "There is no component %" PetscInt_FMT, first);
+  PetscCall(FormGetIntegral(form, k, &integral));
+  integral->firstAuxiliary = first;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
   FathomFormSetCellLabel - Sets the label whose value in each cell the densities read as `point.label`
 
   Logically Collective

@@ -109,14 +109,14 @@ struct Interpolation {
       const Input &input = inputs[f]; /* by index: for a running pointer, CUDA would copy the kernel to each thread */
       const int    own = input.basis.nComponents, all = input.nComponents;
 
-      if (input.first >= all) continue;
+      if (!all || input.first >= all || input.first + own <= 0) continue;
       input.dofs.Gather(cells, 1.0, nodal);
       Evaluate<Basis>(cells, input.basis, {true, true}, nodal, jet, work);
       for (int q = cells.rank; q < n; q += cells.step) {
         const PointMap<dim, V> map(chunk, cells, q);
         const auto             field = At(chunk, input.array, cells, all * (1 + dim), q);
 
-        for (int c = 0, to = input.first; c < own && to < all; c++, to++) {
+        for (int c = input.first < 0 ? -input.first : 0, to = input.first + c; c < own && to < all; c++, to++) {
           field.Set(to, jet[c * n + q]);
           for (int i = 0; i < dim; i++) {
             V sum{};
@@ -139,6 +139,9 @@ PetscErrorCode Interpolate(const FathomChunk *chunk)
   FathomBasis          bases[1 + FATHOM_NUM_FIELDS] = {geometry->basis};
   int                  perCell = ThreadsPerCell(geometry->basis), nBases = 1;
 
+  const int skipped[] = {0, static_cast<int>(chunk->term->integral->firstParameter), 0,
+                         static_cast<int>(chunk->term->integral->firstAuxiliary)};
+
   kernel.chunk     = chunk->arrays;
   kernel.shape     = geometry->basis;
   kernel.nodes     = geometry->nodes;
@@ -153,8 +156,8 @@ PetscErrorCode Interpolate(const FathomChunk *chunk)
     const int         kind = PetscMin(f, static_cast<int>(FATHOM_AUXILIARY));
 
     if (!form->fields[f].space) continue;
-    kernel.inputs[f] = {side.basis, DofsOf(form->fields[f], side, chunk->fields[f]), chunk->inputs[kind], first,
-                        chunk->nRead[kind]};
+    kernel.inputs[f] = {side.basis, DofsOf(form->fields[f], side, chunk->fields[f]), chunk->inputs[kind],
+                        first - skipped[kind], chunk->nRead[kind]};
     kernel.nodalSize = PetscMax(kernel.nodalSize, NodalSize(side.basis));
     kernel.jetSize   = PetscMax(kernel.jetSize, JetSize(side.basis));
     perCell          = PetscMax(perCell, ThreadsPerCell(side.basis));
@@ -373,4 +376,32 @@ PetscErrorCode ChunkStore(const FathomChunk *chunk, FathomTensor tensor)
 {
   return RunOnBlock<Storage>("FathomFormStore", chunk, tensor->layout, static_cast<double *>(tensor->values.data),
                              tensor->first);
+}
+
+PetscErrorCode ChunkWiden(const FathomChunk *chunk, const FathomTensorLayout *layout, PetscBool rowsToo,
+                          PetscCount nPoints)
+{
+  const FathomIntegral *integral = chunk->term->integral;
+  const int dim = layout->dim, all = layout->nColumns, own = static_cast<int>(integral->density.nParameters),
+            first        = static_cast<int>(integral->firstParameter);
+  const int     nColumns = all * (1 + dim), size = chunk->arrays.nOutputs, nNarrowColumns = own * (1 + dim);
+  const int     narrowSize = (rowsToo ? nNarrowColumns : size / nColumns) * nNarrowColumns;
+  const double *narrow     = chunk->narrow;
+  double       *wide       = chunk->arrays.out;
+
+  return For(
+    "FathomFormWiden", nPoints * size, KOKKOS_LAMBDA(PetscCount i) {
+      const int entry    = static_cast<int>(i / FATHOM_BATCH % size);
+      int       place[2] = {entry / nColumns, entry % nColumns};
+
+      wide[i] = 0;
+      for (int side = rowsToo ? 0 : 1; side < 2; side++) {
+        const int k = place[side], c = (k < all ? k : (k - all) / dim) - first;
+
+        if (c < 0 || c >= own) return;
+        place[side] = k < all ? c : own + c * dim + (k - all) % dim;
+      }
+      wide[i] = narrow[(i / FATHOM_BATCH / size * narrowSize + place[0] * nNarrowColumns + place[1]) * FATHOM_BATCH +
+                       i % FATHOM_BATCH];
+    });
 }

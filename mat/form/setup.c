@@ -57,15 +57,15 @@ static PetscErrorCode DescribeDensity(FathomForm form, FathomIntegral *integral)
   }
   PetscCall(FormDescribe(form, integral->describe, form->fields[FATHOM_STATE].space->element.dim, &integral->density));
   PetscCheck(density->nState == n[FATHOM_STATE] &&
-               (!density->nParameters || density->nParameters == n[FATHOM_PARAMETER]),
+               (!density->nParameters || form->slotted || density->nParameters == n[FATHOM_PARAMETER]),
              comm, PETSC_ERR_ARG_INCOMP,
              "The density %s has %" PetscInt_FMT " state and %" PetscInt_FMT
              " parameter components, but the DMs have %" PetscInt_FMT " and %" PetscInt_FMT,
              density->name, density->nState, density->nParameters, n[FATHOM_STATE], n[FATHOM_PARAMETER]);
-  PetscCheck(density->nAuxiliary <= n[FATHOM_AUXILIARY], comm, PETSC_ERR_ARG_INCOMP,
+  PetscCheck(integral->firstAuxiliary + density->nAuxiliary <= n[FATHOM_AUXILIARY], comm, PETSC_ERR_ARG_INCOMP,
              "The density %s reads %" PetscInt_FMT
              " auxiliary components, but FathomFormSetAuxiliary() has given %" PetscInt_FMT,
-             density->name, density->nAuxiliary, n[FATHOM_AUXILIARY]);
+             density->name, integral->firstAuxiliary + density->nAuxiliary, n[FATHOM_AUXILIARY]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,9 +91,16 @@ static PetscErrorCode AddTerms(FathomForm form, const FathomIntegral *integral, 
   unsigned       used = 0;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(shapes->nCells + 1, &marks));
-  PetscCall(PlexSelect(form->state, shapes, integral->boundary, integral->label, integral->nIds, integral->ids, marks));
-  for (PetscInt c = 0; c < shapes->nCells; c++) used |= marks[c];
+  PetscCall(PetscCalloc1(2 * shapes->nCells + 1, &marks));
+  PetscCall(PlexSelect(form->state, shapes, integral->boundary, integral->groups.label, integral->groups.n,
+                       integral->groups.ids, marks));
+  if (form->within.label)
+    PetscCall(PlexSelect(form->state, shapes, PETSC_TRUE, form->within.label, form->within.n, form->within.ids,
+                         marks + shapes->nCells));
+  for (PetscInt c = 0; c < shapes->nCells; c++) {
+    if (form->within.label) marks[c] &= integral->boundary ? marks[shapes->nCells + c] : 0;
+    used |= marks[c];
+  }
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &used, 1, MPI_UNSIGNED, MPI_BOR, comm));
   for (int face = 0; used >> face; face++) {
     FathomFormTerm *term;
@@ -126,6 +133,8 @@ PetscErrorCode FormReset(FathomForm form)
   PetscCall(PetscFree(form->terms));
   for (int f = 0; f < FATHOM_NUM_FIELDS; f++) PetscCall(GhostedReset(&form->fields[f]));
   PetscCall(VecDestroy(&form->boundary));
+  PetscCall(FormResetBoundary(form));
+  PetscCall(FormResetOpen(form));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -166,6 +175,8 @@ PetscErrorCode FathomFormSetUp(FathomForm form)
   for (PetscInt i = 0; i < form->nIntegrals; i++) {
     if (form->integrals[i].describe) PetscCall(DescribeDensity(form, &form->integrals[i]));
   }
+  PetscCall(FormCheckBindings(form));
+  PetscCall(FormSetUpBoundary(form));
   degree = form->fields[FATHOM_STATE].space->element.degree;
   if (nParameters) degree = PetscMax(degree, form->fields[FATHOM_PARAMETER].space->element.degree);
   if (form->quadratureDegree == PETSC_DETERMINE)

@@ -30,6 +30,13 @@ static PetscErrorCode Reserve(FathomScratch *memory, size_t perBatch, size_t ext
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether a density reads only some components of the parameter, so that its blocks lack the others. */
+static PetscBool IsNarrow(FathomForm form, const FathomDensity *density)
+{
+  return (PetscBool)(density->nParameters &&
+                     density->nParameters < form->fields[FATHOM_PARAMETER].space->element.nComponents);
+}
+
 /* A chunk for a density's result of nOutputs entries a point and, if asked, for as many of D. Its structure is empty. */
 static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const double *const fields[],
                                  PetscBool withAdjoint, int nOutputs, PetscBool withTensor, FathomChunk *chunk)
@@ -37,9 +44,18 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
   const FathomDensity *density = &term->integral->density;
   const FathomSpace    state   = form->fields[FATHOM_STATE].space;
   const int            dim = term->geometry->basis.dim, nPoints = term->geometry->basis.nPoints;
-  double **const       arrays[] = {&chunk->inputs[0],   &chunk->inputs[1],   &chunk->inputs[2],  &chunk->inputs[3],
-                                   &chunk->arrays.maps, &chunk->arrays.site, &chunk->arrays.out, &chunk->tensor};
-  int                  sizes[]  = {0, 0, 0, 0, dim * dim + 1, 2 * dim + 1, nOutputs, withTensor ? nOutputs : 0};
+  double **const       arrays[] = {&chunk->inputs[0],  &chunk->inputs[1],   &chunk->inputs[2],
+                                   &chunk->inputs[3],  &chunk->arrays.maps, &chunk->arrays.site,
+                                   &chunk->arrays.out, &chunk->tensor,      &chunk->narrow};
+  int                  sizes[]  = {0,
+                                   0,
+                                   0,
+                                   0,
+                                   dim * dim + 1,
+                                   2 * dim + 1,
+                                   nOutputs,
+                 withTensor ? nOutputs : 0,
+                 IsNarrow(form, density) ? nOutputs : 0};
   size_t               perBatch = 0;
   double              *next;
 
@@ -87,14 +103,17 @@ static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoin
 }
 
 /* A density launches its own kernel: for a block, or without one for the residual. */
-static PetscErrorCode Evaluate(const FathomFormTerm *term, const FathomDensityPoints *points, const FathomBlock *block)
+static PetscErrorCode Evaluate(const FathomChunk *chunk, const FathomDensityPoints *points, const FathomBlock *block)
 {
-  const FathomDensity density = term->integral->density;
+  const FathomDensity density = chunk->term->integral->density;
+  const PetscInt     *tangent = chunk->form->tangent;
   PetscErrorCode      code;
 
   PetscFunctionBegin;
   PetscCall(LaunchBegin("FathomDensity"));
-  code = block ? density.block(points, *block) : density.residual(points);
+  if (tangent[0] < 0) code = block ? density.block(points, *block) : density.residual(points);
+  else if (block) code = density.tangent(points, *block == FATHOM_BLOCK_C ? FATHOM_TANGENT_C : FATHOM_TANGENT_JACOBIAN);
+  else code = density.tangent(points, tangent[1] < 0 ? FATHOM_TANGENT_RESIDUAL : FATHOM_TANGENT_SECOND);
   PetscCall(LaunchEnd());
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -110,7 +129,7 @@ PetscErrorCode FormSumResiduals(FathomForm form, FathomFormTerm *term, const dou
   PetscCall(SetUpChunk(form, term, fields, PETSC_FALSE, basis->nComponents * (1 + basis->dim), PETSC_FALSE, &chunk));
   while (chunk.arrays.end < term->geometry->nBatches) {
     PetscCall(Load(&chunk, chunk.arrays.end, &points));
-    PetscCall(Evaluate(term, &points, NULL));
+    PetscCall(Evaluate(&chunk, &points, NULL));
     PetscCall(ChunkIntegrate(&chunk, r));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -125,12 +144,16 @@ static int BlockSize(const FathomTensorLayout *layout)
 static PetscErrorCode Differentiate(FathomChunk *chunk, PetscInt first, FathomBlock block,
                                     const FathomTensorLayout *layout, unsigned *structure)
 {
+  const PetscBool narrow =
+    (PetscBool)(BlockColumns(block) == FATHOM_PARAMETER && IsNarrow(chunk->form, &chunk->term->integral->density));
   FathomDensityPoints points;
   unsigned            found;
 
   PetscFunctionBegin;
   PetscCall(Load(chunk, first, &points));
-  PetscCall(Evaluate(chunk->term, &points, &block));
+  if (narrow) points.out = chunk->narrow;
+  PetscCall(Evaluate(chunk, &points, &block));
+  if (narrow) PetscCall(ChunkWiden(chunk, layout, (PetscBool)(BlockRows(block) == FATHOM_PARAMETER), points.n));
   PetscCall(ChunkClassify(chunk, layout));
   PetscCall(CopyToHost(&found, chunk->structure, sizeof(found)));
   *structure |= found;

@@ -291,3 +291,13 @@ PetscErrorCode PrecisionCorrelate(Mat R, Vec x, Vec Rx)
   if (Rx) PetscCall(MatSolve(p->F, x, Rx));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode PrecisionGetLogDeterminant(Mat R, PetscReal *logarithm)
+{
+  Precision *p;
+
+  PetscFunctionBegin;
+  PetscCall(GetPrecision(R, &p));
+  PetscCall(MatCyclicGetLogDeterminant(p->F, logarithm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

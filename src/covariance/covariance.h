@@ -44,3 +44,6 @@ FATHOM_INTERN PetscErrorCode PrecisionGetCovariance(Mat R, Mat *C);
   a Cholesky factor, that root does not depend on the order of the entries, and so not on the ranks.
 */
 FATHOM_INTERN PetscErrorCode PrecisionCorrelate(Mat R, Vec x, Vec Rx);
+
+/* That of C. */
+FATHOM_INTERN PetscErrorCode PrecisionGetLogDeterminant(Mat R, PetscReal *logarithm);

@@ -1,5 +1,6 @@
 /* Coarse spaces that carry a problem of their own. Unlike the levels of a multigrid cycle, they need labels. */
 #include "src/fem/coarsen.h"
+#include "src/fem/dm.h"
 #include "src/fem/ordering.h"
 #include "src/fem/transfer.h"
 #include <petscds.h>
@@ -123,6 +124,23 @@ PetscErrorCode CoarseningGetDM(FathomCoarsening *coarsening, DM fine, DM *coarse
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each cell takes the value of its parent. */
+static PetscErrorCode InterpolateCells(DM coarse, DM fine, PetscInt nChildren, Mat *T)
+{
+  FathomSpace from, to;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceGet(coarse, &from));
+  PetscCall(SpaceGet(fine, &to));
+  PetscCall(MatCreateAIJ(to->comm, to->nOwned, from->nOwned, PETSC_DETERMINE, PETSC_DETERMINE, 1, NULL, 0, NULL, T));
+  for (PetscInt cell = 0; cell < to->nCells; cell++)
+    PetscCall(MatSetValue(*T, SpaceGlobalIndex(to, SpaceDof(to, cell, 0, 0)),
+                          SpaceGlobalIndex(from, SpaceDof(from, cell / nChildren, 0, 0)), 1, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(*T, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*T, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CoarseningGetInterpolation(FathomCoarsening *coarsening, DM fine, Mat *T)
 {
   FathomCoarseSpace *space = NULL;
@@ -133,10 +151,13 @@ PetscErrorCode CoarseningGetInterpolation(FathomCoarsening *coarsening, DM fine,
     FathomRefinement refinement;
     DM               mesh;
     VecType          type;
+    PetscBool        onCells;
 
     PetscCall(DMGetCoarseDM(fine, &mesh));
     PetscCall(RefinementSetUp(mesh, fine, &refinement));
-    PetscCall(PlexCreateInterpolation(space->coarse, fine, &refinement, &space->interpolation));
+    PetscCall(DMIsOnCells_Internal(fine, &onCells));
+    if (onCells) PetscCall(InterpolateCells(space->coarse, fine, refinement.nChildren, &space->interpolation));
+    else PetscCall(PlexCreateInterpolation(space->coarse, fine, &refinement, &space->interpolation));
     PetscCall(RefinementReset(&refinement));
     PetscCall(DMGetVecType(fine, &type));
     if (strstr(type, VECKOKKOS))
@@ -187,6 +208,7 @@ PetscErrorCode CoarseningReset(FathomCoarsening *coarsening)
     PetscCall(MatDestroy(&coarsening->spaces[i].interpolation));
   }
   PetscCall(PetscFree(coarsening->spaces));
+  PetscCall(PetscObjectDestroy(&coarsening->parameter));
   *coarsening = (FathomCoarsening){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

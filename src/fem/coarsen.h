@@ -13,7 +13,8 @@ typedef struct {
 typedef struct {
   PetscInt           n;
   FathomCoarseSpace *spaces;
-  const char        *whyNot; /* once it is set, there is no coarse problem, and every result is NULL */
+  const char        *whyNot;    /* once it is set, there is no coarse problem, and every result is NULL */
+  PetscObject        parameter; /* the coarse FathomParameter, once a part has asked for it */
 } FathomCoarsening;
 
 /* All are collective, and lend their DMs and Mats. A NULL DM has a NULL one below it. */

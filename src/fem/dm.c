@@ -1,6 +1,7 @@
 /* Puts a Lagrange space and its Dirichlet conditions on a mesh. */
 #include <fathom/space.h>
 #include "src/fem/basis.h"
+#include "src/fem/dm.h"
 #include "src/fem/ordering.h"
 #include "src/fem/region.h"
 #include "src/fem/seam.h"
@@ -132,5 +133,106 @@ PetscErrorCode FathomDMAddDirichlet(DM dm, const char name[], PetscInt nIds, con
   PetscCall(SeamCheckDirichlet(dm, label, nIds, ids, n, value, ctx));
   PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "dirichlet", label, nIds, ids, 0, nComponents, components,
                           (PetscVoidFn *)(value ? value : Zero), NULL, ctx, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DMCreateOnMesh_Internal(DM mesh, PetscFE fe, DM *dm)
+{
+  DM coarse;
+
+  PetscFunctionBegin;
+  PetscCall(DMClone(mesh, dm));
+  PetscCall(PlexUseOrdering(*dm));
+  PetscCall(DMGetCoarseDM(mesh, &coarse));
+  PetscCall(DMSetCoarseDM(*dm, coarse));
+  PetscCall(DMSetField(*dm, 0, NULL, (PetscObject)fe));
+  PetscCall(DMCreateDS(*dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DMCreateSpace_Internal(DM mesh, PetscInt nComponents, PetscInt degree, PetscBool continuous, DM *dm)
+{
+  DMPolytopeType shape;
+  PetscFE        fe, broken = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetShape(mesh, &shape));
+  PetscCheck(shape != DM_POLYTOPE_UNKNOWN, PetscObjectComm((PetscObject)mesh), PETSC_ERR_SUP,
+             "The mesh must have cells, and all of one shape");
+  PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, DMPolytopeTypeGetDim(shape), nComponents, shape, degree,
+                                        PETSC_DETERMINE, &fe));
+  if (degree && !continuous) PetscCall(PetscFECreateBrokenElement(fe, &broken));
+  PetscCall(DMCreateOnMesh_Internal(mesh, broken ? broken : fe, dm));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(PetscFEDestroy(&broken));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomDMCreateCells - Creates the space of one value for each cell of a mesh
+
+  Collective
+
+  Input Parameter:
+. mesh - a `DMPLEX`
+
+  Output Parameter:
+. dm - the space
+
+  Level: intermediate
+
+.seealso: `FathomDMCreateLagrange()`, `FathomParameterAddCells()`
+@*/
+PetscErrorCode FathomDMCreateCells(DM mesh, DM *dm)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecificType(mesh, DM_CLASSID, 1, DMPLEX);
+  PetscCall(DMCreateSpace_Internal(mesh, 1, 0, PETSC_FALSE, dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DMIsOnCells_Internal(DM dm, PetscBool *onCells)
+{
+  PetscObject    field = NULL;
+  PetscDualSpace dual;
+  PetscInt       nFields = 0, degree = 1;
+  PetscBool      plex;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
+  if (plex) PetscCall(DMGetNumFields(dm, &nFields));
+  if (nFields == 1) PetscCall(DMGetField(dm, 0, NULL, &field));
+  if (field && field->classid == PETSCFE_CLASSID) {
+    PetscCall(PetscFEGetDualSpace((PetscFE)field, &dual));
+    PetscCall(PetscDualSpaceGetOrder(dual, &degree));
+  }
+  *onCells = (PetscBool)(degree == 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DMLocateDofs_Internal(DM dm, FathomDofPlace *places[])
+{
+  FathomSpace      space;
+  FathomCellShapes shapes;
+  PetscReal       *values;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(CellShapesSetUp(dm, &shapes));
+  PetscCall(PetscCalloc1(space->nOwned + space->nGhosts + space->nConstrained + 1, places));
+  PetscCall(PetscMalloc1(shapes.element.nNodes, &values));
+  for (PetscInt node = 0; node < space->element.nNodes; node++) {
+    ElementTabulate(&shapes.element, &space->element.nodes[node * space->element.dim], values, NULL);
+    for (PetscInt cell = 0; cell < space->nCells; cell++) {
+      for (PetscInt c = 0; c < space->element.nComponents; c++) {
+        FathomDofPlace *place = &(*places)[SpaceDof(space, cell, c, node)];
+
+        CellShapesMap(&shapes, cell, values, NULL, place->x, NULL);
+        place->component = c;
+      }
+    }
+  }
+  PetscCall(PetscFree(values));
+  PetscCall(CellShapesReset(&shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

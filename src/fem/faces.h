@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/fem/space.h"
+#include "src/fem/basis.h"
 
 typedef struct {
   PetscInt  n, nCorners;
@@ -11,3 +12,8 @@ typedef struct {
 
 /* Not collective. They come in the order of a cell's cone. */
 FATHOM_INTERN PetscErrorCode FacesDescribe(DMPolytopeType shape, FathomFaces *faces);
+
+/* Of the face that a rule lies on: the area of its projection along its mean outward normal, that normal, and its centre unless NULL. */
+FATHOM_INTERN PetscErrorCode CellShapesMeasureFace(const FathomCellShapes *shapes, const FathomRule *rule,
+                                                   PetscInt cell, PetscReal *area, PetscReal centre[],
+                                                   PetscReal normal[]);

@@ -1,5 +1,6 @@
 /* Derives keys from coordinates. */
 #include "src/fem/keys.h"
+#include "src/fem/dm.h"
 #include <petscdmda.h>
 
 static const char name[] = "FathomKeys";
@@ -45,7 +46,10 @@ PetscErrorCode DMGetNodeKeys_Internal(DM dm, uint64_t *keys[])
 
     for (PetscInt i = 0; i < n; i++)
       CellShapesMap(&shapes, cell, &values[i * shapes.element.nNodes], NULL, &nodes[i * dim], NULL);
-    spacing = LeastDistance(dim, n, nodes, spacing);
+    if (n > 1) spacing = LeastDistance(dim, n, nodes, spacing);
+    else
+      spacing =
+        LeastDistance(dim, shapes.element.nNodes, &shapes.nodes[(size_t)cell * shapes.element.nNodes * dim], spacing);
   }
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &spacing, 1, MPIU_REAL, MPIU_MIN, space->comm));
   scale = UnitScale(fraction * spacing);
@@ -134,7 +138,7 @@ PetscErrorCode DMGetKeys_Internal(DM dm, const uint64_t *result[])
   Cache        *cache;
   const char   *whyNot;
   uint64_t     *keys;
-  PetscBool     grid;
+  PetscBool     grid, onCells;
   PetscInt      n;
   Vec           x;
 
@@ -148,7 +152,8 @@ PetscErrorCode DMGetKeys_Internal(DM dm, const uint64_t *result[])
 
     if (!cache) {
       PetscCall(SpaceIsSupported(dm, &whyNot));
-      if (whyNot) PetscFunctionReturn(PETSC_SUCCESS);
+      PetscCall(DMIsOnCells_Internal(dm, &onCells));
+      if (whyNot && !onCells) PetscFunctionReturn(PETSC_SUCCESS);
     }
     PetscCall(SpaceGet(dm, &space));
     section = space->section;

@@ -23,3 +23,7 @@ FATHOM_INTERN PetscErrorCode LocationReset(FathomLocation *location);
 /* Collective. Copies entries, each of `width` items of a type, from roots to leaves or from leaves to roots. */
 FATHOM_INTERN PetscErrorCode SFCopy_Internal(PetscSF sf, ScatterMode mode, MPI_Datatype type, PetscInt width,
                                              const void *from, void *to);
+
+/* Collective. As FathomPointsCreateInterpolation(), from a vector of each rank's constrained dofs. */
+FATHOM_INTERN PetscErrorCode PointsInterpolateFixed(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[],
+                                                    Mat *B);

@@ -75,9 +75,9 @@ static PetscErrorCode SpreadPoints(FathomSpace space, PetscLayout rows, PetscInt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The rows of the points that lie in this rank's cells. */
+/* The rows of the points that lie in this rank's cells. Given their layout, the columns are the constrained dofs. */
 static PetscErrorCode TabulateRows(FathomSpace space, const FathomLocation *location, const PetscInt components[],
-                                   Vec boundary, Rows *rows)
+                                   Vec boundary, PetscLayout fixedDofs, Rows *rows)
 {
   const PetscInt     width = space->element.nNodes, nFree = space->nOwned + space->nGhosts;
   const PetscScalar *fixed = NULL;
@@ -95,6 +95,7 @@ static PetscErrorCode TabulateRows(FathomSpace space, const FathomLocation *loca
       const PetscInt dof = SpaceDof(space, location->points[i].cell, components[i], node);
 
       columns[node] = weights[node] == 0 ? -1 : SpaceGlobalIndex(space, dof);
+      if (fixedDofs) columns[node] = weights[node] == 0 || dof < nFree ? -1 : fixedDofs->rstart + dof - nFree;
       if (fixed && dof >= nFree) rows->offsets[i] += weights[node] * fixed[space->constrained[dof - nFree]];
     }
   }
@@ -104,7 +105,7 @@ static PetscErrorCode TabulateRows(FathomSpace space, const FathomLocation *loca
 
 /* The rows that this rank owns, each computed by the rank that holds its point. */
 static PetscErrorCode ComputeRows(DM dm, FathomSpace space, PetscLayout layout, const PetscReal x[],
-                                  const PetscInt components[], Vec boundary, Rows *rows)
+                                  const PetscInt components[], Vec boundary, PetscLayout fixedDofs, Rows *rows)
 {
   const PetscInt width = space->element.nNodes;
   FathomLocation location;
@@ -115,7 +116,7 @@ static PetscErrorCode ComputeRows(DM dm, FathomSpace space, PetscLayout layout, 
   PetscCall(LocatePoints(dm, layout->n, x, layout->rstart, &location));
   PetscCall(PetscMalloc1(location.n, &foundComponents));
   PetscCall(SFCopy_Internal(location.sf, SCATTER_FORWARD, MPIU_INT, 1, components, foundComponents));
-  PetscCall(TabulateRows(space, &location, foundComponents, boundary, &found));
+  PetscCall(TabulateRows(space, &location, foundComponents, boundary, fixedDofs, &found));
   PetscCall(PetscFree(foundComponents));
   PetscCall(AllocateRows(layout->n, width, rows));
   PetscCall(SFCopy_Internal(location.sf, SCATTER_REVERSE, MPIU_INT, width, found.columns, rows->columns));
@@ -126,7 +127,8 @@ static PetscErrorCode ComputeRows(DM dm, FathomSpace space, PetscLayout layout, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AssembleRows(DM dm, FathomSpace space, PetscLayout layout, const Rows *rows, Mat *B)
+static PetscErrorCode AssembleRows(DM dm, FathomSpace space, PetscLayout layout, PetscLayout columns, const Rows *rows,
+                                   Mat *B)
 {
   const PetscInt width = space->element.nNodes;
   PetscInt      *nOwned, *nOther;
@@ -137,17 +139,17 @@ static PetscErrorCode AssembleRows(DM dm, FathomSpace space, PetscLayout layout,
   PetscCall(PetscCalloc2(layout->n, &nOwned, layout->n, &nOther));
   for (PetscInt i = 0; i < layout->n; i++) {
     for (const PetscInt *column = &rows->columns[(size_t)i * width], *end = column + width; column < end; column++) {
-      if (*column >= space->layout->rstart && *column < space->layout->rend) nOwned[i]++;
+      if (*column >= columns->rstart && *column < columns->rend) nOwned[i]++;
       else if (*column >= 0) nOther[i]++;
     }
     /* A cell that wraps around a periodic mesh has some dofs twice. */
-    nOwned[i] = PetscMin(nOwned[i], space->layout->n);
-    nOther[i] = PetscMin(nOther[i], space->layout->N - space->layout->n);
+    nOwned[i] = PetscMin(nOwned[i], columns->n);
+    nOther[i] = PetscMin(nOther[i], columns->N - columns->n);
   }
   PetscCall(DMGetVecType(dm, &vecType));
   kokkos = strstr(vecType, VECKOKKOS);
   PetscCall(MatCreate(layout->comm, B));
-  PetscCall(MatSetSizes(*B, layout->n, space->layout->n, layout->N, space->layout->N));
+  PetscCall(MatSetSizes(*B, layout->n, columns->n, layout->N, columns->N));
   PetscCall(MatSetType(*B, kokkos ? MATAIJKOKKOS : MATAIJ));
   PetscCall(MatXAIJSetPreallocation(*B, 1, nOwned, nOther, NULL, NULL));
   PetscCall(PetscFree2(nOwned, nOther));
@@ -177,6 +179,48 @@ static PetscErrorCode CheckInput(DM dm, FathomSpace space, PetscInt64 total, Vec
   if (boundary) PetscCall(VecGetLocalSize(boundary, &size));
   PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_SIZ,
                           size == expected ? NULL : "The boundary values must be in a local vector of the DM"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Interpolate(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[], Vec boundary,
+                                  PetscLayout fixedDofs, Mat *B, Vec *offsets)
+{
+  FathomSpace   space;
+  PetscLayout   layout;
+  PetscLogEvent event;
+  PetscInt64    total         = 0;
+  PetscReal    *rowX          = NULL;
+  PetscInt     *rowComponents = NULL;
+  Rows          rows          = {0};
+
+  PetscFunctionBegin;
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(CountPoints(space->comm, n, &total));
+  PetscCall(CheckInput(dm, space, total, boundary));
+  PetscCall(PetscLogEventRegister("FathomPoints", DM_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, dm, 0, 0, 0));
+  PetscCall(PetscLayoutCreateFromSizes(space->comm, PETSC_DECIDE, (PetscInt)total, 1, &layout));
+  PetscCall(SpreadPoints(space, layout, n, x, components, &rowX, &rowComponents));
+  PetscCall(ComputeRows(dm, space, layout, rowX, rowComponents, boundary, fixedDofs, &rows));
+  PetscCall(PetscFree2(rowX, rowComponents));
+  PetscCall(AssembleRows(dm, space, layout, fixedDofs ? fixedDofs : space->layout, &rows, B));
+  if (offsets) PetscCall(FathomPointsCreateVec(*B, layout->n, rows.offsets, offsets));
+  PetscCall(FreeRows(&rows));
+  PetscCall(PetscLayoutDestroy(&layout));
+  PetscCall(PetscLogEventEnd(event, dm, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PointsInterpolateFixed(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[], Mat *B)
+{
+  FathomSpace space;
+  PetscLayout fixedDofs;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(PetscLayoutCreateFromSizes(space->comm, space->nConstrained, PETSC_DECIDE, 1, &fixedDofs));
+  PetscCall(Interpolate(dm, n, x, components, NULL, fixedDofs, B, NULL));
+  PetscCall(PetscLayoutDestroy(&fixedDofs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -210,32 +254,11 @@ static PetscErrorCode CheckInput(DM dm, FathomSpace space, PetscInt64 total, Vec
 PetscErrorCode FathomPointsCreateInterpolation(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[],
                                                Vec boundary, Mat *B, Vec *offsets)
 {
-  FathomSpace   space;
-  PetscLayout   layout;
-  PetscLogEvent event;
-  PetscInt64    total         = 0;
-  PetscReal    *rowX          = NULL;
-  PetscInt     *rowComponents = NULL;
-  Rows          rows          = {0};
-
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
   if (n > 0) PetscAssertPointer(x, 3);
   PetscAssertPointer(B, 6);
-  PetscCall(SpaceGet(dm, &space));
-  PetscCall(CountPoints(space->comm, n, &total));
-  PetscCall(CheckInput(dm, space, total, boundary));
-  PetscCall(PetscLogEventRegister("FathomPoints", DM_CLASSID, &event));
-  PetscCall(PetscLogEventBegin(event, dm, 0, 0, 0));
-  PetscCall(PetscLayoutCreateFromSizes(space->comm, PETSC_DECIDE, (PetscInt)total, 1, &layout));
-  PetscCall(SpreadPoints(space, layout, n, x, components, &rowX, &rowComponents));
-  PetscCall(ComputeRows(dm, space, layout, rowX, rowComponents, boundary, &rows));
-  PetscCall(PetscFree2(rowX, rowComponents));
-  PetscCall(AssembleRows(dm, space, layout, &rows, B));
-  if (offsets) PetscCall(FathomPointsCreateVec(*B, layout->n, rows.offsets, offsets));
-  PetscCall(FreeRows(&rows));
-  PetscCall(PetscLayoutDestroy(&layout));
-  PetscCall(PetscLogEventEnd(event, dm, 0, 0, 0));
+  PetscCall(Interpolate(dm, n, x, components, boundary, NULL, B, offsets));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

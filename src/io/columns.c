@@ -10,7 +10,13 @@
 #define MENTIONS(c, kind) ((c)->mentions & BIT(kind))
 #define WORD(text)        ((FathomField){text, strlen(text)})
 
-const char *const RoleNames[] = {"x", "y", "z", "value", "component", "sigma"};
+const char *RoleName(const FathomTable *table, int role)
+{
+  static const char *const names[] = {"x",     "y",      "z",     "value", "component",
+                                      "sigma", "source", "x_ref", "y_ref", "z_ref"};
+
+  return role == FATHOM_VALUE && table->kind == FATHOM_TABLE_SOURCES ? "rate" : names[role];
+}
 
 /* In the order of the kinds */
 static const char *const vocabulary[] = {
@@ -21,6 +27,10 @@ static const char *const vocabulary[] = {
   " component comp ",
   (" sigma sigmas \u03C3 std stdev stddev sd standarddeviation noisestd uncertainty uncertainties unc error errors err "
    "errorbar stderr stderror standarderror "),
+  " source src sourcename sourceid ",
+  " xref ",
+  " yref ",
+  " zref ",
   (" variance var weight accuracy acy precision tolerance deviation sig se sem rms rmse noise ci cv rel relative 95 "
    "2\u03C3 \u00B1 \u2030 "),
   (" time times t date dt datetime timestamp timestep step elapsed period epoch year month day days hour hours minutes "
@@ -28,7 +38,7 @@ static const char *const vocabulary[] = {
   (" id fid objectid wellid index no nr number code name label row station site well obs observation measurement "
    "unnamed note notes comment remarks "),
   " percent pct ",
-  " head level drawdown pressure temperature temp concentration displacement ",
+  " head level drawdown pressure temperature temp concentration displacement rate discharge current q ",
   " na nan null none nd nm nr ns nodata notmeasured missing dry flowing blocked ",
   " total totals subtotal sum mean average avg median min max count std overall "};
 
@@ -71,6 +81,7 @@ int NameIsKnown(const FathomTable *table, FathomCell cell, PetscBool whole)
 {
   int known = NameGetKinds(cell.text, whole) % BIT(ROLES);
 
+  known |= Same(WithoutUnit(cell.text), WORD(RoleName(table, FATHOM_VALUE)));
   for (int k = 0; k < FATHOM_ROLES; k++) known |= Same(WithoutUnit(table->wishes[k]), WithoutUnit(cell.text));
   return known && !cell.isNumber;
 }
@@ -85,7 +96,7 @@ void ColumnsReadWishes(FathomTable *table, const char list[])
 
     name += strspn(name, "= ");
     for (end = name + strcspn(name, "="); end > name && *end && *end != ',';) end--;
-    while (role < FATHOM_ROLES && !Same(key, WORD(RoleNames[role]))) role++;
+    while (role < FATHOM_ROLES && !Same(key, WORD(RoleName(table, role)))) role++;
     if (role == FATHOM_ROLES || end == name || table->wishes[role].length || (1 << role & AXES & ~table->needed))
       TableFail(table, 0, "\"%.60s\" is not a list like x=2,y=3,value=head,sigma=err that suits the mesh", at);
     else table->wishes[role] = (FathomField){name, (size_t)(end - name)};
@@ -103,7 +114,7 @@ static int Fits(const FathomTable *table, const FathomColumn *c, int role, int g
 
   if (ground == BY_NUMBER) return TextToCell(wish).isNumber && TextToCell(wish).value == number;
   if (ground == BY_WISH) return Same(wish, c->name) || Same(wish, name);
-  if (ground == BY_NAME) return Same(name, WORD(RoleNames[role]));
+  if (ground == BY_NAME) return Same(name, WORD(RoleName(table, role)));
   if (role >= FATHOM_VALUE && ground == BY_SYNONYM) /* "Obs" may be the number of the row */
     return c->is & 1 << role && (!IS(c, LABEL) || (c->hasFraction && number > 1));
   if (role > FATHOM_VALUE) return ground == BY_GUESS && c->hasNumber && (c->mentions & (ERRORS | AXES)) == 1 << role;
@@ -117,7 +128,7 @@ static int Fits(const FathomTable *table, const FathomColumn *c, int role, int g
 static void Place(FathomTable *table, int role, int ground)
 {
   FathomColumn *c    = NULL;
-  const char   *name = RoleNames[role];
+  const char   *name = RoleName(table, role);
   const int     line = table->header.line, guess = ground >= (role < FATHOM_VALUE ? BY_DEFAULT : BY_GUESS);
 
   for (FathomColumn *d = table->columns; d < table->columns + table->n; d++) {
@@ -150,6 +161,33 @@ static void CheckUnit(FathomTable *table, FathomColumn *sigma, const FathomColum
   if (!sigma->role) table->place[FATHOM_SIGMA] = NULL;
 }
 
+static int IsOptional(const FathomTable *table, int role)
+{
+  if (role >= FATHOM_X_REF) return table->kind != FATHOM_TABLE_SOURCES && table->needed & 1 << (role - FATHOM_X_REF);
+  if (role == FATHOM_SOURCE) return table->sources != NULL;
+  return role != FATHOM_SIGMA || table->kind == FATHOM_TABLE_DATA;
+}
+
+/* Which rows belong together, and whether they are differences, must not be left to a guess. */
+static void CheckSurvey(FathomTable *table, int open)
+{
+  FathomColumn **place       = table->place;
+  int            nReferences = 0;
+
+  for (int role = FATHOM_X_REF; role < FATHOM_ROLES; role++) nReferences += place[role] != NULL;
+  if (nReferences && nReferences < table->nAxes) TableFail(table, 0, "the reference point lacks a coordinate");
+  if (!table->sources || place[FATHOM_SOURCE]) return;
+  if (table->kind != FATHOM_TABLE_SOURCES && table->sources->n > 1)
+    TableFail(table, 0, "there are %d sources, but no column is named source; add source=COLUMN to the option below",
+              (int)table->sources->n);
+  for (const FathomColumn *c = table->columns; c < table->columns + table->n && table->kind == FATHOM_TABLE_SOURCES;
+       c++) {
+    if (!c->role && c->varies && open & BIT(SOURCE) && (c->hasText || MENTIONS(c, LABEL)))
+      TableFail(table, 0, "add source=%d to the option below if the rows act one at a time, or source=none if together",
+                (int)(c - table->columns) + 1);
+  }
+}
+
 void ColumnsChoose(FathomTable *table)
 {
   FathomColumn **place = table->place, *const end = table->columns + table->n;
@@ -157,7 +195,7 @@ void ColumnsChoose(FathomTable *table)
 
   for (int role = 0; role < FATHOM_ROLES; role++) {
     if (!table->wishes[role].length) unwished |= table->needed & 1 << role;
-    if (role > FATHOM_VALUE && !Same(table->wishes[role], WORD("none"))) open |= 1 << role;
+    if (role > FATHOM_VALUE && IsOptional(table, role) && !Same(table->wishes[role], WORD("none"))) open |= 1 << role;
   }
   for (FathomColumn *c = table->columns; c < end; nNumeric += c++->hasNumber) {
     const size_t bare = WithoutUnit(c->name).length, unit = bare + strspn(c->name.start + bare, " ") + 1;
@@ -179,13 +217,18 @@ void ColumnsChoose(FathomTable *table)
       if (open & 1 << role && !place[role]) Place(table, role, ground);
     }
   }
-  if (!place[FATHOM_VALUE]) return;
+  if (table->needed & BIT(VALUE) && !place[FATHOM_VALUE]) return;
+  table->chosen = 1;
+  CheckSurvey(table, open);
   if (place[FATHOM_SIGMA]) CheckUnit(table, place[FATHOM_SIGMA], place[FATHOM_VALUE]);
   for (FathomColumn *c = table->columns; c < end; c++) {
     if (c->role || !c->first.length) continue;
     if (c->mentions & ERRORS && c->hasNumber && !place[FATHOM_SIGMA] && open & BIT(SIGMA)) c->remark = "errors";
     if (c->varies && MENTIONS(c, TIME)) c->remark = "times that differ";
     if (c->varies && c->is & AXES & ~table->needed) c->remark = "a coordinate that the mesh lacks";
+    if (table->sources && c->hasFraction && c->mentions & AXES & table->needed && !MENTIONS(c, SOURCE))
+      c->remark = table->kind == FATHOM_TABLE_SOURCES ? "another pole, which needs a row of its own"
+                                                      : "another point; that of a difference is x_ref, y_ref, z_ref";
     if (unwished && c->remark) TableFail(table, 0, "\"%.*s\" seems to hold %s", SHOW(c->name), c->remark);
   }
   table->advise = table->fault[0] != 0;

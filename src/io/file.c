@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include "src/io/list.h"
 
 #define FUNNEL_BYTES ((size_t)1 << 22)
 #define QUEUE_BYTES  ((size_t)1 << 21)
@@ -228,25 +229,46 @@ PetscErrorCode FileFunnel(FathomFile *file, const void *items, size_t n, size_t 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A spreadsheet would run a name that starts like a formula, unless an apostrophe comes first. */
+static void PrintName(FathomFile *file, const char name[])
+{
+  const PetscBool formula = name[0] && strchr("=+-@\t\r", name[0]) && !TextIsNumber(name, NULL),
+                  quoted  = formula || strpbrk(name, ",;|\"#\t\r\n");
+
+  FilePrintf(file, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
+  for (const char *at = name; *at; at++) FilePrintf(file, *at == '"' ? "\"%c" : "%c", *at);
+  if (quoted) FilePrintf(file, "\"");
+}
+
+typedef struct {
+  size_t                    n;
+  const FathomNames *const *names;
+} Columns;
+
 static void TakeRows(FathomFile *file, const void *items, size_t n, void *ctx)
 {
-  const size_t nColumns = (size_t) * (const PetscInt *)ctx;
+  const Columns *columns = ctx;
 
-  for (size_t i = 0; i < n * nColumns; i++) {
-    FilePrintReal(file, ((const PetscReal *)items)[i]);
-    FileWrite(file, (i + 1) % nColumns ? "," : "\n", 1);
+  for (size_t i = 0; i < n * columns->n; i++) {
+    const FathomNames *names = columns->names ? columns->names[i % columns->n] : NULL;
+    const PetscReal    x     = ((const PetscReal *)items)[i];
+
+    if (!columns->names || !PetscIsNanReal(x))
+      names ? PrintName(file, names->names[(PetscInt)x]) : FilePrintReal(file, x);
+    FileWrite(file, (i + 1) % columns->n ? "," : "\n", 1);
   }
 }
 
-PetscErrorCode FileWriteTable(MPI_Comm comm, const char path[], const char header[], PetscInt nColumns, PetscInt nRows,
-                              const PetscReal rows[])
+PetscErrorCode FileWriteTable(MPI_Comm comm, const char path[], const char header[], PetscInt nColumns,
+                              const FathomNames *const names[], PetscInt nRows, const PetscReal rows[])
 {
   FathomFile file;
 
   PetscFunctionBegin;
   PetscCall(FileOpen(comm, path, &file));
   FilePrintf(&file, "%s\n", header);
-  PetscCall(FileFunnel(&file, rows, (size_t)nRows, nColumns * sizeof(PetscReal), TakeRows, &nColumns));
+  PetscCall(FileFunnel(&file, rows, (size_t)nRows, nColumns * sizeof(PetscReal), TakeRows,
+                       &(Columns){(size_t)nColumns, names}));
   PetscCall(FileClose(&file));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

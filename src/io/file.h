@@ -1,7 +1,7 @@
 /* Files that appear whole or not at all: each is written under another name, and renamed when it is complete. */
 #pragma once
 
-#include "src/sys/sys.h"
+#include "src/sys/names.h"
 
 typedef struct {
   MPI_Comm comm;
@@ -42,6 +42,9 @@ typedef void                 FathomTakeFn(FathomFile *file, const void *items, s
 FATHOM_INTERN PetscErrorCode FileFunnel(FathomFile *file, const void *items, size_t n, size_t itemSize,
                                         FathomTakeFn *take, void *ctx);
 
-/* Collective. Writes CSV, under a header line, from the rows of all ranks in order. */
+/*
+  Collective. Writes CSV, under a header line, from the rows of all ranks in order. Unless `names` is NULL, a NaN leaves its cell
+  empty, and a column that has names holds places in that list.
+*/
 FATHOM_INTERN PetscErrorCode FileWriteTable(MPI_Comm comm, const char path[], const char header[], PetscInt nColumns,
-                                            PetscInt nRows, const PetscReal rows[]);
+                                            const FathomNames *const names[], PetscInt nRows, const PetscReal rows[]);

@@ -162,6 +162,28 @@ static void ReadFormat(Reader *reader)
     GmshRefuse(reader->gmsh, "it has another machine's byte order; save it as text");
 }
 
+/* Keeps the names that are well formed, and leaves the stream where it was. */
+static PetscErrorCode KeepNames(Reader *reader)
+{
+  const long  position = ftell(reader->stream);
+  FathomGmsh *gmsh     = reader->gmsh;
+  char        dim[16], group[16];
+
+  PetscFunctionBegin;
+  Expect(reader, fscanf(reader->stream, "%15s", dim) == 1);
+  for (FathomGmshName name; fscanf(reader->stream, " %15[0-3] %15[-0-9] \"", dim, group) == 2;) {
+    name            = (FathomGmshName){(int)strtol(dim, NULL, 10), (int)labs(strtol(group, NULL, 10)), ""};
+    const int named = fscanf(reader->stream, "%255[^\"\r\n]", name.text);
+
+    if (getc(reader->stream) != '"') break;
+    if (named != 1 || !strncmp(name.text, "_part{", 6)) continue;
+    PetscCall(PetscRealloc((gmsh->nNames + 1) * sizeof(name), &gmsh->names));
+    gmsh->names[gmsh->nNames++] = name;
+  }
+  Expect(reader, !fseek(reader->stream, position, SEEK_SET));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*
   With Mesh.PartitionOldStyleMsh2 = 0, each partition's share of a group is a group of its own, named after the original.
   So are the borders between partitions, which are no part of it.
@@ -172,6 +194,7 @@ static PetscErrorCode ReadNames(Reader *reader)
   long number = 0, position = ftell(reader->stream);
 
   PetscFunctionBegin;
+  PetscCall(KeepNames(reader));
   for (; ReadWord(reader, word) && strcmp(word, "$EndPhysicalNames") != 0; position = ftell(reader->stream)) {
     const char *const key = "}_physical{", *original = strstr(word, key);
 
@@ -583,6 +606,7 @@ PetscErrorCode GmshReset(FathomGmsh *gmsh)
   PetscCall(PetscFree(gmsh->x));
   PetscCall(PetscFree(gmsh->elements));
   PetscCall(PetscFree(gmsh->pairs));
+  PetscCall(PetscFree(gmsh->names));
   PetscCall(PetscSegBufferDestroy(&gmsh->storage));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

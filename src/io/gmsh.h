@@ -24,6 +24,13 @@ typedef struct {
 } FathomGmshPair;
 
 typedef struct {
+  int  dim, group;
+  char text[256];
+} FathomGmshName;
+
+typedef struct {
+  int                nNames;
+  FathomGmshName    *names;
   PetscInt           nNodes;
   PetscCount         nElements;
   double            *x; /* [node][3] */

@@ -234,7 +234,8 @@ static PetscErrorCode LabelGroups(DM mesh, FathomGmshCells *source)
 {
   const char *const names[] = {"Cell Sets", "Face Sets", "Edge Sets", "Vertex Sets"};
   FathomGmsh       *file    = &source->file;
-  int               used[4] = {0};
+  int               used[4] = {0}, nNames = file->nNames;
+  PetscInt          dim;
 
   PetscFunctionBegin;
   for (PetscCount e = 0; e < file->nElements && !file->fault[0]; e++) {
@@ -258,6 +259,15 @@ static PetscErrorCode LabelGroups(DM mesh, FathomGmshCells *source)
   PetscCallMPI(MPI_Bcast(used, 4, MPI_INT, 0, PetscObjectComm((PetscObject)mesh)));
   for (int kind = 0; kind < 4; kind++) {
     if (used[kind]) PetscCall(DMCreateLabel(mesh, names[kind]));
+  }
+  PetscCallMPI(MPI_Bcast(&nNames, 1, MPI_INT, 0, PetscObjectComm((PetscObject)mesh)));
+  PetscCall(DMGetDimension(mesh, &dim));
+  for (int i = 0; i < nNames; i++) {
+    FathomGmshName name = file->names ? file->names[i] : (FathomGmshName){0};
+
+    PetscCallMPI(MPI_Bcast(&name, sizeof(name), MPI_BYTE, 0, PetscObjectComm((PetscObject)mesh)));
+    if (name.dim <= dim)
+      PetscCall(FathomMeshNameGroup(mesh, names[name.dim ? dim - name.dim : 3], name.group, name.text));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -24,10 +24,28 @@ static PetscErrorCode ReadWithPETSc(MPI_Comm comm, const char path[], PetscBool 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* By PETSc's numbers, which an extrusion changes. */
+static PetscErrorCode NameSides(DM mesh)
+{
+  static const char *const sides[2][6] = {{"bottom", "right", "top", "left"},
+                                          {"bottom", "top", "front", "back", "right", "left"}};
+  char                     shape[16]   = "box";
+  PetscInt                 dim, layers = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_plex_shape", shape, sizeof(shape), NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-dm_extrude", &layers, NULL));
+  PetscCall(DMGetDimension(mesh, &dim));
+  for (PetscInt side = 0; side < 2 * dim && dim > 1 && !layers && !strcmp(shape, "box"); side++)
+    PetscCall(FathomMeshNameGroup(mesh, "Face Sets", side + 1, sides[dim - 2][side]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
 {
   const char *const suffixes[]               = {".msh", ".msh2", ".msh4", ".msh22", ".msh41", NULL};
   char              path[PETSC_MAX_PATH_LEN] = "";
+  const char       *map;
   PetscInt          which;
   PetscBool         given, ignored, cracks = PETSC_FALSE;
 
@@ -51,6 +69,9 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
   PetscCall(DMSetMatType(*mesh, MATELEMENT));
   if (PetscDefined(HAVE_KOKKOS_KERNELS)) PetscCall(DMSetVecType(*mesh, VECKOKKOS));
   PetscCall(DMSetFromOptions(*mesh));
+  if (!given) PetscCall(NameSides(*mesh));
+  PetscCall(PetscOptionsFindPair(NULL, NULL, "-mesh_map", &map, &given));
+  if (given) PetscCall(FathomMeshMap(*mesh, map ? map : ""));
   PetscCall(DMViewFromOptions(*mesh, NULL, "-dm_view"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,6 +4,8 @@
 #include "src/io/guard.h"
 #include "src/io/table.h"
 
+static const char *const contents[] = {"observations", "sources", "places"};
+
 #define MAX_LINES 20001000
 #define LISTED    10 /* of the skipped rows */
 
@@ -22,6 +24,28 @@ static int IsNote(const FathomTable *table, const char line[])
   return (nKnown < 2 && nFigures <= table->dim) || (table->header.at && !strncmp(line, table->header.at, length + 1));
 }
 
+/* Between quotes, CSV doubles those of a name. */
+static void CopyName(FathomField text, FathomName name)
+{
+  size_t n = 0;
+
+  for (size_t i = 0; i < text.length && n + 1 < sizeof(FathomName); i++) {
+    name[n++] = text.start[i];
+    i += i + 1 < text.length && text.start[i] == '"' && text.start[i + 1] == '"';
+  }
+  name[n] = '\0';
+}
+
+/* A source may have any name. Leaving it out would change the physics, and leaving a place out the order of the results. */
+static int MayBeTotal(const FathomTable *table, FathomField text)
+{
+  FathomName name;
+
+  if (table->kind != FATHOM_TABLE_DATA) return table->row.nNumbers <= table->dim;
+  CopyName(text, name);
+  return !table->sources || NamesFind(table->sources, name + (name[0] == '\'')) < 0;
+}
+
 /* Splits the line at the cursor and moves past it. Returns NULL for a row, else why it is skipped: "" if it has no data. */
 static const char *NextRow(FathomTable *table, FathomCursor *cursor)
 {
@@ -36,7 +60,7 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
 
   /* In a first column of names, "#1" is one. "#A" may as well be a row that is commented out. */
   if (*start == '#' && !strchr(" \t#", start[1]) && full && (c->hasText || !c->hasNumber)) {
-    if (comment && !table->hashIsSet && table->place[FATHOM_VALUE])
+    if (comment && !table->hashIsSet && table->chosen)
       TableFail(table, line.line, "give -%shash_names 1 if # begins a name, or 0 for a comment", table->prefix);
     if (table->hashIsSet && !table->hashNames) return "a comment";
   } else if (*start == '#' || comment) return full ? "a comment" : "";
@@ -44,7 +68,9 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
   if (!row->nFilled) return "";
   /* Past the first cell that is filled, a word may as well be part of a remark. */
   for (PetscBool whole = PETSC_FALSE; inRows && c < table->columns + PetscMin(row->n, table->n); c++) {
-    if (!c->cell->isNumber && IS_TOTAL(c->cell->text, whole) && !IS_TOTAL(c->first, whole)) return "a total";
+    if (!c->cell->isNumber && IS_TOTAL(c->cell->text, whole) && !IS_TOTAL(c->first, whole) &&
+        MayBeTotal(table, c->cell->text))
+      return "a total";
     if (c->cell->text.length) whole = PETSC_TRUE;
   }
   if (!row->nNumbers && (!inRows || IsNote(table, line.at))) return "no numbers";
@@ -87,7 +113,7 @@ static void Survey(FathomTable *table)
 static PetscReal ReadNumber(FathomTable *table, int line, int role)
 {
   const FathomCell *cell  = table->place[role]->cell;
-  const char       *name  = RoleNames[role];
+  const char       *name  = RoleName(table, role);
   PetscReal         value = cell->value;
 
   if (!cell->isNumber)
@@ -108,28 +134,68 @@ static PetscReal ReadNumber(FathomTable *table, int line, int role)
   return table->fault[0] ? 0 : value;
 }
 
-/* Appends the row that was split last, or returns why it is skipped. */
-static const char *AddRow(FathomTable *table, int line, FathomObservations *rows)
+/* A table of sources adds to the names, and any other must keep to them. */
+static PetscErrorCode ReadSource(FathomTable *table, int line, PetscInt *source)
 {
-  const FathomCell *value = table->place[FATHOM_VALUE]->cell;
-  PetscReal        *x     = rows->x + (size_t)rows->n * table->dim;
+  const FathomField text = table->place[FATHOM_SOURCE]->cell->text;
+  FathomName        name = "";
 
-  if (IsMissing(value) || value->value == -999 || value->value == -9999 || value->value == -99999) return "no value";
-  for (int role = 0; role < FATHOM_VALUE; role++) {
-    if (table->place[role] && IsMissing(table->place[role]->cell)) return "no coordinates";
-    if (table->place[role]) *x++ = ReadNumber(table, line, role);
+  PetscFunctionBegin;
+  *source = 0;
+  if (!text.length || text.length >= sizeof(name))
+    TableFail(table, line, "the name of the source must have 1 to %zu bytes", sizeof(name) - 1);
+  if (table->fault[0]) PetscFunctionReturn(PETSC_SUCCESS);
+  CopyName(text, name);
+  if ((*source = NamesFind(table->sources, name)) >= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (name[0] == '\'' && (*source = NamesFind(table->sources, name + 1)) >= 0)
+    PetscFunctionReturn(PETSC_SUCCESS); /* as Fathom shields a formula */
+  if (table->kind != FATHOM_TABLE_SOURCES)
+    TableFail(table, line, "there is no source \"%s\" among %s", name, NamesList(table->sources).text);
+  else if (table->sources->n == FATHOM_MAX_SOURCES)
+    TableFail(table, line, "there are more than the limit of %d sources", FATHOM_MAX_SOURCES);
+  else PetscCall(NamesAdd(table->sources, name, source));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A row whose reference is left empty is a plain value. */
+static void ReadReference(FathomTable *table, int line, PetscReal reference[])
+{
+  int nMissing = 0;
+
+  for (int role = FATHOM_X_REF; role < FATHOM_ROLES; role++)
+    nMissing += table->place[role] && IsMissing(table->place[role]->cell);
+  for (int role = FATHOM_X_REF; role < FATHOM_ROLES; role++) {
+    if (table->place[role]) *reference++ = nMissing == table->nAxes ? NAN : ReadNumber(table, line, role);
   }
+}
+
+/* Appends the row that was split last, or says why it is skipped. Only data may have gaps. */
+static PetscErrorCode AddRow(FathomTable *table, int line, FathomObservations *rows, const char *skip[])
+{
+  const FathomCell *value = table->kind == FATHOM_TABLE_DATA ? table->place[FATHOM_VALUE]->cell : NULL;
+  PetscReal        *x     = rows->x + (size_t)rows->n * table->nAxes;
+
+  PetscFunctionBegin;
+  if (value && (IsMissing(value) || value->value == -999 || value->value == -9999 || value->value == -99999))
+    *skip = "no value";
+  for (int role = 0; role < FATHOM_VALUE && !*skip; role++) {
+    if (value && table->place[role] && IsMissing(table->place[role]->cell)) *skip = "no coordinates";
+    else if (table->place[role]) *x++ = ReadNumber(table, line, role);
+  }
+  if (*skip) PetscFunctionReturn(PETSC_SUCCESS);
   if (table->row.n < table->nNeeded) /* the gap could be anywhere */
     TableFail(table, line, "the row has %d fields, but the table has %d", table->row.n, table->nFilled);
-  rows->values[rows->n] = ReadNumber(table, line, FATHOM_VALUE);
+  if (rows->values) rows->values[rows->n] = ReadNumber(table, line, FATHOM_VALUE);
   if (rows->components) rows->components[rows->n] = (PetscInt)ReadNumber(table, line, FATHOM_COMPONENT);
+  if (rows->references) ReadReference(table, line, rows->references + (size_t)rows->n * table->nAxes);
+  if (rows->sources) PetscCall(ReadSource(table, line, &rows->sources[rows->n]));
   if (rows->sigmas && !table->fault[0]) {
     rows->sigmas[rows->n] = ReadNumber(table, line, FATHOM_SIGMA);
     table->advise         = table->fault[0] != 0;
     if (table->advise) table->place[FATHOM_SIGMA]->role = NULL;
   }
   rows->n++;
-  return NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ReadRows(FathomTable *table, const char text[], FathomObservations *rows)
@@ -140,23 +206,26 @@ static PetscErrorCode ReadRows(FathomTable *table, const char text[], FathomObse
   for (const char *at = text; *at && nLines <= MAX_LINES; at = strchr(at, '\n') + 1) nLines++;
   if (nLines > MAX_LINES) TableFail(table, 0, "the file has more than the limit of 20 million rows");
   if (!table->fault[0]) TableFindHeader(table, text);
-  if (!table->data.at) TableFail(table, 0, "the file has no observations outside comments");
+  if (!table->data.at) TableFail(table, 0, "the file has no %s outside comments", contents[table->kind]);
   if (!table->fault[0]) Survey(table);
   if (!table->fault[0]) ColumnsChoose(table);
   if (table->fault[0]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(nLines * table->dim, &rows->x));
-  PetscCall(PetscMalloc1(nLines, &rows->values));
+  PetscCall(PetscMalloc1(nLines * table->nAxes, &rows->x));
+  if (table->place[FATHOM_VALUE]) PetscCall(PetscMalloc1(nLines, &rows->values));
+  if (table->place[FATHOM_SOURCE]) PetscCall(PetscMalloc1(nLines, &rows->sources));
+  if (table->place[FATHOM_X_REF] || table->place[FATHOM_Y_REF])
+    PetscCall(PetscMalloc1(nLines * table->nAxes, &rows->references));
   if (table->place[FATHOM_COMPONENT]) PetscCall(PetscMalloc1(nLines, &rows->components));
   if (table->place[FATHOM_SIGMA]) PetscCall(PetscMalloc1(nLines, &rows->sigmas));
   for (FathomCursor cursor = table->data; *cursor.at && !table->fault[0];) {
     const int   line = cursor.line;
     const char *skip = NextRow(table, &cursor);
 
-    if (!skip) skip = AddRow(table, line, rows);
+    if (!skip) PetscCall(AddRow(table, line, rows, &skip));
     if (skip && *skip && table->nSkipped++ < LISTED)
       APPEND(table->skipped, "%s line %d (%s)", table->nSkipped > 1 ? "," : ":", line, skip);
   }
-  if (!rows->n) TableFail(table, 0, "the file has no observations, only rows to skip%s", table->skipped);
+  if (!rows->n) TableFail(table, 0, "the file has no %s, only rows to skip%s", contents[table->kind], table->skipped);
   /* Semicolons go with decimal commas, and the other delimiters with decimal points. */
   if (table->markLine && !table->markIsDecimal && (table->marked.mark == ',') != (table->delimiter == ';'))
     TableFail(table, table->markLine,
@@ -180,11 +249,13 @@ static void ListColumns(FathomTable *table)
   }
   if (table->place[FATHOM_SIGMA] ? !table->place[FATHOM_SIGMA]->role : table->wishes[FATHOM_SIGMA].length > 0)
     APPEND(table->option, ",sigma=none");
+  if (table->wishes[FATHOM_SOURCE].length && !table->place[FATHOM_SOURCE]) APPEND(table->option, ",source=none");
   if (!table->ignored[0]) APPEND(table->ignored, ", none");
 }
 
-static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], const char path[], const char prefix[],
-                           const char columns[], FathomObservations *rows)
+static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], FathomTableKind kind,
+                           FathomNames *sources, const char path[], const char prefix[], const char columns[],
+                           FathomObservations *rows)
 {
   FathomTable *table;
   const char  *cause = "";
@@ -200,10 +271,13 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], c
   PetscCall(PetscOptionsGetString(NULL, prefix, "-columns", list, sizeof(list), NULL));
   PetscCall(PetscOptionsGetString(NULL, prefix, "-encoding", encoding, sizeof(encoding), NULL));
   PetscCall(PetscNew(&table));
-  table->dim    = (int)dim;
-  table->prefix = prefix;
+  table->kind    = kind;
+  table->sources = sources;
+  table->nAxes   = (int)dim;
+  table->dim     = (int)dim - (kind == FATHOM_TABLE_PLACES);
+  table->prefix  = prefix;
   PetscCall(PetscOptionsGetBool(NULL, prefix, "-hash_names", &table->hashNames, &table->hashIsSet));
-  for (PetscInt d = 0; d < dim; d++) table->needed |= 1 << axes[d] | BIT(VALUE);
+  for (PetscInt d = 0; d < dim; d++) table->needed |= 1 << axes[d] | (kind == FATHOM_TABLE_PLACES ? 0 : BIT(VALUE));
   ColumnsReadWishes(table, list);
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   if (!rank) PetscCall(FileNoteInput(path));
@@ -221,13 +295,27 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], c
     PetscCall(PetscPrintf(PETSC_COMM_SELF,
                           "Read %d rows of %s, skipped %d%s\n  columns used:%s\n  columns ignored:%s\n", (int)rows->n,
                           path, table->nSkipped, table->skipped, table->used + 1, table->ignored + 1));
-  else if (!rank) APPEND(message, "Cannot read observations from %.400s%s", path, table->fault);
+  else if (!rank) APPEND(message, "Cannot read %s from %.400s%s", contents[kind], path, table->fault);
   if (message[0]) PetscCall(FathomObservationsReset(rows));
   PetscCall(PetscFree(text));
   PetscCall(PetscFree(table));
   PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_READ, message));
   rows->hasSigmas = (PetscBool)(rows->sigmas != NULL);
   PetscCallMPI(MPI_Bcast(&rows->hasSigmas, 1, MPI_C_BOOL, 0, comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RowsLoad(DM dm, FathomTableKind kind, FathomNames *sources, const char path[], const char prefix[],
+                        const char columns[], FathomObservations *rows)
+{
+  const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
+  PetscInt       dim, axes[3];
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinateDim(dm, &dim));
+  PetscCall(FathomMeshGetAxes(dm, axes, NULL));
+  PetscCall(Load(comm, dim, axes, kind, sources, path, prefix ? prefix : "", columns, rows));
+  if (kind == FATHOM_TABLE_SOURCES) PetscCall(NamesShare(comm, sources));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -257,12 +345,9 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], c
 PetscErrorCode FathomObservationsLoadColumns(DM dm, const char path[], const char prefix[], const char columns[],
                                              FathomObservations *observations)
 {
-  PetscInt dim, axes[3];
-
   PetscFunctionBegin;
-  PetscCall(DMGetCoordinateDim(dm, &dim));
-  PetscCall(FathomMeshGetAxes(dm, axes, NULL));
-  PetscCall(Load(PetscObjectComm((PetscObject)dm), dim, axes, path, prefix ? prefix : "", columns, observations));
+  PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
+  PetscCall(RowsLoad(dm, FATHOM_TABLE_DATA, NULL, path, prefix, columns, observations));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -277,7 +362,7 @@ PetscErrorCode FathomObservationsLoadColumns(DM dm, const char path[], const cha
 @*/
 PetscErrorCode FathomObservationsLoad(MPI_Comm comm, const char path[], PetscInt dim, FathomObservations *observations)
 {
-  return Load(comm, dim, (const PetscInt[]){0, 1, 2}, path, "obs_", NULL, observations);
+  return Load(comm, dim, (const PetscInt[]){0, 1, 2}, FATHOM_TABLE_DATA, NULL, path, "obs_", NULL, observations);
 }
 
 /*@C
@@ -299,6 +384,8 @@ PetscErrorCode FathomObservationsReset(FathomObservations *observations)
   PetscCall(PetscFree(observations->values));
   PetscCall(PetscFree(observations->components));
   PetscCall(PetscFree(observations->sigmas));
+  PetscCall(PetscFree(observations->sources));
+  PetscCall(PetscFree(observations->references));
   *observations = (FathomObservations){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

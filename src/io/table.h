@@ -1,7 +1,7 @@
 /* A table of observations in delimited text: its cells, its header, and what its columns mean. */
 #pragma once
 
-#include "src/sys/sys.h"
+#include "src/io/rows.h"
 
 #define MAX_COLUMNS 1000
 #define DELIMITERS  "\t;|, " /* in order of preference */
@@ -10,7 +10,8 @@
 #define SHOW(field) (int)PetscMin((field).length, 60), (field).start /* for "%.*s" */
 
 /* What a name can stand for. The roles are read from the table. */
-enum { FATHOM_X, FATHOM_Y, FATHOM_Z, FATHOM_VALUE, FATHOM_COMPONENT, FATHOM_SIGMA, FATHOM_ROLES };
+enum { FATHOM_X, FATHOM_Y, FATHOM_Z, FATHOM_VALUE, FATHOM_COMPONENT, FATHOM_SIGMA };
+enum { FATHOM_SOURCE = FATHOM_SIGMA + 1, FATHOM_X_REF, FATHOM_Y_REF, FATHOM_Z_REF, FATHOM_ROLES };
 enum { FATHOM_SPREAD = FATHOM_ROLES, FATHOM_TIME, FATHOM_LABEL, FATHOM_PERCENT, FATHOM_QUANTITY };
 enum { FATHOM_MISSING = FATHOM_QUANTITY + 1, FATHOM_TOTAL };
 
@@ -45,14 +46,18 @@ typedef struct {
 } FathomColumn;
 
 typedef struct {
-  int          dim, needed, firstAxis; /* bits: of the coordinates and the value; of x or y, as named above the rows */
-  FathomField  wishes[FATHOM_ROLES];   /* the user's names or numbers */
-  PetscBool    hashNames, hashIsSet;   /* whether #A is a name */
-  char         delimiter;              /* a space stands for any run of spaces and tabs */
-  FathomCursor header, suspect, data;  /* a suspect names columns, but does not fit the rows; line 0 for none */
-  int          n, nFilled, nNeeded;    /* columns; up to the last that is not empty; up to the last with numbers */
-  int          bare, percent, advise;  /* it is x, y, value alone; sigma is in %; other columns may mend the fault */
+  FathomTableKind kind;
+  FathomNames    *sources;              /* NULL if the table cannot name any */
+  int             nAxes, dim;           /* coordinates; one less than the numbers that a row needs */
+  int             needed, firstAxis;    /* bits: of the coordinates and the value; of x or y, as named above the rows */
+  FathomField     wishes[FATHOM_ROLES]; /* the user's names or numbers */
+  PetscBool       hashNames, hashIsSet; /* whether #A is a name */
+  char            delimiter;            /* a space stands for any run of spaces and tabs */
+  FathomCursor    header, suspect, data; /* a suspect names columns, but does not fit the rows; line 0 for none */
+  int             n, nFilled, nNeeded;   /* columns; up to the last that is not empty; up to the last with numbers */
+  int             bare, percent, advise; /* it is x, y, value alone; sigma is in %; other columns may mend the fault */
   int          firstRow, nSkipped, markLine, markIsDecimal; /* a number has shown that `marked` groups no thousands */
+  int          chosen;                                      /* the columns have their roles */
   FathomCell   marked;
   const char  *prefix;
   char         fault[FATHOM_MESSAGE_LENGTH], option[100], used[800], ignored[130 * MAX_COLUMNS], skipped[600];
@@ -75,9 +80,9 @@ FATHOM_INTERN FathomCursor TableSplit(FathomTable *, FathomCursor, char delimite
 /* Finds no data in a text without numbers. */
 FATHOM_INTERN void TableFindHeader(FathomTable *, const char text[]);
 
-FATHOM_INTERN const char *const RoleNames[];
-FATHOM_INTERN int               NameGetKinds(FathomField, PetscBool whole);
-FATHOM_INTERN int               NameIsKnown(const FathomTable *, FathomCell, PetscBool whole);
-FATHOM_INTERN void              ColumnsReadWishes(FathomTable *, const char list[]);
+FATHOM_INTERN const char *RoleName(const FathomTable *, int role);
+FATHOM_INTERN int         NameGetKinds(FathomField, PetscBool whole);
+FATHOM_INTERN int         NameIsKnown(const FathomTable *, FathomCell, PetscBool whole);
+FATHOM_INTERN void        ColumnsReadWishes(FathomTable *, const char list[]);
 /* Places the roles. After a fault, the places are the best guess. */
 FATHOM_INTERN void ColumnsChoose(FathomTable *);

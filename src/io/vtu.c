@@ -187,6 +187,48 @@ static PetscErrorCode CheckFields(DM dm, FathomSpace space, PetscInt n, const ch
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FieldsOpen(DM dm, const char path[], const char first[], FathomFieldsFile *out)
+{
+  FathomSpace space;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceGet(dm, &space));
+  *out       = (FathomFieldsFile){.dm    = dm,
+                                  .space = space,
+                                  .vector =
+                                    (PetscBool)(space->element.dim > 1 && space->element.nComponents == space->element.dim)};
+  out->width = out->vector ? 3 : space->element.nComponents;
+  PetscCall(LatticeSetUp(dm, &out->lattice));
+  PetscCall(VTUOpen(space->comm, path, &out->lattice, out->vector ? first : NULL, &out->file));
+  PetscCall(LatticeTabulate(&out->lattice, &space->element, &out->table));
+  PetscCall(PetscSFCreate(space->comm, &out->ghosts));
+  PetscCall(PetscSFSetGraphLayout(out->ghosts, space->layout, space->nGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
+  PetscCall(PetscCalloc2(space->nOwned + space->nGhosts + space->nConstrained + 1, &out->dofs,
+                         (size_t)out->lattice.nPoints * out->width, &out->values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FieldsWrite(FathomFieldsFile *out, const char name[], Vec field, Vec boundary)
+{
+  PetscFunctionBegin;
+  PetscCall(CollectDofs(out->space, out->ghosts, field, boundary, out->dofs));
+  Evaluate(out->space, &out->lattice, out->table, out->dofs, out->width, out->values);
+  if (out->vector) PetscCall(MeshEmbed(out->dm, PETSC_FALSE, out->lattice.nPoints, out->values));
+  PetscCall(VTUWriteField(&out->file, name, out->lattice.nPoints, out->width, out->values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FieldsClose(FathomFieldsFile *out)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree2(out->dofs, out->values));
+  PetscCall(PetscSFDestroy(&out->ghosts));
+  PetscCall(PetscFree(out->table));
+  PetscCall(LatticeReset(&out->lattice));
+  PetscCall(VTUClose(&out->file));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   FathomFieldWriteVTU - Writes fields of one space to a file for ParaView
 
@@ -213,38 +255,15 @@ static PetscErrorCode CheckFields(DM dm, FathomSpace space, PetscInt n, const ch
 PetscErrorCode FathomFieldWriteVTU(DM dm, const char path[], PetscInt n, const char *const names[], const Vec fields[],
                                    Vec boundary)
 {
-  FathomSpace   space;
-  FathomLattice lattice;
-  FathomFile    file;
-  PetscSF       ghosts;
-  PetscReal    *table, *dofs, *values;
-  PetscInt      width;
-  PetscBool     vector;
+  FathomSpace      space;
+  FathomFieldsFile out;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
-  PetscAssertPointer(path, 2);
   PetscCall(SpaceGet(dm, &space));
   PetscCall(CheckFields(dm, space, n, names, fields, boundary));
-  PetscCall(LatticeSetUp(dm, &lattice));
-  vector = (PetscBool)(space->element.dim > 1 && space->element.nComponents == space->element.dim);
-  width  = vector ? 3 : space->element.nComponents;
-  PetscCall(VTUOpen(space->comm, path, &lattice, vector && n ? names[0] : NULL, &file));
-  PetscCall(LatticeTabulate(&lattice, &space->element, &table));
-  PetscCall(PetscSFCreate(space->comm, &ghosts));
-  PetscCall(PetscSFSetGraphLayout(ghosts, space->layout, space->nGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
-  PetscCall(PetscCalloc2(space->nOwned + space->nGhosts + space->nConstrained + 1, &dofs,
-                         (size_t)lattice.nPoints * width, &values));
-  for (PetscInt i = 0; i < n; i++) {
-    PetscCall(CollectDofs(space, ghosts, fields[i], boundary, dofs));
-    Evaluate(space, &lattice, table, dofs, width, values);
-    if (vector) PetscCall(MeshEmbed(dm, PETSC_FALSE, lattice.nPoints, values));
-    PetscCall(VTUWriteField(&file, names[i], lattice.nPoints, width, values));
-  }
-  PetscCall(PetscFree2(dofs, values));
-  PetscCall(PetscSFDestroy(&ghosts));
-  PetscCall(PetscFree(table));
-  PetscCall(LatticeReset(&lattice));
-  PetscCall(VTUClose(&file));
+  PetscCall(FieldsOpen(dm, path, n ? names[0] : NULL, &out));
+  for (PetscInt i = 0; i < n; i++) PetscCall(FieldsWrite(&out, names[i], fields[i], boundary));
+  PetscCall(FieldsClose(&out));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

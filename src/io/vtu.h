@@ -17,3 +17,19 @@ FATHOM_INTERN PetscErrorCode VTUOpen(MPI_Comm comm, const char path[], FathomLat
 FATHOM_INTERN PetscErrorCode VTUWriteField(FathomFile *file, const char name[], PetscInt nPoints, PetscInt nComponents,
                                            const PetscReal values[]);
 FATHOM_INTERN PetscErrorCode VTUClose(FathomFile *file);
+
+/* FathomFieldWriteVTU() for fields that come one at a time. All are collective. */
+typedef struct {
+  DM            dm;
+  FathomSpace   space;
+  FathomLattice lattice;
+  FathomFile    file;
+  PetscSF       ghosts;
+  PetscReal    *table, *dofs, *values;
+  PetscInt      width;
+  PetscBool     vector;
+} FathomFieldsFile;
+
+FATHOM_INTERN PetscErrorCode FieldsOpen(DM dm, const char path[], const char first[], FathomFieldsFile *out);
+FATHOM_INTERN PetscErrorCode FieldsWrite(FathomFieldsFile *out, const char name[], Vec field, Vec boundary);
+FATHOM_INTERN PetscErrorCode FieldsClose(FathomFieldsFile *out);

@@ -79,3 +79,31 @@ PetscErrorCode FathomMatForgetCurvature(Mat P)
   PetscTryMethod(P, FATHOM_MAT_FORGET_CURVATURE, (Mat), (P));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/*@C
+  FathomMatFavoursGaussNewton - Asks a Hessian whether its Gauss-Newton products cost a small part of its full ones
+
+  Not Collective
+
+  Input Parameter:
+. H - the Hessian
+
+  Output Parameter:
+. favours - whether they do at present, the same on all ranks
+
+  Level: developer
+
+  Note:
+  The answer is no unless the matrix has composed a function of the same arguments under the name
+  `FATHOM_MAT_FAVOURS_GAUSS_NEWTON`. If it is yes, `TAORSNCG` keeps to Gauss-Newton steps while they converge well.
+
+.seealso: `FathomMatSetGaussNewton()`, `TAORSNCG`
+@*/
+PetscErrorCode FathomMatFavoursGaussNewton(Mat H, PetscBool *favours)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(H, MAT_CLASSID, 1);
+  *favours = PETSC_FALSE;
+  PetscTryMethod(H, FATHOM_MAT_FAVOURS_GAUSS_NEWTON, (Mat, PetscBool *), (H, favours));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

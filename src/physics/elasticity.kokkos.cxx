@@ -15,6 +15,7 @@ using namespace fathom;
 M*/
 template <int dim>
 struct Elasticity : Density {
+  static constexpr bool differentiable = true;
   static constexpr int  nState = dim, nConstants = 1;
   static constexpr bool linear = true, displacement = true;
 
@@ -24,13 +25,13 @@ struct Elasticity : Density {
     return true;
   }
 
-  template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim> m[],
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Residual(const Point<dim, C> &point, const Field<T, dim> u[], const Field<T, dim> m[],
                                        Field<T, dim> r[])
   {
-    const double nu         = point.constants[0];
-    const T      mu         = exp(m[0].value) / (2 * (1 + nu));
-    T            divergence = 0;
+    const C nu         = point.constants[0];
+    const T mu         = exp(m[0].value) / (2 * (1 + nu));
+    T       divergence = 0;
 
     for (int i = 0; i < dim; i++) divergence += u[i].grad[i];
     for (int i = 0; i < dim; i++) {

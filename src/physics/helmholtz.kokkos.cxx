@@ -15,11 +15,12 @@ using namespace fathom;
 M*/
 template <int dim>
 struct Helmholtz : Density {
+  static constexpr bool differentiable = true;
   static constexpr int  nParameters = 0, nConstants = 1 + dim * dim;
   static constexpr bool linear = true;
 
-  template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim>[],
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Residual(const Point<dim, C> &point, const Field<T, dim> u[], const Field<T, dim>[],
                                        Field<T, dim> r[])
   {
     r[0].value = point.constants[0] * u[0].value;

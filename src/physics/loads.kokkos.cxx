@@ -5,14 +5,18 @@ using namespace fathom;
 
 template <int dim, int n, bool fromField>
 struct AnyLoad : Density {
+  static constexpr bool differentiable = true;
   static constexpr int  nState = n, nParameters = 0, nAuxiliary = fromField ? n : 0, nConstants = fromField ? 0 : n;
   static constexpr bool linear = true;
 
-  template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim>[], const Field<T, dim>[],
-                                       Field<T, dim>     r[])
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Residual(const Point<dim, C> &point, const Field<T, dim>[], const Field<T, dim>[],
+                                       Field<T, dim>        r[])
   {
-    for (int c = 0; c < n; c++) r[c].value = fromField ? -point.auxiliary[c].value : -point.constants[c];
+    for (int c = 0; c < n; c++) {
+      if constexpr (fromField) r[c].value = -point.auxiliary[c].value;
+      else r[c].value = -point.constants[c];
+    }
   }
 };
 
@@ -56,19 +60,43 @@ FATHOM_DENSITY(FathomDensityVectorFieldLoad, VectorFieldLoad)
 M*/
 template <int dim>
 struct Robin : Density {
-  static constexpr int  nConstants = 1;
-  static constexpr bool linear     = true;
+  static constexpr bool differentiable = true;
+  static constexpr int  nConstants     = 1;
+  static constexpr bool linear         = true;
 
   static bool Defaults(double[]) { return true; }
 
-  template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim> m[],
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Residual(const Point<dim, C> &point, const Field<T, dim> u[], const Field<T, dim> m[],
                                        Field<T, dim> r[])
   {
     r[0].value = exp(m[0].value) * (u[0].value - point.constants[0]);
   }
 };
 FATHOM_DENSITY(FathomDensityRobin, Robin)
+
+/*MC
+  FathomDensitySource - The density `source`: a load that is the parameter itself, -m p
+
+  Level: beginner
+
+  Note:
+  On cells it is a source such as a recharge, and on the boundary a flux into the domain.
+
+.seealso: `FathomDensityLoad`, `FathomFormBindParameter()`
+M*/
+template <int dim>
+struct Source : Density {
+  static constexpr bool linear = true;
+
+  template <class T>
+  static KOKKOS_FUNCTION void Residual(const Point<dim> &, const Field<T, dim>[], const Field<T, dim> m[],
+                                       Field<T, dim> r[])
+  {
+    r[0].value = -m[0].value;
+  }
+};
+FATHOM_DENSITY(FathomDensitySource, Source)
 
 template <int dim, int n>
 struct Mass : Density {

@@ -23,6 +23,7 @@ static PetscErrorCode RegisterReadyDensities(void)
     {"elasticity", FathomDensityElasticity},
     {"helmholtz", FathomDensityHelmholtz},
     {"robin", FathomDensityRobin},
+    {"source", FathomDensitySource},
     {"load", FathomDensityLoad},
     {"vector_load", FathomDensityVectorLoad},
     {"field_load", FathomDensityFieldLoad},

@@ -15,7 +15,8 @@ using namespace fathom;
 M*/
 template <int dim>
 struct Heat : Density {
-  static constexpr int nConstants = 1;
+  static constexpr bool differentiable = true;
+  static constexpr int  nConstants     = 1;
 
   static bool Defaults(double constants[])
   {
@@ -23,8 +24,8 @@ struct Heat : Density {
     return true;
   }
 
-  template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim> m[],
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Residual(const Point<dim, C> &point, const Field<T, dim> u[], const Field<T, dim> m[],
                                        Field<T, dim> r[])
   {
     const T conductivity = exp(m[0].value + point.constants[0] * u[0].value);
@@ -47,8 +48,9 @@ FATHOM_DENSITY(FathomDensityHeat, Heat)
 M*/
 template <int dim>
 struct Advection : Density {
-  static constexpr int  nConstants = 1 + dim;
-  static constexpr bool linear     = true;
+  static constexpr bool differentiable = true;
+  static constexpr int  nConstants     = 1 + dim;
+  static constexpr bool linear         = true;
 
   static bool Defaults(double constants[])
   {
@@ -56,8 +58,8 @@ struct Advection : Density {
     return true;
   }
 
-  template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim> m[],
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Residual(const Point<dim, C> &point, const Field<T, dim> u[], const Field<T, dim> m[],
                                        Field<T, dim> r[])
   {
     const T diffusivity = exp(m[0].value);

@@ -2,6 +2,7 @@
 #include "src/posterior/laplace.h"
 #include "src/inverse/model/model.h"
 #include <fathom/hints.h>
+#include "src/prior/interface/prior.h"
 
 static const char *const reasons[] = {
   "DIVERGED_PRIOR",       "DIVERGED_HESSIAN",    "UNSOLVED", "CONVERGED", "CONVERGED_GIVEN", "CONVERGED_TRUNCATED",
@@ -22,6 +23,7 @@ PetscErrorCode LaplaceReset(FathomLaplace laplace)
   laplace->smallest      = PETSC_MAX_REAL;
   laplace->error         = NAN;
   laplace->next          = NAN;
+  laplace->remainder     = 0;
   laplace->largest       = 0;
   laplace->reason        = FATHOM_LAPLACE_UNSOLVED;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -116,6 +118,7 @@ static PetscErrorCode Begin(FathomLaplace laplace, Vec m)
   PetscCall(FathomModelSetUp(laplace->model));
   PetscCall(FathomModelGetPrior(laplace->model, &prior));
   PetscCall(FathomPriorGetMean(prior, &priorMean));
+  PetscCall(PriorCheckGaussian(prior, "The Laplace approximation"));
   PetscCall(CheckLayout(laplace, "The point", m, priorMean));
   PetscCall(CheckGroupsShareSpace(laplace, prior));
   PetscCall(VecDuplicate(priorMean, &mean));
@@ -147,7 +150,7 @@ static PetscErrorCode Balance(FathomLaplace laplace)
 }
 
 /* Moves the Hessian to the mean. Equal misfits there show that the groups have the same PDEs and data. */
-static PetscErrorCode Linearize(FathomLaplace laplace, Mat *H)
+PetscErrorCode LaplaceLinearize(FathomLaplace laplace, Mat *H)
 {
   PetscReal misfit, regularization, first, failures;
 
@@ -298,7 +301,7 @@ PetscErrorCode FathomLaplaceSolve(FathomLaplace laplace, Vec m)
   PetscCall(PetscLogEventRegister("LaplaceSolve", FATHOM_LAPLACE_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, laplace, 0, 0, 0));
   PetscCall(Begin(laplace, m));
-  PetscCall(Linearize(laplace, &H));
+  PetscCall(LaplaceLinearize(laplace, &H));
   if (!laplace->reason) PetscCall((laplace->exact ? LaplaceSolveExactly : LaplaceEigensolve)(laplace, H, &spectrum));
   PetscCall(FathomMatSetGaussNewton(H, PETSC_FALSE));
   if (!laplace->reason) laplace->reason = FATHOM_LAPLACE_CONVERGED;
@@ -342,7 +345,7 @@ PetscErrorCode FathomLaplaceEstimateError(FathomLaplace laplace, PetscReal *erro
   PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   PetscAssertPointer(error, 2);
   if (PetscIsNanReal(laplace->error)) {
-    PetscCall(Linearize(laplace, &H));
+    PetscCall(LaplaceLinearize(laplace, &H));
     if (laplace->reason > 0) PetscCall(LaplaceSeekNegativeCurvature(laplace));
     if (laplace->reason > 0 && laplace->smallest > -1) PetscCall(LaplaceMeasureError(laplace, NULL));
     PetscCall(FathomMatSetGaussNewton(H, PETSC_FALSE));

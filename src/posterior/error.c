@@ -115,6 +115,27 @@ static PetscErrorCode Solve(Checker *checker, PetscReal rtol, PetscReal atol, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*
+  Let E be the part of A that the pairs miss. A sample s with the defect d gives s . E s, whose mean is the trace of C E, and
+  -d . E s, whose mean is that of its square. They start the series of ln det(I + C E). b holds A s, and the work vector R s.
+*/
+static PetscErrorCode AddRemainder(Checker *checker, Vec s, Vec defect)
+{
+  const FathomLaplace laplace = checker->laplace;
+  PetscReal          *weights, traces[2];
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(laplace->n, &weights));
+  if (laplace->n) PetscCall(VecMDot(s, laplace->n, laplace->RU, weights));
+  for (PetscInt k = 0; k < laplace->n; k++) weights[k] *= laplace->values[k];
+  if (laplace->n) PetscCall(VecMAXPY(checker->work, laplace->n, weights, laplace->RU));
+  PetscCall(PetscFree(weights));
+  PetscCall(VecAYPX(checker->work, -1, checker->b));
+  PetscCall(VecMDot(checker->work, 2, (Vec[]){s, defect}, traces));
+  laplace->remainder += (traces[0] + traces[1] / 2) / N_DEFECTS;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The defects, and the sum of the squares of the samples, which are apart from those of any seed of a user's. */
 static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec variance)
 {
@@ -123,6 +144,7 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
   PetscReal           size;
 
   PetscFunctionBegin;
+  laplace->remainder = 0;
   for (PetscInt k = checker->group; k < N_SAMPLES; k += checker->nGroups) {
     PetscCall(LaplaceFluctuate(laplace, laplace->seed, PETSC_INT32_MAX - k, s));
     PetscCall(VecPointwiseMult(checker->b, s, s));
@@ -132,10 +154,12 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
     PetscCall(MatMult(checker->C, checker->b, defects[k]));
     PetscCall(VecAYPX(defects[k], -1, s));
     PetscCall(VecNorm(defects[k], NORM_2, &size));
-    if (!PetscIsInfOrNanReal(size)) continue;
-    checker->counts.failures++;
-    PetscCall(VecZeroEntries(defects[k]));
+    if (PetscIsInfOrNanReal(size)) {
+      checker->counts.failures++;
+      PetscCall(VecZeroEntries(defects[k]));
+    } else PetscCall(AddRemainder(checker, s, defects[k]));
   }
+  PetscCall(EnsembleSumReals(laplace->ensemble, 1, &laplace->remainder));
   PetscCall(EnsembleSumVec(laplace->ensemble, variance));
   for (PetscInt k = 0; k < N_DEFECTS; k++) PetscCall(EnsembleShareVec(laplace->ensemble, k, defects[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -190,21 +214,32 @@ static PetscErrorCode ChooseFunctional(Checker *checker, PetscInt row)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The error of the standard deviation of b . m. The variance exceeds b . x by r^T inv(A) r, for which C stands in. */
-static PetscErrorCode Compare(Checker *checker, PetscReal *error)
+/* The variance of b . m by C, and the true one. That exceeds b . x by r^T inv(A) r, for which C stands in. */
+static PetscErrorCode FindVariances(Checker *checker, PetscReal *approximate, PetscReal *exact)
 {
-  PetscReal          approximate, reached, residual = 0;
+  PetscReal          residual = 0;
   KSPConvergedReason reason;
 
   PetscFunctionBegin;
   PetscCall(MatMult(checker->C, checker->b, checker->x));
-  PetscCall(VecDot(checker->b, checker->x, &approximate));
+  PetscCall(VecDot(checker->b, checker->x, approximate));
   PetscCall(Solve(checker, PetscSqrtReal(checker->laplace->accuracy / 4), 0, MAX_ITERATIONS));
-  PetscCall(VecDot(checker->b, checker->x, &reached));
+  PetscCall(VecDot(checker->b, checker->x, exact));
   PetscCall(KSPGetConvergedReason(checker->ksp, &reason));
-  /* Before convergence C is far too large for that, and the error is left as a bound from above. */
+  /* Before convergence C is far too large for that, and the variance is left as a bound from below. */
   if (reason > 0) PetscCall(KSPGetResidualNorm(checker->ksp, &residual));
-  *error = approximate == 0 ? 0 : PetscSqrtReal(approximate / (reached + PetscSqr(residual))) - 1;
+  *exact += PetscSqr(residual);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The error of the standard deviation of b . m. */
+static PetscErrorCode Compare(Checker *checker, PetscReal *error)
+{
+  PetscReal approximate = 0, exact = 0;
+
+  PetscFunctionBegin;
+  PetscCall(FindVariances(checker, &approximate, &exact));
+  *error = approximate == 0 ? 0 : PetscSqrtReal(approximate / exact) - 1;
   if (PetscIsNanReal(*error)) *error = INFINITY;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -267,5 +302,66 @@ PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace)
     PetscCall(Solve(&checker, 0, 0.01, PetscClipInterval(laplace->nApplications, 30, MAX_ITERATIONS)));
   }
   PetscCall(Finish(&checker));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomLaplaceComputeDeviations - Computes the standard deviations of some linear functions b . m of the parameter
+
+  Collective
+
+  Input Parameters:
++ laplace - the approximation
+. n       - the number of functions
+- b       - their gradients, the same in all groups
+
+  Output Parameters:
++ before - the standard deviations under the prior
+- after  - those under the posterior; NaN where a solve fails or the Hessian is not definite
+
+  Level: intermediate
+
+  Note:
+  The eigenvalues that were left out may matter more to such a function than to any dof. So each result is corrected by
+  conjugate gradients, which usually takes one product with the Hessian.
+
+.seealso: `FathomLaplace`, `FathomLaplaceApplyCovariance()`, `FathomPredictionCompute()`
+@*/
+PetscErrorCode FathomLaplaceComputeDeviations(FathomLaplace laplace, PetscInt n, const Vec b[], PetscReal before[],
+                                              PetscReal after[])
+{
+  FathomLowRank update;
+  Checker       checker;
+  Mat           H;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscCall(LaplaceGetUpdate(laplace, &checker.prior, &update));
+  PetscCall(LaplaceLinearize(laplace, &H));
+  PetscCheck(laplace->reason > 0, laplace->hdr.comm, PETSC_ERR_NOT_CONVERGED,
+             "The forward solve at the mean of the Laplace approximation has failed");
+  PetscCall(SetUp(laplace, &checker));
+  PetscCall(KSPROCGSetRestartOnDrift(checker.ksp, PETSC_FALSE));
+  for (PetscInt k = 0; k < n; k++) {
+    KSPConvergedReason reason = KSP_CONVERGED_ATOL;
+
+    before[k] = after[k] = 0;
+    if (k % checker.nGroups != checker.group) continue;
+    PetscCall(FathomPriorComputeFunctionalVariance(checker.prior, &update, b[k], &before[k], &after[k]));
+    if (before[k] > 0 && laplace->error != 0) {
+      PetscCall(VecCopy(b[k], checker.b));
+      PetscCall(FindVariances(&checker, &(PetscReal){0}, &after[k]));
+      PetscCall(KSPGetConvergedReason(checker.ksp, &reason));
+    }
+    before[k]               = PetscSqrtReal(before[k]);
+    after[k]                = reason == KSP_DIVERGED_ITS || checker.counts.failures + checker.counts.indefinite > 0
+                                ? NAN
+                                : PetscSqrtReal(after[k]);
+    checker.counts.failures = checker.counts.indefinite = 0;
+  }
+  PetscCall(EnsembleSumReals(laplace->ensemble, n, before));
+  PetscCall(EnsembleSumReals(laplace->ensemble, n, after));
+  PetscCall(Finish(&checker));
+  PetscCall(FathomMatSetGaussNewton(H, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

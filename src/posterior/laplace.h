@@ -28,11 +28,12 @@ struct _p_FathomLaplace {
   Vec                 mean;
   PetscInt            n, nApplications;
   PetscReal          *values, *residuals;
-  PetscReal           smallest; /* a bound from above on the smallest eigenvalue */
-  PetscReal           largest;  /* about the largest, kept or not */
-  PetscReal           next;     /* the largest Ritz value that a rank or a threshold left out, or NAN */
-  Vec                 loss;     /* the size of the change that all such pairs would make in each variance, or NULL */
-  PetscReal           error;    /* of the standard deviations; NAN until it is known */
+  PetscReal           smallest;  /* a bound from above on the smallest eigenvalue */
+  PetscReal           largest;   /* about the largest, kept or not */
+  PetscReal           next;      /* the largest Ritz value that a rank or a threshold left out, or NAN */
+  Vec                 loss;      /* the size of the change that all such pairs would make in each variance, or NULL */
+  PetscReal           error;     /* of the standard deviations; NAN until it is known */
+  PetscReal           remainder; /* the part of ln det(I + H / R) that the pairs miss; known with the error */
   Vec                *U, *RU;
 };
 
@@ -59,6 +60,8 @@ FATHOM_INTERN PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace)
 /* A sample less the mean. */
 FATHOM_INTERN PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x);
 
+/* Collective on all groups. Moves the Hessian to the mean, or sets a negative reason. */
+FATHOM_INTERN PetscErrorCode LaplaceLinearize(FathomLaplace laplace, Mat *H);
 /* Forgets the result. */
 FATHOM_INTERN PetscErrorCode LaplaceReset(FathomLaplace laplace);
 /* Makes room for n eigenpairs like the mean, in place of any that there are. */

@@ -81,7 +81,7 @@ static PetscErrorCode Assess(FathomLaplace laplace, FathomEigensolver *solver, P
   PetscFunctionBegin;
   *excess = 0;
   PetscCall(KeepBothEnds(laplace, solver));
-  laplace->error = 0;
+  laplace->error = laplace->remainder = 0;
   if (laplace->smallest <= -1 || (solver->basis.size == solver->dimension && solver->largest < FATHOM_EIGEN_STIFF))
     PetscFunctionReturn(PETSC_SUCCESS);
   laplace->reason = FATHOM_LAPLACE_CONVERGED; /* so that the pairs can be used */

@@ -1,6 +1,7 @@
 /* FathomLaplace: samples, variances and the divergence from the prior. */
 #include "src/posterior/laplace.h"
 #include "src/prior/variance/variance.h"
+#include "src/inverse/model/model.h"
 
 /* y += V diag(scale(lambda)) W^T x */
 static PetscErrorCode AddLowRank(const FathomLowRank *update, const Vec V[], PetscReal (*scale)(PetscReal),
@@ -257,5 +258,45 @@ PetscErrorCode FathomLaplaceComputeKL(FathomLaplace laplace, PetscReal *divergen
   for (PetscInt k = 0; k < update.rank; k++)
     *divergence += log1p(update.eigenvalues[k]) - update.eigenvalues[k] / (1 + update.eigenvalues[k]);
   *divergence /= 2;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomLaplaceComputeEvidence - Computes the logarithm of the probability density of the data under the model
+
+  Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. logarithm - the log-evidence; NaN if the approximation has a flaw, or a misfit is no normalized density
+
+  Level: intermediate
+
+  Note:
+  It is minus the cost, less half the sum of ln(1 + lambda) over all eigenvalues and the sum of ln(sigma sqrt(2 pi))
+  over the data. The share of the eigenvalues that were left out is estimated from samples. Of two models for the same
+  data, the one with the larger evidence is the more probable.
+
+.seealso: `FathomLaplace`, `FathomLaplaceComputeKL()`, `FathomLaplaceEstimateError()`
+@*/
+PetscErrorCode FathomLaplaceComputeEvidence(FathomLaplace laplace, PetscReal *logarithm)
+{
+  PetscReal error, misfit, regularization, constant;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  *logarithm = NAN;
+  PetscCall(FathomLaplaceEstimateError(laplace, &error));
+  if (laplace->reason != FATHOM_LAPLACE_CONVERGED && laplace->reason != FATHOM_LAPLACE_CONVERGED_GIVEN)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomModelComputeCost(laplace->model, laplace->mean, &misfit, &regularization));
+  *logarithm = -misfit - regularization - laplace->remainder / 2;
+  for (PetscInt k = 0; k < laplace->n; k++) *logarithm -= log1p(laplace->values[k]) / 2;
+  for (PetscInt e = 0; e < laplace->model->nEntries; e++) {
+    PetscCall(MisfitNormalize(ModelMisfitOf(laplace->model, e), &constant));
+    *logarithm -= constant;
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -29,6 +29,7 @@ static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel mo
     if (dm) PetscCall(SpaceGet(dm, &space));
     values[0] = space ? space->element.degree : 0;
     PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
+    if (!pde) continue;
     PetscCall(FathomPDECreateVecs(pde, &u, NULL));
     PetscCall(VecGetSize(u, &values[1]));
     PetscCall(VecDestroy(&u));
@@ -44,13 +45,30 @@ static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel mo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetParameterDM(FathomModel model, DM *dm)
+/* A single field is "parameter", and else each block has its name behind that. */
+static PetscErrorCode TransferParameter(FathomArchive *archive, FathomModel model, Vec m)
 {
-  FathomPrior prior;
+  PetscErrorCode (*transfer)(FathomArchive *, DM, const char[], Vec) =
+    archive->writing ? ArchiveWriteField : ArchiveReadField;
+  FathomParameter parameter;
+  FathomPrior     prior;
+  DM              dm;
 
   PetscFunctionBegin;
+  PetscCall(FathomModelGetParameter(model, &parameter));
   PetscCall(FathomModelGetPrior(model, &prior));
-  PetscCall(FathomPriorGetDM(prior, dm));
+  PetscCall(FathomPriorGetDM(prior, &dm));
+  if (dm || !parameter) PetscCall(transfer(archive, dm, "parameter", m));
+  for (PetscInt b = 0; !dm && parameter && b < parameter->names.n; b++) {
+    const FathomParameterBlock *block = &parameter->blocks[b];
+    char                        name[2 * sizeof(FathomName)];
+
+    if (!block->prior) continue;
+    PetscCall(PetscSNPrintf(name, sizeof(name), "parameter_%s", parameter->names.names[b]));
+    PetscCall(FathomParameterGetBlock(parameter, parameter->names.names[b], m, block->values));
+    PetscCall(transfer(archive, block->kind <= FATHOM_KIND_CELLS ? block->dm : NULL, name, block->values));
+    if (!archive->writing) PetscCall(FathomParameterSetBlock(parameter, parameter->names.names[b], m, block->values));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -73,17 +91,15 @@ static PetscErrorCode GetParameterDM(FathomModel model, DM *dm)
 PetscErrorCode FathomCheckpointSave(FathomModel model, const char path[], Vec m, PetscInt n, const FathomStep steps[])
 {
   FathomArchive archive;
-  DM            dm = NULL;
   PetscMPIInt   rank;
   MPI_Comm      comm;
 
   PetscFunctionBegin;
-  PetscCall(GetParameterDM(model, &dm));
   comm = PetscObjectComm((PetscObject)model);
   PetscCheck(n > 0, comm, PETSC_ERR_ARG_OUTOFRANGE, "A checkpoint needs at least one iterate");
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   PetscCall(ArchiveCreate(comm, path, FATHOM_CHECKPOINT_GROUP, &archive));
-  PetscCall(ArchiveWriteField(&archive, dm, "parameter", m));
+  PetscCall(TransferParameter(&archive, model, m));
   PetscCall(ArchiveWriteRows(&archive, FATHOM_CHECKPOINT_GROUP, "history", FATHOM_STEP_COLUMNS, rank ? 0 : n,
                              (const PetscReal *)steps));
   PetscCall(TransferStateSpaces(&archive, model));
@@ -142,15 +158,13 @@ static PetscErrorCode ReadHistory(FathomArchive *archive, PetscInt *n, FathomSte
 PetscErrorCode FathomCheckpointLoad(FathomModel model, const char path[], Vec m, PetscInt *n, FathomStep *steps[])
 {
   FathomArchive archive;
-  DM            dm  = NULL;
   PetscBool     has = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(GetParameterDM(model, &dm));
   PetscCall(ArchiveOpen(PetscObjectComm((PetscObject)model), path, &archive));
   PetscCall(ArchiveHas(&archive, FATHOM_CHECKPOINT_GROUP, NULL, &has));
   PetscCheck(has, archive.comm, PETSC_ERR_FILE_UNEXPECTED, "\"%s\" holds fields, but is no checkpoint", path);
-  PetscCall(ArchiveReadField(&archive, dm, "parameter", m));
+  PetscCall(TransferParameter(&archive, model, m));
   PetscCall(TransferStateSpaces(&archive, model));
   PetscCall(ReadHistory(&archive, n, steps));
   PetscCall(ArchiveClose(&archive));

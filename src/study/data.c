@@ -46,7 +46,7 @@ PetscErrorCode FathomStudySetObservations(FathomStudy study, PetscInt e, const F
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
-  PetscCheck(study->model && !study->tao, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(study->model && !study->setUp, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
              "Set the observations after FathomStudySetModel() and before FathomStudySetUp()");
   PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
   PetscCall(ModelGetStateSpace(study->model, e, &form, &dm));
@@ -121,8 +121,9 @@ static PetscErrorCode DrawPoints(FathomStudy study, PetscInt e, DM dm, PetscInt 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, DM dm)
+static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, FathomForm form, DM dm)
 {
+  PetscInt           nSources;
   FathomObservations rows = {0};
   FathomSpace        space;
   PetscMPIInt        rank;
@@ -134,6 +135,9 @@ static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, DM dm)
   if (rows.n) PetscCall(PetscMalloc1(rows.n * space->element.dim, &rows.x));
   if (space->element.nComponents > 1) PetscCall(PetscMalloc1(rows.n, &rows.components));
   for (PetscInt i = 0; rows.components && i < rows.n; i++) rows.components[i] = i % space->element.nComponents;
+  PetscCall(FathomFormGetNumSources(form, &nSources));
+  if (nSources > 1) PetscCall(PetscMalloc1(rows.n, &rows.sources));
+  for (PetscInt i = 0; rows.sources && i < rows.n; i++) rows.sources[i] = i / space->element.nComponents % nSources;
   PetscCall(DrawPoints(study, e, dm, space->element.dim, rows.x));
   PetscCall(FathomStudySetObservations(study, e, &rows));
   PetscCall(FathomObservationsReset(&rows));
@@ -163,9 +167,9 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
 {
   FathomPDE    pde;
   FathomMisfit misfit;
-  Vec          u, guess, data;
+  Vec          u, data;
   PetscInt     n;
-  PetscBool    converged;
+  PetscBool    converged = PETSC_TRUE;
 
   PetscFunctionBegin;
   if (!study->truth) {
@@ -173,13 +177,12 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
 
     PetscCall(FathomPriorGetMean(study->prior, &mean));
     PetscCall(VecDuplicate(mean, &study->truth));
-    PetscCall(FathomPriorSample(study->prior, study->seed, TRUTH_INDEX, study->truth));
+    PetscCall(study->forward ? VecCopy(mean, study->truth)
+                             : FathomPriorSample(study->prior, study->seed, TRUTH_INDEX, study->truth));
   }
   PetscCall(FathomModelGetExperiment(study->model, e, &pde, &misfit));
-  PetscCall(FathomPDECreateVecs(pde, &u, NULL));
-  PetscCall(FathomPDEGetInitialGuess(pde, &guess));
-  PetscCall(guess ? VecCopy(guess, u) : VecZeroEntries(u));
-  PetscCall(FathomPDESolve(pde, study->truth, u, &converged));
+  PetscCall(pde ? FathomPDECreateVecs(pde, &u, NULL) : PetscObjectReference((PetscObject)(u = study->truth)));
+  if (pde) PetscCall(FathomPDESolve(pde, study->truth, u, &converged));
   PetscCheck(converged, study->hdr.comm, PETSC_ERR_NOT_CONVERGED,
              "There are no synthetic data, because the forward solve at the true parameter failed; if that is a "
              "sample, try a narrower prior or another -study_seed");
@@ -216,11 +219,11 @@ static PetscErrorCode ChooseSynthetic(FathomStudy study)
     PetscCall(FathomMisfitGetData(misfit, &data));
     /* Points that awaited their values may have got them since, as from a file. */
     if (data && study->synthetic[e]) PetscCall(VecNorm(data, NORM_INFINITY, &size));
-    study->synthetic[e] = data ? study->replace || (study->synthetic[e] && size == 0) : dm != NULL;
+    study->synthetic[e] = data ? study->replace || (study->synthetic[e] && size == 0) : dm && !study->forward;
     if (study->synthetic[e]) {
       invented = e;
       PetscCall(PetscObjectGetOptionsPrefix((PetscObject)misfit, &prefix));
-    } else {
+    } else if (data || !study->forward) {
       measured = e;
       PetscCall(MisfitCheckFilled(misfit));
     }
@@ -246,7 +249,7 @@ PetscErrorCode StudyMakeData(FathomStudy study)
     PetscCall(FathomModelGetExperiment(study->model, e, NULL, &misfit));
     PetscCall(ModelGetStateSpace(study->model, e, &form, &dm));
     PetscCall(FathomMisfitGetData(misfit, &data));
-    if (!data) PetscCall(MakeSites(study, e, dm));
+    if (!data) PetscCall(MakeSites(study, e, form, dm));
     PetscCall(MakeValues(study, e));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

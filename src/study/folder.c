@@ -1,5 +1,5 @@
 /* Recognizes the files of an earlier run, and replaces them. */
-#include "src/study/folder.h"
+#include "src/study/study.h"
 #include "src/io/guard.h"
 #include "src/io/vtu.h"
 #include <dirent.h>
@@ -11,16 +11,20 @@
 
 #define SUMMARY "^\\{\n \"converged\": (true|false),\n.* \"newton_iterations\": "
 #define HISTORY "^step,cost,misfit,regularization,gradient_norm,"
+#define BLOCK   "(_[A-Za-z0-9_]+)?"
 #define NAME(e) "^" e "(\\.partial)*$"
 
 /* Version 0.1 did not sign its pictures, which have 120 dots an inch. */
 static const struct {
   const char *name, *signature;
 } kinds[] = {
-  {NAME("(parameter|(state|observations)(_[0-9]+)?)\\.vtu"), FATHOM_VTU_SIGNATURE},
+  {NAME("(parameter" BLOCK "|observations" BLOCK "|state(_[0-9]+)?)\\.vtu"), FATHOM_VTU_SIGNATURE},
   {NAME("parameter\\.csv"), "^map(,[a-z0-9_]+)*(\n|,?$)"},
   {NAME("state(_[0-9]+)?\\.csv"), "^state\n"},
-  {NAME("observations(_[0-9]+)?\\.csv"), "^([a-z]+,)*value,(sigma,)?predicted\n"},
+  {NAME("observations" BLOCK "\\.csv"), "^([a-z_]+,)*value,(sigma,)?predicted\n"},
+  {NAME("(predictions|integrals)\\.csv"), "^([a-z_]+,)+predicted(,prior_std,posterior_std)?\n"},
+  {NAME("estimates\\.csv"), "^name,zone,map"},
+  {NAME("options\\.yaml"), "^" FATHOM_RECORD_SIGNATURE},
   {NAME("history\\.csv"), HISTORY},
   {NAME("spectrum\\.csv"), "^index,eigenvalue,residual"},
   {NAME("summary\\.json"), SUMMARY},
@@ -73,13 +77,14 @@ PetscBool FolderOwnsSummary(const char path[])
 
   if (!slash || strcmp(slash + 1, "summary.json") != 0) return PETSC_FALSE;
   *slash = '\0';
-  return FileHasSignature(Join(resolved, "history.csv", inner), HISTORY);
+  return FileHasSignature(Join(resolved, "history.csv", inner), HISTORY) ||
+         FileHasSignature(Join(resolved, "state.vtu", inner), FATHOM_VTU_SIGNATURE);
 }
 
 /* Fowler, Noll and Vo's hash. Users edit tables, and give them back as data. */
 void ChecksumTable(const char path[], char checksum[FATHOM_CHECKSUM_LENGTH])
 {
-  FILE    *stream = FileHasSignature(path, "^[a-z]") ? fopen(path, "rb") : NULL;
+  FILE    *stream = FileHasSignature(path, "^[a-z#]") ? fopen(path, "rb") : NULL;
   uint64_t hash   = UINT64_C(0xcbf29ce484222325);
 
   checksum[0] = '\0';
@@ -97,8 +102,8 @@ static PetscBool IsUnchanged(const FathomFolder *folder, const char path[], cons
   struct stat table, summary;
   FathomPath  inner;
 
-  if (!TextMatches(name, "\\.csv$")) return PETSC_TRUE;
-  if (!folder->used) return (PetscBool)(strncmp(name, "observations", strlen("observations")) != 0);
+  if (!TextMatches(name, "\\.(csv|yaml)$")) return PETSC_TRUE;
+  if (!folder->used) return (PetscBool)!TextMatches(name, "^(observations|predictions|options)");
   /* The summaries of version 0.1 have no checksums. The minute allows for a directory that was copied. */
   if (!checksums)
     return (PetscBool)(stat(path, &table) || stat(Join(folder->directory, "summary.json", inner), &summary) ||

@@ -22,12 +22,14 @@ static PetscErrorCode Measure(FathomStudy study, Vec m, PetscInt iteration, Fath
 
 static PetscErrorCode ComputeGradientNorm(FathomStudy study, Vec m, PetscReal *norm)
 {
-  Vec gradient;
+  Vec gradient, lower, upper;
   Mat inverseMass;
 
   PetscFunctionBegin;
   PetscCall(VecDuplicate(m, &gradient));
   PetscCall(FathomModelComputeGradient(study->model, m, gradient));
+  PetscCall(TaoGetVariableBounds(study->tao, &lower, &upper));
+  if (lower && upper) PetscCall(VecBoundGradientProjection(gradient, m, lower, upper, gradient));
   PetscCall(FathomPriorGetMass(study->prior, NULL, &inverseMass));
   PetscCall(VecNorm(gradient, NORM_2, norm));
   if (!PetscIsInfOrNanReal(*norm)) PetscCall(WeightedNorm(inverseMass, gradient, norm));
@@ -170,6 +172,25 @@ static PetscErrorCode Run(FathomStudy study, const FathomStep *start)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CountActive(FathomStudy study, Vec m, PetscInt *n)
+{
+  Vec bounds[2];
+
+  PetscFunctionBegin;
+  *n = 0;
+  PetscCall(TaoGetVariableBounds(study->tao, &bounds[0], &bounds[1]));
+  for (int k = 0; k < 2 && bounds[k]; k++) {
+    IS       active;
+    PetscInt size;
+
+    PetscCall(VecWhichEqual(m, bounds[k], &active));
+    PetscCall(ISGetSize(active, &size));
+    PetscCall(ISDestroy(&active));
+    *n += size;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode StudyOptimize(FathomStudy study)
 {
   FathomResults  *results = &study->results;
@@ -199,6 +220,7 @@ PetscErrorCode StudyOptimize(FathomStudy study)
   PetscCall(TaoGetSolutionStatus(study->tao, &iteration, NULL, NULL, NULL, NULL, &results->reason));
   PetscCall(ComputeGradientNorm(study, m, &results->last.gradientNorm));
   PetscCall(Measure(study, m, iteration, &results->last));
+  PetscCall(CountActive(study, m, &results->nActive));
   PetscCall(Record(study, &results->last));
   PetscCall(Save(study, m));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -27,7 +27,7 @@ static PetscErrorCode ReadPath(FathomStudy study, PetscOptionItems PetscOptionsO
 }
 
 /*@
-  FathomStudySetFromOptions - Configures a study, its `Tao` and its `FathomLaplace` from the options database
+  FathomStudySetFromOptions - Configures a study, its `Tao`, its `FathomLaplace` and its `FathomPrediction` from the options database
 
   Collective
 
@@ -45,7 +45,7 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
 {
   PetscReal x[8] = {0};
   PetscInt  dim  = PETSC_STATIC_ARRAY_LENGTH(x), interval, nEigenvectors, nSamples, nPoints;
-  PetscBool replace, monitor, probe;
+  PetscBool replace, monitor, probe, forward, given;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
@@ -56,6 +56,9 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
   PetscObjectOptionsBegin((PetscObject)study);
   for (int which = 0; which < FATHOM_STUDY_NUM_PATHS; which++)
     PetscCall(ReadPath(study, PetscOptionsObject, (FathomStudyPath)which));
+  PetscCall(
+    PetscOptionsBool("-forward", "Solve the PDEs alone", "FathomStudySetForward", study->forward, &forward, &given));
+  if (given) PetscCall(FathomStudySetForward(study, forward));
   PetscCall(PetscOptionsInt("-checkpoint_interval", "Newton steps between checkpoints",
                             "FathomStudySetCheckpointInterval", interval, &interval, NULL));
   PetscCall(PetscOptionsInt("-output_eigenvectors", "Eigenvectors to write", "FathomStudySetOutputCounts",
@@ -84,7 +87,8 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
   PetscCall(FathomStudySetSynthetic(study, nPoints, replace));
   if (monitor != study->monitor) PetscCall(FathomStudySetMonitor(study, monitor));
   PetscCall(FathomLaplaceSetFromOptions(study->laplace));
-  study->fromOptions = PETSC_TRUE;
+  study->fromOptions = study->predictionPending = PETSC_TRUE;
+  PetscCall(StudySetUpPrediction(study));
   if (study->tao) PetscCall(TaoSetFromOptions(study->tao));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -106,10 +110,11 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
 @*/
 PetscErrorCode FathomStudyCheckOptions(FathomStudy study)
 {
-  char         tao[PETSC_MAX_OPTION_NAME];
-  const char **prefixes;
-  FathomPrior  prior = NULL;
-  PetscInt     nExperiments, n = 0;
+  char            tao[PETSC_MAX_OPTION_NAME];
+  const char    **prefixes;
+  FathomPrior     prior = NULL;
+  FathomParameter parameter;
+  PetscInt        nExperiments, n = 0;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
@@ -117,13 +122,17 @@ PetscErrorCode FathomStudyCheckOptions(FathomStudy study)
   PetscCheck(prior, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
              "Call FathomStudySetModel() first, with a model that has a prior");
   PetscCall(FathomModelGetNumExperiments(study->model, &nExperiments));
-  PetscCall(PetscMalloc1(2 * nExperiments + 2, &prefixes));
+  PetscCall(FathomModelGetParameter(study->model, &parameter));
+  PetscCall(PetscMalloc1(2 * nExperiments + (parameter ? parameter->nUnknown : 0) + 2, &prefixes));
+  for (PetscInt b = 0; parameter && b < parameter->names.n; b++) {
+    if (parameter->blocks[b].prior) prefixes[n++] = PrefixOf(parameter->blocks[b].prior);
+  }
   for (PetscInt e = 0; e < nExperiments; e++) {
     FathomPDE    pde;
     FathomMisfit misfit;
 
     PetscCall(FathomModelGetExperiment(study->model, e, &pde, &misfit));
-    prefixes[n++] = PrefixOf(pde);
+    if (pde) prefixes[n++] = PrefixOf(pde);
     prefixes[n++] = PrefixOf(misfit);
   }
   PetscCall(PetscSNPrintf(tao, sizeof(tao), "%stao_", PrefixOf(study)));

@@ -18,7 +18,7 @@ static PetscErrorCode SetCount(FathomStudy study, const char option[], PetscInt 
 static PetscErrorCode CheckEarly(FathomStudy study, PetscBool same, const char what[])
 {
   PetscFunctionBegin;
-  PetscCheck(same || !study->tao, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+  PetscCheck(same || !study->setUp, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
              "Set %s before FathomStudySetUp(), FathomStudyGetTao() or FathomStudySolve()", what);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -42,6 +42,7 @@ PetscErrorCode FathomStudySetModel(FathomStudy study, FathomModel model)
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
   PetscValidHeader(model, 2);
   PetscCall(CheckEarly(study, (PetscBool)(model == study->model), "the model"));
+  if (model != study->model) PetscCall(FathomPredictionDestroy(&study->prediction));
   PetscCall(FathomLaplaceSetModel(study->laplace, model));
   PetscCall(PetscObjectReference((PetscObject)model));
   PetscCall(FathomModelDestroy(&study->model));

@@ -125,6 +125,7 @@ static PetscErrorCode AddExperiment(Survey *survey, FathomModel model, PetscInt 
   PetscCall(FathomModelGetExperiment(model, e, &pde, &misfit));
   PetscCall(FathomMisfitGetData(misfit, &data));
   if (data) PetscCall(AddType(survey, "observations", ((PetscObject)data)->type_name));
+  if (!pde) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomPDEGetJacobian(pde, &A));
   if (!A) PetscFunctionReturn(PETSC_SUCCESS); /* callbacks run where their author has them run */
   PetscCall(MatGetVecType(A, &type));
@@ -138,19 +139,32 @@ static PetscErrorCode AddExperiment(Survey *survey, FathomModel model, PetscInt 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddParts(Survey *survey, FathomStudy study)
+static PetscErrorCode AddPrior(Survey *survey, FathomPrior prior)
 {
   KSP ksp;
   Mat K;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPriorGetOperators(prior, &K, NULL));
+  if (!K) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(AddType(survey, "prior matrices", ((PetscObject)K)->type_name));
+  PetscCall(FathomPriorGetKSPs(prior, &ksp, NULL));
+  PetscCall(AddPreconditioner(survey, "prior preconditioner", ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddParts(Survey *survey, FathomStudy study)
+{
   Vec mean;
 
   PetscFunctionBegin;
   PetscCall(FathomPriorGetMean(study->prior, &mean));
   PetscCall(AddType(survey, "parameter vectors", ((PetscObject)mean)->type_name));
-  PetscCall(FathomPriorGetOperators(study->prior, &K, NULL));
-  if (K) PetscCall(AddType(survey, "prior matrices", ((PetscObject)K)->type_name));
-  PetscCall(FathomPriorGetKSPs(study->prior, &ksp, NULL));
-  if (K) PetscCall(AddPreconditioner(survey, "prior preconditioner", ksp));
+  if (!study->parameter) PetscCall(AddPrior(survey, study->prior));
+  for (PetscInt b = 0; study->parameter && b < study->parameter->names.n; b++) {
+    if (study->parameter->blocks[b].kind <= FATHOM_KIND_CELLS)
+      PetscCall(AddPrior(survey, study->parameter->blocks[b].prior));
+  }
   for (PetscInt e = 0; e < study->nExperiments; e++) {
     if (survey->viewer && study->nExperiments > 1)
       PetscCall(PetscViewerASCIIPrintf(survey->viewer, "experiment %" PetscInt_FMT "\n", e));
@@ -167,7 +181,7 @@ PetscErrorCode StudyViewPlacement(FathomStudy study, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(viewer, "What runs where:\n"));
   PetscCall(PetscViewerASCIIPushTab(viewer));
   PetscCall(FathomDeviceView(viewer));
-  if (study->tao) PetscCall(AddParts(&survey, study));
+  if (study->setUp) PetscCall(AddParts(&survey, study));
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,6 +3,38 @@
 #include "src/linalg/shell.h"
 #include "src/posterior/laplace.h"
 #include <fathom/rocg.h>
+#include "src/linalg/range.h"
+
+/* Scalars and zones are few and are quoted, so their standard deviations have no sampling error and no truncation. */
+static PetscErrorCode SharpenNumbers(FathomStudy study, Vec m)
+{
+  const Vec fields[] = {study->results.estimate.prior.field, study->results.estimate.posterior.field};
+  Vec       unit;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(m, &unit));
+  for (PetscInt b = 0; study->parameter && b < study->parameter->names.n; b++) {
+    const FathomParameterBlock *block = &study->parameter->blocks[b];
+    PetscReal                  *deviations[2];
+    PetscInt                    n;
+
+    if (block->kind != FATHOM_KIND_ZONES && block->kind != FATHOM_KIND_SCALAR) continue;
+    PetscCall(VecGetSize(block->values, &n));
+    PetscCall(PetscMalloc2(n, &deviations[0], n, &deviations[1]));
+    for (PetscInt i = 0; i < n; i++) {
+      PetscCall(ParameterSetUnit(block, i, unit));
+      PetscCall(FathomLaplaceComputeDeviations(study->laplace, 1, &unit, &deviations[0][i], &deviations[1][i]));
+      if (n > 100) PetscCall(LaplaceProgress(study->laplace, "zones", i, i + 1, n));
+    }
+    for (int k = 0; k < 2; k++) {
+      PetscCall(VecScatterValues_Internal(deviations[k], block->values));
+      PetscCall(VecSetPart_Internal(fields[k], block->start, block->values));
+    }
+    PetscCall(PetscFree2(deviations[0], deviations[1]));
+  }
+  PetscCall(VecDestroy(&unit));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 static PetscErrorCode EstimateVariance(FathomStudy study, Vec m)
 {
@@ -19,6 +51,7 @@ static PetscErrorCode EstimateVariance(FathomStudy study, Vec m)
     PetscCall(StudySay(study, PETSC_TRUE, "NOT CONVERGED: a solve with the prior failed, so there are no variances"));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
+  PetscCall(SharpenNumbers(study, m));
   if (estimate->reason < 0)
     PetscCall(
       StudySay(study, PETSC_TRUE, "Warning: the variance estimator spent its solves before it met its tolerance"));
@@ -103,6 +136,16 @@ PetscErrorCode StudyApproximate(FathomStudy study, Vec m)
 
   PetscFunctionBegin;
   PetscCall(PetscTime(&start));
+  if (results->nActive) {
+    /* The full Hessian need not be definite where the gradient does not vanish. */
+    PetscCall(FathomLaplaceSetGaussNewton(study->laplace, PETSC_TRUE));
+    PetscCall(
+      StudySay(study, PETSC_TRUE,
+               "Warning: %" PetscInt_FMT
+               " values of the MAP point lie on their bounds. The Laplace approximation, with the Gauss-Newton "
+               "Hessian, knows no bounds: its standard deviations are too large there, and its samples may cross them",
+               results->nActive));
+  }
   PetscCall(FindEigenpairs(study, m));
   PetscCall(FathomLaplaceGetReason(study->laplace, &results->laplaceReason));
   if (results->laplaceReason > 0) PetscCall(FathomLaplaceEstimateError(study->laplace, &results->truncationError));
@@ -122,6 +165,10 @@ PetscErrorCode StudyApproximate(FathomStudy study, Vec m)
                        "%" PetscInt_FMT " eigenvalues from %.4g to %.4g in %.3g s; the data carry %.4g nats", n,
                        (double)values[0], (double)values[n - 1], end - start, (double)results->divergence));
   PetscCall(Judge(study));
+  results->evidence = NAN;
+  if (!results->nActive) PetscCall(FathomLaplaceComputeEvidence(study->laplace, &results->evidence));
+  if (!PetscIsNanReal(results->evidence))
+    PetscCall(StudySay(study, PETSC_FALSE, "Log-evidence: %.2f", (double)results->evidence));
   PetscCall(EstimateVariance(study, m));
   if (!study->paths[FATHOM_STUDY_OUTPUT][0] || !study->nSamples) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicateVecs(m, study->nSamples, &results->samples));

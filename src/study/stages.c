@@ -3,19 +3,23 @@
 #include "src/fem/cells.h"
 #include "src/inverse/misfit/misfit.h"
 #include "src/posterior/laplace.h"
+#include "src/linalg/range.h"
+#include "src/prior/interface/prior.h"
 
 /* This runs before the solve, so that a point outside the mesh costs none. */
 static PetscErrorCode LocateProbe(FathomStudy study)
 {
-  FathomSpace space;
-  PetscReal  *x;
-  PetscInt    n, *components;
-  PetscMPIInt rank;
+  FathomSpace    space;
+  PetscReal     *x;
+  PetscInt       n, *components;
+  PetscMPIInt    rank;
+  const PetscInt b  = StudyFirstField(study);
+  const DM       dm = b < 0 ? study->dm : study->parameter->blocks[b].dm;
 
   PetscFunctionBegin;
   if (!study->probeDim) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCheck(study->dm, study->hdr.comm, PETSC_ERR_SUP, "-probe needs a prior with a DM");
-  PetscCall(SpaceGet(study->dm, &space));
+  PetscCheck(dm, study->hdr.comm, PETSC_ERR_SUP, "-probe needs a prior with a DM");
+  PetscCall(SpaceGet(dm, &space));
   PetscCheck(study->probeDim == space->element.dim, study->hdr.comm, PETSC_ERR_USER_INPUT,
              "-probe has %" PetscInt_FMT " coordinates, and the mesh %" PetscInt_FMT, study->probeDim,
              space->element.dim);
@@ -24,7 +28,10 @@ static PetscErrorCode LocateProbe(FathomStudy study)
   PetscCall(PetscMalloc2(n * study->probeDim, &x, n, &components));
   for (PetscInt i = 0; i < n * study->probeDim; i++) x[i] = study->probe[i % study->probeDim];
   for (PetscInt c = 0; c < n; c++) components[c] = c;
-  PetscCall(FathomPointsCreateInterpolation(study->dm, rank ? 0 : n, x, components, NULL, &study->atProbe, NULL));
+  if (b < 0) PetscCall(FathomPointsCreateInterpolation(dm, rank ? 0 : n, x, components, NULL, &study->atProbe, NULL));
+  else
+    PetscCall(ParameterCreateInterpolation(study->parameter, study->parameter->names.names[b], rank ? 0 : n, x,
+                                           components, &study->atProbe));
   PetscCall(PetscFree2(x, components));
   PetscCall(PetscCalloc1(3 * n, &study->results.atProbe));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -32,30 +39,32 @@ static PetscErrorCode LocateProbe(FathomStudy study)
 
 static PetscErrorCode EvaluateProbe(FathomStudy study, Vec m)
 {
-  PetscReal         *values = study->results.atProbe;
-  const PetscScalar *array;
-  Vec                v;
-  PetscInt           n, start, end;
+  PetscReal    *values = study->results.atProbe;
+  FathomLowRank update;
+  Vec           v, functional;
+  PetscInt      n;
 
   PetscFunctionBegin;
   if (!study->atProbe) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatCreateVecs(study->atProbe, NULL, &v));
+  PetscCall(VecDuplicate(m, &functional));
   PetscCall(MatMult(study->atProbe, m, v));
   PetscCall(VecGetSize(v, &n));
-  PetscCall(VecGetOwnershipRange(v, &start, &end));
-  PetscCall(VecGetArrayRead(v, &array));
-  PetscCall(PetscArraycpy(values + start, array, end - start));
-  PetscCall(VecRestoreArrayRead(v, &array));
-  PetscCall(VecDestroy(&v));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, values, n, MPIU_REAL, MPIU_SUM, study->hdr.comm));
+  PetscCall(VecGather_Internal(v, values));
   for (PetscInt c = 0; c < n; c++) {
     if (study->results.laplaceReason > 0) {
-      PetscCall(FathomLaplaceProbe(study->laplace, study->probe, c, NULL, &values[n + c], &values[2 * n + c]));
+      PetscCall(LaplaceGetUpdate(study->laplace, &(FathomPrior){NULL}, &update));
+      PetscCall(VecSetUnit_Internal(v, c));
+      PetscCall(MatMultTranspose(study->atProbe, v, functional));
+      PetscCall(
+        FathomPriorComputeFunctionalVariance(study->prior, &update, functional, &values[n + c], &values[2 * n + c]));
       PetscCall(StudySay(study, PETSC_FALSE, "At the probe: %.6g, with the standard deviation %.4g (prior %.4g)",
                          (double)values[c], (double)PetscSqrtReal(values[2 * n + c]),
                          (double)PetscSqrtReal(values[n + c])));
     } else PetscCall(StudySay(study, PETSC_FALSE, "At the probe: %.6g", (double)values[c]));
   }
+  PetscCall(VecDestroy(&v));
+  PetscCall(VecDestroy(&functional));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -75,6 +84,24 @@ static PetscErrorCode MeasureMAP(FathomStudy study, Vec m)
     PetscCall(WeightedNorm(M, error, &results->truthError));
     PetscCall(VecDestroy(&error));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Invert(FathomStudy study)
+{
+  PetscBool wanted = PETSC_FALSE;
+  Vec       m;
+
+  PetscFunctionBegin;
+  PetscCall(StudyWantsLaplace(study, &wanted));
+  if (wanted) PetscCall(PriorCheckGaussian(study->prior, "The Laplace approximation"));
+  PetscCall(LaplaceCheckExact(study->laplace));
+  PetscCall(StudyShareStatus(study, StudyOptimize(study)));
+  PetscCall(TaoGetSolution(study->tao, &m));
+  PetscCall(MeasureMAP(study, m));
+  PetscCall(StudyJudge(study, m));
+  PetscCall(StudySayPlacement(study));
+  if (wanted) PetscCall(StudyApproximate(study, m));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -102,33 +129,28 @@ static PetscErrorCode MeasureMAP(FathomStudy study, Vec m)
 PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
 {
   PetscReal     verdict;
-  PetscBool     wanted = PETSC_FALSE, leads = PETSC_FALSE;
+  PetscBool     leads = PETSC_FALSE;
   PetscLogEvent event;
   Vec           m;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
-  if (study->tao) PetscCall(StudyCheckPaths(study));
+  if (study->setUp) PetscCall(StudyCheckPaths(study));
   PetscCall(FathomStudySetUp(study));
   PetscCall(StudyResetResults(study));
   PetscCall(LocateProbe(study));
-  PetscCall(LaplaceCheckExact(study->laplace));
   PetscCall(StudyCheckPlacement(study));
   if (study->dm) PetscCall(CellShapesForget(study->dm));
-  PetscCall(StudyShareStatus(study, StudyOptimize(study)));
-  PetscCall(TaoGetSolution(study->tao, &m));
-  PetscCall(MeasureMAP(study, m));
-  PetscCall(StudyJudge(study, m));
-  PetscCall(StudySayPlacement(study));
-  PetscCall(StudyWantsLaplace(study, &wanted));
-  if (wanted) PetscCall(StudyApproximate(study, m));
+  PetscCall(study->forward ? StudySolveForward(study) : Invert(study));
+  PetscCall(StudyGetPoint(study, 0, &m, NULL));
   PetscCall(EvaluateProbe(study, m));
+  PetscCall(StudyPredict(study));
   /* The files need about as much memory as the blocks of the Hessian. */
   for (PetscInt e = 0; e < study->nExperiments; e++) {
     FathomPDE pde;
 
     PetscCall(FathomModelGetExperiment(study->model, e, &pde, NULL));
-    PetscCall(PDEReleaseBlocks(pde));
+    if (pde) PetscCall(PDEReleaseBlocks(pde));
   }
 
   PetscCall(StudyLeads(study, &leads));

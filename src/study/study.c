@@ -1,5 +1,6 @@
 /* FathomStudy: the object, and what its stages share. */
 #include "src/study/study.h"
+#include "src/inverse/model/model.h"
 
 PetscClassId FATHOM_STUDY_CLASSID;
 
@@ -28,6 +29,7 @@ PetscErrorCode FathomStudyCreate(MPI_Comm comm, FathomStudy *study)
   PetscCall(FathomLaplaceCreate(comm, &(*study)->laplace));
   PetscCall(FathomStudySetSynthetic(*study, 100, PETSC_FALSE));
   PetscCall(FathomStudySetSeed(*study, 1));
+  (*study)->savedStep = -1;
   PetscCall(FathomStudySetCheckpointInterval(*study, 1));
   PetscCall(FathomStudySetOutputCounts(*study, 6, 3));
   PetscCall(FathomStudySetMonitor(*study, PETSC_TRUE));
@@ -54,7 +56,7 @@ PetscErrorCode FathomStudySetEnsemble(FathomStudy study, FathomEnsemble ensemble
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
-  PetscCheck(!study->tao, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "Set the ensemble before FathomStudySetUp()");
+  PetscCheck(!study->setUp, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "Set the ensemble before FathomStudySetUp()");
   PetscCall(FathomLaplaceSetEnsemble(study->laplace, ensemble));
   PetscCall(PetscObjectReference((PetscObject)ensemble));
   PetscCall(FathomEnsembleDestroy(&study->ensemble));
@@ -78,15 +80,18 @@ PetscErrorCode FathomStudySetUp(FathomStudy study)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
-  if (study->tao) PetscFunctionReturn(PETSC_SUCCESS);
+  if (study->setUp) PetscFunctionReturn(PETSC_SUCCESS);
   if (study->model) PetscCall(FathomModelGetPrior(study->model, &study->prior));
   if (study->model) PetscCall(FathomModelGetNumExperiments(study->model, &study->nExperiments));
   PetscCheck(study->prior && study->nExperiments, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
              "Call FathomStudySetModel() first, with a model that has a prior and an experiment");
   PetscCall(FathomPriorGetDM(study->prior, &study->dm));
+  PetscCall(FathomModelGetParameter(study->model, &study->parameter));
+  PetscCall(StudySetUpPrediction(study));
   PetscCall(StudyCheckPaths(study));
   PetscCall(StudyMakeData(study));
-  PetscCall(StudySetUpTao(study));
+  if (!study->forward) PetscCall(StudySetUpTao(study));
+  study->setUp = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -109,6 +114,7 @@ PetscErrorCode FathomStudyGetTao(FathomStudy study, Tao *tao)
 {
   PetscFunctionBegin;
   PetscCall(FathomStudySetUp(study));
+  PetscCheck(study->tao, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "A forward run has no optimizer");
   *tao = study->tao;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -144,6 +150,8 @@ PetscErrorCode StudyResetResults(FathomStudy study)
   PetscCall(VecDestroy(&results->estimate.prior.field));
   PetscCall(VecDestroy(&results->estimate.posterior.field));
   PetscCall(VecDestroyVecs(results->nSamples, &results->samples));
+  for (PetscInt e = 0; results->states && e < study->nExperiments; e++) PetscCall(VecDestroy(&results->states[e]));
+  PetscCall(PetscFree(results->states));
   PetscCall(PetscFree(results->atProbe));
   PetscCall(PetscMemzero(results, sizeof(*results)));
   PetscCall(MatDestroy(&study->atProbe));
@@ -174,6 +182,8 @@ PetscErrorCode FathomStudyDestroy(FathomStudy *study)
   if ((*study)->tao) PetscCall(TaoMonitorCancel((*study)->tao));
   PetscCall(TaoDestroy(&(*study)->tao));
   PetscCall(VecDestroy(&(*study)->truth));
+  PetscCall(PetscFree((*study)->record));
+  PetscCall(FathomPredictionDestroy(&(*study)->prediction));
   PetscCall(FathomLaplaceDestroy(&(*study)->laplace));
   PetscCall(FathomModelDestroy(&(*study)->model));
   PetscCall(FathomEnsembleDestroy(&(*study)->ensemble));
@@ -225,7 +235,37 @@ PetscErrorCode StudySay(FathomStudy study, PetscBool warning, const char format[
 
 PetscErrorCode StudyWantsLaplace(FathomStudy study, PetscBool *wanted)
 {
-  return FathomLaplaceGetEnabled(study->laplace, wanted);
+  *wanted = PETSC_FALSE;
+  return study->forward ? PETSC_SUCCESS : FathomLaplaceGetEnabled(study->laplace, wanted);
+}
+
+/* The model's own vectors find the PDE linearized already. */
+PetscErrorCode StudyGetPoint(FathomStudy study, PetscInt e, Vec *m, Vec *u)
+{
+  int k;
+
+  PetscFunctionBegin;
+  if (study->forward) {
+    *m = study->truth;
+    if (!*m) PetscCall(FathomPriorGetMean(study->prior, m));
+    if (u) *u = study->results.states[e] ? study->results.states[e] : *m;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(TaoGetSolution(study->tao, m));
+  if (!u) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ModelEvaluate(study->model, *m, FATHOM_KNOWS_COST, &k));
+  PetscCall(ModelGetState(study->model, k, e, u));
+  if (study->model->points[k].knows == FATHOM_KNOWS_FAILURE) PetscCall(VecFlag(*u, PETSC_TRUE));
+  *m = study->model->points[k].m;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscInt StudyFirstField(FathomStudy study)
+{
+  for (PetscInt b = 0; study->parameter && b < study->parameter->names.n; b++) {
+    if (study->parameter->blocks[b].prior && study->parameter->blocks[b].dm) return b;
+  }
+  return -1;
 }
 
 PetscErrorCode ModelGetStateSpace(FathomModel model, PetscInt e, FathomForm *form, DM *dm)
@@ -233,10 +273,10 @@ PetscErrorCode ModelGetStateSpace(FathomModel model, PetscInt e, FathomForm *for
   FathomPDE pde;
 
   PetscFunctionBegin;
-  *dm = NULL;
+  *form = NULL;
+  *dm   = NULL;
   PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
-  PetscCheck(pde, PetscObjectComm((PetscObject)model), PETSC_ERR_SUP, "A study needs a PDE in every experiment");
-  PetscCall(FathomPDEGetForm(pde, form));
+  if (pde) PetscCall(FathomPDEGetForm(pde, form));
   if (*form) PetscCall(FathomFormGetDMs(*form, dm, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

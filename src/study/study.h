@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fathom/study.h>
+#include "src/parameter/parameter.h"
 #include "src/sys/ensemble.h"
 #include "src/study/folder.h"
 #include "src/sys/object.h"
@@ -25,15 +26,21 @@ typedef struct {
   PetscReal          norm, truthError, peakMiB;
   PetscReal         *atProbe; /* [MAP value, prior variance, posterior variance][component] */
 
+  PetscInt nActive; /* entries of the MAP point that lie on a bound */
+  Vec     *states;  /* [experiment], of a forward run */
+
   /* Of the Laplace approximation */
   FathomLaplaceReason laplaceReason;
   FathomEstimate      estimate; /* its fields end as standard deviations */
-  PetscReal           divergence, truncationError, laplaceSeconds;
+  PetscReal           divergence, evidence, truncationError, laplaceSeconds;
   PetscInt            nSamples;
   Vec                *samples;
 } FathomResults;
 
 #define FATHOM_NAME_LENGTH 48
+
+/* How options.yaml begins. */
+#define FATHOM_RECORD_SIGNATURE "# The options of a run of Fathom"
 
 typedef struct {
   char name[FATHOM_NAME_LENGTH], checksum[FATHOM_CHECKSUM_LENGTH]; /* on rank 0; empty unless it is a table */
@@ -48,25 +55,29 @@ typedef struct {
 
 struct _p_FathomStudy {
   PETSCHEADER(int);
-  FathomModel    model;
-  FathomEnsemble ensemble;
-  FathomLaplace  laplace;
-  Vec            truth;
-  PetscInt       nSynthetic;
-  PetscBool     *synthetic;                                         /* [experiment]: the study makes its values */
-  char           paths[FATHOM_STUDY_NUM_PATHS][PETSC_MAX_PATH_LEN]; /* empty if unset */
-  PetscInt       nPoints, seed, interval, nEigenvectors, nSamples, probeDim;
-  PetscReal      probe[3];
-  PetscBool      replace, mix, monitor, requireDevice, fromOptions;
+  FathomModel      model;
+  FathomEnsemble   ensemble;
+  FathomLaplace    laplace;
+  FathomPrediction prediction; /* or NULL */
+  char            *record;     /* the text of options.yaml, or NULL */
+  Vec              truth;
+  PetscInt         nSynthetic;
+  PetscBool       *synthetic;                                         /* [experiment]: the study makes its values */
+  char             paths[FATHOM_STUDY_NUM_PATHS][PETSC_MAX_PATH_LEN]; /* empty if unset */
+  PetscInt         nPoints, seed, interval, nEigenvectors, nSamples, probeDim;
+  PetscReal        probe[3];
+  PetscBool        forward, replace, mix, monitor, requireDevice, fromOptions, predictionPending;
 
   /* From the set-up */
-  Tao         tao;
-  FathomPrior prior;
-  DM          dm; /* of the parameter, or NULL */
-  PetscInt    nExperiments;
-  PetscInt    nInvented;      /* observations */
-  Mat         atProbe;        /* a row for each component */
-  PetscBool   keepsReference; /* the user has chosen the Tao's reference gradient norm */
+  PetscBool       setUp;
+  Tao             tao;       /* NULL in a forward run */
+  FathomParameter parameter; /* or NULL */
+  FathomPrior     prior;
+  DM              dm; /* of the parameter, or NULL */
+  PetscInt        nExperiments;
+  PetscInt        nInvented;      /* observations */
+  Mat             atProbe;        /* a row for each component */
+  PetscBool       keepsReference; /* the user has chosen the Tao's reference gradient norm */
 
   /* Of a solve */
   PetscInt      nSteps;
@@ -74,6 +85,7 @@ struct _p_FathomStudy {
   FathomStep    origin; /* what to add to this run's step number, Hessian applications and clock */
   PetscInt      savedStep;
   FathomPath    checkpoint; /* the file that takes them, or empty */
+  FathomPath    written;    /* the directory that has got its files, in the first group */
   FathomResults results;
 };
 
@@ -87,7 +99,11 @@ FATHOM_INTERN PetscErrorCode StudySay(FathomStudy study, PetscBool warning, cons
   PETSC_ATTRIBUTE_FORMAT(3, 4);
 FATHOM_INTERN PetscErrorCode StudyWantsLaplace(FathomStudy study, PetscBool *wanted);
 FATHOM_INTERN PetscErrorCode StudyResetResults(FathomStudy study);
-/* The form of an experiment and the DM of its state; both are NULL for a PDE of callbacks. */
+/* Lends the parameter of the results and, unless u is NULL, what an experiment observes there. */
+FATHOM_INTERN PetscErrorCode StudyGetPoint(FathomStudy study, PetscInt e, Vec *m, Vec *u);
+/* The first named block that is unknown and lives on the mesh, or -1. */
+FATHOM_INTERN PetscInt StudyFirstField(FathomStudy study);
+/* The form of an experiment and the DM of its state; both are NULL for callbacks, and for data on the parameter. */
 FATHOM_INTERN PetscErrorCode ModelGetStateSpace(FathomModel model, PetscInt e, FathomForm *form, DM *dm);
 /* The DM of the state if an experiment's data are a field on it, else NULL. */
 FATHOM_INTERN PetscErrorCode ModelGetDataSpace(FathomModel model, PetscInt e, DM *dm);
@@ -97,6 +113,7 @@ FATHOM_INTERN PetscErrorCode WeightedNorm(Mat A, Vec x, PetscReal *norm);
 
 /* The stages, in their order */
 FATHOM_INTERN PetscErrorCode StudyCheckPaths(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudySetUpPrediction(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyMakeData(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudySetUpTao(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyCheckPlacement(FathomStudy study);
@@ -104,6 +121,8 @@ FATHOM_INTERN PetscErrorCode StudyOptimize(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyJudge(FathomStudy study, Vec m);
 FATHOM_INTERN PetscErrorCode StudySayPlacement(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyApproximate(FathomStudy study, Vec m);
+FATHOM_INTERN PetscErrorCode StudySolveForward(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyPredict(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyWriteFiles(FathomStudy study);
 /* Collective on the first group. */
 FATHOM_INTERN PetscErrorCode StudyWriteSummary(FathomStudy study, const char path[], const FathomListing *listing);

@@ -32,6 +32,29 @@ static void Text(FathomFile *file, const char key[], const char text[])
   else FilePrintf(file, "null");
 }
 
+static void WriteSearch(FathomStudy study, FathomFile *file)
+{
+  const FathomResults *results = &study->results;
+
+  Number(file, "hessian_applications", results->last.hessianApplications);
+  Number(file, "initial_cost", results->initialCost);
+  Number(file, "initial_gradient_norm", results->initialGradientNorm);
+  Number(file, "cost", results->last.cost);
+  Number(file, "misfit", results->last.misfit);
+  Number(file, "regularization", results->last.regularization);
+  Number(file, "gradient_norm", results->last.gradientNorm);
+  Number(file, "decrement", results->decrement);
+  Number(file, "residual_sigmas", results->residual);
+  FilePrintf(file, ",\n \"fits_data\": %s", results->fits ? "true" : "false");
+  Number(file, "map_l2_norm", results->norm);
+  if (study->truth) Number(file, "map_l2_error", results->truthError);
+  Number(file, "observations", (PetscReal)results->nObservations);
+  FilePrintf(file, ",\n \"synthetic\": %s", study->nInvented ? "true" : "false");
+  Number(file, "synthetic_observations", (PetscReal)study->nInvented);
+  Number(file, "map_seconds", results->last.seconds);
+  if (results->nActive) Number(file, "active_bounds", (PetscReal)results->nActive);
+}
+
 static PetscErrorCode WriteSolver(FathomStudy study, FathomFile *file)
 {
   FathomPDE  pde;
@@ -82,6 +105,7 @@ static PetscErrorCode WriteLaplace(FathomStudy study, FathomFile *file)
   Number(file, "next_eigenvalue", study->laplace->next);
   Number(file, "std_truncation_error", results->truncationError);
   Number(file, "kl_divergence", results->divergence);
+  Number(file, "log_evidence", results->evidence);
   Number(file, "prior_trace", estimate->prior.trace);
   Number(file, "prior_trace_error", estimate->prior.traceError);
   Number(file, "posterior_trace", estimate->posterior.trace);
@@ -108,6 +132,17 @@ static PetscErrorCode WriteProbe(FathomStudy study, FathomFile *file)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static void WriteNames(FathomStudy study, FathomFile *file)
+{
+  const FathomNames *names = &study->parameter->names;
+
+  FilePrintf(file, ",\n \"parameters\": {");
+  for (PetscInt b = 0; b < names->n; b++)
+    FilePrintf(file, "%s\"%s\": \"%s\"", b ? ", " : "", names->names[b],
+               ParameterKinds[study->parameter->blocks[b].kind]);
+  FilePrintf(file, "}");
+}
+
 static void WriteListing(FathomFile *file, const FathomListing *listing)
 {
   const FathomListedFile *files = listing->files;
@@ -131,28 +166,15 @@ PetscErrorCode StudyWriteSummary(FathomStudy study, const char path[], const Fat
   PetscFunctionBegin;
   PetscCall(FileOpen(study->hdr.comm, path, &file));
   FilePrintf(&file, "{\n \"converged\": %s", results->converged ? "true" : "false");
-  Text(&file, "reason", TaoConvergedReasons[results->reason]);
+  Text(&file, "reason", study->forward ? "FORWARD" : TaoConvergedReasons[results->reason]);
   Number(&file, "newton_iterations", results->last.step);
-  Number(&file, "hessian_applications", results->last.hessianApplications);
-  Number(&file, "initial_cost", results->initialCost);
-  Number(&file, "initial_gradient_norm", results->initialGradientNorm);
-  Number(&file, "cost", results->last.cost);
-  Number(&file, "misfit", results->last.misfit);
-  Number(&file, "regularization", results->last.regularization);
-  Number(&file, "gradient_norm", results->last.gradientNorm);
-  Number(&file, "decrement", results->decrement);
-  Number(&file, "residual_sigmas", results->residual);
-  FilePrintf(&file, ",\n \"fits_data\": %s", results->fits ? "true" : "false");
-  Number(&file, "map_l2_norm", results->norm);
-  if (study->truth) Number(&file, "map_l2_error", results->truthError);
-  Number(&file, "observations", (PetscReal)results->nObservations);
-  FilePrintf(&file, ",\n \"synthetic\": %s", study->nInvented ? "true" : "false");
-  Number(&file, "synthetic_observations", (PetscReal)study->nInvented);
-  Number(&file, "map_seconds", results->last.seconds);
+  if (study->forward) Number(&file, "forward_seconds", results->last.seconds);
+  else WriteSearch(study, &file);
   Number(&file, "peak_mib", results->peakMiB);
   PetscCall(WriteSolver(study, &file));
   PetscCall(WriteLaplace(study, &file));
   PetscCall(WriteProbe(study, &file));
+  if (study->parameter) WriteNames(study, &file);
   WriteListing(&file, listing);
   FilePrintf(&file, "\n}\n");
   PetscCall(FileClose(&file));

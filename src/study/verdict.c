@@ -1,6 +1,7 @@
 /* FathomStudy: whether the search has found the MAP point, and whether the model fits the data there. */
 #include "src/study/study.h"
 #include "src/inverse/search/search.h"
+#include "src/prior/interface/prior.h"
 
 /*
   Whether a sum of n squares is too large to be chi-squared: by chance it would be once in 10,000 times, by the cube root
@@ -99,7 +100,8 @@ PetscErrorCode StudyJudge(FathomStudy study, Vec m)
   results->decrement     = search->verdict.decrement;
   results->converged     = (PetscBool)(results->reason > 0 && !PetscIsInfOrNanReal(results->last.cost));
   /* At the MAP point of a linear model, the residuals' and the prior's squares together are chi-squared. */
-  results->fits = (PetscBool)(blamed < 0 && !(all.n && TooLarge(all.sum + 2 * results->last.regularization, all.n)));
+  results->fits = (PetscBool)(blamed < 0 && !(all.n && PriorIsGaussian(study->prior) &&
+                                              TooLarge(all.sum + 2 * results->last.regularization, all.n)));
   PetscCall(SayConverged(study, &search->verdict));
   if (results->fits || !results->converged) PetscFunctionReturn(PETSC_SUCCESS);
 

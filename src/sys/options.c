@@ -2,6 +2,7 @@
 #include <fathom/options.h>
 #include "src/sys/lexicon.h"
 #include <ctype.h>
+#include <strings.h>
 
 #define LENGTH    PETSC_MAX_OPTION_NAME
 #define FEW_EDITS 6 /* in the units of Distance() */
@@ -28,14 +29,15 @@ static const char plain[] = " citations display geometry log mpidump nox python 
 /* The binaries hold many words that are no options of a program, so only these are suggested. */
 static const char *const usual[]      = {"dm_", "mat_", "vec_", "log_", "options_", "malloc_", "memory_", "help", NULL};
 static const char *const unprefixed[] = {
-  "output_", "summary_",  "checkpoint_", "resume_", "synthetic_",  "study_",    "probe",   "laplace",
-  "model_",  "ensemble_", "mesh_",       "density", "quadrature_", "assembly_", "fathom_", NULL};
-static const char *const ofSpace[]  = {"petscspace_degree", "dm_mat_type", "block_mat_type", NULL};
+  "output_",  "summary_",  "checkpoint_", "resume_",   "synthetic_",  "study_",    "probe",   "laplace",
+  "model_",   "ensemble_", "mesh_",       "density",   "quadrature_", "assembly_", "fathom_", "source_",
+  "predict_", "forward",   "physics",     "dirichlet", "parameters",  "report",    NULL};
+static const char *const ofSpace[]  = {"petscspace_degree", "dm_mat_type", "block_mat_type", "degree", NULL};
 static const char *const ofMisfit[] = {"file",   "columns", "encoding", "hash_names", "noise_std", "correlation_length",
                                        "kernel", "nugget",  "type",     NULL};
 static const char *const ofPrior[]  = {
-   "gamma", "delta",  "variance", "correlation_length", "anisotropy",  "robin",       "lumped", "mean",
-   "type",  "kernel", "nugget",   "estimator_",         "polynomial_", "quadrature_", NULL};
+   "gamma",  "delta",  "variance",   "correlation_length", "anisotropy",  "robin", "lumped", "mean", "type",
+   "kernel", "nugget", "estimator_", "polynomial_",        "quadrature_", "std",   "tv_",    NULL};
 
 /* The length of the entry that starts a text, or 0. */
 static size_t Starts(const char text[], const char *const list[])
@@ -99,7 +101,7 @@ static PetscBool IsPrefix(const Rules *rules, const char option[], const char na
     for (PetscInt k = 0; k < rules->nPrefixes; k++) {
       const size_t n = strlen(rules->prefixes[k]);
 
-      if (strncmp(at, rules->prefixes[k], n) != 0) continue;
+      if (strncasecmp(at, rules->prefixes[k], n) != 0) continue;
       if (!Ends(rules->prefixes[k], "obs_")) rooted = PETSC_TRUE; /* a misfit has no solver */
       own = PetscMax(own, n);
     }

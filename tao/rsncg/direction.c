@@ -64,6 +64,7 @@ static PetscErrorCode Steer(KSP ksp, PetscInt iteration, PetscReal residual, voi
   Tao_RSNCG *rs  = (Tao_RSNCG *)tao->data;
 
   PetscFunctionBegin;
+  if (rs->firstResidual > 0) iteration++; /* a later round within bounds goes on where the last ended */
   if (!iteration) rs->firstResidual = residual;
   if (!iteration && rs->mostResidual > 0 && rs->forcing * residual > rs->mostResidual) {
     rs->forcing = PetscMax(rs->mostResidual / residual, PetscMax(1e-3 * rs->forcing, LeastForcing(rs)));
@@ -126,17 +127,23 @@ static PetscErrorCode MayLoosenPreconditioner(Tao tao, PetscBool *may)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveAndCount(Tao tao)
+PetscErrorCode TaoRSNCGSolveLinear_Internal(Tao tao, Vec b, Vec x)
 {
   PetscInt iterations;
 
   PetscFunctionBegin;
-  PetscCall(VecZeroEntries(tao->stepdirection));
-  PetscCall(KSPSolve(tao->ksp, tao->gradient, tao->stepdirection));
+  PetscCall(VecZeroEntries(x));
+  PetscCall(KSPSolve(tao->ksp, b, x));
   PetscCall(KSPGetIterationNumber(tao->ksp, &iterations));
   tao->ksp_its += iterations;
   tao->ksp_tot_its += iterations;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveAndCount(Tao tao)
+{
+  return ((Tao_RSNCG *)tao->data)->bounded ? TaoRSNCGSolveBounded_Internal(tao)
+                                           : TaoRSNCGSolveLinear_Internal(tao, tao->gradient, tao->stepdirection);
 }
 
 /* For a preconditioner that an indefinite Hessian has broken. It gets another chance at the next step. */
@@ -153,6 +160,8 @@ static PetscErrorCode SolveWithoutPC(Tao tao)
   PetscCall(PCCreate(PetscObjectComm((PetscObject)tao), &none));
   PetscCall(PCSetType(none, PCNONE));
   PetscCall(KSPROCGSetMaxPairs(tao->ksp, 0));
+  ((Tao_RSNCG *)tao->data)->firstResidual = 0;
+  PetscCall(KSPSetTolerances(tao->ksp, ((Tao_RSNCG *)tao->data)->forcing, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(KSPSetPC(tao->ksp, none));
   PetscCall(KSPSetOperators(tao->ksp, H, P));
   PetscCall(SolveAndCount(tao));
@@ -176,7 +185,8 @@ PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
   if (loosen)
     PetscCall(
       FathomMatSetTolerance(tao->hessian_pre, PetscMin(rs->method.preconditionerTolerance, 1e-3 * rs->forcing)));
-  if (Relaxes(rs) || rs->mostResidual > 0) PetscCall(KSPMonitorSet(tao->ksp, Steer, tao, NULL));
+  rs->firstResidual = 0;
+  if (Relaxes(rs) || rs->mostResidual > 0 || rs->bounded) PetscCall(KSPMonitorSet(tao->ksp, Steer, tao, NULL));
   PetscCall(KSPSetTolerances(tao->ksp, rs->forcing, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(KSPCGSetRadius(tao->ksp, radius));
   PetscCall(Recycles(tao, &recycles));

@@ -29,8 +29,10 @@ typedef struct {
   Vec       trial, trialGradient;
   PetscReal firstNorm; /* of the gradient */
   PetscReal evaluationTolerance;
-  PetscInt  nShortened;
+  PetscInt  nShortened, nSlow;
+  PetscReal lastDecrease;
   PetscInt  valleyEnd; /* the last step that is taken to begin in a narrow valley */
+  PetscBool bounded;   /* some bound is finite */
   PetscBool continued; /* the solve started where that of a coarser problem ended */
 
   /* Of the last step */
@@ -60,3 +62,12 @@ FATHOM_INTERN PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscRea
 FATHOM_INTERN PetscErrorCode TaoRSNCGForget_Internal(Tao tao);
 /* Does so if the last step, which lowered the objective by this share of what is left, shows it to be out of date. */
 FATHOM_INTERN PetscErrorCode TaoRSNCGReviewCurvature_Internal(Tao tao, PetscReal decrease);
+
+/* One solve with the KSP, from zero, whose iterations are counted. */
+FATHOM_INTERN PetscErrorCode TaoRSNCGSolveLinear_Internal(Tao tao, Vec b, Vec x);
+
+/* Checks the bounds, and moves the solution within them. */
+FATHOM_INTERN PetscErrorCode TaoRSNCGSetUpBounds_Internal(Tao tao);
+FATHOM_INTERN PetscErrorCode TaoRSNCGProject_Internal(Tao tao, Vec x);
+/* The direction within the bounds, from a KSP that is ready for one without. */
+FATHOM_INTERN PetscErrorCode TaoRSNCGSolveBounded_Internal(Tao tao);

@@ -18,7 +18,7 @@ static const PetscInt  crawlingSteps = 2;
 static const PetscReal highestRise = 1e12, valleyWall = 10;
 
 /* Off a valley's floor the full Hessian is mostly noise, so this many steps after a corrected one are Gauss-Newton's. */
-static const PetscInt valleySteps = 3;
+static const PetscInt valleySteps = 3, slowSteps = 4;
 
 typedef struct {
   PetscReal f, gnorm;
@@ -45,12 +45,19 @@ static PetscReal Noise(const Tao_RSNCG *rs, PetscReal f)
 }
 
 /* Six digits of the norm are plenty, and a solve by CG even gives twice those that it is asked for. */
-static PetscErrorCode GradientNorm(Tao tao, Vec gradient, PetscReal *norm)
+static PetscErrorCode GradientNorm(Tao tao, Vec x, Vec gradient, PetscReal *norm)
 {
+  Vec projected = NULL;
+
   PetscFunctionBegin;
+  if (((Tao_RSNCG *)tao->data)->bounded) {
+    PetscCall(VecDuplicate(gradient, &projected));
+    PetscCall(VecBoundGradientProjection(gradient, x, tao->XL, tao->XU, projected));
+  }
   if (tao->gradient_norm) PetscCall(FathomMatSetTolerance(tao->gradient_norm, 1e-6));
-  PetscCall(TaoGradientNorm(tao, gradient, NORM_2, norm));
+  PetscCall(TaoGradientNorm(tao, projected ? projected : gradient, NORM_2, norm));
   if (tao->gradient_norm) PetscCall(FathomMatSetTolerance(tao->gradient_norm, 0));
+  PetscCall(VecDestroy(&projected));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,7 +79,7 @@ static PetscErrorCode EvaluateSolution(Tao tao, Point *point)
   PetscCall(AgreeOnObjective(tao, &point->f));
   point->gnorm = NAN;
   if (!PetscIsNanReal(point->f)) PetscCall(VecNorm(tao->gradient, NORM_2, &point->gnorm));
-  if (!PetscIsInfOrNanReal(point->gnorm)) PetscCall(GradientNorm(tao, tao->gradient, &point->gnorm));
+  if (!PetscIsInfOrNanReal(point->gnorm)) PetscCall(GradientNorm(tao, tao->solution, tao->gradient, &point->gnorm));
   if (PetscIsInfOrNanReal(point->gnorm)) tao->reason = TAO_DIVERGED_NAN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -88,6 +95,7 @@ static PetscErrorCode Judge(Tao tao, Trial *trial, Point *point)
   trial->accepted = PETSC_FALSE;
   trial->decrease = PETSC_NINFINITY;
   PetscCall(VecWAXPY(rs->trial, -trial->length, tao->stepdirection, tao->solution));
+  PetscCall(TaoRSNCGProject_Internal(tao, rs->trial));
   PetscCall(TaoIsObjectiveDefined(tao, &separate));
   if (separate) PetscCall(TaoComputeObjective(tao, rs->trial, &f));
   else PetscCall(TaoComputeObjectiveAndGradient(tao, rs->trial, &f, rs->trialGradient));
@@ -104,7 +112,7 @@ static PetscErrorCode Judge(Tao tao, Trial *trial, Point *point)
   /* The trapezoidal rule is exact for a quadratic, and free of the cancellation in a difference of objectives. */
   trial->decrease = trial->noisy ? 0.5 * trial->length * (trial->slope + slope) : point->f - f;
   if (trial->decrease <= trial->required) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GradientNorm(tao, rs->trialGradient, &gnorm));
+  PetscCall(GradientNorm(tao, rs->trial, rs->trialGradient, &gnorm));
   if (PetscIsInfOrNanReal(gnorm)) {
     trial->decrease = PETSC_NINFINITY;
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -142,7 +150,9 @@ static PetscErrorCode FindDescent(Tao tao, PetscReal radius, PetscReal *slope)
   rs->steepest = (PetscBool)(PetscIsInfOrNanReal(*slope) || *slope <= 0);
   if (!rs->steepest) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscInfo(tao, "The linear solve gave no descent direction\n"));
-  if (tao->gradient_norm) PetscCall(MatMult(tao->gradient_norm, tao->gradient, tao->stepdirection));
+  if (rs->bounded)
+    PetscCall(VecBoundGradientProjection(tao->gradient, tao->solution, tao->XL, tao->XU, tao->stepdirection));
+  else if (tao->gradient_norm) PetscCall(MatMult(tao->gradient_norm, tao->gradient, tao->stepdirection));
   else PetscCall(VecCopy(tao->gradient, tao->stepdirection));
   PetscCall(VecDot(tao->gradient, tao->stepdirection, slope));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -183,6 +193,7 @@ static PetscErrorCode Descend(Tao tao, Point start, Trial *trial, Point *point)
     PetscCall(TaoRSNCGLinearize_Internal(tao));
     PetscCall(TaoRSNCGComputeDirection_Internal(tao, 0));
     PetscCall(VecAXPY(tao->solution, -1, tao->stepdirection));
+    PetscCall(TaoRSNCGProject_Internal(tao, tao->solution));
     PetscCall(EvaluateSolution(tao, point));
     if (tao->reason) break;
     trial->accepted = (PetscBool)(start.f - point->f > trial->required);
@@ -290,17 +301,23 @@ static PetscErrorCode StepByTrustRegion(Tao tao, Point *point)
 
 /*
   The full Hessian is a better model only near a minimum, where steps gain little. If such a step was too long, the other
-  Hessian gets its turn, except in a valley.
+  Hessian gets its turn, except in a valley. Where it is far dearer, it waits until some steps have gained nearly as much as
+  the one before, which shows that Gauss-Newton's linear convergence is slow.
 */
 static PetscErrorCode PrefersGaussNewton(Tao tao, PetscReal decrease, PetscBool *prefers)
 {
-  const Tao_RSNCG   *rs = (Tao_RSNCG *)tao->data;
+  Tao_RSNCG         *rs = (Tao_RSNCG *)tao->data;
+  PetscBool          cheap;
   KSPConvergedReason reason;
 
   PetscFunctionBegin;
   PetscCall(KSPGetConvergedReason(tao->ksp, &reason));
   *prefers = (PetscBool)(decrease > rs->method.gaussNewtonDecrease || tao->niter <= rs->valleyEnd ||
                          (rs->shortened && !rs->gaussNewton) || reason == KSP_CONVERGED_NEG_CURVE);
+  PetscCall(FathomMatFavoursGaussNewton(tao->hessian, &cheap));
+  rs->nSlow += !*prefers && decrease > 0.7 * rs->lastDecrease;
+  rs->lastDecrease = decrease;
+  if (cheap && rs->nSlow < slowSteps) *prefers = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -358,17 +375,11 @@ static PetscErrorCode Tighten(Tao tao, Point *point)
 
 static PetscErrorCode RefuseUnsupported(Tao tao, PetscInt gaussNewtonSteps)
 {
-  const Tao_RSNCG *rs    = (Tao_RSNCG *)tao->data;
-  MPI_Comm         comm  = PetscObjectComm((PetscObject)tao);
-  PetscReal        lower = PETSC_NINFINITY, upper = PETSC_INFINITY;
+  const Tao_RSNCG *rs   = (Tao_RSNCG *)tao->data;
+  MPI_Comm         comm = PetscObjectComm((PetscObject)tao);
   PetscBool        has;
 
   PetscFunctionBegin;
-  if (tao->bounded) PetscCall(TaoComputeVariableBounds(tao));
-  if (tao->XL) PetscCall(VecMax(tao->XL, NULL, &lower));
-  if (tao->XU) PetscCall(VecMin(tao->XU, NULL, &upper));
-  PetscCheck(lower <= PETSC_NINFINITY && upper >= PETSC_INFINITY, comm, PETSC_ERR_SUP,
-             "Tao type rsncg does not support bounds; use bnls or bntr, which can take the KSP type rocg");
   PetscCheck(!tao->constrained && !tao->eq_constrained && !tao->ineq_constrained, comm, PETSC_ERR_SUP,
              "Tao type rsncg does not support constraints; use almm");
   PetscCheck(tao->hessian, comm, PETSC_ERR_ARG_WRONGSTATE,
@@ -466,15 +477,17 @@ PetscErrorCode TaoSolve_RSNCG(Tao tao)
   PetscCall(RefuseUnsupported(tao, gaussNewtonSteps));
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(work); i++) PetscCall(MatchSolution(tao, work[i], &resized));
   if (resized) PetscCall(KSPReset(tao->ksp));
+  PetscCall(TaoRSNCGSetUpBounds_Internal(tao));
   if (!tao->recycle) PetscCall(TaoRSNCGForget_Internal(tao));
 
   tao->niter = rs->firstStep;
   if (!tao->recycle || tao->trust <= 0) tao->trust = tao->trust0;
-  rs->length              = 1;
-  rs->nShortened          = 0;
-  rs->valleyEnd           = 0;
-  rs->continued           = PETSC_FALSE;
-  rs->evaluationTolerance = PetscMin(rs->method.evaluationFactor * tao->gttol, loosestEvaluation);
+  rs->length     = 1;
+  rs->nShortened = rs->nSlow = 0;
+  rs->lastDecrease           = PETSC_INFINITY;
+  rs->valleyEnd              = 0;
+  rs->continued              = PETSC_FALSE;
+  rs->evaluationTolerance    = PetscMin(rs->method.evaluationFactor * tao->gttol, loosestEvaluation);
   PetscCall(EvaluateSolution(tao, &point));
   rs->firstNorm = point.gnorm;
   PetscCall(MonitorAndTest(tao, point));

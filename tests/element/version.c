@@ -11,7 +11,6 @@ static PetscErrorCode Other(PetscInt dim, FathomDensity *density)
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-density_version", &version, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-transient", &density->transient, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-fields", &density->nFields, NULL));
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-differentiable", &density->nDifferentiable, NULL));
   density->version = (int)version;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -40,4 +39,3 @@ int main(int argc, char **argv)
 // TEST version ranks=1,2 fails="compiled for another version" : -density_version 0
 // TEST transient fails="a form cannot evaluate" : -transient
 // TEST fields fails="a form cannot evaluate" : -fields 2
-// TEST differentiable fails="a form cannot evaluate" : -differentiable 1

@@ -127,8 +127,9 @@ static inline PetscErrorCode CreateLatticeMisfit(FathomPDE pde, PetscInt dim, Pe
 {
   PetscReal          x[125 * 3], values[125] = {0}, sigmas[125], extent = 1, noise = 0.01;
   PetscInt           components[125];
-  FathomObservations observations = {0, x, values, components, sigmas, PETSC_TRUE};
-  PetscMPIInt        rank;
+  FathomObservations observations = {
+    .x = x, .values = values, .components = components, .sigmas = sigmas, .hasSigmas = PETSC_TRUE};
+  PetscMPIInt rank;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-extent", &extent, NULL));

@@ -32,8 +32,8 @@ typedef struct {
 
   PetscErrorCode (*setup)(FathomExperiment experiment, Vec m); /* with a vector like the parameter */
   PetscErrorCode (*swap)(FathomExperiment experiment);         /* exchanges the two slots */
-  /* Takes from the anchor's adjoints their change along the x of the last product. */
-  PetscErrorCode (*stepback)(FathomExperiment experiment);
+  /* Takes from the anchor's adjoints their change along x, with which the last Gauss-Newton product was taken. */
+  PetscErrorCode (*stepback)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x);
   /* Copies the type's settings to an experiment with the coarser PDE and misfits. Without it there is no coarser problem. */
   PetscErrorCode (*coarsen)(FathomExperiment experiment, FathomExperiment coarse);
   PetscErrorCode (*destroy)(FathomExperiment experiment);
@@ -41,8 +41,10 @@ typedef struct {
 
 struct _p_FathomExperiment {
   PETSCHEADER(FathomExperimentOps);
-  void         *data; /* the type's own */
-  FathomPDE     pde;  /* or NULL */
+  void         *data;               /* the type's own */
+  FathomPDE     pde;                /* or NULL */
+  PetscReal     memory;             /* the MiB on each rank that it may spend to be faster */
+  PetscBool     favoursGaussNewton; /* it may set this: see FathomMatFavoursGaussNewton() */
   PetscInt      nMisfits;
   FathomMisfit *misfits;
 };

@@ -18,6 +18,8 @@ typedef struct {
   PetscErrorCode (*hessian)(FathomMisfit misfit, Vec x);
   /* Twice the cost if every residual were one sigma, where that is not the number of data. */
   PetscErrorCode (*weight)(FathomMisfit misfit, PetscReal *weight);
+  /* The logarithm of the integral of exp(-cost) over z. Without it the data have no evidence. */
+  PetscErrorCode (*normalize)(FathomMisfit misfit, PetscReal *logarithm);
   /* Turns independent standard normal numbers into noise, in units of sigma. */
   PetscErrorCode (*correlate)(FathomMisfit misfit, Vec noise);
   /* Copies the type's data to a misfit of this type on a coarser mesh. A type with data but not this has no coarser problem. */
@@ -32,6 +34,8 @@ struct _p_FathomMisfit {
   void *data; /* the type's own */
 
   FathomPDE          pde;
+  FathomParameter    parameter; /* with the name of the block, for data on the parameter itself */
+  char              *block;
   PetscReal          noise;   /* 0 until it is set */
   const char        *kind;    /* of the data, for View */
   Mat                B;       /* NULL for the identity */

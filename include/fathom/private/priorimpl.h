@@ -23,6 +23,18 @@ typedef struct {
   PetscErrorCode (*smooth)(FathomPrior prior, PetscReal rtol, Vec q, Vec v, Vec Rv);
   PetscInt solvesPerCovariance; /* if that is more than one */
 
+  /*
+    For a prior that is not Gaussian: its term in the cost with the gradient, and the point at which the precision and the
+    covariance are to stand for its Hessian. That must be positive definite. Its fluctuations need only be plausible.
+  */
+  PetscErrorCode (*evaluate)(FathomPrior prior, PetscReal rtol, Vec m, PetscReal *cost, Vec gradient);
+  PetscErrorCode (*linearize)(FathomPrior prior, Vec m);
+
+  /* For a prior that is made of others: makes M, solves with it, and takes note of their changes before each use. */
+  PetscErrorCode (*mass)(FathomPrior prior);
+  PetscErrorCode (*solvemass)(FathomPrior prior, PetscReal rtol, Vec b, Vec x);
+  PetscErrorCode (*refresh)(FathomPrior prior);
+
   /* Copies the type's settings to a prior of this type on a coarser mesh. Without it there is no coarser problem. */
   PetscErrorCode (*coarsen)(FathomPrior prior, FathomPrior coarse);
   PetscErrorCode (*setfromoptions)(FathomPrior prior, PetscOptionItems PetscOptionsObject);

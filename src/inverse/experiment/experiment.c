@@ -14,6 +14,7 @@ static PetscErrorCode RegisterTypes(void)
   PetscFunctionBegin;
   if (types) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTSTEADY, FathomExperimentCreate_Steady));
+  PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTDIRECT, FathomExperimentCreate_Direct));
   PetscCall(PetscRegisterFinalize(ForgetTypes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -97,7 +98,7 @@ PetscErrorCode FathomExperimentCreate(MPI_Comm comm, FathomPDE pde, FathomExperi
   PetscCall(PetscHeaderCreate(*experiment, FATHOM_EXPERIMENT_CLASSID, "FathomExperiment", "Data of an inverse problem",
                               "Fathom", comm, FathomExperimentDestroy, FathomExperimentView));
   PetscCall(PetscObjectReference((PetscObject)((*experiment)->pde = pde)));
-  PetscCall(FathomExperimentSetType(*experiment, FATHOMEXPERIMENTSTEADY));
+  PetscCall(FathomExperimentSetType(*experiment, pde ? FATHOMEXPERIMENTSTEADY : FATHOMEXPERIMENTDIRECT));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,15 +133,20 @@ FathomStamp ExperimentStamp(FathomStamp stamp, FathomExperiment experiment)
   return StampAdd(stamp, experiment);
 }
 
+PetscErrorCode ExperimentCopyNothing(PETSC_UNUSED FathomExperiment experiment, PETSC_UNUSED FathomExperiment coarse)
+{
+  return PETSC_SUCCESS;
+}
+
 PetscErrorCode ExperimentCoarsen(FathomExperiment experiment, FathomCoarsening *coarsening, FathomExperiment *coarse)
 {
   FathomPDE pde = NULL;
 
   PetscFunctionBegin;
   *coarse = NULL;
-  if (!experiment->ops->coarsen || !experiment->pde) coarsening->whyNot = "the type of an experiment cannot be copied";
-  else PetscCall(PDECoarsen(experiment->pde, coarsening, &pde));
-  if (!pde) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!experiment->ops->coarsen) coarsening->whyNot = "the type of an experiment cannot be copied";
+  else if (experiment->pde) PetscCall(PDECoarsen(experiment->pde, coarsening, &pde));
+  if (coarsening->whyNot) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomExperimentCreate(experiment->hdr.comm, pde, coarse));
   PetscCall(FathomExperimentSetType(*coarse, experiment->hdr.type_name));
   for (PetscInt i = 0; i < experiment->nMisfits; i++) {

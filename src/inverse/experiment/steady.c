@@ -5,6 +5,7 @@
   where W_uu includes the misfits' Hessians. Gauss-Newton keeps those, and drops the rest of the W.
 */
 #include "src/inverse/experiment/experiment.h"
+#include "src/inverse/experiment/sensitivities.h"
 
 typedef struct {
   Vec       u, p; /* the state and the adjoint */
@@ -12,8 +13,10 @@ typedef struct {
 } Solution;
 
 typedef struct {
-  Solution slots[FATHOM_NUM_POINTS];
-  Vec      rhs, v, q;
+  Solution            slots[FATHOM_NUM_POINTS];
+  Vec                 rhs, v, q;
+  FathomSensitivities sensitivities;
+  PetscBool           tabulated; /* they gave the last product, and so q is not its incremental adjoint */
 } Experiment_Steady;
 
 static FathomPDEPoint PointOf(const Experiment_Steady *steady, const FathomExperimentPoint *at)
@@ -91,8 +94,8 @@ static PetscErrorCode FathomExperimentGradient_Steady(FathomExperiment experimen
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentHessian_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
-                                                     PetscBool gaussNewton, Vec x, Vec y, PetscBool *converged)
+static PetscErrorCode MultiplyBySolves(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                       PetscBool gaussNewton, Vec x, Vec y, PetscBool *converged)
 {
   const Experiment_Steady *steady = experiment->data;
   const FathomPDE          pde    = experiment->pde;
@@ -115,6 +118,21 @@ static PetscErrorCode FathomExperimentHessian_Steady(FathomExperiment experiment
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomExperimentHessian_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                     PetscBool gaussNewton, Vec x, Vec y, PetscBool *converged)
+{
+  Experiment_Steady *steady = experiment->data;
+
+  PetscFunctionBegin;
+  steady->tabulated = PETSC_FALSE;
+  *converged        = PETSC_TRUE;
+  if (gaussNewton)
+    PetscCall(SensitivitiesMultiply(experiment, &steady->sensitivities, PointOf(steady, at).u, at->m, x, y,
+                                    &steady->tabulated));
+  if (!steady->tabulated) PetscCall(MultiplyBySolves(experiment, at, gaussNewton, x, y, converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomExperimentGetState_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
                                                       PETSC_UNUSED PetscInt i, Vec *u)
 {
@@ -131,11 +149,21 @@ static PetscErrorCode FathomExperimentSwap_Steady(FathomExperiment experiment)
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode FathomExperimentStepBack_Steady(FathomExperiment experiment)
+static PetscErrorCode FathomExperimentStepBack_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                      Vec x)
 {
-  const Experiment_Steady *steady = experiment->data;
+  const Experiment_Steady *steady    = experiment->data;
+  PetscBool                converged = PETSC_TRUE;
+  Vec                      product;
 
-  return VecAXPY(steady->slots[FATHOM_ANCHOR].p, -1, steady->q);
+  PetscFunctionBegin;
+  if (steady->tabulated) {
+    PetscCall(VecDuplicate(x, &product));
+    PetscCall(MultiplyBySolves(experiment, at, PETSC_TRUE, x, product, &converged));
+    PetscCall(VecDestroy(&product));
+  }
+  if (converged) PetscCall(VecAXPY(steady->slots[FATHOM_ANCHOR].p, -1, steady->q));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode FathomExperimentSetUp_Steady(FathomExperiment experiment, Vec like)
@@ -161,13 +189,6 @@ static PetscErrorCode FathomExperimentSetUp_Steady(FathomExperiment experiment, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* It has no settings. */
-static PetscErrorCode FathomExperimentCoarsen_Steady(PETSC_UNUSED FathomExperiment experiment,
-                                                     PETSC_UNUSED FathomExperiment coarse)
-{
-  return PETSC_SUCCESS;
-}
-
 static PetscErrorCode FathomExperimentDestroy_Steady(FathomExperiment experiment)
 {
   Experiment_Steady *steady = experiment->data;
@@ -177,6 +198,7 @@ static PetscErrorCode FathomExperimentDestroy_Steady(FathomExperiment experiment
     PetscCall(VecDestroy(&steady->slots[k].u));
     PetscCall(VecDestroy(&steady->slots[k].p));
   }
+  PetscCall(SensitivitiesReset(&steady->sensitivities));
   PetscCall(VecDestroy(&steady->rhs));
   PetscCall(VecDestroy(&steady->v));
   PetscCall(VecDestroy(&steady->q));
@@ -193,7 +215,7 @@ PetscErrorCode FathomExperimentCreate_Steady(FathomExperiment experiment)
                                            .setup    = FathomExperimentSetUp_Steady,
                                            .swap     = FathomExperimentSwap_Steady,
                                            .stepback = FathomExperimentStepBack_Steady,
-                                           .coarsen  = FathomExperimentCoarsen_Steady,
+                                           .coarsen  = ExperimentCopyNothing,
                                            .destroy  = FathomExperimentDestroy_Steady};
   return PetscCalloc(sizeof(Experiment_Steady), &experiment->data);
 }

@@ -27,6 +27,10 @@ static PetscErrorCode GatherPoints(FathomMisfit misfit, FathomSites *sites)
   PetscCall(PetscCalloc2((size_t)N * dim, &sites->x, N, &sites->components));
   PetscCall(PetscArraycpy(sites->x + (size_t)(end - points->n) * dim, points->x, (size_t)points->n * dim));
   if (points->components) PetscCall(PetscArraycpy(sites->components + end - points->n, points->components, points->n));
+  /* The noise of one source is independent of another's, as that of one component is. */
+  for (PetscInt i = 0; i < points->n; i++)
+    sites->components[end - points->n + i] =
+      sites->components[end - points->n + i] * FATHOM_MAX_SOURCES + RowSource(points, i);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sites->x, N * dim, MPIU_REAL, MPIU_SUM, comm));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sites->components, N, MPIU_INT, MPI_SUM, comm));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -71,6 +75,17 @@ static PetscErrorCode FathomMisfitCorrelate_Correlated(FathomMisfit misfit, Vec 
   return PrecisionCorrelate(((Misfit_Correlated *)misfit->data)->W, noise, NULL);
 }
 
+static PetscErrorCode FathomMisfitNormalize_Correlated(FathomMisfit misfit, PetscReal *logarithm)
+{
+  PetscReal determinant;
+
+  PetscFunctionBegin;
+  PetscCall(FathomMisfitNormalize_Gaussian(misfit, logarithm));
+  PetscCall(PrecisionGetLogDeterminant(((Misfit_Correlated *)misfit->data)->W, &determinant));
+  *logarithm += determinant / 2;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomMisfitCoarsen_Correlated(FathomMisfit misfit, FathomMisfit coarse)
 {
   return PetscObjectReference(
@@ -112,6 +127,7 @@ PetscErrorCode FathomMisfitCreate_Correlated(FathomMisfit misfit)
   *misfit->ops = (FathomMisfitOps){.setup     = FathomMisfitSetUp_Correlated,
                                    .reset     = FathomMisfitReset_Correlated,
                                    .evaluate  = FathomMisfitEvaluate_Correlated,
+                                   .normalize = FathomMisfitNormalize_Correlated,
                                    .correlate = FathomMisfitCorrelate_Correlated,
                                    .coarsen   = FathomMisfitCoarsen_Correlated,
                                    .view      = FathomMisfitView_Correlated,

@@ -20,8 +20,19 @@ static PetscErrorCode FathomMisfitEvaluate_Gaussian(PETSC_UNUSED FathomMisfit mi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FathomMisfitNormalize_Gaussian(FathomMisfit misfit, PetscReal *logarithm)
+{
+  PetscInt n;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetSize(misfit->measured, &n));
+  *logarithm = (PetscReal)n * PetscLogReal(2 * PETSC_PI) / 2;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomMisfitCreate_Gaussian(FathomMisfit misfit)
 {
-  misfit->ops->evaluate = FathomMisfitEvaluate_Gaussian;
+  misfit->ops->evaluate  = FathomMisfitEvaluate_Gaussian;
+  misfit->ops->normalize = FathomMisfitNormalize_Gaussian;
   return PETSC_SUCCESS;
 }

@@ -1,5 +1,6 @@
 /* FathomMisfit: its settings, its life cycle and its evaluation. */
 #include "src/inverse/misfit/misfitimpl.h"
+#include "src/linalg/range.h"
 
 PetscClassId FATHOM_MISFIT_CLASSID;
 
@@ -208,7 +209,7 @@ PetscErrorCode FathomMisfitSetOptionsPrefix(FathomMisfit misfit, const char pref
 PetscErrorCode FathomMisfitSetFromOptions(FathomMisfit misfit)
 {
   FathomObservations observations;
-  FathomForm         form;
+  FathomForm         form = NULL;
   DM                 state;
   char               path[PETSC_MAX_PATH_LEN] = "", columns[4096] = "", type[256];
   PetscReal          noise;
@@ -236,8 +237,10 @@ PetscErrorCode FathomMisfitSetFromOptions(FathomMisfit misfit)
              Prefix(misfit));
   if (!hasFile) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(path[0], misfit->hdr.comm, PETSC_ERR_USER_INPUT, "The option for the observation file needs a path");
-  PetscCall(MisfitGetForm(misfit, &form, &state));
-  PetscCall(FathomObservationsLoadColumns(state, path, ((PetscObject)misfit)->prefix, columns, &observations));
+  PetscCall(MisfitGetMesh(misfit, &state));
+  if (misfit->pde) PetscCall(FathomPDEGetForm(misfit->pde, &form));
+  if (form) PetscCall(FathomFormLoadObservations(form, path, misfit->hdr.prefix, PETSC_TRUE, &observations));
+  else PetscCall(FathomObservationsLoadColumns(state, path, misfit->hdr.prefix, columns, &observations));
   PetscCall(FathomMisfitSetObservations(misfit, &observations));
   PetscCall(FathomObservationsReset(&observations));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -420,6 +423,43 @@ PetscErrorCode FathomMisfitSetHessianPoint(FathomMisfit misfit, Vec u)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* From a change of the values, which is in the work vector, to that of the gradient in z. */
+static PetscErrorCode Curve(FathomMisfit misfit)
+{
+  PetscFunctionBegin;
+  PetscCall(DivideByNoise(misfit, misfit->work));
+  PetscCheck(!misfit->ops->linearize || misfit->linearized, misfit->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Call FathomMisfitSetHessianPoint() first");
+  if (misfit->ops->hessian) PetscUseTypeMethod(misfit, hessian, misfit->work);
+  else PetscUseTypeMethod(misfit, evaluate, misfit->work, NULL); /* the gradient of a quadratic cost is linear */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MisfitWeighChanges(FathomMisfit misfit, PetscReal changes[])
+{
+  PetscFunctionBegin;
+  PetscCall(VecScatterValues_Internal(changes, misfit->work));
+  PetscCall(Curve(misfit));
+  PetscCall(DivideByNoise(misfit, misfit->work));
+  PetscCall(VecGather_Internal(misfit->work, changes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MisfitNormalize(FathomMisfit misfit, PetscReal *logarithm)
+{
+  PetscReal scales;
+
+  PetscFunctionBegin;
+  *logarithm = NAN;
+  PetscCall(FathomMisfitSetUp(misfit));
+  PetscTryTypeMethod(misfit, normalize, logarithm);
+  PetscCall(misfit->sigmas ? VecCopy(misfit->sigmas, misfit->work) : VecSet(misfit->work, misfit->noise));
+  PetscCall(VecLog(misfit->work));
+  PetscCall(VecSum(misfit->work, &scales));
+  *logarithm += scales;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomMisfitApplyHessian - Applies the Hessian of a misfit in the state
 
@@ -441,11 +481,7 @@ PetscErrorCode FathomMisfitApplyHessian(FathomMisfit misfit, Vec x, Vec y)
   PetscFunctionBegin;
   PetscCall(FathomMisfitSetUp(misfit));
   PetscCall(misfit->B ? MatMult(misfit->B, x, misfit->work) : VecCopy(x, misfit->work));
-  PetscCall(DivideByNoise(misfit, misfit->work));
-  PetscCheck(!misfit->ops->linearize || misfit->linearized, misfit->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
-             "Call FathomMisfitSetHessianPoint() first");
-  if (misfit->ops->hessian) PetscUseTypeMethod(misfit, hessian, misfit->work);
-  else PetscUseTypeMethod(misfit, evaluate, misfit->work, NULL); /* the gradient of a quadratic cost is linear */
+  PetscCall(Curve(misfit));
   PetscCall(Spread(misfit, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -502,6 +538,8 @@ PetscErrorCode FathomMisfitDestroy(FathomMisfit *misfit)
   PetscCall(MisfitDropData(*misfit));
   PetscTryTypeMethod(*misfit, destroy);
   PetscCall(FathomPDEDestroy(&(*misfit)->pde));
+  PetscCall(FathomParameterDestroy(&(*misfit)->parameter));
+  PetscCall(PetscFree((*misfit)->block));
   PetscCall(PetscHeaderDestroy(misfit));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

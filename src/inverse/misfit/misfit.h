@@ -20,3 +20,10 @@ FATHOM_INTERN PetscErrorCode MisfitCoarsen(FathomMisfit misfit, FathomPDE pde, F
 /* Whether such a copy observes an interpolated state, and so must be made to predict the same at a pair of states. */
 FATHOM_INTERN PetscBool      MisfitNeedsMatch(FathomMisfit coarse);
 FATHOM_INTERN PetscErrorCode MisfitMatch(FathomMisfit misfit, Vec u, FathomMisfit coarse, Vec coarseU);
+
+/* Multiplies a change of all its values, which every rank has, by the Hessian in those. */
+FATHOM_INTERN PetscErrorCode MisfitWeighChanges(FathomMisfit misfit, PetscReal changes[]);
+/* The logarithm of the integral of exp(-cost) over the data, or NaN if its type cannot tell. */
+FATHOM_INTERN PetscErrorCode MisfitNormalize(FathomMisfit misfit, PetscReal *logarithm);
+/* The space whose points it observes: the state's, or a block's. */
+FATHOM_INTERN PetscErrorCode MisfitGetMesh(FathomMisfit misfit, DM *dm);

@@ -23,3 +23,5 @@ FATHOM_INTERN PetscErrorCode MisfitImplyType(FathomMisfit misfit, FathomMisfitTy
 FATHOM_INTERN PetscErrorCode MisfitWeigh(Mat W, Vec *work, Vec z, PetscReal *cost);
 /* The options that choose the type correlated. */
 FATHOM_INTERN PetscErrorCode MisfitReadCorrelation(FathomMisfit misfit, PetscOptionItems PetscOptionsObject);
+
+FATHOM_INTERN PetscErrorCode FathomMisfitNormalize_Gaussian(FathomMisfit misfit, PetscReal *logarithm);

@@ -1,5 +1,6 @@
 /* FathomMisfit: the kinds of data. */
 #include "src/inverse/misfit/misfitimpl.h"
+#include "src/parameter/parameter.h"
 
 PetscErrorCode MisfitDropData(FathomMisfit misfit)
 {
@@ -49,28 +50,6 @@ PetscErrorCode MisfitCheckFilled(FathomMisfit misfit)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* `to` is the address of a pointer, which stays NULL if `from` is. */
-static PetscErrorCode Duplicate(const void *from, size_t bytes, void *to)
-{
-  PetscFunctionBegin;
-  if (!from) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc(bytes, to));
-  PetscCall(PetscMemcpy(*(void **)to, from, bytes));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CopyPoints(const FathomObservations *from, PetscInt dim, FathomObservations *to)
-{
-  const size_t n = (size_t)from->n;
-
-  PetscFunctionBegin;
-  *to = (FathomObservations){.n = from->n, .hasSigmas = from->hasSigmas};
-  PetscCall(Duplicate(from->x, n * dim * sizeof(PetscReal), &to->x));
-  PetscCall(Duplicate(from->components, n * sizeof(PetscInt), &to->components));
-  PetscCall(Duplicate(from->hasSigmas ? from->sigmas : NULL, n * sizeof(PetscReal), &to->sigmas));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode MisfitGetForm(FathomMisfit misfit, FathomForm *form, DM *state)
 {
   PetscFunctionBegin;
@@ -82,6 +61,51 @@ PetscErrorCode MisfitGetForm(FathomMisfit misfit, FathomForm *form, DM *state)
     *state, misfit->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
     "These data need a mesh: call FathomMisfitSetPDE() first, with a PDE whose form has its DMs. For a PDE with "
     "callbacks use FathomMisfitSetOperator()");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MisfitGetMesh(FathomMisfit misfit, DM *dm)
+{
+  FathomParameterBlock *block = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(misfit->parameter ? ParameterFind(misfit->parameter, misfit->block, &block)
+                              : MisfitGetForm(misfit, &(FathomForm){NULL}, dm));
+  if (block) *dm = block->dm;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomMisfitSetParameter - Has a misfit observe one of the parameters itself, as boreholes do, and not a state
+
+  Logically Collective
+
+  Input Parameters:
++ misfit    - a misfit without observations
+. parameter - the list of parameters
+- name      - that of a field, or of values by cell or by zone
+
+  Level: beginner
+
+  Note:
+  Add it to a model with `FathomModelAddExperiment()`, with `NULL` for the PDE.
+
+.seealso: `FathomMisfitSetPDE()`, `FathomMisfitSetObservations()`, `FATHOMEXPERIMENTDIRECT`
+@*/
+PetscErrorCode FathomMisfitSetParameter(FathomMisfit misfit, FathomParameter parameter, const char name[])
+{
+  FathomParameterBlock *block = NULL;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
+  PetscValidHeader(parameter, 2);
+  PetscCheck(!misfit->measured && !misfit->pde && !misfit->parameter, misfit->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Set the parameter once, in place of a PDE, and before the observations");
+  PetscCall(ParameterFind(parameter, name, &block));
+  PetscCheck(block->prior && block->dm, misfit->hdr.comm, PETSC_ERR_ARG_WRONG,
+             "%s has no unknown values at points; a measurement of a scalar belongs in its prior", name);
+  PetscCall(PetscObjectReference((PetscObject)(misfit->parameter = parameter)));
+  PetscCall(PetscStrallocpy(name, &misfit->block));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,11 +127,10 @@ PetscErrorCode MisfitGetForm(FathomMisfit misfit, FathomForm *form, DM *state)
 @*/
 PetscErrorCode FathomMisfitSetObservations(FathomMisfit misfit, const FathomObservations *observations)
 {
-  FathomForm form;
-  DM         state;
-  Vec        boundary, offsets, data;
-  Mat        B;
-  char       fault[FATHOM_MESSAGE_LENGTH] = "";
+  DM   state;
+  Vec  offsets = NULL, data;
+  Mat  B;
+  char fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
@@ -122,14 +145,17 @@ PetscErrorCode FathomMisfitSetObservations(FathomMisfit misfit, const FathomObse
                               "The sigma of observation %" PetscInt_FMT " must be positive, not %g", i,
                               (double)observations->sigmas[i]));
   }
+  if (misfit->parameter && observations->references)
+    PetscCall(PetscStrncpy(fault, "Data on a parameter cannot be differences", sizeof(fault)));
   PetscCall(CheckAllRanks(misfit->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, fault));
-  PetscCall(MisfitGetForm(misfit, &form, &state));
-  PetscCall(FathomFormGetBoundaryValues(form, &boundary));
-  PetscCall(FathomPointsCreateInterpolation(state, observations->n, observations->x, observations->components, boundary,
-                                            &B, &offsets));
+  PetscCall(MisfitGetMesh(misfit, &state));
+  PetscCall(misfit->parameter ? ParameterCreateInterpolation(misfit->parameter, misfit->block, observations->n,
+                                                             observations->x, observations->components, &B)
+                              : PDECreateObserver(misfit->pde, observations, &B, &offsets));
   PetscCall(MisfitDropData(misfit));
   PetscCall(DMGetCoordinateDim(state, &misfit->dim));
-  PetscCall(CopyPoints(observations, misfit->dim, &misfit->points));
+  PetscCall(RowsCopy(misfit->hdr.comm, PETSC_FALSE, misfit->dim, observations, &misfit->points));
+  PetscCall(PetscFree(misfit->points.values));
   misfit->kind    = "values at points";
   misfit->B       = B;
   misfit->offsets = offsets;

@@ -26,19 +26,22 @@
 PetscErrorCode FathomModelAddForm(FathomModel model, FathomForm form, const char prefix[], PetscReal noise,
                                   FathomMisfit *misfit)
 {
-  FathomPDE    pde;
-  FathomMisfit created;
+  FathomParameter parameter;
+  FathomPDE       pde;
+  FathomMisfit    created;
 
   PetscFunctionBegin;
   PetscValidHeader(model, 1);
   PetscValidHeader(form, 2);
   PetscCall(FathomPDECreate(PetscObjectComm((PetscObject)form), &pde));
   PetscCall(FathomPDESetForm(pde, form));
+  PetscCall(FathomModelGetParameter(model, &parameter));
+  if (parameter) PetscCall(FathomPDESetParameter(pde, parameter));
   PetscCall(FathomPDESetFromOptions(pde));
   PetscCall(FathomPDESetUp(pde));
   PetscCall(FathomMisfitCreate(PetscObjectComm((PetscObject)form), &created));
   PetscCall(FathomMisfitSetPDE(created, pde));
-  PetscCall(FathomMisfitSetNoise(created, noise));
+  if (noise != (PetscReal)PETSC_DETERMINE) PetscCall(FathomMisfitSetNoise(created, noise));
   if (prefix) PetscCall(FathomMisfitSetOptionsPrefix(created, prefix));
   PetscCall(FathomMisfitSetFromOptions(created));
   PetscCall(FathomModelAddExperiment(model, pde, created));

@@ -63,7 +63,8 @@ static PetscErrorCode CreateSolver(FathomModel model, Mat H, PetscReal *goal, KS
 /* A product with H leaves the change of each adjoint behind, and gives that of the gradient. */
 static PetscErrorCode StepBack(FathomModel model, Mat H, Vec step, Vec gradient, PetscBool *succeeded)
 {
-  Vec change;
+  const FathomExperimentPoint at = {model->points[FATHOM_ANCHOR].m, FATHOM_ANCHOR, FATHOM_NUM_POINTS, 0};
+  Vec                         change;
 
   PetscFunctionBegin;
   PetscCall(VecDuplicate(gradient, &change));
@@ -71,7 +72,8 @@ static PetscErrorCode StepBack(FathomModel model, Mat H, Vec step, Vec gradient,
   PetscCall(VecIsFinite_Internal(change, succeeded));
   PetscCall(VecAXPY(gradient, -1, change));
   PetscCall(VecDestroy(&change));
-  for (PetscInt e = 0; e < model->nExperiments && *succeeded; e++) PetscTryTypeMethod(model->experiments[e], stepback);
+  for (PetscInt e = 0; e < model->nExperiments && *succeeded; e++)
+    PetscTryTypeMethod(model->experiments[e], stepback, &at, step);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

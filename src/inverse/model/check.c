@@ -3,6 +3,7 @@
   quadratic form, which would hide an error where it is the larger.
 */
 #include "src/inverse/model/model.h"
+#include "src/prior/interface/prior.h"
 
 #define NUM_STEPS 9 /* 1, 0.1, and so on */
 
@@ -33,7 +34,7 @@ static PetscErrorCode ChoosePoint(FathomModel model, const Probe *probe)
 
   PetscFunctionBegin;
   PetscCall(FathomPriorGetMean(model->prior, &mean));
-  PetscCall(FathomPriorSampleFluctuation(model->prior, 0, 2, probe->trial, NULL));
+  PetscCall(PriorDrawDirection(model->prior, 2, probe->trial));
   for (int i = 0; i < NUM_STEPS; i++) {
     PetscCall(VecWAXPY(probe->m, 0.1 * PetscPowRealInt(0.1, i), probe->trial, mean));
     PetscCall(ModelEvaluate(model, probe->m, FATHOM_KNOWS_GRADIENT, &k));
@@ -217,8 +218,8 @@ PetscErrorCode FathomModelCheckDerivatives(FathomModel model, Vec m, PetscViewer
   anchored = model->points[FATHOM_ANCHOR].knows != FATHOM_KNOWS_NOTHING;
   PetscCall(VecCopy(model->points[FATHOM_ANCHOR].m, anchor));
 
-  PetscCall(FathomPriorSampleFluctuation(model->prior, 0, 0, probe.x, NULL));
-  PetscCall(FathomPriorSampleFluctuation(model->prior, 0, 1, probe.y, NULL));
+  PetscCall(PriorDrawDirection(model->prior, 0, probe.x));
+  PetscCall(PriorDrawDirection(model->prior, 1, probe.y));
   PetscCall(m ? VecCopy(m, probe.m) : ChoosePoint(model, &probe));
   PetscCall(Tabulate(model, &probe, viewer, &found));
   if (errors) *errors = found;

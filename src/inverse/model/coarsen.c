@@ -1,6 +1,7 @@
 /* FathomModel: the same problem on the mesh that its own was refined from. */
 #include "src/inverse/model/model.h"
 #include "src/prior/interface/prior.h"
+#include "src/parameter/parameter.h"
 
 /* Gives the composed misfits the offsets with which both models predict the same data at the start. */
 static PetscErrorCode MatchPredictions(FathomModel model, Vec m, FathomModel coarse, Vec start)
@@ -28,7 +29,7 @@ static PetscErrorCode MatchPredictions(FathomModel model, Vec m, FathomModel coa
 
 static PetscErrorCode CoarsenParts(FathomModel model, FathomCoarsening *coarsening, FathomModel coarse)
 {
-  FathomPrior prior;
+  FathomPrior prior = NULL;
 
   PetscFunctionBegin;
   for (PetscInt e = 0; e < model->nExperiments && !coarsening->whyNot; e++) {
@@ -38,11 +39,13 @@ static PetscErrorCode CoarsenParts(FathomModel model, FathomCoarsening *coarseni
     if (!coarsening->whyNot) PetscCall(FathomModelAppendExperiment(coarse, experiment));
     PetscCall(FathomExperimentDestroy(&experiment));
   }
-  PetscCall(PriorCoarsen(model->prior, coarsening, &prior));
+  if (!model->parameter) PetscCall(PriorCoarsen(model->prior, coarsening, &prior));
+  else if (!coarsening->whyNot) PetscCall(FathomModelSetParameter(coarse, (FathomParameter)coarsening->parameter));
   if (prior) PetscCall(FathomModelSetPrior(coarse, prior));
   PetscCall(FathomPriorDestroy(&prior));
   coarse->incrementalTolerance = model->incrementalTolerance;
   coarse->decrementTolerance   = model->decrementTolerance;
+  coarse->memory               = model->memory;
   coarse->gaussNewton          = model->gaussNewton;
   coarse->coarseLimit          = model->coarseLimit;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -51,12 +54,15 @@ static PetscErrorCode CoarsenParts(FathomModel model, FathomCoarsening *coarseni
 static PetscErrorCode Coarsen(FathomModel model, FathomModel *coarse, Mat *T)
 {
   FathomCoarsening coarsening = {0};
+  FathomParameter  parameter  = NULL;
   PetscInt         size       = 0;
   DM               dm;
 
   PetscFunctionBegin;
   PetscCall(FathomPriorGetDM(model->prior, &dm));
-  PetscCall(CoarseningGetInterpolation(&coarsening, dm, T));
+  if (model->parameter) PetscCall(ParameterCoarsen(model->parameter, &coarsening, &parameter));
+  else PetscCall(CoarseningGetInterpolation(&coarsening, dm, T));
+  if (parameter) *T = parameter->interpolation;
   if (*T) PetscCall(MatGetSize(*T, NULL, &size));
   if (!coarsening.whyNot && size < PetscMax(model->coarseLimit, 1)) coarsening.whyNot = "it would be too small";
   if (!coarsening.whyNot) {

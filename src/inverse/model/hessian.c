@@ -53,6 +53,17 @@ static PetscErrorCode MatMult_Hessian(Mat H, Vec x, Vec y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomMatFavoursGaussNewton_Hessian(Mat H, PetscBool *favours)
+{
+  Hessian *hessian;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(H, &hessian));
+  for (PetscInt e = 0; e < hessian->model->nExperiments; e++)
+    *favours |= hessian->model->experiments[e]->favoursGaussNewton;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomMatSetGaussNewton_Hessian(Mat H, PetscBool gaussNewton)
 {
   Hessian *hessian;
@@ -79,6 +90,7 @@ static PetscErrorCode MatDestroy_Hessian(Mat H)
   PetscFunctionBegin;
   PetscCall(PetscObjectComposeFunction((PetscObject)H, FATHOM_MAT_SET_GAUSS_NEWTON, NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)H, FATHOM_MAT_SET_TOLERANCE, NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)H, FATHOM_MAT_FAVOURS_GAUSS_NEWTON, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -94,6 +106,8 @@ PetscErrorCode ModelCreateHessian(FathomModel model, PetscBool withPrior, PetscB
   PetscCall(MatShellSetOperation(*H, MATOP_DESTROY, (PetscErrorCodeFn *)MatDestroy_Hessian));
   PetscCall(PetscObjectComposeFunction((PetscObject)*H, FATHOM_MAT_SET_GAUSS_NEWTON, FathomMatSetGaussNewton_Hessian));
   PetscCall(PetscObjectComposeFunction((PetscObject)*H, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_Hessian));
+  PetscCall(
+    PetscObjectComposeFunction((PetscObject)*H, FATHOM_MAT_FAVOURS_GAUSS_NEWTON, FathomMatFavoursGaussNewton_Hessian));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

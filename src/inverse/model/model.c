@@ -31,6 +31,7 @@ PetscErrorCode FathomModelCreate(MPI_Comm comm, FathomModel *model)
                               FathomModelDestroy, FathomModelView));
   (*model)->incrementalTolerance = 1e-6;
   (*model)->decrementTolerance   = 1e-4;
+  (*model)->memory               = 256;
   (*model)->coarseLimit          = 500;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -56,7 +57,60 @@ PetscErrorCode FathomModelSetPrior(FathomModel model, FathomPrior prior)
   ModelCheckNotSetUp(model);
   PetscCall(PetscObjectReference((PetscObject)prior));
   PetscCall(FathomPriorDestroy(&model->prior));
+  PetscCall(FathomParameterDestroy(&model->parameter));
   model->prior = prior;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomModelSetParameter - Gives a model its unknowns as a list of named blocks, and with them its prior
+
+  Collective
+
+  Input Parameters:
++ model     - the model
+- parameter - the list, with all its blocks
+
+  Level: beginner
+
+  Note:
+  Call this in place of `FathomModelSetPrior()`, and before `FathomModelAddForm()`, which passes the list on to its PDE.
+
+.seealso: `FathomParameter`, `FathomPDESetParameter()`, `FathomModelGetParameter()`
+@*/
+PetscErrorCode FathomModelSetParameter(FathomModel model, FathomParameter parameter)
+{
+  FathomPrior prior;
+
+  PetscFunctionBegin;
+  PetscValidHeader(parameter, 2);
+  PetscCall(FathomParameterGetPrior(parameter, NULL, &prior));
+  PetscCall(PetscObjectReference((PetscObject)parameter));
+  PetscCall(FathomModelSetPrior(model, prior));
+  model->parameter = parameter;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomModelGetParameter - Gets the named blocks of a model
+
+  Not Collective
+
+  Input Parameter:
+. model - the model
+
+  Output Parameter:
+. parameter - their list, or `NULL` if it was given a prior instead
+
+  Level: intermediate
+
+.seealso: `FathomModelSetParameter()`, `FathomParameterGetBlock()`
+@*/
+PetscErrorCode FathomModelGetParameter(FathomModel model, FathomParameter *parameter)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  *parameter = model->parameter;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -146,7 +200,7 @@ PetscErrorCode FathomModelAddExperiment(FathomModel model, FathomPDE pde, Fathom
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
-  PetscValidHeader(pde, 2);
+  if (pde) PetscValidHeader(pde, 2);
   PetscValidHeader(misfit, 3);
   ModelCheckNotSetUp(model);
   for (PetscInt e = 0; e < model->nExperiments; e++) {
@@ -255,6 +309,36 @@ PetscErrorCode ModelGetIncrementalTolerance(FathomModel model, PetscReal *rtol)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*@C
+  FathomModelSetMemory - Sets the memory that each experiment may spend on the gradients of its single data
+
+  Logically Collective
+
+  Input Parameters:
++ model - a model that is not set up
+- MiB   - the memory on each rank; by default 256
+
+  Options Database Key:
+. -model_memory MiB - the same
+
+  Level: intermediate
+
+  Note:
+  With those gradients a Gauss-Newton product takes no solves. They are computed where that pays, as with many sources
+  and few sensors. With 0 they never are.
+
+.seealso: `FathomModelSetGaussNewton()`, `FathomModelGetHessians()`
+@*/
+PetscErrorCode FathomModelSetMemory(FathomModel model, PetscReal MiB)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
+  PetscCheck(MiB >= 0, model->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, "The memory cannot be %g MiB", (double)MiB);
+  if (MiB != model->memory) ModelCheckNotSetUp(model);
+  model->memory = MiB;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomModelSetDecrementTolerance - Sets how much of the cost may be left to gain where a search has converged
 
@@ -344,7 +428,8 @@ PetscErrorCode ModelGetGaussNewton(FathomModel model, PetscBool *gaussNewton)
 @*/
 PetscErrorCode FathomModelSetFromOptions(FathomModel model)
 {
-  PetscReal rtol, tol;
+  PetscReal rtol, tol, memory;
+  PetscBool given;
   PetscInt  limit;
 
   PetscFunctionBegin;
@@ -361,7 +446,10 @@ PetscErrorCode FathomModelSetFromOptions(FathomModel model)
                              "FathomModelSetGaussNewton", model->gaussNewton, &model->gaussNewton, NULL));
   PetscCall(PetscOptionsInt("-model_coarse_limit", "Fewest parameters of a coarser problem",
                             "FathomModelSetCoarseLimit", limit, &limit, NULL));
+  PetscCall(PetscOptionsReal("-model_memory", "MiB on each rank for the gradients of single data",
+                             "FathomModelSetMemory", model->memory, &memory, &given));
   PetscOptionsEnd();
+  if (given) PetscCall(FathomModelSetMemory(model, memory));
   PetscCall(FathomModelSetCoarseLimit(model, limit));
   PetscCall(FathomModelSetIncrementalTolerance(model, rtol));
   PetscCall(FathomModelSetDecrementTolerance(model, tol));
@@ -395,7 +483,10 @@ PetscErrorCode FathomModelSetUp(FathomModel model)
              "Call FathomModelSetPrior() and FathomModelAddExperiment() first");
   for (PetscInt e = 0; e < model->nEntries; e++) PetscCall(FathomMisfitSetUp(ModelMisfitOf(model, e)));
   PetscCall(FathomPriorGetMean(model->prior, &mean));
-  for (PetscInt e = 0; e < model->nExperiments; e++) PetscTryTypeMethod(model->experiments[e], setup, mean);
+  for (PetscInt e = 0; e < model->nExperiments; e++) {
+    model->experiments[e]->memory = model->memory;
+    PetscTryTypeMethod(model->experiments[e], setup, mean);
+  }
   for (int k = 0; k < FATHOM_NUM_POINTS; k++) {
     PetscCall(VecDuplicate(mean, &model->points[k].m));
     PetscCall(VecDuplicate(mean, &model->points[k].misfitGradient));
@@ -441,6 +532,7 @@ PetscErrorCode FathomModelView(FathomModel model, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(viewer, "coarser problems of at least %" PetscInt_FMT " parameters\n",
                                      model->coarseLimit));
   for (PetscInt e = 0; e < model->nExperiments; e++) PetscCall(FathomExperimentView(model->experiments[e], viewer));
+  if (model->parameter) PetscCall(FathomParameterView(model->parameter, viewer));
   if (model->prior) PetscCall(FathomPriorView(model->prior, viewer));
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -476,6 +568,7 @@ PetscErrorCode FathomModelDestroy(FathomModel *model)
   PetscCall(ModelReleaseHessian(&(*model)->hessian));
   PetscCall(ModelReleaseHessian(&(*model)->misfitHessian));
   PetscCall(FathomPriorDestroy(&(*model)->prior));
+  PetscCall(FathomParameterDestroy(&(*model)->parameter));
   PetscCall(PetscHeaderDestroy(model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

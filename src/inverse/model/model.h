@@ -26,11 +26,12 @@ typedef struct {
 
 struct _p_FathomModel {
   PETSCHEADER(int);
+  FathomParameter   parameter; /* or NULL */
   FathomPrior       prior;
   PetscInt          nExperiments, nEntries;
   FathomModelEntry *entries;
   FathomExperiment *experiments;
-  PetscReal         incrementalTolerance, decrementTolerance;
+  PetscReal         incrementalTolerance, decrementTolerance, memory;
   PetscBool         gaussNewton, warned;
   PetscInt          coarseLimit;
   FathomModel       coarse; /* the caller's, with its interpolation */

@@ -2,6 +2,7 @@
 #include "mat/form/coarsen.h"
 #include "src/inverse/pde/pdeimpl.h"
 #include <fathom/multigrid.h>
+#include "src/parameter/parameter.h"
 
 /* Options are read again. Of what was set in code only the tolerances pass down: the rest may belong to the fine mesh. */
 static PetscErrorCode CopySolvers(FathomPDE pde, FathomPDE coarse)
@@ -31,21 +32,25 @@ static PetscErrorCode CopySolvers(FathomPDE pde, FathomPDE coarse)
 
 PetscErrorCode PDECoarsen(FathomPDE pde, FathomCoarsening *coarsening, FathomPDE *coarse)
 {
-  MatNullSpace nullSpace = NULL;
-  FathomForm   form      = NULL;
-  DM           state;
-  Vec          guess;
+  MatNullSpace    nullSpace = NULL;
+  FathomForm      form      = NULL;
+  FathomParameter parameter = NULL;
+  DM              state;
+  Vec             guess;
 
   PetscFunctionBegin;
   *coarse = NULL;
   if (pde->form) PetscCall(MatGetNullSpace(pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix, &nullSpace));
   if (!pde->form) coarsening->whyNot = "a PDE has callbacks";
   else if (nullSpace) coarsening->whyNot = "a Jacobian has a null space";
-  else PetscCall(FormCoarsen(pde->form, coarsening, &form));
+  else if (pde->guess && pde->stack.stacked) coarsening->whyNot = "a PDE with several states has an initial guess";
+  if (pde->mapping.parameter) PetscCall(ParameterCoarsen(pde->mapping.parameter, coarsening, &parameter));
+  if (!coarsening->whyNot) PetscCall(FormCoarsen(pde->form, coarsening, &form));
   if (!form) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomPDECreate(pde->hdr.comm, coarse));
   PetscCall(FathomPDESetForm(*coarse, form));
   PetscCall(FathomFormDestroy(&form));
+  if (parameter) PetscCall(FathomPDESetParameter(*coarse, parameter));
   PetscCall(CopySolvers(pde, *coarse));
   /* The fine Jacobian has passed the test, and a coarse one that does not is no error of the caller's. */
   (*coarse)->regular = PETSC_TRUE;

@@ -4,6 +4,10 @@
 #include "src/inverse/pde/pdeimpl.h"
 #include "src/ksp/loose.h"
 #include <fathom/fusedcg.h>
+#include "mat/form/form.h"
+#include "src/linalg/range.h"
+#include <fathom/multigrid.h>
+#include <fathom/replicated.h>
 
 static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock block)
 {
@@ -11,7 +15,11 @@ static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock block)
   PetscBool unassembled;
 
   PetscFunctionBegin;
-  PetscCall(FathomFormCreateMatrix(pde->form, block, block == FATHOM_BLOCK_JACOBIAN ? NULL : pde->blockType, A));
+  PetscCall(FathomFormCreateMatrix(pde->form, block,
+                                   block != FATHOM_BLOCK_JACOBIAN ? pde->blockType
+                                   : pde->direct                  ? MATAIJ
+                                                                  : NULL,
+                                   A));
   PetscCall(MatSetOptionsPrefix(*A, ((PetscObject)pde)->prefix));
   if (block != FATHOM_BLOCK_JACOBIAN) PetscCall(MatAppendOptionsPrefix(*A, "block_"));
   PetscCall(PetscObjectTypeCompare((PetscObject)*A, MATELEMENT, &unassembled));
@@ -29,6 +37,52 @@ static PetscErrorCode IsSymmetric(FathomPDE pde, PetscBool *symmetric)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*
+  Many sources repay a sparse factorization, until its fill outgrows them. That is soon in space, and late in the plane, where
+  linear elements repay it with one source. Any choice of the user's stands, and so does a device.
+*/
+static PetscErrorCode ChooseDirect(FathomPDE pde)
+{
+  const char *const choices[] = {"-pc_type", "-ksp_type", "-dm_mat_type"};
+  const PetscInt    nSources = pde->form->sources.n, most = PetscDefined(HAVE_SUITESPARSE) ? 120 : 20;
+  const FathomSpace space = pde->form->fields[FATHOM_STATE].space;
+  PetscBool         usual[2], given = PETSC_FALSE;
+  KSP               ksp;
+  PC                pc;
+
+  PetscFunctionBegin;
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPFUSEDCG, &usual[0]));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPMG, &usual[1]));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(choices) && !given; i++)
+    PetscCall(PetscOptionsHasName(pde->hdr.options, pde->hdr.prefix, choices[i], &given));
+  if (given || !usual[0] || !usual[1] || !pde->linear || PetscMemTypeDevice(KernelMemType()))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  if (space->element.dim == 2)
+    pde->direct = (nSources > 1 || space->element.degree == 1) && space->layout->N <= 2000 * most;
+  else pde->direct = nSources > 1 && space->layout->N <= PetscMin(3000 * nSources, 500 * most);
+  if (pde->direct) PetscCall(KSPSetType(ksp, KSPPREONLY));
+  if (pde->direct) PetscCall(PCSetType(pc, PCREPLICATED));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A singular Jacobian goes back to the Krylov method. */
+static PetscErrorCode CheckDirect(FathomPDE pde, KSP ksp)
+{
+  MatNullSpace nullSpace;
+  PC           pc;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetNullSpace(pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix, &nullSpace));
+  if (!nullSpace) PetscFunctionReturn(PETSC_SUCCESS);
+  pde->direct = PETSC_FALSE;
+  PetscCall(KSPSetType(ksp, KSPFUSEDCG));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetType(pc, PCPMG));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The choice is made for each Jacobian: one that has overflowed looks nonsymmetric, and a first one may look symmetric. */
 static PetscErrorCode ChooseKSPType(FathomPDE pde, KSP ksp)
 {
@@ -36,6 +90,7 @@ static PetscErrorCode ChooseKSPType(FathomPDE pde, KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(IsSymmetric(pde, &symmetric));
+  if (pde->direct) PetscCall(CheckDirect(pde, ksp));
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, pde->replacedCG ? KSPFGMRES : KSPFUSEDCG, &untouched));
   if (pde->keepKSPType || !untouched || symmetric != pde->replacedCG) PetscFunctionReturn(PETSC_SUCCESS);
   pde->replacedCG = !symmetric;
@@ -94,24 +149,26 @@ static PetscErrorCode Jacobian(PETSC_UNUSED SNES snes, Vec u, Mat A, Mat P, void
 static PetscErrorCode SetUp_Form(FathomPDE pde)
 {
   Mat A;
-  DM  state, parameter;
+  DM  state;
   KSP ksp;
   PC  pc;
 
   PetscFunctionBegin;
   PetscCall(FathomFormIsLinear(pde->form, &pde->linear));
-  PetscCall(FathomFormGetDMs(pde->form, &state, &parameter));
+  PetscCall(FathomFormGetDMs(pde->form, &state, NULL));
+  PetscCall(PDESetUpMapping(pde));
+  PetscCall(ChooseDirect(pde));
   PetscCall(CreateBlock(pde, FATHOM_BLOCK_JACOBIAN));
   A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
-  PetscCall(DMCreateGlobalVector(state, &pde->stateWork));
-  if (parameter) PetscCall(DMCreateGlobalVector(parameter, &pde->parameterWork));
+  PetscCall(DMCreateGlobalVector(state, &pde->residual));
   /* A SNES keeps its callbacks on its DM, which other PDEs may share: only the preconditioner gets the real one. */
-  PetscCall(SNESSetFunction(pde->snes, pde->stateWork, Residual, pde));
+  PetscCall(SNESSetFunction(pde->snes, pde->residual, Residual, pde));
   PetscCall(SNESSetJacobian(pde->snes, A, A, Jacobian, pde));
   PetscCall(SNESGetKSP(pde->snes, &ksp));
   PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetDM(pc, state));
+  PetscCall(PDESetUpStack(pde));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -138,8 +195,8 @@ static PetscErrorCode SolveTranspose(FathomPDE pde, KSP ksp, PetscReal rtol, Vec
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
-                                           PetscReal rtol, PetscBool warm, Vec b, Vec x, PetscBool *converged)
+PetscErrorCode PDEFormSolveLinearized(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
+                                      PetscBool warm, Vec b, Vec x, PetscBool *converged)
 {
   const Mat          A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
   KSPConvergedReason reason;
@@ -164,7 +221,59 @@ static PetscErrorCode SolveLinearized_Form(FathomPDE pde, const FathomPDEPoint *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Solve_Form(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u, PetscBool *converged)
+/* A factorization takes all columns in one sweep, as do the Krylov methods that have blocks. */
+static PetscErrorCode SolveAtOnce(FathomPDE pde, KSP ksp, PetscBool transpose, PetscInt nColumns, Vec b, Vec x,
+                                  PetscBool *converged)
+{
+  const PetscScalar *from;
+  PetscScalar       *to;
+  KSPConvergedReason reason;
+  PetscLayout        rows;
+  Mat                B, X;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLayout(pde->residual, &rows));
+  PetscCall(VecGetArrayRead(b, &from));
+  PetscCall(VecGetArray(x, &to));
+  PetscCall(MatCreateDense(rows->comm, rows->n, PETSC_DECIDE, rows->N, nColumns, (PetscScalar *)from, &B));
+  PetscCall(MatCreateDense(rows->comm, rows->n, PETSC_DECIDE, rows->N, nColumns, to, &X));
+  PetscCall((transpose ? KSPMatSolveTranspose : KSPMatSolve)(ksp, B, X));
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&X));
+  PetscCall(VecRestoreArray(x, &to));
+  PetscCall(VecRestoreArrayRead(b, &from));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  *converged = (PetscBool)(reason > 0);
+  if (*converged) PetscCall(VecIsFinite_Internal(x, converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEFormSolveColumns(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
+                                   PetscBool warm, PetscInt nColumns, Vec b, Vec x, PetscBool *converged)
+{
+  const FathomStack *stack = &pde->stack;
+  const Mat          A     = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  PetscBool          symmetric, blocks;
+  KSP                ksp;
+
+  PetscFunctionBegin;
+  PetscCall(Update(pde, FATHOM_BLOCK_JACOBIAN, point));
+  PetscCall(IsSymmetric(pde, &symmetric));
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &blocks, KSPPREONLY, KSPHPDDM, ""));
+  if (blocks) PetscCall(KSPSetOperators(ksp, A, A));
+  if (blocks) PetscCall(SolveAtOnce(pde, ksp, (PetscBool)(transpose && !symmetric), nColumns, b, x, converged));
+  else *converged = PETSC_TRUE;
+  for (PetscInt j = 0; j < nColumns && !blocks && *converged; j++) {
+    PetscCall(VecGetPart_Internal(b, j * stack->n, stack->x));
+    if (warm) PetscCall(VecGetPart_Internal(x, j * stack->n, stack->y));
+    PetscCall(PDEFormSolveLinearized(pde, point, transpose, rtol, warm, stack->x, stack->y, converged));
+    PetscCall(VecSetPart_Internal(x, j * stack->n, stack->y));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEFormSolve(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u, PetscBool *converged)
 {
   SNESConvergedReason reason;
   PetscReal           own;
@@ -178,14 +287,14 @@ static PetscErrorCode Solve_Form(FathomPDE pde, Vec m, PetscReal rtol, PetscBool
     PetscCall(FathomFormGetDMs(pde->form, &dm, NULL));
     PetscCall(DMGetGlobalVector(dm, &zero));
     PetscCall(VecZeroEntries(zero));
-    PetscCall(FathomFormComputeResidual(pde->form, zero, m, pde->stateWork));
+    PetscCall(FathomFormComputeResidual(pde->form, zero, m, pde->residual));
     PetscCall(DMRestoreGlobalVector(dm, &zero));
     if (!warm) PetscCall(VecZeroEntries(u));
-    PetscCall(VecScale(pde->stateWork, -1));
-    PetscCall(VecIsFinite_Internal(pde->stateWork, converged));
+    PetscCall(VecScale(pde->residual, -1));
+    PetscCall(VecIsFinite_Internal(pde->residual, converged));
     if (*converged)
-      PetscCall(SolveLinearized_Form(pde, &(FathomPDEPoint){u, m, NULL}, PETSC_FALSE, rtol, warm, pde->stateWork, u,
-                                     converged));
+      PetscCall(PDEFormSolveLinearized(pde, &(FathomPDEPoint){u, m, NULL}, PETSC_FALSE, rtol, warm, pde->residual, u,
+                                       converged));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   pde->m = m;
@@ -198,8 +307,8 @@ static PetscErrorCode Solve_Form(FathomPDE pde, Vec m, PetscReal rtol, PetscBool
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplyBlock_Form(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
-                                      PetscBool transpose, Vec x, Vec y)
+PetscErrorCode PDEFormApplyBlock(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block, PetscBool transpose,
+                                 Vec x, Vec y)
 {
   PetscFunctionBegin;
   PetscCall(Update(pde, block, point));
@@ -264,9 +373,9 @@ PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form)
   PetscCall(FathomFormDestroy(&pde->form));
   pde->form = form;
   *pde->ops = (FathomPDEOps){.setup           = SetUp_Form,
-                             .solve           = Solve_Form,
-                             .solvelinearized = SolveLinearized_Form,
-                             .applyblock      = ApplyBlock_Form,
+                             .solve           = PDEFormSolve,
+                             .solvelinearized = PDEFormSolveLinearized,
+                             .applyblock      = PDEFormApplyBlock,
                              .addproducts     = AddProducts_Form,
                              .view            = View_Form};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -125,7 +125,7 @@ PetscErrorCode FathomPDEApplyBlock(FathomPDE pde, const FathomPDEPoint *point, F
     block     = FATHOM_BLOCK_JACOBIAN;
     transpose = !transpose;
   }
-  toParameter = block == FATHOM_BLOCK_WMM || (transpose && (block == FATHOM_BLOCK_C || block == FATHOM_BLOCK_WUM));
+  toParameter = BlockTakesParameter(block, (PetscBool)!transpose);
   product     = toParameter ? pde->parameterWork : pde->stateWork;
   PetscUseTypeMethod(pde, applyblock, point, block, transpose, x, product);
   PetscCall(VecAXPY(y, alpha, product));

@@ -367,6 +367,21 @@ FathomStamp PDEStamp(FathomStamp stamp, FathomPDE pde)
   return StampAdd(StampAdd(stamp, pde), pde->form);
 }
 
+PetscInt PDECountSources(FathomPDE pde)
+{
+  return pde->stack.nSources;
+}
+
+PetscBool PDEIsStacked(FathomPDE pde)
+{
+  return pde->stack.stacked;
+}
+
+PetscBool PDEIsDirect(FathomPDE pde)
+{
+  return pde->direct;
+}
+
 PetscBool PDEIsLinear(FathomPDE pde)
 {
   return pde->linear;
@@ -424,6 +439,10 @@ PetscErrorCode FathomPDEDestroy(FathomPDE *pde)
   for (int block = 0; block <= FATHOM_BLOCK_WMM; block++) PetscCall(MatDestroy(&(*pde)->blocks[block].matrix));
   PetscCall(SNESDestroy(&(*pde)->snes));
   PetscCall(MatDestroy(&(*pde)->transpose));
+  PetscCall(PDEResetMapping(*pde));
+  for (int k = 0; k < 4; k++)
+    PetscCall(VecDestroy(((Vec *[]){&(*pde)->stack.u, &(*pde)->stack.p, &(*pde)->stack.x, &(*pde)->stack.y})[k]));
+  PetscCall(VecDestroy(&(*pde)->residual));
   PetscCall(VecDestroy(&(*pde)->stateWork));
   PetscCall(VecDestroy(&(*pde)->parameterWork));
   PetscCall(VecDestroy(&(*pde)->guess));

@@ -3,6 +3,7 @@
 
 #include <fathom/pde.h>
 #include "src/fem/coarsen.h"
+#include "src/io/rows.h"
 #include "src/linalg/check.h"
 #include "src/sys/object.h"
 #include "src/sys/stamp.h"
@@ -11,6 +12,10 @@
 FATHOM_INTERN FathomStamp PDEStamp(FathomStamp stamp, FathomPDE pde);
 
 /* Of a PDE that is set up. */
+FATHOM_INTERN PetscInt PDECountSources(FathomPDE pde);
+/* Whether its state is more than a vector of the form's DM; whether it has chosen a factorization. */
+FATHOM_INTERN PetscBool PDEIsStacked(FathomPDE pde);
+FATHOM_INTERN PetscBool PDEIsDirect(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEIsLinear(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEHasSecondDerivatives(FathomPDE pde);
 /* Frees all blocks but the Jacobian, until they are next needed. */
@@ -37,3 +42,6 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode PDEAddProducts(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
                                             const FathomBlockProduct products[], Vec y);
 FATHOM_INTERN PetscErrorCode PDEGetBlockMatType(FathomPDE pde, MatType *type);
+
+/* Collective. For a PDE with a form, the values of the rows are B u + offsets. */
+FATHOM_INTERN PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, Mat *B, Vec *offsets);

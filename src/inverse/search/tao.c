@@ -3,6 +3,7 @@
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 #include <fathom/rsncg.h>
+#include "src/parameter/parameter.h"
 
 /* A coarser problem only gives a start, so this many times the model's decrement may be left in it. */
 static const PetscReal coarseSlack     = 1e3;
@@ -221,6 +222,7 @@ static PetscErrorCode SetProblem(FathomModel model, PetscReal slack, Tao tao)
   FathomSearch *search;
   PetscObject   holder;
   Mat           P, inverseMass;
+  Vec           bounds[2] = {NULL, NULL};
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&search));
@@ -239,6 +241,9 @@ static PetscErrorCode SetProblem(FathomModel model, PetscReal slack, Tao tao)
   PetscCall(FathomPriorGetMass(model->prior, NULL, &inverseMass));
   PetscCall(TaoSetGradientNorm(tao, inverseMass));
   PetscCall(TaoRSNCGSetCoarsening(tao, &(TaoRSNCGCoarsening){SetUpCoarse, Refine}, search));
+  if (model->parameter) PetscCall(ParameterCreateBounds(model->parameter, bounds));
+  if (bounds[0]) PetscCall(TaoSetVariableBounds(tao, bounds[0], bounds[1]));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&bounds[k]));
   PetscCall(TaoSetTolerances(tao, 1e-12, 0, 1e-6));
   PetscCall(SearchAdapt(tao, search));
   PetscCall(PetscObjectAddOptionsHandler((PetscObject)tao, SetFromOptions, NULL, NULL));

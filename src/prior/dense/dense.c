@@ -100,6 +100,8 @@ static PetscErrorCode FathomPriorSetUp_Dense(FathomPrior prior)
              PETSC_ERR_ARG_INCOMP,
              "A dense prior takes the first matrix of FathomPriorSetOperators() as its covariance: that must be of a "
              "dense type, and be the only one given");
+  PetscCheck(!PriorVaries(prior), PriorComm(prior), PETSC_ERR_SUP,
+             "A dense prior's variance and length cannot vary; give its covariance as a function");
   PetscCall(MatDestroy(&Dense(prior)->precision));
   PetscCall(C ? PetscObjectReference((PetscObject)C) : Assemble(prior, &C));
   PetscCall(PrecisionCreate((PetscObject)prior, C, prior->mean, name, &Dense(prior)->precision));

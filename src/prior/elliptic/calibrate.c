@@ -5,6 +5,7 @@
   does not resolve that length, and without the Robin term. So the variance is measured at a few nodes.
 */
 #include "src/prior/elliptic/elliptic.h"
+#include "src/fem/differences.h"
 
 enum { N_NODES = 7 };
 
@@ -41,28 +42,44 @@ static PetscErrorCode FindNearest(DM dm, PetscInt component, const PetscReal poi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The median at nodes that are spread over the bounding box. Irrational steps avoid ties on a structured mesh. */
-static PetscErrorCode Measure(FathomPrior prior, PetscInt component, PetscReal *median)
+static PetscErrorCode MeasureAt(FathomPrior prior, PetscInt component, const PetscReal point[], PetscReal *variance)
 {
-  const PetscReal steps[] = {0.8191725134, 0.6710436067, 0.5497004779};
-  const Vec       b = Elliptic(prior)->work[0], x = Elliptic(prior)->work[1];
-  PetscReal       lower[3] = {0}, upper[3] = {0}, point[3], variances[N_NODES];
+  const Vec b = Elliptic(prior)->work[0], x = Elliptic(prior)->work[1];
+  PetscReal factor = 1;
+  PetscInt  row;
+
+  PetscFunctionBegin;
+  PetscCall(FindNearest(prior->dm, component, point, &row));
+  PetscCall(VecSetUnit_Internal(b, row));
+  PetscCall(EllipticSolve(prior, 0, b, x));
+  if (prior->parts->factors[0]) PetscCall(VecDot(prior->parts->factors[0], b, &factor));
+  PetscCall(MatMult(prior->M, x, b));
+  PetscCall(VecDot(x, b, variance));
+  *variance /= factor;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  The median at nodes that are spread over the bounding box. Irrational steps avoid ties on a structured mesh. On a graded
+  mesh those nodes lie in large cells, whose averages vary little, and making up for that would swamp the fine part.
+*/
+static PetscErrorCode Measure(FathomPrior prior, PetscInt component, PetscReal asked, PetscReal *variance)
+{
+  const PetscReal steps[]  = {0.8191725134, 0.6710436067, 0.5497004779};
+  PetscReal       lower[3] = {0}, upper[3] = {0}, point[3], variances[N_NODES], share = 1, fine = 0;
 
   PetscFunctionBegin;
   PetscCall(DMGetBoundingBox(prior->dm, lower, upper));
   for (int k = 0; k < N_NODES; k++) {
-    PetscInt row;
-
     for (int a = 0; a < 3; a++)
       point[a] = lower[a] + (upper[a] - lower[a]) * PetscFmodReal(0.5 + (k + 1) * steps[a], 1);
-    PetscCall(FindNearest(prior->dm, component, point, &row));
-    PetscCall(VecSetUnit_Internal(b, row));
-    PetscCall(EllipticSolve(prior, 0, b, x));
-    PetscCall(MatMult(prior->M, x, b));
-    PetscCall(VecDot(x, b, &variances[k]));
+    PetscCall(MeasureAt(prior, component, point, &variances[k]));
   }
   PetscCall(PetscSortReal(N_NODES, variances));
-  *median = variances[N_NODES / 2];
+  *variance = variances[N_NODES / 2];
+  if (*variance < asked) PetscCall(CellsFindSmallest(prior->dm, point, &share));
+  if (share < 0.25) PetscCall(MeasureAt(prior, component, point, &fine));
+  *variance = PetscMax(*variance, PetscMin(fine, asked));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -90,7 +107,7 @@ PetscErrorCode PriorCalibrate(FathomPrior prior, PetscBool *changed)
 
     if (!coefficients->byCorrelation) continue;
     prior->failure = KSP_CONVERGED_ITERATING;
-    PetscCall(Measure(prior, c, &variance));
+    PetscCall(Measure(prior, c, coefficients->values[0], &variance));
     PetscCall(PriorCheckSolves(prior));
     *scale = variance > 0 ? PetscSqrtReal(Temper(variance / coefficients->values[0])) : 1;
     if (*scale != 1) *changed = PETSC_TRUE;

@@ -2,18 +2,37 @@
 #include "src/prior/elliptic/elliptic.h"
 #include "src/ksp/rounding.h"
 #include <fathom/multigrid.h>
+#include "src/fem/dm.h"
 
+/* The box that the Robin term is fitted to is that of the domain, so the factors come after it. */
 static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, PetscInt component, Mat matrices[2])
 {
-  const PetscReal scale = Elliptic(prior)->scales[component];
+  const PetscReal scale  = Elliptic(prior)->scales[component];
+  const PetscBool varies = PriorVaries(prior);
   FathomHelmholtz helmholtz;
   PetscBool       robin;
+  Vec             factors[2];
 
   PetscFunctionBegin;
   PetscCall(FathomPriorGetRobin(prior, &robin));
   PetscCall(PriorGetHelmholtz(prior, component, &helmholtz));
-  if (robin && !component) PetscCall(PriorAddRobin(form));
+  if (varies) {
+    DM scalar;
+
+    PetscCall(FathomFormGetDMs(form, &scalar, NULL));
+    PetscCheck(scalar == prior->dm, PriorComm(prior), PETSC_ERR_SUP, "Only a prior of one component can vary in space");
+    PetscCall(FathomFormSetDensity(form, FathomDensityPriorVaried));
+    PetscCall(VecZeroEntries(Elliptic(prior)->work[0]));
+    for (int k = 0; k < 2; k++) PetscCall(FathomFormSetAuxiliary(form, k, Elliptic(prior)->work[0]));
+    PetscCall(PriorCreateFactors(prior, factors));
+  }
+  if (robin && !component) PetscCall(PriorAddRobin(form, varies));
   if (robin) PetscCall(PriorChooseRobin(prior, component, form));
+  for (int k = 0; k < 2 && varies; k++) {
+    PetscCall(VecLog(factors[k]));
+    PetscCall(FathomFormSetAuxiliary(form, k, factors[k]));
+    PetscCall(VecDestroy(&factors[k]));
+  }
   PetscCall(PriorAssembleScalar(form, &helmholtz, MATAIJ, &matrices[0]));
   if (scale > 0) PetscCall(MatScale(matrices[0], scale));
   PetscCall(PriorCheckDefinite(matrices[0], "operator K"));
@@ -37,7 +56,7 @@ static PetscErrorCode SetUpSolver(FathomPrior prior)
     PetscCall(PCSetType(pc, space && space->element.degree > 1 ? PCPMG : PCGMG));
     PetscCall(PCMultigridSetWarnings(pc, PETSC_FALSE));
   }
-  if (prior->dm) PetscCall(PCSetDM(pc, prior->dm));
+  if (prior->dm && !Elliptic(prior)->onCells) PetscCall(PCSetDM(pc, prior->dm));
   PetscCall(KSPSetOperators(prior->ksp, Elliptic(prior)->K, Elliptic(prior)->K));
   if (prior->parts->kspOptionsPending) PetscCall(KSPSetFromOptions(prior->ksp));
   prior->parts->kspOptionsPending = PETSC_FALSE;
@@ -60,8 +79,12 @@ PetscErrorCode EllipticSetUp(FathomPrior prior)
 
   PetscFunctionBegin;
   PetscCall(Reset(elliptic));
+  PetscCheck(prior->dm || prior->given[0], PriorComm(prior), PETSC_ERR_SUP,
+             "A prior of type %s needs a mesh; zones and scalars take the type diagonal", prior->hdr.type_name);
+  PetscCall(DMIsOnCells_Internal(prior->dm, &elliptic->onCells));
   for (int k = 0; k < 2; k++) PetscCall(VecDuplicate(prior->mean, &elliptic->work[k]));
   if (prior->given[0]) PetscCall(PetscObjectReference((PetscObject)(elliptic->K = prior->given[0])));
+  else if (elliptic->onCells) PetscCall(EllipticAssembleOnCells(prior));
   else PetscCall(PriorAssemble(prior, AssembleComponent, &elliptic->K, NULL));
   PetscCall(SetUpSolver(prior));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -125,7 +148,7 @@ static PetscErrorCode CreateNoise(FathomPrior prior)
   FathomSpace     space;
 
   PetscFunctionBegin;
-  if (prior->given[0] || (prior->parts->mass.lumped && elliptic->squared)) {
+  if (prior->given[0] || elliptic->onCells || (elliptic->squared ? prior->parts->mass.lumped : PriorVaries(prior))) {
     PetscCall(NoiseCreateFromMat(prior->dm, elliptic->squared ? prior->M : elliptic->K, prior->mean, &elliptic->noise));
     PetscFunctionReturn(PETSC_SUCCESS);
   }

@@ -7,6 +7,7 @@
 typedef struct {
   PetscBool squared;                             /* R = K inv(M) K, and not K */
   PetscReal scales[FATHOM_PRIOR_MAX_COMPONENTS]; /* of K, that give the components their variances; 0 until measured */
+  PetscBool onCells;
   Mat       K;
   KSP       polynomial;
   FathomNoise noise;
@@ -30,6 +31,12 @@ FATHOM_INTERN PetscErrorCode EllipticSolve(FathomPrior prior, PetscReal rtol, Ve
 /* Noise b whose covariance is M if R is squared, else K. */
 FATHOM_INTERN PetscErrorCode EllipticDrawNoise(FathomPrior prior, FathomDraw draw, Vec b);
 
+/* cells.c; collective */
+FATHOM_INTERN PetscErrorCode EllipticAssembleOnCells(FathomPrior prior);
+
+/* densities.kokkos.cxx */
+FATHOM_INTERN FathomDensityFn FathomDensityPriorRobin, FathomDensityPriorVariedRobin, FathomDensityPriorVaried;
+
 /* calibrate.c */
 /* Collective. Measures the scales that are not known. If one has `changed` from 1, K is to be assembled again. */
 FATHOM_INTERN PetscErrorCode PriorCalibrate(FathomPrior prior, PetscBool *changed);
@@ -44,6 +51,6 @@ FATHOM_INTERN PetscErrorCode PriorCanInvert(FathomPrior prior, PetscReal solves,
 FATHOM_INTERN PetscErrorCode PriorInvert(FathomPrior prior, Vec shifts, Vec diagonal, PetscReal *trace);
 
 /* robin.c */
-FATHOM_INTERN PetscErrorCode PriorAddRobin(FathomForm form);
+FATHOM_INTERN PetscErrorCode PriorAddRobin(FathomForm form, PetscBool varies);
 /* Collective. Gives that term the constants of a component. It overwrites the form's other constants. */
 FATHOM_INTERN PetscErrorCode PriorChooseRobin(FathomPrior prior, PetscInt component, FathomForm form);

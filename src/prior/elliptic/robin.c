@@ -9,8 +9,6 @@
 #include "src/prior/elliptic/elliptic.h"
 #include <petscblaslapack.h>
 
-FATHOM_INTERN FathomDensityFn FathomDensityPriorRobin;
-
 /* The constants of that density: the coefficient is (n . a n) / sqrt(n . b n). */
 typedef struct {
   PetscReal a[9], b[9];
@@ -85,9 +83,10 @@ static void Balance(PetscInt dim, PetscReal volume, const PetscReal walls[], Pet
   for (PetscInt i = 0; i < dim; i++) coefficients[i] = full / PetscMax(walls[i] / PetscMax(longest, 2), 1);
 }
 
-PetscErrorCode PriorAddRobin(FathomForm form)
+PetscErrorCode PriorAddRobin(FathomForm form, PetscBool varies)
 {
-  return FathomFormAddBoundaryDensity(form, FathomDensityPriorRobin, NULL, 0, NULL, 18, (PetscReal[18]){0});
+  return FathomFormAddBoundaryDensity(form, varies ? FathomDensityPriorVariedRobin : FathomDensityPriorRobin, NULL, 0,
+                                      NULL, 18, (PetscReal[18]){0});
 }
 
 PetscErrorCode PriorChooseRobin(FathomPrior prior, PetscInt component, FathomForm form)

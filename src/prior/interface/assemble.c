@@ -78,7 +78,7 @@ PetscErrorCode PriorCheckGiven(FathomPrior prior)
   const char *const names[] = {"operator K", "mass matrix M"};
 
   PetscFunctionBegin;
-  PetscCheck(!prior->parts->matern.hasCoefficients && !prior->parts->matern.nAnisotropy &&
+  PetscCheck(!prior->parts->matern.hasCoefficients && !PriorVaries(prior) && !prior->parts->matern.nAnisotropy &&
                prior->parts->matern.robin != PETSC_BOOL3_TRUE,
              PriorComm(prior), PETSC_ERR_ARG_INCOMP,
              "A prior that is given its operators takes no coefficients, correlation, anisotropy or Robin term");

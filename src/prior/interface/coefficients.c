@@ -2,6 +2,7 @@
 #include "src/prior/interface/prior.h"
 #include "src/fem/basis.h"
 #include "src/fem/jacobian.h"
+#include "src/linalg/check.h"
 
 static PetscErrorCode CheckComponent(FathomPrior prior, PetscInt component)
 {
@@ -206,6 +207,104 @@ PetscErrorCode FathomPriorSetComponentCorrelation(FathomPrior prior, PetscInt co
 PetscErrorCode FathomPriorGetCorrelation(FathomPrior prior, PetscInt component, PetscReal *variance, PetscReal *length)
 {
   return Get(prior, component, PETSC_TRUE, variance, length);
+}
+
+/*@C
+  FathomPriorSetVariance - Sets the pointwise variance of a prior that has no correlation length
+
+  Logically Collective
+
+  Input Parameters:
++ prior    - a prior of type `FATHOMPRIORDIAGONAL` or `FATHOMPRIORTV`
+- variance - the variance; by default 1
+
+  Options Database Keys:
++ -prior_variance value - the variance
+- -prior_std value      - or its root, the standard deviation
+
+  Level: beginner
+
+.seealso: `FathomPriorSetCorrelation()`, `FathomPriorSetVariation()`
+@*/
+PetscErrorCode FathomPriorSetVariance(FathomPrior prior, PetscReal variance)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
+  const FathomCoefficients *now = prior->parts->matern.coefficients;
+
+  PetscCall(FathomPriorSetCorrelation(prior, variance, now->byCorrelation ? now->values[1] : 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPriorSetVariation - Lets the two coefficients of a prior vary in space
+
+  Collective
+
+  Input Parameters:
++ prior  - a prior on a field of one component
+. first  - a positive factor at each node on gamma, or on the variance if the prior was given by that; or `NULL`
+- second - the same for delta, or for the correlation length
+
+  Level: intermediate
+
+  Notes:
+  The options for these four take an expression or a raster in place of a number, as in `-prior_std "0.5 + 0.001 * x"`.
+
+  The variance and the length hold where they change little within one correlation length.
+
+.seealso: `FathomPriorSetCoefficients()`, `FathomPriorSetCorrelation()`, `FathomFieldFill()`
+@*/
+PetscErrorCode FathomPriorSetVariation(FathomPrior prior, Vec first, Vec second)
+{
+  const Vec given[] = {first, second};
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
+  for (int k = 0; k < 2; k++) {
+    Vec       copy  = NULL;
+    PetscReal least = 1, size = 1;
+
+    if (given[k]) {
+      PetscCall(PriorCreateVec(prior, &copy));
+      PetscCall(VecCheckLike_Internal(given[k], "A factor", copy, "the prior's mean"));
+      PetscCall(VecCopy(given[k], copy));
+      PetscCall(VecMin(copy, NULL, &least));
+      PetscCall(VecNorm(copy, NORM_1, &size));
+    }
+    PetscCall(VecDestroy(&prior->parts->factors[k]));
+    prior->parts->factors[k] = copy;
+    PetscCheck(least > 0 && IsPositive(size), PriorComm(prior), PETSC_ERR_ARG_OUTOFRANGE,
+               "The factors on a prior's coefficients must be positive and finite");
+  }
+  PetscCall(FathomPriorMarkChanged(prior));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorCreateFactors(FathomPrior prior, Vec factors[2])
+{
+  const Vec *given = prior->parts->factors;
+  PetscInt   dim;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDimension(prior->dm, &dim));
+  for (int k = 0; k < 2; k++) {
+    /* gamma and delta go as length^nu / sigma and length^(nu - 2) / sigma. */
+    const PetscReal byCorrelation[] = {-0.5, (PetscReal)(k ? -dim : 4 - dim) / 2}, direct[] = {!k, k};
+    Vec             power;
+
+    PetscCall(PriorCreateVec(prior, &factors[k]));
+    PetscCall(VecSet(factors[k], 1));
+    for (int j = 0; j < 2; j++) {
+      if (!given[j]) continue;
+      PetscCall(VecDuplicate(given[j], &power));
+      PetscCall(VecCopy(given[j], power));
+      PetscCall(VecPow(power, prior->parts->matern.coefficients->byCorrelation ? byCorrelation[j] : direct[j]));
+      PetscCall(VecPointwiseMult(factors[k], factors[k], power));
+      PetscCall(VecDestroy(&power));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*@

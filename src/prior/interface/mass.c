@@ -8,6 +8,8 @@
 #include <fathom/fusedcg.h>
 #include <fathom/hints.h>
 #include <petscblaslapack.h>
+#include "src/fem/differences.h"
+#include "src/fem/dm.h"
 
 /* A solve with M to this tolerance, or a looser one, is rough. */
 static const PetscReal roughMassTolerance = 1e-8;
@@ -223,7 +225,8 @@ PetscErrorCode PriorSolveMass(FathomPrior prior, PetscReal rtol, Vec b, Vec x)
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("PriorSolveMass", FATHOM_PRIOR_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, prior, 0, 0, 0));
-  if (prior->parts->mass.lumped) PetscCall(MatMult(prior->parts->mass.preconditioner, b, x));
+  if (prior->ops->solvemass) PetscUseTypeMethod(prior, solvemass, rtol, b, x);
+  else if (prior->parts->mass.lumped) PetscCall(MatMult(prior->parts->mass.preconditioner, b, x));
   else if (prior->parts->mass.polynomial) PetscCall(SolveWithPolynomial(prior, rtol, b, x));
   else PetscCall(PriorSolveWith(prior, prior->parts->mass.ksp, rtol, b, x));
   PetscCall(PetscLogEventEnd(event, prior, 0, 0, 0));
@@ -238,6 +241,7 @@ PetscErrorCode PriorSetUpMassSolver(FathomPrior prior)
   PC          pc;
 
   PetscFunctionBegin;
+  if (prior->ops->solvemass) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KSPGetPC(mass->ksp, &pc));
   PetscCall(PCGetType(pc, &type));
   if (!type) PetscCall(PCSetType(pc, PCMAT));
@@ -250,17 +254,34 @@ PetscErrorCode PriorSetUpMassSolver(FathomPrior prior)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Cells weigh as their volumes. Plain numbers weigh so that their norm has no unit. */
+static PetscErrorCode CreateDiagonalMass(FathomPrior prior)
+{
+  Vec weights;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(prior->mean, &weights));
+  PetscCall(prior->dm ? CellsMeasure(prior->dm, weights) : VecSet(weights, 1 / PriorVariance(prior)));
+  PetscCall(MatCreateDiagonal(weights, &prior->M));
+  PetscCall(VecDestroy(&weights));
+  prior->parts->mass.lumped = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PriorSetUpMass(FathomPrior prior)
 {
   FathomMass *mass = &prior->parts->mass;
+  PetscBool   onCells;
   Vec         diagonal;
 
   PetscFunctionBegin;
   PetscCall(PriorResetMass(prior));
+  PetscCall(DMIsOnCells_Internal(prior->dm, &onCells));
   if (prior->given[1]) {
     PetscCall(PriorCheckGiven(prior));
     PetscCall(PetscObjectReference((PetscObject)(prior->M = prior->given[1])));
-  } else PetscCall(PriorAssemble(prior, AssembleMass, &prior->M, &mass->preconditioner));
+  } else if (onCells || !prior->dm) PetscCall(CreateDiagonalMass(prior));
+  else PetscCall(PriorAssemble(prior, AssembleMass, &prior->M, &mass->preconditioner));
   if (mass->lumped) PetscCall(Lump(prior));
   if (!mass->preconditioner) {
     PetscCall(VecDuplicate(prior->mean, &diagonal));

@@ -2,6 +2,10 @@
 #include "src/prior/interface/prior.h"
 #include "src/fem/space.h"
 #include <fathom/field.h>
+#include "src/io/expression.h"
+#include "src/io/list.h"
+#include "src/linalg/check.h"
+#include "src/linalg/range.h"
 
 static PetscErrorCode SetByComponent(FathomPrior prior)
 {
@@ -9,7 +13,7 @@ static PetscErrorCode SetByComponent(FathomPrior prior)
   PetscInt    n;
 
   PetscFunctionBegin;
-  if (prior->given[0]) PetscCall(VecGetBlockSize(prior->mean, &n));
+  if (prior->given[0] || !prior->dm) PetscCall(VecGetBlockSize(prior->mean, &n));
   else {
     PetscCall(SpaceGet(prior->dm, &space));
     n = space->element.nComponents;
@@ -30,7 +34,8 @@ static PetscErrorCode Load(FathomPrior prior)
   PetscFunctionBegin;
   PetscCheck(prior->dm, PriorComm(prior), PETSC_ERR_SUP,
              "A prior without a DM cannot load its mean; fill the vector of FathomPriorGetMean()");
-  PetscCall(FathomFieldLoad(prior->dm, prior->parts->mean.path, prior->parts->mean.name, prior->mean));
+  if (TextIsMap(prior->parts->mean.path)) PetscCall(FathomFieldFill(prior->dm, prior->parts->mean.path, prior->mean));
+  else PetscCall(FathomFieldLoad(prior->dm, prior->parts->mean.path, prior->parts->mean.name, prior->mean));
   PetscCall(VecNorm(prior->mean, NORM_1, &size));
   PetscCheck(!PetscIsInfOrNanReal(size), PriorComm(prior), PETSC_ERR_FILE_UNEXPECTED,
              "The prior's mean in %s is not finite", prior->parts->mean.path);
@@ -40,16 +45,19 @@ static PetscErrorCode Load(FathomPrior prior)
 PetscErrorCode PriorSetUpMean(FathomPrior prior)
 {
   PetscFunctionBegin;
-  if (prior->parts->mean.n == 1) PetscCall(VecSet(prior->mean, prior->parts->mean.values[0]));
+  if (prior->parts->mean.field) PetscCall(VecCopy(prior->parts->mean.field, prior->mean));
+  else if (prior->parts->mean.n == 1) PetscCall(VecSet(prior->mean, prior->parts->mean.values[0]));
   else PetscCall(prior->parts->mean.n ? SetByComponent(prior) : Load(prior));
   prior->parts->mean.current = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A caller may hold the vector already, and then sees the change at once. */
-static PetscErrorCode Changed(FathomPrior prior)
+static PetscErrorCode Changed(FathomPrior prior, Vec field)
 {
   PetscFunctionBegin;
+  PetscCall(VecDestroy(&prior->parts->mean.field));
+  prior->parts->mean.field   = field;
   prior->parts->mean.current = PETSC_FALSE;
   PetscCall(PetscObjectStateIncrease((PetscObject)prior));
   if (prior->mean) PetscCall(PriorSetUpMean(prior));
@@ -88,7 +96,64 @@ PetscErrorCode FathomPriorSetConstantMean(FathomPrior prior, PetscInt n, const P
                "The prior's mean must be finite, not %g", (double)values[c]);
   PetscCall(PetscArraycpy(prior->parts->mean.values, values, n));
   prior->parts->mean.n = n;
-  PetscCall(Changed(prior));
+  PetscCall(Changed(prior, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPriorSetMean - Sets the mean of a prior to a copy of a vector
+
+  Collective
+
+  Input Parameters:
++ prior - the prior
+- mean  - the vector
+
+  Options Database Key:
+. -prior_mean value - an expression in the coordinates, a raster, or the VTU file of another run; see `FathomFieldFill()`
+
+  Level: beginner
+
+.seealso: `FathomPriorSetConstantMean()`, `FathomPriorLoadMean()`, `FathomPriorGetMean()`
+@*/
+PetscErrorCode FathomPriorSetMean(FathomPrior prior, Vec mean)
+{
+  Vec copy;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
+  PetscCall(PriorCreateVec(prior, &copy));
+  PetscCall(VecCheckLike_Internal(mean, "The mean", copy, "the prior's space"));
+  PetscCall(VecCopy(mean, copy));
+  prior->parts->mean.n = 0;
+  PetscCall(Changed(prior, copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorFill(FathomPrior prior, const char text[], Vec *v)
+{
+  FathomList list;
+  PetscReal *values;
+  PetscInt   N;
+
+  PetscFunctionBegin;
+  PetscCall(PriorCreateVec(prior, v));
+  if (prior->dm) {
+    PetscCall(FathomFieldFill(prior->dm, text, *v));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(VecGetSize(*v, &N));
+  PetscCall(ListSplit(text, &list));
+  PetscCheck(list.n == 1 || list.n == N, PriorComm(prior), PETSC_ERR_USER_INPUT,
+             "There are %" PetscInt_FMT " values for %" PetscInt_FMT
+             " unknowns in \"%.200s\"; give one for all, or one for each",
+             list.n, N, text);
+  PetscCall(PetscMalloc1(N, &values));
+  for (PetscInt i = 0; i < N; i++)
+    PetscCall(ExpressionEvaluateNumber(PriorComm(prior), list.items[i % list.n], &values[i]));
+  PetscCall(VecScatterValues_Internal(values, *v));
+  PetscCall(PetscFree(values));
+  PetscCall(ListReset(&list));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -121,7 +186,7 @@ PetscErrorCode FathomPriorLoadMean(FathomPrior prior, const char path[], const c
   PetscCall(PetscStrncpy(prior->parts->mean.path, path, sizeof(prior->parts->mean.path)));
   PetscCall(PetscStrncpy(prior->parts->mean.name, name ? name : "mean", sizeof(prior->parts->mean.name)));
   prior->parts->mean.n = 0;
-  PetscCall(Changed(prior));
+  PetscCall(Changed(prior, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

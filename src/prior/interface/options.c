@@ -2,6 +2,7 @@
 #include "src/prior/interface/prior.h"
 #include "src/fem/space.h"
 #include "src/covariance/covariance.h"
+#include "src/io/list.h"
 
 /* The values of a list option. It has room for one too many, so that a longer list is not cut off unnoticed. */
 typedef struct {
@@ -23,6 +24,96 @@ static PetscErrorCode ReadList(PetscOptionItems PetscOptionsObject, const char n
   PetscCheck(!given || list->n, PetscOptionsObject->comm, PETSC_ERR_ARG_WRONG, "The prior's option %s needs a value",
              name);
   if (!given) list->n = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* As ReadList(), but what is no list of numbers for the components of a DM gives a vector instead. */
+static PetscErrorCode ReadValues(FathomPrior prior, PetscOptionItems PetscOptionsObject, const char name[],
+                                 const char text[], const char page[], List *list, Vec *field)
+{
+  const char *given = NULL;
+  FathomList  items;
+  PetscBool   numbers;
+
+  PetscFunctionBegin;
+  *field = NULL;
+  PetscCall(PetscOptionsFindPair(PetscOptionsObject->options, PetscOptionsObject->prefix, name, &given, NULL));
+  PetscCall(ListSplit(given, &items));
+  numbers = (PetscBool)(!prior->parts->layout || items.n <= 1);
+  for (PetscInt i = 0; i < items.n; i++) numbers &= TextIsNumber(items.items[i], NULL);
+  PetscCall(ListReset(&items));
+  *list = (List){0};
+  PetscCall(numbers ? ReadList(PetscOptionsObject, name, text, page, list) : PriorFill(prior, given, field));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A coefficient that varies becomes its geometric mean, and a factor on that. */
+static PetscErrorCode ReadCoefficient(FathomPrior prior, PetscOptionItems PetscOptionsObject, const char name[],
+                                      const char text[], PetscReal power, List *list, Vec *factor)
+{
+  PetscReal least, most, sum;
+  PetscInt  N;
+
+  PetscFunctionBegin;
+  PetscCall(ReadValues(prior, PetscOptionsObject, name, text, "FathomPriorSetFromOptions", list, factor));
+  for (PetscInt i = 0; i < list->n; i++)
+    list->values[i] = copysign(PetscPowReal(PetscAbsReal(list->values[i]), power), list->values[i]);
+  if (!*factor) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecMin(*factor, NULL, &least));
+  PetscCall(VecMax(*factor, NULL, &most));
+  PetscCheck(least > 0, PriorComm(prior), PETSC_ERR_ARG_OUTOFRANGE, "The prior's %s must be positive, but falls to %g",
+             name + 1, (double)least);
+  PetscCall(VecLog(*factor));
+  PetscCall(VecScale(*factor, power));
+  PetscCall(VecSum(*factor, &sum));
+  PetscCall(VecGetSize(*factor, &N));
+  *list = (List){1, {PetscExpReal(sum / (PetscReal)N)}};
+  PetscCall(VecShift(*factor, -sum / (PetscReal)N));
+  PetscCall(VecExp(*factor));
+  if (least == most) PetscCall(VecDestroy(factor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadSpread(FathomPrior prior, PetscOptionItems PetscOptionsObject, List *variance, Vec *factor)
+{
+  List square;
+  Vec  other;
+
+  PetscFunctionBegin;
+  PetscCall(ReadCoefficient(prior, PetscOptionsObject, "-variance", "Pointwise variance", 1, variance, factor));
+  PetscCall(
+    ReadCoefficient(prior, PetscOptionsObject, "-std", "Or its root, the standard deviation", 2, &square, &other));
+  PetscCheck(!variance->n || !square.n, PriorComm(prior), PETSC_ERR_ARG_INCOMP,
+             "Give the prior's variance or its std, not both");
+  if (square.n) *variance = square;
+  if (square.n) *factor = other;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Takes over the factors of the coefficients that were given. The others stay, unless they were of the other pair. */
+static PetscErrorCode TakeFactors(FathomPrior prior, PetscBool byCorrelation, const List lists[2], Vec factors[2])
+{
+  const PetscBool same = (PetscBool)(prior->parts->matern.coefficients->byCorrelation == byCorrelation);
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2 && lists[0].n + lists[1].n; k++) {
+    if (!lists[k].n && same) continue;
+    PetscCall(VecDestroy(&prior->parts->factors[k]));
+    prior->parts->factors[k] = factors[k];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorReadVariance(FathomPrior prior, PetscOptionItems PetscOptionsObject)
+{
+  List lists[2]   = {{0}};
+  Vec  factors[2] = {NULL, NULL};
+
+  PetscFunctionBegin;
+  PetscCall(ReadSpread(prior, PetscOptionsObject, &lists[0], &factors[0]));
+  PetscCheck(lists[0].n <= 1, PriorComm(prior), PETSC_ERR_ARG_SIZ, "This prior has one variance for all components");
+  PetscCall(TakeFactors(prior, PETSC_TRUE, lists, factors));
+  if (lists[0].n) PetscCall(FathomPriorSetVariance(prior, lists[0].values[0]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -65,16 +156,16 @@ PetscErrorCode PriorReadMatern(FathomPrior prior, PetscOptionItems PetscOptionsO
   PetscBool robin, told;
   PetscInt  cycles = prior->parts->matern.cycles;
   List      coefficients[2], correlation[2], theta;
+  Vec       factors[2][2];
 
   PetscFunctionBegin;
-  PetscCall(ReadList(PetscOptionsObject, "-gamma", "Coefficient of the stiffness", "FathomPriorSetCoefficients",
-                     &coefficients[0]));
-  PetscCall(
-    ReadList(PetscOptionsObject, "-delta", "Coefficient of the mass", "FathomPriorSetCoefficients", &coefficients[1]));
-  PetscCall(
-    ReadList(PetscOptionsObject, "-variance", "Pointwise variance", "FathomPriorSetCorrelation", &correlation[0]));
-  PetscCall(ReadList(PetscOptionsObject, "-correlation_length", "Correlation length", "FathomPriorSetCorrelation",
-                     &correlation[1]));
+  PetscCall(ReadCoefficient(prior, PetscOptionsObject, "-gamma", "Coefficient of the stiffness", 1, &coefficients[0],
+                            &factors[0][0]));
+  PetscCall(ReadCoefficient(prior, PetscOptionsObject, "-delta", "Coefficient of the mass", 1, &coefficients[1],
+                            &factors[0][1]));
+  PetscCall(ReadSpread(prior, PetscOptionsObject, &correlation[0], &factors[1][0]));
+  PetscCall(ReadCoefficient(prior, PetscOptionsObject, "-correlation_length", "Correlation length", 1, &correlation[1],
+                            &factors[1][1]));
   PetscCall(
     ReadList(PetscOptionsObject, "-anisotropy", "Diagonal or rows of the tensor", "FathomPriorSetAnisotropy", &theta));
   PetscCall(FathomPriorGetRobin(prior, &robin));
@@ -85,6 +176,8 @@ PetscErrorCode PriorReadMatern(FathomPrior prior, PetscOptionItems PetscOptionsO
              PETSC_ERR_ARG_INCOMP,
              "Give the prior's gamma and delta, or its variance and correlation length, but not some of each");
   if (theta.n) PetscCall(FathomPriorSetAnisotropy(prior, theta.n, theta.values));
+  PetscCall(TakeFactors(prior, PETSC_FALSE, coefficients, factors[0]));
+  PetscCall(TakeFactors(prior, PETSC_TRUE, correlation, factors[1]));
   PetscCall(SetPairs(prior, PETSC_FALSE, coefficients));
   PetscCall(SetPairs(prior, PETSC_TRUE, correlation));
   if (told) PetscCall(FathomPriorSetRobin(prior, robin));
@@ -111,16 +204,20 @@ static PetscErrorCode ReadMean(FathomPrior prior, PetscOptionItems PetscOptionsO
   char      path[sizeof(prior->parts->mean.path)], name[sizeof(prior->parts->mean.name)];
   PetscBool fromFile, named;
   List      constants;
+  Vec       field;
 
   PetscFunctionBegin;
-  PetscCall(ReadList(PetscOptionsObject, "-mean", "Constant mean", "FathomPriorSetConstantMean", &constants));
+  PetscCall(ReadValues(prior, PetscOptionsObject, "-mean", "Numbers, an expression or a raster", "FathomPriorSetMean",
+                       &constants, &field));
   PetscCall(PetscOptionsString("-mean_file", "File with the mean", "FathomPriorLoadMean", prior->parts->mean.path, path,
                                sizeof(path), &fromFile));
   PetscCall(PetscOptionsString("-mean_name", "Name of the mean in that file", "FathomPriorLoadMean", "mean", name,
                                sizeof(name), &named));
-  PetscCheck(!constants.n || !fromFile, PriorComm(prior), PETSC_ERR_ARG_INCOMP,
+  PetscCheck(!(constants.n || field) || !fromFile, PriorComm(prior), PETSC_ERR_ARG_INCOMP,
              "Give the prior's mean as constants or as a file, not as both");
   if (constants.n) PetscCall(FathomPriorSetConstantMean(prior, constants.n, constants.values));
+  if (field) PetscCall(FathomPriorSetMean(prior, field));
+  PetscCall(VecDestroy(&field));
   if (fromFile) PetscCall(FathomPriorLoadMean(prior, path, named ? name : NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -272,7 +369,9 @@ PetscErrorCode FathomPriorView(FathomPrior prior, PetscViewer viewer)
   PetscTryTypeMethod(prior, view, viewer);
   PetscCall(PetscViewerASCIIPrintf(viewer, "%s mass matrix\n", prior->parts->mass.lumped ? "lumped" : "consistent"));
   PetscCall(ViewList(viewer, "mean set to", prior->parts->mean.n, prior->parts->mean.values));
-  if (!prior->parts->mean.n)
+  if (prior->parts->factors[0] || prior->parts->factors[1])
+    PetscCall(PetscViewerASCIIPrintf(viewer, "the coefficients vary in space\n"));
+  if (!prior->parts->mean.n && !prior->parts->mean.field)
     PetscCall(
       PetscViewerASCIIPrintf(viewer, "mean set to: \"%s\" in %s\n", prior->parts->mean.name, prior->parts->mean.path));
   if (prior->parts->estimator.exact == PETSC_BOOL3_TRUE) PetscCall(PetscViewerASCIIPrintf(viewer, "variance: exact\n"));

@@ -6,7 +6,9 @@
 
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_BiLaplacian(FathomPrior);
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_Dense(FathomPrior);
+FATHOM_INTERN PetscErrorCode FathomPriorCreate_Diagonal(FathomPrior);
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_Laplacian(FathomPrior);
+FATHOM_INTERN PetscErrorCode FathomPriorCreate_TV(FathomPrior);
 
 PetscClassId      FATHOM_PRIOR_CLASSID;
 PetscFunctionList PriorTypes;
@@ -23,6 +25,8 @@ static PetscErrorCode RegisterTypes(void)
   PetscCall(PetscFunctionListAdd(&PriorTypes, FATHOMPRIORBILAPLACIAN, FathomPriorCreate_BiLaplacian));
   PetscCall(PetscFunctionListAdd(&PriorTypes, FATHOMPRIORLAPLACIAN, FathomPriorCreate_Laplacian));
   PetscCall(PetscFunctionListAdd(&PriorTypes, FATHOMPRIORDENSE, FathomPriorCreate_Dense));
+  PetscCall(PetscFunctionListAdd(&PriorTypes, FATHOMPRIORDIAGONAL, FathomPriorCreate_Diagonal));
+  PetscCall(PetscFunctionListAdd(&PriorTypes, FATHOMPRIORTV, FathomPriorCreate_TV));
   PetscCall(PetscRegisterFinalize(FathomPriorForgetTypes_Private));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -102,10 +106,38 @@ PetscErrorCode PriorEvaluate(FathomPrior prior, PetscReal rtol, Vec m, Vec work,
 {
   PetscFunctionBegin;
   PetscCall(FathomPriorSetUp(prior));
+  if (prior->ops->evaluate) {
+    PetscUseTypeMethod(prior, evaluate, rtol, m, cost, gradient);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(VecWAXPY(work, -1, prior->mean, m));
   PetscUseTypeMethod(prior, precision, rtol, work, gradient);
   PetscCall(VecDot(work, gradient, cost));
   *cost /= 2;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorLinearize(FathomPrior prior, Vec m)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomPriorSetUp(prior));
+  PetscTryTypeMethod(prior, linearize, m);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorCheckGaussian(FathomPrior prior, const char what[])
+{
+  PetscFunctionBegin;
+  PetscCheck(PriorIsGaussian(prior), PriorComm(prior), PETSC_ERR_SUP,
+             "%s need a Gaussian prior; total variation gives the MAP point alone", what);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorDrawDirection(FathomPrior prior, PetscInt index, Vec x)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomPriorSetUp(prior));
+  PetscUseTypeMethod(prior, fluctuate, 0, (FathomDraw){0, FATHOM_STREAM_PRIOR, index}, x, NULL);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -126,6 +158,17 @@ PetscErrorCode PriorCoarsen(FathomPrior prior, FathomCoarsening *coarsening, Fat
   PetscCall(FathomPriorSetLumped(*coarse, prior->parts->mass.lumped));
   PetscCall(FathomPriorSetQuadratureDegree(*coarse, prior->parts->mass.quadratureDegree));
   (*coarse)->parts->matern = prior->parts->matern;
+  for (int k = 0; k < 2; k++) {
+    Vec logarithm, *factor = &(*coarse)->parts->factors[k];
+
+    if (!prior->parts->factors[k]) continue;
+    PetscCall(VecDuplicate(prior->parts->factors[k], &logarithm));
+    PetscCall(VecCopy(prior->parts->factors[k], logarithm));
+    PetscCall(VecLog(logarithm));
+    PetscCall(CoarseningRestrict(coarsening, prior->dm, logarithm, factor));
+    PetscCall(VecExp(*factor));
+    PetscCall(VecDestroy(&logarithm));
+  }
   PetscUseTypeMethod(prior, coarsen, *coarse);
   PetscCall(FathomPriorSetUp(*coarse));
   PetscCall(CoarseningGetInterpolation(coarsening, prior->dm, &T));
@@ -181,8 +224,8 @@ PetscErrorCode FathomPriorCreate(MPI_Comm comm, FathomPrior *prior)
   PetscAssertPointer(prior, 2);
   PetscCall(ClassRegister("Fathom Prior", &FATHOM_PRIOR_CLASSID));
   PetscCall(RegisterTypes());
-  PetscCall(PetscHeaderCreate(p, FATHOM_PRIOR_CLASSID, "FathomPrior", "Gaussian prior", "Fathom", comm,
-                              FathomPriorDestroy, FathomPriorView));
+  PetscCall(PetscHeaderCreate(p, FATHOM_PRIOR_CLASSID, "FathomPrior", "Prior", "Fathom", comm, FathomPriorDestroy,
+                              FathomPriorView));
   PetscCall(PetscNew(&p->parts));
   for (int c = 0; c < FATHOM_PRIOR_MAX_COMPONENTS; c++)
     p->parts->matern.coefficients[c] = (FathomCoefficients){.values = {1, 1}};
@@ -386,14 +429,17 @@ PetscErrorCode FathomPriorSetOperators(FathomPrior prior, Mat K, Mat M)
 }
 
 /* A matrix on the host takes any type of vector, but a MATAIJKOKKOS only its own. */
-static PetscErrorCode CreateMean(FathomPrior prior)
+PetscErrorCode PriorCreateVec(FathomPrior prior, Vec *v)
 {
   PetscBool kokkos = PETSC_FALSE;
 
   PetscFunctionBegin;
+  PetscCheck(prior->dm || prior->given[0] || prior->parts->layout, PriorComm(prior), PETSC_ERR_ARG_WRONGSTATE,
+             "Call FathomPriorSetDM() or FathomPriorSetOperators() first");
   if (prior->given[1]) PetscCall(MatIsKokkos_Internal(prior->given[1], &kokkos));
-  if (prior->dm) PetscCall(DMCreateGlobalVector(prior->dm, &prior->mean));
-  else PetscCall(MatCreateVecs(prior->given[kokkos ? 1 : 0], &prior->mean, NULL));
+  if (prior->dm) PetscCall(DMCreateGlobalVector(prior->dm, v));
+  else if (prior->given[0]) PetscCall(MatCreateVecs(prior->given[kokkos ? 1 : 0], v, NULL));
+  else PetscCall(VecDuplicate(prior->parts->layout, v));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -421,13 +467,13 @@ PetscErrorCode FathomPriorSetUp(FathomPrior prior)
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
+  PetscTryTypeMethod(prior, refresh);
   if (!prior->parts->current) {
-    PetscCheck(prior->dm || prior->given[0], PriorComm(prior), PETSC_ERR_ARG_WRONGSTATE,
-               "Call FathomPriorSetDM() or FathomPriorSetOperators() first");
+    if (!prior->mean) PetscCall(PriorCreateVec(prior, &prior->mean));
     PetscCall(PetscLogEventRegister("PriorSetUp", FATHOM_PRIOR_CLASSID, &event));
     PetscCall(PetscLogEventBegin(event, prior, 0, 0, 0));
-    if (!prior->mean) PetscCall(CreateMean(prior));
-    PetscCall(PriorSetUpMass(prior));
+    if (prior->ops->mass) PetscUseTypeMethod(prior, mass);
+    else PetscCall(PriorSetUpMass(prior));
     PetscUseTypeMethod(prior, setup);
     PetscCall(PriorCreateShells(prior));
     prior->parts->current = PETSC_TRUE;
@@ -464,6 +510,7 @@ PetscErrorCode FathomPriorSampleFluctuation(FathomPrior prior, PetscInt64 seed, 
   PetscValidHeaderSpecific(x, VEC_CLASSID, 4);
   PetscCheck(x != Rx, PriorComm(prior), PETSC_ERR_ARG_IDN, "The sample and its product must be different vectors");
   PetscCall(FathomPriorSetUp(prior));
+  PetscCall(PriorCheckGaussian(prior, "Samples, which synthetic data without a given truth are made from,"));
   PetscCall(PriorCheckVec(prior, x));
   if (Rx) PetscCall(PriorCheckVec(prior, Rx));
   prior->failure = KSP_CONVERGED_ITERATING;
@@ -523,6 +570,9 @@ PetscErrorCode FathomPriorDestroy(FathomPrior *prior)
   PetscCall(PriorDestroyShells(*prior));
   PetscCall(KSPDestroy(&(*prior)->ksp));
   PetscCall(KSPDestroy(&(*prior)->parts->mass.ksp));
+  PetscCall(VecDestroy(&(*prior)->parts->layout));
+  PetscCall(VecDestroy(&(*prior)->parts->mean.field));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&(*prior)->parts->factors[k]));
   PetscCall(PetscFree((*prior)->parts));
   PetscCall(VecDestroy(&(*prior)->mean));
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&(*prior)->given[k]));

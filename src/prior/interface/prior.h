@@ -41,7 +41,8 @@ typedef struct {
 } FathomMass;
 
 typedef struct {
-  PetscInt  n; /* constants; 0 for a file */
+  Vec       field; /* if it was given whole */
+  PetscInt  n;     /* constants; 0 for a file or a field */
   PetscReal values[FATHOM_PRIOR_MAX_COMPONENTS];
   char      path[PETSC_MAX_PATH_LEN], name[256];
   PetscBool current;
@@ -57,6 +58,8 @@ typedef struct {
 } FathomEstimatorSettings;
 
 struct _n_FathomPriorParts {
+  Vec                     layout;     /* of a prior that has neither a DM nor operators */
+  Vec                     factors[2]; /* on the two coefficients, where they vary; or NULL */
   FathomMatern            matern;
   FathomMass              mass;
   FathomMeanSource        mean;
@@ -83,7 +86,31 @@ static inline PetscBool PriorHasRobin(FathomPrior prior, PetscInt component)
                                               : PetscBool3ToBool(matern->robin);
 }
 
+static inline PetscBool PriorVaries(FathomPrior prior)
+{
+  return (PetscBool)(prior->parts->factors[0] || prior->parts->factors[1]);
+}
+
+/* Of a type that has no other coefficient. */
+static inline PetscReal PriorVariance(FathomPrior prior)
+{
+  return prior->parts->matern.coefficients->values[0];
+}
+
+/* Of a prior that is set up. */
+static inline PetscBool PriorIsGaussian(FathomPrior prior)
+{
+  return (PetscBool)!prior->ops->evaluate;
+}
+
 /* prior.c; all collective */
+/* One like the mean, which need not exist yet. */
+FATHOM_INTERN PetscErrorCode PriorCreateVec(FathomPrior prior, Vec *v);
+/* Moves the precision of a prior that is not Gaussian to its Hessian at m. */
+FATHOM_INTERN PetscErrorCode PriorLinearize(FathomPrior prior, Vec m);
+FATHOM_INTERN PetscErrorCode PriorCheckGaussian(FathomPrior prior, const char what[]);
+/* A fluctuation of the seed 0, also of such a prior. */
+FATHOM_INTERN PetscErrorCode PriorDrawDirection(FathomPrior prior, PetscInt index, Vec x);
 /* Refuses a vector that is not laid out as the mean. */
 FATHOM_INTERN PetscErrorCode PriorCheckVec(FathomPrior prior, Vec x);
 /* Raises an error if a solve has failed since prior->failure was cleared. */
@@ -116,6 +143,8 @@ FATHOM_INTERN PetscErrorCode PriorGetRows(Mat A, Vec *sums, Vec *diagonal);
 FATHOM_INTERN PetscErrorCode MatFollowVec_Internal(Mat *A, Vec like);
 
 /* coefficients.c */
+/* Collective. New vectors with the factors on gamma and delta. */
+FATHOM_INTERN PetscErrorCode PriorCreateFactors(FathomPrior prior, Vec factors[2]);
 /* Theta by rows, and its determinant. Refuses one that does not suit the mesh. */
 FATHOM_INTERN PetscErrorCode PriorGetTensor(FathomPrior prior, PetscReal theta[], PetscReal *determinant);
 FATHOM_INTERN PetscErrorCode PriorGetHelmholtz(FathomPrior prior, PetscInt component, FathomHelmholtz *helmholtz);
@@ -130,9 +159,12 @@ FATHOM_INTERN PetscErrorCode EstimateSpectrum(PC pc, DM dm, PetscReal rtol, Pets
                                               KSPConvergedReason *reason);
 
 /* mean.c */
+/* Collective. A new vector like the mean from a user's text: any value in space on a DM, else one number or all. */
+FATHOM_INTERN PetscErrorCode PriorFill(FathomPrior prior, const char text[], Vec *v);
 FATHOM_INTERN PetscErrorCode PriorSetUpMean(FathomPrior prior);
 
 /* options.c */
+FATHOM_INTERN PetscErrorCode PriorReadVariance(FathomPrior prior, PetscOptionItems PetscOptionsObject);
 FATHOM_INTERN PetscErrorCode PriorReadMatern(FathomPrior prior, PetscOptionItems PetscOptionsObject);
 FATHOM_INTERN PetscErrorCode PriorViewMatern(FathomPrior prior, PetscViewer viewer);
 

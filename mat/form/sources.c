@@ -1,0 +1,344 @@
+/* FathomForm: its sources, of which one acts at a time. */
+#include "mat/form/form.h"
+
+PetscErrorCode FormAddSource(FathomForm form, const char name[], PetscInt *source)
+{
+  PetscFunctionBegin;
+  PetscCheck(form->sources.n < FATHOM_MAX_SOURCES || NamesFind(&form->sources, name) >= 0, form->hdr.comm,
+             PETSC_ERR_SUP, "A form has at most %d sources", FATHOM_MAX_SOURCES);
+  PetscCall(NamesAdd(&form->sources, name, source));
+  PetscCall(PetscObjectStateIncrease((PetscObject)form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormResetPoles(FathomForm form)
+{
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&form->poles.weights));
+  PetscCall(VecDestroy(&form->poles.rates));
+  PetscCall(VecDestroy(&form->poles.sources));
+  PetscCall(VecDestroy(&form->poles.work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Rows without a source of their own get `source`. */
+static PetscErrorCode AppendPoles(FathomForm form, const FathomObservations *rows, PetscInt source)
+{
+  FathomObservations *all = &form->poles.rows;
+  const size_t        n   = (size_t)all->n + (size_t)rows->n;
+  PetscInt            dim;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDimension(form->state, &dim));
+  PetscCall(PetscRealloc(n * dim * sizeof(PetscReal), &all->x));
+  PetscCall(PetscRealloc(n * sizeof(PetscReal), &all->values));
+  PetscCall(PetscRealloc(n * sizeof(PetscInt), &all->components));
+  PetscCall(PetscRealloc(n * sizeof(PetscInt), &all->sources));
+  for (PetscInt i = 0; i < rows->n; i++, all->n++) {
+    PetscCall(PetscArraycpy(&all->x[(size_t)all->n * dim], &rows->x[(size_t)i * dim], dim));
+    all->values[all->n]     = rows->values[i];
+    all->components[all->n] = rows->components ? rows->components[i] : 0;
+    all->sources[all->n]    = rows->sources ? rows->sources[i] : source;
+  }
+  form->poles.present = PETSC_TRUE;
+  PetscCall(FormResetPoles(form));
+  PetscCall(PetscObjectStateIncrease((PetscObject)form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+#define FormCheckHasDMs(form)                                                                                          \
+  PetscCheck((form)->state, (form)->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "Call FathomFormSetDMs() first")
+
+/*@C
+  FathomFormAddPointSources - Adds loads at points to one of a form's sources
+
+  Collective
+
+  Input Parameters:
++ form       - the form
+. source     - the name of the source, which is added if it is new
+. n          - the number of points that this rank gives; they may lie anywhere in the mesh
+. x          - their coordinates, point by point
+. components - the component of the state that each acts on, or `NULL` for the first
+- rates      - their rates
+
+  Level: beginner
+
+  Notes:
+  Each point adds -rate p(x) to the residual. A dipole is two points of opposite rates.
+
+  A form's sources are separate cases of one PDE. The form evaluates that of `FathomFormSelectSource()`, and a
+  `FathomPDE` solves them all with one Jacobian.
+
+.seealso: `FathomFormLoadSources()`, `FathomFormSetDensitySource()`, `FathomFormAddSourceDirichlet()`
+@*/
+PetscErrorCode FathomFormAddPointSources(FathomForm form, const char source[], PetscInt n, const PetscReal x[],
+                                         const PetscInt components[], const PetscReal rates[])
+{
+  PetscInt s;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckHasDMs(form);
+  PetscCall(FormAddSource(form, source, &s));
+  PetscCall(
+    AppendPoles(form,
+                &(FathomObservations){
+                  .n = n, .x = (PetscReal *)x, .values = (PetscReal *)rates, .components = (PetscInt *)components},
+                s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFormLoadSources - Adds the point sources of a table to a form
+
+  Collective
+
+  Input Parameters:
++ form - the form
+- path - a table with the columns source, x, y, in space z, and rate; and component for a state that has several
+
+  Options Database Keys:
++ -source_file path    - the table, for `FathomFormSetFromOptions()`
+- -source_columns list - its columns, as in `source=well,rate=4`
+
+  Level: beginner
+
+  Note:
+  Rows with one name act together, so two rows make a dipole. Without a column of names, all rows are the one source
+  `all`. The table is read as one of observations is, but no row may lack a number.
+
+.seealso: `FathomFormAddPointSources()`, `FathomObservationsLoadColumns()`
+@*/
+PetscErrorCode FathomFormLoadSources(FathomForm form, const char path[])
+{
+  FathomObservations rows;
+  char               prefix[PETSC_MAX_OPTION_NAME];
+  PetscBool          named;
+  PetscInt           s = 0;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckHasDMs(form);
+  PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "%ssource_", form->hdr.prefix ? form->hdr.prefix : ""));
+  PetscCall(RowsLoad(form->state, FATHOM_TABLE_SOURCES, &form->sources, path, prefix, NULL, &rows));
+  named = (PetscBool)(rows.sources != NULL);
+  PetscCallMPI(MPI_Bcast(&named, 1, MPI_C_BOOL, 0, form->hdr.comm));
+  if (!named) PetscCall(FormAddSource(form, "all", &s));
+  PetscCall(AppendPoles(form, &rows, s));
+  PetscCall(FathomObservationsReset(&rows));
+  PetscCall(FormSetUpPoles(form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormSetUpPoles(FathomForm form)
+{
+  FathomPoles              *poles = &form->poles;
+  const FathomObservations *rows  = &poles->rows;
+  PetscReal                *sources;
+
+  PetscFunctionBegin;
+  if (poles->weights || !poles->present) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(
+    FathomPointsCreateInterpolation(form->state, rows->n, rows->x, rows->components, NULL, &poles->weights, NULL));
+  PetscCall(FathomPointsCreateVec(poles->weights, rows->n, rows->values, &poles->rates));
+  PetscCall(PetscMalloc1(rows->n, &sources));
+  for (PetscInt i = 0; i < rows->n; i++) sources[i] = (PetscReal)rows->sources[i];
+  PetscCall(FathomPointsCreateVec(poles->weights, rows->n, sources, &poles->sources));
+  PetscCall(PetscFree(sources));
+  PetscCall(VecDuplicate(poles->rates, &poles->work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormAddPoles(FathomForm form, Vec r)
+{
+  FathomPoles       *poles = &form->poles;
+  const PetscScalar *rates, *sources;
+  PetscScalar       *loads;
+  PetscReal          scale = form->tangent[0] < 0;
+  PetscInt           n;
+
+  PetscFunctionBegin;
+  for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
+    if (b->kind == FATHOM_BINDS_SCALE && b->owner == form->source)
+      scale = form->tangent[0] < 0 ? form->values[b->scalar] : form->tangent[0] == b->scalar;
+  }
+  if (!poles->present || scale == 0 || form->tangent[1] >= 0 || form->within.label) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FormSetUpPoles(form));
+  PetscCall(VecGetLocalSize(poles->work, &n));
+  PetscCall(VecGetArrayRead(poles->rates, &rates));
+  PetscCall(VecGetArrayRead(poles->sources, &sources));
+  PetscCall(VecGetArrayWrite(poles->work, &loads));
+  for (PetscInt i = 0; i < n; i++) loads[i] = (PetscInt)sources[i] == form->source ? -scale * rates[i] : 0;
+  PetscCall(VecRestoreArrayWrite(poles->work, &loads));
+  PetscCall(VecRestoreArrayRead(poles->sources, &sources));
+  PetscCall(VecRestoreArrayRead(poles->rates, &rates));
+  PetscCall(MatMultTransposeAdd(poles->weights, poles->work, r, r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFormSetDensitySource - Has an added density act for one source alone
+
+  Logically Collective
+
+  Input Parameters:
++ form   - the form
+. k      - the number of the density among those added, from 0
+- source - the name of the source, which is added if it is new
+
+  Level: intermediate
+
+  Note:
+  The density must be a load: it may read the parameter, but not the state.
+
+.seealso: `FathomFormAddDensity()`, `FathomFormAddPointSources()`
+@*/
+PetscErrorCode FathomFormSetDensitySource(FathomForm form, PetscInt k, const char source[])
+{
+  FathomIntegral *integral = NULL;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckNotSetUp(form);
+  PetscCall(FormGetIntegral(form, k, &integral));
+  PetscCall(FormAddSource(form, source, &integral->source));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFormGetNumSources - Gets the number of a form's sources
+
+  Not Collective
+
+  Input Parameter:
+. form - the form
+
+  Output Parameter:
+. n - that number, which is 0 if it has none
+
+  Level: intermediate
+
+.seealso: `FathomFormGetSourceName()`, `FathomFormFindSource()`
+@*/
+PetscErrorCode FathomFormGetNumSources(FathomForm form, PetscInt *n)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  *n = form->sources.n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+#define FormCheckSource(form, s)                                                                                       \
+  PetscCheck((s) >= 0 && (s) < PetscMax((form)->sources.n, 1), PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,              \
+             "There is no source %" PetscInt_FMT " among %" PetscInt_FMT, s, (form)->sources.n)
+
+/*@C
+  FathomFormGetSourceName - Gets the name of a source
+
+  Not Collective
+
+  Input Parameters:
++ form   - the form
+- source - its number; sources count from 0, in the order in which they were first named
+
+  Output Parameter:
+. name - the name, or `NULL` if the form has no sources
+
+  Level: intermediate
+
+.seealso: `FathomFormGetNumSources()`, `FathomFormFindSource()`
+@*/
+PetscErrorCode FathomFormGetSourceName(FathomForm form, PetscInt source, const char *name[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckSource(form, source);
+  *name = form->sources.n ? form->sources.names[source] : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFormFindSource - Gets the number of a source
+
+  Logically Collective
+
+  Input Parameters:
++ form - the form
+- name - the name; one that the form lacks is an error
+
+  Output Parameter:
+. source - the number
+
+  Level: intermediate
+
+.seealso: `FathomFormGetSourceName()`, `FathomFormSelectSource()`
+@*/
+PetscErrorCode FathomFormFindSource(FathomForm form, const char name[], PetscInt *source)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  *source = NamesFind(&form->sources, name);
+  PetscCheck(*source >= 0, form->hdr.comm, PETSC_ERR_USER_INPUT, "There is no source \"%s\" among %s", name,
+             NamesList(&form->sources).text);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFormSelectSource - Chooses the source for which a form is evaluated
+
+  Logically Collective
+
+  Input Parameters:
++ form   - the form
+- source - its number; at first it is 0
+
+  Level: intermediate
+
+  Note:
+  A `FathomPDE` does this for itself.
+
+.seealso: `FathomFormFindSource()`, `FathomFormComputeResidual()`, `FathomFormGetBoundaryValues()`
+@*/
+PetscErrorCode FathomFormSelectSource(FathomForm form, PetscInt source)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckSource(form, source);
+  if (source != form->source) form->boundaryStale = PETSC_TRUE;
+  form->source = source;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFormLoadObservations - Reads a table of observations that may name the sources of a form
+
+  Collective
+
+  Input Parameters:
++ form       - the form
+. path       - the table
+. prefix     - that of the options `-columns`, `-encoding` and `-hash_names`, or `NULL`
+- withValues - whether the rows have measured values; those of predictions have none
+
+  Output Parameter:
+. observations - the rows, all on the first rank; free them with `FathomObservationsReset()`
+
+  Level: intermediate
+
+  Note:
+  If the form has several sources, the table needs the column `source`. With the columns `x_ref`, `y_ref` and in space
+  `z_ref`, a value is the state at its point less that at this reference.
+
+.seealso: `FathomObservationsLoadColumns()`, `FathomMisfitSetObservations()`, `FathomPredictionSetPoints()`
+@*/
+PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], const char prefix[], PetscBool withValues,
+                                          FathomObservations *observations)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckHasDMs(form);
+  PetscCall(RowsLoad(form->state, withValues ? FATHOM_TABLE_DATA : FATHOM_TABLE_PLACES,
+                     form->sources.n ? &form->sources : NULL, path, prefix, NULL, observations));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

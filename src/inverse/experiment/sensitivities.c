@@ -1,0 +1,126 @@
+/*
+  The Gauss-Newton Hessian of a steady experiment from the gradients J of its single data, as J^T W J. Products by solves
+  take two for each source, and J takes one for each sensor, once. It is made when the products at a point have cost as much,
+  or at once if those at the last point did.
+*/
+#include "src/inverse/experiment/sensitivities.h"
+#include <fathom/private/misfitimpl.h>
+
+/* Each rank holds the places of all data. */
+enum { MAX_ROWS = 50000 };
+/* From so many on, the solves of a full product cost more than the further steps of Gauss-Newton's method. */
+enum { MANY_SOURCES = 4 };
+
+/* Finds the sensors, unless some data are not values at points, or their gradients would not fit. */
+static PetscErrorCode Survey(FathomExperiment experiment, Vec m, FathomSensitivities *own)
+{
+  FathomObservations all = {0}, part;
+  PetscMPIInt        size;
+  PetscInt           nRows = 0, n, N, dim = 0;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < experiment->nMisfits; i++) {
+    if (!(dim = experiment->misfits[i]->dim) || experiment->misfits[i]->pde != experiment->pde)
+      PetscFunctionReturn(PETSC_SUCCESS);
+    PetscCall(VecGetSize(experiment->misfits[i]->measured, &n));
+    nRows += PetscMin(n, MAX_ROWS + 1);
+  }
+  PetscCall(VecGetSize(m, &N));
+  PetscCallMPI(MPI_Comm_size(experiment->hdr.comm, &size));
+  if (nRows > MAX_ROWS || (PetscReal)nRows * (PetscReal)N * sizeof(PetscScalar) > experiment->memory * size * (1 << 20))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc4((size_t)nRows * dim, &all.x, (size_t)nRows * dim, &all.references, nRows, &all.components,
+                         nRows, &all.sources));
+  for (PetscInt i = 0; i < experiment->nMisfits; i++) {
+    PetscCall(RowsCopy(experiment->hdr.comm, PETSC_TRUE, dim, &experiment->misfits[i]->points, &part));
+    for (PetscInt k = 0; k < part.n * dim; k++) {
+      all.x[all.n * dim + k]          = part.x[k];
+      all.references[all.n * dim + k] = part.references ? part.references[k] : NAN;
+      all.components[all.n + k / dim] = part.components ? part.components[k / dim] : 0;
+      all.sources[all.n + k / dim]    = RowSource(&part, k / dim);
+    }
+    all.n += part.n;
+    PetscCall(FathomObservationsReset(&part));
+  }
+  PetscCall(SensorsSetUp(experiment->pde, &all, &own->sensors));
+  PetscCall(PetscFree4(all.x, all.references, all.components, all.sources));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The products that repay J. The unit of cost is a solve in a product, which is a loose one unless it is direct. */
+static PetscReal BreakEven(FathomExperiment experiment, const FathomSensors *sensors, PetscInt nStates,
+                           PetscInt nParameters)
+{
+  const PetscBool direct   = PDEIsDirect(experiment->pde);
+  const PetscReal nSources = (PetscReal)PDECountSources(experiment->pde), nRows = (PetscReal)sensors->nRows;
+  const PetscReal making      = (direct ? 1 : 2) * (PetscReal)sensors->nSolves + (direct ? 0.3 : 0.05) * nRows;
+  const PetscReal multiplying = nRows * (PetscReal)nParameters / ((direct ? 100 : 500) * (PetscReal)nStates / nSources);
+
+  return multiplying < nSources ? making / (2 * nSources - multiplying) : PETSC_MAX_REAL;
+}
+
+static PetscErrorCode Prepare(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m)
+{
+  const FathomStamp point = StampAdd(StampAdd(PDEStamp(0, experiment->pde), u), m);
+  FathomStamp       data  = 0;
+  PetscInt          nStates, nParameters;
+  PetscLogEvent     event;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < experiment->nMisfits; i++) data = StampAdd(data, experiment->misfits[i]->B);
+  if (data != own->data) {
+    PetscCall(SensitivitiesReset(own));
+    PetscCall(Survey(experiment, m, own));
+    own->data = data;
+  }
+  if (point != own->point) {
+    own->point    = point;
+    own->before   = own->products;
+    own->products = 0;
+    own->made = own->tried = PETSC_FALSE;
+  }
+  own->products++;
+  PetscCall(VecGetSize(u, &nStates));
+  PetscCall(VecGetSize(m, &nParameters));
+  if (own->tried || !own->sensors.nRows ||
+      (PetscReal)PetscMax(own->products, own->before) < BreakEven(experiment, &own->sensors, nStates, nParameters))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscLogEventRegister("Sensitivities", experiment->hdr.classid, &event));
+  PetscCall(PetscLogEventBegin(event, experiment, 0, 0, 0));
+  if (!own->J) PetscCall(VecDuplicateVecs(m, own->sensors.nRows, &own->J));
+  PetscCall(PDEComputeSensitivities(experiment->pde, u, m, &own->sensors, 0, own->J, &own->made));
+  own->tried                     = PETSC_TRUE;
+  experiment->favoursGaussNewton = own->made && PDECountSources(experiment->pde) >= MANY_SOURCES;
+  PetscCall(PetscLogEventEnd(event, experiment, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SensitivitiesMultiply(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m, Vec x, Vec y,
+                                     PetscBool *done)
+{
+  PetscReal *changes, sum = 0;
+
+  PetscFunctionBegin;
+  PetscCall(Prepare(experiment, own, u, m));
+  if (!(*done = own->made)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(own->sensors.nRows, &changes));
+  PetscCall(VecMDot(x, own->sensors.nRows, own->J, changes));
+  for (PetscInt i = 0, first = 0, n; i < experiment->nMisfits; i++, first += n) {
+    PetscCall(FathomMisfitSetHessianPoint(experiment->misfits[i], u));
+    PetscCall(MisfitWeighChanges(experiment->misfits[i], changes + first));
+    PetscCall(VecGetSize(experiment->misfits[i]->measured, &n));
+  }
+  for (PetscInt i = 0; i < own->sensors.nRows; i++) sum += changes[i];
+  PetscCall(PetscIsInfOrNanReal(sum) ? VecFlag(y, PETSC_TRUE) : VecMAXPY(y, own->sensors.nRows, changes, own->J));
+  PetscCall(PetscFree(changes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SensitivitiesReset(FathomSensitivities *own)
+{
+  PetscFunctionBegin;
+  if (own->J) PetscCall(VecDestroyVecs(own->sensors.nRows, &own->J));
+  PetscCall(SensorsReset(&own->sensors));
+  *own = (FathomSensitivities){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

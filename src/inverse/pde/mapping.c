@@ -1,0 +1,243 @@
+/* FathomPDE: from the named parameters to the parameter and the scalars of its form, and back for derivatives. */
+#include "mat/form/form.h"
+#include "mat/form/scalars.h"
+#include "src/inverse/pde/pdeimpl.h"
+#include "src/parameter/parameter.h"
+#include "src/prior/interface/prior.h"
+
+/*@C
+  FathomPDESetParameter - Has a PDE take its parameter from a list of named blocks
+
+  Collective
+
+  Input Parameters:
++ pde       - a PDE whose form has its densities and the DM of its state, and is not set up
+- parameter - the list
+
+  Level: beginner
+
+  Note:
+  The form gets a DM for its parameter that holds the blocks that its densities read. The PDE's own parameter is then
+  the vector of all unknown blocks.
+
+.seealso: `FathomParameter`, `FathomFormBindParameter()`, `FathomModelSetParameter()`
+@*/
+PetscErrorCode FathomPDESetParameter(FathomPDE pde, FathomParameter parameter)
+{
+  const char **names;
+  FathomSpace  space = NULL;
+  DM           dm    = NULL;
+  PetscInt     n;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
+  PetscValidHeader(parameter, 2);
+  PetscCheck(pde->form && pde->form->state && !pde->mapping.parameter, pde->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "The PDE needs a form with the DM of its state, and takes its parameter once");
+  PetscCall(PetscObjectReference((PetscObject)(pde->mapping.parameter = parameter)));
+  PetscCall(FormAssignSlots(pde->form, &parameter->names, &n, &names));
+  if (n && !pde->form->parameter) PetscCall(ParameterCreateSpace(parameter, n, names, &dm));
+  else if (n) PetscCall(PetscObjectReference((PetscObject)(dm = pde->form->parameter)));
+  PetscCall(FathomFormSetDMs(pde->form, pde->form->state, dm));
+  if (n) PetscCall(SpaceGet(dm, &space));
+  PetscCheck(!n || space->element.nComponents == n, pde->hdr.comm, PETSC_ERR_ARG_INCOMP,
+             "The form has a DM for its parameter that does not suit the blocks; give it none");
+  if (n) PetscCall(ParameterCreateMap(parameter, dm, names, &pde->mapping.P, &pde->mapping.known));
+  PetscCall(DMDestroy(&dm));
+  PetscCall(PetscFree(names));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDESetUpMapping(FathomPDE pde)
+{
+  FathomMapping   *mapping = &pde->mapping;
+  const FathomForm form    = pde->form;
+
+  PetscFunctionBegin;
+  if (mapping->parameter) {
+    PetscCall(ParameterSetUp(mapping->parameter));
+    PetscCall(PriorCreateVec(mapping->parameter->prior, &pde->parameterWork));
+  } else if (form->parameter) PetscCall(DMCreateGlobalVector(form->parameter, &pde->parameterWork));
+  if (mapping->P) {
+    PetscCall(DMCreateGlobalVector(form->parameter, &mapping->m));
+    PetscCall(VecDuplicate(mapping->m, &mapping->x));
+    PetscCall(VecDuplicate(mapping->m, &mapping->y));
+  }
+  if (form->scalars.n) PetscCall(VecDuplicateVecs(pde->parameterWork, form->scalars.n, &mapping->units));
+  for (PetscInt k = 0; k < form->scalars.n; k++) {
+    FathomParameterBlock *block;
+
+    PetscCall(ParameterFind(mapping->parameter, form->scalars.names[k], &block));
+    PetscCheck(block->kind == FATHOM_KIND_SCALAR, pde->hdr.comm, PETSC_ERR_USER_INPUT,
+               "%s stands for a constant, a scale or a boundary value, and so must be a scalar",
+               form->scalars.names[k]);
+    PetscCall(ParameterSetUnit(block, 0, mapping->units[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ResetColumns(FathomPDE pde, FathomScalarColumns *columns)
+{
+  PetscFunctionBegin;
+  if (columns->vectors) PetscCall(VecDestroyVecs(pde->stack.nSources * pde->form->scalars.n, &columns->vectors));
+  PetscCall(PetscFree(columns->stamps));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEResetMapping(FathomPDE pde)
+{
+  FathomMapping *mapping = &pde->mapping;
+  Vec *const     vecs[]  = {&mapping->known, &mapping->m, &mapping->x, &mapping->y};
+
+  PetscFunctionBegin;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(vecs); i++) PetscCall(VecDestroy(vecs[i]));
+  if (mapping->units) PetscCall(VecDestroyVecs(pde->form->scalars.n, &mapping->units));
+  if (mapping->Wmm) PetscCall(VecDestroyVecs(pde->form->scalars.n, &mapping->Wmm));
+  PetscCall(ResetColumns(pde, &mapping->C));
+  PetscCall(ResetColumns(pde, &mapping->Wum));
+  PetscCall(MatDestroy(&mapping->P));
+  PetscCall(FathomParameterDestroy(&mapping->parameter));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEMap(FathomPDE pde, Vec whole, Vec *m)
+{
+  FathomMapping *mapping = &pde->mapping;
+  const PetscInt n       = pde->form->scalars.n;
+  PetscReal      values[FATHOM_MAX_SCALARS];
+
+  PetscFunctionBegin;
+  *m = mapping->P ? mapping->m : pde->form->parameter ? whole : NULL;
+  if (mapping->stamp == StampAdd(0, whole)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (mapping->P)
+    PetscCall(mapping->known ? MatMultAdd(mapping->P, whole, mapping->known, *m) : MatMult(mapping->P, whole, *m));
+  if (n) PetscCall(VecMDot(whole, n, mapping->units, values));
+  if (n) PetscCall(FormSetScalars(pde->form, values));
+  mapping->stamp = StampAdd(0, whole);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A debugging PETSc refuses weights that are not finite. */
+static PetscErrorCode AddCombination(Vec y, PetscReal alpha, PetscInt n, PetscReal weights[], Vec vectors[])
+{
+  PetscBool finite = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < n; k++) finite &= !PetscIsInfOrNanReal(weights[k] *= alpha);
+  PetscCall(finite ? VecMAXPY(y, n, weights, vectors) : VecFlag(y, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* y += alpha U V^T x */
+static PetscErrorCode AddOuter(PetscInt n, PetscReal alpha, Vec U[], Vec V[], Vec x, Vec y)
+{
+  PetscReal weights[FATHOM_MAX_SCALARS];
+
+  PetscFunctionBegin;
+  PetscCall(VecMDot(x, n, V, weights));
+  PetscCall(AddCombination(y, alpha, n, weights, U));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEAddSlope(FathomPDE pde, const FathomSlope *slope, Vec whole)
+{
+  PetscFunctionBegin;
+  if (pde->mapping.P && slope->inParameter)
+    PetscCall(MatMultTransposeAdd(pde->mapping.P, slope->inParameter, whole, whole));
+  else if (slope->inParameter) PetscCall(VecAXPY(whole, 1, slope->inParameter));
+  if (pde->form->scalars.n)
+    PetscCall(AddCombination(whole, 1, pde->form->scalars.n, slope->inScalars, pde->mapping.units));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Reserve(FathomPDE pde, FathomScalarColumns *columns)
+{
+  PetscFunctionBegin;
+  if (columns->vectors) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecDuplicateVecs(pde->residual, pde->stack.nSources * pde->form->scalars.n, &columns->vectors));
+  PetscCall(PetscCalloc1(pde->stack.nSources, &columns->stamps));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static FathomStamp StampPoint(FathomPDE pde, const FathomPDEPoint *point, PetscBool withAdjoint)
+{
+  return StampAdd(StampAdd(StampAdd(PDEStamp(0, pde), point->m), point->u), withAdjoint ? point->p : NULL);
+}
+
+/* Both kinds come from one pass over the sources. */
+static PetscErrorCode UpdateSecond(FathomPDE pde, const FathomPDEPoint *point)
+{
+  FathomMapping *mapping = &pde->mapping;
+  const PetscInt n       = pde->form->scalars.n;
+  FathomPDEPoint own;
+  Vec            field = NULL;
+
+  PetscFunctionBegin;
+  if (mapping->WmmStamp == StampPoint(pde, point, PETSC_TRUE)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Reserve(pde, &mapping->Wum));
+  if (!mapping->Wmm) PetscCall(VecDuplicateVecs(pde->parameterWork, n, &mapping->Wmm));
+  if (pde->form->parameter) PetscCall(DMCreateGlobalVector(pde->form->parameter, &field));
+  for (PetscInt k = 0; k < n; k++) {
+    PetscReal half[FATHOM_MAX_SCALARS] = {0};
+
+    if (field) PetscCall(VecZeroEntries(field));
+    for (PetscInt s = 0; s < pde->stack.nSources; s++) {
+      PetscCall(PDEEnter(pde, point, s, &own));
+      PetscCall(
+        FormDifferentiateTwice(pde->form, own.u, own.m, own.p, k, mapping->Wum.vectors[s * n + k], field, half));
+    }
+    PetscCall(VecZeroEntries(mapping->Wmm[k]));
+    PetscCall(PDEAddSlope(pde, &(FathomSlope){.inParameter = field, .inScalars = half}, mapping->Wmm[k]));
+  }
+  PetscCall(VecDestroy(&field));
+  mapping->WmmStamp = StampPoint(pde, point, PETSC_TRUE);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* What the scalars add to a product. Their W_mm is a sum over the sources, and counts with the first. */
+static PetscErrorCode AddScalars(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,
+                                 const FathomBlockProduct *product, Vec y)
+{
+  FathomMapping *mapping = &pde->mapping;
+  const PetscInt n       = pde->form->scalars.n;
+  FathomPDEPoint own;
+  Vec           *columns;
+
+  PetscFunctionBegin;
+  if (product->block == FATHOM_BLOCK_C) {
+    PetscCall(Reserve(pde, &mapping->C));
+    PetscCall(PDEEnter(pde, point, source, &own));
+    if (mapping->C.stamps[source] != StampPoint(pde, point, PETSC_FALSE))
+      PetscCall(FormDifferentiateScalars(pde->form, own.u, own.m, &mapping->C.vectors[source * n]));
+    mapping->C.stamps[source] = StampPoint(pde, point, PETSC_FALSE);
+  } else PetscCall(UpdateSecond(pde, point));
+  columns = &(product->block == FATHOM_BLOCK_C ? &mapping->C : &mapping->Wum)->vectors[source * n];
+  if (product->block != FATHOM_BLOCK_WMM)
+    PetscCall(AddOuter(n, product->alpha, product->transpose ? mapping->units : columns,
+                       product->transpose ? columns : mapping->units, product->x, y));
+  else if (!source) {
+    PetscCall(AddOuter(n, product->alpha, mapping->Wmm, mapping->units, product->x, y));
+    PetscCall(AddOuter(n, product->alpha, mapping->units, mapping->Wmm, product->x, y));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEAddSourceProduct(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,
+                                   const FathomBlockProduct *product, Vec y)
+{
+  const FathomMapping *mapping       = &pde->mapping;
+  const PetscBool      fromParameter = BlockTakesParameter(product->block, product->transpose),
+                  toParameter        = BlockTakesParameter(product->block, (PetscBool)!product->transpose);
+  FathomPDEPoint own;
+  Vec            x = product->x, result = !toParameter ? pde->residual : mapping->P ? mapping->y : pde->parameterWork;
+
+  PetscFunctionBegin;
+  if ((fromParameter || toParameter) && pde->form->scalars.n) PetscCall(AddScalars(pde, point, source, product, y));
+  if ((fromParameter || toParameter) && !pde->form->parameter) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PDEEnter(pde, point, source, &own));
+  if (fromParameter && mapping->P) PetscCall(MatMult(mapping->P, product->x, x = mapping->x));
+  PetscCall(PDEFormApplyBlock(pde, &own, product->block, product->transpose, x, result));
+  if (toParameter && mapping->P) PetscCall(MatMultTranspose(mapping->P, mapping->y, result = pde->parameterWork));
+  PetscCall(VecAXPY(y, product->alpha, result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

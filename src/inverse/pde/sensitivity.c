@@ -1,0 +1,233 @@
+/*
+  FathomPDE: the gradients of single values in the parameter. That of the state of source s at a sensor is -C_s^T p, where
+  p is the adjoint of that sensor. A linear PDE has one p for all sources, so it takes a solve a sensor, and not one a value.
+*/
+#include "src/inverse/pde/sensitivity.h"
+#include "mat/form/form.h"
+#include "src/fem/locate.h"
+#include "src/inverse/pde/pdeimpl.h"
+#include "src/linalg/range.h"
+#include "src/linalg/unit.h"
+
+/* The adjoints that are solved for at once, and the entries that they may have together. */
+enum { MAX_COLUMNS = 32, MAX_ENTRIES = 1 << 23 };
+
+typedef struct {
+  PetscReal key[4]; /* the component and the coordinates */
+  PetscInt  end;    /* twice its row, and one more for a reference */
+} Site;
+
+static int CompareSites(const void *a, const void *b)
+{
+  for (int k = 0; k < 4; k++) {
+    const PetscReal left = ((const Site *)a)->key[k], right = ((const Site *)b)->key[k];
+
+    if (left != right) return left < right ? -1 : 1;
+  }
+  return 0;
+}
+
+PetscErrorCode SensorsSetUp(FathomPDE pde, const FathomObservations *rows, FathomSensors *sensors)
+{
+  const PetscInt dim = pde->form->fields[FATHOM_STATE].space->element.dim;
+  Site          *sites;
+  size_t         n = 0;
+
+  PetscFunctionBegin;
+  *sensors = (FathomSensors){.nRows = rows->n};
+  PetscCall(PetscCalloc1(2 * (size_t)rows->n, &sites));
+  PetscCall(PetscMalloc4(rows->n, &sensors->sources, 2 * rows->n, &sensors->ends, 2 * (size_t)rows->n * dim,
+                         &sensors->x, 2 * rows->n, &sensors->components));
+  for (PetscInt end = 0; end < 2 * rows->n; end++) {
+    const PetscInt   i = end / 2;
+    const PetscReal *x = end % 2 ? RowReference(rows, dim, i) : &rows->x[(size_t)i * dim];
+
+    sensors->sources[i] = RowSource(rows, i);
+    sensors->ends[end]  = -1;
+    if (!x) continue;
+    sites[n] = (Site){{rows->components ? (PetscReal)rows->components[i] : 0}, end};
+    PetscCall(PetscArraycpy(&sites[n++].key[1], x, dim));
+  }
+  if (n) qsort(sites, n, sizeof(Site), CompareSites);
+  for (size_t k = 0; k < n; k++) {
+    if (!k || CompareSites(&sites[k - 1], &sites[k])) {
+      sensors->components[sensors->n] = (PetscInt)sites[k].key[0];
+      PetscCall(PetscArraycpy(&sensors->x[(size_t)sensors->n++ * dim], &sites[k].key[1], dim));
+    }
+    sensors->ends[sites[k].end] = sensors->n - 1;
+  }
+  PetscCall(PetscFree(sites));
+  sensors->nSolves = pde->linear || pde->stack.nSources == 1 ? sensors->n : (PetscInt)n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SensorsLocate(FathomPDE pde, FathomSensors *sensors)
+{
+  PetscMPIInt rank;
+
+  PetscFunctionBegin;
+  if (sensors->free) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPI_Comm_rank(pde->hdr.comm, &rank));
+  PetscCall(FathomPointsCreateInterpolation(pde->form->state, rank ? 0 : sensors->n, sensors->x, sensors->components,
+                                            NULL, &sensors->free, NULL));
+  if (pde->stack.tail)
+    PetscCall(PointsInterpolateFixed(pde->form->state, rank ? 0 : sensors->n, sensors->x, sensors->components,
+                                     &sensors->fixed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SensorsReset(FathomSensors *sensors)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree4(sensors->sources, sensors->ends, sensors->x, sensors->components));
+  PetscCall(MatDestroy(&sensors->free));
+  PetscCall(MatDestroy(&sensors->fixed));
+  *sensors = (FathomSensors){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets each gradient to what unknown boundary values add to its row directly. */
+static PetscErrorCode Start(FathomPDE pde, const FathomSensors *sensors, Vec gradients[])
+{
+  PetscReal *weights;
+  Vec        atSensors;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < sensors->nRows; i++) PetscCall(VecZeroEntries(gradients[i]));
+  if (!sensors->fixed) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCreateVecs(sensors->fixed, NULL, &atSensors));
+  PetscCall(PetscMalloc1(sensors->n, &weights));
+  for (PetscInt k = 0; k < pde->form->scalars.n; k++) {
+    PetscCall(PDEApplyFixed(pde, sensors->fixed, -1, k, atSensors));
+    PetscCall(VecGather_Internal(atSensors, weights));
+    for (PetscInt end = 0; end < 2 * sensors->nRows; end++) {
+      if (sensors->ends[end] >= 0)
+        PetscCall(VecAXPY(gradients[end / 2], (end % 2 ? -1 : 1) * weights[sensors->ends[end]], pde->mapping.units[k]));
+    }
+  }
+  PetscCall(PetscFree(weights));
+  PetscCall(VecDestroy(&atSensors));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Some sensors, whose adjoints serve the sources from `first` to `end` - 1. */
+typedef struct {
+  PetscInt  first, end, n;
+  PetscInt *columns; /* [sensor]: its place among them, or -1 */
+  Vec       b, p;
+} Batch;
+
+static PetscErrorCode SolveBatch(FathomPDE pde, const FathomPDEPoint *point, const FathomSensors *sensors,
+                                 PetscReal rtol, Batch *batch, PetscBool *converged)
+{
+  FathomPDEPoint own;
+  Vec            unit;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(sensors->free, NULL, &unit));
+  for (PetscInt j = 0; j < sensors->n; j++) {
+    if (batch->columns[j] < 0) continue;
+    PetscCall(VecSetUnit_Internal(unit, j));
+    PetscCall(MatMultTranspose(sensors->free, unit, pde->stack.x));
+    PetscCall(VecSetPart_Internal(batch->b, batch->columns[j] * pde->stack.n, pde->stack.x));
+  }
+  PetscCall(VecDestroy(&unit));
+  PetscCall(PDEEnter(pde, point, batch->first, &own));
+  PetscCall(PDEFormSolveColumns(pde, &own, PETSC_TRUE, rtol, PETSC_FALSE, batch->n, batch->b, batch->p, converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddBatch(FathomPDE pde, const FathomPDEPoint *point, const FathomSensors *sensors,
+                               const Batch *batch, Vec gradients[])
+{
+  const Vec parts[] = {pde->stack.x, pde->stack.y};
+
+  PetscFunctionBegin;
+  for (PetscInt s = batch->first; s < batch->end; s++) {
+    for (PetscInt i = 0; i < sensors->nRows; i++) {
+      PetscBool has[2];
+
+      for (int k = 0; k < 2; k++) {
+        const PetscInt j = sensors->ends[2 * i + k];
+
+        has[k] = (PetscBool)(sensors->sources[i] == s && j >= 0 && batch->columns[j] >= 0);
+        if (has[k]) PetscCall(VecGetPart_Internal(batch->p, batch->columns[j] * pde->stack.n, parts[k]));
+      }
+      if (has[0] && has[1]) PetscCall(VecAXPY(parts[0], -1, parts[1]));
+      if (has[0] || has[1])
+        PetscCall(PDEAddSourceProduct(
+          pde, point, s, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, has[0] ? -1 : 1, parts[!has[0]]},
+          gradients[i]));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m, FathomSensors *sensors, PetscReal rtol,
+                                       Vec gradients[], PetscBool *converged)
+{
+  const FathomPDEPoint point = {u, m, NULL};
+  const PetscInt width = PetscClipInterval(MAX_ENTRIES / PetscMax(pde->form->fields[FATHOM_STATE].space->layout->N, 1),
+                                           1, PetscMin(MAX_COLUMNS, sensors->n));
+  Batch          batch = {0};
+  PetscBool     *wanted;
+
+  PetscFunctionBegin;
+  *converged = PETSC_TRUE;
+  PetscCall(SensorsLocate(pde, sensors));
+  PetscCall(PDEReserveWork(pde));
+  PetscCall(Start(pde, sensors, gradients));
+  PetscCall(PDECreateColumns(pde, width, 0, &batch.b));
+  PetscCall(VecDuplicate(batch.b, &batch.p));
+  PetscCall(PetscCalloc2(sensors->n, &batch.columns, sensors->n, &wanted));
+  for (; batch.first < pde->stack.nSources; batch.first = batch.end) {
+    batch.end = pde->linear ? pde->stack.nSources : batch.first + 1;
+    for (PetscInt end = 0; end < 2 * sensors->nRows; end++) {
+      if (sensors->ends[end] >= 0 && sensors->sources[end / 2] >= batch.first && sensors->sources[end / 2] < batch.end)
+        wanted[sensors->ends[end]] = PETSC_TRUE;
+    }
+    while (*converged) {
+      batch.n = 0;
+      for (PetscInt j = 0; j < sensors->n; j++) {
+        batch.columns[j] = wanted[j] && batch.n < width ? batch.n++ : -1;
+        if (batch.columns[j] >= 0) wanted[j] = PETSC_FALSE;
+      }
+      if (!batch.n) break;
+      PetscCall(SolveBatch(pde, &point, sensors, rtol, &batch, converged));
+      if (*converged) PetscCall(AddBatch(pde, &point, sensors, &batch, gradients));
+    }
+  }
+  PetscCall(PetscFree2(batch.columns, wanted));
+  PetscCall(VecDestroy(&batch.b));
+  PetscCall(VecDestroy(&batch.p));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEComputeTested(FathomPDE pde, Vec u, Vec m, PetscInt source, PetscInt n, const FathomTested tested[],
+                                PetscReal *value, Vec gradient, PetscBool *converged)
+{
+  const FathomPDEPoint point                         = {u, m, NULL};
+  PetscReal            inScalars[FATHOM_MAX_SCALARS] = {0};
+  FathomSlope          slope                         = {.inScalars = inScalars};
+  FathomPDEPoint       own;
+
+  PetscFunctionBegin;
+  *converged = PETSC_TRUE;
+  PetscCall(FormSetUpOpen(pde->form));
+  PetscCall(PDEReserveWork(pde));
+  PetscCall(PDEEnter(pde, &point, source, &own));
+  if (gradient) PetscCall(VecZeroEntries(slope.inState = pde->stack.x));
+  if (gradient && pde->form->parameter) PetscCall(DMCreateGlobalVector(pde->form->parameter, &slope.inParameter));
+  for (PetscInt k = 0; k < n && tested[k].test; k++)
+    PetscCall(FormAddTested(pde->form, &tested[k], own.u, own.m, &slope));
+  *value = slope.value;
+  if (!gradient) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecZeroEntries(gradient));
+  PetscCall(PDEAddSlope(pde, &slope, gradient));
+  PetscCall(VecDestroy(&slope.inParameter));
+  PetscCall(PDEFormSolveLinearized(pde, &own, PETSC_TRUE, 0, PETSC_FALSE, slope.inState, pde->stack.y, converged));
+  if (*converged)
+    PetscCall(PDEAddSourceProduct(pde, &point, source,
+                                  &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, -1, pde->stack.y}, gradient));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

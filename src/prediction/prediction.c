@@ -1,0 +1,245 @@
+/* FathomPrediction: what it is asked for, and its life cycle. */
+#include "src/prediction/prediction.h"
+#include <fathom/mesh.h>
+#include "src/io/list.h"
+
+PetscClassId FATHOM_PREDICTION_CLASSID;
+
+const char *const FathomIntegralKinds[] = {"integral",           "boundary_integral", "flux",
+                                           "FathomIntegralKind", "FATHOM_",           NULL};
+
+/*@C
+  FathomPredictionCreate - Creates a `FathomPrediction`
+
+  Collective
+
+  Input Parameter:
+. pde - a PDE that has a form
+
+  Output Parameter:
+. prediction - the prediction, which is asked for nothing yet
+
+  Level: beginner
+
+.seealso: `FathomPrediction`, `FathomPredictionSetPoints()`, `FathomPredictionAddIntegral()`, `FathomStudyGetPrediction()`
+@*/
+PetscErrorCode FathomPredictionCreate(FathomPDE pde, FathomPrediction *prediction)
+{
+  FathomForm form;
+
+  PetscFunctionBegin;
+  PetscValidHeader(pde, 1);
+  PetscCall(FathomPDEGetForm(pde, &form));
+  PetscCheck(form, PetscObjectComm((PetscObject)pde), PETSC_ERR_SUP, "Predictions need a PDE that has a form");
+  PetscCall(FathomPDESetUp(pde));
+  PetscCall(ClassRegister("Fathom Prediction", &FATHOM_PREDICTION_CLASSID));
+  PetscCall(PetscHeaderCreate(*prediction, FATHOM_PREDICTION_CLASSID, "FathomPrediction", "Values of the state",
+                              "Fathom", PetscObjectComm((PetscObject)pde), FathomPredictionDestroy, NULL));
+  PetscCall(PetscObjectReference((PetscObject)((*prediction)->pde = pde)));
+  (*prediction)->form = form;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PredictionForget(FathomPrediction prediction)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(prediction->values));
+  PetscCall(PetscFree2(prediction->before, prediction->after));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DropPoints(FathomPrediction prediction)
+{
+  PetscFunctionBegin;
+  PetscCall(PredictionForget(prediction));
+  PetscCall(FathomObservationsReset(&prediction->points));
+  PetscCall(MatDestroy(&prediction->B));
+  PetscCall(VecDestroy(&prediction->offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPredictionSetPoints - Asks for the state at some points, or for differences between points
+
+  Collective
+
+  Input Parameters:
++ prediction - the prediction
+- points     - this rank's share of them, as for observations but without values
+
+  Options Database Key:
+. -predict_file path - a table of them; `-predict_columns` names its columns
+
+  Level: beginner
+
+.seealso: `FathomPrediction`, `FathomFormLoadObservations()`, `FathomPredictionGetResults()`
+@*/
+PetscErrorCode FathomPredictionSetPoints(FathomPrediction prediction, const FathomObservations *points)
+{
+  DM       dm;
+  PetscInt dim;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
+  PetscCall(DropPoints(prediction));
+  PetscCall(PDECreateObserver(prediction->pde, points, &prediction->B, &prediction->offsets));
+  PetscCall(FathomFormGetDMs(prediction->form, &dm, NULL));
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(RowsCopy(prediction->hdr.comm, PETSC_TRUE, dim, points, &prediction->points));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPredictionAddIntegral - Asks for the integral of a component of the state over some groups, or its flux out through them
+
+  Collective
+
+  Input Parameters:
++ prediction - the prediction
+. name       - of the result
+. kind       - what is integrated, and whether over cells or faces
+. label      - the label of the groups; for an integral, `NULL` is the whole mesh or its whole boundary
+. nIds       - the number of groups
+. ids        - their values in the label
+- component  - of the state
+
+  Options Database Keys:
++ -predict_integral groups          - integrals over groups of cells, or over `all`
+. -predict_boundary_integral groups - integrals over groups of faces
+- -predict_flux groups              - fluxes through groups of faces
+
+  Level: beginner
+
+  Notes:
+  There is a result for each source. The options give one for each item of their list and each component; a `+` joins
+  groups into one item.
+
+  A flux is taken from the residual and not from the gradient, so on any mesh the fluxes through all groups add up to
+  the sources. In elasticity it is minus the force that acts on the body there.
+
+.seealso: `FathomPrediction`, `FathomIntegralKind`, `FathomMeshFindGroups()`
+@*/
+PetscErrorCode FathomPredictionAddIntegral(FathomPrediction prediction, const char name[], FathomIntegralKind kind,
+                                           const char label[], PetscInt nIds, const PetscInt ids[], PetscInt component)
+{
+  FathomQuantity quantity = {.kind = kind, .component = component};
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
+  PetscCall(PredictionForget(prediction));
+  PetscCall(NamesAdd(&prediction->names, name, &quantity.name));
+  if (kind == FATHOM_FLUX) PetscCall(FormCreateFlux(prediction->form, label, nIds, ids, component, quantity.tested));
+  else
+    PetscCall(FormCreateIntegral(prediction->form, (PetscBool)(kind == FATHOM_BOUNDARY_INTEGRAL), label, nIds, ids,
+                                 component, quantity.tested));
+  PetscCall(PetscRealloc((prediction->nQuantities + 1) * sizeof(quantity), &prediction->quantities));
+  prediction->quantities[prediction->nQuantities++] = quantity;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddItem(FathomPrediction prediction, FathomIntegralKind kind, const char item[])
+{
+  const char *label = kind != FATHOM_FLUX && !strcmp(item, "all") ? NULL
+                      : kind == FATHOM_INTEGRAL                   ? "Cell Sets"
+                                                                  : "Face Sets";
+  PetscInt    nIds = 0, *ids = NULL, dim, nComponents;
+  char        groups[sizeof(FathomName)];
+  DM          dm;
+
+  PetscFunctionBegin;
+  PetscCall(FathomFormGetDMs(prediction->form, &dm, NULL));
+  PetscCall(PetscStrncpy(groups, item, sizeof(groups)));
+  for (char *plus; (plus = strchr(groups, '+'));) *plus = ',';
+  if (label) PetscCall(FathomMeshFindGroups(dm, label, groups, &nIds, &ids));
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(FathomFormGetNumComponents(prediction->form, dim, &nComponents, &(PetscInt){0}));
+  for (PetscInt c = 0; c < nComponents; c++)
+    PetscCall(FathomPredictionAddIntegral(prediction, item, kind, label, nIds, ids, c));
+  PetscCall(PetscFree(ids));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DropQuantities(FathomPrediction prediction)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < 2 * prediction->nQuantities; k++)
+    PetscCall(TestedReset(&prediction->quantities[k / 2].tested[k % 2]));
+  prediction->nQuantities = 0;
+  PetscCall(PetscFree(prediction->quantities));
+  PetscCall(NamesReset(&prediction->names));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPredictionSetFromOptions - Reads what is asked for from the options database
+
+  Collective
+
+  Input Parameter:
+. prediction - the prediction
+
+  Level: beginner
+
+  Note:
+  Points and integrals that the options name replace the earlier ones.
+
+.seealso: `FathomPrediction`, `FathomPredictionSetPoints()`, `FathomPredictionAddIntegral()`
+@*/
+PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction)
+{
+  const char *const  options[] = {"-predict_integral", "-predict_boundary_integral", "-predict_flux"};
+  FathomObservations points;
+  FathomList         lists[3];
+  char               path[PETSC_MAX_PATH_LEN] = "", prefix[PETSC_MAX_OPTION_NAME];
+  PetscBool          given;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
+  PetscObjectOptionsBegin((PetscObject)prediction);
+  PetscCall(PetscOptionsString("-predict_file", "Table of points at which to predict", "FathomPredictionSetPoints",
+                               path, path, sizeof(path), NULL));
+  for (int k = 0; k < 3; k++)
+    PetscCall(PetscOptionsString(options[k], "Groups, by name or number", "FathomPredictionAddIntegral", "", prefix,
+                                 sizeof(prefix), NULL));
+  PetscOptionsEnd();
+  PetscCall(PetscOptionsHasName(prediction->hdr.options, prediction->hdr.prefix, "-predict_file", &given));
+  PetscCheck(path[0] || !given, prediction->hdr.comm, PETSC_ERR_USER_INPUT, "-predict_file needs a path");
+  if (given) {
+    PetscCall(
+      PetscSNPrintf(prefix, sizeof(prefix), "%spredict_", prediction->hdr.prefix ? prediction->hdr.prefix : ""));
+    PetscCall(FathomFormLoadObservations(prediction->form, path, prefix, PETSC_FALSE, &points));
+    PetscCall(FathomPredictionSetPoints(prediction, &points));
+    PetscCall(FathomObservationsReset(&points));
+  }
+  for (int k = 0; k < 3; k++)
+    PetscCall(ListFromOption(prediction->hdr.options, prediction->hdr.prefix, options[k], &lists[k]));
+  if (lists[0].n + lists[1].n + lists[2].n) PetscCall(DropQuantities(prediction));
+  for (int k = 0; k < 3; k++) {
+    for (PetscInt i = 0; i < lists[k].n; i++) PetscCall(AddItem(prediction, (FathomIntegralKind)k, lists[k].items[i]));
+    PetscCall(ListReset(&lists[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomPredictionDestroy - Destroys a prediction
+
+  Collective
+
+  Input Parameter:
+. prediction - the prediction
+
+  Level: beginner
+
+.seealso: `FathomPrediction`, `FathomPredictionCreate()`
+@*/
+PetscErrorCode FathomPredictionDestroy(FathomPrediction *prediction)
+{
+  PetscFunctionBegin;
+  if (Dereference(prediction)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DropPoints(*prediction));
+  PetscCall(DropQuantities(*prediction));
+  PetscCall(FathomPDEDestroy(&(*prediction)->pde));
+  PetscCall(PetscHeaderDestroy(prediction));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,305 @@
+/* FathomProblem: the sections `physics` and `dirichlet`, which make its form. */
+#include "src/problem/problem.h"
+#include "mat/form/form.h"
+#include "src/fem/groups.h"
+#include "src/io/expression.h"
+#include "src/io/guard.h"
+
+#define NAME "[A-Za-z][A-Za-z0-9_]*"
+
+/* What the entries of the physics add up to. */
+typedef struct {
+  PetscInt dim, degree;
+  PetscInt nAdded, nFields, nAuxiliary; /* densities beside the main one; auxiliary fields, and their components */
+} Physics;
+
+/* A number, or the name of a scalar. An unknown one gives NaN. */
+static PetscErrorCode ReadScalar(FathomProblem problem, const char text[], PetscReal *value)
+{
+  const FathomParameter parameter = problem->parameter;
+  const PetscInt        b         = NamesFind(&parameter->names, text);
+  PetscReal             most      = NAN;
+
+  PetscFunctionBegin;
+  *value = NAN;
+  if (b < 0 && TextMatches(text, "^" NAME "$") && strcmp(text, "pi") != 0)
+    PetscCall(ParameterFind(parameter, text, &(FathomParameterBlock *){NULL}));
+  if (b < 0) {
+    PetscCall(ExpressionEvaluateNumber(parameter->hdr.comm, text, value));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(NamesAdd(&problem->used, text, NULL));
+  if (!parameter->blocks[b].prior) PetscCall(VecMin(parameter->blocks[b].values, NULL, value));
+  if (!parameter->blocks[b].prior) PetscCall(VecMax(parameter->blocks[b].values, NULL, &most));
+  PetscCheck(parameter->blocks[b].kind == FATHOM_KIND_SCALAR || most == *value, parameter->hdr.comm,
+             PETSC_ERR_USER_INPUT, "%s stands for one number here, and so must be of the kind scalar", text);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadGroups(const FathomEntry *entry, PetscBool *boundary, FathomGroups *groups)
+{
+  const char *cells, *faces, *list;
+
+  PetscFunctionBegin;
+  PetscCall(EntryGet(entry, "cells", &cells));
+  PetscCall(EntryGet(entry, "faces", &faces));
+  PetscCheck(!cells || !faces, entry->problem->hdr.comm, PETSC_ERR_USER_INPUT,
+             "An entry is on cells or on faces, not on both");
+  list      = faces ? faces : cells;
+  *boundary = (PetscBool)(faces != NULL);
+  *groups   = (FathomGroups){0};
+  if (!list || !strcmp(list, "all")) PetscFunctionReturn(PETSC_SUCCESS);
+  groups->label = faces ? "Face Sets" : "Cell Sets";
+  PetscCall(FathomMeshFindGroups(entry->problem->mesh, groups->label, list, &groups->n, &groups->ids));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindDensity(const FathomEntry *entry, FathomDensityFn **density)
+{
+  const char *name;
+
+  PetscFunctionBegin;
+  PetscCall(EntryBlame(entry));
+  PetscCall(EntryGet(entry, "density", &name));
+  if (!name) name = entry->name;
+  PetscCheck(name[0], entry->problem->hdr.comm, PETSC_ERR_USER_INPUT,
+             "It needs a `density`, or a list whose entries each start with a dash");
+  PetscCall(strchr(name, '.') ? FathomDensityCompile(entry->problem->hdr.comm, name, density)
+                              : FathomDensityFind(name, density));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadConstants(const FathomEntry *entry, PetscInt k, const FathomDensity *density)
+{
+  const FathomForm form = entry->problem->form;
+  FathomList       list;
+  PetscReal       *values;
+
+  PetscFunctionBegin;
+  PetscCall(EntryBlame(entry));
+  PetscCall(EntryGetList(entry, "constants", &list));
+  PetscCall(PetscCalloc1(PetscMax(list.n, density->nConstants) + 1, &values));
+  /* A density that counts no constants may read a table of any length. */
+  PetscCheck(!density->nConstants || list.n == density->nConstants ||
+               (list.n < density->nConstants && density->defaults(values)),
+             form->hdr.comm, PETSC_ERR_USER_INPUT, "The density takes %" PetscInt_FMT " constants, not %" PetscInt_FMT,
+             density->nConstants, list.n);
+  for (PetscInt i = 0; i < list.n; i++) {
+    PetscCall(ReadScalar(entry->problem, list.items[i], &values[i]));
+    if (!PetscIsNanReal(values[i])) continue;
+    values[i] = 0;
+    PetscCall(FathomFormBindConstant(form, k, i, list.items[i]));
+  }
+  PetscCall(k == FATHOM_MAIN_DENSITY ? FathomFormSetConstants(form, list.n, values)
+                                     : FathomFormSetAddedConstants(form, k, list.n, values));
+  PetscCall(PetscFree(values));
+  PetscCall(ListReset(&list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A name, a sum of names, or a value, which becomes a known block. */
+static PetscErrorCode BindParameter(FathomProblem problem, PetscInt k, PetscInt i, const char text[])
+{
+  FathomName name;
+  Vec        field;
+
+  PetscFunctionBegin;
+  if (TextMatches(text, "^" NAME "( *\\+ *" NAME ")*$") && !TextMatches(text, "^([xyz]|pi)( *\\+ *[xyz])*$")) {
+    for (const char *at = text; *(at += strspn(at, " +")); at += strcspn(at, " +")) {
+      PetscCall(PetscSNPrintf(name, sizeof(name), "%.*s", (int)strcspn(at, " +"), at));
+      PetscCall(ParameterFind(problem->parameter, name, &(FathomParameterBlock *){NULL}));
+      PetscCall(NamesAdd(&problem->used, name, NULL));
+    }
+    PetscCall(FathomFormBindParameter(problem->form, k, i, text));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscSNPrintf(name, sizeof(name), "known_%" PetscInt_FMT, problem->parameter->names.n));
+  PetscCall(ProblemCreateField(problem, 1, 1, text, &field));
+  PetscCall(FathomParameterAddKnown(problem->parameter, name, field));
+  PetscCall(VecDestroy(&field));
+  PetscCall(FathomFormBindParameter(problem->form, k, i, name));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Unless it names them, the first density reads the first parameters; without any it gets an unknown field. */
+static PetscErrorCode ReadParameters(const FathomEntry *entry, PetscInt k, const FathomDensity *density)
+{
+  const FathomProblem problem = entry->problem;
+  const FathomNames  *names   = &problem->parameter->names;
+  FathomList          list;
+
+  PetscFunctionBegin;
+  PetscCall(EntryBlame(entry));
+  PetscCall(EntryGetList(entry, "parameters", &list));
+  const PetscBool implied = !list.n && !entry->index;
+
+  if (implied && !names->n && density->nParameters == 1)
+    PetscCall(FathomParameterAddField(problem->parameter, FATHOM_LONE_NAME, 1, NULL));
+  PetscCheck(list.n == density->nParameters || (implied && names->n >= density->nParameters), problem->hdr.comm,
+             PETSC_ERR_USER_INPUT, "The density reads %" PetscInt_FMT " `parameters`, and is given %" PetscInt_FMT,
+             density->nParameters, list.n);
+  for (PetscInt i = 0; i < density->nParameters; i++) {
+    if (implied) PetscCall(NamesAdd(&problem->used, names->names[i], NULL));
+    else PetscCall(BindParameter(problem, k, i, list.items[i]));
+  }
+  PetscCall(ListReset(&list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadAuxiliary(const FathomEntry *entry, PetscInt k, const FathomDensity *density,
+                                    Physics *physics)
+{
+  const FathomForm form = entry->problem->form;
+  const char      *text;
+  PetscInt         degree = physics->degree;
+  Vec              field;
+
+  PetscFunctionBegin;
+  if (!density->nAuxiliary) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(EntryGetInt(entry, "auxiliary_degree", 0, FATHOM_MAX_KERNEL_DEGREE, &degree));
+  PetscCall(EntryBlame(entry));
+  PetscCall(EntryGet(entry, "auxiliary", &text));
+  PetscCheck(text, form->hdr.comm, PETSC_ERR_USER_INPUT,
+             "The density needs %" PetscInt_FMT " known values in `auxiliary`", density->nAuxiliary);
+  PetscCheck(physics->nFields < FATHOM_MAX_AUXILIARY, form->hdr.comm, PETSC_ERR_SUP,
+             "At most %d entries may have auxiliary values", FATHOM_MAX_AUXILIARY);
+  PetscCall(ProblemCreateField(entry->problem, density->nAuxiliary, degree, text, &field));
+  PetscCall(FathomFormSetAuxiliary(form, physics->nFields++, field));
+  PetscCall(VecDestroy(&field));
+  PetscCall(FathomFormSetFirstAuxiliary(form, k, physics->nAuxiliary));
+  physics->nAuxiliary += density->nAuxiliary;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddDensity(const FathomEntry *entry, void *ctx)
+{
+  const FathomForm form     = entry->problem->form;
+  Physics         *physics  = ctx;
+  FathomDensityFn *describe = NULL;
+  FathomDensity    density;
+  FathomGroups     groups = {0};
+  const char      *source;
+  PetscInt         k        = FATHOM_MAIN_DENSITY;
+  PetscBool        boundary = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(FindDensity(entry, &describe));
+  PetscCall(FormDescribe(form, describe, physics->dim, &density));
+  PetscCall(ReadGroups(entry, &boundary, &groups));
+  PetscCall(EntryGet(entry, "source", &source));
+  if (entry->index || boundary || groups.label || source) {
+    k = physics->nAdded++;
+    PetscCall((boundary ? FathomFormAddBoundaryDensity : FathomFormAddDensity)(form, describe, groups.label, groups.n,
+                                                                               groups.ids, 0, NULL));
+  } else PetscCall(FathomFormSetDensity(form, describe));
+  PetscCall(PetscFree(groups.ids));
+  if (source) PetscCall(FathomFormSetDensitySource(form, k, source));
+  PetscCall(ReadConstants(entry, k, &density));
+  PetscCall(ReadParameters(entry, k, &density));
+  PetscCall(ReadAuxiliary(entry, k, &density, physics));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The state's DM has one value for each dof, and a later condition replaces an earlier. The others only fix the dofs there. */
+typedef struct {
+  DM        state;
+  PetscBool plain; /* this pass takes the conditions whose values are known and serve all sources, or else the others */
+} Conditions;
+
+static PetscErrorCode CreateValue(FathomProblem problem, const char text[], FathomExpression *expression)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomExpressionCreate(problem->mesh, text, expression));
+  PetscCall(PetscRealloc((problem->nExpressions + 1) * sizeof(*expression), &problem->expressions));
+  problem->expressions[problem->nExpressions++] = *expression;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddCondition(const FathomEntry *entry, void *ctx)
+{
+  const FathomProblem problem    = entry->problem;
+  const Conditions   *conditions = ctx;
+  FathomExpression    expression = NULL;
+  const char         *source, *value, *list, *label;
+  char                number[32];
+  PetscInt            nIds, *ids, components[64], n = PETSC_STATIC_ARRAY_LENGTH(components);
+  PetscReal           scalar = 0;
+
+  PetscFunctionBegin;
+  PetscCall(EntryGet(entry, "source", &source));
+  PetscCall(EntryGetValue(entry, &value));
+  if (!value) value = "0";
+  if (NamesFind(&problem->parameter->names, value) >= 0) {
+    PetscCall(ReadScalar(problem, value, &scalar));
+    (void)snprintf(number, sizeof(number), "%.17g", (double)scalar);
+    if (!PetscIsNanReal(scalar)) value = number;
+  }
+  const PetscBool unknown = PetscIsNanReal(scalar);
+
+  if (conditions->plain == (source || unknown)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(!source || !unknown, problem->hdr.comm, PETSC_ERR_SUP, "An unknown boundary value serves all sources");
+  if (!unknown) PetscCall(CreateValue(problem, value, &expression));
+  PetscCall(EntryBlame(entry));
+  PetscCall(EntryGet(entry, "ids", &list));
+  if (!list) list = entry->name;
+  PetscCheck(list[0], problem->hdr.comm, PETSC_ERR_USER_INPUT,
+             "It needs `ids`, or a list whose entries each start with a dash");
+  PetscCall(MeshGuessLabel(problem->mesh, list, &label));
+  PetscCall(FathomMeshFindGroups(problem->mesh, label, list, &nIds, &ids));
+  PetscCall(EntryGet(entry, "components", &list));
+  PetscCall(PetscOptionsGetIntArray(NULL, entry->prefix, "-components", components, &n, NULL));
+  PetscCall(FathomDMAddDirichlet(conditions->state, label, nIds, ids, n, components,
+                                 conditions->plain ? FathomExpressionEvaluate : NULL, expression));
+  for (PetscInt c = 0; c < PetscMax(n, 1); c++) {
+    if (source)
+      PetscCall(FathomFormAddSourceDirichlet(problem->form, source, label, nIds, ids, n ? components[c] : -1,
+                                             FathomExpressionEvaluate, expression));
+    if (unknown) PetscCall(FathomFormBindBoundaryValue(problem->form, label, nIds, ids, n ? components[c] : -1, value));
+  }
+  PetscCall(PetscFree(ids));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BindScales(const FathomEntry *entry, PETSC_UNUSED void *ctx)
+{
+  const char *name = entry->name[0] ? entry->name : FATHOM_LONE_NAME;
+  FathomList  sources;
+
+  PetscFunctionBegin;
+  PetscCall(EntryGetList(entry, "scales", &sources));
+  for (PetscInt s = 0; s < sources.n; s++)
+    PetscCall(FathomFormBindSourceScale(entry->problem->form, sources.items[s], name));
+  if (sources.n) PetscCall(NamesAdd(&entry->problem->used, name, NULL));
+  PetscCall(ListReset(&sources));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ProblemCreateForm(FathomProblem problem)
+{
+  const MPI_Comm comm       = PetscObjectComm((PetscObject)problem->mesh);
+  Physics        physics    = {.degree = 2};
+  Conditions     conditions = {0};
+  PetscInt       nState;
+  PetscBool      given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-density", &given));
+  PetscCheck(!given, comm, PETSC_ERR_USER_INPUT, "A problem has `physics` in place of -density");
+  PetscCall(
+    EntryGetInt(&(FathomEntry){problem, "", "state_", 0}, "degree", 1, FATHOM_MAX_KERNEL_DEGREE, &physics.degree));
+  PetscCall(DMGetDimension(problem->mesh, &physics.dim));
+  PetscCall(FathomFormCreate(comm, &problem->form));
+  PetscCall(ProblemVisit(problem, "physics", AddDensity, &physics));
+  PetscCheck(physics.nAdded || problem->form->integrals[0].describe, comm, PETSC_ERR_USER_INPUT,
+             "The problem has no `physics`, such as `physics: diffusion`");
+  PetscCall(FathomFormGetNumComponents(problem->form, physics.dim, &nState, &(PetscInt){0}));
+  PetscCall(FathomDMCreateLagrange(problem->mesh, "state", nState, physics.degree, &conditions.state));
+  PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &conditions));
+  conditions.plain = PETSC_TRUE;
+  PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &conditions));
+  PetscCall(FathomFormSetDMs(problem->form, conditions.state, NULL));
+  PetscCall(DMDestroy(&conditions.state));
+  PetscCall(FathomFormSetFromOptions(problem->form));
+  PetscCall(ProblemVisit(problem, "parameters", BindScales, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,64 @@
+/* FathomStudy: a run that only solves the PDEs. */
+#include "src/study/study.h"
+
+/*@C
+  FathomStudySetForward - Has a study solve its PDEs at one parameter, in place of the inversion
+
+  Logically Collective
+
+  Input Parameters:
++ study   - the study
+- forward - whether it does; by default not
+
+  Options Database Key:
+. -forward - solve the PDEs alone
+
+  Level: beginner
+
+  Note:
+  The parameter is the truth if there is one, and else the prior's mean. The run needs no data. It writes the states,
+  the predictions without standard deviations, and the predicted values of any observations.
+
+.seealso: `FathomStudy`, `FathomStudySetTruth()`, `FathomStudyGetPrediction()`
+@*/
+PetscErrorCode FathomStudySetForward(FathomStudy study, PetscBool forward)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscCheck(forward == study->forward || !study->setUp, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Choose a forward run before FathomStudySetUp()");
+  study->forward = forward;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode StudySolveForward(FathomStudy study)
+{
+  FathomResults *results = &study->results;
+  PetscLogDouble start, end;
+  Vec            m;
+
+  PetscFunctionBegin;
+  PetscCall(PetscTime(&start));
+  PetscCall(StudyGetPoint(study, 0, &m, NULL));
+  PetscCall(PetscCalloc1(study->nExperiments, &results->states));
+  results->converged = PETSC_TRUE;
+  for (PetscInt e = 0; e < study->nExperiments; e++) {
+    FathomPDE pde;
+    PetscBool converged;
+
+    PetscCall(FathomModelGetExperiment(study->model, e, &pde, NULL));
+    if (!pde) continue;
+    PetscCall(FathomPDECreateVecs(pde, &results->states[e], NULL));
+    PetscCall(FathomPDESolve(pde, m, results->states[e], &converged));
+    PetscCall(VecFlag(results->states[e], !converged));
+    results->converged &= converged;
+  }
+  PetscCall(PetscTime(&end));
+  results->last.seconds = end - start;
+  if (results->converged) PetscCall(StudySay(study, PETSC_FALSE, "Solved the forward problem in %.3g s", end - start));
+  else
+    PetscCall(StudySay(study, PETSC_TRUE,
+                       "NOT CONVERGED: the forward solve failed. Check that the boundary conditions determine the "
+                       "state; -state_ksp_converged_reason and -state_snes_monitor show more"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
