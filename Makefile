@@ -16,12 +16,9 @@ all:
 	@$(setup) all
 
 demo:
-	@$(setup) subsurface
+	@$(setup) fathom_program
 	@echo "==> Solving the subsurface problem on 2 ranks in $(BUILD)/demo; \`make report\` then draws the results"
-	@mkdir -p "$(BUILD)/demo" && cd "$(BUILD)/demo" && . ../env.sh && $(options) mpiexec -n 2 ../tutorials/subsurface \
-	  -options_file "$(CURDIR)/tutorials/subsurface.opts" -obs_file "$(CURDIR)/tutorials/data/cube_obs.csv" \
-	  -output_dir "$$PWD" \
-	  -checkpoint_file "$$(grep -qw hdf5 ../install/FathomConfig.cmake && echo "$$PWD/checkpoint.h5" || echo none)"
+	@. "$(abspath $(BUILD))/env.sh" && $(options) mpiexec -n 2 fathom tutorials/problems/subsurface.yaml -output_dir "$(BUILD)/demo"
 
 report:
 	@config/setup/report.sh "$(DIR)"

@@ -27,7 +27,7 @@ for file in "${files[@]}"; do
   *.cxx) c+=("$file") units=("$file" "${units[@]}") ;; # the slow ones first
   *.c) c+=("$file") units+=("$file") ;;
   *.h | *.hpp) c+=("$file") ;;
-  *.sh | .ci/run) shell+=("$file") ;;
+  *.sh | .ci/run | config/draw-report | config/compile-density.in) shell+=("$file") ;;
   tests/*.py) python+=("$file") ;;
   *.py) python+=("$file") typed+=("$file") ;;
   esac

@@ -91,6 +91,7 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
   Options Database Keys:
 + -dm_plex_filename path   - a file; Gmsh's end in .msh
 . -dm_plex_box_faces n,... - the cells along each axis of a box
+. -mesh_map x,y,z          - moves the nodes; see `FathomMeshMap()`
 . -mesh_cracks             - parts of the mesh in a file may touch without sharing nodes
 . -dm_plex_gmsh_periodic 0 - leaves the periodic sides of a Gmsh mesh unjoined
 . -dm_refine_hierarchy n   - refines n times, and keeps the coarser meshes for multigrid

@@ -54,6 +54,30 @@ case_package() {
     -obs_file prefix/share/fathom/tutorials/data/cube_obs.csv -summary_file summary.json
   grep -E '"converged": *true' summary.json
   use_another_petsc
+  use_program
+}
+
+# The installed program runs a tutorial, and compiles a density of the user's against the installed headers.
+use_program() {
+  [[ $(command -v fathom) == "$scratch"/prefix/* ]]
+  mpiexec -n 2 fathom prefix/share/fathom/tutorials/problems/bangerth.yaml -laplace 0
+  grep -F '"cost": 128.8629' bangerth_output/summary.json
+  cat >own.cxx <<'END'
+#include <fathom/density.hpp>
+template <int dim>
+struct Own : fathom::Density {
+  static constexpr int nParameters = 0;
+  template <class T>
+  static KOKKOS_FUNCTION void Residual(const fathom::Point<dim> &, const fathom::Field<T, dim> u[],
+                                       const fathom::Field<T, dim>[], fathom::Field<T, dim> r[])
+  {
+    for (int d = 0; d < dim; d++) r[0].grad[d] = 3.0 * u[0].grad[d];
+  }
+};
+FATHOM_DENSITY(OwnDensity, Own)
+END
+  printf '%s\n' 'physics: own.cxx' 'dirichlet: [left: 1, right: 0]' 'predict_flux: right' >own.yaml
+  FATHOM_CACHE=$scratch/cache mpiexec -n 1 fathom own.yaml | grep -x 'Flux out through right: 3'
 }
 
 # As on another machine, the PETSc of the unpacked archive is somewhere else.

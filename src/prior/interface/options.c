@@ -263,7 +263,8 @@ static PetscErrorCode ReadEstimator(FathomPrior prior, PetscOptionItems PetscOpt
 + -prior_type type                           - see `FathomPriorSetType()`
 . -prior_gamma, -prior_delta                 - see `FathomPriorSetCoefficients()`
 . -prior_variance, -prior_correlation_length - see `FathomPriorSetCorrelation()`
-. -prior_kernel, -prior_nugget               - see `FathomPriorSetCovariance()`
+. -prior_std                                 - the root of the variance, in its place
+. -prior_kernel, -prior_nugget                - see `FathomPriorSetCovariance()`
 . -prior_anisotropy a,b,...                  - see `FathomPriorSetAnisotropy()`
 . -prior_robin, -prior_lumped                - see `FathomPriorSetRobin()` and `FathomPriorSetLumped()`
 . -prior_quadrature_degree degree            - see `FathomPriorSetQuadratureDegree()`
@@ -274,7 +275,8 @@ static PetscErrorCode ReadEstimator(FathomPrior prior, PetscOptionItems PetscOpt
   Level: beginner
 
   Note:
-  Call it after `FathomPriorSetDM()`. The solvers read their options when the prior is set up.
+  Call it after `FathomPriorSetDM()`. The solvers read their options when the prior is set up. The mean and the
+  coefficients may be expressions or files, as for `FathomExpressionCreate()`.
 
 .seealso: `FathomPrior`, `FathomPriorSetOptionsPrefix()`, `FathomPriorGetKSPs()`
 @*/
