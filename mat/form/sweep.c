@@ -106,7 +106,7 @@ static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoin
 static PetscErrorCode Evaluate(const FathomChunk *chunk, const FathomDensityPoints *points, const FathomBlock *block)
 {
   const FathomDensity density = chunk->term->integral->density;
-  const PetscInt     *tangent = chunk->form->tangent;
+  const PetscInt      tangent[] = {chunk->form->tangent[0], chunk->form->tangent[1]};
   PetscErrorCode      code;
 
   PetscFunctionBegin;

@@ -84,7 +84,7 @@ def test_subsurface():
 def test_layered_earth():
     """Wenner arrays of spacing 4 over layers of 8, 4, 2 and 1, against the method of images; and a pole in a half-space."""
     write_table("poles.csv", "source,x,y,z,rate", [("AB", -6, 1, 0, 1), ("AB", 6, 1, 0, -1), ("A", -1, 1, 0, 1)])
-    distances = [(2, 0), (0, -2), (4, 0), (4, -4)]
+    distances = [(2, 0), (0, -2), (4, 0), (4, -4), (8, 0)]
     places = [("AB", -2, 1, 0, 2, 1, 0), *(("A", -1 + x, 1 + y, 0, "", "", "") for x, y in distances)]
     write_table("places.csv", "source,x,y,z,x_ref,y_ref,z_ref", places)
     text = re.sub(r"obs_file:.*|      truth:.*", "", (PROBLEMS / "resistivity.yaml").read_text())

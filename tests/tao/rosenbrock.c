@@ -139,7 +139,7 @@ int main(int argc, char **argv)
 //   -my_tao_rsncg_ksp_ksp_richardson_scale -1 -my_tao_rsncg_ksp_ksp_max_it 1 -my_tao_rsncg_ksp_pc_type none
 // TEST matrix_free : -my_tao_mf_hessian -mat_type mffd -expected_pc none -once
 // TEST bntr : -my_tao_type bntr -my_tao_bnk_ksp_type rocg -my_tao_bnk_pc_type none -expected_pc none -once
-// TEST bounds fails="rsncg does not support bounds" : -upper_bound 2
+// TEST idle_bounds ranks=1,2 : -upper_bound 2
 // TEST gauss_newton fails="Gauss-Newton steps need a Hessian that" : -my_tao_rsncg_gauss_newton_steps unlimited
 // TEST kokkos ranks=2 requires=kokkos : -H_mat_type aijkokkos
 // TEST nested ranks=2 : -my_tao_rsncg_pc_type fieldsplit -expected_pc fieldsplit -my_tao_rsncg_pc_fieldsplit_type additive
