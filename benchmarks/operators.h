@@ -6,9 +6,10 @@
 #include <fathom/options.h>
 
 /* The conductivity, or the stiffness, of a cell, from its centre in the unit box. */
-typedef enum { UNIFORM, SMOOTH, CHECKERBOARD, INCLUSIONS, ROUGH } Medium;
+typedef enum { UNIFORM, SMOOTH, CHECKERBOARD, INCLUSIONS, ROUGH, CHANNELS } Medium;
 
-static const char *const media[] = {"uniform", "smooth", "checkerboard", "inclusions", "rough", "Medium", "", NULL};
+static const char *const media[] = {"uniform", "smooth", "checkerboard", "inclusions", "rough", "channels", "Medium",
+                                    "",        NULL};
 
 typedef struct {
   const char *name;
@@ -20,6 +21,7 @@ typedef struct {
   PetscReal   anisotropy; /* of the conductivity along x, less 1 */
   PetscReal   peclet;     /* of a flow along the diagonal; with one, all sides are held */
   PetscReal   mass;
+  PetscReal   flatness; /* of the box along its last axis, less 1; with one, only the ends in x are held */
 } Operator;
 
 static const Operator operators[] = {
@@ -31,6 +33,9 @@ static const Operator operators[] = {
   {"anisotropic", .dim = 3, .degree = 2, .cells = 2, .refinements = 3, .anisotropy = 99},
   {"checkerboard", .dim = 3, .degree = 2, .cells = 2, .refinements = 3, .medium = CHECKERBOARD, .contrast = 1e8},
   {"inclusions", .dim = 3, .degree = 2, .cells = 2, .refinements = 3, .medium = INCLUSIONS, .contrast = 1e8},
+  {"channels", .dim = 3, .degree = 1, .cells = 2, .refinements = 4, .medium = CHANNELS, .contrast = 3000},
+  {"layer", .dim = 3, .degree = 2, .cells = 2, .refinements = 3, .flatness = 999},
+  {"fibres", .dim = 3, .degree = 1, .cells = 2, .refinements = 4, .anisotropy = 9999},
   {"elasticity", .dim = 3, .degree = 2, .cells = 3, .refinements = 2, .elastic = PETSC_TRUE},
   {"advection", .dim = 3, .degree = 2, .cells = 2, .refinements = 3, .peclet = 30},
 };
@@ -57,6 +62,7 @@ static inline PetscErrorCode OperatorFromOptions(const char name[], Operator *op
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-stretch", &op->stretch, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-anisotropy", &op->anisotropy, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-peclet", &op->peclet, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-flatness", &op->flatness, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-mass", &op->mass, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -107,7 +113,7 @@ static inline PetscErrorCode CreateSimplexBox(MPI_Comm comm, PetscInt dim, Petsc
 static inline PetscErrorCode OperatorCreateMesh(MPI_Comm comm, const Operator *op, DM *dm)
 {
   const PetscInt   faces[] = {op->cells, op->cells, op->cells};
-  const PetscReal  upper[] = {1 + op->stretch, 1, 1};
+  const PetscReal  upper[] = {1 + op->stretch, op->dim == 2 ? 1 / (1 + op->flatness) : 1, 1 / (1 + op->flatness)};
   PetscPartitioner partitioner;
   DM               next;
 
@@ -162,7 +168,8 @@ static inline PetscErrorCode OperatorCreateDM(MPI_Comm comm, const Operator *op,
     if (nCells != 1) continue;
     PetscCall(DMPlexComputeCellGeometryFVM(*dm, face, NULL, centre, NULL));
     centre[0] /= 1 + op->stretch;
-    for (PetscInt d = op->peclet != 0 ? 0 : op->dim - 1; d < op->dim; d++) {
+    for (PetscInt d = op->peclet != 0 || op->flatness != 0 ? 0 : op->dim - 1; d < (op->flatness != 0 ? 1 : op->dim);
+         d++) {
       if (PetscAbsReal(centre[d] - 0.5) > 0.5 - 1e-10) PetscCall(DMLabelSetValue(held, face, one));
     }
   }
@@ -189,6 +196,10 @@ static inline PetscReal OperatorCoefficient(const Operator *op, const PetscReal 
     return distance < PetscSqr(0.3) ? op->contrast : 1;
   case ROUGH: /* log-uniform, cell by cell */
     return PetscPowReal(op->contrast, noise - PetscFloorReal(noise));
+  case CHANNELS: /* 5 sheets that wind from side to side */
+    return PetscFmodReal(5 * x[op->dim - 1] + 0.5 * PetscSinReal(9 * x[0] + 4 * x[op->dim - 2]) + 1, 1) < 0.35
+             ? op->contrast
+             : 1;
   default:
     return 1;
   }
@@ -265,6 +276,7 @@ static inline PetscErrorCode OperatorAssemble(const Operator *op, DM dm, Mat A)
       }
     }
     x[0] /= 1 + op->stretch;
+    x[dim - 1] *= 1 + op->flatness;
     k = OperatorCoefficient(op, x);
     PetscCall(PetscArrayzero(matrix, n * n));
     for (PetscInt ce = 0; ce < nc * nc; ce++) {

@@ -1,100 +1,9 @@
 /* The product of an element operator with a vector. */
-#include "mat/element/fused.hpp"
-#include "mat/element/tensor.hpp"
+#include "mat/element/product.hpp"
 
 using namespace fathom;
 
 namespace {
-
-/*
-  The rounded tables of single precision would give a constant a gradient, and so the operator a term of order zero with
-  one sign over the whole mesh. So the basis takes the nodes' differences from the first, which are exactly zero then.
-*/
-template <class T>
-struct Product {
-  static constexpr bool centred = precisionOf<T> == FATHOM_PRECISION_SINGLE;
-
-  FathomBasis   from, to;
-  Dofs<const T> x;
-  Dofs<T>       y;
-  TensorView<T> D;
-  T             factor;
-  int           half; /* of the scratch; the stages go from one half to the other */
-
-  template <class Basis = AnyBasis, class Worker, class V>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *a) const
-  {
-    V *const b = a + half;
-
-    if (cells.allOwned) x.template Gather<true, centred>(cells, factor, a);
-    else x.template Gather<false, centred>(cells, factor, a);
-    Evaluate<Basis>(cells, from, D.Input(), a, b, a + NodalSize(from));
-    for (int c = 0; centred && D.Input().values && c < from.nComponents; c++) {
-      const V origin = factor * x.Load(cells, c * from.nNodes);
-
-      for (int q = cells.rank; q < from.nPoints; q += cells.step) b[c * from.nPoints + q] += origin;
-    }
-    D.template Apply<Basis::knownDim>(cells, b, a);
-    Integrate<Basis>(cells, to, D.Output(), a, b, b + NodalSize(to));
-    if (cells.allOwned) y.template Scatter<true>(cells, b);
-    else y.Scatter(cells, b);
-  }
-};
-
-/* Teams have kernels of their own for hexahedra up to cubic ones, and a host has for the commonest D. */
-template <class T>
-PetscErrorCode Multiply(const FathomElementTerm *term, const Launch &launch, const Product<T> &product)
-{
-  const FathomBasis bases[] = {product.from, product.to};
-  PetscBool         teams;
-  bool              done = false;
-
-  PetscFunctionBegin;
-  PetscCall(KernelsGetTeams(&teams, nullptr));
-  PetscCall((TrySpecialized<T, TensorBasis<3, 3, 3>, TensorBasis<3, 3, 4>, TensorBasis<3, 4, 4>, LowHexahedra<3>,
-                            LowHexahedra<4>>(launch, 2, bases, product, &done)));
-  if (!teams) done = TryFusedProduct(term, launch.first, launch.end, product.x, product.y, product.factor);
-  if (!done) PetscCall(ForCells<T>(launch, product));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Each of the two exchanges hides behind half of the cells that need neither. One rank has only the last phase. */
-enum class Phase { firstHalf, shared, secondHalf };
-
-template <class T>
-PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal scale, const T *x, T *y)
-{
-  const bool alone = A->rows.space->layout->size == 1;
-
-  PetscFunctionBegin;
-  for (const FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++) {
-    const FathomTensor tensor = term->tensor;
-    const FathomSide  &from = transpose ? term->rows : term->columns, &to = transpose ? term->columns : term->rows;
-    const PetscInt     half  = alone ? 0 : term->schedule.nLocal / 2;
-    const PetscInt     first = phase == Phase::firstHalf ? 0 : phase == Phase::shared ? term->schedule.nLocal : half;
-    const PetscInt     end   = phase == Phase::firstHalf ? half
-                               : phase == Phase::shared  ? tensor->geometry->nBatches
-                                                         : term->schedule.nLocal;
-
-    if (!tensor->layout.size || first == end) continue;
-    if (precisionOf<T> == FATHOM_PRECISION_SINGLE) PetscCall(TensorRound(tensor));
-    const Product<T> product{from.basis,
-                             to.basis,
-                             DofsOf(transpose ? A->rows : A->columns, from, x),
-                             DofsOf(transpose ? A->columns : A->rows, to, y),
-                             {tensor, transpose},
-                             static_cast<T>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? scale / tensor->unit : scale),
-                             std::max(StageSize(from.basis), StageSize(to.basis))};
-    PetscCall(Multiply(term,
-                       {"FathomElementApply", &term->schedule, first, end, Sums::vector, 2 * product.half,
-                        std::max(ThreadsPerCell(from.basis), ThreadsPerCell(to.basis)), &A->scratch},
-                       product));
-    PetscCall(PetscLogFlops(
-      static_cast<double>(end - first) * FATHOM_BATCH *
-      (BasisFlops(from.basis) + BasisFlops(to.basis) + 2.0 * tensor->layout.nPoints * tensor->layout.size)));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 template <class T>
 PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal scale, const T *x, InsertMode mode, T *y)
@@ -107,11 +16,11 @@ PetscErrorCode Apply(Mat_Element *A, bool transpose, PetscReal scale, const T *x
   PetscCall(GhostedUpdateBegin(&from, precision, x));
   PetscCall(GhostedClearSums(&to, precision));
   if (mode == INSERT_VALUES) PetscCall(KernelMemzero(y, to.space->nOwned * sizeof(T)));
-  PetscCall(ApplyTerms(A, Phase::firstHalf, transpose, scale, x, y));
+  PetscCall(ApplyTerms<false>(A, Phase::firstHalf, transpose, scale, x, y));
   PetscCall(HaloUpdateEnd(from.space->halo, precision, from.rest));
-  PetscCall(ApplyTerms(A, Phase::shared, transpose, scale, x, y));
+  PetscCall(ApplyTerms<false>(A, Phase::shared, transpose, scale, x, y));
   PetscCall(HaloSumBegin(to.space->halo, precision, to.sums));
-  PetscCall(ApplyTerms(A, Phase::secondHalf, transpose, scale, x, y));
+  PetscCall(ApplyTerms<false>(A, Phase::secondHalf, transpose, scale, x, y));
   PetscCall(HaloSumEnd(to.space->halo, precision, to.sums, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

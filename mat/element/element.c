@@ -154,6 +154,13 @@ static PetscErrorCode OperatorMultTranspose(FathomOperator op, const void *x, vo
   return ElementApply((Mat_Element *)data->A->data, op->precision, PETSC_TRUE, data->scale, x, INSERT_VALUES, y);
 }
 
+static PetscErrorCode OperatorMultToBundle(FathomOperator op, const void *x, void *y)
+{
+  const Operator *data = (Operator *)op->data;
+
+  return ElementApplyToBundle((Mat_Element *)data->A->data, op->precision, data->scale, x, y);
+}
+
 static PetscErrorCode OperatorDestroy(FathomOperator op)
 {
   PetscFunctionBegin;
@@ -176,6 +183,7 @@ static PetscErrorCode FathomMatCreateOperator_Element(Mat A, FathomPrecision pre
   **op = (struct _n_FathomOperator){.mult          = OperatorMult,
                                     .multtranspose = OperatorMultTranspose,
                                     .multadd       = OperatorMultAdd,
+                                    .multbundle    = OperatorMultToBundle,
                                     .destroy       = OperatorDestroy,
                                     .precision     = precision,
                                     .m             = A->rmap->n,

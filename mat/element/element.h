@@ -9,9 +9,10 @@
 
 /* A space, with room for what a vector of it lacks: its ghosts, then its constrained dofs. */
 typedef struct {
-  DM          dm;
-  FathomSpace space;
-  void       *rest, *sums; /* of a vector that cells read, and of one that they add to */
+  DM            dm;
+  FathomSpace   space;
+  void         *rest, *sums; /* of a vector that cells read, and of one that they add to */
+  FathomScratch bundles[2];  /* the same of bundles */
 } FathomGhosted;
 
 FATHOM_INTERN PetscErrorCode GhostedSetUp(DM dm, FathomGhosted *ghosted);
@@ -67,6 +68,9 @@ FATHOM_INTERN PetscErrorCode MatConvert_Element(Mat A, MatType type, MatReuse re
 FATHOM_INTERN PetscErrorCode ElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
                                           PetscReal scale, const void *x, InsertMode mode, void *y);
 
+/* Collective. y = scale * A x on bundles. */
+FATHOM_INTERN PetscErrorCode ElementApplyToBundle(Mat_Element *A, FathomPrecision precision, PetscReal scale,
+                                                  const void *x, void *y);
 /* Collective. Sums over the cells the diagonals of their matrices, or the l1 norms of their rows. */
 FATHOM_INTERN PetscErrorCode ElementSumDiagonals(Mat_Element *A, double diagonal[]);
 FATHOM_INTERN PetscErrorCode ElementSumRowNorms(Mat_Element *A, double norms[]);

@@ -15,7 +15,7 @@ namespace {
   A table with I inputs and O outputs that a reflection of the axis maps to itself, or with `odd` to its negative. It acts
   on the sums and on the differences of mirrored inputs apart, which halves the products.
 */
-template <class T, int I, int O, bool odd>
+template <class T, class V, int I, int O, bool odd>
 class Folded {
 public:
   /* Entry (o, i) is factor * table[o * outStride + i * inStride]. */
@@ -25,16 +25,16 @@ public:
       for (int i = 0; i < (I + 1) / 2; i++) {
         const double near = table[o * outStride + i * inStride], far = table[o * outStride + (I - 1 - i) * inStride];
 
-        ofSums[o][i] = Splat<Pack<T>>(static_cast<T>(factor * (near + far) / 2));
-        if (i < I / 2) ofDifferences[o][i] = Splat<Pack<T>>(static_cast<T>(factor * (near - far) / 2));
+        ofSums[o][i] = Splat<V>(static_cast<T>(factor * (near + far) / 2));
+        if (i < I / 2) ofDifferences[o][i] = Splat<V>(static_cast<T>(factor * (near - far) / 2));
       }
     }
   }
 
   template <bool add = false>
-  KOKKOS_FORCEINLINE_FUNCTION void Apply(const Pack<T> *in, int inStride, Pack<T> *out, int outStride) const
+  KOKKOS_FORCEINLINE_FUNCTION void Apply(const V *in, int inStride, V *out, int outStride) const
   {
-    Pack<T> sums[(I + 1) / 2], differences[I / 2];
+    V sums[(I + 1) / 2], differences[I / 2];
 
     FATHOM_UNROLL
     for (int i = 0; i < I / 2; i++) {
@@ -44,7 +44,7 @@ public:
     if (I % 2) sums[I / 2] = in[I / 2 * inStride];
     FATHOM_UNROLL
     for (int o = 0; o < (O + 1) / 2; o++) {
-      Pack<T> a = ofSums[o][0] * sums[0], b = ofDifferences[o][0] * differences[0];
+      V a = ofSums[o][0] * sums[0], b = ofDifferences[o][0] * differences[0];
 
       for (int i = 1; i < (I + 1) / 2; i++) a += ofSums[o][i] * sums[i];
       for (int i = 1; i < I / 2; i++) b += ofDifferences[o][i] * differences[i];
@@ -57,10 +57,10 @@ public:
   }
 
 private:
-  Pack<T> ofSums[(O + 1) / 2][(I + 1) / 2], ofDifferences[(O + 1) / 2][I / 2];
+  V ofSums[(O + 1) / 2][(I + 1) / 2], ofDifferences[(O + 1) / 2][I / 2];
 
   template <bool add>
-  static KOKKOS_FORCEINLINE_FUNCTION void Put(Pack<T> &place, Pack<T> value)
+  static KOKKOS_FORCEINLINE_FUNCTION void Put(V &place, V value)
   {
     place = add ? place + value : value;
   }
@@ -112,10 +112,32 @@ struct Entries<T, n, false> {
   }
 };
 
-template <class T, int P, int Q, bool scalar>
+/* The rows of a bundle at the nodes of one cell. */
+template <class T, bool allOwned>
+struct Strips {
+  const Dofs<T, true> &dofs;
+  const int           *index;
+
+  KOKKOS_FORCEINLINE_FUNCTION Strips(const Dofs<T, true> &all, Cells cells) : dofs(all), index(all.Indices(cells)) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION auto &operator()(int node) const
+  {
+    using Row =
+      std::conditional_t<std::is_const<T>::value, const Strip<std::remove_const_t<T>>, Strip<std::remove_const_t<T>>>;
+
+    return reinterpret_cast<Row &>(dofs.template At<allOwned>(index[node * FATHOM_BATCH]));
+  }
+};
+
+template <class T, int P, int Q, bool scalar, bool bundled>
 class Diffusion {
+  using V = std::conditional_t<bundled, Strip<T>, Pack<T>>;
+
+  template <class U, bool allOwned>
+  using Nodes = std::conditional_t<bundled, Strips<U, allOwned>, Entries<U, P * P * P, allOwned>>;
+
 public:
-  Diffusion(const FathomElementTerm *term, Dofs<const T> from, Dofs<T> to, double factor)
+  Diffusion(const FathomElementTerm *term, Dofs<const T, bundled> from, Dofs<T, bundled> to, double factor)
       : interpolate(Table(term), P, 1, 1), integrate(Table(term), 1, P, 1), differentiate(Table(term) + Q * P, Q, 1, 1),
         diverge(Table(term) + Q * P, 1, Q, factor), x(from), y(to), schedule(term->schedule.batches),
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? term->tensor->single.data
@@ -127,11 +149,12 @@ public:
   void Run(PetscInt first, PetscInt end) const
   {
     /* Smaller vectors stay in a core's own cache, and lose more by asking than they gain. */
-    const bool large = x.nOwned * sizeof(T) > 768 << 10;
+    const bool large = !bundled && x.nOwned * sizeof(T) > 768 << 10;
 
     for (PetscInt i = first; i < end; i++) {
       if (large && i + 1 < end) FetchEntries(Scheduled(schedule, i + 1, 0));
-      for (int lane = 0; lane < FATHOM_BATCH; lane += lanes<T>) {
+      for (int lane = 0; lane < FATHOM_BATCH; lane += bundled ? 1 : lanes<T>) {
+        if (bundled && i + 1 < end) FetchRows(Scheduled(schedule, i + 1, lane));
         if (schedule[i] >= 0) Multiply<true>({schedule[i], lane});
         else Multiply<false>({-schedule[i] - 1, lane});
       }
@@ -141,13 +164,13 @@ public:
 private:
   static constexpr int nNodes = P * P * P, plane = Q * Q, nPoints = Q * plane, nEntries = scalar ? 1 : 6;
 
-  Folded<T, P, Q, false> interpolate;
-  Folded<T, Q, P, false> integrate;
-  Folded<T, Q, Q, true>  differentiate, diverge;
-  Dofs<const T>          x;
-  Dofs<T>                y;
-  const int             *schedule;
-  const T               *values, *metrics;
+  Folded<T, V, P, Q, false> interpolate;
+  Folded<T, V, Q, P, false> integrate;
+  Folded<T, V, Q, Q, true>  differentiate, diverge;
+  Dofs<const T, bundled>    x;
+  Dofs<T, bundled>          y;
+  const int                *schedule;
+  const T                  *values, *metrics;
 
   static const double *Table(const FathomElementTerm *term)
   {
@@ -169,44 +192,61 @@ private:
     }
   }
 
+  /* Half the nodes of a cell of the next batch are new to the cache. */
+  KOKKOS_FORCEINLINE_FUNCTION void FetchRows(Cells cells) const
+  {
+    const int *index = x.Indices(cells);
+
+    for (int node = 0; node < nNodes; node++) {
+      const ptrdiff_t entry = static_cast<ptrdiff_t>(index[node * FATHOM_BATCH]) * FATHOM_BUNDLE;
+
+      Prefetch(x.owned + entry);
+      Prefetch(y.owned + entry);
+    }
+  }
+
   /* A full D is too long to ask for in one stage. Each node of Gather() and Scatter() takes a share of the next batch's. */
   KOKKOS_FORCEINLINE_FUNCTION void FetchShare(Cells cells, int share) const
   {
     constexpr size_t nValues = size_t{nPoints} * nEntries, each = (nValues * lanes<T> - 1) / (size_t{2} * nNodes) + 1;
-    const T *first = Window<const T>(values, {cells.batch + 1, 0}, nValues).data + cells.lane * nValues + share * each;
+    const T         *first =
+      Window<const T, V>(values, {cells.batch + 1, 0}, nValues).data + cells.lane * nValues + share * each;
 
     for (size_t k = 0; k < each; k += cacheLine / sizeof(T)) Prefetch(first + k);
   }
 
   template <class From>
-  static KOKKOS_FORCEINLINE_FUNCTION Pack<T> Load(const From &from, int node)
+  static KOKKOS_FORCEINLINE_FUNCTION V Load(const From &from, int node)
   {
-    const auto at = [&](int lane) { return from(node, lane); };
+    if constexpr (bundled) return from(node);
+    else {
+      const auto at = [&](int lane) { return from(node, lane); };
 
-    if constexpr (lanes<T> == 8) return Pack<T>{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
-    else return Pack<T>{at(0), at(1), at(2), at(3)};
+      if constexpr (lanes<T> == 8) return V{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
+      else return V{at(0), at(1), at(2), at(3)};
+    }
   }
 
   /* Interpolates each plane of nodes to the points. Without the first node's value, a constant gives exactly zero. */
   template <bool allOwned>
-  KOKKOS_FORCEINLINE_FUNCTION void Gather(Cells cells, Pack<T> *planes) const
+  KOKKOS_FORCEINLINE_FUNCTION void Gather(Cells cells, V *planes) const
   {
-    const Entries<const T, nNodes, allOwned> from(x, cells);
-    const Pack<T>                            origin = Load(from, 0);
+    const Nodes<const T, allOwned> from(x, cells);
+    const V                        origin = Load(from, 0);
 
     for (int k = 0; k < P; k++) {
-      Pack<T> rows[P * Q];
+      V rows[P * Q];
 
       FATHOM_UNROLL
       for (int j = 0; j < P; j++) {
-        Pack<T> line[P];
+        V line[P];
 
         FATHOM_UNROLL
         for (int i = 0; i < P; i++) {
           const int node = (k * P + j) * P + i;
 
-          if (i % 2 == 0) __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
-          if (!scalar) FetchShare(cells, node);
+          if (i % 2 == 0 && !bundled) __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
+          if (!scalar && !bundled) FetchShare(cells, node);
           line[i] = Load(from, node) - origin;
         }
         interpolate.Apply(line, 1, rows + j * Q, 1);
@@ -217,23 +257,22 @@ private:
   }
 
   /* Turns the values on a plane of points into the divergence of the flux within it, and dz into the flux across it. */
-  KOKKOS_FORCEINLINE_FUNCTION void Flux(Window<const T> D, Window<const T> metric, Pack<T> *u, Pack<T> *dz) const
+  KOKKOS_FORCEINLINE_FUNCTION void Flux(Window<const T, V> D, Window<const T, V> metric, V *u, V *dz) const
   {
-    Pack<T> dy[plane];
+    V dy[plane];
 
     FATHOM_UNROLL
     for (int i = 0; i < Q; i++) differentiate.Apply(u + i, Q, dy + i, Q);
     FATHOM_UNROLL
     for (int j = 0; j < Q; j++) {
-      Pack<T> dx[Q];
+      V dx[Q];
 
       differentiate.Apply(u + j * Q, 1, dx, 1);
       FATHOM_UNROLL
       for (int i = 0; i < Q; i++, D = D.From(nEntries)) {
-        const int             q = j * Q + i;
-        const Window<const T> S = scalar ? metric : D;
-        const Pack<T>         a = scalar ? D[0] * dx[i] : dx[i], b = scalar ? D[0] * dy[q] : dy[q],
-                      c = scalar ? D[0] * dz[q] : dz[q];
+        const int                q = j * Q + i;
+        const Window<const T, V> S = scalar ? metric : D;
+        const V a = scalar ? D[0] * dx[i] : dx[i], b = scalar ? D[0] * dy[q] : dy[q], c = scalar ? D[0] * dz[q] : dz[q];
 
         if (scalar) __builtin_prefetch(D.From(nPoints).data);
         dx[i] = S[0] * a + S[1] * b + S[2] * c;
@@ -247,27 +286,30 @@ private:
   }
 
   template <bool allOwned>
-  KOKKOS_FORCEINLINE_FUNCTION void Scatter(Cells cells, const Pack<T> *planes) const
+  KOKKOS_FORCEINLINE_FUNCTION void Scatter(Cells cells, const V *planes) const
   {
-    const Entries<T, nNodes, allOwned> to(y, cells);
+    const Nodes<T, allOwned> to(y, cells);
 
     for (int k = 0; k < P; k++) {
-      Pack<T> rows[P * Q];
+      V rows[P * Q];
 
       FATHOM_UNROLL
       for (int i = 0; i < Q; i++) integrate.Apply(planes + k * plane + i, Q, rows + i, Q);
       FATHOM_UNROLL
       for (int j = 0; j < P; j++) {
-        Pack<T> line[P];
+        V line[P];
 
         integrate.Apply(rows + j * Q, 1, line, 1);
         FATHOM_UNROLL
         for (int i = 0; i < P; i++) {
           const int node = (k * P + j) * P + i;
 
-          if (!scalar) FetchShare(cells, nNodes + node);
-          FATHOM_UNROLL
-          for (int lane = 0; lane < lanes<T>; lane++) to(node, lane) += line[i][lane];
+          if (!scalar && !bundled) FetchShare(cells, nNodes + node);
+          if constexpr (bundled) to(node) += line[i];
+          else {
+            FATHOM_UNROLL
+            for (int lane = 0; lane < lanes<T>; lane++) to(node, lane) += line[i][lane];
+          }
         }
       }
     }
@@ -276,9 +318,9 @@ private:
   template <bool allOwned>
   FATHOM_STAGE void Multiply(Cells cells) const
   {
-    const Window<const T> D(values, cells, nPoints * nEntries);
-    const Window<const T> metric = scalar ? Window<const T>(metrics, cells, 6) : D;
-    Pack<T>               planes[P * plane], u[nPoints], dz[nPoints];
+    const Window<const T, V> D(values, cells, nPoints * nEntries);
+    const Window<const T, V> metric = scalar ? Window<const T, V>(metrics, cells, 6) : D;
+    V                        planes[P * plane], u[nPoints], dz[nPoints];
 
     Gather<allOwned>(cells, planes);
     for (int i = 0; i < plane; i++) {
@@ -287,7 +329,7 @@ private:
     }
     for (int k = 0; k < Q; k++) Flux(D.From(k * plane * nEntries), metric, u + k * plane, dz + k * plane);
     for (int i = 0; i < plane; i++) {
-      Pack<T> line[Q];
+      V line[Q];
 
       for (int k = 0; k < Q; k++) line[k] = u[k * plane + i];
       diverge.template Apply<true>(dz + i, plane, line, 1);
@@ -297,23 +339,24 @@ private:
   }
 };
 
-template <class T, int P, int Q>
-bool Run(const FathomElementTerm *term, PetscInt first, PetscInt end, Dofs<const T> x, Dofs<T> y, double factor)
+template <class T, int P, int Q, bool bundled>
+bool Run(const FathomElementTerm *term, PetscInt first, PetscInt end, Dofs<const T, bundled> x, Dofs<T, bundled> y,
+         double factor)
 {
   if (term->rows.basis.P != P || term->rows.basis.Q != Q) return false;
   if (term->tensor->layout.storage == FATHOM_STORAGE_SCALAR)
-    Diffusion<T, P, Q, true>(term, x, y, factor).Run(first, end);
-  else Diffusion<T, P, Q, false>(term, x, y, factor).Run(first, end);
+    Diffusion<T, P, Q, true, bundled>(term, x, y, factor).Run(first, end);
+  else Diffusion<T, P, Q, false, bundled>(term, x, y, factor).Run(first, end);
   return true;
 }
 
 } // namespace
 #endif
 
-template <class T>
+template <class T, bool bundled>
 bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[maybe_unused]] PetscInt first,
-                             [[maybe_unused]] PetscInt end, [[maybe_unused]] Dofs<const T> x,
-                             [[maybe_unused]] Dofs<T> y, [[maybe_unused]] double factor)
+                             [[maybe_unused]] PetscInt end, [[maybe_unused]] Dofs<const T, bundled> x,
+                             [[maybe_unused]] Dofs<T, bundled> y, [[maybe_unused]] double factor)
 {
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
   return false;
@@ -323,8 +366,11 @@ bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[m
   if (Concurrent() || D.dim != 3 || D.nRows != 1 || D.nColumns != 1 || D.vv >= 0 || D.vg >= 0 || D.gv >= 0 ||
       D.storage == FATHOM_STORAGE_GENERAL || term->rows.dofs != term->columns.dofs)
     return false;
-  return Run<T, 3, 3>(term, first, end, x, y, factor) || Run<T, 3, 4>(term, first, end, x, y, factor) ||
-         Run<T, 4, 4>(term, first, end, x, y, factor);
+  /* A row of doubles fills too many registers for this order of the stages. */
+  if constexpr (bundled && precisionOf<T> == FATHOM_PRECISION_DOUBLE) return false;
+  else
+    return Run<T, 3, 3>(term, first, end, x, y, factor) || Run<T, 3, 4>(term, first, end, x, y, factor) ||
+           Run<T, 4, 4>(term, first, end, x, y, factor);
 #endif
 }
 
@@ -332,3 +378,7 @@ template bool fathom::TryFusedProduct(const FathomElementTerm *, PetscInt, Petsc
                                       double);
 template bool fathom::TryFusedProduct(const FathomElementTerm *, PetscInt, PetscInt, Dofs<const double>, Dofs<double>,
                                       double);
+template bool fathom::TryFusedProduct(const FathomElementTerm *, PetscInt, PetscInt, Dofs<const float, true>,
+                                      Dofs<float, true>, double);
+template bool fathom::TryFusedProduct(const FathomElementTerm *, PetscInt, PetscInt, Dofs<const double, true>,
+                                      Dofs<double, true>, double);

@@ -16,9 +16,10 @@ struct Launch {
   const FathomSchedule *schedule;
   PetscInt              first, end;
   Sums                  sums;
-  int                   scratch; /* numbers a cell */
-  int                   perCell; /* the threads that a cell keeps busy */
-  FathomScratch        *memory;  /* for the scratch outside teams */
+  int                   scratch;         /* numbers a cell */
+  int                   perCell;         /* the threads that a cell keeps busy */
+  FathomScratch        *memory;          /* for the scratch outside teams */
+  bool                  bundled = false; /* each cell is taken for all columns of a bundle */
 
   /* Whether cells must add one after the other, in an order that no thread decides. */
   bool Ordered() const { return sums != Sums::none && schedule->nColours; }
@@ -43,23 +44,26 @@ KOKKOS_FORCEINLINE_FUNCTION Cells Scheduled(const int batches[], PetscInt slot, 
 }
 
 /* Each thread takes a run of batches, for its caches. */
-template <class T, class Body>
+template <class Worker, class Body>
 PetscErrorCode ForLanes(const Launch &launch, const Body &body)
 {
+  using V = ValueOf<Worker>;
+
   const int *batches  = launch.schedule->batches;
   const int  nThreads = Execution().concurrency(), size = launch.scratch;
   const bool atomic = nThreads > 1 && !launch.Ordered();
 
   PetscFunctionBegin;
-  PetscCall(ScratchReserve(launch.memory, sizeof(Pack<T>) * nThreads * size));
-  Pack<T> *const memory = static_cast<Pack<T> *>(launch.memory->data);
-  const auto     run    = [&](PetscInt first, PetscInt end) {
+  PetscCall(ScratchReserve(launch.memory, sizeof(V) * nThreads * size));
+  V *const   memory = static_cast<V *>(launch.memory->data);
+  const auto run    = [&](PetscInt first, PetscInt end) {
     return For(launch.name, nThreads, [&](PetscCount thread) {
       const auto start = [&](PetscCount t) { return first + static_cast<PetscInt>((end - first) * t / nThreads); };
 
       for (PetscInt slot = start(thread), stop = start(thread + 1); slot < stop; slot++) {
-        for (int lane = 0; lane < FATHOM_BATCH; lane += lanes<T>)
-          body(Lanes<T>{Scheduled(batches, slot, lane), batches[slot] >= 0, atomic}, memory + thread * size);
+        for (int lane = 0; lane < FATHOM_BATCH; lane += Worker::width)
+          body(Worker{Lanes<typename Worker::Number>{Scheduled(batches, slot, lane), batches[slot] >= 0, atomic}},
+                  memory + thread * size);
       }
     });
   };
@@ -74,6 +78,7 @@ PetscErrorCode ForLanes(const Launch &launch, const Body &body)
 */
 struct TeamShape {
   int  width, depth, stride, rounds;
+  int  shift; /* a cell counts 2^shift times, once for each column of a bundle */
   bool byCell;
 };
 
@@ -99,7 +104,11 @@ PetscErrorCode ChooseShape(const Launch &launch, TeamShape *shape)
     width /= 2;
   PetscCall(TeamSize(std::max(width * launch.perCell, fewest), &size));
   while (width > 1 && size < 2 * width) width /= 2; /* a small team shares one cell */
-  *shape = {width, size / width, stride, launch.Ordered() ? FATHOM_BATCH : 1, launch.sums == Sums::matrix};
+  static_assert(FATHOM_BUNDLE == 1 << 4);
+  const int shift = launch.bundled ? 4 : 0;
+
+  *shape = {
+    width, size / width, stride, launch.Ordered() ? FATHOM_BATCH << shift : 1, shift, launch.sums == Sums::matrix};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -121,10 +130,11 @@ struct TeamCellKernel {
     for (int round = 0; round < shape.rounds; round++) {
       const PetscCount wanted =
         (static_cast<PetscCount>(team.league_rank()) * shape.rounds + round) * shape.width + place;
-      const PetscCount cell = wanted < nCells ? wanted : nCells - 1;
-      const Cells      cells =
+      const PetscCount cell = (wanted < nCells ? wanted : nCells - 1) >> shape.shift;
+      Cells            cells =
         Scheduled(batches, first + static_cast<PetscInt>(cell / FATHOM_BATCH), static_cast<int>(cell % FATHOM_BATCH));
 
+      cells.column = static_cast<int>(wanted & ((1 << shape.shift) - 1));
       if (round) team.team_barrier();
       body(CellThreads<T>{cells, wanted < nCells ? rank : idle, shape.depth, team},
            static_cast<T *>(scratch) + place * shape.stride);
@@ -148,7 +158,7 @@ PetscErrorCode ForCellsInTeams(const Launch &launch, const Body &body)
   PetscCheck(onHost || !UsesHost(), PETSC_COMM_SELF, PETSC_ERR_PLIB, "The element kernels run on the device");
   PetscCall(ChooseShape<T>(launch, &shape));
   const auto run = [&](PetscInt first, PetscInt end) {
-    const PetscCount nCells  = static_cast<PetscCount>(end - first) * FATHOM_BATCH;
+    const PetscCount nCells  = static_cast<PetscCount>(end - first) * FATHOM_BATCH << shape.shift;
     const int        perTeam = shape.width * shape.rounds;
 
     return ForTeams<onChip, minTeams>(launch.name, (nCells + perTeam - 1) / perTeam, shape.width * shape.depth,
@@ -160,7 +170,7 @@ PetscErrorCode ForCellsInTeams(const Launch &launch, const Body &body)
 }
 
 /* With the workers that KernelsGetTeams() names. */
-template <class T, int minTeams = 0, class Body>
+template <class T, int minTeams = 0, class HostWorker = Lanes<T>, class Body>
 PetscErrorCode ForCells(const Launch &launch, const Body &body)
 {
   PetscBool teams;
@@ -168,7 +178,7 @@ PetscErrorCode ForCells(const Launch &launch, const Body &body)
   PetscFunctionBegin;
   PetscCall(KernelsGetTeams(&teams, nullptr));
   if (teams) PetscCall((ForCellsInTeams<T, false, minTeams>(launch, body)));
-  else if constexpr (onHost) PetscCall(ForLanes<T>(launch, body));
+  else if constexpr (onHost) PetscCall(ForLanes<HostWorker>(launch, body));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

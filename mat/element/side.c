@@ -60,6 +60,7 @@ PetscErrorCode GhostedReset(FathomGhosted *ghosted)
   PetscFunctionBegin;
   PetscCall(KernelFree(&ghosted->rest));
   PetscCall(KernelFree(&ghosted->sums));
+  for (int k = 0; k < 2; k++) PetscCall(KernelFree(&ghosted->bundles[k].data));
   PetscCall(SpaceDestroy(&ghosted->space));
   PetscCall(DMDestroy(&ghosted->dm));
   PetscFunctionReturn(PETSC_SUCCESS);

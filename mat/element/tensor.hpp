@@ -8,10 +8,14 @@
 namespace fathom {
 
 /* A function of a space on the cells of one side, which they read if T is const and else add to. */
-template <class T>
-Dofs<T> DofsOf(const FathomGhosted &ghosted, const FathomSide &side, T *owned)
+template <class T, bool bundled = false>
+Dofs<T, bundled> DofsOf(const FathomGhosted &ghosted, const FathomSide &side, T *owned)
 {
-  Dofs<T> dofs(ghosted.space, owned, static_cast<T *>(std::is_const<T>::value ? ghosted.rest : ghosted.sums));
+  constexpr bool   reads = std::is_const<T>::value;
+  Dofs<T, bundled> dofs(ghosted.space, owned,
+                        static_cast<T *>(bundled ? ghosted.bundles[!reads].data
+                                         : reads ? ghosted.rest
+                                                 : ghosted.sums));
 
   dofs.indices = side.dofs;
   return dofs;

@@ -105,7 +105,7 @@ static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoin
 /* A density launches its own kernel: for a block, or without one for the residual. */
 static PetscErrorCode Evaluate(const FathomChunk *chunk, const FathomDensityPoints *points, const FathomBlock *block)
 {
-  const FathomDensity density = chunk->term->integral->density;
+  const FathomDensity density   = chunk->term->integral->density;
   const PetscInt      tangent[] = {chunk->form->tangent[0], chunk->form->tangent[1]};
   PetscErrorCode      code;
 

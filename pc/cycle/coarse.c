@@ -67,6 +67,26 @@ static PetscErrorCode ChooseDefault(FathomCycle *cycle, PCType *type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode CoarseIsAlgebraic(PC pc, PetscBool *algebraic)
+{
+  FathomCycle *cycle = pc->data;
+  PCType       type  = NULL, current;
+  PetscBool    given, ours;
+  PC           inner;
+
+  PetscFunctionBegin;
+  *algebraic = PETSC_FALSE;
+  if (cycle->motions) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CoarseCreate(pc));
+  PetscCall(KSPGetPC(cycle->coarse, &inner));
+  PetscCall(PCGetType(inner, &current));
+  PetscCall(PetscStrcmp(current, cycle->coarseDefault, &ours));
+  PetscCall(PetscOptionsHasName(((PetscObject)inner)->options, ((PetscObject)inner)->prefix, "-pc_type", &given));
+  PetscCall(ChooseDefault(cycle, &type));
+  *algebraic = (PetscBool)(ours && !given && strcmp(type, PCGMG) != 0 && strcmp(type, PCREDUNDANT) != 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ConfigureGathered(PC redundant)
 {
   KSP ksp;

@@ -24,6 +24,18 @@ static FathomLevel *Receiver(FathomCycle *cycle, PetscInt l)
 
 static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose);
 
+/* A foreign solver takes one column at a time. */
+static PetscErrorCode SolveColumns(FathomCycle *cycle, FathomLevel *level)
+{
+  PetscFunctionBegin;
+  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+    PetscCall(BundleGetColumn(cycle->precision, j, level->b, cycle->coarseB));
+    PetscCall(SolveCoarse(cycle, PETSC_FALSE, cycle->coarseB, cycle->coarseX));
+    PetscCall(BundleSetColumn(cycle->precision, j, 1 / cycle->scale, cycle->coarseX, level->x));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose)
 {
   FathomLevel *level = Receiver(cycle, cycle->nLevels - 1);
@@ -35,7 +47,8 @@ static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, Pets
     cycle->nested->linear = cycle->linear;
     PetscCall(Visit(queue, cycle->nested, transpose));
     if (factor != 1) PetscCall(QueueWeigh(queue, level->n, factor, NULL, level->x, level->x));
-  } else if (cycle->inverted && !transpose) {
+  } else if (queue->bundled) PetscCall(SolveColumns(cycle, level));
+  else if (cycle->inverted && !transpose) {
     PetscCall(QueueMultDense(queue, level->n, 1 / cycle->scale, cycle->inverse.data, level->b, level->x));
   } else {
     PetscCall(QueueFlush(queue));
@@ -51,7 +64,7 @@ static PetscErrorCode Descend(FathomQueue *queue, FathomLevel *level, FathomLeve
 {
   const FathomRelaxation residual = {.gain = 1, .b = level->b};
   const PetscBool        crosses  = (PetscBool)(next->onHost && !level->onHost);
-  const size_t           bytes    = next->n * SizeOfPrecision(level->op->precision);
+  const size_t           bytes    = next->n * SizeOfPrecision(queue->precision) * (queue->bundled ? FATHOM_BUNDLE : 1);
   void                  *coarse;
 
   PetscFunctionBegin;
@@ -78,8 +91,8 @@ static PetscErrorCode Ascend(FathomQueue *queue, FathomLevel *level, const Fatho
 {
   const FathomRelaxation correction = {.gain = -1, .x = level->x};
   const PetscBool        crosses    = (PetscBool)(next->onHost && !level->onHost);
-  const size_t           bytes      = next->n * SizeOfPrecision(level->op->precision);
-  const void            *coarse     = crosses ? level->across.data : next->x;
+  const size_t           bytes  = next->n * SizeOfPrecision(queue->precision) * (queue->bundled ? FATHOM_BUNDLE : 1);
+  const void            *coarse = crosses ? level->across.data : next->x;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
@@ -219,5 +232,40 @@ PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x)
 {
   PetscFunctionBegin;
   CallOn(((FathomCycle *)pc->data)->levels[0].onHost, Apply(pc, PETSC_TRUE, b, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyToBundle(void *ctx, void **x)
+{
+  FathomCycle *cycle = ctx;
+
+  PetscFunctionBegin;
+  PetscCall(Visit(&(FathomQueue){.precision = cycle->precision, .bundled = PETSC_TRUE}, cycle, PETSC_FALSE));
+  *x = cycle->levels[0].x;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FathomPCOfferBundles_Multigrid(PC pc, FathomBundleOffer *offer)
+{
+  FathomCycle *cycle  = pc->data;
+  FathomLevel *finest = &cycle->levels[0];
+  const size_t bytes  = BundleBytes(cycle->precision, finest->n);
+  PetscBool    can =
+    (PetscBool)(cycle->nLevels > 1 && pc->mat == pc->pmat && !cycle->failed && cycle->symmetric && !cycle->singular);
+
+  PetscFunctionBegin;
+  if (can) PetscCall(CycleWiden(cycle, &can));
+  if (!can) PetscFunctionReturn(PETSC_SUCCESS);
+  CallOn(finest->onHost, ScratchReserve(&finest->lent, 2 * bytes));
+  cycle->linear = PETSC_FALSE;
+  *offer        = (FathomBundleOffer){ApplyToBundle,
+                                      cycle,
+                                      finest->op,
+                                      cycle->scale,
+                                      finest->onHost,
+                                      finest->b,
+                                      finest->t,
+                                      finest->lent.data,
+                                      PetscSafePointerPlusOffset((char *)finest->lent.data, bytes)};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,11 +3,14 @@
 
 #include <fathom/multigrid.h>
 #include <petsc/private/pcimpl.h>
+#include "src/ksp/bundlecg.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
+#include "src/linalg/lines.h"
 #include "src/linalg/queue.h"
 
 #define FATHOM_MAX_LEVELS 24
+#define FATHOM_LINE_RULES 4
 
 typedef struct {
   /* Fixed while the pattern is */
@@ -15,6 +18,7 @@ typedef struct {
   Mat       P;             /* from the next level */
   PetscInt  leastSteps;    /* of a smoother whose degree the cycle chooses */
   Vec       interpolated;  /* 1 where P combines coarse values, 0 where it copies one */
+  PetscBool collapsed;     /* the next level has an unknown for each of its lines */
   PCType    elasticSolver; /* for it as the coarsest level of an elastic body, once that is known */
   PetscBool onHost;        /* its copies are made and used under UseHost(), and so are those of the levels below */
 
@@ -32,6 +36,8 @@ typedef struct {
   FathomOperator op, opP, opAP;
   FathomOperator opR; /* the transpose of P, where the product with that would need atomic sums; or NULL */
   void          *b, *x, *y, *r, *t; /* the right-hand side, the iterate and work space */
+  PetscBool      wide;              /* those have room for bundles, until the next set-up */
+  FathomScratch  lent;              /* two bundles for the solver */
   FathomScratch  across;            /* stands in for the next level's b and x, if that is the first on the host */
   FathomScratch  sums;              /* of the Lanczos process */
 
@@ -43,6 +49,10 @@ typedef struct {
   PetscReal           chosenAt;     /* the largest eigenvalue at that time */
   PetscReal           lower, upper; /* the interval of the Chebyshev polynomial */
   void               *inverse;      /* of the diagonal, or of the l1 norms of the rows */
+  FathomLines        *lines;        /* whose solves take its place; or NULL */
+  int                 rule;         /* that found them */
+  Mat                 rows;         /* from which they are taken, without `aij` */
+  PetscBool           hasRows;      /* of the present values */
 } FathomLevel;
 
 static inline void LevelSwapIterates(FathomLevel *level)
@@ -90,7 +100,7 @@ struct FathomCycle {
   PetscBool       symmetric, failed;
   const char     *failure;  /* why */
   PetscBool       singular; /* it has a null space, or its rows sum to zero */
-  PetscBool       suspect;  /* its levels are worth a trial */
+  PetscBool       suspect;  /* its diagonal varies so much that its levels are worth a trial */
   MatNullSpace    motions;  /* the rigid ones, if it is that of an elastic body */
   PetscBool       warnedOfLevels, warnedOfPrecision;
   PetscObjectId   nullSpaces[3]; /* those that the coarsest level has been given */
@@ -145,6 +155,8 @@ FATHOM_INTERN const char *CycleInterpolationKey(PetscBool overDegrees);
 FATHOM_INTERN PetscErrorCode CycleInvalidate(PC pc);
 /* Collective. Turns a cycle that is set up, and one that takes its arrays, to double precision. */
 FATHOM_INTERN PetscErrorCode CycleStopRounding(FathomCycle *cycle);
+/* Collective. Gives the levels of a cycle, and of one that takes its arrays, room for bundles if they all take them. */
+FATHOM_INTERN PetscErrorCode CycleWiden(FathomCycle *cycle, PetscBool *can);
 FATHOM_INTERN PetscErrorCode PCSetUp_Multigrid(PC pc);
 FATHOM_INTERN PetscErrorCode PCReset_Multigrid(PC pc);
 
@@ -163,6 +175,17 @@ FATHOM_INTERN PetscErrorCode LevelNormalize(const FathomLevel *level, const void
 /* Collective. A random array of unit length, which is zero where w is. */
 FATHOM_INTERN PetscErrorCode LevelRandomize(const FathomLevel *level, const void *w, void *x, PetscReal *norm);
 
+/* lines.c */
+
+/*
+  Collective. Replaces the level's lines by those of a rule, if it finds any. If asked, it then marks those that the next level
+  misses, and creates the interpolation from one value for each.
+*/
+FATHOM_INTERN PetscErrorCode LevelCreateLines(const FathomCycle *cycle, FathomLevel *level, int rule, Vec missed,
+                                              Mat *P);
+/* Collective. Under a last level with thin cells, adds one with an unknown for each line, and its operator. */
+FATHOM_INTERN PetscErrorCode CycleCollapseLines(PC pc);
+
 /* nullspace.c */
 /* Collective. Gives the coarsest level the null spaces and the near null space of the PC's operators. */
 FATHOM_INTERN PetscErrorCode CycleRestrictNullSpaces(PC pc);
@@ -170,6 +193,8 @@ FATHOM_INTERN PetscErrorCode CycleRestrictNullSpaces(PC pc);
 /* coarse.c */
 FATHOM_INTERN PetscErrorCode CoarseCreate(PC pc);
 FATHOM_INTERN PetscErrorCode CoarseSetUp(PC pc);
+/* Whether the last level would go to classical algebraic multigrid, with no choice of the user's. */
+FATHOM_INTERN PetscErrorCode CoarseIsAlgebraic(PC pc, PetscBool *algebraic);
 FATHOM_INTERN PetscErrorCode CoarseReset(FathomCycle *cycle);
 
 /* elastic.c */
@@ -192,3 +217,4 @@ FATHOM_INTERN PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCPostSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x);
+FATHOM_INTERN PetscErrorCode FathomPCOfferBundles_Multigrid(PC pc, FathomBundleOffer *offer);

@@ -31,20 +31,12 @@ static PetscErrorCode Step(const FathomLanczos *lanczos, PetscInt k, PetscReal s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The sums of the start come first. Steps after a breakdown have worked on zeros, and are dropped. */
-static PetscErrorCode FindRitzValues(FathomLanczos *lanczos, const PetscReal sums[])
+static PetscErrorCode Diagonalize(FathomLanczos *lanczos, PetscBLASInt n, PetscReal diagonal[], PetscReal beside[])
 {
-  PetscReal    diagonal[FATHOM_MAX_LANCZOS_STEPS + 1] = {1}, beside[FATHOM_MAX_LANCZOS_STEPS + 1], unused;
-  PetscBLASInt n = 0, one = 1, info;
+  PetscBLASInt one = 1, info;
+  PetscReal    unused;
 
   PetscFunctionBegin;
-  lanczos->exhausted = (PetscBool)(!(sums[2] > PetscSqr(FATHOM_LANCZOS_BREAKDOWN)));
-  for (; n < lanczos->steps && !lanczos->exhausted; n++) {
-    sums += 3;
-    diagonal[n]        = sums[1] / sums[0];
-    beside[n]          = PetscSqrtReal(PetscMax(sums[2] - diagonal[n] * sums[1], 0));
-    lanczos->exhausted = (PetscBool)(!(beside[n] > FATHOM_LANCZOS_BREAKDOWN) || n + 1 == FATHOM_MAX_LANCZOS_STEPS);
-  }
   lanczos->steps = n;
   lanczos->least = lanczos->greatest = diagonal[PetscMax(n - 1, 0)];
   if (!n || PetscIsInfOrNanReal(lanczos->least)) PetscFunctionReturn(PETSC_SUCCESS);
@@ -56,6 +48,85 @@ static PetscErrorCode FindRitzValues(FathomLanczos *lanczos, const PetscReal sum
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The sums of the start come first. Steps after a breakdown have worked on zeros, and are dropped. */
+static PetscErrorCode FindRitzValues(FathomLanczos *lanczos, const PetscReal sums[])
+{
+  PetscReal    diagonal[FATHOM_MAX_LANCZOS_STEPS + 1] = {1}, beside[FATHOM_MAX_LANCZOS_STEPS + 1];
+  PetscBLASInt n                                      = 0;
+
+  PetscFunctionBegin;
+  lanczos->exhausted = (PetscBool)(!(sums[2] > PetscSqr(FATHOM_LANCZOS_BREAKDOWN)));
+  for (; n < lanczos->steps && !lanczos->exhausted; n++) {
+    sums += 3;
+    diagonal[n]        = sums[1] / sums[0];
+    beside[n]          = PetscSqrtReal(PetscMax(sums[2] - diagonal[n] * sums[1], 0));
+    lanczos->exhausted = (PetscBool)(!(beside[n] > FATHOM_LANCZOS_BREAKDOWN) || n + 1 == FATHOM_MAX_LANCZOS_STEPS);
+  }
+  PetscCall(Diagonalize(lanczos, n, diagonal, beside));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MultMasked(const FathomLanczos *lanczos, const void *x, void *y)
+{
+  const FathomLevel *level = lanczos->level;
+
+  PetscFunctionBegin;
+  PetscCall(level->op->mult(level->op, x, y));
+  if (lanczos->mask) PetscCall(ArrayWeigh(level->op->precision, level->n, 1, lanczos->mask, y, 0, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* In the norm of the lines, a random residual is all smooth along them, and its product all rough. This has both. */
+static PetscErrorCode StartOnLines(const FathomLanczos *lanczos)
+{
+  const FathomLevel *level   = lanczos->level;
+  void              *parts[] = {level->r, level->t};
+  PetscReal          weights[2];
+
+  PetscFunctionBegin;
+  PetscCall(LevelRandomize(level, lanczos->mask, parts[0], &weights[0]));
+  PetscCall(MultMasked(lanczos, parts[0], parts[1]));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(LinesSolve(level->lines, level->op->precision, PETSC_FALSE, parts[k], level->y));
+    PetscCall(LevelDot(level, NULL, parts[k], level->y, &weights[k]));
+    if (weights[k] != 0) weights[k] = 1 / PetscSqrtReal(PetscAbsReal(weights[k]));
+  }
+  PetscCall(ArrayCombine(level->op->precision, level->n, weights[0], parts[0], weights[1], parts[1], level->r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Lines have no inner product at hand, so this runs CG from the start, with the residual in r and the direction in x. */
+static PetscErrorCode IterateOnLines(FathomLanczos *lanczos, PetscInt steps)
+{
+  FathomLevel          *level                              = lanczos->level;
+  const FathomPrecision precision                          = level->op->precision;
+  PetscReal             diagonal[FATHOM_MAX_LANCZOS_STEPS] = {1}, beside[FATHOM_MAX_LANCZOS_STEPS], rho = INFINITY,
+            alpha = INFINITY, next, energy;
+  PetscBLASInt n  = 0;
+
+  PetscFunctionBegin;
+  PetscCall(StartOnLines(lanczos));
+  for (; n < PetscMin(steps, FATHOM_MAX_LANCZOS_STEPS); n++) {
+    PetscCall(LinesSolve(level->lines, precision, PETSC_FALSE, level->r, level->y));
+    PetscCall(LevelDot(level, NULL, level->r, level->y, &next));
+    const PetscReal beta = PetscAbsReal(next / rho);
+
+    if (next == 0 || (n && !(beta > PetscSqr(FATHOM_LANCZOS_BREAKDOWN)))) break;
+    PetscCall(ArrayCombine(precision, level->n, 1, level->y, beta, n ? level->x : level->y, level->x));
+    PetscCall(MultMasked(lanczos, level->x, level->t));
+    PetscCall(LevelDot(level, NULL, level->x, level->t, &energy));
+    if (!(energy / next > 0)) break;
+    if (n) beside[n - 1] = PetscSqrtReal(beta) / alpha;
+    diagonal[n] = energy / next + beta / alpha;
+    alpha       = next / energy;
+    rho         = next;
+    PetscCall(ArrayCombine(precision, level->n, 1, level->r, -alpha, level->t, level->r));
+  }
+  lanczos->exhausted = (PetscBool)(n < steps);
+  PetscCall(Diagonalize(lanczos, n, diagonal, beside));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode LanczosAdvance(FathomLanczos *lanczos, PetscInt steps)
 {
   FathomLevel *level = lanczos->level;
@@ -64,6 +135,10 @@ PetscErrorCode LanczosAdvance(FathomLanczos *lanczos, PetscInt steps)
 
   PetscFunctionBegin;
   if (lanczos->steps && (lanczos->exhausted || lanczos->steps >= steps)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (lanczos->lines) {
+    PetscCall(IterateOnLines(lanczos, steps));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(ScratchReserve(&level->sums, sizeof(found)));
   sums = level->sums.data;
   if (!lanczos->steps) {

@@ -12,6 +12,8 @@
 typedef struct {
   FathomLevel *level;
   const void  *weights;
+  PetscBool    lines; /* the solves along those of the level are W */
+  const void  *mask;  /* then 1 on the lines that take part, and 0 on the others; or NULL */
   PetscBool    symmetric, exhausted;
   PetscInt     steps;
   PetscReal    least, greatest;

@@ -6,12 +6,37 @@
 /* Single precision loses a term that is this much smaller than its neighbours. */
 static const PetscReal resolution = 1e-7;
 
-static PetscErrorCode FreeCopies(FathomLevel *level)
+static PetscErrorCode FreeArrays(FathomLevel *level)
 {
-  void **arrays[] = {&level->b, &level->x, &level->y, &level->r, &level->t, &level->inverse};
+  void **arrays[] = {&level->b, &level->x, &level->y, &level->r, &level->t};
 
   PetscFunctionBegin;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(arrays); i++) PetscCall(KernelFree(arrays[i]));
+  PetscCall(KernelFree(&level->lent.data));
+  level->wide = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AllocateArrays(FathomLevel *level, FathomPrecision precision, PetscBool wide)
+{
+  void **arrays[] = {&level->b, &level->x, &level->y, &level->r, &level->t};
+
+  PetscFunctionBegin;
+  if (wide != level->wide) PetscCall(FreeArrays(level));
+  level->wide = wide;
+  for (size_t i = 0; i < (level->P ? PETSC_STATIC_ARRAY_LENGTH(arrays) : 2); i++) {
+    if (!*arrays[i])
+      PetscCall(
+        KernelMalloc(wide ? BundleBytes(precision, level->n) : level->n * SizeOfPrecision(precision), arrays[i]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FreeCopies(FathomLevel *level)
+{
+  PetscFunctionBegin;
+  PetscCall(FreeArrays(level));
+  PetscCall(KernelFree(&level->inverse));
   PetscCall(KernelFree(&level->across.data));
   PetscCall(KernelFree(&level->sums.data));
   PetscCall(OperatorDestroy_Internal(&level->op));
@@ -33,6 +58,8 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(FreeCopies(level));
     PetscCall(MatDestroy(&level->A));
     PetscCall(MatDestroy(&level->aij));
+    PetscCall(MatDestroy(&level->rows));
+    PetscCall(LinesDestroy(&level->lines));
     PetscCall(MatDestroy(&level->P));
     PetscCall(MatDestroy(&level->R));
     PetscCall(MatDestroy(&level->AP));
@@ -165,7 +192,7 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
     PetscCall(LevelGetWork(finest, 4, &work));
     PetscCall(ProbeSymmetry(A, work, &cycle->symmetric));
   }
-  cycle->suspect = (PetscBool)(!cycle->symmetric || rows.least < 1e-4 * rows.greatest);
+  cycle->suspect = (PetscBool)(rows.least < 5e-3 * rows.greatest);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -183,7 +210,7 @@ static PetscErrorCode WantsAP(const FathomCycle *cycle, const FathomLevel *level
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A device, or threads that must repeat their sums, restrict by the rows of the transpose. */
+/* A device, threads that must repeat their sums, and bundles restrict by the rows of the transpose. */
 static PetscErrorCode CopyRestriction(FathomLevel *level, FathomPrecision precision)
 {
   PetscBool teams, deterministic;
@@ -192,7 +219,7 @@ static PetscErrorCode CopyRestriction(FathomLevel *level, FathomPrecision precis
   PetscFunctionBegin;
   PetscCall(KernelsGetTeams(&teams, NULL));
   PetscCall(KernelsGetDeterministic(&deterministic));
-  if (!deterministic && (!teams || level->onHost)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (level->opR || (!level->wide && !deterministic && (!teams || level->onHost))) PetscFunctionReturn(PETSC_SUCCESS);
   if (!level->R) PetscCall(MatTranspose(level->P, MAT_INITIAL_MATRIX, &R));
   PetscCall(OperatorCreate(R, precision, 1.0, &level->opR));
   if (!level->R) PetscCall(MatDestroy(&R));
@@ -202,15 +229,13 @@ static PetscErrorCode CopyRestriction(FathomLevel *level, FathomPrecision precis
 static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
 {
   const FathomPrecision precision = cycle->precision;
-  void                **arrays[]  = {&level->b, &level->x, &level->y, &level->r, &level->t, &level->inverse};
   Mat                   A         = level->aij ? level->aij : level->A;
   PetscBool             keepAP;
 
   PetscFunctionBegin;
-  for (size_t i = 0; i < (level->P ? PETSC_STATIC_ARRAY_LENGTH(arrays) : 2); i++) {
-    if (!*arrays[i]) PetscCall(KernelMalloc(level->n * SizeOfPrecision(precision), arrays[i]));
-  }
+  PetscCall(AllocateArrays(level, precision, PETSC_FALSE));
   if (!level->P) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!level->inverse) PetscCall(KernelMalloc(level->n * SizeOfPrecision(precision), &level->inverse));
   if (level->op) {
     PetscCall(OperatorUpdate(level->op, A, cycle->scale));
     if (level->opAP) PetscCall(OperatorUpdate(level->opAP, level->AP, cycle->scale));
@@ -245,6 +270,22 @@ PetscErrorCode CycleStopRounding(FathomCycle *cycle)
   PetscFunctionBegin;
   for (; cycle && cycle->precision == FATHOM_PRECISION_SINGLE; cycle = cycle->nested)
     PetscCall(SetUpLevels(cycle, FATHOM_PRECISION_DOUBLE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleWiden(FathomCycle *cycle, PetscBool *can)
+{
+  PetscFunctionBegin;
+  *can = PETSC_TRUE;
+  for (const FathomCycle *c = cycle; c; c = c->nested) {
+    for (PetscInt l = 0; l < c->nLevels - 1; l++) *can &= OperatorTakesBundles(c->levels[l].op);
+  }
+  for (; cycle && *can; cycle = cycle->nested) {
+    for (FathomLevel *level = cycle->levels; level < cycle->levels + cycle->nLevels; level++) {
+      CallOn(level->onHost, AllocateArrays(level, cycle->precision, PETSC_TRUE));
+      if (level < cycle->levels + cycle->nLevels - 1) CallOn(level->onHost, CopyRestriction(level, cycle->precision));
+    }
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -285,7 +326,11 @@ static PetscErrorCode TryLevels(PC pc)
 
   PetscFunctionBegin;
   if (limit == (PetscReal)PETSC_DECIDE && cycle->type->overDegrees) limit = cycle->symmetric ? 1 : 0.8;
-  if (limit == (PetscReal)PETSC_DECIDE) limit = IsBelow(cycle) || cycle->motions ? 0.6 : cycle->suspect ? 0.8 : 1;
+  if (limit == (PetscReal)PETSC_DECIDE)
+    limit = IsBelow(cycle) || cycle->motions                              ? 0.6
+            : !cycle->symmetric                                           ? 0.8
+            : cycle->suspect || cycle->levels[0].steps == cycle->maxSteps ? 0.5
+                                                                          : 1;
   if (limit >= 1 || cycle->failed || (cycle->singular && cycle->symmetric) || cycle->nLevels == 1 ||
       !cycle->levels[0].aij)
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -326,7 +371,7 @@ static PetscErrorCode TryWithoutLinear(PC pc)
 
   PetscFunctionBegin;
   if (!cycle->motions || !cycle->type->overDegrees || cycle->failed || cycle->singular || cycle->nLevels == 1 ||
-      cycle->maxContraction != (PetscReal)PETSC_DECIDE || cycle->levels[0].steps < 6)
+      cycle->maxContraction != (PetscReal)PETSC_DECIDE || (cycle->levels[0].steps < 6 && !cycle->levels[0].lines))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KSPGetPC(cycle->coarse, &inner));
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, cycle->coarseDefault, &ours));
@@ -349,11 +394,12 @@ static PetscErrorCode TryPrecision(PC pc)
   PetscReal    least;
 
   PetscFunctionBegin;
-  if (!cycle->motions || cycle->failed || cycle->nLevels == 1 || cycle->precision != FATHOM_PRECISION_SINGLE)
+  if (!(cycle->motions || cycle->levels[0].lines) || cycle->failed || cycle->nLevels == 1 ||
+      cycle->precision != FATHOM_PRECISION_SINGLE)
     PetscFunctionReturn(PETSC_SUCCESS);
   CallOn(cycle->levels[0].onHost, CycleBoundLeastEigenvalue(cycle, &least));
   PetscCall(PetscInfo(pc, "The least eigenvalue is at most %g of the diagonal\n", (double)least));
-  if (least >= resolution / 10) PetscFunctionReturn(PETSC_SUCCESS);
+  if (least >= (cycle->motions ? resolution / 10 : 10 * resolution)) PetscFunctionReturn(PETSC_SUCCESS);
   cycle->fallback = "the body is so slender or so soft that its matrix is nearly singular";
   if (!IsBelow(cycle)) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
   PetscCall(CycleStopRounding(cycle));
@@ -364,18 +410,19 @@ static PetscErrorCode TryPrecision(PC pc)
 
 PetscErrorCode PCSetUp_Multigrid(PC pc)
 {
-  FathomCycle *cycle = pc->data;
-  const char  *fault = NULL, *loss = NULL, *inherited = cycle->above ? cycle->above->fallback : NULL;
+  FathomCycle    *cycle = pc->data;
+  const char     *fault = NULL, *loss = NULL, *inherited = cycle->above ? cycle->above->fallback : NULL;
+  const PetscBool fresh =
+    (PetscBool)(!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || cycle->levels[0].A != pc->pmat);
 
   PetscFunctionBegin;
   PetscCall(PCSetFailedReason(pc, PC_NOERROR));
   cycle->failed         = PETSC_FALSE;
   cycle->rounding.noise = 0;
-  if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || cycle->levels[0].A != pc->pmat) {
+  if (fresh) {
     PetscCall(PCReset_Multigrid(pc));
     PetscCall(CycleCreateLevels(pc));
     PetscCall(PetscObjectReference((PetscObject)(cycle->levels[0].A = pc->pmat)));
-    PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
     cycle->nBuilt = cycle->nLevels;
   } else PetscCall(UseLevels(cycle, cycle->nBuilt));
   PetscCall(Inspect(pc, &fault, &loss));
@@ -388,6 +435,8 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
 
   PetscCall(ElasticFindMotions(pc));
   PetscCall(CycleComputeOperators(cycle));
+  if (fresh) PetscCall(CycleCollapseLines(pc));
+  if (fresh) PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
   PetscCall(SetUpLevels(cycle, cycle->fallback || cycle->linear ? FATHOM_PRECISION_DOUBLE : cycle->requested));
   if (cycle->failed) PetscCall(Fail(pc, PC_SETUP_ERROR, "the spectrum of a level has no positive, finite bound"));
   else {

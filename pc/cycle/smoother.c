@@ -10,6 +10,7 @@
 
 static const PetscReal margin    = 1.1; /* on the Lanczos estimate of the largest eigenvalue, which is a lower bound */
 static const PetscReal skewLimit = 0.2; /* the part of the operator that may be skew under a Chebyshev polynomial */
+static const PetscInt  manySteps = 10;  /* from which on lines are worth their set-up */
 
 PetscErrorCode LevelDot(const FathomLevel *level, const void *w, const void *x, const void *y, PetscReal *result)
 {
@@ -59,14 +60,18 @@ static PetscInt Resolving(PetscInt degree)
 }
 
 /* The line is fitted to the least time for diffusion and elasticity; it gives isotropic Q1 and Q2 two steps. */
-static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level, PetscReal greatest)
+static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level, Vec missed, PetscReal greatest)
 {
   const FathomPrecision precision = cycle->precision;
-  FathomLanczos         lanczos   = {.level = level, .weights = level->b, .symmetric = cycle->symmetric};
+  FathomLanczos         lanczos   = {.level     = level,
+                                     .weights   = level->b,
+                                     .lines     = (PetscBool) !!level->lines,
+                                     .mask      = level->b,
+                                     .symmetric = cycle->symmetric};
 
   PetscFunctionBegin;
-  PetscCall(ArrayLoadVec(precision, 1.0, level->interpolated, level->t));
-  PetscCall(ArrayWeigh(precision, level->n, 1, level->inverse, level->t, 0, level->b));
+  PetscCall(ArrayLoadVec(precision, 1.0, missed, level->b));
+  if (!level->lines) PetscCall(ArrayWeigh(precision, level->n, 1, level->inverse, level->b, 0, level->b));
   level->steps = PetscMin(level->leastSteps, cycle->maxSteps);
   do {
     PetscReal degree = cycle->maxSteps;
@@ -77,6 +82,49 @@ static PetscErrorCode ChooseDegree(const FathomCycle *cycle, FathomLevel *level,
     PetscCall(PetscInfo(level->A, "Compatible relaxation has the spectrum [%g, %g] after %" PetscInt_FMT " steps\n",
                         (double)lanczos.least, (double)greatest, lanczos.steps));
   } while (lanczos.steps < Resolving(level->steps) && !lanczos.exhausted && level->steps < cycle->maxSteps);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Keeps the first lines that halve the degree. */
+static PetscErrorCode ChooseLines(const FathomCycle *cycle, FathomLevel *level)
+{
+  const PetscInt pointwise = level->steps;
+  Vec           *missed;
+
+  PetscFunctionBegin;
+  PetscCall(LevelGetWork(level, 1, &missed));
+  for (level->rule = 0; level->rule < FATHOM_LINE_RULES; level->rule++) {
+    FathomLanczos lanczos = {.level = level, .lines = PETSC_TRUE};
+
+    PetscCall(LevelCreateLines(cycle, level, level->rule, *missed, NULL));
+    if (!level->lines) continue;
+    PetscCall(LanczosAdvance(&lanczos, Resolving(0)));
+    PetscCall(ChooseDegree(cycle, level, *missed, lanczos.greatest));
+    if (2 * level->steps <= pointwise) PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(LinesDestroy(&level->lines));
+  PetscCall(MatDestroy(&level->rows));
+  level->steps = pointwise;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A change of anisotropy shows in the largest eigenvalue, while one of a scalar coefficient hardly does. */
+static PetscErrorCode Adapt(const FathomCycle *cycle, FathomLevel *level, PetscReal greatest)
+{
+  PetscFunctionBegin;
+  if (level->lines || (level->collapsed && cycle->symmetric)) {
+    PetscCall(LevelCreateLines(cycle, level, level->rule, NULL, NULL));
+    if (!level->lines || !cycle->symmetric) level->chosenAt = 0;
+    else if (level->collapsed) level->chosen = PetscMin(level->leastSteps, cycle->maxSteps), level->chosenAt = greatest;
+  }
+  if (PetscAbsReal(greatest - level->chosenAt) > 0.05 * greatest) {
+    PetscCall(LinesDestroy(&level->lines));
+    PetscCall(ChooseDegree(cycle, level, level->interpolated, greatest));
+    if (cycle->symmetric && level->steps >= manySteps) PetscCall(ChooseLines(cycle, level));
+    level->chosen   = level->steps;
+    level->chosenAt = greatest;
+  }
+  level->steps = level->chosen;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -93,19 +141,14 @@ static PetscErrorCode SetUpChebyshev(FathomCycle *cycle, FathomLevel *level)
   if (cycle->failed || !(skew <= skewLimit * lanczos.greatest)) PetscFunctionReturn(PETSC_SUCCESS);
   level->smoother = PC_MULTIGRID_CHEBYSHEV;
   if (cycle->steps == PETSC_DECIDE) {
-    /* A change of anisotropy shows in the largest eigenvalue, while one of a scalar coefficient hardly does. */
-    if (PetscAbsReal(lanczos.greatest - level->chosenAt) > 0.05 * lanczos.greatest) {
-      PetscCall(ChooseDegree(cycle, level, lanczos.greatest));
-      level->chosen   = level->steps;
-      level->chosenAt = lanczos.greatest;
-    }
-    level->steps = level->chosen;
+    PetscCall(Adapt(cycle, level, lanczos.greatest));
     /* At a distance d from its interval, the polynomial grows as exp(2 steps d). */
     if (skew > 0)
       level->steps = PetscMin(level->steps, PetscMax(2, (PetscInt)(0.25 * lanczos.greatest / PetscMax(skew, 1e-6))));
     /* A higher degree grows faster beyond its interval, and needs a surer bound. */
-    if (Resolving(level->steps) > 12) {
+    if (Resolving(level->steps) > 12 || level->lines) {
       lanczos.steps = 0;
+      lanczos.lines = (PetscBool) !!level->lines;
       PetscCall(LanczosAdvance(&lanczos, Resolving(level->steps)));
     }
   }
@@ -162,8 +205,23 @@ PetscErrorCode SmootherSetUp(FathomCycle *cycle, FathomLevel *level)
     PetscCall(SetUpChebyshev(cycle, level));
   }
   if (level->smoother == PC_MULTIGRID_L1JACOBI) PetscCall(SetInverse(cycle, level, PETSC_TRUE));
-  level->hasDiagonal = PETSC_FALSE;
+  if (level->smoother == PC_MULTIGRID_L1JACOBI || cycle->steps != PETSC_DECIDE) PetscCall(LinesDestroy(&level->lines));
+  level->hasDiagonal = level->hasRows = PETSC_FALSE;
   PetscCall(PetscLogEventEnd(fathomCycleEvents.bounds, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The step with the product of v, if there is an operator, and with the solves along the lines for its weights. */
+static PetscErrorCode RelaxLines(FathomQueue *queue, FathomLevel *level, FathomOperator op, FathomRelaxation step,
+                                 const void *v)
+{
+  PetscFunctionBegin;
+  if (op)
+    PetscCall(QueueRelax(queue, op, PETSC_FALSE, &(FathomRelaxation){.gain = 1, .b = step.b}, v, level->t, level->t));
+  PetscCall(QueueFlush(queue));
+  PetscCall(LinesSolve(level->lines, queue->precision, queue->bundled, op ? level->t : level->b, level->r));
+  step = (FathomRelaxation){step.momentum, -step.gain, .x = op ? step.x : NULL, .previous = step.previous};
+  PetscCall((queue->bundled ? BundleRelax : ArrayRelax)(queue->precision, level->n, &step, level->r, level->y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -184,7 +242,13 @@ PetscErrorCode SmootherApply(FathomQueue *queue, FathomLevel *level, PetscBool t
     step.b        = shortcut ? level->r : level->b;
     step.x        = level->x;
     step.previous = step.momentum != 0 && (k > 1 || corrected) ? level->y : NULL;
-    if (!k && !corrected) PetscCall(QueueWeigh(queue, level->n, step.gain, step.w, level->b, level->y));
+    if (level->lines)
+      PetscCall(RelaxLines(queue, level,
+                           !k && !corrected ? NULL
+                           : shortcut       ? level->opAP
+                                            : level->op,
+                           step, shortcut ? coarse : level->x));
+    else if (!k && !corrected) PetscCall(QueueWeigh(queue, level->n, step.gain, step.w, level->b, level->y));
     else if (shortcut) PetscCall(QueueRelax(queue, level->opAP, PETSC_FALSE, &step, coarse, level->t, level->y));
     else PetscCall(QueueRelax(queue, level->op, transpose, &step, level->x, level->t, level->y));
     LevelSwapIterates(level);

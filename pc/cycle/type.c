@@ -119,8 +119,9 @@ static PetscErrorCode ViewLevel(const FathomCycle *cycle, PetscInt l, PetscViewe
   PetscCall(MatGetSize(level->A, &size, NULL));
   PetscCall(MatGetType(level->aij ? level->aij : level->A, &type));
   if (smoothed && level->smoother == PC_MULTIGRID_CHEBYSHEV)
-    PetscCall(PetscSNPrintf(smoother, sizeof(smoother), ", %" PetscInt_FMT " Chebyshev steps on [%.3g, %.3g]",
-                            level->steps, (double)level->lower, (double)level->upper));
+    PetscCall(PetscSNPrintf(smoother, sizeof(smoother), ", %" PetscInt_FMT " Chebyshev steps%s on [%.3g, %.3g]",
+                            level->steps, level->lines ? " along lines" : "", (double)level->lower,
+                            (double)level->upper));
   else if (smoothed)
     PetscCall(PetscSNPrintf(smoother, sizeof(smoother), ", %" PetscInt_FMT " l1-Jacobi steps of weight %g",
                             level->steps, (double)level->weight));
@@ -176,6 +177,7 @@ static PetscErrorCode PCDestroy_Multigrid(PC pc)
   PetscCall(KSPDestroy(&cycle->coarse));
   PetscCall(KernelFree(&cycle->measured.data));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_PC_EXPECT_NORM, NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_PC_OFFER_BUNDLES, NULL));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -225,5 +227,6 @@ PetscErrorCode PCCreate_Multigrid(PC pc, const FathomCycleType *type)
   pc->ops->reset          = PCReset_Multigrid;
   pc->ops->destroy        = PCDestroy_Multigrid;
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_PC_EXPECT_NORM, FathomPCExpectNorm_Multigrid));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_PC_OFFER_BUNDLES, FathomPCOfferBundles_Multigrid));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

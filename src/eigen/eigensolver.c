@@ -74,7 +74,8 @@ static PetscErrorCode ReserveForRank(FathomEigensolver *solver, PetscInt rank)
 
 static PetscErrorCode SolveRemainder(FathomEigensolver *solver)
 {
-  return SpanApply(&solver->basis, MatSolve, solver->basis.R, solver->blockSize, solver->remainder, solver->next);
+  return SpanApply(&solver->basis, MatSolveMany_Internal, solver->basis.R, solver->blockSize, solver->remainder,
+                   solver->next);
 }
 
 /*
@@ -94,7 +95,7 @@ static PetscErrorCode Start(FathomEigensolver *solver)
   PetscCall(SpanCreateBlock(basis, b, &guessed));
   PetscCall(PetscCalloc1((size_t)b * b, &C));
   for (PetscInt j = 0; j < b; j++) C[(size_t)j * b + j] = 0.99;
-  PetscCall(SpanApply(basis, MatMult, solver->guess, b, solver->remainder, guessed));
+  PetscCall(SpanApply(basis, MatMultMany_Internal, solver->guess, b, solver->remainder, guessed));
   PetscCall(SpanSubtract(basis, b, guessed, b, C, solver->next));
   PetscCall(PetscFree(C));
   PetscCall(KernelFree(&guessed));
@@ -124,7 +125,8 @@ static PetscErrorCode MultiplyBlock(FathomEigensolver *solver, PetscInt n)
 
   PetscFunctionBegin;
   PetscCall(FathomMatSetTolerance(solver->H, EigenTighten(solver->rtol, solver->scale, solver->largest)));
-  PetscCall(SpanApply(basis, MatMult, solver->H, n, SpanColumn(basis, basis->V, basis->size - n), solver->remainder));
+  PetscCall(SpanApply(basis, MatMultMany_Internal, solver->H, n, SpanColumn(basis, basis->V, basis->size - n),
+                      solver->remainder));
   solver->nProducts += n;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -2,15 +2,21 @@
 #include "src/eigen/span.h"
 #include "src/linalg/array.h"
 #include "src/linalg/block.h"
+#include "src/linalg/bundle.h"
 
 /* A column that shrinks below this fraction has lost digits of its orthogonality, and of its product with R. */
 static const PetscReal cancellation = 1e-3;
 
 PetscErrorCode SpanSetUp(FathomSpan *basis)
 {
+  Vec like;
+
   PetscFunctionBegin;
-  PetscCall(MatCreateVecs(basis->R, &basis->x, &basis->y));
-  PetscCall(VecGetLocalSize(basis->x, &basis->rows));
+  PetscCall(MatCreateVecs(basis->R, &like, NULL));
+  PetscCall(VecGetLocalSize(like, &basis->rows));
+  PetscCall(VecDuplicateVecs(like, FATHOM_BUNDLE, &basis->x));
+  PetscCall(VecDuplicateVecs(like, FATHOM_BUNDLE, &basis->y));
+  PetscCall(VecDestroy(&like));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -41,8 +47,8 @@ PetscErrorCode SpanReset(FathomSpan *basis)
   PetscCall(KernelFree(&basis->V));
   PetscCall(KernelFree(&basis->RV));
   PetscCall(KernelFree(&basis->work.data));
-  PetscCall(VecDestroy(&basis->x));
-  PetscCall(VecDestroy(&basis->y));
+  PetscCall(VecDestroyVecs(FATHOM_BUNDLE, &basis->x));
+  PetscCall(VecDestroyVecs(FATHOM_BUNDLE, &basis->y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -67,28 +73,29 @@ PetscErrorCode SpanDraw(FathomSpan *basis, PetscInt n, PetscReal X[])
 {
   PetscFunctionBegin;
   for (PetscInt j = 0; j < n; j++) {
-    PetscCall(FathomRandomFillVec(basis->seed, FATHOM_STREAM_PROBE, basis->draws++, basis->dm, basis->x));
-    PetscCall(FromVec(basis->x, SpanColumn(basis, X, j)));
+    PetscCall(FathomRandomFillVec(basis->seed, FATHOM_STREAM_PROBE, basis->draws++, basis->dm, basis->x[0]));
+    PetscCall(FromVec(basis->x[0], SpanColumn(basis, X, j)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SpanApply(FathomSpan *basis, PetscErrorCode (*op)(Mat, Vec, Vec), Mat A, PetscInt n, PetscReal X[],
-                         PetscReal Y[])
+PetscErrorCode SpanApply(FathomSpan *basis, FathomMatManyFn *op, Mat A, PetscInt n, PetscReal X[], PetscReal Y[])
 {
   PetscInt group, nGroups;
 
   PetscFunctionBegin;
   PetscCall(FathomEnsembleGetGroup(basis->ensemble, &group, &nGroups));
-  for (PetscInt j = group; j < n; j += nGroups) {
-    PetscCall(ToVec(SpanColumn(basis, X, j), basis->x));
-    PetscCall(op(A, basis->x, basis->y));
-    PetscCall(FromVec(basis->y, SpanColumn(basis, Y, j)));
+  for (PetscInt first = group; first < n; first += FATHOM_BUNDLE * nGroups) {
+    const PetscInt width = PetscMin(PetscCeilInt(n - first, nGroups), FATHOM_BUNDLE);
+
+    for (PetscInt k = 0; k < width; k++) PetscCall(ToVec(SpanColumn(basis, X, first + k * nGroups), basis->x[k]));
+    PetscCall(op(A, width, basis->x, basis->y));
+    for (PetscInt k = 0; k < width; k++) PetscCall(FromVec(basis->y[k], SpanColumn(basis, Y, first + k * nGroups)));
   }
   for (PetscInt j = 0; j < n && nGroups > 1; j++) {
-    if (j % nGroups == group) PetscCall(ToVec(SpanColumn(basis, Y, j), basis->y));
-    PetscCall(EnsembleShareVec(basis->ensemble, j, basis->y));
-    PetscCall(FromVec(basis->y, SpanColumn(basis, Y, j)));
+    if (j % nGroups == group) PetscCall(ToVec(SpanColumn(basis, Y, j), basis->y[0]));
+    PetscCall(EnsembleShareVec(basis->ensemble, j, basis->y[0]));
+    PetscCall(FromVec(basis->y[0], SpanColumn(basis, Y, j)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -153,7 +160,7 @@ static PetscErrorCode Project(FathomSpan *basis, PetscInt n, PetscReal work[])
     PetscCall(SpanDot(basis, basis->size, basis->RV, n, Y, work));
     PetscCall(SpanSubtract(basis, basis->size, basis->V, n, work, Y));
   }
-  PetscCall(SpanApply(basis, MatMult, basis->R, n, Y, SpanColumn(basis, basis->RV, basis->size)));
+  PetscCall(SpanApply(basis, MatMultMany_Internal, basis->R, n, Y, SpanColumn(basis, basis->RV, basis->size)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,6 +3,7 @@
 
 #include <petscmat.h>
 #include <fathom/random.h>
+#include "src/linalg/many.h"
 #include "src/sys/ensemble.h"
 #include "src/sys/memory.h"
 
@@ -19,7 +20,7 @@ typedef struct {
   PetscInt      rows, size, capacity;
   PetscInt      draws; /* random vectors so far */
   PetscReal    *V, *RV;
-  Vec           x, y;
+  Vec          *x, *y; /* a bundle's worth */
   FathomScratch work;
 } FathomSpan;
 
@@ -38,8 +39,8 @@ FATHOM_INTERN PetscErrorCode SpanCreateBlock(const FathomSpan *basis, PetscInt n
 /* Fills n columns with the next Gaussian vectors. */
 FATHOM_INTERN PetscErrorCode SpanDraw(FathomSpan *basis, PetscInt n, PetscReal X[]);
 /* Y = op(A, X) on n columns, which are divided among the groups. */
-FATHOM_INTERN PetscErrorCode SpanApply(FathomSpan *basis, PetscErrorCode (*op)(Mat, Vec, Vec), Mat A, PetscInt n,
-                                       PetscReal X[], PetscReal Y[]);
+FATHOM_INTERN PetscErrorCode SpanApply(FathomSpan *basis, FathomMatManyFn *op, Mat A, PetscInt n, PetscReal X[],
+                                       PetscReal Y[]);
 /* C = X^T Y, of m by n, with the same bits in all groups so that they branch alike. */
 FATHOM_INTERN PetscErrorCode SpanDot(FathomSpan *basis, PetscInt m, const PetscReal X[], PetscInt n,
                                      const PetscReal Y[], PetscReal C[]);

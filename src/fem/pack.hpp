@@ -5,12 +5,8 @@
 #pragma once
 
 #include "src/fem/space.h"
+#include "src/linalg/bundle.hpp"
 #include "src/sys/team.hpp"
-
-/* Packs never cross the library's interface, so it does not matter how they are passed where the registers are narrower. */
-#if defined(__GNUC__) && !defined(__CUDACC__)
-  #pragma GCC diagnostic ignored "-Wpsabi"
-#endif
 
 /* For a stage that several kernels, or several places in one, share. On a device a call would need a stack. */
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
@@ -74,11 +70,12 @@ KOKKOS_FORCEINLINE_FUNCTION V Abs(V x)
 struct Cells {
   PetscInt batch;
   int      lane;
-  PetscInt slot = 0; /* the place of the batch in its schedule */
+  PetscInt slot   = 0; /* the place of the batch in its schedule */
+  int      column = 0; /* of a bundle, in a team */
 };
 
 /*
-  The two workers. Each has `width` cells, whose numbers are of type V. Of a loop it takes the iterations from `rank` on,
+  The workers. Each has `width` cells, whose numbers are of type V. Of a loop it takes the iterations from `rank` on,
   `step` apart, so that a point or a node always has the same thread. Sync() waits for the others, who must all call it.
 */
 template <class T>
@@ -92,6 +89,14 @@ struct Lanes : Cells {
   bool allOwned, atomic; /* whether all dofs are known to be owned, and whether others may add to them meanwhile */
 
   void Sync() const {}
+};
+
+/* One cell, with the columns of a bundle in the lanes. */
+template <class T>
+struct ColumnLanes : Lanes<T> {
+  using V = Strip<T>;
+
+  static constexpr int width = 1;
 };
 
 template <class T>
@@ -126,12 +131,17 @@ struct Window {
   {
     return data + static_cast<ptrdiff_t>(entry) * FATHOM_BATCH;
   }
-  KOKKOS_FORCEINLINE_FUNCTION V operator[](int entry) const { return *reinterpret_cast<const V *>(From(entry).data); }
+  KOKKOS_FORCEINLINE_FUNCTION V operator[](int entry) const
+  {
+    if constexpr (std::is_same<V, Strip<std::remove_const_t<T>>>::value && stripWidth > 1)
+      return Splat<V>(*From(entry).data);
+    else return *reinterpret_cast<const V *>(From(entry).data);
+  }
   KOKKOS_FORCEINLINE_FUNCTION void Set(int entry, V value) const { *reinterpret_cast<V *>(From(entry).data) = value; }
 };
 
 /* A function of a space: the entries that the rank owns, and apart from them its ghosts and constrained dofs. */
-template <class T>
+template <class T, bool bundled = false>
 struct Dofs {
   using Number = std::remove_const_t<T>;
 
@@ -154,7 +164,9 @@ struct Dofs {
   template <bool allOwned>
   KOKKOS_FORCEINLINE_FUNCTION T &At(int dof) const
   {
-    return *(allOwned || dof < nOwned ? owned + dof : rest + (dof - nOwned));
+    constexpr ptrdiff_t width = bundled ? FATHOM_BUNDLE : 1;
+
+    return *(allOwned || dof < nOwned ? owned + dof * width : rest + (dof - nOwned) * width);
   }
 
   /* Entry i of the cells. */
@@ -164,7 +176,10 @@ struct Dofs {
     const int      *index = Indices(cells) + static_cast<ptrdiff_t>(i) * FATHOM_BATCH;
     ValueOf<Worker> pack{};
 
-    for (int l = 0; l < Worker::width; l++) SetLane(pack, l, At<allOwned>(index[l]));
+    if constexpr (bundled) pack = *reinterpret_cast<const ValueOf<Worker> *>(&At<allOwned>(*index) + cells.column);
+    else {
+      for (int l = 0; l < Worker::width; l++) SetLane(pack, l, At<allOwned>(index[l]));
+    }
     return pack;
   }
 
@@ -192,7 +207,16 @@ struct Dofs {
     const int    *index  = Indices(cells);
     const Number *values = reinterpret_cast<const Number *>(nodal);
 
-    if (cells.atomic) {
+    if constexpr (bundled) {
+      constexpr int nColumns = Worker::inTeam ? 1 : stripWidth;
+
+      for (int i = cells.rank; i < perCell; i += cells.step) {
+        Number *row = &At<allOwned>(index[i * FATHOM_BATCH]) + cells.column;
+
+        for (int j = 0; cells.atomic && j < nColumns; j++) Add(true, row[j], values[i * nColumns + j]);
+        if (!cells.atomic) *reinterpret_cast<ValueOf<Worker> *>(row) += nodal[i];
+      }
+    } else if (cells.atomic) {
       for (int i = cells.rank; i < perCell * width; i += cells.step)
         Add(true, At<allOwned>(index[i / width * FATHOM_BATCH + i % width]), values[i]);
     } else {

@@ -1,5 +1,6 @@
 /* The interpolation between nested Lagrange spaces. A row is the coarse basis at a fine node, read from one table. */
 #include "src/fem/transfer.h"
+#include "src/linalg/aij.h"
 
 /* One field of a DM as a space of its own. */
 typedef struct {
@@ -133,20 +134,6 @@ static PetscErrorCode VisitRows(const Transfer *transfer, Rows *rows)
     }
   }
   PetscCall(PetscFree(seen));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MatCreateFromRows_Internal(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs, const PetscInt starts[],
-                                          const PetscInt columns[], const PetscScalar values[], Mat *P)
-{
-  PetscFunctionBegin;
-  PetscCall(MatCreate(comm, P));
-  PetscCall(MatSetSizes(*P, m, n, PETSC_DETERMINE, PETSC_DETERMINE));
-  PetscCall(MatSetBlockSizes(*P, 1, bs));
-  PetscCall(MatSetType(*P, MATAIJ));
-  PetscCall(MatSetOption(*P, MAT_USE_INODES, PETSC_FALSE));
-  PetscCall(MatSeqAIJSetPreallocationCSR(*P, starts, columns, values));
-  PetscCall(MatMPIAIJSetPreallocationCSR(*P, starts, columns, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

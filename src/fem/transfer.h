@@ -46,8 +46,3 @@ FATHOM_INTERN PetscErrorCode GridSetUp(DM da, FathomGrid *grid);
 FATHOM_INTERN PetscErrorCode GridReset(FathomGrid *grid);
 /* Collective. Makes the grid coarser and gives the multilinear interpolation back, or NULL if no axis can be cut. */
 FATHOM_INTERN PetscErrorCode GridCoarsen(FathomGrid *grid, Mat *P, PetscInt *largestCut);
-
-/* Collective. An AIJ matrix from this rank's m rows, with n columns of its own, in blocks of bs. */
-FATHOM_INTERN PetscErrorCode MatCreateFromRows_Internal(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs,
-                                                        const PetscInt starts[], const PetscInt columns[],
-                                                        const PetscScalar values[], Mat *P);

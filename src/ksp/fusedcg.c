@@ -5,6 +5,7 @@
   Y. Notay and A. Napov, A massively parallel solver for discrete Poisson-like problems, J. Comput. Phys. 281 (2015).
 */
 #include "src/ksp/fusedcg.h"
+#include "src/ksp/bundlecg.h"
 #include "src/ksp/loose.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/queue.h"
@@ -193,6 +194,47 @@ static PetscErrorCode KSPSolve_FusedCG(KSP ksp)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CopyColumns(Mat A, PetscInt first, PetscInt n, PetscBool out, Vec vectors[])
+{
+  Vec column;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < n; j++) {
+    PetscCall((out ? MatDenseGetColumnVecRead : MatDenseGetColumnVecWrite)(A, first + j, &column));
+    PetscCall(out ? VecCopy(column, vectors[j]) : VecCopy(vectors[j], column));
+    PetscCall((out ? MatDenseRestoreColumnVecRead : MatDenseRestoreColumnVecWrite)(A, first + j, &column));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KSPMatSolve_FusedCG(KSP ksp, Mat B, Mat X)
+{
+  const PetscBool    transpose = ksp->transpose_solve;
+  KSPConvergedReason reason = KSP_CONVERGED_RTOL, worst = reason;
+  PetscInt           N;
+  Vec               *b, *x;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(B, NULL, &N));
+  const PetscInt width = PetscClipInterval(N, 1, FATHOM_BUNDLE);
+
+  PetscCall(KSPCreateVecs(ksp, width, &x, width, &b));
+  for (PetscInt first = 0; first < N; first += width) {
+    const PetscInt n = PetscMin(width, N - first);
+
+    PetscCall(CopyColumns(B, first, n, PETSC_TRUE, b));
+    PetscCall(CopyColumns(X, first, n, PETSC_TRUE, x));
+    PetscCall(KSPSolveMany_Internal(ksp, 0, n, b, x, &reason)); /* the matrix is its own transpose */
+    PetscCall(CopyColumns(X, first, n, PETSC_FALSE, x));
+    if (reason < 0) worst = reason;
+  }
+  ksp->reason          = worst;
+  ksp->transpose_solve = transpose;
+  PetscCall(VecDestroyVecs(width, &b));
+  PetscCall(VecDestroyVecs(width, &x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode KSPFusedCGSpareLastCycle_Internal(KSP ksp, PetscBool spare)
 {
   KSP_FusedCG *cg = ksp->data;
@@ -223,6 +265,8 @@ static PetscErrorCode KSPSetUp_FusedCG(KSP ksp)
 
   The method is flexible: each direction is made conjugate to the one before, even if the preconditioner has changed.
 
+  With `PCPMG` or `PCGMG`, `KSPMatSolve()` takes 16 right-hand sides at once, which is several times as fast.
+
   It is the default of a `FathomPDE` and of a `FathomPrior`. It has neither a trust region nor estimates of eigenvalues.
 
 .seealso: `KSPCG`, `KSPFCG`, `KSPROCG`, `PCPMG`
@@ -240,6 +284,7 @@ PetscErrorCode KSPCreate_FusedCG(KSP ksp)
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NONE, PC_LEFT, 1));
   ksp->ops->setup         = KSPSetUp_FusedCG;
   ksp->ops->solve         = KSPSolve_FusedCG;
+  ksp->ops->matsolve      = KSPMatSolve_FusedCG;
   ksp->ops->destroy       = KSPDestroyDefault;
   ksp->ops->buildsolution = KSPBuildSolutionDefault;
   ksp->ops->buildresidual = KSPBuildResidualDefault;

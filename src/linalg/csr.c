@@ -208,6 +208,7 @@ PetscErrorCode CSRDestroy(FathomCSR *csr)
   PetscCall(BlockDestroy_Private(&(*csr)->ghost));
   PetscCall(KernelFree(&(*csr)->shift));
   PetscCall(KernelFree(&(*csr)->ghosts));
+  PetscCall(KernelFree(&(*csr)->bundleGhosts.data));
   PetscCall(PetscFree((*csr)->ghostColumns));
   PetscCall(HaloDestroy(&(*csr)->halo));
   PetscCall(PetscFree(*csr));

@@ -40,6 +40,7 @@ struct _n_FathomCSR {
   double          *shift;        /* m values that products add to the diagonal, or NULL; freed with the matrix */
   PetscInt        *ghostColumns; /* global indices, on the host */
   void            *ghosts;       /* work space of the products */
+  FathomScratch    bundleGhosts;
   FathomHalo       halo;
   PetscObjectId    source; /* the Mat whose pattern this is */
   PetscObjectState pattern;
@@ -57,6 +58,8 @@ FATHOM_INTERN PetscErrorCode CSRMultTranspose(FathomCSR csr, FathomPrecision pre
                                               void *y);
 /* Collective. The step with the product A v, all in the precision of the values. y is not v, and there is no shift. */
 FATHOM_INTERN PetscErrorCode CSRRelax(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y);
+
+FATHOM_INTERN PetscErrorCode CSRRelaxBundle(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y);
 
 /* Stores scale * source, in kernel memory, as the values of the block. */
 FATHOM_INTERN PetscErrorCode CSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,

@@ -1,5 +1,6 @@
 /* Products with a FathomCSR. V is the type of its values and T that of the vectors. */
 #include "src/linalg/csr.h"
+#include "src/linalg/bundle.hpp"
 #include "src/linalg/rows.hpp"
 
 using namespace fathom;
@@ -51,6 +52,22 @@ struct Slices {
       for (int lane = 0; lane < lanes; lane++) store(s * lanes + lane, sums[lane]);
     } else {
       for (int lane = 0; s * lanes + lane < m; lane++) store(s * lanes + lane, sums[lane]);
+    }
+  }
+
+  /* The same with one strip of the rows of a bundle. */
+  template <class Store>
+  KOKKOS_FORCEINLINE_FUNCTION void DotStrips(PetscCount s, PetscCount strip, const Strip<V> *x,
+                                             const Store &store) const
+  {
+    Strip<V> sums[lanes] = {};
+
+    for (PetscCount k = starts[s], end = starts[s + 1]; k < end; k += lanes) {
+      for (int lane = 0; lane < lanes; lane++)
+        sums[lane] += values[k + lane] * x[static_cast<PetscCount>(columns[k + lane]) * stripsInRow + strip];
+    }
+    for (int lane = 0; lane < lanes; lane++) {
+      if (s * lanes + lane < m) store((s * lanes + lane) * stripsInRow + strip, sums[lane]);
     }
   }
 
@@ -227,6 +244,51 @@ PetscErrorCode Relax(FathomCSR csr, const FathomRelaxation &given, const void *i
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Calls store(strip, sum) with the products of the stored rows and a bundle. */
+template <class T, class Store>
+PetscErrorCode StripProducts(const FathomCSRBlock &block, const void *input, const Store &store)
+{
+  const Rows<T>   a = RowsOf<T>(block);
+  const Strip<T> *x = static_cast<const Strip<T> *>(input);
+
+  if (block.slices) {
+    const Slices<T> slices(block);
+
+    return For(
+      "FathomCSRMultBundle", slices.n * stripsInRow,
+      KOKKOS_LAMBDA(PetscCount w) { slices.DotStrips(w / stripsInRow, w % stripsInRow, x, store); });
+  }
+
+  return For(
+    "FathomCSRMultBundle", static_cast<PetscCount>(block.m) * stripsInRow, KOKKOS_LAMBDA(PetscCount w) {
+      const PetscCount i = w / stripsInRow, s = w % stripsInRow;
+      Strip<T>         sum{};
+
+      for (PetscCount k = a.starts[i]; k < a.starts[i + 1]; k++)
+        sum += a.values[k] * x[static_cast<PetscCount>(a.columns[k]) * stripsInRow + s];
+      store(a.Index(i) * stripsInRow + s, sum);
+    });
+}
+
+template <class T>
+PetscErrorCode RelaxBundle(FathomCSR csr, const FathomRelaxation &given, const void *v, void *output)
+{
+  const StripRelaxation<T> step(given);
+  Strip<T>                *y = static_cast<Strip<T> *>(output);
+
+  PetscFunctionBegin;
+  PetscCall(ScratchReserve(&csr->bundleGhosts, BundleBytes(csr->precision, csr->nGhosts)));
+  PetscCall(HaloUpdateBundleBegin(csr->halo, csr->precision, v, csr->bundleGhosts.data));
+  PetscCall(StripProducts<T>(
+    csr->owned, v, KOKKOS_LAMBDA(PetscCount i, Strip<T> sum) { y[i] = step(i, sum); }));
+  PetscCall(HaloUpdateEnd(csr->halo, csr->precision, csr->bundleGhosts.data));
+  PetscCall(StripProducts<T>(
+    csr->ghost, csr->bundleGhosts.data,
+    KOKKOS_LAMBDA(PetscCount i, Strip<T> sum) { y[i] -= step.Weight(i / stripsInRow) * sum; }));
+  PetscCall(PetscLogFlops(2.0 * FATHOM_BUNDLE * (csr->owned.entries + csr->ghost.entries)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 template <class V, class T>
 PetscErrorCode MultTranspose(FathomCSR csr, FathomPrecision precision, T alpha, const void *input, void *output)
 {
@@ -298,6 +360,11 @@ PetscErrorCode CSRMultTranspose(FathomCSR csr, FathomPrecision precision, PetscR
 PetscErrorCode CSRRelax(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y)
 {
   return csr->precision == FATHOM_PRECISION_SINGLE ? Relax<float>(csr, *step, v, y) : Relax<double>(csr, *step, v, y);
+}
+
+PetscErrorCode CSRRelaxBundle(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y)
+{
+  return (csr->precision == FATHOM_PRECISION_SINGLE ? RelaxBundle<float> : RelaxBundle<double>)(csr, *step, v, y);
 }
 
 PetscErrorCode CSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,

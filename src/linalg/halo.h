@@ -17,3 +17,8 @@ FATHOM_INTERN PetscErrorCode HaloUpdateEnd(FathomHalo halo, FathomPrecision prec
 /* Adds the ghosts to their owners' entries, which may change between the two calls. */
 FATHOM_INTERN PetscErrorCode HaloSumBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts);
 FATHOM_INTERN PetscErrorCode HaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *ghosts, void *owned);
+
+/* The same for bundles. They end as the others do. */
+FATHOM_INTERN PetscErrorCode HaloUpdateBundleBegin(FathomHalo halo, FathomPrecision precision, const void *owned,
+                                                   void *ghosts);
+FATHOM_INTERN PetscErrorCode HaloSumBundleBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts);

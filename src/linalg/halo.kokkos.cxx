@@ -3,20 +3,25 @@
   a buffer on the owner with a slot for each copy. Kernels pack that buffer and sum it, in a fixed order.
 */
 #include "src/linalg/halo.h"
+#include "src/linalg/bundle.h"
 #include "src/sys/kokkos.hpp"
 #include "src/sys/move.h"
 
 struct _n_FathomHalo {
-  PetscSF    sf;       /* roots: the slots; leaves: the ghosts. NULL where no rank has a ghost */
-  PetscInt   nShared;  /* owned entries that have copies */
-  PetscInt  *shared;   /* their indices */
-  PetscInt  *slots;    /* entry shared[i] has the slots slots[i] to slots[i + 1] - 1 */
-  void      *out, *in; /* the slots of an update and of a sum */
-  FathomMove update, sum;
+  PetscSF       sf;      /* roots: the slots; leaves: the ghosts. NULL where no rank has a ghost */
+  PetscInt      nShared; /* owned entries that have copies */
+  PetscInt     *shared;  /* their indices */
+  PetscInt     *slots;   /* entry shared[i] has the slots slots[i] to slots[i + 1] - 1 */
+  PetscInt      nSlots;
+  FathomScratch out, in; /* the slots of an update and of a sum */
+  MPI_Datatype  rows[2]; /* of a bundle, in either precision */
+  int           summed;  /* the columns of the sum that is in flight */
+  FathomMove    update, sum;
 };
 
-static MPI_Datatype Unit(FathomPrecision precision)
+static MPI_Datatype Unit(FathomHalo halo, FathomPrecision precision, int width)
 {
+  if (width > 1) return halo->rows[precision];
   return precision == FATHOM_PRECISION_SINGLE ? MPI_FLOAT : MPIU_SCALAR;
 }
 
@@ -48,8 +53,13 @@ PetscErrorCode HaloCreate(PetscLayout layout, PetscInt n, const PetscInt ghosts[
   }
   PetscCall(KernelMallocCopy(halo->nShared * sizeof(PetscInt), shared, &halo->shared));
   PetscCall(KernelMallocCopy((halo->nShared + 1) * sizeof(PetscInt), slots, &halo->slots));
-  PetscCall(KernelMalloc(slots[halo->nShared] * sizeof(double), &halo->out));
-  PetscCall(KernelMalloc(slots[halo->nShared] * sizeof(double), &halo->in));
+  halo->nSlots = slots[halo->nShared];
+  for (FathomScratch *buffer : {&halo->out, &halo->in})
+    PetscCall(ScratchReserve(buffer, halo->nSlots * sizeof(double)));
+  for (const FathomPrecision precision : {FATHOM_PRECISION_SINGLE, FATHOM_PRECISION_DOUBLE}) {
+    PetscCallMPI(MPI_Type_contiguous(FATHOM_BUNDLE, Unit(halo, precision, 1), &halo->rows[precision]));
+    PetscCallMPI(MPI_Type_commit(&halo->rows[precision]));
+  }
   PetscCall(PetscFree2(shared, slots));
   PetscCall(PetscSFSetRankOrder(sf, PETSC_TRUE));
   PetscCall(PetscSFGetMultiSF(sf, &halo->sf));
@@ -63,47 +73,75 @@ PetscErrorCode HaloDestroy(FathomHalo *halo)
 {
   PetscFunctionBegin;
   if (!*halo) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int k = 0; k < 2 && (*halo)->sf; k++) PetscCallMPI(MPI_Type_free(&(*halo)->rows[k]));
   PetscCall(PetscSFDestroy(&(*halo)->sf));
   PetscCall(KernelFree(&(*halo)->shared));
   PetscCall(KernelFree(&(*halo)->slots));
-  PetscCall(KernelFree(&(*halo)->out));
-  PetscCall(KernelFree(&(*halo)->in));
+  PetscCall(KernelFree(&(*halo)->out.data));
+  PetscCall(KernelFree(&(*halo)->in.data));
   PetscCall(PetscFree(*halo));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-template <class T>
-static PetscErrorCode Pack(FathomHalo halo, const T *owned)
+template <class T, int width>
+static PetscErrorCode Pack(FathomHalo halo, const void *input)
 {
   const PetscInt *shared = halo->shared, *slots = halo->slots;
-  T              *out = static_cast<T *>(halo->out);
+  const T        *owned = static_cast<const T *>(input);
+  T              *out   = static_cast<T *>(halo->out.data);
 
   return fathom::For(
     "FathomHaloPack", halo->nShared, KOKKOS_LAMBDA(PetscCount i) {
-      for (PetscInt k = slots[i]; k < slots[i + 1]; k++) out[k] = owned[shared[i]];
+      for (PetscCount k = slots[i]; k < slots[i + 1]; k++) {
+        for (int j = 0; j < width; j++) out[k * width + j] = owned[static_cast<PetscCount>(shared[i]) * width + j];
+      }
     });
 }
 
-template <class T>
-static PetscErrorCode Sum(FathomHalo halo, T *owned)
+template <class T, int width>
+static PetscErrorCode Sum(FathomHalo halo, void *output)
 {
   const PetscInt *shared = halo->shared, *slots = halo->slots;
-  const T        *in = static_cast<const T *>(halo->in);
+  const T        *in    = static_cast<const T *>(halo->in.data);
+  T              *owned = static_cast<T *>(output);
 
   return fathom::For(
     "FathomHaloSum", halo->nShared, KOKKOS_LAMBDA(PetscCount i) {
-      for (PetscInt k = slots[i]; k < slots[i + 1]; k++) owned[shared[i]] += in[k];
+      for (PetscCount k = slots[i]; k < slots[i + 1]; k++) {
+        for (int j = 0; j < width; j++) owned[static_cast<PetscCount>(shared[i]) * width + j] += in[k * width + j];
+      }
     });
+}
+
+template <int width>
+static PetscErrorCode BeginUpdate(FathomHalo halo, FathomPrecision precision, const void *owned, void *ghosts)
+{
+  PetscFunctionBegin;
+  if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ScratchReserve(&halo->out, SizeOfPrecision(precision) * width * halo->nSlots));
+  PetscCall((precision == FATHOM_PRECISION_SINGLE ? Pack<float, width> : Pack<double, width>)(halo, owned));
+  PetscCall(MoveBegin(halo->sf, SCATTER_FORWARD, Unit(halo, precision, width), halo->out.data, ghosts, &halo->update));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BeginSum(FathomHalo halo, FathomPrecision precision, int width, const void *ghosts)
+{
+  PetscFunctionBegin;
+  if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
+  halo->summed = width;
+  PetscCall(ScratchReserve(&halo->in, SizeOfPrecision(precision) * width * halo->nSlots));
+  PetscCall(MoveBegin(halo->sf, SCATTER_REVERSE, Unit(halo, precision, width), ghosts, halo->in.data, &halo->sum));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode HaloUpdateBegin(FathomHalo halo, FathomPrecision precision, const void *owned, void *ghosts)
 {
-  PetscFunctionBegin;
-  if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
-  if (precision == FATHOM_PRECISION_SINGLE) PetscCall(Pack(halo, static_cast<const float *>(owned)));
-  else PetscCall(Pack(halo, static_cast<const double *>(owned)));
-  PetscCall(MoveBegin(halo->sf, SCATTER_FORWARD, Unit(precision), halo->out, ghosts, &halo->update));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return BeginUpdate<1>(halo, precision, owned, ghosts);
+}
+
+PetscErrorCode HaloUpdateBundleBegin(FathomHalo halo, FathomPrecision precision, const void *owned, void *ghosts)
+{
+  return BeginUpdate<FATHOM_BUNDLE>(halo, precision, owned, ghosts);
 }
 
 PetscErrorCode HaloUpdateEnd(FathomHalo halo, FathomPrecision, void *ghosts)
@@ -115,18 +153,22 @@ PetscErrorCode HaloUpdateEnd(FathomHalo halo, FathomPrecision, void *ghosts)
 
 PetscErrorCode HaloSumBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts)
 {
-  PetscFunctionBegin;
-  if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MoveBegin(halo->sf, SCATTER_REVERSE, Unit(precision), ghosts, halo->in, &halo->sum));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return BeginSum(halo, precision, 1, ghosts);
+}
+
+PetscErrorCode HaloSumBundleBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts)
+{
+  return BeginSum(halo, precision, FATHOM_BUNDLE, ghosts);
 }
 
 PetscErrorCode HaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *, void *owned)
 {
+  const bool single = precision == FATHOM_PRECISION_SINGLE;
+
   PetscFunctionBegin;
   if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MoveEnd(&halo->sum, halo->in));
-  if (precision == FATHOM_PRECISION_SINGLE) PetscCall(Sum(halo, static_cast<float *>(owned)));
-  else PetscCall(Sum(halo, static_cast<double *>(owned)));
+  PetscCall(MoveEnd(&halo->sum, halo->in.data));
+  if (halo->summed == 1) PetscCall((single ? Sum<float, 1> : Sum<double, 1>)(halo, owned));
+  else PetscCall((single ? Sum<float, FATHOM_BUNDLE> : Sum<double, FATHOM_BUNDLE>)(halo, owned));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

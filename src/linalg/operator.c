@@ -16,6 +16,11 @@ static PetscErrorCode Relax_CSR(FathomOperator op, const FathomRelaxation *step,
   return CSRRelax(op->data, step, v, y);
 }
 
+static PetscErrorCode RelaxBundle_CSR(FathomOperator op, const FathomRelaxation *step, const void *v, void *y)
+{
+  return CSRRelaxBundle(op->data, step, v, y);
+}
+
 static PetscErrorCode Destroy_CSR(FathomOperator op)
 {
   FathomCSR csr = op->data;
@@ -74,6 +79,7 @@ PetscErrorCode OperatorUpdate(FathomOperator op, Mat A, PetscReal scale)
   op->mult          = Mult_CSR;
   op->multtranspose = MultTranspose_CSR;
   op->relax         = Relax_CSR;
+  op->relaxbundle   = RelaxBundle_CSR;
   op->destroy       = Destroy_CSR;
   op->m             = csr->m;
   op->n             = csr->n;
@@ -87,4 +93,9 @@ PetscErrorCode OperatorDestroy_Internal(FathomOperator *op)
   if (*op) PetscCall(FathomOperatorClear_Private(*op));
   PetscCall(PetscFree(*op));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorMultBundle(FathomOperator op, const void *x, void *y)
+{
+  return op->multbundle ? op->multbundle(op, x, y) : op->relaxbundle(op, &(FathomRelaxation){.gain = -1}, x, y);
 }

@@ -14,7 +14,10 @@ struct _n_FathomOperator {
   FathomOperatorMultFn *mult, *multtranspose;
   FathomOperatorMultFn *multadd; /* y += A x, where that saves a launch; or NULL */
   PetscErrorCode (*relax)(FathomOperator, const FathomRelaxation *, const void *v, void *y); /* fused, or NULL */
-  PetscErrorCode (*destroy)(FathomOperator);                                                 /* frees data */
+  PetscErrorCode (*relaxbundle)(FathomOperator, const FathomRelaxation *, const void *v,
+                                void *y);    /* the same on bundles */
+  FathomOperatorMultFn *multbundle;          /* or else this; or NULL */
+  PetscErrorCode (*destroy)(FathomOperator); /* frees data */
   FathomPrecision       precision;
   PetscInt              m, n; /* rows and columns on this rank */
   const FathomCSRBlock *rows; /* if one rank has them all, and they are not sliced; or NULL */
@@ -27,6 +30,14 @@ FATHOM_INTERN PetscErrorCode OperatorCreate(Mat A, FathomPrecision precision, Pe
 /* Collective. Makes op that of scale * A. Only the values are copied where A is the same AIJ Mat, in the same pattern. */
 FATHOM_INTERN PetscErrorCode OperatorUpdate(FathomOperator op, Mat A, PetscReal scale);
 FATHOM_INTERN PetscErrorCode OperatorDestroy_Internal(FathomOperator *op);
+
+/* Collective. y = A x for an operator that takes bundles. */
+FATHOM_INTERN PetscErrorCode OperatorMultBundle(FathomOperator op, const void *x, void *y);
+
+static inline PetscBool OperatorTakesBundles(FathomOperator op)
+{
+  return op->relaxbundle || op->multbundle ? PETSC_TRUE : PETSC_FALSE;
+}
 
 /*
   A Mat type with kernels of its own composes this under FATHOM_MAT_CREATE_OPERATOR. The result applies scale * A, where

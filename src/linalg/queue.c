@@ -1,6 +1,7 @@
 /* Decides which steps share a launch. */
 #include "src/linalg/queue.h"
 #include "src/linalg/array.h"
+#include "src/linalg/bundle.h"
 #include "src/sys/kernels.h"
 
 /* A team of 256 threads takes about as long over so many entries as the host does to launch a kernel. */
@@ -63,6 +64,14 @@ static PetscErrorCode RelaxSums(FathomQueue *queue, FathomOperator op, const Fat
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode RelaxBundle(FathomOperator op, const FathomRelaxation *step, const void *v, void *work, void *y)
+{
+  PetscFunctionBegin;
+  PetscCall(op->relaxbundle ? op->relaxbundle(op, step, v, y) : op->multbundle(op, v, work));
+  if (!op->relaxbundle) PetscCall(BundleRelax(op->precision, op->m, step, work, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode QueueRelax(FathomQueue *queue, FathomOperator op, PetscBool transpose, const FathomRelaxation *step,
                           const void *v, void *work, void *y)
 {
@@ -71,7 +80,7 @@ PetscErrorCode QueueRelax(FathomQueue *queue, FathomOperator op, PetscBool trans
 
   PetscFunctionBegin;
   PetscCall(QueueDefers(&defers));
-  if (defers && rows) {
+  if (defers && rows && !queue->bundled) {
     PetscCall(Push(
       queue, &(FathomStep){FATHOM_STEP_SPARSE, op->m, *step, rows->starts, rows->columns, rows->values, v, .out = y},
       rows->entries, CSRBlockShift(rows)));
@@ -79,7 +88,8 @@ PetscErrorCode QueueRelax(FathomQueue *queue, FathomOperator op, PetscBool trans
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(QueueFlush(queue));
-  if (op->relax && !transpose) PetscCall(op->relax(op, step, v, y));
+  if (queue->bundled) PetscCall(RelaxBundle(op, step, v, work, y));
+  else if (op->relax && !transpose) PetscCall(op->relax(op, step, v, y));
   else if (defers && op->multadd && !transpose) PetscCall(RelaxSums(queue, op, step, v, y));
   else {
     PetscCall((transpose ? op->multtranspose : op->mult)(op, v, work));
@@ -94,7 +104,9 @@ PetscErrorCode QueueWeigh(FathomQueue *queue, PetscInt n, PetscReal gain, const 
 
   PetscFunctionBegin;
   PetscCall(QueueDefers(&defers));
-  if (defers)
+  if (queue->bundled)
+    PetscCall(BundleRelax(queue->precision, n, &(FathomRelaxation){.gain = gain, .w = w, .b = b}, NULL, y));
+  else if (defers)
     PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_SUMS, n, {.gain = gain, .w = w, .b = b}, .out = y}, 0, 0));
   else if (w) PetscCall(ArrayWeigh(queue->precision, n, gain, w, b, 0, y));
   else PetscCall(ArrayCombine(queue->precision, n, gain, b, 0, b, y));

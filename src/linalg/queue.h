@@ -34,6 +34,7 @@ typedef struct {
 /* It starts with the precision set and all else zero. Its arrays are not to be touched until it has been flushed. */
 typedef struct {
   FathomPrecision  precision;
+  PetscBool        bundled; /* its arrays are bundles, whose steps are large enough to run at once */
   PetscReal        size;    /* of what was loaded, if the host knows it */
   const PetscReal *largest; /* the same in kernel memory, if not */
   int              n, shift;

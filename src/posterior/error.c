@@ -29,23 +29,29 @@ typedef struct {
   } counts; /* of this group */
 } Checker;
 
+static PetscErrorCode MultiplyMisfit(Checker *checker, PetscInt n, const Vec x[], const Vec y[])
+{
+  PetscReal rtol;
+
+  PetscFunctionBegin;
+  PetscCall(ModelGetIncrementalTolerance(checker->laplace->model, &rtol));
+  PetscCall(FathomMatSetTolerance(checker->H, EigenTighten(rtol, 0, checker->laplace->largest)));
+  PetscCall(MatMultMany_Internal(checker->H, n, x, y));
+  checker->counts.applications += (PetscReal)n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode MatMult_Precision(Mat A, Vec x, Vec y)
 {
-  Checker      *checker;
-  FathomLaplace laplace;
-  PetscReal     rtol;
-  Mat           R;
+  Checker *checker;
+  Mat      R;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(A, &checker));
-  laplace = checker->laplace;
   PetscCall(FathomPriorGetPrecision(checker->prior, &R));
-  PetscCall(ModelGetIncrementalTolerance(laplace->model, &rtol));
-  PetscCall(FathomMatSetTolerance(checker->H, EigenTighten(rtol, 0, laplace->largest)));
-  PetscCall(MatMult(checker->H, x, y));
+  PetscCall(MultiplyMisfit(checker, 1, &x, &y));
   PetscCall(MatMult(R, x, checker->work));
   PetscCall(VecAXPY(y, 1, checker->work));
-  checker->counts.applications++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -117,9 +123,9 @@ static PetscErrorCode Solve(Checker *checker, PetscReal rtol, PetscReal atol, Pe
 
 /*
   Let E be the part of A that the pairs miss. A sample s with the defect d gives s . E s, whose mean is the trace of C E, and
-  -d . E s, whose mean is that of its square. They start the series of ln det(I + C E). b holds A s, and the work vector R s.
+  -d . E s, whose mean is that of its square. They start the series of ln det(I + C E). This overwrites H s.
 */
-static PetscErrorCode AddRemainder(Checker *checker, Vec s, Vec defect)
+static PetscErrorCode AddRemainder(Checker *checker, Vec s, Vec Hs, Vec defect)
 {
   const FathomLaplace laplace = checker->laplace;
   PetscReal          *weights, traces[2];
@@ -127,11 +133,10 @@ static PetscErrorCode AddRemainder(Checker *checker, Vec s, Vec defect)
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(laplace->n, &weights));
   if (laplace->n) PetscCall(VecMDot(s, laplace->n, laplace->RU, weights));
-  for (PetscInt k = 0; k < laplace->n; k++) weights[k] *= laplace->values[k];
-  if (laplace->n) PetscCall(VecMAXPY(checker->work, laplace->n, weights, laplace->RU));
+  for (PetscInt k = 0; k < laplace->n; k++) weights[k] *= -laplace->values[k];
+  if (laplace->n) PetscCall(VecMAXPY(Hs, laplace->n, weights, laplace->RU));
   PetscCall(PetscFree(weights));
-  PetscCall(VecAYPX(checker->work, -1, checker->b));
-  PetscCall(VecMDot(checker->work, 2, (Vec[]){s, defect}, traces));
+  PetscCall(VecMDot(Hs, 2, (Vec[]){s, defect}, traces));
   laplace->remainder += (traces[0] + traces[1] / 2) / N_DEFECTS;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -140,25 +145,40 @@ static PetscErrorCode AddRemainder(Checker *checker, Vec s, Vec defect)
 static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec variance)
 {
   const FathomLaplace laplace = checker->laplace;
-  const Vec           s       = checker->x;
+  PetscInt            indices[N_SAMPLES], n = 0, nDefects = 0;
   PetscReal           size;
+  Vec                *s, *Hs, *Rs;
+  Mat                 R;
 
   PetscFunctionBegin;
   laplace->remainder = 0;
   for (PetscInt k = checker->group; k < N_SAMPLES; k += checker->nGroups) {
-    PetscCall(LaplaceFluctuate(laplace, laplace->seed, PETSC_INT32_MAX - k, s));
-    PetscCall(VecPointwiseMult(checker->b, s, s));
+    indices[n++] = PETSC_INT32_MAX - k;
+    nDefects += k < N_DEFECTS;
+  }
+  PetscCall(VecDuplicateVecs(variance, n + 2 * N_DEFECTS, &s));
+  Hs = s + n;
+  Rs = Hs + N_DEFECTS;
+  PetscCall(FathomPriorGetPrecision(checker->prior, &R));
+  PetscCall(LaplaceFluctuateRoughly(laplace, n, indices, s));
+  PetscCall(MultiplyMisfit(checker, nDefects, s, Hs));
+  PetscCall(MatMultMany_Internal(R, nDefects, s, Rs));
+  for (PetscInt j = 0; j < n; j++) {
+    PetscCall(VecPointwiseMult(checker->b, s[j], s[j]));
     PetscCall(VecAXPY(variance, 1, checker->b));
-    if (k >= N_DEFECTS) continue;
-    PetscCall(MatMult(checker->A, s, checker->b));
-    PetscCall(MatMult(checker->C, checker->b, defects[k]));
-    PetscCall(VecAYPX(defects[k], -1, s));
-    PetscCall(VecNorm(defects[k], NORM_2, &size));
+    if (j >= nDefects) continue;
+    const Vec defect = defects[checker->group + j * checker->nGroups];
+
+    PetscCall(VecWAXPY(checker->b, 1, Hs[j], Rs[j]));
+    PetscCall(MatMult(checker->C, checker->b, defect));
+    PetscCall(VecAYPX(defect, -1, s[j]));
+    PetscCall(VecNorm(defect, NORM_2, &size));
     if (PetscIsInfOrNanReal(size)) {
       checker->counts.failures++;
-      PetscCall(VecZeroEntries(defects[k]));
-    } else PetscCall(AddRemainder(checker, s, defects[k]));
+      PetscCall(VecZeroEntries(defect));
+    } else PetscCall(AddRemainder(checker, s[j], Hs[j], defect));
   }
+  PetscCall(VecDestroyVecs(n + 2 * N_DEFECTS, &s));
   PetscCall(EnsembleSumReals(laplace->ensemble, 1, &laplace->remainder));
   PetscCall(EnsembleSumVec(laplace->ensemble, variance));
   for (PetscInt k = 0; k < N_DEFECTS; k++) PetscCall(EnsembleShareVec(laplace->ensemble, k, defects[k]));

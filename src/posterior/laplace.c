@@ -1,5 +1,6 @@
 /* FathomLaplace: its parts and its life cycle. */
 #include "src/posterior/laplace.h"
+#include "src/linalg/bundle.h"
 
 PetscClassId FATHOM_LAPLACE_CLASSID;
 
@@ -28,7 +29,7 @@ PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace)
   (*laplace)->rank         = PETSC_DETERMINE;
   (*laplace)->oversampling = 20;
   (*laplace)->passes       = 2;
-  (*laplace)->blockSize    = 10;
+  (*laplace)->blockSize    = FATHOM_BUNDLE;
   (*laplace)->tolerance    = 1e-4;
   (*laplace)->accuracy     = 0.02;
   (*laplace)->enabled      = PETSC_BOOL3_UNKNOWN;

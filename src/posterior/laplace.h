@@ -60,6 +60,8 @@ FATHOM_INTERN PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace)
 /* A sample less the mean. */
 FATHOM_INTERN PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x);
 
+FATHOM_INTERN PetscErrorCode LaplaceFluctuateRoughly(FathomLaplace laplace, PetscInt n, const PetscInt indices[],
+                                                     const Vec x[]);
 /* Collective on all groups. Moves the Hessian to the mean, or sets a negative reason. */
 FATHOM_INTERN PetscErrorCode LaplaceLinearize(FathomLaplace laplace, Mat *H);
 /* Forgets the result. */

@@ -84,7 +84,7 @@ static PetscErrorCode SetCount(FathomLaplace laplace, const char option[], Petsc
 + laplace      - the approximation
 . oversampling - the vectors of a pass beyond the rank, by default 20, or `PETSC_CURRENT`
 . passes       - the number of passes, by default 2, or `PETSC_CURRENT`
-- blockSize    - the vectors of a block, by default 10, or `PETSC_CURRENT`
+- blockSize    - the vectors of a block, by default 16, or `PETSC_CURRENT`
 
   Options Database Keys:
 + -laplace_oversampling p - the oversampling

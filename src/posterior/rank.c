@@ -173,9 +173,13 @@ PetscErrorCode LaplaceEigensolve(FathomLaplace laplace, Mat H, FathomSpectrum *s
     solver.blockSize = PetscMax(laplace->rank + laplace->oversampling, 1);
   /* Solves with R only steer the subspace. A prior takes any hint as leave to use its polynomial, which is too rough. */
   PetscCall(PriorGetPolynomialCycles(prior, &cycles));
-  PetscCall(FathomMatSetTolerance(solver.basis.R, cycles ? 0 : 1e-7));
+  PetscCall(FathomMatSetTolerance(solver.basis.R, cycles ? 0 : 1e-5));
   PetscCall(EigenSetUp(&solver));
+  /* Products in bundles cost a third, and a rank that is not given is seldom below a few hundred. */
+  ModelExpectProducts(laplace->model,
+                      laplace->rank == PETSC_DETERMINE ? 100 : PetscMin(laplace->rank, dimension) / 2 + 1);
   PetscCall(chooses ? FindEnough(laplace, &solver) : FindLargest(laplace, &solver, spectrum));
+  ModelExpectProducts(laplace->model, 0);
   PetscCall(FathomMatSetTolerance(solver.basis.R, 0));
   PetscCall(EigenReset(&solver));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,5 +1,6 @@
 /* FathomLaplace: samples, variances and the divergence from the prior. */
 #include "src/posterior/laplace.h"
+#include "src/prior/interface/prior.h"
 #include "src/prior/variance/variance.h"
 #include "src/inverse/model/model.h"
 
@@ -45,6 +46,27 @@ PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt
   PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   PetscCall(FathomPriorSampleFluctuation(prior, seed, index, x, NULL));
   PetscCall(AddLowRank(&update, update.U, Shrink, update.RU, x, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LaplaceFluctuateRoughly(FathomLaplace laplace, PetscInt n, const PetscInt indices[], const Vec x[])
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+  FathomDraw   *draws;
+  PetscReal    *weights;
+
+  PetscFunctionBegin;
+  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
+  PetscCall(PetscMalloc2(n, &draws, n * update.rank, &weights));
+  for (PetscInt j = 0; j < n; j++) draws[j] = (FathomDraw){laplace->seed, FATHOM_STREAM_PRIOR, indices[j]};
+  prior->failure = KSP_CONVERGED_ITERATING;
+  PetscCall(PriorFluctuateMany(prior, 1e-9, n, draws, x));
+  PetscCall(PriorCheckSolves(prior));
+  PetscCall(VecDotMany_Internal(update.rank, update.RU, n, x, weights));
+  for (PetscInt k = 0; k < n * update.rank; k++) weights[k] *= Shrink(update.eigenvalues[k % update.rank]);
+  PetscCall(VecAddMany_Internal(update.rank, update.U, n, weights, x));
+  PetscCall(PetscFree2(draws, weights));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -271,6 +271,9 @@ int main(int argc, char **argv)
 // TEST cubic : -pc_type pmg -operator cubic -refinements 1 -cells 2 -ksp_max_it 11
 // TEST stretched : -pc_type pmg -operator stretched -refinements 2 -ksp_max_it 20
 // TEST anisotropic ranks=2 : -pc_type gmg -operator anisotropic -dim 2 -refinements 4 -ksp_max_it 16
+// TEST layer ranks=1,2 : -pc_type gmg -operator layer -degree 1 -falls_back -ksp_max_it 20
+// TEST fibres ranks=2 : -pc_type gmg -operator fibres -refinements 3 -ksp_max_it 14
+// TEST channels requires=amgsingle : -pc_type gmg -operator channels -ksp_max_it 25
 // TEST checkerboard : -pc_type pmg -operator checkerboard -refinements 2 -falls_back -ksp_max_it 16
 // TEST inclusions requires=hypre,amgsingle : -pc_type gmg -operator inclusions -dim 2 -degree 1 -refinements 5
 //   -pc_gmg_coarse_eq_limit 50 -falls_back -levels 1 -ksp_max_it 20

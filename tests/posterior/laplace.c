@@ -352,7 +352,7 @@ int main(int argc, char **argv)
   return 0;
 }
 
-// TEST cube8 : -dm_plex_dim 3 -dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 1 -laplace_rank 50 -applications 140
+// TEST cube8 : -dm_plex_dim 3 -dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 1 -laplace_rank 50 -applications 144
 //   -obs_file @SOURCE@/tutorials/data/cube_obs.csv -reason CONVERGED_TRUNCATED -rtol 1e-3 -samples 1000
 // TEST square ranks=1,2 : -dm_plex_box_faces 10,10 -laplace_rank 12 -applications 70 -samples 400 -laplace_monitor
 //   -laplace_view ::ascii_info_detail

@@ -31,7 +31,13 @@ typedef struct {
   PetscErrorCode (*getstate)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscInt i, Vec *u);
 
   PetscErrorCode (*setup)(FathomExperiment experiment, Vec m); /* with a vector like the parameter */
-  PetscErrorCode (*swap)(FathomExperiment experiment);         /* exchanges the two slots */
+  /* The Hessian for n vectors, where that is faster than one by one. */
+  PetscErrorCode (*hessians)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool gaussNewton,
+                             PetscInt n, const Vec x[], const Vec y[], PetscBool *converged);
+  /* What it would cost, in Gauss-Newton products, to make those at the anchor nearly free; and their highest rank. */
+  PetscErrorCode (*price)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscReal *products,
+                          PetscInt *rank);
+  PetscErrorCode (*swap)(FathomExperiment experiment); /* exchanges the two slots */
   /* Takes from the anchor's adjoints their change along x, with which the last Gauss-Newton product was taken. */
   PetscErrorCode (*stepback)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x);
   /* Copies the type's settings to an experiment with the coarser PDE and misfits. Without it there is no coarser problem. */
@@ -44,6 +50,8 @@ struct _p_FathomExperiment {
   void         *data;               /* the type's own */
   FathomPDE     pde;                /* or NULL */
   PetscReal     memory;             /* the MiB on each rank that it may spend to be faster */
+  PetscReal     accuracy;           /* that its gradients of single data need */
+  PetscInt      expected;           /* the Gauss-Newton products that the caller is about to take at the anchor, or 0 */
   PetscBool     favoursGaussNewton; /* it may set this: see FathomMatFavoursGaussNewton() */
   PetscInt      nMisfits;
   FathomMisfit *misfits;

@@ -15,12 +15,18 @@ typedef struct {
   /* A sample less the mean and, unless Rx is NULL, its product with R. */
   PetscErrorCode (*fluctuate)(FathomPrior prior, PetscReal rtol, FathomDraw draw, Vec x, Vec Rx);
 
+  /* The same for n vectors, where that is faster than one by one. The last has no products with R. */
+  PetscErrorCode (*precisions)(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec x[], const Vec y[]);
+  PetscErrorCode (*covariances)(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec x[], const Vec y[]);
+  PetscErrorCode (*fluctuations)(FathomPrior prior, PetscReal rtol, PetscInt n, const FathomDraw draws[],
+                                 const Vec x[]);
+
   /* For the variances. The diagonal of the covariance and its trace against M, which is infinite if it would cost more than so many solves. */
   PetscErrorCode (*diagonal)(FathomPrior prior, PetscReal solves, Vec diagonal, PetscReal *trace);
   /* A column of the covariance, without a product. With it the variances are always exact. */
   PetscErrorCode (*column)(FathomPrior prior, PetscInt j, Vec y);
-  /* At the price of one solve: v = (inv(R) M)^p q for some p > 0, and its product with R. */
-  PetscErrorCode (*smooth)(FathomPrior prior, PetscReal rtol, Vec q, Vec v, Vec Rv);
+  /* At the price of one solve each: v = (inv(R) M)^p q for some p > 0, and its product with R. */
+  PetscErrorCode (*smooth)(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec q[], const Vec v[], const Vec Rv[]);
   PetscInt solvesPerCovariance; /* if that is more than one */
 
   /*

@@ -1,9 +1,10 @@
 /*
   The Gauss-Newton Hessian of a steady experiment from the gradients J of its single data, as J^T W J. Products by solves
   take two for each source, and J takes one for each sensor, once. It is made when the products at a point have cost as much,
-  or at once if those at the last point did.
+  or at once if those at the last point did, or the caller expects as many.
 */
 #include "src/inverse/experiment/sensitivities.h"
+#include "src/linalg/many.h"
 #include <fathom/private/misfitimpl.h>
 
 /* Each rank holds the places of all data. */
@@ -47,24 +48,15 @@ static PetscErrorCode Survey(FathomExperiment experiment, Vec m, FathomSensitivi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The products that repay J. The unit of cost is a solve in a product, which is a loose one unless it is direct. */
-static PetscReal BreakEven(FathomExperiment experiment, const FathomSensors *sensors, PetscInt nStates,
-                           PetscInt nParameters)
+/* The unit of cost is a solve in a product, which is a loose one unless it is direct. One in a bundle costs a third. */
+PetscErrorCode SensitivitiesPrice(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m,
+                                  PetscReal *products, PetscInt *nRows)
 {
   const PetscBool direct   = PDEIsDirect(experiment->pde);
-  const PetscReal nSources = (PetscReal)PDECountSources(experiment->pde), nRows = (PetscReal)sensors->nRows;
-  const PetscReal making      = (direct ? 1 : 2) * (PetscReal)sensors->nSolves + (direct ? 0.3 : 0.05) * nRows;
-  const PetscReal multiplying = nRows * (PetscReal)nParameters / ((direct ? 100 : 500) * (PetscReal)nStates / nSources);
-
-  return multiplying < nSources ? making / (2 * nSources - multiplying) : PETSC_MAX_REAL;
-}
-
-static PetscErrorCode Prepare(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m)
-{
-  const FathomStamp point = StampAdd(StampAdd(PDEStamp(0, experiment->pde), u), m);
-  FathomStamp       data  = 0;
-  PetscInt          nStates, nParameters;
-  PetscLogEvent     event;
+  const PetscReal nSources = (PetscReal)PDECountSources(experiment->pde);
+  FathomStamp     data     = 0;
+  PetscInt        nStates, nParameters;
+  PetscBool       bundles;
 
   PetscFunctionBegin;
   for (PetscInt i = 0; i < experiment->nMisfits; i++) data = StampAdd(data, experiment->misfits[i]->B);
@@ -73,45 +65,71 @@ static PetscErrorCode Prepare(FathomExperiment experiment, FathomSensitivities *
     PetscCall(Survey(experiment, m, own));
     own->data = data;
   }
+  PetscCall(VecGetSize(u, &nStates));
+  PetscCall(VecGetSize(m, &nParameters));
+  PetscCall(PDETakesBundles(experiment->pde, &bundles));
+  *nRows                 = own->sensors.nRows;
+  const PetscReal solve  = direct || (bundles && nSources >= MANY_SOURCES) ? 1 : bundles ? 1.0 / 3 : 1.5;
+  const PetscReal making = solve * (PetscReal)own->sensors.nSolves + (direct ? 0.3 : 0.05) * (PetscReal)*nRows;
+  const PetscReal multiplying =
+    (PetscReal)*nRows * (PetscReal)nParameters / ((direct ? 100 : 500) * (PetscReal)nStates / nSources);
+
+  *products = *nRows && multiplying < nSources ? making / (2 * nSources - multiplying) : INFINITY;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Prepare(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m, PetscInt n)
+{
+  const FathomStamp point = StampAdd(StampAdd(PDEStamp(0, experiment->pde), u), m);
+  PetscReal         price;
+  PetscInt          nRows;
+  PetscLogEvent     event;
+
+  PetscFunctionBegin;
+  PetscCall(SensitivitiesPrice(experiment, own, u, m, &price, &nRows));
   if (point != own->point) {
     own->point    = point;
     own->before   = own->products;
     own->products = 0;
     own->made = own->tried = PETSC_FALSE;
   }
-  own->products++;
-  PetscCall(VecGetSize(u, &nStates));
-  PetscCall(VecGetSize(m, &nParameters));
-  if (own->tried || !own->sensors.nRows ||
-      (PetscReal)PetscMax(own->products, own->before) < BreakEven(experiment, &own->sensors, nStates, nParameters))
+  if (own->made && own->accuracy > 2 * experiment->accuracy) own->made = own->tried = PETSC_FALSE;
+  if (!experiment->expected) own->products += n;
+  if (own->tried || (PetscReal)PetscMax(PetscMax(own->products, own->before), experiment->expected) < price)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventRegister("Sensitivities", experiment->hdr.classid, &event));
   PetscCall(PetscLogEventBegin(event, experiment, 0, 0, 0));
-  if (!own->J) PetscCall(VecDuplicateVecs(m, own->sensors.nRows, &own->J));
-  PetscCall(PDEComputeSensitivities(experiment->pde, u, m, &own->sensors, 0, own->J, &own->made));
+  if (!own->J) PetscCall(VecDuplicateVecs(m, nRows, &own->J));
+  PetscCall(PDEComputeSensitivities(experiment->pde, u, m, &own->sensors, experiment->accuracy, own->J, &own->made));
+  own->accuracy                  = PDEIsDirect(experiment->pde) ? 0 : experiment->accuracy;
   own->tried                     = PETSC_TRUE;
   experiment->favoursGaussNewton = own->made && PDECountSources(experiment->pde) >= MANY_SOURCES;
   PetscCall(PetscLogEventEnd(event, experiment, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SensitivitiesMultiply(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m, Vec x, Vec y,
-                                     PetscBool *done)
+PetscErrorCode SensitivitiesMultiply(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m, PetscInt n,
+                                     const Vec x[], const Vec y[], PetscBool *done)
 {
-  PetscReal *changes, sum = 0;
+  PetscReal *changes, *next, sum = 0;
+  PetscInt   size;
 
   PetscFunctionBegin;
-  PetscCall(Prepare(experiment, own, u, m));
+  PetscCall(Prepare(experiment, own, u, m, n));
   if (!(*done = own->made)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(own->sensors.nRows, &changes));
-  PetscCall(VecMDot(x, own->sensors.nRows, own->J, changes));
-  for (PetscInt i = 0, first = 0, n; i < experiment->nMisfits; i++, first += n) {
-    PetscCall(FathomMisfitSetHessianPoint(experiment->misfits[i], u));
-    PetscCall(MisfitWeighChanges(experiment->misfits[i], changes + first));
-    PetscCall(VecGetSize(experiment->misfits[i]->measured, &n));
+  PetscCall(PetscMalloc1(own->sensors.nRows * n, &changes));
+  PetscCall(VecDotMany_Internal(own->sensors.nRows, own->J, n, x, changes));
+  next = changes;
+  for (PetscInt k = 0; k < n * experiment->nMisfits; k++, next += size) {
+    const FathomMisfit misfit = experiment->misfits[k % experiment->nMisfits];
+
+    PetscCall(FathomMisfitSetHessianPoint(misfit, u));
+    PetscCall(MisfitWeighChanges(misfit, next));
+    PetscCall(VecGetSize(misfit->measured, &size));
   }
-  for (PetscInt i = 0; i < own->sensors.nRows; i++) sum += changes[i];
-  PetscCall(PetscIsInfOrNanReal(sum) ? VecFlag(y, PETSC_TRUE) : VecMAXPY(y, own->sensors.nRows, changes, own->J));
+  for (PetscInt i = 0; i < own->sensors.nRows * n; i++) sum += changes[i];
+  for (PetscInt j = 0; j < n; j++) PetscCall(VecFlag(y[j], PetscIsInfOrNanReal(sum)));
+  if (!PetscIsInfOrNanReal(sum)) PetscCall(VecAddMany_Internal(own->sensors.nRows, own->J, n, changes, y));
   PetscCall(PetscFree(changes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -10,10 +10,14 @@ typedef struct {
   Vec          *J;
   FathomStamp   data, point;
   PetscInt      products, before; /* at this point and at the last */
+  PetscReal     accuracy;         /* of J */
   PetscBool     tried, made;
 } FathomSensitivities;
 
-/* Collective. Adds the product with x to y, or leaves `done` false. */
+/* Collective. Adds the products with n vectors x to those of y, or leaves `done` false. */
 FATHOM_INTERN PetscErrorCode SensitivitiesMultiply(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m,
-                                                   Vec x, Vec y, PetscBool *done);
+                                                   PetscInt n, const Vec x[], const Vec y[], PetscBool *done);
+/* Collective. The products by solves that J costs, which is infinite if there can be none, and its rows. */
+FATHOM_INTERN PetscErrorCode SensitivitiesPrice(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m,
+                                                PetscReal *products, PetscInt *nRows);
 FATHOM_INTERN PetscErrorCode SensitivitiesReset(FathomSensitivities *own);

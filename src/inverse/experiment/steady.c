@@ -58,19 +58,17 @@ static PetscErrorCode FathomExperimentEvaluate_Steady(FathomExperiment experimen
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sets rhs to the sum of the misfits' gradients at u or, given v, of their Hessians' products with v. It overwrites q. */
-static PetscErrorCode SumMisfits(FathomExperiment experiment, Vec u, Vec v)
+/* The sum of the misfits' gradients at u or, given v, of their Hessians' products with v. */
+static PetscErrorCode SumMisfits(FathomExperiment experiment, Vec u, Vec v, Vec work, Vec sum)
 {
-  const Experiment_Steady *steady = experiment->data;
-
   PetscFunctionBegin;
   for (PetscInt i = 0; i < experiment->nMisfits; i++) {
     const FathomMisfit misfit = experiment->misfits[i];
-    const Vec          term   = i ? steady->q : steady->rhs;
+    const Vec          term   = i ? work : sum;
 
     if (v) PetscCall(FathomMisfitSetHessianPoint(misfit, u));
     PetscCall(v ? FathomMisfitApplyHessian(misfit, v, term) : FathomMisfitEvaluate(misfit, u, NULL, term));
-    if (i) PetscCall(VecAXPY(steady->rhs, 1, term));
+    if (i) PetscCall(VecAXPY(sum, 1, term));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -85,7 +83,7 @@ static PetscErrorCode FathomExperimentGradient_Steady(FathomExperiment experimen
                          steady->slots[at->nearby].cost < 1.5 * steady->slots[at->slot].cost;
 
   PetscFunctionBegin;
-  PetscCall(SumMisfits(experiment, point.u, NULL));
+  PetscCall(SumMisfits(experiment, point.u, NULL, steady->q, steady->rhs));
   PetscCall(VecScale(steady->rhs, -1));
   if (warm) PetscCall(VecCopy(steady->slots[at->nearby].p, point.p));
   PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_TRUE, at->rtol, warm, steady->rhs, point.p, converged));
@@ -94,32 +92,62 @@ static PetscErrorCode FathomExperimentGradient_Steady(FathomExperiment experimen
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MultiplyBySolves(FathomExperiment experiment, const FathomExperimentPoint *at,
-                                       PetscBool gaussNewton, Vec x, Vec y, PetscBool *converged)
+/* The states have n vectors each for the right-hand sides, for v and for q. */
+static PetscErrorCode MultiplyWith(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool gaussNewton,
+                                   PetscInt n, const Vec x[], const Vec states[], const Vec y[], PetscBool *converged)
 {
-  const Experiment_Steady *steady = experiment->data;
-  const FathomPDE          pde    = experiment->pde;
-  const FathomPDEPoint     point  = PointOf(steady, at);
-  const Vec                rhs = steady->rhs, v = steady->v, q = steady->q;
-  const FathomBlockProduct toAdjoint[]   = {{FATHOM_BLOCK_WUM, PETSC_FALSE, -1, x},
-                                            {FATHOM_BLOCK_WUU, PETSC_FALSE, 1, v}};
-  const FathomBlockProduct toParameter[] = {
-    {FATHOM_BLOCK_C, PETSC_TRUE, 1, q}, {FATHOM_BLOCK_WUM, PETSC_TRUE, -1, v}, {FATHOM_BLOCK_WMM, PETSC_FALSE, 1, x}};
+  const FathomPDE      pde   = experiment->pde;
+  const FathomPDEPoint point = PointOf(experiment->data, at);
+  const Vec           *rhs = states, *v = rhs + n, *q = v + n;
 
   PetscFunctionBegin;
-  PetscCall(VecZeroEntries(rhs));
-  PetscCall(PDEAddProducts(pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, 1, x}, rhs));
-  PetscCall(FathomPDESolveLinearized(pde, &point, PETSC_FALSE, at->rtol, rhs, v, converged));
-  if (!*converged) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SumMisfits(experiment, point.u, v));
-  if (!gaussNewton) PetscCall(PDEAddProducts(pde, &point, 2, toAdjoint, rhs));
-  PetscCall(FathomPDESolveLinearized(pde, &point, PETSC_TRUE, at->rtol, rhs, q, converged));
-  if (*converged) PetscCall(PDEAddProducts(pde, &point, gaussNewton ? 1 : 3, toParameter, y));
+  for (PetscInt j = 0; j < n; j++) {
+    PetscCall(VecZeroEntries(rhs[j]));
+    PetscCall(PDEAddProducts(pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, 1, x[j]}, rhs[j]));
+  }
+  PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_FALSE, at->rtol, n, rhs, v, converged));
+  for (PetscInt j = 0; j < n && *converged; j++) {
+    const FathomBlockProduct toAdjoint[] = {{FATHOM_BLOCK_WUM, PETSC_FALSE, -1, x[j]},
+                                            {FATHOM_BLOCK_WUU, PETSC_FALSE, 1, v[j]}};
+
+    PetscCall(SumMisfits(experiment, point.u, v[j], q[j], rhs[j]));
+    if (!gaussNewton) PetscCall(PDEAddProducts(pde, &point, 2, toAdjoint, rhs[j]));
+  }
+  if (*converged) PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_TRUE, at->rtol, n, rhs, q, converged));
+  for (PetscInt j = 0; j < n && *converged; j++) {
+    const FathomBlockProduct toParameter[] = {{FATHOM_BLOCK_C, PETSC_TRUE, 1, q[j]},
+                                              {FATHOM_BLOCK_WUM, PETSC_TRUE, -1, v[j]},
+                                              {FATHOM_BLOCK_WMM, PETSC_FALSE, 1, x[j]}};
+
+    PetscCall(PDEAddProducts(pde, &point, gaussNewton ? 1 : 3, toParameter, y[j]));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentHessian_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
-                                                     PetscBool gaussNewton, Vec x, Vec y, PetscBool *converged)
+/* The sources of a PDE that has several make its bundles already. */
+static PetscErrorCode MultiplyBySolves(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                       PetscBool gaussNewton, PetscInt n, const Vec x[], const Vec y[],
+                                       PetscBool *converged)
+{
+  const Experiment_Steady *steady   = experiment->data;
+  PetscBool                together = PETSC_FALSE;
+  const Vec               *states;
+
+  PetscFunctionBegin;
+  if (n > 1 && !PDEIsStacked(experiment->pde)) PetscCall(PDETakesBundles(experiment->pde, &together));
+  if (together) {
+    PetscCall(PDEGetColumns(experiment->pde, 3 * n, &states));
+    PetscCall(MultiplyWith(experiment, at, gaussNewton, n, x, states, y, converged));
+  }
+  for (PetscInt j = 0; j < n && !together && *converged; j++)
+    PetscCall(MultiplyWith(experiment, at, gaussNewton, 1, &x[j], (const Vec[]){steady->rhs, steady->v, steady->q},
+                           &y[j], converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentHessians_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                      PetscBool gaussNewton, PetscInt n, const Vec x[], const Vec y[],
+                                                      PetscBool *converged)
 {
   Experiment_Steady *steady = experiment->data;
 
@@ -127,10 +155,24 @@ static PetscErrorCode FathomExperimentHessian_Steady(FathomExperiment experiment
   steady->tabulated = PETSC_FALSE;
   *converged        = PETSC_TRUE;
   if (gaussNewton)
-    PetscCall(SensitivitiesMultiply(experiment, &steady->sensitivities, PointOf(steady, at).u, at->m, x, y,
+    PetscCall(SensitivitiesMultiply(experiment, &steady->sensitivities, PointOf(steady, at).u, at->m, n, x, y,
                                     &steady->tabulated));
-  if (!steady->tabulated) PetscCall(MultiplyBySolves(experiment, at, gaussNewton, x, y, converged));
+  if (!steady->tabulated) PetscCall(MultiplyBySolves(experiment, at, gaussNewton, n, x, y, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentHessian_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                     PetscBool gaussNewton, Vec x, Vec y, PetscBool *converged)
+{
+  return FathomExperimentHessians_Steady(experiment, at, gaussNewton, 1, &x, &y, converged);
+}
+
+static PetscErrorCode FathomExperimentPrice_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                   PetscReal *products, PetscInt *rank)
+{
+  Experiment_Steady *steady = experiment->data;
+
+  return SensitivitiesPrice(experiment, &steady->sensitivities, PointOf(steady, at).u, at->m, products, rank);
 }
 
 static PetscErrorCode FathomExperimentGetState_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
@@ -159,7 +201,7 @@ static PetscErrorCode FathomExperimentStepBack_Steady(FathomExperiment experimen
   PetscFunctionBegin;
   if (steady->tabulated) {
     PetscCall(VecDuplicate(x, &product));
-    PetscCall(MultiplyBySolves(experiment, at, PETSC_TRUE, x, product, &converged));
+    PetscCall(MultiplyBySolves(experiment, at, PETSC_TRUE, 1, &x, &product, &converged));
     PetscCall(VecDestroy(&product));
   }
   if (converged) PetscCall(VecAXPY(steady->slots[FATHOM_ANCHOR].p, -1, steady->q));
@@ -213,6 +255,8 @@ PetscErrorCode FathomExperimentCreate_Steady(FathomExperiment experiment)
                                            .hessian  = FathomExperimentHessian_Steady,
                                            .getstate = FathomExperimentGetState_Steady,
                                            .setup    = FathomExperimentSetUp_Steady,
+                                           .hessians = FathomExperimentHessians_Steady,
+                                           .price    = FathomExperimentPrice_Steady,
                                            .swap     = FathomExperimentSwap_Steady,
                                            .stepback = FathomExperimentStepBack_Steady,
                                            .coarsen  = ExperimentCopyNothing,

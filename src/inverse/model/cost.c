@@ -291,6 +291,7 @@ PetscErrorCode FathomModelSetHessianPoint(FathomModel model, Vec m)
     for (PetscInt e = 0; e < model->nExperiments; e++) PetscTryTypeMethod(model->experiments[e], swap);
   }
   PetscCall(PriorLinearize(model->prior, model->points[FATHOM_ANCHOR].m));
+  PetscCall(ModelLoosenSensitivities(model, 1));
   /* This raises their states, and clears the shift that PETSc's Newton methods add where the curvature is negative. */
   for (int i = 0; i < 2; i++) {
     PetscCall(MatAssemblyBegin(i ? model->misfitHessian : model->hessian, MAT_FINAL_ASSEMBLY));

@@ -1,6 +1,7 @@
 /* FathomModel: the sum of the Hessians of its experiments and its prior, as a Mat. */
 #include "src/inverse/model/model.h"
 #include "src/prior/interface/prior.h"
+#include "src/linalg/many.h"
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 
@@ -10,19 +11,67 @@ typedef struct {
   PetscReal   tolerance; /* that a solver has said will do */
 } Hessian;
 
-PetscErrorCode ModelAddMisfitHessian(FathomModel model, PetscBool gaussNewton, PetscReal rtol, Vec x, Vec y)
+static PetscErrorCode AddMisfitHessians(FathomModel model, PetscBool gaussNewton, PetscReal rtol, PetscInt n,
+                                        const Vec x[], const Vec y[])
 {
   PetscBool                   converged = model->points[FATHOM_ANCHOR].knows == FATHOM_KNOWS_GRADIENT;
   const FathomExperimentPoint at        = {model->points[FATHOM_ANCHOR].m, FATHOM_ANCHOR, FATHOM_NUM_POINTS, rtol};
 
   PetscFunctionBegin;
-  for (PetscInt e = 0; e < model->nExperiments && converged; e++)
-    PetscUseTypeMethod(model->experiments[e], hessian, &at, gaussNewton, x, y, &converged);
-  PetscCall(VecFlag(y, !converged));
+  for (PetscInt e = 0; e < model->nExperiments && converged; e++) {
+    const FathomExperiment experiment = model->experiments[e];
+
+    PetscTryTypeMethod(experiment, hessians, &at, gaussNewton, n, x, y, &converged);
+    for (PetscInt j = 0; j < n && !experiment->ops->hessians && converged; j++)
+      PetscUseTypeMethod(experiment, hessian, &at, gaussNewton, x[j], y[j], &converged);
+  }
+  for (PetscInt j = 0; j < n; j++) PetscCall(VecFlag(y[j], !converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatMult_Hessian(Mat H, Vec x, Vec y)
+PetscErrorCode ModelAddMisfitHessian(FathomModel model, PetscBool gaussNewton, PetscReal rtol, Vec x, Vec y)
+{
+  return AddMisfitHessians(model, gaussNewton, rtol, 1, &x, &y);
+}
+
+/* An error in the gradient of a datum reaches the eigenvalues near 1 times about the size of the data, in their sigmas. */
+PetscErrorCode ModelLoosenSensitivities(FathomModel model, PetscReal factor)
+{
+  PetscReal size;
+
+  PetscFunctionBegin;
+  PetscCall(ModelMeasureData(model, &size));
+  for (PetscInt e = 0; e < model->nExperiments; e++)
+    model->experiments[e]->accuracy =
+      PetscMin(10 * factor * model->incrementalTolerance / PetscMax(1, size / 1000), 1e-2);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void ModelExpectProducts(FathomModel model, PetscInt n)
+{
+  for (PetscInt e = 0; e < model->nExperiments; e++) model->experiments[e]->expected = n;
+}
+
+/* An experiment without a PDE has products that are nearly free already. */
+PetscErrorCode ModelPriceSensitivities(FathomModel model, PetscReal *products, PetscInt *rank)
+{
+  const FathomExperimentPoint at = ModelPointOf(model, FATHOM_ANCHOR);
+
+  PetscFunctionBegin;
+  *products = 0;
+  *rank     = 0;
+  for (PetscInt e = 0; e < model->nExperiments; e++) {
+    PetscReal own   = model->experiments[e]->pde ? INFINITY : 0;
+    PetscInt  nRows = 0;
+
+    PetscTryTypeMethod(model->experiments[e], price, &at, &own, &nRows);
+    *products = PetscMax(*products, own);
+    *rank += nRows;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMatMultMany_Hessian(Mat H, PetscInt n, const Vec x[], const Vec y[])
 {
   Hessian      *hessian;
   FathomModel   model;
@@ -46,11 +95,17 @@ static PetscErrorCode MatMult_Hessian(Mat H, Vec x, Vec y)
   PetscCall(PetscLogEventRegister("ModelHessian", FATHOM_MODEL_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, model, 0, 0, 0));
   rtol = PetscMax(hessian->exact ? 0 : model->incrementalTolerance, hessian->tolerance);
-  PetscCall(hessian->withPrior ? PriorApplyPrecision(model->prior, rtol, x, y) : VecZeroEntries(y));
-  PetscCall(ModelAddMisfitHessian(model, only || hessian->gaussNewton, rtol, x, y));
-  model->nApplications++;
+  for (PetscInt j = 0; j < n; j++)
+    PetscCall(hessian->withPrior ? PriorApplyPrecision(model->prior, rtol, x[j], y[j]) : VecZeroEntries(y[j]));
+  PetscCall(AddMisfitHessians(model, only || hessian->gaussNewton, rtol, n, x, y));
+  model->nApplications += n;
   PetscCall(PetscLogEventEnd(event, model, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatMult_Hessian(Mat H, Vec x, Vec y)
+{
+  return FathomMatMultMany_Hessian(H, 1, &x, &y);
 }
 
 static PetscErrorCode FathomMatFavoursGaussNewton_Hessian(Mat H, PetscBool *favours)
@@ -90,6 +145,7 @@ static PetscErrorCode MatDestroy_Hessian(Mat H)
   PetscFunctionBegin;
   PetscCall(PetscObjectComposeFunction((PetscObject)H, FATHOM_MAT_SET_GAUSS_NEWTON, NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)H, FATHOM_MAT_SET_TOLERANCE, NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)H, FATHOM_MAT_MULT_MANY, NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)H, FATHOM_MAT_FAVOURS_GAUSS_NEWTON, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -106,6 +162,7 @@ PetscErrorCode ModelCreateHessian(FathomModel model, PetscBool withPrior, PetscB
   PetscCall(MatShellSetOperation(*H, MATOP_DESTROY, (PetscErrorCodeFn *)MatDestroy_Hessian));
   PetscCall(PetscObjectComposeFunction((PetscObject)*H, FATHOM_MAT_SET_GAUSS_NEWTON, FathomMatSetGaussNewton_Hessian));
   PetscCall(PetscObjectComposeFunction((PetscObject)*H, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_Hessian));
+  PetscCall(PetscObjectComposeFunction((PetscObject)*H, FATHOM_MAT_MULT_MANY, FathomMatMultMany_Hessian));
   PetscCall(
     PetscObjectComposeFunction((PetscObject)*H, FATHOM_MAT_FAVOURS_GAUSS_NEWTON, FathomMatFavoursGaussNewton_Hessian));
   PetscFunctionReturn(PETSC_SUCCESS);

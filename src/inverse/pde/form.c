@@ -2,6 +2,7 @@
 #include "mat/form/held.h"
 #include "mat/element/sum.h"
 #include "src/inverse/pde/pdeimpl.h"
+#include "src/ksp/bundlecg.h"
 #include "src/ksp/loose.h"
 #include <fathom/fusedcg.h>
 #include "mat/form/form.h"
@@ -195,11 +196,11 @@ static PetscErrorCode SolveTranspose(FathomPDE pde, KSP ksp, PetscReal rtol, Vec
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PDEFormSolveLinearized(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
-                                      PetscBool warm, Vec b, Vec x, PetscBool *converged)
+PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
+                                PetscBool warm, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
 {
-  const Mat          A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
-  KSPConvergedReason reason;
+  const Mat          A      = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  KSPConvergedReason reason = KSP_CONVERGED_RTOL;
   PetscBool          symmetric, inexact, direct;
   KSP                ksp;
 
@@ -213,11 +214,56 @@ PetscErrorCode PDEFormSolveLinearized(FathomPDE pde, const FathomPDEPoint *point
   PetscCall(SNESKSPSetUseEW(pde->snes, PETSC_FALSE));
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
   PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(warm && !direct)));
-  PetscCall(transpose && !symmetric ? SolveTranspose(pde, ksp, rtol, b, x, &reason)
-                                    : KSPSolveTo_Internal(ksp, rtol, PETSC_FALSE, b, x, &reason));
+  if (!transpose || symmetric) PetscCall(KSPSolveMany_Internal(ksp, rtol, n, b, x, &reason));
+  for (PetscInt j = 0; j < n && transpose && !symmetric && reason > 0; j++)
+    PetscCall(SolveTranspose(pde, ksp, rtol, b[j], x[j], &reason));
   PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_FALSE));
   PetscCall(SNESKSPSetUseEW(pde->snes, inexact));
   *converged = reason > 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEFormSolveLinearized(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
+                                      PetscBool warm, Vec b, Vec x, PetscBool *converged)
+{
+  return PDEFormSolveMany(pde, point, transpose, rtol, warm, 1, &b, &x, converged);
+}
+
+PetscErrorCode PDETakesBundles(FathomPDE pde, PetscBool *takes)
+{
+  KSP ksp;
+  PC  pc;
+
+  PetscFunctionBegin;
+  *takes = PETSC_FALSE;
+  if (!pde->form) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPFUSEDCG, takes));
+  if (*takes) PetscCall(PetscObjectHasFunction((PetscObject)pc, FATHOM_PC_OFFER_BUNDLES, takes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveInBundles(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
+                                     PetscBool warm, PetscInt nColumns, Vec b, Vec x, PetscBool *converged)
+{
+  const PetscInt width = PetscMin(nColumns, FATHOM_BUNDLE), rows = pde->stack.n;
+  const Vec     *loads;
+
+  PetscFunctionBegin;
+  PetscCall(PDEGetColumns(pde, 2 * width, &loads));
+  const Vec *solutions = loads + width;
+
+  *converged = PETSC_TRUE;
+  for (PetscInt first = 0; first < nColumns && *converged; first += width) {
+    const PetscInt n = PetscMin(width, nColumns - first);
+
+    for (PetscInt j = 0; j < n; j++) PetscCall(VecGetPart_Internal(b, (first + j) * rows, loads[j]));
+    for (PetscInt j = 0; j < n && warm; j++) PetscCall(VecGetPart_Internal(x, (first + j) * rows, solutions[j]));
+    PetscCall(PDEFormSolveMany(pde, point, transpose, rtol, warm, n, loads, solutions, converged));
+    for (PetscInt j = 0; j < n; j++) PetscCall(VecSetPart_Internal(x, (first + j) * rows, solutions[j]));
+  }
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -251,10 +297,10 @@ static PetscErrorCode SolveAtOnce(FathomPDE pde, KSP ksp, PetscBool transpose, P
 PetscErrorCode PDEFormSolveColumns(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
                                    PetscBool warm, PetscInt nColumns, Vec b, Vec x, PetscBool *converged)
 {
-  const FathomStack *stack = &pde->stack;
-  const Mat          A     = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
-  PetscBool          symmetric, blocks;
-  KSP                ksp;
+
+  const Mat A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  PetscBool symmetric, blocks;
+  KSP       ksp;
 
   PetscFunctionBegin;
   PetscCall(Update(pde, FATHOM_BLOCK_JACOBIAN, point));
@@ -263,13 +309,7 @@ PetscErrorCode PDEFormSolveColumns(FathomPDE pde, const FathomPDEPoint *point, P
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &blocks, KSPPREONLY, KSPHPDDM, ""));
   if (blocks) PetscCall(KSPSetOperators(ksp, A, A));
   if (blocks) PetscCall(SolveAtOnce(pde, ksp, (PetscBool)(transpose && !symmetric), nColumns, b, x, converged));
-  else *converged = PETSC_TRUE;
-  for (PetscInt j = 0; j < nColumns && !blocks && *converged; j++) {
-    PetscCall(VecGetPart_Internal(b, j * stack->n, stack->x));
-    if (warm) PetscCall(VecGetPart_Internal(x, j * stack->n, stack->y));
-    PetscCall(PDEFormSolveLinearized(pde, point, transpose, rtol, warm, stack->x, stack->y, converged));
-    PetscCall(VecSetPart_Internal(x, j * stack->n, stack->y));
-  }
+  else PetscCall(SolveInBundles(pde, point, transpose, rtol, warm, nColumns, b, x, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -21,6 +21,21 @@ PetscErrorCode PDESolveLinearizedTo(FathomPDE pde, const FathomPDEPoint *point, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PDESolveLinearizedMany(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
+                                      PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
+{
+  const PetscBool together = (PetscBool)(n > 1 && pde->form && !pde->stack.stacked);
+  FathomPDEPoint  own;
+
+  PetscFunctionBegin;
+  *converged = PETSC_TRUE;
+  if (together) PetscCall(PDEEnter(pde, point, 0, &own));
+  if (together) PetscCall(PDEFormSolveMany(pde, &own, transpose, rtol, PETSC_FALSE, n, b, x, converged));
+  for (PetscInt j = 0; j < n && !together && *converged; j++)
+    PetscCall(PDESolveLinearizedTo(pde, point, transpose, rtol, PETSC_FALSE, b[j], x[j], converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomPDESolve - Solves the forward problem
 

@@ -440,6 +440,7 @@ PetscErrorCode FathomPDEDestroy(FathomPDE *pde)
   PetscCall(SNESDestroy(&(*pde)->snes));
   PetscCall(MatDestroy(&(*pde)->transpose));
   PetscCall(PDEResetMapping(*pde));
+  PetscCall(VecDestroyVecs((*pde)->stack.nColumns, &(*pde)->stack.columns));
   for (int k = 0; k < 4; k++)
     PetscCall(VecDestroy(((Vec *[]){&(*pde)->stack.u, &(*pde)->stack.p, &(*pde)->stack.x, &(*pde)->stack.y})[k]));
   PetscCall(VecDestroy(&(*pde)->residual));

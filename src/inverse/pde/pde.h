@@ -30,6 +30,14 @@ FATHOM_INTERN PetscErrorCode PDESolveTo(FathomPDE pde, Vec m, PetscReal rtol, Pe
 FATHOM_INTERN PetscErrorCode PDESolveLinearizedTo(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
                                                   PetscReal rtol, PetscBool warm, Vec b, Vec x, PetscBool *converged);
 
+FATHOM_INTERN PetscErrorCode PDESolveLinearizedMany(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
+                                                    PetscReal rtol, PetscInt n, const Vec b[], const Vec x[],
+                                                    PetscBool *converged);
+/* Lends n vectors like the state of one source. They last until the next call, or the next solve for several sources. */
+FATHOM_INTERN PetscErrorCode PDEGetColumns(FathomPDE pde, PetscInt n, const Vec *columns[]);
+/* Whether PDESolveLinearizedMany() and the solves for several sources cost much less than as many single solves. The Jacobian must be there. */
+FATHOM_INTERN PetscErrorCode PDETakesBundles(FathomPDE pde, PetscBool *takes);
+
 /* alpha B x for a block B other than the Jacobian, or with its transpose. */
 typedef struct {
   FathomBlock block;

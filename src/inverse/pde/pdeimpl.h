@@ -47,7 +47,9 @@ typedef struct {
   PetscInt    nSources, n; /* at least 1; the owned dofs of one */
   PetscBool   stacked, tail;
   Vec         u, p, x, y; /* of one source */
-  FathomStamp held[2];    /* what u and p are copies of */
+  PetscInt    nColumns;
+  Vec        *columns; /* more of those, for bundles */
+  FathomStamp held[2]; /* what u and p are copies of */
 } FathomStack;
 
 struct _p_FathomPDE {
@@ -102,9 +104,12 @@ FATHOM_INTERN PetscErrorCode PDEFormSolve(FathomPDE pde, Vec m, PetscReal rtol, 
                                           PetscBool *converged);
 FATHOM_INTERN PetscErrorCode PDEFormSolveLinearized(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
                                                     PetscReal rtol, PetscBool warm, Vec b, Vec x, PetscBool *converged);
+FATHOM_INTERN PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
+                                              PetscReal rtol, PetscBool warm, PetscInt n, const Vec b[], const Vec x[],
+                                              PetscBool *converged);
 FATHOM_INTERN PetscErrorCode PDEFormApplyBlock(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
                                                PetscBool transpose, Vec x, Vec y);
-/* The first so many columns of vectors from PDECreateColumns(). It overwrites the stack's x and y. */
+/* The first so many columns of vectors from PDECreateColumns(). */
 FATHOM_INTERN PetscErrorCode PDEFormSolveColumns(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
                                                  PetscReal rtol, PetscBool warm, PetscInt nColumns, Vec b, Vec x,
                                                  PetscBool *converged);

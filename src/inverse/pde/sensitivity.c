@@ -6,11 +6,12 @@
 #include "mat/form/form.h"
 #include "src/fem/locate.h"
 #include "src/inverse/pde/pdeimpl.h"
+#include "src/linalg/bundle.h"
 #include "src/linalg/range.h"
 #include "src/linalg/unit.h"
 
-/* The adjoints that are solved for at once, and the entries that they may have together. */
-enum { MAX_COLUMNS = 32, MAX_ENTRIES = 1 << 23 };
+/* The adjoints that a factorization solves for at once. */
+enum { MAX_COLUMNS = 32 };
 
 typedef struct {
   PetscReal key[4]; /* the component and the coordinates */
@@ -112,9 +113,10 @@ static PetscErrorCode Start(FathomPDE pde, const FathomSensors *sensors, Vec gra
 
 /* Some sensors, whose adjoints serve the sources from `first` to `end` - 1. */
 typedef struct {
-  PetscInt  first, end, n;
-  PetscInt *columns; /* [sensor]: its place among them, or -1 */
-  Vec       b, p;
+  PetscInt   first, end, n;
+  PetscInt  *columns;          /* [sensor]: its place among them, or -1 */
+  Vec        b, p;             /* of a factorization, which takes its columns as one vector */
+  const Vec *loads, *adjoints; /* or else */
 } Batch;
 
 static PetscErrorCode SolveBatch(FathomPDE pde, const FathomPDEPoint *point, const FathomSensors *sensors,
@@ -128,12 +130,16 @@ static PetscErrorCode SolveBatch(FathomPDE pde, const FathomPDEPoint *point, con
   for (PetscInt j = 0; j < sensors->n; j++) {
     if (batch->columns[j] < 0) continue;
     PetscCall(VecSetUnit_Internal(unit, j));
-    PetscCall(MatMultTranspose(sensors->free, unit, pde->stack.x));
-    PetscCall(VecSetPart_Internal(batch->b, batch->columns[j] * pde->stack.n, pde->stack.x));
+    PetscCall(MatMultTranspose(sensors->free, unit, batch->b ? pde->stack.x : batch->loads[batch->columns[j]]));
+    if (batch->b) PetscCall(VecSetPart_Internal(batch->b, batch->columns[j] * pde->stack.n, pde->stack.x));
   }
   PetscCall(VecDestroy(&unit));
   PetscCall(PDEEnter(pde, point, batch->first, &own));
-  PetscCall(PDEFormSolveColumns(pde, &own, PETSC_TRUE, rtol, PETSC_FALSE, batch->n, batch->b, batch->p, converged));
+  if (batch->b)
+    PetscCall(PDEFormSolveColumns(pde, &own, PETSC_TRUE, rtol, PETSC_FALSE, batch->n, batch->b, batch->p, converged));
+  else
+    PetscCall(
+      PDEFormSolveMany(pde, &own, PETSC_TRUE, rtol, PETSC_FALSE, batch->n, batch->loads, batch->adjoints, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -151,7 +157,9 @@ static PetscErrorCode AddBatch(FathomPDE pde, const FathomPDEPoint *point, const
         const PetscInt j = sensors->ends[2 * i + k];
 
         has[k] = (PetscBool)(sensors->sources[i] == s && j >= 0 && batch->columns[j] >= 0);
-        if (has[k]) PetscCall(VecGetPart_Internal(batch->p, batch->columns[j] * pde->stack.n, parts[k]));
+        if (has[k])
+          PetscCall(batch->p ? VecGetPart_Internal(batch->p, batch->columns[j] * pde->stack.n, parts[k])
+                             : VecCopy(batch->adjoints[batch->columns[j]], parts[k]));
       }
       if (has[0] && has[1]) PetscCall(VecAXPY(parts[0], -1, parts[1]));
       if (has[0] || has[1])
@@ -167,18 +175,22 @@ PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m, FathomSensor
                                        Vec gradients[], PetscBool *converged)
 {
   const FathomPDEPoint point = {u, m, NULL};
-  const PetscInt width = PetscClipInterval(MAX_ENTRIES / PetscMax(pde->form->fields[FATHOM_STATE].space->layout->N, 1),
-                                           1, PetscMin(MAX_COLUMNS, sensors->n));
-  Batch          batch = {0};
-  PetscBool     *wanted;
+  const PetscInt       width = PetscMin(pde->direct ? MAX_COLUMNS : FATHOM_BUNDLE, sensors->n);
+  Batch                batch = {0};
+  PetscBool           *wanted;
 
   PetscFunctionBegin;
   *converged = PETSC_TRUE;
   PetscCall(SensorsLocate(pde, sensors));
   PetscCall(PDEReserveWork(pde));
   PetscCall(Start(pde, sensors, gradients));
-  PetscCall(PDECreateColumns(pde, width, 0, &batch.b));
-  PetscCall(VecDuplicate(batch.b, &batch.p));
+  if (pde->direct) {
+    PetscCall(PDECreateColumns(pde, width, 0, &batch.b));
+    PetscCall(VecDuplicate(batch.b, &batch.p));
+  } else {
+    PetscCall(PDEGetColumns(pde, 2 * width, &batch.loads));
+    batch.adjoints = batch.loads + width;
+  }
   PetscCall(PetscCalloc2(sensors->n, &batch.columns, sensors->n, &wanted));
   for (; batch.first < pde->stack.nSources; batch.first = batch.end) {
     batch.end = pde->linear ? pde->stack.nSources : batch.first + 1;

@@ -236,6 +236,19 @@ PetscErrorCode PDEReserveWork(FathomPDE pde)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PDEGetColumns(FathomPDE pde, PetscInt n, const Vec *columns[])
+{
+  FathomStack *stack = &pde->stack;
+
+  PetscFunctionBegin;
+  if (n > stack->nColumns) {
+    PetscCall(VecDestroyVecs(stack->nColumns, &stack->columns));
+    PetscCall(VecDuplicateVecs(pde->residual, stack->nColumns = n, &stack->columns));
+  }
+  *columns = stack->columns;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   FathomPDEGetSourceState - Copies the state of one source out of that of a PDE
 

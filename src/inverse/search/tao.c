@@ -72,10 +72,11 @@ static PetscErrorCode ObjectiveAndGradient(Tao tao, Vec m, PetscReal *cost, Vec 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Hessian(PETSC_UNUSED Tao tao, Vec m, PETSC_UNUSED Mat H, Mat P, void *ctx)
+static PetscErrorCode Hessian(Tao tao, Vec m, PETSC_UNUSED Mat H, Mat P, void *ctx)
 {
   PetscFunctionBegin;
   PetscCall(FathomModelSetHessianPoint(((FathomSearch *)ctx)->model, m));
+  PetscCall(SearchReviewSpectrum(tao, ctx));
   /* This clears a shift. */
   PetscCall(MatAssemblyBegin(P, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(P, MAT_FINAL_ASSEMBLY));
@@ -112,7 +113,7 @@ static PetscErrorCode MatSolve_Preconditioning(Mat P, Vec x, Vec y)
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(P, &search));
-  PetscCall(InheritanceApply(&search->inheritance, search->model->prior, x, y));
+  PetscCall(SearchPrecondition(search, x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -188,9 +189,11 @@ static PetscErrorCode Refine(PETSC_UNUSED Tao tao, Tao coarse, Vec change, Vec r
   PetscCall(PetscObjectQuery((PetscObject)coarse, "FathomInterpolation", (PetscObject *)&T));
   PetscCall(MatMult(T, change, refined));
   PetscCall(SearchGet(coarse, &below));
-  fine->verdict.trusted = (PetscBool)(coarse->reason > 0);
-  PetscCall(
-    InheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, coarse->ksp, &fine->inheritance));
+  fine->verdict.trusted = (PetscBool)(coarse->reason > 0 && !below->verdict.cutShort);
+  fine->spectrum.due    = (PetscBool)(below->spectrum.pairs.n && below->spectrum.work > 1.5);
+  if (!fine->spectrum.due)
+    PetscCall(InheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, &below->spectrum.pairs,
+                               coarse->ksp, &fine->inheritance));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -200,6 +203,7 @@ static PetscErrorCode DestroySearch(FathomCtxAddress address)
 
   PetscFunctionBegin;
   PetscCall(InheritanceReset(&(*search)->inheritance));
+  PetscCall(PairsReset(&(*search)->spectrum.pairs));
   PetscCall(SearchResetChecker(*search));
   PetscCall(FathomModelDestroy(&(*search)->model));
   PetscCall(PetscFree(*search));

@@ -98,18 +98,21 @@ static PetscErrorCode FathomPriorFluctuate_Composite(FathomPrior prior, PetscRea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomPriorSmooth_Composite(FathomPrior prior, PetscReal rtol, Vec q, Vec v, Vec Rv)
+static PetscErrorCode FathomPriorSmooth_Composite(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec q[],
+                                                  const Vec v[], const Vec Rv[])
 {
   PetscFunctionBegin;
-  for (Block *b = First(prior); b < End(prior); b++) {
-    PetscCall(VecGetPart_Internal(q, b->start, b->x));
-    if (b->prior->ops->smooth) PetscUseTypeMethod(b->prior, smooth, rtol, b->x, b->y, b->z);
-    else {
-      PetscCall(MatMult(b->prior->M, b->x, b->z));
-      PetscCall(ApplyCovariance(b->prior, rtol, b->z, b->y));
+  for (PetscInt j = 0; j < n; j++) {
+    for (Block *b = First(prior); b < End(prior); b++) {
+      PetscCall(VecGetPart_Internal(q[j], b->start, b->x));
+      if (b->prior->ops->smooth) PetscUseTypeMethod(b->prior, smooth, rtol, 1, &b->x, &b->y, &b->z);
+      else {
+        PetscCall(MatMult(b->prior->M, b->x, b->z));
+        PetscCall(ApplyCovariance(b->prior, rtol, b->z, b->y));
+      }
+      PetscCall(VecSetPart_Internal(v[j], b->start, b->y));
+      PetscCall(VecSetPart_Internal(Rv[j], b->start, b->z));
     }
-    PetscCall(VecSetPart_Internal(v, b->start, b->y));
-    PetscCall(VecSetPart_Internal(Rv, b->start, b->z));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

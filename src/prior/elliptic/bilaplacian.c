@@ -43,12 +43,31 @@ static PetscErrorCode FathomPriorFluctuate_BiLaplacian(FathomPrior prior, PetscR
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomPriorSmooth_BiLaplacian(FathomPrior prior, PetscReal rtol, Vec q, Vec v, Vec Rv)
+static PetscErrorCode FathomPriorPrecisions_BiLaplacian(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec x[],
+                                                        const Vec y[])
 {
+  Vec *work;
+
   PetscFunctionBegin;
-  PetscCall(MatMult(prior->M, q, Rv));
-  PetscCall(EllipticSolve(prior, rtol, Rv, v));
-  PetscCall(MatMult(Elliptic(prior)->K, q, Rv));
+  PetscCall(VecDuplicateVecs(prior->mean, n, &work));
+  for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(Elliptic(prior)->K, x[j], y[j]));
+  PetscCall(PriorSolveMassMany(prior, rtol, n, y, work));
+  for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(Elliptic(prior)->K, work[j], y[j]));
+  PetscCall(VecDestroyVecs(n, &work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomPriorCovariances_BiLaplacian(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec x[],
+                                                         const Vec y[])
+{
+  Vec *work;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicateVecs(prior->mean, n, &work));
+  PetscCall(EllipticSolveMany(prior, rtol, n, x, y));
+  for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(prior->M, y[j], work[j]));
+  PetscCall(EllipticSolveMany(prior, rtol, n, work, y));
+  PetscCall(VecDestroyVecs(n, &work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -135,11 +154,12 @@ PetscErrorCode FathomPriorCreate_BiLaplacian(FathomPrior prior)
 {
   PetscFunctionBegin;
   PetscCall(EllipticCreate(prior, PETSC_TRUE));
-  prior->ops->setup      = FathomPriorSetUp_BiLaplacian;
-  prior->ops->precision  = FathomPriorPrecision_BiLaplacian;
-  prior->ops->covariance = FathomPriorCovariance_BiLaplacian;
-  prior->ops->fluctuate  = FathomPriorFluctuate_BiLaplacian;
-  prior->ops->smooth     = FathomPriorSmooth_BiLaplacian;
-  prior->ops->diagonal   = FathomPriorDiagonal_BiLaplacian;
+  prior->ops->setup       = FathomPriorSetUp_BiLaplacian;
+  prior->ops->precision   = FathomPriorPrecision_BiLaplacian;
+  prior->ops->covariance  = FathomPriorCovariance_BiLaplacian;
+  prior->ops->fluctuate   = FathomPriorFluctuate_BiLaplacian;
+  prior->ops->precisions  = FathomPriorPrecisions_BiLaplacian;
+  prior->ops->covariances = FathomPriorCovariances_BiLaplacian;
+  prior->ops->diagonal    = FathomPriorDiagonal_BiLaplacian;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -111,21 +111,26 @@ static PetscErrorCode CreatePolynomial(FathomPrior prior)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveWith(FathomPrior prior, KSP ksp, PetscReal rtol, Vec b, Vec x)
+static PetscErrorCode SolveWith(FathomPrior prior, KSP ksp, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[])
 {
   PetscLogEvent event;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("PriorSolve", FATHOM_PRIOR_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, prior, 0, 0, 0));
-  PetscCall(PriorSolveWith(prior, ksp, rtol, b, x));
+  PetscCall(PriorSolveManyWith(prior, ksp, rtol, n, b, x));
   PetscCall(PetscLogEventEnd(event, prior, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode EllipticSolve(FathomPrior prior, PetscReal rtol, Vec b, Vec x)
 {
-  return SolveWith(prior, prior->ksp, rtol, b, x);
+  return SolveWith(prior, prior->ksp, rtol, 1, &b, &x);
+}
+
+PetscErrorCode EllipticSolveMany(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[])
+{
+  return SolveWith(prior, prior->ksp, rtol, n, b, x);
 }
 
 PetscErrorCode EllipticPrecondition(FathomPrior prior, PetscReal rtol, Vec b, Vec x)
@@ -137,7 +142,7 @@ PetscErrorCode EllipticPrecondition(FathomPrior prior, PetscReal rtol, Vec b, Ve
   if (cycles && !*polynomial) PetscCall(CreatePolynomial(prior));
   if (cycles && *polynomial)
     PetscCall(KSPSetTolerances(*polynomial, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, cycles));
-  PetscCall(SolveWith(prior, cycles && *polynomial ? *polynomial : prior->ksp, rtol, b, x));
+  PetscCall(SolveWith(prior, cycles && *polynomial ? *polynomial : prior->ksp, rtol, 1, &b, &x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -171,6 +176,29 @@ PetscErrorCode EllipticDrawNoise(FathomPrior prior, FathomDraw draw, Vec b)
   if (!Elliptic(prior)->noise) PetscCall(CreateNoise(prior));
   PetscCall(NoiseDraw(Elliptic(prior)->noise, draw, b));
   PetscCall(PetscLogEventEnd(event, prior, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomPriorFluctuations_Elliptic(FathomPrior prior, PetscReal rtol, PetscInt n,
+                                                       const FathomDraw draws[], const Vec x[])
+{
+  Vec *noise;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicateVecs(prior->mean, n, &noise));
+  for (PetscInt j = 0; j < n; j++) PetscCall(EllipticDrawNoise(prior, draws[j], noise[j]));
+  PetscCall(EllipticSolveMany(prior, rtol, n, noise, x));
+  PetscCall(VecDestroyVecs(n, &noise));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomPriorSmooth_Elliptic(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec q[],
+                                                 const Vec v[], const Vec Rv[])
+{
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(prior->M, q[j], Rv[j]));
+  PetscCall(EllipticSolveMany(prior, rtol, n, Rv, v));
+  for (PetscInt j = 0; j < n && Elliptic(prior)->squared; j++) PetscCall(MatMult(Elliptic(prior)->K, q[j], Rv[j]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -227,6 +255,8 @@ PetscErrorCode EllipticCreate(FathomPrior prior, PetscBool squared)
   PetscCall(PetscNew(&elliptic));
   elliptic->squared               = squared;
   prior->data                     = elliptic;
+  prior->ops->fluctuations        = FathomPriorFluctuations_Elliptic;
+  prior->ops->smooth              = FathomPriorSmooth_Elliptic;
   prior->ops->coarsen             = FathomPriorCoarsen_Elliptic;
   prior->ops->setfromoptions      = FathomPriorSetFromOptions_Elliptic;
   prior->ops->view                = FathomPriorView_Elliptic;

@@ -28,6 +28,8 @@ FATHOM_INTERN PetscErrorCode EllipticSetUp(FathomPrior prior);
 /* For a preconditioner, which a fixed polynomial of cycles serves if rtol is positive and the prior has one. */
 FATHOM_INTERN PetscErrorCode EllipticPrecondition(FathomPrior prior, PetscReal rtol, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode EllipticSolve(FathomPrior prior, PetscReal rtol, Vec b, Vec x);
+FATHOM_INTERN PetscErrorCode EllipticSolveMany(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec b[],
+                                               const Vec x[]);
 /* Noise b whose covariance is M if R is squared, else K. */
 FATHOM_INTERN PetscErrorCode EllipticDrawNoise(FathomPrior prior, FathomDraw draw, Vec b);
 

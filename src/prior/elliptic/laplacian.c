@@ -29,14 +29,6 @@ static PetscErrorCode FathomPriorFluctuate_Laplacian(FathomPrior prior, PetscRea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomPriorSmooth_Laplacian(FathomPrior prior, PetscReal rtol, Vec q, Vec v, Vec Rv)
-{
-  PetscFunctionBegin;
-  PetscCall(MatMult(prior->M, q, Rv));
-  PetscCall(EllipticSolve(prior, rtol, Rv, v));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode FathomPriorDiagonal_Laplacian(FathomPrior prior, PetscReal solves, Vec diagonal, PetscReal *trace)
 {
   PetscBool can;
@@ -67,11 +59,11 @@ PetscErrorCode FathomPriorCreate_Laplacian(FathomPrior prior)
 {
   PetscFunctionBegin;
   PetscCall(EllipticCreate(prior, PETSC_FALSE));
-  prior->ops->setup      = FathomPriorSetUp_Laplacian;
-  prior->ops->precision  = FathomPriorPrecision_Laplacian;
-  prior->ops->covariance = EllipticPrecondition;
-  prior->ops->fluctuate  = FathomPriorFluctuate_Laplacian;
-  prior->ops->smooth     = FathomPriorSmooth_Laplacian;
-  prior->ops->diagonal   = FathomPriorDiagonal_Laplacian;
+  prior->ops->setup       = FathomPriorSetUp_Laplacian;
+  prior->ops->precision   = FathomPriorPrecision_Laplacian;
+  prior->ops->covariance  = EllipticPrecondition;
+  prior->ops->fluctuate   = FathomPriorFluctuate_Laplacian;
+  prior->ops->covariances = EllipticSolveMany;
+  prior->ops->diagonal    = FathomPriorDiagonal_Laplacian;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

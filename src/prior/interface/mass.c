@@ -233,6 +233,17 @@ PetscErrorCode PriorSolveMass(FathomPrior prior, PetscReal rtol, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PriorSolveMassMany(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[])
+{
+  const PetscBool iterates =
+    (PetscBool)(!prior->ops->solvemass && !prior->parts->mass.lumped && !prior->parts->mass.polynomial);
+
+  PetscFunctionBegin;
+  if (iterates) PetscCall(PriorSolveManyWith(prior, prior->parts->mass.ksp, rtol, n, b, x));
+  for (PetscInt j = 0; j < n && !iterates; j++) PetscCall(PriorSolveMass(prior, rtol, b[j], x[j]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PriorSetUpMassSolver(FathomPrior prior)
 {
   FathomMass *mass = &prior->parts->mass;

@@ -1,7 +1,6 @@
 /* FathomPrior: its life cycle, its types and its discretization. */
 #include "src/prior/interface/prior.h"
 #include <fathom/fusedcg.h>
-#include "src/ksp/loose.h"
 #include "src/linalg/aij.h"
 
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_BiLaplacian(FathomPrior);
@@ -72,25 +71,6 @@ PetscErrorCode FathomPriorMarkChanged(FathomPrior prior)
   PetscCall(PetscObjectStateIncrease((PetscObject)prior));
   if (prior->parts->R) PetscCall(PetscObjectStateIncrease((PetscObject)prior->parts->R));
   if (prior->parts->R) PetscCall(PetscObjectStateIncrease((PetscObject)prior->parts->inverseMass));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PriorSolveWith(FathomPrior prior, KSP ksp, PetscReal rtol, Vec b, Vec x)
-{
-  KSPConvergedReason reason;
-
-  PetscFunctionBegin;
-  PetscCall(KSPSolveTo_Internal(ksp, rtol, PETSC_FALSE, b, x, &reason));
-  if (reason < 0 && !prior->failure) prior->failure = reason;
-  PetscCall(VecFlag(x, reason < 0));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PriorCheckSolves(FathomPrior prior)
-{
-  PetscFunctionBegin;
-  PetscCheck(!prior->failure, PriorComm(prior), PETSC_ERR_NOT_CONVERGED, "A solve of the prior failed: %s",
-             KSPConvergedReasons[prior->failure]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -117,6 +117,11 @@ FATHOM_INTERN PetscErrorCode PriorCheckVec(FathomPrior prior, Vec x);
 FATHOM_INTERN PetscErrorCode PriorCheckSolves(FathomPrior prior);
 /* Solves with one of the prior's KSPs, and notes a failure. */
 FATHOM_INTERN PetscErrorCode PriorSolveWith(FathomPrior prior, KSP ksp, PetscReal rtol, Vec b, Vec x);
+FATHOM_INTERN PetscErrorCode PriorSolveManyWith(FathomPrior prior, KSP ksp, PetscReal rtol, PetscInt n, const Vec b[],
+                                                const Vec x[]);
+/* Samples less the mean. */
+FATHOM_INTERN PetscErrorCode PriorFluctuateMany(FathomPrior prior, PetscReal rtol, PetscInt n, const FathomDraw draws[],
+                                                const Vec x[]);
 /* y = R x. */
 FATHOM_INTERN PetscErrorCode PriorApplyPrecision(FathomPrior prior, PetscReal rtol, Vec x, Vec y);
 /* The prior's term in the cost at m, and its gradient. */
@@ -154,6 +159,8 @@ FATHOM_INTERN PetscErrorCode PriorSetUpMass(FathomPrior prior);
 FATHOM_INTERN PetscErrorCode PriorSetUpMassSolver(FathomPrior prior);
 FATHOM_INTERN PetscErrorCode PriorResetMass(FathomPrior prior);
 FATHOM_INTERN PetscErrorCode PriorSolveMass(FathomPrior prior, PetscReal rtol, Vec b, Vec x);
+FATHOM_INTERN PetscErrorCode PriorSolveMassMany(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec b[],
+                                                const Vec x[]);
 /* The extreme Ritz values of the preconditioned operator of pc, from CG on a random right-hand side. */
 FATHOM_INTERN PetscErrorCode EstimateSpectrum(PC pc, DM dm, PetscReal rtol, PetscInt maxIterations, PetscReal bounds[2],
                                               KSPConvergedReason *reason);

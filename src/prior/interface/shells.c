@@ -1,5 +1,6 @@
 /* FathomPrior: the matrices that hide its solves. */
 #include "src/prior/interface/prior.h"
+#include "src/linalg/many.h"
 #include "src/linalg/shell.h"
 #include <fathom/hints.h>
 
@@ -30,6 +31,28 @@ static PetscErrorCode MatSolve_Precision(Mat R, Vec x, Vec y)
   PetscFunctionBegin;
   PetscCall(GetPrior(R, &prior));
   PetscUseTypeMethod(prior, covariance, prior->parts->covarianceTolerance, x, y);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMatMultMany_Precision(Mat R, PetscInt n, const Vec x[], const Vec y[])
+{
+  FathomPrior prior;
+
+  PetscFunctionBegin;
+  PetscCall(GetPrior(R, &prior));
+  PetscTryTypeMethod(prior, precisions, 0, n, x, y);
+  for (PetscInt j = 0; j < n && !prior->ops->precisions; j++) PetscCall(MatMult(R, x[j], y[j]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMatSolveMany_Precision(Mat R, PetscInt n, const Vec x[], const Vec y[])
+{
+  FathomPrior prior;
+
+  PetscFunctionBegin;
+  PetscCall(GetPrior(R, &prior));
+  PetscTryTypeMethod(prior, covariances, prior->parts->covarianceTolerance, n, x, y);
+  for (PetscInt j = 0; j < n && !prior->ops->covariances; j++) PetscCall(MatSolve(R, x[j], y[j]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,6 +95,10 @@ PetscErrorCode PriorCreateShells(FathomPrior prior)
   PetscCall(MatShellSetOperation(prior->parts->R, MATOP_SOLVE, (PetscErrorCodeFn *)MatSolve_Precision));
   PetscCall(PetscObjectComposeFunction((PetscObject)prior->parts->R, FATHOM_MAT_SET_TOLERANCE,
                                        FathomMatSetTolerance_Precision));
+  PetscCall(
+    PetscObjectComposeFunction((PetscObject)prior->parts->R, FATHOM_MAT_MULT_MANY, FathomMatMultMany_Precision));
+  PetscCall(
+    PetscObjectComposeFunction((PetscObject)prior->parts->R, FATHOM_MAT_SOLVE_MANY, FathomMatSolveMany_Precision));
   PetscCall(PetscObjectComposeFunction((PetscObject)prior->parts->inverseMass, FATHOM_MAT_SET_TOLERANCE,
                                        FathomMatSetTolerance_InverseMass));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -82,6 +109,8 @@ PetscErrorCode PriorDestroyShells(FathomPrior prior)
   PetscFunctionBegin;
   if (prior->parts->R) {
     PetscCall(PetscObjectComposeFunction((PetscObject)prior->parts->R, FATHOM_MAT_SET_TOLERANCE, NULL));
+    PetscCall(PetscObjectComposeFunction((PetscObject)prior->parts->R, FATHOM_MAT_MULT_MANY, NULL));
+    PetscCall(PetscObjectComposeFunction((PetscObject)prior->parts->R, FATHOM_MAT_SOLVE_MANY, NULL));
     PetscCall(PetscObjectComposeFunction((PetscObject)prior->parts->inverseMass, FATHOM_MAT_SET_TOLERANCE, NULL));
     PetscCall(MatShellSetContext(prior->parts->R, NULL));
     PetscCall(MatShellSetContext(prior->parts->inverseMass, NULL));

@@ -10,12 +10,13 @@
   Every term is semidefinite, and only the first is sampled. V is a block Krylov space of the prior's smoothing operator,
   so it takes the large scales that the data leave open, and with them most of the variance, out of that term.
 */
+#include "src/linalg/many.h"
 #include "src/sys/ensemble.h"
 #include "src/prior/variance/variance.h"
 #include "src/prior/interface/prior.h"
 
 /* The results must not depend on the number of groups, so these do not. They divide evenly among many. */
-enum { BLOCK = 12, ROUND = 24, MAX_EXACT = 100000 };
+enum { BLOCK = 16, ROUND = 32, MAX_EXACT = 100000 };
 enum { PRIOR, POSTERIOR };
 
 /* Far below the sampling error, and tight enough for the partitions to agree. */
@@ -37,7 +38,7 @@ typedef struct {
   PetscInt  nSamples;
   Vec       squares;    /* the sum of y y */
   PetscReal moments[2]; /* the sums of y^T M y and of its square */
-  Vec       x, work, partial;
+  Vec       x, work, partial, *samples;
 } Estimator;
 
 static PetscErrorCode CheckUpdate(FathomPrior prior, const FathomLowRank *update)
@@ -97,51 +98,61 @@ static PetscErrorCode AddKnown(Estimator *e, Vec w, const PetscReal weights[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Takes W out of x, and out of its product Rx unless that is NULL. */
-static PetscErrorCode Deflate(Estimator *e, Vec x, Vec Rx)
+/* Takes W, from its vector `first` on, out of n vectors, and out of their products Rx unless those are NULL. */
+static PetscErrorCode Deflate(Estimator *e, PetscInt first, PetscInt n, const Vec x[], const Vec Rx[])
 {
+  const PetscInt m = e->n - first;
+
   PetscFunctionBegin;
-  if (!e->n) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(VecMDot(x, e->n, e->RW, e->coefficients));
+  PetscCall(VecDotMany_Internal(m, e->RW + first, n, x, e->coefficients));
   /* After a failed solve x is not finite already, and a debugging PETSc refuses such coefficients. */
-  for (PetscInt i = 0; i < e->n; i++)
+  for (PetscInt i = 0; i < m * n; i++)
     e->coefficients[i] = PetscIsInfOrNanScalar(e->coefficients[i]) ? 0 : -e->coefficients[i];
-  PetscCall(VecMAXPY(x, e->n, e->coefficients, e->W));
-  if (Rx) PetscCall(VecMAXPY(Rx, e->n, e->coefficients, e->RW));
+  PetscCall(VecAddMany_Internal(m, e->W + first, n, e->coefficients, x));
+  if (Rx) PetscCall(VecAddMany_Internal(m, e->RW + first, n, e->coefficients, Rx));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Appends the new part of v to W. If it has none that the solves resolve, v becomes zero. */
-static PetscErrorCode Append(Estimator *e, Vec v, Vec Rv)
+/* Appends the new parts of n vectors to W. One that has none that the solves resolve becomes zero. */
+static PetscErrorCode Append(Estimator *e, PetscInt n, const Vec v[], const Vec Rv[])
 {
-  PetscReal before, after;
+  const PetscInt first = e->n;
+  PetscReal      before[BLOCK], after;
 
   PetscFunctionBegin;
-  PetscCall(VecDot(v, Rv, &before));
-  if (PetscIsInfOrNanReal(before)) {
-    e->estimate->reason = FATHOM_ESTIMATOR_DIVERGED_SOLVE;
-    PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt j = 0; j < n; j++) {
+    PetscCall(VecDot(v[j], Rv[j], &before[j]));
+    if (PetscIsInfOrNanReal(before[j])) e->estimate->reason = FATHOM_ESTIMATOR_DIVERGED_SOLVE;
   }
-  for (int pass = 0; pass < 2; pass++) PetscCall(Deflate(e, v, Rv));
-  PetscCall(VecDot(v, Rv, &after));
-  if (after > 1e-10 * before) {
-    PetscCall(VecScale(v, 1 / PetscSqrtReal(after)));
-    PetscCall(VecScale(Rv, 1 / PetscSqrtReal(after)));
-    PetscCall(AddKnown(e, v, (PetscReal[]){1, 1}));
-    e->W[e->n]    = v;
-    e->RW[e->n++] = Rv;
-  } else PetscCall(VecZeroEntries(v));
+  if (e->estimate->reason) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int pass = 0; pass < 2; pass++) PetscCall(Deflate(e, 0, n, v, Rv));
+  for (PetscInt j = 0; j < n; j++) {
+    for (int pass = 0; pass < 2; pass++) PetscCall(Deflate(e, first, 1, &v[j], &Rv[j]));
+    PetscCall(VecDot(v[j], Rv[j], &after));
+    if (after > 1e-10 * before[j]) {
+      PetscCall(VecScale(v[j], 1 / PetscSqrtReal(after)));
+      PetscCall(VecScale(Rv[j], 1 / PetscSqrtReal(after)));
+      PetscCall(AddKnown(e, v[j], (PetscReal[]){1, 1}));
+      e->W[e->n]    = v[j];
+      e->RW[e->n++] = Rv[j];
+    } else PetscCall(VecZeroEntries(v[j]));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sample `index` without its part in W. */
-static PetscErrorCode Draw(Estimator *e, PetscInt index)
+/* This group's n samples among those from `first` to `end` - 1, without their parts in W. */
+static PetscErrorCode Draw(Estimator *e, PetscInt first, PetscInt end, PetscInt *n)
 {
-  const FathomDraw draw = {e->prior->parts->estimator.seed, FATHOM_STREAM_ESTIMATOR, index};
+  FathomDraw draws[BLOCK];
 
   PetscFunctionBegin;
-  PetscUseTypeMethod(e->prior, fluctuate, sampling, draw, e->x, NULL);
-  PetscCall(Deflate(e, e->x, NULL));
+  *n = 0;
+  for (PetscInt j = first; j < end; j++) {
+    if (j % e->nGroups == e->group)
+      draws[(*n)++] = (FathomDraw){e->prior->parts->estimator.seed, FATHOM_STREAM_ESTIMATOR, j};
+  }
+  PetscCall(PriorFluctuateMany(e->prior, sampling, *n, draws, e->samples));
+  PetscCall(Deflate(e, 0, *n, e->samples, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -152,16 +163,22 @@ static PetscErrorCode BuildSubspace(Estimator *e, PetscInt size, Vec V[], Vec RV
   for (PetscInt first = 0; first < size && !e->estimate->reason; first += BLOCK) {
     const PetscInt end = PetscMin(first + BLOCK, size);
 
+    Vec      own[3][BLOCK];
+    PetscInt n = 0;
+
+    if (!first) PetscCall(Draw(e, first, end, &(PetscInt){0}));
     for (PetscInt j = first; j < end; j++) {
       if (j % e->nGroups != e->group) continue;
-      if (!first) PetscCall(Draw(e, j));
-      PetscUseTypeMethod(e->prior, smooth, sampling, first ? V[j - BLOCK] : e->x, V[j], RV[j]);
+      own[0][n]   = first ? V[j - BLOCK] : e->samples[n];
+      own[1][n]   = V[j];
+      own[2][n++] = RV[j];
     }
-    for (PetscInt j = first; j < end && !e->estimate->reason; j++) {
+    PetscUseTypeMethod(e->prior, smooth, sampling, n, own[0], own[1], own[2]);
+    for (PetscInt j = first; j < end; j++) {
       PetscCall(EnsembleShareVec(e->ensemble, j, V[j]));
       PetscCall(EnsembleShareVec(e->ensemble, j, RV[j]));
-      PetscCall(Append(e, V[j], RV[j]));
     }
+    PetscCall(Append(e, end - first, V + first, RV + first));
     e->estimate->solves += (first ? 1 : 2) * (end - first);
     if (end % ROUND == 0 && !e->estimate->reason) PetscCall(Monitor(e));
   }
@@ -174,13 +191,14 @@ static PetscErrorCode AddSamples(Estimator *e, PetscInt n)
 
   PetscFunctionBegin;
   PetscCall(VecZeroEntries(e->partial));
-  for (PetscInt j = e->nSamples; j < e->nSamples + n; j++) {
-    if (j % e->nGroups != e->group) continue;
-    PetscCall(Draw(e, BLOCK + j));
-    PetscCall(Square(e, e->x, &mass));
-    PetscCall(VecAXPY(e->partial, 1, e->work));
-    moments[0] += mass;
-    moments[1] += mass * mass;
+  for (PetscInt first = 0, own; first < n; first += BLOCK) {
+    PetscCall(Draw(e, BLOCK + e->nSamples + first, BLOCK + e->nSamples + PetscMin(first + BLOCK, n), &own));
+    for (PetscInt j = 0; j < own; j++) {
+      PetscCall(Square(e, e->samples[j], &mass));
+      PetscCall(VecAXPY(e->partial, 1, e->work));
+      moments[0] += mass;
+      moments[1] += mass * mass;
+    }
   }
   PetscCall(EnsembleSumVec(e->ensemble, e->partial));
   PetscCall(EnsembleSumReals(e->ensemble, 2, moments));
@@ -225,7 +243,8 @@ static PetscErrorCode Estimate(Estimator *e, const FathomLowRank *update)
   Vec            *V = NULL, *RV = NULL;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc3(e->rank + size, &e->W, e->rank + size, &e->RW, e->rank + size, &e->coefficients));
+  PetscCall(PetscMalloc3(e->rank + size, &e->W, e->rank + size, &e->RW, (e->rank + size) * BLOCK, &e->coefficients));
+  PetscCall(VecDuplicateVecs(e->x, BLOCK, &e->samples));
   for (e->n = 0; e->n < e->rank; e->n++) {
     e->W[e->n]  = update->U[e->n];
     e->RW[e->n] = update->RU[e->n];
@@ -246,6 +265,7 @@ static PetscErrorCode Estimate(Estimator *e, const FathomLowRank *update)
   }
   if (size) PetscCall(VecDestroyVecs(size, &V));
   if (size) PetscCall(VecDestroyVecs(size, &RV));
+  PetscCall(VecDestroyVecs(BLOCK, &e->samples));
   PetscCall(PetscFree3(e->W, e->RW, e->coefficients));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,0 +1,284 @@
+/*
+  Conjugate gradients on the columns of a bundle side by side, all in the precision of the preconditioner. Each pass
+  gains some digits on the true residuals, which are computed in double precision. A column that a pass does not improve
+  is left to the solver's own iteration, which then also says why.
+*/
+#include "src/ksp/bundlecg.h"
+#include "src/ksp/loose.h"
+#include <fathom/fusedcg.h>
+#include <petsc/private/kspimpl.h>
+#include <petsc/private/pcimpl.h>
+#include <float.h>
+
+/* A bundle costs about as much as so many vectors, and a solve holds up to so many bundles. */
+enum { FEWEST_COLUMNS = 5, MOST_BUNDLES = 12, MOST_STEPS = 200 };
+
+/* What a pass in single precision can gain. */
+static const PetscReal singleGain = 1e-5;
+
+typedef struct {
+  KSP               ksp;
+  FathomBundleOffer pc;
+  PetscReal         rtol;
+  PetscBool         plain;               /* the residual is tested, and not the preconditioned one */
+  void             *z;                   /* the preconditioned residual */
+  Vec               open[FATHOM_BUNDLE]; /* the solutions that have neither converged nor stalled */
+  Vec               residuals[FATHOM_BUNDLE];
+  PetscBool         stalled[FATHOM_BUNDLE];
+  FathomFactors     units, goals, norms; /* each residual is loaded times its unit */
+  FathomOperator    product;             /* of a PCMAT, for which the solve makes the offer itself */
+  void             *result;
+} Solve;
+
+static PetscErrorCode Dot(const Solve *s, const void *x, const void *y, FathomFactors *dots)
+{
+  PetscFunctionBegin;
+  PetscCall(BundleDot(s->pc.op->precision, s->pc.op->m, x, y, dots));
+  PetscCallMPI(
+    MPIU_Allreduce(MPI_IN_PLACE, dots->of, FATHOM_BUNDLE, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)s->ksp)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Loads the residuals of the open columns, or their right-hand sides, and measures them. A plain solve gets no z. */
+static PetscErrorCode Measure(Solve *s, const Vec b[], PetscBool residuals, FathomFactors *norms)
+{
+  Vec loads[FATHOM_BUNDLE] = {NULL};
+  Mat A;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOperators(s->ksp, &A, NULL));
+  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+    norms->of[j] = 0;
+    if (!s->open[j]) continue;
+    if (residuals && !s->residuals[j]) PetscCall(VecDuplicate(b[j], &s->residuals[j]));
+    loads[j] = residuals ? s->residuals[j] : b[j];
+    if (residuals) PetscCall(MatResidual(A, b[j], s->open[j], loads[j]));
+    PetscCall(VecNorm(loads[j], NORM_2, &norms->of[j]));
+    s->units.of[j] = UnitScale(norms->of[j]);
+    if (PetscIsInfOrNanReal(norms->of[j])) loads[j] = NULL;
+  }
+  PetscCall(BundleLoad(s->pc.op->precision, s->pc.op->m, &s->units, loads, s->pc.b));
+  s->z = NULL;
+  if (s->plain) PetscFunctionReturn(PETSC_SUCCESS);
+  FathomFactors squares;
+
+  PetscCall(s->pc.apply(s->pc.ctx, &s->z));
+  const PetscBool natural = (PetscBool)(s->ksp->normtype == KSP_NORM_NATURAL);
+
+  PetscCall(Dot(s, natural ? s->pc.b : s->z, s->z, &squares));
+  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+    if (loads[j])
+      norms->of[j] = PetscSqrtReal(squares.of[j] * (natural ? 1 : s->pc.scale) * s->pc.scale) / s->units.of[j];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A column that has broken down, or that is zero, stands still. */
+static PetscReal Ratio(PetscReal numerator, PetscReal denominator)
+{
+  return IsPositive(numerator / denominator) ? numerator / denominator : 0;
+}
+
+/* Iterates until each residual has fallen by its factor, and clears the factors of those that surely have. */
+static PetscErrorCode Iterate(Solve *s, FathomFactors *factors)
+{
+  const FathomPrecision precision = s->pc.op->precision;
+  const PetscInt        n         = s->pc.op->m;
+  const PetscReal       epsilon   = precision == FATHOM_PRECISION_SINGLE ? FLT_EPSILON : DBL_EPSILON;
+  FathomFactors         first, squares, sizes, rho = {{0}}, next, alpha, beta, ones;
+  PetscBool             done = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(Dot(s, s->pc.b, s->pc.b, &first));
+  for (int k = 0; k < PetscMin(MOST_STEPS, s->ksp->max_it) && !done; k++) {
+    if (k || !s->z) PetscCall(s->pc.apply(s->pc.ctx, &s->z));
+    PetscCall(Dot(s, s->pc.b, s->z, &next));
+    for (int j = 0; j < FATHOM_BUNDLE; j++) beta.of[j] = Ratio(next.of[j], rho.of[j]), ones.of[j] = 1;
+    rho = next;
+    PetscCall(BundleCombine(precision, n, NULL, s->z, k ? &beta : NULL, s->pc.p));
+    PetscCall(OperatorMultBundle(s->pc.op, s->pc.p, s->pc.work));
+    PetscCall(Dot(s, s->pc.p, s->pc.work, &next));
+    for (int j = 0; j < FATHOM_BUNDLE; j++) beta.of[j] = -(alpha.of[j] = Ratio(rho.of[j], next.of[j]));
+    PetscCall(BundleCombine(precision, n, &alpha, s->pc.p, k ? &ones : NULL, s->pc.x));
+    PetscCall(BundleCombine(precision, n, &beta, s->pc.work, &ones, s->pc.b));
+    PetscCall(Dot(s, s->pc.b, s->pc.b, &squares));
+    done = PETSC_TRUE;
+    for (int j = 0; j < FATHOM_BUNDLE; j++)
+      done &= alpha.of[j] == 0 || squares.of[j] <= PetscSqr(factors->of[j]) * first.of[j];
+    s->ksp->totalits++;
+  }
+  /* The matrix is scaled to entries near 1, so its rounding leaves a residual in proportion to the solution. */
+  PetscCall(Dot(s, s->pc.x, s->pc.x, &sizes));
+  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+    if (PetscMax(squares.of[j], PetscSqr(epsilon) * sizes.of[j]) <= PetscSqr(factors->of[j]) * first.of[j])
+      factors->of[j] = 0;
+    if (PetscIsInfOrNanReal(squares.of[j]) && s->open[j]) s->stalled[j] = PETSC_TRUE, s->open[j] = NULL;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Closes the columns that have converged or stalled, and gives what the others are to gain in the next pass. */
+static PetscBool Review(Solve *s, const FathomFactors *norms, FathomFactors *factors)
+{
+  const PetscReal most = s->pc.op->precision == FATHOM_PRECISION_SINGLE ? singleGain : 1e-13;
+  PetscBool       any  = PETSC_FALSE;
+
+  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+    factors->of[j] = 1;
+    if (!s->open[j]) continue;
+    s->stalled[j] = (PetscBool) !(norms->of[j] <= s->goals.of[j] || norms->of[j] < s->norms.of[j] / 10);
+    if (s->stalled[j] || norms->of[j] <= s->goals.of[j]) s->open[j] = NULL;
+    else factors->of[j] = PetscMax((s->plain ? 1 : 0.5) * s->goals.of[j] / norms->of[j], most);
+    any |= s->open[j] != NULL;
+  }
+  s->norms = *norms;
+  return any;
+}
+
+/* A pass that was asked for less than it can gain, and has gained that, needs no check. */
+static PetscBool Close(Solve *s, const FathomFactors *asked, const FathomFactors *left)
+{
+  PetscBool any = PETSC_FALSE;
+
+  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+    if (left->of[j] == 0 && asked->of[j] * s->norms.of[j] <= 1.01 * s->goals.of[j]) s->open[j] = NULL;
+    any |= s->open[j] != NULL;
+  }
+  return any;
+}
+
+static PetscErrorCode SolveBundle(Solve *s, PetscInt n, const Vec b[], const Vec x[])
+{
+  const PetscBool warm = (PetscBool)!s->ksp->guess_zero;
+  FathomFactors   norms, asked, left;
+
+  PetscFunctionBegin;
+  for (int j = 0; j < FATHOM_BUNDLE; j++) s->open[j] = j < n ? x[j] : NULL;
+  for (int j = 0; j < n && !warm; j++) PetscCall(VecZeroEntries(x[j]));
+  PetscCall(Measure(s, b, PETSC_FALSE, &norms));
+  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+    s->goals.of[j] = PetscIsInfOrNanReal(norms.of[j]) ? -1 : PetscMax(s->rtol * norms.of[j], s->ksp->abstol);
+    s->norms.of[j] = INFINITY;
+  }
+  if (warm) PetscCall(Measure(s, b, PETSC_TRUE, &norms));
+  while (Review(s, &norms, &asked)) {
+    left = asked;
+    PetscCall(Iterate(s, &left));
+    for (int j = 0; j < n; j++) s->units.of[j] = s->pc.scale / s->units.of[j];
+    PetscCall(BundleAddTo(s->pc.op->precision, s->pc.op->m, &s->units, s->pc.x, s->open));
+    if (!Close(s, &asked, &left)) break;
+    PetscCall(Measure(s, b, PETSC_TRUE, &norms));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyProduct(void *ctx, void **x)
+{
+  Solve *s = ctx;
+
+  return OperatorMultBundle(s->product, s->pc.b, *x = s->result);
+}
+
+static PetscErrorCode OfferProduct(Solve *s, Mat A, Mat P)
+{
+  PetscReal size;
+
+  PetscFunctionBegin;
+  PetscCall(MatNorm(A, NORM_INFINITY, &size));
+  s->pc = (FathomBundleOffer){.apply = ApplyProduct, .ctx = s, .scale = UnitScale(size), .onHost = UsesHost()};
+  PetscCall(OperatorCreate(A, FATHOM_PRECISION_SINGLE, s->pc.scale, &s->pc.op));
+  PetscCall(OperatorCreate(P, FATHOM_PRECISION_SINGLE, 1 / s->pc.scale, &s->product));
+  for (void ***bundle = (void **[]){&s->pc.b, &s->pc.work, &s->pc.x, &s->pc.p, &s->result, NULL}; *bundle; bundle++)
+    PetscCall(KernelMalloc(BundleBytes(FATHOM_PRECISION_SINGLE, s->pc.op->m), *bundle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Only a solver that nobody watches, and that tests as it does by default, has its iterations replaced. */
+static PetscErrorCode Suits(KSP ksp, Vec like, PetscBool *suits)
+{
+  size_t   available;
+  PetscInt n;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPFUSEDCG, suits));
+  if (ksp->numbermonitors || ksp->convergedreasonviewer || ksp->converged != KSPConvergedDefault ||
+      ksp->max_it < MOST_STEPS)
+    *suits = PETSC_FALSE;
+  if (!*suits) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSPSetUp(ksp));
+  PetscCall(VecGetLocalSize(like, &n));
+  PetscCall(MemoryAvailable(&available));
+  *suits = (PetscBool)(available / MOST_BUNDLES >= BundleBytes(FATHOM_PRECISION_DOUBLE, n) && !ksp->pc->failedreason &&
+                       ksp->normtype != KSP_NORM_NONE);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, suits, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)ksp)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetOffer(Solve *s, Vec like)
+{
+  FathomPCOfferBundlesFn *offer;
+  MatOperation            operation = MATOP_SOLVE;
+  PetscBool               suits, matrix, sparse[2], host;
+  Mat                     A, P;
+
+  PetscFunctionBegin;
+  if (s->product) PetscFunctionReturn(PETSC_SUCCESS);
+  s->pc = (FathomBundleOffer){0};
+  PetscCall(Suits(s->ksp, like, &suits));
+  if (!suits) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectQueryFunction((PetscObject)s->ksp->pc, FATHOM_PC_OFFER_BUNDLES, &offer));
+  if (offer) PetscCall(offer(s->ksp->pc, &s->pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCMAT, &matrix));
+  if (matrix) PetscCall(PCMatGetApplyOperation(s->ksp->pc, &operation));
+  PetscCall(KSPGetOperators(s->ksp, &A, &P));
+  for (int k = 0; k < 2; k++) PetscCall(MatIsAIJ_Internal(k ? P : A, &sparse[k]));
+  PetscCall(VecIsForHost_Internal(like, &host));
+  if (operation == MATOP_MULT && sparse[0] && sparse[1]) CallOn(host, OfferProduct(s, A, P));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Reset(Solve *s)
+{
+  PetscFunctionBegin;
+  for (int j = 0; j < FATHOM_BUNDLE; j++) PetscCall(VecDestroy(&s->residuals[j]));
+  if (!s->product) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(OperatorDestroy_Internal(&s->product));
+  PetscCall(OperatorDestroy_Internal(&s->pc.op));
+  for (void ***bundle = (void **[]){&s->pc.b, &s->pc.work, &s->pc.x, &s->pc.p, &s->result, NULL}; *bundle; bundle++)
+    PetscCall(KernelFree(*bundle));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[],
+                                     KSPConvergedReason *reason)
+{
+  Solve         s = {.ksp = ksp, .rtol = PetscMax(rtol, ksp->rtol)};
+  PetscLogEvent event;
+
+  PetscFunctionBegin;
+  *reason = KSP_CONVERGED_RTOL;
+  PetscCall(PetscLogEventRegister("KSPSolveBundle", KSP_CLASSID, &event));
+  for (PetscInt first = 0; first < n; first += FATHOM_BUNDLE) {
+    const PetscInt width = PetscMin(n - first, FATHOM_BUNDLE);
+
+    if (width >= FEWEST_COLUMNS) PetscCall(GetOffer(&s, b[0]));
+    const PetscBool bundled = (PetscBool)(width >= FEWEST_COLUMNS && s.pc.apply);
+
+    if (bundled) {
+      s.plain = (PetscBool)(rtol > 1e-6 || ksp->normtype == KSP_NORM_UNPRECONDITIONED);
+      PetscCall(PetscLogEventBegin(event, ksp, 0, 0, 0));
+
+      CallOn(s.pc.onHost, SolveBundle(&s, width, b + first, x + first));
+      PetscCall(PetscLogEventEnd(event, ksp, 0, 0, 0));
+    }
+    for (PetscInt j = 0; j < width; j++) {
+      KSPConvergedReason own = KSP_CONVERGED_RTOL;
+
+      if (!bundled || s.stalled[j])
+        PetscCall(KSPSolveTo_Internal(ksp, rtol, PETSC_FALSE, b[first + j], x[first + j], &own));
+      if (own < 0) *reason = own;
+    }
+  }
+  PetscCall(Reset(&s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,37 @@
+/* FathomPrior: the solves of its types, and their failures. */
+#include "src/prior/interface/prior.h"
+#include "src/ksp/bundlecg.h"
+
+PetscErrorCode PriorSolveManyWith(FathomPrior prior, KSP ksp, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[])
+{
+  KSPConvergedReason reason;
+
+  PetscFunctionBegin;
+  PetscCall(KSPSolveMany_Internal(ksp, rtol, n, b, x, &reason));
+  if (reason < 0 && !prior->failure) prior->failure = reason;
+  for (PetscInt j = 0; j < n; j++) PetscCall(VecFlag(x[j], reason < 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorSolveWith(FathomPrior prior, KSP ksp, PetscReal rtol, Vec b, Vec x)
+{
+  return PriorSolveManyWith(prior, ksp, rtol, 1, &b, &x);
+}
+
+PetscErrorCode PriorFluctuateMany(FathomPrior prior, PetscReal rtol, PetscInt n, const FathomDraw draws[],
+                                  const Vec x[])
+{
+  PetscFunctionBegin;
+  if (n) PetscTryTypeMethod(prior, fluctuations, rtol, n, draws, x);
+  for (PetscInt j = 0; j < n && !prior->ops->fluctuations; j++)
+    PetscUseTypeMethod(prior, fluctuate, rtol, draws[j], x[j], NULL);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PriorCheckSolves(FathomPrior prior)
+{
+  PetscFunctionBegin;
+  PetscCheck(!prior->failure, PriorComm(prior), PETSC_ERR_NOT_CONVERGED, "A solve of the prior failed: %s",
+             KSPConvergedReasons[prior->failure]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
