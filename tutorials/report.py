@@ -164,10 +164,15 @@ def choose_window(grid: Grid, sites: Array) -> Array:
     """Return the least and the largest coordinates to show: those near the observations, if the mesh reaches far beyond."""
     whole = np.array([grid.points.min(axis=0), grid.points.max(axis=0)])
     spread = np.ptp(sites, axis=0) if len(sites) > 3 else np.zeros(1)
-    if not 0 < 20 * spread.max() < np.ptp(whole, axis=0).max():
+    if not 0 < 10 * spread.max() < np.ptp(whole, axis=0).max():
         return whole
     margin = np.where(spread > 0, 0.1, 0.35) * spread.max()
     return np.asarray(np.clip([sites.min(axis=0) - margin, sites.max(axis=0) + margin], *whole))
+
+
+def choose_level(low: float, high: float) -> float:
+    """Return a number near the middle that has few digits."""
+    return float(round((low + high) / 2, 2 - int(np.floor(np.log10(high - low)))))
 
 
 def draw_maps(
@@ -211,7 +216,9 @@ def draw_maps(
             panel.set(xlabel=grid.axes[across], xlim=xlim, ylim=ylim)
             panel.set_aspect("equal" if 0.2 < np.ptp(xlim) / np.ptp(ylim) < 5 else "auto")
             panel.ticklabel_format(useOffset=False, style="plain")
-            panel.xaxis.set_major_locator(MaxNLocator(3 if abs(xlim).max() > 1e5 else "auto", steps=[1, 2, 5, 10]))
+            long = abs(xlim).max() > 1e5  # such labels would run into those of the next panel
+            ticks = MaxNLocator(3 if long else "auto", steps=[1, 2, 5, 10], prune="upper" if long else None)
+            panel.xaxis.set_major_locator(ticks)
             panel.spines[:].set_visible(False)
         panels[row, 0].set_ylabel(grid.axes[up])
 
@@ -352,7 +359,7 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
     if planes and dim < 3:
         raise ReportError("--slice needs a mesh of three dimensions")
     if dim == 3 and not planes:
-        planes = [(axis, float(choose_window(grids[0], sites)[:, axis].mean())) for axis in (2, 1)]
+        planes = [(axis, choose_level(*choose_window(grids[0], sites)[:, axis])) for axis in (2, 1)]
 
     rcParams.update({"font.size": 9.5, "axes.titlesize": 11, "legend.frameon": False})
     heights = [3.5 * max(len(planes), 1)] * max(len(grids), 1) + [3.1 if observations or not forward else 0.1]

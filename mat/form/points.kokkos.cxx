@@ -385,23 +385,30 @@ PetscErrorCode ChunkWiden(const FathomChunk *chunk, const FathomTensorLayout *la
   const int dim = layout->dim, all = layout->nColumns, own = static_cast<int>(integral->density.nParameters),
             first        = static_cast<int>(integral->firstParameter);
   const int     nColumns = all * (1 + dim), size = chunk->arrays.nOutputs, nNarrowColumns = own * (1 + dim);
-  const int     narrowSize = (rowsToo ? nNarrowColumns : size / nColumns) * nNarrowColumns;
+  const int nRows = rowsToo ? nNarrowColumns : size / nColumns;
   const double *narrow     = chunk->narrow;
   double       *wide       = chunk->arrays.out;
 
-  return For(
-    "FathomFormWiden", nPoints * size, KOKKOS_LAMBDA(PetscCount i) {
-      const int entry    = static_cast<int>(i / FATHOM_BATCH % size);
-      int       place[2] = {entry / nColumns, entry % nColumns};
+  constexpr int width = onHost ? FATHOM_BATCH : 1;
 
-      wide[i] = 0;
-      for (int side = rowsToo ? 0 : 1; side < 2; side++) {
-        const int k = place[side], c = (k < all ? k : (k - all) / dim) - first;
+  PetscFunctionBegin;
+  PetscCall(KernelMemzero(wide, nPoints * size * sizeof(double)));
+  PetscCall(For(
+    "FathomFormWiden", nPoints / width, KOKKOS_LAMBDA(PetscCount k) {
+      const PetscCount group = k * width / FATHOM_BATCH, lane = k * width % FATHOM_BATCH;
+      const double    *from  = narrow + group * nRows * nNarrowColumns * FATHOM_BATCH + lane;
+      /* The values of the density's components lie together, and so do their gradients. */
+      const int shifts[] = {first, all - own + first * dim};
 
-        if (c < 0 || c >= own) return;
-        place[side] = k < all ? c : own + c * dim + (k - all) % dim;
+      for (int i = 0; i < nRows; i++) {
+        const int row = rowsToo ? i + shifts[i >= own] : i;
+
+        for (int j = 0; j < nNarrowColumns; j++, from += FATHOM_BATCH) {
+          double *to = wide + (group * size + row * nColumns + j + shifts[j >= own]) * FATHOM_BATCH + lane;
+
+          for (int l = 0; l < width; l++) to[l] = from[l];
+        }
       }
-      wide[i] = narrow[(i / FATHOM_BATCH / size * narrowSize + place[0] * nNarrowColumns + place[1]) * FATHOM_BATCH +
-                       i % FATHOM_BATCH];
-    });
+    }));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
