@@ -116,16 +116,17 @@ struct Entries<T, n, false> {
 template <class T, bool allOwned>
 struct Strips {
   const Dofs<T, true> &dofs;
-  const int           *index;
+  const int *index;
+ int column;
 
-  KOKKOS_FORCEINLINE_FUNCTION Strips(const Dofs<T, true> &all, Cells cells) : dofs(all), index(all.Indices(cells)) {}
+ KOKKOS_FORCEINLINE_FUNCTION Strips(const Dofs<T, true> &all, Cells cells) : dofs(all), index(all.Indices(cells)), column(cells.column) {}
 
   KOKKOS_FORCEINLINE_FUNCTION auto &operator()(int node) const
   {
     using Row =
       std::conditional_t<std::is_const<T>::value, const Strip<std::remove_const_t<T>>, Strip<std::remove_const_t<T>>>;
 
-    return reinterpret_cast<Row &>(dofs.template At<allOwned>(index[node * FATHOM_BATCH]));
+    return *reinterpret_cast<Row *>(&dofs.template At<allOwned>(index[node * FATHOM_BATCH]) + column);
   }
 };
 
@@ -155,8 +156,10 @@ public:
       if (large && i + 1 < end) FetchEntries(Scheduled(schedule, i + 1, 0));
       for (int lane = 0; lane < FATHOM_BATCH; lane += bundled ? 1 : lanes<T>) {
         if (bundled && i + 1 < end) FetchRows(Scheduled(schedule, i + 1, lane));
-        if (schedule[i] >= 0) Multiply<true>({schedule[i], lane});
-        else Multiply<false>({-schedule[i] - 1, lane});
+        for (int column = 0; column < (bundled ? FATHOM_BUNDLE : 1); column += stripWidth) {
+if (schedule[i] >= 0) Multiply<true>({schedule[i], lane, i, column});
+else Multiply<false>({-schedule[i] - 1, lane, i, column});
+}
       }
     }
   }

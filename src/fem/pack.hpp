@@ -71,7 +71,7 @@ struct Cells {
   PetscInt batch;
   int      lane;
   PetscInt slot   = 0; /* the place of the batch in its schedule */
-  int      column = 0; /* of a bundle, in a team */
+  int      column = 0; /* of a bundle: the first of a strip */
 };
 
 /*

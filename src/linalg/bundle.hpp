@@ -1,13 +1,8 @@
-/* What one thread takes of a bundle at a time: a whole row on a host, and one entry on a device. */
+/* What one thread takes of a bundle at a time: a register's share of a row on a host, and one entry on a device. */
 #pragma once
 
 #include "src/linalg/bundle.h"
 #include "src/sys/kokkos.hpp"
-
-/* Vectors never cross the library's interface, so it does not matter how they are passed where the registers are narrower. */
-#if defined(__GNUC__) && !defined(__CUDACC__)
-  #pragma GCC diagnostic ignored "-Wpsabi"
-#endif
 
 namespace fathom {
 
@@ -15,13 +10,46 @@ namespace fathom {
 template <class T>
 using Strip = T;
 #else
-template <class T>
-struct WholeRow {
-  typedef T type __attribute__((vector_size(FATHOM_BUNDLE * sizeof(T))));
-};
+  #if defined(__AVX512F__)
+constexpr size_t registerBytes = 64;
+  #elif defined(__AVX__)
+constexpr size_t registerBytes = 32;
+  #else
+constexpr size_t registerBytes = 16;
+  #endif
 
+/* GCC takes a vector that is wider than the registers through the stack, at a third of the speed. */
 template <class T>
-using Strip = typename WholeRow<T>::type;
+struct __attribute__((may_alias)) Strip {
+  static constexpr int nParts = sizeof(T) / sizeof(float);
+  typedef T            Part __attribute__((vector_size(registerBytes)));
+  Part                 parts[nParts];
+
+  Strip() = default;
+
+  KOKKOS_FORCEINLINE_FUNCTION Strip(T value)
+  {
+    for (Part &part : parts) part = value - Part{};
+  }
+
+  #define FATHOM_OPERATOR(op, assignment) \
+    KOKKOS_FORCEINLINE_FUNCTION Strip &operator assignment(const Strip &other) \
+    { \
+      for (int k = 0; k < nParts; k++) parts[k] assignment other.parts[k]; \
+      return *this; \
+    } \
+    friend KOKKOS_FORCEINLINE_FUNCTION Strip operator op(const Strip &a, const Strip &b) \
+    { \
+      Strip result; \
+      for (int k = 0; k < nParts; k++) result.parts[k] = a.parts[k] op b.parts[k]; \
+      return result; \
+    }
+
+  FATHOM_OPERATOR(+, +=)
+  FATHOM_OPERATOR(-, -=)
+  FATHOM_OPERATOR(*, *=)
+  #undef FATHOM_OPERATOR
+};
 #endif
 
 constexpr int stripWidth = sizeof(Strip<float>) / sizeof(float), stripsInRow = FATHOM_BUNDLE / stripWidth;

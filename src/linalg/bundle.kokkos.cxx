@@ -18,7 +18,7 @@ struct Factors {
   {
     Strip<T> strip;
 
-    memcpy(&strip, of + i % stripsInRow, sizeof(strip));
+    memcpy(static_cast<void *>(&strip), of + i % stripsInRow * stripWidth, sizeof(strip));
     return strip;
   }
 };

@@ -82,7 +82,7 @@ struct _p_FathomPDE {
 /* All that a block depends on at a point. */
 static inline FathomStamp PDEStampBlock(FathomPDE pde, FathomBlock block, const FathomPDEPoint *point)
 {
-  FathomStamp stamp = StampAdd(PDEStamp(pde->mapping.stamp, pde), point->m);
+  FathomStamp stamp = StampAdd(PDEStamp(pde->mapping.units ? pde->mapping.stamp : 0, pde), point->m);
 
   if (!pde->linear || block != FATHOM_BLOCK_JACOBIAN) stamp = StampAdd(stamp, point->u);
   return block >= FATHOM_BLOCK_WUU ? StampAdd(stamp, point->p) : stamp;

@@ -245,6 +245,8 @@ static PetscErrorCode Examine(Tao tao, FathomSearch *search, PetscInt products, 
   PetscCall(BoundDecrement(tao, &near, 0));
   if (products && near.left > 100 * near.tolerance && search->spectrum.pairs.n && !near.free)
     PetscCall(TakeStep(tao, &near));
+  /* A few products may settle a bound that is nearly good enough, and spare a step. */
+  if (!products && near.left <= 10 * near.tolerance) products = saddleProducts;
   if (products && near.left > near.tolerance) PetscCall(BoundDecrement(tao, &near, products));
   verdict->decrement = near.left;
   PetscCall(ModelGetGaussNewton(search->model, &gaussNewton));
