@@ -1,5 +1,5 @@
 /*
-  The product with the commonest D, that of scalar diffusion on hexahedra, as one kernel for a host. It takes half the time
+  The product with the commonest D, that of scalar diffusion on hexahedra, perhaps with terms of `lower` order, as one kernel for a host. It takes half the time
   of the general stages: lines of nodes stay in registers from one contraction to the next, and the loads of the
   restriction overlap with the arithmetic.
 */
@@ -130,7 +130,7 @@ struct Strips {
   }
 };
 
-template <class T, int P, int Q, bool scalar, bool bundled>
+template <class T, int P, int Q, bool scalar, bool lower, bool bundled>
 class Diffusion {
   using V = std::conditional_t<bundled, Strip<T>, Pack<T>>;
 
@@ -138,14 +138,15 @@ class Diffusion {
   using Nodes = std::conditional_t<bundled, Strips<U, allOwned>, Entries<U, P * P * P, allOwned>>;
 
 public:
-  Diffusion(const FathomElementTerm *term, Dofs<const T, bundled> from, Dofs<T, bundled> to, double factor)
+  Diffusion(const FathomElementTerm *term, bool transpose, Dofs<const T, bundled> from, Dofs<T, bundled> to, double factor)
       : interpolate(Table(term), P, 1, 1), integrate(Table(term), 1, P, 1), differentiate(Table(term) + Q * P, Q, 1, 1),
         diverge(Table(term) + Q * P, 1, Q, factor), x(from), y(to), schedule(term->schedule.batches),
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? term->tensor->single.data
                                                                                 : term->tensor->values.data)),
-        metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>]))
-  {
-  }
+        metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout), scale(static_cast<T>(factor))
+{
+  if (transpose) std::swap(layout.vg, layout.gv);
+}
 
   void Run(PetscInt first, PetscInt end) const
   {
@@ -173,7 +174,11 @@ private:
   Dofs<const T, bundled>    x;
   Dofs<T, bundled>          y;
   const int                *schedule;
-  const T                  *values, *metrics;
+  const T *values, *metrics;
+ FathomTensorLayout layout;
+ T scale;
+
+ KOKKOS_FORCEINLINE_FUNCTION int Stride() const { return lower ? layout.size : nEntries; }
 
   static const double *Table(const FathomElementTerm *term)
   {
@@ -232,7 +237,7 @@ private:
 
   /* Interpolates each plane of nodes to the points. Without the first node's value, a constant gives exactly zero. */
   template <bool allOwned>
-  KOKKOS_FORCEINLINE_FUNCTION void Gather(Cells cells, V *planes) const
+  KOKKOS_FORCEINLINE_FUNCTION V Gather(Cells cells, V *planes) const
   {
     const Nodes<const T, allOwned> from(x, cells);
     const V                        origin = Load(from, 0);
@@ -249,18 +254,19 @@ private:
           const int node = (k * P + j) * P + i;
 
           if (i % 2 == 0 && !bundled) __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
-          if (!scalar && !bundled) FetchShare(cells, node);
+          if (!scalar && !lower && !bundled) FetchShare(cells, node);
           line[i] = Load(from, node) - origin;
         }
         interpolate.Apply(line, 1, rows + j * Q, 1);
       }
       FATHOM_UNROLL
       for (int i = 0; i < Q; i++) interpolate.Apply(rows + i, Q, planes + k * plane + i, Q);
-    }
-  }
+}
+return origin;
+}
 
   /* Turns the values on a plane of points into the divergence of the flux within it, and dz into the flux across it. */
-  KOKKOS_FORCEINLINE_FUNCTION void Flux(Window<const T, V> D, Window<const T, V> metric, V *u, V *dz) const
+  KOKKOS_FORCEINLINE_FUNCTION void Flux(Window<const T, V> D, Window<const T, V> metric, V origin, V *u, V *dz) const
   {
     V dy[plane];
 
@@ -268,21 +274,31 @@ private:
     for (int i = 0; i < Q; i++) differentiate.Apply(u + i, Q, dy + i, Q);
     FATHOM_UNROLL
     for (int j = 0; j < Q; j++) {
-      V dx[Q];
+      V dx[Q], source[Q];
 
       differentiate.Apply(u + j * Q, 1, dx, 1);
       FATHOM_UNROLL
-      for (int i = 0; i < Q; i++, D = D.From(nEntries)) {
-        const int                q = j * Q + i;
-        const Window<const T, V> S = scalar ? metric : D;
-        const V a = scalar ? D[0] * dx[i] : dx[i], b = scalar ? D[0] * dy[q] : dy[q], c = scalar ? D[0] * dz[q] : dz[q];
+      for (int i = 0; i < Q; i++, D = D.From(Stride())) {
+const int q = j * Q + i;
+const Window<const T, V> G = lower ? D.From(layout.gg) : D, S = scalar ? metric : G;
+const V a = scalar ? G[0] * dx[i] : dx[i], b = scalar ? G[0] * dy[q] : dy[q], c = scalar ? G[0] * dz[q] : dz[q];
 
-        if (scalar) __builtin_prefetch(D.From(nPoints).data);
+if constexpr (lower) {
+  source[i] = layout.vv < 0 ? V{} : D[layout.vv] * (u[q] + origin);
+  if (layout.vg >= 0) source[i] += D[layout.vg] * dx[i] + D[layout.vg + 1] * dy[q] + D[layout.vg + 2] * dz[q];
+}
+if (scalar && !lower) __builtin_prefetch(D.From(nPoints).data);
         dx[i] = S[0] * a + S[1] * b + S[2] * c;
         dy[q] = S[1] * a + S[3] * b + S[4] * c;
         dz[q] = S[2] * a + S[4] * b + S[5] * c;
-      }
-      diverge.Apply(dx, 1, u + j * Q, 1);
+if (lower && layout.gv >= 0) {
+  dx[i] += D[layout.gv] * (u[q] + origin);
+  dy[q] += D[layout.gv + 1] * (u[q] + origin);
+  dz[q] += D[layout.gv + 2] * (u[q] + origin);
+}
+}
+diverge.Apply(dx, 1, u + j * Q, 1);
+for (int i = 0; lower && i < Q; i++) u[j * Q + i] += scale * source[i];
     }
     FATHOM_UNROLL
     for (int i = 0; i < Q; i++) diverge.template Apply<true>(dy + i, Q, u + i, Q);
@@ -307,7 +323,7 @@ private:
         for (int i = 0; i < P; i++) {
           const int node = (k * P + j) * P + i;
 
-          if (!scalar && !bundled) FetchShare(cells, nNodes + node);
+          if (!scalar && !lower && !bundled) FetchShare(cells, nNodes + node);
           if constexpr (bundled) to(node) += line[i];
           else {
             FATHOM_UNROLL
@@ -321,16 +337,17 @@ private:
   template <bool allOwned>
   FATHOM_STAGE void Multiply(Cells cells) const
   {
-    const Window<const T, V> D(values, cells, nPoints * nEntries);
+    const Window<const T, V> D(values, cells, nPoints * Stride());
     const Window<const T, V> metric = scalar ? Window<const T, V>(metrics, cells, 6) : D;
     V                        planes[P * plane], u[nPoints], dz[nPoints];
+const V origin = Gather<allOwned>(cells, planes);
 
-    Gather<allOwned>(cells, planes);
+
     for (int i = 0; i < plane; i++) {
       interpolate.Apply(planes + i, plane, u + i, plane);
       differentiate.Apply(u + i, plane, dz + i, plane);
     }
-    for (int k = 0; k < Q; k++) Flux(D.From(k * plane * nEntries), metric, u + k * plane, dz + k * plane);
+    for (int k = 0; k < Q; k++) Flux(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
     for (int i = 0; i < plane; i++) {
       V line[Q];
 
@@ -342,14 +359,13 @@ private:
   }
 };
 
-template <class T, int P, int Q, bool bundled>
-bool Run(const FathomElementTerm *term, PetscInt first, PetscInt end, Dofs<const T, bundled> x, Dofs<T, bundled> y,
-         double factor)
+template <class T, int P, int Q, bool lower, bool bundled>
+bool Run(const FathomElementTerm *term, bool transpose, PetscInt first, PetscInt end, Dofs<const T, bundled> x, Dofs<T, bundled> y, double factor)
 {
   if (term->rows.basis.P != P || term->rows.basis.Q != Q) return false;
   if (term->tensor->layout.storage == FATHOM_STORAGE_SCALAR)
-    Diffusion<T, P, Q, true, bundled>(term, x, y, factor).Run(first, end);
-  else Diffusion<T, P, Q, false, bundled>(term, x, y, factor).Run(first, end);
+    Diffusion<T, P, Q, true, lower, bundled>(term, transpose, x, y, factor).Run(first, end);
+  else Diffusion<T, P, Q, false, lower, bundled>(term, transpose, x, y, factor).Run(first, end);
   return true;
 }
 
@@ -357,7 +373,7 @@ bool Run(const FathomElementTerm *term, PetscInt first, PetscInt end, Dofs<const
 #endif
 
 template <class T, bool bundled>
-bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[maybe_unused]] PetscInt first,
+bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[maybe_unused]] bool transpose, [[maybe_unused]] PetscInt first,
                              [[maybe_unused]] PetscInt end, [[maybe_unused]] Dofs<const T, bundled> x,
                              [[maybe_unused]] Dofs<T, bundled> y, [[maybe_unused]] double factor)
 {
@@ -366,22 +382,25 @@ bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[m
 #else
   const FathomTensorLayout &D = term->tensor->layout;
 
-  if (Concurrent() || D.dim != 3 || D.nRows != 1 || D.nColumns != 1 || D.vv >= 0 || D.vg >= 0 || D.gv >= 0 ||
+  if (Concurrent() || D.dim != 3 || D.nRows != 1 || D.nColumns != 1 || D.gg < 0 ||
       D.storage == FATHOM_STORAGE_GENERAL || term->rows.dofs != term->columns.dofs)
     return false;
   /* A row of doubles fills too many registers for this order of the stages. */
   if constexpr (bundled && precisionOf<T> == FATHOM_PRECISION_DOUBLE) return false;
-  else
-    return Run<T, 3, 3>(term, first, end, x, y, factor) || Run<T, 3, 4>(term, first, end, x, y, factor) ||
-           Run<T, 4, 4>(term, first, end, x, y, factor);
+  else if (D.gg > 0) {
+  if constexpr (bundled) return false;
+  else return Run<T, 3, 3, true>(term, transpose, first, end, x, y, factor) || Run<T, 3, 4, true>(term, transpose, first, end, x, y, factor);
+} else
+return Run<T, 3, 3, false>(term, transpose, first, end, x, y, factor) || Run<T, 3, 4, false>(term, transpose, first, end, x, y, factor) ||
+Run<T, 4, 4, false>(term, transpose, first, end, x, y, factor);
 #endif
 }
 
-template bool fathom::TryFusedProduct(const FathomElementTerm *, PetscInt, PetscInt, Dofs<const float>, Dofs<float>,
+template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const float>, Dofs<float>,
                                       double);
-template bool fathom::TryFusedProduct(const FathomElementTerm *, PetscInt, PetscInt, Dofs<const double>, Dofs<double>,
+template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const double>, Dofs<double>,
                                       double);
-template bool fathom::TryFusedProduct(const FathomElementTerm *, PetscInt, PetscInt, Dofs<const float, true>,
+template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const float, true>,
                                       Dofs<float, true>, double);
-template bool fathom::TryFusedProduct(const FathomElementTerm *, PetscInt, PetscInt, Dofs<const double, true>,
+template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const double, true>,
                                       Dofs<double, true>, double);

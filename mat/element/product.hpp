@@ -43,7 +43,7 @@ struct Product {
 
 /* Teams have kernels of their own for hexahedra up to cubic ones, and a host has for the commonest D. */
 template <class T, bool bundled>
-PetscErrorCode Multiply(const FathomElementTerm *term, const Launch &launch, const Product<T, bundled> &product)
+PetscErrorCode Multiply(const FathomElementTerm *term, bool transpose, const Launch &launch, const Product<T, bundled> &product)
 {
   const FathomBasis bases[] = {product.from, product.to};
   PetscBool         teams;
@@ -53,7 +53,7 @@ PetscErrorCode Multiply(const FathomElementTerm *term, const Launch &launch, con
   PetscCall(KernelsGetTeams(&teams, nullptr));
   PetscCall((TrySpecialized<T, TensorBasis<3, 3, 3>, TensorBasis<3, 3, 4>, TensorBasis<3, 4, 4>, LowHexahedra<3>,
                             LowHexahedra<4>>(launch, 2, bases, product, &done)));
-  if (!teams) done = TryFusedProduct(term, launch.first, launch.end, product.x, product.y, product.factor);
+  if (!teams) done = TryFusedProduct(term, transpose, launch.first, launch.end, product.x, product.y, product.factor);
   if (!done) PetscCall((ForCells<T, 0, std::conditional_t<bundled, ColumnLanes<T>, Lanes<T>>>(launch, product)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -86,7 +86,7 @@ PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal
       {tensor, transpose},
       static_cast<T>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? scale / tensor->unit : scale),
       std::max(StageSize(from.basis), StageSize(to.basis))};
-    PetscCall(Multiply(term,
+    PetscCall(Multiply(term, transpose,
                        {"FathomElementApply", &term->schedule, first, end, Sums::vector, 2 * product.half,
                         std::max(ThreadsPerCell(from.basis), ThreadsPerCell(to.basis)), &A->scratch, bundled},
                        product));

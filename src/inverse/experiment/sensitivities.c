@@ -94,7 +94,9 @@ static PetscErrorCode Prepare(FathomExperiment experiment, FathomSensitivities *
     own->made = own->tried = PETSC_FALSE;
   }
   if (own->made && own->accuracy > 2 * experiment->accuracy) own->made = own->tried = PETSC_FALSE;
-  if (!experiment->expected) own->products += n;
+  /* Whoever expects many is building a preconditioner or a posterior, after which few will follow. */
+  if (experiment->expected) own->before = 0;
+  else own->products += n;
   if (own->tried || (PetscReal)PetscMax(PetscMax(own->products, own->before), experiment->expected) < price)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventRegister("Sensitivities", experiment->hdr.classid, &event));

@@ -104,7 +104,8 @@ PetscErrorCode SearchReviewSpectrum(Tao tao, FathomSearch *search)
   PetscCall(InheritanceReset(&search->inheritance));
   PetscCall(KSPROCGForgetPairs(tao->ksp));
   PetscCall(Compute(search->model, rank, &spectrum->pairs));
-  spectrum->due   = PETSC_FALSE;
+  spectrum->wasDue |= spectrum->due;
+ spectrum->due = PETSC_FALSE;
   spectrum->fresh = PETSC_TRUE;
   spectrum->work++;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -113,11 +114,14 @@ PetscErrorCode SearchReviewSpectrum(Tao tao, FathomSearch *search)
 PetscErrorCode SearchPrecondition(FathomSearch *search, Vec r, Vec z)
 {
   FathomPairs *pairs    = &search->spectrum.pairs;
-  const Vec    deflated = search->model->work;
+  const Vec deflated = search->model->work;
+ const FathomPrior prior = search->model->prior;
 
   PetscFunctionBegin;
   if (pairs->n) PetscCall(PairsDeflate(pairs, r, r, deflated));
-  PetscCall(InheritanceApply(&search->inheritance, search->model->prior, pairs->n ? deflated : r, z));
+  prior->parts->preconditions = PETSC_TRUE;
+PetscCall(InheritanceApply(&search->inheritance, prior, pairs->n ? deflated : r, z));
+prior->parts->preconditions = PETSC_FALSE;
   if (pairs->n) PetscCall(PairsCorrect(pairs, z, z, z, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

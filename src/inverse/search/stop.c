@@ -16,8 +16,8 @@ static const PetscInt mostIdle = 3;
 /* A step of a coarser problem that gains less than this share of the cost mostly fits the error of its mesh. */
 static const PetscReal coarseGain = 0.02;
 
-/* Products for a bound on the decrement, while the search may go on and when it ends; for a step before it; and for finding a saddle. */
-static const PetscInt passingProducts = 500, finalProducts = 2000, stepProducts = 50, saddleProducts = 10;
+/* Products for a bound on the decrement, when it is close, while the search may go on and when it ends; for a step before it; and for finding a saddle. */
+static const PetscInt closeProducts = 10, passingProducts = 500, finalProducts = 2000, stepProducts = 50, saddleProducts = 10;
 
 /* The cost around the solution, in the variables that no bound holds. */
 typedef struct {
@@ -246,7 +246,7 @@ static PetscErrorCode Examine(Tao tao, FathomSearch *search, PetscInt products, 
   if (products && near.left > 100 * near.tolerance && search->spectrum.pairs.n && !near.free)
     PetscCall(TakeStep(tao, &near));
   /* A few products may settle a bound that is nearly good enough, and spare a step. */
-  if (!products && near.left <= 10 * near.tolerance) products = saddleProducts;
+  if (!products && near.left <= 10 * near.tolerance) products = closeProducts;
   if (products && near.left > near.tolerance) PetscCall(BoundDecrement(tao, &near, products));
   verdict->decrement = near.left;
   PetscCall(ModelGetGaussNewton(search->model, &gaussNewton));

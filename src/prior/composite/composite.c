@@ -34,7 +34,9 @@ static PetscErrorCode Apply(FathomPrior prior, ApplyFn *apply, PetscReal rtol, V
   for (Block *b = First(prior); b < End(prior); b++) {
     b->prior->failure = KSP_CONVERGED_ITERATING;
     PetscCall(VecGetPart_Internal(x, b->start, b->x));
-    PetscCall(apply(b->prior, rtol, b->x, b->y));
+    b->prior->parts->preconditions = prior->parts->preconditions;
+PetscCall(apply(b->prior, rtol, b->x, b->y));
+b->prior->parts->preconditions = PETSC_FALSE;
     PetscCall(VecSetPart_Internal(y, b->start, b->y));
     if (!prior->failure) prior->failure = b->prior->failure;
   }

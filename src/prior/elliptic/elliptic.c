@@ -68,6 +68,8 @@ static PetscErrorCode Reset(FathomElliptic *elliptic)
   PetscFunctionBegin;
   PetscCall(NoiseDestroy(&elliptic->noise));
   PetscCall(KSPDestroy(&elliptic->polynomial));
+ elliptic->measured = PETSC_FALSE;
+ elliptic->enough = 0;
   PetscCall(MatDestroy(&elliptic->K));
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&elliptic->work[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -100,12 +102,20 @@ static PetscErrorCode CreatePolynomial(FathomPrior prior)
   PetscFunctionBegin;
   PetscCall(KSPGetPC(prior->ksp, &pc));
   PetscCall(EstimateSpectrum(pc, prior->dm, 1e-6, 12, bounds, &reason));
+  const PetscReal lowest = 0.85 * bounds[0], highest = 1.05 * bounds[1];
+
+
+  Elliptic(prior)->measured = PETSC_TRUE;
   if (!(bounds[0] > 0)) PetscFunctionReturn(PETSC_SUCCESS);
+  /* A preconditioner loses little by an error of a fifth. Estimates of a wider spectrum than three cycles cover are unsure. */
+  for (PetscInt n = 3; n > 0 && reason > 0; n--) {
+    if (PetscCoshReal((PetscReal)n * PetscAcoshReal((lowest + highest) / (highest - lowest))) >= 5) Elliptic(prior)->enough = n;
+  }
   PetscCall(KSPCreate(PriorComm(prior), &Elliptic(prior)->polynomial));
   PetscCall(KSPSetPC(Elliptic(prior)->polynomial, pc));
   PetscCall(KSPSetType(Elliptic(prior)->polynomial, KSPCHEBYSHEV));
   PetscCall(KSPAllowRounding_Internal(Elliptic(prior)->polynomial, PETSC_TRUE));
-  PetscCall(KSPChebyshevSetEigenvalues(Elliptic(prior)->polynomial, 1.05 * bounds[1], 0.85 * bounds[0]));
+  PetscCall(KSPChebyshevSetEigenvalues(Elliptic(prior)->polynomial, highest, lowest));
   PetscCall(KSPSetNormType(Elliptic(prior)->polynomial, KSP_NORM_NONE));
   PetscCall(KSPSetConvergenceTest(Elliptic(prior)->polynomial, KSPConvergedSkip, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -135,11 +145,13 @@ PetscErrorCode EllipticSolveMany(FathomPrior prior, PetscReal rtol, PetscInt n, 
 
 PetscErrorCode EllipticPrecondition(FathomPrior prior, PetscReal rtol, Vec b, Vec x)
 {
-  const PetscInt cycles     = rtol > 0 ? prior->parts->matern.cycles : 0;
-  const KSP     *polynomial = &Elliptic(prior)->polynomial;
+  PetscInt cycles = rtol > 0 ? prior->parts->matern.cycles : 0;
+  const KSP *polynomial = &Elliptic(prior)->polynomial;
 
   PetscFunctionBegin;
-  if (cycles && !*polynomial) PetscCall(CreatePolynomial(prior));
+  if (cycles == PETSC_DECIDE && !prior->parts->preconditions) cycles = 0;
+ if (cycles && !Elliptic(prior)->measured) PetscCall(CreatePolynomial(prior));
+  if (cycles == PETSC_DECIDE) cycles = Elliptic(prior)->enough;
   if (cycles && *polynomial)
     PetscCall(KSPSetTolerances(*polynomial, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, cycles));
   PetscCall(SolveWith(prior, cycles && *polynomial ? *polynomial : prior->ksp, rtol, 1, &b, &x));
@@ -230,7 +242,8 @@ static PetscErrorCode FathomPriorView_Elliptic(FathomPrior prior, PetscViewer vi
   }
   PetscCall(FathomPriorGetRobin(prior, &robin));
   if (!prior->given[0]) PetscCall(PetscViewerASCIIPrintf(viewer, "%s the Robin term\n", robin ? "with" : "without"));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "polynomial cycles: %" PetscInt_FMT "\n", prior->parts->matern.cycles));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "polynomial cycles: %" PetscInt_FMT "\n",
+ prior->parts->matern.cycles == PETSC_DECIDE ? Elliptic(prior)->enough : prior->parts->matern.cycles));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -500,7 +500,7 @@ PetscErrorCode FathomPriorSetQuadratureDegree(FathomPrior prior, PetscInt degree
 
   Input Parameters:
 + prior  - the prior
-- cycles - the cycles that replace each solve with K, or 0 for none
+- cycles - the cycles that replace each solve with K, 0 for none, or `PETSC_DECIDE`
 
   Options Database Key:
 . -prior_polynomial_cycles n - the number
@@ -512,6 +512,9 @@ PetscErrorCode FathomPriorSetQuadratureDegree(FathomPrior prior, PetscInt degree
   products. It serves `MatSolve()` only while a solver has loosened the precision with `FathomMatSetTolerance()`, as
   `TAORSNCG` does for its CG; never samples, variances or `FathomPriorApplyCovariance()`.
 
+  By default it serves the search for a MAP point alone. It then has the fewest cycles that leave an error of a fifth, and
+  is not used if that takes more than three.
+
 .seealso: `FathomPrior`, `FathomPriorGetPrecision()`
 @*/
 PetscErrorCode FathomPriorSetPolynomialCycles(FathomPrior prior, PetscInt cycles)
@@ -519,17 +522,8 @@ PetscErrorCode FathomPriorSetPolynomialCycles(FathomPrior prior, PetscInt cycles
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
   PetscValidLogicalCollectiveInt(prior, cycles, 2);
-  PetscCheck(cycles >= 0, PriorComm(prior), PETSC_ERR_ARG_OUTOFRANGE,
+  PetscCheck(cycles >= 0 || cycles == PETSC_DECIDE, PriorComm(prior), PETSC_ERR_ARG_OUTOFRANGE,
              "The prior's polynomial cannot have %" PetscInt_FMT " cycles", cycles);
   prior->parts->matern.cycles = cycles;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PriorGetPolynomialCycles(FathomPrior prior, PetscInt *cycles)
-{
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(prior, FATHOM_PRIOR_CLASSID, 1);
-  PetscAssertPointer(cycles, 2);
-  *cycles = prior->parts->matern.cycles;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
