@@ -216,7 +216,7 @@ private:
   /* A full D is too long to ask for in one stage. Each node of Gather() and Scatter() takes a share of the next batch's. */
   KOKKOS_FORCEINLINE_FUNCTION void FetchShare(Cells cells, int share) const
   {
-    constexpr size_t nValues = size_t{nPoints} * nEntries, each = (nValues * lanes<T> - 1) / (size_t{2} * nNodes) + 1;
+    const size_t nValues = size_t{nPoints} * Stride(), each = (nValues * lanes<T> - 1) / (size_t{2} * nNodes) + 1;
     const T         *first =
       Window<const T, V>(values, {cells.batch + 1, 0}, nValues).data + cells.lane * nValues + share * each;
 
@@ -254,7 +254,7 @@ private:
           const int node = (k * P + j) * P + i;
 
           if (i % 2 == 0 && !bundled) __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
-          if (!scalar && !lower && !bundled) FetchShare(cells, node);
+          if ((!scalar || lower) && !bundled) FetchShare(cells, node);
           line[i] = Load(from, node) - origin;
         }
         interpolate.Apply(line, 1, rows + j * Q, 1);
@@ -323,7 +323,7 @@ for (int i = 0; lower && i < Q; i++) u[j * Q + i] += scale * source[i];
         for (int i = 0; i < P; i++) {
           const int node = (k * P + j) * P + i;
 
-          if (!scalar && !lower && !bundled) FetchShare(cells, nNodes + node);
+          if ((!scalar || lower) && !bundled) FetchShare(cells, nNodes + node);
           if constexpr (bundled) to(node) += line[i];
           else {
             FATHOM_UNROLL

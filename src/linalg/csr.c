@@ -18,46 +18,12 @@ static PetscErrorCode CopyIndices_Private(PetscInt n, const PetscInt indices[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, PetscBool skipEmpty, size_t valueSize)
-{
-  const PetscInt *starts, *columns;
-  PetscInt        m;
-  PetscBool       done;
-
-  PetscFunctionBegin;
-  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
-  PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "Cannot read the pattern of the matrix");
-  block->entries = m ? starts[m] : 0;
-  if (skipEmpty) {
-    PetscInt *rows, *kept;
-
-    PetscCall(PetscMalloc2(m, &rows, m + 1, &kept));
-    kept[0] = 0;
-    for (PetscInt i = 0; i < m; i++) {
-      if (starts[i + 1] == starts[i]) continue;
-      rows[block->m++] = i;
-      kept[block->m]   = starts[i + 1];
-    }
-    PetscCall(CopyIndices_Private(block->m, rows, &block->rows));
-    PetscCall(KernelMallocCopy((block->m + 1) * sizeof(PetscInt), kept, &block->starts));
-    PetscCall(PetscFree2(rows, kept));
-  } else if (m) {
-    block->m = m;
-    PetscCall(KernelMallocCopy((m + 1) * sizeof(PetscInt), starts, &block->starts));
-  }
-  PetscCall(CopyIndices_Private(block->entries, columns, &block->columns));
-  PetscCall(KernelMalloc(block->entries * valueSize, &block->values));
-  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Slices a block in host memory, unless the padding would cost more than it gains. Its values become zero. */
-static PetscErrorCode BlockSlice_Private(FathomCSRBlock *block, size_t valueSize)
+static PetscErrorCode BlockSlice_Private(FathomCSRBlock *block, const PetscInt columns[], size_t valueSize)
 {
   const PetscInt  nSlices = PetscCeilInt(block->m, FATHOM_SLICE);
   const PetscInt *starts  = block->starts;
   PetscCount      size    = 0;
-  int32_t        *columns;
 
   PetscFunctionBegin;
   PetscCall(KernelMalloc((nSlices + 1) * sizeof(PetscInt), &block->slices));
@@ -74,20 +40,55 @@ static PetscErrorCode BlockSlice_Private(FathomCSRBlock *block, size_t valueSize
     PetscCall(KernelFree(&block->slices));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(KernelMalloc(size * sizeof(int32_t), &columns));
+  PetscCall(KernelMalloc(size * sizeof(int32_t), &block->columns));
   for (PetscInt i = 0; i < nSlices * FATHOM_SLICE; i++) {
     const PetscInt row = PetscMin(i, block->m - 1), last = PetscMax(starts[row + 1] - 1, 0);
+    const PetscInt end = block->slices[i / FATHOM_SLICE + 1];
 
     /* The padding repeats a column that has just been read. */
-    for (PetscInt at = block->slices[i / FATHOM_SLICE] + i % FATHOM_SLICE, k = starts[row];
-         at < block->slices[i / FATHOM_SLICE + 1]; at += FATHOM_SLICE, k++)
-      columns[at] = block->columns[PetscMin(k, last)];
+    for (PetscInt at = block->slices[i / FATHOM_SLICE] + i % FATHOM_SLICE, k = starts[row]; at < end; at += FATHOM_SLICE, k++)
+      block->columns[at] = (int32_t)columns[PetscMin(k, last)];
   }
-  PetscCall(KernelFree(&block->columns));
-  PetscCall(KernelFree(&block->values));
-  block->columns = columns;
   PetscCall(KernelMalloc(size * valueSize, &block->values));
   PetscCall(KernelMemzero(block->values, size * valueSize));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef enum { ALL_ROWS, SLICED_ROWS, FILLED_ROWS } Storage;
+
+static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, Storage storage, size_t valueSize)
+{
+  const PetscInt *starts, *columns;
+  PetscInt        m;
+  PetscBool       done;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
+  PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "Cannot read the pattern of the matrix");
+  block->entries = m ? starts[m] : 0;
+  if (storage == FILLED_ROWS) {
+    PetscInt *rows, *kept;
+
+    PetscCall(PetscMalloc2(m, &rows, m + 1, &kept));
+    kept[0] = 0;
+    for (PetscInt i = 0; i < m; i++) {
+      if (starts[i + 1] == starts[i]) continue;
+      rows[block->m++] = i;
+      kept[block->m]   = starts[i + 1];
+    }
+    PetscCall(CopyIndices_Private(block->m, rows, &block->rows));
+    PetscCall(KernelMallocCopy((block->m + 1) * sizeof(PetscInt), kept, &block->starts));
+    PetscCall(PetscFree2(rows, kept));
+  } else if (m) {
+    block->m = m;
+    PetscCall(KernelMallocCopy((m + 1) * sizeof(PetscInt), starts, &block->starts));
+  }
+  if (storage == SLICED_ROWS && block->entries) PetscCall(BlockSlice_Private(block, columns, valueSize));
+if (!block->slices) {
+PetscCall(CopyIndices_Private(block->entries, columns, &block->columns));
+PetscCall(KernelMalloc(block->entries * valueSize, &block->values));
+}
+  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -113,7 +114,7 @@ static PetscErrorCode BlockDestroy_Private(FathomCSRBlock *block)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomCSRCreate_Private(Mat A, FathomPrecision precision, FathomCSR *result)
+static PetscErrorCode FathomCSRCreate_Private(Mat A, FathomPrecision precision, PetscBool slice, FathomCSR *result)
 {
   const PetscInt *ghostColumns;
   FathomCSR       csr;
@@ -137,8 +138,8 @@ static PetscErrorCode FathomCSRCreate_Private(Mat A, FathomPrecision precision, 
   csr->nGhosts   = nGhosts;
   PetscCall(PetscObjectGetId((PetscObject)A, &csr->source));
   PetscCall(MatGetNonzeroState(A, &csr->pattern));
-  PetscCall(BlockSetPattern_Private(&csr->owned, owned, PETSC_FALSE, SizeOfPrecision(precision)));
-  if (ghost) PetscCall(BlockSetPattern_Private(&csr->ghost, ghost, PETSC_TRUE, SizeOfPrecision(precision)));
+  PetscCall(BlockSetPattern_Private(&csr->owned, owned, slice ? SLICED_ROWS : ALL_ROWS, SizeOfPrecision(precision)));
+  if (ghost) PetscCall(BlockSetPattern_Private(&csr->ghost, ghost, FILLED_ROWS, SizeOfPrecision(precision)));
   PetscCall(PetscMalloc1(nGhosts, &csr->ghostColumns));
   PetscCall(PetscArraycpy(csr->ghostColumns, ghostColumns, nGhosts));
   PetscCall(KernelMalloc(nGhosts * sizeof(double), &csr->ghosts));
@@ -173,8 +174,7 @@ static PetscErrorCode FathomCSRUpdatePattern_Private(Mat A, FathomPrecision prec
   if (*csr && (*csr)->precision == precision) PetscCall(FathomCSRHasPattern_Private(*csr, A, &keep));
   if (!keep) {
     PetscCall(CSRDestroy(csr));
-    PetscCall(FathomCSRCreate_Private(A, precision, csr));
-    if (slice && (*csr)->owned.entries) PetscCall(BlockSlice_Private(&(*csr)->owned, SizeOfPrecision(precision)));
+    PetscCall(FathomCSRCreate_Private(A, precision, slice, csr));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -100,7 +100,8 @@ static PetscErrorCode CreatePolynomial(FathomPrior prior)
   PC                 pc;
 
   PetscFunctionBegin;
-  PetscCall(KSPGetPC(prior->ksp, &pc));
+  PetscCall(KSPSetUp(prior->ksp));
+PetscCall(KSPGetPC(prior->ksp, &pc));
   PetscCall(EstimateSpectrum(pc, prior->dm, 1e-6, 12, bounds, &reason));
   const PetscReal lowest = 0.85 * bounds[0], highest = 1.05 * bounds[1];
 
