@@ -185,8 +185,8 @@ struct SecondDerivative {
     constexpr int size = entries<D, dim, false>;
     /* Mirroring keeps cancellation from hiding the symmetry. */
     constexpr bool symmetric = rowsInParameter == columnsInParameter;
-    /* A large block goes row by row, or each number would take a kilobyte. */
-    constexpr int step = rows * columns <= 16 ? rows : 1;
+    /* A large block goes row by row, or each number would take a kilobyte. A host's few registers want that for all. */
+    constexpr int step = !onHost && rows * columns <= 16 ? rows : 1;
 
     for (int first = 0; first < rows; first += step) {
       Evaluation<D, dim, Dual<Dual<double, columns>, step>> e(points, group, lane);

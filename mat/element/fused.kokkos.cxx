@@ -116,10 +116,13 @@ struct Entries<T, n, false> {
 template <class T, bool allOwned>
 struct Strips {
   const Dofs<T, true> &dofs;
-  const int *index;
- int column;
+  const int           *index;
+  int                  column;
 
- KOKKOS_FORCEINLINE_FUNCTION Strips(const Dofs<T, true> &all, Cells cells) : dofs(all), index(all.Indices(cells)), column(cells.column) {}
+  KOKKOS_FORCEINLINE_FUNCTION Strips(const Dofs<T, true> &all, Cells cells)
+      : dofs(all), index(all.Indices(cells)), column(cells.column)
+  {
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION auto &operator()(int node) const
   {
@@ -138,15 +141,17 @@ class Diffusion {
   using Nodes = std::conditional_t<bundled, Strips<U, allOwned>, Entries<U, P * P * P, allOwned>>;
 
 public:
-  Diffusion(const FathomElementTerm *term, bool transpose, Dofs<const T, bundled> from, Dofs<T, bundled> to, double factor)
+  Diffusion(const FathomElementTerm *term, bool transpose, Dofs<const T, bundled> from, Dofs<T, bundled> to,
+            double factor)
       : interpolate(Table(term), P, 1, 1), integrate(Table(term), 1, P, 1), differentiate(Table(term) + Q * P, Q, 1, 1),
         diverge(Table(term) + Q * P, 1, Q, factor), x(from), y(to), schedule(term->schedule.batches),
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? term->tensor->single.data
                                                                                 : term->tensor->values.data)),
-        metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout), scale(static_cast<T>(factor))
-{
-  if (transpose) std::swap(layout.vg, layout.gv);
-}
+        metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout),
+        scale(static_cast<T>(factor))
+  {
+    if (transpose) std::swap(layout.vg, layout.gv);
+  }
 
   void Run(PetscInt first, PetscInt end) const
   {
@@ -158,9 +163,9 @@ public:
       for (int lane = 0; lane < FATHOM_BATCH; lane += bundled ? 1 : lanes<T>) {
         if (bundled && i + 1 < end) FetchRows(Scheduled(schedule, i + 1, lane));
         for (int column = 0; column < (bundled ? FATHOM_BUNDLE : 1); column += stripWidth) {
-if (schedule[i] >= 0) Multiply<true>({schedule[i], lane, i, column});
-else Multiply<false>({-schedule[i] - 1, lane, i, column});
-}
+          if (schedule[i] >= 0) Multiply<true>({schedule[i], lane, i, column});
+          else Multiply<false>({-schedule[i] - 1, lane, i, column});
+        }
       }
     }
   }
@@ -174,11 +179,11 @@ private:
   Dofs<const T, bundled>    x;
   Dofs<T, bundled>          y;
   const int                *schedule;
-  const T *values, *metrics;
- FathomTensorLayout layout;
- T scale;
+  const T                  *values, *metrics;
+  FathomTensorLayout        layout;
+  T                         scale;
 
- KOKKOS_FORCEINLINE_FUNCTION int Stride() const { return lower ? layout.size : nEntries; }
+  KOKKOS_FORCEINLINE_FUNCTION int Stride() const { return lower ? layout.size : nEntries; }
 
   static const double *Table(const FathomElementTerm *term)
   {
@@ -217,7 +222,7 @@ private:
   KOKKOS_FORCEINLINE_FUNCTION void FetchShare(Cells cells, int share) const
   {
     const size_t nValues = size_t{nPoints} * Stride(), each = (nValues * lanes<T> - 1) / (size_t{2} * nNodes) + 1;
-    const T         *first =
+    const T     *first =
       Window<const T, V>(values, {cells.batch + 1, 0}, nValues).data + cells.lane * nValues + share * each;
 
     for (size_t k = 0; k < each; k += cacheLine / sizeof(T)) Prefetch(first + k);
@@ -261,9 +266,9 @@ private:
       }
       FATHOM_UNROLL
       for (int i = 0; i < Q; i++) interpolate.Apply(rows + i, Q, planes + k * plane + i, Q);
-}
-return origin;
-}
+    }
+    return origin;
+  }
 
   /* Turns the values on a plane of points into the divergence of the flux within it, and dz into the flux across it. */
   KOKKOS_FORCEINLINE_FUNCTION void Flux(Window<const T, V> D, Window<const T, V> metric, V origin, V *u, V *dz) const
@@ -279,26 +284,26 @@ return origin;
       differentiate.Apply(u + j * Q, 1, dx, 1);
       FATHOM_UNROLL
       for (int i = 0; i < Q; i++, D = D.From(Stride())) {
-const int q = j * Q + i;
-const Window<const T, V> G = lower ? D.From(layout.gg) : D, S = scalar ? metric : G;
-const V a = scalar ? G[0] * dx[i] : dx[i], b = scalar ? G[0] * dy[q] : dy[q], c = scalar ? G[0] * dz[q] : dz[q];
+        const int                q = j * Q + i;
+        const Window<const T, V> G = lower ? D.From(layout.gg) : D, S = scalar ? metric : G;
+        const V a = scalar ? G[0] * dx[i] : dx[i], b = scalar ? G[0] * dy[q] : dy[q], c = scalar ? G[0] * dz[q] : dz[q];
 
-if constexpr (lower) {
-  source[i] = layout.vv < 0 ? V{} : D[layout.vv] * (u[q] + origin);
-  if (layout.vg >= 0) source[i] += D[layout.vg] * dx[i] + D[layout.vg + 1] * dy[q] + D[layout.vg + 2] * dz[q];
-}
-if (scalar && !lower) __builtin_prefetch(D.From(nPoints).data);
+        if constexpr (lower) {
+          source[i] = layout.vv < 0 ? V{} : D[layout.vv] * (u[q] + origin);
+          if (layout.vg >= 0) source[i] += D[layout.vg] * dx[i] + D[layout.vg + 1] * dy[q] + D[layout.vg + 2] * dz[q];
+        }
+        if (scalar && !lower) __builtin_prefetch(D.From(nPoints).data);
         dx[i] = S[0] * a + S[1] * b + S[2] * c;
         dy[q] = S[1] * a + S[3] * b + S[4] * c;
         dz[q] = S[2] * a + S[4] * b + S[5] * c;
-if (lower && layout.gv >= 0) {
-  dx[i] += D[layout.gv] * (u[q] + origin);
-  dy[q] += D[layout.gv + 1] * (u[q] + origin);
-  dz[q] += D[layout.gv + 2] * (u[q] + origin);
-}
-}
-diverge.Apply(dx, 1, u + j * Q, 1);
-for (int i = 0; lower && i < Q; i++) u[j * Q + i] += scale * source[i];
+        if (lower && layout.gv >= 0) {
+          dx[i] += D[layout.gv] * (u[q] + origin);
+          dy[q] += D[layout.gv + 1] * (u[q] + origin);
+          dz[q] += D[layout.gv + 2] * (u[q] + origin);
+        }
+      }
+      diverge.Apply(dx, 1, u + j * Q, 1);
+      for (int i = 0; lower && i < Q; i++) u[j * Q + i] += scale * source[i];
     }
     FATHOM_UNROLL
     for (int i = 0; i < Q; i++) diverge.template Apply<true>(dy + i, Q, u + i, Q);
@@ -340,8 +345,7 @@ for (int i = 0; lower && i < Q; i++) u[j * Q + i] += scale * source[i];
     const Window<const T, V> D(values, cells, nPoints * Stride());
     const Window<const T, V> metric = scalar ? Window<const T, V>(metrics, cells, 6) : D;
     V                        planes[P * plane], u[nPoints], dz[nPoints];
-const V origin = Gather<allOwned>(cells, planes);
-
+    const V                  origin = Gather<allOwned>(cells, planes);
 
     for (int i = 0; i < plane; i++) {
       interpolate.Apply(planes + i, plane, u + i, plane);
@@ -360,7 +364,8 @@ const V origin = Gather<allOwned>(cells, planes);
 };
 
 template <class T, int P, int Q, bool lower, bool bundled>
-bool Run(const FathomElementTerm *term, bool transpose, PetscInt first, PetscInt end, Dofs<const T, bundled> x, Dofs<T, bundled> y, double factor)
+bool Run(const FathomElementTerm *term, bool transpose, PetscInt first, PetscInt end, Dofs<const T, bundled> x,
+         Dofs<T, bundled> y, double factor)
 {
   if (term->rows.basis.P != P || term->rows.basis.Q != Q) return false;
   if (term->tensor->layout.storage == FATHOM_STORAGE_SCALAR)
@@ -373,9 +378,10 @@ bool Run(const FathomElementTerm *term, bool transpose, PetscInt first, PetscInt
 #endif
 
 template <class T, bool bundled>
-bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[maybe_unused]] bool transpose, [[maybe_unused]] PetscInt first,
-                             [[maybe_unused]] PetscInt end, [[maybe_unused]] Dofs<const T, bundled> x,
-                             [[maybe_unused]] Dofs<T, bundled> y, [[maybe_unused]] double factor)
+bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[maybe_unused]] bool transpose,
+                             [[maybe_unused]] PetscInt first, [[maybe_unused]] PetscInt end,
+                             [[maybe_unused]] Dofs<const T, bundled> x, [[maybe_unused]] Dofs<T, bundled> y,
+                             [[maybe_unused]] double factor)
 {
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
   return false;
@@ -388,18 +394,21 @@ bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[m
   /* A row of doubles fills too many registers for this order of the stages. */
   if constexpr (bundled && precisionOf<T> == FATHOM_PRECISION_DOUBLE) return false;
   else if (D.gg > 0) {
-  if constexpr (bundled) return false;
-  else return Run<T, 3, 3, true>(term, transpose, first, end, x, y, factor) || Run<T, 3, 4, true>(term, transpose, first, end, x, y, factor);
-} else
-return Run<T, 3, 3, false>(term, transpose, first, end, x, y, factor) || Run<T, 3, 4, false>(term, transpose, first, end, x, y, factor) ||
-Run<T, 4, 4, false>(term, transpose, first, end, x, y, factor);
+    if constexpr (bundled) return false;
+    else
+      return Run<T, 3, 3, true>(term, transpose, first, end, x, y, factor) ||
+             Run<T, 3, 4, true>(term, transpose, first, end, x, y, factor);
+  } else
+    return Run<T, 3, 3, false>(term, transpose, first, end, x, y, factor) ||
+           Run<T, 3, 4, false>(term, transpose, first, end, x, y, factor) ||
+           Run<T, 4, 4, false>(term, transpose, first, end, x, y, factor);
 #endif
 }
 
-template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const float>, Dofs<float>,
-                                      double);
-template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const double>, Dofs<double>,
-                                      double);
+template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const float>,
+                                      Dofs<float>, double);
+template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const double>,
+                                      Dofs<double>, double);
 template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const float, true>,
                                       Dofs<float, true>, double);
 template bool fathom::TryFusedProduct(const FathomElementTerm *, bool, PetscInt, PetscInt, Dofs<const double, true>,

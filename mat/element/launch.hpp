@@ -51,8 +51,8 @@ PetscErrorCode ForLanes(const Launch &launch, const Body &body)
 
   const int *batches  = launch.schedule->batches;
   const int  nThreads = Execution().concurrency(), size = launch.scratch;
-  const int nColumns = launch.bundled ? FATHOM_BUNDLE : 1;
- const bool atomic = nThreads > 1 && !launch.Ordered();
+  const int  nColumns = launch.bundled ? FATHOM_BUNDLE : 1;
+  const bool atomic   = nThreads > 1 && !launch.Ordered();
 
   PetscFunctionBegin;
   PetscCall(ScratchReserve(launch.memory, sizeof(V) * nThreads * size));
@@ -63,11 +63,11 @@ PetscErrorCode ForLanes(const Launch &launch, const Body &body)
 
       for (PetscInt slot = start(thread), stop = start(thread + 1); slot < stop; slot++) {
         for (int lane = 0; lane < FATHOM_BATCH; lane += Worker::width) {
-  Worker cells{Lanes<typename Worker::Number>{Scheduled(batches, slot, lane), batches[slot] >= 0, atomic}};
+          Worker cells{Lanes<typename Worker::Number>{Scheduled(batches, slot, lane), batches[slot] >= 0, atomic}};
 
-  for (; cells.column < nColumns; cells.column += stripWidth) body(cells, memory + thread * size);
-}
-}
+          for (; cells.column < nColumns; cells.column += stripWidth) body(cells, memory + thread * size);
+        }
+      }
     });
   };
   PetscCall(launch.ByColours(run));

@@ -43,7 +43,8 @@ struct Product {
 
 /* Teams have kernels of their own for hexahedra up to cubic ones, and a host has for the commonest D. */
 template <class T, bool bundled>
-PetscErrorCode Multiply(const FathomElementTerm *term, bool transpose, const Launch &launch, const Product<T, bundled> &product)
+PetscErrorCode Multiply(const FathomElementTerm *term, bool transpose, const Launch &launch,
+                        const Product<T, bundled> &product)
 {
   const FathomBasis bases[] = {product.from, product.to};
   PetscBool         teams;

@@ -62,24 +62,7 @@ static PetscErrorCode RestoreFields(Fields *fields)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*@
-  FathomFormComputeResidual - Tests the weak residual with every basis function of the state that is not constrained
-
-  Collective
-
-  Input Parameters:
-+ form - the form
-. u    - the state, a global vector; the form adds its Dirichlet values
-- m    - the parameter, or `NULL` if the density has none
-
-  Output Parameter:
-. r - the residual
-
-  Level: beginner
-
-.seealso: `FathomForm`, `FathomFormComputeBlock()`
-@*/
-PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r)
+PetscErrorCode FormSumDensities(FathomForm form, Vec u, Vec m, Vec r)
 {
   const FathomGhosted *test;
   Fields               fields;
@@ -105,8 +88,32 @@ PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r)
   PetscCall(GhostedSendSums(test, view.values));
   PetscCall(VecRestoreView_Internal(&view));
   PetscCall(RestoreFields(&fields));
-  PetscCall(FormAddPoles(form, r));
   PetscCall(PetscLogEventEnd(event, form, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormComputeResidual - Tests the weak residual with every basis function of the state that is not constrained
+
+  Collective
+
+  Input Parameters:
++ form - the form
+. u    - the state, a global vector; the form adds its Dirichlet values
+- m    - the parameter, or `NULL` if the density has none
+
+  Output Parameter:
+. r - the residual
+
+  Level: beginner
+
+.seealso: `FathomForm`, `FathomFormComputeBlock()`
+@*/
+PetscErrorCode FathomFormComputeResidual(FathomForm form, Vec u, Vec m, Vec r)
+{
+  PetscFunctionBegin;
+  PetscCall(FormSumDensities(form, u, m, r));
+  PetscCall(FormAddPoles(form, r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -164,7 +164,12 @@ FATHOM_INTERN PetscErrorCode FormGetIntegral(FathomForm form, PetscInt k, Fathom
 FATHOM_INTERN PetscErrorCode GroupsSet(const char label[], PetscInt n, const PetscInt ids[], FathomGroups *groups);
 FATHOM_INTERN PetscErrorCode GroupsReset(FathomGroups *groups);
 
+/* Collective. The residual without the point sources. */
+FATHOM_INTERN PetscErrorCode FormSumDensities(FathomForm form, Vec u, Vec m, Vec r);
+
 /* sources.c */
+/* Whether the sources differ in their points alone. */
+FATHOM_INTERN PetscBool      FormSharesDensities(FathomForm form);
 FATHOM_INTERN PetscErrorCode FormAddSource(FathomForm form, const char name[], PetscInt *source);
 /* Collective. Locates the points, and refuses one outside the mesh. */
 FATHOM_INTERN PetscErrorCode FormSetUpPoles(FathomForm form);

@@ -385,9 +385,9 @@ PetscErrorCode ChunkWiden(const FathomChunk *chunk, const FathomTensorLayout *la
   const int dim = layout->dim, all = layout->nColumns, own = static_cast<int>(integral->density.nParameters),
             first        = static_cast<int>(integral->firstParameter);
   const int     nColumns = all * (1 + dim), size = chunk->arrays.nOutputs, nNarrowColumns = own * (1 + dim);
-  const int nRows = rowsToo ? nNarrowColumns : size / nColumns;
-  const double *narrow     = chunk->narrow;
-  double       *wide       = chunk->arrays.out;
+  const int     nRows  = rowsToo ? nNarrowColumns : size / nColumns;
+  const double *narrow = chunk->narrow;
+  double       *wide   = chunk->arrays.out;
 
   constexpr int width = onHost ? FATHOM_BATCH : 1;
 
@@ -396,7 +396,7 @@ PetscErrorCode ChunkWiden(const FathomChunk *chunk, const FathomTensorLayout *la
   PetscCall(For(
     "FathomFormWiden", nPoints / width, KOKKOS_LAMBDA(PetscCount k) {
       const PetscCount group = k * width / FATHOM_BATCH, lane = k * width % FATHOM_BATCH;
-      const double    *from  = narrow + group * nRows * nNarrowColumns * FATHOM_BATCH + lane;
+      const double    *from = narrow + group * nRows * nNarrowColumns * FATHOM_BATCH + lane;
       /* The values of the density's components lie together, and so do their gradients. */
       const int shifts[] = {first, all - own + first * dim};
 

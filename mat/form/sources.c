@@ -342,3 +342,14 @@ PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], co
                      form->sources.n ? &form->sources : NULL, path, prefix, NULL, observations));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscBool FormSharesDensities(FathomForm form)
+{
+  for (PetscInt i = 0; i < form->nIntegrals; i++) {
+    if (form->integrals[i].source >= 0) return PETSC_FALSE;
+  }
+  for (PetscInt i = 0; i < form->nBindings; i++) {
+    if (form->bindings[i].kind == FATHOM_BINDS_VALUES) return PETSC_FALSE;
+  }
+  return PETSC_TRUE;
+}

@@ -32,17 +32,17 @@ struct __attribute__((may_alias)) Strip {
     for (Part &part : parts) part = value - Part{};
   }
 
-  #define FATHOM_OPERATOR(op, assignment) \
-    KOKKOS_FORCEINLINE_FUNCTION Strip &operator assignment(const Strip &other) \
-    { \
-      for (int k = 0; k < nParts; k++) parts[k] assignment other.parts[k]; \
-      return *this; \
-    } \
-    friend KOKKOS_FORCEINLINE_FUNCTION Strip operator op(const Strip &a, const Strip &b) \
-    { \
-      Strip result; \
-      for (int k = 0; k < nParts; k++) result.parts[k] = a.parts[k] op b.parts[k]; \
-      return result; \
+  #define FATHOM_OPERATOR(op, assignment)                                                                              \
+    KOKKOS_FORCEINLINE_FUNCTION Strip &operator assignment(const Strip &other)                                         \
+    {                                                                                                                  \
+      for (int k = 0; k < nParts; k++) parts[k] assignment other.parts[k];                                             \
+      return *this;                                                                                                    \
+    }                                                                                                                  \
+    friend KOKKOS_FORCEINLINE_FUNCTION Strip operator op(const Strip &a, const Strip &b)                               \
+    {                                                                                                                  \
+      Strip result;                                                                                                    \
+      for (int k = 0; k < nParts; k++) result.parts[k] = a.parts[k] op b.parts[k];                                     \
+      return result;                                                                                                   \
     }
 
   FATHOM_OPERATOR(+, +=)

@@ -46,7 +46,8 @@ static PetscErrorCode BlockSlice_Private(FathomCSRBlock *block, const PetscInt c
     const PetscInt end = block->slices[i / FATHOM_SLICE + 1];
 
     /* The padding repeats a column that has just been read. */
-    for (PetscInt at = block->slices[i / FATHOM_SLICE] + i % FATHOM_SLICE, k = starts[row]; at < end; at += FATHOM_SLICE, k++)
+    for (PetscInt at = block->slices[i / FATHOM_SLICE] + i % FATHOM_SLICE, k = starts[row]; at < end;
+         at += FATHOM_SLICE, k++)
       block->columns[at] = (int32_t)columns[PetscMin(k, last)];
   }
   PetscCall(KernelMalloc(size * valueSize, &block->values));
@@ -84,10 +85,10 @@ static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, Stor
     PetscCall(KernelMallocCopy((m + 1) * sizeof(PetscInt), starts, &block->starts));
   }
   if (storage == SLICED_ROWS && block->entries) PetscCall(BlockSlice_Private(block, columns, valueSize));
-if (!block->slices) {
-PetscCall(CopyIndices_Private(block->entries, columns, &block->columns));
-PetscCall(KernelMalloc(block->entries * valueSize, &block->values));
-}
+  if (!block->slices) {
+    PetscCall(CopyIndices_Private(block->entries, columns, &block->columns));
+    PetscCall(KernelMalloc(block->entries * valueSize, &block->values));
+  }
   PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &m, &starts, &columns, &done));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -161,7 +161,7 @@ PetscErrorCode LaplaceEigensolve(FathomLaplace laplace, Mat H, FathomSpectrum *s
                                .ctx          = laplace,
                                .basis        = {.ensemble = laplace->ensemble, .seed = laplace->seed}};
   FathomPrior       prior;
-  PetscInt dimension;
+  PetscInt          dimension;
 
   PetscFunctionBegin;
   PetscCall(ModelGetIncrementalTolerance(laplace->model, &solver.rtol));
@@ -172,8 +172,8 @@ PetscErrorCode LaplaceEigensolve(FathomLaplace laplace, Mat H, FathomSpectrum *s
   if (laplace->rank != PETSC_DETERMINE && laplace->rank < PetscMin(solver.blockSize, dimension) - laplace->oversampling)
     solver.blockSize = PetscMax(laplace->rank + laplace->oversampling, 1);
   /* Solves with R only steer the subspace. */
- PetscCall(FathomMatSetTolerance(solver.basis.R, 1e-5));
-PetscCall(EigenSetUp(&solver));
+  PetscCall(FathomMatSetTolerance(solver.basis.R, 1e-5));
+  PetscCall(EigenSetUp(&solver));
   /* Products in bundles cost a third, and a rank that is not given is seldom below a few hundred. */
   ModelExpectProducts(laplace->model,
                       laplace->rank == PETSC_DETERMINE ? 100 : PetscMin(laplace->rank, dimension) / 2 + 1);

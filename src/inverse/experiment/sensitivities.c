@@ -68,10 +68,10 @@ PetscErrorCode SensitivitiesPrice(FathomExperiment experiment, FathomSensitiviti
   PetscCall(VecGetSize(u, &nStates));
   PetscCall(VecGetSize(m, &nParameters));
   PetscCall(PDETakesBundles(experiment->pde, &bundles));
-  *nRows                 = own->sensors.nRows;
-  const PetscReal solve  = direct || (bundles && nSources >= MANY_SOURCES) ? 1 : bundles ? 1.0 / 3 : 1.5;
+  *nRows                = own->sensors.nRows;
+  const PetscReal solve = direct || (bundles && nSources >= MANY_SOURCES) ? 1 : bundles ? 1.0 / 3 : 1.5;
   /* Several sources take turns at one block C, which is computed anew for each. */
-  const PetscReal turns = nSources == 1 ? 0 : (direct ? 2 : 0.5) * nSources;
+  const PetscReal turns  = nSources == 1 ? 0 : (direct ? 2 : 0.5) * nSources;
   const PetscReal making = turns + solve * (PetscReal)own->sensors.nSolves + (direct ? 0.3 : 0.05) * (PetscReal)*nRows;
   const PetscReal multiplying =
     (PetscReal)*nRows * (PetscReal)nParameters / ((direct ? 100 : 500) * (PetscReal)nStates / nSources);

@@ -71,7 +71,7 @@ static PetscErrorCode SensorsLocate(FathomPDE pde, FathomSensors *sensors)
   PetscCallMPI(MPI_Comm_rank(pde->hdr.comm, &rank));
   PetscCall(FathomPointsCreateInterpolation(pde->form->state, rank ? 0 : sensors->n, sensors->x, sensors->components,
                                             NULL, &sensors->free, NULL));
- PetscCall(MatCreateVecs(sensors->free, NULL, &sensors->work));
+  PetscCall(MatCreateVecs(sensors->free, NULL, &sensors->work));
   if (pde->stack.tail)
     PetscCall(PointsInterpolateFixed(pde->form->state, rank ? 0 : sensors->n, sensors->x, sensors->components,
                                      &sensors->fixed));
@@ -84,7 +84,7 @@ PetscErrorCode SensorsReset(FathomSensors *sensors)
   PetscCall(PetscFree4(sensors->sources, sensors->ends, sensors->x, sensors->components));
   PetscCall(MatDestroy(&sensors->free));
   PetscCall(MatDestroy(&sensors->fixed));
- PetscCall(VecDestroy(&sensors->work));
+  PetscCall(VecDestroy(&sensors->work));
   *sensors = (FathomSensors){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -92,13 +92,13 @@ PetscErrorCode SensorsReset(FathomSensors *sensors)
 /* Sets each gradient to what unknown boundary values add to its row directly. */
 static PetscErrorCode Start(FathomPDE pde, const FathomSensors *sensors, Vec gradients[])
 {
-  const Vec atSensors = sensors->work;
- PetscReal *weights;
+  const Vec  atSensors = sensors->work;
+  PetscReal *weights;
 
   PetscFunctionBegin;
   for (PetscInt i = 0; i < sensors->nRows; i++) PetscCall(VecZeroEntries(gradients[i]));
   if (!sensors->fixed) PetscFunctionReturn(PETSC_SUCCESS);
-  
+
   PetscCall(PetscMalloc1(sensors->n, &weights));
   for (PetscInt k = 0; k < pde->form->scalars.n; k++) {
     PetscCall(PDEApplyFixed(pde, sensors->fixed, -1, k, atSensors));
@@ -109,7 +109,7 @@ static PetscErrorCode Start(FathomPDE pde, const FathomSensors *sensors, Vec gra
     }
   }
   PetscCall(PetscFree(weights));
-  
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -124,18 +124,18 @@ typedef struct {
 static PetscErrorCode SolveBatch(FathomPDE pde, const FathomPDEPoint *point, const FathomSensors *sensors,
                                  PetscReal rtol, Batch *batch, PetscBool *converged)
 {
-  const Vec unit = sensors->work;
- FathomPDEPoint own;
+  const Vec      unit = sensors->work;
+  FathomPDEPoint own;
 
   PetscFunctionBegin;
-  
+
   for (PetscInt j = 0; j < sensors->n; j++) {
     if (batch->columns[j] < 0) continue;
     PetscCall(VecSetUnit_Internal(unit, j));
     PetscCall(MatMultTranspose(sensors->free, unit, batch->b ? pde->stack.x : batch->loads[batch->columns[j]]));
     if (batch->b) PetscCall(VecSetPart_Internal(batch->b, batch->columns[j] * pde->stack.n, pde->stack.x));
   }
-  
+
   PetscCall(PDEEnter(pde, point, batch->first, &own));
   if (batch->b)
     PetscCall(PDEFormSolveColumns(pde, &own, PETSC_TRUE, rtol, PETSC_FALSE, batch->n, batch->b, batch->p, converged));

@@ -11,7 +11,7 @@ typedef struct {
   PetscReal *x;
   PetscInt  *components;
   Mat        free, fixed; /* made when first needed */
-  Vec work; /* a value for each sensor */
+  Vec        work;        /* a value for each sensor */
 } FathomSensors;
 
 /* Every rank gives all rows. */

@@ -123,7 +123,9 @@ static PetscErrorCode Solve_Stack(FathomPDE pde, Vec m, PetscReal rtol, PetscBoo
     PetscCall(FathomFormSelectSource(pde->form, s));
     if (pde->linear) {
       PetscCall(VecZeroEntries(stack->x));
-      PetscCall(FathomFormComputeResidual(pde->form, stack->x, own.m, stack->y));
+      if (!s || !FormSharesDensities(pde->form)) PetscCall(FormSumDensities(pde->form, stack->x, own.m, pde->residual));
+      PetscCall(VecCopy(pde->residual, stack->y));
+      PetscCall(FormAddPoles(pde->form, stack->y));
       PetscCall(VecScale(stack->y, -1));
     } else {
       PetscCall(VecGetPart_Internal(u, s * stack->n, stack->y));

@@ -22,8 +22,8 @@ typedef struct {
   PetscInt    least;  /* of the step for which the pairs were found */
   PetscBool   fresh;  /* that step was the last */
   PetscBool   due;    /* at the first step, by what the coarser problem took */
-  PetscBool wasDue; /* and then it is on the finer ones too */
- PetscReal work;   /* of all steps and spectra so far, in the price of one spectrum */
+  PetscBool   wasDue; /* and then it is on the finer ones too */
+  PetscReal   work;   /* of all steps and spectra so far, in the price of one spectrum */
 } FathomSearchSpectrum;
 
 typedef struct {

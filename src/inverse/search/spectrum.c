@@ -105,7 +105,7 @@ PetscErrorCode SearchReviewSpectrum(Tao tao, FathomSearch *search)
   PetscCall(KSPROCGForgetPairs(tao->ksp));
   PetscCall(Compute(search->model, rank, &spectrum->pairs));
   spectrum->wasDue |= spectrum->due;
- spectrum->due = PETSC_FALSE;
+  spectrum->due   = PETSC_FALSE;
   spectrum->fresh = PETSC_TRUE;
   spectrum->work++;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -113,15 +113,15 @@ PetscErrorCode SearchReviewSpectrum(Tao tao, FathomSearch *search)
 
 PetscErrorCode SearchPrecondition(FathomSearch *search, Vec r, Vec z)
 {
-  FathomPairs *pairs    = &search->spectrum.pairs;
-  const Vec deflated = search->model->work;
- const FathomPrior prior = search->model->prior;
+  FathomPairs      *pairs    = &search->spectrum.pairs;
+  const Vec         deflated = search->model->work;
+  const FathomPrior prior    = search->model->prior;
 
   PetscFunctionBegin;
   if (pairs->n) PetscCall(PairsDeflate(pairs, r, r, deflated));
   prior->parts->preconditions = PETSC_TRUE;
-PetscCall(InheritanceApply(&search->inheritance, prior, pairs->n ? deflated : r, z));
-prior->parts->preconditions = PETSC_FALSE;
+  PetscCall(InheritanceApply(&search->inheritance, prior, pairs->n ? deflated : r, z));
+  prior->parts->preconditions = PETSC_FALSE;
   if (pairs->n) PetscCall(PairsCorrect(pairs, z, z, z, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,7 +17,8 @@ static const PetscInt mostIdle = 3;
 static const PetscReal coarseGain = 0.02;
 
 /* Products for a bound on the decrement, when it is close, while the search may go on and when it ends; for a step before it; and for finding a saddle. */
-static const PetscInt closeProducts = 10, passingProducts = 500, finalProducts = 2000, stepProducts = 50, saddleProducts = 10;
+static const PetscInt closeProducts = 10, passingProducts = 500, finalProducts = 2000, stepProducts = 50,
+                      saddleProducts = 10;
 
 /* The cost around the solution, in the variables that no bound holds. */
 typedef struct {

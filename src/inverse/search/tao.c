@@ -190,7 +190,7 @@ static PetscErrorCode Refine(PETSC_UNUSED Tao tao, Tao coarse, Vec change, Vec r
   PetscCall(MatMult(T, change, refined));
   PetscCall(SearchGet(coarse, &below));
   fine->verdict.trusted = (PetscBool)(coarse->reason > 0 && !below->verdict.cutShort);
-  fine->spectrum.due    = (PetscBool)(below->spectrum.pairs.n && (below->spectrum.work > 1.5 || below->spectrum.wasDue));
+  fine->spectrum.due = (PetscBool)(below->spectrum.pairs.n && (below->spectrum.work > 1.5 || below->spectrum.wasDue));
   if (!fine->spectrum.due)
     PetscCall(InheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, &below->spectrum.pairs,
                                coarse->ksp, &fine->inheritance));

@@ -35,8 +35,8 @@ static PetscErrorCode Apply(FathomPrior prior, ApplyFn *apply, PetscReal rtol, V
     b->prior->failure = KSP_CONVERGED_ITERATING;
     PetscCall(VecGetPart_Internal(x, b->start, b->x));
     b->prior->parts->preconditions = prior->parts->preconditions;
-PetscCall(apply(b->prior, rtol, b->x, b->y));
-b->prior->parts->preconditions = PETSC_FALSE;
+    PetscCall(apply(b->prior, rtol, b->x, b->y));
+    b->prior->parts->preconditions = PETSC_FALSE;
     PetscCall(VecSetPart_Internal(y, b->start, b->y));
     if (!prior->failure) prior->failure = b->prior->failure;
   }

@@ -68,8 +68,8 @@ static PetscErrorCode Reset(FathomElliptic *elliptic)
   PetscFunctionBegin;
   PetscCall(NoiseDestroy(&elliptic->noise));
   PetscCall(KSPDestroy(&elliptic->polynomial));
- elliptic->measured = PETSC_FALSE;
- elliptic->enough = 0;
+  elliptic->measured = PETSC_FALSE;
+  elliptic->enough   = 0;
   PetscCall(MatDestroy(&elliptic->K));
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&elliptic->work[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -101,16 +101,16 @@ static PetscErrorCode CreatePolynomial(FathomPrior prior)
 
   PetscFunctionBegin;
   PetscCall(KSPSetUp(prior->ksp));
-PetscCall(KSPGetPC(prior->ksp, &pc));
-  PetscCall(EstimateSpectrum(pc, prior->dm, 1e-6, 12, bounds, &reason));
+  PetscCall(KSPGetPC(prior->ksp, &pc));
+  PetscCall(EstimateSpectrum(pc, NULL, 1e-6, 12, bounds, &reason));
   const PetscReal lowest = 0.85 * bounds[0], highest = 1.05 * bounds[1];
-
 
   Elliptic(prior)->measured = PETSC_TRUE;
   if (!(bounds[0] > 0)) PetscFunctionReturn(PETSC_SUCCESS);
   /* A preconditioner loses little by an error of a fifth. Estimates of a wider spectrum than three cycles cover are unsure. */
   for (PetscInt n = 3; n > 0 && reason > 0; n--) {
-    if (PetscCoshReal((PetscReal)n * PetscAcoshReal((lowest + highest) / (highest - lowest))) >= 5) Elliptic(prior)->enough = n;
+    if (PetscCoshReal((PetscReal)n * PetscAcoshReal((lowest + highest) / (highest - lowest))) >= 5)
+      Elliptic(prior)->enough = n;
   }
   PetscCall(KSPCreate(PriorComm(prior), &Elliptic(prior)->polynomial));
   PetscCall(KSPSetPC(Elliptic(prior)->polynomial, pc));
@@ -146,12 +146,12 @@ PetscErrorCode EllipticSolveMany(FathomPrior prior, PetscReal rtol, PetscInt n, 
 
 PetscErrorCode EllipticPrecondition(FathomPrior prior, PetscReal rtol, Vec b, Vec x)
 {
-  PetscInt cycles = rtol > 0 ? prior->parts->matern.cycles : 0;
+  PetscInt   cycles     = rtol > 0 ? prior->parts->matern.cycles : 0;
   const KSP *polynomial = &Elliptic(prior)->polynomial;
 
   PetscFunctionBegin;
   if (cycles == PETSC_DECIDE && !prior->parts->preconditions) cycles = 0;
- if (cycles && !Elliptic(prior)->measured) PetscCall(CreatePolynomial(prior));
+  if (cycles && !Elliptic(prior)->measured) PetscCall(CreatePolynomial(prior));
   if (cycles == PETSC_DECIDE) cycles = Elliptic(prior)->enough;
   if (cycles && *polynomial)
     PetscCall(KSPSetTolerances(*polynomial, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, cycles));
@@ -244,7 +244,8 @@ static PetscErrorCode FathomPriorView_Elliptic(FathomPrior prior, PetscViewer vi
   PetscCall(FathomPriorGetRobin(prior, &robin));
   if (!prior->given[0]) PetscCall(PetscViewerASCIIPrintf(viewer, "%s the Robin term\n", robin ? "with" : "without"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "polynomial cycles: %" PetscInt_FMT "\n",
- prior->parts->matern.cycles == PETSC_DECIDE ? Elliptic(prior)->enough : prior->parts->matern.cycles));
+                                   prior->parts->matern.cycles == PETSC_DECIDE ? Elliptic(prior)->enough
+                                                                               : prior->parts->matern.cycles));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

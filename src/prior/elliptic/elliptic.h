@@ -9,9 +9,9 @@ typedef struct {
   PetscReal scales[FATHOM_PRIOR_MAX_COMPONENTS]; /* of K, that give the components their variances; 0 until measured */
   PetscBool onCells;
   Mat       K;
-  KSP polynomial;
- PetscBool measured; /* the spectrum for it */
- PetscInt enough; /* its cycles by default, or 0 if it does not suit */
+  KSP       polynomial;
+  PetscBool measured; /* the spectrum for it */
+  PetscInt  enough;   /* its cycles by default, or 0 if it does not suit */
   FathomNoise noise;
   Vec         work[2];
 } FathomElliptic;

@@ -210,8 +210,8 @@ PetscErrorCode FathomPriorCreate(MPI_Comm comm, FathomPrior *prior)
   for (int c = 0; c < FATHOM_PRIOR_MAX_COMPONENTS; c++)
     p->parts->matern.coefficients[c] = (FathomCoefficients){.values = {1, 1}};
   p->parts->mass.quadratureDegree = PETSC_DETERMINE;
-  p->parts->matern.robin = PETSC_BOOL3_UNKNOWN;
- p->parts->matern.cycles = PETSC_DECIDE;
+  p->parts->matern.robin          = PETSC_BOOL3_UNKNOWN;
+  p->parts->matern.cycles         = PETSC_DECIDE;
   p->parts->estimator.exact       = PETSC_BOOL3_UNKNOWN;
   p->parts->mean.n                = 1;
   p->parts->estimator.rtol        = 0.04;

@@ -69,7 +69,7 @@ struct _n_FathomPriorParts {
   /* Shells, which are made once since callers keep them, and the tolerances that solvers have given them */
   Mat       R, inverseMass;
   PetscReal covarianceTolerance, massTolerance;
- PetscBool preconditions; /* a search is applying the covariance, and any fixed operator near it will do */
+  PetscBool preconditions; /* a search is applying the covariance, and any fixed operator near it will do */
 };
 
 /* The constants of FathomDensityHelmholtz. */
@@ -179,4 +179,3 @@ FATHOM_INTERN PetscErrorCode PriorViewMatern(FathomPrior prior, PetscViewer view
 /* shells.c */
 FATHOM_INTERN PetscErrorCode PriorCreateShells(FathomPrior prior);
 FATHOM_INTERN PetscErrorCode PriorDestroyShells(FathomPrior prior);
-
