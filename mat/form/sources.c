@@ -1,5 +1,6 @@
 /* FathomForm: its sources, of which one acts at a time. */
 #include "mat/form/form.h"
+#include "src/fem/locate.h"
 
 PetscErrorCode FormAddSource(FathomForm form, const char name[], PetscInt *source)
 {
@@ -122,7 +123,8 @@ PetscErrorCode FathomFormLoadSources(FathomForm form, const char path[])
   FormCheckHasDMs(form);
   PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "%ssource_", form->hdr.prefix ? form->hdr.prefix : ""));
   PetscCall(RowsLoad(form->state, FATHOM_TABLE_SOURCES, &form->sources, path, prefix, NULL, &rows));
-  named = (PetscBool)(rows.sources != NULL);
+PetscCall(LocateCheckFile(form->state, rows.n, rows.x, path));
+ named = (PetscBool)(rows.sources != NULL);
   PetscCallMPI(MPI_Bcast(&named, 1, MPI_C_BOOL, 0, form->hdr.comm));
   if (!named) PetscCall(FormAddSource(form, "all", &s));
   PetscCall(AppendPoles(form, &rows, s));
@@ -340,6 +342,7 @@ PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], co
   FormCheckHasDMs(form);
   PetscCall(RowsLoad(form->state, withValues ? FATHOM_TABLE_DATA : FATHOM_TABLE_PLACES,
                      form->sources.n ? &form->sources : NULL, path, prefix, NULL, observations));
+  PetscCall(LocateCheckFile(form->state, observations->n, observations->x, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

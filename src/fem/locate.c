@@ -213,6 +213,19 @@ PetscErrorCode LocatePoints(DM dm, PetscInt n, const PetscReal x[], PetscInt fir
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode LocateCheckFile(DM dm, PetscInt n, const PetscReal x[], const char path[])
+{
+  FathomLocation location;
+  char           fault[FATHOM_MESSAGE_LENGTH] = "", message[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  PetscCall(Locate(dm, n, x, 0, &location, fault));
+  PetscCall(LocationReset(&location));
+  if (fault[0]) PetscCall(PetscSNPrintf(message, sizeof(message), "Cannot use %s: %s", path, fault));
+  PetscCall(CheckAllRanks(PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_OUTOFRANGE, message));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode LocateAllPoints(DM dm, PetscInt n, const PetscReal x[], PetscBool *inside)
 {
   FathomLocation location;

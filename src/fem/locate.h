@@ -16,6 +16,8 @@ typedef struct {
 */
 FATHOM_INTERN PetscErrorCode LocatePoints(DM dm, PetscInt n, const PetscReal x[], PetscInt firstIndex,
                                           FathomLocation *location);
+/* Collective. The same error for the points that one rank has read from a file, with its name. */
+FATHOM_INTERN PetscErrorCode LocateCheckFile(DM dm, PetscInt n, const PetscReal x[], const char path[]);
 /* Collective. Whether LocatePoints() would find the points of all ranks. */
 FATHOM_INTERN PetscErrorCode LocateAllPoints(DM dm, PetscInt n, const PetscReal x[], PetscBool *inside);
 FATHOM_INTERN PetscErrorCode LocationReset(FathomLocation *location);

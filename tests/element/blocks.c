@@ -100,7 +100,7 @@ PARTS(P, U) PARTS(P, M) PARTS(U, U) PARTS(U, M) PARTS(M, M)
   return PETSC_SUCCESS;
 }
 
-typedef enum { GENERAL, SYMMETRIC, DIFFUSION } Physics;
+typedef enum { GENERAL, TRANSPORT, SYMMETRIC, DIFFUSION } Physics;
 
 static PetscErrorCode ChooseConstants(Physics physics, PetscRandom random)
 {
@@ -118,7 +118,11 @@ static PetscErrorCode ChooseConstants(Physics physics, PetscRandom random)
   }
   PetscCall(PetscRandomGetValuesReal(random, PETSC_STATIC_ARRAY_LENGTH(constants), constants));
   for (int k = 0; k < nEntries[M]; k++) b[k] /= 10;
-  for (int i = 0; physics == SYMMETRIC && i < n; i++) {
+  for (int i = nComponents[U]; physics == TRANSPORT && i < n; i++) {
+a[i] = 0;
+for (int j = nComponents[U]; j < n; j++) K[i * n + j] = i == j;
+}
+for (int i = 0; physics == SYMMETRIC && i < n; i++) {
     c[i] = a[i];
     for (int j = 0; j < i; j++) K[i * n + j] = K[j * n + i];
   }
@@ -238,7 +242,7 @@ static PetscErrorCode CheckBlock(FathomForm form, FathomBlock block, Physics phy
     if (oneSpace) {
       PetscCall(CheckDiagonal(A, reference));
       PetscCall(MatIsSymmetricKnown(A, &known, &symmetric));
-      Check(known && symmetric == (physics != GENERAL || block >= FATHOM_BLOCK_WUU), "The symmetry of %s is misjudged",
+      Check(known && symmetric == (physics >= SYMMETRIC || block >= FATHOM_BLOCK_WUU), "The symmetry of %s is misjudged",
             FathomBlocks[block]);
     }
     if (t == 0) {
@@ -257,7 +261,7 @@ static PetscErrorCode CheckBlock(FathomForm form, FathomBlock block, Physics phy
 
 int main(int argc, char **argv)
 {
-  const char *const names[]     = {"general", "symmetric", "diffusion"};
+  const char *const names[]     = {"general", "transport", "symmetric", "diffusion"};
   const int         fields[][2] = {{P, U}, {P, U}, {P, M}, {U, U}, {U, M}, {M, M}}; /* of each FathomBlock */
   PetscInt          physics = GENERAL, order = 2, dim;
   PetscBool         pair = PETSC_FALSE;
@@ -271,7 +275,7 @@ int main(int argc, char **argv)
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
-  PetscCall(PetscOptionsGetEList(NULL, NULL, "-physics", names, 3, &physics, NULL));
+  PetscCall(PetscOptionsGetEList(NULL, NULL, "-physics", names, 4, &physics, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-state_petscspace_degree", &order, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-order", &order, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-pair", &pair, NULL));
@@ -358,6 +362,8 @@ int main(int argc, char **argv)
 // TEST hex4 : -dm_plex_dim 3 -dm_plex_box_faces 2,1,1 -state_petscspace_degree 4 -physics diffusion -values 1
 // TEST affine ranks=1,2 : -dm_plex_dim 3 -dm_plex_box_faces 3,2,3 -dm_plex_box_upper 1,3,0.2 -physics diffusion -values 1
 // TEST warped ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,3 -warp 0.1 -order 3 -physics diffusion -values 6
+// TEST transport ranks=1,2 : -dm_plex_dim 3 -dm_plex_box_faces 3,2,3 -physics transport -values 8
+// TEST transport_warped ranks=2 : -dm_plex_dim 3 -turned 3 -warp 0.1 -order 3 -physics transport -values 13
 // TEST few_points : -turned 3 -warp 0.1 -state_petscspace_degree 3 -order 1
 // TEST many_chunks ranks=2 : -dm_plex_box_faces 24,24 -physics diffusion -values 1
 // TEST vector ranks=1,2 : -turned 3 -warp 0.1 -pair

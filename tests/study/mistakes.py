@@ -94,7 +94,7 @@ def test_saved_forms():
     write_table("asked.csv", "x,y", [(0.5, 0.5)])
     refuses(r"predict_file: .*source", text)
     write_table("wells.csv", "source,x,y,rate", [("A", 5, 0.5, 1)])
-    refuses(r"outside", text, ranks=2)
+    refuses(r"source_file: Cannot use .*wells.csv: Point 0 .* outside the mesh", text, ranks=2)
 
 
 def test_results_are_kept():
