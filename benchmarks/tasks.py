@@ -85,9 +85,9 @@ def run(build: Path, task: Task) -> Run:
 def describe(runs: list[Run]) -> str:
     seconds, summary = [one.seconds for one in runs], runs[0].summary
     return (
-        f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f}), {summary['peak_mib']:.0f} MiB, "
-        f"{summary['newton_iterations']} steps, {summary['hessian_applications']} applications, "
-        f"cost {summary['cost']:.8g}"
+        f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f}), "
+        f"{summary['peak_mib']:.0f} MiB, {summary['newton_iterations']} steps, "
+        f"{summary['hessian_applications']} applications, cost {summary['cost']:.8g}"
     )
 
 

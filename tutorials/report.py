@@ -161,7 +161,7 @@ def colour_levels(name: str, fields: Table) -> Array:
 
 
 def choose_window(grid: Grid, sites: Array) -> Array:
-    """Return the least and the largest coordinates to show: those near the observations, if the mesh reaches far beyond."""
+    """Return the least and the largest coordinates to show: those near the sites, if the mesh reaches far beyond."""
     whole = np.array([grid.points.min(axis=0), grid.points.max(axis=0)])
     spread = np.ptp(sites, axis=0) if len(sites) > 3 else np.zeros(1)
     if not 0 < 10 * spread.max() < np.ptp(whole, axis=0).max():

@@ -123,8 +123,8 @@ PetscErrorCode FathomFormLoadSources(FathomForm form, const char path[])
   FormCheckHasDMs(form);
   PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "%ssource_", form->hdr.prefix ? form->hdr.prefix : ""));
   PetscCall(RowsLoad(form->state, FATHOM_TABLE_SOURCES, &form->sources, path, prefix, NULL, &rows));
-PetscCall(LocateCheckFile(form->state, rows.n, rows.x, path));
- named = (PetscBool)(rows.sources != NULL);
+  PetscCall(LocateCheckFile(form->state, rows.n, rows.x, path));
+  named = (PetscBool)(rows.sources != NULL);
   PetscCallMPI(MPI_Bcast(&named, 1, MPI_C_BOOL, 0, form->hdr.comm));
   if (!named) PetscCall(FormAddSource(form, "all", &s));
   PetscCall(AppendPoles(form, &rows, s));

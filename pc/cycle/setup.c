@@ -400,7 +400,7 @@ static PetscErrorCode TryPrecision(PC pc)
   CallOn(cycle->levels[0].onHost, CycleBoundLeastEigenvalue(cycle, &least));
   PetscCall(PetscInfo(pc, "The least eigenvalue is at most %g of the diagonal\n", (double)least));
   if (least >= (cycle->motions ? resolution / 10 : 10 * resolution)) PetscFunctionReturn(PETSC_SUCCESS);
-  cycle->fallback = "the body is so slender or so soft that its matrix is nearly singular";
+  cycle->fallback = "the domain is so slender or so soft that its matrix is nearly singular";
   if (!IsBelow(cycle)) PetscCall(Warn(pc, &cycle->warnedOfPrecision, "runs in double precision", cycle->fallback));
   PetscCall(CycleStopRounding(cycle));
   /* A cycle below has changed before this one, and can take its arrays again. */

@@ -3,6 +3,7 @@
   read them. Only a PETSc that does not know the device needs help.
 */
 #include "src/sys/move.h"
+#include "src/sys/protect.h"
 
 static PetscErrorCode Stage(FathomMove *move)
 {
@@ -22,6 +23,12 @@ static PetscErrorCode Stage(FathomMove *move)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Wait(FathomMove *move, void *received)
+{
+  return (move->mode == SCATTER_FORWARD ? PetscSFBcastEnd : PetscSFReduceEnd)(move->sf, move->unit, move->source,
+                                                                              received, MPI_REPLACE);
+}
+
 PetscErrorCode MoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, const void *source, void *target,
                          FathomMove *move)
 {
@@ -37,6 +44,8 @@ PetscErrorCode MoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, const 
   if (mode == SCATTER_FORWARD)
     PetscCall(PetscSFBcastWithMemTypeBegin(sf, unit, type, move->source, type, target, MPI_REPLACE));
   else PetscCall(PetscSFReduceWithMemTypeBegin(sf, unit, type, move->source, type, target, MPI_REPLACE));
+  /* Another rank may read a long message straight from this one's memory, which the guard closes during a kernel. */
+  if (Protects()) PetscCall(Wait(move, target));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -45,9 +54,7 @@ PetscErrorCode MoveEnd(FathomMove *move, void *target)
   void *received = move->staged[1] ? move->staged[1] : target;
 
   PetscFunctionBegin;
-  if (move->mode == SCATTER_FORWARD)
-    PetscCall(PetscSFBcastEnd(move->sf, move->unit, move->source, received, MPI_REPLACE));
-  else PetscCall(PetscSFReduceEnd(move->sf, move->unit, move->source, received, MPI_REPLACE));
+  if (!Protects()) PetscCall(Wait(move, received));
   if (!move->staged[1]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CopyFromHost(target, received, move->bytes));
   PetscCall(PetscFree2(move->staged[0], move->staged[1]));

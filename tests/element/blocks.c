@@ -119,10 +119,10 @@ static PetscErrorCode ChooseConstants(Physics physics, PetscRandom random)
   PetscCall(PetscRandomGetValuesReal(random, PETSC_STATIC_ARRAY_LENGTH(constants), constants));
   for (int k = 0; k < nEntries[M]; k++) b[k] /= 10;
   for (int i = nComponents[U]; physics == TRANSPORT && i < n; i++) {
-a[i] = 0;
-for (int j = nComponents[U]; j < n; j++) K[i * n + j] = i == j;
-}
-for (int i = 0; physics == SYMMETRIC && i < n; i++) {
+    a[i] = 0;
+    for (int j = nComponents[U]; j < n; j++) K[i * n + j] = i == j;
+  }
+  for (int i = 0; physics == SYMMETRIC && i < n; i++) {
     c[i] = a[i];
     for (int j = 0; j < i; j++) K[i * n + j] = K[j * n + i];
   }
@@ -242,8 +242,8 @@ static PetscErrorCode CheckBlock(FathomForm form, FathomBlock block, Physics phy
     if (oneSpace) {
       PetscCall(CheckDiagonal(A, reference));
       PetscCall(MatIsSymmetricKnown(A, &known, &symmetric));
-      Check(known && symmetric == (physics >= SYMMETRIC || block >= FATHOM_BLOCK_WUU), "The symmetry of %s is misjudged",
-            FathomBlocks[block]);
+      Check(known && symmetric == (physics >= SYMMETRIC || block >= FATHOM_BLOCK_WUU),
+            "The symmetry of %s is misjudged", FathomBlocks[block]);
     }
     if (t == 0) {
       PetscCall(MatElementSetPrecision(A, FATHOM_PRECISION_SINGLE));

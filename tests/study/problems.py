@@ -82,7 +82,7 @@ def test_subsurface():
 
 
 def test_layered_earth():
-    """Wenner arrays of spacing 4 over layers of 8, 4, 2 and 1, against the method of images; and a pole in a half-space."""
+    """Wenner arrays of spacing 4 over layers of 8, 4, 2 and 1, against images; and a pole in a half-space."""
     write_table("poles.csv", "source,x,y,z,rate", [("AB", -6, 1, 0, 1), ("AB", 6, 1, 0, -1), ("A", -1, 1, 0, 1)])
     distances = [(2, 0), (0, -2), (4, 0), (4, -4), (8, 0)]
     places = [("AB", -2, 1, 0, 2, 1, 0), *(("A", -1 + x, 1 + y, 0, "", "", "") for x, y in distances)]
@@ -103,7 +103,7 @@ def test_buried_block():
     assert summary["observations"] == 708 and summary["fits_data"]
     grid = read_vtu("out/parameter.vtu")
     cells = [
-        (10 > math.exp(-truth) - 1e-9, -value)
+        (math.exp(-truth) - 1e-9 < 10, -value)
         for (x, y, z), (value,), (truth,) in zip(grid["Points"], grid["map"], grid["truth"], strict=True)
         if abs(x) < 8 and abs(y) < 4 and z > -4
     ]
@@ -113,7 +113,7 @@ def test_buried_block():
 
 
 def test_valley():
-    """The data were made with these conductivities and this recharge. All recharge that the wells leave reaches the river."""
+    """The data were made with these values. All recharge that the wells leave reaches the river."""
     require("gdal")
     summary = run(PROBLEMS / "valley.yaml", "-predict_integral", "gravel+sand+till,all")
     assert summary["fits_data"] and summary["parameters"] == {"logK": "zones", "logB": "field", "recharge": "scalar"}
@@ -294,12 +294,13 @@ def test_bounds():
 
 
 def test_total_variation():
-    """From data on the parameter alone, a step keeps its shape, and each half moves by weight / (n / sigma^2) inwards."""
+    """From data on the parameter, a step keeps its shape, and each half moves by weight / (n / sigma^2) inwards."""
     centres = [((i + 0.5) / 4, (j + 0.5) / 4) for i in range(8) for j in range(4)]
     write_table("holes.csv", "x,y,value", [(x, y, int(x > 1)) for x, y in centres])
     write_table("data.csv", "x,y,value", [(1, 0.5, 0)])
     text = BOX + (
-        "parameters: {kind: cells, type: tv, tv_weight: 160, tv_smoothing: 1e-4, obs: {file: holes.csv, noise_std: 0.1}}\n"
+        "parameters: {kind: cells, type: tv, tv_weight: 160, tv_smoothing: 1e-4, "
+        "obs: {file: holes.csv, noise_std: 0.1}}\n"
         "physics: diffusion\ndirichlet: left\nobs: {file: data.csv, noise_std: 1}\n"
     )
     for ranks in (1, 3):
@@ -314,7 +315,8 @@ def test_graded_prior():
     text = (
         "dm_plex: {dim: 2, box_faces: [24, 24], box_lower: [-12, -12], box_upper: [12, 12]}\n"
         "mesh_map: [x + sign(x) * 3^(abs(x) - 6), y + sign(y) * 3^(abs(y) - 6)]\nphysics: diffusion\ndirichlet: left\n"
-        "parameters: {std: 2, correlation_length: 6}\nsynthetic_points: 1\nobs_noise_std: 1\nprobe: [1, 1]\nlaplace: 1\n"
+        "parameters: {std: 2, correlation_length: 6}\nsynthetic_points: 1\nobs_noise_std: 1\n"
+        "probe: [1, 1]\nlaplace: 1\n"
     )
     for ranks, kind in ((1, "field"), (3, "cells")):
         close(run(text, "-parameters_kind", kind, ranks=ranks)["prior_variance_at_probe"], 4, 0.3)
