@@ -8,7 +8,9 @@ refined once, which has as many nodes as the tutorial's quadratic elements. See 
 import argparse
 import csv
 import importlib
+import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,7 +59,7 @@ def grid_lines() -> list[Any]:
     return [*across, np.where(z > -6, np.minimum(z, 2 * z + 4), -8 * 1.69 ** (-z - 6))]
 
 
-def run_pygimli(survey: Survey) -> tuple[int, Any]:
+def run_pygimli(survey: Survey, refine: bool = True) -> tuple[int, Any]:
     pg, ert = importlib.import_module("pygimli"), importlib.import_module("pygimli.physics.ert")
     electrodes, numbers = np.unique(survey.poles.reshape(-1, 3), axis=0, return_inverse=True)
     data = pg.DataContainerERT()
@@ -68,7 +70,7 @@ def run_pygimli(survey: Survey) -> tuple[int, Any]:
     data["valid"] = np.ones(data.size())
     data["k"] = ert.createGeometricFactors(data, numerical=False)
     data["rhoa"] = np.array(data["k"]) * survey.resistances
-    data["err"] = survey.sigmas / abs(survey.resistances)
+    data["err"] = survey.sigmas / np.maximum(abs(survey.resistances), 1e-12)
     data.markInvalid(data["rhoa"] <= 0)  # it inverts their logarithms
     data.removeInvalid()
     mesh = pg.createGrid(*grid_lines())
@@ -78,7 +80,9 @@ def run_pygimli(survey: Survey) -> tuple[int, Any]:
             top = face.center().z() == 0
             face.setMarker(pg.core.MARKER_BOUND_HOMOGEN_NEUMANN if top else pg.core.MARKER_BOUND_MIXED)
     manager = ert.ERTManager(data)
-    manager.invert(mesh=mesh, lam=5, startModel=BACKGROUND, stopAtChi1=True)
+    manager.fop._core.setThreadCount(len(os.sched_getaffinity(0)))  # by default it spares two cores, and may use none
+    manager.fop._refineH2 = refine
+    manager.invert(mesh=mesh, lam=2, startModel=BACKGROUND, stopAtChi1=True)
     residuals = (np.array(manager.inv.response) / np.array(data["rhoa"]) - 1) / np.array(data["err"])
     return len(manager.inv.chi2History) - 1, residuals
 
@@ -125,7 +129,11 @@ def run_simpeg(survey: Survey) -> tuple[int, Any]:
 
 
 def main() -> None:
-    peers = {"pygimli": run_pygimli, "simpeg": run_simpeg}
+    peers: dict[str, Callable[[Survey], tuple[int, Any]]] = {
+        "pygimli": run_pygimli,
+        "pygimli-unrefined": lambda survey: run_pygimli(survey, refine=False),
+        "simpeg": run_simpeg,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=peers)
     peer = parser.parse_args().peer

@@ -1,5 +1,6 @@
 /* The solver of the coarsest level: any KSP, with a default that suits the level and the precision. */
 #include "pc/cycle/cycle.h"
+#include "src/sys/stack.h"
 #include "src/linalg/aij.h"
 #include "src/linalg/unit.h"
 #include <fathom/amgsingle.h>
@@ -280,7 +281,7 @@ PetscErrorCode CoarseSetUp(PC pc)
   } else if (cycle->singular) PetscCall(Shift(pc, A, nullSpace));
   PetscCall(SetOperators(cycle, inner, !nested && cycle->singular ? cycle->shifted : A));
   PetscCall(PCSetFailedReason(inner, PC_NOERROR));
-  PetscCall(KSPSetUp(cycle->coarse));
+  CallNested(KSPSetUp(cycle->coarse));
   PetscCall(PCReduceFailedReason(inner));
   PetscCall(PCGetFailedReason(inner, &reason));
   cycle->failed = (PetscBool)(reason != PC_NOERROR);

@@ -182,9 +182,14 @@ static PetscErrorCode ApplyProduct(void *ctx, void **x)
 static PetscErrorCode OfferProduct(Solve *s, Mat A, Mat P)
 {
   PetscReal size;
+  Vec       diagonal;
 
   PetscFunctionBegin;
-  PetscCall(MatNorm(A, NORM_INFINITY, &size));
+  /* MatNorm() would bring the values to the host. */
+  PetscCall(MatCreateVecs(A, NULL, &diagonal));
+  PetscCall(MatGetDiagonal(A, diagonal));
+  PetscCall(VecNorm(diagonal, NORM_INFINITY, &size));
+  PetscCall(VecDestroy(&diagonal));
   s->pc = (FathomBundleOffer){.apply = ApplyProduct, .ctx = s, .scale = UnitScale(size), .onHost = UsesHost()};
   PetscCall(OperatorCreate(A, FATHOM_PRECISION_SINGLE, s->pc.scale, &s->pc.op));
   PetscCall(OperatorCreate(P, FATHOM_PRECISION_SINGLE, 1 / s->pc.scale, &s->product));

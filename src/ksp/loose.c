@@ -1,5 +1,6 @@
 /* A solve to a looser tolerance than the solver's. */
 #include "src/ksp/loose.h"
+#include "src/sys/stack.h"
 
 PetscErrorCode KSPSolveTo_Internal(KSP ksp, PetscReal rtol, PetscBool transpose, Vec b, Vec x,
                                    KSPConvergedReason *reason)
@@ -11,7 +12,7 @@ PetscErrorCode KSPSolveTo_Internal(KSP ksp, PetscReal rtol, PetscBool transpose,
   PetscCall(KSPSetTolerances(ksp, PetscMax(own, rtol), PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   /* CG ends with a cycle that only gives it the preconditioned norm, and in a rough solve that is one cycle in four. */
   PetscCall(KSPFusedCGSpareLastCycle_Internal(ksp, (PetscBool)(rtol > 1e-6)));
-  PetscCall(transpose ? KSPSolveTranspose(ksp, b, x) : KSPSolve(ksp, b, x));
+  CallNested(transpose ? KSPSolveTranspose(ksp, b, x) : KSPSolve(ksp, b, x));
   PetscCall(KSPFusedCGSpareLastCycle_Internal(ksp, PETSC_FALSE));
   PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(KSPGetConvergedReason(ksp, reason));

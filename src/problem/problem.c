@@ -113,7 +113,7 @@ static PetscErrorCode Build(FathomProblem problem, PETSC_UNUSED void *ctx)
   PetscCall(FathomStudyCreate(comm, &problem->study));
   PetscCall(FathomStudySetModel(problem->study, problem->model));
   PetscCall(FathomStudySetEnsemble(problem->study, problem->ensemble));
-  PetscCall(FathomStudySetTruth(problem->study, truth));
+  if (truth) PetscCall(FathomStudySetTruth(problem->study, truth));
   PetscCall(VecDestroy(&truth));
   PetscCall(FathomStudySetForward(problem->study, (PetscBool)!problem->parameter->nUnknown));
   PetscCall(FathomStudySetFromOptions(problem->study));

@@ -1,5 +1,6 @@
 /* TAORSNCG: the solve of a coarser problem, whose result is the direction of the first step. */
 #include "tao/rsncg/rsncg.h"
+#include "src/sys/stack.h"
 #if defined(__GLIBC__)
   #include <malloc.h>
 #endif
@@ -53,22 +54,6 @@ static PetscErrorCode Report(Tao tao, Tao coarse)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A debugging PETSc overruns its allocations when it is more than 64 calls deep, so each level counts them anew. */
-static PetscErrorCode SolveNested(Tao coarse)
-{
-#if PetscDefined(USE_DEBUG) && !PetscDefined(HAVE_THREADSAFETY)
-  const PetscStack outer = petscstack;
-  PetscErrorCode   error;
-
-  petscstack.currentsize = 0;
-  error                  = TaoSolve(coarse);
-  petscstack             = outer;
-  return error;
-#else
-  return TaoSolve(coarse);
-#endif
-}
-
 PetscErrorCode TaoRSNCGSolveCoarse_Internal(Tao tao, PetscBool *solved)
 {
   const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
@@ -90,7 +75,7 @@ PetscErrorCode TaoRSNCGSolveCoarse_Internal(Tao tao, PetscBool *solved)
     PetscCall(Inherit(tao, coarse));
     PetscCall(VecDuplicate(coarse->solution, &change));
     PetscCall(VecCopy(coarse->solution, change));
-    PetscCall(SolveNested(coarse));
+    CallNested(TaoSolve(coarse));
     PetscCall(Report(tao, coarse));
     PetscCall(VecAYPX(change, -1, coarse->solution));
     *solved = (PetscBool)(coarse->niter > 0);

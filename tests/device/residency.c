@@ -113,6 +113,9 @@ static PetscErrorCode CheckPosterior(Problem *problem, Vec x, Vec y)
   const PetscInt fine     = counter.fine;
 
   PetscFunctionBeginUser;
+  counter.fine = 0; /* the first bundles transpose the interpolations, which a device has done at the set-up */
+  PetscCall(FathomLaplaceSolve(problem->laplace, problem->m));
+  counter.fine = fine;
   PetscCall(FathomLaplaceSolve(problem->laplace, problem->m));
   PetscCall(CheckCount("The eigensolver", PETSC_TRUE));
   counter.fine = 0;
