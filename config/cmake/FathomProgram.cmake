@@ -16,7 +16,7 @@ set_target_properties(fathom_density_flags PROPERTIES COMPILE_OPTIONS "" EXPORT_
 
 function(fathom_write_compiler output own_includes)
   set(compiler "'${CMAKE_CXX_COMPILER}'")
-  if(Kokkos_ENABLE_CUDA)
+  if(Kokkos_ENABLE_CUDA AND NOT CMAKE_CXX_COMPILER MATCHES "nvcc_wrapper")
     set(compiler "'${Kokkos_CXX_COMPILER}'") # its nvcc_wrapper
     if(NOT Kokkos_CXX_COMPILER MATCHES "nvcc_wrapper|clang")
       set(compiler "'${Kokkos_NVCC_WRAPPER}'")
