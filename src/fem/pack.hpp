@@ -8,6 +8,11 @@
 #include "src/linalg/bundle.hpp"
 #include "src/sys/team.hpp"
 
+/* Packs never cross the library's interface, so it does not matter how they are passed where the registers are narrower. */
+#if defined(__GNUC__) && !defined(__CUDACC__)
+  #pragma GCC diagnostic ignored "-Wpsabi"
+#endif
+
 /* For a stage that several kernels, or several places in one, share. On a device a call would need a stack. */
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
   #define FATHOM_STAGE KOKKOS_FORCEINLINE_FUNCTION
