@@ -60,3 +60,16 @@ static inline PetscErrorCode CheckVecClose(const char name[], Vec x, Vec expecte
   Check(error <= rtol * size, "%s is off by %g in a norm of %g", name, (double)error, (double)size);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* How often an event has happened since PetscLogDefaultBegin(). */
+static inline PetscErrorCode CountEvent(const char name[], int *count)
+{
+  PetscLogEvent      event;
+  PetscEventPerfInfo info = {0};
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscLogEventGetId(name, &event));
+  if (event >= 0) PetscCall(PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info));
+  *count = info.count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -12,8 +12,8 @@ typedef struct {
 static Counts counted;
 
 /* PETSc's reductions wait too. */
-static PetscErrorCode CountEvent(PetscLogEvent event, PETSC_UNUSED int thread, PETSC_UNUSED PetscObject a,
-                                 PETSC_UNUSED PetscObject b, PETSC_UNUSED PetscObject c, PETSC_UNUSED PetscObject d)
+static PetscErrorCode HandleEvent(PetscLogEvent event, PETSC_UNUSED int thread, PETSC_UNUSED PetscObject a,
+                                  PETSC_UNUSED PetscObject b, PETSC_UNUSED PetscObject c, PETSC_UNUSED PetscObject d)
 {
   const char *name;
 
@@ -147,7 +147,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-search", &search, NULL));
   PetscCall(PetscInfoSetFile("info", "w"));
   PetscCall(PetscInfoAllow(PETSC_TRUE));
-  PetscCall(PetscLogHandlerCreateLegacy(PETSC_COMM_WORLD, CountEvent, NULL, CountObject, NULL, &counter));
+  PetscCall(PetscLogHandlerCreateLegacy(PETSC_COMM_WORLD, HandleEvent, NULL, CountObject, NULL, &counter));
   PetscCall(PetscLogHandlerStart(counter));
   PetscCall(FathomRegisterAll());
   PetscCall(search ? CheckSearch() : CheckCycle());

@@ -221,16 +221,3 @@ static inline PetscErrorCode ComputeTotalCost(FathomModel model, Vec m, PetscRea
   *cost = misfit + regularization;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
-/* How often an event has happened since PetscLogDefaultBegin(). */
-static inline PetscErrorCode CountEvent(const char name[], int *count)
-{
-  PetscLogEvent      event;
-  PetscEventPerfInfo info = {0};
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscLogEventGetId(name, &event));
-  if (event >= 0) PetscCall(PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info));
-  *count = info.count;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}

@@ -40,18 +40,6 @@ static PetscErrorCode CheckResiduals(Mat assembled, Mat B, Mat X, PetscReal rtol
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Count(const char name[], int *count)
-{
-  PetscLogEvent      event;
-  PetscEventPerfInfo info = {0};
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscLogEventGetId(name, &event));
-  if (event >= 0) PetscCall(PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info));
-  *count = info.count;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 int main(int argc, char **argv)
 {
   Operator           op;
@@ -93,7 +81,7 @@ int main(int argc, char **argv)
     Check(reason > 0, "The solve ended with %s", KSPConvergedReasons[reason]);
     PetscCall(CheckResiduals(assembled, B, X, rtol));
   }
-  PetscCall(Count("KSPSolveBundle", &count));
+  PetscCall(CountEvent("KSPSolveBundle", &count));
   Check(count == 2 * bundles, "%d bundles were solved", count);
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&A));
