@@ -23,12 +23,6 @@ static PetscErrorCode Stage(FathomMove *move)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Wait(FathomMove *move, void *received)
-{
-  return (move->mode == SCATTER_FORWARD ? PetscSFBcastEnd : PetscSFReduceEnd)(move->sf, move->unit, move->source,
-                                                                              received, MPI_REPLACE);
-}
-
 PetscErrorCode MoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, const void *source, void *target,
                          FathomMove *move)
 {
@@ -36,6 +30,8 @@ PetscErrorCode MoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, const 
 
   PetscFunctionBegin;
   *move = (FathomMove){.sf = sf, .mode = mode, .unit = unit, .source = source};
+  /* Another rank may read a long message straight from this one's buffers, so the guard must leave them open. */
+  ProtectExempt(PETSC_TRUE);
   if (!SharesMemoryWithPETSc()) {
     PetscCall(Stage(move));
     type   = PETSC_MEMTYPE_HOST;
@@ -44,8 +40,7 @@ PetscErrorCode MoveBegin(PetscSF sf, ScatterMode mode, MPI_Datatype unit, const 
   if (mode == SCATTER_FORWARD)
     PetscCall(PetscSFBcastWithMemTypeBegin(sf, unit, type, move->source, type, target, MPI_REPLACE));
   else PetscCall(PetscSFReduceWithMemTypeBegin(sf, unit, type, move->source, type, target, MPI_REPLACE));
-  /* Another rank may read a long message straight from this one's memory, which the guard closes during a kernel. */
-  if (Protects()) PetscCall(Wait(move, target));
+  ProtectExempt(PETSC_FALSE);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -54,7 +49,9 @@ PetscErrorCode MoveEnd(FathomMove *move, void *target)
   void *received = move->staged[1] ? move->staged[1] : target;
 
   PetscFunctionBegin;
-  if (!Protects()) PetscCall(Wait(move, received));
+  if (move->mode == SCATTER_FORWARD)
+    PetscCall(PetscSFBcastEnd(move->sf, move->unit, move->source, received, MPI_REPLACE));
+  else PetscCall(PetscSFReduceEnd(move->sf, move->unit, move->source, received, MPI_REPLACE));
   if (!move->staged[1]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CopyFromHost(target, received, move->bytes));
   PetscCall(PetscFree2(move->staged[0], move->staged[1]));

@@ -22,8 +22,9 @@ typedef struct {
 
 static struct {
   Arena       kernel, host;
-  PetscBool   on, hostClosed;
+  PetscBool   on, hostClosed, exempt;
   const char *running; /* the kernel */
+  PetscErrorCode (*malloc)(size_t, PetscBool, int, const char[], const char[], void **);
   PetscErrorCode (*free)(void *, int, const char[], const char[]);
   PetscErrorCode (*realloc)(size_t, int, const char[], const char[], void **);
 } protect;
@@ -67,6 +68,7 @@ static void Give(Arena *arena, void *pointer)
 static PetscErrorCode HostMalloc(size_t bytes, PetscBool clear, int line, const char function[], const char file[],
                                  void **result)
 {
+  if (protect.exempt) return protect.malloc(bytes, clear, line, function, file, result);
   *result = bytes ? Take(&protect.host, bytes) : NULL;
   if (bytes && !*result)
     return PetscError(PETSC_COMM_SELF, line, function, file, PETSC_ERR_MEM, PETSC_ERROR_INITIAL, "Memory requested %zu",
@@ -139,6 +141,7 @@ PetscErrorCode ProtectStart(void)
   Allow(&protect.host, PETSC_TRUE);
   PetscCheck(!sigaction(SIGSEGV, &action, NULL), PETSC_COMM_SELF, PETSC_ERR_SYS, "sigaction() failed");
   if (PetscTrFree != HostFree) {
+    protect.malloc  = PetscTrMalloc;
     protect.free    = PetscTrFree;
     protect.realloc = PetscTrRealloc;
   }
@@ -153,6 +156,11 @@ PetscErrorCode ProtectStart(void)
 PetscBool Protects(void)
 {
   return protect.on;
+}
+
+void ProtectExempt(PetscBool exempt)
+{
+  protect.exempt = exempt;
 }
 
 void *ProtectMalloc(size_t bytes)

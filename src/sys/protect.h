@@ -10,6 +10,9 @@
 FATHOM_INTERN PetscErrorCode ProtectStart(void);
 FATHOM_INTERN PetscBool      Protects(void);
 
+/* While this is on, PetscMalloc() gives memory that stays open inside a kernel. */
+FATHOM_INTERN void ProtectExempt(PetscBool exempt);
+
 /* Kernel memory, or NULL if there is not so much. */
 FATHOM_INTERN void *ProtectMalloc(size_t bytes);
 FATHOM_INTERN void  ProtectFree(void *block);
