@@ -29,7 +29,7 @@ typedef enum {
 FATHOM_EXTERN const char *const FathomBlocks[];
 
 /* Of the two structs below. It rises when they change, and the library refuses a density that was compiled with another. */
-#define FATHOM_DENSITY_VERSION 2
+#define FATHOM_DENSITY_VERSION 3
 
 #define FATHOM_DENSITY_MAX_FIELDS 8
 
@@ -42,10 +42,14 @@ typedef struct {
   int              width;
   const PetscReal *constants;
   const PetscReal *site; /* the coordinates, the normal and the label */
+  const PetscReal *maps; /* the derivatives of the reference coordinates by rows, and the weight */
   const PetscReal *u, *m, *p, *auxiliary;
-  PetscReal       *out;  /* the residual's entries, or a block's by rows */
-  PetscReal        time; /* 0 in a steady problem */
-  const PetscReal *rate; /* of u in time, laid out like it; NULL in a steady problem */
+  const PetscReal *rates[2]; /* the first and second derivative of u in time, as far as the density reads them */
+  PetscReal       *out;      /* the residual's entries, or a block's by rows */
+  PetscReal        time;
+  PetscReal seeds[2][3]; /* how u and its rates change along a block's first derivative in the state, and its second */
+  int       degree;      /* of the state */
+  PetscBool simplex;
 } FathomDensityPoints;
 
 /*
@@ -65,7 +69,9 @@ typedef struct {
   const char *name;
   PetscInt    nState, nParameters, nAuxiliary; /* components */
   PetscInt    nConstants;
-  PetscBool   linear;                           /* in the state */
+  PetscInt    nRates; /* 1 if it reads the state's rate, and 2 with the acceleration */
+  PetscBool   timed;  /* it reads the time */
+  PetscBool   linear; /* in the state and its rates */
   PetscBool   displacement;                     /* rigid motions of the state cost little */
   PetscBool (*defaults)(PetscReal constants[]); /* false if there are none */
   PetscErrorCode (*residual)(const FathomDensityPoints *);
@@ -73,9 +79,8 @@ typedef struct {
   PetscErrorCode (*tangent)(const FathomDensityPoints *,
                             FathomTangent); /* NULL unless it is differentiable in its constants */
 
-  /* A form refuses a density that sets any of these, since it cannot yet evaluate one. */
-  PetscBool transient;                                           /* it reads the time or the rate */
-  PetscInt  nFields, fieldComponents[FATHOM_DENSITY_MAX_FIELDS]; /* into which the state divides; 0 fields for one */
+  /* Into which the state divides; 0 for one. A form refuses more, since it cannot yet evaluate them. */
+  PetscInt nFields, fieldComponents[FATHOM_DENSITY_MAX_FIELDS];
 } FathomDensity;
 
 /*S
@@ -103,4 +108,10 @@ FATHOM_EXTERN FathomDensityFn  FathomDensityLoad;
 FATHOM_EXTERN FathomDensityFn  FathomDensityVectorLoad;
 FATHOM_EXTERN FathomDensityFn  FathomDensityFieldLoad;
 FATHOM_EXTERN FathomDensityFn  FathomDensityVectorFieldLoad;
+FATHOM_EXTERN FathomDensityFn  FathomDensityStorage;
+FATHOM_EXTERN FathomDensityFn  FathomDensityTransientDiffusion;
+FATHOM_EXTERN FathomDensityFn  FathomDensityTransport;
+FATHOM_EXTERN FathomDensityFn  FathomDensitySteadyTransport;
+FATHOM_EXTERN FathomDensityFn  FathomDensityWave;
+FATHOM_EXTERN FathomDensityFn  FathomDensityAbsorbing;
 FATHOM_EXTERN FathomDensityFn *FathomDensityMass(PetscInt nComponents);

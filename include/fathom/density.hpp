@@ -14,11 +14,15 @@
 
   The weak residual is the integral of the sum over c of r[c].value p[c] + r[c].grad . grad p[c]; r starts as zero.
   C code declares `FathomDensityFn MyDiffusion;` and passes it to FathomFormSetDensity().
+
+  An equation in time takes the state's rate after u, and one of second order its acceleration after that. A density that
+  reads the time takes a TimedPoint.
 */
 #pragma once
 
 #include <fathom/density.h>
 #include <fathom/dual.hpp>
+#include <type_traits>
 
 namespace fathom {
 
@@ -28,7 +32,7 @@ struct Density {
   static constexpr int  nParameters = 1;     /* components of m */
   static constexpr int  nAuxiliary  = 0;     /* components of point.auxiliary */
   static constexpr int  nConstants  = 0;     /* entries of point.constants */
-  static constexpr bool linear      = false; /* whether r is affine in u, so that a forward solve is one linear solve */
+  static constexpr bool linear      = false; /* whether r is affine in u and its rates, so that no Newton steps are needed */
   static constexpr bool displacement = false; /* whether algebraic multigrid should know the rigid motions of u */
   static constexpr bool differentiable =
     false; /* whether Residual() takes a Point<dim, C>, so that constants may be unknown */
@@ -44,6 +48,54 @@ struct Field {
   T grad[dim];
 };
 
+/* The cell around a point. */
+template <int dim>
+struct Cell {
+  const double *map; /* the derivatives of the reference coordinates, which run from -1 to 1, `stride` apart */
+  int           stride;
+  bool          simplex;
+  int           degree; /* of the state's elements */
+
+  /* Its length along a direction, which need not be a unit vector. That along an edge is the edge's. */
+  KOKKOS_FORCEINLINE_FUNCTION double Size(const double direction[]) const
+  {
+    double square = 0;
+
+    for (int i = 0; i < dim; i++) square += direction[i] * direction[i];
+    return square > 0 ? sqrt(square / Crossings(direction)) : Size();
+  }
+
+  /* A mean over all directions, which is near the shortest side of a thin cell. */
+  KOKKOS_FORCEINLINE_FUNCTION double Size() const
+  {
+    double sum = 0;
+
+    for (int i = 0; i < dim; i++) {
+      double axis[dim] = {};
+
+      axis[i] = 1;
+      sum += Crossings(axis);
+    }
+    return sqrt(dim / sum);
+  }
+
+private:
+  /* The square of how many cells a vector spans. On a simplex all barycentric coordinates count alike. */
+  KOKKOS_FORCEINLINE_FUNCTION double Crossings(const double vector[]) const
+  {
+    double squares = 0, sum = 0;
+
+    for (int a = 0; a < dim; a++) {
+      double change = 0;
+
+      for (int i = 0; i < dim; i++) change += map[(a * dim + i) * stride] * vector[i] / 2;
+      squares += change * change;
+      sum += change;
+    }
+    return simplex ? (squares + sum * sum) / 2 : squares;
+  }
+};
+
 /* What a density may read beside the state and the parameter. */
 template <int dim, class C = double>
 struct Point {
@@ -52,6 +104,13 @@ struct Point {
   int                       label;       /* the cell's value in the form's cell label, or -1 */
   const C                  *constants;
   const Field<double, dim> *auxiliary;
+  Cell<dim>                 cell;
+};
+
+/* The same with the time. A density that does without it is known to have the same operator at all times. */
+template <int dim, class C = double>
+struct TimedPoint : Point<dim, C> {
+  double time;
 };
 
 /* Interpolates linearly in a table of n > 1 values at increasing abscissas, and holds its ends constant. */
@@ -88,6 +147,51 @@ struct Jet {
   }
 };
 
+/* Whether D::Residual() takes these arguments. */
+template <class D, class... Arguments>
+constexpr auto Takes(int) -> decltype(D::Residual(std::declval<Arguments>()...), true)
+{
+  return true;
+}
+
+template <class D, class... Arguments>
+constexpr bool Takes(long)
+{
+  return false;
+}
+
+/* Calls a density with as much of the time and the rates as its signature asks for. */
+template <class D, int dim>
+struct Caller {
+  using In = const Field<double, dim> *;
+  template <class P, class... Rates>
+  static constexpr bool takes = Takes<D, const P &, In, Rates..., In, Field<double, dim> *>(0);
+
+  static constexpr int  nRates = takes<TimedPoint<dim>, In, In> ? 2 : takes<TimedPoint<dim>, In> ? 1 : 0;
+  static constexpr bool timed  = !takes<Point<dim>> && !takes<Point<dim>, In> && !takes<Point<dim>, In, In>;
+
+  template <class C, class T>
+  static KOKKOS_FORCEINLINE_FUNCTION void Call(const TimedPoint<dim, C> &at, const Field<T, dim> u[],
+                                               [[maybe_unused]] const Field<T, dim> rate[],
+                                               [[maybe_unused]] const Field<T, dim> acceleration[],
+                                               const Field<T, dim> m[], Field<T, dim> r[])
+  {
+    const std::conditional_t<timed, TimedPoint<dim, C>, Point<dim, C>> &point = at;
+
+    if constexpr (nRates == 2) D::Residual(point, u, rate, acceleration, m, r);
+    else if constexpr (nRates == 1) D::Residual(point, u, rate, m, r);
+    else D::Residual(point, u, m, r);
+  }
+};
+
+template <class D, int dim, int order>
+struct Tangent;
+
+template <class D, int dim, int order>
+struct Caller<Tangent<D, dim, order>, dim> : Tangent<D, dim, order> {
+  static constexpr int nRates = Caller<D, dim>::nRates;
+};
+
 /* The arguments and the result of a density at point i, as numbers of type T. */
 template <class D, int dim, class T>
 struct Evaluation {
@@ -95,9 +199,11 @@ struct Evaluation {
   using Parameter = Jet<T, dim, D::nParameters>;
   using Auxiliary = Jet<double, dim, D::nAuxiliary>;
 
+  static constexpr int nRates = Caller<D, dim>::nRates;
+
   const FathomDensityPoints &points;
   const PetscCount           group, lane;
-  State                      u, r;
+  State                      u[1 + nRates], r; /* the state and its rates */
   Parameter                  m;
   Auxiliary                  auxiliary;
 
@@ -107,7 +213,10 @@ struct Evaluation {
     FATHOM_DEVICE_UNROLL
     for (int k = 0; k < Auxiliary::size; k++) auxiliary[k] = At(points.auxiliary, Auxiliary::size, k);
     FATHOM_DEVICE_UNROLL
-    for (int k = 0; k < State::size; k++) u[k] = At(points.u, State::size, k);
+    for (int order = 0; order <= nRates; order++) {
+      FATHOM_DEVICE_UNROLL
+      for (int k = 0; k < State::size; k++) u[order][k] = At(order ? points.rates[order - 1] : points.u, State::size, k);
+    }
     FATHOM_DEVICE_UNROLL
     for (int k = 0; k < Parameter::size; k++) m[k] = At(points.m, Parameter::size, k);
     FATHOM_DEVICE_UNROLL
@@ -120,23 +229,31 @@ struct Evaluation {
     return array[(group * size + k) * points.width + lane];
   }
 
-  template <bool inParameter>
-  KOKKOS_FORCEINLINE_FUNCTION T &Argument(int k)
+  /* Has set() give entry k of an argument its change along a direction, which is the block's first or second in the state. */
+  template <bool inParameter, class Setter>
+  KOKKOS_FORCEINLINE_FUNCTION void Seed([[maybe_unused]] int direction, int k, const Setter &set)
   {
-    return inParameter ? m[k] : u[k];
+    if constexpr (inParameter) set(m[k], 1.0);
+    else if constexpr (nRates == 0) set(u[0][k], 1.0);
+    else {
+      FATHOM_DEVICE_UNROLL
+      for (int order = 0; order <= nRates; order++) set(u[order][k], points.seeds[direction][order]);
+    }
   }
 
   /* The point is no member: an object that points into itself cannot be kept in registers. */
   KOKKOS_FORCEINLINE_FUNCTION void Run()
   {
-    Point<dim> point;
+    TimedPoint<dim> point;
 
+    point.time      = points.time;
+    point.cell      = {&At(points.maps, dim * dim + 1, 0), points.width, points.simplex != PETSC_FALSE, points.degree};
     point.constants = points.constants;
     point.auxiliary = auxiliary.components;
     point.label     = static_cast<int>(At(points.site, 2 * dim + 1, 2 * dim));
     for (int k = 0; k < dim; k++) point.x[k] = At(points.site, 2 * dim + 1, k);
     for (int k = 0; k < dim; k++) point.normal[k] = At(points.site, 2 * dim + 1, dim + k);
-    D::Residual(point, u.components, m.components, r.components);
+    Caller<D, dim>::Call(point, u[0].components, u[nRates > 0].components, u[nRates].components, m.components, r.components);
   }
 };
 
@@ -165,7 +282,7 @@ struct FirstDerivative {
     Evaluation<D, dim, Dual<double, columns>> e(points, group, lane);
 
     FATHOM_DEVICE_UNROLL
-    for (int j = 0; j < columns; j++) e.template Argument<inParameter>(j).d[j] = 1;
+    for (int j = 0; j < columns; j++) e.template Seed<inParameter>(0, j, [j](auto &x, double seed) { x.d[j] = seed; });
     e.Run();
     FATHOM_DEVICE_UNROLL
     for (int i = 0; i < rows; i++) {
@@ -183,8 +300,8 @@ struct SecondDerivative {
   {
     constexpr int rows = entries<D, dim, rowsInParameter>, columns = entries<D, dim, columnsInParameter>;
     constexpr int size = entries<D, dim, false>;
-    /* Mirroring keeps cancellation from hiding the symmetry. */
-    constexpr bool symmetric = rowsInParameter == columnsInParameter;
+    /* Mirroring keeps cancellation from hiding the symmetry. With rates, the two directions in the state may differ. */
+    constexpr bool symmetric = rowsInParameter == columnsInParameter && (rowsInParameter || !Caller<D, dim>::nRates);
     /* A large block goes row by row, or each number would take a kilobyte. A host's few registers want that for all. */
     constexpr int step = !onHost && rows * columns <= 16 ? rows : 1;
 
@@ -193,9 +310,10 @@ struct SecondDerivative {
 
       FATHOM_DEVICE_UNROLL
       for (int i = 0; i < rows; i++)
-        e.template Argument<rowsInParameter>(i).d[i % step].value = i - i % step == first ? 1 : 0;
+        e.template Seed<rowsInParameter>(0, i, [i, first](auto &x, double seed) { x.d[i % step].value = i - i % step == first ? seed : 0; });
       FATHOM_DEVICE_UNROLL
-      for (int j = 0; j < columns; j++) e.template Argument<columnsInParameter>(j).value.d[j] = 1;
+      for (int j = 0; j < columns; j++)
+        e.template Seed<columnsInParameter>(1, j, [j](auto &x, double seed) { x.value.d[j] = seed; });
       e.Run();
       FATHOM_DEVICE_UNROLL
       for (int i = 0; i < step; i++) {
@@ -236,15 +354,15 @@ struct Tangent : D {
   }
 
   template <class T>
-  static KOKKOS_FORCEINLINE_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[],
+  static KOKKOS_FORCEINLINE_FUNCTION void Call(const TimedPoint<dim> &point, const Field<T, dim> u[], const Field<T, dim> rate[], const Field<T, dim> acceleration[],
                                                    const Field<T, dim> m[], Field<T, dim> r[])
   {
     using V                       = Dual<std::conditional_t<order == 2, Dual<T, 1>, T>, 1>;
-    constexpr int               n = D::nConstants;
-    Jet<V, dim, D::nState>      state, result;
+    constexpr int               n = D::nConstants, nRates = Caller<D, dim>::nRates;
+    Jet<V, dim, D::nState>      state[1 + nRates], result;
     Jet<V, dim, D::nParameters> parameter;
     V                           constants[n];
-    Point<dim, V>               at;
+    TimedPoint<dim, V>          at;
 
     for (int k = 0; k < n; k++) {
       constants[k]      = point.constants[k];
@@ -253,12 +371,14 @@ struct Tangent : D {
     }
     for (int a = 0; a < dim; a++) at.x[a] = point.x[a], at.normal[a] = point.normal[a];
     at.label     = point.label;
+ at.cell = point.cell;
+ at.time = point.time;
     at.auxiliary = point.auxiliary;
     at.constants = constants;
-    Lift<D::nState>(u, state.components);
+    for (int k = 0; k <= nRates; k++) Lift<D::nState>(k == 2 ? acceleration : k ? rate : u, state[k].components);
     Lift<D::nParameters>(m, parameter.components);
     Lift<D::nState>(r, result.components);
-    D::Residual(at, state.components, parameter.components, result.components);
+    Caller<D, dim>::Call(at, state[0].components, state[nRates > 0].components, state[nRates].components, parameter.components, result.components);
     for (int c = 0; c < D::nState; c++) {
       for (int a = -1; a < dim; a++) {
         const V &entry = a < 0 ? result.components[c].value : result.components[c].grad[a];
@@ -332,7 +452,9 @@ FathomDensity Description(const char name[])
   density.nParameters  = D::nParameters;
   density.nAuxiliary   = D::nAuxiliary;
   density.nConstants   = D::nConstants;
-  density.linear       = static_cast<PetscBool>(D::linear);
+  density.nRates = Caller<D, dim>::nRates;
+ density.timed = static_cast<PetscBool>(Caller<D, dim>::timed);
+ density.linear       = static_cast<PetscBool>(D::linear);
   density.displacement = static_cast<PetscBool>(D::displacement);
   density.defaults     = [](PetscReal constants[]) { return static_cast<PetscBool>(D::Defaults(constants)); };
   density.residual     = Launch<Residual<D, dim>>;

@@ -9,7 +9,7 @@
   Level: advanced
 
   Note:
-  `FathomModelAddExperiment()` and `FathomModelAddForm()` make one of type `FATHOMEXPERIMENTSTEADY` by themselves.
+  `FathomModelAddExperiment()` and `FathomModelAddForm()` make one by themselves.
 
 .seealso: `FathomExperimentCreate()`, `FathomExperimentRegister()`, `FathomModelAppendExperiment()`
 S*/
@@ -19,7 +19,9 @@ typedef struct _p_FathomExperiment *FathomExperiment;
   FathomExperimentType - How an experiment gets from the parameter to what its misfits observe
 
   Values:
-. `FATHOMEXPERIMENTSTEADY` - by one solve of a `FathomPDE`; the default
++ `FATHOMEXPERIMENTSTEADY`    - by one solve of a `FathomPDE`
+. `FATHOMEXPERIMENTTRANSIENT` - by the steps of a `FathomPDE` in time
+- `FATHOMEXPERIMENTDIRECT`    - without a PDE
 
   Level: advanced
 
@@ -27,6 +29,7 @@ typedef struct _p_FathomExperiment *FathomExperiment;
 J*/
 typedef const char *FathomExperimentType;
 #define FATHOMEXPERIMENTSTEADY "steady"
+#define FATHOMEXPERIMENTTRANSIENT "transient"
 #define FATHOMEXPERIMENTDIRECT "direct"
 
 FATHOM_EXTERN PetscErrorCode FathomExperimentCreate(MPI_Comm comm, FathomPDE pde, FathomExperiment *experiment);

@@ -5,7 +5,7 @@
 #include <fathom/sys.h>
 
 /*S
-  FathomExpression - A function of the coordinates that was given as text
+  FathomExpression - A function of the coordinates and the time that was given as text
 
   Level: intermediate
 
@@ -14,7 +14,7 @@ S*/
 typedef struct _n_FathomExpression *FathomExpression;
 
 FATHOM_EXTERN PetscErrorCode FathomExpressionCreate(DM mesh, const char text[], FathomExpression *expression);
-FATHOM_EXTERN PetscErrorCode FathomExpressionEvaluate(PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscReal time,
+FATHOM_EXTERN PetscErrorCode FathomExpressionEvaluate(PETSC_UNUSED PetscInt dim, PetscReal time,
                                                       const PetscReal x[], PetscInt nComponents, PetscScalar u[],
                                                       void *ctx);
 FATHOM_EXTERN PetscErrorCode FathomExpressionCheck(FathomExpression expression);

@@ -1,7 +1,7 @@
 /* FathomForm: a density on a mesh, which gives a PDE's residual and every block of its linearization. */
 #pragma once
 
-#include <petscsnes.h>
+#include <petscts.h>
 #include <fathom/density.h>
 #include <fathom/element.h>
 #include <fathom/points.h>
@@ -65,6 +65,14 @@ FATHOM_EXTERN PetscErrorCode FathomFormFindSource(FathomForm form, const char na
 FATHOM_EXTERN PetscErrorCode FathomFormSelectSource(FathomForm form, PetscInt source);
 FATHOM_EXTERN PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], const char prefix[],
                                                         PetscBool withValues, FathomObservations *observations);
+
+/* Time, for densities that read it or the state's rates */
+FATHOM_EXTERN PetscErrorCode FathomFormIsTransient(FathomForm form, PetscBool *transient);
+FATHOM_EXTERN PetscErrorCode FathomFormSetTimes(FathomForm form, PetscInt n, const PetscReal times[]);
+FATHOM_EXTERN PetscErrorCode FathomFormGetTimes(FathomForm form, PetscInt *n, const PetscReal *times[]);
+FATHOM_EXTERN PetscErrorCode FathomFormSetScheme(FathomForm form, TSType type, PetscReal theta);
+FATHOM_EXTERN PetscErrorCode FathomFormSetConstantFunction(FathomForm form, PetscInt k, PetscInt i, PetscSimplePointFn *value, void *ctx);
+FATHOM_EXTERN PetscErrorCode FathomFormSetSourceFactor(FathomForm form, const char source[], PetscSimplePointFn *factor, void *ctx);
 
 /* Inputs that named parameters give */
 FATHOM_EXTERN PetscErrorCode FathomFormBindParameter(FathomForm form, PetscInt k, PetscInt i, const char name[]);

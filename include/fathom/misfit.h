@@ -58,6 +58,7 @@ FATHOM_EXTERN PetscErrorCode FathomMisfitSetUp(FathomMisfit misfit);
 FATHOM_EXTERN PetscErrorCode FathomMisfitView(FathomMisfit misfit, PetscViewer viewer);
 FATHOM_EXTERN PetscErrorCode FathomMisfitDestroy(FathomMisfit *misfit);
 
+FATHOM_EXTERN PetscErrorCode FathomMisfitPredict(FathomMisfit misfit, Vec m, Vec values, PetscBool *converged);
 FATHOM_EXTERN PetscErrorCode FathomMisfitObserve(FathomMisfit misfit, Vec u, Vec values);
 FATHOM_EXTERN PetscErrorCode FathomMisfitCorrelateNoise(FathomMisfit misfit, Vec noise);
 FATHOM_EXTERN PetscErrorCode FathomMisfitEvaluate(FathomMisfit misfit, Vec u, PetscReal *cost, Vec gradient);

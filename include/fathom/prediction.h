@@ -32,6 +32,7 @@ FATHOM_EXTERN PetscErrorCode FathomPredictionSetPoints(FathomPrediction predicti
 FATHOM_EXTERN PetscErrorCode FathomPredictionAddIntegral(FathomPrediction prediction, const char name[],
                                                          FathomIntegralKind kind, const char label[], PetscInt nIds,
                                                          const PetscInt ids[], PetscInt component);
+FATHOM_EXTERN PetscErrorCode FathomPredictionSetTimes(FathomPrediction prediction, PetscInt n, const PetscReal times[]);
 FATHOM_EXTERN PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction);
 FATHOM_EXTERN PetscErrorCode FathomPredictionCompute(FathomPrediction prediction, Vec m, Vec u, FathomLaplace laplace);
 FATHOM_EXTERN PetscErrorCode FathomPredictionGetResults(FathomPrediction prediction, PetscInt *n,

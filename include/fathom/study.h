@@ -78,6 +78,7 @@ FATHOM_EXTERN PetscErrorCode FathomStudyGetPath(FathomStudy study, FathomStudyPa
 FATHOM_EXTERN PetscErrorCode FathomStudySetCheckpointInterval(FathomStudy study, PetscInt interval);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetCheckpointInterval(FathomStudy study, PetscInt *interval);
 FATHOM_EXTERN PetscErrorCode FathomStudySetOutputCounts(FathomStudy study, PetscInt nEigenvectors, PetscInt nSamples);
+FATHOM_EXTERN PetscErrorCode FathomStudySetOutputFrames(FathomStudy study, PetscInt n);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetOutputCounts(FathomStudy study, PetscInt *nEigenvectors, PetscInt *nSamples);
 FATHOM_EXTERN PetscErrorCode FathomStudySetProbe(FathomStudy study, PetscInt dim, const PetscReal x[]);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetProbe(FathomStudy study, PetscInt *dim, const PetscReal *x[]);

@@ -3,13 +3,13 @@
 
 PetscErrorCode FormBind(FathomForm form, const FathomBinding *given)
 {
-  const PetscBool scalar = (PetscBool)(given->kind != FATHOM_BINDS_PARAMETER && given->kind != FATHOM_BINDS_VALUES);
+  const PetscBool scalar = (PetscBool)(given->kind != FATHOM_BINDS_PARAMETER && !given->function);
   FathomBinding  *binding;
 
   PetscFunctionBegin;
   FormCheckNotSetUp(form);
   for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings && !given->groups.label; b++)
-    PetscCheck(b->kind != given->kind || b->owner != given->owner || b->index != given->index, form->hdr.comm,
+    PetscCheck((b->kind != given->kind && !(BindsConstant(b) && BindsConstant(given))) || b->owner != given->owner || b->index != given->index, form->hdr.comm,
                PETSC_ERR_ARG_INCOMP, "One input cannot be both %s and %s", b->name, given->name);
   PetscCall(PetscRealloc((form->nBindings + 1) * sizeof(FathomBinding), &form->bindings));
   binding  = &form->bindings[form->nBindings++];
@@ -131,16 +131,16 @@ PetscErrorCode FormCheckBindings(FathomForm form)
 {
   PetscFunctionBegin;
   for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
-    if (b->kind > FATHOM_BINDS_CONSTANT) continue;
+    if (b->kind != FATHOM_BINDS_PARAMETER && !BindsConstant(b)) continue;
     const FathomIntegral *integral = &form->integrals[b->owner];
     const FathomDensity  *density  = &integral->density;
-    const PetscBool       constant = (PetscBool)(b->kind == FATHOM_BINDS_CONSTANT);
+    const PetscBool       constant = BindsConstant(b);
     const PetscInt        n        = constant ? density->nConstants : density->nParameters;
 
     PetscCheck(b->index < n, form->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
                "The density %s has %" PetscInt_FMT " %s, so %s is one too many", density->name, n,
                constant ? "constants" : "parameters", b->name);
-    PetscCheck(!constant || (density->tangent && integral->nConstants <= n), form->hdr.comm, PETSC_ERR_SUP,
+    PetscCheck(b->kind != FATHOM_BINDS_CONSTANT || (density->tangent && integral->nConstants <= n), form->hdr.comm, PETSC_ERR_SUP,
                "The constant %s cannot be unknown: the density %s must set differentiable = true, take a Point<dim, "
                "C>, and be given no more than its nConstants",
                b->name, density->name);
@@ -172,7 +172,8 @@ PetscBool FormActs(FathomForm form, const FathomIntegral *integral)
         !Find(form, FATHOM_BINDS_CONSTANT, (PetscInt)(integral - form->integrals), -1, form->tangent[order]))
       return PETSC_FALSE;
   }
-  return (PetscBool)(integral->source < 0 || integral->source == form->source);
+  if (form->timedOnly && !FormIsTimed(form, integral)) return PETSC_FALSE;
+return (PetscBool)(integral->source < 0 || integral->source == form->source);
 }
 
 PetscErrorCode FormAssignSlots(FathomForm form, const FathomNames *defaults, PetscInt *n, const char **names[])

@@ -1,7 +1,8 @@
-/* FathomForm: Dirichlet values that differ between sources, or that are unknown. They replace those of the DM. */
+/* FathomForm: Dirichlet values that differ between sources or in time, or that are unknown. They replace those of the DM. */
 #include "mat/form/form.h"
 #include "src/fem/dm.h"
 #include "src/fem/region.h"
+#include <petscds.h>
 
 /*@C
   FathomFormAddSourceDirichlet - Gives one source its own values on a part of the boundary where the state is fixed
@@ -111,7 +112,17 @@ static PetscErrorCode MarkEntries(DM dm, const FathomGroups *groups, PetscBT mar
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The places are those of the constrained dofs. */
+static PetscErrorCode Evaluate(FathomForm form, const FathomBinding *binding, const FathomDofPlace *place, PetscReal time, PetscScalar work[], PetscReal *value)
+{
+  const FathomElement *element = &form->fields[FATHOM_STATE].space->element;
+
+  PetscFunctionBeginHot;
+  PetscCall(binding->function(element->dim, time, place->x, element->nComponents, work, binding->ctx));
+  *value = work[place->component];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The places are those of the constrained dofs. Trying all times also finds a function that fails at one. */
 static PetscErrorCode FindDofs(FathomForm form, const FathomDofPlace places[], FathomBinding *binding)
 {
   const FathomSpace space    = form->fields[FATHOM_STATE].space;
@@ -124,15 +135,18 @@ static PetscErrorCode FindDofs(FathomForm form, const FathomDofPlace places[], F
   PetscCall(VecGetLocalSize(form->boundary, &size));
   PetscCall(PetscBTCreate(size, &marks));
   PetscCall(MarkEntries(form->state, &binding->groups, marks, &found[0]));
-  PetscCall(PetscMalloc2(space->nConstrained, &binding->dofs, space->nConstrained, &binding->values));
+  PetscCall(PetscCalloc2(space->nConstrained, &binding->dofs, space->nConstrained, &binding->values));
   PetscCall(PetscMalloc1(space->element.nComponents, &values));
   for (PetscInt i = 0; i < space->nConstrained; i++) {
     if (!PetscBTLookup(marks, space->constrained[i]) || (binding->index >= 0 && places[i].component != binding->index))
       continue;
-    if (binding->function)
-      PetscCall(
-        binding->function(space->element.dim, 0, places[i].x, space->element.nComponents, values, binding->ctx));
-    if (binding->function) binding->values[binding->nDofs] = values[places[i].component];
+    for (PetscInt n = 0; binding->function && n <= (form->transient ? form->steps.n : 0); n++) {
+      PetscReal value = 0;
+
+      PetscCall(Evaluate(form, binding, &places[i], form->transient ? form->steps.times[n] : 0, values, &value));
+      if (!n) binding->values[binding->nDofs] = value;
+      else if (value != binding->values[binding->nDofs]) binding->varies = PETSC_TRUE;
+    }
     binding->dofs[binding->nDofs++] = i;
     found[1]                        = PETSC_TRUE;
   }
@@ -145,37 +159,41 @@ static PetscErrorCode FindDofs(FathomForm form, const FathomDofPlace places[], F
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormSetUpBoundary(FathomForm form)
+/* PETSc's own insertion is too slow to repeat at every step. So each component of its conditions becomes a binding. */
+static PetscErrorCode ListConditions(FathomForm form)
 {
-  const FathomSpace space  = form->fields[FATHOM_STATE].space;
-  FathomDofPlace   *places = NULL;
+  PetscDS  ds;
+  PetscInt n;
 
   PetscFunctionBegin;
-  for (FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
-    if (b->kind < FATHOM_BINDS_BOUNDARY) continue;
-    if (!places) PetscCall(DMLocateDofs_Internal(form->state, &places));
-    PetscCall(FindDofs(form, places + space->nOwned + space->nGhosts, b));
+  PetscCall(DMGetDS(form->state, &ds));
+  PetscCall(PetscDSGetNumBoundary(ds, &n));
+  for (PetscInt k = 0; k < n; k++) {
+    DMBoundaryConditionType type;
+    DMLabel                 label;
+    PetscVoidFn            *function;
+    const PetscInt         *ids, *components;
+    const char             *name;
+    PetscInt                nIds, nComponents;
+    void                   *ctx;
+
+    PetscCall(PetscDSGetBoundary(ds, k, NULL, &type, NULL, &label, &nIds, &ids, NULL, &nComponents, &components, &function, NULL, &ctx));
+    if (!(type & DM_BC_ESSENTIAL)) continue;
+    PetscCheck(type == DM_BC_ESSENTIAL, form->hdr.comm, PETSC_ERR_SUP, "An equation in time takes Dirichlet conditions of the type DM_BC_ESSENTIAL alone");
+    PetscCall(PetscObjectGetName((PetscObject)label, &name));
+    for (PetscInt c = 0; c < PetscMax(nComponents, 1); c++) {
+      FathomBinding *condition;
+
+      PetscCall(PetscRealloc((form->nConditions + 1) * sizeof(FathomBinding), &form->conditions));
+      condition  = &form->conditions[form->nConditions++];
+      *condition = (FathomBinding){.name = "The DM", .index = nComponents > 0 ? components[c] : -1, .function = (PetscSimplePointFn *)function, .ctx = ctx};
+      PetscCall(GroupsSet(name, nIds, ids, &condition->groups));
+    }
   }
-  if (!places) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscFree(places));
-  PetscCall(PetscMalloc1(space->nConstrained + 1, &form->fixed));
-  PetscCall(FormGetFixedValues(form, form->fixed));
-  form->boundaryStale = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormResetBoundary(FathomForm form)
-{
-  PetscFunctionBegin;
-  for (FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
-    b->nDofs = 0;
-    PetscCall(PetscFree2(b->dofs, b->values));
-  }
-  PetscCall(PetscFree(form->fixed));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FormGetFixedValues(FathomForm form, PetscReal values[])
+static PetscErrorCode GetFixedValues(FathomForm form, PetscReal values[])
 {
   const FathomSpace  space = form->fields[FATHOM_STATE].space;
   const PetscScalar *array;
@@ -187,37 +205,112 @@ PetscErrorCode FormGetFixedValues(FathomForm form, PetscReal values[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const PetscReal scalars[], PetscReal values[])
+PetscErrorCode FormSetUpBoundary(FathomForm form)
+{
+  const FathomSpace space  = form->fields[FATHOM_STATE].space;
+  const PetscInt    first  = space->nOwned + space->nGhosts;
+  FathomDofPlace   *places = NULL;
+  PetscBool         bound  = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (form->transient) PetscCall(ListConditions(form));
+  for (PetscInt k = 0; k < form->nConditions + form->nBindings; k++) {
+    FathomBinding *b = k < form->nConditions ? &form->conditions[k] : &form->bindings[k - form->nConditions];
+
+    if (k >= form->nConditions && b->kind < FATHOM_BINDS_BOUNDARY) continue;
+    if (!places) PetscCall(DMLocateDofs_Internal(form->state, &places));
+    PetscCall(FindDofs(form, places + first, b));
+    bound |= k >= form->nConditions;
+    form->movingBoundary |= b->varies;
+  }
+  if (!places) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &form->movingBoundary, 1, MPI_C_BOOL, MPI_LOR, space->comm));
+  if (form->movingBoundary) PetscCall(PetscMalloc1(space->nConstrained, &form->places));
+  if (form->movingBoundary) PetscCall(PetscArraycpy(form->places, places + first, space->nConstrained));
+  PetscCall(PetscFree(places));
+  if (!bound && !form->movingBoundary) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(space->nConstrained + 1, &form->fixed));
+  PetscCall(GetFixedValues(form, form->fixed));
+  form->boundaryStale = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormResetBoundary(FathomForm form)
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < form->nConditions + form->nBindings; k++) {
+    FathomBinding *b = k < form->nConditions ? &form->conditions[k] : &form->bindings[k - form->nConditions];
+
+    b->nDofs = 0;
+    PetscCall(PetscFree2(b->dofs, b->values));
+    if (k < form->nConditions) PetscCall(GroupsReset(&b->groups));
+  }
+  form->nConditions = 0;
+  PetscCall(PetscFree(form->conditions));
+  PetscCall(PetscFree(form->places));
+  PetscCall(PetscFree(form->fixed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets the values of a binding with a function, or their rates. Those are sums of differences, which keep their digits. */
+static PetscErrorCode Apply(FathomForm form, const FathomBinding *b, int order, PetscReal values[])
+{
+  const FathomInstant *instant = &form->instant;
+  PetscScalar         *work;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < b->nDofs; i++) values[b->dofs[i]] = order ? 0 : b->values[i];
+  if (!b->varies) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(form->fields[FATHOM_STATE].space->element.nComponents, &work));
+  for (int j = 0; j < PetscMax(instant->nTimes, 1); j++) {
+    const PetscReal weight = instant->nTimes ? instant->weights[order][j] : !order;
+
+    for (PetscInt i = 0; i < b->nDofs && weight != 0; i++) {
+      PetscReal value = 0;
+
+      PetscCall(Evaluate(form, b, &form->places[b->dofs[i]], instant->nTimes ? instant->times[j] : instant->time, work, &value));
+      values[b->dofs[i]] += weight * (value - b->values[i]);
+    }
+  }
+  PetscCall(PetscFree(work));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const PetscReal scalars[], int order, PetscReal values[])
 {
   const PetscInt n = form->fields[FATHOM_STATE].space->nConstrained;
 
   PetscFunctionBegin;
-  if (source < 0) PetscCall(PetscArrayzero(values, n));
-  else PetscCall(form->fixed ? PetscArraycpy(values, form->fixed, n) : FormGetFixedValues(form, values));
-  for (FathomBindingKind kind = FATHOM_BINDS_VALUES; kind >= FATHOM_BINDS_BOUNDARY; kind--) {
-    for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
-      if (b->kind != kind || (b->function && b->owner != source)) continue;
-      for (PetscInt i = 0; i < b->nDofs; i++)
-        values[b->dofs[i]] = b->function ? b->values[i] : scalars ? scalars[b->scalar] : 0;
-    }
+  if (source < 0 || order) PetscCall(PetscArrayzero(values, n));
+  else PetscCall(form->fixed ? PetscArraycpy(values, form->fixed, n) : GetFixedValues(form, values));
+  for (PetscInt k = 0; k < form->nConditions && source >= 0 && form->movingBoundary; k++) PetscCall(Apply(form, &form->conditions[k], order, values));
+  for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
+    if (b->kind == FATHOM_BINDS_VALUES && b->owner == source) PetscCall(Apply(form, b, order, values));
+  }
+  for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
+    for (PetscInt i = 0; i < b->nDofs && b->kind == FATHOM_BINDS_BOUNDARY; i++) values[b->dofs[i]] = scalars && !order ? scalars[b->scalar] : 0;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FormLoadBoundary(FathomForm form)
 {
-  const FathomGhosted *field = &form->fields[FATHOM_STATE];
-  const PetscInt       n     = field->space->nConstrained;
-  PetscScalar         *array;
-  PetscReal           *values;
+  const FathomSpace space = form->fields[FATHOM_STATE].space;
+  const PetscInt    n     = space->nConstrained;
+  PetscScalar      *array;
+  PetscReal        *values;
 
   PetscFunctionBegin;
   if (!form->fixed || !form->boundaryStale) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(n, &values));
-  PetscCall(FormComposeBoundary(form, form->source, form->values, values));
-  if (n) PetscCall(CopyFromHost((double *)field->rest + field->space->nGhosts, values, n * sizeof(double)));
+  for (int order = form->movingBoundary ? (int)form->steps.nRates : 0; order >= 0; order--) {
+    double *rest = form->fields[order ? FATHOM_RATE + order - 1 : FATHOM_STATE].rest;
+
+    PetscCall(FormComposeBoundary(form, form->source, form->values, order, values));
+    if (n) PetscCall(CopyFromHost(rest + space->nGhosts, values, n * sizeof(double)));
+  }
   PetscCall(VecGetArray(form->boundary, &array));
-  for (PetscInt i = 0; i < n; i++) array[field->space->constrained[i]] = values[i];
+  for (PetscInt i = 0; i < n; i++) array[space->constrained[i]] = values[i];
   PetscCall(VecRestoreArray(form->boundary, &array));
   PetscCall(PetscFree(values));
   form->boundaryStale = PETSC_FALSE;

@@ -2,6 +2,7 @@
 #include "mat/aijsingle/rounded.h"
 #include "mat/form/form.h"
 #include "src/fem/motions.h"
+#include "src/linalg/many.h"
 
 /* Beside the bits of a structure: the density of one source has a share in the Jacobian. */
 #define NO_LOAD (1U << 30)
@@ -32,18 +33,22 @@ static PetscErrorCode CheckVec(FathomForm form, int field, Vec x, const char nam
 /* Gets the fields ready for the kernels; the adjoint only if it is needed. */
 static PetscErrorCode GetFields(FathomForm form, PetscBool withAdjoint, const Vec given[], Fields *fields)
 {
-  const char *const names[] = {"state", "parameter", "adjoint", "auxiliary field"};
+  const char *const names[] = {"state", "parameter", "adjoint", "rate", "acceleration", "auxiliary field"};
 
   PetscFunctionBegin;
   PetscCall(PetscMemzero(fields, sizeof(*fields)));
   PetscCall(FormLoadConstants(form));
   PetscCall(FormLoadBoundary(form));
+  for (PetscInt k = 0; k < form->steps.nRates; k++) {
+    PetscCall(CheckVec(form, FATHOM_STATE, given[FATHOM_STATE], names[FATHOM_STATE]));
+    PetscCall(VecCombine_Internal(form->rates[k], 2, (PetscReal[]){form->instant.shifts[k], 1}, (Vec[]){given[FATHOM_STATE], form->past[k]}));
+  }
   for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
     const FathomGhosted *field = &form->fields[f];
     Vec                  x;
 
     if (!field->space || (f == FATHOM_ADJOINT && !withAdjoint)) continue;
-    x = f < FATHOM_AUXILIARY ? given[f] : form->auxiliary[f - FATHOM_AUXILIARY];
+    x = f < FATHOM_RATE ? given[f] : f < FATHOM_AUXILIARY ? form->rates[f - FATHOM_RATE] : form->auxiliary[f - FATHOM_AUXILIARY];
     PetscCall(CheckVec(form, f, x, names[PetscMin(f, FATHOM_AUXILIARY)]));
     PetscCall(VecGetView_Internal(x, FATHOM_READ, &fields->views[f]));
     fields->owned[f] = fields->views[f].values;
@@ -208,11 +213,28 @@ PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatTyp
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether the Jacobian is that of a solve. */
+static PetscBool IsPlain(FathomForm form)
+{
+  return (PetscBool)(form->tangent[0] < 0 && form->by[0] == FATHOM_BY_STAGE && !form->timedOnly);
+}
+
+/* Whether a density has a block at all, with the variations that the form has now. */
+static PetscBool HasBlock(FathomForm form, const FathomDensity *density, FathomBlock block)
+{
+  const int nInState = block == FATHOM_BLOCK_WUU ? 2 : block != FATHOM_BLOCK_C && block != FATHOM_BLOCK_WMM;
+
+  for (int k = 0; k < nInState; k++) {
+    if (form->by[k] != FATHOM_BY_VALUE && (PetscInt)form->by[k] > density->nRates) return PETSC_FALSE;
+  }
+  return (PetscBool)(BlockColumns(block) == FATHOM_PARAMETER ? density->nParameters > 0 : block != FATHOM_BLOCK_WUU || !density->linear);
+}
+
 /* Computes the D of each term of a MATELEMENT or, given an assembly, adds the terms to that. */
 static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec vecs[], Mat A,
                                 const FathomAssembly *assembly, unsigned *structure)
 {
-  const PetscBool checks = (PetscBool)(block == FATHOM_BLOCK_JACOBIAN && !form->loadsChecked && form->tangent[0] < 0);
+  const PetscBool checks = (PetscBool)(block == FATHOM_BLOCK_JACOBIAN && !form->loadsChecked && IsPlain(form));
   Fields          fields;
   PetscLogEvent   event;
 
@@ -227,13 +249,12 @@ static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec ve
     unsigned              found    = 0;
 
     if ((!FormActs(form, integral) && !(checks && integral->source >= 0)) ||
-        (BlockColumns(block) == FATHOM_PARAMETER ? !density->nParameters
-                                                 : block == FATHOM_BLOCK_WUU && density->linear)) {
+        !HasBlock(form, density, block)) {
       if (tensor) PetscCall(TensorSetStructure(tensor, found));
     } else if (tensor) PetscCall(FormLinearize(form, &form->terms[t], block, fields.owned, tensor, &found));
     else PetscCall(FormAssemble(form, &form->terms[t], block, fields.owned, assembly, &found));
     *structure |= found;
-    if (checks && integral->source >= 0 && (found || !density->linear)) *structure |= NO_LOAD;
+    if (checks && integral->source >= 0 && (found || !density->linear || density->nRates)) *structure |= NO_LOAD;
   }
   PetscCall(RestoreFields(&fields));
   PetscCall(PetscLogEventEnd(event, form, A, 0, 0));
@@ -306,7 +327,7 @@ PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u,
     PetscCheck(
       !(structure & NO_LOAD), form->hdr.comm, PETSC_ERR_ARG_INCOMP,
       "A density that acts for one source depends on the state. Sources share their operator, so it must be a load");
-    if (block == FATHOM_BLOCK_JACOBIAN && form->tangent[0] < 0) form->loadsChecked = PETSC_TRUE;
+    if (block == FATHOM_BLOCK_JACOBIAN && IsPlain(form)) form->loadsChecked = PETSC_TRUE;
     PetscCall(MatSetOption(A, MAT_SYMMETRIC, !(structure & FATHOM_TENSOR_SKEW)));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -225,12 +225,15 @@ PetscErrorCode FathomFormSetFromOptions(FathomForm form)
   PetscOptionsEnd();
   PetscCall(PetscOptionsHasName(form->hdr.options, form->hdr.prefix, "-source_file", &hasFile));
   PetscCheck(path[0] || !hasFile, form->hdr.comm, PETSC_ERR_USER_INPUT, "-source_file needs a path");
-  if (hasFile && !form->sourcesFromOptions) PetscCall(FathomFormLoadSources(form, path));
-  if (hasFile) form->sourcesFromOptions = PETSC_TRUE;
+  
   if (hasName) {
     PetscCall(FathomDensityFind(name, &density));
     PetscCall(FathomFormSetDensity(form, density));
   }
+  form->stepsFromOptions = (PetscBool)!form->ready;
+  if (form->state) PetscCall(FormReadSteps(form));
+  if (hasFile && !form->sourcesFromOptions) PetscCall(FathomFormLoadSources(form, path));
+  if (hasFile) form->sourcesFromOptions = PETSC_TRUE;
   if (hasConstants) PetscCall(FathomFormSetConstants(form, nConstants, constants));
   if (hasLabel) PetscCall(FathomFormSetCellLabel(form, label));
   PetscCall(FathomFormSetQuadratureDegree(form, degree));
@@ -277,7 +280,7 @@ PetscErrorCode FathomFormGetBoundaryValues(FathomForm form, Vec *values)
 @*/
 PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
 {
-  const char *const names[] = {"state", "parameter", NULL, "auxiliary field"};
+  const char *const names[] = {"state", "parameter", [FATHOM_AUXILIARY] = "auxiliary field"};
   PetscBool         ascii;
 
   PetscFunctionBegin;
@@ -295,12 +298,13 @@ PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
   for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
     const FathomSpace space = form->fields[f].space;
 
-    if (!space || f == FATHOM_ADJOINT) continue;
+    if (!space || !names[PetscMin(f, FATHOM_AUXILIARY)]) continue;
     PetscCall(PetscViewerASCIIPrintf(
       viewer, "  %s: degree %" PetscInt_FMT ", %" PetscInt_FMT " components, %" PetscInt_FMT " unknowns\n",
       names[PetscMin(f, FATHOM_AUXILIARY)], space->element.degree, space->element.nComponents, space->layout->N));
   }
-  if (form->sources.n) PetscCall(PetscViewerASCIIPrintf(viewer, "  sources: %s\n", NamesList(&form->sources).text));
+  if (form->transient) PetscCall(StepsView(&form->steps, viewer));
+ if (form->sources.n) PetscCall(PetscViewerASCIIPrintf(viewer, "  sources: %s\n", NamesList(&form->sources).text));
   if (form->assemblyPrecision == FATHOM_PRECISION_SINGLE)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  cells' matrices for aijsingle in single precision\n"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  quadrature of degree %" PetscInt_FMT " on each %s\n",
@@ -334,6 +338,7 @@ PetscErrorCode FathomFormDestroy(FathomForm *form)
   for (int k = 0; k < FATHOM_MAX_AUXILIARY; k++) PetscCall(VecDestroy(&(*form)->auxiliary[k]));
   PetscCall(FormDropBindings(*form));
   PetscCall(FormResetPoles(*form));
+PetscCall(StepsReset(&(*form)->steps));
   PetscCall(FathomObservationsReset(&(*form)->poles.rows));
   PetscCall(NamesReset(&(*form)->sources));
   PetscCall(GroupsReset(&(*form)->within));

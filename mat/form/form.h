@@ -3,8 +3,10 @@
 
 #include <fathom/form.h>
 #include "mat/element/element.h"
+#include "src/fem/dm.h"
 #include "src/io/rows.h"
 #include "src/sys/object.h"
+#include "src/time/steps.h"
 
 FATHOM_INTERN PetscClassId FATHOM_FORM_CLASSID;
 
@@ -14,9 +16,17 @@ enum {
   FATHOM_STATE,
   FATHOM_PARAMETER,
   FATHOM_ADJOINT,
-  FATHOM_AUXILIARY,
+FATHOM_RATE,
+FATHOM_ACCELERATION,
+FATHOM_AUXILIARY,
   FATHOM_NUM_FIELDS = FATHOM_AUXILIARY + FATHOM_MAX_AUXILIARY
 };
+
+/*
+  What a derivative in the state is taken in: the stage's U, which moves the rates by their shifts; the rate or the
+  acceleration alone; or U alone. The first three are the orders of a step.
+*/
+typedef enum { FATHOM_BY_STAGE, FATHOM_BY_RATE, FATHOM_BY_ACCELERATION, FATHOM_BY_VALUE } FathomVariation;
 
 /* Some values of a label. */
 typedef struct {
@@ -51,11 +61,13 @@ typedef enum {
   FATHOM_BINDS_PARAMETER,
   FATHOM_BINDS_CONSTANT,
   FATHOM_BINDS_SCALE,
-  FATHOM_BINDS_BOUNDARY,
+FATHOM_BINDS_COURSE, /* a constant that follows a function of time */
+FATHOM_BINDS_FACTOR, /* the same for the rates of a source, or of all with the owner -1 */
+FATHOM_BINDS_BOUNDARY,
   FATHOM_BINDS_VALUES
 } FathomBindingKind;
 
-/* An input that takes its value from a named parameter or, in the last kind, boundary values that one source has. */
+/* An input that takes its value from a named parameter or a function. The last kind is the boundary values of a source. */
 typedef struct {
   FathomBindingKind kind;
   char             *name;
@@ -65,17 +77,24 @@ typedef struct {
   FathomGroups        groups;
   PetscSimplePointFn *function;
   void               *ctx;
-  /* From the set-up: the constrained dofs that it sets, and the function's values there */
-  PetscInt   nDofs, *dofs;
-  PetscReal *values;
+  /* From the set-up: the constrained dofs that it sets, and the function's values there at the start */
+ PetscInt nDofs, *dofs;
+ PetscReal *values;
+ PetscBool varies; /* in time, on this rank */
 } FathomBinding;
+
+static inline PetscBool BindsConstant(const FathomBinding *binding)
+{
+  return (PetscBool)(binding->kind == FATHOM_BINDS_CONSTANT || binding->kind == FATHOM_BINDS_COURSE);
+}
 
 /* The point sources. */
 typedef struct {
-  FathomObservations rows;    /* as this rank gave them, with the rates as values */
+  FathomObservations rows;    /* as this rank gave them, with the rates as values; a time is NaN for all times */
   PetscBool          present; /* on some rank */
   Mat                weights; /* made when first needed, as are the rest */
-  Vec                rates, sources, work;
+  Vec rates, sources, work;
+ Vec from, until; /* when each rate holds; NULL if all do throughout */
 } FathomPoles;
 
 /* The form on the space without Dirichlet conditions, in which reactions and boundary values are entries like others. */
@@ -104,13 +123,26 @@ struct _p_FathomForm {
   PetscBool      slotted; /* each density reads its own components of the parameter */
   FathomGroups   within;  /* with a label, the form is only its boundary terms on these faces */
 
+  FathomSteps steps;
+  PetscBool   stepsFromOptions; /* they have yet to be read, which waits for a density in time */
+
   /* Where it is evaluated. These change without a new state of the object. */
   PetscInt   source;
   PetscReal *values;     /* of the scalars */
   PetscInt   tangent[2]; /* the scalars in which it is differentiated, or -1 */
 
+  FathomInstant   instant;
+  Vec             past[FATHOM_ORDERS - 1]; /* borrowed: what the rates have beside their shifts times u; NULL for zero */
+  FathomVariation by[2];                   /* of a block's first derivative in the state, and its second */
+  PetscBool       timedOnly;               /* the densities that are the same at all times are left out */
+
   /* From the set-up */
-  PetscReal      *fixed; /* [constrained dof]: the values of the DM's conditions; NULL unless others replace them */
+  PetscBool       transient, movingBoundary;
+  Vec             rates[FATHOM_ORDERS - 1]; /* work */
+  PetscInt        nConditions;
+  FathomBinding  *conditions; /* those of the DM, if they may depend on time */
+  FathomDofPlace *places;     /* [constrained dof], if they do */
+  PetscReal *fixed; /* [constrained dof]: the values of the DM's conditions; NULL unless others replace them */
   PetscBool       boundaryStale, loadsChecked;
   FathomOpenForm  open;
   PetscBool       ready;
@@ -171,11 +203,27 @@ FATHOM_INTERN PetscErrorCode FormSumDensities(FathomForm form, Vec u, Vec m, Vec
 /* Whether the sources differ in their points alone. */
 FATHOM_INTERN PetscBool      FormSharesDensities(FathomForm form);
 FATHOM_INTERN PetscErrorCode FormAddSource(FathomForm form, const char name[], PetscInt *source);
+
+/* poles.c */
 /* Collective. Locates the points, and refuses one outside the mesh. */
 FATHOM_INTERN PetscErrorCode FormSetUpPoles(FathomForm form);
 FATHOM_INTERN PetscErrorCode FormResetPoles(FathomForm form);
 /* Collective. Adds their term to a residual. */
 FATHOM_INTERN PetscErrorCode FormAddPoles(FathomForm form, Vec r);
+
+/* time.c */
+/* Collective. Reads the options of the steps, if they are wanted and the form has become transient. */
+FATHOM_INTERN PetscErrorCode FormReadSteps(FathomForm form);
+/* Collective. Says whether the form is transient, and if so reads and checks its steps. */
+FATHOM_INTERN PetscErrorCode FormSetUpSteps(FathomForm form, PetscBool *transient);
+FATHOM_INTERN PetscErrorCode FormSetInstant(FathomForm form, const FathomInstant *instant);
+FATHOM_INTERN PetscBool      FormIsTimed(FathomForm form, const FathomIntegral *integral);
+/* The function of a binding at the instant. */
+FATHOM_INTERN PetscErrorCode FormEvaluateCourse(FathomForm form, const FathomBinding *binding, PetscReal *value);
+/* Collective. Evaluates every such function at every step, and refuses a value that is not finite. */
+FATHOM_INTERN PetscErrorCode FormCheckCourses(FathomForm form);
+/* Collective. Whether the Jacobian of a linear form, or its derivative in a rate, differs between the steps. */
+FATHOM_INTERN PetscErrorCode FormOperatorVaries(FathomForm form, Vec m, PetscBool *varies);
 
 /* bindings.c */
 FATHOM_INTERN PetscErrorCode FormBind(FathomForm form, const FathomBinding *given);
@@ -194,9 +242,8 @@ FATHOM_INTERN PetscErrorCode FormSetTangent(FathomForm form, PetscInt first, Pet
 /* boundary.c; the arrays are by constrained dof */
 FATHOM_INTERN PetscErrorCode FormSetUpBoundary(FathomForm form);
 FATHOM_INTERN PetscErrorCode FormResetBoundary(FathomForm form);
-FATHOM_INTERN PetscErrorCode FormGetFixedValues(FathomForm form, PetscReal values[]);
-/* The values for a source, or 0 for -1, with those of the scalars over them; NULL scalars are 0. */
-FATHOM_INTERN PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const PetscReal scalars[],
+/* The values for a source, or 0 for -1, with those of the scalars over them; NULL scalars are 0. Orders above 0 are rates. */
+FATHOM_INTERN PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const PetscReal scalars[], int order,
                                                  PetscReal values[]);
 /* Brings the values in the kernels' memory and in the local vector up to date. */
 FATHOM_INTERN PetscErrorCode FormLoadBoundary(FathomForm form);

@@ -206,23 +206,26 @@ PetscErrorCode FormDescribe(FathomForm form, FathomDensityFn *describe, PetscInt
   PetscCall(describe(dim, density));
   PetscCheck(density->version == FATHOM_DENSITY_VERSION, comm, PETSC_ERR_ARG_INCOMP,
              "A density was compiled for another version of Fathom: compile it again with these headers");
-  PetscCheck(!density->transient && density->nFields <= 1, comm, PETSC_ERR_SUP,
-             "The density %s has time or several fields, which a form cannot evaluate", density->name);
+  PetscCheck(density->nFields <= 1, comm, PETSC_ERR_SUP,
+             "The density %s has several fields, which a form cannot evaluate", density->name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Puts in the scalars and, after the constants, the directions of their derivatives. Says whether all are known. */
-static PetscBool Substitute(FathomForm form, const FathomIntegral *integral, PetscInt n, PetscReal constants[])
+/* Puts in the functions of time, the scalars and, after the constants, the directions of their derivatives. */
+static PetscErrorCode Substitute(FathomForm form, const FathomIntegral *integral, PetscInt n, PetscReal constants[], PetscBool *complete)
 {
   PetscInt nKnown = integral->nConstants;
 
+  PetscFunctionBegin;
   for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
-    if (b->kind != FATHOM_BINDS_CONSTANT || &form->integrals[b->owner] != integral) continue;
+    if (!BindsConstant(b) || &form->integrals[b->owner] != integral) continue;
     nKnown += b->index >= integral->nConstants;
-    constants[b->index] = form->values[b->scalar];
-    for (int order = 0; order < 2; order++) constants[(order + 1) * n + b->index] = b->scalar == form->tangent[order];
+    if (b->function) PetscCall(FormEvaluateCourse(form, b, &constants[b->index]));
+    else constants[b->index] = form->values[b->scalar];
+    for (int order = 0; order < 2 && !b->function; order++) constants[(order + 1) * n + b->index] = b->scalar == form->tangent[order];
   }
-  return (PetscBool)(nKnown >= n);
+  if (nKnown >= n) *complete = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FormLoadConstants(FathomForm form)
@@ -238,7 +241,7 @@ PetscErrorCode FormLoadConstants(FathomForm form)
     PetscCall(PetscCalloc1(3 * n, &constants));
     complete = density->defaults(constants);
     PetscCall(PetscArraycpy(constants, integral->constants, integral->nConstants));
-    if (Substitute(form, integral, n, constants)) complete = PETSC_TRUE;
+    PetscCall(Substitute(form, integral, n, constants, &complete));
     if (complete)
       PetscCall(KernelMallocCopy((size_t)(form->scalars.n ? 3 : 1) * n * sizeof(PetscReal), constants,
                                  &integral->kernelConstants));

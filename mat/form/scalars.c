@@ -1,6 +1,7 @@
 /*
   FathomForm: its derivatives in the scalars. One that is a constant is differentiated by the densities. One that is a
-  boundary value moves the state along a vector phi of the open space, and so needs only the usual blocks there.
+  boundary value moves the state, but not its rates, along a vector phi of the open space, and so needs only the usual
+  blocks there.
 */
 #include "mat/form/scalars.h"
 #include "mat/form/form.h"
@@ -8,8 +9,9 @@
 /* A form at a point, with the matrix that was last made for each block. */
 typedef struct {
   FathomForm original, form; /* the second is the first, or on its open space */
-  Vec        u, m, p;
-  Mat        blocks[FATHOM_BLOCK_WMM + 1];
+  Vec u, m, p, past[FATHOM_ORDERS - 1];
+ FathomVariation by; /* the original's */
+ Mat blocks[FATHOM_BLOCK_WMM + 1];
 } Site;
 
 PetscBool FormHasUnknownBoundary(FathomForm form)
@@ -20,8 +22,8 @@ PetscBool FormHasUnknownBoundary(FathomForm form)
   return PETSC_FALSE;
 }
 
-/* Adds values of the constrained dofs to a vector of the open space: those of the selected source or, of a scalar, phi. */
-static PetscErrorCode AddBoundary(FathomForm form, PetscInt scalar, Vec x)
+/* Adds a multiple of values of the constrained dofs to a vector of the open space: the selected source's or, of a scalar, phi. */
+static PetscErrorCode AddBoundary(FathomForm form, PetscInt scalar, int order, PetscReal alpha, Vec x)
 {
   const PetscInt n = form->fields[FATHOM_STATE].space->nConstrained;
   PetscReal     *values, unit[FATHOM_MAX_SCALARS] = {0};
@@ -30,13 +32,30 @@ static PetscErrorCode AddBoundary(FathomForm form, PetscInt scalar, Vec x)
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(n, &values));
   if (scalar >= 0) unit[scalar] = 1;
-  PetscCall(FormComposeBoundary(form, scalar < 0 ? form->source : -1, scalar < 0 ? form->values : unit, values));
+  PetscCall(FormComposeBoundary(form, scalar < 0 ? form->source : -1, scalar < 0 ? form->values : unit, order, values));
   PetscCall(VecGetArray(x, &array));
   for (PetscInt i = 0; i < n; i++) {
-    if (form->open.places[i] >= 0) array[form->open.places[i]] += values[i];
+    if (form->open.places[i] >= 0) array[form->open.places[i]] += alpha * values[i];
   }
   PetscCall(VecRestoreArray(x, &array));
   PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives a form on the open space the instant of the original, and a past with which it finds the same rates. */
+static PetscErrorCode FollowTime(Site *site)
+{
+  const FathomForm original = site->original, form = site->form;
+
+  PetscFunctionBegin;
+  PetscCall(FormSetInstant(form, &original->instant));
+  for (int k = 0; k < form->steps.nRates; k++) {
+    PetscCall(DMCreateGlobalVector(form->state, &site->past[k]));
+    if (original->past[k]) PetscCall(MatMult(original->open.embedding, original->past[k], site->past[k]));
+    PetscCall(AddBoundary(original, -1, k + 1, 1, site->past[k]));
+    PetscCall(AddBoundary(original, -1, 0, -original->instant.shifts[k], site->past[k]));
+    form->past[k] = site->past[k];
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -46,13 +65,14 @@ static PetscErrorCode Enter(FathomForm original, FathomForm form, Vec u, Vec m, 
   Vec *const own[]   = {&site->u, &site->p};
 
   PetscFunctionBegin;
-  *site = (Site){.original = original, .form = form, .m = m};
+  *site = (Site){.original = original, .form = form, .m = m, .by = original->by[0]};
   for (int k = 0; k < (p ? 2 : 1); k++) {
     PetscCall(DMCreateGlobalVector(form->state, own[k]));
     PetscCall(form == original ? VecCopy(given[k], *own[k]) : MatMult(original->open.embedding, given[k], *own[k]));
   }
   if (form == original) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(AddBoundary(original, -1, site->u));
+  PetscCall(AddBoundary(original, -1, 0, 1, site->u));
+PetscCall(FollowTime(site));
   if (form->sources.n) PetscCall(FathomFormSelectSource(form, original->source));
   if (form->scalars.n) PetscCall(FormSetScalars(form, original->values));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -63,6 +83,11 @@ static PetscErrorCode Leave(Site *site)
   PetscFunctionBegin;
   PetscCall(VecDestroy(&site->u));
   PetscCall(VecDestroy(&site->p));
+  site->original->by[0] = site->by;
+  for (int k = 0; k < FATHOM_ORDERS - 1; k++) {
+    if (site->past[k]) site->form->past[k] = NULL;
+    PetscCall(VecDestroy(&site->past[k]));
+  }
   for (int block = 0; block <= FATHOM_BLOCK_WMM; block++) PetscCall(MatDestroy(&site->blocks[block]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -77,17 +102,21 @@ static PetscErrorCode Residual(Site *site, PetscInt first, PetscInt second, Vec 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Adds to y a product with a block, or with its derivative in a constant. */
-static PetscErrorCode AddProduct(Site *site, FathomBlock block, PetscInt scalar, PetscBool transpose, Vec x, Vec y)
+/* Adds to y a product with a block, or with its derivative in a constant. W_uu has its columns in U alone. */
+static PetscErrorCode AddProduct(Site *site, FathomBlock block, FathomVariation by, PetscInt scalar, PetscBool transpose, Vec x, Vec y)
 {
-  Mat *A = &site->blocks[block];
+  const FathomVariation second = site->form->by[1];
+Mat *A = &site->blocks[block];
   Vec  product;
 
   PetscFunctionBegin;
   if (!y) PetscFunctionReturn(PETSC_SUCCESS);
   if (!*A) PetscCall(FathomFormCreateMatrix(site->form, block, MATELEMENT, A));
   PetscCall(FormSetTangent(site->form, scalar, -1));
+  site->form->by[0] = by;
+  site->form->by[1] = FATHOM_BY_VALUE;
   PetscCall(FathomFormComputeBlock(site->form, block, site->u, site->m, site->p, *A));
+  site->form->by[1] = second;
   PetscCall(FormSetTangent(site->form, -1, -1));
   PetscCall(VecDuplicate(y, &product));
   PetscCall((transpose ? MatMultTranspose : MatMult)(*A, x, product));
@@ -109,7 +138,7 @@ static PetscErrorCode CreatePhi(const Site *site, PetscInt scalar, Vec *phi)
   *phi = NULL;
   if (!FormBinds(site->original, FATHOM_BINDS_BOUNDARY, scalar)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicate(site->u, phi));
-  PetscCall(AddBoundary(site->original, scalar, *phi));
+  PetscCall(AddBoundary(site->original, scalar, 0, 1, *phi));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,7 +161,7 @@ PetscErrorCode FormDifferentiateScalars(FathomForm form, Vec u, Vec m, Vec colum
   for (PetscInt k = 0; k < form->scalars.n; k++) {
     PetscCall(Residual(&site, k, -1, r));
     PetscCall(CreatePhi(&site, k, &phi));
-    if (phi) PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, -1, PETSC_FALSE, phi, r));
+    if (phi) PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, FATHOM_BY_VALUE, -1, PETSC_FALSE, phi, r));
     PetscCall(Restrict(&site, r, columns[k]));
     PetscCall(VecDestroy(&phi));
   }
@@ -170,8 +199,8 @@ PetscErrorCode FormDifferentiateTwice(FathomForm form, Vec u, Vec m, Vec p, Pets
   PetscCall(VecDuplicate(site.u, &g));
   PetscCall(VecDuplicate(site.u, &r));
   if (constant) {
-    PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, k, PETSC_TRUE, site.p, g));
-    PetscCall(AddProduct(&site, FATHOM_BLOCK_C, k, PETSC_TRUE, site.p, inParameter));
+    PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, FATHOM_BY_VALUE, k, PETSC_TRUE, site.p, g));
+    PetscCall(AddProduct(&site, FATHOM_BLOCK_C, FATHOM_BY_VALUE, k, PETSC_TRUE, site.p, inParameter));
     PetscCall(AddAlongBoundary(&site, g, 0.5, half) /* the other's row lacks this term */);
   }
   for (PetscInt l = 0; l < form->scalars.n && constant; l++) {
@@ -181,9 +210,14 @@ PetscErrorCode FormDifferentiateTwice(FathomForm form, Vec u, Vec m, Vec p, Pets
     half[l] += dot / 2;
   }
   PetscCall(CreatePhi(&site, k, &phi));
-  if (phi) PetscCall(AddProduct(&site, FATHOM_BLOCK_WUU, -1, PETSC_FALSE, phi, g));
-  if (phi) PetscCall(AddProduct(&site, FATHOM_BLOCK_WUM, -1, PETSC_TRUE, phi, inParameter));
+  if (phi) PetscCall(AddProduct(&site, FATHOM_BLOCK_WUU, FATHOM_BY_VALUE, -1, PETSC_FALSE, phi, g));
+  if (phi) PetscCall(AddProduct(&site, FATHOM_BLOCK_WUM, FATHOM_BY_VALUE, -1, PETSC_TRUE, phi, inParameter));
   PetscCall(AddAlongBoundary(&site, g, 0.5, half));
+  if (form->steps.nRates) {
+    PetscCall(VecZeroEntries(g));
+    if (constant) PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, site.by, k, PETSC_TRUE, site.p, g));
+    if (phi) PetscCall(AddProduct(&site, FATHOM_BLOCK_WUU, site.by, -1, PETSC_FALSE, phi, g));
+  }
   PetscCall(Restrict(&site, g, inState));
   PetscCall(VecDestroy(&phi));
   PetscCall(VecDestroy(&r));
@@ -206,15 +240,19 @@ PetscErrorCode FormAddTested(FathomForm form, const FathomTested *tested, Vec u,
   PetscCall(Residual(&site, -1, -1, r));
   PetscCall(VecDot(r, tested->test, &dot));
   slope->value += dot;
-  if (slope->inState) {
+  if (slope->inState[0]) {
     PetscCall(VecDuplicate(site.u, &g));
-    PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, -1, PETSC_TRUE, tested->test, g));
-    if (open->parameter) PetscCall(AddProduct(&site, FATHOM_BLOCK_C, -1, PETSC_TRUE, tested->test, slope->inParameter));
-    PetscCall(MatMultTransposeAdd(form->open.embedding, g, slope->inState, slope->inState));
+    PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, FATHOM_BY_VALUE, -1, PETSC_TRUE, tested->test, g));
     PetscCall(AddAlongBoundary(&site, g, 1, slope->inScalars));
+    for (int order = 0; order <= open->steps.nRates; order++) {
+      if (open->steps.nRates) PetscCall(VecZeroEntries(g));
+      if (open->steps.nRates) PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, (FathomVariation)order, -1, PETSC_TRUE, tested->test, g));
+      PetscCall(MatMultTransposeAdd(form->open.embedding, g, slope->inState[order], slope->inState[order]));
+    }
+    if (open->parameter) PetscCall(AddProduct(&site, FATHOM_BLOCK_C, FATHOM_BY_VALUE, -1, PETSC_TRUE, tested->test, slope->inParameter));
     PetscCall(VecDestroy(&g));
   }
-  for (PetscInt k = 0; k < open->scalars.n && slope->inState; k++) {
+  for (PetscInt k = 0; k < open->scalars.n && slope->inState[0]; k++) {
     PetscCall(Residual(&site, k, -1, r));
     PetscCall(VecDot(r, tested->test, &dot));
     slope->inScalars[k] += dot;

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <fathom/form.h>
-#include "src/sys/sys.h"
+#include "src/time/steps.h"
 
 FATHOM_INTERN PetscBool FormHasUnknownBoundary(FathomForm form);
 /* The derivative of the residual in each scalar. */
 FATHOM_INTERN PetscErrorCode FormDifferentiateScalars(FathomForm form, Vec u, Vec m, Vec columns[]);
 /*
-  The derivative of r . p in scalar k and in the state; that in the parameter, which is added unless it is NULL; and, added
+  The derivative of r . p in scalar k and in the form's first variation of the state; that in the parameter, which is added unless it is NULL; and, added
   too, row k of a matrix whose sum with its transpose is the second derivative in the scalars.
 */
 FATHOM_INTERN PetscErrorCode FormDifferentiateTwice(FathomForm form, Vec u, Vec m, Vec p, PetscInt k, Vec inState,
@@ -23,8 +23,8 @@ typedef struct {
 /* A number with its partial derivatives. They are wanted unless the first is NULL. */
 typedef struct {
   PetscReal  value;
-  Vec        inState, inParameter;
-  PetscReal *inScalars;
+  Vec inState[FATHOM_ORDERS], inParameter; /* in a step, by the orders that the form has */
+ PetscReal *inScalars;
 } FathomSlope;
 
 /* The integral of a component of the state over cells or faces. */

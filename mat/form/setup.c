@@ -3,7 +3,7 @@
 #include "src/fem/region.h"
 
 /* Gives a field its Dirichlet values, after its ghosts, and returns them as a local Vec. */
-static PetscErrorCode SetUpField(DM dm, FathomGhosted *field, Vec *boundary)
+static PetscErrorCode SetUpField(DM dm, PetscReal time, FathomGhosted *field, Vec *boundary)
 {
   const PetscScalar *array;
   PetscScalar       *values;
@@ -14,7 +14,7 @@ static PetscErrorCode SetUpField(DM dm, FathomGhosted *field, Vec *boundary)
   PetscCall(GhostedSetUp(dm, field));
   space = field->space;
   PetscCall(DMCreateLocalVector(dm, &local));
-  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, local, 0, NULL, NULL, NULL));
+  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
   PetscCall(PetscMalloc1(space->nConstrained, &values));
   PetscCall(VecGetArrayRead(local, &array));
   for (PetscInt i = 0; i < space->nConstrained; i++) values[i] = array[space->constrained[i]];
@@ -30,17 +30,21 @@ static PetscErrorCode SetUpField(DM dm, FathomGhosted *field, Vec *boundary)
 static PetscErrorCode SetUpFields(FathomForm form)
 {
   PetscFunctionBegin;
-  PetscCall(SetUpField(form->state, &form->fields[FATHOM_STATE], &form->boundary));
+  PetscCall(SetUpField(form->state, form->instant.time, &form->fields[FATHOM_STATE], &form->boundary));
   PetscCheck(form->fields[FATHOM_STATE].space->element.continuous, PetscObjectComm((PetscObject)form), PETSC_ERR_SUP,
              "The state must be continuous, and of degree 1 at least");
   PetscCall(GhostedSetUp(form->state, &form->fields[FATHOM_ADJOINT]));
-  if (form->parameter) PetscCall(SetUpField(form->parameter, &form->fields[FATHOM_PARAMETER], NULL));
+  for (PetscInt k = 0; k < form->steps.nRates; k++) {
+    PetscCall(GhostedSetUp(form->state, &form->fields[FATHOM_RATE + k]));
+    PetscCall(DMCreateGlobalVector(form->state, &form->rates[k]));
+  }
+  if (form->parameter) PetscCall(SetUpField(form->parameter, 0, &form->fields[FATHOM_PARAMETER], NULL));
   for (int k = 0; k < FATHOM_MAX_AUXILIARY; k++) {
     DM dm;
 
     if (!form->auxiliary[k]) continue;
     PetscCall(VecGetDM(form->auxiliary[k], &dm));
-    PetscCall(SetUpField(dm, &form->fields[FATHOM_AUXILIARY + k], NULL));
+    PetscCall(SetUpField(dm, 0, &form->fields[FATHOM_AUXILIARY + k], NULL));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -132,7 +136,8 @@ PetscErrorCode FormReset(FathomForm form)
   form->nTerms = 0;
   PetscCall(PetscFree(form->terms));
   for (int f = 0; f < FATHOM_NUM_FIELDS; f++) PetscCall(GhostedReset(&form->fields[f]));
-  PetscCall(VecDestroy(&form->boundary));
+  for (int k = 0; k < FATHOM_ORDERS - 1; k++) PetscCall(VecDestroy(&form->rates[k]));
+PetscCall(VecDestroy(&form->boundary));
   PetscCall(FormResetBoundary(form));
   PetscCall(FormResetOpen(form));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -170,6 +175,8 @@ PetscErrorCode FathomFormSetUp(FathomForm form)
   PetscCall(PetscLogEventRegister("FormSetUp", FATHOM_FORM_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, form, 0, 0, 0));
   PetscCall(FormReset(form));
+  PetscCall(FormSetUpSteps(form, &form->transient));
+  form->instant.time = form->transient ? form->steps.times[0] : 0;
   PetscCall(SetUpFields(form));
   PetscCall(FathomFormGetNumComponents(form, form->fields[FATHOM_STATE].space->element.dim, &nState, &nParameters));
   for (PetscInt i = 0; i < form->nIntegrals; i++) {
@@ -177,6 +184,7 @@ PetscErrorCode FathomFormSetUp(FathomForm form)
   }
   PetscCall(FormCheckBindings(form));
   PetscCall(FormSetUpBoundary(form));
+PetscCall(FormCheckCourses(form));
   degree = form->fields[FATHOM_STATE].space->element.degree;
   if (nParameters) degree = PetscMax(degree, form->fields[FATHOM_PARAMETER].space->element.degree);
   if (form->quadratureDegree == PETSC_DETERMINE)

@@ -12,16 +12,6 @@ PetscErrorCode FormAddSource(FathomForm form, const char name[], PetscInt *sourc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormResetPoles(FathomForm form)
-{
-  PetscFunctionBegin;
-  PetscCall(MatDestroy(&form->poles.weights));
-  PetscCall(VecDestroy(&form->poles.rates));
-  PetscCall(VecDestroy(&form->poles.sources));
-  PetscCall(VecDestroy(&form->poles.work));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Rows without a source of their own get `source`. */
 static PetscErrorCode AppendPoles(FathomForm form, const FathomObservations *rows, PetscInt source)
 {
@@ -35,9 +25,11 @@ static PetscErrorCode AppendPoles(FathomForm form, const FathomObservations *row
   PetscCall(PetscRealloc(n * sizeof(PetscReal), &all->values));
   PetscCall(PetscRealloc(n * sizeof(PetscInt), &all->components));
   PetscCall(PetscRealloc(n * sizeof(PetscInt), &all->sources));
+PetscCall(PetscRealloc(n * sizeof(PetscReal), &all->times));
   for (PetscInt i = 0; i < rows->n; i++, all->n++) {
     PetscCall(PetscArraycpy(&all->x[(size_t)all->n * dim], &rows->x[(size_t)i * dim], dim));
-    all->values[all->n]     = rows->values[i];
+    all->values[all->n] = rows->values[i];
+all->times[all->n] = rows->times ? rows->times[i] : NAN;
     all->components[all->n] = rows->components ? rows->components[i] : 0;
     all->sources[all->n]    = rows->sources ? rows->sources[i] : source;
   }
@@ -109,12 +101,17 @@ PetscErrorCode FathomFormAddPointSources(FathomForm form, const char source[], P
   Rows with one name act together, so two rows make a dipole. Without a column of names, all rows are the one source
   `all`. The table is read as one of observations is, but no row may lack a number.
 
+  Once the form has a density in time, the table may have a column `time`. A rate then holds from its time until that of
+  the next row of the same source and place. Without the column, all begin at the start of the run.
+
+
 .seealso: `FathomFormAddPointSources()`, `FathomObservationsLoadColumns()`
 @*/
 PetscErrorCode FathomFormLoadSources(FathomForm form, const char path[])
 {
-  FathomObservations rows;
-  char               prefix[PETSC_MAX_OPTION_NAME];
+  FathomTableUse use = {.kind = FATHOM_TABLE_SOURCES, .span = {-INFINITY, INFINITY}};
+FathomObservations rows;
+ char prefix[PETSC_MAX_OPTION_NAME];
   PetscBool          named;
   PetscInt           s = 0;
 
@@ -122,7 +119,9 @@ PetscErrorCode FathomFormLoadSources(FathomForm form, const char path[])
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
   FormCheckHasDMs(form);
   PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "%ssource_", form->hdr.prefix ? form->hdr.prefix : ""));
-  PetscCall(RowsLoad(form->state, FATHOM_TABLE_SOURCES, &form->sources, path, prefix, NULL, &rows));
+  PetscCall(FormSetUpSteps(form, &use.timed));
+use.sources = &form->sources;
+PetscCall(RowsLoad(form->state, use, path, prefix, NULL, &rows));
   PetscCall(LocateCheckFile(form->state, rows.n, rows.x, path));
   named = (PetscBool)(rows.sources != NULL);
   PetscCallMPI(MPI_Bcast(&named, 1, MPI_C_BOOL, 0, form->hdr.comm));
@@ -130,52 +129,6 @@ PetscErrorCode FathomFormLoadSources(FathomForm form, const char path[])
   PetscCall(AppendPoles(form, &rows, s));
   PetscCall(FathomObservationsReset(&rows));
   PetscCall(FormSetUpPoles(form));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FormSetUpPoles(FathomForm form)
-{
-  FathomPoles              *poles = &form->poles;
-  const FathomObservations *rows  = &poles->rows;
-  PetscReal                *sources;
-
-  PetscFunctionBegin;
-  if (poles->weights || !poles->present) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(
-    FathomPointsCreateInterpolation(form->state, rows->n, rows->x, rows->components, NULL, &poles->weights, NULL));
-  PetscCall(FathomPointsCreateVec(poles->weights, rows->n, rows->values, &poles->rates));
-  PetscCall(PetscMalloc1(rows->n, &sources));
-  for (PetscInt i = 0; i < rows->n; i++) sources[i] = (PetscReal)rows->sources[i];
-  PetscCall(FathomPointsCreateVec(poles->weights, rows->n, sources, &poles->sources));
-  PetscCall(PetscFree(sources));
-  PetscCall(VecDuplicate(poles->rates, &poles->work));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FormAddPoles(FathomForm form, Vec r)
-{
-  FathomPoles       *poles = &form->poles;
-  const PetscScalar *rates, *sources;
-  PetscScalar       *loads;
-  PetscReal          scale = form->tangent[0] < 0;
-  PetscInt           n;
-
-  PetscFunctionBegin;
-  for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
-    if (b->kind == FATHOM_BINDS_SCALE && b->owner == form->source)
-      scale = form->tangent[0] < 0 ? form->values[b->scalar] : form->tangent[0] == b->scalar;
-  }
-  if (!poles->present || scale == 0 || form->tangent[1] >= 0 || form->within.label) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FormSetUpPoles(form));
-  PetscCall(VecGetLocalSize(poles->work, &n));
-  PetscCall(VecGetArrayRead(poles->rates, &rates));
-  PetscCall(VecGetArrayRead(poles->sources, &sources));
-  PetscCall(VecGetArrayWrite(poles->work, &loads));
-  for (PetscInt i = 0; i < n; i++) loads[i] = (PetscInt)sources[i] == form->source ? -scale * rates[i] : 0;
-  PetscCall(VecRestoreArrayWrite(poles->work, &loads));
-  PetscCall(VecRestoreArrayRead(poles->sources, &sources));
-  PetscCall(VecRestoreArrayRead(poles->rates, &rates));
-  PetscCall(MatMultTransposeAdd(poles->weights, poles->work, r, r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -334,20 +287,24 @@ PetscErrorCode FathomFormSelectSource(FathomForm form, PetscInt source)
 
 .seealso: `FathomObservationsLoadColumns()`, `FathomMisfitSetObservations()`, `FathomPredictionSetPoints()`
 @*/
-PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], const char prefix[], PetscBool withValues,
-                                          FathomObservations *observations)
+PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], const char prefix[], PetscBool withValues, FathomObservations *observations)
 {
+  FathomTableUse use = {.kind = withValues ? FATHOM_TABLE_DATA : FATHOM_TABLE_PLACES};
+
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
   FormCheckHasDMs(form);
-  PetscCall(RowsLoad(form->state, withValues ? FATHOM_TABLE_DATA : FATHOM_TABLE_PLACES,
-                     form->sources.n ? &form->sources : NULL, path, prefix, NULL, observations));
+  if (form->sources.n) use.sources = &form->sources;
+  PetscCall(FormSetUpSteps(form, &use.timed));
+  if (use.timed) StepsGetSpan(&form->steps, use.span);
+  PetscCall(RowsLoad(form->state, use, path, prefix, NULL, observations));
   PetscCall(LocateCheckFile(form->state, observations->n, observations->x, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscBool FormSharesDensities(FathomForm form)
 {
+  if (form->transient) return PETSC_FALSE; /* each has its own past */
   for (PetscInt i = 0; i < form->nIntegrals; i++) {
     if (form->integrals[i].source >= 0) return PETSC_FALSE;
   }

@@ -44,19 +44,8 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
   const FathomDensity *density = &term->integral->density;
   const FathomSpace    state   = form->fields[FATHOM_STATE].space;
   const int            dim = term->geometry->basis.dim, nPoints = term->geometry->basis.nPoints;
-  double **const       arrays[] = {&chunk->inputs[0],  &chunk->inputs[1],   &chunk->inputs[2],
-                                   &chunk->inputs[3],  &chunk->arrays.maps, &chunk->arrays.site,
-                                   &chunk->arrays.out, &chunk->tensor,      &chunk->narrow};
-  int                  sizes[]  = {0,
-                                   0,
-                                   0,
-                                   0,
-                                   dim * dim + 1,
-                                   2 * dim + 1,
-                                   nOutputs,
-                 withTensor ? nOutputs : 0,
-                 IsNarrow(form, density) ? nOutputs : 0};
-  size_t               perBatch = 0;
+  const int nRates = (int)density->nRates, nState = (int)density->nState, jet = 1 + dim;
+  size_t perBatch = 0;
   double              *next;
 
   PetscFunctionBegin;
@@ -66,9 +55,14 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
                          .fields = fields,
                          .length = term->geometry->nBatches,
                          .arrays = {.nPoints = nPoints, .nOutputs = nOutputs},
-                         .nRead  = {(int)density->nState, (int)density->nParameters,
-                                   withAdjoint ? (int)density->nState : 0, (int)density->nAuxiliary}};
-  for (int f = 0; f <= FATHOM_AUXILIARY; f++) sizes[f] = chunk->nRead[f] * (1 + dim);
+                         .nRead   = {nState, (int)density->nParameters, withAdjoint ? nState : 0, nRates > 0 ? nState : 0, nRates > 1 ? nState : 0, (int)density->nAuxiliary}};
+  double **arrays[5 + FATHOM_AUXILIARY + 1] = {&chunk->arrays.maps, &chunk->arrays.site, &chunk->arrays.out, &chunk->tensor, &chunk->narrow};
+  int      sizes[5 + FATHOM_AUXILIARY + 1]  = {dim * dim + 1, 2 * dim + 1, nOutputs, withTensor ? nOutputs : 0, IsNarrow(form, density) ? nOutputs : 0};
+
+  for (int f = 0; f <= FATHOM_AUXILIARY; f++) {
+    arrays[5 + f] = &chunk->inputs[f];
+    sizes[5 + f]  = chunk->nRead[f] * jet;
+  }
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(sizes); k++) perBatch += (size_t)sizes[k] * nPoints * FATHOM_BATCH;
   PetscCall(Reserve(&form->chunk, perBatch * sizeof(double), sizeof(unsigned), &chunk->length));
   next = (double *)form->chunk.data;
@@ -84,7 +78,9 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
 /* Moves the chunk to the slots from `first` on, and gives the density's input there. */
 static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoints *points)
 {
-  FathomChunkArrays *arrays = &chunk->arrays;
+  const FathomForm form = chunk->form;
+const FathomElement *element = &form->fields[FATHOM_STATE].space->element;
+FathomChunkArrays *arrays = &chunk->arrays;
 
   PetscFunctionBegin;
   arrays->first = first;
@@ -97,7 +93,13 @@ static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoin
                                         .m         = chunk->inputs[FATHOM_PARAMETER],
                                         .p         = chunk->inputs[FATHOM_ADJOINT],
                                         .auxiliary = chunk->inputs[FATHOM_AUXILIARY],
-                                        .out       = arrays->out};
+                                        .rates = {chunk->inputs[FATHOM_RATE], chunk->inputs[FATHOM_ACCELERATION]},
+  .maps = arrays->maps, .out = arrays->out, .time = form->instant.time, .degree = (int)element->degree,
+  .simplex = (PetscBool)(DMPolytopeTypeGetNumVertices(element->shape) == element->dim + 1)};
+  for (int k = 0; k < 2; k++) {
+    points->seeds[k][form->by[k] % FATHOM_BY_VALUE] = 1;
+    for (int order = 1; order < FATHOM_ORDERS && form->by[k] == FATHOM_BY_STAGE; order++) points->seeds[k][order] = form->instant.shifts[order - 1];
+  }
   PetscCall(ChunkInterpolate(chunk));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

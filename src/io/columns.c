@@ -4,6 +4,7 @@
 #include "src/io/table.h"
 
 #define AXES              (BIT(X) | BIT(Y) | BIT(Z))
+#define TIMES (BIT(WHEN) | BIT(CLOCK))
 #define ERRORS            (BIT(SIGMA) | BIT(SPREAD))
 #define DATE              "%*[0-9]%*1[-/.:]%*[0-9]%1[-/.:]"
 #define IS(c, kind)       ((c)->is & BIT(kind))
@@ -13,9 +14,9 @@
 const char *RoleName(const FathomTable *table, int role)
 {
   static const char *const names[] = {"x",     "y",      "z",     "value", "component",
-                                      "sigma", "source", "x_ref", "y_ref", "z_ref"};
+                                      "sigma", "source", "time", "clock", "x_ref", "y_ref", "z_ref"};
 
-  return role == FATHOM_VALUE && table->kind == FATHOM_TABLE_SOURCES ? "rate" : names[role];
+  return role == FATHOM_VALUE && table->use.kind == FATHOM_TABLE_SOURCES ? "rate" : names[role];
 }
 
 /* In the order of the kinds */
@@ -28,6 +29,8 @@ static const char *const vocabulary[] = {
   (" sigma sigmas \u03C3 std stdev stddev sd standarddeviation noisestd uncertainty uncertainties unc error errors err "
    "errorbar stderr stderror standarderror "),
   " source src sourcename sourceid ",
+ " time times t date datetime timestamp elapsed day days hours minutes seconds ",
+ "",
   " xref ",
   " yref ",
   " zref ",
@@ -79,7 +82,8 @@ static FathomField WithoutUnit(FathomField name)
 
 int NameIsKnown(const FathomTable *table, FathomCell cell, PetscBool whole)
 {
-  int known = NameGetKinds(cell.text, whole) % BIT(ROLES);
+  int known = NameGetKinds(cell.text, whole) % BIT(ROLES) & ~(table->use.timed ? 0 : BIT(WHEN));
+
 
   known |= Same(WithoutUnit(cell.text), WORD(RoleName(table, FATHOM_VALUE)));
   for (int k = 0; k < FATHOM_ROLES; k++) known |= Same(WithoutUnit(table->wishes[k]), WithoutUnit(cell.text));
@@ -97,14 +101,25 @@ void ColumnsReadWishes(FathomTable *table, const char list[])
     name += strspn(name, "= ");
     for (end = name + strcspn(name, "="); end > name && *end && *end != ',';) end--;
     while (role < FATHOM_ROLES && !Same(key, WORD(RoleName(table, role)))) role++;
-    if (role == FATHOM_ROLES || end == name || table->wishes[role].length || (1 << role & AXES & ~table->needed))
-      TableFail(table, 0, "\"%.60s\" is not a list like x=2,y=3,value=head,sigma=err that suits the mesh", at);
+    if (role == FATHOM_ROLES || end == name || table->wishes[role].length || (1 << role & AXES & ~table->needed) || (1 << role & TIMES && !table->use.timed))
+      TableFail(table, 0, "\"%.60s\" is not a list like x=2,y=3,value=head,sigma=err that suits the mesh and the equation", at);
     else table->wishes[role] = (FathomField){name, (size_t)(end - name)};
   }
 }
 
 /* The grounds for giving a column a role, the best first. From BY_GUESS on, they only serve the advice. */
 enum { BY_NUMBER, BY_WISH, BY_NAME, BY_SYNONYM, BY_DEFAULT, BY_BEING_LAST, BY_GUESS, BY_FORCE };
+
+/* Beside a column of dates, one that is named "time" holds the time of day. */
+static int FitsTime(const FathomTable *table, const FathomColumn *c, int role, int ground)
+{
+  const FathomColumn *when = table->place[FATHOM_WHEN];
+
+  if (role == FATHOM_CLOCK) return ground == BY_SYNONYM && c->isClock && when && when->isDate && !memchr(when->first.start, ':', when->first.length);
+  if (c->isClock && table->hasDates) return 0;
+  if (ground == BY_NAME) return Same(WithoutUnit(c->name), WORD("time"));
+  return ground == BY_SYNONYM && (c->isDate || c->isClock || (c->hasNumber && MENTIONS(c, WHEN)));
+}
 
 static int Fits(const FathomTable *table, const FathomColumn *c, int role, int ground)
 {
@@ -114,7 +129,9 @@ static int Fits(const FathomTable *table, const FathomColumn *c, int role, int g
 
   if (ground == BY_NUMBER) return TextToCell(wish).isNumber && TextToCell(wish).value == number;
   if (ground == BY_WISH) return Same(wish, c->name) || Same(wish, name);
+  if (1 << role & TIMES) return FitsTime(table, c, role, ground);
   if (ground == BY_NAME) return Same(name, WORD(RoleName(table, role)));
+  if (ground == BY_SYNONYM && table->use.kind == FATHOM_TABLE_SERIES) return c->hasNumber && !c->hasText && !IS(c, LABEL) && !MENTIONS(c, TIME) && !MENTIONS(c, WHEN);
   if (role >= FATHOM_VALUE && ground == BY_SYNONYM) /* "Obs" may be the number of the row */
     return c->is & 1 << role && (!IS(c, LABEL) || (c->hasFraction && number > 1));
   if (role > FATHOM_VALUE) return ground == BY_GUESS && c->hasNumber && (c->mentions & (ERRORS | AXES)) == 1 << role;
@@ -163,9 +180,11 @@ static void CheckUnit(FathomTable *table, FathomColumn *sigma, const FathomColum
 
 static int IsOptional(const FathomTable *table, int role)
 {
-  if (role >= FATHOM_X_REF) return table->kind != FATHOM_TABLE_SOURCES && table->needed & 1 << (role - FATHOM_X_REF);
-  if (role == FATHOM_SOURCE) return table->sources != NULL;
-  return role != FATHOM_SIGMA || table->kind == FATHOM_TABLE_DATA;
+  if (1 << role & TIMES) return table->use.timed;
+  if (table->use.kind == FATHOM_TABLE_SERIES) return 0;
+  if (role >= FATHOM_X_REF) return table->use.kind != FATHOM_TABLE_SOURCES && table->needed & 1 << (role - FATHOM_X_REF);
+  if (role == FATHOM_SOURCE) return table->use.sources != NULL;
+  return role != FATHOM_SIGMA || table->use.kind == FATHOM_TABLE_DATA;
 }
 
 /* Which rows belong together, and whether they are differences, must not be left to a guess. */
@@ -176,16 +195,43 @@ static void CheckSurvey(FathomTable *table, int open)
 
   for (int role = FATHOM_X_REF; role < FATHOM_ROLES; role++) nReferences += place[role] != NULL;
   if (nReferences && nReferences < table->nAxes) TableFail(table, 0, "the reference point lacks a coordinate");
-  if (!table->sources || place[FATHOM_SOURCE]) return;
-  if (table->kind != FATHOM_TABLE_SOURCES && table->sources->n > 1)
+  if (!table->use.sources || place[FATHOM_SOURCE]) return;
+  if (table->use.kind != FATHOM_TABLE_SOURCES && table->use.sources->n > 1)
     TableFail(table, 0, "there are %d sources, but no column is named source; add source=COLUMN to the option below",
-              (int)table->sources->n);
-  for (const FathomColumn *c = table->columns; c < table->columns + table->n && table->kind == FATHOM_TABLE_SOURCES;
+              (int)table->use.sources->n);
+  for (const FathomColumn *c = table->columns; c < table->columns + table->n && table->use.kind == FATHOM_TABLE_SOURCES;
        c++) {
     if (!c->role && c->varies && open & BIT(SOURCE) && (c->hasText || MENTIONS(c, LABEL)))
       TableFail(table, 0, "add source=%d to the option below if the rows act one at a time, or source=none if together",
                 (int)(c - table->columns) + 1);
   }
+}
+
+static void NoteDates(FathomTable *table, FathomColumn *c)
+{
+  const int dated = c->hasNumber && !MENTIONS(c, LABEL) && sscanf(c->first.start, DATE, (char[2]){0}) == 1;
+
+  c->isClock = table->use.timed && c->hasNumber && sscanf(c->first.start, "%*2[0-9]:%1[0-9]", (char[2]){0}) == 1;
+  c->isDate  = !c->isClock && (dated || (MENTIONS(c, WHEN) && c->first.length && !TextToCell(c->first).isNumber));
+  table->hasDates |= c->isDate;
+  if (dated || c->isClock) c->is = c->mentions = BIT(TIME);
+}
+
+/* A unit in the header counts once that of the equation is known. */
+static void CheckTime(FathomTable *table)
+{
+  FathomColumn *c = table->place[FATHOM_WHEN];
+
+  table->timeScale = 1;
+  if (!c && table->use.kind != FATHOM_TABLE_SOURCES)
+    TableFail(table, 0, "the equation depends on time, but no column is named time; add time=COLUMN to the option below");
+  if (!c || c->isDate || c->isClock || table->clock.unit == 0) return;
+  const FathomField text = c->unit.length ? c->unit : c->name;
+  const PetscReal   unit = ClockFindUnit(text.start, text.length);
+
+  if (unit > 0) table->timeScale = unit / table->clock.unit;
+  else if (c->unit.length) TableFail(table, table->header.line, "\"%.*s\" is no unit of time like s, min, h, d or year", SHOW(c->unit));
+  if (table->timeScale != 1) c->remark = "converted to -time_unit";
 }
 
 void ColumnsChoose(FathomTable *table)
@@ -203,10 +249,13 @@ void ColumnsChoose(FathomTable *table)
     if (unit < c->name.length) c->unit = (FathomField){c->name.start + unit, c->name.length - unit - 1};
     c->is       = NameGetKinds(c->name, PETSC_TRUE);
     c->mentions = NameGetKinds(c->name, PETSC_FALSE);
-    if (c->hasNumber && !MENTIONS(c, LABEL) && sscanf(c->first.start, DATE, (char[2]){0}) == 1)
-      c->is = c->mentions = BIT(TIME);
+    NoteDates(table, c);
+}
+  if (table->use.kind == FATHOM_TABLE_SERIES && !table->header.line && !table->hasDates && table->nFilled == 2) {
+    table->wishes[FATHOM_WHEN]  = WORD("1");
+    table->wishes[FATHOM_VALUE] = WORD("2");
   }
-  table->bare = !table->header.line && (nNumeric == table->dim + 1 || table->nFilled == table->dim + 1);
+  table->bare = !table->header.line && table->use.kind != FATHOM_TABLE_SERIES && (nNumeric == table->dim + 1 || table->nFilled == table->dim + 1);
   if (unwished && table->suspect.line && !table->header.line)
     TableFail(table, table->suspect.line, "this looks like a header, but the rows have %d fields", table->n);
   for (int ground = 0; ground <= (unwished || table->fault[0] ? BY_FORCE : BY_SYNONYM); ground++) {
@@ -219,15 +268,16 @@ void ColumnsChoose(FathomTable *table)
   }
   if (table->needed & BIT(VALUE) && !place[FATHOM_VALUE]) return;
   table->chosen = 1;
-  CheckSurvey(table, open);
+    CheckSurvey(table, open);
+  if (table->use.timed) CheckTime(table);
   if (place[FATHOM_SIGMA]) CheckUnit(table, place[FATHOM_SIGMA], place[FATHOM_VALUE]);
   for (FathomColumn *c = table->columns; c < end; c++) {
     if (c->role || !c->first.length) continue;
     if (c->mentions & ERRORS && c->hasNumber && !place[FATHOM_SIGMA] && open & BIT(SIGMA)) c->remark = "errors";
     if (c->varies && MENTIONS(c, TIME)) c->remark = "times that differ";
     if (c->varies && c->is & AXES & ~table->needed) c->remark = "a coordinate that the mesh lacks";
-    if (table->sources && c->hasFraction && c->mentions & AXES & table->needed && !MENTIONS(c, SOURCE))
-      c->remark = table->kind == FATHOM_TABLE_SOURCES ? "another pole, which needs a row of its own"
+    if (table->use.sources && c->hasFraction && c->mentions & AXES & table->needed && !MENTIONS(c, SOURCE))
+      c->remark = table->use.kind == FATHOM_TABLE_SOURCES ? "another pole, which needs a row of its own"
                                                       : "another point; that of a difference is x_ref, y_ref, z_ref";
     if (unwished && c->remark) TableFail(table, 0, "\"%.*s\" seems to hold %s", SHOW(c->name), c->remark);
   }

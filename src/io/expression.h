@@ -4,8 +4,16 @@
 #include <fathom/expression.h>
 #include "src/sys/sys.h"
 
+/* The regular expression for one of some letters as a word. */
+#define FATHOM_VARIABLE(letters) "(^|[^A-Za-z0-9_])[" letters "]([^A-Za-z0-9_]|$)"
+
 /* The number of components. */
 FATHOM_INTERN PetscInt ExpressionCount(FathomExpression expression);
+/* Whether it reads the time, and whether the coordinates. */
+FATHOM_INTERN PetscBool ExpressionIsTimed(FathomExpression expression);
+FATHOM_INTERN PetscBool ExpressionIsPlaced(FathomExpression expression);
+/* For the functions below, which else refuse an expression that reads it. */
+FATHOM_INTERN void ExpressionSetTime(FathomExpression expression, PetscReal time);
 /* Has its maps give the nearest of their values, as those of classes must. */
 FATHOM_INTERN void           ExpressionReadClasses(FathomExpression expression);
 FATHOM_INTERN PetscErrorCode ExpressionEvaluateComponent(FathomExpression expression, PetscInt c, const PetscReal x[],

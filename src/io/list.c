@@ -2,7 +2,7 @@
 #include "src/io/list.h"
 #include "src/io/guard.h"
 
-#define MAP_FILE "\\.(tiff?|asc|txt|flt|bil|adf|vtu)(:[^:\"']+)?$"
+#define MAP_FILE "\\.(tiff?|asc|txt|flt|bil|adf|vtu|csv|tsv)(:[^:\"']+)?$"
 
 PetscErrorCode ListSplit(const char text[], FathomList *list)
 {

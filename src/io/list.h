@@ -16,6 +16,6 @@ FATHOM_INTERN PetscErrorCode ListReset(FathomList *list);
 /* The same text, for PetscFree(), with every file in double quotes, and the directory before those that are relative. */
 FATHOM_INTERN PetscErrorCode ListQuoteFiles(const char text[], const char directory[], char *quoted[]);
 
-/* Whether all of a text is a number, which `value` gets unless it is NULL; or the name of a raster or a VTU file. */
+/* Whether all of a text is a number, which `value` gets unless it is NULL; or the name of a raster, a VTU file or a series. */
 FATHOM_INTERN PetscBool TextIsNumber(const char text[], PetscReal *value);
 FATHOM_INTERN PetscBool TextIsMap(const char text[]);

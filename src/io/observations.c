@@ -4,7 +4,7 @@
 #include "src/io/guard.h"
 #include "src/io/table.h"
 
-static const char *const contents[] = {"observations", "sources", "places"};
+static const char *const contents[] = {"observations", "sources", "places", "values"};
 
 #define MAX_LINES 20001000
 #define LISTED    10 /* of the skipped rows */
@@ -12,6 +12,12 @@ static const char *const contents[] = {"observations", "sources", "places"};
 /* SUM-1 is a well. */
 #define IS_TOTAL(name, whole) (NameGetKinds(name, whole) & BIT(TOTAL) && !IS_DIGIT((name).start[(name).length - 1]))
 #define APPEND(text, ...)     (void)PetscSNPrintf((text) + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
+
+/* Only what was measured may lack values. */
+static int HasGaps(const FathomTable *table)
+{
+  return table->use.kind == FATHOM_TABLE_DATA || table->use.kind == FATHOM_TABLE_SERIES;
+}
 
 /* A line without a number is a note, unless it is another header or a row with other delimiters. */
 static int IsNote(const FathomTable *table, const char line[])
@@ -21,7 +27,7 @@ static int IsNote(const FathomTable *table, const char line[])
 
   for (int i = 0; i < table->row.n; i++) nKnown += NameIsKnown(table, table->row.cells[i], PETSC_TRUE);
   for (size_t i = 0; i < length; i++) nFigures += IS_DIGIT(line[i]) && strchr(DELIMITERS "\n", line[i + 1]);
-  return (nKnown < 2 && nFigures <= table->dim) || (table->header.at && !strncmp(line, table->header.at, length + 1));
+  return (nKnown < 2 && nFigures <= (table->nAxes ? table->dim : 2)) || (table->header.at && !strncmp(line, table->header.at, length + 1));
 }
 
 /* Between quotes, CSV doubles those of a name. */
@@ -41,9 +47,9 @@ static int MayBeTotal(const FathomTable *table, FathomField text)
 {
   FathomName name;
 
-  if (table->kind != FATHOM_TABLE_DATA) return table->row.nNumbers <= table->dim;
+  if (!HasGaps(table)) return table->row.nNumbers <= table->dim;
   CopyName(text, name);
-  return !table->sources || NamesFind(table->sources, name + (name[0] == '\'')) < 0;
+  return !table->use.sources || NamesFind(table->use.sources, name + (name[0] == '\'')) < 0;
 }
 
 /* Splits the line at the cursor and moves past it. Returns NULL for a row, else why it is skipped: "" if it has no data. */
@@ -134,6 +140,26 @@ static PetscReal ReadNumber(FathomTable *table, int line, int role)
   return table->fault[0] ? 0 : value;
 }
 
+static PetscReal ReadTime(FathomTable *table, int line)
+{
+  const FathomCell *cell = table->place[FATHOM_WHEN]->cell, *hour = table->place[FATHOM_CLOCK] ? table->place[FATHOM_CLOCK]->cell : NULL;
+  const PetscReal  *span = table->use.span;
+  const char       *fault = NULL;
+  char              text[128];
+  PetscReal         time = 0;
+
+  (void)snprintf(text, sizeof(text), "%.*s", SHOW(cell->text));
+  if (hour) APPEND(text, " %.*s", SHOW(hour->text));
+  if (!text[0] || (hour && !hour->text.length)) TableFail(table, line, "the row has no time");
+  else if (cell->isNumber && !hour && !ClockHasFormat(&table->clock, text)) time = table->timeScale * ReadNumber(table, line, FATHOM_WHEN);
+  else fault = ClockRead(&table->clock, text, &time);
+  if (fault) TableFail(table, line, "the time is \"%s\", %s", text, fault);
+  if (time < span[0] || time > span[1])
+    TableFail(table, line, "the time %s is %.10g in the equation, outside the run from %.10g to %.10g (-ts_init_time and -ts_max_time)",
+              text, time, PetscAbsReal(span[0]) < 1e-13 * span[1] ? 0 : span[0], span[1]);
+  return time;
+}
+
 /* A table of sources adds to the names, and any other must keep to them. */
 static PetscErrorCode ReadSource(FathomTable *table, int line, PetscInt *source)
 {
@@ -146,14 +172,14 @@ static PetscErrorCode ReadSource(FathomTable *table, int line, PetscInt *source)
     TableFail(table, line, "the name of the source must have 1 to %zu bytes", sizeof(name) - 1);
   if (table->fault[0]) PetscFunctionReturn(PETSC_SUCCESS);
   CopyName(text, name);
-  if ((*source = NamesFind(table->sources, name)) >= 0) PetscFunctionReturn(PETSC_SUCCESS);
-  if (name[0] == '\'' && (*source = NamesFind(table->sources, name + 1)) >= 0)
+  if ((*source = NamesFind(table->use.sources, name)) >= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (name[0] == '\'' && (*source = NamesFind(table->use.sources, name + 1)) >= 0)
     PetscFunctionReturn(PETSC_SUCCESS); /* as Fathom shields a formula */
-  if (table->kind != FATHOM_TABLE_SOURCES)
-    TableFail(table, line, "there is no source \"%s\" among %s", name, NamesList(table->sources).text);
-  else if (table->sources->n == FATHOM_MAX_SOURCES)
+  if (table->use.kind != FATHOM_TABLE_SOURCES)
+    TableFail(table, line, "there is no source \"%s\" among %s", name, NamesList(table->use.sources).text);
+  else if (table->use.sources->n == FATHOM_MAX_SOURCES)
     TableFail(table, line, "there are more than the limit of %d sources", FATHOM_MAX_SOURCES);
-  else PetscCall(NamesAdd(table->sources, name, source));
+  else PetscCall(NamesAdd(table->use.sources, name, source));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -169,11 +195,11 @@ static void ReadReference(FathomTable *table, int line, PetscReal reference[])
   }
 }
 
-/* Appends the row that was split last, or says why it is skipped. Only data may have gaps. */
+/* Appends the row that was split last, or says why it is skipped.  */
 static PetscErrorCode AddRow(FathomTable *table, int line, FathomObservations *rows, const char *skip[])
 {
-  const FathomCell *value = table->kind == FATHOM_TABLE_DATA ? table->place[FATHOM_VALUE]->cell : NULL;
-  PetscReal        *x     = rows->x + (size_t)rows->n * table->nAxes;
+  const FathomCell *value = HasGaps(table) ? table->place[FATHOM_VALUE]->cell : NULL;
+  PetscReal        *x     = PetscSafePointerPlusOffset(rows->x, (size_t)rows->n * table->nAxes);
 
   PetscFunctionBegin;
   if (value && (IsMissing(value) || value->value == -999 || value->value == -9999 || value->value == -99999))
@@ -186,6 +212,7 @@ static PetscErrorCode AddRow(FathomTable *table, int line, FathomObservations *r
   if (table->row.n < table->nNeeded) /* the gap could be anywhere */
     TableFail(table, line, "the row has %d fields, but the table has %d", table->row.n, table->nFilled);
   if (rows->values) rows->values[rows->n] = ReadNumber(table, line, FATHOM_VALUE);
+  if (rows->times) rows->times[rows->n] = ReadTime(table, line);
   if (rows->components) rows->components[rows->n] = (PetscInt)ReadNumber(table, line, FATHOM_COMPONENT);
   if (rows->references) ReadReference(table, line, rows->references + (size_t)rows->n * table->nAxes);
   if (rows->sources) PetscCall(ReadSource(table, line, &rows->sources[rows->n]));
@@ -206,12 +233,13 @@ static PetscErrorCode ReadRows(FathomTable *table, const char text[], FathomObse
   for (const char *at = text; *at && nLines <= MAX_LINES; at = strchr(at, '\n') + 1) nLines++;
   if (nLines > MAX_LINES) TableFail(table, 0, "the file has more than the limit of 20 million rows");
   if (!table->fault[0]) TableFindHeader(table, text);
-  if (!table->data.at) TableFail(table, 0, "the file has no %s outside comments", contents[table->kind]);
+  if (!table->data.at) TableFail(table, 0, "the file has no %s outside comments", contents[table->use.kind]);
   if (!table->fault[0]) Survey(table);
   if (!table->fault[0]) ColumnsChoose(table);
   if (table->fault[0]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(nLines * table->nAxes, &rows->x));
   if (table->place[FATHOM_VALUE]) PetscCall(PetscMalloc1(nLines, &rows->values));
+  if (table->place[FATHOM_WHEN]) PetscCall(PetscMalloc1(nLines, &rows->times));
   if (table->place[FATHOM_SOURCE]) PetscCall(PetscMalloc1(nLines, &rows->sources));
   if (table->place[FATHOM_X_REF] || table->place[FATHOM_Y_REF])
     PetscCall(PetscMalloc1(nLines * table->nAxes, &rows->references));
@@ -225,7 +253,7 @@ static PetscErrorCode ReadRows(FathomTable *table, const char text[], FathomObse
     if (skip && *skip && table->nSkipped++ < LISTED)
       APPEND(table->skipped, "%s line %d (%s)", table->nSkipped > 1 ? "," : ":", line, skip);
   }
-  if (!rows->n) TableFail(table, 0, "the file has no %s, only rows to skip%s", contents[table->kind], table->skipped);
+  if (!rows->n) TableFail(table, 0, "the file has no %s, only rows to skip%s", contents[table->use.kind], table->skipped);
   /* Semicolons go with decimal commas, and the other delimiters with decimal points. */
   if (table->markLine && !table->markIsDecimal && (table->marked.mark == ',') != (table->delimiter == ';'))
     TableFail(table, table->markLine,
@@ -253,35 +281,23 @@ static void ListColumns(FathomTable *table)
   if (!table->ignored[0]) APPEND(table->ignored, ", none");
 }
 
-static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], FathomTableKind kind,
-                           FathomNames *sources, const char path[], const char prefix[], const char columns[],
-                           FathomObservations *rows)
+/* Not collective. The table has its use, its axes and its prefix. */
+static PetscErrorCode Read(FathomTable *table, const char path[], const char columns[], FathomObservations *rows)
 {
-  FathomTable *table;
-  const char  *cause = "";
-  char         list[4096], encoding[64] = "", message[FATHOM_MESSAGE_LENGTH] = "", *text = NULL;
-  PetscMPIInt  rank;
+  const char *prefix = table->prefix, *cause = "";
+  char        list[4096], encoding[64] = "", *text = NULL;
 
   PetscFunctionBegin;
-  PetscAssertPointer(path, 2);
-  PetscAssertPointer(rows, 5);
-  PetscCheck(dim >= 1 && dim <= 3, comm, PETSC_ERR_ARG_OUTOFRANGE, "Points have 1 to 3 coordinates, not %d", (int)dim);
-  *rows = (FathomObservations){0};
   PetscCall(PetscStrncpy(list, columns, sizeof(list)));
   PetscCall(PetscOptionsGetString(NULL, prefix, "-columns", list, sizeof(list), NULL));
   PetscCall(PetscOptionsGetString(NULL, prefix, "-encoding", encoding, sizeof(encoding), NULL));
-  PetscCall(PetscNew(&table));
-  table->kind    = kind;
-  table->sources = sources;
-  table->nAxes   = (int)dim;
-  table->dim     = (int)dim - (kind == FATHOM_TABLE_PLACES);
-  table->prefix  = prefix;
   PetscCall(PetscOptionsGetBool(NULL, prefix, "-hash_names", &table->hashNames, &table->hashIsSet));
-  for (PetscInt d = 0; d < dim; d++) table->needed |= 1 << axes[d] | (kind == FATHOM_TABLE_PLACES ? 0 : BIT(VALUE));
+  if (!path) PetscFunctionReturn(PETSC_SUCCESS);
+  if (table->use.kind != FATHOM_TABLE_PLACES) table->needed |= BIT(VALUE);
+  table->dim = table->nAxes - (table->use.kind == FATHOM_TABLE_PLACES);
   ColumnsReadWishes(table, list);
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  if (!rank) PetscCall(FileNoteInput(path));
-  if (!rank) PetscCall(TextLoad(path, encoding, &text, &cause));
+  PetscCall(FileNoteInput(path));
+  PetscCall(TextLoad(path, encoding, &text, &cause));
   if (text) PetscCall(ReadRows(table, text, rows));
   else if (cause) TableFail(table, 0, "%s", cause);
   else
@@ -291,13 +307,38 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], F
     APPEND(table->fault,
            ". Give this option, with other numbers if need be:\n  -%scolumns %s\n  It uses%s\n  and ignores%s", prefix,
            table->option + 1, table->used + 1, table->ignored + 1);
-  if (!table->fault[0])
+  if (table->fault[0]) PetscCall(FathomObservationsReset(rows));
+  PetscCall(PetscFree(text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], FathomTableUse use, const char path[],
+                           const char prefix[], const char columns[], FathomObservations *rows)
+{
+  FathomTable *table;
+  FathomClock  clock = {0};
+  char         message[FATHOM_MESSAGE_LENGTH] = "";
+  PetscMPIInt  rank;
+
+  PetscFunctionBegin;
+  PetscAssertPointer(path, 2);
+  PetscAssertPointer(rows, 5);
+  PetscCheck(dim >= 1 && dim <= 3, comm, PETSC_ERR_ARG_OUTOFRANGE, "Points have 1 to 3 coordinates, not %d", (int)dim);
+  *rows = (FathomObservations){0};
+  if (use.timed) PetscCall(ClockSetUp(comm, &clock));
+  PetscCall(PetscNew(&table));
+  table->use    = use;
+  table->clock  = clock;
+  table->nAxes  = (int)dim;
+  table->prefix = prefix;
+  for (PetscInt d = 0; d < dim; d++) table->needed |= 1 << axes[d];
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PetscCall(Read(table, rank ? NULL : path, columns, rows));
+  if (table->fault[0]) APPEND(message, "Cannot read %s from %.400s%s", contents[use.kind], path, table->fault);
+  else if (!rank)
     PetscCall(PetscPrintf(PETSC_COMM_SELF,
                           "Read %d rows of %s, skipped %d%s\n  columns used:%s\n  columns ignored:%s\n", (int)rows->n,
                           path, table->nSkipped, table->skipped, table->used + 1, table->ignored + 1));
-  else if (!rank) APPEND(message, "Cannot read %s from %.400s%s", contents[kind], path, table->fault);
-  if (message[0]) PetscCall(FathomObservationsReset(rows));
-  PetscCall(PetscFree(text));
   PetscCall(PetscFree(table));
   PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_READ, message));
   rows->hasSigmas = (PetscBool)(rows->sigmas != NULL);
@@ -305,8 +346,7 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], F
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode RowsLoad(DM dm, FathomTableKind kind, FathomNames *sources, const char path[], const char prefix[],
-                        const char columns[], FathomObservations *rows)
+PetscErrorCode RowsLoad(DM dm, FathomTableUse use, const char path[], const char prefix[], const char columns[], FathomObservations *rows)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
   PetscInt       dim, axes[3];
@@ -314,8 +354,26 @@ PetscErrorCode RowsLoad(DM dm, FathomTableKind kind, FathomNames *sources, const
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateDim(dm, &dim));
   PetscCall(FathomMeshGetAxes(dm, axes, NULL));
-  PetscCall(Load(comm, dim, axes, kind, sources, path, prefix ? prefix : "", columns, rows));
-  if (kind == FATHOM_TABLE_SOURCES) PetscCall(NamesShare(comm, sources));
+  PetscCall(Load(comm, dim, axes, use, path, prefix ? prefix : "", columns, rows));
+  if (use.kind == FATHOM_TABLE_SOURCES) PetscCall(NamesShare(comm, use.sources));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RowsLoadSeries(const char path[], const char columns[], FathomObservations *rows, char fault[])
+{
+  FathomTable *table;
+  FathomClock  clock;
+
+  PetscFunctionBegin;
+  *rows = (FathomObservations){0};
+  PetscCall(ClockSetUp(PETSC_COMM_SELF, &clock));
+  PetscCall(PetscNew(&table));
+  table->use    = (FathomTableUse){.kind = FATHOM_TABLE_SERIES, .timed = PETSC_TRUE, .span = {-INFINITY, INFINITY}};
+  table->clock  = clock;
+  table->prefix = "series_";
+  PetscCall(Read(table, path, columns, rows));
+  PetscCall(PetscStrncpy(fault, table->fault + strspn(table->fault, ",: "), FATHOM_MESSAGE_LENGTH));
+  PetscCall(PetscFree(table));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -347,7 +405,7 @@ PetscErrorCode FathomObservationsLoadColumns(DM dm, const char path[], const cha
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
-  PetscCall(RowsLoad(dm, FATHOM_TABLE_DATA, NULL, path, prefix, columns, observations));
+  PetscCall(RowsLoad(dm, (FathomTableUse){.kind = FATHOM_TABLE_DATA}, path, prefix, columns, observations));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -362,7 +420,7 @@ PetscErrorCode FathomObservationsLoadColumns(DM dm, const char path[], const cha
 @*/
 PetscErrorCode FathomObservationsLoad(MPI_Comm comm, const char path[], PetscInt dim, FathomObservations *observations)
 {
-  return Load(comm, dim, (const PetscInt[]){0, 1, 2}, FATHOM_TABLE_DATA, NULL, path, "obs_", NULL, observations);
+  return Load(comm, dim, (const PetscInt[]){0, 1, 2}, (FathomTableUse){.kind = FATHOM_TABLE_DATA}, path, "obs_", NULL, observations);
 }
 
 /*@C
@@ -386,6 +444,7 @@ PetscErrorCode FathomObservationsReset(FathomObservations *observations)
   PetscCall(PetscFree(observations->sigmas));
   PetscCall(PetscFree(observations->sources));
   PetscCall(PetscFree(observations->references));
+PetscCall(PetscFree(observations->times));
   *observations = (FathomObservations){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,12 +6,21 @@
 
 #define FATHOM_MAX_SOURCES 10000
 
-/* Their rows have measured values, rates, or neither. */
-typedef enum { FATHOM_TABLE_DATA, FATHOM_TABLE_SOURCES, FATHOM_TABLE_PLACES } FathomTableKind;
+/* Their rows have measured values, rates, or neither. Those of a series have values and no place. */
+typedef enum { FATHOM_TABLE_DATA, FATHOM_TABLE_SOURCES, FATHOM_TABLE_PLACES, FATHOM_TABLE_SERIES } FathomTableKind;
 
-/* Collective. As FathomObservationsLoadColumns(). A table of sources adds to the names; without them a source column is ignored. */
-FATHOM_INTERN PetscErrorCode RowsLoad(DM dm, FathomTableKind kind, FathomNames *sources, const char path[],
-                                      const char prefix[], const char columns[], FathomObservations *rows);
+/* What a table is read for. */
+typedef struct {
+  FathomTableKind kind;
+  FathomNames    *sources; /* a table of sources adds to these; without them a source column is ignored */
+  PetscBool       timed;   /* the rows have times, and those of sources may */
+  PetscReal       span[2]; /* in which those of data and places must lie */
+} FathomTableUse;
+
+/* Collective. As FathomObservationsLoadColumns(). */
+FATHOM_INTERN PetscErrorCode RowsLoad(DM dm, FathomTableUse use, const char path[], const char prefix[], const char columns[], FathomObservations *rows);
+/* Not collective. A bad file is no error, but gives the fault. */
+FATHOM_INTERN PetscErrorCode RowsLoadSeries(const char path[], const char columns[], FathomObservations *rows, char fault[]);
 /* Copies this rank's rows. With `all` it is collective, and every rank gets those of all. */
 FATHOM_INTERN PetscErrorCode RowsCopy(MPI_Comm comm, PetscBool all, PetscInt dim, const FathomObservations *from,
                                       FathomObservations *to);

@@ -1,6 +1,7 @@
 /* A table of observations in delimited text: its cells, its header, and what its columns mean. */
 #pragma once
 
+#include "src/io/clock.h"
 #include "src/io/rows.h"
 
 #define MAX_COLUMNS 1000
@@ -9,9 +10,9 @@
 #define IS_DIGIT(c) ((c) >= '0' && (c) <= '9')
 #define SHOW(field) (int)PetscMin((field).length, 60), (field).start /* for "%.*s" */
 
-/* What a name can stand for. The roles are read from the table. */
+/* What a name can stand for. The roles are read from the table. A clock is the time of day beside a date. */
 enum { FATHOM_X, FATHOM_Y, FATHOM_Z, FATHOM_VALUE, FATHOM_COMPONENT, FATHOM_SIGMA };
-enum { FATHOM_SOURCE = FATHOM_SIGMA + 1, FATHOM_X_REF, FATHOM_Y_REF, FATHOM_Z_REF, FATHOM_ROLES };
+enum { FATHOM_SOURCE = FATHOM_SIGMA + 1, FATHOM_WHEN, FATHOM_CLOCK, FATHOM_X_REF, FATHOM_Y_REF, FATHOM_Z_REF, FATHOM_ROLES };
 enum { FATHOM_SPREAD = FATHOM_ROLES, FATHOM_TIME, FATHOM_LABEL, FATHOM_PERCENT, FATHOM_QUANTITY };
 enum { FATHOM_MISSING = FATHOM_QUANTITY + 1, FATHOM_TOTAL };
 
@@ -40,14 +41,16 @@ typedef struct {
 typedef struct {
   FathomField       name, unit, first;
   int               is, mentions; /* a bit for each kind that the whole name, or a word of it, stands for */
-  int               hasNumber, hasFraction, hasText, varies;
+  int               hasNumber, hasFraction, hasText, varies, isDate, isClock;
   const char       *role, *remark; /* without a role, the remark tells what is lost */
   const FathomCell *cell;
 } FathomColumn;
 
 typedef struct {
-  FathomTableKind kind;
-  FathomNames    *sources;              /* NULL if the table cannot name any */
+  FathomTableUse  use;
+  FathomClock     clock;
+  PetscReal       timeScale; /* from the unit in the header */
+  int             hasDates;
   int             nAxes, dim;           /* coordinates; one less than the numbers that a row needs */
   int             needed, firstAxis;    /* bits: of the coordinates and the value; of x or y, as named above the rows */
   FathomField     wishes[FATHOM_ROLES]; /* the user's names or numbers */

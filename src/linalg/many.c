@@ -93,3 +93,20 @@ PetscErrorCode VecAddMany_Internal(PetscInt m, const Vec X[], PetscInt n, const 
   CallOn(host, Multiply(m, X, n, Y, C, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode VecCombine_Internal(Vec y, int n, const PetscReal weights[], const Vec x[])
+{
+  PetscReal used[4];
+  Vec       vectors[4];
+  PetscInt  count = 0;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < n; k++) {
+    used[count]    = weights[k];
+    vectors[count] = x[k];
+    count += x[k] && weights[k] != 0;
+  }
+  if (count == 1 && used[0] == 1) PetscCall(VecCopy(vectors[0], y));
+  else PetscCall(count ? VecMAXPBY(y, count, used, 0, vectors) : VecZeroEntries(y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

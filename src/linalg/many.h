@@ -15,3 +15,5 @@ FATHOM_INTERN FathomMatManyFn MatMultMany_Internal, MatSolveMany_Internal;
 FATHOM_INTERN PetscErrorCode VecDotMany_Internal(PetscInt m, const Vec X[], PetscInt n, const Vec Y[], PetscReal C[]);
 FATHOM_INTERN PetscErrorCode VecAddMany_Internal(PetscInt m, const Vec X[], PetscInt n, const PetscReal C[],
                                                  const Vec Y[]);
+/* y = the sum of weights[k] x[k], for up to four. A vector may be NULL for zero. */
+FATHOM_INTERN PetscErrorCode VecCombine_Internal(Vec y, int n, const PetscReal weights[], const Vec x[]);

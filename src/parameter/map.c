@@ -57,6 +57,23 @@ PetscErrorCode ParameterCreateSpace(FathomParameter parameter, PetscInt n, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ParameterCheckContinuous(FathomParameter parameter, PetscInt n, const char *const names[], const char what[])
+{
+  FathomSpace space = NULL;
+  Sum         sum   = {0};
+
+  PetscFunctionBegin;
+  for (PetscInt c = 0; c < n; c++) {
+    PetscCall(ReadSum(parameter, names[c], &sum));
+    for (int k = 0; k < sum.n; k++) {
+      if (sum.blocks[k]->dm) PetscCall(SpaceGet(sum.blocks[k]->dm, &space));
+      PetscCheck(!sum.blocks[k]->dm || space->element.continuous, parameter->hdr.comm, PETSC_ERR_USER_INPUT,
+                 "%s is continuous, so it takes fields and scalars, but %s jumps between cells", what, names[c]);
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* From a global index of a block to one of the whole. */
 static PetscErrorCode Place(const FathomParameterBlock *block, PetscInt entry, PetscInt *index)
 {

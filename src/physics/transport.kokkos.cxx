@@ -42,7 +42,7 @@ FATHOM_DENSITY(FathomDensityHeat, Heat)
 
   Note:
   Its constants are the reaction rate c and the velocity v, by default 1 and (1, 0, 0). It is not stabilized, so the cells
-  must be small enough that |v| h < 2 exp(m).
+  must be small enough that |v| h < 2 exp(m); `FathomDensitySteadyTransport` is.
 
 .seealso: `FathomDensityFn`, `FathomFormSetDensity()`
 M*/

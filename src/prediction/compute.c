@@ -1,5 +1,6 @@
 /* FathomPrediction: its values, and their standard deviations from their gradients in the parameter. */
 #include "src/prediction/prediction.h"
+#include "src/inverse/pde/transient.h"
 #include "src/linalg/range.h"
 #include "src/posterior/laplace.h"
 
@@ -50,6 +51,39 @@ static PetscErrorCode DeviatePoints(FathomPrediction prediction, Vec m, Vec u, F
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A sweep back for each point, several at once. */
+static PetscErrorCode DeviateInTime(FathomPrediction prediction, Vec m, FathomLaplace laplace)
+{
+  const PetscInt  nPoints   = prediction->points.n;
+  FathomRecorders recorders = {0};
+  PetscReal      *loads;
+  PetscInt        width;
+  Vec            *gradients;
+
+  PetscFunctionBegin;
+  PetscCall(RecordersAdd(&recorders, prediction->pde, prediction->B));
+  PetscCall(PDECountColumns(prediction->pde, MAX_ENTRIES * sizeof(PetscScalar) >> 20, &width));
+  PetscCall(VecDuplicateVecs(m, width, &gradients));
+  PetscCall(PetscMalloc1((size_t)width * nPoints, &loads));
+  for (PetscInt first = 0; first < nPoints; first += width) {
+    const PetscInt n = PetscMin(width, nPoints - first);
+    PetscBool      solved;
+
+    PetscCall(PetscArrayzero(loads, (size_t)n * nPoints));
+    for (PetscInt j = 0; j < n; j++) {
+      loads[(size_t)j * nPoints + first + j] = 1;
+      PetscCall(VecZeroEntries(gradients[j]));
+    }
+    PetscCall(PDEFollow(prediction->pde, m, 0, PETSC_FALSE));
+    PetscCall(PDESweepBack(prediction->pde, &recorders, 0, n, loads, gradients, &solved));
+    PetscCall(Deviate(prediction, laplace, solved, first, n, gradients));
+  }
+  PetscCall(PetscFree(loads));
+  PetscCall(VecDestroyVecs(width, &gradients));
+  PetscCall(RecordersReset(&recorders));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   FathomPredictionCompute - Computes the values that are asked for, and their standard deviations
 
@@ -58,7 +92,7 @@ static PetscErrorCode DeviatePoints(FathomPrediction prediction, Vec m, Vec u, F
   Input Parameters:
 + prediction - the prediction
 . m          - the parameter; with an approximation, its mean
-. u          - the state that belongs to it
+. u          - the state that belongs to it; an equation in time does not read this
 - laplace    - a Laplace approximation, or `NULL` for the values alone
 
   Level: beginner
@@ -76,24 +110,27 @@ PetscErrorCode FathomPredictionCompute(FathomPrediction prediction, Vec m, Vec u
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
-  const PetscInt n = PredictionCount(prediction), nPoints = prediction->points.n,
-                 nSources = PDECountSources(prediction->pde);
+  const PetscInt n = PredictionCount(prediction), nPoints = prediction->points.n;
+const FathomPDE pde = prediction->pde;
+const PetscBool transient = PDEIsTransient(pde);
 
   PetscCall(PredictionForget(prediction));
   PetscCall(PetscMalloc1(n, &prediction->values));
   if (laplace) PetscCall(PetscMalloc2(n, &prediction->before, n, &prediction->after));
   if (nPoints) {
     PetscCall(VecDuplicate(prediction->offsets, &values));
-    PetscCall(MatMultAdd(prediction->B, u, prediction->offsets, values));
+    PetscCall(transient ? PDEObserveInTime(pde, m, prediction->B, prediction->offsets, values, &solved) : MatMultAdd(prediction->B, u, prediction->offsets, values));
     PetscCall(VecGather_Internal(values, prediction->values));
     PetscCall(VecDestroy(&values));
-    if (laplace) PetscCall(DeviatePoints(prediction, m, u, laplace));
+    if (laplace) PetscCall(transient ? DeviateInTime(prediction, m, laplace) : DeviatePoints(prediction, m, u, laplace));
   }
   if (laplace) PetscCall(VecDuplicate(m, &gradient));
   for (PetscInt i = nPoints; i < n; i++) {
-    PetscCall(PDEComputeTested(prediction->pde, u, m, (i - nPoints) % nSources, 2,
-                               prediction->quantities[(i - nPoints) / nSources].tested, &prediction->values[i],
-                               gradient, &solved));
+    const FathomItem item = PredictionGetItem(prediction, i - nPoints);
+
+    if (transient) PetscCall(PDEFollow(pde, m, 0, PETSC_FALSE));
+    PetscCall(transient ? PDEComputeTestedAt(pde, item.time, item.source, 2, item.quantity->tested, &prediction->values[i], gradient, &solved)
+                        : PDEComputeTested(pde, u, m, item.source, 2, item.quantity->tested, &prediction->values[i], gradient, &solved));
     if (laplace) PetscCall(Deviate(prediction, laplace, solved, i, 1, &gradient));
   }
   PetscCall(VecDestroy(&gradient));

@@ -1,6 +1,8 @@
 /* FathomPrediction: what it is asked for, and its life cycle. */
 #include "src/prediction/prediction.h"
 #include <fathom/mesh.h>
+#include "mat/form/form.h"
+#include "src/io/clock.h"
 #include "src/io/list.h"
 
 PetscClassId FATHOM_PREDICTION_CLASSID;
@@ -37,6 +39,9 @@ PetscErrorCode FathomPredictionCreate(FathomPDE pde, FathomPrediction *predictio
                               "Fathom", PetscObjectComm((PetscObject)pde), FathomPredictionDestroy, NULL));
   PetscCall(PetscObjectReference((PetscObject)((*prediction)->pde = pde)));
   (*prediction)->form = form;
+  (*prediction)->nTimes = 1;
+  PetscCall(PetscCalloc1(1, &(*prediction)->times));
+  if (form->transient) (*prediction)->times[0] = form->steps.times[form->steps.n];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -137,6 +142,59 @@ PetscErrorCode FathomPredictionAddIntegral(FathomPrediction prediction, const ch
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*@
+  FathomPredictionSetTimes - Says when the integrals and fluxes of an equation in time are wanted, in place of its end
+
+  Logically Collective
+
+  Input Parameters:
++ prediction - the prediction
+. n          - the number of times
+- times      - the times, from the start to the end of the form's steps
+
+  Options Database Key:
+. -predict_times t1,t2,... - the times, as numbers or dates
+
+  Level: beginner
+
+  Note:
+  Points have their own times. Integrals and fluxes are linear in time between the stages of the steps.
+
+.seealso: `FathomPredictionAddIntegral()`, `FathomFormSetTimes()`
+@*/
+PetscErrorCode FathomPredictionSetTimes(FathomPrediction prediction, PetscInt n, const PetscReal times[])
+{
+  PetscReal span[2];
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
+  const FathomSteps *steps = &prediction->form->steps;
+
+  PetscCheck(prediction->form->transient && n > 0, prediction->hdr.comm, PETSC_ERR_ARG_INCOMP, "Times for predictions need an equation in time, and are one at least");
+  StepsGetSpan(steps, span);
+  for (PetscInt k = 0; k < n; k++)
+    PetscCheck(times[k] >= span[0] && times[k] <= span[1], prediction->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+               "A prediction is asked for at the time %.10g, outside the run from %.10g to %.10g", (double)times[k], (double)steps->times[0], (double)steps->times[steps->n]);
+  PetscCall(PredictionForget(prediction));
+  PetscCall(PetscFree(prediction->times));
+  PetscCall(PetscMalloc1(n, &prediction->times));
+  PetscCall(PetscArraycpy(prediction->times, times, n));
+  prediction->nTimes = n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadTimes(FathomPrediction prediction)
+{
+  PetscReal *times;
+  PetscInt   n;
+
+  PetscFunctionBegin;
+  PetscCall(ClockReadOption((PetscObject)prediction, "-predict_times", &n, &times));
+  if (n) PetscCall(FathomPredictionSetTimes(prediction, n, times));
+  PetscCall(PetscFree(times));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddItem(FathomPrediction prediction, FathomIntegralKind kind, const char item[])
 {
   const char *label = kind != FATHOM_FLUX && !strcmp(item, "all") ? NULL
@@ -201,7 +259,9 @@ PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction)
   for (int k = 0; k < 3; k++)
     PetscCall(PetscOptionsString(options[k], "Groups, by name or number", "FathomPredictionAddIntegral", "", prefix,
                                  sizeof(prefix), NULL));
-  PetscOptionsEnd();
+ PetscCall(PetscOptionsString("-predict_times", "Times of those", "FathomPredictionSetTimes", "", prefix, sizeof(prefix), NULL));
+ PetscOptionsEnd();
+PetscCall(ReadTimes(prediction));
   PetscCall(PetscOptionsHasName(prediction->hdr.options, prediction->hdr.prefix, "-predict_file", &given));
   PetscCheck(path[0] || !given, prediction->hdr.comm, PETSC_ERR_USER_INPUT, "-predict_file needs a path");
   if (given) {
@@ -239,7 +299,8 @@ PetscErrorCode FathomPredictionDestroy(FathomPrediction *prediction)
   if (Dereference(prediction)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DropPoints(*prediction));
   PetscCall(DropQuantities(*prediction));
-  PetscCall(FathomPDEDestroy(&(*prediction)->pde));
+  PetscCall(PetscFree((*prediction)->times));
+PetscCall(FathomPDEDestroy(&(*prediction)->pde));
   PetscCall(PetscHeaderDestroy(prediction));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

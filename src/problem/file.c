@@ -10,7 +10,7 @@ enum { MAX_BYTES = 1 << 20, MAX_SETTINGS = 5000, MAX_LINES_SEARCHED = 2000 };
 #define PATHS "(_file|_filename|^output_dir)$"
 #define VALUES                                                                                                         \
   "^mesh_map$|_(mean|gamma|delta|variance|std|correlation_length|value|lower|upper|truth|zone_map|auxiliary|"          \
-  "parameters)$|^(dirichlet|parameters)_"
+  "parameters|constants)$|^(dirichlet|parameters)_|^(initial|initial_rate|source_factor)$"
 #define NO_VALUES    "_(columns|ids|zones|source|scales)$"
 #define AT_START     "^(log(_|$)|malloc(_|$)|info$|help$|version$|options_|on_error_|start_in_debugger|fp_trap|prefix_)"
 #define NOT_REPEATED "^(output_dir|summary_file|checkpoint_file|resume_file|problem_version)$"
@@ -179,7 +179,9 @@ static PetscErrorCode IsOverridden(const char name[], PetscBool *overridden)
                                           {"-dm_refine_hierarchy", "^dm_refine$"},
                                           {"-dm_plex_filename", "^(dm_plex_box_|mesh_map$)"},
                                           {"-synthetic_points", "^obs_(file|columns)$"},
-                                          {"-prior_mean", "^prior_mean_(file|name)$"},
+                                          {"-ts_dt", "^ts_time_step$"},
+{"-ts_time_step", "^ts_dt$"},
+{"-prior_mean", "^prior_mean_(file|name)$"},
                                           {"-prior_mean_file", "^prior_mean$"},
                                           {"-prior_gamma", "^prior_(std|variance|correlation_length)$"},
                                           {"-prior_correlation_length", "^prior_(gamma|delta)$"},

@@ -85,7 +85,10 @@ static PetscErrorCode ReadConstants(const FathomEntry *entry, PetscInt k, const 
              form->hdr.comm, PETSC_ERR_USER_INPUT, "The density takes %" PetscInt_FMT " constants, not %" PetscInt_FMT,
              density->nConstants, list.n);
   for (PetscInt i = 0; i < list.n; i++) {
-    PetscCall(ReadScalar(entry->problem, list.items[i], &values[i]));
+    FathomExpression course;
+
+    PetscCall(ProblemReadCourse(entry->problem, list.items[i], &course));
+    PetscCall(course ? FathomFormSetConstantFunction(form, k, i, FathomExpressionEvaluate, course) : ReadScalar(entry->problem, list.items[i], &values[i]));
     if (!PetscIsNanReal(values[i])) continue;
     values[i] = 0;
     PetscCall(FathomFormBindConstant(form, k, i, list.items[i]));
@@ -97,19 +100,30 @@ static PetscErrorCode ReadConstants(const FathomEntry *entry, PetscInt k, const 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ProblemUseNames(FathomProblem problem, const char text[], PetscBool *named)
+{
+  FathomName name;
+
+  PetscFunctionBegin;
+  *named = (PetscBool)(TextMatches(text, "^" NAME "( *\\+ *" NAME ")*$") && !TextMatches(text, "^([xyz]|pi)( *\\+ *[xyz])*$"));
+  for (const char *at = text; *named && *(at += strspn(at, " +")); at += strcspn(at, " +")) {
+    PetscCall(PetscSNPrintf(name, sizeof(name), "%.*s", (int)strcspn(at, " +"), at));
+    PetscCall(ParameterFind(problem->parameter, name, &(FathomParameterBlock *){NULL}));
+    PetscCall(NamesAdd(&problem->used, name, NULL));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A name, a sum of names, or a value, which becomes a known block. */
 static PetscErrorCode BindParameter(FathomProblem problem, PetscInt k, PetscInt i, const char text[])
 {
   FathomName name;
+  PetscBool  named;
   Vec        field;
 
   PetscFunctionBegin;
-  if (TextMatches(text, "^" NAME "( *\\+ *" NAME ")*$") && !TextMatches(text, "^([xyz]|pi)( *\\+ *[xyz])*$")) {
-    for (const char *at = text; *(at += strspn(at, " +")); at += strcspn(at, " +")) {
-      PetscCall(PetscSNPrintf(name, sizeof(name), "%.*s", (int)strcspn(at, " +"), at));
-      PetscCall(ParameterFind(problem->parameter, name, &(FathomParameterBlock *){NULL}));
-      PetscCall(NamesAdd(&problem->used, name, NULL));
-    }
+  PetscCall(ProblemUseNames(problem, text, &named));
+  if (named) {
     PetscCall(FathomFormBindParameter(problem->form, k, i, text));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -206,7 +220,7 @@ typedef struct {
   PetscBool plain; /* this pass takes the conditions whose values are known and serve all sources, or else the others */
 } Conditions;
 
-static PetscErrorCode CreateValue(FathomProblem problem, const char text[], FathomExpression *expression)
+PetscErrorCode ProblemCreateValue(FathomProblem problem, const char text[], FathomExpression *expression)
 {
   PetscFunctionBegin;
   PetscCall(FathomExpressionCreate(problem->mesh, text, expression));
@@ -238,7 +252,7 @@ static PetscErrorCode AddCondition(const FathomEntry *entry, void *ctx)
 
   if (conditions->plain == (source || unknown)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(!source || !unknown, problem->hdr.comm, PETSC_ERR_SUP, "An unknown boundary value serves all sources");
-  if (!unknown) PetscCall(CreateValue(problem, value, &expression));
+  if (!unknown) PetscCall(ProblemCreateValue(problem, value, &expression));
   PetscCall(EntryBlame(entry));
   PetscCall(EntryGet(entry, "ids", &list));
   if (!list) list = entry->name;
@@ -301,5 +315,6 @@ PetscErrorCode ProblemCreateForm(FathomProblem problem)
   PetscCall(DMDestroy(&conditions.state));
   PetscCall(FathomFormSetFromOptions(problem->form));
   PetscCall(ProblemVisit(problem, "parameters", BindScales, NULL));
+PetscCall(ProblemFinishTime(problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

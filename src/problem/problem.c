@@ -48,6 +48,8 @@ static PetscErrorCode CreateMesh(FathomProblem problem, MPI_Comm comm)
 
 static PetscErrorCode CreateModel(FathomProblem problem, MPI_Comm comm, Vec *truth)
 {
+FathomPDE pde;
+
   PetscFunctionBegin;
   PetscCall(ProblemAddParameters(problem));
   PetscCall(ProblemCreateForm(problem));
@@ -55,7 +57,9 @@ static PetscErrorCode CreateModel(FathomProblem problem, MPI_Comm comm, Vec *tru
   PetscCall(FathomModelSetParameter(problem->model, problem->parameter));
   PetscCall(FathomModelAddForm(problem->model, problem->form, NULL, PETSC_DETERMINE, NULL));
   for (PetscInt k = 0; k < problem->nExpressions; k++) PetscCall(FathomExpressionCheck(problem->expressions[k]));
-  PetscCall(ProblemFinishParameters(problem, truth));
+  PetscCall(FathomModelGetExperiment(problem->model, 0, &pde, NULL));
+PetscCall(ProblemReadInitial(problem, pde));
+PetscCall(ProblemFinishParameters(problem, truth));
   PetscCall(FathomModelSetFromOptions(problem->model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -40,7 +40,7 @@ struct _p_FathomProblem {
   FathomStudy       study;
   FathomNames       used; /* the parameters that the PDE reads */
   PetscInt          nExpressions;
-  FathomExpression *expressions; /* of the boundary values, which the spaces point to */
+  FathomExpression *expressions; /* which the spaces and the form point to */
   PetscBool         report;
 };
 
@@ -91,3 +91,14 @@ FATHOM_INTERN PetscErrorCode ProblemFinishParameters(FathomProblem problem, Vec 
 
 /* physics.c */
 FATHOM_INTERN PetscErrorCode ProblemCreateForm(FathomProblem problem);
+/* The expression lasts as long as the problem. */
+FATHOM_INTERN PetscErrorCode ProblemCreateValue(FathomProblem problem, const char text[], FathomExpression *expression);
+/* Whether a text is a name or a sum of names, which must be those of parameters, and count as used. */
+FATHOM_INTERN PetscErrorCode ProblemUseNames(FathomProblem problem, const char text[], PetscBool *named);
+
+/* time.c */
+/* Gives NULL for a text that is a number or a name. */
+FATHOM_INTERN PetscErrorCode ProblemReadCourse(FathomProblem problem, const char text[], FathomExpression *course);
+/* Once the form has its steps: the factor of the sources, and a check of all that depends on time. */
+FATHOM_INTERN PetscErrorCode ProblemFinishTime(FathomProblem problem);
+FATHOM_INTERN PetscErrorCode ProblemReadInitial(FathomProblem problem, FathomPDE pde);

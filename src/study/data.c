@@ -123,8 +123,10 @@ static PetscErrorCode DrawPoints(FathomStudy study, PetscInt e, DM dm, PetscInt 
 
 static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, FathomForm form, DM dm)
 {
-  PetscInt           nSources;
-  FathomObservations rows = {0};
+  const PetscReal *times;
+PetscInt nSources, nTimes;
+PetscBool transient;
+ FathomObservations rows = {0};
   FathomSpace        space;
   PetscMPIInt        rank;
 
@@ -138,6 +140,10 @@ static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, FathomForm form, 
   PetscCall(FathomFormGetNumSources(form, &nSources));
   if (nSources > 1) PetscCall(PetscMalloc1(rows.n, &rows.sources));
   for (PetscInt i = 0; rows.sources && i < rows.n; i++) rows.sources[i] = i / space->element.nComponents % nSources;
+  PetscCall(FathomFormIsTransient(form, &transient));
+  PetscCall(FathomFormGetTimes(form, &nTimes, &times));
+  if (transient) PetscCall(PetscMalloc1(rows.n, &rows.times));
+  for (PetscInt i = 0; rows.times && i < rows.n; i++) rows.times[i] = times[nTimes - 1 - (PetscInt64)(rows.n - 1 - i) * (nTimes - 1) / rows.n];
   PetscCall(DrawPoints(study, e, dm, space->element.dim, rows.x));
   PetscCall(FathomStudySetObservations(study, e, &rows));
   PetscCall(FathomObservationsReset(&rows));
@@ -167,9 +173,9 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
 {
   FathomPDE    pde;
   FathomMisfit misfit;
-  Vec          u, data;
-  PetscInt     n;
-  PetscBool    converged = PETSC_TRUE;
+  Vec data;
+ PetscInt n;
+ PetscBool converged = PETSC_TRUE;
 
   PetscFunctionBegin;
   if (!study->truth) {
@@ -181,14 +187,12 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
                              : FathomPriorSample(study->prior, study->seed, TRUTH_INDEX, study->truth));
   }
   PetscCall(FathomModelGetExperiment(study->model, e, &pde, &misfit));
-  PetscCall(pde ? FathomPDECreateVecs(pde, &u, NULL) : PetscObjectReference((PetscObject)(u = study->truth)));
-  if (pde) PetscCall(FathomPDESolve(pde, study->truth, u, &converged));
+  PetscCall(FathomMisfitGetData(misfit, &data));
+  PetscCall(pde ? MisfitPredict(misfit, pde, study->truth, data, &converged) : FathomMisfitObserve(misfit, study->truth, data));
   PetscCheck(converged, study->hdr.comm, PETSC_ERR_NOT_CONVERGED,
              "There are no synthetic data, because the forward solve at the true parameter failed; if that is a "
              "sample, try a narrower prior or another -study_seed");
-  PetscCall(FathomMisfitGetData(misfit, &data));
-  PetscCall(FathomMisfitObserve(misfit, u, data));
-  PetscCall(VecDestroy(&u));
+  
   PetscCall(AddNoise(study, e, misfit, data));
   PetscCall(VecGetSize(data, &n));
   study->nInvented += n;

@@ -1,6 +1,5 @@
-/* FathomStudy: the files of the parameter and the states. */
+/* FathomStudy: the files of the parameter. */
 #include "src/study/output.h"
-#include "src/inverse/pde/pde.h"
 #include "src/io/vtu.h"
 #include <fathom/field.h>
 
@@ -107,41 +106,5 @@ PetscErrorCode OutputParameter(FathomOutput *output)
     if (list.n) PetscCall(WriteBlock(output, &list, b));
   }
   PetscCall(PetscFree3(list.names, list.numbered, list.vectors));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Each of several sources has its own field. */
-PetscErrorCode OutputState(FathomOutput *output, PetscInt e, const char tag[])
-{
-  FathomFieldsFile out;
-  FathomPDE        pde;
-  FathomForm       form;
-  DM               dm;
-  Vec              m, u, state, boundary;
-
-  PetscFunctionBegin;
-  PetscCall(ModelGetStateSpace(output->study->model, e, &form, &dm));
-  PetscCall(OutputNext(output, "state", tag, dm ? "vtu" : "csv"));
-  if (output->trial) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(StudyGetPoint(output->study, e, &m, &u));
-  if (!dm) {
-    PetscCall(OutputVectors(output, NULL, 1, (const char *const[]){"state"}, &u, NULL));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(FathomModelGetExperiment(output->study->model, e, &pde, NULL));
-  PetscCall(DMCreateGlobalVector(dm, &state));
-  for (PetscInt s = 0; s < PDECountSources(pde); s++) {
-    char        name[2 * sizeof(FathomName)] = "state";
-    const char *source;
-
-    PetscCall(FathomFormGetSourceName(form, s, &source));
-    if (PDECountSources(pde) > 1) PetscCall(PetscSNPrintf(name, sizeof(name), "state_%s", source));
-    if (!s) PetscCall(FieldsOpen(dm, output->path, name, &out));
-    PetscCall(FathomPDEGetSourceState(pde, m, u, s, state));
-    PetscCall(FathomFormGetBoundaryValues(form, &boundary));
-    PetscCall(FieldsWrite(&out, name, state, boundary));
-  }
-  PetscCall(VecDestroy(&state));
-  PetscCall(FieldsClose(&out));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,7 @@
 /* FathomStudy: a run that only solves the PDEs. */
 #include "src/study/study.h"
+#include "src/inverse/misfit/misfit.h"
+#include <fathom/private/misfitimpl.h>
 
 /*@C
   FathomStudySetForward - Has a study solve its PDEs at one parameter, in place of the inversion
@@ -31,6 +33,31 @@ PetscErrorCode FathomStudySetForward(FathomStudy study, PetscBool forward)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Gives what the misfit observes. In time that is recorded on the way to the end. */
+static PetscErrorCode Solve(FathomPDE pde, FathomMisfit misfit, Vec m, Vec *observed, PetscBool *converged)
+{
+  const PetscReal *times;
+  FathomForm       form;
+  PetscInt         n;
+  Vec              u;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPDECreateVecs(pde, observed, NULL));
+  if (!PDEIsTransient(pde) || !misfit->measured) {
+    PetscCall(FathomPDESolve(pde, m, *observed, converged));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  u = *observed;
+  PetscCall(VecDuplicate(misfit->measured, observed));
+  PetscCall(MisfitPredict(misfit, pde, m, *observed, converged));
+  PetscCall(VecAXPY(*observed, -1, misfit->offsets));
+  PetscCall(FathomPDEGetForm(pde, &form));
+  PetscCall(FathomFormGetTimes(form, &n, &times));
+  if (*converged) PetscCall(FathomPDESolveUntil(pde, m, times[n - 1], u, converged));
+  PetscCall(VecDestroy(&u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode StudySolveForward(FathomStudy study)
 {
   FathomResults *results = &study->results;
@@ -44,12 +71,12 @@ PetscErrorCode StudySolveForward(FathomStudy study)
   results->converged = PETSC_TRUE;
   for (PetscInt e = 0; e < study->nExperiments; e++) {
     FathomPDE pde;
-    PetscBool converged;
+FathomMisfit misfit;
+PetscBool converged = PETSC_FALSE;
 
-    PetscCall(FathomModelGetExperiment(study->model, e, &pde, NULL));
+    PetscCall(FathomModelGetExperiment(study->model, e, &pde, &misfit));
     if (!pde) continue;
-    PetscCall(FathomPDECreateVecs(pde, &results->states[e], NULL));
-    PetscCall(FathomPDESolve(pde, m, results->states[e], &converged));
+    PetscCall(Solve(pde, misfit, m, &results->states[e], &converged));
     PetscCall(VecFlag(results->states[e], !converged));
     results->converged &= converged;
   }

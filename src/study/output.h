@@ -21,6 +21,8 @@ FATHOM_INTERN PetscErrorCode OutputNext(FathomOutput *output, const char stem[],
 FATHOM_INTERN PetscErrorCode OutputVectors(FathomOutput *output, DM dm, PetscInt n, const char *const names[],
                                            const Vec fields[], Vec boundary);
 FATHOM_INTERN PetscErrorCode OutputParameter(FathomOutput *output);
+
+/* states.c */
 FATHOM_INTERN PetscErrorCode OutputState(FathomOutput *output, PetscInt e, const char tag[]);
 
 /* sites.c */

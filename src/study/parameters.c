@@ -515,3 +515,27 @@ PetscErrorCode FathomStudyGetMonitor(FathomStudy study, PetscBool *monitor)
   if (monitor) *monitor = study->monitor;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/*@
+  FathomStudySetOutputFrames - Sets how many states of an equation in time a study writes, as a series that ParaView plays
+
+  Logically Collective
+
+  Input Parameters:
++ study - the study
+- n     - the most after the initial state, evenly over the steps; 0 writes only that at the end
+
+  Options Database Key:
+. -output_frames n - 50 by default
+
+  Level: beginner
+
+.seealso: `FathomStudySetOutputCounts()`, `FathomStudySetPath()`, `FathomFormSetTimes()`
+@*/
+PetscErrorCode FathomStudySetOutputFrames(FathomStudy study, PetscInt n)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscCall(SetCount(study, "-output_frames", n, 0, 9999, &study->nFrames));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

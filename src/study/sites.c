@@ -57,7 +57,8 @@ static PetscErrorCode AddPlaces(Table *table, FathomForm form, DM mesh, PetscInt
     PetscCall(AddColumn(table, "source", &form->sources, NULL, 0));
     for (PetscInt i = 0; i < table->n; i++) table->cells[i][0] = (PetscReal)RowSource(rows, i);
   }
-  for (PetscInt k = 0; k < (has[0] ? 2 : 1) * dim; k++) {
+  if (form && form->transient) PetscCall(AddColumn(table, "time", NULL, rows->times, 1));
+for (PetscInt k = 0; k < (has[0] ? 2 : 1) * dim; k++) {
     const PetscReal *x = k < dim ? rows->x : rows->references;
 
     PetscCall(PetscSNPrintf(title, sizeof(title), "%c%s", "xyz"[axes[k % dim]], k < dim ? "" : "_ref"));
@@ -180,8 +181,8 @@ static PetscErrorCode WriteResults(FathomOutput *output, Table *table, PetscInt 
 static PetscErrorCode WriteIntegrals(FathomOutput *output)
 {
   const FathomPrediction prediction = output->study->prediction;
-  const PetscInt         nSources   = PDECountSources(prediction->pde);
-  Table                  table      = {.n = output->folder.rank ? 0 : prediction->nQuantities * nSources};
+  
+  Table                  table      = {.n = output->folder.rank ? 0 : PredictionCount(prediction) - prediction->points.n};
   FathomNames            kinds      = {0};
 
   PetscFunctionBegin;
@@ -190,13 +191,13 @@ static PetscErrorCode WriteIntegrals(FathomOutput *output)
   PetscCall(AddColumn(&table, "name", &prediction->names, NULL, 0));
   PetscCall(AddColumn(&table, "source", &prediction->form->sources, NULL, 0));
   PetscCall(AddColumn(&table, "component", NULL, NULL, 0));
+  if (prediction->form->transient) PetscCall(AddColumn(&table, "time", NULL, NULL, 0));
   for (PetscInt i = 0; i < table.n; i++) {
-    const FathomQuantity *quantity = &prediction->quantities[i / nSources];
-    const PetscReal       cells[]  = {(PetscReal)quantity->kind, (PetscReal)quantity->name,
-                               prediction->form->sources.n ? (PetscReal)(i % nSources) : NAN,
-                                      (PetscReal)quantity->component};
+    const FathomItem item    = PredictionGetItem(prediction, i);
+    const PetscReal  cells[] = {(PetscReal)item.quantity->kind, (PetscReal)item.quantity->name,
+                                prediction->form->sources.n ? (PetscReal)item.source : NAN, (PetscReal)item.quantity->component, item.time};
 
-    PetscCall(PetscArraycpy(table.cells[i], cells, 4));
+    PetscCall(PetscArraycpy(table.cells[i], cells, table.width));
   }
   PetscCall(WriteResults(output, &table, prediction->points.n));
   PetscCall(NamesReset(&kinds));

@@ -1,6 +1,7 @@
 /* FathomStudy: the object, and what its stages share. */
 #include "src/study/study.h"
 #include "src/inverse/model/model.h"
+#include "src/inverse/pde/transient.h"
 
 PetscClassId FATHOM_STUDY_CLASSID;
 
@@ -32,7 +33,8 @@ PetscErrorCode FathomStudyCreate(MPI_Comm comm, FathomStudy *study)
   (*study)->savedStep = -1;
   PetscCall(FathomStudySetCheckpointInterval(*study, 1));
   PetscCall(FathomStudySetOutputCounts(*study, 6, 3));
-  PetscCall(FathomStudySetMonitor(*study, PETSC_TRUE));
+  PetscCall(FathomStudySetOutputFrames(*study, 50));
+PetscCall(FathomStudySetMonitor(*study, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -78,6 +80,8 @@ PetscErrorCode FathomStudySetEnsemble(FathomStudy study, FathomEnsemble ensemble
 @*/
 PetscErrorCode FathomStudySetUp(FathomStudy study)
 {
+PetscBool leads = PETSC_FALSE;
+
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
   if (study->setUp) PetscFunctionReturn(PETSC_SUCCESS);
@@ -89,6 +93,10 @@ PetscErrorCode FathomStudySetUp(FathomStudy study)
   PetscCall(FathomModelGetParameter(study->model, &study->parameter));
   PetscCall(StudySetUpPrediction(study));
   PetscCall(StudyCheckPaths(study));
+  PetscCall(StudyLeads(study, &leads));
+  for (PetscInt e = 0; e < study->model->nExperiments; e++) {
+    if (study->model->experiments[e]->pde) PDESetReports(study->model->experiments[e]->pde, (PetscBool)(leads && study->monitor));
+  }
   PetscCall(StudyMakeData(study));
   if (!study->forward) PetscCall(StudySetUpTao(study));
   study->setUp = PETSC_TRUE;

@@ -27,7 +27,7 @@ typedef struct {
   PetscReal         *atProbe; /* [MAP value, prior variance, posterior variance][component] */
 
   PetscInt nActive; /* entries of the MAP point that lie on a bound */
-  Vec     *states;  /* [experiment], of a forward run */
+  Vec *states; /* [experiment]: what it observes in a forward run */
 
   /* Of the Laplace approximation */
   FathomLaplaceReason laplaceReason;
@@ -38,6 +38,9 @@ typedef struct {
 } FathomResults;
 
 #define FATHOM_NAME_LENGTH 48
+
+/* The second line of state.pvd. */
+#define FATHOM_SERIES_SIGNATURE "<!-- The states of a run of Fathom -->"
 
 /* How options.yaml begins. */
 #define FATHOM_RECORD_SIGNATURE "# The options of a run of Fathom"
@@ -64,7 +67,7 @@ struct _p_FathomStudy {
   PetscInt         nSynthetic;
   PetscBool       *synthetic;                                         /* [experiment]: the study makes its values */
   char             paths[FATHOM_STUDY_NUM_PATHS][PETSC_MAX_PATH_LEN]; /* empty if unset */
-  PetscInt         nPoints, seed, interval, nEigenvectors, nSamples, probeDim;
+  PetscInt         nPoints, seed, interval, nEigenvectors, nSamples, nFrames, probeDim;
   PetscReal        probe[3];
   PetscBool        forward, replace, mix, monitor, requireDevice, fromOptions, predictionPending;
 

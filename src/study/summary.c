@@ -1,5 +1,6 @@
 /* FathomStudy: the summary, in JSON. */
 #include "src/study/study.h"
+#include "mat/form/form.h"
 #include "src/posterior/laplace.h"
 
 /* JSON has no infinities and no NaN. */
@@ -81,6 +82,8 @@ static PetscErrorCode WriteSolver(FathomStudy study, FathomFile *file)
   }
   Text(file, "state_mat_type", matType);
   Text(file, "state_pc_type", pcType);
+  if (form && form->transient) Text(file, "ts_type", SchemeNames[form->steps.scheme]);
+  if (form && form->transient) Number(file, "time_steps", (PetscReal)form->steps.n);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

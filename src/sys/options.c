@@ -31,7 +31,7 @@ static const char *const usual[]      = {"dm_", "mat_", "vec_", "log_", "options
 static const char *const unprefixed[] = {
   "output_",  "summary_",  "checkpoint_", "resume_",   "synthetic_",  "study_",    "probe",   "laplace",
   "model_",   "ensemble_", "mesh_",       "density",   "quadrature_", "assembly_", "fathom_", "source_",
-  "predict_", "forward",   "physics",     "dirichlet", "parameters",  "report",    NULL};
+  "predict_", "forward",   "physics",     "dirichlet", "parameters",  "report", "initial", "ts_", "time_", "series_", NULL};
 static const char *const ofSpace[]  = {"petscspace_degree", "dm_mat_type", "block_mat_type", "degree", NULL};
 static const char *const ofMisfit[] = {"file",   "columns", "encoding", "hash_names", "noise_std", "correlation_length",
                                        "kernel", "nugget",  "type",     NULL};
@@ -226,7 +226,7 @@ static void FindNearest(const Rules *rules, Nearest *nearest)
     for (PetscInt k = -1; word->dashed && k < rules->nPrefixes; k++) {
       const char *prefix = k < 0 ? "" : rules->prefixes[k];
 
-      if (solver || IsReadBy(prefix, word)) Consider(rules, prefix, word->text, !solver, nearest);
+      if (solver || IsReadBy(prefix, word)) Consider(rules, prefix, word->text, IsReadBy(prefix, word), nearest);
     }
     for (size_t n = 0; !n || typed[n - 1]; n++) {
       if (n && typed[n - 1] != '_') continue;

@@ -9,7 +9,7 @@ static PetscErrorCode Other(PetscInt dim, FathomDensity *density)
   PetscFunctionBeginUser;
   PetscCall(FathomDensityDiffusion(dim, density));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-density_version", &version, NULL));
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-transient", &density->transient, NULL));
+  
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-fields", &density->nFields, NULL));
   density->version = (int)version;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -37,5 +37,5 @@ int main(int argc, char **argv)
 
 // TEST current
 // TEST version ranks=1,2 fails="compiled for another version" : -density_version 0
-// TEST transient fails="a form cannot evaluate" : -transient
+
 // TEST fields fails="a form cannot evaluate" : -fields 2

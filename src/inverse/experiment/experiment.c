@@ -14,7 +14,8 @@ static PetscErrorCode RegisterTypes(void)
   PetscFunctionBegin;
   if (types) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTSTEADY, FathomExperimentCreate_Steady));
-  PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTDIRECT, FathomExperimentCreate_Direct));
+  PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTTRANSIENT, FathomExperimentCreate_Transient));
+PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTDIRECT, FathomExperimentCreate_Direct));
   PetscCall(PetscRegisterFinalize(ForgetTypes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -74,7 +75,7 @@ PetscErrorCode FathomExperimentSetType(FathomExperiment experiment, FathomExperi
 }
 
 /*@
-  FathomExperimentCreate - Creates an experiment, of type `FATHOMEXPERIMENTSTEADY` and without misfits
+  FathomExperimentCreate - Creates an experiment without misfits, of the type that suits its PDE
 
   Collective
 
@@ -91,14 +92,17 @@ PetscErrorCode FathomExperimentSetType(FathomExperiment experiment, FathomExperi
 @*/
 PetscErrorCode FathomExperimentCreate(MPI_Comm comm, FathomPDE pde, FathomExperiment *experiment)
 {
-  PetscFunctionBegin;
-  PetscAssertPointer(experiment, 3);
+FathomExperimentType type = NULL;
+
+ PetscFunctionBegin;
+ PetscAssertPointer(experiment, 3);
   PetscCall(ClassRegister("Fathom Experiment", &FATHOM_EXPERIMENT_CLASSID));
   PetscCall(RegisterTypes());
   PetscCall(PetscHeaderCreate(*experiment, FATHOM_EXPERIMENT_CLASSID, "FathomExperiment", "Data of an inverse problem",
                               "Fathom", comm, FathomExperimentDestroy, FathomExperimentView));
   PetscCall(PetscObjectReference((PetscObject)((*experiment)->pde = pde)));
-  PetscCall(FathomExperimentSetType(*experiment, pde ? FATHOMEXPERIMENTSTEADY : FATHOMEXPERIMENTDIRECT));
+  PetscCall(ExperimentChooseType(pde, &type));
+PetscCall(FathomExperimentSetType(*experiment, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,6 +127,34 @@ PetscErrorCode FathomExperimentAddMisfit(FathomExperiment experiment, FathomMisf
   PetscCall(PetscObjectReference((PetscObject)misfit));
   PetscCall(PetscRealloc((experiment->nMisfits + 1) * sizeof(FathomMisfit), &experiment->misfits));
   experiment->misfits[experiment->nMisfits++] = misfit;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExperimentChooseType(FathomPDE pde, FathomExperimentType *type)
+{
+  FathomForm form      = NULL;
+  PetscBool  transient = PETSC_FALSE;
+  DM         state     = NULL;
+
+  PetscFunctionBegin;
+  if (pde) PetscCall(FathomPDEGetForm(pde, &form));
+  if (form) PetscCall(FathomFormGetDMs(form, &state, NULL));
+  if (state) PetscCall(FathomFormIsTransient(form, &transient));
+  *type = transient ? FATHOMEXPERIMENTTRANSIENT : pde ? FATHOMEXPERIMENTSTEADY : FATHOMEXPERIMENTDIRECT;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExperimentCheckPDE(FathomExperiment experiment, Vec like, PetscBool transient)
+{
+  Vec m = NULL;
+
+  PetscFunctionBegin;
+  if (experiment->pde) PetscCall(FathomPDECreateVecs(experiment->pde, NULL, &m));
+  PetscCheck(m, experiment->hdr.comm, PETSC_ERR_ARG_WRONG, "The PDE of an experiment has no parameter");
+  PetscCall(VecCheckLike_Internal(m, "The parameter of a PDE", like, "the prior's mean"));
+  PetscCall(VecDestroy(&m));
+  PetscCheck(PDEIsTransient(experiment->pde) == transient, experiment->hdr.comm, PETSC_ERR_ARG_INCOMP,
+             "An experiment of type %s cannot have a PDE that is %s", experiment->hdr.type_name, transient ? "steady" : "transient");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

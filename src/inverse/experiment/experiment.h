@@ -5,8 +5,13 @@
 #include "src/inverse/misfit/misfit.h"
 
 FATHOM_INTERN PetscErrorCode FathomExperimentCreate_Steady(FathomExperiment experiment);
+FATHOM_INTERN PetscErrorCode FathomExperimentCreate_Transient(FathomExperiment experiment);
 FATHOM_INTERN PetscErrorCode FathomExperimentCreate_Direct(FathomExperiment experiment);
 
+/* The type that suits a PDE, which may be NULL. */
+FATHOM_INTERN PetscErrorCode ExperimentChooseType(FathomPDE pde, FathomExperimentType *type);
+/* Collective. Sets up the PDE, and refuses it unless it takes a parameter like this, and is transient if the type is. */
+FATHOM_INTERN PetscErrorCode ExperimentCheckPDE(FathomExperiment experiment, Vec like, PetscBool transient);
 /* Adds all that bears on the cost. */
 FATHOM_INTERN FathomStamp ExperimentStamp(FathomStamp stamp, FathomExperiment experiment);
 /* Collective. The same experiment on the coarser mesh, or NULL. */

@@ -105,7 +105,7 @@ static PetscErrorCode MultiplyWith(FathomExperiment experiment, const FathomExpe
     PetscCall(VecZeroEntries(rhs[j]));
     PetscCall(PDEAddProducts(pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, 1, x[j]}, rhs[j]));
   }
-  PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_FALSE, at->rtol, n, rhs, v, converged));
+  PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_FALSE, at->rtol, PETSC_FALSE, n, rhs, v, converged));
   for (PetscInt j = 0; j < n && *converged; j++) {
     const FathomBlockProduct toAdjoint[] = {{FATHOM_BLOCK_WUM, PETSC_FALSE, -1, x[j]},
                                             {FATHOM_BLOCK_WUU, PETSC_FALSE, 1, v[j]}};
@@ -113,7 +113,7 @@ static PetscErrorCode MultiplyWith(FathomExperiment experiment, const FathomExpe
     PetscCall(SumMisfits(experiment, point.u, v[j], q[j], rhs[j]));
     if (!gaussNewton) PetscCall(PDEAddProducts(pde, &point, 2, toAdjoint, rhs[j]));
   }
-  if (*converged) PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_TRUE, at->rtol, n, rhs, q, converged));
+  if (*converged) PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_TRUE, at->rtol, PETSC_FALSE, n, rhs, q, converged));
   for (PetscInt j = 0; j < n && *converged; j++) {
     const FathomBlockProduct toParameter[] = {{FATHOM_BLOCK_C, PETSC_TRUE, 1, q[j]},
                                               {FATHOM_BLOCK_WUM, PETSC_TRUE, -1, v[j]},
@@ -211,15 +211,12 @@ static PetscErrorCode FathomExperimentStepBack_Steady(FathomExperiment experimen
 static PetscErrorCode FathomExperimentSetUp_Steady(FathomExperiment experiment, Vec like)
 {
   Experiment_Steady *steady = experiment->data;
-  Vec                m      = NULL;
+  
 
   PetscFunctionBegin;
   if (!steady->rhs) {
-    if (experiment->pde) PetscCall(FathomPDECreateVecs(experiment->pde, NULL, &m));
-    PetscCheck(m, experiment->hdr.comm, PETSC_ERR_ARG_WRONG, "The PDE of an experiment has no parameter");
-    PetscCall(VecCheckLike_Internal(m, "The parameter of a PDE", like, "the prior's mean"));
-    PetscCall(VecDestroy(&m));
-    PetscCall(FathomPDECreateVecs(experiment->pde, &steady->rhs, NULL));
+    PetscCall(ExperimentCheckPDE(experiment, like, PETSC_FALSE));
+PetscCall(FathomPDECreateVecs(experiment->pde, &steady->rhs, NULL));
     PetscCall(VecDuplicate(steady->rhs, &steady->v));
     PetscCall(VecDuplicate(steady->rhs, &steady->q));
     for (int k = 0; k < FATHOM_NUM_POINTS; k++) {

@@ -65,7 +65,7 @@ PetscErrorCode MisfitCoarsen(FathomMisfit misfit, FathomPDE pde, FathomCoarsenin
                       : FathomMisfitSetPDE(*coarse, coarsePDE));
   if (misfit->noise > 0) PetscCall(FathomMisfitSetNoise(*coarse, misfit->noise));
   PetscCall(Relocate(misfit, *coarse));
-  if (!(*coarse)->measured && (parameter || PDEIsStacked(pde))) {
+  if (!(*coarse)->measured && (parameter || PDEIsStacked(pde) || PDEIsTransient(pde))) {
     coarsening->whyNot = "some data are not at points of the coarser mesh";
     PetscCall(FathomMisfitDestroy(coarse));
     PetscFunctionReturn(PETSC_SUCCESS);

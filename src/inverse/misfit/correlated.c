@@ -21,6 +21,8 @@ static PetscErrorCode GatherPoints(FathomMisfit misfit, FathomSites *sites)
 
   PetscFunctionBegin;
   PetscCheck(dim, comm, PETSC_ERR_SUP, "Data that are not values at points need their correlation as a matrix");
+  PetscCheck(!misfit->pde || !PDEIsTransient(misfit->pde), comm, PETSC_ERR_SUP,
+             "A kernel knows distances alone, so data in time need their correlation as a matrix");
   PetscCall(VecGetSize(misfit->measured, &N));
   PetscCallMPI(MPI_Scan(&points->n, &end, 1, MPIU_INT, MPI_SUM, comm));
   sites->dim = dim;

@@ -1,5 +1,6 @@
 /* FathomMisfit: its settings, its life cycle and its evaluation. */
 #include "src/inverse/misfit/misfitimpl.h"
+#include "src/inverse/pde/transient.h"
 #include "src/linalg/range.h"
 
 PetscClassId FATHOM_MISFIT_CLASSID;
@@ -297,7 +298,7 @@ PetscErrorCode MisfitCheckState(FathomMisfit misfit, Vec u)
 
   Input Parameters:
 + misfit - the misfit
-- u      - the state
+- u      - the state; in time, the values of its rows less what Dirichlet values add
 
   Output Parameter:
 . values - a vector like that of `FathomMisfitGetData()`, or that vector itself to make data
@@ -313,6 +314,53 @@ PetscErrorCode FathomMisfitObserve(FathomMisfit misfit, Vec u, Vec values)
   MisfitCheckData(misfit);
   PetscCall(misfit->B ? MatMult(misfit->B, u, values) : VecCopy(u, values));
   if (misfit->offsets) PetscCall(VecAXPY(values, 1, misfit->offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MisfitPredict(FathomMisfit misfit, FathomPDE pde, Vec m, Vec values, PetscBool *converged)
+{
+  Vec u;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPDESetUp(pde));
+  if (PDEIsTransient(pde)) {
+    PetscCall(PDEObserveInTime(pde, m, misfit->B, misfit->offsets, values, converged));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(FathomPDECreateVecs(pde, &u, NULL));
+  PetscCall(FathomPDESolve(pde, m, u, converged));
+  PetscCall(FathomMisfitObserve(misfit, u, values));
+  PetscCall(VecFlag(values, !*converged));
+  PetscCall(VecDestroy(&u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomMisfitPredict - Computes the data that a parameter would give without noise, by a forward solve
+
+  Collective
+
+  Input Parameters:
++ misfit - the misfit, with its PDE, which may be one in time
+- m      - the parameter
+
+  Output Parameters:
++ values    - a vector like that of `FathomMisfitGetData()`, or that vector itself to make data
+- converged - false if the solve failed, which makes the values infinite
+
+  Level: intermediate
+
+.seealso: `FathomMisfit`, `FathomMisfitObserve()`, `FathomMisfitSetPDE()`
+@*/
+PetscErrorCode FathomMisfitPredict(FathomMisfit misfit, Vec m, Vec values, PetscBool *converged)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
+  PetscAssertPointer(converged, 4);
+  MisfitCheckData(misfit);
+  PetscCheck(misfit->pde, misfit->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "Call FathomMisfitSetPDE() first");
+  PetscCall(VecCheckLike_Internal(values, "The vector for the values", misfit->measured, "the data"));
+  PetscCall(MisfitPredict(misfit, misfit->pde, m, values, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

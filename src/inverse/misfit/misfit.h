@@ -12,6 +12,8 @@ FATHOM_INTERN PetscErrorCode MisfitCheckFilled(FathomMisfit misfit);
 FATHOM_INTERN PetscErrorCode MisfitCheckState(FathomMisfit misfit, Vec u);
 /* Twice the misfit if every residual were one standard deviation: the number of data, or a field's volume. */
 FATHOM_INTERN PetscErrorCode MisfitGetWeight(FathomMisfit misfit, PetscReal *weight);
+/* FathomMisfitPredict() for the PDE of its experiment, which a misfit with an operator need not know. */
+FATHOM_INTERN PetscErrorCode MisfitPredict(FathomMisfit misfit, FathomPDE pde, Vec m, Vec values, PetscBool *converged);
 /* The cost of a state that is zero. */
 FATHOM_INTERN PetscErrorCode MisfitEvaluateZero(FathomMisfit misfit, PetscReal *cost);
 /* The same data for the coarse copy of the PDE that the misfit serves, or NULL. */

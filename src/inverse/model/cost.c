@@ -241,7 +241,7 @@ PetscErrorCode FathomModelComputeGradient(FathomModel model, Vec m, Vec gradient
 - e     - the number of the experiment
 
   Output Parameter:
-. u - the state; its entries are infinite if the solve fails
+. u - the state, in time that at the end; its entries are infinite if the solve fails
 
   Level: beginner
 
@@ -249,15 +249,22 @@ PetscErrorCode FathomModelComputeGradient(FathomModel model, Vec m, Vec gradient
 @*/
 PetscErrorCode FathomModelComputeState(FathomModel model, Vec m, PetscInt e, Vec u)
 {
-  Vec state;
-  int k;
+  FathomPDE pde;
+  PetscBool converged;
+  Vec       state;
+  int       k;
 
   PetscFunctionBegin;
-  PetscCall(FathomModelGetExperiment(model, e, NULL, NULL));
-  PetscCall(ModelEvaluate(model, m, FATHOM_KNOWS_COST, &k));
-  PetscCall(ModelGetState(model, k, e, &state));
-  PetscCall(VecCopy(state, u));
-  PetscCall(VecFlag(u, model->points[k].knows == FATHOM_KNOWS_FAILURE));
+  PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
+  PetscCall(FathomModelSetUp(model));
+  if (pde && PDEIsTransient(pde)) PetscCall(FathomPDESolve(pde, m, u, &converged));
+  else {
+    PetscCall(ModelEvaluate(model, m, FATHOM_KNOWS_COST, &k));
+    PetscCall(ModelGetState(model, k, e, &state));
+    PetscCall(VecCopy(state, u));
+    converged = (PetscBool)(model->points[k].knows != FATHOM_KNOWS_FAILURE);
+  }
+  PetscCall(VecFlag(u, !converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

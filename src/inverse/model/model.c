@@ -196,16 +196,18 @@ PetscErrorCode FathomModelAppendExperiment(FathomModel model, FathomExperiment e
 PetscErrorCode FathomModelAddExperiment(FathomModel model, FathomPDE pde, FathomMisfit misfit)
 {
   FathomExperiment experiment = NULL;
-  PetscBool        steady;
+FathomExperimentType type;
+ PetscBool same;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
   if (pde) PetscValidHeader(pde, 2);
   PetscValidHeader(misfit, 3);
   ModelCheckNotSetUp(model);
-  for (PetscInt e = 0; e < model->nExperiments; e++) {
-    PetscCall(PetscObjectTypeCompare((PetscObject)model->experiments[e], FATHOMEXPERIMENTSTEADY, &steady));
-    if (steady && model->experiments[e]->pde == pde) experiment = model->experiments[e];
+  PetscCall(ExperimentChooseType(pde, &type));
+  for (PetscInt e = 0; e < model->nExperiments && pde; e++) {
+    PetscCall(PetscObjectTypeCompare((PetscObject)model->experiments[e], type, &same));
+    if (same && model->experiments[e]->pde == pde) experiment = model->experiments[e];
   }
   if (experiment) {
     PetscCall(FathomExperimentAddMisfit(experiment, misfit));

@@ -54,6 +54,12 @@ PetscErrorCode PDECoarsen(FathomPDE pde, FathomCoarsening *coarsening, FathomPDE
   PetscCall(CopySolvers(pde, *coarse));
   /* The fine Jacobian has passed the test, and a coarse one that does not is no error of the caller's. */
   (*coarse)->regular = PETSC_TRUE;
+  if (pde->time) {
+    PetscCall(FathomPDESetTrajectoryMemory(*coarse, pde->time->states, pde->time->MiB));
+    (*coarse)->time->configured = (*coarse)->time->reported = PETSC_TRUE;
+    (*coarse)->time->reports = pde->time->reports;
+    PetscCall(PDECoarsenInitial(pde, coarsening, *coarse));
+  }
   if (!pde->guess) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomFormGetDMs(pde->form, &state, NULL));
   PetscCall(CoarseningRestrict(coarsening, state, pde->guess, &guess));

@@ -10,19 +10,22 @@
 #include <fathom/multigrid.h>
 #include <fathom/replicated.h>
 
-static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock block)
+/* The Jacobian in a rate has a place of its own. */
+static FathomPDEBlock *BlockOf(FathomPDE pde, FathomBlock kind)
 {
-  Mat      *A = &pde->blocks[block].matrix;
-  PetscBool unassembled;
+  return &pde->blocks[kind == FATHOM_BLOCK_JACOBIAN && pde->form->by[0] ? FATHOM_BLOCK_WMM + (int)pde->form->by[0] : (int)kind];
+}
+
+static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock kind)
+{
+  const PetscBool solved = (PetscBool)(BlockOf(pde, kind) == &pde->blocks[FATHOM_BLOCK_JACOBIAN]);
+  Mat            *A      = &BlockOf(pde, kind)->matrix;
+  PetscBool       unassembled;
 
   PetscFunctionBegin;
-  PetscCall(FathomFormCreateMatrix(pde->form, block,
-                                   block != FATHOM_BLOCK_JACOBIAN ? pde->blockType
-                                   : pde->direct                  ? MATAIJ
-                                                                  : NULL,
-                                   A));
+  PetscCall(FathomFormCreateMatrix(pde->form, kind, !solved ? pde->blockType : pde->direct ? MATAIJ : NULL, A));
   PetscCall(MatSetOptionsPrefix(*A, ((PetscObject)pde)->prefix));
-  if (block != FATHOM_BLOCK_JACOBIAN) PetscCall(MatAppendOptionsPrefix(*A, "block_"));
+  if (!solved) PetscCall(MatAppendOptionsPrefix(*A, "block_"));
   PetscCall(PetscObjectTypeCompare((PetscObject)*A, MATELEMENT, &unassembled));
   if (pde->fromOptions && unassembled) PetscCall(MatSetFromOptions(*A));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -40,12 +43,12 @@ static PetscErrorCode IsSymmetric(FathomPDE pde, PetscBool *symmetric)
 
 /*
   Many sources repay a sparse factorization, until its fill outgrows them. That is soon in space, and late in the plane, where
-  linear elements repay it with one source. Any choice of the user's stands, and so does a device.
+  linear elements repay it with one source. Time steps count as a few sources, whose solves the ranks cannot share. Any choice of the user's stands, and so does a device.
 */
 static PetscErrorCode ChooseDirect(FathomPDE pde)
 {
   const char *const choices[] = {"-pc_type", "-ksp_type", "-dm_mat_type"};
-  const PetscInt    nSources = pde->form->sources.n, most = PetscDefined(HAVE_SUITESPARSE) ? 120 : 20;
+  const PetscInt    nSources = PetscMax(pde->form->sources.n, pde->time ? 4 : 0), most = PetscDefined(HAVE_SUITESPARSE) ? 120 : 20;
   const FathomSpace space = pde->form->fields[FATHOM_STATE].space;
   PetscBool         usual[2], given = PETSC_FALSE;
   KSP               ksp;
@@ -105,7 +108,7 @@ static PetscErrorCode ChooseKSPType(FathomPDE pde, KSP ksp)
 /* Computes a block at the point, unless it is there already. */
 static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point)
 {
-  FathomPDEBlock   *block = &pde->blocks[kind];
+  FathomPDEBlock   *block = BlockOf(pde, kind);
   const FathomStamp stamp = PDEStampBlock(pde, kind, point);
   KSP               ksp;
   PC                pc;
@@ -115,7 +118,7 @@ static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoi
   block->stamp = 0;
   if (!block->matrix) PetscCall(CreateBlock(pde, kind));
   PetscCall(FathomFormComputeBlock(pde->form, kind, point->u, point->m, point->p, block->matrix));
-  if (kind == FATHOM_BLOCK_JACOBIAN) {
+  if (block == &pde->blocks[FATHOM_BLOCK_JACOBIAN]) {
     if (!pde->regular) PetscCall(FormCheckHeld(pde->form, point->u, point->m, block->matrix, &pde->regular));
     PetscCall(SNESGetKSP(pde->snes, &ksp));
     PetscCall(ChooseKSPType(pde, ksp));
@@ -158,7 +161,8 @@ static PetscErrorCode SetUp_Form(FathomPDE pde)
   PetscCall(FathomFormIsLinear(pde->form, &pde->linear));
   PetscCall(FathomFormGetDMs(pde->form, &state, NULL));
   PetscCall(PDESetUpMapping(pde));
-  PetscCall(ChooseDirect(pde));
+  PetscCall(PDECreateTrajectory(pde, PETSC_FALSE));
+PetscCall(ChooseDirect(pde));
   PetscCall(CreateBlock(pde, FATHOM_BLOCK_JACOBIAN));
   A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
   PetscCall(DMCreateGlobalVector(state, &pde->residual));
@@ -170,6 +174,7 @@ static PetscErrorCode SetUp_Form(FathomPDE pde)
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetDM(pc, state));
   PetscCall(PDESetUpStack(pde));
+if (pde->time) PetscCall(PDESetUpTrajectory(pde));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -352,7 +357,7 @@ PetscErrorCode PDEFormApplyBlock(FathomPDE pde, const FathomPDEPoint *point, Fat
 {
   PetscFunctionBegin;
   PetscCall(Update(pde, block, point));
-  PetscCall((transpose ? MatMultTranspose : MatMult)(pde->blocks[block].matrix, x, y));
+  PetscCall((transpose ? MatMultTranspose : MatMult)(BlockOf(pde, block)->matrix, x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

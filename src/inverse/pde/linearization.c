@@ -1,5 +1,9 @@
 /* FathomPDE: the forward solve, and the solves and products of the linearization. */
 #include "src/inverse/pde/pdeimpl.h"
+#include "src/inverse/pde/transient.h"
+#include "mat/form/form.h"
+
+#define PDECheckSteady(pde) PetscCheck(!(pde)->time, (pde)->hdr.comm, PETSC_ERR_SUP, "An equation in time has a linearization at each step; a FathomModel gives its derivatives")
 
 PetscErrorCode PDESolveTo(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u, PetscBool *converged)
 {
@@ -22,18 +26,23 @@ PetscErrorCode PDESolveLinearizedTo(FathomPDE pde, const FathomPDEPoint *point, 
 }
 
 PetscErrorCode PDESolveLinearizedMany(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
-                                      PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
+                                      PetscBool warm, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
 {
-  const PetscBool together = (PetscBool)(n > 1 && pde->form && !pde->stack.stacked);
-  FathomPDEPoint  own;
-
   PetscFunctionBegin;
   *converged = PETSC_TRUE;
-  if (together) PetscCall(PDEEnter(pde, point, 0, &own));
-  if (together) PetscCall(PDEFormSolveMany(pde, &own, transpose, rtol, PETSC_FALSE, n, b, x, converged));
-  for (PetscInt j = 0; j < n && !together && *converged; j++)
-    PetscCall(PDESolveLinearizedTo(pde, point, transpose, rtol, PETSC_FALSE, b[j], x[j], converged));
+  if (pde->form) PetscCall(PDESolveStacks(pde, point, transpose, rtol, warm, n, b, x, converged));
+  for (PetscInt j = 0; j < n && !pde->form && *converged; j++)
+    PetscCall(PDESolveLinearizedTo(pde, point, transpose, rtol, warm, b[j], x[j], converged));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDECheckVecs(FathomPDE pde, Vec m, Vec u)
+{
+PetscFunctionBegin;
+  PetscCall(VecCheckLike_Internal(u, "The vector u", pde->stateWork, "the state"));
+  PetscCheck(m || !pde->parameterWork, pde->hdr.comm, PETSC_ERR_ARG_NULL, "The PDE needs a parameter");
+  if (pde->parameterWork) PetscCall(VecCheckLike_Internal(m, "The vector m", pde->parameterWork, "the parameter"));
+PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*@
@@ -47,7 +56,8 @@ PetscErrorCode PDESolveLinearizedMany(FathomPDE pde, const FathomPDEPoint *point
 - u   - the first guess, which a linear problem does not use
 
   Output Parameters:
-+ u         - the state
++ u         - the state; in time, that at the end
+
 - converged - false if a solver failed or the residual was not finite; that is no error, and the next solve starts clean
 
   Level: beginner
@@ -60,10 +70,9 @@ PetscErrorCode FathomPDESolve(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
   PetscValidHeaderSpecific(u, VEC_CLASSID, 3);
   PetscAssertPointer(converged, 4);
   PetscCall(FathomPDESetUp(pde));
-  PetscCall(VecCheckLike_Internal(u, "The vector u", pde->stateWork, "the state"));
-  PetscCheck(m || !pde->parameterWork, pde->hdr.comm, PETSC_ERR_ARG_NULL, "The PDE needs a parameter");
-  if (pde->parameterWork) PetscCall(VecCheckLike_Internal(m, "The vector m", pde->parameterWork, "the parameter"));
-  PetscCall(PDESolveTo(pde, m, 0, PETSC_FALSE, u, converged));
+PetscCall(PDECheckVecs(pde, m, u));
+if (pde->time) PetscCall(PDEFollow(pde, m, 0, PETSC_TRUE));
+  PetscCall(pde->time ? FathomPDESolveUntil(pde, m, pde->form->steps.times[pde->form->steps.n], u, converged) : PDESolveTo(pde, m, 0, PETSC_FALSE, u, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,7 +107,8 @@ PetscErrorCode FathomPDESolveLinearized(FathomPDE pde, const FathomPDEPoint *poi
   PetscAssertPointer(point, 2);
   PetscAssertPointer(converged, 7);
   PetscCall(FathomPDESetUp(pde));
-  PetscCheck(x != b, pde->hdr.comm, PETSC_ERR_ARG_IDN, "The solution needs a vector of its own");
+  PDECheckSteady(pde);
+PetscCheck(x != b, pde->hdr.comm, PETSC_ERR_ARG_IDN, "The solution needs a vector of its own");
   PetscCall(PDESolveLinearizedTo(pde, point, transpose, rtol, PETSC_FALSE, b, x, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -133,7 +143,8 @@ PetscErrorCode FathomPDEApplyBlock(FathomPDE pde, const FathomPDEPoint *point, F
   PetscFunctionBegin;
   PetscAssertPointer(point, 2);
   PetscCall(FathomPDESetUp(pde));
-  PetscCheck(block >= FATHOM_BLOCK_JACOBIAN && block <= FATHOM_BLOCK_WMM, pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+  PDECheckSteady(pde);
+PetscCheck(block >= FATHOM_BLOCK_JACOBIAN && block <= FATHOM_BLOCK_WMM, pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
              "There is no block %d", (int)block);
   if (block == FATHOM_BLOCK_WUU && pde->linear) PetscFunctionReturn(PETSC_SUCCESS);
   if (block == FATHOM_BLOCK_JACOBIAN_TRANSPOSE) {

@@ -9,6 +9,8 @@ static PetscErrorCode CheckRows(FathomPDE pde, const FathomObservations *rows)
   char fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
+  if (rows->n && !rows->times != !pde->time)
+    PetscCall(PetscStrncpy(fault, pde->time ? "The equation depends on time, so each point needs one" : "The points have times, but the equation is steady", sizeof(fault)));
   if (rows->n && !rows->sources && pde->stack.nSources > 1)
     PetscCall(PetscSNPrintf(fault, sizeof(fault),
                             "There are %" PetscInt_FMT " sources, so each point must name its own",
@@ -34,7 +36,7 @@ PetscErrorCode PDEApplyFixed(FathomPDE pde, Mat fixed, PetscInt source, PetscInt
   if (scalar >= 0) unit[scalar] = 1;
   PetscCall(MatCreateVecs(fixed, &boundary, NULL));
   PetscCall(VecGetArrayWrite(boundary, &array));
-  PetscCall(FormComposeBoundary(pde->form, source, unit, array));
+  PetscCall(FormComposeBoundary(pde->form, source, unit, 0, array));
   PetscCall(VecRestoreArrayWrite(boundary, &array));
   PetscCall(MatMult(fixed, boundary, values));
   PetscCall(VecDestroy(&boundary));
@@ -127,23 +129,13 @@ static PetscErrorCode AddFixed(FathomPDE pde, const End *end, Mat B, Vec offsets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, Mat *B, Vec *offsets)
+/* Unless it is NULL, `fixed` gets the matrix from which the offsets follow. */
+static PetscErrorCode CreateByEnds(FathomPDE pde, const FathomObservations *rows, PetscBool differences, Mat *B, Vec *offsets, Mat *fixed)
 {
-  PetscBool differences = (PetscBool)(rows->references != NULL);
-  VecType   type;
-  Vec       boundary;
-  PetscInt  m, n;
+  VecType  type;
+  PetscInt m, n;
 
   PetscFunctionBegin;
-  PetscCall(FathomPDESetUp(pde));
-  PetscCall(CheckRows(pde, rows));
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &differences, 1, MPI_C_BOOL, MPI_LOR, pde->hdr.comm));
-  if (!differences && !pde->stack.stacked) {
-    PetscCall(FathomFormGetBoundaryValues(pde->form, &boundary));
-    PetscCall(
-      FathomPointsCreateInterpolation(pde->form->state, rows->n, rows->x, rows->components, boundary, B, offsets));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
   for (int k = 0; k <= differences; k++) {
     End end;
 
@@ -156,6 +148,7 @@ PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, 
     }
     PetscCall(AddFree(pde, &end, *B));
     PetscCall(AddFixed(pde, &end, *B, *offsets));
+    if (fixed) PetscCall(k ? MatAXPY(*fixed, 1, end.fixed, DIFFERENT_NONZERO_PATTERN) : PetscObjectReference((PetscObject)(*fixed = end.fixed)));
     PetscCall(MatDestroy(&end.free));
     PetscCall(MatDestroy(&end.fixed));
     PetscCall(VecDestroy(&end.sources));
@@ -163,5 +156,43 @@ PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, 
   }
   PetscCall(VecGetType(*offsets, &type));
   PetscCall(MatFinish_Internal(type, B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode HaveDifferences(FathomPDE pde, const FathomObservations *rows, PetscBool *differences)
+{
+  PetscFunctionBegin;
+  *differences = (PetscBool)(rows->references != NULL);
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, differences, 1, MPI_C_BOOL, MPI_LOR, pde->hdr.comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDECreateReaders(FathomPDE pde, const FathomObservations *rows, Mat *free, Mat *fixed)
+{
+  PetscBool differences;
+  Vec       offsets = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(HaveDifferences(pde, rows, &differences));
+  PetscCall(CreateByEnds(pde, rows, differences, free, &offsets, fixed));
+  PetscCall(VecDestroy(&offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, Mat *B, Vec *offsets)
+{
+  PetscBool differences;
+  Vec       boundary;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPDESetUp(pde));
+  PetscCall(CheckRows(pde, rows));
+  PetscCall(HaveDifferences(pde, rows, &differences));
+  if (pde->time) PetscCall(PDECreateRecorder(pde, rows, B, offsets));
+  else if (differences || pde->stack.stacked) PetscCall(CreateByEnds(pde, rows, differences, B, offsets, NULL));
+  else {
+    PetscCall(FathomFormGetBoundaryValues(pde->form, &boundary));
+    PetscCall(FathomPointsCreateInterpolation(pde->form->state, rows->n, rows->x, rows->components, boundary, B, offsets));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -209,7 +209,7 @@ PetscErrorCode FathomPDESetBlockMatType(FathomPDE pde, MatType type)
 PetscErrorCode PDEReleaseBlocks(FathomPDE pde)
 {
   PetscFunctionBegin;
-  for (int block = FATHOM_BLOCK_C; block <= FATHOM_BLOCK_WMM; block++) {
+  for (int block = FATHOM_BLOCK_C; block < FATHOM_NUM_BLOCKS; block++) {
     PetscCall(MatDestroy(&pde->blocks[block].matrix));
     pde->blocks[block].stamp = 0;
   }
@@ -387,6 +387,11 @@ PetscBool PDEIsLinear(FathomPDE pde)
   return pde->linear;
 }
 
+PetscBool PDEIsTransient(FathomPDE pde)
+{
+  return (PetscBool)(pde->time != NULL);
+}
+
 PetscBool PDEHasSecondDerivatives(FathomPDE pde)
 {
   return pde->form || pde->callbacks.applyW;
@@ -436,14 +441,16 @@ PetscErrorCode FathomPDEDestroy(FathomPDE *pde)
 {
   PetscFunctionBegin;
   if (Dereference(pde)) PetscFunctionReturn(PETSC_SUCCESS);
-  for (int block = 0; block <= FATHOM_BLOCK_WMM; block++) PetscCall(MatDestroy(&(*pde)->blocks[block].matrix));
-  PetscCall(SNESDestroy(&(*pde)->snes));
+  for (int block = 0; block < FATHOM_NUM_BLOCKS; block++) PetscCall(MatDestroy(&(*pde)->blocks[block].matrix));
+  PetscCall(PDEDestroyTrajectory(*pde));
+PetscCall(SNESDestroy(&(*pde)->snes));
   PetscCall(MatDestroy(&(*pde)->transpose));
   PetscCall(PDEResetMapping(*pde));
   PetscCall(VecDestroyVecs((*pde)->stack.nColumns, &(*pde)->stack.columns));
   for (int k = 0; k < 4; k++)
     PetscCall(VecDestroy(((Vec *[]){&(*pde)->stack.u, &(*pde)->stack.p, &(*pde)->stack.x, &(*pde)->stack.y})[k]));
-  PetscCall(VecDestroy(&(*pde)->residual));
+  for (int k = 0; k < FATHOM_ORDERS - 1; k++) PetscCall(VecDestroy(&(*pde)->stack.past[k]));
+PetscCall(VecDestroy(&(*pde)->residual));
   PetscCall(VecDestroy(&(*pde)->stateWork));
   PetscCall(VecDestroy(&(*pde)->parameterWork));
   PetscCall(VecDestroy(&(*pde)->guess));

@@ -17,6 +17,7 @@ FATHOM_INTERN PetscInt PDECountSources(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEIsStacked(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEIsDirect(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEIsLinear(FathomPDE pde);
+FATHOM_INTERN PetscBool PDEIsTransient(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEHasSecondDerivatives(FathomPDE pde);
 /* Frees all blocks but the Jacobian, until they are next needed. */
 FATHOM_INTERN PetscErrorCode PDEReleaseBlocks(FathomPDE pde);
@@ -31,7 +32,7 @@ FATHOM_INTERN PetscErrorCode PDESolveLinearizedTo(FathomPDE pde, const FathomPDE
                                                   PetscReal rtol, PetscBool warm, Vec b, Vec x, PetscBool *converged);
 
 FATHOM_INTERN PetscErrorCode PDESolveLinearizedMany(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
-                                                    PetscReal rtol, PetscInt n, const Vec b[], const Vec x[],
+                                                    PetscReal rtol, PetscBool warm, PetscInt n, const Vec b[], const Vec x[],
                                                     PetscBool *converged);
 /* Lends n vectors like the state of one source. They last until the next call, or the next solve for several sources. */
 FATHOM_INTERN PetscErrorCode PDEGetColumns(FathomPDE pde, PetscInt n, const Vec *columns[]);
@@ -51,5 +52,5 @@ FATHOM_INTERN PetscErrorCode PDEAddProducts(FathomPDE pde, const FathomPDEPoint 
                                             const FathomBlockProduct products[], Vec y);
 FATHOM_INTERN PetscErrorCode PDEGetBlockMatType(FathomPDE pde, MatType *type);
 
-/* Collective. For a PDE with a form, the values of the rows are B u + offsets. */
+/* Collective. For a PDE with a form, the values of the rows are B u + offsets. In time u is what the recorder of B reads. */
 FATHOM_INTERN PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, Mat *B, Vec *offsets);

@@ -3,6 +3,7 @@
 
 #include "mat/form/scalars.h"
 #include "src/inverse/pde/pde.h"
+#include "src/time/march.h"
 
 FATHOM_INTERN PetscClassId FATHOM_PDE_CLASSID;
 
@@ -49,21 +50,52 @@ typedef struct {
   Vec         u, p, x, y; /* of one source */
   PetscInt    nColumns;
   Vec        *columns; /* more of those, for bundles */
-  FathomStamp held[2]; /* what u and p are copies of */
+  Vec past[FATHOM_ORDERS - 1]; /* of one source too */
+  FathomStamp held[FATHOM_ORDERS + 1]; /* what u, p and those are copies of */
 } FathomStack;
+
+/* The initial state, and then its rate. Each is what is given plus P times the parameter plus what is known of that. */
+typedef struct {
+  PetscBool steady;
+  Vec       given[2], known[2]; /* of one source; each may be NULL, as may P */
+  Mat       P[2];
+  char    **names[2]; /* [component], and a NULL */
+} FathomInitial;
+
+/* The states of a transient form at one parameter. Each step is a steady problem to the rest of the PDE. */
+typedef struct {
+  FathomInitial initial;
+  PetscInt      states; /* that may be kept, or 0 */
+  PetscReal     MiB;    /* the same, on each rank */
+  PetscBool     configured, monitor, reports, reported;
+
+  PetscBool      parametric; /* the parameter enters the steps */
+  FathomMarch    march;
+  PetscInt room, reached; /* the vectors that the march may keep; the last step that it has taken */
+  Vec            m;
+  FathomStamp    stamp;
+  PetscReal      rtol;
+  PetscBool      varies; /* the operator of a linear form does, with time */
+  FathomInstant  instant;
+  PetscLogDouble quietSince;
+} FathomTrajectory;
+
+/* The derivatives of the residual in the rates follow the usual blocks. */
+enum { FATHOM_NUM_BLOCKS = FATHOM_BLOCK_WMM + FATHOM_ORDERS };
 
 struct _p_FathomPDE {
   PETSCHEADER(FathomPDEOps);
   PetscBool      setUp, linear;
   Vec            stateWork, parameterWork;
   Vec            guess; /* NULL for zero */
-  FathomPDEBlock blocks[FATHOM_BLOCK_WMM + 1];
+  FathomPDEBlock blocks[FATHOM_NUM_BLOCKS];
 
   /* With a form */
   FathomForm    form;
   FathomMapping mapping;
-  FathomStack   stack;
-  Vec           residual; /* of one source */
+  FathomStack stack;
+FathomTrajectory *time; /* NULL unless the form is transient */
+ Vec residual; /* of one source */
   PetscBool     direct;   /* it has chosen a factorization for itself */
   SNES          snes;     /* its KSP does every linear solve, on one hierarchy */
   char         *blockType;
@@ -79,12 +111,16 @@ struct _p_FathomPDE {
   void              *ctx;
 };
 
+/* Adds what a block depends on through the step of a transient form. */
+FATHOM_INTERN FathomStamp PDEStampStep(FathomStamp stamp, FathomPDE pde, FathomBlock block);
+
 /* All that a block depends on at a point. */
 static inline FathomStamp PDEStampBlock(FathomPDE pde, FathomBlock block, const FathomPDEPoint *point)
 {
   FathomStamp stamp = StampAdd(PDEStamp(pde->mapping.units ? pde->mapping.stamp : 0, pde), point->m);
 
   if (!pde->linear || block != FATHOM_BLOCK_JACOBIAN) stamp = StampAdd(stamp, point->u);
+stamp = PDEStampStep(stamp, pde, block);
   return block >= FATHOM_BLOCK_WUU ? StampAdd(stamp, point->p) : stamp;
 }
 
@@ -98,6 +134,9 @@ static inline PetscBool BlockTakesParameter(FathomBlock block, PetscBool transpo
   return (PetscBool)(block == FATHOM_BLOCK_WMM ||
                      (!transpose && (block == FATHOM_BLOCK_C || block == FATHOM_BLOCK_WUM)));
 }
+
+/* Refuses a parameter or a state that is not like the PDE's. */
+FATHOM_INTERN PetscErrorCode PDECheckVecs(FathomPDE pde, Vec m, Vec u);
 
 /* form.c: for the selected source, at a point of the form's own vectors */
 FATHOM_INTERN PetscErrorCode PDEFormSolve(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u,
@@ -133,6 +172,37 @@ FATHOM_INTERN PetscErrorCode PDECreateColumns(FathomPDE pde, PetscInt nColumns, 
 /* Brings the form to a source at a point, and gives that in the form's own vectors. */
 FATHOM_INTERN PetscErrorCode PDEEnter(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, FathomPDEPoint *own);
 
+FATHOM_INTERN PetscErrorCode PDESolveStacks(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol, PetscBool warm, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged);
+/* Adds product k to y[k * stride]. A block that depends on the state is computed once for each source. */
+FATHOM_INTERN PetscErrorCode PDEAddStackProducts(FathomPDE pde, const FathomPDEPoint *point, PetscInt n, const FathomBlockProduct products[], const Vec y[], PetscInt stride);
+/* Add alpha times the scalars of a parameter to the tail of a state, and the transpose of that. */
+FATHOM_INTERN PetscErrorCode PDEAddToTail(FathomPDE pde, PetscReal alpha, Vec whole, Vec state);
+FATHOM_INTERN PetscErrorCode PDEAddFromTail(FathomPDE pde, PetscReal alpha, Vec state, Vec whole);
+
+/* initial.c */
+/* Gives vectors that are zero the initial state and, unless w is NULL, its rate; or with `linear` their changes along m. */
+FATHOM_INTERN PetscErrorCode PDEAddInitial(FathomPDE pde, Vec m, PetscBool linear, Vec u, Vec w);
+FATHOM_INTERN PetscErrorCode PDEAddInitialTranspose(FathomPDE pde, Vec u, Vec w, Vec whole);
+FATHOM_INTERN PetscErrorCode PDECoarsenInitial(FathomPDE pde, FathomCoarsening *coarsening, FathomPDE coarse);
+FATHOM_INTERN PetscErrorCode PDEResetInitial(FathomPDE pde);
+
+/* trajectory.c */
+/* Gives the PDE a trajectory if its form is transient. With `needed` it refuses any other. */
+FATHOM_INTERN PetscErrorCode PDECreateTrajectory(FathomPDE pde, PetscBool needed);
+FATHOM_INTERN PetscErrorCode PDESetUpTrajectory(FathomPDE pde);
+FATHOM_INTERN PetscErrorCode PDEDestroyTrajectory(FathomPDE pde);
+/* Brings the PDE to a step of its trajectory. Unless it is `forced`, the states are there only if the derivatives read them. */
+FATHOM_INTERN PetscErrorCode PDEEnterStep(FathomPDE pde, PetscInt n, PetscInt goal, PetscBool forced, FathomPDEPoint *point, PetscBool *converged);
+/* The tolerance of one step's solve, for that of a whole sweep. */
+FATHOM_INTERN PetscReal PDEGetStepTolerance(FathomPDE pde, PetscReal rtol);
+/* Says now and then how far a sweep has come; `done` is 0 at its start. */
+FATHOM_INTERN PetscErrorCode PDEReport(FathomPDE pde, const char sweep[], PetscInt done, PetscInt total);
+
 /* observe.c */
+/* The matrices from the state of all sources, and from the constrained dofs of one, to rows without times. */
+FATHOM_INTERN PetscErrorCode PDECreateReaders(FathomPDE pde, const FathomObservations *rows, Mat *free, Mat *fixed);
 /* Multiplies the constrained dofs of a source, or with -1 those that a scalar moves. */
 FATHOM_INTERN PetscErrorCode PDEApplyFixed(FathomPDE pde, Mat fixed, PetscInt source, PetscInt scalar, Vec values);
+
+/* recorder.c: PDECreateObserver() in time */
+FATHOM_INTERN PetscErrorCode PDECreateRecorder(FathomPDE pde, const FathomObservations *rows, Mat *B, Vec *offsets);

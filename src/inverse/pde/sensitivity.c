@@ -230,7 +230,7 @@ PetscErrorCode PDEComputeTested(FathomPDE pde, Vec u, Vec m, PetscInt source, Pe
   PetscCall(FormSetUpOpen(pde->form));
   PetscCall(PDEReserveWork(pde));
   PetscCall(PDEEnter(pde, &point, source, &own));
-  if (gradient) PetscCall(VecZeroEntries(slope.inState = pde->stack.x));
+  if (gradient) PetscCall(VecZeroEntries(slope.inState[0] = pde->stack.x));
   if (gradient && pde->form->parameter) PetscCall(DMCreateGlobalVector(pde->form->parameter, &slope.inParameter));
   for (PetscInt k = 0; k < n && tested[k].test; k++)
     PetscCall(FormAddTested(pde->form, &tested[k], own.u, own.m, &slope));
@@ -239,7 +239,7 @@ PetscErrorCode PDEComputeTested(FathomPDE pde, Vec u, Vec m, PetscInt source, Pe
   PetscCall(VecZeroEntries(gradient));
   PetscCall(PDEAddSlope(pde, &slope, gradient));
   PetscCall(VecDestroy(&slope.inParameter));
-  PetscCall(PDEFormSolveLinearized(pde, &own, PETSC_TRUE, 0, PETSC_FALSE, slope.inState, pde->stack.y, converged));
+  PetscCall(PDEFormSolveLinearized(pde, &own, PETSC_TRUE, 0, PETSC_FALSE, slope.inState[0], pde->stack.y, converged));
   if (*converged)
     PetscCall(PDEAddSourceProduct(pde, &point, source,
                                   &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, -1, pde->stack.y}, gradient));

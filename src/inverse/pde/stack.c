@@ -1,5 +1,5 @@
 /*
-  FathomPDE with several sources or with named parameters. Its state is those of all sources, one after the other, and its
+  FathomPDE with several sources, with named parameters or in time. Its state is those of all sources, one after the other, and its
   Jacobian has theirs on its diagonal. If it is linear, that is one matrix. Blocks that depend on the state are computed
   again for each source, since keeping them would take the room of dozens of vectors each.
 
@@ -14,7 +14,8 @@
 PetscErrorCode PDEEnter(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, FathomPDEPoint *own)
 {
   FathomStack *stack = &pde->stack;
-  const Vec    all[] = {point->u, point->p}, copies[] = {stack->u, stack->p};
+  const Vec    copies[] = {stack->u, stack->p, stack->past[0], stack->past[1]};
+  Vec *const   parts[]  = {&own->u, &own->p, &pde->form->past[0], &pde->form->past[1]};
 
   PetscFunctionBegin;
   PetscCheck(PetscMax(pde->form->sources.n, 1) == stack->nSources, pde->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
@@ -22,13 +23,15 @@ PetscErrorCode PDEEnter(FathomPDE pde, const FathomPDEPoint *point, PetscInt sou
   *own = *point;
   PetscCall(PDEMap(pde, point->m, &own->m));
   PetscCall(FathomFormSelectSource(pde->form, source));
-  for (int k = 0; k < 2 && stack->stacked; k++) {
-    const FathomStamp stamp = StampAdd((FathomStamp)source, all[k]);
+  if (pde->time) PetscCall(FormSetInstant(pde->form, &pde->time->instant));
+  for (int k = 0; pde->time && k < pde->form->steps.nRates; k++) pde->form->past[k] = pde->time->march.stage[k + 1][0];
+  for (int k = 0; k <= FATHOM_ORDERS && stack->stacked; k++) {
+    const FathomStamp stamp = StampAdd((FathomStamp)source, *parts[k]);
 
-    if (!all[k]) continue;
-    if (stack->held[k] != stamp) PetscCall(VecGetPart_Internal(all[k], source * stack->n, copies[k]));
-    stack->held[k]           = stamp;
-    *(k ? &own->p : &own->u) = copies[k];
+    if (!*parts[k]) continue;
+    if (stack->held[k] != stamp) PetscCall(VecGetPart_Internal(*parts[k], source * stack->n, copies[k]));
+    stack->held[k] = stamp;
+    *parts[k]      = copies[k];
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -39,7 +42,7 @@ static PetscInt TailStart(FathomPDE pde)
 }
 
 /* The scalars are on the first rank, whose global indices are its own. */
-static PetscErrorCode AddToTail(FathomPDE pde, PetscReal alpha, Vec whole, Vec state)
+PetscErrorCode PDEAddToTail(FathomPDE pde, PetscReal alpha, Vec whole, Vec state)
 {
   PetscReal   values[FATHOM_MAX_SCALARS];
   PetscMPIInt rank;
@@ -54,7 +57,7 @@ static PetscErrorCode AddToTail(FathomPDE pde, PetscReal alpha, Vec whole, Vec s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddFromTail(FathomPDE pde, PetscReal alpha, Vec state, Vec whole)
+PetscErrorCode PDEAddFromTail(FathomPDE pde, PetscReal alpha, Vec state, Vec whole)
 {
   PetscReal          values[FATHOM_MAX_SCALARS] = {0};
   const PetscScalar *array;
@@ -80,8 +83,7 @@ static PetscErrorCode CopyTail(FathomPDE pde, Vec from, Vec to)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveLinearized_Stack(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
-                                            PetscReal rtol, PetscBool warm, Vec b, Vec x, PetscBool *converged)
+PetscErrorCode PDESolveStacks(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol, PetscBool warm, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
 {
   const FathomStack   *stack = &pde->stack;
   const FathomPDEPoint at    = {point->u, point->m, NULL};
@@ -90,18 +92,26 @@ static PetscErrorCode SolveLinearized_Stack(FathomPDE pde, const FathomPDEPoint 
   PetscFunctionBegin;
   PetscCall(PDEEnter(pde, &at, 0, &own));
   *converged = PETSC_TRUE;
-  if (!stack->stacked) PetscCall(PDEFormSolveLinearized(pde, &own, transpose, rtol, warm, b, x, converged));
-  else if (pde->linear)
-    PetscCall(PDEFormSolveColumns(pde, &own, transpose, rtol, warm, stack->nSources, b, x, converged));
-  for (PetscInt s = 0; s < stack->nSources && stack->stacked && !pde->linear && *converged; s++) {
+  if (!stack->stacked) PetscCall(PDEFormSolveMany(pde, &own, transpose, rtol, warm, n, b, x, converged));
+  for (PetscInt j = 0; j < n && stack->stacked && pde->linear && *converged; j++)
+    PetscCall(PDEFormSolveColumns(pde, &own, transpose, rtol, warm, stack->nSources, b[j], x[j], converged));
+  for (PetscInt k = 0; k < stack->nSources * n && stack->stacked && !pde->linear && *converged; k++) {
+    const PetscInt s = k / n, j = k % n;
+
     PetscCall(PDEEnter(pde, &at, s, &own));
-    PetscCall(VecGetPart_Internal(b, s * stack->n, stack->x));
-    PetscCall(VecGetPart_Internal(x, s * stack->n, stack->y));
+    PetscCall(VecGetPart_Internal(b[j], s * stack->n, stack->x));
+    PetscCall(VecGetPart_Internal(x[j], s * stack->n, stack->y));
     PetscCall(PDEFormSolveLinearized(pde, &own, transpose, rtol, warm, stack->x, stack->y, converged));
-    PetscCall(VecSetPart_Internal(x, s * stack->n, stack->y));
+    PetscCall(VecSetPart_Internal(x[j], s * stack->n, stack->y));
   }
-  PetscCall(CopyTail(pde, b, x));
+  for (PetscInt j = 0; j < n; j++) PetscCall(CopyTail(pde, b[j], x[j]));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveLinearized_Stack(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
+                                            PetscReal rtol, PetscBool warm, Vec b, Vec x, PetscBool *converged)
+{
+  return PDESolveStacks(pde, point, transpose, rtol, warm, 1, &b, &x, converged);
 }
 
 static PetscErrorCode Solve_Stack(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u, PetscBool *converged)
@@ -118,10 +128,10 @@ static PetscErrorCode Solve_Stack(FathomPDE pde, Vec m, PetscReal rtol, PetscBoo
   }
   *converged = PETSC_TRUE;
   PetscCall(VecZeroEntries(rhs));
-  if (stack->tail) PetscCall(AddToTail(pde, 1, m, rhs));
+  if (stack->tail) PetscCall(PDEAddToTail(pde, 1, m, rhs));
   for (PetscInt s = 0; s < stack->nSources && *converged; s++) {
-    PetscCall(FathomFormSelectSource(pde->form, s));
-    if (pde->linear) {
+    PetscCall(PDEEnter(pde, &(FathomPDEPoint){NULL, m, NULL}, s, &own));
+ if (pde->linear) {
       PetscCall(VecZeroEntries(stack->x));
       if (!s || !FormSharesDensities(pde->form)) PetscCall(FormSumDensities(pde->form, stack->x, own.m, pde->residual));
       PetscCall(VecCopy(pde->residual, stack->y));
@@ -141,32 +151,37 @@ static PetscErrorCode Solve_Stack(FathomPDE pde, Vec m, PetscReal rtol, PetscBoo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The products of one source are taken together, while the form is at its state. */
+PetscErrorCode PDEAddStackProducts(FathomPDE pde, const FathomPDEPoint *point, PetscInt n, const FathomBlockProduct products[], const Vec y[], PetscInt stride)
+{
+  const FathomStack *stack = &pde->stack;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < stack->nSources * n; k++) {
+    const PetscInt     s       = k / n;
+    FathomBlockProduct product = products[k % n];
+    const Vec          sum     = y[k % n * stride];
+    const PetscBool    toPart  = (PetscBool)(stack->stacked && !BlockTakesParameter(product.block, (PetscBool)!product.transpose));
+
+    if (product.block == FATHOM_BLOCK_WUU && pde->linear) continue;
+    if (toPart) PetscCall(VecGetPart_Internal(sum, s * stack->n, stack->y));
+    if (stack->stacked && !BlockTakesParameter(product.block, product.transpose))
+      PetscCall(VecGetPart_Internal(products[k % n].x, s * stack->n, product.x = stack->x));
+    PetscCall(PDEAddSourceProduct(pde, point, s, &product, toPart ? stack->y : sum));
+    if (toPart) PetscCall(VecSetPart_Internal(sum, s * stack->n, stack->y));
+  }
+  for (PetscInt k = 0; k < n && stack->tail; k++) {
+    const FathomBlockProduct *p = &products[k];
+
+    if (p->block == FATHOM_BLOCK_C) PetscCall((p->transpose ? PDEAddFromTail : PDEAddToTail)(pde, -p->alpha, p->x, y[k * stride]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddProducts_Stack(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
                                         const FathomBlockProduct products[], Vec y, PetscBool *done)
 {
-  const FathomStack *stack = &pde->stack;
-  const PetscBool    toState =
-    (PetscBool)(stack->stacked && !BlockTakesParameter(products->block, (PetscBool)!products->transpose));
-
-  PetscFunctionBegin;
-  for (PetscInt s = 0; s < stack->nSources; s++) {
-    if (toState) PetscCall(VecGetPart_Internal(y, s * stack->n, stack->y));
-    for (PetscInt k = 0; k < n; k++) {
-      FathomBlockProduct product = products[k];
-
-      if (product.block == FATHOM_BLOCK_WUU && pde->linear) continue;
-      if (stack->stacked && !BlockTakesParameter(product.block, product.transpose))
-        PetscCall(VecGetPart_Internal(products[k].x, s * stack->n, product.x = stack->x));
-      PetscCall(PDEAddSourceProduct(pde, point, s, &product, toState ? stack->y : y));
-    }
-    if (toState) PetscCall(VecSetPart_Internal(y, s * stack->n, stack->y));
-  }
-  for (const FathomBlockProduct *p = products; p < products + n && stack->tail; p++) {
-    if (p->block == FATHOM_BLOCK_C) PetscCall((p->transpose ? AddFromTail : AddToTail)(pde, -p->alpha, p->x, y));
-  }
   *done = PETSC_TRUE;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PDEAddStackProducts(pde, point, n, products, &y, 0);
 }
 
 /* The products use the work vector of the parameter, which y may be. */
@@ -214,7 +229,7 @@ PetscErrorCode PDESetUpStack(FathomPDE pde)
   stack->stacked  = (PetscBool)(stack->nSources > 1 || stack->tail);
   if (stack->stacked)
     PetscCall(PDECreateColumns(pde, stack->nSources, stack->tail && !rank ? form->scalars.n : 0, &pde->stateWork));
-  else if (pde->mapping.parameter && (pde->mapping.P || !form->parameter || form->scalars.n))
+  else if (pde->time || (pde->mapping.parameter && (pde->mapping.P || !form->parameter || form->scalars.n)))
     PetscCall(VecDuplicate(pde->residual, &pde->stateWork));
   else {
     PetscCall(PetscObjectReference((PetscObject)(pde->stateWork = pde->residual)));
@@ -223,7 +238,8 @@ PetscErrorCode PDESetUpStack(FathomPDE pde)
   PetscCall(PDEReserveWork(pde));
   if (stack->stacked) PetscCall(VecDuplicate(pde->residual, &stack->u));
   if (stack->stacked) PetscCall(VecDuplicate(pde->residual, &stack->p));
-  pde->ops->solve           = Solve_Stack;
+  for (int k = 0; k < form->steps.nRates && stack->stacked; k++) PetscCall(VecDuplicate(pde->residual, &stack->past[k]));
+pde->ops->solve = Solve_Stack;
   pde->ops->solvelinearized = SolveLinearized_Stack;
   pde->ops->applyblock      = ApplyBlock_Stack;
   pde->ops->addproducts     = AddProducts_Stack;
