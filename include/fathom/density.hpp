@@ -127,11 +127,16 @@ KOKKOS_INLINE_FUNCTION T LookUp(int n, const double abscissas[], const double va
 
 namespace detail {
 
-/* A device keeps an array in registers only if all loops over it are unrolled. */
+/*
+  A device keeps an array in registers only if all loops over it are unrolled. On a host, GCC fails to flatten a density
+  into its loop if a function between them is forced inline.
+*/
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
   #define FATHOM_DEVICE_UNROLL _Pragma("unroll")
+  #define FATHOM_FLATTENED KOKKOS_FORCEINLINE_FUNCTION
 #else
   #define FATHOM_DEVICE_UNROLL
+  #define FATHOM_FLATTENED KOKKOS_INLINE_FUNCTION
 #endif
 
 /* The components of a field, which also number their entries as the library does: the values, then the gradients. */
@@ -171,7 +176,7 @@ struct Caller {
   static constexpr bool timed  = !takes<Point<dim>> && !takes<Point<dim>, In> && !takes<Point<dim>, In, In>;
 
   template <class C, class T>
-  static KOKKOS_FORCEINLINE_FUNCTION void Call(const TimedPoint<dim, C> &at, const Field<T, dim> u[],
+  static FATHOM_FLATTENED void Call(const TimedPoint<dim, C> &at, const Field<T, dim> u[],
                                                [[maybe_unused]] const Field<T, dim> rate[],
                                                [[maybe_unused]] const Field<T, dim> acceleration[],
                                                const Field<T, dim> m[], Field<T, dim> r[])
@@ -242,7 +247,7 @@ struct Evaluation {
   }
 
   /* The point is no member: an object that points into itself cannot be kept in registers. */
-  KOKKOS_FORCEINLINE_FUNCTION void Run()
+  FATHOM_FLATTENED void Run()
   {
     TimedPoint<dim> point;
 
@@ -262,7 +267,7 @@ constexpr int entries = (inParameter ? D::nParameters : D::nState) * (1 + dim);
 
 template <class D, int dim>
 struct Residual {
-  static KOKKOS_FORCEINLINE_FUNCTION void At(const FathomDensityPoints &points, PetscCount group, int lane)
+  static FATHOM_FLATTENED void At(const FathomDensityPoints &points, PetscCount group, int lane)
   {
     constexpr int              rows = entries<D, dim, false>;
     Evaluation<D, dim, double> e(points, group, lane);
@@ -276,7 +281,7 @@ struct Residual {
 /* The derivative of r in the state or the parameter. */
 template <class D, int dim, bool inParameter, bool transposed>
 struct FirstDerivative {
-  static KOKKOS_FORCEINLINE_FUNCTION void At(const FathomDensityPoints &points, PetscCount group, int lane)
+  static FATHOM_FLATTENED void At(const FathomDensityPoints &points, PetscCount group, int lane)
   {
     constexpr int                             rows = entries<D, dim, false>, columns = entries<D, dim, inParameter>;
     Evaluation<D, dim, Dual<double, columns>> e(points, group, lane);
@@ -296,7 +301,7 @@ struct FirstDerivative {
 /* A second derivative of r . p. */
 template <class D, int dim, bool rowsInParameter, bool columnsInParameter>
 struct SecondDerivative {
-  static KOKKOS_FORCEINLINE_FUNCTION void At(const FathomDensityPoints &points, PetscCount group, int lane)
+  static FATHOM_FLATTENED void At(const FathomDensityPoints &points, PetscCount group, int lane)
   {
     constexpr int rows = entries<D, dim, rowsInParameter>, columns = entries<D, dim, columnsInParameter>;
     constexpr int size = entries<D, dim, false>;
@@ -354,7 +359,7 @@ struct Tangent : D {
   }
 
   template <class T>
-  static KOKKOS_FORCEINLINE_FUNCTION void Call(const TimedPoint<dim> &point, const Field<T, dim> u[], const Field<T, dim> rate[], const Field<T, dim> acceleration[],
+  static FATHOM_FLATTENED void Call(const TimedPoint<dim> &point, const Field<T, dim> u[], const Field<T, dim> rate[], const Field<T, dim> acceleration[],
                                                    const Field<T, dim> m[], Field<T, dim> r[])
   {
     using V                       = Dual<std::conditional_t<order == 2, Dual<T, 1>, T>, 1>;
@@ -474,6 +479,7 @@ PetscErrorCode Describe(const char name[], PetscInt dim, FathomDensity *density)
 }
 
 #undef FATHOM_DEVICE_UNROLL
+#undef FATHOM_FLATTENED
 
 } // namespace detail
 } // namespace fathom

@@ -1,7 +1,8 @@
 /*
   The experiment whose misfits observe a PDE in time. What they see as the state is the vector y of their recorded values.
   With J the derivative of y and W the misfits' Hessian, the gradient is J^T of the misfits' gradient, by a sweep back.
-  The Gauss-Newton Hessian is J^T W J, by a sweep each way. For a few parameters, one sweep forward gives all of J.
+  The Gauss-Newton Hessian is J^T W J, by a sweep each way. For a few parameters, one sweep forward gives all of J,
+  and one each way all of the full Hessian.
 */
 #include "src/inverse/experiment/experiment.h"
 #include "src/inverse/pde/transient.h"
@@ -12,10 +13,15 @@
 enum { FEW = 16 };
 
 typedef struct {
+  PetscReal *entries; /* or NULL */
+  PetscReal  rtol;
+} Table;
+
+typedef struct {
   Vec       *y;     /* [misfit] */
   PetscReal  rtol;  /* of the trajectory */
   PetscReal *loads; /* [row]: the misfits' gradient */
-  PetscReal *J, accuracy; /* [parameter][row], or NULL */
+  Table J, H; /* [parameter][row] and [parameter][parameter] */
 } Solution;
 
 typedef struct {
@@ -31,7 +37,8 @@ static PetscErrorCode Forget(FathomExperiment experiment, Solution *solution)
   for (PetscInt i = 0; solution->y && i < experiment->nMisfits; i++) PetscCall(VecDestroy(&solution->y[i]));
   PetscCall(PetscFree(solution->y));
   PetscCall(PetscFree(solution->loads));
-  PetscCall(PetscFree(solution->J));
+  PetscCall(PetscFree(solution->J.entries));
+PetscCall(PetscFree(solution->H.entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -71,40 +78,49 @@ static PetscErrorCode FathomExperimentEvaluate_Transient(FathomExperiment experi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Makes J to a tolerance, unless it is there. */
-static PetscErrorCode Tabulate(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool *converged)
+/* Gives the directions of the N parameters, or NULL if the table is there to a tolerance. */
+static PetscErrorCode BeginTable(FathomExperiment experiment, const FathomExperimentPoint *at, PetscInt nRows, Table *table, PetscInt *N, Vec *units[])
+{
+  PetscFunctionBegin;
+  *units = NULL;
+  PetscCall(VecGetSize(at->m, N));
+  if (table->entries && table->rtol <= at->rtol) PetscFunctionReturn(PETSC_SUCCESS);
+  table->rtol = PDEIsDirect(experiment->pde) ? 0 : at->rtol;
+  PetscCall(PetscFree(table->entries));
+  PetscCall(PetscMalloc1((size_t)*N * nRows, &table->entries));
+  PetscCall(VecDuplicateVecs(at->m, *N, units));
+  for (PetscInt k = 0; k < *N; k++) PetscCall(VecSetUnit_Internal((*units)[k], k));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TabulateJ(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool *converged)
 {
   Experiment_Transient *transient = experiment->data;
   Solution             *own       = &transient->slots[at->slot];
   const PetscInt        nRows     = transient->recorders.nRows;
-  PetscInt              N, width;
+  PetscInt              N = 0, width;
   Vec                  *units;
 
   PetscFunctionBegin;
   *converged = PETSC_TRUE;
-  if (own->J && own->accuracy <= at->rtol) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(VecGetSize(at->m, &N));
+  PetscCall(BeginTable(experiment, at, nRows, &own->J, &N, &units));
+  if (!units) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PDECountColumns(experiment->pde, experiment->memory, &width));
-  PetscCall(PetscFree(own->J));
-  PetscCall(PetscMalloc1((size_t)N * nRows, &own->J));
-  PetscCall(VecDuplicateVecs(at->m, N, &units));
-  for (PetscInt k = 0; k < N; k++) PetscCall(VecSetUnit_Internal(units[k], k));
   PetscCall(PDEFollow(experiment->pde, at->m, own->rtol, PETSC_FALSE));
   for (PetscInt first = 0; first < N && *converged; first += width) {
     FathomIncrements increments;
 
     PetscCall(IncrementsBegin(experiment->pde, PetscMin(width, N - first), units + first, at->rtol, 0, &increments));
-    PetscCall(RecordersFollow(&transient->recorders, &increments.march, own->J + (size_t)first * nRows, converged));
+    PetscCall(RecordersFollow(&transient->recorders, &increments.march, own->J.entries + (size_t)first * nRows, converged));
     PetscCall(IncrementsEnd(&increments));
   }
   PetscCall(VecDestroyVecs(N, &units));
-  own->accuracy = PDEIsDirect(experiment->pde) ? 0 : at->rtol;
-  if (!*converged) PetscCall(PetscFree(own->J));
+  if (!*converged) PetscCall(PetscFree(own->J.entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* y += J^T loads, from the table. */
-static PetscErrorCode AddTranspose(const Solution *own, PetscInt nRows, const PetscReal loads[], Vec y)
+/* Adds to y the products of a table's N columns with n loads. */
+static PetscErrorCode AddTranspose(const Table *table, PetscInt n, const PetscReal loads[], Vec y)
 {
   PetscReal sums[FEW] = {0};
   PetscInt  N;
@@ -112,7 +128,7 @@ static PetscErrorCode AddTranspose(const Solution *own, PetscInt nRows, const Pe
 
   PetscFunctionBegin;
   PetscCall(VecGetSize(y, &N));
-  for (size_t k = 0; k < (size_t)N * nRows; k++) sums[k / nRows] += own->J[k] * loads[k % nRows];
+  for (size_t k = 0; k < (size_t)N * n; k++) sums[k / n] += table->entries[k] * loads[k % n];
   PetscCall(VecDuplicate(y, &term));
   PetscCall(VecScatterValues_Internal(sums, term));
   PetscCall(VecAXPY(y, 1, term));
@@ -126,7 +142,8 @@ static PetscErrorCode FathomExperimentGradient_Transient(FathomExperiment experi
   Solution             *own       = &transient->slots[at->slot];
 
   PetscFunctionBegin;
-  PetscCall(PetscFree(own->loads));
+  PetscCall(PetscFree(own->H.entries));
+PetscCall(PetscFree(own->loads));
   PetscCall(PetscMalloc1(transient->recorders.nRows, &own->loads));
   for (PetscInt i = 0, first = 0, size; i < experiment->nMisfits; i++, first += size) {
     Vec part;
@@ -138,9 +155,9 @@ static PetscErrorCode FathomExperimentGradient_Transient(FathomExperiment experi
     PetscCall(VecDestroy(&part));
   }
   PetscCall(PDEFollow(experiment->pde, at->m, own->rtol, PETSC_FALSE));
-  if (transient->tabulates) PetscCall(Tabulate(experiment, at, converged));
-  else PetscCall(PDESweepBack(experiment->pde, &transient->recorders, at->rtol, 1, own->loads, &gradient, converged));
-  if (own->J) PetscCall(AddTranspose(own, transient->recorders.nRows, own->loads, gradient));
+  if (transient->tabulates) PetscCall(TabulateJ(experiment, at, converged));
+ else PetscCall(PDESweepBack(experiment->pde, &transient->recorders, at->rtol, 1, own->loads, &gradient, converged));
+  if (own->J.entries) PetscCall(AddTranspose(&own->J, transient->recorders.nRows, own->loads, gradient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -164,7 +181,7 @@ static PetscErrorCode Weigh(FathomExperiment experiment, PetscInt n, PetscReal c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MultiplyByTable(FathomExperiment experiment, Vec x, Vec y)
+static PetscErrorCode MultiplyByJ(FathomExperiment experiment, Vec x, Vec y)
 {
   const Experiment_Transient *transient = experiment->data;
   const Solution             *own       = &transient->slots[FATHOM_ANCHOR];
@@ -176,9 +193,9 @@ static PetscErrorCode MultiplyByTable(FathomExperiment experiment, Vec x, Vec y)
   PetscCall(VecGetSize(x, &N));
   PetscCall(VecGather_Internal(x, entries));
   PetscCall(PetscCalloc1(nRows, &changes));
-  for (size_t k = 0; k < (size_t)N * nRows; k++) changes[k % nRows] += own->J[k] * entries[k / nRows];
+  for (size_t k = 0; k < (size_t)N * nRows; k++) changes[k % nRows] += own->J.entries[k] * entries[k / nRows];
   PetscCall(Weigh(experiment, 1, changes));
-  PetscCall(AddTranspose(own, nRows, changes, y));
+  PetscCall(AddTranspose(&own->J, nRows, changes, y));
   PetscCall(PetscFree(changes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -203,26 +220,55 @@ static PetscErrorCode MultiplyBySweeps(FathomExperiment experiment, PetscReal rt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentHessians_Transient(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool gaussNewton, PetscInt n, const Vec x[], const Vec y[], PetscBool *converged)
+static PetscErrorCode Multiply(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool full, PetscInt n, const Vec x[], const Vec y[], PetscBool *converged)
 {
-  Experiment_Transient *transient = experiment->data;
-  const PetscBool       full      = (PetscBool)(!gaussNewton && PDEIsCurved(experiment->pde));
-  PetscInt              N, width, nVectors = 0;
+  PetscInt width, nVectors = 0;
 
   PetscFunctionBegin;
-  *converged = PETSC_TRUE;
-  PetscCall(VecGetSize(at->m, &N));
-  if (!full && N <= FEW) {
-    transient->tabulates = PETSC_TRUE;
-    PetscCall(Tabulate(experiment, at, converged));
-    for (PetscInt j = 0; j < n && *converged; j++) PetscCall(MultiplyByTable(experiment, x[j], y[j]));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(PDEFollow(experiment->pde, at->m, transient->slots[FATHOM_ANCHOR].rtol, PETSC_FALSE));
+  PetscCall(PDEFollow(experiment->pde, at->m, ((Experiment_Transient *)experiment->data)->slots[FATHOM_ANCHOR].rtol, PETSC_FALSE));
   PetscCall(PDECountColumns(experiment->pde, experiment->memory, &width));
   if (full) PetscCall(PDEShareRoom(experiment->pde, &width, &nVectors));
   for (PetscInt first = 0; first < n && *converged; first += width)
     PetscCall(MultiplyBySweeps(experiment, at->rtol, full, nVectors, PetscMin(width, n - first), x + first, y + first, converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MultiplyByH(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x, Vec y, PetscBool *converged)
+{
+  Table    *H = &((Experiment_Transient *)experiment->data)->slots[FATHOM_ANCHOR].H;
+  PetscReal entries[FEW];
+  PetscInt  N = 0;
+  Vec      *units, *columns;
+
+  PetscFunctionBegin;
+  PetscCall(BeginTable(experiment, at, FEW, H, &N, &units));
+  if (units) {
+    PetscCall(VecDuplicateVecs(x, N, &columns));
+    PetscCall(Multiply(experiment, at, PETSC_TRUE, N, units, columns, converged));
+    for (PetscInt k = 0; k < N; k++) PetscCall(VecGather_Internal(columns[k], H->entries + k * N));
+    PetscCall(VecDestroyVecs(N, &columns));
+    PetscCall(VecDestroyVecs(N, &units));
+  }
+  PetscCall(VecGather_Internal(x, entries));
+  PetscCall(*converged ? AddTranspose(H, N, entries, y) : PetscFree(H->entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentHessians_Transient(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool gaussNewton, PetscInt n, const Vec x[], const Vec y[], PetscBool *converged)
+{
+  const PetscBool full = (PetscBool)(!gaussNewton && PDEIsCurved(experiment->pde));
+  PetscInt        N;
+
+  PetscFunctionBegin;
+  *converged = PETSC_TRUE;
+  PetscCall(VecGetSize(at->m, &N));
+  if (N > FEW) PetscCall(Multiply(experiment, at, full, n, x, y, converged));
+  else if (!full) {
+    ((Experiment_Transient *)experiment->data)->tabulates = PETSC_TRUE;
+    PetscCall(TabulateJ(experiment, at, converged));
+  }
+  for (PetscInt j = 0; j < n && N <= FEW && *converged; j++)
+    PetscCall(full ? MultiplyByH(experiment, at, x[j], y[j], converged) : MultiplyByJ(experiment, x[j], y[j]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -253,10 +299,10 @@ static PetscErrorCode FathomExperimentSwap_Transient(FathomExperiment experiment
 /* The adjoints follow from the loads. */
 static PetscErrorCode FathomExperimentStepBack_Transient(FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, PETSC_UNUSED Vec x)
 {
-  const Experiment_Transient *transient = experiment->data;
+  Experiment_Transient *transient = experiment->data;
 
   for (PetscInt i = 0; i < transient->recorders.nRows; i++) transient->slots[FATHOM_ANCHOR].loads[i] -= transient->weighed[i];
-  return PETSC_SUCCESS;
+  return PetscFree(transient->slots[FATHOM_ANCHOR].H.entries);
 }
 
 static PetscErrorCode FathomExperimentSetUp_Transient(FathomExperiment experiment, Vec like)

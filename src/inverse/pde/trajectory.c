@@ -90,7 +90,7 @@ PetscErrorCode PDEReport(FathomPDE pde, const char sweep[], PetscInt done, Petsc
   time->quietSince = now;
   if (done == total) time->reported = PETSC_TRUE;
   if (done)
-    PetscCall(PetscPrintf(pde->hdr.comm, "  Time: %" PetscInt_FMT " of %" PetscInt_FMT " steps %s, at t = %g\n", done, total, sweep, (double)time->instant.time));
+    PetscCall(PetscPrintf(pde->hdr.comm, "  Time: %" PetscInt_FMT " of %" PetscInt_FMT " steps %s\n", done, total, sweep));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
