@@ -8,6 +8,7 @@ import base64
 import csv
 import itertools
 import json
+import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -46,6 +47,7 @@ TITLES = {"truth": "Truth", "map": "MAP point", "sample_1": "A posterior sample"
 BLUE, ORANGE, GREY = "#2166ac", "#d6604d", "#666666"
 TEXTS = ("source", "name", "zone", "kind")  # the columns that hold no numbers
 MARK = "Fathom's report.py"  # in the metadata of the pictures
+PANELS, CURVES = 3, 5  # the most that show series in time, and the most series in each
 NEAR = 0.1  # a slice shows the observations within this share of the mesh's extent
 
 
@@ -277,6 +279,37 @@ def draw_fit(panel: Axes, observations: list[Table], residual: float | None) -> 
     panel.set(title="Fit to the data", xlabel="observed", ylabel="predicted")
 
 
+def split_series(table: Table, rows: Array) -> list[tuple[str, Array]]:
+    """Return the label and the rows, in the order of time, of each place. Those with the largest values come first."""
+    keys = [name for name in table if name[0] in "xyz" or name == "component"]
+    places = np.nan_to_num(np.column_stack([table[name][rows] for name in keys]), nan=np.inf)
+    unique, numbers = np.unique(places, axis=0, return_inverse=True)
+    order = np.lexsort((table["time"][rows], numbers.ravel()))
+    parts = np.split(rows[order], np.flatnonzero(np.diff(numbers.ravel()[order])) + 1)
+    labels = ["(" + ", ".join(f"{x:.7g}" for x in place[np.isfinite(place)]) + ")" for place in unique]
+    return sorted(zip(labels, parts, strict=True), key=lambda series: -abs(table["value"][series[1]]).max())
+
+
+def draw_series(figure: SubFigure, table: Table) -> None:
+    """Each of the first sources has a panel. Without sources, the places spread over several."""
+    names = table.get("source", np.full(len(table["time"]), "all"))
+    groups = [(name, split_series(table, np.flatnonzero(names == name))) for name in list(dict.fromkeys(names))[:PANELS]]
+    if len(groups) == 1:
+        name, series = groups[0]
+        groups = [(name, series[k : k + CURVES]) for k in range(0, len(series), CURVES)][:PANELS]
+    times = np.unique(table["time"])
+    for panel, (name, series) in zip(figure.subplots(1, len(groups), squeeze=False)[0], groups, strict=True):
+        for k, (label, rows) in enumerate(series[:CURVES]):
+            panel.plot(table["time"][rows], table["value"][rows], ".", color=f"C{k}", markersize=5)
+            panel.plot(table["time"][rows], table["predicted"][rows], color=f"C{k}", linewidth=1.2, label=label)
+        panel.set_title("Observed (dots) and predicted" + ("" if name == "all" else f": {name}"), parse_math=False)
+        logarithmic = times[0] > 0 and np.median(times) < 0.1 * times[-1]
+        panel.set(xlabel="time", xscale="log" if logarithmic else "linear")
+        panel.legend(fontsize=8)
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(color="0.92")
+
+
 def draw_estimates(panel: Axes, estimates: Table) -> None:
     """Scalars and zones differ in their units, so they are listed."""
     spreads = estimates.get("posterior_std", [None] * len(estimates["map"]))
@@ -348,7 +381,7 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
     maps = [name for name in files if name[-4:] == ".vtu" and name.startswith("parameter") and not forward]
     labels = [f"{name}: " for name, kind in summary.get("parameters", {}).items() if kind not in ("scalar", "known")]
     if not maps and "parameter.csv" not in tables:
-        maps, labels = [name for name in files if name[-4:] == ".vtu" and name.startswith("state")][:1], []
+        maps, labels = [name for name in files if re.fullmatch(r"state(_\d+)?\.vtu", name)][:1], []
     grids = [read_grid(directory / name) for name in maps]
     dim, axes = (grids[0].dim, grids[0].axes) if grids else (1, "x")
     observations = [table for name, table in tables.items() if name.startswith("observations")]
@@ -362,7 +395,9 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
         planes = [(axis, choose_level(*choose_window(grids[0], sites)[:, axis])) for axis in (2, 1)]
 
     rcParams.update({"font.size": 9.5, "axes.titlesize": 11, "legend.frameon": False})
-    heights = [3.5 * max(len(planes), 1)] * max(len(grids), 1) + [3.1 if observations or not forward else 0.1]
+    timed = [table for table in observations if "time" in table][:1]
+    heights = [3.5 * max(len(planes), 1)] * max(len(grids), 1) + [3.1] * len(timed)
+    heights.append(3.1 if observations or not forward else 0.1)
     figure = Figure(figsize=(12, sum(heights) + 0.3), layout="constrained")
     title = headline(summary, bool(planes), bool(located) and dim > 1)
     figure.suptitle(
@@ -378,6 +413,8 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
     if not grids:
         fields = choose_fields({name: column[:, None] for name, column in tables["parameter.csv"].items()}, component)
         draw_profile(tops[0].subplots(), np.arange(len(next(iter(fields.values())))), fields, "entry")
+    if timed:
+        draw_series(tops[-1], timed[0])
     draw_curves(bottom, tables, summary)
     return figure
 

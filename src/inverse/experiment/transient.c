@@ -309,12 +309,12 @@ static PetscErrorCode FathomExperimentSetUp_Transient(FathomExperiment experimen
 {
   PetscInt N;
 
-  PetscFunctionBegin;
+PetscFunctionBegin;
   PetscCall(ExperimentCheckPDE(experiment, like, PETSC_TRUE));
   PetscCall(ListRecorders(experiment));
   PetscCall(VecGetSize(like, &N));
   experiment->favoursGaussNewton = (PetscBool)(N <= FEW);
-  PetscFunctionReturn(PETSC_SUCCESS);
+PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode FathomExperimentDestroy_Transient(FathomExperiment experiment)
