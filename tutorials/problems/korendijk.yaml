@@ -16,7 +16,7 @@ dirichlet:
 source_file: data/korendijk_well.csv
 
 # The readings go from 6 seconds to 14 hours, so the steps grow too.
-ts: {time_step: 1.0e-5, time_step_growth: 2, time_step_repeat: 4, max_time: 0.6}
+ts: {time_step: 1.0e-5, time_step_growth: 2, time_step_repeat: 4, max_time: 1}
 
 obs:
   file: data/korendijk_drawdowns.csv
