@@ -15,6 +15,7 @@ from pathlib import Path
 TUTORIALS = Path(__file__).resolve().parents[1] / "tutorials"
 PLATE = "-dm_plex_filename {0}/data/plate.msh -x_obs_file {0}/data/plate_x.csv -y_obs_file {0}/data/plate_y.csv"
 SURVEY_SIZES = (12, 48, 192)
+PROBLEMS = ("pumping", "resistivity", "transient", "korendijk", "plume", "waveform")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ TASKS = {
     "many": cube(3, data="-synthetic_points 2000"),
     "geothermal": Task("tutorials/geothermal", "-dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2"),
     "modulus": Task("tutorials/modulus", PLATE),
-    **{name: Task("bin/fathom", f"{{}}/problems/{name}.yaml") for name in ("pumping", "resistivity")},
+    **{name: Task("bin/fathom", f"{{}}/problems/{name}.yaml") for name in PROBLEMS},
     **{f"sources{n}": survey(n) for n in SURVEY_SIZES},
 }
 

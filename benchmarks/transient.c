@@ -1,12 +1,14 @@
 static const char help[] =
   "Times the derivatives of a linear equation in time against its forward solve.\n"
-  "  -dm_refine_hierarchy N, -ts_type NAME, -ts_max_steps N, -ts_trajectory_max_units_ram N, -gradient_only\n";
+  "  -dm_refine_hierarchy N, -ts_type NAME, -ts_max_steps N, -ts_trajectory_max_units_ram N\n"
+  "  -rounds 3; -tasks 4, of the forward solve, the gradient, the Gauss-Newton and the full Hessian\n";
 
 #include <fathom.h>
 #include <sys/resource.h>
 #include "clock.h"
 
 enum { N_PLACES = 20, N_READINGS = 10 };
+enum { FORWARD, GRADIENT, GAUSS_NEWTON, FULL, N_TASKS };
 
 /* Heat flows from the top into a cube whose conductivity and capacity are unknown fields. */
 static PetscErrorCode Top(PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscReal time, PETSC_UNUSED const PetscReal x[],
@@ -33,7 +35,8 @@ static PetscErrorCode AddData(FathomForm form, FathomMisfit misfit)
     times[i]  = steps[n - 1] * (1 + i % N_READINGS) / N_READINGS;
     values[i] = 0.3;
   }
-  PetscCall(FathomMisfitSetObservations(misfit, &(FathomObservations){.n = rank ? 0 : N_PLACES * N_READINGS, .x = x[0], .values = values, .times = times}));
+  PetscCall(FathomMisfitSetObservations(
+    misfit, &(FathomObservations){.n = rank ? 0 : N_PLACES * N_READINGS, .x = x[0], .values = values, .times = times}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -64,26 +67,28 @@ static PetscErrorCode CreateModel(DM mesh, FathomModel *model)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Say(const char what[], PetscLogDouble seconds, PetscLogDouble forward)
+static PetscErrorCode SayMemory(void)
 {
   struct rusage usage = {0};
   double        MiB   = getrusage(RUSAGE_SELF, &usage) ? NAN : (double)usage.ru_maxrss / 1024;
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &MiB, 1, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-38s %8.3f s, %5.2f forward solves, peak %.1f MiB\n", what, seconds, seconds / forward, MiB));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Peak memory %.1f MiB\n", MiB));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 int main(int argc, char **argv)
 {
   const char *const defaults[][2] = {{"-ts_time_step", "0.002"}, {"-ts_max_steps", "100"}};
-  PetscLogDouble    forward = 0, seconds = 0;
-  PetscBool         given, gradientOnly = PETSC_FALSE;
+  const char *const names[]       = {"Forward solve", "Gradient", "Gauss-Newton product", "Full Hessian product"};
+  PetscLogDouble    best[N_TASKS] = {0}, seconds = 0;
+  PetscInt          nRounds = 3, nTasks = N_TASKS;
+  PetscBool         given;
   FathomModel       model;
   FathomPrior       prior;
   DM                mesh;
-  Vec               m, gradient, product;
+  Vec               m, result;
   Mat               H;
 
   PetscFunctionBeginUser;
@@ -92,47 +97,46 @@ int main(int argc, char **argv)
     PetscCall(PetscOptionsHasName(NULL, NULL, defaults[k][0], &given));
     if (!given) PetscCall(PetscOptionsSetValue(NULL, defaults[k][0], defaults[k][1]));
   }
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-gradient_only", &gradientOnly, NULL));
-  PetscCall(FathomMeshCreateFromOptions(PETSC_COMM_WORLD, "-dm_plex_dim 3 -dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2", &mesh));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-rounds", &nRounds, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-tasks", &nTasks, NULL));
+  PetscCheck(nRounds > 0 && nTasks > 0 && nTasks <= N_TASKS, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "There are 1 to 4 tasks, in one round at least");
+  PetscCall(FathomMeshCreateFromOptions(PETSC_COMM_WORLD,
+                                        "-dm_plex_dim 3 -dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2", &mesh));
   PetscCall(CreateModel(mesh, &model));
   PetscCall(FathomOptionsCheck(PETSC_COMM_WORLD, 2, (const char *const[]){"state_", "prior_"}, PETSC_FALSE));
   PetscCall(FathomModelSetUp(model));
   PetscCall(FathomModelGetPrior(model, &prior));
   PetscCall(FathomPriorGetMean(prior, &m));
-  PetscCall(VecDuplicate(m, &gradient));
-  PetscCall(VecDuplicate(m, &product));
-  PetscCall(VecDuplicate(gradient, &m));
+  PetscCall(VecDuplicate(m, &result));
+  PetscCall(VecDuplicate(result, &m));
   PetscCall(FathomPriorSample(prior, 1, 0, m));
 
-  /* The first solve also makes what all later ones keep. The gradient includes its own forward solve. */
-  for (int k = 0; k < 2; k++) {
-    PetscCall(VecScale(m, 0.8));
-    PetscCall(Now(&forward));
-    PetscCall(FathomModelComputeCost(model, m, NULL, NULL));
-    PetscCall(Since(&forward));
-  }
-  PetscCall(Say("Forward solve", forward, forward));
-  PetscCall(VecScale(m, 1.01));
-  PetscCall(Now(&seconds));
-  PetscCall(FathomModelComputeGradient(model, m, gradient));
-  PetscCall(Since(&seconds));
-  PetscCall(Say("Gradient, with its forward solve", seconds, forward));
-  PetscCall(FathomModelSetHessianPoint(model, m));
+  /* Each takes the best of some rounds, in turns. The gradient includes its own forward solve. */
   PetscCall(FathomModelGetHessians(model, NULL, &H));
-  for (int full = 0; full < 2 && !gradientOnly; full++) {
-    PetscCall(FathomMatSetGaussNewton(H, (PetscBool)!full));
-    PetscCall(Now(&seconds));
-    PetscCall(MatMult(H, m, product));
-    PetscCall(Since(&seconds));
-    PetscCall(Say(full ? "Product with the full Hessian" : "Product with the Gauss-Newton Hessian", seconds, forward));
+  for (PetscInt round = 0; round < nRounds; round++) {
+    for (PetscInt task = 0; task < nTasks; task++) {
+      if (task <= GRADIENT) PetscCall(VecScale(m, 0.99));
+      else PetscCall(FathomMatSetGaussNewton(H, (PetscBool)(task == GAUSS_NEWTON)));
+      if (task > GRADIENT) PetscCall(FathomModelSetHessianPoint(model, m));
+      PetscCall(Now(&seconds));
+      PetscCall(task == FORWARD    ? FathomModelComputeCost(model, m, NULL, NULL)
+                : task == GRADIENT ? FathomModelComputeGradient(model, m, result)
+                                   : MatMult(H, m, result));
+      PetscCall(Since(&seconds));
+      best[task] = round ? PetscMin(best[task], seconds) : seconds;
+    }
   }
+  for (PetscInt task = 0; task < nTasks; task++)
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-22s %8.3f s, %5.2f forward solves\n", names[task], best[task],
+                          best[task] / best[FORWARD]));
+  PetscCall(SayMemory());
   PetscCall(VecDestroy(&m));
-  PetscCall(VecDestroy(&gradient));
-  PetscCall(VecDestroy(&product));
+  PetscCall(VecDestroy(&result));
   PetscCall(FathomModelDestroy(&model));
   PetscCall(DMDestroy(&mesh));
   PetscCall(PetscFinalize());
   return 0;
 }
 
-// TEST small ranks=2 : -dm_refine_hierarchy 0 -ts_max_steps 10 -ts_trajectory_max_units_ram 6
+// TEST small ranks=2 : -dm_refine_hierarchy 0 -ts_max_steps 10 -ts_trajectory_max_units_ram 6 -rounds 1

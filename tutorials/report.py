@@ -293,7 +293,9 @@ def split_series(table: Table, rows: Array) -> list[tuple[str, Array]]:
 def draw_series(figure: SubFigure, table: Table) -> None:
     """Each of the first sources has a panel. Without sources, the places spread over several."""
     names = table.get("source", np.full(len(table["time"]), "all"))
-    groups = [(name, split_series(table, np.flatnonzero(names == name))) for name in list(dict.fromkeys(names))[:PANELS]]
+    groups = [
+        (name, split_series(table, np.flatnonzero(names == name))) for name in list(dict.fromkeys(names))[:PANELS]
+    ]
     if len(groups) == 1:
         name, series = groups[0]
         groups = [(name, series[k : k + CURVES]) for k in range(0, len(series), CURVES)][:PANELS]

@@ -69,9 +69,9 @@ typedef struct {
   const char *name;
   PetscInt    nState, nParameters, nAuxiliary; /* components */
   PetscInt    nConstants;
-  PetscInt    nRates; /* 1 if it reads the state's rate, and 2 with the acceleration */
-  PetscBool   timed;  /* it reads the time */
-  PetscBool   linear; /* in the state and its rates */
+  PetscInt    nRates;                           /* 1 if it reads the state's rate, and 2 with the acceleration */
+  PetscBool   timed;                            /* it reads the time */
+  PetscBool   linear;                           /* in the state and its rates */
   PetscBool   displacement;                     /* rigid motions of the state cost little */
   PetscBool (*defaults)(PetscReal constants[]); /* false if there are none */
   PetscErrorCode (*residual)(const FathomDensityPoints *);

@@ -28,11 +28,11 @@ namespace fathom {
 
 /* The defaults, which a density hides with members of its own. */
 struct Density {
-  static constexpr int  nState      = 1;     /* components of u and r */
-  static constexpr int  nParameters = 1;     /* components of m */
-  static constexpr int  nAuxiliary  = 0;     /* components of point.auxiliary */
-  static constexpr int  nConstants  = 0;     /* entries of point.constants */
-  static constexpr bool linear      = false; /* whether r is affine in u and its rates, so that no Newton steps are needed */
+  static constexpr int  nState      = 1; /* components of u and r */
+  static constexpr int  nParameters = 1; /* components of m */
+  static constexpr int  nAuxiliary  = 0; /* components of point.auxiliary */
+  static constexpr int  nConstants  = 0; /* entries of point.constants */
+  static constexpr bool linear = false; /* whether r is affine in u and its rates, so that no Newton steps are needed */
   static constexpr bool displacement = false; /* whether algebraic multigrid should know the rigid motions of u */
   static constexpr bool differentiable =
     false; /* whether Residual() takes a Point<dim, C>, so that constants may be unknown */
@@ -133,7 +133,7 @@ namespace detail {
 */
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
   #define FATHOM_DEVICE_UNROLL _Pragma("unroll")
-  #define FATHOM_FLATTENED KOKKOS_FORCEINLINE_FUNCTION
+  #define FATHOM_FLATTENED     KOKKOS_FORCEINLINE_FUNCTION
 #else
   #define FATHOM_DEVICE_UNROLL
   #define FATHOM_FLATTENED KOKKOS_INLINE_FUNCTION
@@ -176,10 +176,9 @@ struct Caller {
   static constexpr bool timed  = !takes<Point<dim>> && !takes<Point<dim>, In> && !takes<Point<dim>, In, In>;
 
   template <class C, class T>
-  static FATHOM_FLATTENED void Call(const TimedPoint<dim, C> &at, const Field<T, dim> u[],
-                                               [[maybe_unused]] const Field<T, dim> rate[],
-                                               [[maybe_unused]] const Field<T, dim> acceleration[],
-                                               const Field<T, dim> m[], Field<T, dim> r[])
+  static FATHOM_FLATTENED void
+  Call(const TimedPoint<dim, C> &at, const Field<T, dim> u[], [[maybe_unused]] const Field<T, dim> rate[],
+       [[maybe_unused]] const Field<T, dim> acceleration[], const Field<T, dim> m[], Field<T, dim> r[])
   {
     const std::conditional_t<timed, TimedPoint<dim, C>, Point<dim, C>> &point = at;
 
@@ -220,7 +219,8 @@ struct Evaluation {
     FATHOM_DEVICE_UNROLL
     for (int order = 0; order <= nRates; order++) {
       FATHOM_DEVICE_UNROLL
-      for (int k = 0; k < State::size; k++) u[order][k] = At(order ? points.rates[order - 1] : points.u, State::size, k);
+      for (int k = 0; k < State::size; k++)
+        u[order][k] = At(order ? points.rates[order - 1] : points.u, State::size, k);
     }
     FATHOM_DEVICE_UNROLL
     for (int k = 0; k < Parameter::size; k++) m[k] = At(points.m, Parameter::size, k);
@@ -258,7 +258,8 @@ struct Evaluation {
     point.label     = static_cast<int>(At(points.site, 2 * dim + 1, 2 * dim));
     for (int k = 0; k < dim; k++) point.x[k] = At(points.site, 2 * dim + 1, k);
     for (int k = 0; k < dim; k++) point.normal[k] = At(points.site, 2 * dim + 1, dim + k);
-    Caller<D, dim>::Call(point, u[0].components, u[nRates > 0].components, u[nRates].components, m.components, r.components);
+    Caller<D, dim>::Call(point, u[0].components, u[nRates > 0].components, u[nRates].components, m.components,
+                         r.components);
   }
 };
 
@@ -315,7 +316,8 @@ struct SecondDerivative {
 
       FATHOM_DEVICE_UNROLL
       for (int i = 0; i < rows; i++)
-        e.template Seed<rowsInParameter>(0, i, [i, first](auto &x, double seed) { x.d[i % step].value = i - i % step == first ? seed : 0; });
+        e.template Seed<rowsInParameter>(
+          0, i, [i, first](auto &x, double seed) { x.d[i % step].value = i - i % step == first ? seed : 0; });
       FATHOM_DEVICE_UNROLL
       for (int j = 0; j < columns; j++)
         e.template Seed<columnsInParameter>(1, j, [j](auto &x, double seed) { x.value.d[j] = seed; });
@@ -359,8 +361,8 @@ struct Tangent : D {
   }
 
   template <class T>
-  static FATHOM_FLATTENED void Call(const TimedPoint<dim> &point, const Field<T, dim> u[], const Field<T, dim> rate[], const Field<T, dim> acceleration[],
-                                                   const Field<T, dim> m[], Field<T, dim> r[])
+  static FATHOM_FLATTENED void Call(const TimedPoint<dim> &point, const Field<T, dim> u[], const Field<T, dim> rate[],
+                                    const Field<T, dim> acceleration[], const Field<T, dim> m[], Field<T, dim> r[])
   {
     using V                       = Dual<std::conditional_t<order == 2, Dual<T, 1>, T>, 1>;
     constexpr int               n = D::nConstants, nRates = Caller<D, dim>::nRates;
@@ -376,14 +378,15 @@ struct Tangent : D {
     }
     for (int a = 0; a < dim; a++) at.x[a] = point.x[a], at.normal[a] = point.normal[a];
     at.label     = point.label;
- at.cell = point.cell;
- at.time = point.time;
+    at.cell      = point.cell;
+    at.time      = point.time;
     at.auxiliary = point.auxiliary;
     at.constants = constants;
     for (int k = 0; k <= nRates; k++) Lift<D::nState>(k == 2 ? acceleration : k ? rate : u, state[k].components);
     Lift<D::nParameters>(m, parameter.components);
     Lift<D::nState>(r, result.components);
-    Caller<D, dim>::Call(at, state[0].components, state[nRates > 0].components, state[nRates].components, parameter.components, result.components);
+    Caller<D, dim>::Call(at, state[0].components, state[nRates > 0].components, state[nRates].components,
+                         parameter.components, result.components);
     for (int c = 0; c < D::nState; c++) {
       for (int a = -1; a < dim; a++) {
         const V &entry = a < 0 ? result.components[c].value : result.components[c].grad[a];
@@ -457,9 +460,9 @@ FathomDensity Description(const char name[])
   density.nParameters  = D::nParameters;
   density.nAuxiliary   = D::nAuxiliary;
   density.nConstants   = D::nConstants;
-  density.nRates = Caller<D, dim>::nRates;
- density.timed = static_cast<PetscBool>(Caller<D, dim>::timed);
- density.linear       = static_cast<PetscBool>(D::linear);
+  density.nRates       = Caller<D, dim>::nRates;
+  density.timed        = static_cast<PetscBool>(Caller<D, dim>::timed);
+  density.linear       = static_cast<PetscBool>(D::linear);
   density.displacement = static_cast<PetscBool>(D::displacement);
   density.defaults     = [](PetscReal constants[]) { return static_cast<PetscBool>(D::Defaults(constants)); };
   density.residual     = Launch<Residual<D, dim>>;

@@ -28,9 +28,9 @@ typedef struct _p_FathomExperiment *FathomExperiment;
 .seealso: `FathomExperimentSetType()`
 J*/
 typedef const char *FathomExperimentType;
-#define FATHOMEXPERIMENTSTEADY "steady"
+#define FATHOMEXPERIMENTSTEADY    "steady"
 #define FATHOMEXPERIMENTTRANSIENT "transient"
-#define FATHOMEXPERIMENTDIRECT "direct"
+#define FATHOMEXPERIMENTDIRECT    "direct"
 
 FATHOM_EXTERN PetscErrorCode FathomExperimentCreate(MPI_Comm comm, FathomPDE pde, FathomExperiment *experiment);
 FATHOM_EXTERN PetscErrorCode FathomExperimentRegister(const char name[], PetscErrorCode (*create)(FathomExperiment));

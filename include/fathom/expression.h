@@ -14,9 +14,8 @@ S*/
 typedef struct _n_FathomExpression *FathomExpression;
 
 FATHOM_EXTERN PetscErrorCode FathomExpressionCreate(DM mesh, const char text[], FathomExpression *expression);
-FATHOM_EXTERN PetscErrorCode FathomExpressionEvaluate(PETSC_UNUSED PetscInt dim, PetscReal time,
-                                                      const PetscReal x[], PetscInt nComponents, PetscScalar u[],
-                                                      void *ctx);
+FATHOM_EXTERN PetscErrorCode FathomExpressionEvaluate(PETSC_UNUSED PetscInt dim, PetscReal time, const PetscReal x[],
+                                                      PetscInt nComponents, PetscScalar u[], void *ctx);
 FATHOM_EXTERN PetscErrorCode FathomExpressionCheck(FathomExpression expression);
 FATHOM_EXTERN PetscErrorCode FathomExpressionDestroy(FathomExpression *expression);
 FATHOM_EXTERN PetscErrorCode FathomFieldFill(DM dm, const char text[], Vec v);

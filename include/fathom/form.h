@@ -71,8 +71,10 @@ FATHOM_EXTERN PetscErrorCode FathomFormIsTransient(FathomForm form, PetscBool *t
 FATHOM_EXTERN PetscErrorCode FathomFormSetTimes(FathomForm form, PetscInt n, const PetscReal times[]);
 FATHOM_EXTERN PetscErrorCode FathomFormGetTimes(FathomForm form, PetscInt *n, const PetscReal *times[]);
 FATHOM_EXTERN PetscErrorCode FathomFormSetScheme(FathomForm form, TSType type, PetscReal theta);
-FATHOM_EXTERN PetscErrorCode FathomFormSetConstantFunction(FathomForm form, PetscInt k, PetscInt i, PetscSimplePointFn *value, void *ctx);
-FATHOM_EXTERN PetscErrorCode FathomFormSetSourceFactor(FathomForm form, const char source[], PetscSimplePointFn *factor, void *ctx);
+FATHOM_EXTERN PetscErrorCode FathomFormSetConstantFunction(FathomForm form, PetscInt k, PetscInt i,
+                                                           PetscSimplePointFn *value, void *ctx);
+FATHOM_EXTERN PetscErrorCode FathomFormSetSourceFactor(FathomForm form, const char source[], PetscSimplePointFn *factor,
+                                                       void *ctx);
 
 /* Inputs that named parameters give */
 FATHOM_EXTERN PetscErrorCode FathomFormBindParameter(FathomForm form, PetscInt k, PetscInt i, const char name[]);

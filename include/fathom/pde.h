@@ -90,6 +90,7 @@ FATHOM_EXTERN PetscErrorCode FathomPDEApplyBlock(FathomPDE pde, const FathomPDEP
 /* For a form that is transient */
 FATHOM_EXTERN PetscErrorCode FathomPDESetInitialState(FathomPDE pde, Vec u, Vec rate);
 FATHOM_EXTERN PetscErrorCode FathomPDESetInitialSteady(FathomPDE pde, PetscBool steady);
-FATHOM_EXTERN PetscErrorCode FathomPDEBindInitialState(FathomPDE pde, const char *const state[], const char *const rate[]);
+FATHOM_EXTERN PetscErrorCode FathomPDEBindInitialState(FathomPDE pde, const char *const state[],
+                                                       const char *const rate[]);
 FATHOM_EXTERN PetscErrorCode FathomPDESetTrajectoryMemory(FathomPDE pde, PetscInt states, PetscReal MiB);
 FATHOM_EXTERN PetscErrorCode FathomPDESolveUntil(FathomPDE pde, Vec m, PetscReal time, Vec u, PetscBool *converged);

@@ -20,7 +20,7 @@ typedef struct {
   PetscBool  hasSigmas;  /* the same on all ranks */
   PetscInt  *sources;    /* by their numbers in the form; NULL for the first */
   PetscReal *references; /* like x: a value is less that at its reference, unless this is NaN; or NULL */
-  PetscReal *times; /* NULL for a steady equation */
+  PetscReal *times;      /* NULL for a steady equation */
 } FathomObservations;
 
 FATHOM_EXTERN PetscErrorCode FathomObservationsLoad(MPI_Comm comm, const char path[], PetscInt dim,

@@ -9,8 +9,9 @@ PetscErrorCode FormBind(FathomForm form, const FathomBinding *given)
   PetscFunctionBegin;
   FormCheckNotSetUp(form);
   for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings && !given->groups.label; b++)
-    PetscCheck((b->kind != given->kind && !(BindsConstant(b) && BindsConstant(given))) || b->owner != given->owner || b->index != given->index, form->hdr.comm,
-               PETSC_ERR_ARG_INCOMP, "One input cannot be both %s and %s", b->name, given->name);
+    PetscCheck((b->kind != given->kind && !(BindsConstant(b) && BindsConstant(given))) || b->owner != given->owner ||
+                 b->index != given->index,
+               form->hdr.comm, PETSC_ERR_ARG_INCOMP, "One input cannot be both %s and %s", b->name, given->name);
   PetscCall(PetscRealloc((form->nBindings + 1) * sizeof(FathomBinding), &form->bindings));
   binding  = &form->bindings[form->nBindings++];
   *binding = (FathomBinding){.kind     = given->kind,
@@ -140,7 +141,8 @@ PetscErrorCode FormCheckBindings(FathomForm form)
     PetscCheck(b->index < n, form->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
                "The density %s has %" PetscInt_FMT " %s, so %s is one too many", density->name, n,
                constant ? "constants" : "parameters", b->name);
-    PetscCheck(b->kind != FATHOM_BINDS_CONSTANT || (density->tangent && integral->nConstants <= n), form->hdr.comm, PETSC_ERR_SUP,
+    PetscCheck(b->kind != FATHOM_BINDS_CONSTANT || (density->tangent && integral->nConstants <= n), form->hdr.comm,
+               PETSC_ERR_SUP,
                "The constant %s cannot be unknown: the density %s must set differentiable = true, take a Point<dim, "
                "C>, and be given no more than its nConstants",
                b->name, density->name);
@@ -173,7 +175,7 @@ PetscBool FormActs(FathomForm form, const FathomIntegral *integral)
       return PETSC_FALSE;
   }
   if (form->timedOnly && !FormIsTimed(form, integral)) return PETSC_FALSE;
-return (PetscBool)(integral->source < 0 || integral->source == form->source);
+  return (PetscBool)(integral->source < 0 || integral->source == form->source);
 }
 
 PetscErrorCode FormAssignSlots(FathomForm form, const FathomNames *defaults, PetscInt *n, const char **names[])

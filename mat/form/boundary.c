@@ -112,7 +112,8 @@ static PetscErrorCode MarkEntries(DM dm, const FathomGroups *groups, PetscBT mar
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Evaluate(FathomForm form, const FathomBinding *binding, const FathomDofPlace *place, PetscReal time, PetscScalar work[], PetscReal *value)
+static PetscErrorCode Evaluate(FathomForm form, const FathomBinding *binding, const FathomDofPlace *place,
+                               PetscReal time, PetscScalar work[], PetscReal *value)
 {
   const FathomElement *element = &form->fields[FATHOM_STATE].space->element;
 
@@ -177,16 +178,21 @@ static PetscErrorCode ListConditions(FathomForm form)
     PetscInt                nIds, nComponents;
     void                   *ctx;
 
-    PetscCall(PetscDSGetBoundary(ds, k, NULL, &type, NULL, &label, &nIds, &ids, NULL, &nComponents, &components, &function, NULL, &ctx));
+    PetscCall(PetscDSGetBoundary(ds, k, NULL, &type, NULL, &label, &nIds, &ids, NULL, &nComponents, &components,
+                                 &function, NULL, &ctx));
     if (!(type & DM_BC_ESSENTIAL)) continue;
-    PetscCheck(type == DM_BC_ESSENTIAL, form->hdr.comm, PETSC_ERR_SUP, "An equation in time takes Dirichlet conditions of the type DM_BC_ESSENTIAL alone");
+    PetscCheck(type == DM_BC_ESSENTIAL, form->hdr.comm, PETSC_ERR_SUP,
+               "An equation in time takes Dirichlet conditions of the type DM_BC_ESSENTIAL alone");
     PetscCall(PetscObjectGetName((PetscObject)label, &name));
     for (PetscInt c = 0; c < PetscMax(nComponents, 1); c++) {
       FathomBinding *condition;
 
       PetscCall(PetscRealloc((form->nConditions + 1) * sizeof(FathomBinding), &form->conditions));
       condition  = &form->conditions[form->nConditions++];
-      *condition = (FathomBinding){.name = "The DM", .index = nComponents > 0 ? components[c] : -1, .function = (PetscSimplePointFn *)function, .ctx = ctx};
+      *condition = (FathomBinding){.name     = "The DM",
+                                   .index    = nComponents > 0 ? components[c] : -1,
+                                   .function = (PetscSimplePointFn *)function,
+                                   .ctx      = ctx};
       PetscCall(GroupsSet(name, nIds, ids, &condition->groups));
     }
   }
@@ -268,7 +274,8 @@ static PetscErrorCode Apply(FathomForm form, const FathomBinding *b, int order, 
     for (PetscInt i = 0; i < b->nDofs && weight != 0; i++) {
       PetscReal value = 0;
 
-      PetscCall(Evaluate(form, b, &form->places[b->dofs[i]], instant->nTimes ? instant->times[j] : instant->time, work, &value));
+      PetscCall(Evaluate(form, b, &form->places[b->dofs[i]], instant->nTimes ? instant->times[j] : instant->time, work,
+                         &value));
       values[b->dofs[i]] += weight * (value - b->values[i]);
     }
   }
@@ -276,19 +283,22 @@ static PetscErrorCode Apply(FathomForm form, const FathomBinding *b, int order, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const PetscReal scalars[], int order, PetscReal values[])
+PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const PetscReal scalars[], int order,
+                                   PetscReal values[])
 {
   const PetscInt n = form->fields[FATHOM_STATE].space->nConstrained;
 
   PetscFunctionBegin;
   if (source < 0 || order) PetscCall(PetscArrayzero(values, n));
   else PetscCall(form->fixed ? PetscArraycpy(values, form->fixed, n) : GetFixedValues(form, values));
-  for (PetscInt k = 0; k < form->nConditions && source >= 0 && form->movingBoundary; k++) PetscCall(Apply(form, &form->conditions[k], order, values));
+  for (PetscInt k = 0; k < form->nConditions && source >= 0 && form->movingBoundary; k++)
+    PetscCall(Apply(form, &form->conditions[k], order, values));
   for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
     if (b->kind == FATHOM_BINDS_VALUES && b->owner == source) PetscCall(Apply(form, b, order, values));
   }
   for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
-    for (PetscInt i = 0; i < b->nDofs && b->kind == FATHOM_BINDS_BOUNDARY; i++) values[b->dofs[i]] = scalars && !order ? scalars[b->scalar] : 0;
+    for (PetscInt i = 0; i < b->nDofs && b->kind == FATHOM_BINDS_BOUNDARY; i++)
+      values[b->dofs[i]] = scalars && !order ? scalars[b->scalar] : 0;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

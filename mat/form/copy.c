@@ -40,8 +40,8 @@ static PetscErrorCode Copy(FathomForm form, DM state, DM parameter, PetscBool wi
   PetscCall(DMGetDimension(state, &dim));
   PetscCall(RowsCopy(form->hdr.comm, PETSC_FALSE, dim, &form->poles.rows, &copy->poles.rows));
   copy->poles.present = form->poles.present;
-  copy->slotted = form->slotted;
-PetscCall(StepsCopy(&form->steps, &copy->steps));
+  copy->slotted       = form->slotted;
+  PetscCall(StepsCopy(&form->steps, &copy->steps));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -41,14 +41,17 @@ static PetscErrorCode GetFields(FathomForm form, PetscBool withAdjoint, const Ve
   PetscCall(FormLoadBoundary(form));
   for (PetscInt k = 0; k < form->steps.nRates; k++) {
     PetscCall(CheckVec(form, FATHOM_STATE, given[FATHOM_STATE], names[FATHOM_STATE]));
-    PetscCall(VecCombine_Internal(form->rates[k], 2, (PetscReal[]){form->instant.shifts[k], 1}, (Vec[]){given[FATHOM_STATE], form->past[k]}));
+    PetscCall(VecCombine_Internal(form->rates[k], 2, (PetscReal[]){form->instant.shifts[k], 1},
+                                  (Vec[]){given[FATHOM_STATE], form->past[k]}));
   }
   for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
     const FathomGhosted *field = &form->fields[f];
     Vec                  x;
 
     if (!field->space || (f == FATHOM_ADJOINT && !withAdjoint)) continue;
-    x = f < FATHOM_RATE ? given[f] : f < FATHOM_AUXILIARY ? form->rates[f - FATHOM_RATE] : form->auxiliary[f - FATHOM_AUXILIARY];
+    x = f < FATHOM_RATE        ? given[f]
+        : f < FATHOM_AUXILIARY ? form->rates[f - FATHOM_RATE]
+                               : form->auxiliary[f - FATHOM_AUXILIARY];
     PetscCall(CheckVec(form, f, x, names[PetscMin(f, FATHOM_AUXILIARY)]));
     PetscCall(VecGetView_Internal(x, FATHOM_READ, &fields->views[f]));
     fields->owned[f] = fields->views[f].values;
@@ -227,7 +230,8 @@ static PetscBool HasBlock(FathomForm form, const FathomDensity *density, FathomB
   for (int k = 0; k < nInState; k++) {
     if (form->by[k] != FATHOM_BY_VALUE && (PetscInt)form->by[k] > density->nRates) return PETSC_FALSE;
   }
-  return (PetscBool)(BlockColumns(block) == FATHOM_PARAMETER ? density->nParameters > 0 : block != FATHOM_BLOCK_WUU || !density->linear);
+  return (PetscBool)(BlockColumns(block) == FATHOM_PARAMETER ? density->nParameters > 0
+                                                             : block != FATHOM_BLOCK_WUU || !density->linear);
 }
 
 /* Computes the D of each term of a MATELEMENT or, given an assembly, adds the terms to that. */
@@ -248,8 +252,7 @@ static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec ve
     const FathomTensor    tensor   = assembly ? NULL : ((Mat_Element *)A->data)->terms[t].tensor;
     unsigned              found    = 0;
 
-    if ((!FormActs(form, integral) && !(checks && integral->source >= 0)) ||
-        !HasBlock(form, density, block)) {
+    if ((!FormActs(form, integral) && !(checks && integral->source >= 0)) || !HasBlock(form, density, block)) {
       if (tensor) PetscCall(TensorSetStructure(tensor, found));
     } else if (tensor) PetscCall(FormLinearize(form, &form->terms[t], block, fields.owned, tensor, &found));
     else PetscCall(FormAssemble(form, &form->terms[t], block, fields.owned, assembly, &found));

@@ -225,7 +225,7 @@ PetscErrorCode FathomFormSetFromOptions(FathomForm form)
   PetscOptionsEnd();
   PetscCall(PetscOptionsHasName(form->hdr.options, form->hdr.prefix, "-source_file", &hasFile));
   PetscCheck(path[0] || !hasFile, form->hdr.comm, PETSC_ERR_USER_INPUT, "-source_file needs a path");
-  
+
   if (hasName) {
     PetscCall(FathomDensityFind(name, &density));
     PetscCall(FathomFormSetDensity(form, density));
@@ -304,7 +304,7 @@ PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
       names[PetscMin(f, FATHOM_AUXILIARY)], space->element.degree, space->element.nComponents, space->layout->N));
   }
   if (form->transient) PetscCall(StepsView(&form->steps, viewer));
- if (form->sources.n) PetscCall(PetscViewerASCIIPrintf(viewer, "  sources: %s\n", NamesList(&form->sources).text));
+  if (form->sources.n) PetscCall(PetscViewerASCIIPrintf(viewer, "  sources: %s\n", NamesList(&form->sources).text));
   if (form->assemblyPrecision == FATHOM_PRECISION_SINGLE)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  cells' matrices for aijsingle in single precision\n"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  quadrature of degree %" PetscInt_FMT " on each %s\n",
@@ -338,7 +338,7 @@ PetscErrorCode FathomFormDestroy(FathomForm *form)
   for (int k = 0; k < FATHOM_MAX_AUXILIARY; k++) PetscCall(VecDestroy(&(*form)->auxiliary[k]));
   PetscCall(FormDropBindings(*form));
   PetscCall(FormResetPoles(*form));
-PetscCall(StepsReset(&(*form)->steps));
+  PetscCall(StepsReset(&(*form)->steps));
   PetscCall(FathomObservationsReset(&(*form)->poles.rows));
   PetscCall(NamesReset(&(*form)->sources));
   PetscCall(GroupsReset(&(*form)->within));

@@ -16,9 +16,9 @@ enum {
   FATHOM_STATE,
   FATHOM_PARAMETER,
   FATHOM_ADJOINT,
-FATHOM_RATE,
-FATHOM_ACCELERATION,
-FATHOM_AUXILIARY,
+  FATHOM_RATE,
+  FATHOM_ACCELERATION,
+  FATHOM_AUXILIARY,
   FATHOM_NUM_FIELDS = FATHOM_AUXILIARY + FATHOM_MAX_AUXILIARY
 };
 
@@ -61,9 +61,9 @@ typedef enum {
   FATHOM_BINDS_PARAMETER,
   FATHOM_BINDS_CONSTANT,
   FATHOM_BINDS_SCALE,
-FATHOM_BINDS_COURSE, /* a constant that follows a function of time */
-FATHOM_BINDS_FACTOR, /* the same for the rates of a source, or of all with the owner -1 */
-FATHOM_BINDS_BOUNDARY,
+  FATHOM_BINDS_COURSE, /* a constant that follows a function of time */
+  FATHOM_BINDS_FACTOR, /* the same for the rates of a source, or of all with the owner -1 */
+  FATHOM_BINDS_BOUNDARY,
   FATHOM_BINDS_VALUES
 } FathomBindingKind;
 
@@ -78,9 +78,9 @@ typedef struct {
   PetscSimplePointFn *function;
   void               *ctx;
   /* From the set-up: the constrained dofs that it sets, and the function's values there at the start */
- PetscInt nDofs, *dofs;
- PetscReal *values;
- PetscBool varies; /* in time, on this rank */
+  PetscInt   nDofs, *dofs;
+  PetscReal *values;
+  PetscBool  varies; /* in time, on this rank */
 } FathomBinding;
 
 static inline PetscBool BindsConstant(const FathomBinding *binding)
@@ -93,8 +93,8 @@ typedef struct {
   FathomObservations rows;    /* as this rank gave them, with the rates as values; a time is NaN for all times */
   PetscBool          present; /* on some rank */
   Mat                weights; /* made when first needed, as are the rest */
-  Vec rates, sources, work;
- Vec from, until; /* when each rate holds; NULL if all do throughout */
+  Vec                rates, sources, work;
+  Vec                from, until; /* when each rate holds; NULL if all do throughout */
 } FathomPoles;
 
 /* The form on the space without Dirichlet conditions, in which reactions and boundary values are entries like others. */
@@ -131,10 +131,10 @@ struct _p_FathomForm {
   PetscReal *values;     /* of the scalars */
   PetscInt   tangent[2]; /* the scalars in which it is differentiated, or -1 */
 
-  FathomInstant   instant;
-  Vec             past[FATHOM_ORDERS - 1]; /* borrowed: what the rates have beside their shifts times u; NULL for zero */
-  FathomVariation by[2];                   /* of a block's first derivative in the state, and its second */
-  PetscBool       timedOnly;               /* the densities that are the same at all times are left out */
+  FathomInstant instant;
+  Vec           past[FATHOM_ORDERS - 1]; /* borrowed: what the rates have beside their shifts times u; NULL for zero */
+  FathomVariation by[2];                 /* of a block's first derivative in the state, and its second */
+  PetscBool       timedOnly;             /* the densities that are the same at all times are left out */
 
   /* From the set-up */
   PetscBool       transient, movingBoundary;
@@ -142,7 +142,7 @@ struct _p_FathomForm {
   PetscInt        nConditions;
   FathomBinding  *conditions; /* those of the DM, if they may depend on time */
   FathomDofPlace *places;     /* [constrained dof], if they do */
-  PetscReal *fixed; /* [constrained dof]: the values of the DM's conditions; NULL unless others replace them */
+  PetscReal      *fixed; /* [constrained dof]: the values of the DM's conditions; NULL unless others replace them */
   PetscBool       boundaryStale, loadsChecked;
   FathomOpenForm  open;
   PetscBool       ready;

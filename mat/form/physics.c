@@ -212,7 +212,8 @@ PetscErrorCode FormDescribe(FathomForm form, FathomDensityFn *describe, PetscInt
 }
 
 /* Puts in the functions of time, the scalars and, after the constants, the directions of their derivatives. */
-static PetscErrorCode Substitute(FathomForm form, const FathomIntegral *integral, PetscInt n, PetscReal constants[], PetscBool *complete)
+static PetscErrorCode Substitute(FathomForm form, const FathomIntegral *integral, PetscInt n, PetscReal constants[],
+                                 PetscBool *complete)
 {
   PetscInt nKnown = integral->nConstants;
 
@@ -222,7 +223,8 @@ static PetscErrorCode Substitute(FathomForm form, const FathomIntegral *integral
     nKnown += b->index >= integral->nConstants;
     if (b->function) PetscCall(FormEvaluateCourse(form, b, &constants[b->index]));
     else constants[b->index] = form->values[b->scalar];
-    for (int order = 0; order < 2 && !b->function; order++) constants[(order + 1) * n + b->index] = b->scalar == form->tangent[order];
+    for (int order = 0; order < 2 && !b->function; order++)
+      constants[(order + 1) * n + b->index] = b->scalar == form->tangent[order];
   }
   if (nKnown >= n) *complete = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -139,8 +139,8 @@ PetscErrorCode Interpolate(const FathomChunk *chunk)
   FathomBasis          bases[1 + FATHOM_NUM_FIELDS] = {geometry->basis};
   int                  perCell = ThreadsPerCell(geometry->basis), nBases = 1;
 
-  const int skipped[] = {0, static_cast<int>(chunk->term->integral->firstParameter), 0, 0, 0,
-                         static_cast<int>(chunk->term->integral->firstAuxiliary)};
+  const int skipped[] = {0, static_cast<int>(chunk->term->integral->firstParameter), 0, 0,
+                         0, static_cast<int>(chunk->term->integral->firstAuxiliary)};
 
   kernel.chunk     = chunk->arrays;
   kernel.shape     = geometry->basis;

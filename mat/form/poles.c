@@ -48,16 +48,18 @@ static void FollowPlace(FathomForm form, const Switch switches[], size_t n, Pets
     if (k) until[switches[k - 1].row] = time;
     if (PetscAbsReal(jump) > largeJump * largest) StepsRestartAt(&form->steps, time);
     if (k && time == switches[k - 1].key[TIME])
-      (void)snprintf(fault, FATHOM_MESSAGE_LENGTH, "The source %s has two rates for one place at the time %.10g; a rate holds from its time until the next",
-                     form->sources.names[(PetscInt)switches[k].key[0]], (double)time);
+      (void)snprintf(
+        fault, FATHOM_MESSAGE_LENGTH,
+        "The source %s has two rates for one place at the time %.10g; a rate holds from its time until the next",
+        form->sources.names[(PetscInt)switches[k].key[0]], (double)time);
   }
 }
 
 /* A rate holds until the next at its place. Those without a time begin at the start. */
 static PetscErrorCode SetUpTimes(FathomForm form)
 {
-  FathomPoles              *poles = &form->poles;
-  const FathomObservations *rows  = &poles->rows;
+  FathomPoles              *poles                        = &form->poles;
+  const FathomObservations *rows                         = &poles->rows;
   char                      fault[FATHOM_MESSAGE_LENGTH] = "";
   PetscReal                *from, *until;
   Switch                   *switches;
@@ -79,7 +81,8 @@ static PetscErrorCode SetUpTimes(FathomForm form)
     while (end < n && !CompareKeys(&switches[first], &switches[end], TIME)) end++;
     FollowPlace(form, switches + first, end - first, until, fault);
   }
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, form->steps.restarts, form->steps.n + 1, MPI_UNSIGNED_CHAR, MPI_MAX, form->hdr.comm));
+  PetscCallMPI(
+    MPIU_Allreduce(MPI_IN_PLACE, form->steps.restarts, form->steps.n + 1, MPI_UNSIGNED_CHAR, MPI_MAX, form->hdr.comm));
   PetscCall(FathomPointsCreateVec(poles->weights, rows->n, from, &poles->from));
   PetscCall(FathomPointsCreateVec(poles->weights, rows->n, until, &poles->until));
   PetscCall(PetscFree3(from, until, switches));
@@ -95,7 +98,8 @@ PetscErrorCode FormSetUpPoles(FathomForm form)
 
   PetscFunctionBegin;
   if (poles->present && !poles->weights) {
-    PetscCall(FathomPointsCreateInterpolation(form->state, rows->n, rows->x, rows->components, NULL, &poles->weights, NULL));
+    PetscCall(
+      FathomPointsCreateInterpolation(form->state, rows->n, rows->x, rows->components, NULL, &poles->weights, NULL));
     PetscCall(FathomPointsCreateVec(poles->weights, rows->n, rows->values, &poles->rates));
     PetscCall(PetscMalloc1(rows->n, &sources));
     for (PetscInt i = 0; i < rows->n; i++) sources[i] = (PetscReal)rows->sources[i];
@@ -119,7 +123,8 @@ static PetscReal Share(const FathomInstant *instant, PetscReal from, PetscReal u
   if (!instant->nTimes) return from < instant->time && until >= instant->time;
   if (from <= times[0] && until >= times[instant->nTimes - 1]) return 1;
   for (int j = 1; j < instant->nTimes; j++)
-    share += instant->weights[1][j] * (PetscClipInterval(times[j], from, until) - PetscClipInterval(times[0], from, until));
+    share +=
+      instant->weights[1][j] * (PetscClipInterval(times[j], from, until) - PetscClipInterval(times[0], from, until));
   return share;
 }
 

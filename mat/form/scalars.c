@@ -8,10 +8,10 @@
 
 /* A form at a point, with the matrix that was last made for each block. */
 typedef struct {
-  FathomForm original, form; /* the second is the first, or on its open space */
-  Vec u, m, p, past[FATHOM_ORDERS - 1];
- FathomVariation by; /* the original's */
- Mat blocks[FATHOM_BLOCK_WMM + 1];
+  FathomForm      original, form; /* the second is the first, or on its open space */
+  Vec             u, m, p, past[FATHOM_ORDERS - 1];
+  FathomVariation by; /* the original's */
+  Mat             blocks[FATHOM_BLOCK_WMM + 1];
 } Site;
 
 PetscBool FormHasUnknownBoundary(FathomForm form)
@@ -72,7 +72,7 @@ static PetscErrorCode Enter(FathomForm original, FathomForm form, Vec u, Vec m, 
   }
   if (form == original) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(AddBoundary(original, -1, 0, 1, site->u));
-PetscCall(FollowTime(site));
+  PetscCall(FollowTime(site));
   if (form->sources.n) PetscCall(FathomFormSelectSource(form, original->source));
   if (form->scalars.n) PetscCall(FormSetScalars(form, original->values));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -103,11 +103,12 @@ static PetscErrorCode Residual(Site *site, PetscInt first, PetscInt second, Vec 
 }
 
 /* Adds to y a product with a block, or with its derivative in a constant. W_uu has its columns in U alone. */
-static PetscErrorCode AddProduct(Site *site, FathomBlock block, FathomVariation by, PetscInt scalar, PetscBool transpose, Vec x, Vec y)
+static PetscErrorCode AddProduct(Site *site, FathomBlock block, FathomVariation by, PetscInt scalar,
+                                 PetscBool transpose, Vec x, Vec y)
 {
   const FathomVariation second = site->form->by[1];
-Mat *A = &site->blocks[block];
-  Vec  product;
+  Mat                  *A      = &site->blocks[block];
+  Vec                   product;
 
   PetscFunctionBegin;
   if (!y) PetscFunctionReturn(PETSC_SUCCESS);
@@ -246,10 +247,12 @@ PetscErrorCode FormAddTested(FathomForm form, const FathomTested *tested, Vec u,
     PetscCall(AddAlongBoundary(&site, g, 1, slope->inScalars));
     for (int order = 0; order <= open->steps.nRates; order++) {
       if (open->steps.nRates) PetscCall(VecZeroEntries(g));
-      if (open->steps.nRates) PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, (FathomVariation)order, -1, PETSC_TRUE, tested->test, g));
+      if (open->steps.nRates)
+        PetscCall(AddProduct(&site, FATHOM_BLOCK_JACOBIAN, (FathomVariation)order, -1, PETSC_TRUE, tested->test, g));
       PetscCall(MatMultTransposeAdd(form->open.embedding, g, slope->inState[order], slope->inState[order]));
     }
-    if (open->parameter) PetscCall(AddProduct(&site, FATHOM_BLOCK_C, FATHOM_BY_VALUE, -1, PETSC_TRUE, tested->test, slope->inParameter));
+    if (open->parameter)
+      PetscCall(AddProduct(&site, FATHOM_BLOCK_C, FATHOM_BY_VALUE, -1, PETSC_TRUE, tested->test, slope->inParameter));
     PetscCall(VecDestroy(&g));
   }
   for (PetscInt k = 0; k < open->scalars.n && slope->inState[0]; k++) {

@@ -23,8 +23,8 @@ typedef struct {
 /* A number with its partial derivatives. They are wanted unless the first is NULL. */
 typedef struct {
   PetscReal  value;
-  Vec inState[FATHOM_ORDERS], inParameter; /* in a step, by the orders that the form has */
- PetscReal *inScalars;
+  Vec        inState[FATHOM_ORDERS], inParameter; /* in a step, by the orders that the form has */
+  PetscReal *inScalars;
 } FathomSlope;
 
 /* The integral of a component of the state over cells or faces. */

@@ -137,7 +137,7 @@ PetscErrorCode FormReset(FathomForm form)
   PetscCall(PetscFree(form->terms));
   for (int f = 0; f < FATHOM_NUM_FIELDS; f++) PetscCall(GhostedReset(&form->fields[f]));
   for (int k = 0; k < FATHOM_ORDERS - 1; k++) PetscCall(VecDestroy(&form->rates[k]));
-PetscCall(VecDestroy(&form->boundary));
+  PetscCall(VecDestroy(&form->boundary));
   PetscCall(FormResetBoundary(form));
   PetscCall(FormResetOpen(form));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -184,7 +184,7 @@ PetscErrorCode FathomFormSetUp(FathomForm form)
   }
   PetscCall(FormCheckBindings(form));
   PetscCall(FormSetUpBoundary(form));
-PetscCall(FormCheckCourses(form));
+  PetscCall(FormCheckCourses(form));
   degree = form->fields[FATHOM_STATE].space->element.degree;
   if (nParameters) degree = PetscMax(degree, form->fields[FATHOM_PARAMETER].space->element.degree);
   if (form->quadratureDegree == PETSC_DETERMINE)

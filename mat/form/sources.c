@@ -25,11 +25,11 @@ static PetscErrorCode AppendPoles(FathomForm form, const FathomObservations *row
   PetscCall(PetscRealloc(n * sizeof(PetscReal), &all->values));
   PetscCall(PetscRealloc(n * sizeof(PetscInt), &all->components));
   PetscCall(PetscRealloc(n * sizeof(PetscInt), &all->sources));
-PetscCall(PetscRealloc(n * sizeof(PetscReal), &all->times));
+  PetscCall(PetscRealloc(n * sizeof(PetscReal), &all->times));
   for (PetscInt i = 0; i < rows->n; i++, all->n++) {
     PetscCall(PetscArraycpy(&all->x[(size_t)all->n * dim], &rows->x[(size_t)i * dim], dim));
-    all->values[all->n] = rows->values[i];
-all->times[all->n] = rows->times ? rows->times[i] : NAN;
+    all->values[all->n]     = rows->values[i];
+    all->times[all->n]      = rows->times ? rows->times[i] : NAN;
     all->components[all->n] = rows->components ? rows->components[i] : 0;
     all->sources[all->n]    = rows->sources ? rows->sources[i] : source;
   }
@@ -109,9 +109,9 @@ PetscErrorCode FathomFormAddPointSources(FathomForm form, const char source[], P
 @*/
 PetscErrorCode FathomFormLoadSources(FathomForm form, const char path[])
 {
-  FathomTableUse use = {.kind = FATHOM_TABLE_SOURCES, .span = {-INFINITY, INFINITY}};
-FathomObservations rows;
- char prefix[PETSC_MAX_OPTION_NAME];
+  FathomTableUse     use = {.kind = FATHOM_TABLE_SOURCES, .span = {-INFINITY, INFINITY}};
+  FathomObservations rows;
+  char               prefix[PETSC_MAX_OPTION_NAME];
   PetscBool          named;
   PetscInt           s = 0;
 
@@ -120,8 +120,8 @@ FathomObservations rows;
   FormCheckHasDMs(form);
   PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "%ssource_", form->hdr.prefix ? form->hdr.prefix : ""));
   PetscCall(FormSetUpSteps(form, &use.timed));
-use.sources = &form->sources;
-PetscCall(RowsLoad(form->state, use, path, prefix, NULL, &rows));
+  use.sources = &form->sources;
+  PetscCall(RowsLoad(form->state, use, path, prefix, NULL, &rows));
   PetscCall(LocateCheckFile(form->state, rows.n, rows.x, path));
   named = (PetscBool)(rows.sources != NULL);
   PetscCallMPI(MPI_Bcast(&named, 1, MPI_C_BOOL, 0, form->hdr.comm));
@@ -287,7 +287,8 @@ PetscErrorCode FathomFormSelectSource(FathomForm form, PetscInt source)
 
 .seealso: `FathomObservationsLoadColumns()`, `FathomMisfitSetObservations()`, `FathomPredictionSetPoints()`
 @*/
-PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], const char prefix[], PetscBool withValues, FathomObservations *observations)
+PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], const char prefix[], PetscBool withValues,
+                                          FathomObservations *observations)
 {
   FathomTableUse use = {.kind = withValues ? FATHOM_TABLE_DATA : FATHOM_TABLE_PLACES};
 

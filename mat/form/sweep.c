@@ -44,20 +44,23 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
   const FathomDensity *density = &term->integral->density;
   const FathomSpace    state   = form->fields[FATHOM_STATE].space;
   const int            dim = term->geometry->basis.dim, nPoints = term->geometry->basis.nPoints;
-  const int nRates = (int)density->nRates, nState = (int)density->nState, jet = 1 + dim;
-  size_t perBatch = 0;
+  const int            nRates = (int)density->nRates, nState = (int)density->nState, jet = 1 + dim;
+  size_t               perBatch = 0;
   double              *next;
 
   PetscFunctionBegin;
   PetscCall(ScheduleUpdate(term->geometry, state, state, &term->schedule));
-  *chunk = (FathomChunk){.form   = form,
-                         .term   = term,
-                         .fields = fields,
-                         .length = term->geometry->nBatches,
-                         .arrays = {.nPoints = nPoints, .nOutputs = nOutputs},
-                         .nRead   = {nState, (int)density->nParameters, withAdjoint ? nState : 0, nRates > 0 ? nState : 0, nRates > 1 ? nState : 0, (int)density->nAuxiliary}};
-  double **arrays[5 + FATHOM_AUXILIARY + 1] = {&chunk->arrays.maps, &chunk->arrays.site, &chunk->arrays.out, &chunk->tensor, &chunk->narrow};
-  int      sizes[5 + FATHOM_AUXILIARY + 1]  = {dim * dim + 1, 2 * dim + 1, nOutputs, withTensor ? nOutputs : 0, IsNarrow(form, density) ? nOutputs : 0};
+  *chunk                                    = (FathomChunk){.form   = form,
+                                                            .term   = term,
+                                                            .fields = fields,
+                                                            .length = term->geometry->nBatches,
+                                                            .arrays = {.nPoints = nPoints, .nOutputs = nOutputs},
+                                                            .nRead = {nState, (int)density->nParameters, withAdjoint ? nState : 0, nRates > 0 ? nState : 0,
+                                   nRates > 1 ? nState : 0, (int)density->nAuxiliary}};
+  double **arrays[5 + FATHOM_AUXILIARY + 1] = {&chunk->arrays.maps, &chunk->arrays.site, &chunk->arrays.out,
+                                               &chunk->tensor, &chunk->narrow};
+  int      sizes[5 + FATHOM_AUXILIARY + 1]  = {dim * dim + 1, 2 * dim + 1, nOutputs, withTensor ? nOutputs : 0,
+                                         IsNarrow(form, density) ? nOutputs : 0};
 
   for (int f = 0; f <= FATHOM_AUXILIARY; f++) {
     arrays[5 + f] = &chunk->inputs[f];
@@ -78,27 +81,32 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
 /* Moves the chunk to the slots from `first` on, and gives the density's input there. */
 static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoints *points)
 {
-  const FathomForm form = chunk->form;
-const FathomElement *element = &form->fields[FATHOM_STATE].space->element;
-FathomChunkArrays *arrays = &chunk->arrays;
+  const FathomForm     form    = chunk->form;
+  const FathomElement *element = &form->fields[FATHOM_STATE].space->element;
+  FathomChunkArrays   *arrays  = &chunk->arrays;
 
   PetscFunctionBegin;
   arrays->first = first;
   arrays->end   = first + PetscMin(chunk->length, chunk->term->geometry->nBatches - first);
-  *points       = (FathomDensityPoints){.n         = (PetscCount)(arrays->end - first) * arrays->nPoints * FATHOM_BATCH,
-                                        .width     = FATHOM_BATCH,
-                                        .constants = chunk->term->integral->kernelConstants,
-                                        .site      = arrays->site,
-                                        .u         = chunk->inputs[FATHOM_STATE],
-                                        .m         = chunk->inputs[FATHOM_PARAMETER],
-                                        .p         = chunk->inputs[FATHOM_ADJOINT],
-                                        .auxiliary = chunk->inputs[FATHOM_AUXILIARY],
-                                        .rates = {chunk->inputs[FATHOM_RATE], chunk->inputs[FATHOM_ACCELERATION]},
-  .maps = arrays->maps, .out = arrays->out, .time = form->instant.time, .degree = (int)element->degree,
-  .simplex = (PetscBool)(DMPolytopeTypeGetNumVertices(element->shape) == element->dim + 1)};
+  *points =
+    (FathomDensityPoints){.n         = (PetscCount)(arrays->end - first) * arrays->nPoints * FATHOM_BATCH,
+                          .width     = FATHOM_BATCH,
+                          .constants = chunk->term->integral->kernelConstants,
+                          .site      = arrays->site,
+                          .u         = chunk->inputs[FATHOM_STATE],
+                          .m         = chunk->inputs[FATHOM_PARAMETER],
+                          .p         = chunk->inputs[FATHOM_ADJOINT],
+                          .auxiliary = chunk->inputs[FATHOM_AUXILIARY],
+                          .rates     = {chunk->inputs[FATHOM_RATE], chunk->inputs[FATHOM_ACCELERATION]},
+                          .maps      = arrays->maps,
+                          .out       = arrays->out,
+                          .time      = form->instant.time,
+                          .degree    = (int)element->degree,
+                          .simplex   = (PetscBool)(DMPolytopeTypeGetNumVertices(element->shape) == element->dim + 1)};
   for (int k = 0; k < 2; k++) {
     points->seeds[k][form->by[k] % FATHOM_BY_VALUE] = 1;
-    for (int order = 1; order < FATHOM_ORDERS && form->by[k] == FATHOM_BY_STAGE; order++) points->seeds[k][order] = form->instant.shifts[order - 1];
+    for (int order = 1; order < FATHOM_ORDERS && form->by[k] == FATHOM_BY_STAGE; order++)
+      points->seeds[k][order] = form->instant.shifts[order - 1];
   }
   PetscCall(ChunkInterpolate(chunk));
   PetscFunctionReturn(PETSC_SUCCESS);

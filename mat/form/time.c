@@ -189,15 +189,22 @@ PetscErrorCode FathomFormSetScheme(FathomForm form, TSType type, PetscReal theta
 
 .seealso: `FathomFormSetSourceFactor()`, `FathomExpressionEvaluate()`, `FathomFormSetTimes()`
 @*/
-PetscErrorCode FathomFormSetConstantFunction(FathomForm form, PetscInt k, PetscInt i, PetscSimplePointFn *value, void *ctx)
+PetscErrorCode FathomFormSetConstantFunction(FathomForm form, PetscInt k, PetscInt i, PetscSimplePointFn *value,
+                                             void *ctx)
 {
   FathomIntegral *integral;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
   PetscCall(FormGetIntegral(form, k, &integral));
-  PetscCheck(i >= 0 && value, form->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, "Give a constant, counted from 0, and a function");
-  PetscCall(FormBind(form, &(FathomBinding){.kind = FATHOM_BINDS_COURSE, .name = "a function of time", .owner = k + 1, .index = i, .function = value, .ctx = ctx}));
+  PetscCheck(i >= 0 && value, form->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "Give a constant, counted from 0, and a function");
+  PetscCall(FormBind(form, &(FathomBinding){.kind     = FATHOM_BINDS_COURSE,
+                                            .name     = "a function of time",
+                                            .owner    = k + 1,
+                                            .index    = i,
+                                            .function = value,
+                                            .ctx      = ctx}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -221,7 +228,8 @@ PetscErrorCode FathomFormSetConstantFunction(FathomForm form, PetscInt k, PetscI
 @*/
 PetscErrorCode FathomFormSetSourceFactor(FathomForm form, const char source[], PetscSimplePointFn *factor, void *ctx)
 {
-  FathomBinding binding = {.kind = FATHOM_BINDS_FACTOR, .name = "a function of time", .owner = -1, .function = factor, .ctx = ctx};
+  FathomBinding binding = {
+    .kind = FATHOM_BINDS_FACTOR, .name = "a function of time", .owner = -1, .function = factor, .ctx = ctx};
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
@@ -233,7 +241,8 @@ PetscErrorCode FathomFormSetSourceFactor(FathomForm form, const char source[], P
 
 PetscErrorCode FormEvaluateCourse(FathomForm form, const FathomBinding *binding, PetscReal *value)
 {
-  return binding->function(form->fields[FATHOM_STATE].space->element.dim, form->instant.time, (const PetscReal[]){NAN, NAN, NAN}, 1, value, binding->ctx);
+  return binding->function(form->fields[FATHOM_STATE].space->element.dim, form->instant.time,
+                           (const PetscReal[]){NAN, NAN, NAN}, 1, value, binding->ctx);
 }
 
 PetscErrorCode FormCheckCourses(FathomForm form)
@@ -243,13 +252,15 @@ PetscErrorCode FormCheckCourses(FathomForm form)
   PetscFunctionBegin;
   for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
     if (b->kind != FATHOM_BINDS_COURSE && b->kind != FATHOM_BINDS_FACTOR) continue;
-    PetscCheck(form->transient, form->hdr.comm, PETSC_ERR_ARG_INCOMP, "An input follows a function of time, but no density reads the time or a rate");
+    PetscCheck(form->transient, form->hdr.comm, PETSC_ERR_ARG_INCOMP,
+               "An input follows a function of time, but no density reads the time or a rate");
     for (PetscInt n = 0; n <= form->steps.n; n++) {
       PetscReal value;
 
       form->instant = StepsGetStage(&form->steps, n).instant;
       PetscCall(FormEvaluateCourse(form, b, &value));
-      PetscCheck(!PetscIsInfOrNanReal(value), form->hdr.comm, PETSC_ERR_USER_INPUT, "A function of time is not finite at %.10g", (double)form->instant.time);
+      PetscCheck(!PetscIsInfOrNanReal(value), form->hdr.comm, PETSC_ERR_USER_INPUT,
+                 "A function of time is not finite at %.10g", (double)form->instant.time);
     }
   }
   form->instant = start;
@@ -267,7 +278,8 @@ PetscBool FormIsTimed(FathomForm form, const FathomIntegral *integral)
 PetscErrorCode FormSetInstant(FathomForm form, const FathomInstant *instant)
 {
   PetscFunctionBegin;
-  if (instant->step == form->instant.step && instant->time == form->instant.time && instant->shifts[0] == form->instant.shifts[0] && instant->nTimes == form->instant.nTimes)
+  if (instant->step == form->instant.step && instant->time == form->instant.time &&
+      instant->shifts[0] == form->instant.shifts[0] && instant->nTimes == form->instant.nTimes)
     PetscFunctionReturn(PETSC_SUCCESS);
   form->instant = *instant;
   form->boundaryStale |= form->movingBoundary;

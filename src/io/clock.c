@@ -10,15 +10,21 @@ PetscReal ClockFindUnit(const char text[], size_t length)
   static const struct {
     const char *words;
     PetscReal   seconds;
-  } units[] = {{" ms msec millisecond milliseconds ", 1e-3}, {" s sec secs second seconds ", 1}, {" min mins minute minutes ", 60},
-               {" h hr hrs hour hours ", 3600}, {" d day days ", 86400}, {" week weeks ", 7 * 86400}, {" a y yr yrs year years ", 365.25 * 86400}};
+  } units[]         = {{" ms msec millisecond milliseconds ", 1e-3},
+                       {" s sec secs second seconds ", 1},
+                       {" min mins minute minutes ", 60},
+                       {" h hr hrs hour hours ", 3600},
+                       {" d day days ", 86400},
+                       {" week weeks ", 7 * 86400},
+                       {" a y yr yrs year years ", 365.25 * 86400}};
   PetscReal seconds = 0;
 
   for (size_t at = 0; at < length; at++) {
     char   word[32] = " ";
     size_t n        = 1;
 
-    for (; at < length && isalpha((unsigned char)text[at]) && n < sizeof(word) - 2; at++) word[n++] = (char)tolower((unsigned char)text[at]);
+    for (; at < length && isalpha((unsigned char)text[at]) && n < sizeof(word) - 2; at++)
+      word[n++] = (char)tolower((unsigned char)text[at]);
     word[n] = ' ';
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(units); k++) {
       if (strstr(units[k].words, word)) seconds = units[k].seconds;
@@ -54,7 +60,8 @@ static PetscBool Match(const char text[], const char format[], PetscReal base, P
 /* Without a format, a date must leave no doubt which number is the month. */
 static PetscBool ReadDate(const FathomClock *clock, const char text[], PetscReal *seconds, PetscBool *zoned)
 {
-  static const char *const days[] = {"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y"};
+  static const char *const days[]  = {"%Y-%m-%d", "%Y/%m/%d",  "%d.%m.%Y", "%d %b %Y",
+                                      "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"};
   static const char *const hours[] = {"", " %H:%M:%S", "T%H:%M:%S", " %H:%M", "T%H:%M"};
 
   if (clock->format[0] && Match(text, clock->format, clock->origin, seconds, zoned)) return PETSC_TRUE;
@@ -80,7 +87,8 @@ PetscErrorCode ClockSetUp(MPI_Comm comm, FathomClock *clock)
   PetscCall(PetscOptionsGetString(NULL, NULL, "-time_format", clock->format, sizeof(clock->format), NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-time_unit", text, sizeof(text), &given));
   if (given && !strpbrk(text, "0123456789")) clock->unit = ClockFindUnit(text, strlen(text));
-  PetscCheck(!given || clock->unit > 0, comm, PETSC_ERR_USER_INPUT, "-time_unit is ms, s, min, h, d, week or year, not \"%s\"", text);
+  PetscCheck(!given || clock->unit > 0, comm, PETSC_ERR_USER_INPUT,
+             "-time_unit is ms, s, min, h, d, week or year, not \"%s\"", text);
   PetscCall(PetscOptionsGetString(NULL, NULL, "-time_origin", text, sizeof(text), &given));
   if (!given) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(ReadDate(clock, text, &origin, &clock->zoned), comm, PETSC_ERR_USER_INPUT,

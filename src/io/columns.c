@@ -4,7 +4,7 @@
 #include "src/io/table.h"
 
 #define AXES              (BIT(X) | BIT(Y) | BIT(Z))
-#define TIMES (BIT(WHEN) | BIT(CLOCK))
+#define TIMES             (BIT(WHEN) | BIT(CLOCK))
 #define ERRORS            (BIT(SIGMA) | BIT(SPREAD))
 #define DATE              "%*[0-9]%*1[-/.:]%*[0-9]%1[-/.:]"
 #define IS(c, kind)       ((c)->is & BIT(kind))
@@ -13,8 +13,8 @@
 
 const char *RoleName(const FathomTable *table, int role)
 {
-  static const char *const names[] = {"x",     "y",      "z",     "value", "component",
-                                      "sigma", "source", "time", "clock", "x_ref", "y_ref", "z_ref"};
+  static const char *const names[] = {"x",      "y",    "z",     "value", "component", "sigma",
+                                      "source", "time", "clock", "x_ref", "y_ref",     "z_ref"};
 
   return role == FATHOM_VALUE && table->use.kind == FATHOM_TABLE_SOURCES ? "rate" : names[role];
 }
@@ -29,8 +29,8 @@ static const char *const vocabulary[] = {
   (" sigma sigmas \u03C3 std stdev stddev sd standarddeviation noisestd uncertainty uncertainties unc error errors err "
    "errorbar stderr stderror standarderror "),
   " source src sourcename sourceid ",
- " time times t date datetime timestamp elapsed day days hours minutes seconds ",
- "",
+  " time times t date datetime timestamp elapsed day days hours minutes seconds ",
+  "",
   " xref ",
   " yref ",
   " zref ",
@@ -84,7 +84,6 @@ int NameIsKnown(const FathomTable *table, FathomCell cell, PetscBool whole)
 {
   int known = NameGetKinds(cell.text, whole) % BIT(ROLES) & ~(table->use.timed ? 0 : BIT(WHEN));
 
-
   known |= Same(WithoutUnit(cell.text), WORD(RoleName(table, FATHOM_VALUE)));
   for (int k = 0; k < FATHOM_ROLES; k++) known |= Same(WithoutUnit(table->wishes[k]), WithoutUnit(cell.text));
   return known && !cell.isNumber;
@@ -101,8 +100,10 @@ void ColumnsReadWishes(FathomTable *table, const char list[])
     name += strspn(name, "= ");
     for (end = name + strcspn(name, "="); end > name && *end && *end != ',';) end--;
     while (role < FATHOM_ROLES && !Same(key, WORD(RoleName(table, role)))) role++;
-    if (role == FATHOM_ROLES || end == name || table->wishes[role].length || (1 << role & AXES & ~table->needed) || (1 << role & TIMES && !table->use.timed))
-      TableFail(table, 0, "\"%.60s\" is not a list like x=2,y=3,value=head,sigma=err that suits the mesh and the equation", at);
+    if (role == FATHOM_ROLES || end == name || table->wishes[role].length || (1 << role & AXES & ~table->needed) ||
+        (1 << role & TIMES && !table->use.timed))
+      TableFail(table, 0,
+                "\"%.60s\" is not a list like x=2,y=3,value=head,sigma=err that suits the mesh and the equation", at);
     else table->wishes[role] = (FathomField){name, (size_t)(end - name)};
   }
 }
@@ -115,7 +116,9 @@ static int FitsTime(const FathomTable *table, const FathomColumn *c, int role, i
 {
   const FathomColumn *when = table->place[FATHOM_WHEN];
 
-  if (role == FATHOM_CLOCK) return ground == BY_SYNONYM && c->isClock && when && when->isDate && !memchr(when->first.start, ':', when->first.length);
+  if (role == FATHOM_CLOCK)
+    return ground == BY_SYNONYM && c->isClock && when && when->isDate &&
+           !memchr(when->first.start, ':', when->first.length);
   if (c->isClock && table->hasDates) return 0;
   if (ground == BY_NAME) return Same(WithoutUnit(c->name), WORD("time"));
   return ground == BY_SYNONYM && (c->isDate || c->isClock || (c->hasNumber && MENTIONS(c, WHEN)));
@@ -131,7 +134,8 @@ static int Fits(const FathomTable *table, const FathomColumn *c, int role, int g
   if (ground == BY_WISH) return Same(wish, c->name) || Same(wish, name);
   if (1 << role & TIMES) return FitsTime(table, c, role, ground);
   if (ground == BY_NAME) return Same(name, WORD(RoleName(table, role)));
-  if (ground == BY_SYNONYM && table->use.kind == FATHOM_TABLE_SERIES) return c->hasNumber && !c->hasText && !IS(c, LABEL) && !MENTIONS(c, TIME) && !MENTIONS(c, WHEN);
+  if (ground == BY_SYNONYM && table->use.kind == FATHOM_TABLE_SERIES)
+    return c->hasNumber && !IS(c, LABEL) && !MENTIONS(c, TIME) && !MENTIONS(c, WHEN);
   if (role >= FATHOM_VALUE && ground == BY_SYNONYM) /* "Obs" may be the number of the row */
     return c->is & 1 << role && (!IS(c, LABEL) || (c->hasFraction && number > 1));
   if (role > FATHOM_VALUE) return ground == BY_GUESS && c->hasNumber && (c->mentions & (ERRORS | AXES)) == 1 << role;
@@ -182,7 +186,8 @@ static int IsOptional(const FathomTable *table, int role)
 {
   if (1 << role & TIMES) return table->use.timed;
   if (table->use.kind == FATHOM_TABLE_SERIES) return 0;
-  if (role >= FATHOM_X_REF) return table->use.kind != FATHOM_TABLE_SOURCES && table->needed & 1 << (role - FATHOM_X_REF);
+  if (role >= FATHOM_X_REF)
+    return table->use.kind != FATHOM_TABLE_SOURCES && table->needed & 1 << (role - FATHOM_X_REF);
   if (role == FATHOM_SOURCE) return table->use.sources != NULL;
   return role != FATHOM_SIGMA || table->use.kind == FATHOM_TABLE_DATA;
 }
@@ -224,13 +229,15 @@ static void CheckTime(FathomTable *table)
 
   table->timeScale = 1;
   if (!c && table->use.kind != FATHOM_TABLE_SOURCES)
-    TableFail(table, 0, "the equation depends on time, but no column is named time; add time=COLUMN to the option below");
+    TableFail(table, 0,
+              "the equation depends on time, but no column is named time; add time=COLUMN to the option below");
   if (!c || c->isDate || c->isClock || table->clock.unit == 0) return;
   const FathomField text = c->unit.length ? c->unit : c->name;
   const PetscReal   unit = ClockFindUnit(text.start, text.length);
 
   if (unit > 0) table->timeScale = unit / table->clock.unit;
-  else if (c->unit.length) TableFail(table, table->header.line, "\"%.*s\" is no unit of time like s, min, h, d or year", SHOW(c->unit));
+  else if (c->unit.length)
+    TableFail(table, table->header.line, "\"%.*s\" is no unit of time like s, min, h, d or year", SHOW(c->unit));
   if (table->timeScale != 1) c->remark = "converted to -time_unit";
 }
 
@@ -250,12 +257,13 @@ void ColumnsChoose(FathomTable *table)
     c->is       = NameGetKinds(c->name, PETSC_TRUE);
     c->mentions = NameGetKinds(c->name, PETSC_FALSE);
     NoteDates(table, c);
-}
+  }
   if (table->use.kind == FATHOM_TABLE_SERIES && !table->header.line && !table->hasDates && table->nFilled == 2) {
     table->wishes[FATHOM_WHEN]  = WORD("1");
     table->wishes[FATHOM_VALUE] = WORD("2");
   }
-  table->bare = !table->header.line && table->use.kind != FATHOM_TABLE_SERIES && (nNumeric == table->dim + 1 || table->nFilled == table->dim + 1);
+  table->bare = !table->header.line && table->use.kind != FATHOM_TABLE_SERIES &&
+                (nNumeric == table->dim + 1 || table->nFilled == table->dim + 1);
   if (unwished && table->suspect.line && !table->header.line)
     TableFail(table, table->suspect.line, "this looks like a header, but the rows have %d fields", table->n);
   for (int ground = 0; ground <= (unwished || table->fault[0] ? BY_FORCE : BY_SYNONYM); ground++) {
@@ -268,7 +276,7 @@ void ColumnsChoose(FathomTable *table)
   }
   if (table->needed & BIT(VALUE) && !place[FATHOM_VALUE]) return;
   table->chosen = 1;
-    CheckSurvey(table, open);
+  CheckSurvey(table, open);
   if (table->use.timed) CheckTime(table);
   if (place[FATHOM_SIGMA]) CheckUnit(table, place[FATHOM_SIGMA], place[FATHOM_VALUE]);
   for (FathomColumn *c = table->columns; c < end; c++) {
@@ -277,8 +285,9 @@ void ColumnsChoose(FathomTable *table)
     if (c->varies && MENTIONS(c, TIME)) c->remark = "times that differ";
     if (c->varies && c->is & AXES & ~table->needed) c->remark = "a coordinate that the mesh lacks";
     if (table->use.sources && c->hasFraction && c->mentions & AXES & table->needed && !MENTIONS(c, SOURCE))
-      c->remark = table->use.kind == FATHOM_TABLE_SOURCES ? "another pole, which needs a row of its own"
-                                                      : "another point; that of a difference is x_ref, y_ref, z_ref";
+      c->remark = table->use.kind == FATHOM_TABLE_SOURCES
+                    ? "another pole, which needs a row of its own"
+                    : "another point; that of a difference is x_ref, y_ref, z_ref";
     if (unwished && c->remark) TableFail(table, 0, "\"%.*s\" seems to hold %s", SHOW(c->name), c->remark);
   }
   table->advise = table->fault[0] != 0;

@@ -26,8 +26,8 @@ struct _n_FathomExpression {
   Component *components;
   PetscInt   dim, axes[3];
   PetscReal  level;
-  double x[3], t; /* the time is NaN where there is none */
- PetscBool classes, timed, placed; /* the last two say that it reads the time, and the coordinates */
+  double     x[3], t;                          /* the time is NaN where there is none */
+  PetscBool  classes, timed, placed;           /* the last two say that it reads the time, and the coordinates */
   char       fault[2 * FATHOM_MESSAGE_LENGTH]; /* of the first evaluation that failed */
 };
 
@@ -49,7 +49,10 @@ static PetscErrorCode OpenMap(FathomExpression expression, Component *component,
   *map = (FathomMap){.axes = {expression->axes[0], expression->axes[1]}};
   if (stat(path, &status)) MapFail(fault, "%s", strerror(errno));
   else if (!FileHasContents(path)) MapFail(fault, "it is empty, or no file");
-  else PetscCall((TextMatches(path, "\\.vtu$") ? MapOpenVTU : TextMatches(path, "\\.[cCtT][sS][vV]$") ? MapOpenSeries : MapOpenRaster)(path, part, map, fault));
+  else
+    PetscCall((TextMatches(path, "\\.vtu$")              ? MapOpenVTU
+               : TextMatches(path, "\\.[cCtT][sS][vV]$") ? MapOpenSeries
+                                                         : MapOpenRaster)(path, part, map, fault));
   *(map->dim == 1 ? &expression->timed : &expression->placed) = PETSC_TRUE;
   PetscCall(FileNoteInput(path));
   if (fault[0])
@@ -62,7 +65,7 @@ static void Define(FathomExpression expression, muParserHandle_t parser)
   for (int a = 0; a < 3 && expression->dim; a++)
     mupDefineVar(parser, (const char[]){"xyz"[a], '\0'}, &expression->x[a]);
   if (expression->dim) mupDefineVar(parser, "t", &expression->t);
- mupDefineConst(parser, "pi", PETSC_PI);
+  mupDefineConst(parser, "pi", PETSC_PI);
   mupDefineConst(parser, "dim", (double)expression->dim);
   mupDefineFun1(parser, "floor", floor, 1);
   mupDefineFun1(parser, "ceil", ceil, 1);
@@ -95,16 +98,18 @@ static PetscErrorCode Parse(FathomExpression expression, Component *component)
   if (!cause) PetscCall(PetscStrlcat(text, at, sizeof(text)));
   if (TextMatches(text, "(^|[^=<>!])=([^=]|$)")) cause = "a comparison is written ==";
   expression->timed |= TextMatches(text, FATHOM_VARIABLE("t"));
-expression->placed |= TextMatches(text, FATHOM_VARIABLE("xyz"));
- if (!cause) { mupSetExpr(component->parser, text);
+  expression->placed |= TextMatches(text, FATHOM_VARIABLE("xyz"));
+  if (!cause) {
+    mupSetExpr(component->parser, text);
     (void)mupEval(component->parser);
     if (mupError(component->parser)) cause = mupGetErrorMsg(component->parser);
   }
   if (cause)
-    PetscCall(PetscSNPrintf(expression->fault, sizeof(expression->fault),
-                            "Cannot read the value \"%.300s\": %s\nA value is a number, an expression in x, y, z and t, "
-                            "or a file, which in an expression takes quotes",
-                            component->text, cause));
+    PetscCall(
+      PetscSNPrintf(expression->fault, sizeof(expression->fault),
+                    "Cannot read the value \"%.300s\": %s\nA value is a number, an expression in x, y, z and t, "
+                    "or a file, which in an expression takes quotes",
+                    component->text, cause));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -140,7 +145,7 @@ PetscErrorCode FathomExpressionCreate(DM mesh, const char text[], FathomExpressi
   *expression = NULL;
   PetscCall(PetscNew(&created));
   created->comm = PetscObjectComm((PetscObject)mesh);
-created->t = NAN;
+  created->t    = NAN;
   PetscCall(DMGetDimension(mesh, &created->dim));
   PetscCall(FathomMeshGetAxes(mesh, created->axes, &created->level));
   PetscCall(ListQuoteFiles(text, "", &quoted));
@@ -198,9 +203,11 @@ void ExpressionSetTime(FathomExpression expression, PetscReal time)
 static PetscErrorCode Describe(FathomExpression expression, const PetscReal x[], char text[], size_t length)
 {
   PetscFunctionBegin;
-  PetscCall(PetscStrncpy(text, expression->placed || !expression->timed ? PlaceFormat(expression->dim, x).text : "", length));
+  PetscCall(
+    PetscStrncpy(text, expression->placed || !expression->timed ? PlaceFormat(expression->dim, x).text : "", length));
   if (expression->timed)
-    PetscCall(PetscSNPrintf(text + strlen(text), length - strlen(text), "%sthe time %.10g", text[0] ? " and " : "", expression->t));
+    PetscCall(PetscSNPrintf(text + strlen(text), length - strlen(text), "%sthe time %.10g", text[0] ? " and " : "",
+                            expression->t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -213,21 +220,26 @@ PetscErrorCode ExpressionEvaluateComponent(FathomExpression expression, PetscInt
                                            PetscReal *value)
 {
   Component *component = &expression->components[expression->list.n > 1 ? c : 0];
-  char fault[FATHOM_MESSAGE_LENGTH], where[256];
+  char       fault[FATHOM_MESSAGE_LENGTH], where[256];
 
   PetscFunctionBegin;
   *value   = NAN;
   fault[0] = '\0';
   if (expression->timed && PetscIsNanReal(expression->t))
-    PetscCall(PetscSNPrintf(expression->fault, sizeof(expression->fault), "The value \"%.400s\" depends on time, but this one cannot", component->text));
+    PetscCall(PetscSNPrintf(expression->fault, sizeof(expression->fault),
+                            "The value \"%.400s\" depends on time, but this one cannot", component->text));
   if (expression->fault[0]) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt a = 0; a < 3; a++) expression->x[expression->axes[a]] = a < expression->dim ? x[a] : expression->level;
   for (int k = 0; k < component->nMaps; k++) {
     FathomMap *map = &component->maps[k];
 
-    PetscCall(map->sample(map, map->dim == 3 ? expression->x : map->dim == 1 ? &expression->t : x, expression->classes, &component->values[k], fault));
+    PetscCall(map->sample(map,
+                          map->dim == 3   ? expression->x
+                          : map->dim == 1 ? &expression->t
+                                          : x,
+                          expression->classes, &component->values[k], fault));
     if (!fault[0]) continue;
-PetscCall(Describe(expression, x, where, sizeof(where)));
+    PetscCall(Describe(expression, x, where, sizeof(where)));
     PetscCall(PetscSNPrintf(expression->fault, sizeof(expression->fault), "%.400s has no value at %s: %s",
                             component->paths[k], where, fault));
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -235,7 +247,8 @@ PetscCall(Describe(expression, x, where, sizeof(where)));
   *value = mupEval(component->parser);
   if (!PetscIsInfOrNanReal(*value)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Describe(expression, x, where, sizeof(where)));
-  PetscCall(PetscSNPrintf(expression->fault, sizeof(expression->fault), "The value \"%.400s\" is not finite at %s", component->text, where));
+  PetscCall(PetscSNPrintf(expression->fault, sizeof(expression->fault), "The value \"%.400s\" is not finite at %s",
+                          component->text, where));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -268,7 +281,7 @@ PetscErrorCode FathomExpressionEvaluate(PETSC_UNUSED PetscInt dim, PetscReal tim
 
   PetscFunctionBegin;
   expression->t = time;
-if (expression->list.n > 1 && expression->list.n != nComponents)
+  if (expression->list.n > 1 && expression->list.n != nComponents)
     PetscCall(PetscSNPrintf(expression->fault, sizeof(expression->fault),
                             "There are %" PetscInt_FMT " values for %" PetscInt_FMT
                             " components; decimals take a point, not a comma",

@@ -27,7 +27,7 @@ static int IsNote(const FathomTable *table, const char line[])
 
   for (int i = 0; i < table->row.n; i++) nKnown += NameIsKnown(table, table->row.cells[i], PETSC_TRUE);
   for (size_t i = 0; i < length; i++) nFigures += IS_DIGIT(line[i]) && strchr(DELIMITERS "\n", line[i + 1]);
-  return (nKnown < 2 && nFigures <= (table->nAxes ? table->dim : 2)) || (table->header.at && !strncmp(line, table->header.at, length + 1));
+  return (nKnown < 2 && nFigures <= table->dim) || (table->header.at && !strncmp(line, table->header.at, length + 1));
 }
 
 /* Between quotes, CSV doubles those of a name. */
@@ -64,6 +64,8 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
   *cursor        = TableSplit(table, line, table->delimiter, table->n);
   const int fits = row->n <= table->n || row->nFilled <= table->nFilled, full = fits && row->nNumbers >= table->dim;
 
+  if (*start == '#' && !HasGaps(table) && TextMatches(start, "^#(N/A|[A-Z/0]+[!?])"))
+    TableFail(table, line.line, "the row begins with a spreadsheet's error");
   /* In a first column of names, "#1" is one. "#A" may as well be a row that is commented out. */
   if (*start == '#' && !strchr(" \t#", start[1]) && full && (c->hasText || !c->hasNumber)) {
     if (comment && !table->hashIsSet && table->chosen)
@@ -79,8 +81,11 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
       return "a total";
     if (c->cell->text.length) whole = PETSC_TRUE;
   }
-  if (!row->nNumbers && (!inRows || IsNote(table, line.at))) return "no numbers";
-  if (!row->nNumbers) TableFail(table, line.line, "this is another header, or a row with other delimiters");
+  const int empty =
+    !row->nNumbers && (table->nAxes || !IS_DIGIT(*row->cells->text.start)); /* a series may have a date alone */
+
+  if (empty && (!inRows || IsNote(table, line.at))) return "no numbers";
+  if (empty) TableFail(table, line.line, "this is another header, or a row with other delimiters");
   if (!fits) TableFail(table, line.line, "the row has %d fields, but the table has %d", row->n, table->nFilled);
   for (int i = row->n; i < table->n; i++) row->cells[i] = (FathomCell){.text.start = ""};
   if (!inRows) table->firstRow = line.line;
@@ -142,21 +147,25 @@ static PetscReal ReadNumber(FathomTable *table, int line, int role)
 
 static PetscReal ReadTime(FathomTable *table, int line)
 {
-  const FathomCell *cell = table->place[FATHOM_WHEN]->cell, *hour = table->place[FATHOM_CLOCK] ? table->place[FATHOM_CLOCK]->cell : NULL;
-  const PetscReal  *span = table->use.span;
-  const char       *fault = NULL;
-  char              text[128];
-  PetscReal         time = 0;
+  const FathomCell *cell = table->place[FATHOM_WHEN]->cell,
+                   *hour = table->place[FATHOM_CLOCK] ? table->place[FATHOM_CLOCK]->cell : NULL;
+  const PetscReal *span  = table->use.span;
+  const char      *fault = NULL;
+  char             text[128];
+  PetscReal        time = 0;
 
   (void)snprintf(text, sizeof(text), "%.*s", SHOW(cell->text));
   if (hour) APPEND(text, " %.*s", SHOW(hour->text));
   if (!text[0] || (hour && !hour->text.length)) TableFail(table, line, "the row has no time");
-  else if (cell->isNumber && !hour && !ClockHasFormat(&table->clock, text)) time = table->timeScale * ReadNumber(table, line, FATHOM_WHEN);
+  else if (cell->isNumber && !hour && !ClockHasFormat(&table->clock, text))
+    time = table->timeScale * ReadNumber(table, line, FATHOM_WHEN);
   else fault = ClockRead(&table->clock, text, &time);
   if (fault) TableFail(table, line, "the time is \"%s\", %s", text, fault);
   if (time < span[0] || time > span[1])
-    TableFail(table, line, "the time %s is %.10g in the equation, outside the run from %.10g to %.10g (-ts_init_time and -ts_max_time)",
-              text, time, PetscAbsReal(span[0]) < 1e-13 * span[1] ? 0 : span[0], span[1]);
+    TableFail(
+      table, line,
+      "the time %s is %.10g in the equation, outside the run from %.10g to %.10g (-ts_init_time and -ts_max_time)",
+      text, time, PetscAbsReal(span[0]) < 1e-13 * span[1] ? 0 : span[0], span[1]);
   return time;
 }
 
@@ -253,7 +262,8 @@ static PetscErrorCode ReadRows(FathomTable *table, const char text[], FathomObse
     if (skip && *skip && table->nSkipped++ < LISTED)
       APPEND(table->skipped, "%s line %d (%s)", table->nSkipped > 1 ? "," : ":", line, skip);
   }
-  if (!rows->n) TableFail(table, 0, "the file has no %s, only rows to skip%s", contents[table->use.kind], table->skipped);
+  if (!rows->n)
+    TableFail(table, 0, "the file has no %s, only rows to skip%s", contents[table->use.kind], table->skipped);
   /* Semicolons go with decimal commas, and the other delimiters with decimal points. */
   if (table->markLine && !table->markIsDecimal && (table->marked.mark == ',') != (table->delimiter == ';'))
     TableFail(table, table->markLine,
@@ -316,7 +326,7 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], F
                            const char prefix[], const char columns[], FathomObservations *rows)
 {
   FathomTable *table;
-  FathomClock  clock = {0};
+  FathomClock  clock                          = {0};
   char         message[FATHOM_MESSAGE_LENGTH] = "";
   PetscMPIInt  rank;
 
@@ -346,7 +356,8 @@ static PetscErrorCode Load(MPI_Comm comm, PetscInt dim, const PetscInt axes[], F
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode RowsLoad(DM dm, FathomTableUse use, const char path[], const char prefix[], const char columns[], FathomObservations *rows)
+PetscErrorCode RowsLoad(DM dm, FathomTableUse use, const char path[], const char prefix[], const char columns[],
+                        FathomObservations *rows)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
   PetscInt       dim, axes[3];
@@ -420,7 +431,8 @@ PetscErrorCode FathomObservationsLoadColumns(DM dm, const char path[], const cha
 @*/
 PetscErrorCode FathomObservationsLoad(MPI_Comm comm, const char path[], PetscInt dim, FathomObservations *observations)
 {
-  return Load(comm, dim, (const PetscInt[]){0, 1, 2}, (FathomTableUse){.kind = FATHOM_TABLE_DATA}, path, "obs_", NULL, observations);
+  return Load(comm, dim, (const PetscInt[]){0, 1, 2}, (FathomTableUse){.kind = FATHOM_TABLE_DATA}, path, "obs_", NULL,
+              observations);
 }
 
 /*@C
@@ -444,7 +456,7 @@ PetscErrorCode FathomObservationsReset(FathomObservations *observations)
   PetscCall(PetscFree(observations->sigmas));
   PetscCall(PetscFree(observations->sources));
   PetscCall(PetscFree(observations->references));
-PetscCall(PetscFree(observations->times));
+  PetscCall(PetscFree(observations->times));
   *observations = (FathomObservations){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -38,7 +38,7 @@ PetscErrorCode RowsCopy(MPI_Comm comm, PetscBool all, PetscInt dim, const Fathom
   PetscCall(CopyColumn(comm, all, n, sizeof(PetscInt), from->components, 0, &to->components));
   PetscCall(CopyColumn(comm, all, n, sizeof(PetscReal), from->hasSigmas ? from->sigmas : NULL, 0, &to->sigmas));
   PetscCall(CopyColumn(comm, all, n, sizeof(PetscInt), from->sources, 0, &to->sources));
-PetscCall(CopyColumn(comm, all, n, sizeof(PetscReal), from->times, 0, &to->times));
+  PetscCall(CopyColumn(comm, all, n, sizeof(PetscReal), from->times, 0, &to->times));
   PetscCall(CopyColumn(comm, all, n, dim * sizeof(PetscReal), from->references, NAN, &to->references));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -18,9 +18,11 @@ typedef struct {
 } FathomTableUse;
 
 /* Collective. As FathomObservationsLoadColumns(). */
-FATHOM_INTERN PetscErrorCode RowsLoad(DM dm, FathomTableUse use, const char path[], const char prefix[], const char columns[], FathomObservations *rows);
+FATHOM_INTERN PetscErrorCode RowsLoad(DM dm, FathomTableUse use, const char path[], const char prefix[],
+                                      const char columns[], FathomObservations *rows);
 /* Not collective. A bad file is no error, but gives the fault. */
-FATHOM_INTERN PetscErrorCode RowsLoadSeries(const char path[], const char columns[], FathomObservations *rows, char fault[]);
+FATHOM_INTERN PetscErrorCode RowsLoadSeries(const char path[], const char columns[], FathomObservations *rows,
+                                            char fault[]);
 /* Copies this rank's rows. With `all` it is collective, and every rank gets those of all. */
 FATHOM_INTERN PetscErrorCode RowsCopy(MPI_Comm comm, PetscBool all, PetscInt dim, const FathomObservations *from,
                                       FathomObservations *to);

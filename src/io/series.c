@@ -3,14 +3,16 @@
 #include "src/io/rows.h"
 
 /* A step that ends on a jump lies before it, whatever the rounding of its time. */
-static PetscErrorCode Sample(FathomMap *map, const PetscReal time[], PETSC_UNUSED PetscBool classes, PetscReal *value, char fault[])
+static PetscErrorCode Sample(FathomMap *map, const PetscReal time[], PETSC_UNUSED PetscBool classes, PetscReal *value,
+                             char fault[])
 {
   const FathomObservations *rows = map->data;
   const PetscReal          *t = rows->times, first = t[0], last = t[rows->n - 1];
   const PetscReal           slack = 16 * PETSC_MACHINE_EPSILON * PetscMax(PetscAbsReal(first), PetscAbsReal(last));
   PetscInt                  low = 0, high = rows->n - 1;
 
-  if (!(*time >= first - slack && *time <= last + slack)) MapFail(fault, "its rows reach from %.10g to %.10g", (double)first, (double)last);
+  if (!(*time >= first - slack && *time <= last + slack))
+    MapFail(fault, "its rows reach from %.10g to %.10g", (double)first, (double)last);
   while (low < high) {
     const PetscInt middle = low + (high - low) / 2;
 
@@ -46,9 +48,11 @@ static void Order(FathomObservations *rows, char fault[])
   }
   for (PetscInt i = 1; i < rows->n && !fault[0]; i++) {
     if (rows->times[i] < rows->times[i - 1])
-      MapFail(fault, "its times are not in order: %.10g is next to %.10g", (double)rows->times[i], (double)rows->times[i - 1]);
+      MapFail(fault, "its times are not in order: %.10g is next to %.10g", (double)rows->times[i],
+              (double)rows->times[i - 1]);
     else if (i > 1 && rows->times[i] == rows->times[i - 2])
-      MapFail(fault, "three rows have the time %.10g, but a series has one value at a time, or two at a jump", (double)rows->times[i]);
+      MapFail(fault, "three rows have the time %.10g, but a series has one value at a time, or two at a jump",
+              (double)rows->times[i]);
   }
 }
 

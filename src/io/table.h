@@ -12,7 +12,15 @@
 
 /* What a name can stand for. The roles are read from the table. A clock is the time of day beside a date. */
 enum { FATHOM_X, FATHOM_Y, FATHOM_Z, FATHOM_VALUE, FATHOM_COMPONENT, FATHOM_SIGMA };
-enum { FATHOM_SOURCE = FATHOM_SIGMA + 1, FATHOM_WHEN, FATHOM_CLOCK, FATHOM_X_REF, FATHOM_Y_REF, FATHOM_Z_REF, FATHOM_ROLES };
+enum {
+  FATHOM_SOURCE = FATHOM_SIGMA + 1,
+  FATHOM_WHEN,
+  FATHOM_CLOCK,
+  FATHOM_X_REF,
+  FATHOM_Y_REF,
+  FATHOM_Z_REF,
+  FATHOM_ROLES
+};
 enum { FATHOM_SPREAD = FATHOM_ROLES, FATHOM_TIME, FATHOM_LABEL, FATHOM_PERCENT, FATHOM_QUANTITY };
 enum { FATHOM_MISSING = FATHOM_QUANTITY + 1, FATHOM_TOTAL };
 
@@ -47,25 +55,25 @@ typedef struct {
 } FathomColumn;
 
 typedef struct {
-  FathomTableUse  use;
-  FathomClock     clock;
-  PetscReal       timeScale; /* from the unit in the header */
-  int             hasDates;
-  int             nAxes, dim;           /* coordinates; one less than the numbers that a row needs */
-  int             needed, firstAxis;    /* bits: of the coordinates and the value; of x or y, as named above the rows */
-  FathomField     wishes[FATHOM_ROLES]; /* the user's names or numbers */
-  PetscBool       hashNames, hashIsSet; /* whether #A is a name */
-  char            delimiter;            /* a space stands for any run of spaces and tabs */
-  FathomCursor    header, suspect, data; /* a suspect names columns, but does not fit the rows; line 0 for none */
-  int             n, nFilled, nNeeded;   /* columns; up to the last that is not empty; up to the last with numbers */
-  int             bare, percent, advise; /* it is x, y, value alone; sigma is in %; other columns may mend the fault */
-  int          firstRow, nSkipped, markLine, markIsDecimal; /* a number has shown that `marked` groups no thousands */
-  int          chosen;                                      /* the columns have their roles */
-  FathomCell   marked;
-  const char  *prefix;
-  char         fault[FATHOM_MESSAGE_LENGTH], option[100], used[800], ignored[130 * MAX_COLUMNS], skipped[600];
-  FathomColumn columns[MAX_COLUMNS], *place[FATHOM_ROLES];
-  FathomRow    row;
+  FathomTableUse use;
+  FathomClock    clock;
+  PetscReal      timeScale; /* from the unit in the header */
+  int            hasDates;
+  int            nAxes, dim;            /* coordinates; one less than the numbers that a row needs */
+  int            needed, firstAxis;     /* bits: of the coordinates and the value; of x or y, as named above the rows */
+  FathomField    wishes[FATHOM_ROLES];  /* the user's names or numbers */
+  PetscBool      hashNames, hashIsSet;  /* whether #A is a name */
+  char           delimiter;             /* a space stands for any run of spaces and tabs */
+  FathomCursor   header, suspect, data; /* a suspect names columns, but does not fit the rows; line 0 for none */
+  int            n, nFilled, nNeeded;   /* columns; up to the last that is not empty; up to the last with numbers */
+  int            bare, percent, advise; /* it is x, y, value alone; sigma is in %; other columns may mend the fault */
+  int            firstRow, nSkipped, markLine, markIsDecimal; /* a number has shown that `marked` groups no thousands */
+  int            chosen;                                      /* the columns have their roles */
+  FathomCell     marked;
+  const char    *prefix;
+  char           fault[FATHOM_MESSAGE_LENGTH], option[100], used[800], ignored[130 * MAX_COLUMNS], skipped[600];
+  FathomColumn   columns[MAX_COLUMNS], *place[FATHOM_ROLES];
+  FathomRow      row;
 } FathomTable;
 
 /* Reads a file, for PetscFree(), in an encoding that iconv knows or, for "", as it is. Every line ends in '\n'.

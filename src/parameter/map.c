@@ -57,7 +57,8 @@ PetscErrorCode ParameterCreateSpace(FathomParameter parameter, PetscInt n, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ParameterCheckContinuous(FathomParameter parameter, PetscInt n, const char *const names[], const char what[])
+PetscErrorCode ParameterCheckContinuous(FathomParameter parameter, PetscInt n, const char *const names[],
+                                        const char what[])
 {
   FathomSpace space = NULL;
   Sum         sum   = {0};

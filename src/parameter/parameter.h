@@ -54,7 +54,8 @@ FATHOM_INTERN PetscErrorCode ParameterCreateBounds(FathomParameter parameter, Ve
 FATHOM_INTERN PetscErrorCode ParameterCreateSpace(FathomParameter parameter, PetscInt n, const char *const names[],
                                                   DM *dm);
 /* Refuses those that a continuous space cannot take. */
-FATHOM_INTERN PetscErrorCode ParameterCheckContinuous(FathomParameter parameter, PetscInt n, const char *const names[], const char what[]);
+FATHOM_INTERN PetscErrorCode ParameterCheckContinuous(FathomParameter parameter, PetscInt n, const char *const names[],
+                                                      const char what[]);
 /* The field is P times the whole, plus the known part. P is NULL for the identity, and that part if it is zero. */
 FATHOM_INTERN PetscErrorCode ParameterCreateMap(FathomParameter parameter, DM dm, const char *const names[], Mat *P,
                                                 Vec *known);

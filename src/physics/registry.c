@@ -28,12 +28,12 @@ static PetscErrorCode RegisterReadyDensities(void)
     {"vector_load", FathomDensityVectorLoad},
     {"field_load", FathomDensityFieldLoad},
     {"vector_field_load", FathomDensityVectorFieldLoad},
-{"storage", FathomDensityStorage},
-{"transient_diffusion", FathomDensityTransientDiffusion},
-{"transport", FathomDensityTransport},
-{"steady_transport", FathomDensitySteadyTransport},
-{"wave", FathomDensityWave},
-{"absorbing", FathomDensityAbsorbing},
+    {"storage", FathomDensityStorage},
+    {"transient_diffusion", FathomDensityTransientDiffusion},
+    {"transport", FathomDensityTransport},
+    {"steady_transport", FathomDensitySteadyTransport},
+    {"wave", FathomDensityWave},
+    {"absorbing", FathomDensityAbsorbing},
   };
 
   PetscFunctionBegin;

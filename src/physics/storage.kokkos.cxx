@@ -46,7 +46,10 @@ struct TransientDiffusion : Density {
     const T conductivity = exp(m[0].value);
 
     r[0].value = exp(m[1].value) * rate[0].value;
-    for (int d = 0; d < dim; d++) r[0].grad[d] = conductivity * u[0].grad[d];
+    /* With two parameters a loop is too long for GCC to unroll, and the second derivatives take five times as long. */
+    r[0].grad[0] = conductivity * u[0].grad[0];
+    r[0].grad[1] = conductivity * u[0].grad[1];
+    if constexpr (dim == 3) r[0].grad[2] = conductivity * u[0].grad[2];
   }
 };
 FATHOM_DENSITY(FathomDensityTransientDiffusion, TransientDiffusion)

@@ -110,27 +110,31 @@ PetscErrorCode FathomPredictionCompute(FathomPrediction prediction, Vec m, Vec u
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
-  const PetscInt n = PredictionCount(prediction), nPoints = prediction->points.n;
-const FathomPDE pde = prediction->pde;
-const PetscBool transient = PDEIsTransient(pde);
+  const PetscInt  n = PredictionCount(prediction), nPoints = prediction->points.n;
+  const FathomPDE pde       = prediction->pde;
+  const PetscBool transient = PDEIsTransient(pde);
 
   PetscCall(PredictionForget(prediction));
   PetscCall(PetscMalloc1(n, &prediction->values));
   if (laplace) PetscCall(PetscMalloc2(n, &prediction->before, n, &prediction->after));
   if (nPoints) {
     PetscCall(VecDuplicate(prediction->offsets, &values));
-    PetscCall(transient ? PDEObserveInTime(pde, m, prediction->B, prediction->offsets, values, &solved) : MatMultAdd(prediction->B, u, prediction->offsets, values));
+    PetscCall(transient ? PDEObserveInTime(pde, m, prediction->B, prediction->offsets, values, &solved)
+                        : MatMultAdd(prediction->B, u, prediction->offsets, values));
     PetscCall(VecGather_Internal(values, prediction->values));
     PetscCall(VecDestroy(&values));
-    if (laplace) PetscCall(transient ? DeviateInTime(prediction, m, laplace) : DeviatePoints(prediction, m, u, laplace));
+    if (laplace)
+      PetscCall(transient ? DeviateInTime(prediction, m, laplace) : DeviatePoints(prediction, m, u, laplace));
   }
   if (laplace) PetscCall(VecDuplicate(m, &gradient));
   for (PetscInt i = nPoints; i < n; i++) {
     const FathomItem item = PredictionGetItem(prediction, i - nPoints);
 
     if (transient) PetscCall(PDEFollow(pde, m, 0, PETSC_FALSE));
-    PetscCall(transient ? PDEComputeTestedAt(pde, item.time, item.source, 2, item.quantity->tested, &prediction->values[i], gradient, &solved)
-                        : PDEComputeTested(pde, u, m, item.source, 2, item.quantity->tested, &prediction->values[i], gradient, &solved));
+    PetscCall(transient ? PDEComputeTestedAt(pde, item.time, item.source, 2, item.quantity->tested,
+                                             &prediction->values[i], gradient, &solved)
+                        : PDEComputeTested(pde, u, m, item.source, 2, item.quantity->tested, &prediction->values[i],
+                                           gradient, &solved));
     if (laplace) PetscCall(Deviate(prediction, laplace, solved, i, 1, &gradient));
   }
   PetscCall(VecDestroy(&gradient));

@@ -38,7 +38,7 @@ PetscErrorCode FathomPredictionCreate(FathomPDE pde, FathomPrediction *predictio
   PetscCall(PetscHeaderCreate(*prediction, FATHOM_PREDICTION_CLASSID, "FathomPrediction", "Values of the state",
                               "Fathom", PetscObjectComm((PetscObject)pde), FathomPredictionDestroy, NULL));
   PetscCall(PetscObjectReference((PetscObject)((*prediction)->pde = pde)));
-  (*prediction)->form = form;
+  (*prediction)->form   = form;
   (*prediction)->nTimes = 1;
   PetscCall(PetscCalloc1(1, &(*prediction)->times));
   if (form->transient) (*prediction)->times[0] = form->steps.times[form->steps.n];
@@ -170,11 +170,13 @@ PetscErrorCode FathomPredictionSetTimes(FathomPrediction prediction, PetscInt n,
   PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
   const FathomSteps *steps = &prediction->form->steps;
 
-  PetscCheck(prediction->form->transient && n > 0, prediction->hdr.comm, PETSC_ERR_ARG_INCOMP, "Times for predictions need an equation in time, and are one at least");
+  PetscCheck(prediction->form->transient && n > 0, prediction->hdr.comm, PETSC_ERR_ARG_INCOMP,
+             "Times for predictions need an equation in time, and are one at least");
   StepsGetSpan(steps, span);
   for (PetscInt k = 0; k < n; k++)
     PetscCheck(times[k] >= span[0] && times[k] <= span[1], prediction->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
-               "A prediction is asked for at the time %.10g, outside the run from %.10g to %.10g", (double)times[k], (double)steps->times[0], (double)steps->times[steps->n]);
+               "A prediction is asked for at the time %.10g, outside the run from %.10g to %.10g", (double)times[k],
+               (double)steps->times[0], (double)steps->times[steps->n]);
   PetscCall(PredictionForget(prediction));
   PetscCall(PetscFree(prediction->times));
   PetscCall(PetscMalloc1(n, &prediction->times));
@@ -259,9 +261,10 @@ PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction)
   for (int k = 0; k < 3; k++)
     PetscCall(PetscOptionsString(options[k], "Groups, by name or number", "FathomPredictionAddIntegral", "", prefix,
                                  sizeof(prefix), NULL));
- PetscCall(PetscOptionsString("-predict_times", "Times of those", "FathomPredictionSetTimes", "", prefix, sizeof(prefix), NULL));
- PetscOptionsEnd();
-PetscCall(ReadTimes(prediction));
+  PetscCall(PetscOptionsString("-predict_times", "Times of those", "FathomPredictionSetTimes", "", prefix,
+                               sizeof(prefix), NULL));
+  PetscOptionsEnd();
+  PetscCall(ReadTimes(prediction));
   PetscCall(PetscOptionsHasName(prediction->hdr.options, prediction->hdr.prefix, "-predict_file", &given));
   PetscCheck(path[0] || !given, prediction->hdr.comm, PETSC_ERR_USER_INPUT, "-predict_file needs a path");
   if (given) {
@@ -300,7 +303,7 @@ PetscErrorCode FathomPredictionDestroy(FathomPrediction *prediction)
   PetscCall(DropPoints(*prediction));
   PetscCall(DropQuantities(*prediction));
   PetscCall(PetscFree((*prediction)->times));
-PetscCall(FathomPDEDestroy(&(*prediction)->pde));
+  PetscCall(FathomPDEDestroy(&(*prediction)->pde));
   PetscCall(PetscHeaderDestroy(prediction));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

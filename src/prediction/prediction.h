@@ -20,10 +20,11 @@ struct _p_FathomPrediction {
   Vec                offsets;
   FathomNames        names;
   PetscInt           nQuantities;
-  FathomQuantity *quantities;
-PetscInt nTimes; /* of those; 1 for a steady PDE */
-PetscReal *times;
-  PetscReal *values, *before, *after; /* of the points, and then by quantity, source and time; the last two may be NULL */
+  FathomQuantity    *quantities;
+  PetscInt           nTimes; /* of those; 1 for a steady PDE */
+  PetscReal         *times;
+  PetscReal         *values, *before,
+    *after; /* of the points, and then by quantity, source and time; the last two may be NULL */
 };
 
 static inline PetscInt PredictionCount(FathomPrediction prediction)

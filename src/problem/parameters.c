@@ -208,10 +208,10 @@ static PetscErrorCode Finish(const FathomEntry *entry, PETSC_UNUSED void *ctx)
   PetscFunctionBegin;
   PetscCall(EntryBlame(entry));
   PetscCall(ParameterFind(parameter, NameOf(entry), &block));
-  PetscCheck(
-    NamesFind(&entry->problem->used, NameOf(entry)) >= 0, parameter->hdr.comm, PETSC_ERR_USER_INPUT,
-    "The PDE does not read %s. Name it among the parameters or constants of the physics, or as a boundary value or the initial state",
-    NameOf(entry));
+  PetscCheck(NamesFind(&entry->problem->used, NameOf(entry)) >= 0, parameter->hdr.comm, PETSC_ERR_USER_INPUT,
+             "The PDE does not read %s. Name it among the parameters or constants of the physics, or as a boundary "
+             "value or the initial state",
+             NameOf(entry));
   if (!block->prior) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ReadPrior(entry, block));
   PetscCall(ReadVec(entry, block->prior, "lower", &bounds[0]));

@@ -88,7 +88,8 @@ static PetscErrorCode ReadConstants(const FathomEntry *entry, PetscInt k, const 
     FathomExpression course;
 
     PetscCall(ProblemReadCourse(entry->problem, list.items[i], &course));
-    PetscCall(course ? FathomFormSetConstantFunction(form, k, i, FathomExpressionEvaluate, course) : ReadScalar(entry->problem, list.items[i], &values[i]));
+    PetscCall(course ? FathomFormSetConstantFunction(form, k, i, FathomExpressionEvaluate, course)
+                     : ReadScalar(entry->problem, list.items[i], &values[i]));
     if (!PetscIsNanReal(values[i])) continue;
     values[i] = 0;
     PetscCall(FathomFormBindConstant(form, k, i, list.items[i]));
@@ -105,7 +106,8 @@ PetscErrorCode ProblemUseNames(FathomProblem problem, const char text[], PetscBo
   FathomName name;
 
   PetscFunctionBegin;
-  *named = (PetscBool)(TextMatches(text, "^" NAME "( *\\+ *" NAME ")*$") && !TextMatches(text, "^([xyz]|pi)( *\\+ *[xyz])*$"));
+  *named =
+    (PetscBool)(TextMatches(text, "^" NAME "( *\\+ *" NAME ")*$") && !TextMatches(text, "^([xyz]|pi)( *\\+ *[xyz])*$"));
   for (const char *at = text; *named && *(at += strspn(at, " +")); at += strcspn(at, " +")) {
     PetscCall(PetscSNPrintf(name, sizeof(name), "%.*s", (int)strcspn(at, " +"), at));
     PetscCall(ParameterFind(problem->parameter, name, &(FathomParameterBlock *){NULL}));
@@ -315,6 +317,6 @@ PetscErrorCode ProblemCreateForm(FathomProblem problem)
   PetscCall(DMDestroy(&conditions.state));
   PetscCall(FathomFormSetFromOptions(problem->form));
   PetscCall(ProblemVisit(problem, "parameters", BindScales, NULL));
-PetscCall(ProblemFinishTime(problem));
+  PetscCall(ProblemFinishTime(problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -48,7 +48,7 @@ static PetscErrorCode CreateMesh(FathomProblem problem, MPI_Comm comm)
 
 static PetscErrorCode CreateModel(FathomProblem problem, MPI_Comm comm, Vec *truth)
 {
-FathomPDE pde;
+  FathomPDE pde;
 
   PetscFunctionBegin;
   PetscCall(ProblemAddParameters(problem));
@@ -58,8 +58,8 @@ FathomPDE pde;
   PetscCall(FathomModelAddForm(problem->model, problem->form, NULL, PETSC_DETERMINE, NULL));
   for (PetscInt k = 0; k < problem->nExpressions; k++) PetscCall(FathomExpressionCheck(problem->expressions[k]));
   PetscCall(FathomModelGetExperiment(problem->model, 0, &pde, NULL));
-PetscCall(ProblemReadInitial(problem, pde));
-PetscCall(ProblemFinishParameters(problem, truth));
+  PetscCall(ProblemReadInitial(problem, pde));
+  PetscCall(ProblemFinishParameters(problem, truth));
   PetscCall(FathomModelSetFromOptions(problem->model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

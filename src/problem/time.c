@@ -4,14 +4,16 @@
 #include "src/io/expression.h"
 #include "src/io/guard.h"
 
-#define STEADY "but the physics is steady. Add a density with the state's rate, such as storage, or take transient_diffusion"
+#define STEADY                                                                                                         \
+  "but the physics is steady. Add a density with the state's rate, such as storage, or take transient_diffusion"
 
 static PetscErrorCode CreateCourse(FathomProblem problem, const char text[], FathomExpression *course)
 {
   PetscFunctionBegin;
   PetscCall(ProblemCreateValue(problem, text, course));
-  PetscCheck(!ExpressionIsPlaced(*course) && ExpressionCount(*course) == 1, problem->hdr.comm, PETSC_ERR_USER_INPUT,
-             "\"%.300s\" must be one number at each time: an expression in t and in series, without coordinates and maps", text);
+  PetscCheck(
+    !ExpressionIsPlaced(*course) && ExpressionCount(*course) == 1, problem->hdr.comm, PETSC_ERR_USER_INPUT,
+    "\"%.300s\" must be one number at each time: an expression in t and in series, without coordinates and maps", text);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -19,7 +21,8 @@ PetscErrorCode ProblemReadCourse(FathomProblem problem, const char text[], Fatho
 {
   PetscFunctionBegin;
   *course = NULL;
-  if (NamesFind(&problem->parameter->names, text) < 0 && (TextMatches(text, FATHOM_VARIABLE("t") "|[\"']") || TextIsMap(text)))
+  if (NamesFind(&problem->parameter->names, text) < 0 &&
+      (TextMatches(text, FATHOM_VARIABLE("t") "|[\"']") || TextIsMap(text)))
     PetscCall(CreateCourse(problem, text, course));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -33,7 +36,8 @@ static PetscErrorCode RefuseKeys(FathomProblem problem)
     SETERRQ(problem->hdr.comm, PETSC_ERR_USER_INPUT, "This is for an equation in time, " STEADY);
   }
   for (PetscInt k = 0; k < problem->nExpressions; k++)
-    PetscCheck(!ExpressionIsTimed(problem->expressions[k]), problem->hdr.comm, PETSC_ERR_USER_INPUT, "A value depends on time, " STEADY);
+    PetscCheck(!ExpressionIsTimed(problem->expressions[k]), problem->hdr.comm, PETSC_ERR_USER_INPUT,
+               "A value depends on time, " STEADY);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -52,7 +56,8 @@ PetscErrorCode ProblemFinishTime(FathomProblem problem)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(EntryGet(&(FathomEntry){problem, "", "source_", 0}, "factor", &text));
-  PetscCheck(!text || problem->form->poles.present, problem->hdr.comm, PETSC_ERR_USER_INPUT, "It multiplies the rates of source_file, and there is none");
+  PetscCheck(!text || problem->form->poles.present, problem->hdr.comm, PETSC_ERR_USER_INPUT,
+             "It multiplies the rates of source_file, and there is none");
   if (text) PetscCall(CreateCourse(problem, text, &factor));
   if (text) PetscCall(FathomFormSetSourceFactor(problem->form, NULL, FathomExpressionEvaluate, factor));
   problem->key[0] = '\0';

@@ -123,10 +123,10 @@ static PetscErrorCode DrawPoints(FathomStudy study, PetscInt e, DM dm, PetscInt 
 
 static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, FathomForm form, DM dm)
 {
-  const PetscReal *times;
-PetscInt nSources, nTimes;
-PetscBool transient;
- FathomObservations rows = {0};
+  const PetscReal   *times;
+  PetscInt           nSources, nTimes;
+  PetscBool          transient;
+  FathomObservations rows = {0};
   FathomSpace        space;
   PetscMPIInt        rank;
 
@@ -143,7 +143,8 @@ PetscBool transient;
   PetscCall(FathomFormIsTransient(form, &transient));
   PetscCall(FathomFormGetTimes(form, &nTimes, &times));
   if (transient) PetscCall(PetscMalloc1(rows.n, &rows.times));
-  for (PetscInt i = 0; rows.times && i < rows.n; i++) rows.times[i] = times[nTimes - 1 - (PetscInt64)(rows.n - 1 - i) * (nTimes - 1) / rows.n];
+  for (PetscInt i = 0; rows.times && i < rows.n; i++)
+    rows.times[i] = times[nTimes - 1 - (PetscInt64)(rows.n - 1 - i) * (nTimes - 1) / rows.n];
   PetscCall(DrawPoints(study, e, dm, space->element.dim, rows.x));
   PetscCall(FathomStudySetObservations(study, e, &rows));
   PetscCall(FathomObservationsReset(&rows));
@@ -173,9 +174,9 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
 {
   FathomPDE    pde;
   FathomMisfit misfit;
-  Vec data;
- PetscInt n;
- PetscBool converged = PETSC_TRUE;
+  Vec          data;
+  PetscInt     n;
+  PetscBool    converged = PETSC_TRUE;
 
   PetscFunctionBegin;
   if (!study->truth) {
@@ -188,11 +189,12 @@ static PetscErrorCode MakeValues(FathomStudy study, PetscInt e)
   }
   PetscCall(FathomModelGetExperiment(study->model, e, &pde, &misfit));
   PetscCall(FathomMisfitGetData(misfit, &data));
-  PetscCall(pde ? MisfitPredict(misfit, pde, study->truth, data, &converged) : FathomMisfitObserve(misfit, study->truth, data));
+  PetscCall(pde ? MisfitPredict(misfit, pde, study->truth, data, &converged)
+                : FathomMisfitObserve(misfit, study->truth, data));
   PetscCheck(converged, study->hdr.comm, PETSC_ERR_NOT_CONVERGED,
              "There are no synthetic data, because the forward solve at the true parameter failed; if that is a "
              "sample, try a narrower prior or another -study_seed");
-  
+
   PetscCall(AddNoise(study, e, misfit, data));
   PetscCall(VecGetSize(data, &n));
   study->nInvented += n;

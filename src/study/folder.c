@@ -19,7 +19,7 @@ static const struct {
   const char *name, *signature;
 } kinds[] = {
   {NAME("(parameter" BLOCK "|observations" BLOCK "|state(_[0-9]+)?(_t[0-9]+)?)\\.vtu"), FATHOM_VTU_SIGNATURE},
-{NAME("state(_[0-9]+)?\\.pvd"), "^<\\?xml version=\"1.0\"\\?>\n" FATHOM_SERIES_SIGNATURE},
+  {NAME("state(_[0-9]+)?\\.pvd"), "^<\\?xml version=\"1.0\"\\?>\n" FATHOM_SERIES_SIGNATURE},
   {NAME("parameter\\.csv"), "^map(,[a-z0-9_]+)*(\n|,?$)"},
   {NAME("state(_[0-9]+)?\\.csv"), "^state\n"},
   {NAME("observations" BLOCK "\\.csv"), "^([a-z_]+,)*value,(sigma,)?predicted\n"},

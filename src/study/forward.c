@@ -70,9 +70,9 @@ PetscErrorCode StudySolveForward(FathomStudy study)
   PetscCall(PetscCalloc1(study->nExperiments, &results->states));
   results->converged = PETSC_TRUE;
   for (PetscInt e = 0; e < study->nExperiments; e++) {
-    FathomPDE pde;
-FathomMisfit misfit;
-PetscBool converged = PETSC_FALSE;
+    FathomPDE    pde;
+    FathomMisfit misfit;
+    PetscBool    converged = PETSC_FALSE;
 
     PetscCall(FathomModelGetExperiment(study->model, e, &pde, &misfit));
     if (!pde) continue;

@@ -45,7 +45,7 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
 {
   PetscReal x[8] = {0};
   PetscInt  dim  = PETSC_STATIC_ARRAY_LENGTH(x), interval, nEigenvectors, nSamples, nFrames, nPoints;
- PetscBool replace, monitor, probe, forward, given;
+  PetscBool replace, monitor, probe, forward, given;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
@@ -65,9 +65,10 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
                             nEigenvectors, &nEigenvectors, NULL));
   PetscCall(PetscOptionsInt("-output_samples", "Samples of the posterior to write", "FathomStudySetOutputCounts",
                             nSamples, &nSamples, NULL));
-  PetscCall(PetscOptionsInt("-output_frames", "States in time to write", "FathomStudySetOutputFrames", study->nFrames, &nFrames, &given));
-if (given) PetscCall(FathomStudySetOutputFrames(study, nFrames));
-PetscCall(PetscOptionsInt("-synthetic_points", "Observations for a misfit without any", "FathomStudySetSynthetic",
+  PetscCall(PetscOptionsInt("-output_frames", "States in time to write", "FathomStudySetOutputFrames", study->nFrames,
+                            &nFrames, &given));
+  if (given) PetscCall(FathomStudySetOutputFrames(study, nFrames));
+  PetscCall(PetscOptionsInt("-synthetic_points", "Observations for a misfit without any", "FathomStudySetSynthetic",
                             nPoints, &nPoints, NULL));
   PetscCall(PetscOptionsBool("-synthetic_replace", "Replace given data by synthetic ones", "FathomStudySetSynthetic",
                              replace, &replace, NULL));

@@ -55,16 +55,17 @@ PetscErrorCode StudySetUpPrediction(FathomStudy study)
 static PetscErrorCode SayIntegral(FathomStudy study, PetscInt k)
 {
   const FathomPrediction prediction = study->prediction;
-  const PetscInt         i = prediction->points.n + k;
-  const FathomItem       item = PredictionGetItem(prediction, k);
-  const FathomQuantity  *quantity = item.quantity;
+  const PetscInt         i          = prediction->points.n + k;
+  const FathomItem       item       = PredictionGetItem(prediction, k);
+  const FathomQuantity  *quantity   = item.quantity;
   const char            *source;
   char                   which[128] = "", spread[128] = "";
 
   PetscFunctionBegin;
   PetscCall(FathomFormGetSourceName(prediction->form, item.source, &source));
   if (PDECountSources(prediction->pde) > 1) PetscCall(PetscSNPrintf(which, sizeof(which), " for %s", source));
-  if (PDEIsTransient(prediction->pde)) (void)snprintf(which + strlen(which), sizeof(which) - strlen(which), " at t = %g", (double)item.time);
+  if (PDEIsTransient(prediction->pde))
+    (void)snprintf(which + strlen(which), sizeof(which) - strlen(which), " at t = %g", (double)item.time);
   if (prediction->quantities[prediction->nQuantities - 1].component)
     PetscCall(PetscSNPrintf(which + strlen(which), sizeof(which) - strlen(which), ", component %" PetscInt_FMT,
                             quantity->component));

@@ -58,7 +58,7 @@ static PetscErrorCode AddPlaces(Table *table, FathomForm form, DM mesh, PetscInt
     for (PetscInt i = 0; i < table->n; i++) table->cells[i][0] = (PetscReal)RowSource(rows, i);
   }
   if (form && form->transient) PetscCall(AddColumn(table, "time", NULL, rows->times, 1));
-for (PetscInt k = 0; k < (has[0] ? 2 : 1) * dim; k++) {
+  for (PetscInt k = 0; k < (has[0] ? 2 : 1) * dim; k++) {
     const PetscReal *x = k < dim ? rows->x : rows->references;
 
     PetscCall(PetscSNPrintf(title, sizeof(title), "%c%s", "xyz"[axes[k % dim]], k < dim ? "" : "_ref"));
@@ -181,9 +181,9 @@ static PetscErrorCode WriteResults(FathomOutput *output, Table *table, PetscInt 
 static PetscErrorCode WriteIntegrals(FathomOutput *output)
 {
   const FathomPrediction prediction = output->study->prediction;
-  
-  Table                  table      = {.n = output->folder.rank ? 0 : PredictionCount(prediction) - prediction->points.n};
-  FathomNames            kinds      = {0};
+
+  Table       table = {.n = output->folder.rank ? 0 : PredictionCount(prediction) - prediction->points.n};
+  FathomNames kinds = {0};
 
   PetscFunctionBegin;
   for (int k = 0; k <= FATHOM_FLUX; k++) PetscCall(NamesAdd(&kinds, FathomIntegralKinds[k], NULL));
@@ -195,7 +195,8 @@ static PetscErrorCode WriteIntegrals(FathomOutput *output)
   for (PetscInt i = 0; i < table.n; i++) {
     const FathomItem item    = PredictionGetItem(prediction, i);
     const PetscReal  cells[] = {(PetscReal)item.quantity->kind, (PetscReal)item.quantity->name,
-                                prediction->form->sources.n ? (PetscReal)item.source : NAN, (PetscReal)item.quantity->component, item.time};
+                               prediction->form->sources.n ? (PetscReal)item.source : NAN,
+                                (PetscReal)item.quantity->component, item.time};
 
     PetscCall(PetscArraycpy(table.cells[i], cells, table.width));
   }

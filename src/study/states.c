@@ -67,7 +67,8 @@ static PetscErrorCode WriteFrames(FathomOutput *output, PetscInt e, FathomPDE pd
   if (n) PetscCall(OutputNext(output, "state", tag, "pvd"));
   if (!n || output->trial) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FileOpen(output->comm, output->path, &file));
-  FilePrintf(&file, "<?xml version=\"1.0\"?>\n" FATHOM_SERIES_SIGNATURE "\n<VTKFile type=\"Collection\" version=\"0.1\">\n<Collection>\n");
+  FilePrintf(&file, "<?xml version=\"1.0\"?>\n" FATHOM_SERIES_SIGNATURE
+                    "\n<VTKFile type=\"Collection\" version=\"0.1\">\n<Collection>\n");
   for (PetscInt k = 0; k <= n; k++) {
     FilePrintf(&file, "<DataSet timestep=\"");
     FilePrintReal(&file, FrameTime(nTimes, times, n, k));
@@ -89,9 +90,11 @@ PetscErrorCode OutputState(FathomOutput *output, PetscInt e, const char tag[])
   PetscCall(ModelGetStateSpace(output->study->model, e, &form, &dm));
   PetscCall(FathomModelGetExperiment(output->study->model, e, &pde, NULL));
   if (form) PetscCall(FathomPDESetUp(pde));
-  PetscCall(PDEIsTransient(pde) ? WriteFrames(output, e, pde, form, tag) : OutputNext(output, "state", tag, dm ? "vtu" : "csv"));
+  PetscCall(PDEIsTransient(pde) ? WriteFrames(output, e, pde, form, tag)
+                                : OutputNext(output, "state", tag, dm ? "vtu" : "csv"));
   if (output->trial || PDEIsTransient(pde)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(StudyGetPoint(output->study, e, &m, &u));
-  PetscCall(dm ? WriteState(output, pde, m, u) : OutputVectors(output, NULL, 1, (const char *const[]){"state"}, &u, NULL));
+  PetscCall(dm ? WriteState(output, pde, m, u)
+               : OutputVectors(output, NULL, 1, (const char *const[]){"state"}, &u, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -34,7 +34,7 @@ PetscErrorCode FathomStudyCreate(MPI_Comm comm, FathomStudy *study)
   PetscCall(FathomStudySetCheckpointInterval(*study, 1));
   PetscCall(FathomStudySetOutputCounts(*study, 6, 3));
   PetscCall(FathomStudySetOutputFrames(*study, 50));
-PetscCall(FathomStudySetMonitor(*study, PETSC_TRUE));
+  PetscCall(FathomStudySetMonitor(*study, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -80,7 +80,7 @@ PetscErrorCode FathomStudySetEnsemble(FathomStudy study, FathomEnsemble ensemble
 @*/
 PetscErrorCode FathomStudySetUp(FathomStudy study)
 {
-PetscBool leads = PETSC_FALSE;
+  PetscBool leads = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
@@ -95,7 +95,8 @@ PetscBool leads = PETSC_FALSE;
   PetscCall(StudyCheckPaths(study));
   PetscCall(StudyLeads(study, &leads));
   for (PetscInt e = 0; e < study->model->nExperiments; e++) {
-    if (study->model->experiments[e]->pde) PDESetReports(study->model->experiments[e]->pde, (PetscBool)(leads && study->monitor));
+    if (study->model->experiments[e]->pde)
+      PDESetReports(study->model->experiments[e]->pde, (PetscBool)(leads && study->monitor));
   }
   PetscCall(StudyMakeData(study));
   if (!study->forward) PetscCall(StudySetUpTao(study));

@@ -27,7 +27,7 @@ typedef struct {
   PetscReal         *atProbe; /* [MAP value, prior variance, posterior variance][component] */
 
   PetscInt nActive; /* entries of the MAP point that lie on a bound */
-  Vec *states; /* [experiment]: what it observes in a forward run */
+  Vec     *states;  /* [experiment]: what it observes in a forward run */
 
   /* Of the Laplace approximation */
   FathomLaplaceReason laplaceReason;

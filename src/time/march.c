@@ -14,7 +14,8 @@ static PetscErrorCode Recall(FathomMarch *march, const FathomStage *stage, Fatho
   PetscFunctionBegin;
   for (int order = first; order <= march->steps->nRates; order++) {
     for (PetscInt j = 0; j < march->nColumns; j++)
-      PetscCall(VecCombine_Internal(march->stage[order][j], 2, stage->past[order], (Vec[]){Part(march, before, 0, j), Part(march, before, 1, j)}));
+      PetscCall(VecCombine_Internal(march->stage[order][j], 2, stage->past[order],
+                                    (Vec[]){Part(march, before, 0, j), Part(march, before, 1, j)}));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -71,8 +72,10 @@ PetscErrorCode MarchSetUp(FathomMarch *march, Vec like)
 {
   PetscFunctionBegin;
   march->entered = -1;
-  march->tape    = (FathomTape){.advance = Advance, .ctx = march, .like = like, .width = StepsCountHistory(march->steps) * march->nColumns};
-  for (int order = 0; order <= march->steps->nRates; order++) PetscCall(VecDuplicateVecs(like, march->nColumns, &march->stage[order]));
+  march->tape    = (FathomTape){
+       .advance = Advance, .ctx = march, .like = like, .width = StepsCountHistory(march->steps) * march->nColumns};
+  for (int order = 0; order <= march->steps->nRates; order++)
+    PetscCall(VecDuplicateVecs(like, march->nColumns, &march->stage[order]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -124,7 +127,7 @@ PetscErrorCode MarchSeek(FathomMarch *march, PetscInt n, PetscInt goal, const Ve
 {
   PetscBool converged = PETSC_FALSE;
 
-PetscFunctionBegin;
+  PetscFunctionBegin;
   PetscCall(Hold(march, n, goal, PETSC_FALSE, &converged));
   *u = converged ? march->held[1]->vecs : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -27,7 +27,8 @@ PetscErrorCode StepsSetTimes(MPI_Comm comm, FathomSteps *steps, PetscInt n, cons
              "A run takes from 1 to %d time steps, not %" PetscInt_FMT, FATHOM_MAX_STEPS, n - 1);
   for (PetscInt k = 1; k < n; k++)
     PetscCheck(IsPositive(times[k] - times[k - 1]), comm, PETSC_ERR_ARG_OUTOFRANGE,
-               "The times must be finite and increase, but %.15g follows %.15g", (double)times[k], (double)times[k - 1]);
+               "The times must be finite and increase, but %.15g follows %.15g", (double)times[k],
+               (double)times[k - 1]);
   PetscCall(StepsReset(steps));
   PetscCall(PetscCalloc3(n, &steps->times, n, &steps->sizes, n, &steps->restarts));
   PetscCall(PetscArraycpy(steps->times, times, n));
@@ -49,7 +50,8 @@ PetscErrorCode StepsSetScheme(MPI_Comm comm, FathomSteps *steps, const char type
   PetscFunctionBegin;
   PetscCall(PetscEListFind(FATHOM_SCHEME_ALPHA2, SchemeNames + 1, type, &k, &found));
   PetscCheck(found, comm, PETSC_ERR_ARG_UNKNOWN_TYPE,
-             "There is no time scheme \"%s\"; choose beuler, theta, bdf or, for an equation of second order, alpha2", type);
+             "There is no time scheme \"%s\"; choose beuler, theta, bdf or, for an equation of second order, alpha2",
+             type);
   if (theta == (PetscReal)PETSC_DETERMINE) theta = 0.5;
   PetscCheck(theta >= 0.5 && theta <= 1, comm, PETSC_ERR_ARG_OUTOFRANGE,
              "The theta method is stable for a theta from 0.5 to 1, not for %g", (double)theta);
@@ -66,7 +68,8 @@ PetscErrorCode StepsSetUp(MPI_Comm comm, FathomSteps *steps, PetscInt nRates)
   if (!steps->scheme) steps->scheme = nRates == 2 ? FATHOM_SCHEME_ALPHA2 : FATHOM_SCHEME_BDF2;
   PetscCheck((steps->scheme == FATHOM_SCHEME_ALPHA2) == (nRates == 2), comm, PETSC_ERR_ARG_INCOMP,
              "The scheme %s does not suit this equation: one that reads the acceleration takes alpha2, and any other "
-             "beuler, theta or bdf", SchemeNames[steps->scheme]);
+             "beuler, theta or bdf",
+             SchemeNames[steps->scheme]);
   steps->nRates = nRates;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -85,8 +88,8 @@ PetscErrorCode StepsView(const FathomSteps *steps, PetscViewer viewer)
 
   PetscFunctionBegin;
   if (steps->scheme == FATHOM_SCHEME_THETA) (void)snprintf(theta, sizeof(theta), " %g", (double)steps->theta);
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " steps of %s%s from %g to %g, the first of %g\n", steps->n,
-                                   SchemeNames[steps->scheme], theta, (double)steps->times[0],
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " steps of %s%s from %g to %g, the first of %g\n",
+                                   steps->n, SchemeNames[steps->scheme], theta, (double)steps->times[0],
                                    (double)steps->times[steps->n], (double)steps->sizes[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -141,7 +144,7 @@ void StepsRestartAt(FathomSteps *steps, PetscReal time)
 static void AddSlope(const FathomSteps *steps, PetscInt k, PetscInt first, PetscReal factor, PetscReal weights[])
 {
   const PetscInt   start = PetscClipInterval(k - 1, 0, steps->n - 2);
-  const PetscReal *t     = steps->times + start, at = steps->times[k];
+  const PetscReal *t = steps->times + start, at = steps->times[k];
 
   for (int j = 0; j < 3; j++) {
     const PetscReal a = t[(j + 1) % 3], b = t[(j + 2) % 3];
@@ -154,7 +157,7 @@ static void AddSlope(const FathomSteps *steps, PetscInt k, PetscInt first, Petsc
 static void SetTheta(const FathomSteps *steps, PetscInt n, PetscInt first, PetscReal theta, FathomStage *stage)
 {
   FathomInstant  *instant = &stage->instant;
-  const PetscReal h = steps->sizes[n];
+  const PetscReal h       = steps->sizes[n];
 
   instant->time                      = steps->times[n] - (1 - theta) * h;
   instant->shifts[0]                 = 1 / (theta * h);
@@ -183,7 +186,7 @@ static void SetBDF2(const FathomSteps *steps, PetscInt n, PetscInt first, Fathom
 static void SetAlpha2(const FathomSteps *steps, PetscInt n, PetscInt first, FathomStage *stage)
 {
   FathomInstant  *instant = &stage->instant;
-  const PetscReal h = steps->sizes[n];
+  const PetscReal h       = steps->sizes[n];
 
   instant->shifts[1] = 4 / (h * h);
   stage->past[0][1]  = h / 2;
@@ -203,7 +206,11 @@ FathomStage StepsGetStage(const FathomSteps *steps, PetscInt n)
   if (!n) return stage;
   stage.instant.nTimes = (int)PetscMin(FATHOM_WINDOW, steps->n + 1);
   for (int j = 0; j < stage.instant.nTimes; j++) stage.instant.times[j] = steps->times[first + j];
-  SetTheta(steps, n, first, steps->scheme == FATHOM_SCHEME_THETA ? steps->theta : steps->scheme == FATHOM_SCHEME_ALPHA2 ? 0.5 : 1, &stage);
+  SetTheta(steps, n, first,
+           steps->scheme == FATHOM_SCHEME_THETA    ? steps->theta
+           : steps->scheme == FATHOM_SCHEME_ALPHA2 ? 0.5
+                                                   : 1,
+           &stage);
   if (steps->scheme == FATHOM_SCHEME_ALPHA2) SetAlpha2(steps, n, first, &stage);
   if (steps->scheme == FATHOM_SCHEME_BDF2) stage.next[1][1] = 1;
   if (steps->scheme == FATHOM_SCHEME_BDF2 && !steps->restarts[n]) SetBDF2(steps, n, first, &stage);

@@ -15,7 +15,13 @@
 /* The ends of steps from which known functions of time are differenced. */
 #define FATHOM_WINDOW 4
 
-typedef enum { FATHOM_SCHEME_DEFAULT, FATHOM_SCHEME_BEULER, FATHOM_SCHEME_THETA, FATHOM_SCHEME_BDF2, FATHOM_SCHEME_ALPHA2 } FathomScheme;
+typedef enum {
+  FATHOM_SCHEME_DEFAULT,
+  FATHOM_SCHEME_BEULER,
+  FATHOM_SCHEME_THETA,
+  FATHOM_SCHEME_BDF2,
+  FATHOM_SCHEME_ALPHA2
+} FathomScheme;
 FATHOM_INTERN const char *const SchemeNames[];
 
 /* It starts as zero. Step 0 makes the initial state, and step n ends at times[n]. */

@@ -39,7 +39,7 @@ PetscErrorCode TapeRewind(FathomTape *tape, PetscInt capacity, PetscInt last)
   while (tape->nSpare) PetscCall(VecDestroy(&tape->spare[--tape->nSpare]));
   PetscCall(PetscFree(tape->kept));
   PetscCall(PetscMalloc1(capacity, &tape->kept));
-tape->capacity = capacity;
+  tape->capacity = capacity;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -69,7 +69,8 @@ static PetscBool IsToBeKept(const FathomTape *tape, PetscInt n, PetscInt goal)
   if (tape->complete || !n) return PETSC_TRUE;
   const PetscInt top = tape->kept[tape->nKept - 1]->step;
 
-  return (PetscBool)(tape->nKept < tape->capacity && n >= top + Split(goal - top + 1, tape->capacity - tape->nKept + 1));
+  return (PetscBool)(tape->nKept < tape->capacity &&
+                     n >= top + Split(goal - top + 1, tape->capacity - tape->nKept + 1));
 }
 
 static FathomRecord Reference(FathomRecord record)

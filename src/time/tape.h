@@ -11,10 +11,11 @@
 typedef struct _n_FathomRecord {
   PetscInt step, references;
   Vec      vecs[]; /* each may be NULL for zero */
-} *FathomRecord;
+} * FathomRecord;
 
 /* Fills a record, which has no vectors yet, from the one before, which is NULL at step 0. */
-typedef PetscErrorCode FathomAdvanceFn(void *ctx, FathomRecord before, FathomRecord after, PetscInt goal, PetscBool *converged);
+typedef PetscErrorCode FathomAdvanceFn(void *ctx, FathomRecord before, FathomRecord after, PetscInt goal,
+                                       PetscBool *converged);
 
 typedef struct {
   /* Set by the owner, with the rest zero */

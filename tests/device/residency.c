@@ -129,6 +129,48 @@ static PetscErrorCode CheckPosterior(Problem *problem, Vec x, Vec y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The same equation with storage, and with checkpoints. The first round makes what the solver keeps. */
+static PetscErrorCode CheckTransient(Problem *problem, Vec x, Vec y)
+{
+  const PetscInt fine = counter.fine;
+  FathomModel    model;
+  FathomMisfit   misfit;
+  FathomPDE      pde;
+  FathomForm     form;
+  DM             state, parameter;
+  Mat            H;
+
+  PetscFunctionBeginUser;
+  counter.fine = 0;
+  PetscCall(FathomModelGetExperiment(problem->model, 0, &pde, NULL));
+  PetscCall(FathomPDEGetForm(pde, &form));
+  PetscCall(FathomFormGetDMs(form, &state, &parameter));
+  PetscCall(FathomFormCreate(PETSC_COMM_WORLD, &form));
+  PetscCall(FathomFormSetDMs(form, state, parameter));
+  PetscCall(FathomFormSetDensity(form, FathomDensityDiffusion));
+  PetscCall(FathomFormAddDensity(form, FathomDensityStorage, NULL, 0, NULL, 0, NULL));
+  PetscCall(FathomFormSetTimes(form, 6, (PetscReal[]){0, 0.1, 0.2, 0.3, 0.4, 0.5}));
+  PetscCall(PetscOptionsInsertString(NULL, "-state_pc_type pmg -ts_trajectory_max_units_ram 4"));
+  PetscCall(FathomModelCreate(PETSC_COMM_WORLD, &model));
+  PetscCall(FathomModelSetPrior(model, problem->prior));
+  PetscCall(FathomModelAddForm(model, form, NULL, 0.1, &misfit));
+  PetscCall(FathomMisfitSetObservations(
+    misfit, &(FathomObservations){
+              .n = 1, .x = (PetscReal[]){0.3, 0.4}, .values = (PetscReal[]){1}, .times = (PetscReal[]){0.45}}));
+  PetscCall(FathomModelGetHessians(model, &H, NULL));
+  PetscCall(VecCopy(problem->m, x));
+  for (int round = 0; round < 2; round++) {
+    PetscCall(VecScale(x, 0.5));
+    PetscCall(FathomModelSetHessianPoint(model, x));
+    PetscCall(MatMult(H, x, y));
+    counter.fine = fine;
+  }
+  PetscCall(CheckCount("The steps in time", PETSC_TRUE));
+  PetscCall(FathomModelDestroy(&model));
+  PetscCall(FathomFormDestroy(&form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   const char *const defaults =
@@ -180,6 +222,7 @@ int main(int argc, char **argv)
   else {
     PetscCall(CheckCount("The Hessian", PETSC_FALSE));
     PetscCall(CheckPosterior(&problem, x, y));
+    PetscCall(CheckTransient(&problem, x, y));
   }
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));

@@ -9,7 +9,7 @@ static PetscErrorCode Other(PetscInt dim, FathomDensity *density)
   PetscFunctionBeginUser;
   PetscCall(FathomDensityDiffusion(dim, density));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-density_version", &version, NULL));
-  
+
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-fields", &density->nFields, NULL));
   density->version = (int)version;
   PetscFunctionReturn(PETSC_SUCCESS);

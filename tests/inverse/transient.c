@@ -39,7 +39,8 @@ static PetscErrorCode SetUp(DM mesh, Run *run)
   PetscFunctionBeginUser;
   PetscCall(FathomDMCreateLagrange(mesh, "state", 1, 2, &run->state));
   PetscCall(FathomDMCreateLagrange(mesh, "parameter", 1, 1, &run->parameter));
-  PetscCall(FathomDMAddDirichlet(run->state, "Face Sets", 1, (PetscInt[]){1}, 0, NULL, run->still ? NULL : Exact, NULL));
+  PetscCall(
+    FathomDMAddDirichlet(run->state, "Face Sets", 1, (PetscInt[]){1}, 0, NULL, run->still ? NULL : Exact, NULL));
   PetscCall(FathomFormCreate(PETSC_COMM_WORLD, &run->form));
   PetscCall(FathomFormSetDMs(run->form, run->state, run->parameter));
   PetscCall(FathomFormSetDensity(run->form, run->density));
@@ -141,7 +142,9 @@ static PetscErrorCode CreateModel(Run *run, FathomModel *model)
     PetscCall(FathomMisfitCreate(PETSC_COMM_WORLD, &misfit));
     PetscCall(FathomMisfitSetPDE(misfit, run->pde));
     PetscCall(FathomMisfitSetNoise(misfit, 0.1 + 0.1 * first));
-    PetscCall(FathomMisfitSetObservations(misfit, &(FathomObservations){.n = rank ? 0 : 3 - first / 3, .x = &x[2 * first], .values = &values[first], .times = &times[first]}));
+    PetscCall(FathomMisfitSetObservations(
+      misfit, &(FathomObservations){
+                .n = rank ? 0 : 3 - first / 3, .x = &x[2 * first], .values = &values[first], .times = &times[first]}));
     PetscCall(FathomModelAddExperiment(*model, run->pde, misfit));
     PetscCall(FathomMisfitDestroy(&misfit));
   }
@@ -160,7 +163,8 @@ static PetscErrorCode TestDerivatives(DM mesh, Run run)
   PetscCall(FathomPDESetInitialSteady(run.pde, steady));
   PetscCall(CreateModel(&run, &model));
   PetscCall(FathomModelCheckDerivatives(model, NULL, PETSC_VIEWER_STDOUT_WORLD, &errors));
-  Check(errors.passed && PetscMax(errors.gradient, PetscMax(errors.hessian, errors.gaussNewton)) < 1e-6, "A derivative is wrong");
+  Check(errors.passed && PetscMax(errors.gradient, PetscMax(errors.hessian, errors.gaussNewton)) < 1e-6,
+        "A derivative is wrong");
   PetscCall(FathomModelDestroy(&model));
   PetscCall(Reset(&run));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -176,7 +180,8 @@ static PetscErrorCode CountFewestSteps(int n, int c, int *fewest)
   for (int k = 0; k < c; k++) {
     for (int length = 2, *own = &best[k * (n + 1)]; length <= n; length++) {
       own[length] = length * (length - 1) / 2;
-      for (int at = 1; at < length && k; at++) own[length] = PetscMin(own[length], at + own[at] + own[length - at - (n + 1)]);
+      for (int at = 1; at < length && k; at++)
+        own[length] = PetscMin(own[length], at + own[at] + own[length - at - (n + 1)]);
     }
   }
   *fewest = best[c * (n + 1) - 1];
@@ -205,7 +210,8 @@ static PetscErrorCode TestCheckpoints(DM mesh, Run run, PetscInt states, PetscIn
     PetscCall(FathomModelComputeGradient(model, m, results[k][0]));
     PetscCall(CountEvent("PDESolve", &counts[1]));
     PetscCall(CountFewestSteps((int)run.nSteps + 1, (int)(k ? states / perCheckpoint : run.nSteps + 1), &fewest));
-    Check(counts[1] - counts[0] <= fewest && (counts[1] - counts[0] > run.nSteps) == k, "The gradient took %d steps, where %d would do", counts[1] - counts[0], fewest);
+    Check(counts[1] - counts[0] <= fewest && (counts[1] - counts[0] > run.nSteps) == k,
+          "The gradient took %d steps, where %d would do", counts[1] - counts[0], fewest);
     PetscCall(FathomModelSetHessianPoint(model, m));
     PetscCall(FathomModelGetHessians(model, NULL, &H));
     for (int full = 0; full < 2; full++) {
@@ -214,14 +220,16 @@ static PetscErrorCode TestCheckpoints(DM mesh, Run run, PetscInt states, PetscIn
       PetscCall(MatMult(H, x, results[k][1 + full]));
       PetscCall(CountEvent("PDESolve", &counts[1]));
       PetscCall(CountFewestSteps((int)run.nSteps + 1, (int)PetscMax(states / perCheckpoint / (1 + full), 1), &fewest));
-      Check(counts[1] - counts[0] <= k * (fewest + 2 * run.nSteps), "A product took %d steps of the state", counts[1] - counts[0]);
+      Check(counts[1] - counts[0] <= k * (fewest + 2 * run.nSteps), "A product took %d steps of the state",
+            counts[1] - counts[0]);
     }
     PetscCall(VecDestroy(&m));
     PetscCall(VecDestroy(&x));
     PetscCall(FathomModelDestroy(&model));
     PetscCall(Reset(&run));
   }
-  for (int i = 0; i < 3; i++) PetscCall(CheckVecClose("With checkpoints, a derivative", results[1][i], results[0][i], 1e-9));
+  for (int i = 0; i < 3; i++)
+    PetscCall(CheckVecClose("With checkpoints, a derivative", results[1][i], results[0][i], 1e-9));
   for (int i = 0; i < 6; i++) PetscCall(VecDestroy(&results[i / 3][i % 3]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -305,8 +313,8 @@ static PetscErrorCode TestEnergy(DM mesh)
 
 int main(int argc, char **argv)
 {
-  Run       run   = {.density = FirstOrderDensity, .nSteps = 6, .uneven = PETSC_TRUE};
-  PetscReal order = 0;
+  Run       run    = {.density = FirstOrderDensity, .nSteps = 6, .uneven = PETSC_TRUE};
+  PetscReal order  = 0;
   PetscInt  states = 0, perCheckpoint = 1;
   PetscBool second = PETSC_FALSE, linear = PETSC_FALSE, reuse = PETSC_FALSE, energy = PETSC_FALSE;
   DM        mesh;

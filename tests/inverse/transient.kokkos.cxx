@@ -12,8 +12,11 @@ struct Manufactured : Density {
     const T square = u.value * u.value;
 
     r.value += sign * exp(m) * (rate.value + 0.1 * rate.value * rate.value * rate.value) * (1 + square);
-    if (order == 2) r.value += sign * exp(m * m - m) * (acceleration + 0.01 * acceleration * acceleration) * (2 + sin(u.value * rate.value));
-    for (int d = 0; d < dim; d++) r.grad[d] += sign * (exp(0.5 * m) * (1 + time) * (1 + square) * u.grad[d] + 0.05 * rate.grad[d]);
+    if (order == 2)
+      r.value +=
+        sign * exp(m * m - m) * (acceleration + 0.01 * acceleration * acceleration) * (2 + sin(u.value * rate.value));
+    for (int d = 0; d < dim; d++)
+      r.grad[d] += sign * (exp(0.5 * m) * (1 + time) * (1 + square) * u.grad[d] + 0.05 * rate.grad[d]);
   }
 
   template <class T>
@@ -39,8 +42,8 @@ struct Manufactured : Density {
 template <int dim>
 struct FirstOrder : Manufactured<dim, 1> {
   template <class T>
-  static KOKKOS_FUNCTION void Residual(const TimedPoint<dim> &point, const Field<T, dim> u[], const Field<T, dim> rate[],
-                                       const Field<T, dim> m[], Field<T, dim> r[])
+  static KOKKOS_FUNCTION void Residual(const TimedPoint<dim> &point, const Field<T, dim> u[],
+                                       const Field<T, dim> rate[], const Field<T, dim> m[], Field<T, dim> r[])
   {
     Manufactured<dim, 1>::Balance(point, u[0], rate[0], T(0.0), m[0].value, r[0]);
   }
@@ -50,8 +53,9 @@ FATHOM_DENSITY(FirstOrderDensity, FirstOrder)
 template <int dim>
 struct SecondOrder : Manufactured<dim, 2> {
   template <class T>
-  static KOKKOS_FUNCTION void Residual(const TimedPoint<dim> &point, const Field<T, dim> u[], const Field<T, dim> rate[],
-                                       const Field<T, dim> acceleration[], const Field<T, dim> m[], Field<T, dim> r[])
+  static KOKKOS_FUNCTION void Residual(const TimedPoint<dim> &point, const Field<T, dim> u[],
+                                       const Field<T, dim> rate[], const Field<T, dim> acceleration[],
+                                       const Field<T, dim> m[], Field<T, dim> r[])
   {
     Manufactured<dim, 2>::Balance(point, u[0], rate[0], acceleration[0].value, m[0].value, r[0]);
   }
@@ -65,11 +69,12 @@ struct Driven : Density {
   static constexpr bool linear     = true;
 
   template <class T>
-  static KOKKOS_FUNCTION void Residual(const TimedPoint<dim> &point, const Field<T, dim> u[], const Field<T, dim> rate[],
-                                       const Field<T, dim> m[], Field<T, dim> r[])
+  static KOKKOS_FUNCTION void Residual(const TimedPoint<dim> &point, const Field<T, dim> u[],
+                                       const Field<T, dim> rate[], const Field<T, dim> m[], Field<T, dim> r[])
   {
     r[0].value = exp(-m[0].value) * rate[0].value - sin(5 * point.time);
-    for (int d = 0; d < dim; d++) r[0].grad[d] = exp(m[0].value) * (1 + point.constants[0] * (point.time > 0.6)) * u[0].grad[d];
+    for (int d = 0; d < dim; d++)
+      r[0].grad[d] = exp(m[0].value) * (1 + point.constants[0] * (point.time > 0.6)) * u[0].grad[d];
   }
 };
 FATHOM_DENSITY(DrivenDensity, Driven)

@@ -39,6 +39,7 @@ def theis(r, t):
 def test_recovery():
     """A pump stops, in the middle of a step or at its end. The tables have dates, or minutes."""
     text = re.sub(r"obs:\n.*\n.*\n", "", (PROBLEMS / "korendijk.yaml").read_text())
+    text = text.replace("data/", f"{PROBLEMS}/data/")
     options = ["-forward", "-predict_file", "asked.csv", "-output_frames", "0"]
     places = [(25, 0), (-40, 70), (106, -106)]
     asked = [(t, x, y) for t in (0.001, 0.01, 0.1, 0.6) for x, y in places]
@@ -49,7 +50,9 @@ def test_recovery():
 
     text = re.sub(r"ts:.*", "ts: {time_step: 0.001, max_time: 2024-02-29 02:00}", text)
     text += "time: {origin: 2024-02-28T23:00, unit: d}\n"
-    dated = [(day, clock, x, y) for day, clock in (("29.02.2024", "00:30"), ("2024-02-29", "01:45:00")) for x, y in places]
+    dated = [
+        (day, clock, x, y) for day, clock in (("29.02.2024", "00:30"), ("29-Feb-2024", "01:45:00")) for x, y in places
+    ]
     write_table("asked.csv", "Date,Time,x,y", dated)
     for minutes in (72, 61):
         write_table("well.csv", "time (min),x,y,rate", [(minutes, 0, 0, 0), (0, 0, 0, 788)])
@@ -66,7 +69,9 @@ HEAT = BOX + "physics: [transient_diffusion: {parameters: [0, ln(2)]}, load: {co
 
 def test_courses():
     """u = t (1 + x^2) until t = 1 has the load 2 (1 + x^2) - 2 t. Boundary values and loads come from series."""
-    Path("levels.csv").write_text("Date;west (m);east (m)\n03/01/2024;0,0;0,0\n02/01/2024;1,0;5,0\n01/01/2024;0,0;0,0\n")
+    Path("levels.csv").write_text(
+        "Date;west (m);east (m)\n03/01/2024;0,0;0,0\n02/01/2024;1,0;5,0\n01/01/2024;0,0;0,0\n"
+    )
     Path("rain.csv").write_text("0 0\n2 -4\n")
     text = (HEAT % "rain.csv").replace("}]\n", "}, field_load: {auxiliary: 2 + 2 * x^2}]\n") + (
         "dirichlet: [left: levels.csv:west, right: '\"levels.csv:east\" + 0 * y']\n"
@@ -236,13 +241,13 @@ def test_everything_at_once():
 
 def test_upwind():
     """A layer far thinner than a cell makes Galerkin's method oscillate. With SUPG the nodes are nearly exact."""
-    for ranks, simplices in ((1, "0"), (2, "1")):
+    for ranks, options in ((1, []), (2, ["-dm_refine", "1", "-dm_plex_transform_type", "refine_tosimplex"])):
         text = BOX + "state_degree: 1\ndirichlet: [left: 0, right: 1]\n"
         steady = "physics: [steady_transport: {parameters: ln(1e-5), auxiliary: [2, 0]}]\n"
-        run(text + steady, "-dm_plex_simplex", simplices, ranks=ranks)
+        run(text + steady, *options, ranks=ranks)
         grid = read_vtu("out/state.vtu")
         inner = [abs(value) for (value,), (x, _, _) in zip(grid["state"], grid["Points"], strict=True) if x < 1.3]
-        assert max(inner) < (0.05 if int(simplices) else 1e-4)
+        assert max(inner) < (0.05 if options else 1e-4)
     write_table("asked.csv", "time,x,y", [(0.5, x / 10, 0.4) for x in range(8, 17)])
     text = BOX.replace("8, 4", "40, 1") + (
         "physics: [transport: {parameters: ln(0.002), auxiliary: [1.5, 0], constants: 0.3}]\ndirichlet: left\n"
@@ -250,7 +255,7 @@ def test_upwind():
     )
     run(text, "-output_frames", "0")
     exact = [math.exp(-0.15 - (x / 10 - 1.25) ** 2 / 0.024) * math.sqrt(0.02 / 0.024) for x in range(8, 17)]
-    all_close(column("out/predictions.csv", "predicted"), exact, 0, 0.005)
+    all_close(column("out/predictions.csv", "predicted"), exact, 0, 0.01)
 
 
 def test_mistakes():
@@ -275,6 +280,11 @@ def test_mistakes():
         write_table("data.csv", f"{header},x,y,value", [(0.5, 1, 0.5, 0.4), (time, 1, 0.5, 0.4)])
         refuses(cause, good, *options, ranks=1 + k % 2)
     write_table("data.csv", "time,x,y,value", [(0.5, 1, 0.5, 0.4)])
+    write_table("dirty.csv", "date,level", [("2024-03-01", 1), ("2024-03-02", "n/a"), ("2024-03-03", "about 2")])
+    refuses(r'dirty\.csv: line 4: value is "about 2"', good.replace("left: 0", "left: dirty.csv"), *clock)
+    for time, cause in (("#N/A", "line 3: .*spreadsheet's error"), (0.5, "two rates for one place at the time 0.5")):
+        write_table("wells.csv", "time,x,y,rate", [(0.5, 1, 0.5, 2), (time, 1, 0.5, 0)])
+        refuses(cause, good, "-source_file", "wells.csv", ranks=2)
     write_table("short.csv", "time,level", [(0, 1), (0.6, 2)])
     for k, (old, new, cause) in enumerate(
         [

@@ -15,7 +15,7 @@ static PetscErrorCode RegisterTypes(void)
   if (types) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTSTEADY, FathomExperimentCreate_Steady));
   PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTTRANSIENT, FathomExperimentCreate_Transient));
-PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTDIRECT, FathomExperimentCreate_Direct));
+  PetscCall(PetscFunctionListAdd(&types, FATHOMEXPERIMENTDIRECT, FathomExperimentCreate_Direct));
   PetscCall(PetscRegisterFinalize(ForgetTypes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -92,17 +92,17 @@ PetscErrorCode FathomExperimentSetType(FathomExperiment experiment, FathomExperi
 @*/
 PetscErrorCode FathomExperimentCreate(MPI_Comm comm, FathomPDE pde, FathomExperiment *experiment)
 {
-FathomExperimentType type = NULL;
+  FathomExperimentType type = NULL;
 
- PetscFunctionBegin;
- PetscAssertPointer(experiment, 3);
+  PetscFunctionBegin;
+  PetscAssertPointer(experiment, 3);
   PetscCall(ClassRegister("Fathom Experiment", &FATHOM_EXPERIMENT_CLASSID));
   PetscCall(RegisterTypes());
   PetscCall(PetscHeaderCreate(*experiment, FATHOM_EXPERIMENT_CLASSID, "FathomExperiment", "Data of an inverse problem",
                               "Fathom", comm, FathomExperimentDestroy, FathomExperimentView));
   PetscCall(PetscObjectReference((PetscObject)((*experiment)->pde = pde)));
   PetscCall(ExperimentChooseType(pde, &type));
-PetscCall(FathomExperimentSetType(*experiment, type));
+  PetscCall(FathomExperimentSetType(*experiment, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -154,7 +154,8 @@ PetscErrorCode ExperimentCheckPDE(FathomExperiment experiment, Vec like, PetscBo
   PetscCall(VecCheckLike_Internal(m, "The parameter of a PDE", like, "the prior's mean"));
   PetscCall(VecDestroy(&m));
   PetscCheck(PDEIsTransient(experiment->pde) == transient, experiment->hdr.comm, PETSC_ERR_ARG_INCOMP,
-             "An experiment of type %s cannot have a PDE that is %s", experiment->hdr.type_name, transient ? "steady" : "transient");
+             "An experiment of type %s cannot have a PDE that is %s", experiment->hdr.type_name,
+             transient ? "steady" : "transient");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -113,7 +113,8 @@ static PetscErrorCode MultiplyWith(FathomExperiment experiment, const FathomExpe
     PetscCall(SumMisfits(experiment, point.u, v[j], q[j], rhs[j]));
     if (!gaussNewton) PetscCall(PDEAddProducts(pde, &point, 2, toAdjoint, rhs[j]));
   }
-  if (*converged) PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_TRUE, at->rtol, PETSC_FALSE, n, rhs, q, converged));
+  if (*converged)
+    PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_TRUE, at->rtol, PETSC_FALSE, n, rhs, q, converged));
   for (PetscInt j = 0; j < n && *converged; j++) {
     const FathomBlockProduct toParameter[] = {{FATHOM_BLOCK_C, PETSC_TRUE, 1, q[j]},
                                               {FATHOM_BLOCK_WUM, PETSC_TRUE, -1, v[j]},
@@ -211,12 +212,11 @@ static PetscErrorCode FathomExperimentStepBack_Steady(FathomExperiment experimen
 static PetscErrorCode FathomExperimentSetUp_Steady(FathomExperiment experiment, Vec like)
 {
   Experiment_Steady *steady = experiment->data;
-  
 
   PetscFunctionBegin;
   if (!steady->rhs) {
     PetscCall(ExperimentCheckPDE(experiment, like, PETSC_FALSE));
-PetscCall(FathomPDECreateVecs(experiment->pde, &steady->rhs, NULL));
+    PetscCall(FathomPDECreateVecs(experiment->pde, &steady->rhs, NULL));
     PetscCall(VecDuplicate(steady->rhs, &steady->v));
     PetscCall(VecDuplicate(steady->rhs, &steady->q));
     for (int k = 0; k < FATHOM_NUM_POINTS; k++) {

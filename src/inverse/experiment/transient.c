@@ -21,7 +21,7 @@ typedef struct {
   Vec       *y;     /* [misfit] */
   PetscReal  rtol;  /* of the trajectory */
   PetscReal *loads; /* [row]: the misfits' gradient */
-  Table J, H; /* [parameter][row] and [parameter][parameter] */
+  Table      J, H;  /* [parameter][row] and [parameter][parameter] */
 } Solution;
 
 typedef struct {
@@ -38,7 +38,7 @@ static PetscErrorCode Forget(FathomExperiment experiment, Solution *solution)
   PetscCall(PetscFree(solution->y));
   PetscCall(PetscFree(solution->loads));
   PetscCall(PetscFree(solution->J.entries));
-PetscCall(PetscFree(solution->H.entries));
+  PetscCall(PetscFree(solution->H.entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -49,11 +49,13 @@ static PetscErrorCode ListRecorders(FathomExperiment experiment)
 
   PetscFunctionBegin;
   PetscCall(RecordersReset(recorders));
-  for (PetscInt i = 0; i < experiment->nMisfits; i++) PetscCall(RecordersAdd(recorders, experiment->pde, experiment->misfits[i]->B));
+  for (PetscInt i = 0; i < experiment->nMisfits; i++)
+    PetscCall(RecordersAdd(recorders, experiment->pde, experiment->misfits[i]->B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentEvaluate_Transient(FathomExperiment experiment, const FathomExperimentPoint *at, PetscReal *cost, PetscBool *converged)
+static PetscErrorCode FathomExperimentEvaluate_Transient(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                         PetscReal *cost, PetscBool *converged)
 {
   Experiment_Transient *transient = experiment->data;
   Solution             *own       = &transient->slots[at->slot];
@@ -79,7 +81,8 @@ static PetscErrorCode FathomExperimentEvaluate_Transient(FathomExperiment experi
 }
 
 /* Gives the directions of the N parameters, or NULL if the table is there to a tolerance. */
-static PetscErrorCode BeginTable(FathomExperiment experiment, const FathomExperimentPoint *at, PetscInt nRows, Table *table, PetscInt *N, Vec *units[])
+static PetscErrorCode BeginTable(FathomExperiment experiment, const FathomExperimentPoint *at, PetscInt nRows,
+                                 Table *table, PetscInt *N, Vec *units[])
 {
   PetscFunctionBegin;
   *units = NULL;
@@ -98,7 +101,7 @@ static PetscErrorCode TabulateJ(FathomExperiment experiment, const FathomExperim
   Experiment_Transient *transient = experiment->data;
   Solution             *own       = &transient->slots[at->slot];
   const PetscInt        nRows     = transient->recorders.nRows;
-  PetscInt              N = 0, width;
+  PetscInt              N         = 0, width;
   Vec                  *units;
 
   PetscFunctionBegin;
@@ -111,7 +114,8 @@ static PetscErrorCode TabulateJ(FathomExperiment experiment, const FathomExperim
     FathomIncrements increments;
 
     PetscCall(IncrementsBegin(experiment->pde, PetscMin(width, N - first), units + first, at->rtol, 0, &increments));
-    PetscCall(RecordersFollow(&transient->recorders, &increments.march, own->J.entries + (size_t)first * nRows, converged));
+    PetscCall(
+      RecordersFollow(&transient->recorders, &increments.march, own->J.entries + (size_t)first * nRows, converged));
     PetscCall(IncrementsEnd(&increments));
   }
   PetscCall(VecDestroyVecs(N, &units));
@@ -136,14 +140,15 @@ static PetscErrorCode AddTranspose(const Table *table, PetscInt n, const PetscRe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentGradient_Transient(FathomExperiment experiment, const FathomExperimentPoint *at, Vec gradient, PetscBool *converged)
+static PetscErrorCode FathomExperimentGradient_Transient(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                         Vec gradient, PetscBool *converged)
 {
   Experiment_Transient *transient = experiment->data;
   Solution             *own       = &transient->slots[at->slot];
 
   PetscFunctionBegin;
   PetscCall(PetscFree(own->H.entries));
-PetscCall(PetscFree(own->loads));
+  PetscCall(PetscFree(own->loads));
   PetscCall(PetscMalloc1(transient->recorders.nRows, &own->loads));
   for (PetscInt i = 0, first = 0, size; i < experiment->nMisfits; i++, first += size) {
     Vec part;
@@ -156,7 +161,7 @@ PetscCall(PetscFree(own->loads));
   }
   PetscCall(PDEFollow(experiment->pde, at->m, own->rtol, PETSC_FALSE));
   if (transient->tabulates) PetscCall(TabulateJ(experiment, at, converged));
- else PetscCall(PDESweepBack(experiment->pde, &transient->recorders, at->rtol, 1, own->loads, &gradient, converged));
+  else PetscCall(PDESweepBack(experiment->pde, &transient->recorders, at->rtol, 1, own->loads, &gradient, converged));
   if (own->J.entries) PetscCall(AddTranspose(&own->J, transient->recorders.nRows, own->loads, gradient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -201,7 +206,8 @@ static PetscErrorCode MultiplyByJ(FathomExperiment experiment, Vec x, Vec y)
 }
 
 /* The columns share the blocks of each step. The full Hessian keeps nVectors of the increments for its way back. */
-static PetscErrorCode MultiplyBySweeps(FathomExperiment experiment, PetscReal rtol, PetscBool full, PetscInt nVectors, PetscInt n, const Vec x[], const Vec y[], PetscBool *converged)
+static PetscErrorCode MultiplyBySweeps(FathomExperiment experiment, PetscReal rtol, PetscBool full, PetscInt nVectors,
+                                       PetscInt n, const Vec x[], const Vec y[], PetscBool *converged)
 {
   const Experiment_Transient *transient = experiment->data;
   const FathomRecorders      *recorders = &transient->recorders;
@@ -213,27 +219,33 @@ static PetscErrorCode MultiplyBySweeps(FathomExperiment experiment, PetscReal rt
   PetscCall(IncrementsBegin(experiment->pde, n, x, rtol, nVectors, &increments));
   PetscCall(RecordersFollow(recorders, &increments.march, changes, converged));
   PetscCall(Weigh(experiment, n, changes));
-  if (*converged && full) PetscCall(IncrementsSweepBack(&increments, recorders, transient->slots[FATHOM_ANCHOR].loads, changes, y, converged));
+  if (*converged && full)
+    PetscCall(
+      IncrementsSweepBack(&increments, recorders, transient->slots[FATHOM_ANCHOR].loads, changes, y, converged));
   PetscCall(IncrementsEnd(&increments));
   if (*converged && !full) PetscCall(PDESweepBack(experiment->pde, recorders, rtol, n, changes, y, converged));
   PetscCall(PetscFree(changes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Multiply(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool full, PetscInt n, const Vec x[], const Vec y[], PetscBool *converged)
+static PetscErrorCode Multiply(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool full, PetscInt n,
+                               const Vec x[], const Vec y[], PetscBool *converged)
 {
   PetscInt width, nVectors = 0;
 
   PetscFunctionBegin;
-  PetscCall(PDEFollow(experiment->pde, at->m, ((Experiment_Transient *)experiment->data)->slots[FATHOM_ANCHOR].rtol, PETSC_FALSE));
+  PetscCall(PDEFollow(experiment->pde, at->m, ((Experiment_Transient *)experiment->data)->slots[FATHOM_ANCHOR].rtol,
+                      PETSC_FALSE));
   PetscCall(PDECountColumns(experiment->pde, experiment->memory, &width));
   if (full) PetscCall(PDEShareRoom(experiment->pde, &width, &nVectors));
   for (PetscInt first = 0; first < n && *converged; first += width)
-    PetscCall(MultiplyBySweeps(experiment, at->rtol, full, nVectors, PetscMin(width, n - first), x + first, y + first, converged));
+    PetscCall(MultiplyBySweeps(experiment, at->rtol, full, nVectors, PetscMin(width, n - first), x + first, y + first,
+                               converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MultiplyByH(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x, Vec y, PetscBool *converged)
+static PetscErrorCode MultiplyByH(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x, Vec y,
+                                  PetscBool *converged)
 {
   Table    *H = &((Experiment_Transient *)experiment->data)->slots[FATHOM_ANCHOR].H;
   PetscReal entries[FEW];
@@ -254,7 +266,9 @@ static PetscErrorCode MultiplyByH(FathomExperiment experiment, const FathomExper
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentHessians_Transient(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool gaussNewton, PetscInt n, const Vec x[], const Vec y[], PetscBool *converged)
+static PetscErrorCode FathomExperimentHessians_Transient(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                         PetscBool gaussNewton, PetscInt n, const Vec x[],
+                                                         const Vec y[], PetscBool *converged)
 {
   const PetscBool full = (PetscBool)(!gaussNewton && PDEIsCurved(experiment->pde));
   PetscInt        N;
@@ -272,17 +286,20 @@ static PetscErrorCode FathomExperimentHessians_Transient(FathomExperiment experi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentHessian_Transient(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool gaussNewton, Vec x, Vec y, PetscBool *converged)
+static PetscErrorCode FathomExperimentHessian_Transient(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                        PetscBool gaussNewton, Vec x, Vec y, PetscBool *converged)
 {
   return FathomExperimentHessians_Transient(experiment, at, gaussNewton, 1, &x, &y, converged);
 }
 
-static PetscErrorCode FathomExperimentGetState_Transient(FathomExperiment experiment, const FathomExperimentPoint *at, PetscInt i, Vec *u)
+static PetscErrorCode FathomExperimentGetState_Transient(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                         PetscInt i, Vec *u)
 {
   const Vec *y = ((Experiment_Transient *)experiment->data)->slots[at->slot].y;
 
   PetscFunctionBegin;
-  PetscCheck(y, experiment->hdr.comm, PETSC_ERR_NOT_CONVERGED, "The experiment has no values, since the solve of one before it failed");
+  PetscCheck(y, experiment->hdr.comm, PETSC_ERR_NOT_CONVERGED,
+             "The experiment has no values, since the solve of one before it failed");
   *u = y[i];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -297,11 +314,14 @@ static PetscErrorCode FathomExperimentSwap_Transient(FathomExperiment experiment
 }
 
 /* The adjoints follow from the loads. */
-static PetscErrorCode FathomExperimentStepBack_Transient(FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, PETSC_UNUSED Vec x)
+static PetscErrorCode FathomExperimentStepBack_Transient(FathomExperiment                          experiment,
+                                                         PETSC_UNUSED const FathomExperimentPoint *at,
+                                                         PETSC_UNUSED Vec                          x)
 {
   Experiment_Transient *transient = experiment->data;
 
-  for (PetscInt i = 0; i < transient->recorders.nRows; i++) transient->slots[FATHOM_ANCHOR].loads[i] -= transient->weighed[i];
+  for (PetscInt i = 0; i < transient->recorders.nRows; i++)
+    transient->slots[FATHOM_ANCHOR].loads[i] -= transient->weighed[i];
   return PetscFree(transient->slots[FATHOM_ANCHOR].H.entries);
 }
 
@@ -309,12 +329,12 @@ static PetscErrorCode FathomExperimentSetUp_Transient(FathomExperiment experimen
 {
   PetscInt N;
 
-PetscFunctionBegin;
+  PetscFunctionBegin;
   PetscCall(ExperimentCheckPDE(experiment, like, PETSC_TRUE));
   PetscCall(ListRecorders(experiment));
   PetscCall(VecGetSize(like, &N));
   experiment->favoursGaussNewton = (PetscBool)(N <= FEW);
-PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode FathomExperimentDestroy_Transient(FathomExperiment experiment)

@@ -195,9 +195,9 @@ PetscErrorCode FathomModelAppendExperiment(FathomModel model, FathomExperiment e
 @*/
 PetscErrorCode FathomModelAddExperiment(FathomModel model, FathomPDE pde, FathomMisfit misfit)
 {
-  FathomExperiment experiment = NULL;
-FathomExperimentType type;
- PetscBool same;
+  FathomExperiment     experiment = NULL;
+  FathomExperimentType type;
+  PetscBool            same;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);

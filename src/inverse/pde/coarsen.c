@@ -57,7 +57,7 @@ PetscErrorCode PDECoarsen(FathomPDE pde, FathomCoarsening *coarsening, FathomPDE
   if (pde->time) {
     PetscCall(FathomPDESetTrajectoryMemory(*coarse, pde->time->states, pde->time->MiB));
     (*coarse)->time->configured = (*coarse)->time->reported = PETSC_TRUE;
-    (*coarse)->time->reports = pde->time->reports;
+    (*coarse)->time->reports                                = pde->time->reports;
     PetscCall(PDECoarsenInitial(pde, coarsening, *coarse));
   }
   if (!pde->guess) PetscFunctionReturn(PETSC_SUCCESS);

@@ -13,7 +13,8 @@
 /* The Jacobian in a rate has a place of its own. */
 static FathomPDEBlock *BlockOf(FathomPDE pde, FathomBlock kind)
 {
-  return &pde->blocks[kind == FATHOM_BLOCK_JACOBIAN && pde->form->by[0] ? FATHOM_BLOCK_WMM + (int)pde->form->by[0] : (int)kind];
+  return &pde->blocks[kind == FATHOM_BLOCK_JACOBIAN && pde->form->by[0] ? FATHOM_BLOCK_WMM + (int)pde->form->by[0]
+                                                                        : (int)kind];
 }
 
 static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock kind)
@@ -48,8 +49,9 @@ static PetscErrorCode IsSymmetric(FathomPDE pde, PetscBool *symmetric)
 static PetscErrorCode ChooseDirect(FathomPDE pde)
 {
   const char *const choices[] = {"-pc_type", "-ksp_type", "-dm_mat_type"};
-  const PetscInt    nSources = PetscMax(pde->form->sources.n, pde->time ? 4 : 0), most = PetscDefined(HAVE_SUITESPARSE) ? 120 : 20;
-  const FathomSpace space = pde->form->fields[FATHOM_STATE].space;
+  const PetscInt    nSources  = PetscMax(pde->form->sources.n, pde->time ? 4 : 0),
+                 most         = PetscDefined(HAVE_SUITESPARSE) ? 120 : 20;
+  const FathomSpace space     = pde->form->fields[FATHOM_STATE].space;
   PetscBool         usual[2], given = PETSC_FALSE;
   KSP               ksp;
   PC                pc;
@@ -162,7 +164,7 @@ static PetscErrorCode SetUp_Form(FathomPDE pde)
   PetscCall(FathomFormGetDMs(pde->form, &state, NULL));
   PetscCall(PDESetUpMapping(pde));
   PetscCall(PDECreateTrajectory(pde, PETSC_FALSE));
-PetscCall(ChooseDirect(pde));
+  PetscCall(ChooseDirect(pde));
   PetscCall(CreateBlock(pde, FATHOM_BLOCK_JACOBIAN));
   A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
   PetscCall(DMCreateGlobalVector(state, &pde->residual));
@@ -174,7 +176,7 @@ PetscCall(ChooseDirect(pde));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetDM(pc, state));
   PetscCall(PDESetUpStack(pde));
-if (pde->time) PetscCall(PDESetUpTrajectory(pde));
+  if (pde->time) PetscCall(PDESetUpTrajectory(pde));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

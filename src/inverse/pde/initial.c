@@ -9,7 +9,8 @@ static PetscErrorCode CheckRate(FathomPDE pde, const void *rate)
 {
   PetscFunctionBegin;
   PetscCall(FathomFormSetUp(pde->form));
-  PetscCheck(!rate || pde->form->steps.nRates == 2, pde->hdr.comm, PETSC_ERR_ARG_INCOMP, "Only an equation of second order in time takes an initial rate");
+  PetscCheck(!rate || pde->form->steps.nRates == 2, pde->hdr.comm, PETSC_ERR_ARG_INCOMP,
+             "Only an equation of second order in time takes an initial rate");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -71,7 +72,8 @@ PetscErrorCode FathomPDESetInitialSteady(FathomPDE pde, PetscBool steady)
 {
   PetscFunctionBegin;
   PetscCall(PDECreateTrajectory(pde, PETSC_TRUE));
-  PetscCheck(!steady || !(pde->time->initial.names[0] || pde->time->initial.names[1]), pde->hdr.comm, PETSC_ERR_ARG_INCOMP, "The initial state cannot be both steady and a parameter");
+  PetscCheck(!steady || !(pde->time->initial.names[0] || pde->time->initial.names[1]), pde->hdr.comm,
+             PETSC_ERR_ARG_INCOMP, "The initial state cannot be both steady and a parameter");
   pde->time->initial.steady = steady;
   if (steady) pde->regular = PETSC_FALSE; /* without the rates, the Jacobian may be singular */
   PetscCall(FathomPDEMarkChanged(pde));
@@ -93,12 +95,12 @@ static PetscErrorCode Bind(FathomPDE pde, int k, const char *const names[])
 {
   FathomInitial *initial = &pde->time->initial;
   const PetscInt n       = pde->form->fields[FATHOM_STATE].space->element.nComponents;
-  
 
   PetscFunctionBegin;
-  PetscCheck(pde->mapping.parameter && !initial->steady, pde->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "An initial state that is a parameter needs FathomPDESetParameter(), and cannot be steady too");
+  PetscCheck(pde->mapping.parameter && !initial->steady, pde->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "An initial state that is a parameter needs FathomPDESetParameter(), and cannot be steady too");
   PetscCall(ParameterCheckContinuous(pde->mapping.parameter, n, names, "The initial state"));
-PetscCall(PetscCalloc1(n + 1, &initial->names[k]));
+  PetscCall(PetscCalloc1(n + 1, &initial->names[k]));
   for (PetscInt c = 0; c < n; c++) PetscCall(PetscStrallocpy(names[c], &initial->names[k][c]));
   PetscCall(ParameterCreateMap(pde->mapping.parameter, pde->form->state, names, &initial->P[k], &initial->known[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -140,7 +142,8 @@ PetscErrorCode PDEAddInitial(FathomPDE pde, Vec m, PetscBool linear, Vec u, Vec 
 
   PetscFunctionBegin;
   for (int k = 0; k < (w ? 2 : 1); k++) {
-    PetscCall(VecCombine_Internal(stack->x, linear ? 0 : 2, (PetscReal[]){1, 1}, (Vec[]){initial->given[k], initial->known[k]}));
+    PetscCall(VecCombine_Internal(stack->x, linear ? 0 : 2, (PetscReal[]){1, 1},
+                                  (Vec[]){initial->given[k], initial->known[k]}));
     if (initial->P[k]) PetscCall(MatMultAdd(initial->P[k], m, stack->x, stack->x));
     for (PetscInt s = 0; s < stack->nSources; s++) PetscCall(VecSetPart_Internal(k ? w : u, s * stack->n, stack->x));
   }
@@ -173,7 +176,8 @@ PetscErrorCode PDECoarsenInitial(FathomPDE pde, FathomCoarsening *coarsening, Fa
     if (initial->given[k]) PetscCall(CoarseningRestrict(coarsening, pde->form->state, initial->given[k], &given[k]));
   }
   PetscCall(FathomPDESetInitialState(coarse, given[0], given[1]));
-  PetscCall(FathomPDEBindInitialState(coarse, (const char *const *)initial->names[0], (const char *const *)initial->names[1]));
+  PetscCall(
+    FathomPDEBindInitialState(coarse, (const char *const *)initial->names[0], (const char *const *)initial->names[1]));
   coarse->time->initial.steady = initial->steady;
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&given[k]));
   PetscFunctionReturn(PETSC_SUCCESS);

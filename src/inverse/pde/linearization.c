@@ -3,7 +3,9 @@
 #include "src/inverse/pde/transient.h"
 #include "mat/form/form.h"
 
-#define PDECheckSteady(pde) PetscCheck(!(pde)->time, (pde)->hdr.comm, PETSC_ERR_SUP, "An equation in time has a linearization at each step; a FathomModel gives its derivatives")
+#define PDECheckSteady(pde)                                                                                            \
+  PetscCheck(!(pde)->time, (pde)->hdr.comm, PETSC_ERR_SUP,                                                             \
+             "An equation in time has a linearization at each step; a FathomModel gives its derivatives")
 
 PetscErrorCode PDESolveTo(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u, PetscBool *converged)
 {
@@ -38,11 +40,11 @@ PetscErrorCode PDESolveLinearizedMany(FathomPDE pde, const FathomPDEPoint *point
 
 PetscErrorCode PDECheckVecs(FathomPDE pde, Vec m, Vec u)
 {
-PetscFunctionBegin;
+  PetscFunctionBegin;
   PetscCall(VecCheckLike_Internal(u, "The vector u", pde->stateWork, "the state"));
   PetscCheck(m || !pde->parameterWork, pde->hdr.comm, PETSC_ERR_ARG_NULL, "The PDE needs a parameter");
   if (pde->parameterWork) PetscCall(VecCheckLike_Internal(m, "The vector m", pde->parameterWork, "the parameter"));
-PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*@
@@ -70,9 +72,10 @@ PetscErrorCode FathomPDESolve(FathomPDE pde, Vec m, Vec u, PetscBool *converged)
   PetscValidHeaderSpecific(u, VEC_CLASSID, 3);
   PetscAssertPointer(converged, 4);
   PetscCall(FathomPDESetUp(pde));
-PetscCall(PDECheckVecs(pde, m, u));
-if (pde->time) PetscCall(PDEFollow(pde, m, 0, PETSC_TRUE));
-  PetscCall(pde->time ? FathomPDESolveUntil(pde, m, pde->form->steps.times[pde->form->steps.n], u, converged) : PDESolveTo(pde, m, 0, PETSC_FALSE, u, converged));
+  PetscCall(PDECheckVecs(pde, m, u));
+  if (pde->time) PetscCall(PDEFollow(pde, m, 0, PETSC_TRUE));
+  PetscCall(pde->time ? FathomPDESolveUntil(pde, m, pde->form->steps.times[pde->form->steps.n], u, converged)
+                      : PDESolveTo(pde, m, 0, PETSC_FALSE, u, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -108,7 +111,7 @@ PetscErrorCode FathomPDESolveLinearized(FathomPDE pde, const FathomPDEPoint *poi
   PetscAssertPointer(converged, 7);
   PetscCall(FathomPDESetUp(pde));
   PDECheckSteady(pde);
-PetscCheck(x != b, pde->hdr.comm, PETSC_ERR_ARG_IDN, "The solution needs a vector of its own");
+  PetscCheck(x != b, pde->hdr.comm, PETSC_ERR_ARG_IDN, "The solution needs a vector of its own");
   PetscCall(PDESolveLinearizedTo(pde, point, transpose, rtol, PETSC_FALSE, b, x, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -144,7 +147,7 @@ PetscErrorCode FathomPDEApplyBlock(FathomPDE pde, const FathomPDEPoint *point, F
   PetscAssertPointer(point, 2);
   PetscCall(FathomPDESetUp(pde));
   PDECheckSteady(pde);
-PetscCheck(block >= FATHOM_BLOCK_JACOBIAN && block <= FATHOM_BLOCK_WMM, pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+  PetscCheck(block >= FATHOM_BLOCK_JACOBIAN && block <= FATHOM_BLOCK_WMM, pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
              "There is no block %d", (int)block);
   if (block == FATHOM_BLOCK_WUU && pde->linear) PetscFunctionReturn(PETSC_SUCCESS);
   if (block == FATHOM_BLOCK_JACOBIAN_TRANSPOSE) {

@@ -161,7 +161,10 @@ static PetscErrorCode Reserve(FathomPDE pde, FathomScalarColumns *columns)
 
 static FathomStamp StampPoint(FathomPDE pde, const FathomPDEPoint *point, PetscBool withAdjoint)
 {
-  return StampAdd(StampAdd(StampAdd(PDEStampStep(PDEStamp(0, pde), pde, withAdjoint ? FATHOM_BLOCK_WUM : FATHOM_BLOCK_C), point->m), point->u), withAdjoint ? point->p : NULL);
+  return StampAdd(
+    StampAdd(StampAdd(PDEStampStep(PDEStamp(0, pde), pde, withAdjoint ? FATHOM_BLOCK_WUM : FATHOM_BLOCK_C), point->m),
+             point->u),
+    withAdjoint ? point->p : NULL);
 }
 
 /* Both kinds come from one pass over the sources. */

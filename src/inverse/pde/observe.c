@@ -10,7 +10,10 @@ static PetscErrorCode CheckRows(FathomPDE pde, const FathomObservations *rows)
 
   PetscFunctionBegin;
   if (rows->n && !rows->times != !pde->time)
-    PetscCall(PetscStrncpy(fault, pde->time ? "The equation depends on time, so each point needs one" : "The points have times, but the equation is steady", sizeof(fault)));
+    PetscCall(PetscStrncpy(fault,
+                           pde->time ? "The equation depends on time, so each point needs one"
+                                     : "The points have times, but the equation is steady",
+                           sizeof(fault)));
   if (rows->n && !rows->sources && pde->stack.nSources > 1)
     PetscCall(PetscSNPrintf(fault, sizeof(fault),
                             "There are %" PetscInt_FMT " sources, so each point must name its own",
@@ -130,7 +133,8 @@ static PetscErrorCode AddFixed(FathomPDE pde, const End *end, Mat B, Vec offsets
 }
 
 /* Unless it is NULL, `fixed` gets the matrix from which the offsets follow. */
-static PetscErrorCode CreateByEnds(FathomPDE pde, const FathomObservations *rows, PetscBool differences, Mat *B, Vec *offsets, Mat *fixed)
+static PetscErrorCode CreateByEnds(FathomPDE pde, const FathomObservations *rows, PetscBool differences, Mat *B,
+                                   Vec *offsets, Mat *fixed)
 {
   VecType  type;
   PetscInt m, n;
@@ -148,7 +152,9 @@ static PetscErrorCode CreateByEnds(FathomPDE pde, const FathomObservations *rows
     }
     PetscCall(AddFree(pde, &end, *B));
     PetscCall(AddFixed(pde, &end, *B, *offsets));
-    if (fixed) PetscCall(k ? MatAXPY(*fixed, 1, end.fixed, DIFFERENT_NONZERO_PATTERN) : PetscObjectReference((PetscObject)(*fixed = end.fixed)));
+    if (fixed)
+      PetscCall(k ? MatAXPY(*fixed, 1, end.fixed, DIFFERENT_NONZERO_PATTERN)
+                  : PetscObjectReference((PetscObject)(*fixed = end.fixed)));
     PetscCall(MatDestroy(&end.free));
     PetscCall(MatDestroy(&end.fixed));
     PetscCall(VecDestroy(&end.sources));
@@ -192,7 +198,8 @@ PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, 
   else if (differences || pde->stack.stacked) PetscCall(CreateByEnds(pde, rows, differences, B, offsets, NULL));
   else {
     PetscCall(FathomFormGetBoundaryValues(pde->form, &boundary));
-    PetscCall(FathomPointsCreateInterpolation(pde->form->state, rows->n, rows->x, rows->components, boundary, B, offsets));
+    PetscCall(
+      FathomPointsCreateInterpolation(pde->form->state, rows->n, rows->x, rows->components, boundary, B, offsets));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -443,14 +443,14 @@ PetscErrorCode FathomPDEDestroy(FathomPDE *pde)
   if (Dereference(pde)) PetscFunctionReturn(PETSC_SUCCESS);
   for (int block = 0; block < FATHOM_NUM_BLOCKS; block++) PetscCall(MatDestroy(&(*pde)->blocks[block].matrix));
   PetscCall(PDEDestroyTrajectory(*pde));
-PetscCall(SNESDestroy(&(*pde)->snes));
+  PetscCall(SNESDestroy(&(*pde)->snes));
   PetscCall(MatDestroy(&(*pde)->transpose));
   PetscCall(PDEResetMapping(*pde));
   PetscCall(VecDestroyVecs((*pde)->stack.nColumns, &(*pde)->stack.columns));
   for (int k = 0; k < 4; k++)
     PetscCall(VecDestroy(((Vec *[]){&(*pde)->stack.u, &(*pde)->stack.p, &(*pde)->stack.x, &(*pde)->stack.y})[k]));
   for (int k = 0; k < FATHOM_ORDERS - 1; k++) PetscCall(VecDestroy(&(*pde)->stack.past[k]));
-PetscCall(VecDestroy(&(*pde)->residual));
+  PetscCall(VecDestroy(&(*pde)->residual));
   PetscCall(VecDestroy(&(*pde)->stateWork));
   PetscCall(VecDestroy(&(*pde)->parameterWork));
   PetscCall(VecDestroy(&(*pde)->guess));

@@ -32,8 +32,8 @@ FATHOM_INTERN PetscErrorCode PDESolveLinearizedTo(FathomPDE pde, const FathomPDE
                                                   PetscReal rtol, PetscBool warm, Vec b, Vec x, PetscBool *converged);
 
 FATHOM_INTERN PetscErrorCode PDESolveLinearizedMany(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
-                                                    PetscReal rtol, PetscBool warm, PetscInt n, const Vec b[], const Vec x[],
-                                                    PetscBool *converged);
+                                                    PetscReal rtol, PetscBool warm, PetscInt n, const Vec b[],
+                                                    const Vec x[], PetscBool *converged);
 /* Lends n vectors like the state of one source. They last until the next call, or the next solve for several sources. */
 FATHOM_INTERN PetscErrorCode PDEGetColumns(FathomPDE pde, PetscInt n, const Vec *columns[]);
 /* Whether PDESolveLinearizedMany() and the solves for several sources cost much less than as many single solves. The Jacobian must be there. */

@@ -49,8 +49,8 @@ typedef struct {
   PetscBool   stacked, tail;
   Vec         u, p, x, y; /* of one source */
   PetscInt    nColumns;
-  Vec        *columns; /* more of those, for bundles */
-  Vec past[FATHOM_ORDERS - 1]; /* of one source too */
+  Vec        *columns;                 /* more of those, for bundles */
+  Vec         past[FATHOM_ORDERS - 1]; /* of one source too */
   FathomStamp held[FATHOM_ORDERS + 1]; /* what u, p and those are copies of */
 } FathomStack;
 
@@ -71,7 +71,7 @@ typedef struct {
 
   PetscBool      parametric; /* the parameter enters the steps */
   FathomMarch    march;
-  PetscInt room, reached; /* the vectors that the march may keep; the last step that it has taken */
+  PetscInt       room, reached; /* the vectors that the march may keep; the last step that it has taken */
   Vec            m;
   FathomStamp    stamp;
   PetscReal      rtol;
@@ -91,20 +91,20 @@ struct _p_FathomPDE {
   FathomPDEBlock blocks[FATHOM_NUM_BLOCKS];
 
   /* With a form */
-  FathomForm    form;
-  FathomMapping mapping;
-  FathomStack stack;
-FathomTrajectory *time; /* NULL unless the form is transient */
- Vec residual; /* of one source */
-  PetscBool     direct;   /* it has chosen a factorization for itself */
-  SNES          snes;     /* its KSP does every linear solve, on one hierarchy */
-  char         *blockType;
-  Mat           transpose; /* of the Jacobian, as a product only */
-  Vec           m;         /* of the forward solve under way */
-  PetscBool     fromOptions;
-  PetscBool     keepKSPType; /* an option chose it */
-  PetscBool     replacedCG;  /* for a Jacobian that is not symmetric */
-  PetscBool     regular;     /* a Jacobian has passed the test for free constants */
+  FathomForm        form;
+  FathomMapping     mapping;
+  FathomStack       stack;
+  FathomTrajectory *time;     /* NULL unless the form is transient */
+  Vec               residual; /* of one source */
+  PetscBool         direct;   /* it has chosen a factorization for itself */
+  SNES              snes;     /* its KSP does every linear solve, on one hierarchy */
+  char             *blockType;
+  Mat               transpose; /* of the Jacobian, as a product only */
+  Vec               m;         /* of the forward solve under way */
+  PetscBool         fromOptions;
+  PetscBool         keepKSPType; /* an option chose it */
+  PetscBool         replacedCG;  /* for a Jacobian that is not symmetric */
+  PetscBool         regular;     /* a Jacobian has passed the test for free constants */
 
   /* With callbacks */
   FathomPDECallbacks callbacks;
@@ -120,7 +120,7 @@ static inline FathomStamp PDEStampBlock(FathomPDE pde, FathomBlock block, const 
   FathomStamp stamp = StampAdd(PDEStamp(pde->mapping.units ? pde->mapping.stamp : 0, pde), point->m);
 
   if (!pde->linear || block != FATHOM_BLOCK_JACOBIAN) stamp = StampAdd(stamp, point->u);
-stamp = PDEStampStep(stamp, pde, block);
+  stamp = PDEStampStep(stamp, pde, block);
   return block >= FATHOM_BLOCK_WUU ? StampAdd(stamp, point->p) : stamp;
 }
 
@@ -172,9 +172,12 @@ FATHOM_INTERN PetscErrorCode PDECreateColumns(FathomPDE pde, PetscInt nColumns, 
 /* Brings the form to a source at a point, and gives that in the form's own vectors. */
 FATHOM_INTERN PetscErrorCode PDEEnter(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, FathomPDEPoint *own);
 
-FATHOM_INTERN PetscErrorCode PDESolveStacks(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol, PetscBool warm, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged);
+FATHOM_INTERN PetscErrorCode PDESolveStacks(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
+                                            PetscReal rtol, PetscBool warm, PetscInt n, const Vec b[], const Vec x[],
+                                            PetscBool *converged);
 /* Adds product k to y[k * stride]. A block that depends on the state is computed once for each source. */
-FATHOM_INTERN PetscErrorCode PDEAddStackProducts(FathomPDE pde, const FathomPDEPoint *point, PetscInt n, const FathomBlockProduct products[], const Vec y[], PetscInt stride);
+FATHOM_INTERN PetscErrorCode PDEAddStackProducts(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
+                                                 const FathomBlockProduct products[], const Vec y[], PetscInt stride);
 /* Add alpha times the scalars of a parameter to the tail of a state, and the transpose of that. */
 FATHOM_INTERN PetscErrorCode PDEAddToTail(FathomPDE pde, PetscReal alpha, Vec whole, Vec state);
 FATHOM_INTERN PetscErrorCode PDEAddFromTail(FathomPDE pde, PetscReal alpha, Vec state, Vec whole);
@@ -192,7 +195,8 @@ FATHOM_INTERN PetscErrorCode PDECreateTrajectory(FathomPDE pde, PetscBool needed
 FATHOM_INTERN PetscErrorCode PDESetUpTrajectory(FathomPDE pde);
 FATHOM_INTERN PetscErrorCode PDEDestroyTrajectory(FathomPDE pde);
 /* Brings the PDE to a step of its trajectory. Unless it is `forced`, the states are there only if the derivatives read them. */
-FATHOM_INTERN PetscErrorCode PDEEnterStep(FathomPDE pde, PetscInt n, PetscInt goal, PetscBool forced, FathomPDEPoint *point, PetscBool *converged);
+FATHOM_INTERN PetscErrorCode PDEEnterStep(FathomPDE pde, PetscInt n, PetscInt goal, PetscBool forced,
+                                          FathomPDEPoint *point, PetscBool *converged);
 /* The tolerance of one step's solve, for that of a whole sweep. */
 FATHOM_INTERN PetscReal PDEGetStepTolerance(FathomPDE pde, PetscReal rtol);
 /* Says now and then how far a sweep has come; `done` is 0 at its start. */

@@ -54,7 +54,8 @@ static int CompareSites(const void *a, const void *b)
 }
 
 /* Gives the series as rows, and that of each row. */
-static PetscErrorCode FindSeries(const FathomObservations *rows, PetscInt dim, FathomObservations *series, PetscInt seriesOf[])
+static PetscErrorCode FindSeries(const FathomObservations *rows, PetscInt dim, FathomObservations *series,
+                                 PetscInt seriesOf[])
 {
   const size_t n = (size_t)rows->n;
   Site        *sites;
@@ -67,7 +68,8 @@ static PetscErrorCode FindSeries(const FathomObservations *rows, PetscInt dim, F
   PetscCall(PetscMalloc1(n, &series->components));
   if (rows->references) PetscCall(PetscMalloc1(n * dim, &series->references));
   for (PetscInt i = 0; i < rows->n; i++) {
-    sites[i] = (Site){{(PetscReal)RowSource(rows, i), rows->components ? (PetscReal)rows->components[i] : 0, [5] = INFINITY}, i};
+    sites[i] =
+      (Site){{(PetscReal)RowSource(rows, i), rows->components ? (PetscReal)rows->components[i] : 0, [5] = INFINITY}, i};
     PetscCall(PetscArraycpy(&sites[i].key[2], &rows->x[(size_t)i * dim], dim));
     if (RowReference(rows, dim, i)) PetscCall(PetscArraycpy(&sites[i].key[5], RowReference(rows, dim, i), dim));
   }
@@ -89,7 +91,8 @@ static PetscErrorCode FindSeries(const FathomObservations *rows, PetscInt dim, F
 }
 
 /* Sorts the shares by their steps: the first pass counts them. */
-static void ListShares(const FathomSteps *steps, const PetscReal times[], const PetscInt seriesOf[], FathomRecorder recorder)
+static void ListShares(const FathomSteps *steps, const PetscReal times[], const PetscInt seriesOf[],
+                       FathomRecorder recorder)
 {
   for (int pass = 0; pass < 2; pass++) {
     for (PetscInt k = 0; k < 2 * recorder->nRows; k++) {
@@ -107,7 +110,8 @@ static void ListShares(const FathomSteps *steps, const PetscReal times[], const 
 }
 
 /* What the known boundary values add to the rows. */
-static PetscErrorCode SumOffsets(FathomPDE pde, FathomRecorder recorder, const PetscInt sources[], Mat fixed, PetscReal offsets[])
+static PetscErrorCode SumOffsets(FathomPDE pde, FathomRecorder recorder, const PetscInt sources[], Mat fixed,
+                                 PetscReal offsets[])
 {
   const FathomForm form = pde->form;
   PetscReal        size;
@@ -122,7 +126,8 @@ static PetscErrorCode SumOffsets(FathomPDE pde, FathomRecorder recorder, const P
         PetscCall(PDEApplyFixed(pde, fixed, s, -1, recorder->work));
         PetscCall(VecGather_Internal(recorder->work, recorder->readings));
       }
-      for (const Share *share = recorder->shares + recorder->starts[n]; share < recorder->shares + recorder->starts[n + 1]; share++) {
+      for (const Share *share = recorder->shares + recorder->starts[n];
+           share < recorder->shares + recorder->starts[n + 1]; share++) {
         if (sources[share->series] == s) offsets[share->row] += share->weight * recorder->readings[share->series];
       }
     }
@@ -132,7 +137,7 @@ static PetscErrorCode SumOffsets(FathomPDE pde, FathomRecorder recorder, const P
 
 static PetscErrorCode CheckTimes(FathomPDE pde, const FathomObservations *rows)
 {
-  const FathomSteps *steps = &pde->form->steps;
+  const FathomSteps *steps                        = &pde->form->steps;
   char               fault[FATHOM_MESSAGE_LENGTH] = "";
   PetscReal          span[2];
 
@@ -140,7 +145,9 @@ static PetscErrorCode CheckTimes(FathomPDE pde, const FathomObservations *rows)
   StepsGetSpan(steps, span);
   for (PetscInt i = 0; i < rows->n && !fault[0]; i++) {
     if (!(rows->times[i] >= span[0] && rows->times[i] <= span[1]))
-      (void)snprintf(fault, sizeof(fault), "Point %" PetscInt_FMT " has the time %.10g, outside the run from %.10g to %.10g", i, (double)rows->times[i], (double)steps->times[0], (double)steps->times[steps->n]);
+      (void)snprintf(fault, sizeof(fault),
+                     "Point %" PetscInt_FMT " has the time %.10g, outside the run from %.10g to %.10g", i,
+                     (double)rows->times[i], (double)steps->times[0], (double)steps->times[steps->n]);
   }
   PetscCall(CheckAllRanks(pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -166,7 +173,8 @@ PetscErrorCode PDECreateRecorder(FathomPDE pde, const FathomObservations *rows, 
   PetscCall(FindSeries(&all, dim, &series, seriesOf));
   PetscCall(PetscNew(&recorder));
   *recorder = (struct _n_FathomRecorder){.pde = pde->hdr.id, .nRows = all.n, .nSeries = series.n};
-  PetscCall(PetscCalloc3(steps->n + 3, &recorder->starts, 2 * (size_t)all.n, &recorder->shares, series.n, &recorder->readings));
+  PetscCall(
+    PetscCalloc3(steps->n + 3, &recorder->starts, 2 * (size_t)all.n, &recorder->shares, series.n, &recorder->readings));
   ListShares(steps, all.times, seriesOf, recorder);
   PetscCallMPI(MPI_Comm_rank(pde->hdr.comm, &rank));
   PetscCall(PDECreateReaders(pde, rank ? &(FathomObservations){0} : &series, &recorder->B, &fixed));
@@ -210,7 +218,8 @@ PetscErrorCode RecordersReset(FathomRecorders *recorders)
 }
 
 /* Adds to values[column][row] the share of the states at the end of a step. */
-static PetscErrorCode RecordersRead(const FathomRecorders *recorders, PetscInt step, PetscInt nColumns, const Vec u[], PetscReal values[])
+static PetscErrorCode RecordersRead(const FathomRecorders *recorders, PetscInt step, PetscInt nColumns, const Vec u[],
+                                    PetscReal values[])
 {
   PetscFunctionBegin;
   for (PetscInt k = 0; k < nColumns * recorders->n; values += recorders->list[k++ % recorders->n]->nRows) {
@@ -225,7 +234,8 @@ static PetscErrorCode RecordersRead(const FathomRecorders *recorders, PetscInt s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode RecordersSpread(const FathomRecorders *recorders, PetscInt step, PetscInt nColumns, const PetscReal loads[], const Vec u[])
+PetscErrorCode RecordersSpread(const FathomRecorders *recorders, PetscInt step, PetscInt nColumns,
+                               const PetscReal loads[], const Vec u[])
 {
   PetscFunctionBegin;
   for (PetscInt k = 0; k < nColumns * recorders->n; loads += recorders->list[k++ % recorders->n]->nRows) {
@@ -241,7 +251,8 @@ PetscErrorCode RecordersSpread(const FathomRecorders *recorders, PetscInt step, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode RecordersFollow(const FathomRecorders *recorders, FathomMarch *march, PetscReal values[], PetscBool *converged)
+PetscErrorCode RecordersFollow(const FathomRecorders *recorders, FathomMarch *march, PetscReal values[],
+                               PetscBool *converged)
 {
   PetscFunctionBegin;
   PetscCall(PetscArrayzero(values, (size_t)march->nColumns * recorders->nRows));

@@ -13,7 +13,7 @@
 
 PetscErrorCode PDEEnter(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, FathomPDEPoint *own)
 {
-  FathomStack *stack = &pde->stack;
+  FathomStack *stack    = &pde->stack;
   const Vec    copies[] = {stack->u, stack->p, stack->past[0], stack->past[1]};
   Vec *const   parts[]  = {&own->u, &own->p, &pde->form->past[0], &pde->form->past[1]};
 
@@ -83,7 +83,8 @@ static PetscErrorCode CopyTail(FathomPDE pde, Vec from, Vec to)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PDESolveStacks(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol, PetscBool warm, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
+PetscErrorCode PDESolveStacks(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
+                              PetscBool warm, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
 {
   const FathomStack   *stack = &pde->stack;
   const FathomPDEPoint at    = {point->u, point->m, NULL};
@@ -131,7 +132,7 @@ static PetscErrorCode Solve_Stack(FathomPDE pde, Vec m, PetscReal rtol, PetscBoo
   if (stack->tail) PetscCall(PDEAddToTail(pde, 1, m, rhs));
   for (PetscInt s = 0; s < stack->nSources && *converged; s++) {
     PetscCall(PDEEnter(pde, &(FathomPDEPoint){NULL, m, NULL}, s, &own));
- if (pde->linear) {
+    if (pde->linear) {
       PetscCall(VecZeroEntries(stack->x));
       if (!s || !FormSharesDensities(pde->form)) PetscCall(FormSumDensities(pde->form, stack->x, own.m, pde->residual));
       PetscCall(VecCopy(pde->residual, stack->y));
@@ -151,7 +152,8 @@ static PetscErrorCode Solve_Stack(FathomPDE pde, Vec m, PetscReal rtol, PetscBoo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PDEAddStackProducts(FathomPDE pde, const FathomPDEPoint *point, PetscInt n, const FathomBlockProduct products[], const Vec y[], PetscInt stride)
+PetscErrorCode PDEAddStackProducts(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
+                                   const FathomBlockProduct products[], const Vec y[], PetscInt stride)
 {
   const FathomStack *stack = &pde->stack;
 
@@ -160,7 +162,8 @@ PetscErrorCode PDEAddStackProducts(FathomPDE pde, const FathomPDEPoint *point, P
     const PetscInt     s       = k / n;
     FathomBlockProduct product = products[k % n];
     const Vec          sum     = y[k % n * stride];
-    const PetscBool    toPart  = (PetscBool)(stack->stacked && !BlockTakesParameter(product.block, (PetscBool)!product.transpose));
+    const PetscBool    toPart =
+      (PetscBool)(stack->stacked && !BlockTakesParameter(product.block, (PetscBool)!product.transpose));
 
     if (product.block == FATHOM_BLOCK_WUU && pde->linear) continue;
     if (toPart) PetscCall(VecGetPart_Internal(sum, s * stack->n, stack->y));
@@ -172,7 +175,8 @@ PetscErrorCode PDEAddStackProducts(FathomPDE pde, const FathomPDEPoint *point, P
   for (PetscInt k = 0; k < n && stack->tail; k++) {
     const FathomBlockProduct *p = &products[k];
 
-    if (p->block == FATHOM_BLOCK_C) PetscCall((p->transpose ? PDEAddFromTail : PDEAddToTail)(pde, -p->alpha, p->x, y[k * stride]));
+    if (p->block == FATHOM_BLOCK_C)
+      PetscCall((p->transpose ? PDEAddFromTail : PDEAddToTail)(pde, -p->alpha, p->x, y[k * stride]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -238,8 +242,9 @@ PetscErrorCode PDESetUpStack(FathomPDE pde)
   PetscCall(PDEReserveWork(pde));
   if (stack->stacked) PetscCall(VecDuplicate(pde->residual, &stack->u));
   if (stack->stacked) PetscCall(VecDuplicate(pde->residual, &stack->p));
-  for (int k = 0; k < form->steps.nRates && stack->stacked; k++) PetscCall(VecDuplicate(pde->residual, &stack->past[k]));
-pde->ops->solve = Solve_Stack;
+  for (int k = 0; k < form->steps.nRates && stack->stacked; k++)
+    PetscCall(VecDuplicate(pde->residual, &stack->past[k]));
+  pde->ops->solve           = Solve_Stack;
   pde->ops->solvelinearized = SolveLinearized_Stack;
   pde->ops->applyblock      = ApplyBlock_Stack;
   pde->ops->addproducts     = AddProducts_Stack;

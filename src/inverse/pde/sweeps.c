@@ -19,12 +19,14 @@ typedef struct {
 } Derivative;
 
 /* y[j] += alpha B x[j] for each column, or with the transpose. */
-static PetscErrorCode AddProducts(FathomPDE pde, const FathomPDEPoint *point, Derivative B, PetscBool transpose, PetscReal alpha, PetscInt n, const Vec x[], const Vec y[])
+static PetscErrorCode AddProducts(FathomPDE pde, const FathomPDEPoint *point, Derivative B, PetscBool transpose,
+                                  PetscReal alpha, PetscInt n, const Vec x[], const Vec y[])
 {
   FathomBlockProduct *products;
 
   PetscFunctionBegin;
-  if (B.block != FATHOM_BLOCK_JACOBIAN && B.block != FATHOM_BLOCK_WUU && !pde->time->parametric) PetscFunctionReturn(PETSC_SUCCESS);
+  if (B.block != FATHOM_BLOCK_JACOBIAN && B.block != FATHOM_BLOCK_WUU && !pde->time->parametric)
+    PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(n, &products));
   for (PetscInt j = 0; j < n; j++) products[j] = (FathomBlockProduct){B.block, transpose, alpha, x[j]};
   for (int k = 0; k < 2; k++) pde->form->by[k] = (FathomVariation)B.by[k];
@@ -35,7 +37,8 @@ static PetscErrorCode AddProducts(FathomPDE pde, const FathomPDEPoint *point, De
 }
 
 /* The guess of a solution that has all but died away may be too large for its tolerance. */
-static PetscErrorCode Solve(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
+static PetscErrorCode Solve(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol, PetscInt n,
+                            const Vec b[], const Vec x[], PetscBool *converged)
 {
   PetscFunctionBegin;
   rtol = PDEGetStepTolerance(pde, rtol);
@@ -55,7 +58,8 @@ static PetscErrorCode StartIncrements(FathomMarch *march, const Vec u[], const V
   const FathomIncrements *own = march->ctx;
 
   PetscFunctionBegin;
-  for (PetscInt j = 0; j < march->nColumns; j++) PetscCall(PDEAddInitial(own->pde, own->x[j], PETSC_TRUE, u[j], w ? w[j] : NULL));
+  for (PetscInt j = 0; j < march->nColumns; j++)
+    PetscCall(PDEAddInitial(own->pde, own->x[j], PETSC_TRUE, u[j], w ? w[j] : NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,19 +76,26 @@ static PetscErrorCode SolveIncrements(FathomMarch *march, PetscInt step, PetscIn
   for (PetscInt j = 0; j < n; j++) PetscCall(VecZeroEntries(own->rhs[j]));
   PetscCall(AddProducts(pde, &point, (Derivative){.block = FATHOM_BLOCK_C}, PETSC_FALSE, -1, n, own->x, own->rhs));
   for (int k = 1; k <= CountRates(pde, step); k++)
-    PetscCall(AddProducts(pde, &point, (Derivative){FATHOM_BLOCK_JACOBIAN, {k}}, PETSC_FALSE, -1, n, march->stage[k], own->rhs));
+    PetscCall(AddProducts(pde, &point, (Derivative){FATHOM_BLOCK_JACOBIAN, {k}}, PETSC_FALSE, -1, n, march->stage[k],
+                          own->rhs));
   PetscCall(Solve(pde, &point, PETSC_FALSE, own->rtol, n, own->rhs, march->stage[0], converged));
   if (step > own->reached) PetscCall(PDEReport(pde, "of the increments", own->reached = step, goal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode IncrementsBegin(FathomPDE pde, PetscInt n, const Vec x[], PetscReal rtol, PetscInt nVectors, FathomIncrements *increments)
+PetscErrorCode IncrementsBegin(FathomPDE pde, PetscInt n, const Vec x[], PetscReal rtol, PetscInt nVectors,
+                               FathomIncrements *increments)
 {
   const FathomSteps *steps = &pde->form->steps;
 
   PetscFunctionBegin;
-  *increments = (FathomIncrements){.pde = pde, .x = x, .rtol = rtol};
-  increments->march = (FathomMarch){.steps = steps, .nColumns = n, .steady = pde->time->march.steady, .ctx = increments, .start = StartIncrements, .solve = SolveIncrements};
+  *increments       = (FathomIncrements){.pde = pde, .x = x, .rtol = rtol};
+  increments->march = (FathomMarch){.steps    = steps,
+                                    .nColumns = n,
+                                    .steady   = pde->time->march.steady,
+                                    .ctx      = increments,
+                                    .start    = StartIncrements,
+                                    .solve    = SolveIncrements};
   PetscCall(MarchSetUp(&increments->march, pde->stateWork));
   PetscCall(MarchRewind(&increments->march, nVectors, steps->n));
   PetscCall(VecDuplicateVecs(pde->stateWork, n, &increments->rhs));
@@ -142,19 +153,23 @@ static void Swap(Vec *a, Vec *b)
 /* Turns the derivatives in the history after a step, and in z1 and z2, into those in the history before it. */
 static PetscErrorCode Recede(Adjoints *own, const FathomStage *stage, PetscInt j)
 {
-  const Vec  terms[]   = {own->history[0][j], ColumnOf(own->history[1], j), ColumnOf(own->stage[1], j), ColumnOf(own->stage[2], j)};
+  const Vec  terms[]   = {own->history[0][j], ColumnOf(own->history[1], j), ColumnOf(own->stage[1], j),
+                          ColumnOf(own->stage[2], j)};
   Vec *const results[] = {&own->stage[0][j], &own->vecs[0]};
 
   PetscFunctionBegin;
   for (int k = 0; k < 2 && own->history[k]; k++)
-    PetscCall(VecCombine_Internal(*results[k], 4, (PetscReal[]){stage->next[0][k + 1], stage->next[1][k + 1], stage->past[1][k], stage->past[2][k]}, terms));
+    PetscCall(VecCombine_Internal(
+      *results[k], 4, (PetscReal[]){stage->next[0][k + 1], stage->next[1][k + 1], stage->past[1][k], stage->past[2][k]},
+      terms));
   for (int k = 0; k < 2 && own->history[k]; k++) Swap(results[k], &own->history[k][j]);
   for (int k = 0; k < FATHOM_ORDERS && own->stage[k]; k++) PetscCall(VecZeroEntries(own->stage[k][j]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Goes back through the step that the PDE is at, and adds to the gradients unless they are NULL. */
-static PetscErrorCode AdjointsStep(Adjoints *own, PetscInt step, const FathomPDEPoint *point, const Vec gradients[], PetscBool *converged)
+static PetscErrorCode AdjointsStep(Adjoints *own, PetscInt step, const FathomPDEPoint *point, const Vec gradients[],
+                                   PetscBool *converged)
 {
   const FathomPDE   pde   = own->pde;
   const FathomStage stage = StepsGetStage(&pde->form->steps, step);
@@ -162,7 +177,8 @@ static PetscErrorCode AdjointsStep(Adjoints *own, PetscInt step, const FathomPDE
 
   PetscFunctionBegin;
   for (PetscInt j = 0; j < n; j++) {
-    PetscCall(VecCombine_Internal(own->vecs[0], 3, (PetscReal[]){-1, -stage.next[0][0], -stage.next[1][0]}, (Vec[]){own->stage[0][j], own->history[0][j], ColumnOf(own->history[1], j)}));
+    PetscCall(VecCombine_Internal(own->vecs[0], 3, (PetscReal[]){-1, -stage.next[0][0], -stage.next[1][0]},
+                                  (Vec[]){own->stage[0][j], own->history[0][j], ColumnOf(own->history[1], j)}));
     Swap(&own->vecs[0], &own->stage[0][j]);
   }
   if (!step && !pde->time->march.steady) {
@@ -174,14 +190,17 @@ static PetscErrorCode AdjointsStep(Adjoints *own, PetscInt step, const FathomPDE
   }
   PetscCall(Solve(pde, point, PETSC_TRUE, own->rtol, n, own->stage[0], own->p, converged));
   if (!*converged) PetscFunctionReturn(PETSC_SUCCESS);
-  if (gradients) PetscCall(AddProducts(pde, point, (Derivative){.block = FATHOM_BLOCK_C}, PETSC_TRUE, 1, n, own->p, gradients));
+  if (gradients)
+    PetscCall(AddProducts(pde, point, (Derivative){.block = FATHOM_BLOCK_C}, PETSC_TRUE, 1, n, own->p, gradients));
   for (int k = 1; k <= CountRates(pde, step); k++)
-    PetscCall(AddProducts(pde, point, (Derivative){FATHOM_BLOCK_JACOBIAN, {k}}, PETSC_TRUE, 1, n, own->p, own->stage[k]));
+    PetscCall(
+      AddProducts(pde, point, (Derivative){FATHOM_BLOCK_JACOBIAN, {k}}, PETSC_TRUE, 1, n, own->p, own->stage[k]));
   for (PetscInt j = 0; j < n; j++) PetscCall(Recede(own, &stage, j));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PDESweepBack(FathomPDE pde, const FathomRecorders *recorders, PetscReal rtol, PetscInt n, const PetscReal loads[], const Vec y[], PetscBool *converged)
+PetscErrorCode PDESweepBack(FathomPDE pde, const FathomRecorders *recorders, PetscReal rtol, PetscInt n,
+                            const PetscReal loads[], const Vec y[], PetscBool *converged)
 {
   Adjoints       adjoints;
   FathomPDEPoint point;
@@ -200,7 +219,8 @@ PetscErrorCode PDESweepBack(FathomPDE pde, const FathomRecorders *recorders, Pet
 }
 
 /* The second derivatives of p . G, along the increments. */
-static PetscErrorCode AddCurvature(const FathomIncrements *increments, PetscInt step, const FathomPDEPoint *point, Adjoints *adjoints, const Vec y[])
+static PetscErrorCode AddCurvature(const FathomIncrements *increments, PetscInt step, const FathomPDEPoint *point,
+                                   Adjoints *adjoints, const Vec y[])
 {
   const FathomPDE pde = increments->pde;
   const PetscInt  n   = adjoints->n;
@@ -209,8 +229,10 @@ static PetscErrorCode AddCurvature(const FathomIncrements *increments, PetscInt 
   PetscFunctionBegin;
   for (int i = CountRates(pde, step); i >= 0; i--) {
     for (int k = 0; k <= CountRates(pde, step) && !pde->linear; k++)
-      PetscCall(AddProducts(pde, point, (Derivative){FATHOM_BLOCK_WUU, {i, k}}, PETSC_FALSE, 1, n, dz[k], adjoints->stage[i]));
-    PetscCall(AddProducts(pde, point, (Derivative){FATHOM_BLOCK_WUM, {i}}, PETSC_FALSE, 1, n, increments->x, adjoints->stage[i]));
+      PetscCall(
+        AddProducts(pde, point, (Derivative){FATHOM_BLOCK_WUU, {i, k}}, PETSC_FALSE, 1, n, dz[k], adjoints->stage[i]));
+    PetscCall(AddProducts(pde, point, (Derivative){FATHOM_BLOCK_WUM, {i}}, PETSC_FALSE, 1, n, increments->x,
+                          adjoints->stage[i]));
     PetscCall(AddProducts(pde, point, (Derivative){FATHOM_BLOCK_WUM, {i}}, PETSC_TRUE, 1, n, dz[i], y));
   }
   PetscCall(AddProducts(pde, point, (Derivative){.block = FATHOM_BLOCK_WMM}, PETSC_FALSE, 1, n, increments->x, y));
@@ -218,7 +240,9 @@ static PetscErrorCode AddCurvature(const FathomIncrements *increments, PetscInt 
 }
 
 /* The adjoint of the fixed loads is found again on the way, which takes a solve and no memory. */
-PetscErrorCode IncrementsSweepBack(FathomIncrements *increments, const FathomRecorders *recorders, const PetscReal fixed[], const PetscReal loads[], const Vec y[], PetscBool *converged)
+PetscErrorCode IncrementsSweepBack(FathomIncrements *increments, const FathomRecorders *recorders,
+                                   const PetscReal fixed[], const PetscReal loads[], const Vec y[],
+                                   PetscBool *converged)
 {
   const FathomPDE pde = increments->pde;
   Adjoints        first, second;
@@ -245,11 +269,13 @@ PetscErrorCode IncrementsSweepBack(FathomIncrements *increments, const FathomRec
 }
 
 /* Adds a multiple of the tested residuals at the stage that the PDE is at and, given adjoints, of their derivatives. */
-static PetscErrorCode AddTested(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, PetscInt n, const FathomTested tested[], PetscReal weight, PetscReal *value, Adjoints *adjoints, Vec gradient)
+static PetscErrorCode AddTested(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, PetscInt n,
+                                const FathomTested tested[], PetscReal weight, PetscReal *value, Adjoints *adjoints,
+                                Vec gradient)
 {
-  const FathomForm form = pde->form;
+  const FathomForm form                          = pde->form;
   PetscReal        inScalars[FATHOM_MAX_SCALARS] = {0};
-  FathomSlope      slope = {.inScalars = inScalars};
+  FathomSlope      slope                         = {.inScalars = inScalars};
   FathomPDEPoint   own;
 
   PetscFunctionBegin;
@@ -271,7 +297,8 @@ static PetscErrorCode AddTested(FathomPDE pde, const FathomPDEPoint *point, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PDEComputeTestedAt(FathomPDE pde, PetscReal time, PetscInt source, PetscInt n, const FathomTested tested[], PetscReal *value, Vec gradient, PetscBool *converged)
+PetscErrorCode PDEComputeTestedAt(FathomPDE pde, PetscReal time, PetscInt source, PetscInt n,
+                                  const FathomTested tested[], PetscReal *value, Vec gradient, PetscBool *converged)
 {
   Adjoints       adjoints = {0};
   FathomPDEPoint point;
@@ -288,7 +315,8 @@ PetscErrorCode PDEComputeTestedAt(FathomPDE pde, PetscReal time, PetscInt source
     const PetscReal share = step == last ? weight : step == last - 1 ? 1 - weight : 0;
 
     PetscCall(PDEEnterStep(pde, step, step, (PetscBool)(share != 0), &point, converged));
-    if (*converged && share != 0) PetscCall(AddTested(pde, &point, source, n, tested, share, value, &adjoints, gradient));
+    if (*converged && share != 0)
+      PetscCall(AddTested(pde, &point, source, n, tested, share, value, &adjoints, gradient));
     if (*converged && gradient) PetscCall(AdjointsStep(&adjoints, step, &point, &gradient, converged));
   }
   if (!*converged) *value = NAN;

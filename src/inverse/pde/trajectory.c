@@ -15,7 +15,8 @@ PetscErrorCode PDECreateTrajectory(FathomPDE pde, PetscBool needed)
   PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
   if (pde->time) PetscFunctionReturn(PETSC_SUCCESS);
   if (pde->form) PetscCall(FathomFormIsTransient(pde->form, &transient));
-  PetscCheck(transient || !needed, pde->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "The PDE needs a form with a density that reads the time or a rate");
+  PetscCheck(transient || !needed, pde->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,
+             "The PDE needs a form with a density that reads the time or a rate");
   if (transient) PetscCall(PetscNew(&pde->time));
   if (transient) pde->time->MiB = defaultMiB;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -48,7 +49,8 @@ PetscErrorCode FathomPDESetTrajectoryMemory(FathomPDE pde, PetscInt states, Pets
   PetscFunctionBegin;
   PetscCall(PDECreateTrajectory(pde, PETSC_TRUE));
   if (MiB == (PetscReal)PETSC_DETERMINE) MiB = states ? PETSC_MAX_REAL : defaultMiB;
-  PetscCheck(states >= 0 && MiB > 0, pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, "The trajectory cannot have %" PetscInt_FMT " states in %g MiB", states, (double)MiB);
+  PetscCheck(states >= 0 && MiB > 0, pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "The trajectory cannot have %" PetscInt_FMT " states in %g MiB", states, (double)MiB);
   pde->time->states = states;
   pde->time->MiB    = MiB;
   pde->time->stamp  = 0;
@@ -64,11 +66,15 @@ static PetscErrorCode ReadOptions(FathomPDE pde)
 
   PetscFunctionBegin;
   PetscOptionsBegin(pde->hdr.comm, pde->form->hdr.prefix, "Trajectory", "Fathom");
-  PetscCall(PetscOptionsBoundedInt("-ts_trajectory_max_units_ram", "Most states to keep", "FathomPDESetTrajectoryMemory", states, &states, &given[0], 0));
-  PetscCall(PetscOptionsReal("-ts_trajectory_memory", "Most MiB for them on each rank", "FathomPDESetTrajectoryMemory", MiB, &MiB, &given[1]));
-  PetscCall(PetscOptionsBool("-ts_monitor", "Print each step of the state", "FathomPDESolveUntil", time->monitor, &time->monitor, NULL));
+  PetscCall(PetscOptionsBoundedInt("-ts_trajectory_max_units_ram", "Most states to keep",
+                                   "FathomPDESetTrajectoryMemory", states, &states, &given[0], 0));
+  PetscCall(PetscOptionsReal("-ts_trajectory_memory", "Most MiB for them on each rank", "FathomPDESetTrajectoryMemory",
+                             MiB, &MiB, &given[1]));
+  PetscCall(PetscOptionsBool("-ts_monitor", "Print each step of the state", "FathomPDESolveUntil", time->monitor,
+                             &time->monitor, NULL));
   PetscOptionsEnd();
-  if (given[0] || given[1]) PetscCall(FathomPDESetTrajectoryMemory(pde, states, given[1] ? MiB : (PetscReal)PETSC_DETERMINE));
+  if (given[0] || given[1])
+    PetscCall(FathomPDESetTrajectoryMemory(pde, states, given[1] ? MiB : (PetscReal)PETSC_DETERMINE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -79,7 +85,7 @@ void PDESetReports(FathomPDE pde, PetscBool reports)
 
 PetscErrorCode PDEReport(FathomPDE pde, const char sweep[], PetscInt done, PetscInt total)
 {
-  FathomTrajectory *time = pde->time;
+  FathomTrajectory *time  = pde->time;
   const PetscBool   tenth = (PetscBool)(done > 0 && total > 0 && 10 * done / total > 10 * (done - 1) / total);
   PetscLogDouble    now;
 
@@ -90,7 +96,8 @@ PetscErrorCode PDEReport(FathomPDE pde, const char sweep[], PetscInt done, Petsc
   time->quietSince = now;
   if (done == total) time->reported = PETSC_TRUE;
   if (done)
-    PetscCall(PetscPrintf(pde->hdr.comm, "  Time: %" PetscInt_FMT " of %" PetscInt_FMT " steps %s\n", done, total, sweep));
+    PetscCall(
+      PetscPrintf(pde->hdr.comm, "  Time: %" PetscInt_FMT " of %" PetscInt_FMT " steps %s\n", done, total, sweep));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -110,8 +117,10 @@ FathomStamp PDEStampStep(FathomStamp stamp, FathomPDE pde, FathomBlock block)
   const FathomVariation *by       = pde->form->by;
   const PetscBool        constant = (PetscBool)(pde->linear && block == FATHOM_BLOCK_JACOBIAN);
 
-  if (block == FATHOM_BLOCK_WUU || block == FATHOM_BLOCK_WUM) stamp = StampReal(stamp, (PetscReal)(by[0] + FATHOM_ORDERS * by[1]));
-  if (!constant || time->varies || !time->instant.step) stamp = StampReal(StampReal(stamp, time->instant.time), (PetscReal)time->instant.step);
+  if (block == FATHOM_BLOCK_WUU || block == FATHOM_BLOCK_WUM)
+    stamp = StampReal(stamp, (PetscReal)(by[0] + FATHOM_ORDERS * by[1]));
+  if (!constant || time->varies || !time->instant.step)
+    stamp = StampReal(StampReal(stamp, time->instant.time), (PetscReal)time->instant.step);
   for (int k = 0; k < pde->form->steps.nRates; k++) {
     if (!constant || by[0] == FATHOM_BY_STAGE) stamp = StampReal(stamp, time->instant.shifts[k]);
     if (!constant) stamp = StampAdd(stamp, time->march.stage[k + 1][0]);
@@ -137,10 +146,10 @@ static PetscErrorCode Start(FathomMarch *march, const Vec u[], const Vec w[])
 /* An extrapolated guess may leave the range of a nonlinear density, so the second try starts from the last state. */
 static PetscErrorCode Solve(FathomMarch *march, PetscInt n, PetscInt goal, PetscBool *converged)
 {
-  const FathomPDE   pde  = march->ctx;
-  FathomTrajectory *time = pde->time;
-  const PetscReal   rtol = PDEGetStepTolerance(pde, time->rtol);
-  const Vec         U    = march->stage[0][0];
+  const FathomPDE   pde   = march->ctx;
+  FathomTrajectory *time  = pde->time;
+  const PetscReal   rtol  = PDEGetStepTolerance(pde, time->rtol);
+  const Vec         U     = march->stage[0][0];
   const PetscBool   first = (PetscBool)(n > time->reached);
 
   PetscFunctionBegin;
@@ -150,9 +159,11 @@ static PetscErrorCode Solve(FathomMarch *march, PetscInt n, PetscInt goal, Petsc
     PetscCall(VecCopy(march->tape.latest->vecs[0], U));
     PetscCall(PDESolveTo(pde, time->m, rtol, PETSC_FALSE, U, converged));
   }
-  if (!*converged) PetscCall(PetscInfo(pde, "Step %" PetscInt_FMT ", to the time %g, failed\n", n, (double)march->steps->times[n]));
+  if (!*converged)
+    PetscCall(PetscInfo(pde, "Step %" PetscInt_FMT ", to the time %g, failed\n", n, (double)march->steps->times[n]));
   if (time->monitor)
-    PetscCall(PetscPrintf(pde->hdr.comm, "%" PetscInt_FMT " TS dt %g time %g%s\n", n, (double)march->steps->sizes[n], (double)march->steps->times[n], *converged ? "" : " failed"));
+    PetscCall(PetscPrintf(pde->hdr.comm, "%" PetscInt_FMT " TS dt %g time %g%s\n", n, (double)march->steps->sizes[n],
+                          (double)march->steps->times[n], *converged ? "" : " failed"));
   if (first) PetscCall(PDEReport(pde, "of the state", time->reached = n, goal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -167,7 +178,7 @@ PetscErrorCode PDESetUpTrajectory(FathomPDE pde)
   if (pde->mapping.P) PetscCall(MatGetInfo(pde->mapping.P, MAT_GLOBAL_SUM, &info));
   time->parametric = (PetscBool)(info.nz_used > 0 || pde->form->scalars.n);
   time->instant    = StepsGetStage(&pde->form->steps, 0).instant;
-  time->march      = (FathomMarch){.steps = &pde->form->steps, .nColumns = 1, .ctx = pde, .start = Start, .solve = Solve};
+  time->march = (FathomMarch){.steps = &pde->form->steps, .nColumns = 1, .ctx = pde, .start = Start, .solve = Solve};
   PetscCall(MarchSetUp(&time->march, pde->stateWork));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -193,7 +204,8 @@ static PetscErrorCode CountStates(FathomPDE pde, PetscReal MiB, PetscInt *n)
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(pde->hdr.comm, &size));
   PetscCall(VecGetSize(pde->stateWork, &N));
-  *n = (PetscInt)PetscMin(PetscMin(MiB, 1e12) * (1 << 20) * size / ((PetscReal)PetscMax(N, 1) * sizeof(PetscScalar)), 1e9);
+  *n =
+    (PetscInt)PetscMin(PetscMin(MiB, 1e12) * (1 << 20) * size / ((PetscReal)PetscMax(N, 1) * sizeof(PetscScalar)), 1e9);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -217,16 +229,17 @@ PetscErrorCode PDECountColumns(FathomPDE pde, PetscReal MiB, PetscInt *n)
 /* With equal shares, the increments have their checkpoints where the states have, and are computed again with them. */
 PetscErrorCode PDEShareRoom(FathomPDE pde, PetscInt *n, PetscInt *nVectors)
 {
-  FathomTrajectory  *time  = pde->time;
-  const FathomSteps *steps = &pde->form->steps;
-  const PetscInt     all   = MarchCountVectors(steps, steps->n);
+  FathomTrajectory  *time   = pde->time;
+  const FathomSteps *steps  = &pde->form->steps;
+  const PetscInt     all    = MarchCountVectors(steps, steps->n);
   PetscInt           budget = 0;
 
   PetscFunctionBegin;
   PetscCall(GetBudget(pde, &budget));
   *n        = PetscClipInterval(budget / all - 1, 1, *n);
   *nVectors = budget - all >= budget / 4 ? budget - all : budget / 2;
-  if (budget - all < budget / 4 && time->room != budget / 2) PetscCall(MarchRewind(&time->march, time->room = budget / 2, steps->n));
+  if (budget - all < budget / 4 && time->room != budget / 2)
+    PetscCall(MarchRewind(&time->march, time->room = budget / 2, steps->n));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -262,7 +275,8 @@ PetscBool PDEIsCurved(FathomPDE pde)
   return (PetscBool)(!pde->linear || pde->time->parametric);
 }
 
-PetscErrorCode PDEEnterStep(FathomPDE pde, PetscInt n, PetscInt goal, PetscBool forced, FathomPDEPoint *point, PetscBool *converged)
+PetscErrorCode PDEEnterStep(FathomPDE pde, PetscInt n, PetscInt goal, PetscBool forced, FathomPDEPoint *point,
+                            PetscBool *converged)
 {
   FathomTrajectory *time = pde->time;
 
@@ -312,7 +326,9 @@ PetscErrorCode FathomPDESolveUntil(FathomPDE pde, Vec m, PetscReal time, Vec u, 
   const FathomSteps *steps = &pde->form->steps;
 
   StepsGetSpan(steps, span);
-  PetscCheck(time >= span[0] && time <= span[1], pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, "The time %.10g is outside the run from %.10g to %.10g", (double)time, (double)steps->times[0], (double)steps->times[steps->n]);
+  PetscCheck(time >= span[0] && time <= span[1], pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "The time %.10g is outside the run from %.10g to %.10g", (double)time, (double)steps->times[0],
+             (double)steps->times[steps->n]);
   const PetscInt n = StepsLocate(steps, time, &weight);
 
   PetscCall(PDEFollow(pde, m, 0, PETSC_FALSE));
@@ -324,7 +340,11 @@ PetscErrorCode FathomPDESolveUntil(FathomPDE pde, Vec m, PetscReal time, Vec u, 
     PetscCall(MarchSeek(&pde->time->march, n - 1 + k, steps->n, &state));
     if ((*converged = (PetscBool)(state != NULL))) PetscCall(VecAXPY(u, k ? weight : 1 - weight, state[0]));
   }
-  pde->time->instant = (FathomInstant){.step = -1, .time = time, .nTimes = 2, .times = {steps->times[n - 1], steps->times[n]}, .weights = {{1 - weight, weight}}};
+  pde->time->instant = (FathomInstant){.step    = -1,
+                                       .time    = time,
+                                       .nTimes  = 2,
+                                       .times   = {steps->times[n - 1], steps->times[n]},
+                                       .weights = {{1 - weight, weight}}};
   PetscCall(FormSetInstant(pde->form, &pde->time->instant));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

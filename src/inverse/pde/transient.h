@@ -30,13 +30,17 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode RecordersAdd(FathomRecorders *recorders, FathomPDE pde, Mat B);
 FATHOM_INTERN PetscErrorCode RecordersReset(FathomRecorders *recorders);
 /* The values of a march, [column][row]. */
-FATHOM_INTERN PetscErrorCode RecordersFollow(const FathomRecorders *recorders, FathomMarch *march, PetscReal values[], PetscBool *converged);
+FATHOM_INTERN PetscErrorCode RecordersFollow(const FathomRecorders *recorders, FathomMarch *march, PetscReal values[],
+                                             PetscBool *converged);
 /* The transpose of that: adds to u what the loads on the values put on the states at the end of a step. */
-FATHOM_INTERN PetscErrorCode RecordersSpread(const FathomRecorders *recorders, PetscInt step, PetscInt nColumns, const PetscReal loads[], const Vec u[]);
+FATHOM_INTERN PetscErrorCode RecordersSpread(const FathomRecorders *recorders, PetscInt step, PetscInt nColumns,
+                                             const PetscReal loads[], const Vec u[]);
 /* The values of the trajectory, without their offsets. */
-FATHOM_INTERN PetscErrorCode PDERecord(FathomPDE pde, const FathomRecorders *recorders, PetscReal values[], PetscBool *converged);
+FATHOM_INTERN PetscErrorCode PDERecord(FathomPDE pde, const FathomRecorders *recorders, PetscReal values[],
+                                       PetscBool *converged);
 /* The same at m for one matrix from PDECreateObserver(), with the offsets. A failure makes the values infinite. */
-FATHOM_INTERN PetscErrorCode PDEObserveInTime(FathomPDE pde, Vec m, Mat B, Vec offsets, Vec values, PetscBool *converged);
+FATHOM_INTERN PetscErrorCode PDEObserveInTime(FathomPDE pde, Vec m, Mat B, Vec offsets, Vec values,
+                                              PetscBool *converged);
 
 /* The changes of the trajectory along some directions in the parameter. */
 typedef struct {
@@ -45,18 +49,24 @@ typedef struct {
   const Vec  *x;
   Vec        *rhs;
   PetscReal   rtol;
-PetscInt reached;
+  PetscInt    reached;
 } FathomIncrements;
 
 /* They keep up to nVectors of their history, for a way back. */
-FATHOM_INTERN PetscErrorCode IncrementsBegin(FathomPDE pde, PetscInt n, const Vec x[], PetscReal rtol, PetscInt nVectors, FathomIncrements *increments);
+FATHOM_INTERN PetscErrorCode IncrementsBegin(FathomPDE pde, PetscInt n, const Vec x[], PetscReal rtol,
+                                             PetscInt nVectors, FathomIncrements *increments);
 FATHOM_INTERN PetscErrorCode IncrementsEnd(FathomIncrements *increments);
 
 /* Adds to y[column] the gradient of the sum of the recorded values times loads[column][row]. */
-FATHOM_INTERN PetscErrorCode PDESweepBack(FathomPDE pde, const FathomRecorders *recorders, PetscReal rtol, PetscInt n, const PetscReal loads[], const Vec y[], PetscBool *converged);
+FATHOM_INTERN PetscErrorCode PDESweepBack(FathomPDE pde, const FathomRecorders *recorders, PetscReal rtol, PetscInt n,
+                                          const PetscReal loads[], const Vec y[], PetscBool *converged);
 /* The same for each column of the increments, plus the change along it of the gradient for the `fixed` loads. */
-FATHOM_INTERN PetscErrorCode IncrementsSweepBack(FathomIncrements *increments, const FathomRecorders *recorders, const PetscReal fixed[], const PetscReal loads[], const Vec y[], PetscBool *converged);
+FATHOM_INTERN PetscErrorCode IncrementsSweepBack(FathomIncrements *increments, const FathomRecorders *recorders,
+                                                 const PetscReal fixed[], const PetscReal loads[], const Vec y[],
+                                                 PetscBool *converged);
 /* PDEComputeTested() at a time, between the stages around it. */
-FATHOM_INTERN PetscErrorCode PDEComputeTestedAt(FathomPDE pde, PetscReal time, PetscInt source, PetscInt n, const FathomTested tested[], PetscReal *value, Vec gradient, PetscBool *converged);
+FATHOM_INTERN PetscErrorCode PDEComputeTestedAt(FathomPDE pde, PetscReal time, PetscInt source, PetscInt n,
+                                                const FathomTested tested[], PetscReal *value, Vec gradient,
+                                                PetscBool *converged);
 /* The columns that a sweep should take at once, given so many MiB on each rank for its work. */
 FATHOM_INTERN PetscErrorCode PDECountColumns(FathomPDE pde, PetscReal MiB, PetscInt *n);
