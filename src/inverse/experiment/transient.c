@@ -145,6 +145,7 @@ static PetscErrorCode FathomExperimentGradient_Transient(FathomExperiment experi
 {
   Experiment_Transient *transient = experiment->data;
   Solution             *own       = &transient->slots[at->slot];
+  PetscReal             rtol      = at->rtol;
 
   PetscFunctionBegin;
   PetscCall(PetscFree(own->H.entries));
@@ -160,8 +161,9 @@ static PetscErrorCode FathomExperimentGradient_Transient(FathomExperiment experi
     PetscCall(VecDestroy(&part));
   }
   PetscCall(PDEFollow(experiment->pde, at->m, own->rtol, PETSC_FALSE));
+  PetscCall(PDELoosenAdjoint(experiment->pde, &rtol));
   if (transient->tabulates) PetscCall(TabulateJ(experiment, at, converged));
-  else PetscCall(PDESweepBack(experiment->pde, &transient->recorders, at->rtol, 1, own->loads, &gradient, converged));
+  else PetscCall(PDESweepBack(experiment->pde, &transient->recorders, rtol, 1, own->loads, &gradient, converged));
   if (own->J.entries) PetscCall(AddTranspose(&own->J, transient->recorders.nRows, own->loads, gradient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

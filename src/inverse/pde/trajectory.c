@@ -136,6 +136,19 @@ PetscReal PDEGetStepTolerance(FathomPDE pde, PetscReal rtol)
   return rtol / (PetscReal)steps->n / (steps->nRates == 2 ? (PetscReal)steps->n : 1);
 }
 
+/* The adjoint's load is a residual of the data, which has lost two digits of the states if the noise is 1 %. */
+PetscErrorCode PDELoosenAdjoint(FathomPDE pde, PetscReal *rtol)
+{
+  PetscReal own;
+  KSP       ksp;
+
+  PetscFunctionBegin;
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
+  *rtol = PetscMax(*rtol, PetscMin(100 * own, 1e-10) / PDEGetStepTolerance(pde, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Start(FathomMarch *march, const Vec u[], const Vec w[])
 {
   const FathomPDE pde = march->ctx;

@@ -12,6 +12,8 @@
 FATHOM_INTERN PetscErrorCode PDEFollow(FathomPDE pde, Vec m, PetscReal rtol, PetscBool fresh);
 /* Not collective. Has the first sweep, and any that is slow, say how far it has come. */
 FATHOM_INTERN void PDESetReports(FathomPDE pde, PetscBool reports);
+/* Loosens the tolerance of a gradient's sweep back to what the errors of the states leave of any use. */
+FATHOM_INTERN PetscErrorCode PDELoosenAdjoint(FathomPDE pde, PetscReal *rtol);
 /* Whether the recorded values have second derivatives in the parameter at all. */
 FATHOM_INTERN PetscBool PDEIsCurved(FathomPDE pde);
 /* Says for how many of n columns of increments the budget has room beside the states, and how many vectors those may keep. */
