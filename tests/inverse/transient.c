@@ -346,7 +346,7 @@ int main(int argc, char **argv)
 // TEST order_beuler : -order 1 -ts_type beuler
 // TEST order_theta : -order 1 -ts_type theta -ts_theta_theta 0.8
 // TEST order_midpoint ranks=2 : -order 2 -ts_type theta
-// TEST order_bdf ranks=1,3 : -order 2
+// TEST order_bdf ranks=1,2 : -order 2
 // TEST order_alpha2 ranks=1,2 : -order 2 -second
 // TEST beuler : -ts_type beuler
 // TEST theta ranks=2 : -ts_type theta -ts_theta_theta 0.7

@@ -8,7 +8,7 @@
 static PetscErrorCode CheckRate(FathomPDE pde, const void *rate)
 {
   PetscFunctionBegin;
-  PetscCall(FathomFormSetUp(pde->form));
+  if (rate) PetscCall(FormSetUpSteps(pde->form, &(PetscBool){0}));
   PetscCheck(!rate || pde->form->steps.nRates == 2, pde->hdr.comm, PETSC_ERR_ARG_INCOMP,
              "Only an equation of second order in time takes an initial rate");
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -20,7 +20,7 @@ static PetscErrorCode CheckRate(FathomPDE pde, const void *rate)
   Collective
 
   Input Parameters:
-+ pde  - the PDE, with its form and any `FathomParameter`
++ pde  - the PDE, with its form
 . u    - a global vector of the form's state, which is copied, or `NULL` for zero
 - rate - the same for its rate, in an equation of second order
 
@@ -128,6 +128,7 @@ PetscErrorCode FathomPDEBindInitialState(FathomPDE pde, const char *const state[
   PetscFunctionBegin;
   PetscCall(PDECreateTrajectory(pde, PETSC_TRUE));
   PetscCall(CheckRate(pde, rate));
+  PetscCall(FathomFormSetUp(pde->form));
   PetscCall(Unbind(&pde->time->initial));
   if (state) PetscCall(Bind(pde, 0, state));
   if (rate) PetscCall(Bind(pde, 1, rate));

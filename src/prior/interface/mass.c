@@ -1,5 +1,6 @@
 /* FathomPrior: its mass matrix M, and the solves with it. */
 #include "src/prior/interface/prior.h"
+#include "src/sys/stack.h"
 #include "src/fem/basis.h"
 #include "src/fem/jacobian.h"
 #include "src/linalg/aij.h"
@@ -141,7 +142,7 @@ PetscErrorCode EstimateSpectrum(PC pc, DM dm, PetscReal rtol, PetscInt maxIterat
   PetscCall(KSPSetNormType(ksp, KSP_NORM_NATURAL));
   PetscCall(KSPSetTolerances(ksp, rtol, 0, PETSC_UNLIMITED, maxIterations));
   PetscCall(KSPSetComputeSingularValues(ksp, PETSC_TRUE));
-  PetscCall(KSPSolve(ksp, b, x));
+  CallNested(KSPSolve(ksp, b, x));
   PetscCall(KSPGetConvergedReason(ksp, reason));
   if (*reason > 0 || *reason == KSP_DIVERGED_ITS)
     PetscCall(KSPComputeExtremeSingularValues(ksp, &bounds[1], &bounds[0]));
