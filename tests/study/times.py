@@ -204,7 +204,7 @@ def test_second_order():
 
 
 def test_everything_at_once():
-    """Continuation, few states and a restart change nothing. Differences of forward runs give the prior's deviations."""
+    """Continuation, few states and a restart change nothing. Differences of forward runs give the deviations."""
     require("hdf5")
     write_wells()
     write_table("asked.csv", "source,time,x,y,x_ref,y_ref", [("B", 0.33, 0.1, 0.5, 1.9, 0.4)])
@@ -251,9 +251,9 @@ def test_upwind():
     write_table("asked.csv", "time,x,y", [(0.5, x / 10, 0.4) for x in range(8, 17)])
     text = BOX.replace("8, 4", "40, 1") + (
         "physics: [transport: {parameters: ln(0.002), auxiliary: [1.5, 0], constants: 0.3}]\ndirichlet: left\n"
-        "initial: exp(-(x - 0.5)^2 / 0.02)\nts: {type: theta, time_step: 0.004, max_time: 0.5}\npredict_file: asked.csv\n"
+        "initial: exp(-(x - 0.5)^2 / 0.02)\nts: {type: theta, time_step: 0.004, max_time: 0.5}\n"
     )
-    run(text, "-output_frames", "0")
+    run(text, "-output_frames", "0", "-predict_file", "asked.csv")
     exact = [math.exp(-0.15 - (x / 10 - 1.25) ** 2 / 0.024) * math.sqrt(0.02 / 0.024) for x in range(8, 17)]
     all_close(column("out/predictions.csv", "predicted"), exact, 0, 0.01)
 
