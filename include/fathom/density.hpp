@@ -48,6 +48,8 @@ struct Field {
   T grad[dim];
 };
 
+namespace detail {
+
 /* The cell around a point. */
 template <int dim>
 struct Cell {
@@ -96,6 +98,8 @@ private:
   }
 };
 
+} // namespace detail
+
 /* What a density may read beside the state and the parameter. */
 template <int dim, class C = double>
 struct Point {
@@ -104,7 +108,7 @@ struct Point {
   int                       label;       /* the cell's value in the form's cell label, or -1 */
   const C                  *constants;
   const Field<double, dim> *auxiliary;
-  Cell<dim>                 cell;
+  detail::Cell<dim>         cell;
 };
 
 /* The same with the time. A density that does without it is known to have the same operator at all times. */

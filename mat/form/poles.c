@@ -22,17 +22,9 @@ typedef struct {
   PetscInt  row;
 } Switch;
 
-static int CompareKeys(const Switch *a, const Switch *b, int n)
-{
-  for (int k = 0; k < n; k++) {
-    if (a->key[k] != b->key[k]) return a->key[k] < b->key[k] ? -1 : 1;
-  }
-  return 0;
-}
-
 static int CompareSwitches(const void *a, const void *b)
 {
-  return CompareKeys(a, b, TIME + 1);
+  return CompareKeys(((const Switch *)a)->key, ((const Switch *)b)->key, TIME + 1);
 }
 
 /* For the n rows of one place, in the order of their times. */
@@ -78,7 +70,7 @@ static PetscErrorCode SetUpTimes(FathomForm form)
   }
   if (n) qsort(switches, n, sizeof(Switch), CompareSwitches);
   for (size_t first = 0, end = 0; first < n; first = end) {
-    while (end < n && !CompareKeys(&switches[first], &switches[end], TIME)) end++;
+    while (end < n && !CompareKeys(switches[first].key, switches[end].key, TIME)) end++;
     FollowPlace(form, switches + first, end - first, until, fault);
   }
   PetscCallMPI(

@@ -44,27 +44,29 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
   const FathomDensity *density = &term->integral->density;
   const FathomSpace    state   = form->fields[FATHOM_STATE].space;
   const int            dim = term->geometry->basis.dim, nPoints = term->geometry->basis.nPoints;
-  const int            nRates = (int)density->nRates, nState = (int)density->nState, jet = 1 + dim;
+  const int            nRates = (int)density->nRates, nState = (int)density->nState;
   size_t               perBatch = 0;
   double              *next;
 
+  /* The density's inputs follow the others. */
+  enum { INPUTS = 5, N_ARRAYS = INPUTS + FATHOM_AUXILIARY + 1 };
+  double **arrays[N_ARRAYS] = {&chunk->arrays.maps, &chunk->arrays.site, &chunk->arrays.out, &chunk->tensor,
+                               &chunk->narrow};
+  int      sizes[N_ARRAYS]  = {dim * dim + 1, 2 * dim + 1, nOutputs, withTensor ? nOutputs : 0,
+                         IsNarrow(form, density) ? nOutputs : 0};
+
   PetscFunctionBegin;
   PetscCall(ScheduleUpdate(term->geometry, state, state, &term->schedule));
-  *chunk                                    = (FathomChunk){.form   = form,
-                                                            .term   = term,
-                                                            .fields = fields,
-                                                            .length = term->geometry->nBatches,
-                                                            .arrays = {.nPoints = nPoints, .nOutputs = nOutputs},
-                                                            .nRead = {nState, (int)density->nParameters, withAdjoint ? nState : 0, nRates > 0 ? nState : 0,
+  *chunk = (FathomChunk){.form   = form,
+                         .term   = term,
+                         .fields = fields,
+                         .length = term->geometry->nBatches,
+                         .arrays = {.nPoints = nPoints, .nOutputs = nOutputs},
+                         .nRead = {nState, (int)density->nParameters, withAdjoint ? nState : 0, nRates > 0 ? nState : 0,
                                    nRates > 1 ? nState : 0, (int)density->nAuxiliary}};
-  double **arrays[5 + FATHOM_AUXILIARY + 1] = {&chunk->arrays.maps, &chunk->arrays.site, &chunk->arrays.out,
-                                               &chunk->tensor, &chunk->narrow};
-  int      sizes[5 + FATHOM_AUXILIARY + 1]  = {dim * dim + 1, 2 * dim + 1, nOutputs, withTensor ? nOutputs : 0,
-                                         IsNarrow(form, density) ? nOutputs : 0};
-
   for (int f = 0; f <= FATHOM_AUXILIARY; f++) {
-    arrays[5 + f] = &chunk->inputs[f];
-    sizes[5 + f]  = chunk->nRead[f] * jet;
+    arrays[INPUTS + f] = &chunk->inputs[f];
+    sizes[INPUTS + f]  = chunk->nRead[f] * (1 + dim);
   }
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(sizes); k++) perBatch += (size_t)sizes[k] * nPoints * FATHOM_BATCH;
   PetscCall(Reserve(&form->chunk, perBatch * sizeof(double), sizeof(unsigned), &chunk->length));

@@ -81,8 +81,8 @@ static const char *NextRow(FathomTable *table, FathomCursor *cursor)
       return "a total";
     if (c->cell->text.length) whole = PETSC_TRUE;
   }
-  const int empty =
-    !row->nNumbers && (table->nAxes || !IS_DIGIT(*row->cells->text.start)); /* a series may have a date alone */
+  /* A row of a series may have a date alone. */
+  const int empty = !row->nNumbers && (table->nAxes || !IS_DIGIT(*row->cells->text.start));
 
   if (empty && (!inRows || IsNote(table, line.at))) return "no numbers";
   if (empty) TableFail(table, line.line, "this is another header, or a row with other delimiters");

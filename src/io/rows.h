@@ -38,3 +38,12 @@ static inline const PetscReal *RowReference(const FathomObservations *rows, Pets
   return rows->references && !PetscIsNanReal(rows->references[(size_t)i * dim]) ? &rows->references[(size_t)i * dim]
                                                                                 : NULL;
 }
+
+/* Orders the keys by which rows are sorted, each of n numbers. */
+static inline int CompareKeys(const PetscReal a[], const PetscReal b[], int n)
+{
+  for (int k = 0; k < n; k++) {
+    if (a[k] != b[k]) return a[k] < b[k] ? -1 : 1;
+  }
+  return 0;
+}

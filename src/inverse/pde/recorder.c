@@ -45,12 +45,7 @@ typedef struct {
 
 static int CompareSites(const void *a, const void *b)
 {
-  for (int k = 0; k < 8; k++) {
-    const PetscReal left = ((const Site *)a)->key[k], right = ((const Site *)b)->key[k];
-
-    if (left != right) return left < right ? -1 : 1;
-  }
-  return 0;
+  return CompareKeys(((const Site *)a)->key, ((const Site *)b)->key, 8);
 }
 
 /* Gives the series as rows, and that of each row. */

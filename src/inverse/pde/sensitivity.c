@@ -20,12 +20,7 @@ typedef struct {
 
 static int CompareSites(const void *a, const void *b)
 {
-  for (int k = 0; k < 4; k++) {
-    const PetscReal left = ((const Site *)a)->key[k], right = ((const Site *)b)->key[k];
-
-    if (left != right) return left < right ? -1 : 1;
-  }
-  return 0;
+  return CompareKeys(((const Site *)a)->key, ((const Site *)b)->key, 4);
 }
 
 PetscErrorCode SensorsSetUp(FathomPDE pde, const FathomObservations *rows, FathomSensors *sensors)
