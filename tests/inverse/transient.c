@@ -364,5 +364,5 @@ int main(int argc, char **argv)
 // TEST checkpoints_bdf : -linear -steps 40 -states 9 -per_checkpoint 2
 // TEST checkpoints_alpha2 ranks=2 : -linear -second -steps 30 -states 8 -per_checkpoint 2
 // TEST checkpoints_one : -linear -steps 8 -states 1 -ts_type beuler
-// TEST operator ranks=1,2 : -operator -ts_type theta
+// TEST operator ranks=1,2 : -operator -ts_type theta -state_dm_mat_type aij -state_pc_type replicated
 // TEST energy ranks=1,2 : -energy
