@@ -164,17 +164,14 @@ PetscErrorCode FathomPredictionAddIntegral(FathomPrediction prediction, const ch
 @*/
 PetscErrorCode FathomPredictionSetTimes(FathomPrediction prediction, PetscInt n, const PetscReal times[])
 {
-  PetscReal span[2];
-
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
   const FathomSteps *steps = &prediction->form->steps;
 
   PetscCheck(prediction->form->transient && n > 0, prediction->hdr.comm, PETSC_ERR_ARG_INCOMP,
              "Times for predictions need an equation in time, and are one at least");
-  StepsGetSpan(steps, span);
   for (PetscInt k = 0; k < n; k++)
-    PetscCheck(times[k] >= span[0] && times[k] <= span[1], prediction->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+    PetscCheck(StepsCover(steps, times[k]), prediction->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
                "A prediction is asked for at the time %.10g, outside the run from %.10g to %.10g", (double)times[k],
                (double)steps->times[0], (double)steps->times[steps->n]);
   PetscCall(PredictionForget(prediction));

@@ -79,14 +79,15 @@ PetscErrorCode MarchSetUp(FathomMarch *march, Vec like)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscInt MarchCountVectors(const FathomSteps *steps, PetscInt last)
+PetscInt MarchCountVectors(const FathomSteps *steps)
 {
-  return (steps->scheme == FATHOM_SCHEME_ALPHA2 ? 2 : 1) * (last + 1);
+  return (steps->scheme == FATHOM_SCHEME_ALPHA2 ? 2 : 1) * (steps->n + 1);
 }
 
-PetscErrorCode MarchRewind(FathomMarch *march, PetscInt nVectors, PetscInt last)
+PetscErrorCode MarchRewind(FathomMarch *march, PetscInt nVectors)
 {
-  const PetscBool fits = (PetscBool)(nVectors / march->nColumns >= MarchCountVectors(march->steps, last));
+  const PetscInt  last = march->steps->n;
+  const PetscBool fits = (PetscBool)(nVectors / march->nColumns >= MarchCountVectors(march->steps));
 
   PetscFunctionBegin;
   march->entered = -1;

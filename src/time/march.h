@@ -25,11 +25,11 @@ struct _n_FathomMarch {
 
 FATHOM_INTERN PetscErrorCode MarchSetUp(FathomMarch *march, Vec like);
 /* Forgets all steps, and may keep so many vectors from now on. It keeps the initial state in any case. */
-FATHOM_INTERN PetscErrorCode MarchRewind(FathomMarch *march, PetscInt nVectors, PetscInt last);
+FATHOM_INTERN PetscErrorCode MarchRewind(FathomMarch *march, PetscInt nVectors);
 /* Lends the states at the end of step n, or NULL if a step fails. The caller means to turn back at `goal`. */
 FATHOM_INTERN PetscErrorCode MarchSeek(FathomMarch *march, PetscInt n, PetscInt goal, const Vec *u[]);
 /* The same for the stage of step n. */
 FATHOM_INTERN PetscErrorCode MarchEnter(FathomMarch *march, PetscInt n, PetscInt goal, PetscBool *converged);
 FATHOM_INTERN PetscErrorCode MarchReset(FathomMarch *march);
-/* The vectors of one column that hold all steps up to the last. */
-FATHOM_INTERN PetscInt MarchCountVectors(const FathomSteps *steps, PetscInt last);
+/* The vectors of one column that hold all steps. */
+FATHOM_INTERN PetscInt MarchCountVectors(const FathomSteps *steps);

@@ -102,6 +102,14 @@ void StepsGetSpan(const FathomSteps *steps, PetscReal span[2])
   span[1] = end + Slack(steps, end);
 }
 
+PetscBool StepsCover(const FathomSteps *steps, PetscReal time)
+{
+  PetscReal span[2];
+
+  StepsGetSpan(steps, span);
+  return (PetscBool)(time >= span[0] && time <= span[1]);
+}
+
 PetscInt StepsLocate(const FathomSteps *steps, PetscReal time, PetscReal *weight)
 {
   PetscInt low = 1, high = steps->n;

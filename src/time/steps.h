@@ -67,6 +67,8 @@ FATHOM_INTERN void StepsRestartAt(FathomSteps *steps, PetscReal time);
 FATHOM_INTERN FathomStage StepsGetStage(const FathomSteps *steps, PetscInt n);
 /* From the start to the end, and as much further as rounding may take a time. */
 FATHOM_INTERN void StepsGetSpan(const FathomSteps *steps, PetscReal span[2]);
+/* Whether a time is in that span. */
+FATHOM_INTERN PetscBool StepsCover(const FathomSteps *steps, PetscReal time);
 /* The step n >= 1 that holds a time, and the weight of its end against that of its start. */
 FATHOM_INTERN PetscInt StepsLocate(const FathomSteps *steps, PetscReal time, PetscReal *weight);
 /* The same between the times of the stages n - 1 and n. After the last, the weight exceeds 1. */

@@ -137,6 +137,16 @@ def test_valley():
     close(run(Path("../first/options.yaml"), ranks=1)["cost"], summary["cost"], 1e-7)
 
 
+def fit_two_scalars(shapes, values, sigma):
+    """Fits p + q shape, from priors N(3, 0.5^2) and N(0, 2^2). Gives the Hessian, the step and the cost."""
+    a, b, c = len(values) / sigma**2 + 4, sum(shapes) / sigma**2, sum(s * s for s in shapes) / sigma**2 + 0.25
+    r = sum(v - 3 for v in values) / sigma**2, sum(s * (v - 3) for s, v in zip(shapes, values, strict=True)) / sigma**2
+    det = a * c - b * b
+    step = (c * r[0] - b * r[1]) / det, (a * r[1] - b * r[0]) / det
+    cost = (sum((v - 3) ** 2 for v in values) / sigma**2 - step[0] * r[0] - step[1] * r[1]) / 2
+    return (a, b, c, det), step, cost
+
+
 def test_linear_gaussian():
     """u = level + recharge x (2 - x) / 2 is linear in two scalars, so all has a closed form."""
     places, values, sigma = (0.05, 0.5, 1.1, 1.6), (3.1, 3.5, 3.4, 3.3), 0.1
@@ -150,11 +160,7 @@ def test_linear_gaussian():
         "predict: {file: asked.csv, flux: [left, top], integral: all, boundary_integral: top}\n"
     )
     shapes = [x * (2 - x) / 2 for x in places]
-    a, b, c = len(places) / sigma**2 + 4, sum(shapes) / sigma**2, sum(s * s for s in shapes) / sigma**2 + 0.25
-    r = sum(v - 3 for v in values) / sigma**2, sum(s * (v - 3) for s, v in zip(shapes, values, strict=True)) / sigma**2
-    det = a * c - b * b
-    step = (c * r[0] - b * r[1]) / det, (a * r[1] - b * r[0]) / det
-    cost = (sum((v - 3) ** 2 for v in values) / sigma**2 - step[0] * r[0] - step[1] * r[1]) / 2
+    (a, b, c, det), step, cost = fit_two_scalars(shapes, values, sigma)
     gradients = [(1, 0), (0, 1), (1, 0.095), (2, 2 / 3), (2, 2 / 3), (0, 1), (0, 0)]
     for ranks, options in ((1, []), (3, []), (2, ["-ensemble_groups", "2"])):
         summary = run(text, *options, ranks=ranks)

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import workflow
 from mistakes import refuses
-from problems import BOX, PROBLEMS, all_close, column, rows, run, start, write_table, write_wells
+from problems import BOX, PROBLEMS, all_close, column, fit_two_scalars, rows, run, start, write_table, write_wells
 from workflow import close, read_vtu, require
 
 
@@ -134,10 +134,7 @@ def test_linear_gaussian():
         "predict: {file: asked.csv, integral: all, times: [0, 0.6]}\noutput_frames: 0\n"
     )
     shapes = [t / 2 for t in times]
-    a, b, c = len(times) / sigma**2 + 4, sum(shapes) / sigma**2, sum(s * s for s in shapes) / sigma**2 + 0.25
-    r = sum(v - 3 for v in values) / sigma**2, sum(s * (v - 3) for s, v in zip(shapes, values, strict=True)) / sigma**2
-    det = a * c - b * b
-    step = (c * r[0] - b * r[1]) / det, (a * r[1] - b * r[0]) / det
+    (a, b, c, det), step, _ = fit_two_scalars(shapes, values, sigma)
     for ranks, options in ((1, []), (3, ["-ts_trajectory_max_units_ram", "2"]), (2, ["-ts_type", "theta"])):
         run(text, *options, ranks=ranks)
         found = rows("out/estimates.csv") + rows("out/predictions.csv") + rows("out/integrals.csv")

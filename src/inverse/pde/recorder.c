@@ -134,12 +134,10 @@ static PetscErrorCode CheckTimes(FathomPDE pde, const FathomObservations *rows)
 {
   const FathomSteps *steps                        = &pde->form->steps;
   char               fault[FATHOM_MESSAGE_LENGTH] = "";
-  PetscReal          span[2];
 
   PetscFunctionBegin;
-  StepsGetSpan(steps, span);
   for (PetscInt i = 0; i < rows->n && !fault[0]; i++) {
-    if (!(rows->times[i] >= span[0] && rows->times[i] <= span[1]))
+    if (!StepsCover(steps, rows->times[i]))
       (void)snprintf(fault, sizeof(fault),
                      "Point %" PetscInt_FMT " has the time %.10g, outside the run from %.10g to %.10g", i,
                      (double)rows->times[i], (double)steps->times[0], (double)steps->times[steps->n]);

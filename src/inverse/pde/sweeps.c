@@ -97,7 +97,7 @@ PetscErrorCode IncrementsBegin(FathomPDE pde, PetscInt n, const Vec x[], PetscRe
                                     .start    = StartIncrements,
                                     .solve    = SolveIncrements};
   PetscCall(MarchSetUp(&increments->march, pde->stateWork));
-  PetscCall(MarchRewind(&increments->march, nVectors, steps->n));
+  PetscCall(MarchRewind(&increments->march, nVectors));
   PetscCall(VecDuplicateVecs(pde->stateWork, n, &increments->rhs));
   PetscCall(PDEReport(pde, NULL, 0, 1));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -244,7 +244,7 @@ PetscErrorCode PDEShareRoom(FathomPDE pde, PetscInt *n, PetscInt *nVectors)
 {
   FathomTrajectory  *time   = pde->time;
   const FathomSteps *steps  = &pde->form->steps;
-  const PetscInt     all    = MarchCountVectors(steps, steps->n);
+  const PetscInt     all    = MarchCountVectors(steps);
   PetscInt           budget = 0;
 
   PetscFunctionBegin;
@@ -252,7 +252,7 @@ PetscErrorCode PDEShareRoom(FathomPDE pde, PetscInt *n, PetscInt *nVectors)
   *n        = PetscClipInterval(budget / all - 1, 1, *n);
   *nVectors = budget - all >= budget / 4 ? budget - all : budget / 2;
   if (budget - all < budget / 4 && time->room != budget / 2)
-    PetscCall(MarchRewind(&time->march, time->room = budget / 2, steps->n));
+    PetscCall(MarchRewind(&time->march, time->room = budget / 2));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -274,7 +274,7 @@ PetscErrorCode PDEFollow(FathomPDE pde, Vec m, PetscReal rtol, PetscBool fresh)
   time->reached      = 0;
   time->march.steady = time->initial.steady;
   PetscCall(GetBudget(pde, &time->room));
-  PetscCall(MarchRewind(&time->march, time->room, pde->form->steps.n));
+  PetscCall(MarchRewind(&time->march, time->room));
   PetscCall(FormSetUpPoles(pde->form)); /* which may restart the scheme */
   for (int order = 0; order <= pde->form->steps.nRates; order++) PetscCall(VecZeroEntries(time->march.stage[order][0]));
   PetscCall(PDEEnter(pde, &(FathomPDEPoint){NULL, m, NULL}, 0, &own));
@@ -328,7 +328,7 @@ PetscErrorCode PDEEnterStep(FathomPDE pde, PetscInt n, PetscInt goal, PetscBool 
 @*/
 PetscErrorCode FathomPDESolveUntil(FathomPDE pde, Vec m, PetscReal time, Vec u, PetscBool *converged)
 {
-  PetscReal span[2], weight;
+  PetscReal weight;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(u, VEC_CLASSID, 4);
@@ -338,8 +338,7 @@ PetscErrorCode FathomPDESolveUntil(FathomPDE pde, Vec m, PetscReal time, Vec u, 
   PetscCall(PDECheckVecs(pde, m, u));
   const FathomSteps *steps = &pde->form->steps;
 
-  StepsGetSpan(steps, span);
-  PetscCheck(time >= span[0] && time <= span[1], pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
+  PetscCheck(StepsCover(steps, time), pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
              "The time %.10g is outside the run from %.10g to %.10g", (double)time, (double)steps->times[0],
              (double)steps->times[steps->n]);
   const PetscInt n = StepsLocate(steps, time, &weight);
