@@ -48,7 +48,7 @@ struct Target {
   Target(const FathomAssembly &a, const FathomElementTerm &term)
       : entries(a), dofs(term.rows.dofs), m(NodalSize(term.rows.basis)), n(NodalSize(term.columns.basis)),
         nRows(static_cast<int>(a.rows->nOwned + a.rows->nGhosts)), nCells(term.tensor->geometry->nCells),
-        meshCells(term.tensor->geometry->kernelCells), places(a.pattern->places), narrow(a.pattern->narrow)
+        meshCells(term.tensor->geometry->kernelPlaces), places(a.pattern->places), narrow(a.pattern->narrow)
   {
   }
 
@@ -155,6 +155,20 @@ struct RowSums {
   }
 };
 
+struct ScaledAssembly {
+  Target        target;
+  const double *matrix, *sizes;
+
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *) const
+  {
+    const double *size = Window<const double, double>(sizes, cells, 1).data;
+
+    for (int i = 0; i < target.m; i++)
+      target.Add(cells, i, cells.rank, target.n, cells.step, [&](int j, int l) { return size[l] * matrix[i * target.n + j]; });
+  }
+};
+
 /* One thread takes all that a row receives, so the order is fixed. */
 struct Receipt {
   Entries            entries;
@@ -196,6 +210,21 @@ PetscErrorCode AssemblyAdd(const FathomAssembly *assembly, const FathomElementTe
     PetscCall(ForCellsOf<float>(over("FathomElementAssembleSingle", kernel), 1, &basis, kernel));
     if (sums.D.Input().values) PetscCall(ForCells<double>(over("FathomElementRowSums", sums), sums));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AssemblyAddScaled(const FathomAssembly *assembly, const FathomElementTerm *term, const PetscReal matrix[], const PetscReal sizes[])
+{
+  const FathomGeometry geometry = term->tensor->geometry;
+  ScaledAssembly kernel{Target(*assembly, *term), nullptr, nullptr};
+  FathomScratch  none{};
+
+  PetscFunctionBegin;
+  PetscCall(KernelStage(sizeof(double) * kernel.target.m * kernel.target.n, matrix, &kernel.matrix));
+  PetscCall(KernelStage(sizeof(double) * geometry->nCells, sizes, &kernel.sizes));
+  PetscCall(ForCells<double>({"FathomElementAssembleScaled", &term->schedule, 0, geometry->nBatches, Sums::matrix, 0, kernel.target.n, &none}, kernel));
+  PetscCall(KernelFree(&kernel.matrix));
+  PetscCall(KernelFree(&kernel.sizes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -16,6 +16,8 @@ typedef struct {
 } FathomGhosted;
 
 FATHOM_INTERN PetscErrorCode GhostedSetUp(DM dm, FathomGhosted *ghosted);
+/* Gives the constrained dofs their values in a local Vec. */
+FATHOM_INTERN PetscErrorCode GhostedSetConstrained(const FathomGhosted *ghosted, Vec local);
 /* Collective. Fetches the ghosts of a vector whose constrained dofs are zero. End with HaloUpdateEnd(). */
 FATHOM_INTERN PetscErrorCode GhostedUpdateBegin(const FathomGhosted *ghosted, FathomPrecision precision,
                                                 const void *owned);
@@ -27,7 +29,7 @@ FATHOM_INTERN PetscErrorCode GhostedReset(FathomGhosted *ghosted);
 /* A space on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
 typedef struct {
   FathomBasis basis;
-  const int  *dofs;
+  const int *dofs, *runs; /* the second may be NULL */
   int        *ownDofs; /* where they are not the space's */
 } FathomSide;
 
@@ -102,6 +104,8 @@ FATHOM_INTERN PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const Fath
 /* Adds the matrices of the cells in the slots first to end - 1. In single precision, D must have its rounded copy. */
 FATHOM_INTERN PetscErrorCode AssemblyAdd(const FathomAssembly *assembly, const FathomElementTerm *term,
                                          PetscBool symmetric, PetscInt first, PetscInt end, FathomScratch *scratch);
+/* Adds one matrix of a space's reference cell, by rows, times a size for each place in its batches. Both are on the host. */
+FATHOM_INTERN PetscErrorCode AssemblyAddScaled(const FathomAssembly *assembly, const FathomElementTerm *term, const PetscReal matrix[], const PetscReal sizes[]);
 /* Adds what other ranks have sent. */
 FATHOM_INTERN PetscErrorCode AssemblyReceive(const FathomAssembly *assembly);
 /* Collective. */

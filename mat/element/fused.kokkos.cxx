@@ -11,11 +11,14 @@ using namespace fathom;
 #if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
 namespace {
 
+enum class Middle { any, row, column };
+
 /*
   A table with I inputs and O outputs that a reflection of the axis maps to itself, or with `odd` to its negative. It acts
-  on the sums and on the differences of mirrored inputs apart, which halves the products.
+  on the sums and on the differences of mirrored inputs apart, which halves the products. Where the middle node is the
+  middle point, the middle row or column of an interpolation is that of the identity.
 */
-template <class T, class V, int I, int O, bool odd>
+template <class T, class V, int I, int O, bool odd, Middle middle = Middle::any>
 class Folded {
 public:
   /* Entry (o, i) is factor * table[o * outStride + i * inStride]. */
@@ -44,11 +47,14 @@ public:
     if (I % 2) sums[I / 2] = in[I / 2 * inStride];
     FATHOM_UNROLL
     for (int o = 0; o < (O + 1) / 2; o++) {
-      V a = ofSums[o][0] * sums[0], b = ofDifferences[o][0] * differences[0];
+      const bool copies = I % 2 && O % 2 && middle != Middle::any, centre = 2 * o + 1 == O;
+      V          a = ofSums[o][0] * sums[0], b = ofDifferences[o][0] * differences[0];
 
-      for (int i = 1; i < (I + 1) / 2; i++) a += ofSums[o][i] * sums[i];
+      for (int i = 1; i < I / 2; i++) a += ofSums[o][i] * sums[i];
+      if (copies && centre) a = middle == Middle::row ? sums[I / 2] : a + sums[I / 2];
+      else if (I % 2 && !(copies && middle == Middle::column) && !(odd && centre)) a += ofSums[o][I / 2] * sums[I / 2];
       for (int i = 1; i < I / 2; i++) b += ofDifferences[o][i] * differences[i];
-      if (2 * o + 1 == O) Put<add>(out[o * outStride], odd ? b : a);
+      if (centre) Put<add>(out[o * outStride], odd ? b : a);
       else {
         Put<add>(out[o * outStride], a + b);
         Put<add>(out[(O - 1 - o) * outStride], odd ? b - a : a - b);
@@ -66,8 +72,11 @@ private:
   }
 };
 
+/* Whether the rank owns all dofs of a batch, and whether most lie in runs. */
+enum class Access { owned, mixed, runs };
+
 /* The entries of a function at the n nodes of some cells, if the rank owns them all. */
-template <class T, int n, bool allOwned>
+template <class T, int n, Access>
 struct Entries {
   T         *owned;
   const int *index;
@@ -81,9 +90,32 @@ struct Entries {
   }
 };
 
+template <class T, int n>
+struct Entries<T, n, Access::runs> {
+  T *const       lead;
+  const int     *index, *runs;
+  const int      nOwned;
+  const intptr_t owned, jump;
+
+  KOKKOS_FORCEINLINE_FUNCTION Entries(const Dofs<T> &dofs, Cells cells)
+      : lead(dofs.owned + cells.lane), index(dofs.Indices(cells)), runs(dofs.runs + static_cast<size_t>(cells.batch) * n),
+        nOwned(dofs.nOwned), owned(reinterpret_cast<intptr_t>(dofs.owned)),
+        jump(reinterpret_cast<intptr_t>(dofs.rest) - owned - static_cast<intptr_t>(sizeof(T)) * nOwned)
+  {
+  }
+  /* Without a branch, which would often be mispredicted. */
+  KOKKOS_FORCEINLINE_FUNCTION T &operator()(int node, int lane) const
+  {
+    const intptr_t dof = index[node * FATHOM_BATCH + lane];
+
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return *reinterpret_cast<T *>(owned + dof * static_cast<intptr_t>(sizeof(T)) + (-intptr_t{dof >= nOwned} & jump));
+  }
+};
+
 /* Otherwise vector instructions choose each entry's array beforehand; choosing at each access adds 70 % to the time. */
 template <class T, int n>
-struct Entries<T, n, false> {
+struct Entries<T, n, Access::mixed> {
   static constexpr int width = lanes<std::remove_const_t<T>>;
 
   const int *index;
@@ -137,8 +169,8 @@ template <class T, int P, int Q, bool scalar, bool lower, bool bundled>
 class Diffusion {
   using V = std::conditional_t<bundled, Strip<T>, Pack<T>>;
 
-  template <class U, bool allOwned>
-  using Nodes = std::conditional_t<bundled, Strips<U, allOwned>, Entries<U, P * P * P, allOwned>>;
+  template <class U, Access access>
+  using Nodes = std::conditional_t<bundled, Strips<U, access == Access::owned>, Entries<U, P * P * P, access>>;
 
 public:
   Diffusion(const FathomElementTerm *term, bool transpose, Dofs<const T, bundled> from, Dofs<T, bundled> to,
@@ -147,8 +179,7 @@ public:
         diverge(Table(term) + Q * P, 1, Q, factor), x(from), y(to), schedule(term->schedule.batches),
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? term->tensor->single.data
                                                                                 : term->tensor->values.data)),
-        metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout),
-        scale(static_cast<T>(factor))
+        metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout), scale(static_cast<T>(factor)), orthogonal(term->tensor->geometry->orthogonal)
   {
     if (transpose) std::swap(layout.vg, layout.gv);
   }
@@ -163,9 +194,13 @@ public:
       for (int lane = 0; lane < FATHOM_BATCH; lane += bundled ? 1 : lanes<T>) {
         if (bundled && i + 1 < end) FetchRows(Scheduled(schedule, i + 1, lane));
         for (int column = 0; column < (bundled ? FATHOM_BUNDLE : 1); column += stripWidth) {
-          if (schedule[i] >= 0) Multiply<true>({schedule[i], lane, i, column});
-          else Multiply<false>({-schedule[i] - 1, lane, i, column});
-        }
+          Cells cells = Scheduled(schedule, i, lane);
+
+          cells.column = column;
+          if (!bundled && x.runs) Multiply<bundled ? Access::owned : Access::runs>(cells);
+          else if (schedule[i] >= 0) Multiply<Access::owned>(cells);
+          else Multiply<Access::mixed>(cells);
+}
       }
     }
   }
@@ -173,15 +208,16 @@ public:
 private:
   static constexpr int nNodes = P * P * P, plane = Q * Q, nPoints = Q * plane, nEntries = scalar ? 1 : 6;
 
-  Folded<T, V, P, Q, false> interpolate;
-  Folded<T, V, Q, P, false> integrate;
+  Folded<T, V, P, Q, false, Middle::row> interpolate;
+  Folded<T, V, Q, P, false, Middle::column> integrate;
   Folded<T, V, Q, Q, true>  differentiate, diverge;
   Dofs<const T, bundled>    x;
   Dofs<T, bundled>          y;
   const int                *schedule;
   const T                  *values, *metrics;
   FathomTensorLayout        layout;
-  T                         scale;
+  T scale;
+  bool orthogonal;
 
   KOKKOS_FORCEINLINE_FUNCTION int Stride() const { return lower ? layout.size : nEntries; }
 
@@ -195,8 +231,14 @@ private:
   {
     const int *index = x.Indices(cells);
 
-    for (int node = 0; node < nNodes; node++) {
-      for (const int lane : {0, FATHOM_BATCH - 1}) {
+    for (int node = 0; node < nNodes && x.runs; node++) {
+      const int first = x.runs[static_cast<size_t>(cells.batch) * nNodes + node];
+
+      if (first < 0) Prefetch(index + node * FATHOM_BATCH);
+      else Prefetch(x.owned + first + FATHOM_BATCH - 1), Prefetch(y.owned + first + FATHOM_BATCH - 1);
+    }
+    for (int node = 0; node < nNodes && !x.runs; node++) {
+for (const int lane : {0, FATHOM_BATCH - 1}) {
         const int dof = std::min(index[node * FATHOM_BATCH + lane], x.nOwned);
 
         Prefetch(x.owned + dof);
@@ -228,24 +270,43 @@ private:
     for (size_t k = 0; k < each; k += cacheLine / sizeof(T)) Prefetch(first + k);
   }
 
-  template <class From>
-  static KOKKOS_FORCEINLINE_FUNCTION V Load(const From &from, int node)
+  template <Access access>
+  static KOKKOS_FORCEINLINE_FUNCTION V Load(const Nodes<const T, access> &from, int node)
   {
     if constexpr (bundled) return from(node);
     else {
       const auto at = [&](int lane) { return from(node, lane); };
 
+      if constexpr (access == Access::runs) {
+        if (__builtin_expect(from.runs[node] >= 0, 1)) return reinterpret_cast<const LoosePack<T> *>(from.lead + from.runs[node])->lanes;
+      }
       if constexpr (lanes<T> == 8) return V{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
       else return V{at(0), at(1), at(2), at(3)};
     }
   }
 
+  template <Access access>
+  static KOKKOS_FORCEINLINE_FUNCTION void Add(const Nodes<T, access> &to, int node, V value)
+  {
+    if constexpr (bundled) to(node) += value;
+    else {
+      if constexpr (access == Access::runs) {
+        if (__builtin_expect(to.runs[node] >= 0, 1)) {
+          reinterpret_cast<LoosePack<T> *>(to.lead + to.runs[node])->lanes += value;
+          return;
+        }
+      }
+      FATHOM_UNROLL
+      for (int lane = 0; lane < lanes<T>; lane++) to(node, lane) += value[lane];
+    }
+  }
+
   /* Interpolates each plane of nodes to the points. Without the first node's value, a constant gives exactly zero. */
-  template <bool allOwned>
+  template <Access access>
   KOKKOS_FORCEINLINE_FUNCTION V Gather(Cells cells, V *planes) const
   {
-    const Nodes<const T, allOwned> from(x, cells);
-    const V                        origin = Load(from, 0);
+    const Nodes<const T, access> from(x, cells);
+    const V                        origin = Load<access>(from, 0);
 
     for (int k = 0; k < P; k++) {
       V rows[P * Q];
@@ -258,9 +319,9 @@ private:
         for (int i = 0; i < P; i++) {
           const int node = (k * P + j) * P + i;
 
-          if (i % 2 == 0 && !bundled) __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
+          if (i % 2 == 0 && !bundled && access != Access::runs) __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
           if ((!scalar || lower) && !bundled) FetchShare(cells, node);
-          line[i] = Load(from, node) - origin;
+          line[i] = Load<access>(from, node) - origin;
         }
         interpolate.Apply(line, 1, rows + j * Q, 1);
       }
@@ -271,6 +332,7 @@ private:
   }
 
   /* Turns the values on a plane of points into the divergence of the flux within it, and dz into the flux across it. */
+  template <bool diagonal>
   KOKKOS_FORCEINLINE_FUNCTION void Flux(Window<const T, V> D, Window<const T, V> metric, V origin, V *u, V *dz) const
   {
     V dy[plane];
@@ -293,9 +355,9 @@ private:
           if (layout.vg >= 0) source[i] += D[layout.vg] * dx[i] + D[layout.vg + 1] * dy[q] + D[layout.vg + 2] * dz[q];
         }
         if (scalar && !lower) __builtin_prefetch(D.From(nPoints).data);
-        dx[i] = S[0] * a + S[1] * b + S[2] * c;
-        dy[q] = S[1] * a + S[3] * b + S[4] * c;
-        dz[q] = S[2] * a + S[4] * b + S[5] * c;
+        dx[i] = diagonal ? S[0] * a : S[0] * a + S[1] * b + S[2] * c;
+        dy[q] = diagonal ? S[3] * b : S[1] * a + S[3] * b + S[4] * c;
+        dz[q] = diagonal ? S[5] * c : S[2] * a + S[4] * b + S[5] * c;
         if (lower && layout.gv >= 0) {
           dx[i] += D[layout.gv] * (u[q] + origin);
           dy[q] += D[layout.gv + 1] * (u[q] + origin);
@@ -309,10 +371,10 @@ private:
     for (int i = 0; i < Q; i++) diverge.template Apply<true>(dy + i, Q, u + i, Q);
   }
 
-  template <bool allOwned>
+  template <Access access>
   KOKKOS_FORCEINLINE_FUNCTION void Scatter(Cells cells, const V *planes) const
   {
-    const Nodes<T, allOwned> to(y, cells);
+    const Nodes<T, access> to(y, cells);
 
     for (int k = 0; k < P; k++) {
       V rows[P * Q];
@@ -329,29 +391,28 @@ private:
           const int node = (k * P + j) * P + i;
 
           if ((!scalar || lower) && !bundled) FetchShare(cells, nNodes + node);
-          if constexpr (bundled) to(node) += line[i];
-          else {
-            FATHOM_UNROLL
-            for (int lane = 0; lane < lanes<T>; lane++) to(node, lane) += line[i][lane];
-          }
-        }
+          Add<access>(to, node, line[i]);
+}
       }
     }
   }
 
-  template <bool allOwned>
+  template <Access access>
   FATHOM_STAGE void Multiply(Cells cells) const
   {
     const Window<const T, V> D(values, cells, nPoints * Stride());
     const Window<const T, V> metric = scalar ? Window<const T, V>(metrics, cells, 6) : D;
     V                        planes[P * plane], u[nPoints], dz[nPoints];
-    const V                  origin = Gather<allOwned>(cells, planes);
+    const V                  origin = Gather<access>(cells, planes);
 
     for (int i = 0; i < plane; i++) {
       interpolate.Apply(planes + i, plane, u + i, plane);
       differentiate.Apply(u + i, plane, dz + i, plane);
     }
-    for (int k = 0; k < Q; k++) Flux(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
+    for (int k = 0; k < Q; k++) {
+      if (scalar && orthogonal) Flux<true>(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
+      else Flux<false>(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
+    }
     for (int i = 0; i < plane; i++) {
       V line[Q];
 
@@ -359,7 +420,7 @@ private:
       diverge.template Apply<true>(dz + i, plane, line, 1);
       integrate.Apply(line, 1, planes + i, plane);
     }
-    Scatter<allOwned>(cells, planes);
+    Scatter<access>(cells, planes);
   }
 };
 

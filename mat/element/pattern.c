@@ -1,4 +1,4 @@
-/* Builds a FathomPattern, row by row, from the cells around each dof. */
+/* Builds a FathomPattern, row by row, from the cells around each dof. Cells go by their places in the batches. */
 #include "mat/element/pattern.h"
 #include <petscmat.h>
 
@@ -15,12 +15,6 @@ typedef struct {
   PetscBool   sorted;
   PetscInt    longest; /* of the rows so far */
 } Builder;
-
-/* The dofs of a cell lie FATHOM_BATCH apart. */
-static const int *CellDofs(FathomSpace space, PetscInt size, PetscInt cell)
-{
-  return &space->dofs[(size_t)(cell / FATHOM_BATCH) * size * FATHOM_BATCH + cell % FATHOM_BATCH];
-}
 
 /* Collective. Refuses what a PetscInt cannot count, before the memory for it is taken. */
 static PetscErrorCode CheckCount(const Builder *b, PetscInt64 count)
@@ -45,7 +39,7 @@ static PetscErrorCode FindIncidences(Builder *b)
   PetscCall(PetscMalloc1(b->rows->nCells * b->rowSize, &b->incidences));
   for (PetscInt pass = 0; pass < 2; pass++) {
     for (PetscInt cell = 0; cell < b->rows->nCells; cell++) {
-      const int *dofs = CellDofs(b->rows, b->rowSize, cell);
+      const int *dofs = SpaceDofsAt(b->rows, cell);
 
       for (PetscInt i = 0; i < b->rowSize; i++) {
         const int row = dofs[i * FATHOM_BATCH];
@@ -90,7 +84,7 @@ static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, Pet
   if (b->sorted >= sorted && LikeCurrent(b, row)) PetscFunctionReturn(PETSC_SUCCESS);
   b->visit++;
   for (PetscInt k = b->first[row]; k < b->first[row + 1]; k++) {
-    const int *dofs = CellDofs(b->columns, b->columnSize, b->incidences[k] / b->rowSize);
+    const int *dofs = SpaceDofsAt(b->columns, b->incidences[k] / b->rowSize);
 
     for (PetscInt j = 0; j < b->columnSize; j++) {
       const int column = dofs[j * FATHOM_BATCH];
@@ -237,7 +231,7 @@ static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row 
       owned[row->columns[k] - columns->layout->rstart] = PlaceOf(row, k);
   }
   for (PetscInt k = b->first[number]; k < b->first[number + 1]; k++) {
-    const int   *dofs  = CellDofs(columns, b->columnSize, b->incidences[k] / b->rowSize);
+    const int   *dofs  = SpaceDofsAt(columns, b->incidences[k] / b->rowSize);
     const size_t first = (size_t)b->incidences[k] * b->columnSize;
 
     for (PetscInt j = 0; j < b->columnSize; j++) {

@@ -15,18 +15,55 @@ struct Diagonal {
   {
   }
 
-  int Scratch() const { return sums.perCell; }
-  int Threads() const { return basis.nNodes; }
+  int Scratch() const { return sums.perCell + 3 * basis.nPoints; }
+  int Threads() const { return ThreadsPerCell(basis); }
 
-  template <class Basis = AnyBasis, class Worker, class V>
+  /* Adds the sums over the points of the factors times slots s and t of each basis function. P and Q are 0 unless known. */
+  template <int P, int Q, class Worker, class V>
+  FATHOM_STAGE void AddFactorized(const Worker &cells, int s, int t, V *factors, V *nodal) const
+  {
+    const int  p = P ? P : basis.P, q = Q ? Q : basis.Q;
+    const bool solid = P || basis.dim == 3;
+    V *const   lines = factors + basis.nPoints, *const planes = lines + basis.nPoints;
+    const auto table = [&](int axis) { return AxisTable<double, Q, P>{ProductTable<double>(basis, (s == 1 + axis) + (t == 1 + axis)), q, p}; };
+
+    if (solid) Contract<true, false>(cells, table(2), q * q, 1, factors, planes);
+    cells.Sync();
+    Contract<true, false>(cells, table(1), q, solid ? p : 1, solid ? planes : factors, lines);
+    cells.Sync();
+    Contract<true, true>(cells, table(0), 1, solid ? p * p : p, lines, nodal);
+  }
+
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Add(const Worker &cells, int s, int t, V *factors, V *nodal) const
+  {
+    if (basis.dim == 3 && basis.P == 3 && basis.Q == 3) AddFactorized<3, 3>(cells, s, t, factors, nodal);
+    else if (basis.P) AddFactorized<0, 0>(cells, s, t, factors, nodal);
+    else {
+      for (int node = cells.rank; node < basis.nNodes; node += cells.step) {
+        const double *table = Tabulation<double>(basis, node);
+
+        for (int q = 0; q < basis.nPoints; q++) nodal[node] += table[s * basis.nPoints + q] * table[t * basis.nPoints + q] * factors[q];
+      }
+    }
+    cells.Sync();
+  }
+
+  template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
-    for (int row = cells.rank; row < sums.perCell; row += cells.step) {
-      const int     component = row / basis.nNodes;
-      const double *table     = Tabulation<double>(basis, row % basis.nNodes);
+    V *const factors = nodal + sums.perCell;
 
-      nodal[row] = !Basis::knownDim && basis.dim == 2 ? D.Quadratic<2>(cells, component, table)
-                                                      : D.Quadratic<3>(cells, component, table);
+    for (int row = cells.rank; row < sums.perCell; row += cells.step) nodal[row] = V{};
+    cells.Sync();
+    for (int c = 0; c < basis.nComponents; c++) {
+      for (int t = 0; t <= basis.dim; t++) {
+        for (int s = 0; s <= t; s++) {
+          if (!D.Couples(s, t)) continue;
+          D.Coupling(cells, c, s, t, factors);
+          Add(cells, s, t, factors, nodal + c * basis.nNodes);
+        }
+      }
     }
     sums.Scatter(cells, nodal);
   }
@@ -114,9 +151,7 @@ PetscErrorCode SumOverCells(const char name[], Mat_Element *A, double sums[])
                         &A->scratch};
 
     if (!term->tensor->layout.size) continue;
-    if constexpr (std::is_same<Kernel, Diagonal>::value)
-      PetscCall(ForCellsOf<double>(launch, 1, &kernel.basis, kernel));
-    else PetscCall(ForCells<double>(launch, kernel));
+    PetscCall(ForCells<double>(launch, kernel));
   }
   PetscCall(GhostedSendSums(&A->rows, sums));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -24,6 +24,22 @@ PetscErrorCode GhostedSetUp(DM dm, FathomGhosted *ghosted)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode GhostedSetConstrained(const FathomGhosted *ghosted, Vec local)
+{
+  const FathomSpace  space = ghosted->space;
+  const PetscScalar *array;
+  PetscScalar       *values;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(space->nConstrained, &values));
+  PetscCall(VecGetArrayRead(local, &array));
+  for (PetscInt i = 0; i < space->nConstrained; i++) values[i] = array[space->constrained[i]];
+  PetscCall(VecRestoreArrayRead(local, &array));
+  if (values) PetscCall(CopyFromHost((double *)ghosted->rest + space->nGhosts, values, space->nConstrained * sizeof(double)));
+  PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode GhostedUpdateBegin(const FathomGhosted *ghosted, FathomPrecision precision, const void *owned)
 {
   const FathomSpace space = ghosted->space;
@@ -79,6 +95,7 @@ PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomSide 
                             : "The DMs are not on the same mesh; make one from the other with DMClone()"));
   PetscCall(BasisSetUp(&space->element, &geometry->rule, &side->basis));
   side->dofs = space->kernelDofs;
+  side->runs = geometry->cells ? NULL : space->runs;
   if (!geometry->cells) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(count, &dofs));
   for (size_t k = 0; k < count; k++) {

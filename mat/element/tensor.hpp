@@ -18,6 +18,7 @@ Dofs<T, bundled> DofsOf(const FathomGhosted &ghosted, const FathomSide &side, T 
                                                  : ghosted.sums));
 
   dofs.indices = side.dofs;
+  dofs.runs = side.runs;
   return dofs;
 }
 
@@ -58,7 +59,7 @@ public:
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? tensor->single.data
                                                                                 : tensor->values.data)),
         metrics(static_cast<const T *>(tensor->geometry->metric[precisionOf<T>])), first(tensor->first),
-        transposed(transpose)
+        transposed(transpose), orthogonal(tensor->geometry->orthogonal)
   {
   }
 
@@ -76,36 +77,43 @@ public:
     cells.Sync();
   }
 
-  /* The sum over the points of j^T D j, where the jet j is zero but for the [slot][point] `table` in one component. */
-  template <int dim, class Worker, class V = ValueOf<Worker>>
-  FATHOM_STAGE V Quadratic(const Worker &cells, int component, const T *table) const
+  /* Whether D couples slots s <= t of a jet, where slot 0 is the value. */
+  KOKKOS_FORCEINLINE_FUNCTION bool Couples(int s, int t) const
   {
-    const int n = layout.nPoints, pair = component * (layout.nColumns + 1), order = layout.nColumns * dim;
-    Part<V>   D = Open<V>(cells);
-    V         sum{};
+    if (s == 0) return t == 0 ? layout.vv >= 0 : layout.vg >= 0 || layout.gv >= 0;
+    return layout.gg >= 0 && (s == t || !orthogonal || layout.storage != FATHOM_STORAGE_SCALAR);
+  }
 
-    for (int q = 0; q < n; q++, D = D.From(layout.size)) {
-      const T value = table[q];
-      T       gradient[dim];
+  /* The factor of the product of those two slots in j^T D j at each point, for a jet j with one component. */
+  template <class Worker, class V>
+  FATHOM_STAGE void Coupling(const Worker &cells, int component, int s, int t, V *factors) const
+  {
+    const int dim = layout.dim, order = layout.nColumns * dim, pair = component * (layout.nColumns + 1);
+    const int i = component * dim + s - 1, j = component * dim + t - 1;
+    int       first = layout.vv + pair, second = -1;
+    V         weight = Splat<V>(T(s == t ? 1 : 2));
 
-      for (int a = 0; a < dim; a++) gradient[a] = table[(1 + a) * n + q];
-      if (layout.vv >= 0) sum += value * value * D[layout.vv + pair];
-      for (int a = 0; a < dim; a++) {
-        if (layout.vg >= 0) sum += value * gradient[a] * D[layout.vg + pair * dim + a];
-        if (layout.gv >= 0)
-          sum += value * gradient[a] * D[layout.gv + (component * dim + a) * layout.nColumns + component];
-      }
-      if (layout.gg < 0) continue;
-      const Part<V> gg = D.From(layout.gg);
-      if (layout.storage == FATHOM_STORAGE_SCALAR)
-        sum += gg[0] * SymmetricForm(Part<V>(metrics, cells, dim * (dim + 1) / 2), dim, 0, gradient);
-      else if (layout.storage == FATHOM_STORAGE_SYMMETRIC) sum += SymmetricForm(gg, order, component * dim, gradient);
-      else {
-        for (int k = 0; k < dim * dim; k++)
-          sum += gradient[k / dim] * gradient[k % dim] * gg[component * dim * (order + 1) + k / dim * order + k % dim];
-      }
+    if (s == 0 && t > 0) {
+      const int vg = layout.vg < 0 ? -1 : layout.vg + pair * dim + t - 1, gv = layout.gv < 0 ? -1 : layout.gv + j * layout.nColumns + component;
+
+      first  = vg < 0 ? gv : vg;
+      second = vg < 0 ? -1 : gv;
+      weight = Splat<V>(T(1));
+    } else if (s > 0 && layout.storage == FATHOM_STORAGE_SCALAR) {
+      first = layout.gg;
+      weight *= Part<V>(metrics, cells, dim * (dim + 1) / 2)[TriangleIndex(dim, s - 1, t - 1)];
+    } else if (s > 0 && layout.storage == FATHOM_STORAGE_SYMMETRIC) first = layout.gg + TriangleIndex(order, i, j);
+    else if (s > 0) {
+      first  = layout.gg + i * order + j;
+      second = s == t ? -1 : layout.gg + j * order + i;
+      weight = Splat<V>(T(1));
     }
-    return sum;
+    for (int q = cells.rank; q < layout.nPoints; q += cells.step) {
+      const Part<V> D = Open<V>(cells).From(q * layout.size);
+
+      factors[q] = weight * (second < 0 ? D[first] : D[first] + D[second]);
+    }
+    cells.Sync();
   }
 
 private:
@@ -115,7 +123,7 @@ private:
   FathomTensorLayout layout;
   const T           *values, *metrics;
   PetscInt           first;
-  bool               transposed;
+  bool transposed, orthogonal;
 
   template <class V>
   KOKKOS_FORCEINLINE_FUNCTION Part<V> Open(Cells cells) const
@@ -136,22 +144,6 @@ private:
     if constexpr (!Worker::inTeam) {
       for (int k = 0; k < count; k++) Prefetch(entries.From(layout.nPoints * layout.size + k).data);
     }
-  }
-
-  /* x^T S x, for the block of the upper triangle S that starts at (start, start). */
-  template <class V, int dim>
-  static KOKKOS_FORCEINLINE_FUNCTION V SymmetricForm(Part<V> S, int order, int start, const T (&x)[dim])
-  {
-    V sum{};
-
-    for (int a = 0; a < dim; a++) {
-      const Part<V> row  = S.From(TriangleIndex(order, start + a, start + a));
-      V             term = x[a] * row[0];
-
-      for (int b = a + 1; b < dim; b++) term += 2 * x[b] * row[b - a];
-      sum += x[a] * term;
-    }
-    return sum;
   }
 
   /* out (+)= part * in, for a part with `rows` rows as it is applied. R and C are rows and columns if known, else 0. */

@@ -79,13 +79,13 @@ PetscErrorCode FathomFormBindBoundaryValue(FathomForm form, const char label[], 
 }
 
 /* Marks the entries of a local vector on the groups and their closure, and says whether a point there is wholly free. */
-static PetscErrorCode MarkEntries(DM dm, const FathomGroups *groups, PetscBT marks, PetscBool *free)
+static PetscErrorCode MarkEntries(DM dm, DMLabel given, const FathomGroups *groups, PetscBT marks, PetscBool *free)
 {
   PetscSection section;
-  DMLabel      given, label;
+  DMLabel label;
 
   PetscFunctionBegin;
-  PetscCall(PlexGetLabel(dm, groups->label, groups->n, groups->ids, &given));
+  if (!given) PetscCall(PlexGetLabel(dm, groups->label, groups->n, groups->ids, &given));
   PetscCall(DMLabelDuplicate(given, &label));
   PetscCall(DMPlexLabelComplete(dm, label));
   PetscCall(DMGetLocalSection(dm, &section));
@@ -135,7 +135,7 @@ static PetscErrorCode FindDofs(FathomForm form, const FathomDofPlace places[], F
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(form->boundary, &size));
   PetscCall(PetscBTCreate(size, &marks));
-  PetscCall(MarkEntries(form->state, &binding->groups, marks, &found[0]));
+  PetscCall(MarkEntries(form->state, binding->label, &binding->groups, marks, &found[0]));
   PetscCall(PetscCalloc2(space->nConstrained, &binding->dofs, space->nConstrained, &binding->values));
   PetscCall(PetscMalloc1(space->element.nComponents, &values));
   for (PetscInt i = 0; i < space->nConstrained; i++) {
@@ -154,19 +154,23 @@ static PetscErrorCode FindDofs(FathomForm form, const FathomDofPlace places[], F
   PetscCall(PetscFree(values));
   PetscCall(PetscBTDestroy(&marks));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, found, 2, MPI_C_BOOL, MPI_LOR, space->comm));
-  PetscCheck(!found[0] && found[1], space->comm, PETSC_ERR_ARG_INCOMP,
+  PetscCheck(binding->label || (!found[0] && found[1]), space->comm, PETSC_ERR_ARG_INCOMP,
              "%s has boundary values where no Dirichlet condition fixes the state; all sources fix the same dofs",
              binding->name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc's own insertion is too slow to repeat at every step. So each component of its conditions becomes a binding. */
-static PetscErrorCode ListConditions(FathomForm form)
+/*
+  PETSc's own insertion takes as long as the rest of the set-up. So each component of its conditions becomes a binding, and
+  it is left only those of a type that is not `plain`.
+*/
+static PetscErrorCode ListConditions(FathomForm form, PetscBool *plain)
 {
   PetscDS  ds;
   PetscInt n;
 
   PetscFunctionBegin;
+  *plain = PETSC_TRUE;
   PetscCall(DMGetDS(form->state, &ds));
   PetscCall(PetscDSGetNumBoundary(ds, &n));
   for (PetscInt k = 0; k < n; k++) {
@@ -180,16 +184,18 @@ static PetscErrorCode ListConditions(FathomForm form)
 
     PetscCall(PetscDSGetBoundary(ds, k, NULL, &type, NULL, &label, &nIds, &ids, NULL, &nComponents, &components,
                                  &function, NULL, &ctx));
-    if (!(type & DM_BC_ESSENTIAL)) continue;
-    PetscCheck(type == DM_BC_ESSENTIAL, form->hdr.comm, PETSC_ERR_SUP,
+    if (!(type & DM_BC_ESSENTIAL) || !label) continue;
+    if (type != DM_BC_ESSENTIAL) *plain = PETSC_FALSE;
+    PetscCheck(*plain || !form->transient, form->hdr.comm, PETSC_ERR_SUP,
                "An equation in time takes Dirichlet conditions of the type DM_BC_ESSENTIAL alone");
     PetscCall(PetscObjectGetName((PetscObject)label, &name));
-    for (PetscInt c = 0; c < PetscMax(nComponents, 1); c++) {
+    for (PetscInt c = 0; c < PetscMax(nComponents, 1) && *plain; c++) {
       FathomBinding *condition;
 
       PetscCall(PetscRealloc((form->nConditions + 1) * sizeof(FathomBinding), &form->conditions));
       condition  = &form->conditions[form->nConditions++];
-      *condition = (FathomBinding){.name     = "The DM",
+      *condition = (FathomBinding){.name = "The DM",
+.label = label,
                                    .index    = nComponents > 0 ? components[c] : -1,
                                    .function = (PetscSimplePointFn *)function,
                                    .ctx      = ctx};
@@ -211,29 +217,44 @@ static PetscErrorCode GetFixedValues(FathomForm form, PetscReal values[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode InsertConditions(FathomForm form)
+{
+  const PetscInt *constrained = form->fields[FATHOM_STATE].space->constrained;
+  PetscScalar    *array;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArray(form->boundary, &array));
+  for (const FathomBinding *b = form->conditions; b < PetscSafePointerPlusOffset(form->conditions, form->nConditions); b++) {
+    for (PetscInt i = 0; i < b->nDofs; i++) array[constrained[b->dofs[i]]] = b->values[i];
+  }
+  PetscCall(VecRestoreArray(form->boundary, &array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FormSetUpBoundary(FathomForm form)
 {
   const FathomSpace space  = form->fields[FATHOM_STATE].space;
-  const PetscInt    first  = space->nOwned + space->nGhosts;
-  FathomDofPlace   *places = NULL;
-  PetscBool         bound  = PETSC_FALSE;
+  FathomDofPlace *places = NULL;
+  PetscBool bound = PETSC_FALSE, plain;
 
   PetscFunctionBegin;
-  if (form->transient) PetscCall(ListConditions(form));
+  PetscCall(DMCreateLocalVector(form->state, &form->boundary));
+  PetscCall(ListConditions(form, &plain));
   for (PetscInt k = 0; k < form->nConditions + form->nBindings; k++) {
     FathomBinding *b = k < form->nConditions ? &form->conditions[k] : &form->bindings[k - form->nConditions];
 
     if (k >= form->nConditions && b->kind < FATHOM_BINDS_BOUNDARY) continue;
-    if (!places) PetscCall(DMLocateDofs_Internal(form->state, &places));
-    PetscCall(FindDofs(form, places + first, b));
+    if (!places) PetscCall(DMLocateDofs_Internal(form->state, space->nOwned + space->nGhosts, &places));
+    PetscCall(FindDofs(form, places, b));
     bound |= k >= form->nConditions;
     form->movingBoundary |= b->varies;
   }
+  PetscCall(plain ? InsertConditions(form) : DMPlexInsertBoundaryValues(form->state, PETSC_TRUE, form->boundary, 0, NULL, NULL, NULL));
+  PetscCall(GhostedSetConstrained(&form->fields[FATHOM_STATE], form->boundary));
   if (!places) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &form->movingBoundary, 1, MPI_C_BOOL, MPI_LOR, space->comm));
-  if (form->movingBoundary) PetscCall(PetscMalloc1(space->nConstrained, &form->places));
-  if (form->movingBoundary) PetscCall(PetscArraycpy(form->places, places + first, space->nConstrained));
-  PetscCall(PetscFree(places));
+  if (form->movingBoundary) form->places = places;
+  else PetscCall(PetscFree(places));
   if (!bound && !form->movingBoundary) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(space->nConstrained + 1, &form->fixed));
   PetscCall(GetFixedValues(form, form->fixed));

@@ -74,7 +74,8 @@ typedef struct {
   PetscInt          scalar; /* its place among the form's scalars, or -1 */
   PetscInt          owner,
     index; /* the integral or the source; the parameter, the constant or the component, which is -1 for all */
-  FathomGroups        groups;
+  FathomGroups groups;
+  DMLabel label; /* of those, in a condition of the DM */
   PetscSimplePointFn *function;
   void               *ctx;
   /* From the set-up: the constrained dofs that it sets, and the function's values there at the start */
@@ -140,7 +141,7 @@ struct _p_FathomForm {
   PetscBool       transient, movingBoundary;
   Vec             rates[FATHOM_ORDERS - 1]; /* work */
   PetscInt        nConditions;
-  FathomBinding  *conditions; /* those of the DM, if they may depend on time */
+  FathomBinding  *conditions; /* those of the DM */
   FathomDofPlace *places;     /* [constrained dof], if they do */
   PetscReal      *fixed; /* [constrained dof]: the values of the DM's conditions; NULL unless others replace them */
   PetscBool       boundaryStale, loadsChecked;

@@ -60,8 +60,8 @@ template <int dim>
 struct Interpolation {
   FathomChunkArrays chunk;
   FathomBasis       shape;
-  const double     *nodes, *weights, *labels;
-  bool              onFace;
+  const double *nodes, *points, *weights, *labels;
+  bool onFace, affine;
   double            normal[3];
   Input             inputs[FATHOM_NUM_FIELDS];
   int               nodalSize, jetSize; /* the largest */
@@ -98,13 +98,49 @@ struct Interpolation {
     }
   }
 
+  /* One Jacobian, that of the first point, serves all. */
+  template <class Worker, class V = ValueOf<Worker>>
+  KOKKOS_FORCEINLINE_FUNCTION void MapAffineCells(const Worker &cells) const
+  {
+    const int                     n = shape.nPoints, nOffsets = NodalSize(shape);
+    const Window<const double, V> cell(nodes, cells, nOffsets + dim + 1);
+    const V label = labels ? Window<const double, V>(labels, cells, 1)[0] : Splat<V>(-1.0);
+    V jacobian[9] = {}, adjugate[9], determinant, first[dim] = {};
+
+    for (int node = 1; node < shape.nNodes; node++) {
+      const double *table = Tabulation<double>(shape, node);
+
+      for (int i = 0; i < dim; i++) first[i] += table[0] * cell[i * shape.nNodes + node];
+      for (int k = 0; k < dim * dim; k++) jacobian[k] += table[(1 + k % dim) * n] * cell[k / dim * shape.nNodes + node];
+    }
+    Adjugate(dim, jacobian, adjugate, determinant);
+    const V reciprocal = 1.0 / determinant, volume = determinant * cell[nOffsets + dim];
+
+    for (int k = 0; k < dim * dim; k++) adjugate[k] *= reciprocal;
+    for (int q = cells.rank; q < n; q += cells.step) {
+      const auto map = At(chunk, chunk.maps, cells, dim * dim + 1, q), site = At(chunk, chunk.site, cells, 2 * dim + 1, q);
+
+      for (int k = 0; k < dim * dim; k++) map.Set(k, adjugate[k]);
+      map.Set(dim * dim, weights[q] * volume);
+      for (int i = 0; i < dim; i++) {
+        V offset = first[i];
+
+        for (int a = 0; a < dim; a++) offset += (points[q * dim + a] - points[a]) * jacobian[i * dim + a];
+        site.Set(i, cell[nOffsets + i] + offset);
+        site.Set(dim + i, V{});
+      }
+      site.Set(2 * dim, label);
+    }
+  }
+
   template <class Basis = AnyBasis, class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
-    const int n   = shape.nPoints;
-    V        *jet = nodal + nodalSize, *work = jet + jetSize;
+    const int n = shape.nPoints;
+    V *jet = nodal + nodalSize, *work = jet + jetSize;
 
-    MapCells<Basis>(cells, nodal, jet, work);
+    if (affine) MapAffineCells(cells);
+    else MapCells<Basis>(cells, nodal, jet, work);
     for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
       const Input &input = inputs[f]; /* by index: for a running pointer, CUDA would copy the kernel to each thread */
       const int    own = input.basis.nComponents, all = input.nComponents;
@@ -145,9 +181,11 @@ PetscErrorCode Interpolate(const FathomChunk *chunk)
   kernel.chunk     = chunk->arrays;
   kernel.shape     = geometry->basis;
   kernel.nodes     = geometry->nodes;
-  kernel.weights   = geometry->weights;
+  kernel.points = geometry->points;
+  kernel.weights = geometry->weights;
   kernel.labels    = chunk->term->labels;
-  kernel.onFace    = geometry->rule.onFace;
+  kernel.onFace = geometry->rule.onFace;
+  kernel.affine = geometry->affine;
   kernel.nodalSize = NodalSize(kernel.shape);
   kernel.jetSize   = JetSize(kernel.shape);
   std::copy_n(geometry->rule.normal, 3, kernel.normal);

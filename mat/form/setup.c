@@ -1,36 +1,31 @@
 /* FathomForm: the set-up of its fields and terms. */
 #include "mat/form/form.h"
 #include "src/fem/region.h"
+#include <petscds.h>
 
-/* Gives a field its Dirichlet values, after its ghosts, and returns them as a local Vec. */
-static PetscErrorCode SetUpField(DM dm, PetscReal time, FathomGhosted *field, Vec *boundary)
+/* A field other than the state seldom has Dirichlet values. */
+static PetscErrorCode SetUpField(DM dm, FathomGhosted *field)
 {
-  const PetscScalar *array;
-  PetscScalar       *values;
-  FathomSpace        space;
-  Vec                local;
+  PetscDS  ds;
+  PetscInt n;
+  Vec      local;
 
   PetscFunctionBegin;
   PetscCall(GhostedSetUp(dm, field));
-  space = field->space;
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSGetNumBoundary(ds, &n));
+  if (!n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMCreateLocalVector(dm, &local));
-  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
-  PetscCall(PetscMalloc1(space->nConstrained, &values));
-  PetscCall(VecGetArrayRead(local, &array));
-  for (PetscInt i = 0; i < space->nConstrained; i++) values[i] = array[space->constrained[i]];
-  PetscCall(VecRestoreArrayRead(local, &array));
-  if (values)
-    PetscCall(CopyFromHost((double *)field->rest + space->nGhosts, values, space->nConstrained * sizeof(double)));
-  PetscCall(PetscFree(values));
-  if (boundary) *boundary = local;
-  else PetscCall(VecDestroy(&local));
+  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, local, 0, NULL, NULL, NULL));
+  PetscCall(GhostedSetConstrained(field, local));
+  PetscCall(VecDestroy(&local));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode SetUpFields(FathomForm form)
 {
   PetscFunctionBegin;
-  PetscCall(SetUpField(form->state, form->instant.time, &form->fields[FATHOM_STATE], &form->boundary));
+  PetscCall(GhostedSetUp(form->state, &form->fields[FATHOM_STATE]));
   PetscCheck(form->fields[FATHOM_STATE].space->element.continuous, PetscObjectComm((PetscObject)form), PETSC_ERR_SUP,
              "The state must be continuous, and of degree 1 at least");
   PetscCall(GhostedSetUp(form->state, &form->fields[FATHOM_ADJOINT]));
@@ -38,13 +33,13 @@ static PetscErrorCode SetUpFields(FathomForm form)
     PetscCall(GhostedSetUp(form->state, &form->fields[FATHOM_RATE + k]));
     PetscCall(DMCreateGlobalVector(form->state, &form->rates[k]));
   }
-  if (form->parameter) PetscCall(SetUpField(form->parameter, 0, &form->fields[FATHOM_PARAMETER], NULL));
+  if (form->parameter) PetscCall(SetUpField(form->parameter, &form->fields[FATHOM_PARAMETER]));
   for (int k = 0; k < FATHOM_MAX_AUXILIARY; k++) {
     DM dm;
 
     if (!form->auxiliary[k]) continue;
     PetscCall(VecGetDM(form->auxiliary[k], &dm));
-    PetscCall(SetUpField(dm, 0, &form->fields[FATHOM_AUXILIARY + k], NULL));
+    PetscCall(SetUpField(dm, &form->fields[FATHOM_AUXILIARY + k]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -245,9 +245,10 @@ static PetscErrorCode ApplyToBundle(void *ctx, void **x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomPCOfferBundles_Multigrid(PC pc, FathomBundleOffer *offer)
+PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, FathomBundleOffer *offer)
 {
-  FathomCycle *cycle  = pc->data;
+  const PC pc = (PC)object;
+  FathomCycle *cycle = pc->data;
   FathomLevel *finest = &cycle->levels[0];
   const size_t bytes  = BundleBytes(cycle->precision, finest->n);
   PetscBool    can =

@@ -217,4 +217,4 @@ FATHOM_INTERN PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCPostSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x);
-FATHOM_INTERN PetscErrorCode FathomPCOfferBundles_Multigrid(PC pc, FathomBundleOffer *offer);
+FATHOM_INTERN PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, FathomBundleOffer *offer);

@@ -97,7 +97,7 @@ static PetscErrorCode Describe(const FathomLevel *level, Links *links)
 
   PetscFunctionBegin;
   if (links->rule < FATHOM_LINE_RULES - 1) {
-    PetscCall(DMLocateDofs_Internal(level->dm, &places));
+    PetscCall(DMLocateDofs_Internal(level->dm, 0, &places));
     for (PetscInt k = 0; k < 3 * links->A.m; k++) links->data[k % 3][k / 3] = places[k / 3].x[k % 3];
   } else {
     PetscCall(VecGetArrayRead(level->diagonal, &diagonal));

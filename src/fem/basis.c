@@ -111,8 +111,8 @@ PetscErrorCode BasisSetUp(const FathomElement *element, const FathomRule *rule, 
   const int dim = (int)element->dim, nNodes = (int)element->nNodes, nPoints = (int)rule->nPoints;
   /* Differentiating the values at the points is exact only if there are as many points as nodes. */
   const int    Q = rule->nAxis > element->degree ? (int)rule->nAxis : 0, P = Q ? (int)element->degree + 1 : 0;
-  const size_t size = (size_t)Q * (P + Q) + (size_t)nNodes * (1 + dim) * nPoints;
-  PetscReal   *table, *dense, *values, *gradients, unused[FATHOM_MAX_QUADRATURE_DEGREE / 2 + 1];
+  const size_t size = (size_t)Q * (4 * P + Q) + (size_t)nNodes * (1 + dim) * nPoints;
+  PetscReal   *table, *dense, *values, *gradients, slopes[FATHOM_MAX_QUADRATURE_DEGREE / 2 + 1];
   float       *single;
 
   PetscFunctionBegin;
@@ -124,8 +124,11 @@ PetscErrorCode BasisSetUp(const FathomElement *element, const FathomRule *rule, 
   PetscCall(PetscCalloc3(2 * size, &table, nNodes, &values, nNodes * dim, &gradients));
   single = (float *)(table + size); /* so that one copy takes both */
   for (int q = 0; q < Q; q++) {
-    LagrangeTabulate(P, element->nodes, dim, rule->points[q * dim], &table[q * P], unused);
-    LagrangeTabulate(Q, rule->points, dim, rule->points[q * dim], unused, &table[Q * P + q * Q]);
+    PetscReal *products = &table[size - (size_t)3 * Q * P + (size_t)q * P], *value = &table[q * P];
+
+    LagrangeTabulate(P, element->nodes, dim, rule->points[q * dim], value, slopes);
+    for (int k = 0; k < 3 * P; k++) products[k / P * Q * P + k % P] = (k < P ? value : slopes)[k % P] * (k < 2 * P ? value : slopes)[k % P];
+    LagrangeTabulate(Q, rule->points, dim, rule->points[q * dim], slopes, &table[Q * P + q * Q]);
   }
   dense = &table[Q * (P + Q)];
   for (int q = 0; q < nPoints; q++) {

@@ -24,7 +24,8 @@ FATHOM_INTERN PetscErrorCode RuleReset(FathomRule *rule);
 /*
   Kernels take this by value. Its tables, in kernel memory and in both precisions, are one after the other:
   - interpolation[point][node] along an axis, and differentiation[point][point] of the values at the points;
-  - dense[node][slot][point], where slot 0 is the value and slot 1 + a the derivative along axis a.
+  - dense[node][slot][point], where slot 0 is the value and slot 1 + a the derivative along axis a;
+  - products[k][point][node] along an axis: of a basis function with itself, k of the two factors being differentiated.
 */
 typedef struct {
   int   dim, nComponents, nNodes, nPoints;

@@ -48,6 +48,13 @@ KOKKOS_INLINE_FUNCTION const T *Tabulation(const FathomBasis &basis, int node)
          node * (1 + basis.dim) * basis.nPoints;
 }
 
+/* products[k] of a tensor basis. */
+template <class T>
+KOKKOS_INLINE_FUNCTION const T *ProductTable(const FathomBasis &basis, int k)
+{
+  return Tabulation<T>(basis, basis.nNodes) + k * basis.Q * basis.P;
+}
+
 /* The parts of a jet that are in use. */
 struct Parts {
   bool values, gradients;

@@ -3,7 +3,7 @@
   way decide where in that walk each dof lies, and a mesh has few patterns of them. So DMPlex is asked once a pattern.
 */
 #include "src/fem/closures.h"
-#include <petsc/private/sectionimpl.h>
+#include "src/fem/section.h"
 
 #define MAX_WALK  80 /* that of a hexahedron has 1 + 6 + 24 + 48 points */
 #define N_RECIPES 1024
@@ -61,15 +61,6 @@ PetscErrorCode ClosuresDestroy(FathomClosures *closures)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The size of a point, and its offset. A call into PETSc for each would be most of the walk. */
-static inline PetscInt Lookup(PetscSection section, PetscInt point, PetscInt *offset)
-{
-  const PetscBool inside = (PetscBool)(point >= section->pStart && point < section->pEnd);
-
-  *offset = inside ? section->atlasOff[point - section->pStart] : 0;
-  return inside ? section->atlasDof[point - section->pStart] : 0;
-}
-
 /* False if the walk does not fit. */
 static PetscBool WalkDown(FathomClosures closures, PetscInt cell, Walk *walk)
 {
@@ -80,8 +71,8 @@ static PetscBool WalkDown(FathomClosures closures, PetscInt cell, Walk *walk)
   walk->pattern = (Pattern){0};
   for (PetscInt step = 0; step < length; step++) {
     PetscInt       first;
-    const PetscInt size  = Lookup(closures->coneSection, points[step], &first);
-    const PetscInt nDofs = Lookup(closures->section, points[step], &walk->starts[step]);
+    const PetscInt size  = SectionLookup(closures->coneSection, points[step], &first);
+    const PetscInt nDofs = SectionLookup(closures->section, points[step], &walk->starts[step]);
 
     if (length + size > MAX_WALK || nDofs > INT16_MAX) return PETSC_FALSE;
     walk->pattern.steps[step].coneSize = (int8_t)size;

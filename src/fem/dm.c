@@ -210,7 +210,7 @@ PetscErrorCode DMIsOnCells_Internal(DM dm, PetscBool *onCells)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DMLocateDofs_Internal(DM dm, FathomDofPlace *places[])
+PetscErrorCode DMLocateDofs_Internal(DM dm, PetscInt first, FathomDofPlace *places[])
 {
   FathomSpace      space;
   FathomCellShapes shapes;
@@ -219,17 +219,19 @@ PetscErrorCode DMLocateDofs_Internal(DM dm, FathomDofPlace *places[])
   PetscFunctionBegin;
   PetscCall(SpaceGet(dm, &space));
   PetscCall(CellShapesSetUp(dm, &shapes));
-  PetscCall(PetscCalloc1(space->nOwned + space->nGhosts + space->nConstrained + 1, places));
-  PetscCall(PetscMalloc1(shapes.element.nNodes, &values));
-  for (PetscInt node = 0; node < space->element.nNodes; node++) {
-    ElementTabulate(&shapes.element, &space->element.nodes[node * space->element.dim], values, NULL);
-    for (PetscInt cell = 0; cell < space->nCells; cell++) {
-      for (PetscInt c = 0; c < space->element.nComponents; c++) {
-        FathomDofPlace *place = &(*places)[SpaceDof(space, cell, c, node)];
+  PetscCall(PetscCalloc1(space->nOwned + space->nGhosts + space->nConstrained - first + 1, places));
+  const PetscInt nNodes = space->element.nNodes, width = shapes.element.nNodes;
 
-        CellShapesMap(&shapes, cell, values, NULL, place->x, NULL);
-        place->component = c;
-      }
+  PetscCall(PetscMalloc1(nNodes * width, &values));
+  for (PetscInt node = 0; node < nNodes; node++) ElementTabulate(&shapes.element, &space->element.nodes[node * space->element.dim], &values[node * width], NULL);
+  for (PetscInt at = 0; at < space->nCells; at++) {
+    if (first >= space->nOwned && space->kinds[at / FATHOM_BATCH] == FATHOM_BATCH_OWNED) continue;
+    for (PetscInt k = 0; k < space->element.nComponents * nNodes; k++) {
+      const PetscInt dof = SpaceDofsAt(space, at)[(size_t)k * FATHOM_BATCH] - first;
+
+      if (dof < 0) continue;
+      CellShapesMap(&shapes, CellAtPlace(space->nCells, at), &values[k % nNodes * width], NULL, (*places)[dof].x, NULL);
+      (*places)[dof].component = k / nNodes;
     }
   }
   PetscCall(PetscFree(values));

@@ -16,5 +16,5 @@ typedef struct {
   PetscInt  component;
 } FathomDofPlace;
 
-/* Collective. Those of all of a rank's dofs, in the numbering of the space, for PetscFree(). */
-FATHOM_INTERN PetscErrorCode DMLocateDofs_Internal(DM dm, FathomDofPlace *places[]);
+/* Collective. Those of a rank's dofs from `first` on, in the numbering of the space, for PetscFree(). */
+FATHOM_INTERN PetscErrorCode DMLocateDofs_Internal(DM dm, PetscInt first, FathomDofPlace *places[]);

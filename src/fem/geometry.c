@@ -18,21 +18,25 @@ static PetscErrorCode TabulateGradients(const FathomElement *element, PetscInt n
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The Jacobian lies in the space of the coordinates, so it is constant if it is the same at every node. */
-static PetscBool IsAffine(const FathomCellShapes *shapes, PetscInt cell, const PetscReal atNodes[])
+/* Whether the tangent map at the first node, whose gradients are given, leads to all the others. */
+static PetscBool IsAffine(const FathomCellShapes *shapes, PetscInt cell, const PetscReal atFirst[])
 {
   const PetscInt   dim = shapes->element.dim, n = shapes->element.nNodes;
-  const PetscReal *nodes = &shapes->nodes[(size_t)cell * n * dim];
-  PetscReal        first[9], jacobian[9], roundoff[3] = {0};
+  const PetscReal *nodes = &shapes->nodes[(size_t)cell * n * dim], *xi = shapes->element.nodes;
+  PetscReal        jacobian[9];
 
-  for (PetscInt i = 0; i < n * dim; i++)
-    roundoff[i % dim] = PetscMax(roundoff[i % dim], 16 * PETSC_MACHINE_EPSILON * PetscAbsReal(nodes[i]));
-  CellShapesMap(shapes, cell, NULL, atNodes, NULL, first);
-  for (PetscInt node = 1; node < n; node++) {
-    CellShapesMap(shapes, cell, NULL, &atNodes[node * n * dim], NULL, jacobian);
-    for (PetscInt i = 0; i < dim * dim; i++) {
-      if (!(PetscAbsReal(jacobian[i] - first[i]) <= roundoff[i / dim])) return PETSC_FALSE;
+  CellShapesMap(shapes, cell, NULL, atFirst, NULL, jacobian);
+  for (PetscInt i = 0; i < dim; i++) {
+    PetscReal size = 0, gap = 0;
+
+    for (PetscInt node = 0; node < n; node++) {
+      PetscReal rest = nodes[node * dim + i] - nodes[i];
+
+      for (PetscInt a = 0; a < dim; a++) rest -= jacobian[i * dim + a] * (xi[node * dim + a] - xi[a]);
+      size = PetscMax(size, PetscAbsReal(nodes[node * dim + i]));
+      gap += PetscAbsReal(rest);
     }
+    if (!(gap <= 16 * (PetscReal)n * PETSC_MACHINE_EPSILON * size)) return PETSC_FALSE;
   }
   return PETSC_TRUE;
 }
@@ -62,18 +66,21 @@ static PetscReal Orientation(const FathomCellShapes *shapes, PetscInt cell, Pets
 
 /*
   Rounding leaves orthogonal edges a cosine like 1e-34. Its products are subnormal in single precision, and Intel's
-  processors take a hundred cycles for each.
+  processors take a hundred cycles for each. This says whether all edges are orthogonal.
 */
-static void ClearRoundoff(PetscInt dim, PetscReal metric[])
+static PetscBool ClearRoundoff(PetscInt dim, PetscReal metric[])
 {
+  PetscBool orthogonal = PETSC_TRUE;
   PetscReal roots[3];
 
   for (PetscInt a = 0, k = 0; a < dim; k += dim - a, a++) roots[a] = PetscSqrtReal(metric[k]);
   for (PetscInt a = 0, k = 0; a < dim; a++) {
     for (PetscInt b = a; b < dim; b++, k++) {
       if (PetscAbsReal(metric[k]) < PETSC_MACHINE_EPSILON * roots[a] * roots[b]) metric[k] = 0;
+      else if (a != b) orthogonal = PETSC_FALSE;
     }
   }
+  return orthogonal;
 }
 
 static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, FathomGeometry geometry)
@@ -81,20 +88,20 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
   const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes;
   const size_t   perCell = (size_t)dim * (n + 1) + 1, perMetric = (size_t)dim * (dim + 1) / 2;
   const size_t   nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
-  PetscReal     *atNodes, *atPoints, *nodes, *metrics;
+  PetscReal     *atFirst, *atPoints, *nodes, *metrics;
   float         *single;
   char           fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
-  PetscCall(TabulateGradients(&shapes->element, n, shapes->element.nodes, &atNodes));
+  PetscCall(TabulateGradients(&shapes->element, 1, shapes->element.nodes, &atFirst));
   PetscCall(TabulateGradients(&shapes->element, geometry->rule.nPoints, geometry->rule.points, &atPoints));
   PetscCall(PetscMalloc3(nLanes * perCell, &nodes, nLanes * perMetric, &metrics, nLanes * perMetric, &single));
-  geometry->affine = !geometry->rule.onFace;
+  geometry->affine = geometry->orthogonal = !geometry->rule.onFace;
   for (size_t c = 0; c < nLanes && !fault[0]; c++) {
     const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
     const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
     const PetscReal *x      = &shapes->nodes[(size_t)cell * n * dim];
-    const PetscBool  affine = IsAffine(shapes, cell, atNodes);
+    const PetscBool  affine = IsAffine(shapes, cell, atFirst);
     PetscReal       *entry = &nodes[batch * perCell * FATHOM_BATCH + lane], metric[6] = {0};
     const PetscReal  sign = Orientation(shapes, cell, affine ? 1 : geometry->rule.nPoints, atPoints, metric);
 
@@ -109,7 +116,7 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
       entry[(dim * n + a) * FATHOM_BATCH] = x[a];
     }
     entry[(perCell - 1) * FATHOM_BATCH] = (PetscInt)c < geometry->nCells ? sign : 0;
-    ClearRoundoff(dim, metric);
+    if (!ClearRoundoff(dim, metric) || !affine) geometry->orthogonal = PETSC_FALSE;
     for (size_t k = 0; k < perMetric; k++) {
       metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
       single[(batch * perMetric + k) * FATHOM_BATCH + lane]  = (float)metric[k];
@@ -124,7 +131,7 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
   }
   PetscCall(PetscFree3(nodes, metrics, single));
   PetscCall(PetscFree(atPoints));
-  PetscCall(PetscFree(atNodes));
+  PetscCall(PetscFree(atFirst));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -136,7 +143,8 @@ static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
   PetscCall(RuleReset(&geometry->rule));
   PetscCall(BasisReset(&geometry->basis));
   PetscCall(PetscFree(geometry->cells));
-  PetscCall(KernelFree(&geometry->kernelCells));
+  PetscCall(KernelFree(&geometry->kernelPlaces));
+  PetscCall(KernelFree(&geometry->points));
   PetscCall(KernelFree(&geometry->weights));
   PetscCall(KernelFree(&geometry->nodes));
   PetscCall(KernelFree(&geometry->metric[FATHOM_PRECISION_DOUBLE]));
@@ -147,6 +155,8 @@ static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
 
 static PetscErrorCode ListCells(const unsigned char marks[], unsigned bit, FathomGeometry geometry)
 {
+  int *places;
+
   PetscFunctionBegin;
   for (PetscInt c = 0; c < geometry->nMeshCells; c++) geometry->nCells += !marks || (marks[c] & bit);
   geometry->nBatches = PetscCeilInt(geometry->nCells, FATHOM_BATCH);
@@ -155,7 +165,10 @@ static PetscErrorCode ListCells(const unsigned char marks[], unsigned bit, Fatho
   for (int c = 0, n = 0; marks && c < geometry->nMeshCells; c++) {
     if (marks[c] & bit) geometry->cells[n++] = c;
   }
-  PetscCall(KernelMallocCopy(geometry->nCells * sizeof(int), geometry->cells, &geometry->kernelCells));
+  PetscCall(PetscMalloc1(geometry->nCells, &places));
+  for (PetscInt c = 0; c < geometry->nCells; c++) places[c] = (int)PlaceOfCell(geometry->nMeshCells, geometry->cells[c]);
+  PetscCall(KernelMallocCopy(geometry->nCells * sizeof(int), places, &geometry->kernelPlaces));
+  PetscCall(PetscFree(places));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -172,6 +185,7 @@ PetscErrorCode GeometryCreate(MPI_Comm comm, const FathomCellShapes *shapes, con
   PetscCall(ListCells(marks, 1U << PetscMax(face, 0), geometry));
   if (face < 0) PetscCall(RuleSetUp(shapes->element.shape, quadratureDegree, &geometry->rule));
   else PetscCall(RuleSetUpOnFace(shapes->element.shape, face, quadratureDegree, &geometry->rule));
+  PetscCall(KernelMallocCopy(sizeof(double) * geometry->rule.nPoints * geometry->rule.dim, geometry->rule.points, &geometry->points));
   PetscCall(KernelMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
   PetscCall(BasisSetUp(&shapes->element, &geometry->rule, &geometry->basis));
   PetscCall(LayOut(comm, shapes, geometry));

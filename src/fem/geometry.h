@@ -12,9 +12,11 @@ struct _n_FathomGeometry {
   int           *cells;  /* their places among the owned cells; NULL if they are all, or none */
   PetscBool      affine; /* the rule is in the cells, and each has a constant Jacobian */
 
+  PetscBool orthogonal; /* and its edges are at right angles */
+
   /* In kernel memory */
-  int    *kernelCells;
-  double *weights; /* of the rule */
+  int *kernelPlaces; /* of those cells in the spaces' batches */
+  double *points, *weights; /* of the rule */
   /*
     [batch][entry][lane]. The entries are each node's offset from the first, [axis][node]; the first node, [axis]; and
     the sign of the Jacobian's determinant, which is 0 for the cells that fill the last batch.
@@ -36,6 +38,5 @@ FATHOM_INTERN PetscErrorCode GeometryDestroy(FathomGeometry *geometry);
 /* The place among the owned cells of cell c, which may be one of those that fill the last batch. */
 static inline PetscInt GeometryCell(FathomGeometry geometry, PetscInt c)
 {
-  c = PetscMin(c, geometry->nCells - 1);
-  return geometry->cells ? geometry->cells[c] : c;
+  return geometry->cells ? geometry->cells[PetscMin(c, geometry->nCells - 1)] : CellAtPlace(geometry->nCells, c);
 }

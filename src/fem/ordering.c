@@ -1,5 +1,6 @@
 /* Orders cells and dofs for the cache. */
 #include "src/fem/ordering.h"
+#include "src/fem/section.h"
 #include "src/fem/space.h"
 #include "src/sys/replace.h"
 
@@ -41,6 +42,43 @@ PetscErrorCode OrderPoints(PetscInt n, const PetscReal x[], PetscInt order[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A walk down the cones from the cells, in which all lanes of a batch take the same step at once. */
+typedef struct {
+  PetscSection    coneSection;
+  const PetscInt *cones;
+  PetscBT         seen;
+  PetscInt        n, *order;
+  PetscInt        width, length, *queue; /* [length][width] */
+} Walk;
+
+/* Numbers those points at the end of the queue that are new, and keeps them there if any is. */
+static void Meet(Walk *walk)
+{
+  const PetscInt *points = &walk->queue[walk->length * walk->width], before = walk->n;
+
+  for (PetscInt lane = 0; lane < walk->width; lane++) {
+    if (!PetscBTLookupSet(walk->seen, points[lane])) walk->order[walk->n++] = points[lane];
+  }
+  walk->length += walk->n > before;
+}
+
+static PetscErrorCode Descend(Walk *walk)
+{
+  PetscFunctionBegin;
+  for (PetscInt next = 0; next < walk->length; next++) {
+    const PetscInt *points = &walk->queue[next * walk->width];
+    PetscInt        size = PETSC_INT_MAX, firsts[FATHOM_BATCH];
+
+    for (PetscInt lane = 0; lane < walk->width; lane++) size = PetscMin(size, SectionLookup(walk->coneSection, points[lane], &firsts[lane]));
+    for (PetscInt i = 0; i < size; i++) {
+      for (PetscInt lane = 0; lane < walk->width; lane++) walk->queue[walk->length * walk->width + lane] = walk->cones[firsts[lane] + i];
+      Meet(walk);
+    }
+  }
+  walk->length = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*
   DMPlex's own order is by dimension and, after a refinement, by the kind of parent, so that a cell reads from a dozen
   distant places. Here a group of cells is followed by its new faces, edges and vertices. Within a group, like points stay
@@ -49,34 +87,34 @@ PetscErrorCode OrderPoints(PetscInt n, const PetscReal x[], PetscInt order[])
 PetscErrorCode PlexCreateOrdering(DM dm, IS *permutation)
 {
   const PetscInt group = 8 * FATHOM_BATCH;
-  PetscInt       start, end, firstCell, endCell, n = 0, *order;
-  PetscBT        seen;
+  PetscInt       end, nCells, *cells, *cones, depth, widest, most = 1;
+  Walk           walk = {0};
 
   PetscFunctionBegin;
-  PetscCall(DMPlexGetChart(dm, &start, &end));
-  PetscCall(DMPlexGetHeightStratum(dm, 0, &firstCell, &endCell));
-  PetscCall(PetscMalloc1(end - start, &order));
-  PetscCall(PetscBTCreate(end - start, &seen));
-  for (PetscInt first = firstCell, next = 0; first < endCell; first += group) {
-    for (PetscInt cell = first; cell < PetscMin(first + group, endCell); cell++) {
-      if (!PetscBTLookupSet(seen, cell - start)) order[n++] = cell - start;
-    }
-    for (; next < n; next++) {
-      const PetscInt *cone;
-      PetscInt        size;
-
-      PetscCall(DMPlexGetConeSize(dm, start + order[next], &size));
-      PetscCall(DMPlexGetCone(dm, start + order[next], &cone));
-      for (PetscInt i = 0; i < size; i++) {
-        if (!PetscBTLookupSet(seen, cone[i] - start)) order[n++] = cone[i] - start;
-      }
-    }
+  PetscCall(DMPlexGetChart(dm, NULL, &end));
+  PetscCall(PlexGetOwnedCells(dm, &nCells, &cells));
+  PetscCall(DMPlexGetConeSection(dm, &walk.coneSection));
+  PetscCall(DMPlexGetCones(dm, &cones));
+  PetscCall(DMPlexGetDepth(dm, &depth));
+  PetscCall(DMPlexGetMaxSizes(dm, &widest, NULL));
+  for (PetscInt d = 0; d < depth; d++) most = 1 + most * widest;
+  walk.cones = cones;
+  walk.width = LanesTakeParts(nCells) ? FATHOM_BATCH : 1;
+  PetscCall(PetscMalloc1(end, &walk.order));
+  PetscCall(PetscMalloc1((group + FATHOM_BATCH) * most, &walk.queue));
+  PetscCall(PetscBTCreate(end, &walk.seen));
+  for (PetscInt place = 0; place < nCells;) {
+    for (PetscInt lane = 0; lane < walk.width; lane++) walk.queue[walk.length * walk.width + lane] = cells[CellAtPlace(nCells, place++)];
+    Meet(&walk);
+    if (place % group == 0 || place == nCells) PetscCall(Descend(&walk));
   }
-  for (PetscInt p = 0; p < end - start; p++) {
-    if (!PetscBTLookup(seen, p)) order[n++] = p;
+  for (PetscInt p = 0; p < end; p++) {
+    if (!PetscBTLookup(walk.seen, p)) walk.order[walk.n++] = p;
   }
-  PetscCall(PetscBTDestroy(&seen));
-  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, n, order, PETSC_OWN_POINTER, permutation));
+  PetscCall(PetscBTDestroy(&walk.seen));
+  PetscCall(PetscFree(walk.queue));
+  PetscCall(PetscFree(cells));
+  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, walk.n, walk.order, PETSC_OWN_POINTER, permutation));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -38,6 +38,12 @@ template <class T>
 using Pack = typename Register<T>::type;
 #endif
 
+/* A pack at any address of an array. */
+template <class T>
+struct __attribute__((packed, may_alias)) LoosePack {
+  Pack<T> lanes;
+};
+
 template <class T>
 constexpr int lanes = sizeof(Pack<T>) / sizeof(T);
 
@@ -150,13 +156,13 @@ template <class T, bool bundled = false>
 struct Dofs {
   using Number = std::remove_const_t<T>;
 
-  const int *indices;
+  const int *indices, *runs;
   int        nNodes, perCell, nOwned;
   T         *owned, *rest;
 
   Dofs() = default;
   Dofs(FathomSpace space, T *ownedEntries, T *otherEntries)
-      : indices(space->kernelDofs), nNodes(space->element.nNodes), perCell(nNodes * space->element.nComponents),
+      : indices(space->kernelDofs), runs(space->runs), nNodes(space->element.nNodes), perCell(nNodes * space->element.nComponents),
         nOwned(space->nOwned), owned(ownedEntries), rest(otherEntries)
   {
   }
@@ -174,6 +180,16 @@ struct Dofs {
     return *(allOwned || dof < nOwned ? owned + dof * width : rest + (dof - nOwned) * width);
   }
 
+  /* The entries i of a host's cells as one pack, if they lie in a run; else NULL. */
+  template <class Worker>
+  KOKKOS_FORCEINLINE_FUNCTION auto *Run(const Worker &cells, int i) const
+  {
+    using Whole = std::conditional_t<std::is_const<T>::value, const LoosePack<Number>, LoosePack<Number>>;
+    const int first = runs ? runs[static_cast<size_t>(cells.batch) * perCell + i] : -1;
+
+    return first < 0 ? nullptr : reinterpret_cast<Whole *>(owned + first + cells.lane);
+  }
+
   /* Entry i of the cells. */
   template <bool allOwned = false, class Worker>
   KOKKOS_FORCEINLINE_FUNCTION ValueOf<Worker> Load(const Worker &cells, int i) const
@@ -183,7 +199,10 @@ struct Dofs {
 
     if constexpr (bundled) pack = *reinterpret_cast<const ValueOf<Worker> *>(&At<allOwned>(*index) + cells.column);
     else {
-      for (int l = 0; l < Worker::width; l++) SetLane(pack, l, At<allOwned>(index[l]));
+      if constexpr (!Worker::inTeam) {
+        if (const auto *run = Run(cells, i)) return run->lanes;
+      }
+for (int l = 0; l < Worker::width; l++) SetLane(pack, l, At<allOwned>(index[l]));
     }
     return pack;
   }
@@ -224,9 +243,12 @@ struct Dofs {
     } else if (cells.atomic) {
       for (int i = cells.rank; i < perCell * width; i += cells.step)
         Add(true, At<allOwned>(index[i / width * FATHOM_BATCH + i % width]), values[i]);
-    } else {
-      for (int i = 0; i < perCell; i++, index += FATHOM_BATCH, values += width) {
-        for (int l = 0; l < width; l++) At<allOwned>(index[l]) += values[l];
+    } else if constexpr (!Worker::inTeam) {
+for (int i = 0; i < perCell; i++, index += FATHOM_BATCH, values += width) {
+auto *const run = Run(cells, i);
+
+if (run) run->lanes += nodal[i];
+for (int l = 0; l < width && !run; l++) At<allOwned>(index[l]) += values[l];
       }
     }
   }

@@ -111,8 +111,8 @@ static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
   PetscCall(DMGetLocalSection(dm, &local));
   PetscCall(ClosuresCreate(dm, local, &closures));
   for (PetscInt c = 0; c < space->nBatches * FATHOM_BATCH && !fault[0]; c++) {
-    const PetscInt  cell = space->cells[PetscMin(c, space->nCells - 1)];
-    int            *dofs = &space->dofs[(size_t)(c / FATHOM_BATCH) * size * FATHOM_BATCH + c % FATHOM_BATCH];
+    const PetscInt  cell = space->cells[CellAtPlace(space->nCells, c)];
+    int            *dofs = SpaceDofsAt(space, c);
     const PetscInt *offsets;
     PetscInt        n;
 
@@ -176,6 +176,25 @@ static PetscErrorCode ClassifyBatches(FathomSpace space)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Kernels lose by looking for runs where fewer than half of the entries have one. */
+static PetscErrorCode FindRuns(size_t nEntries, FathomSpace space)
+{
+  size_t found = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(nEntries, &space->runs));
+  for (size_t k = 0; k < nEntries; k++) {
+    const int *dofs = &space->dofs[k * FATHOM_BATCH];
+    PetscBool  run  = (PetscBool)(dofs[FATHOM_BATCH - 1] < space->nOwned);
+
+    for (int lane = 1; lane < FATHOM_BATCH; lane++) run &= dofs[lane] == dofs[0] + lane;
+    space->runs[k] = run ? dofs[0] : -1;
+    found += run;
+  }
+  if (2 * found < nEntries) PetscCall(PetscFree(space->runs));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomSpaceFree_Private(FathomCtxAddress address)
 {
   FathomSpace space = *(FathomSpace *)address;
@@ -183,6 +202,7 @@ static PetscErrorCode FathomSpaceFree_Private(FathomCtxAddress address)
   PetscFunctionBegin;
   if (space->kernelDofs != space->dofs) PetscCall(KernelFree(&space->kernelDofs));
   PetscCall(PetscFree(space->kinds));
+  PetscCall(PetscFree(space->runs));
   PetscCall(HaloDestroy(&space->halo));
   PetscCall(PetscLayoutDestroy(&space->layout));
   PetscCall(ElementReset(&space->element));
@@ -218,6 +238,7 @@ static PetscErrorCode FathomSpaceSetUp_Private(DM dm, FathomSpace space)
   PetscCall(ReadClosures(dm, space));
   PetscCall(Renumber(dm, nLocal, nEntries, space));
   PetscCall(ClassifyBatches(space));
+  if (PetscMemTypeHost(KernelMemType())) PetscCall(FindRuns(nEntries / FATHOM_BATCH, space));
   if (PetscMemTypeHost(KernelMemType())) space->kernelDofs = space->dofs;
   else PetscCall(KernelMallocCopy(nEntries * sizeof(int), space->dofs, &space->kernelDofs));
   PetscCall(HaloCreate(space->layout, space->nGhosts, space->ghosts, &space->halo));

@@ -8,6 +8,29 @@
 /* Kernels see cells in batches of this many, interleaved so that neighbouring lanes or threads read neighbouring words. */
 #define FATHOM_BATCH 8
 
+/*
+The place of a cell among the lanes of all batches, and the cell at a place. Where a rank's cells fall into long equal
+parts, as those of a refined mesh do, each lane takes one part. The lanes then meet like nodes at once, and
+PlexCreateOrdering() numbers those in a run, which kernels read and write whole.
+*/
+static inline PetscBool LanesTakeParts(PetscInt nCells)
+{
+  return (PetscBool)(nCells % (32 * FATHOM_BATCH) == 0);
+}
+
+static inline PetscInt PlaceOfCell(PetscInt nCells, PetscInt cell)
+{
+  const PetscInt part = nCells / FATHOM_BATCH;
+
+  return LanesTakeParts(nCells) ? cell % part * FATHOM_BATCH + cell / part : cell;
+}
+
+static inline PetscInt CellAtPlace(PetscInt nCells, PetscInt place)
+{
+  if (LanesTakeParts(nCells)) return place % FATHOM_BATCH * (nCells / FATHOM_BATCH) + place / FATHOM_BATCH;
+  return PetscMin(place, nCells - 1);
+}
+
 /* Above this degree the tabulation has no room. */
 #define FATHOM_MAX_DEGREE 15
 
@@ -65,7 +88,8 @@ struct _n_FathomSpace {
 
   /* For kernels */
   int             *kernelDofs; /* dofs in kernel memory */
-  PetscInt         nBatches;
+  int *runs; /* on a host, [batch][entry]: the first of the lanes' dofs if they are owned and in a run, else -1; or NULL */
+  PetscInt nBatches;
   FathomBatchKind *kinds; /* [batch] */
 };
 
@@ -76,12 +100,17 @@ FATHOM_INTERN PetscErrorCode SpaceGet(DM dm, FathomSpace *space);
 FATHOM_INTERN PetscErrorCode SpaceReference(FathomSpace space);
 FATHOM_INTERN PetscErrorCode SpaceDestroy(FathomSpace *space);
 
+/* The dofs of the cell at a place, [component][node], which lie FATHOM_BATCH apart. */
+static inline int *SpaceDofsAt(FathomSpace space, PetscInt place)
+{
+  const size_t size = (size_t)space->element.nComponents * space->element.nNodes;
+
+  return &space->dofs[(size_t)(place / FATHOM_BATCH) * size * FATHOM_BATCH + place % FATHOM_BATCH];
+}
+
 static inline PetscInt SpaceDof(FathomSpace space, PetscInt cell, PetscInt component, PetscInt node)
 {
-  const size_t entry =
-    ((size_t)(cell / FATHOM_BATCH) * space->element.nComponents + component) * space->element.nNodes + node;
-
-  return space->dofs[entry * FATHOM_BATCH + cell % FATHOM_BATCH];
+  return SpaceDofsAt(space, PlaceOfCell(space->nCells, cell))[(size_t)(component * space->element.nNodes + node) * FATHOM_BATCH];
 }
 
 /* The index of a dof in a global Vec, or -1 if it is constrained. */

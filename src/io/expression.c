@@ -351,7 +351,7 @@ PetscErrorCode ExpressionFill(FathomExpression expression, DM dm, Vec v)
              PETSC_ERR_USER_INPUT,
              "There are %" PetscInt_FMT " values for %" PetscInt_FMT " components; decimals take a point, not a comma",
              expression->list.n, space->element.nComponents);
-  PetscCall(DMLocateDofs_Internal(dm, &places));
+  PetscCall(DMLocateDofs_Internal(dm, 0, &places));
   PetscCall(VecGetArrayWrite(v, &array));
   for (PetscInt i = 0; i < space->nOwned; i++)
     PetscCall(ExpressionEvaluateComponent(expression, places[i].component, places[i].x, &array[i]));

@@ -94,37 +94,45 @@ static uint64_t Mix(uint64_t z)
   return z ^ z >> 31;
 }
 
+static PetscBool IsAt(const FathomLattice *lattice, PetscInt point, const PetscReal x[], PetscReal tolerance)
+{
+  const PetscReal *y = &lattice->x[3 * (size_t)point];
+
+  return (PetscBool)(PetscAbsReal(y[0] - x[0]) + PetscAbsReal(y[1] - x[1]) + PetscAbsReal(y[2] - x[2]) <= tolerance);
+}
+
+static PetscInt Append(FathomLattice *lattice, const PetscReal x[], PetscInt64 place)
+{
+  lattice->sources[lattice->nPoints] = place;
+  for (int d = 0; d < 3; d++) lattice->x[3 * (size_t)lattice->nPoints + d] = x[d];
+  return lattice->nPoints++;
+}
+
 /* Finds a point of this key and position, or adds one. The two ends of a periodic mesh differ in position alone. */
-static PetscErrorCode AddPoint(FathomLattice *lattice, PetscFathomPointMap map, uint64_t key, const PetscReal x[],
-                               PetscReal tolerance, PetscInt64 place)
+static PetscErrorCode AddPoint(FathomLattice *lattice, PetscFathomPointMap map, uint64_t key, const PetscReal x[], PetscReal tolerance, PetscInt64 place)
 {
   PetscInt point;
 
   PetscFunctionBegin;
   for (;; key++) {
-    PetscReal distance = 0;
-
     PetscCall(PetscFathomPointMapGet(map, (PetscInt64)key, &point));
-    for (int d = 0; d < 3 && point >= 0; d++) distance += PetscAbsReal(lattice->x[3 * (size_t)point + d] - x[d]);
-    if (point < 0 || distance <= tolerance) break;
+    if (point < 0 || IsAt(lattice, point, x, tolerance)) break;
   }
-  if (point < 0) {
-    point                   = lattice->nPoints++;
-    lattice->sources[point] = place;
-    PetscCall(PetscArraycpy(&lattice->x[3 * (size_t)point], x, 3));
-    PetscCall(PetscFathomPointMapSet(map, (PetscInt64)key, point));
-  }
+  if (point < 0) PetscCall(PetscFathomPointMapSet(map, (PetscInt64)key, point = Append(lattice, x, place)));
   lattice->connectivity[place] = point;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A point is known by the dofs at the corners of its cell and its weights of them, however the cell is turned. */
-static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *shapes, const Node nodes[],
+/*
+  A point is known by the dofs at the corners of its cell and its weights of them, however the cell is turned. Most are nodes,
+  and are found faster by their own dofs.
+*/
+static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *shapes, PetscBool joined, const Node nodes[],
                                    FathomLattice *lattice)
 {
   const FathomElement *element = &space->element;
   const PetscInt       n = lattice->nPerCell, nCorners = DMPolytopeTypeGetNumVertices(element->shape);
-  PetscInt             cornerNodes[8];
+  PetscInt *elementNodes, *atDofs; /* the second counts the points from 1 */
   PetscReal           *table;
   uint64_t            *weights;
   PetscFathomPointMap  map;
@@ -134,27 +142,36 @@ static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *sh
   PetscCall(PetscMalloc1(n * nCorners, &weights));
   for (PetscInt i = 0; i < n * nCorners; i++)
     weights[i] = Weight(element, lattice->degree, nodes[i / nCorners], nodes[i % nCorners]);
-  for (PetscInt c = 0; c < nCorners; c++) cornerNodes[c] = FindNode(element, &lattice->xi[3 * c]);
+  PetscCall(PetscCalloc2(n, &elementNodes, space->nOwned + space->nGhosts + space->nConstrained, &atDofs));
+  for (PetscInt i = 0; i < n; i++) elementNodes[i] = FindNode(element, &lattice->xi[3 * i]);
   PetscCall(PetscFathomPointMapCreate(&map));
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     const PetscReal *corner = &shapes->nodes[(size_t)cell * shapes->element.nNodes * element->dim];
-    PetscReal        size   = 0;
-    uint64_t         ids[8];
+    const int *dofs = SpaceDofsAt(space, PlaceOfCell(space->nCells, cell));
+    PetscReal size = 0;
+    uint64_t ids[8];
 
     for (PetscInt d = 0; d < element->dim; d++) size += PetscAbsReal(corner[element->dim + d] - corner[d]);
     /* An element without nodes at its corners is discontinuous, and shares no points. */
     for (PetscInt c = 0; c < nCorners; c++)
-      ids[c] = Mix(cornerNodes[c] < 0 ? ~(8 * (uint64_t)cell + (uint64_t)c)
-                                      : (uint64_t)SpaceDof(space, cell, 0, cornerNodes[c]) + 1);
+      ids[c] = Mix(elementNodes[c] < 0 ? ~(8 * (uint64_t)cell + (uint64_t)c)
+                                      : (uint64_t)dofs[(size_t)elementNodes[c] * FATHOM_BATCH] + 1);
     for (PetscInt i = 0; i < n; i++) {
+      const PetscInt64 place = (PetscInt64)cell * n + i;
+      PetscInt *const known = elementNodes[i] < 0 ? NULL : &atDofs[dofs[(size_t)elementNodes[i] * FATHOM_BATCH]];
       PetscReal x[3] = {0};
-      uint64_t  key  = 0;
+      uint64_t key = 0;
 
-      for (PetscInt c = 0; c < nCorners; c++) key += weights[i * nCorners + c] * ids[c];
-      CellShapesMap(shapes, cell, &table[i * shapes->element.nNodes], NULL, x, NULL);
-      PetscCall(AddPoint(lattice, map, key, x, 1e-6 * size, (PetscInt64)cell * n + i));
+      if (!known || !*known || joined) CellShapesMap(shapes, cell, &table[i * shapes->element.nNodes], NULL, x, NULL);
+      if (known && !*known) *known = 1 + Append(lattice, x, place);
+      if (known && (!joined || IsAt(lattice, *known - 1, x, 1e-6 * size))) lattice->connectivity[place] = *known - 1;
+      else {
+        for (PetscInt c = 0; c < nCorners; c++) key += weights[i * nCorners + c] * ids[c];
+        PetscCall(AddPoint(lattice, map, key, x, 1e-6 * size, place));
+      }
     }
   }
+  PetscCall(PetscFree2(elementNodes, atDofs));
   PetscCall(PetscFathomPointMapDestroy(&map));
   PetscCall(PetscFree(weights));
   PetscCall(PetscFree(table));
@@ -202,7 +219,8 @@ PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice)
   FathomSpace          space;
   FathomCellShapes     shapes;
   Node                *nodes;
-  PetscInt             dim, degree, n;
+  Vec ofCells;
+  PetscInt dim, degree, n, nPairings;
   size_t               nPlaces;
 
   PetscFunctionBegin;
@@ -223,7 +241,10 @@ PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice)
   for (PetscInt i = 0; i < n; i++) {
     for (int d = 0; d < 3; d++) lattice->xi[3 * i + d] = 2 * (PetscReal)nodes[i].steps[1 + d] / (PetscReal)degree - 1;
   }
-  PetscCall(NumberPoints(space, &shapes, nodes, lattice));
+  /* Only where cells have coordinates of their own, or faces are paired, can a dof have two positions. */
+  PetscCall(DMGetCellCoordinatesLocal(dm, &ofCells));
+  PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &nPairings, NULL));
+  PetscCall(NumberPoints(space, &shapes, ofCells || nPairings, nodes, lattice));
   if (dim > 1) PetscCall(Orient(&shapes, nodes, lattice));
   PetscCall(MeshEmbed(dm, PETSC_TRUE, lattice->nPoints, lattice->x));
   PetscCall(PetscFree(nodes));

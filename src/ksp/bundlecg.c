@@ -26,9 +26,7 @@ typedef struct {
   Vec               residuals[FATHOM_BUNDLE];
   PetscBool         stalled[FATHOM_BUNDLE];
   FathomFactors     units, goals, norms; /* each residual is loaded times its unit */
-  FathomOperator    product;             /* of a PCMAT, for which the solve makes the offer itself */
-  void             *result;
-} Solve;
+  } Solve;
 
 static PetscErrorCode Dot(const Solve *s, const void *x, const void *y, FathomFactors *dots)
 {
@@ -172,32 +170,6 @@ static PetscErrorCode SolveBundle(Solve *s, PetscInt n, const Vec b[], const Vec
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplyProduct(void *ctx, void **x)
-{
-  Solve *s = ctx;
-
-  return OperatorMultBundle(s->product, s->pc.b, *x = s->result);
-}
-
-static PetscErrorCode OfferProduct(Solve *s, Mat A, Mat P)
-{
-  PetscReal size;
-  Vec       diagonal;
-
-  PetscFunctionBegin;
-  /* MatNorm() would bring the values to the host. */
-  PetscCall(MatCreateVecs(A, NULL, &diagonal));
-  PetscCall(MatGetDiagonal(A, diagonal));
-  PetscCall(VecNorm(diagonal, NORM_INFINITY, &size));
-  PetscCall(VecDestroy(&diagonal));
-  s->pc = (FathomBundleOffer){.apply = ApplyProduct, .ctx = s, .scale = UnitScale(size), .onHost = UsesHost()};
-  PetscCall(OperatorCreate(A, FATHOM_PRECISION_SINGLE, s->pc.scale, &s->pc.op));
-  PetscCall(OperatorCreate(P, FATHOM_PRECISION_SINGLE, 1 / s->pc.scale, &s->product));
-  for (void ***bundle = (void **[]){&s->pc.b, &s->pc.work, &s->pc.x, &s->pc.p, &s->result, NULL}; *bundle; bundle++)
-    PetscCall(KernelMalloc(BundleBytes(FATHOM_PRECISION_SINGLE, s->pc.op->m), *bundle));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Only a solver that nobody watches, and that tests as it does by default, has its iterations replaced. */
 static PetscErrorCode Suits(KSP ksp, Vec like, PetscBool *suits)
 {
@@ -221,36 +193,18 @@ static PetscErrorCode Suits(KSP ksp, Vec like, PetscBool *suits)
 
 static PetscErrorCode GetOffer(Solve *s, Vec like)
 {
-  FathomPCOfferBundlesFn *offer;
-  MatOperation            operation = MATOP_SOLVE;
-  PetscBool               suits, matrix, sparse[2], host;
-  Mat                     A, P;
+  FathomOfferBundlesFn *offer;
+  PetscObject holder = (PetscObject)s->ksp->pc;
+  PetscBool suits, matrix;
 
   PetscFunctionBegin;
-  if (s->product) PetscFunctionReturn(PETSC_SUCCESS);
   s->pc = (FathomBundleOffer){0};
   PetscCall(Suits(s->ksp, like, &suits));
   if (!suits) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscObjectQueryFunction((PetscObject)s->ksp->pc, FATHOM_PC_OFFER_BUNDLES, &offer));
-  if (offer) PetscCall(offer(s->ksp->pc, &s->pc));
-  PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCMAT, &matrix));
-  if (matrix) PetscCall(PCMatGetApplyOperation(s->ksp->pc, &operation));
-  PetscCall(KSPGetOperators(s->ksp, &A, &P));
-  for (int k = 0; k < 2; k++) PetscCall(MatIsAIJ_Internal(k ? P : A, &sparse[k]));
-  PetscCall(VecIsForHost_Internal(like, &host));
-  if (operation == MATOP_MULT && sparse[0] && sparse[1]) CallOn(host, OfferProduct(s, A, P));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Reset(Solve *s)
-{
-  PetscFunctionBegin;
-  for (int j = 0; j < FATHOM_BUNDLE; j++) PetscCall(VecDestroy(&s->residuals[j]));
-  if (!s->product) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(OperatorDestroy_Internal(&s->product));
-  PetscCall(OperatorDestroy_Internal(&s->pc.op));
-  for (void ***bundle = (void **[]){&s->pc.b, &s->pc.work, &s->pc.x, &s->pc.p, &s->result, NULL}; *bundle; bundle++)
-    PetscCall(KernelFree(*bundle));
+  PetscCall(PetscObjectTypeCompare(holder, PCMAT, &matrix));
+  if (matrix) holder = (PetscObject)s->ksp->pc->pmat;
+  PetscCall(PetscObjectQueryFunction(holder, FATHOM_OFFER_BUNDLES, &offer));
+  if (offer) PetscCall(offer(holder, &s->pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -284,6 +238,6 @@ PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscInt n, const 
       if (own < 0) *reason = own;
     }
   }
-  PetscCall(Reset(&s));
+  for (int j = 0; j < FATHOM_BUNDLE; j++) PetscCall(VecDestroy(&s.residuals[j]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -16,13 +16,13 @@ typedef struct {
   void          *b, *work, *x, *p; /* bundles, of which it never touches the last two */
 } FathomBundleOffer;
 
-/* A PC that is set up composes this. Collective. It leaves the offer alone if it has none. */
-typedef PetscErrorCode FathomPCOfferBundlesFn(PC pc, FathomBundleOffer *offer);
-#define FATHOM_PC_OFFER_BUNDLES "FathomPCOfferBundles_C"
+/* A PC composes this, or the matrix that a PCMAT multiplies by. Collective. It leaves the offer alone if it has none. */
+typedef PetscErrorCode FathomOfferBundlesFn(PetscObject pc, FathomBundleOffer *offer);
+#define FATHOM_OFFER_BUNDLES "FathomOfferBundles_C"
 
 /*
   Collective. KSPSolveTo_Internal() for n vectors, with the worst reason. KSPFUSEDCG takes them in bundles if its
-  preconditioner does, or is the product with a sparse matrix.
+  preconditioner does.
 */
 FATHOM_INTERN PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[],
                                                    KSPConvergedReason *reason);

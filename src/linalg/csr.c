@@ -18,43 +18,6 @@ static PetscErrorCode CopyIndices_Private(PetscInt n, const PetscInt indices[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Slices a block in host memory, unless the padding would cost more than it gains. Its values become zero. */
-static PetscErrorCode BlockSlice_Private(FathomCSRBlock *block, const PetscInt columns[], size_t valueSize)
-{
-  const PetscInt  nSlices = PetscCeilInt(block->m, FATHOM_SLICE);
-  const PetscInt *starts  = block->starts;
-  PetscCount      size    = 0;
-
-  PetscFunctionBegin;
-  PetscCall(KernelMalloc((nSlices + 1) * sizeof(PetscInt), &block->slices));
-  block->slices[0] = 0;
-  for (PetscInt s = 0; s < nSlices; s++) {
-    PetscInt longest = 0;
-
-    for (PetscInt i = s * FATHOM_SLICE; i < PetscMin((s + 1) * FATHOM_SLICE, block->m); i++)
-      longest = PetscMax(longest, starts[i + 1] - starts[i]);
-    size += (PetscCount)longest * FATHOM_SLICE;
-    block->slices[s + 1] = (PetscInt)PetscMin(size, PETSC_INT_MAX);
-  }
-  if (size >= PETSC_INT_MAX || 3 * size > 4 * (PetscCount)block->entries + 6 * (PetscCount)block->m) {
-    PetscCall(KernelFree(&block->slices));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(KernelMalloc(size * sizeof(int32_t), &block->columns));
-  for (PetscInt i = 0; i < nSlices * FATHOM_SLICE; i++) {
-    const PetscInt row = PetscMin(i, block->m - 1), last = PetscMax(starts[row + 1] - 1, 0);
-    const PetscInt end = block->slices[i / FATHOM_SLICE + 1];
-
-    /* The padding repeats a column that has just been read. */
-    for (PetscInt at = block->slices[i / FATHOM_SLICE] + i % FATHOM_SLICE, k = starts[row]; at < end;
-         at += FATHOM_SLICE, k++)
-      block->columns[at] = (int32_t)columns[PetscMin(k, last)];
-  }
-  PetscCall(KernelMalloc(size * valueSize, &block->values));
-  PetscCall(KernelMemzero(block->values, size * valueSize));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 typedef enum { ALL_ROWS, SLICED_ROWS, FILLED_ROWS } Storage;
 
 static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, Storage storage, size_t valueSize)
@@ -84,7 +47,7 @@ static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, Stor
     block->m = m;
     PetscCall(KernelMallocCopy((m + 1) * sizeof(PetscInt), starts, &block->starts));
   }
-  if (storage == SLICED_ROWS && block->entries) PetscCall(BlockSlice_Private(block, columns, valueSize));
+  if (storage == SLICED_ROWS && block->entries) PetscCall(CSRBlockSlice(block, columns, valueSize));
   if (!block->slices) {
     PetscCall(CopyIndices_Private(block->entries, columns, &block->columns));
     PetscCall(KernelMalloc(block->entries * valueSize, &block->values));
@@ -110,6 +73,7 @@ static PetscErrorCode BlockDestroy_Private(FathomCSRBlock *block)
   PetscCall(KernelFree(&block->rows));
   PetscCall(KernelFree(&block->starts));
   PetscCall(KernelFree(&block->slices));
+  PetscCall(KernelFree(&block->steps));
   PetscCall(KernelFree(&block->columns));
   PetscCall(KernelFree(&block->values));
   PetscFunctionReturn(PETSC_SUCCESS);

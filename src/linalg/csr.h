@@ -9,18 +9,28 @@
 #define FATHOM_SLICE 8
 
 /*
-  The entries of one rank in its own columns, or in its ghost columns. The arrays are in kernel memory. In a sliced block,
-  neighbouring rows are interleaved and padded with zeros to one length, so that a host runs them in one vector register.
+  Up to FATHOM_SLICE neighbouring rows, interleaved and padded with zeros to one length, so that a host runs them in one
+  vector register. A step has an entry of each row. The first steps are runs: their columns go up by one from row to row,
+  and only the first is stored.
 */
 typedef struct {
-  PetscInt  m, entries;
+  PetscInt row, values, columns; /* where those of the slice start */
+  PetscInt nRuns;
+} FathomSlice;
+
+/* The entries of one rank in its own columns, or in its ghost columns. The arrays are in kernel memory. */
+typedef struct {
+  PetscInt  m, entries, nSlices;
   int32_t  *rows;   /* the m rows that are stored; NULL if all are */
   PetscInt *starts; /* stored row i has the entries starts[i] to starts[i + 1] - 1 */
-  PetscInt
-    *slices; /* or NULL; entry k of row i is then at slices[i / FATHOM_SLICE] + k FATHOM_SLICE + i % FATHOM_SLICE */
+  FathomSlice *slices; /* and one more for the ends; or NULL */
+  uint8_t *steps; /* of the entries of the slices that have runs */
   int32_t *columns;
   void    *values;
 } FathomCSRBlock;
+
+/* Slices a block in host memory, unless the padding would cost more than it gains. Its values become zero. */
+FATHOM_INTERN PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt columns[], size_t valueSize);
 
 /* In a team, 2^shift neighbouring threads share a row, so that they read neighbouring entries: two to four each. */
 static inline int CSRBlockShift(const FathomCSRBlock *block)

@@ -1,7 +1,7 @@
 /* Products with a FathomCSR. V is the type of its values and T that of the vectors. */
 #include "src/linalg/csr.h"
-#include "src/linalg/bundle.hpp"
 #include "src/linalg/rows.hpp"
+#include "src/linalg/slices.hpp"
 
 using namespace fathom;
 
@@ -12,77 +12,6 @@ Rows<V> RowsOf(const FathomCSRBlock &block)
 {
   return {block.rows, block.columns, block.starts, static_cast<const V *>(block.values)};
 }
-
-/* What a kernel sees of a sliced block. */
-template <class V>
-struct Slices {
-  static constexpr int lanes = FATHOM_SLICE;
-
-  const PetscInt *starts;
-  const int32_t  *columns;
-  const V        *values;
-  PetscCount      m, n;
-
-  explicit Slices(const FathomCSRBlock &block)
-      : starts(block.slices), columns(block.columns), values(static_cast<const V *>(block.values)), m(block.m),
-        n((m + lanes - 1) / lanes)
-  {
-  }
-
-  /* Calls store(row, sum) with the product of each row of slice s and x. */
-  template <class T, class Store>
-  KOKKOS_FORCEINLINE_FUNCTION void Dot(PetscCount s, const T *x, const Store &store) const
-  {
-    T sums[lanes] = {};
-
-    for (PetscCount k = starts[s], end = starts[s + 1]; k < end; k += lanes) {
-      const int32_t *j = columns + k;
-#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
-      for (int lane = 0; lane < lanes; lane++) sums[lane] += values[k + lane] * x[j[lane]];
-#else
-      /* Left to itself, GCC vectorizes along the rows instead. */
-      typedef T All __attribute__((vector_size(sizeof(sums)), aligned(sizeof(T)), may_alias));
-      const V  *v = values + k;
-
-      *reinterpret_cast<All *>(sums) += All{v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]} *
-                                        All{x[j[0]], x[j[1]], x[j[2]], x[j[3]], x[j[4]], x[j[5]], x[j[6]], x[j[7]]};
-#endif
-    }
-    if ((s + 1) * lanes <= m) {
-      for (int lane = 0; lane < lanes; lane++) store(s * lanes + lane, sums[lane]);
-    } else {
-      for (int lane = 0; s * lanes + lane < m; lane++) store(s * lanes + lane, sums[lane]);
-    }
-  }
-
-  /* The same with one strip of the rows of a bundle. */
-  template <class Store>
-  KOKKOS_FORCEINLINE_FUNCTION void DotStrips(PetscCount s, PetscCount strip, const Strip<V> *x,
-                                             const Store &store) const
-  {
-    Strip<V> sums[lanes] = {};
-
-    for (PetscCount k = starts[s], end = starts[s + 1]; k < end; k += lanes) {
-      for (int lane = 0; lane < lanes; lane++)
-        sums[lane] += values[k + lane] * x[static_cast<PetscCount>(columns[k + lane]) * stripsInRow + strip];
-    }
-    for (int lane = 0; lane < lanes; lane++) {
-      if (s * lanes + lane < m) store((s * lanes + lane) * stripsInRow + strip, sums[lane]);
-    }
-  }
-
-  /* Adds the rows of slice s, each times its entry of alpha x, to y. */
-  template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION void Spread(PetscCount s, bool atomic, T alpha, const T *x, T *y) const
-  {
-    T factors[lanes];
-
-    for (int lane = 0; lane < lanes; lane++) factors[lane] = s * lanes + lane < m ? alpha * x[s * lanes + lane] : 0;
-    for (PetscCount k = starts[s], end = starts[s + 1]; k < end; k += lanes) {
-      for (int lane = 0; lane < lanes; lane++) Add<T>(atomic, y[columns[k + lane]], values[k + lane] * factors[lane]);
-    }
-  }
-};
 
 #if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
 /* Below this mean length, a row is done before vector instructions would pay. */
@@ -149,10 +78,50 @@ PetscErrorCode TeamRowProducts(const FathomCSRBlock &block, int shift, const T *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Calls store(row, sum) with the product of each stored row and x. */
+template <class T, class Finish>
+struct Storing {
+  T     *y;
+  Finish finish;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(PetscCount row, T sum) const { y[row] = finish(row, sum); }
+  /* A whole slice is read before any of it is written, which lets the compiler take it as a vector. */
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(PetscCount row, int n, const Column<T> &sums) const
+  {
+    T results[FATHOM_SLICE];
+
+    memcpy(results, &sums, sizeof(results));
+    if (n == FATHOM_SLICE) {
+      finish.template Many<FATHOM_SLICE>(row, results);
+      memcpy(y + row, results, sizeof(results));
+    } else {
+      for (int lane = 0; lane < n; lane++) (*this)(row + lane, results[lane]);
+    }
+  }
+};
+
+/* The results of a plain product, and of one that is added. */
+template <class T>
+struct Scaled {
+  T             alpha;
+  const double *shift;
+  const T      *x, *y;
+
+  KOKKOS_FORCEINLINE_FUNCTION T operator()(PetscCount i, T sum) const
+  {
+    return (y ? y[i] : 0) + alpha * (shift ? sum + T(shift[i]) * x[i] : sum);
+  }
+  template <int n>
+  KOKKOS_FORCEINLINE_FUNCTION void Many(PetscCount first, T sums[]) const
+  {
+    for (int i = 0; i < n; i++) sums[i] = (*this)(first + i, sums[i]);
+  }
+};
+
+/* Sets y[row] = finish(row, sum) with the product of each stored row and x. */
 template <class V, class T, class Store>
-PetscErrorCode RowProducts(const FathomCSRBlock &block, const T *x, const Store &store)
+PetscErrorCode RowProducts(const FathomCSRBlock &block, const T *x, T *y, const Store &finish)
 {
+  const Storing<T, Store> store{y, finish};
   const Rows<V>    a     = RowsOf<V>(block);
   const PetscCount m     = block.m;
   int              shift = 0;
@@ -163,7 +132,7 @@ PetscErrorCode RowProducts(const FathomCSRBlock &block, const T *x, const Store 
     const Slices<V> slices(block);
 
     PetscCall(For(
-      "FathomCSRMult", slices.n, KOKKOS_LAMBDA(PetscCount s) { slices.Dot(s, x, store); }));
+      "FathomCSRMult", block.nSlices, KOKKOS_LAMBDA(PetscCount s) { slices.Dot(s, x, store); }));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(ChooseShift(block, &shift));
@@ -196,7 +165,7 @@ PetscErrorCode AddTransposed(const FathomCSRBlock &block, T alpha, const T *x, T
     const Slices<V> slices(block);
 
     PetscCall(For(
-      "FathomCSRMultTranspose", slices.n, KOKKOS_LAMBDA(PetscCount s) { slices.Spread(s, atomic, alpha, x, y); }));
+      "FathomCSRMultTranspose", block.nSlices, KOKKOS_LAMBDA(PetscCount s) { slices.Spread(s, atomic, alpha, x, y); }));
   } else if (shift > 0) {
     PetscCall(For(
       "FathomCSRMultTranspose", static_cast<PetscCount>(block.m) << shift,
@@ -217,12 +186,10 @@ PetscErrorCode Mult(FathomCSR csr, FathomPrecision precision, T alpha, const voi
 
   PetscFunctionBegin;
   PetscCall(HaloUpdateBegin(csr->halo, precision, x, csr->ghosts));
-  PetscCall(RowProducts<V>(
-    csr->owned, x, KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] = alpha * (shift ? sum + T(shift[i]) * x[i] : sum); }));
-  PetscCall(HaloUpdateEnd(csr->halo, precision, csr->ghosts));
-  PetscCall(RowProducts<V>(
-    csr->ghost, static_cast<const T *>(csr->ghosts), KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] += alpha * sum; }));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(RowProducts<V>(csr->owned, x, y, Scaled<T>{alpha, shift, x, nullptr}));
+PetscCall(HaloUpdateEnd(csr->halo, precision, csr->ghosts));
+  PetscCall(RowProducts<V>(csr->ghost, static_cast<const T *>(csr->ghosts), y, Scaled<T>{alpha, nullptr, nullptr, y}));
+PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 template <class T>
@@ -234,13 +201,10 @@ PetscErrorCode Relax(FathomCSR csr, const FathomRelaxation &given, const void *i
 
   PetscFunctionBegin;
   PetscCall(HaloUpdateBegin(csr->halo, csr->precision, v, csr->ghosts));
-  PetscCall(RowProducts<T>(
-    csr->owned, v, KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] = step(i, sum); }));
-  PetscCall(HaloUpdateEnd(csr->halo, csr->precision, csr->ghosts));
-  PetscCall(RowProducts<T>(
-    csr->ghost, static_cast<const T *>(csr->ghosts),
-    KOKKOS_LAMBDA(PetscCount i, T sum) { y[i] -= step.Weight(i) * sum; }));
-  PetscCall(PetscLogFlops(2.0 * csr->owned.entries + 2.0 * csr->ghost.entries));
+  PetscCall(RowProducts<T>(csr->owned, v, y, step));
+PetscCall(HaloUpdateEnd(csr->halo, csr->precision, csr->ghosts));
+  PetscCall(RowProducts<T>(csr->ghost, static_cast<const T *>(csr->ghosts), y, Relaxation<T>(FathomRelaxation{0, given.gain, given.w, nullptr, y, nullptr})));
+PetscCall(PetscLogFlops(2.0 * csr->owned.entries + 2.0 * csr->ghost.entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -255,7 +219,7 @@ PetscErrorCode StripProducts(const FathomCSRBlock &block, const void *input, con
     const Slices<T> slices(block);
 
     return For(
-      "FathomCSRMultBundle", slices.n * stripsInRow,
+      "FathomCSRMultBundle", block.nSlices * stripsInRow,
       KOKKOS_LAMBDA(PetscCount w) { slices.DotStrips(w / stripsInRow, w % stripsInRow, x, store); });
   }
 
@@ -330,15 +294,19 @@ template <class V>
 PetscErrorCode SetValues(FathomCSRBlock *block, PetscReal scale, const PetscScalar *source)
 {
   V              *values = static_cast<V *>(block->values);
-  const PetscInt *starts = block->starts, *slices = block->slices;
+  const PetscInt *starts = block->starts;
+  const FathomSlice *slices = block->slices;
+  const uint8_t *steps = block->steps;
 
   if (slices)
     return For(
-      "FathomCSRSetValues", block->m, KOKKOS_LAMBDA(PetscCount i) {
-        V *row = values + slices[i / FATHOM_SLICE] + i % FATHOM_SLICE;
+      "FathomCSRSetValues", block->nSlices, KOKKOS_LAMBDA(PetscCount s) {
+        V *row = values + slices[s].values;
 
-        for (PetscCount k = starts[i]; k < starts[i + 1]; k++)
-          row[(k - starts[i]) * FATHOM_SLICE] = static_cast<V>(scale * source[k]);
+        for (PetscCount i = slices[s].row; i < slices[s + 1].row; i++, row++) {
+          for (PetscCount k = starts[i]; k < starts[i + 1]; k++)
+            row[(slices[s].nRuns ? steps[k] : k - starts[i]) * FATHOM_SLICE] = static_cast<V>(scale * source[k]);
+        }
       });
   return For(
     "FathomCSRSetValues", block->entries,

@@ -107,3 +107,32 @@ PetscErrorCode FathomMatFavoursGaussNewton(Mat H, PetscBool *favours)
   PetscTryMethod(H, FATHOM_MAT_FAVOURS_GAUSS_NEWTON, (Mat, PetscBool *), (H, favours));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/*@
+  FathomMatSolveGaussNewton - Offers a preconditioning matrix the whole solve of a Gauss-Newton step
+
+  Collective
+
+  Input Parameters:
++ P        - the preconditioning matrix of the Hessian
+. gradient - the right-hand side
+- rtol     - the relative error that will do, in the norm of the Hessian
+
+  Output Parameters:
++ step     - the solution, if there is one
+. products - what the attempt has cost, in products with the Hessian
+- solved   - false if the matrix has no way of its own, or none at this step
+
+  Level: developer
+
+.seealso: `TAORSNCG`, `FathomMatSetGaussNewton()`
+@*/
+PetscErrorCode FathomMatSolveGaussNewton(Mat P, Vec gradient, PetscReal rtol, Vec step, PetscInt *products, PetscBool *solved)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(P, MAT_CLASSID, 1);
+  *products = 0;
+  *solved   = PETSC_FALSE;
+  PetscTryMethod(P, FATHOM_MAT_SOLVE_GAUSS_NEWTON, (Mat, Vec, PetscReal, Vec, PetscInt *, PetscBool *), (P, gradient, rtol, step, products, solved));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -37,6 +37,19 @@ struct Relaxation {
 
     return start + momentum * (previous ? start - previous[i] : start) + Weight(i) * (b ? b[i] - product : -product);
   }
+  /* The same for n entries in place, with the tests outside the loops. */
+  template <int n>
+  KOKKOS_FORCEINLINE_FUNCTION void Many(PetscCount first, T products[]) const
+  {
+    T start[n] = {}, before[n] = {}, load[n] = {}, weights[n];
+
+    for (T &weight : weights) weight = 1;
+    if (x) memcpy(start, x + first, sizeof(start));
+    if (previous) memcpy(before, previous + first, sizeof(before));
+    if (b) memcpy(load, b + first, sizeof(load));
+    if (w) memcpy(weights, w + first, sizeof(weights));
+    for (int i = 0; i < n; i++) products[i] = start[i] + momentum * (start[i] - before[i]) + gain * weights[i] * (load[i] - products[i]);
+  }
 };
 
 } // namespace fathom

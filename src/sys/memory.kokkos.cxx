@@ -2,6 +2,7 @@
 #include "src/sys/kokkos.hpp"
 #include "src/sys/protect.h"
 #include <fathom/device.h>
+#include <sys/mman.h>
 #include <cstdlib>
 #include <unordered_map>
 #include <utility>
@@ -225,6 +226,17 @@ PetscErrorCode MemoryAvailable(size_t *bytes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A large array of the host takes far fewer page faults in huge pages, which Linux often gives only when asked. */
+static void AskForHugePages([[maybe_unused]] void *array, [[maybe_unused]] size_t bytes)
+{
+#if defined(MADV_HUGEPAGE)
+  constexpr size_t page = size_t{2} << 20;
+  const size_t     lead = -reinterpret_cast<uintptr_t>(array) % page;
+
+  if (bytes >= lead + page) (void)madvise(static_cast<char *>(array) + lead, (bytes - lead) / page * page, MADV_HUGEPAGE);
+#endif
+}
+
 /* Only what is `counted` adds to the usage, and is subject to its limit. */
 static PetscErrorCode TryAllocate(size_t bytes, bool counted, void **result)
 {
@@ -242,6 +254,7 @@ static PetscErrorCode TryAllocate(size_t bytes, bool counted, void **result)
     PetscCall(PetscInfo(nullptr, "%s\n", error.what()));
   }
   if (!*result) PetscFunctionReturn(PETSC_SUCCESS);
+  if (PetscMemTypeHost(KernelMemType())) AskForHugePages(*result, bytes);
   PetscCallCXX(memory.allocations.emplace(*result, Allocation{counted ? bytes : 0, static_cast<bool>(memory.host)}));
   if (counted) memory.used += bytes;
   memory.peak = PetscMax(memory.peak, memory.used);

@@ -20,6 +20,8 @@ static PetscErrorCode Inherit(Tao tao, Tao coarse)
   PetscCall(TaoRSNCGGet_Internal(coarse, PETSC_TRUE, &cs));
   cs->method              = rs->method;
   cs->method.coarseLevels = rs->method.coarseLevels - 1;
+  /* Shorter vectors leave room for more, and all that a coarser problem learns spares products on this one. */
+  cs->method.pairs = PetscMax(rs->method.pairs, 4 * PetscMin(rs->method.pairs, 100));
   PetscCall(TaoRSNCGSetReferenceGradientNorm(coarse, tao->gnorm0));
   PetscCall(TaoSetTolerances(coarse, tao->gatol, tao->grtol, PetscMax(tao->gttol, coarseTolerance)));
   PetscCall(KSPGetTolerances(tao->ksp, NULL, NULL, NULL, &iterations));

@@ -102,7 +102,7 @@ PetscErrorCode TaoRSNCGReviewCurvature_Internal(Tao tao, PetscReal decrease)
 
   PetscFunctionBegin;
   PetscCall(Recycles(tao, &recycles));
-  if (!recycles) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!recycles || rs->delegated) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KSPComputeExtremeSingularValues(tao->ksp, &largest, &smallest));
   if (!rs->shortened && !rs->steepest && decrease <= farDecrease && smallest >= staleRitzValue)
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -172,14 +172,14 @@ static PetscErrorCode SolveWithoutPC(Tao tao)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
+static PetscErrorCode SolveWithKSP(Tao tao, PetscReal radius)
 {
   Tao_RSNCG         *rs = (Tao_RSNCG *)tao->data;
   KSPConvergedReason reason;
   PetscBool          loosen = PETSC_FALSE, recycles = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(PetscLogEventBegin(TaoRSNCG_Direction, tao, 0, 0, 0));
+  
   rs->forcing = PetscMax(rs->forcing, PetscMin(LeastForcing(rs), rs->method.forcingMax));
   PetscCall(MayLoosenPreconditioner(tao, &loosen));
   if (loosen)
@@ -198,6 +198,24 @@ PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
     PetscCall(SolveWithoutPC(tao));
   if (loosen) PetscCall(FathomMatSetTolerance(tao->hessian_pre, 0));
   if (Relaxes(rs)) PetscCall(FathomMatSetTolerance(tao->hessian, 0));
+  
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
+{
+  Tao_RSNCG *rs       = (Tao_RSNCG *)tao->data;
+  PetscInt   products = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(TaoRSNCG_Direction, tao, 0, 0, 0));
+  rs->delegated = PETSC_FALSE;
+  if (rs->gaussNewton && tao->hessian_pre && !rs->bounded && rs->method.globalization == TAO_RSNCG_LINE_SEARCH)
+    PetscCall(FathomMatSolveGaussNewton(tao->hessian_pre, tao->gradient, rs->forcing, tao->stepdirection, &products, &rs->delegated));
+  tao->ksp_its += products;
+  tao->ksp_tot_its += products;
+  /* What the KSP has learnt grows stale while it is idle. */
+  PetscCall(rs->delegated ? TaoRSNCGForget_Internal(tao) : SolveWithKSP(tao, radius));
   PetscCall(PetscLogEventEnd(TaoRSNCG_Direction, tao, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -39,6 +39,7 @@ typedef struct {
   PetscReal forcing, firstResidual, length;
   PetscReal mostResidual; /* that its linear solve may leave, or 0 */
   PetscBool gaussNewton, steepest, coarse;
+  PetscBool delegated; /* the preconditioning matrix has solved for it, and not the KSP */
   PetscBool shortened; /* its first trial was rejected */
   PetscBool corrected; /* it ends at a trial that further steps have brought down */
 } Tao_RSNCG;

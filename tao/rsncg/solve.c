@@ -313,11 +313,11 @@ static PetscErrorCode PrefersGaussNewton(Tao tao, PetscReal decrease, PetscBool 
   PetscFunctionBegin;
   PetscCall(KSPGetConvergedReason(tao->ksp, &reason));
   *prefers = (PetscBool)(decrease > rs->method.gaussNewtonDecrease || tao->niter <= rs->valleyEnd ||
-                         (rs->shortened && !rs->gaussNewton) || reason == KSP_CONVERGED_NEG_CURVE);
+                         (rs->shortened && !rs->gaussNewton) || (!rs->delegated && reason == KSP_CONVERGED_NEG_CURVE));
   PetscCall(FathomMatFavoursGaussNewton(tao->hessian, &cheap));
   rs->nSlow += !*prefers && decrease > 0.7 * rs->lastDecrease;
   rs->lastDecrease = decrease;
-  if (cheap && rs->nSlow < slowSteps) *prefers = PETSC_TRUE;
+  if ((cheap || rs->delegated) && rs->nSlow < slowSteps) *prefers = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -34,9 +34,14 @@ typedef struct {
   /* The Hessian for n vectors, where that is faster than one by one. */
   PetscErrorCode (*hessians)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool gaussNewton,
                              PetscInt n, const Vec x[], const Vec y[], PetscBool *converged);
-  /* What it would cost, in Gauss-Newton products, to make those at the anchor nearly free; and their highest rank. */
-  PetscErrorCode (*price)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscReal *products,
-                          PetscInt *rank);
+  /*
+    The derivative J of the data at the anchor; a type has all four or none. The arrays have the data of all its misfits, on
+    every rank. The price is that of the rows of J, in Gauss-Newton products, and infinite if they cannot be had.
+  */
+  PetscErrorCode (*price)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscReal *products);
+  PetscErrorCode (*gradients)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec rows[], PetscBool *converged); /* lends the rows */
+  PetscErrorCode (*observe)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x, PetscReal changes[], PetscBool *converged); /* J x */
+  PetscErrorCode (*spread)(FathomExperiment experiment, const FathomExperimentPoint *at, const PetscReal weights[], Vec y, PetscBool *converged); /* y += J^T weights */
   PetscErrorCode (*swap)(FathomExperiment experiment); /* exchanges the two slots */
   /* Takes from the anchor's adjoints their change along x, with which the last Gauss-Newton product was taken. */
   PetscErrorCode (*stepback)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x);

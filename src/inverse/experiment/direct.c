@@ -1,6 +1,12 @@
 /* The experiment whose misfits observe the parameter itself. */
 #include "src/inverse/experiment/experiment.h"
 
+typedef struct {
+  Vec      work;
+  PetscInt nRows;
+  Vec     *rows; /* that it has lent */
+} Experiment_Direct;
+
 static PetscErrorCode FathomExperimentEvaluate_Direct(FathomExperiment experiment, const FathomExperimentPoint *at,
                                                       PetscReal *cost, PetscBool *converged)
 {
@@ -19,7 +25,7 @@ static PetscErrorCode FathomExperimentEvaluate_Direct(FathomExperiment experimen
 /* Adds the gradients or, given x, the Hessians' products with it. */
 static PetscErrorCode Add(FathomExperiment experiment, Vec m, Vec x, Vec y, PetscBool *converged)
 {
-  const Vec work = experiment->data;
+  const Vec work = ((Experiment_Direct *)experiment->data)->work;
 
   PetscFunctionBegin;
   *converged = PETSC_TRUE;
@@ -53,20 +59,59 @@ static PetscErrorCode FathomExperimentGetState_Direct(PETSC_UNUSED FathomExperim
   return PETSC_SUCCESS;
 }
 
+static PetscErrorCode FathomExperimentPrice_Direct(PETSC_UNUSED FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, PetscReal *products)
+{
+  *products = 0;
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode FathomExperimentGradients_Direct(FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, Vec rows[], PETSC_UNUSED PetscBool *converged)
+{
+  Experiment_Direct *direct = experiment->data;
+  PetscReal         *unit;
+
+  PetscFunctionBegin;
+  if (direct->rows) PetscCall(VecDestroyVecs(direct->nRows, &direct->rows));
+  direct->nRows = ExperimentCountData(experiment);
+  PetscCall(VecDuplicateVecs(direct->work, direct->nRows, &direct->rows));
+  PetscCall(PetscCalloc1(direct->nRows, &unit));
+  for (PetscInt i = 0; i < direct->nRows; unit[i++] = 0) {
+    unit[i] = 1;
+    PetscCall(ExperimentSpreadWeights(experiment, unit, rows[i] = direct->rows[i]));
+  }
+  PetscCall(PetscFree(unit));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentObserve_Direct(FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, Vec x, PetscReal changes[], PETSC_UNUSED PetscBool *converged)
+{
+  return ExperimentObserveChange(experiment, x, changes);
+}
+
+static PetscErrorCode FathomExperimentSpread_Direct(FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, const PetscReal weights[], Vec y, PETSC_UNUSED PetscBool *converged)
+{
+  return ExperimentSpreadWeights(experiment, weights, y);
+}
+
 static PetscErrorCode FathomExperimentSetUp_Direct(FathomExperiment experiment, Vec like)
 {
-  Vec work = experiment->data;
+  Experiment_Direct *direct = experiment->data;
 
   PetscFunctionBegin;
   for (PetscInt i = 0; i < experiment->nMisfits; i++) PetscCall(MisfitCheckState(experiment->misfits[i], like));
-  if (!work) PetscCall(VecDuplicate(like, &work));
-  experiment->data = work;
+  if (!direct->work) PetscCall(VecDuplicate(like, &direct->work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode FathomExperimentDestroy_Direct(FathomExperiment experiment)
 {
-  return VecDestroy(&(Vec){experiment->data});
+  Experiment_Direct *direct = experiment->data;
+
+  PetscFunctionBegin;
+  if (direct->rows) PetscCall(VecDestroyVecs(direct->nRows, &direct->rows));
+  PetscCall(VecDestroy(&direct->work));
+  PetscCall(PetscFree(experiment->data));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*MC
@@ -83,7 +128,11 @@ PetscErrorCode FathomExperimentCreate_Direct(FathomExperiment experiment)
                                            .hessian  = FathomExperimentHessian_Direct,
                                            .getstate = FathomExperimentGetState_Direct,
                                            .setup    = FathomExperimentSetUp_Direct,
-                                           .coarsen  = ExperimentCopyNothing,
+                                           .price = FathomExperimentPrice_Direct,
+.gradients = FathomExperimentGradients_Direct,
+.observe = FathomExperimentObserve_Direct,
+.spread = FathomExperimentSpread_Direct,
+.coarsen = ExperimentCopyNothing,
                                            .destroy  = FathomExperimentDestroy_Direct};
-  return PETSC_SUCCESS;
+  return PetscCalloc(sizeof(Experiment_Direct), &experiment->data);
 }

@@ -246,3 +246,27 @@ PetscErrorCode FathomExperimentDestroy(FathomExperiment *experiment)
   PetscCall(PetscHeaderDestroy(experiment));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode ExperimentObserveChange(FathomExperiment experiment, Vec x, PetscReal changes[])
+{
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < experiment->nMisfits; changes += MisfitCountData(experiment->misfits[i++]))
+    PetscCall(MisfitObserveChange(experiment->misfits[i], x, changes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExperimentSpreadWeights(FathomExperiment experiment, const PetscReal weights[], Vec y)
+{
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < experiment->nMisfits; weights += MisfitCountData(experiment->misfits[i++]))
+    PetscCall(MisfitSpreadWeights(experiment->misfits[i], weights, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscInt ExperimentCountData(FathomExperiment experiment)
+{
+  PetscInt n = 0;
+
+  for (PetscInt i = 0; i < experiment->nMisfits; i++) n += MisfitCountData(experiment->misfits[i]);
+  return n;
+}

@@ -21,3 +21,7 @@ FATHOM_INTERN PetscErrorCode ExperimentCoarsen(FathomExperiment experiment, Fath
 /* coarsen() for a type without settings. */
 FATHOM_INTERN PetscErrorCode ExperimentCopyNothing(PETSC_UNUSED FathomExperiment experiment,
                                                    PETSC_UNUSED FathomExperiment coarse);
+/* Collective. MisfitObserveChange() and MisfitSpreadWeights() of all its misfits, which observe one state. */
+FATHOM_INTERN PetscErrorCode ExperimentObserveChange(FathomExperiment experiment, Vec x, PetscReal changes[]);
+FATHOM_INTERN PetscErrorCode ExperimentSpreadWeights(FathomExperiment experiment, const PetscReal weights[], Vec y);
+FATHOM_INTERN PetscInt ExperimentCountData(FathomExperiment experiment);

@@ -50,7 +50,7 @@ static PetscErrorCode Survey(FathomExperiment experiment, Vec m, FathomSensitivi
 
 /* The unit of cost is a solve in a product, which is a loose one unless it is direct. One in a bundle costs a third. */
 PetscErrorCode SensitivitiesPrice(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m,
-                                  PetscReal *products, PetscInt *nRows)
+                                  PetscReal *products)
 {
   const PetscBool direct   = PDEIsDirect(experiment->pde);
   const PetscReal nSources = (PetscReal)PDECountSources(experiment->pde);
@@ -68,27 +68,26 @@ PetscErrorCode SensitivitiesPrice(FathomExperiment experiment, FathomSensitiviti
   PetscCall(VecGetSize(u, &nStates));
   PetscCall(VecGetSize(m, &nParameters));
   PetscCall(PDETakesBundles(experiment->pde, &bundles));
-  *nRows                = own->sensors.nRows;
+  const PetscInt nRows = own->sensors.nRows;
   const PetscReal solve = direct || (bundles && nSources >= MANY_SOURCES) ? 1 : bundles ? 1.0 / 3 : 1.5;
   /* Several sources take turns at one block C, which is computed anew for each. */
   const PetscReal turns  = nSources == 1 ? 0 : (direct ? 2 : 0.5) * nSources;
-  const PetscReal making = turns + solve * (PetscReal)own->sensors.nSolves + (direct ? 0.3 : 0.05) * (PetscReal)*nRows;
+  const PetscReal making = turns + solve * (PetscReal)own->sensors.nSolves + (direct ? 0.3 : 0.05) * (PetscReal)nRows;
   const PetscReal multiplying =
-    (PetscReal)*nRows * (PetscReal)nParameters / ((direct ? 100 : 500) * (PetscReal)nStates / nSources);
+    (PetscReal)nRows * (PetscReal)nParameters / ((direct ? 100 : 500) * (PetscReal)nStates / nSources);
 
-  *products = *nRows && multiplying < nSources ? making / (2 * (nSources + turns) - multiplying) : INFINITY;
+  *products = nRows && multiplying < nSources ? making / (2 * (nSources + turns) - multiplying) : INFINITY;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Prepare(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m, PetscInt n)
+PetscErrorCode SensitivitiesPrepare(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m, PetscInt n)
 {
   const FathomStamp point = StampAdd(StampAdd(PDEStamp(0, experiment->pde), u), m);
-  PetscReal         price;
-  PetscInt          nRows;
+  PetscReal price;
   PetscLogEvent     event;
 
   PetscFunctionBegin;
-  PetscCall(SensitivitiesPrice(experiment, own, u, m, &price, &nRows));
+  PetscCall(SensitivitiesPrice(experiment, own, u, m, &price));
   if (point != own->point) {
     own->point    = point;
     own->before   = own->products;
@@ -103,7 +102,7 @@ static PetscErrorCode Prepare(FathomExperiment experiment, FathomSensitivities *
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventRegister("Sensitivities", experiment->hdr.classid, &event));
   PetscCall(PetscLogEventBegin(event, experiment, 0, 0, 0));
-  if (!own->J) PetscCall(VecDuplicateVecs(m, nRows, &own->J));
+  if (!own->J) PetscCall(VecDuplicateVecs(m, own->sensors.nRows, &own->J));
   PetscCall(PDEComputeSensitivities(experiment->pde, u, m, &own->sensors, experiment->accuracy, own->J, &own->made));
   own->accuracy                  = PDEIsDirect(experiment->pde) ? 0 : experiment->accuracy;
   own->tried                     = PETSC_TRUE;
@@ -119,7 +118,7 @@ PetscErrorCode SensitivitiesMultiply(FathomExperiment experiment, FathomSensitiv
   PetscInt   size;
 
   PetscFunctionBegin;
-  PetscCall(Prepare(experiment, own, u, m, n));
+  PetscCall(SensitivitiesPrepare(experiment, own, u, m, n));
   if (!(*done = own->made)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(own->sensors.nRows * n, &changes));
   PetscCall(VecDotMany_Internal(own->sensors.nRows, own->J, n, x, changes));

@@ -14,10 +14,12 @@ typedef struct {
   PetscBool     tried, made;
 } FathomSensitivities;
 
+/* Collective. Before n products at a point: makes J if that is worth its price. */
+FATHOM_INTERN PetscErrorCode SensitivitiesPrepare(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m, PetscInt n);
 /* Collective. Adds the products with n vectors x to those of y, or leaves `done` false. */
 FATHOM_INTERN PetscErrorCode SensitivitiesMultiply(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m,
                                                    PetscInt n, const Vec x[], const Vec y[], PetscBool *done);
-/* Collective. The products by solves that J costs, which is infinite if there can be none, and its rows. */
+/* Collective. The products by solves that J costs, which is infinite if there can be none. */
 FATHOM_INTERN PetscErrorCode SensitivitiesPrice(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m,
-                                                PetscReal *products, PetscInt *nRows);
+                                                PetscReal *products);
 FATHOM_INTERN PetscErrorCode SensitivitiesReset(FathomSensitivities *own);

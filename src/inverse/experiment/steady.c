@@ -169,11 +169,61 @@ static PetscErrorCode FathomExperimentHessian_Steady(FathomExperiment experiment
 }
 
 static PetscErrorCode FathomExperimentPrice_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
-                                                   PetscReal *products, PetscInt *rank)
+                                                   PetscReal *products)
 {
   Experiment_Steady *steady = experiment->data;
 
-  return SensitivitiesPrice(experiment, &steady->sensitivities, PointOf(steady, at).u, at->m, products, rank);
+  return SensitivitiesPrice(experiment, &steady->sensitivities, PointOf(steady, at).u, at->m, products);
+}
+
+static PetscErrorCode FathomExperimentGradients_Steady(FathomExperiment experiment, const FathomExperimentPoint *at, Vec rows[], PetscBool *converged)
+{
+  Experiment_Steady *steady   = experiment->data;
+  const PetscInt     expected = experiment->expected;
+
+  PetscFunctionBegin;
+  experiment->expected = PETSC_INT_MAX;
+  PetscCall(SensitivitiesPrepare(experiment, &steady->sensitivities, PointOf(steady, at).u, at->m, 0));
+  experiment->expected = expected;
+  *converged           = steady->sensitivities.made;
+  if (*converged) PetscCall(PetscArraycpy(rows, steady->sensitivities.J, steady->sensitivities.sensors.nRows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentObserve_Steady(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x, PetscReal changes[], PetscBool *converged)
+{
+  Experiment_Steady   *steady = experiment->data;
+  FathomSensitivities *own    = &steady->sensitivities;
+  const FathomPDEPoint point  = PointOf(steady, at);
+
+  PetscFunctionBegin;
+  PetscCall(SensitivitiesPrepare(experiment, own, point.u, at->m, 0));
+  if (own->made) PetscCall(VecMDot(x, own->sensors.nRows, own->J, changes));
+  else {
+    PetscCall(VecZeroEntries(steady->rhs));
+    PetscCall(PDEAddProducts(experiment->pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, -1, x}, steady->rhs));
+    PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_FALSE, at->rtol, PETSC_FALSE, steady->rhs, steady->v, converged));
+    PetscCall(ExperimentObserveChange(experiment, steady->v, changes));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomExperimentSpread_Steady(FathomExperiment experiment, const FathomExperimentPoint *at, const PetscReal weights[], Vec y, PetscBool *converged)
+{
+  Experiment_Steady   *steady = experiment->data;
+  FathomSensitivities *own    = &steady->sensitivities;
+  const FathomPDEPoint point  = PointOf(steady, at);
+
+  PetscFunctionBegin;
+  PetscCall(SensitivitiesPrepare(experiment, own, point.u, at->m, 1));
+  if (own->made) PetscCall(VecMAXPY(y, own->sensors.nRows, weights, own->J));
+  else {
+    PetscCall(VecZeroEntries(steady->rhs));
+    PetscCall(ExperimentSpreadWeights(experiment, weights, steady->rhs));
+    PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_TRUE, at->rtol, PETSC_FALSE, steady->rhs, steady->q, converged));
+    if (*converged) PetscCall(PDEAddProducts(experiment->pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, -1, steady->q}, y));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode FathomExperimentGetState_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
@@ -253,7 +303,10 @@ PetscErrorCode FathomExperimentCreate_Steady(FathomExperiment experiment)
                                            .getstate = FathomExperimentGetState_Steady,
                                            .setup    = FathomExperimentSetUp_Steady,
                                            .hessians = FathomExperimentHessians_Steady,
-                                           .price    = FathomExperimentPrice_Steady,
+                                           .price = FathomExperimentPrice_Steady,
+.gradients = FathomExperimentGradients_Steady,
+.observe = FathomExperimentObserve_Steady,
+.spread = FathomExperimentSpread_Steady,
                                            .swap     = FathomExperimentSwap_Steady,
                                            .stepback = FathomExperimentStepBack_Steady,
                                            .coarsen  = ExperimentCopyNothing,

@@ -1,5 +1,6 @@
 /* FathomMisfit: its settings, its life cycle and its evaluation. */
 #include "src/inverse/misfit/misfitimpl.h"
+#include <petsc/private/vecimpl.h>
 #include "src/inverse/pde/transient.h"
 #include "src/linalg/range.h"
 
@@ -480,6 +481,27 @@ static PetscErrorCode Curve(FathomMisfit misfit)
              "Call FathomMisfitSetHessianPoint() first");
   if (misfit->ops->hessian) PetscUseTypeMethod(misfit, hessian, misfit->work);
   else PetscUseTypeMethod(misfit, evaluate, misfit->work, NULL); /* the gradient of a quadratic cost is linear */
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscInt MisfitCountData(FathomMisfit misfit)
+{
+  return misfit->measured->map->N;
+}
+
+PetscErrorCode MisfitObserveChange(FathomMisfit misfit, Vec x, PetscReal changes[])
+{
+  PetscFunctionBegin;
+  PetscCall(misfit->B ? MatMult(misfit->B, x, misfit->work) : VecCopy(x, misfit->work));
+  PetscCall(VecGather_Internal(misfit->work, changes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MisfitSpreadWeights(FathomMisfit misfit, const PetscReal weights[], Vec y)
+{
+  PetscFunctionBegin;
+  PetscCall(VecScatterValues_Internal(weights, misfit->work));
+  PetscCall(misfit->B ? MatMultTransposeAdd(misfit->B, misfit->work, y, y) : VecAXPY(y, 1, misfit->work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -29,3 +29,8 @@ FATHOM_INTERN PetscErrorCode MisfitWeighChanges(FathomMisfit misfit, PetscReal c
 FATHOM_INTERN PetscErrorCode MisfitNormalize(FathomMisfit misfit, PetscReal *logarithm);
 /* The space whose points it observes: the state's, or a block's. */
 FATHOM_INTERN PetscErrorCode MisfitGetMesh(FathomMisfit misfit, DM *dm);
+/* The number of its values, on all ranks. */
+FATHOM_INTERN PetscInt MisfitCountData(FathomMisfit misfit);
+/* B x and y += B^T weights, where every rank has all entries of the arrays. */
+FATHOM_INTERN PetscErrorCode MisfitObserveChange(FathomMisfit misfit, Vec x, PetscReal changes[]);
+FATHOM_INTERN PetscErrorCode MisfitSpreadWeights(FathomMisfit misfit, const PetscReal weights[], Vec y);

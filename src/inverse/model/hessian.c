@@ -52,25 +52,6 @@ void ModelExpectProducts(FathomModel model, PetscInt n)
   for (PetscInt e = 0; e < model->nExperiments; e++) model->experiments[e]->expected = n;
 }
 
-/* An experiment without a PDE has products that are nearly free already. */
-PetscErrorCode ModelPriceSensitivities(FathomModel model, PetscReal *products, PetscInt *rank)
-{
-  const FathomExperimentPoint at = ModelPointOf(model, FATHOM_ANCHOR);
-
-  PetscFunctionBegin;
-  *products = 0;
-  *rank     = 0;
-  for (PetscInt e = 0; e < model->nExperiments; e++) {
-    PetscReal own   = model->experiments[e]->pde ? INFINITY : 0;
-    PetscInt  nRows = 0;
-
-    PetscTryTypeMethod(model->experiments[e], price, &at, &own, &nRows);
-    *products = PetscMax(*products, own);
-    *rank += nRows;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode FathomMatMultMany_Hessian(Mat H, PetscInt n, const Vec x[], const Vec y[])
 {
   Hessian      *hessian;

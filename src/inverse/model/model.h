@@ -77,8 +77,6 @@ FATHOM_INTERN PetscErrorCode ModelAddMisfitHessian(FathomModel model, PetscBool 
 FATHOM_INTERN PetscErrorCode ModelLoosenSensitivities(FathomModel model, PetscReal factor);
 /* Says that so many Gauss-Newton products are about to be taken at the anchor, or with 0 that they have been. */
 FATHOM_INTERN void ModelExpectProducts(FathomModel model, PetscInt n);
-/* What it would cost, in such products, to make them nearly free, and their highest rank. The cost may be infinite. */
-FATHOM_INTERN PetscErrorCode ModelPriceSensitivities(FathomModel model, PetscReal *products, PetscInt *rank);
 /* An experiment's term in the cost at m; infinite if the solve fails. */
 FATHOM_INTERN PetscErrorCode ModelComputeMisfit(FathomModel model, Vec m, PetscInt e, PetscReal *misfit);
 /* The norm of all data, in their standard deviations. */

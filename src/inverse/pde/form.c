@@ -247,7 +247,7 @@ PetscErrorCode PDETakesBundles(FathomPDE pde, PetscBool *takes)
   PetscCall(SNESGetKSP(pde->snes, &ksp));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPFUSEDCG, takes));
-  if (*takes) PetscCall(PetscObjectHasFunction((PetscObject)pc, FATHOM_PC_OFFER_BUNDLES, takes));
+  if (*takes) PetscCall(PetscObjectHasFunction((PetscObject)pc, FATHOM_OFFER_BUNDLES, takes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -15,22 +15,24 @@ typedef struct {
   PetscInt  idle; /* tests in a row at which neither fell */
 } FathomVerdict;
 
-/* The eigenpairs of the Gauss-Newton Hessian at some earlier step, and the counts of products that decide on new ones. */
+/* For steps in the space of the data, of which there are none while n is 0. Every rank has all of it. */
 typedef struct {
-  FathomPairs pairs;
-  PetscInt    before; /* the last step */
-  PetscInt    least;  /* of the step for which the pairs were found */
-  PetscBool   fresh;  /* that step was the last */
-  PetscBool   due;    /* at the first step, by what the coarser problem took */
-  PetscBool   wasDue; /* and then it is on the finer ones too */
-  PetscReal   work;   /* of all steps and spectra so far, in the price of one spectrum */
-} FathomSearchSpectrum;
+  PetscInt   n;
+  PetscReal *G;        /* the prior's covariance of the data, at some earlier step or on a coarser mesh */
+  PetscReal *inverse;  /* of I + G W, by rows, as the steps since have improved it */
+  PetscReal  largest;  /* a bound on its eigenvalues */
+  PetscReal *expected; /* the data that the last step aimed at */
+  PetscBool  expects;
+  PetscReal  square; /* of that step, in standard deviations; or 0 */
+  PetscInt   before; /* the products of all steps before the last */
+  PetscInt   wasted; /* those that a fresh G would have spared */
+} FathomDual;
 
 typedef struct {
   FathomModel          model;
   PetscReal            slack; /* a factor on the model's tolerance for the decrement */
   FathomInheritance    inheritance;
-  FathomSearchSpectrum spectrum;
+  FathomDual dual;
   FathomVerdict        verdict;
   KSP                  checker; /* with these two vectors, for the verdict */
   Vec                  gradient, direction;
@@ -48,7 +50,13 @@ FATHOM_INTERN PetscErrorCode SearchAdapt(Tao tao, FathomSearch *search);
 /* Chooses the Hessian and the tolerance for the next step of one of PETSc's types, after one that gained so much. */
 FATHOM_INTERN PetscErrorCode SearchPrepareStep(Tao tao, PetscReal gain);
 
-/* Collective. Before a step, with the Hessian at its start: finds new eigenpairs if they are worth their price. */
-FATHOM_INTERN PetscErrorCode SearchReviewSpectrum(Tao tao, FathomSearch *search);
-/* Collective. The prior's covariance, updated by those pairs or by the ones of coarser problems. */
-FATHOM_INTERN PetscErrorCode SearchPrecondition(FathomSearch *search, Vec r, Vec z);
+/* dual.c; all but the first are collective */
+FATHOM_INTERN PetscErrorCode DualReset(FathomDual *dual);
+/* Before a step, with the Hessian at its start: computes G if that is worth its price. */
+FATHOM_INTERN PetscErrorCode DualReview(Tao tao, FathomSearch *search);
+/* Moves what a coarser search has found to the finer one. */
+FATHOM_INTERN PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine);
+/* As FathomMatSolveGaussNewton(). */
+FATHOM_INTERN PetscErrorCode DualSolve(FathomSearch *search, Vec gradient, PetscReal rtol, Vec step, PetscInt *products, PetscBool *solved);
+/* Bounds the Newton decrement from both sides, until it is known whether that is at most `enough`. It needs a G. */
+FATHOM_INTERN PetscErrorCode DualBoundDecrement(FathomSearch *search, Vec gradient, PetscReal enough, Vec work, PetscReal bounds[2]);

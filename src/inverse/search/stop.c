@@ -16,8 +16,8 @@ static const PetscInt mostIdle = 3;
 /* A step of a coarser problem that gains less than this share of the cost mostly fits the error of its mesh. */
 static const PetscReal coarseGain = 0.02;
 
-/* Products for a bound on the decrement, when it is close, while the search may go on and when it ends; for a step before it; and for finding a saddle. */
-static const PetscInt closeProducts = 10, passingProducts = 500, finalProducts = 2000, stepProducts = 50,
+/* Products for a bound on the decrement, when it is close, while the search may go on and when it ends; and for finding a saddle. */
+static const PetscInt closeProducts = 10, passingProducts = 500, finalProducts = 2000, 
                       saddleProducts = 10;
 
 /* The cost around the solution, in the variables that no bound holds. */
@@ -25,8 +25,6 @@ typedef struct {
   FathomSearch *search;
   PetscReal     tolerance;
   PetscReal     rtol;    /* of the solves with the prior */
-  PetscReal     gained;  /* by a step that has been taken out of the gradient */
-  KSP           learned; /* whose preconditioner stands in for the prior; or NULL */
   PetscReal     left;    /* the latest bound on the decrement */
   Vec           gradient, direction;
   Vec           free; /* 1 or 0; NULL without bounds */
@@ -48,7 +46,7 @@ static PetscErrorCode PCApply_Covariance(PC pc, Vec r, Vec z)
   PetscCall(PCShellGetContext(pc, &near));
   PetscCall(FathomPriorGetPrecision(near->search->model->prior, &R));
   PetscCall(FathomMatSetTolerance(R, near->rtol));
-  PetscCall(near->learned ? KSPROCGApplyPreconditioner(near->learned, r, z) : MatSolve(R, r, z));
+  PetscCall(MatSolve(R, r, z));
   PetscCall(FathomMatSetTolerance(R, 0));
   if (near->free) PetscCall(VecPointwiseMult(z, z, near->free));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -122,7 +120,7 @@ static PetscErrorCode KSPConverged_Decrement(KSP ksp, PETSC_UNUSED PetscInt iter
 
   PetscFunctionBegin;
   PetscCall(KSPCGGetObjFcn(ksp, &objective));
-  objective -= near->gained;
+  
   near->left = residual * residual / 2 - objective;
   *reason =
     near->left <= near->tolerance || -objective > near->tolerance ? KSP_CONVERGED_ATOL : KSP_CONVERGED_ITERATING;
@@ -144,41 +142,6 @@ static PetscErrorCode BoundDecrement(Tao tao, Neighbourhood *near, PetscInt prod
   PetscCall(KSPSolve(near->ksp, near->gradient, near->direction));
   PetscCall(KSPGetIterationNumber(near->ksp, &taken));
   PetscCall(PetscInfo(tao, "At most %g is left to gain, by %" PetscInt_FMT " products\n", (double)near->left, taken));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode KSPConverged_Step(KSP ksp, PetscInt iteration, PetscReal residual, KSPConvergedReason *reason,
-                                        PETSC_UNUSED void *ctx)
-{
-  if (!iteration) ksp->rnorm0 = residual;
-  *reason = residual <= ksp->rtol * ksp->rnorm0 ? KSP_CONVERGED_RTOL : KSP_CONVERGED_ITERATING;
-  return PETSC_SUCCESS;
-}
-
-/*
-  The prior alone is a poor preconditioner for precise data. So the optimizer's own takes most of the step first, and
-  leaves the bound only a small residual.
-*/
-static PetscErrorCode TakeStep(Tao tao, Neighbourhood *near)
-{
-  const Vec residual = near->search->model->work;
-  PetscReal slopes[2];
-
-  PetscFunctionBegin;
-  near->learned = tao->ksp;
-  near->rtol    = 1e-6;
-  PetscCall(KSPSetTolerances(near->ksp, 0.3 * PetscSqrtReal(near->tolerance / near->left), PETSC_CURRENT, PETSC_CURRENT,
-                             stepProducts));
-  PetscCall(KSPSetConvergenceTest(near->ksp, KSPConverged_Step, NULL, NULL));
-  PetscCall(FathomMatSetTolerance(near->H, 1e-4));
-  PetscCall(KSPSolve(near->ksp, near->gradient, near->direction));
-  PetscCall(FathomMatSetTolerance(near->H, 0));
-  near->learned = NULL;
-  PetscCall(MatResidual(near->H, near->gradient, near->direction, residual));
-  PetscCall(VecMDot(near->direction, 2, (Vec[]){near->gradient, residual}, slopes));
-  if (!IsPositive(slopes[0] + slopes[1])) PetscFunctionReturn(PETSC_SUCCESS);
-  near->gained = (slopes[0] + slopes[1]) / 2;
-  PetscCall(VecCopy(residual, near->gradient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -233,7 +196,8 @@ static PetscErrorCode Examine(Tao tao, FathomSearch *search, PetscInt products, 
 {
   Neighbourhood  near    = {.search = search, .tolerance = Tolerance(search)};
   FathomVerdict *verdict = &search->verdict;
-  PetscBool      gaussNewton;
+  PetscReal bounds[2] = {0, 0};
+  PetscBool gaussNewton;
 
   PetscFunctionBegin;
   if (!search->checker) PetscCall(CreateChecker(tao, search));
@@ -244,11 +208,14 @@ static PetscErrorCode Examine(Tao tao, FathomSearch *search, PetscInt products, 
   if (tao->XL && tao->XU) PetscCall(FindFree(tao, &near));
   PetscCall(SetUpSolver(tao, &near));
   PetscCall(BoundDecrement(tao, &near, 0));
-  if (products && near.left > 100 * near.tolerance && search->spectrum.pairs.n && !near.free)
-    PetscCall(TakeStep(tao, &near));
+  /* The prior alone is a poor preconditioner for precise data. */
+  if (search->dual.n && !near.free && near.left > near.tolerance) {
+    PetscCall(DualBoundDecrement(search, near.gradient, near.tolerance, near.direction, bounds));
+    if (bounds[1] >= 0 && bounds[1] < near.left) near.left = bounds[1];
+  }
   /* A few products may settle a bound that is nearly good enough, and spare a step. */
   if (!products && near.left <= 10 * near.tolerance) products = closeProducts;
-  if (products && near.left > near.tolerance) PetscCall(BoundDecrement(tao, &near, products));
+  if (products && near.left > near.tolerance && !(bounds[0] > near.tolerance)) PetscCall(BoundDecrement(tao, &near, products));
   verdict->decrement = near.left;
   PetscCall(ModelGetGaussNewton(search->model, &gaussNewton));
   if (near.left <= near.tolerance && !verdict->trusted && !gaussNewton)
@@ -331,8 +298,8 @@ PetscErrorCode SearchTest(Tao tao, PETSC_UNUSED void *ctx)
     if (tao->niter == first) PetscCall(CreateChecker(tao, search));
     PetscCall(Review(tao, search, gain));
   }
-  /* A coarser problem goes on to the end only for the curvature that it finds, which a spectrum has already. */
-  if (!tao->reason && search->slack > 1 && search->spectrum.pairs.n && gain > 0 && gain < coarseGain * tao->fc) {
+  /* A coarser problem goes on to the end only for the curvature that it finds, which steps in the space of the data do without. */
+  if (!tao->reason && search->slack > 1 && search->dual.n && gain > 0 && gain < coarseGain * tao->fc) {
     tao->reason              = TAO_CONVERGED_USER;
     search->verdict.cutShort = PETSC_TRUE;
   }

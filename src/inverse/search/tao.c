@@ -1,6 +1,7 @@
 /* FathomModel: the callbacks of a Tao. */
 #include "src/inverse/search/search.h"
 #include "src/linalg/shell.h"
+#include "src/prior/interface/prior.h"
 #include <fathom/hints.h>
 #include <fathom/rsncg.h>
 #include "src/parameter/parameter.h"
@@ -76,7 +77,7 @@ static PetscErrorCode Hessian(Tao tao, Vec m, PETSC_UNUSED Mat H, Mat P, void *c
 {
   PetscFunctionBegin;
   PetscCall(FathomModelSetHessianPoint(((FathomSearch *)ctx)->model, m));
-  PetscCall(SearchReviewSpectrum(tao, ctx));
+  PetscCall(DualReview(tao, ctx));
   /* This clears a shift. */
   PetscCall(MatAssemblyBegin(P, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(P, MAT_FINAL_ASSEMBLY));
@@ -113,7 +114,19 @@ static PetscErrorCode MatSolve_Preconditioning(Mat P, Vec x, Vec y)
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(P, &search));
-  PetscCall(SearchPrecondition(search, x, y));
+  search->model->prior->parts->preconditions = PETSC_TRUE;
+  PetscCall(InheritanceApply(&search->inheritance, search->model->prior, x, y));
+  search->model->prior->parts->preconditions = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FathomMatSolveGaussNewton_Preconditioning(Mat P, Vec gradient, PetscReal rtol, Vec step, PetscInt *products, PetscBool *solved)
+{
+  FathomSearch *search;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(P, &search));
+  PetscCall(DualSolve(search, gradient, rtol, step, products, solved));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -142,6 +155,7 @@ static PetscErrorCode MatDestroy_Preconditioning(Mat P)
   PetscFunctionBegin;
   PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_MAT_SET_TOLERANCE, NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_MAT_FORGET_CURVATURE, NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_MAT_SOLVE_GAUSS_NEWTON, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -155,6 +169,7 @@ static PetscErrorCode CreatePreconditioning(FathomSearch *search, Mat *P)
     PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_FORGET_CURVATURE, FathomMatForgetCurvature_Preconditioning));
   PetscCall(
     PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_Preconditioning));
+  PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SOLVE_GAUSS_NEWTON, FathomMatSolveGaussNewton_Preconditioning));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -190,10 +205,8 @@ static PetscErrorCode Refine(PETSC_UNUSED Tao tao, Tao coarse, Vec change, Vec r
   PetscCall(MatMult(T, change, refined));
   PetscCall(SearchGet(coarse, &below));
   fine->verdict.trusted = (PetscBool)(coarse->reason > 0 && !below->verdict.cutShort);
-  fine->spectrum.due = (PetscBool)(below->spectrum.pairs.n && (below->spectrum.work > 1.5 || below->spectrum.wasDue));
-  if (!fine->spectrum.due)
-    PetscCall(InheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, &below->spectrum.pairs,
-                               coarse->ksp, &fine->inheritance));
+  PetscCall(DualInherit(coarse, below, fine));
+  if (!fine->dual.n) PetscCall(InheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, coarse->ksp, &fine->inheritance));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -203,7 +216,7 @@ static PetscErrorCode DestroySearch(FathomCtxAddress address)
 
   PetscFunctionBegin;
   PetscCall(InheritanceReset(&(*search)->inheritance));
-  PetscCall(PairsReset(&(*search)->spectrum.pairs));
+  PetscCall(DualReset(&(*search)->dual));
   PetscCall(SearchResetChecker(*search));
   PetscCall(FathomModelDestroy(&(*search)->model));
   PetscCall(PetscFree(*search));

@@ -73,10 +73,11 @@ static PetscErrorCode FillFactor(FathomSpace space, PetscInt component, const ui
   PetscCall(MatGetOwnershipRange(F, &first, NULL));
   PetscCall(PetscCalloc5(n * n, &A, n * n, &L, n, &values, n, &order, n, &columns));
   for (PetscInt cell = 0; cell < space->nCells && !fault; cell++) {
+    const PetscInt place = PlaceOfCell(space->nCells, cell);
     PetscInt row = first + (cell * space->element.nComponents + component) * n;
 
     for (PetscInt k = 0; k < n * n; k++)
-      A[k] = matrices[((size_t)cell / FATHOM_BATCH * n * n + k) * FATHOM_BATCH + cell % FATHOM_BATCH];
+      A[k] = matrices[((size_t)place / FATHOM_BATCH * n * n + k) * FATHOM_BATCH + place % FATHOM_BATCH];
     SortByKey(n, &nodes[(size_t)cell * n], order);
     if (!Factor(n, order, A, L)) fault = "The prior's matrix is indefinite on a cell; raise its quadrature degree";
     for (PetscInt i = 0; i < n; i++) columns[i] = SpaceGlobalIndex(space, SpaceDof(space, cell, component, order[i]));

@@ -9,9 +9,11 @@
 #include "src/prior/elliptic/inheritance.h"
 #include "src/prior/elliptic/elliptic.h"
 #include "src/ksp/rocg.h"
+#include "src/linalg/bundle.h"
+#include "src/linalg/many.h"
 
 /* An error in a pair counts with its square, times the largest eigenvalue. */
-static const PetscReal pairTolerance = 1e-6;
+static const PetscReal pairTolerance = 1e-5;
 
 static Mat Metric(FathomPrior prior)
 {
@@ -48,7 +50,7 @@ static PetscErrorCode CompareMetrics(FathomPrior prior, FathomPrior coarse, Tran
   PetscCall(MatMult(transfer->galerkin, transfer->s, transfer->inheritance->coarse));
   PetscCall(VecAXPY(transfer->y, -1, transfer->inheritance->coarse));
   PetscCall(VecNorm(transfer->y, NORM_2, &gap));
-  if (gap <= pairTolerance * size) {
+  if (gap <= pairTolerance / 10 * size) {
     PetscCall(MatDestroy(&transfer->galerkin));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -94,26 +96,48 @@ static PetscErrorCode AddInherited(FathomPrior coarse, const FathomInheritance *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Turns n pairs into the coordinates of N, in place. */
+static PetscErrorCode Convert(FathomPrior coarse, const Transfer *transfer, PetscInt n, const Vec s[], const Vec y[], const Vec work[])
+{
+  PetscFunctionBegin;
+  if (transfer->N == coarse->M) {
+    PetscCall(MatMultMany_Internal(Elliptic(coarse)->K, n, s, work));
+    PetscCall(PriorSolveMassMany(coarse, pairTolerance, n, work, s));
+  }
+  for (PetscInt j = 0; j < n; j++) PetscCall(VecCopy(y[j], work[j]));
+  PetscCall(EllipticSolveMany(coarse, pairTolerance, n, work, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddOwn(FathomPrior coarse, const FathomPairs *pairs, Transfer *transfer)
 {
-  const Vec product = transfer->inheritance->coarse;
+  PetscReal worth[FATHOM_BUNDLE];
+  Vec      *s;
 
   PetscFunctionBegin;
-  for (PetscInt j = 0; j < pairs->n; j++) {
-    if (!PairsWants(&transfer->inheritance->pairs, pairs->worth[j])) continue;
-    PetscCall(PairsGet(pairs, j, transfer->s, product));
-    if (transfer->N == coarse->M) {
-      PetscCall(MatMult(Elliptic(coarse)->K, transfer->s, transfer->y));
-      PetscCall(PriorSolveMass(coarse, pairTolerance, transfer->y, transfer->s));
+  PetscCall(VecDuplicateVecs(transfer->s, 3 * FATHOM_BUNDLE, &s));
+  const Vec *y = s + FATHOM_BUNDLE;
+
+  for (PetscInt j = 0, n = 0; j < pairs->n; j++) {
+    if (PairsWants(&transfer->inheritance->pairs, worth[n] = pairs->worth[j])) {
+      PetscCall(PairsGet(pairs, j, s[n], y[n]));
+      n++;
     }
-    PetscCall(EllipticSolve(coarse, pairTolerance, product, transfer->y));
-    PetscCall(Add(coarse, transfer, pairs->worth[j]));
+    if (n < FATHOM_BUNDLE && j < pairs->n - 1) continue;
+    PetscCall(Convert(coarse, transfer, n, s, y, y + FATHOM_BUNDLE));
+    for (PetscInt k = 0; k < n; k++) {
+      PetscCall(VecCopy(s[k], transfer->s));
+      PetscCall(VecCopy(y[k], transfer->y));
+      PetscCall(Add(coarse, transfer, worth[k]));
+    }
+    n = 0;
   }
+  PetscCall(VecDestroyVecs(3 * FATHOM_BUNDLE, &s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T, const FathomInheritance *older,
-                                const FathomPairs *found, KSP solver, FathomInheritance *inheritance)
+                                 KSP solver, FathomInheritance *inheritance)
 {
   Transfer           transfer = {.inheritance = inheritance};
   const FathomPairs *pairs;
@@ -121,7 +145,7 @@ PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T, co
   PetscFunctionBegin;
   PetscCall(InheritanceReset(inheritance));
   PetscCall(KSPROCGGetPairs_Internal(solver, &pairs));
-  if (!pairs || !(pairs->n + found->n + older->pairs.n) || !PriorIsElliptic(prior) ||
+  if (!pairs || !(pairs->n +  older->pairs.n) || !PriorIsElliptic(prior) ||
       strcmp(coarse->hdr.type_name, prior->hdr.type_name) != 0)
     PetscFunctionReturn(PETSC_SUCCESS);
   /* A coarse vector has at most half the entries, so this is no more memory than the fine solver may take. */
@@ -134,7 +158,7 @@ PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T, co
   transfer.N = Metric(coarse);
   PetscCall(CompareMetrics(prior, coarse, &transfer));
   PetscCall(AddInherited(coarse, older, &transfer));
-  PetscCall(AddOwn(coarse, found, &transfer));
+  
   PetscCall(AddOwn(coarse, pairs, &transfer));
   PetscCall(KSPDestroy(&transfer.solver));
   PetscCall(MatDestroy(&transfer.galerkin));

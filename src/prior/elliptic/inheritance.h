@@ -12,11 +12,11 @@ typedef struct {
 } FathomInheritance;
 
 /*
-  Collective. Takes over what the coarse problem has itself inherited, and then the pairs (s, H s) that it and its solver have found, where H is the
+  Collective. Takes over what the coarse problem has itself inherited, and then the pairs (s, H s) that its solver has found, where H is the
   coarse precision plus a term that the fine Hessian shares. It takes nothing from a prior of another type.
 */
 FATHOM_INTERN PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T,
-                                              const FathomInheritance *older, const FathomPairs *found, KSP solver,
+                                              const FathomInheritance *older,  KSP solver,
                                               FathomInheritance *inheritance);
 FATHOM_INTERN PetscErrorCode InheritanceReset(FathomInheritance *inheritance);
 /* Collective. MatSolve() with the precision, updated by the pairs. It takes the same solves. */

@@ -1,19 +1,18 @@
 /* FathomPrior: its mass matrix M, and the solves with it. */
 #include "src/prior/interface/prior.h"
+#include "mat/form/form.h"
 #include "src/sys/stack.h"
 #include "src/fem/basis.h"
 #include "src/fem/jacobian.h"
 #include "src/linalg/aij.h"
-#include "src/linalg/polynomial.h"
+#include "src/ksp/polynomial.h"
+#include "src/linalg/many.h"
 #include "src/linalg/queue.h"
 #include <fathom/fusedcg.h>
 #include <fathom/hints.h>
 #include <petscblaslapack.h>
 #include "src/fem/differences.h"
 #include "src/fem/dm.h"
-
-/* A solve with M to this tolerance, or a looser one, is rough. */
-static const PetscReal roughMassTolerance = 1e-8;
 
 /* D inv(A) D for the mass matrix A of the reference cell, with the diagonal D. */
 static PetscErrorCode InvertReference(const FathomElement *element, const FathomRule *rule, PetscReal A[])
@@ -44,48 +43,47 @@ static PetscErrorCode InvertReference(const FathomElement *element, const Fathom
   The sum over the cells of W inv(A) W, where A is a cell's mass matrix and W its share of the diagonal of M. Each cell
   is taken for affine. With Q1 hexahedra, B M has a condition number of (4/3)^3 where Jacobi's has 27.
 */
-static PetscErrorCode InvertCells(DM dm, Mat M, Mat *B)
+static PetscErrorCode InvertCells(FathomForm form, Mat M, Mat *B)
 {
-  FathomSpace      space;
+  const FathomGhosted *field = &form->fields[FATHOM_STATE];
+  const FathomFormTerm *term = form->terms;
+  const FathomSpace space = field->space;
+  FathomAssembly assembly;
   FathomCellShapes shapes;
   FathomRule       rule;
-  PetscReal       *reference, *values, *unused, *gradients[2];
-  PetscInt        *rows;
+  PetscReal       *reference, *sizes, *unused, *gradients[2];
   Vec              weights;
 
   PetscFunctionBegin;
-  PetscCall(SpaceGet(dm, &space));
-  PetscCall(CellShapesSetUp(dm, &shapes));
+  PetscCall(CellShapesSetUp(form->state, &shapes));
   PetscCall(RuleSetUp(space->element.shape, 2 * space->element.degree, &rule));
   const PetscInt n = space->element.nNodes, dim = rule.dim, corners = shapes.element.nNodes;
 
-  PetscCall(PetscCalloc6(n * n, &reference, n * n, &values, n, &rows, corners, &unused, corners * dim, &gradients[0],
+  PetscCall(PetscCalloc5(n * n, &reference, space->nCells, &sizes, corners, &unused, corners * dim, &gradients[0],
                          corners * dim, &gradients[1]));
   PetscCall(InvertReference(&space->element, &rule, reference));
   /* The first and the last point of a rule lie across the cell from each other. */
   for (int k = 0; k < 2; k++)
     ElementTabulate(&shapes.element, &rule.points[k * (rule.nPoints - 1) * dim], unused, gradients[k]);
-  PetscCall(MatDuplicate(M, MAT_DO_NOT_COPY_VALUES, B));
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
-    PetscReal size = 0, jacobian[9], adjugate[9], determinant;
+    PetscReal jacobian[9], adjugate[9], determinant;
 
     for (int k = 0; k < 2; k++) {
       CellShapesMap(&shapes, cell, NULL, gradients[k], NULL, jacobian);
       Adjugate(dim, jacobian, adjugate, determinant);
-      size += PetscAbsReal(determinant) / 2;
+      sizes[PlaceOfCell(space->nCells, cell)] += PetscAbsReal(determinant) / 2;
     }
-    for (PetscInt i = 0; i < n; i++) rows[i] = SpaceGlobalIndex(space, SpaceDof(space, cell, 0, i));
-    for (PetscInt i = 0; i < n * n; i++) values[i] = size * reference[i];
-    PetscCall(MatSetValues(*B, n, rows, n, rows, values, ADD_VALUES));
   }
-  PetscCall(MatAssemblyBegin(*B, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*B, MAT_FINAL_ASSEMBLY));
+  PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, MATAIJ, B));
+  PetscCall(AssemblyBegin(field, field, *B, &assembly));
+  PetscCall(AssemblyAddScaled(&assembly, &(FathomElementTerm){&(struct _n_FathomTensor){.geometry = term->geometry}, term->sides[FATHOM_STATE], term->sides[FATHOM_STATE], term->schedule}, reference, sizes));
+  PetscCall(AssemblyEnd(&assembly));
   PetscCall(MatCreateVecs(M, NULL, &weights));
   PetscCall(MatGetDiagonal(M, weights));
   PetscCall(VecReciprocal(weights));
   PetscCall(MatDiagonalScale(*B, weights, weights));
   PetscCall(VecDestroy(&weights));
-  PetscCall(PetscFree6(reference, values, rows, unused, gradients[0], gradients[1]));
+  PetscCall(PetscFree5(reference, sizes, unused, gradients[0], gradients[1]));
   PetscCall(RuleReset(&rule));
   PetscCall(CellShapesReset(&shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -93,12 +91,10 @@ static PetscErrorCode InvertCells(DM dm, Mat M, Mat *B)
 
 static PetscErrorCode AssembleMass(FathomPrior prior, FathomForm form, PETSC_UNUSED PetscInt component, Mat matrices[2])
 {
-  DM scalar;
-
   PetscFunctionBegin;
   PetscCall(PriorAssembleScalar(form, &(FathomHelmholtz){.mass = 1}, MATAIJ, &matrices[0]));
-  PetscCall(FathomFormGetDMs(form, &scalar, NULL));
-  if (!prior->parts->mass.lumped) PetscCall(InvertCells(scalar, matrices[0], &matrices[1]));
+  
+  if (!prior->parts->mass.lumped) PetscCall(InvertCells(form, matrices[0], &matrices[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -153,29 +149,30 @@ PetscErrorCode EstimateSpectrum(PC pc, DM dm, PetscReal rtol, PetscInt maxIterat
 }
 
 /* The polynomial alone serves a rough solve, without a wait. In another, it gains a few digits for each iteration. */
-static PetscErrorCode SolveWithPolynomial(FathomPrior prior, PetscReal wanted, Vec b, Vec x)
+static PetscErrorCode Solve(FathomPrior prior, PetscReal wanted, PetscInt n, const Vec b[], const Vec x[])
 {
+  const FathomMass *mass = &prior->parts->mass;
   PetscReal rtol;
   PetscBool usual;
 
   PetscFunctionBegin;
-  PetscCall(KSPGetTolerances(prior->parts->mass.ksp, &rtol, NULL, NULL, NULL));
-  PetscCall(PetscObjectTypeCompare((PetscObject)prior->parts->mass.ksp, KSPFUSEDCG, &usual));
+  PetscCall(KSPGetTolerances(mass->ksp, &rtol, NULL, NULL, NULL));
+  PetscCall(PetscObjectTypeCompare((PetscObject)mass->ksp, KSPFUSEDCG, &usual));
   rtol = PetscClipInterval(PetscMax(rtol, wanted), PETSC_MACHINE_EPSILON, 0.5);
-  if (usual && prior->parts->mass.polynomialSolves && wanted >= roughMassTolerance) {
-    PetscCall(FathomMatSetTolerance(prior->parts->mass.polynomial, rtol));
-    PetscCall(MatMult(prior->parts->mass.polynomial, b, x));
+  if (usual && n == 1 && mass->rough > 0 && wanted >= mass->rough) {
+    PetscCall(FathomMatSetTolerance(mass->preconditioner, rtol));
+    PetscCall(MatMult(mass->preconditioner, b[0], x[0]));
   } else {
     const PetscReal iterations = PetscCeilReal(PetscLog10Real(rtol) / -4);
 
-    PetscCall(FathomMatSetTolerance(prior->parts->mass.polynomial, PetscPowReal(rtol, 1 / iterations)));
-    PetscCall(PriorSolveWith(prior, prior->parts->mass.ksp, wanted, b, x));
+    PetscCall(FathomMatSetTolerance(mass->preconditioner, PetscPowReal(rtol, 1 / iterations) / 2));
+    PetscCall(PriorSolveManyWith(prior, mass->ksp, wanted, n, b, x));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The bounds of the spectrum are estimates, so the polynomial must prove itself before it goes unchecked. */
-static PetscErrorCode TryMassPolynomial(FathomPrior prior)
+static PetscErrorCode TryPolynomial(FathomPrior prior, Mat polynomial, PetscReal rough)
 {
   PetscReal size, error;
   Vec      *work;
@@ -184,65 +181,62 @@ static PetscErrorCode TryMassPolynomial(FathomPrior prior)
   PetscCall(VecDuplicateVecs(prior->mean, 3, &work));
   PetscCall(FathomRandomFillVec(0, FATHOM_STREAM_PROBE, 0, prior->dm, work[0]));
   PetscCall(MatMult(prior->M, work[0], work[1]));
-  PetscCall(FathomMatSetTolerance(prior->parts->mass.polynomial, roughMassTolerance));
-  PetscCall(MatMult(prior->parts->mass.polynomial, work[1], work[2]));
+  PetscCall(FathomMatSetTolerance(polynomial, rough));
+  PetscCall(MatMult(polynomial, work[1], work[2]));
   PetscCall(VecAXPY(work[2], -1, work[0]));
   PetscCall(VecNorm(work[0], NORM_INFINITY, &size));
   PetscCall(VecNorm(work[2], NORM_INFINITY, &error));
   PetscCall(VecDestroyVecs(3, &work));
-  prior->parts->mass.polynomialSolves = (PetscBool)(error <= 3 * roughMassTolerance * size);
+  prior->parts->mass.rough = error <= 3 * rough * size ? rough : 0;
   PetscCall(PetscInfo(prior, "The polynomial of the mass matrix leaves an error of %g\n", (double)(error / size)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A device would spend most of a solve with M on CG's launches and waits, so a polynomial does most of the work there. */
-static PetscErrorCode CreateMassPolynomial(FathomPrior prior, PC pc)
+/*
+  Replaces a sparse preconditioner by a polynomial in it. On a device that spares CG's launches and waits, and on a host it
+  runs in single precision.
+*/
+static PetscErrorCode CreatePolynomial(FathomPrior prior, PC pc)
 {
+  FathomMass        *mass = &prior->parts->mass;
   KSPConvergedReason reason;
   PetscReal          bounds[2] = {0};
   PetscBool          defers, sparse, host;
+  Mat                polynomial;
 
   PetscFunctionBegin;
+  PetscCall(MatIsAIJ_Internal(mass->preconditioner, &sparse));
+  if (sparse) PetscCall(EstimateSpectrum(pc, prior->dm, 1e-3, 12, bounds, &reason));
+  if (!(bounds[0] > 0)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(QueueDefers(&defers));
-  PetscCall(MatIsAIJ_Internal(prior->parts->mass.preconditioner, &sparse));
   PetscCall(VecIsForHost_Internal(prior->mean, &host));
-  if (!defers || !sparse || host) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!prior->parts->mass.polynomial) PetscCall(EstimateSpectrum(pc, prior->dm, 1e-6, 12, bounds, &reason));
-  if (bounds[0] > 0) {
-    PetscCall(MatCreatePolynomial_Internal(prior->M, prior->parts->mass.preconditioner,
-                                           (PetscReal[]){0.95 * bounds[0], 1.05 * bounds[1]}, prior->mean,
-                                           &prior->parts->mass.polynomial));
-    PetscCall(TryMassPolynomial(prior));
-  }
-  if (prior->parts->mass.polynomial)
-    PetscCall(KSPSetOperators(prior->parts->mass.ksp, prior->M, prior->parts->mass.polynomial));
+  PetscCall(MatCreatePolynomial_Internal(prior->M, mass->preconditioner, (PetscReal[]){0.93 * bounds[0], 1.07 * bounds[1]},
+                                         defers && !host ? FATHOM_PRECISION_DOUBLE : FATHOM_PRECISION_SINGLE, prior->mean, &polynomial));
+  PetscCall(TryPolynomial(prior, polynomial, defers && !host ? 1e-8 : 1e-6));
+  PetscCall(MatDestroy(&mass->preconditioner));
+  mass->preconditioner = polynomial;
+  PetscCall(KSPSetOperators(mass->ksp, prior->M, polynomial));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PriorSolveMass(FathomPrior prior, PetscReal rtol, Vec b, Vec x)
+PetscErrorCode PriorSolveMassMany(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[])
 {
   PetscLogEvent event;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("PriorSolveMass", FATHOM_PRIOR_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, prior, 0, 0, 0));
-  if (prior->ops->solvemass) PetscUseTypeMethod(prior, solvemass, rtol, b, x);
-  else if (prior->parts->mass.lumped) PetscCall(MatMult(prior->parts->mass.preconditioner, b, x));
-  else if (prior->parts->mass.polynomial) PetscCall(SolveWithPolynomial(prior, rtol, b, x));
-  else PetscCall(PriorSolveWith(prior, prior->parts->mass.ksp, rtol, b, x));
+  if (prior->ops->solvemass) {
+    for (PetscInt j = 0; j < n; j++) PetscUseTypeMethod(prior, solvemass, rtol, b[j], x[j]);
+  } else if (prior->parts->mass.lumped) PetscCall(MatMultMany_Internal(prior->parts->mass.preconditioner, n, b, x));
+  else PetscCall(Solve(prior, rtol, n, b, x));
   PetscCall(PetscLogEventEnd(event, prior, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PriorSolveMassMany(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[])
+PetscErrorCode PriorSolveMass(FathomPrior prior, PetscReal rtol, Vec b, Vec x)
 {
-  const PetscBool iterates =
-    (PetscBool)(!prior->ops->solvemass && !prior->parts->mass.lumped && !prior->parts->mass.polynomial);
-
-  PetscFunctionBegin;
-  if (iterates) PetscCall(PriorSolveManyWith(prior, prior->parts->mass.ksp, rtol, n, b, x));
-  for (PetscInt j = 0; j < n && !iterates; j++) PetscCall(PriorSolveMass(prior, rtol, b[j], x[j]));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return PriorSolveMassMany(prior, rtol, 1, &b, &x);
 }
 
 PetscErrorCode PriorSetUpMassSolver(FathomPrior prior)
@@ -262,7 +256,7 @@ PetscErrorCode PriorSetUpMassSolver(FathomPrior prior)
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCMAT, &multiplies));
   if (multiplies) PetscCall(PCMatSetApplyOperation(pc, MATOP_MULT));
   PetscCall(KSPSetOperators(mass->ksp, prior->M, multiplies ? mass->preconditioner : prior->M));
-  if (multiplies) PetscCall(CreateMassPolynomial(prior, pc));
+  if (multiplies) PetscCall(CreatePolynomial(prior, pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -311,6 +305,6 @@ PetscErrorCode PriorResetMass(FathomPrior prior)
   PetscFunctionBegin;
   PetscCall(MatDestroy(&prior->M));
   PetscCall(MatDestroy(&prior->parts->mass.preconditioner));
-  PetscCall(MatDestroy(&prior->parts->mass.polynomial));
+  prior->parts->mass.rough = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

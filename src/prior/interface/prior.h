@@ -36,8 +36,7 @@ typedef struct {
   PetscInt  quadratureDegree;
   KSP       ksp;
   Mat       preconditioner;
-  Mat       polynomial;       /* of that, for a device; or NULL */
-  PetscBool polynomialSolves; /* it has reached a tolerance alone */
+  PetscReal rough; /* the tolerance that it has reached alone, or 0 */
 } FathomMass;
 
 typedef struct {
