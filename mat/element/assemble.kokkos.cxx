@@ -165,7 +165,8 @@ struct ScaledAssembly {
     const double *size = Window<const double, double>(sizes, cells, 1).data;
 
     for (int i = 0; i < target.m; i++)
-      target.Add(cells, i, cells.rank, target.n, cells.step, [&](int j, int l) { return size[l] * matrix[i * target.n + j]; });
+      target.Add(cells, i, cells.rank, target.n, cells.step,
+                 [&](int j, int l) { return size[l] * matrix[i * target.n + j]; });
   }
 };
 
@@ -213,16 +214,19 @@ PetscErrorCode AssemblyAdd(const FathomAssembly *assembly, const FathomElementTe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AssemblyAddScaled(const FathomAssembly *assembly, const FathomElementTerm *term, const PetscReal matrix[], const PetscReal sizes[])
+PetscErrorCode AssemblyAddScaled(const FathomAssembly *assembly, const FathomElementTerm *term,
+                                 const PetscReal matrix[], const PetscReal sizes[])
 {
   const FathomGeometry geometry = term->tensor->geometry;
-  ScaledAssembly kernel{Target(*assembly, *term), nullptr, nullptr};
-  FathomScratch  none{};
+  ScaledAssembly       kernel{Target(*assembly, *term), nullptr, nullptr};
+  FathomScratch        none{};
 
   PetscFunctionBegin;
   PetscCall(KernelStage(sizeof(double) * kernel.target.m * kernel.target.n, matrix, &kernel.matrix));
   PetscCall(KernelStage(sizeof(double) * geometry->nCells, sizes, &kernel.sizes));
-  PetscCall(ForCells<double>({"FathomElementAssembleScaled", &term->schedule, 0, geometry->nBatches, Sums::matrix, 0, kernel.target.n, &none}, kernel));
+  PetscCall(ForCells<double>(
+    {"FathomElementAssembleScaled", &term->schedule, 0, geometry->nBatches, Sums::matrix, 0, kernel.target.n, &none},
+    kernel));
   PetscCall(KernelFree(&kernel.matrix));
   PetscCall(KernelFree(&kernel.sizes));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,38 +1,7 @@
 /* MATELEMENT */
 #include "mat/element/element.h"
-#include "src/linalg/array.h"
+
 #include "src/linalg/operator.h"
-
-static PetscErrorCode MultiplyRounded(Mat A, PetscBool transpose, Vec x, Vec y)
-{
-  Mat_Element   *element  = (Mat_Element *)A->data;
-  const PetscInt nIn      = transpose ? A->rmap->n : A->cmap->n;
-  PetscReal      sizes[2] = {0, 0}, scale, unit; /* of D, and of x */
-  FathomVecView  view;
-  float         *in;
-
-  PetscFunctionBegin;
-  for (PetscInt t = 0; t < element->nTerms; t++) {
-    const FathomTensor tensor = element->terms[t].tensor;
-
-    PetscCall(TensorRound(tensor));
-    if (TensorCount(tensor)) sizes[0] = PetscMax(sizes[0], 0.5 / tensor->unit);
-  }
-  PetscCall(VecGetView_Internal(x, FATHOM_READ, &view));
-  PetscCall(ArrayMaxAbs(nIn, view.values, &sizes[1]));
-  /* Ranks add their ghosts in single precision, so they must agree on the scales. */
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sizes, 2, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)A)));
-  scale = UnitScale(sizes[0]);
-  unit  = UnitScale(sizes[1]);
-  PetscCall(ScratchReserve(&element->vectors, ((size_t)A->rmap->n + A->cmap->n) * sizeof(float)));
-  in = (float *)element->vectors.data;
-  PetscCall(ArrayLoad(FATHOM_PRECISION_SINGLE, nIn, unit, view.values, in));
-  PetscCall(VecRestoreView_Internal(&view));
-  PetscCall(ElementApply(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, INSERT_VALUES,
-                         PetscSafePointerPlusOffset(in, nIn)));
-  PetscCall(ArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / unit, PetscSafePointerPlusOffset(in, nIn), y));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, InsertMode mode, Vec y)
 {
@@ -42,7 +11,7 @@ static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, InsertMode mod
   PetscFunctionBegin;
   PetscCall(MatElementCheck_Internal(A));
   if (element->precision == FATHOM_PRECISION_SINGLE) {
-    PetscCall(MultiplyRounded(A, transpose, x, y));
+    PetscCall(ElementMultRounded(A, transpose, x, y));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(VecGetView_Internal(x, FATHOM_READ, &in));
@@ -65,7 +34,7 @@ static PetscErrorCode MultiplyAdd(Mat A, PetscBool transpose, Vec x, Vec y, Vec 
   if (element->precision == FATHOM_PRECISION_DOUBLE) PetscCall(Multiply(A, transpose, x, ADD_VALUES, z));
   else {
     PetscCall(DMGetGlobalVector(dm, &product));
-    PetscCall(MultiplyRounded(A, transpose, x, product));
+    PetscCall(ElementMultRounded(A, transpose, x, product));
     PetscCall(VecAXPY(z, 1, product));
     PetscCall(DMRestoreGlobalVector(dm, &product));
   }
@@ -158,7 +127,7 @@ static PetscErrorCode OperatorMultToBundle(FathomOperator op, const void *x, voi
 {
   const Operator *data = (Operator *)op->data;
 
-  return ElementApplyToBundle((Mat_Element *)data->A->data, op->precision, data->scale, x, y);
+  return ElementApplyToBundle((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, y);
 }
 
 static PetscErrorCode OperatorDestroy(FathomOperator op)

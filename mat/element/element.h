@@ -29,8 +29,8 @@ FATHOM_INTERN PetscErrorCode GhostedReset(FathomGhosted *ghosted);
 /* A space on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
 typedef struct {
   FathomBasis basis;
-  const int *dofs, *runs; /* the second may be NULL */
-  int        *ownDofs; /* where they are not the space's */
+  const int  *dofs, *runs; /* the second may be NULL */
+  int        *ownDofs;     /* where they are not the space's */
 } FathomSide;
 
 FATHOM_INTERN PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomSide *side);
@@ -70,9 +70,11 @@ FATHOM_INTERN PetscErrorCode MatConvert_Element(Mat A, MatType type, MatReuse re
 FATHOM_INTERN PetscErrorCode ElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
                                           PetscReal scale, const void *x, InsertMode mode, void *y);
 
-/* Collective. y = scale * A x on bundles. */
-FATHOM_INTERN PetscErrorCode ElementApplyToBundle(Mat_Element *A, FathomPrecision precision, PetscReal scale,
-                                                  const void *x, void *y);
+/* Collective. MatMult() or its transpose in single precision. */
+FATHOM_INTERN PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, Vec x, Vec y);
+/* Collective. y = scale * A x, or its transpose, on bundles. */
+FATHOM_INTERN PetscErrorCode ElementApplyToBundle(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
+                                                  PetscReal scale, const void *x, void *y);
 /* Collective. Sums over the cells the diagonals of their matrices, or the l1 norms of their rows. */
 FATHOM_INTERN PetscErrorCode ElementSumDiagonals(Mat_Element *A, double diagonal[]);
 FATHOM_INTERN PetscErrorCode ElementSumRowNorms(Mat_Element *A, double norms[]);
@@ -105,7 +107,8 @@ FATHOM_INTERN PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const Fath
 FATHOM_INTERN PetscErrorCode AssemblyAdd(const FathomAssembly *assembly, const FathomElementTerm *term,
                                          PetscBool symmetric, PetscInt first, PetscInt end, FathomScratch *scratch);
 /* Adds one matrix of a space's reference cell, by rows, times a size for each place in its batches. Both are on the host. */
-FATHOM_INTERN PetscErrorCode AssemblyAddScaled(const FathomAssembly *assembly, const FathomElementTerm *term, const PetscReal matrix[], const PetscReal sizes[]);
+FATHOM_INTERN PetscErrorCode AssemblyAddScaled(const FathomAssembly *assembly, const FathomElementTerm *term,
+                                               const PetscReal matrix[], const PetscReal sizes[]);
 /* Adds what other ranks have sent. */
 FATHOM_INTERN PetscErrorCode AssemblyReceive(const FathomAssembly *assembly);
 /* Collective. */

@@ -98,8 +98,9 @@ struct Entries<T, n, Access::runs> {
   const intptr_t owned, jump;
 
   KOKKOS_FORCEINLINE_FUNCTION Entries(const Dofs<T> &dofs, Cells cells)
-      : lead(dofs.owned + cells.lane), index(dofs.Indices(cells)), runs(dofs.runs + static_cast<size_t>(cells.batch) * n),
-        nOwned(dofs.nOwned), owned(reinterpret_cast<intptr_t>(dofs.owned)),
+      : lead(dofs.owned + cells.lane), index(dofs.Indices(cells)),
+        runs(dofs.runs + static_cast<size_t>(cells.batch) * n), nOwned(dofs.nOwned),
+        owned(reinterpret_cast<intptr_t>(dofs.owned)),
         jump(reinterpret_cast<intptr_t>(dofs.rest) - owned - static_cast<intptr_t>(sizeof(T)) * nOwned)
   {
   }
@@ -179,7 +180,8 @@ public:
         diverge(Table(term) + Q * P, 1, Q, factor), x(from), y(to), schedule(term->schedule.batches),
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? term->tensor->single.data
                                                                                 : term->tensor->values.data)),
-        metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout), scale(static_cast<T>(factor)), orthogonal(term->tensor->geometry->orthogonal)
+        metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout),
+        scale(static_cast<T>(factor)), orthogonal(term->tensor->geometry->orthogonal)
   {
     if (transpose) std::swap(layout.vg, layout.gv);
   }
@@ -200,7 +202,7 @@ public:
           if (!bundled && x.runs) Multiply<bundled ? Access::owned : Access::runs>(cells);
           else if (schedule[i] >= 0) Multiply<Access::owned>(cells);
           else Multiply<Access::mixed>(cells);
-}
+        }
       }
     }
   }
@@ -208,16 +210,16 @@ public:
 private:
   static constexpr int nNodes = P * P * P, plane = Q * Q, nPoints = Q * plane, nEntries = scalar ? 1 : 6;
 
-  Folded<T, V, P, Q, false, Middle::row> interpolate;
+  Folded<T, V, P, Q, false, Middle::row>    interpolate;
   Folded<T, V, Q, P, false, Middle::column> integrate;
-  Folded<T, V, Q, Q, true>  differentiate, diverge;
-  Dofs<const T, bundled>    x;
-  Dofs<T, bundled>          y;
-  const int                *schedule;
-  const T                  *values, *metrics;
-  FathomTensorLayout        layout;
-  T scale;
-  bool orthogonal;
+  Folded<T, V, Q, Q, true>                  differentiate, diverge;
+  Dofs<const T, bundled>                    x;
+  Dofs<T, bundled>                          y;
+  const int                                *schedule;
+  const T                                  *values, *metrics;
+  FathomTensorLayout                        layout;
+  T                                         scale;
+  bool                                      orthogonal;
 
   KOKKOS_FORCEINLINE_FUNCTION int Stride() const { return lower ? layout.size : nEntries; }
 
@@ -238,7 +240,7 @@ private:
       else Prefetch(x.owned + first + FATHOM_BATCH - 1), Prefetch(y.owned + first + FATHOM_BATCH - 1);
     }
     for (int node = 0; node < nNodes && !x.runs; node++) {
-for (const int lane : {0, FATHOM_BATCH - 1}) {
+      for (const int lane : {0, FATHOM_BATCH - 1}) {
         const int dof = std::min(index[node * FATHOM_BATCH + lane], x.nOwned);
 
         Prefetch(x.owned + dof);
@@ -278,7 +280,8 @@ for (const int lane : {0, FATHOM_BATCH - 1}) {
       const auto at = [&](int lane) { return from(node, lane); };
 
       if constexpr (access == Access::runs) {
-        if (__builtin_expect(from.runs[node] >= 0, 1)) return reinterpret_cast<const LoosePack<T> *>(from.lead + from.runs[node])->lanes;
+        if (__builtin_expect(from.runs[node] >= 0, 1))
+          return reinterpret_cast<const LoosePack<T> *>(from.lead + from.runs[node])->lanes;
       }
       if constexpr (lanes<T> == 8) return V{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
       else return V{at(0), at(1), at(2), at(3)};
@@ -306,7 +309,7 @@ for (const int lane : {0, FATHOM_BATCH - 1}) {
   KOKKOS_FORCEINLINE_FUNCTION V Gather(Cells cells, V *planes) const
   {
     const Nodes<const T, access> from(x, cells);
-    const V                        origin = Load<access>(from, 0);
+    const V                      origin = Load<access>(from, 0);
 
     for (int k = 0; k < P; k++) {
       V rows[P * Q];
@@ -319,7 +322,8 @@ for (const int lane : {0, FATHOM_BATCH - 1}) {
         for (int i = 0; i < P; i++) {
           const int node = (k * P + j) * P + i;
 
-          if (i % 2 == 0 && !bundled && access != Access::runs) __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
+          if (i % 2 == 0 && !bundled && access != Access::runs)
+            __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
           if ((!scalar || lower) && !bundled) FetchShare(cells, node);
           line[i] = Load<access>(from, node) - origin;
         }
@@ -392,7 +396,7 @@ for (const int lane : {0, FATHOM_BATCH - 1}) {
 
           if ((!scalar || lower) && !bundled) FetchShare(cells, nNodes + node);
           Add<access>(to, node, line[i]);
-}
+        }
       }
     }
   }

@@ -24,8 +24,10 @@ struct Diagonal {
   {
     const int  p = P ? P : basis.P, q = Q ? Q : basis.Q;
     const bool solid = P || basis.dim == 3;
-    V *const   lines = factors + basis.nPoints, *const planes = lines + basis.nPoints;
-    const auto table = [&](int axis) { return AxisTable<double, Q, P>{ProductTable<double>(basis, (s == 1 + axis) + (t == 1 + axis)), q, p}; };
+    V *const lines = factors + basis.nPoints, *const planes = lines + basis.nPoints;
+    const auto table = [&](int axis) {
+      return AxisTable<double, Q, P>{ProductTable<double>(basis, (s == 1 + axis) + (t == 1 + axis)), q, p};
+    };
 
     if (solid) Contract<true, false>(cells, table(2), q * q, 1, factors, planes);
     cells.Sync();
@@ -43,7 +45,8 @@ struct Diagonal {
       for (int node = cells.rank; node < basis.nNodes; node += cells.step) {
         const double *table = Tabulation<double>(basis, node);
 
-        for (int q = 0; q < basis.nPoints; q++) nodal[node] += table[s * basis.nPoints + q] * table[t * basis.nPoints + q] * factors[q];
+        for (int q = 0; q < basis.nPoints; q++)
+          nodal[node] += table[s * basis.nPoints + q] * table[t * basis.nPoints + q] * factors[q];
       }
     }
     cells.Sync();

@@ -35,7 +35,8 @@ PetscErrorCode GhostedSetConstrained(const FathomGhosted *ghosted, Vec local)
   PetscCall(VecGetArrayRead(local, &array));
   for (PetscInt i = 0; i < space->nConstrained; i++) values[i] = array[space->constrained[i]];
   PetscCall(VecRestoreArrayRead(local, &array));
-  if (values) PetscCall(CopyFromHost((double *)ghosted->rest + space->nGhosts, values, space->nConstrained * sizeof(double)));
+  if (values)
+    PetscCall(CopyFromHost((double *)ghosted->rest + space->nGhosts, values, space->nConstrained * sizeof(double)));
   PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

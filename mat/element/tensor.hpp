@@ -18,7 +18,7 @@ Dofs<T, bundled> DofsOf(const FathomGhosted &ghosted, const FathomSide &side, T 
                                                  : ghosted.sums));
 
   dofs.indices = side.dofs;
-  dofs.runs = side.runs;
+  dofs.runs    = side.runs;
   return dofs;
 }
 
@@ -94,7 +94,8 @@ public:
     V         weight = Splat<V>(T(s == t ? 1 : 2));
 
     if (s == 0 && t > 0) {
-      const int vg = layout.vg < 0 ? -1 : layout.vg + pair * dim + t - 1, gv = layout.gv < 0 ? -1 : layout.gv + j * layout.nColumns + component;
+      const int vg = layout.vg < 0 ? -1 : layout.vg + pair * dim + t - 1,
+                gv = layout.gv < 0 ? -1 : layout.gv + j * layout.nColumns + component;
 
       first  = vg < 0 ? gv : vg;
       second = vg < 0 ? -1 : gv;
@@ -123,7 +124,7 @@ private:
   FathomTensorLayout layout;
   const T           *values, *metrics;
   PetscInt           first;
-  bool transposed, orthogonal;
+  bool               transposed, orthogonal;
 
   template <class V>
   KOKKOS_FORCEINLINE_FUNCTION Part<V> Open(Cells cells) const

@@ -82,7 +82,7 @@ PetscErrorCode FathomFormBindBoundaryValue(FathomForm form, const char label[], 
 static PetscErrorCode MarkEntries(DM dm, DMLabel given, const FathomGroups *groups, PetscBT marks, PetscBool *free)
 {
   PetscSection section;
-  DMLabel label;
+  DMLabel      label;
 
   PetscFunctionBegin;
   if (!given) PetscCall(PlexGetLabel(dm, groups->label, groups->n, groups->ids, &given));
@@ -194,8 +194,8 @@ static PetscErrorCode ListConditions(FathomForm form, PetscBool *plain)
 
       PetscCall(PetscRealloc((form->nConditions + 1) * sizeof(FathomBinding), &form->conditions));
       condition  = &form->conditions[form->nConditions++];
-      *condition = (FathomBinding){.name = "The DM",
-.label = label,
+      *condition = (FathomBinding){.name     = "The DM",
+                                   .label    = label,
                                    .index    = nComponents > 0 ? components[c] : -1,
                                    .function = (PetscSimplePointFn *)function,
                                    .ctx      = ctx};
@@ -224,7 +224,8 @@ static PetscErrorCode InsertConditions(FathomForm form)
 
   PetscFunctionBegin;
   PetscCall(VecGetArray(form->boundary, &array));
-  for (const FathomBinding *b = form->conditions; b < PetscSafePointerPlusOffset(form->conditions, form->nConditions); b++) {
+  for (const FathomBinding *b = form->conditions; b < PetscSafePointerPlusOffset(form->conditions, form->nConditions);
+       b++) {
     for (PetscInt i = 0; i < b->nDofs; i++) array[constrained[b->dofs[i]]] = b->values[i];
   }
   PetscCall(VecRestoreArray(form->boundary, &array));
@@ -234,8 +235,8 @@ static PetscErrorCode InsertConditions(FathomForm form)
 PetscErrorCode FormSetUpBoundary(FathomForm form)
 {
   const FathomSpace space  = form->fields[FATHOM_STATE].space;
-  FathomDofPlace *places = NULL;
-  PetscBool bound = PETSC_FALSE, plain;
+  FathomDofPlace   *places = NULL;
+  PetscBool         bound  = PETSC_FALSE, plain;
 
   PetscFunctionBegin;
   PetscCall(DMCreateLocalVector(form->state, &form->boundary));
@@ -249,7 +250,8 @@ PetscErrorCode FormSetUpBoundary(FathomForm form)
     bound |= k >= form->nConditions;
     form->movingBoundary |= b->varies;
   }
-  PetscCall(plain ? InsertConditions(form) : DMPlexInsertBoundaryValues(form->state, PETSC_TRUE, form->boundary, 0, NULL, NULL, NULL));
+  PetscCall(plain ? InsertConditions(form)
+                  : DMPlexInsertBoundaryValues(form->state, PETSC_TRUE, form->boundary, 0, NULL, NULL, NULL));
   PetscCall(GhostedSetConstrained(&form->fields[FATHOM_STATE], form->boundary));
   if (!places) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &form->movingBoundary, 1, MPI_C_BOOL, MPI_LOR, space->comm));

@@ -74,8 +74,8 @@ typedef struct {
   PetscInt          scalar; /* its place among the form's scalars, or -1 */
   PetscInt          owner,
     index; /* the integral or the source; the parameter, the constant or the component, which is -1 for all */
-  FathomGroups groups;
-  DMLabel label; /* of those, in a condition of the DM */
+  FathomGroups        groups;
+  DMLabel             label; /* of those, in a condition of the DM */
   PetscSimplePointFn *function;
   void               *ctx;
   /* From the set-up: the constrained dofs that it sets, and the function's values there at the start */

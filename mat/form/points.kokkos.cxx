@@ -60,8 +60,8 @@ template <int dim>
 struct Interpolation {
   FathomChunkArrays chunk;
   FathomBasis       shape;
-  const double *nodes, *points, *weights, *labels;
-  bool onFace, affine;
+  const double     *nodes, *points, *weights, *labels;
+  bool              onFace, affine;
   double            normal[3];
   Input             inputs[FATHOM_NUM_FIELDS];
   int               nodalSize, jetSize; /* the largest */
@@ -104,8 +104,8 @@ struct Interpolation {
   {
     const int                     n = shape.nPoints, nOffsets = NodalSize(shape);
     const Window<const double, V> cell(nodes, cells, nOffsets + dim + 1);
-    const V label = labels ? Window<const double, V>(labels, cells, 1)[0] : Splat<V>(-1.0);
-    V jacobian[9] = {}, adjugate[9], determinant, first[dim] = {};
+    const V                       label       = labels ? Window<const double, V>(labels, cells, 1)[0] : Splat<V>(-1.0);
+    V                             jacobian[9] = {}, adjugate[9], determinant, first[dim] = {};
 
     for (int node = 1; node < shape.nNodes; node++) {
       const double *table = Tabulation<double>(shape, node);
@@ -118,7 +118,8 @@ struct Interpolation {
 
     for (int k = 0; k < dim * dim; k++) adjugate[k] *= reciprocal;
     for (int q = cells.rank; q < n; q += cells.step) {
-      const auto map = At(chunk, chunk.maps, cells, dim * dim + 1, q), site = At(chunk, chunk.site, cells, 2 * dim + 1, q);
+      const auto map  = At(chunk, chunk.maps, cells, dim * dim + 1, q),
+                 site = At(chunk, chunk.site, cells, 2 * dim + 1, q);
 
       for (int k = 0; k < dim * dim; k++) map.Set(k, adjugate[k]);
       map.Set(dim * dim, weights[q] * volume);
@@ -136,8 +137,8 @@ struct Interpolation {
   template <class Basis = AnyBasis, class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
-    const int n = shape.nPoints;
-    V *jet = nodal + nodalSize, *work = jet + jetSize;
+    const int n   = shape.nPoints;
+    V        *jet = nodal + nodalSize, *work = jet + jetSize;
 
     if (affine) MapAffineCells(cells);
     else MapCells<Basis>(cells, nodal, jet, work);
@@ -181,11 +182,11 @@ PetscErrorCode Interpolate(const FathomChunk *chunk)
   kernel.chunk     = chunk->arrays;
   kernel.shape     = geometry->basis;
   kernel.nodes     = geometry->nodes;
-  kernel.points = geometry->points;
-  kernel.weights = geometry->weights;
+  kernel.points    = geometry->points;
+  kernel.weights   = geometry->weights;
   kernel.labels    = chunk->term->labels;
-  kernel.onFace = geometry->rule.onFace;
-  kernel.affine = geometry->affine;
+  kernel.onFace    = geometry->rule.onFace;
+  kernel.affine    = geometry->affine;
   kernel.nodalSize = NodalSize(kernel.shape);
   kernel.jetSize   = JetSize(kernel.shape);
   std::copy_n(geometry->rule.normal, 3, kernel.normal);

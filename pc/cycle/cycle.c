@@ -247,8 +247,8 @@ static PetscErrorCode ApplyToBundle(void *ctx, void **x)
 
 PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, FathomBundleOffer *offer)
 {
-  const PC pc = (PC)object;
-  FathomCycle *cycle = pc->data;
+  const PC     pc     = (PC)object;
+  FathomCycle *cycle  = pc->data;
   FathomLevel *finest = &cycle->levels[0];
   const size_t bytes  = BundleBytes(cycle->precision, finest->n);
   PetscBool    can =

@@ -10,8 +10,8 @@
 #include "src/eigen/graded.h"
 #include <fathom/hints.h>
 
-/* The size that the products of the first block are assumed to have. */
-static const PetscReal firstScale = 1e8;
+/* The size that the products of the first block are assumed to have: at first, and if they turn out larger. */
+static const PetscReal usualScale = 1e5, firstScale = 1e8;
 
 /* The ranks of all groups. */
 static MPI_Comm World(const FathomEigensolver *solver)
@@ -145,6 +145,12 @@ static PetscErrorCode ApplyHessian(FathomEigensolver *solver, PetscInt n)
   PetscCall(MultiplyBlock(solver, n));
   PetscCall(PetscMalloc1(m * n, &C));
   PetscCall(SpanDot(basis, m, basis->V, n, solver->remainder, C));
+  for (PetscInt i = 0; i < m * n && m == n && solver->scale == usualScale; i++) {
+    if (!(PetscAbsReal(C[i]) > usualScale)) continue;
+    solver->scale = firstScale;
+    PetscCall(MultiplyBlock(solver, n));
+    PetscCall(SpanDot(basis, m, basis->V, n, solver->remainder, C));
+  }
   PetscCall(SpanSubtract(basis, m, basis->RV, n, C, solver->remainder));
   solver->scale = solver->unresolved = 0;
   for (PetscInt i = 0; i < m * n; i++) {
@@ -319,7 +325,7 @@ PetscErrorCode EigenSetUp(FathomEigensolver *solver)
   PetscCall(SpanSetUp(&solver->basis));
   PetscCall(MatGetSize(solver->H, &solver->dimension, NULL));
   solver->blockSize = PetscMin(solver->blockSize, solver->dimension);
-  solver->scale     = firstScale;
+  solver->scale     = usualScale;
   solver->smallest  = PETSC_MAX_REAL;
   PetscCall(SpanCreateBlock(&solver->basis, solver->blockSize, &solver->remainder));
   PetscCall(SpanCreateBlock(&solver->basis, solver->blockSize, &solver->next));

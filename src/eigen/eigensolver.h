@@ -51,9 +51,13 @@ FATHOM_INTERN PetscInt       EigenRound(const FathomEigensolver *solver, PetscRe
 
 /*
   The tolerance of the solves in a product with H. Their error reaches an eigenvalue near 1 times the size of the product,
-  and also times the root of the largest eigenvalue, by which the data's weights magnify an error in the state.
+  and also times the root of the largest eigenvalue, by which the data's weights magnify an error in the state. Where
+  both are moderate, solves a hundred times as loose as rtol still leave the eigenvalues five digits.
 */
 static inline PetscReal EigenTighten(PetscReal rtol, PetscReal size, PetscReal largest)
 {
-  return rtol / PetscMax(PetscMax(size / 100, PetscSqrtReal(PetscAbsReal(largest)) / 1000), 1);
+  const PetscReal slack = PetscClipInterval(1e7 / PetscMax(PetscMax(size, PetscAbsReal(largest)), 1), 1, 100);
+
+  return PetscMin(slack * rtol, PetscMax(rtol, 1e-3)) /
+         PetscMax(PetscMax(size / 100, PetscSqrtReal(PetscAbsReal(largest)) / 1000), 1);
 }

@@ -127,7 +127,8 @@ PetscErrorCode BasisSetUp(const FathomElement *element, const FathomRule *rule, 
     PetscReal *products = &table[size - (size_t)3 * Q * P + (size_t)q * P], *value = &table[q * P];
 
     LagrangeTabulate(P, element->nodes, dim, rule->points[q * dim], value, slopes);
-    for (int k = 0; k < 3 * P; k++) products[k / P * Q * P + k % P] = (k < P ? value : slopes)[k % P] * (k < 2 * P ? value : slopes)[k % P];
+    for (int k = 0; k < 3 * P; k++)
+      products[k / P * Q * P + k % P] = (k < P ? value : slopes)[k % P] * (k < 2 * P ? value : slopes)[k % P];
     LagrangeTabulate(Q, rule->points, dim, rule->points[q * dim], slopes, &table[Q * P + q * Q]);
   }
   dense = &table[Q * (P + Q)];

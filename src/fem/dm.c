@@ -223,7 +223,8 @@ PetscErrorCode DMLocateDofs_Internal(DM dm, PetscInt first, FathomDofPlace *plac
   const PetscInt nNodes = space->element.nNodes, width = shapes.element.nNodes;
 
   PetscCall(PetscMalloc1(nNodes * width, &values));
-  for (PetscInt node = 0; node < nNodes; node++) ElementTabulate(&shapes.element, &space->element.nodes[node * space->element.dim], &values[node * width], NULL);
+  for (PetscInt node = 0; node < nNodes; node++)
+    ElementTabulate(&shapes.element, &space->element.nodes[node * space->element.dim], &values[node * width], NULL);
   for (PetscInt at = 0; at < space->nCells; at++) {
     if (first >= space->nOwned && space->kinds[at / FATHOM_BATCH] == FATHOM_BATCH_OWNED) continue;
     for (PetscInt k = 0; k < space->element.nComponents * nNodes; k++) {

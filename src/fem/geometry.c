@@ -166,7 +166,8 @@ static PetscErrorCode ListCells(const unsigned char marks[], unsigned bit, Fatho
     if (marks[c] & bit) geometry->cells[n++] = c;
   }
   PetscCall(PetscMalloc1(geometry->nCells, &places));
-  for (PetscInt c = 0; c < geometry->nCells; c++) places[c] = (int)PlaceOfCell(geometry->nMeshCells, geometry->cells[c]);
+  for (PetscInt c = 0; c < geometry->nCells; c++)
+    places[c] = (int)PlaceOfCell(geometry->nMeshCells, geometry->cells[c]);
   PetscCall(KernelMallocCopy(geometry->nCells * sizeof(int), places, &geometry->kernelPlaces));
   PetscCall(PetscFree(places));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -185,7 +186,8 @@ PetscErrorCode GeometryCreate(MPI_Comm comm, const FathomCellShapes *shapes, con
   PetscCall(ListCells(marks, 1U << PetscMax(face, 0), geometry));
   if (face < 0) PetscCall(RuleSetUp(shapes->element.shape, quadratureDegree, &geometry->rule));
   else PetscCall(RuleSetUpOnFace(shapes->element.shape, face, quadratureDegree, &geometry->rule));
-  PetscCall(KernelMallocCopy(sizeof(double) * geometry->rule.nPoints * geometry->rule.dim, geometry->rule.points, &geometry->points));
+  PetscCall(KernelMallocCopy(sizeof(double) * geometry->rule.nPoints * geometry->rule.dim, geometry->rule.points,
+                             &geometry->points));
   PetscCall(KernelMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
   PetscCall(BasisSetUp(&shapes->element, &geometry->rule, &geometry->basis));
   PetscCall(LayOut(comm, shapes, geometry));

@@ -15,7 +15,7 @@ struct _n_FathomGeometry {
   PetscBool orthogonal; /* and its edges are at right angles */
 
   /* In kernel memory */
-  int *kernelPlaces; /* of those cells in the spaces' batches */
+  int    *kernelPlaces;     /* of those cells in the spaces' batches */
   double *points, *weights; /* of the rule */
   /*
     [batch][entry][lane]. The entries are each node's offset from the first, [axis][node]; the first node, [axis]; and

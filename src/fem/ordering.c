@@ -67,11 +67,13 @@ static PetscErrorCode Descend(Walk *walk)
   PetscFunctionBegin;
   for (PetscInt next = 0; next < walk->length; next++) {
     const PetscInt *points = &walk->queue[next * walk->width];
-    PetscInt        size = PETSC_INT_MAX, firsts[FATHOM_BATCH];
+    PetscInt        size   = PETSC_INT_MAX, firsts[FATHOM_BATCH];
 
-    for (PetscInt lane = 0; lane < walk->width; lane++) size = PetscMin(size, SectionLookup(walk->coneSection, points[lane], &firsts[lane]));
+    for (PetscInt lane = 0; lane < walk->width; lane++)
+      size = PetscMin(size, SectionLookup(walk->coneSection, points[lane], &firsts[lane]));
     for (PetscInt i = 0; i < size; i++) {
-      for (PetscInt lane = 0; lane < walk->width; lane++) walk->queue[walk->length * walk->width + lane] = walk->cones[firsts[lane] + i];
+      for (PetscInt lane = 0; lane < walk->width; lane++)
+        walk->queue[walk->length * walk->width + lane] = walk->cones[firsts[lane] + i];
       Meet(walk);
     }
   }
@@ -104,7 +106,8 @@ PetscErrorCode PlexCreateOrdering(DM dm, IS *permutation)
   PetscCall(PetscMalloc1((group + FATHOM_BATCH) * most, &walk.queue));
   PetscCall(PetscBTCreate(end, &walk.seen));
   for (PetscInt place = 0; place < nCells;) {
-    for (PetscInt lane = 0; lane < walk.width; lane++) walk.queue[walk.length * walk.width + lane] = cells[CellAtPlace(nCells, place++)];
+    for (PetscInt lane = 0; lane < walk.width; lane++)
+      walk.queue[walk.length * walk.width + lane] = cells[CellAtPlace(nCells, place++)];
     Meet(&walk);
     if (place % group == 0 || place == nCells) PetscCall(Descend(&walk));
   }

@@ -162,8 +162,8 @@ struct Dofs {
 
   Dofs() = default;
   Dofs(FathomSpace space, T *ownedEntries, T *otherEntries)
-      : indices(space->kernelDofs), runs(space->runs), nNodes(space->element.nNodes), perCell(nNodes * space->element.nComponents),
-        nOwned(space->nOwned), owned(ownedEntries), rest(otherEntries)
+      : indices(space->kernelDofs), runs(space->runs), nNodes(space->element.nNodes),
+        perCell(nNodes * space->element.nComponents), nOwned(space->nOwned), owned(ownedEntries), rest(otherEntries)
   {
   }
 
@@ -184,7 +184,7 @@ struct Dofs {
   template <class Worker>
   KOKKOS_FORCEINLINE_FUNCTION auto *Run(const Worker &cells, int i) const
   {
-    using Whole = std::conditional_t<std::is_const<T>::value, const LoosePack<Number>, LoosePack<Number>>;
+    using Whole     = std::conditional_t<std::is_const<T>::value, const LoosePack<Number>, LoosePack<Number>>;
     const int first = runs ? runs[static_cast<size_t>(cells.batch) * perCell + i] : -1;
 
     return first < 0 ? nullptr : reinterpret_cast<Whole *>(owned + first + cells.lane);
@@ -202,7 +202,7 @@ struct Dofs {
       if constexpr (!Worker::inTeam) {
         if (const auto *run = Run(cells, i)) return run->lanes;
       }
-for (int l = 0; l < Worker::width; l++) SetLane(pack, l, At<allOwned>(index[l]));
+      for (int l = 0; l < Worker::width; l++) SetLane(pack, l, At<allOwned>(index[l]));
     }
     return pack;
   }
@@ -244,11 +244,11 @@ for (int l = 0; l < Worker::width; l++) SetLane(pack, l, At<allOwned>(index[l]))
       for (int i = cells.rank; i < perCell * width; i += cells.step)
         Add(true, At<allOwned>(index[i / width * FATHOM_BATCH + i % width]), values[i]);
     } else if constexpr (!Worker::inTeam) {
-for (int i = 0; i < perCell; i++, index += FATHOM_BATCH, values += width) {
-auto *const run = Run(cells, i);
+      for (int i = 0; i < perCell; i++, index += FATHOM_BATCH, values += width) {
+        auto *const run = Run(cells, i);
 
-if (run) run->lanes += nodal[i];
-for (int l = 0; l < width && !run; l++) At<allOwned>(index[l]) += values[l];
+        if (run) run->lanes += nodal[i];
+        for (int l = 0; l < width && !run; l++) At<allOwned>(index[l]) += values[l];
       }
     }
   }

@@ -87,9 +87,10 @@ struct _n_FathomSpace {
   FathomHalo     halo;
 
   /* For kernels */
-  int             *kernelDofs; /* dofs in kernel memory */
-  int *runs; /* on a host, [batch][entry]: the first of the lanes' dofs if they are owned and in a run, else -1; or NULL */
-  PetscInt nBatches;
+  int *kernelDofs; /* dofs in kernel memory */
+  int *
+    runs; /* on a host, [batch][entry]: the first of the lanes' dofs if they are owned and in a run, else -1; or NULL */
+  PetscInt         nBatches;
   FathomBatchKind *kinds; /* [batch] */
 };
 
@@ -110,7 +111,8 @@ static inline int *SpaceDofsAt(FathomSpace space, PetscInt place)
 
 static inline PetscInt SpaceDof(FathomSpace space, PetscInt cell, PetscInt component, PetscInt node)
 {
-  return SpaceDofsAt(space, PlaceOfCell(space->nCells, cell))[(size_t)(component * space->element.nNodes + node) * FATHOM_BATCH];
+  return SpaceDofsAt(
+    space, PlaceOfCell(space->nCells, cell))[(size_t)(component * space->element.nNodes + node) * FATHOM_BATCH];
 }
 
 /* The index of a dof in a global Vec, or -1 if it is constrained. */

@@ -109,7 +109,8 @@ static PetscInt Append(FathomLattice *lattice, const PetscReal x[], PetscInt64 p
 }
 
 /* Finds a point of this key and position, or adds one. The two ends of a periodic mesh differ in position alone. */
-static PetscErrorCode AddPoint(FathomLattice *lattice, PetscFathomPointMap map, uint64_t key, const PetscReal x[], PetscReal tolerance, PetscInt64 place)
+static PetscErrorCode AddPoint(FathomLattice *lattice, PetscFathomPointMap map, uint64_t key, const PetscReal x[],
+                               PetscReal tolerance, PetscInt64 place)
 {
   PetscInt point;
 
@@ -127,12 +128,12 @@ static PetscErrorCode AddPoint(FathomLattice *lattice, PetscFathomPointMap map, 
   A point is known by the dofs at the corners of its cell and its weights of them, however the cell is turned. Most are nodes,
   and are found faster by their own dofs.
 */
-static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *shapes, PetscBool joined, const Node nodes[],
-                                   FathomLattice *lattice)
+static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *shapes, PetscBool joined,
+                                   const Node nodes[], FathomLattice *lattice)
 {
   const FathomElement *element = &space->element;
   const PetscInt       n = lattice->nPerCell, nCorners = DMPolytopeTypeGetNumVertices(element->shape);
-  PetscInt *elementNodes, *atDofs; /* the second counts the points from 1 */
+  PetscInt            *elementNodes, *atDofs; /* the second counts the points from 1 */
   PetscReal           *table;
   uint64_t            *weights;
   PetscFathomPointMap  map;
@@ -147,20 +148,20 @@ static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *sh
   PetscCall(PetscFathomPointMapCreate(&map));
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     const PetscReal *corner = &shapes->nodes[(size_t)cell * shapes->element.nNodes * element->dim];
-    const int *dofs = SpaceDofsAt(space, PlaceOfCell(space->nCells, cell));
-    PetscReal size = 0;
-    uint64_t ids[8];
+    const int       *dofs   = SpaceDofsAt(space, PlaceOfCell(space->nCells, cell));
+    PetscReal        size   = 0;
+    uint64_t         ids[8];
 
     for (PetscInt d = 0; d < element->dim; d++) size += PetscAbsReal(corner[element->dim + d] - corner[d]);
     /* An element without nodes at its corners is discontinuous, and shares no points. */
     for (PetscInt c = 0; c < nCorners; c++)
       ids[c] = Mix(elementNodes[c] < 0 ? ~(8 * (uint64_t)cell + (uint64_t)c)
-                                      : (uint64_t)dofs[(size_t)elementNodes[c] * FATHOM_BATCH] + 1);
+                                       : (uint64_t)dofs[(size_t)elementNodes[c] * FATHOM_BATCH] + 1);
     for (PetscInt i = 0; i < n; i++) {
       const PetscInt64 place = (PetscInt64)cell * n + i;
-      PetscInt *const known = elementNodes[i] < 0 ? NULL : &atDofs[dofs[(size_t)elementNodes[i] * FATHOM_BATCH]];
-      PetscReal x[3] = {0};
-      uint64_t key = 0;
+      PetscInt *const  known = elementNodes[i] < 0 ? NULL : &atDofs[dofs[(size_t)elementNodes[i] * FATHOM_BATCH]];
+      PetscReal        x[3]  = {0};
+      uint64_t         key   = 0;
 
       if (!known || !*known || joined) CellShapesMap(shapes, cell, &table[i * shapes->element.nNodes], NULL, x, NULL);
       if (known && !*known) *known = 1 + Append(lattice, x, place);
@@ -219,8 +220,8 @@ PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice)
   FathomSpace          space;
   FathomCellShapes     shapes;
   Node                *nodes;
-  Vec ofCells;
-  PetscInt dim, degree, n, nPairings;
+  Vec                  ofCells;
+  PetscInt             dim, degree, n, nPairings;
   size_t               nPlaces;
 
   PetscFunctionBegin;

@@ -26,7 +26,7 @@ typedef struct {
   Vec               residuals[FATHOM_BUNDLE];
   PetscBool         stalled[FATHOM_BUNDLE];
   FathomFactors     units, goals, norms; /* each residual is loaded times its unit */
-  } Solve;
+} Solve;
 
 static PetscErrorCode Dot(const Solve *s, const void *x, const void *y, FathomFactors *dots)
 {
@@ -194,8 +194,8 @@ static PetscErrorCode Suits(KSP ksp, Vec like, PetscBool *suits)
 static PetscErrorCode GetOffer(Solve *s, Vec like)
 {
   FathomOfferBundlesFn *offer;
-  PetscObject holder = (PetscObject)s->ksp->pc;
-  PetscBool suits, matrix;
+  PetscObject           holder = (PetscObject)s->ksp->pc;
+  PetscBool             suits, matrix;
 
   PetscFunctionBegin;
   s->pc = (FathomBundleOffer){0};

@@ -146,12 +146,15 @@ static PetscErrorCode Advance(KSP ksp, Iteration *it, const PetscReal sums[])
 /* A matrix of up to a million entries stays in a card's cache, where a thread a row costs less than another launch. */
 static PetscErrorCode ChooseProduct(KSP ksp, Mat A, Iteration *it)
 {
-  PetscBool defers, kokkos, host;
-  MatInfo   info;
+  FathomPrecision precision = FATHOM_PRECISION_DOUBLE;
+  PetscBool       defers, kokkos, host;
+  MatInfo         info;
 
   PetscFunctionBegin;
   if (ksp->transpose_solve) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &it->adds));
+  if (it->adds) PetscCall(MatElementGetPrecision(A, &precision));
+  if (precision == FATHOM_PRECISION_SINGLE) it->adds = PETSC_FALSE;
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJKOKKOS, &kokkos));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQAIJ, &host));
   CallOn(it->onHost, QueueDefers(&defers));

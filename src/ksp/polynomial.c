@@ -21,10 +21,10 @@ typedef struct {
 
 static PetscErrorCode Apply(FathomQueue *queue, const Polynomial *p)
 {
-  const void *b     = p->arrays[LOAD].data;
-  void       *r     = p->arrays[RESIDUAL].data, *work = p->arrays[WORK].data;
-  PetscReal   ratio = p->radius / p->centre;
-  FathomRelaxation step = {.gain = -1 / p->centre};
+  const void      *b = p->arrays[LOAD].data;
+  void            *r = p->arrays[RESIDUAL].data, *work = p->arrays[WORK].data;
+  PetscReal        ratio = p->radius / p->centre;
+  FathomRelaxation step  = {.gain = -1 / p->centre};
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < p->steps; k++) {
@@ -86,8 +86,17 @@ static PetscErrorCode FathomOfferBundles_Polynomial(PetscObject P, FathomBundleO
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext((Mat)P, &p));
-  for (int k = 0; k < N_ARRAYS; k++) CallOn(p->onHost, ScratchReserve(&p->arrays[k], BundleBytes(p->A->precision, p->A->m)));
-  *offer = (FathomBundleOffer){ApplyToBundle, p, p->A, p->scale, p->onHost, p->arrays[LOAD].data, p->arrays[WORK].data, p->arrays[LENT_X].data, p->arrays[LENT_P].data};
+  for (int k = 0; k < N_ARRAYS; k++)
+    CallOn(p->onHost, ScratchReserve(&p->arrays[k], BundleBytes(p->A->precision, p->A->m)));
+  *offer = (FathomBundleOffer){ApplyToBundle,
+                               p,
+                               p->A,
+                               p->scale,
+                               p->onHost,
+                               p->arrays[LOAD].data,
+                               p->arrays[WORK].data,
+                               p->arrays[LENT_X].data,
+                               p->arrays[LENT_P].data};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -118,11 +127,12 @@ static PetscErrorCode MatDestroy_Polynomial(Mat P)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatCreatePolynomial_Internal(Mat A, Mat B, const PetscReal bounds[2], FathomPrecision precision, Vec like, Mat *P)
+PetscErrorCode MatCreatePolynomial_Internal(Mat A, Mat B, const PetscReal bounds[2], FathomPrecision precision,
+                                            Vec like, Mat *P)
 {
   Polynomial *p;
-  Vec diagonal;
-  PetscReal size;
+  Vec         diagonal;
+  PetscReal   size;
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&p));

@@ -20,13 +20,13 @@ typedef struct {
 
 /* The entries of one rank in its own columns, or in its ghost columns. The arrays are in kernel memory. */
 typedef struct {
-  PetscInt  m, entries, nSlices;
-  int32_t  *rows;   /* the m rows that are stored; NULL if all are */
-  PetscInt *starts; /* stored row i has the entries starts[i] to starts[i + 1] - 1 */
+  PetscInt     m, entries, nSlices;
+  int32_t     *rows;   /* the m rows that are stored; NULL if all are */
+  PetscInt    *starts; /* stored row i has the entries starts[i] to starts[i + 1] - 1 */
   FathomSlice *slices; /* and one more for the ends; or NULL */
-  uint8_t *steps; /* of the entries of the slices that have runs */
-  int32_t *columns;
-  void    *values;
+  uint8_t     *steps;  /* of the entries of the slices that have runs */
+  int32_t     *columns;
+  void        *values;
 } FathomCSRBlock;
 
 /* Slices a block in host memory, unless the padding would cost more than it gains. Its values become zero. */

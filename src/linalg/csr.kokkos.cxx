@@ -122,9 +122,9 @@ template <class V, class T, class Store>
 PetscErrorCode RowProducts(const FathomCSRBlock &block, const T *x, T *y, const Store &finish)
 {
   const Storing<T, Store> store{y, finish};
-  const Rows<V>    a     = RowsOf<V>(block);
-  const PetscCount m     = block.m;
-  int              shift = 0;
+  const Rows<V>           a     = RowsOf<V>(block);
+  const PetscCount        m     = block.m;
+  int                     shift = 0;
 
   PetscFunctionBegin;
   if (!m) PetscFunctionReturn(PETSC_SUCCESS);
@@ -187,9 +187,9 @@ PetscErrorCode Mult(FathomCSR csr, FathomPrecision precision, T alpha, const voi
   PetscFunctionBegin;
   PetscCall(HaloUpdateBegin(csr->halo, precision, x, csr->ghosts));
   PetscCall(RowProducts<V>(csr->owned, x, y, Scaled<T>{alpha, shift, x, nullptr}));
-PetscCall(HaloUpdateEnd(csr->halo, precision, csr->ghosts));
+  PetscCall(HaloUpdateEnd(csr->halo, precision, csr->ghosts));
   PetscCall(RowProducts<V>(csr->ghost, static_cast<const T *>(csr->ghosts), y, Scaled<T>{alpha, nullptr, nullptr, y}));
-PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 template <class T>
@@ -202,9 +202,10 @@ PetscErrorCode Relax(FathomCSR csr, const FathomRelaxation &given, const void *i
   PetscFunctionBegin;
   PetscCall(HaloUpdateBegin(csr->halo, csr->precision, v, csr->ghosts));
   PetscCall(RowProducts<T>(csr->owned, v, y, step));
-PetscCall(HaloUpdateEnd(csr->halo, csr->precision, csr->ghosts));
-  PetscCall(RowProducts<T>(csr->ghost, static_cast<const T *>(csr->ghosts), y, Relaxation<T>(FathomRelaxation{0, given.gain, given.w, nullptr, y, nullptr})));
-PetscCall(PetscLogFlops(2.0 * csr->owned.entries + 2.0 * csr->ghost.entries));
+  PetscCall(HaloUpdateEnd(csr->halo, csr->precision, csr->ghosts));
+  PetscCall(RowProducts<T>(csr->ghost, static_cast<const T *>(csr->ghosts), y,
+                           Relaxation<T>(FathomRelaxation{0, given.gain, given.w, nullptr, y, nullptr})));
+  PetscCall(PetscLogFlops(2.0 * csr->owned.entries + 2.0 * csr->ghost.entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -293,10 +294,10 @@ PetscErrorCode Dispatch(bool transpose, FathomCSR csr, FathomPrecision precision
 template <class V>
 PetscErrorCode SetValues(FathomCSRBlock *block, PetscReal scale, const PetscScalar *source)
 {
-  V              *values = static_cast<V *>(block->values);
-  const PetscInt *starts = block->starts;
+  V                 *values = static_cast<V *>(block->values);
+  const PetscInt    *starts = block->starts;
   const FathomSlice *slices = block->slices;
-  const uint8_t *steps = block->steps;
+  const uint8_t     *steps  = block->steps;
 
   if (slices)
     return For(

@@ -127,12 +127,14 @@ PetscErrorCode FathomMatFavoursGaussNewton(Mat H, PetscBool *favours)
 
 .seealso: `TAORSNCG`, `FathomMatSetGaussNewton()`
 @*/
-PetscErrorCode FathomMatSolveGaussNewton(Mat P, Vec gradient, PetscReal rtol, Vec step, PetscInt *products, PetscBool *solved)
+PetscErrorCode FathomMatSolveGaussNewton(Mat P, Vec gradient, PetscReal rtol, Vec step, PetscInt *products,
+                                         PetscBool *solved)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(P, MAT_CLASSID, 1);
   *products = 0;
   *solved   = PETSC_FALSE;
-  PetscTryMethod(P, FATHOM_MAT_SOLVE_GAUSS_NEWTON, (Mat, Vec, PetscReal, Vec, PetscInt *, PetscBool *), (P, gradient, rtol, step, products, solved));
+  PetscTryMethod(P, FATHOM_MAT_SOLVE_GAUSS_NEWTON, (Mat, Vec, PetscReal, Vec, PetscInt *, PetscBool *),
+                 (P, gradient, rtol, step, products, solved));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

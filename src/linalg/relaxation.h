@@ -48,7 +48,8 @@ struct Relaxation {
     if (previous) memcpy(before, previous + first, sizeof(before));
     if (b) memcpy(load, b + first, sizeof(load));
     if (w) memcpy(weights, w + first, sizeof(weights));
-    for (int i = 0; i < n; i++) products[i] = start[i] + momentum * (start[i] - before[i]) + gain * weights[i] * (load[i] - products[i]);
+    for (int i = 0; i < n; i++)
+      products[i] = start[i] + momentum * (start[i] - before[i]) + gain * weights[i] * (load[i] - products[i]);
   }
 };
 

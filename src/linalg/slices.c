@@ -15,7 +15,7 @@ static PetscInt Length(const Pattern *a, PetscInt row)
 static PetscBool MayRun(const Pattern *a, PetscInt first, PetscInt entry)
 {
   const PetscInt last = first + FATHOM_SLICE - 1, wanted = a->columns[a->starts[first] + entry] + FATHOM_SLICE - 1;
-  PetscInt       k    = a->starts[last];
+  PetscInt       k = a->starts[last];
 
   for (PetscInt n = Length(a, last); n > 1; n -= n / 2) k += a->columns[k + n / 2] <= wanted ? n / 2 : 0;
   return (PetscBool)(Length(a, last) && a->columns[k] == wanted);
@@ -30,7 +30,8 @@ static PetscInt FindRuns(const Pattern *a, PetscInt first, uint8_t steps[])
   const PetscInt length = Length(a, first);
   PetscInt       next[FATHOM_SLICE], n = 0;
 
-  if (first + FATHOM_SLICE > a->m || !length || !(MayRun(a, first, length / 3) || MayRun(a, first, 2 * length / 3))) return 0;
+  if (first + FATHOM_SLICE > a->m || !length || !(MayRun(a, first, length / 3) || MayRun(a, first, 2 * length / 3)))
+    return 0;
   for (int lane = 0; lane < FATHOM_SLICE; lane++) {
     if (Length(a, first + lane) >= UINT8_MAX) return 0;
     next[lane] = a->starts[first + lane];
@@ -58,8 +59,8 @@ static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
   PetscInt   row = 0, nRuns = FindRuns(a, 0, NULL);
 
   for (*n = 0; row < a->m && nValues < PETSC_INT_MAX; ++*n) {
-    const FathomSlice slice   = slices[*n] = (FathomSlice){row, (PetscInt)nValues, (PetscInt)nColumns, nRuns};
-    PetscInt          longest = 0;
+    const FathomSlice slice = slices[*n] = (FathomSlice){row, (PetscInt)nValues, (PetscInt)nColumns, nRuns};
+    PetscInt          longest            = 0;
 
     do {
       longest = PetscMax(longest, Length(a, row));
@@ -69,7 +70,8 @@ static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
     nValues += (PetscCount)longest * FATHOM_SLICE;
     nColumns += slice.nRuns + (PetscCount)(longest - slice.nRuns) * FATHOM_SLICE;
   }
-  slices[*n] = (FathomSlice){row, (PetscInt)PetscMin(nValues, PETSC_INT_MAX), (PetscInt)PetscMin(nColumns, PETSC_INT_MAX), 0};
+  slices[*n] =
+    (FathomSlice){row, (PetscInt)PetscMin(nValues, PETSC_INT_MAX), (PetscInt)PetscMin(nColumns, PETSC_INT_MAX), 0};
   return nValues;
 }
 

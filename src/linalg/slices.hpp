@@ -22,7 +22,7 @@ struct Column {
 #else
 template <class T>
 struct Column {
-  typedef T Half __attribute__((vector_size(FATHOM_SLICE * sizeof(float))));
+  typedef T            Half __attribute__((vector_size(FATHOM_SLICE * sizeof(float))));
   static constexpr int nParts = sizeof(T) / sizeof(float), width = FATHOM_SLICE / nParts;
   Half                 parts[nParts];
 
@@ -31,7 +31,9 @@ struct Column {
   template <class V, class X>
   KOKKOS_FORCEINLINE_FUNCTION void Add(const V *v, const X &x)
   {
-    if constexpr (nParts == 1) parts[0] += Half{v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]} * Half{x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7)};
+    if constexpr (nParts == 1)
+      parts[0] +=
+        Half{v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]} * Half{x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7)};
     else {
       parts[0] += Half{v[0], v[1], v[2], v[3]} * Half{x(0), x(1), x(2), x(3)};
       parts[1] += Half{v[4], v[5], v[6], v[7]} * Half{x(4), x(5), x(6), x(7)};
@@ -78,7 +80,8 @@ struct Slices {
 
   /* Calls store(strip, sum) for each row of slice s, with one strip of the rows of a bundle. */
   template <class Store>
-  KOKKOS_FORCEINLINE_FUNCTION void DotStrips(PetscCount s, PetscCount strip, const Strip<V> *x, const Store &store) const
+  KOKKOS_FORCEINLINE_FUNCTION void DotStrips(PetscCount s, PetscCount strip, const Strip<V> *x,
+                                             const Store &store) const
   {
     const PetscCount row = slices[s].row, n = slices[s + 1].row - row;
     Strip<V>         sums[lanes] = {};
@@ -89,7 +92,8 @@ struct Slices {
         for (int lane = 0; lane < lanes; lane++) sums[lane] += v[lane] * x[(j + lane) * stripsInRow + strip];
       },
       [&](const V *v, const int32_t *j) {
-        for (int lane = 0; lane < lanes; lane++) sums[lane] += v[lane] * x[static_cast<PetscCount>(j[lane]) * stripsInRow + strip];
+        for (int lane = 0; lane < lanes; lane++)
+          sums[lane] += v[lane] * x[static_cast<PetscCount>(j[lane]) * stripsInRow + strip];
       });
     for (int lane = 0; lane < lanes; lane++) {
       if (lane < n) store((row + lane) * stripsInRow + strip, sums[lane]);

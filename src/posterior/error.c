@@ -11,6 +11,7 @@
 #include "src/ksp/natural.h"
 #include "src/linalg/shell.h"
 #include "src/linalg/unit.h"
+#include "src/prior/interface/prior.h"
 
 /* Samples for the variances, those of them whose defects are taken, and the dofs that those choose. */
 enum { N_SAMPLES = 30, N_DEFECTS = 8, N_DOFS = 4 };
@@ -22,7 +23,8 @@ typedef struct {
   PetscInt      group, nGroups;
   Mat           H, A, C;
   KSP           ksp;
-  PetscReal     defect; /* the largest root mean square at a dof, over the standard deviation */
+  PetscReal     rtol, priorRtol; /* of the solves with the PDE, and with the prior */
+  PetscReal     defect;          /* the largest root mean square at a dof, over the standard deviation */
   Vec           b, x, work;
   struct {
     PetscReal applications, failures, indefinite;
@@ -31,11 +33,8 @@ typedef struct {
 
 static PetscErrorCode MultiplyMisfit(Checker *checker, PetscInt n, const Vec x[], const Vec y[])
 {
-  PetscReal rtol;
-
   PetscFunctionBegin;
-  PetscCall(ModelGetIncrementalTolerance(checker->laplace->model, &rtol));
-  PetscCall(FathomMatSetTolerance(checker->H, EigenTighten(rtol, 0, checker->laplace->largest)));
+  PetscCall(FathomMatSetTolerance(checker->H, checker->rtol));
   PetscCall(MatMultMany_Internal(checker->H, n, x, y));
   checker->counts.applications += (PetscReal)n;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -44,24 +43,22 @@ static PetscErrorCode MultiplyMisfit(Checker *checker, PetscInt n, const Vec x[]
 static PetscErrorCode MatMult_Precision(Mat A, Vec x, Vec y)
 {
   Checker *checker;
-  Mat      R;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(A, &checker));
-  PetscCall(FathomPriorGetPrecision(checker->prior, &R));
   PetscCall(MultiplyMisfit(checker, 1, &x, &y));
-  PetscCall(MatMult(R, x, checker->work));
+  PetscCall(PriorApplyPrecision(checker->prior, checker->priorRtol, x, checker->work));
   PetscCall(VecAXPY(y, 1, checker->work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatMult_Covariance(Mat C, Vec x, Vec y)
 {
-  FathomLaplace laplace;
+  Checker *checker;
 
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(C, &laplace));
-  PetscCall(FathomLaplaceApplyCovariance(laplace, x, y));
+  PetscCall(MatShellGetContext(C, &checker));
+  PetscCall(LaplaceApplyCovariances(checker->laplace, checker->priorRtol, 1, &x, &y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -74,11 +71,14 @@ static PetscErrorCode SetUp(FathomLaplace laplace, Checker *checker)
   PetscCall(FathomModelGetPrior(laplace->model, &checker->prior));
   PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &checker->group, &checker->nGroups));
   checker->H = laplace->H;
+  PetscCall(ModelGetIncrementalTolerance(laplace->model, &checker->rtol));
+  checker->rtol      = EigenTighten(checker->rtol, 0, laplace->largest);
+  checker->priorRtol = LaplacePriorTolerance(laplace);
   PetscCall(VecDuplicate(laplace->mean, &checker->b));
   PetscCall(VecDuplicate(laplace->mean, &checker->x));
   PetscCall(VecDuplicate(laplace->mean, &checker->work));
   PetscCall(MatCreateSymmetricShell_Internal(laplace->mean, checker, MatMult_Precision, &checker->A));
-  PetscCall(MatCreateSymmetricShell_Internal(laplace->mean, laplace, MatMult_Covariance, &checker->C));
+  PetscCall(MatCreateSymmetricShell_Internal(laplace->mean, checker, MatMult_Covariance, &checker->C));
   PetscCall(KSPCreateNatural_Internal(checker->A, checker->C, MAX_ITERATIONS, &checker->ksp));
   PetscCall(KSPGetPC(checker->ksp, &pc));
   PetscCall(PCSetType(pc, PCMAT));
@@ -147,7 +147,7 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
   const FathomLaplace laplace = checker->laplace;
   PetscInt            indices[N_SAMPLES], n = 0, nDefects = 0;
   PetscReal           size;
-  Vec                *s, *Hs, *Rs;
+  Vec                *s, *Hs, *Rs, own[N_DEFECTS];
   Mat                 R;
 
   PetscFunctionBegin;
@@ -163,14 +163,17 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
   PetscCall(LaplaceFluctuateRoughly(laplace, n, indices, s));
   PetscCall(MultiplyMisfit(checker, nDefects, s, Hs));
   PetscCall(MatMultMany_Internal(R, nDefects, s, Rs));
+  for (PetscInt j = 0; j < nDefects; j++) {
+    PetscCall(VecAXPY(Rs[j], 1, Hs[j]));
+    own[j] = defects[checker->group + j * checker->nGroups];
+  }
+  PetscCall(LaplaceApplyCovariances(laplace, checker->priorRtol, nDefects, Rs, own));
   for (PetscInt j = 0; j < n; j++) {
     PetscCall(VecPointwiseMult(checker->b, s[j], s[j]));
     PetscCall(VecAXPY(variance, 1, checker->b));
     if (j >= nDefects) continue;
-    const Vec defect = defects[checker->group + j * checker->nGroups];
+    const Vec defect = own[j];
 
-    PetscCall(VecWAXPY(checker->b, 1, Hs[j], Rs[j]));
-    PetscCall(MatMult(checker->C, checker->b, defect));
     PetscCall(VecAYPX(defect, -1, s[j]));
     PetscCall(VecNorm(defect, NORM_2, &size));
     if (PetscIsInfOrNanReal(size)) {

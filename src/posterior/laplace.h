@@ -57,6 +57,9 @@ FATHOM_INTERN PetscErrorCode LaplaceCheckExact(FathomLaplace laplace);
 */
 FATHOM_INTERN PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect);
 FATHOM_INTERN PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace);
+/* The covariance times n vectors, with the prior's solves to rtol. */
+FATHOM_INTERN PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscReal rtol, PetscInt n, const Vec x[],
+                                                     const Vec y[]);
 /* A sample less the mean. */
 FATHOM_INTERN PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x);
 
@@ -73,6 +76,12 @@ FATHOM_INTERN PetscErrorCode LaplaceGetUpdate(FathomLaplace laplace, FathomPrior
 /* With a monitor, prints a line when the work from `before` to `done` has passed another tenth of the total. */
 FATHOM_INTERN PetscErrorCode LaplaceProgress(FathomLaplace laplace, const char what[], PetscInt before, PetscInt done,
                                              PetscInt total);
+
+/* That of solves with the prior in a check of standard deviations. The data may cancel as much of them as their root. */
+static inline PetscReal LaplacePriorTolerance(FathomLaplace laplace)
+{
+  return PetscMin(1e-5, 10 / PetscMax(laplace->largest, 1));
+}
 
 static inline PetscBool LaplaceChoosesRank(FathomLaplace laplace)
 {

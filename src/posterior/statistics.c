@@ -3,21 +3,21 @@
 #include "src/prior/interface/prior.h"
 #include "src/prior/variance/variance.h"
 #include "src/inverse/model/model.h"
+#include "src/linalg/many.h"
 
-/* y += V diag(scale(lambda)) W^T x */
+/* y += V diag(scale(lambda)) W^T x, for n vectors each */
 static PetscErrorCode AddLowRank(const FathomLowRank *update, const Vec V[], PetscReal (*scale)(PetscReal),
-                                 const Vec W[], Vec x, Vec y)
+                                 const Vec W[], PetscInt n, const Vec x[], const Vec y[])
 {
   PetscReal *weights;
 
   PetscFunctionBegin;
-  if (!update->rank) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(update->rank, &weights));
-  PetscCall(VecMDot(x, update->rank, W, weights));
+  PetscCall(PetscMalloc1(n * update->rank, &weights));
+  PetscCall(VecDotMany_Internal(update->rank, W, n, x, weights));
   /* After a failed solve x is not finite already, and a debugging PETSc refuses such weights. */
-  for (PetscInt k = 0; k < update->rank; k++)
-    weights[k] = PetscIsInfOrNanReal(weights[k]) ? 0 : weights[k] * scale(update->eigenvalues[k]);
-  PetscCall(VecMAXPY(y, update->rank, weights, (Vec *)V));
+  for (PetscInt k = 0; k < n * update->rank; k++)
+    weights[k] = PetscIsInfOrNanReal(weights[k]) ? 0 : weights[k] * scale(update->eigenvalues[k % update->rank]);
+  PetscCall(VecAddMany_Internal(update->rank, V, n, weights, y));
   PetscCall(PetscFree(weights));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -37,6 +37,26 @@ static PetscReal Shrink(PetscReal lambda)
   return expm1(-0.5 * log1p(lambda));
 }
 
+/* A sum of semidefinite terms, since the difference from the prior would lose a variance of 1 / lambda to rounding. */
+PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscReal rtol, PetscInt n, const Vec x[], const Vec y[])
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+  Vec          *rest;
+
+  PetscFunctionBegin;
+  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
+  if (!n) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecDuplicateVecs(x[0], n, &rest));
+  for (PetscInt j = 0; j < n; j++) PetscCall(VecCopy(x[j], rest[j]));
+  PetscCall(AddLowRank(&update, update.RU, Remove, update.U, n, x, rest));
+  PetscCall(PriorApplyCovariances(prior, rtol, n, rest, y));
+  PetscCall(AddLowRank(&update, update.U, Remove, update.RU, n, y, y));
+  PetscCall(AddLowRank(&update, update.U, Variance, update.U, n, x, y));
+  PetscCall(VecDestroyVecs(n, &rest));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x)
 {
   FathomPrior   prior;
@@ -45,7 +65,7 @@ PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt
   PetscFunctionBegin;
   PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   PetscCall(FathomPriorSampleFluctuation(prior, seed, index, x, NULL));
-  PetscCall(AddLowRank(&update, update.U, Shrink, update.RU, x, x));
+  PetscCall(AddLowRank(&update, update.U, Shrink, update.RU, 1, &x, &x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -54,19 +74,16 @@ PetscErrorCode LaplaceFluctuateRoughly(FathomLaplace laplace, PetscInt n, const 
   FathomPrior   prior;
   FathomLowRank update;
   FathomDraw   *draws;
-  PetscReal    *weights;
 
   PetscFunctionBegin;
   PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
-  PetscCall(PetscMalloc2(n, &draws, n * update.rank, &weights));
+  PetscCall(PetscMalloc1(n, &draws));
   for (PetscInt j = 0; j < n; j++) draws[j] = (FathomDraw){laplace->seed, FATHOM_STREAM_PRIOR, indices[j]};
   prior->failure = KSP_CONVERGED_ITERATING;
-  PetscCall(PriorFluctuateMany(prior, 1e-9, n, draws, x));
+  PetscCall(PriorFluctuateMany(prior, LaplacePriorTolerance(laplace), n, draws, x));
   PetscCall(PriorCheckSolves(prior));
-  PetscCall(VecDotMany_Internal(update.rank, update.RU, n, x, weights));
-  for (PetscInt k = 0; k < n * update.rank; k++) weights[k] *= Shrink(update.eigenvalues[k % update.rank]);
-  PetscCall(VecAddMany_Internal(update.rank, update.U, n, weights, x));
-  PetscCall(PetscFree2(draws, weights));
+  PetscCall(AddLowRank(&update, update.U, Shrink, update.RU, n, x, x));
+  PetscCall(PetscFree(draws));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -136,21 +153,12 @@ PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, Petsc
 @*/
 PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y)
 {
-  FathomPrior   prior;
-  FathomLowRank update;
-  Vec           rest;
-
   PetscFunctionBegin;
-  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscValidHeaderSpecific(x, VEC_CLASSID, 2);
+  PetscValidHeaderSpecific(y, VEC_CLASSID, 3);
   PetscCheck(x != y, laplace->hdr.comm, PETSC_ERR_ARG_IDN, "x and y must be different vectors");
-  /* A sum of semidefinite terms, since the difference from the prior would lose a variance of 1 / lambda to rounding. */
-  PetscCall(VecDuplicate(x, &rest));
-  PetscCall(VecCopy(x, rest));
-  PetscCall(AddLowRank(&update, update.RU, Remove, update.U, x, rest));
-  PetscCall(FathomPriorApplyCovariance(prior, rest, y));
-  PetscCall(AddLowRank(&update, update.U, Remove, update.RU, y, y));
-  PetscCall(AddLowRank(&update, update.U, Variance, update.U, x, y));
-  PetscCall(VecDestroy(&rest));
+  PetscCall(LaplaceApplyCovariances(laplace, 0, 1, &x, &y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -233,7 +233,8 @@ static void AskForHugePages([[maybe_unused]] void *array, [[maybe_unused]] size_
   constexpr size_t page = size_t{2} << 20;
   const size_t     lead = -reinterpret_cast<uintptr_t>(array) % page;
 
-  if (bytes >= lead + page) (void)madvise(static_cast<char *>(array) + lead, (bytes - lead) / page * page, MADV_HUGEPAGE);
+  if (bytes >= lead + page)
+    (void)madvise(static_cast<char *>(array) + lead, (bytes - lead) / page * page, MADV_HUGEPAGE);
 #endif
 }
 

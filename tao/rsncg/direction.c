@@ -7,6 +7,9 @@
 */
 static const PetscReal farDecrease = 0.3, staleRitzValue = 0.05;
 
+/* Products that cost next to nothing beside an evaluation are better spent than saved. */
+static const PetscReal cheapForcing = 3e-3;
+
 /* A preconditioner must be positive definite though the Hessian is not, which rules out incomplete factorizations. */
 static PetscErrorCode SetDefaultPC(Tao tao)
 {
@@ -179,7 +182,7 @@ static PetscErrorCode SolveWithKSP(Tao tao, PetscReal radius)
   PetscBool          loosen = PETSC_FALSE, recycles = PETSC_FALSE;
 
   PetscFunctionBegin;
-  
+
   rs->forcing = PetscMax(rs->forcing, PetscMin(LeastForcing(rs), rs->method.forcingMax));
   PetscCall(MayLoosenPreconditioner(tao, &loosen));
   if (loosen)
@@ -198,7 +201,7 @@ static PetscErrorCode SolveWithKSP(Tao tao, PetscReal radius)
     PetscCall(SolveWithoutPC(tao));
   if (loosen) PetscCall(FathomMatSetTolerance(tao->hessian_pre, 0));
   if (Relaxes(rs)) PetscCall(FathomMatSetTolerance(tao->hessian, 0));
-  
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -206,12 +209,16 @@ PetscErrorCode TaoRSNCGComputeDirection_Internal(Tao tao, PetscReal radius)
 {
   Tao_RSNCG *rs       = (Tao_RSNCG *)tao->data;
   PetscInt   products = 0;
+  PetscBool  cheap;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(TaoRSNCG_Direction, tao, 0, 0, 0));
   rs->delegated = PETSC_FALSE;
+  PetscCall(FathomMatFavoursGaussNewton(tao->hessian, &cheap));
+  if (cheap && rs->gaussNewton && rs->method.gaussNewtonDecrease > 0) rs->forcing = PetscMin(rs->forcing, cheapForcing);
   if (rs->gaussNewton && tao->hessian_pre && !rs->bounded && rs->method.globalization == TAO_RSNCG_LINE_SEARCH)
-    PetscCall(FathomMatSolveGaussNewton(tao->hessian_pre, tao->gradient, rs->forcing, tao->stepdirection, &products, &rs->delegated));
+    PetscCall(FathomMatSolveGaussNewton(tao->hessian_pre, tao->gradient, rs->forcing, tao->stepdirection, &products,
+                                        &rs->delegated));
   tao->ksp_its += products;
   tao->ksp_tot_its += products;
   /* What the KSP has learnt grows stale while it is idle. */

@@ -39,10 +39,13 @@ typedef struct {
     every rank. The price is that of the rows of J, in Gauss-Newton products, and infinite if they cannot be had.
   */
   PetscErrorCode (*price)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscReal *products);
-  PetscErrorCode (*gradients)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec rows[], PetscBool *converged); /* lends the rows */
-  PetscErrorCode (*observe)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x, PetscReal changes[], PetscBool *converged); /* J x */
-  PetscErrorCode (*spread)(FathomExperiment experiment, const FathomExperimentPoint *at, const PetscReal weights[], Vec y, PetscBool *converged); /* y += J^T weights */
-  PetscErrorCode (*swap)(FathomExperiment experiment); /* exchanges the two slots */
+  PetscErrorCode (*gradients)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec rows[],
+                              PetscBool *converged); /* lends the rows */
+  PetscErrorCode (*observe)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x, PetscReal changes[],
+                            PetscBool *converged); /* J x */
+  PetscErrorCode (*spread)(FathomExperiment experiment, const FathomExperimentPoint *at, const PetscReal weights[],
+                           Vec y, PetscBool *converged); /* y += J^T weights */
+  PetscErrorCode (*swap)(FathomExperiment experiment);   /* exchanges the two slots */
   /* Takes from the anchor's adjoints their change along x, with which the last Gauss-Newton product was taken. */
   PetscErrorCode (*stepback)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x);
   /* Copies the type's settings to an experiment with the coarser PDE and misfits. Without it there is no coarser problem. */

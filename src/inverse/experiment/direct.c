@@ -59,13 +59,16 @@ static PetscErrorCode FathomExperimentGetState_Direct(PETSC_UNUSED FathomExperim
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode FathomExperimentPrice_Direct(PETSC_UNUSED FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, PetscReal *products)
+static PetscErrorCode FathomExperimentPrice_Direct(PETSC_UNUSED FathomExperiment             experiment,
+                                                   PETSC_UNUSED const FathomExperimentPoint *at, PetscReal *products)
 {
   *products = 0;
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode FathomExperimentGradients_Direct(FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, Vec rows[], PETSC_UNUSED PetscBool *converged)
+static PetscErrorCode FathomExperimentGradients_Direct(FathomExperiment                          experiment,
+                                                       PETSC_UNUSED const FathomExperimentPoint *at, Vec rows[],
+                                                       PETSC_UNUSED PetscBool *converged)
 {
   Experiment_Direct *direct = experiment->data;
   PetscReal         *unit;
@@ -83,12 +86,16 @@ static PetscErrorCode FathomExperimentGradients_Direct(FathomExperiment experime
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentObserve_Direct(FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, Vec x, PetscReal changes[], PETSC_UNUSED PetscBool *converged)
+static PetscErrorCode FathomExperimentObserve_Direct(FathomExperiment                          experiment,
+                                                     PETSC_UNUSED const FathomExperimentPoint *at, Vec x,
+                                                     PetscReal changes[], PETSC_UNUSED PetscBool *converged)
 {
   return ExperimentObserveChange(experiment, x, changes);
 }
 
-static PetscErrorCode FathomExperimentSpread_Direct(FathomExperiment experiment, PETSC_UNUSED const FathomExperimentPoint *at, const PetscReal weights[], Vec y, PETSC_UNUSED PetscBool *converged)
+static PetscErrorCode FathomExperimentSpread_Direct(FathomExperiment                          experiment,
+                                                    PETSC_UNUSED const FathomExperimentPoint *at,
+                                                    const PetscReal weights[], Vec y, PETSC_UNUSED PetscBool *converged)
 {
   return ExperimentSpreadWeights(experiment, weights, y);
 }
@@ -123,16 +130,16 @@ static PetscErrorCode FathomExperimentDestroy_Direct(FathomExperiment experiment
 M*/
 PetscErrorCode FathomExperimentCreate_Direct(FathomExperiment experiment)
 {
-  *experiment->ops = (FathomExperimentOps){.evaluate = FathomExperimentEvaluate_Direct,
-                                           .gradient = FathomExperimentGradient_Direct,
-                                           .hessian  = FathomExperimentHessian_Direct,
-                                           .getstate = FathomExperimentGetState_Direct,
-                                           .setup    = FathomExperimentSetUp_Direct,
-                                           .price = FathomExperimentPrice_Direct,
-.gradients = FathomExperimentGradients_Direct,
-.observe = FathomExperimentObserve_Direct,
-.spread = FathomExperimentSpread_Direct,
-.coarsen = ExperimentCopyNothing,
-                                           .destroy  = FathomExperimentDestroy_Direct};
+  *experiment->ops = (FathomExperimentOps){.evaluate  = FathomExperimentEvaluate_Direct,
+                                           .gradient  = FathomExperimentGradient_Direct,
+                                           .hessian   = FathomExperimentHessian_Direct,
+                                           .getstate  = FathomExperimentGetState_Direct,
+                                           .setup     = FathomExperimentSetUp_Direct,
+                                           .price     = FathomExperimentPrice_Direct,
+                                           .gradients = FathomExperimentGradients_Direct,
+                                           .observe   = FathomExperimentObserve_Direct,
+                                           .spread    = FathomExperimentSpread_Direct,
+                                           .coarsen   = ExperimentCopyNothing,
+                                           .destroy   = FathomExperimentDestroy_Direct};
   return PetscCalloc(sizeof(Experiment_Direct), &experiment->data);
 }

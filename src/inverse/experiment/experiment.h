@@ -24,4 +24,4 @@ FATHOM_INTERN PetscErrorCode ExperimentCopyNothing(PETSC_UNUSED FathomExperiment
 /* Collective. MisfitObserveChange() and MisfitSpreadWeights() of all its misfits, which observe one state. */
 FATHOM_INTERN PetscErrorCode ExperimentObserveChange(FathomExperiment experiment, Vec x, PetscReal changes[]);
 FATHOM_INTERN PetscErrorCode ExperimentSpreadWeights(FathomExperiment experiment, const PetscReal weights[], Vec y);
-FATHOM_INTERN PetscInt ExperimentCountData(FathomExperiment experiment);
+FATHOM_INTERN PetscInt       ExperimentCountData(FathomExperiment experiment);

@@ -11,6 +11,8 @@
 enum { MAX_ROWS = 50000 };
 /* From so many on, the solves of a full product cost more than the further steps of Gauss-Newton's method. */
 enum { MANY_SOURCES = 4 };
+/* No step takes fewer, once they are nearly free. */
+enum { FEW_PRODUCTS = 15 };
 
 /* Finds the sensors, unless some data are not values at points, or their gradients would not fit. */
 static PetscErrorCode Survey(FathomExperiment experiment, Vec m, FathomSensitivities *own)
@@ -68,7 +70,7 @@ PetscErrorCode SensitivitiesPrice(FathomExperiment experiment, FathomSensitiviti
   PetscCall(VecGetSize(u, &nStates));
   PetscCall(VecGetSize(m, &nParameters));
   PetscCall(PDETakesBundles(experiment->pde, &bundles));
-  const PetscInt nRows = own->sensors.nRows;
+  const PetscInt  nRows = own->sensors.nRows;
   const PetscReal solve = direct || (bundles && nSources >= MANY_SOURCES) ? 1 : bundles ? 1.0 / 3 : 1.5;
   /* Several sources take turns at one block C, which is computed anew for each. */
   const PetscReal turns  = nSources == 1 ? 0 : (direct ? 2 : 0.5) * nSources;
@@ -77,13 +79,14 @@ PetscErrorCode SensitivitiesPrice(FathomExperiment experiment, FathomSensitiviti
     (PetscReal)nRows * (PetscReal)nParameters / ((direct ? 100 : 500) * (PetscReal)nStates / nSources);
 
   *products = nRows && multiplying < nSources ? making / (2 * (nSources + turns) - multiplying) : INFINITY;
+  if (nSources >= MANY_SOURCES && *products <= FEW_PRODUCTS) experiment->favoursGaussNewton = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SensitivitiesPrepare(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m, PetscInt n)
 {
   const FathomStamp point = StampAdd(StampAdd(PDEStamp(0, experiment->pde), u), m);
-  PetscReal price;
+  PetscReal         price;
   PetscLogEvent     event;
 
   PetscFunctionBegin;
@@ -98,7 +101,9 @@ PetscErrorCode SensitivitiesPrepare(FathomExperiment experiment, FathomSensitivi
   /* Whoever expects many is building a preconditioner or a posterior, after which few will follow. */
   if (experiment->expected) own->before = 0;
   else own->products += n;
-  if (own->tried || (PetscReal)PetscMax(PetscMax(own->products, own->before), experiment->expected) < price)
+  const PetscInt likely = PetscMax(experiment->expected, experiment->favoursGaussNewton ? FEW_PRODUCTS : 0);
+
+  if (own->tried || (PetscReal)PetscMax(PetscMax(own->products, own->before), likely) < price)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventRegister("Sensitivities", experiment->hdr.classid, &event));
   PetscCall(PetscLogEventBegin(event, experiment, 0, 0, 0));

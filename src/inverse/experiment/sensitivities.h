@@ -15,7 +15,8 @@ typedef struct {
 } FathomSensitivities;
 
 /* Collective. Before n products at a point: makes J if that is worth its price. */
-FATHOM_INTERN PetscErrorCode SensitivitiesPrepare(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m, PetscInt n);
+FATHOM_INTERN PetscErrorCode SensitivitiesPrepare(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m,
+                                                  PetscInt n);
 /* Collective. Adds the products with n vectors x to those of y, or leaves `done` false. */
 FATHOM_INTERN PetscErrorCode SensitivitiesMultiply(FathomExperiment experiment, FathomSensitivities *own, Vec u, Vec m,
                                                    PetscInt n, const Vec x[], const Vec y[], PetscBool *done);

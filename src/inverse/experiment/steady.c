@@ -100,28 +100,24 @@ static PetscErrorCode MultiplyWith(FathomExperiment experiment, const FathomExpe
   const FathomPDEPoint point = PointOf(experiment->data, at);
   const Vec           *rhs = states, *v = rhs + n, *q = v + n;
 
+  const FathomBlockProduct toState       = {FATHOM_BLOCK_C, PETSC_FALSE, 1, NULL};
+  const FathomBlockProduct toAdjoint[]   = {{FATHOM_BLOCK_WUM, PETSC_FALSE, -1, NULL},
+                                            {FATHOM_BLOCK_WUU, PETSC_FALSE, 1, NULL}};
+  const FathomBlockProduct toParameter[] = {{FATHOM_BLOCK_C, PETSC_TRUE, 1, NULL},
+                                            {FATHOM_BLOCK_WUM, PETSC_TRUE, -1, NULL},
+                                            {FATHOM_BLOCK_WMM, PETSC_FALSE, 1, NULL}};
+
   PetscFunctionBegin;
-  for (PetscInt j = 0; j < n; j++) {
-    PetscCall(VecZeroEntries(rhs[j]));
-    PetscCall(PDEAddProducts(pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, 1, x[j]}, rhs[j]));
-  }
+  for (PetscInt j = 0; j < n; j++) PetscCall(VecZeroEntries(rhs[j]));
+  PetscCall(PDEAddProductsMany(pde, &point, at->rtol, 1, &toState, n, &x, rhs));
   PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_FALSE, at->rtol, PETSC_FALSE, n, rhs, v, converged));
-  for (PetscInt j = 0; j < n && *converged; j++) {
-    const FathomBlockProduct toAdjoint[] = {{FATHOM_BLOCK_WUM, PETSC_FALSE, -1, x[j]},
-                                            {FATHOM_BLOCK_WUU, PETSC_FALSE, 1, v[j]}};
-
-    PetscCall(SumMisfits(experiment, point.u, v[j], q[j], rhs[j]));
-    if (!gaussNewton) PetscCall(PDEAddProducts(pde, &point, 2, toAdjoint, rhs[j]));
-  }
+  if (!*converged) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt j = 0; j < n; j++) PetscCall(SumMisfits(experiment, point.u, v[j], q[j], rhs[j]));
+  if (!gaussNewton) PetscCall(PDEAddProductsMany(pde, &point, at->rtol, 2, toAdjoint, n, (const Vec *[]){x, v}, rhs));
+  PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_TRUE, at->rtol, PETSC_FALSE, n, rhs, q, converged));
   if (*converged)
-    PetscCall(PDESolveLinearizedMany(pde, &point, PETSC_TRUE, at->rtol, PETSC_FALSE, n, rhs, q, converged));
-  for (PetscInt j = 0; j < n && *converged; j++) {
-    const FathomBlockProduct toParameter[] = {{FATHOM_BLOCK_C, PETSC_TRUE, 1, q[j]},
-                                              {FATHOM_BLOCK_WUM, PETSC_TRUE, -1, v[j]},
-                                              {FATHOM_BLOCK_WMM, PETSC_FALSE, 1, x[j]}};
-
-    PetscCall(PDEAddProducts(pde, &point, gaussNewton ? 1 : 3, toParameter, y[j]));
-  }
+    PetscCall(
+      PDEAddProductsMany(pde, &point, at->rtol, gaussNewton ? 1 : 3, toParameter, n, (const Vec *[]){q, v, x}, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -176,7 +172,8 @@ static PetscErrorCode FathomExperimentPrice_Steady(FathomExperiment experiment, 
   return SensitivitiesPrice(experiment, &steady->sensitivities, PointOf(steady, at).u, at->m, products);
 }
 
-static PetscErrorCode FathomExperimentGradients_Steady(FathomExperiment experiment, const FathomExperimentPoint *at, Vec rows[], PetscBool *converged)
+static PetscErrorCode FathomExperimentGradients_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                       Vec rows[], PetscBool *converged)
 {
   Experiment_Steady *steady   = experiment->data;
   const PetscInt     expected = experiment->expected;
@@ -190,7 +187,8 @@ static PetscErrorCode FathomExperimentGradients_Steady(FathomExperiment experime
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentObserve_Steady(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x, PetscReal changes[], PetscBool *converged)
+static PetscErrorCode FathomExperimentObserve_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                     Vec x, PetscReal changes[], PetscBool *converged)
 {
   Experiment_Steady   *steady = experiment->data;
   FathomSensitivities *own    = &steady->sensitivities;
@@ -201,14 +199,17 @@ static PetscErrorCode FathomExperimentObserve_Steady(FathomExperiment experiment
   if (own->made) PetscCall(VecMDot(x, own->sensors.nRows, own->J, changes));
   else {
     PetscCall(VecZeroEntries(steady->rhs));
-    PetscCall(PDEAddProducts(experiment->pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, -1, x}, steady->rhs));
-    PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_FALSE, at->rtol, PETSC_FALSE, steady->rhs, steady->v, converged));
+    PetscCall(PDEAddProducts(experiment->pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, -1, x},
+                             steady->rhs));
+    PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_FALSE, at->rtol, PETSC_FALSE, steady->rhs, steady->v,
+                                   converged));
     PetscCall(ExperimentObserveChange(experiment, steady->v, changes));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomExperimentSpread_Steady(FathomExperiment experiment, const FathomExperimentPoint *at, const PetscReal weights[], Vec y, PetscBool *converged)
+static PetscErrorCode FathomExperimentSpread_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                    const PetscReal weights[], Vec y, PetscBool *converged)
 {
   Experiment_Steady   *steady = experiment->data;
   FathomSensitivities *own    = &steady->sensitivities;
@@ -220,8 +221,11 @@ static PetscErrorCode FathomExperimentSpread_Steady(FathomExperiment experiment,
   else {
     PetscCall(VecZeroEntries(steady->rhs));
     PetscCall(ExperimentSpreadWeights(experiment, weights, steady->rhs));
-    PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_TRUE, at->rtol, PETSC_FALSE, steady->rhs, steady->q, converged));
-    if (*converged) PetscCall(PDEAddProducts(experiment->pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, -1, steady->q}, y));
+    PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_TRUE, at->rtol, PETSC_FALSE, steady->rhs, steady->q,
+                                   converged));
+    if (*converged)
+      PetscCall(PDEAddProducts(experiment->pde, &point, 1,
+                               &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, -1, steady->q}, y));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -297,19 +301,19 @@ static PetscErrorCode FathomExperimentDestroy_Steady(FathomExperiment experiment
 
 PetscErrorCode FathomExperimentCreate_Steady(FathomExperiment experiment)
 {
-  *experiment->ops = (FathomExperimentOps){.evaluate = FathomExperimentEvaluate_Steady,
-                                           .gradient = FathomExperimentGradient_Steady,
-                                           .hessian  = FathomExperimentHessian_Steady,
-                                           .getstate = FathomExperimentGetState_Steady,
-                                           .setup    = FathomExperimentSetUp_Steady,
-                                           .hessians = FathomExperimentHessians_Steady,
-                                           .price = FathomExperimentPrice_Steady,
-.gradients = FathomExperimentGradients_Steady,
-.observe = FathomExperimentObserve_Steady,
-.spread = FathomExperimentSpread_Steady,
-                                           .swap     = FathomExperimentSwap_Steady,
-                                           .stepback = FathomExperimentStepBack_Steady,
-                                           .coarsen  = ExperimentCopyNothing,
-                                           .destroy  = FathomExperimentDestroy_Steady};
+  *experiment->ops = (FathomExperimentOps){.evaluate  = FathomExperimentEvaluate_Steady,
+                                           .gradient  = FathomExperimentGradient_Steady,
+                                           .hessian   = FathomExperimentHessian_Steady,
+                                           .getstate  = FathomExperimentGetState_Steady,
+                                           .setup     = FathomExperimentSetUp_Steady,
+                                           .hessians  = FathomExperimentHessians_Steady,
+                                           .price     = FathomExperimentPrice_Steady,
+                                           .gradients = FathomExperimentGradients_Steady,
+                                           .observe   = FathomExperimentObserve_Steady,
+                                           .spread    = FathomExperimentSpread_Steady,
+                                           .swap      = FathomExperimentSwap_Steady,
+                                           .stepback  = FathomExperimentStepBack_Steady,
+                                           .coarsen   = ExperimentCopyNothing,
+                                           .destroy   = FathomExperimentDestroy_Steady};
   return PetscCalloc(sizeof(Experiment_Steady), &experiment->data);
 }

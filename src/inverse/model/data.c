@@ -3,7 +3,7 @@
 #include "src/linalg/bundle.h"
 #include "src/linalg/many.h"
 #include "src/linalg/range.h"
-#include <fathom/hints.h>
+#include "src/prior/interface/prior.h"
 #include <fathom/private/misfitimpl.h>
 
 static FathomExperimentPoint Anchor(FathomModel model, PetscReal rtol)
@@ -105,30 +105,29 @@ PetscErrorCode ModelGetGradients(FathomModel model, Vec rows[], PetscBool *made)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ModelComputeDataCovariance(FathomModel model, PetscInt n, const Vec rows[], PetscReal rtol, const Vec solved[], PetscReal G[])
+PetscErrorCode ModelComputeDataCovariance(FathomModel model, PetscInt n, const Vec rows[], PetscReal rtol,
+                                          PetscReal G[])
 {
   const PetscInt width = PetscMin(n, 4 * FATHOM_BUNDLE);
   PetscReal     *block;
-  Vec           *work = NULL;
-  Mat            R;
+  Vec           *work;
 
   PetscFunctionBegin;
-  PetscCall(FathomPriorGetPrecision(model->prior, &R));
-  PetscCall(FathomMatSetTolerance(R, rtol));
-  PetscCall(PetscMalloc1((size_t)n * width, &block));
-  if (!solved) PetscCall(VecDuplicateVecs(model->work, width, &work));
-  for (PetscInt first = 0; first < n; first += width) {
-    const PetscInt   end = PetscMin(first + width, n);
-    const Vec *const x   = solved ? solved + first : work;
 
-    PetscCall(MatSolveMany_Internal(R, end - first, rows + first, x));
-    PetscCall(VecDotMany_Internal(end, rows, end - first, x, block));
+  PetscCall(PetscMalloc1((size_t)n * width, &block));
+  PetscCall(VecDuplicateVecs(model->work, width, &work));
+  for (PetscInt first = 0; first < n; first += width) {
+    const PetscInt end = PetscMin(first + width, n);
+
+    PetscCall(PriorApplyCovariances(model->prior, rtol, end - first, rows + first, work));
+    PetscCall(VecDotMany_Internal(end, rows, end - first, work, block));
     for (PetscInt j = first; j < end; j++) {
-      for (PetscInt i = 0; i <= j; i++) G[(size_t)j * n + i] = G[(size_t)i * n + j] = block[(size_t)(j - first) * end + i];
+      for (PetscInt i = 0; i <= j; i++)
+        G[(size_t)j * n + i] = G[(size_t)i * n + j] = block[(size_t)(j - first) * end + i];
     }
   }
-  if (!solved) PetscCall(VecDestroyVecs(width, &work));
+  PetscCall(VecDestroyVecs(width, &work));
   PetscCall(PetscFree(block));
-  PetscCall(FathomMatSetTolerance(R, 0));
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -19,5 +19,6 @@ FATHOM_INTERN PetscErrorCode ModelObserve(FathomModel model, PetscReal rtol, Vec
 FATHOM_INTERN PetscErrorCode ModelSpread(FathomModel model, PetscReal rtol, const PetscReal weights[], Vec y);
 /* Lends the rows of J, until the next product. */
 FATHOM_INTERN PetscErrorCode ModelGetGradients(FathomModel model, Vec rows[], PetscBool *made);
-/* The prior's covariance of the data, J inv(R) J^T, by solves to rtol. Unless it is NULL, `solved` gets inv(R) J^T. */
-FATHOM_INTERN PetscErrorCode ModelComputeDataCovariance(FathomModel model, PetscInt n, const Vec rows[], PetscReal rtol, const Vec solved[], PetscReal G[]);
+/* The prior's covariance of the data, J inv(R) J^T, by solves to rtol.  */
+FATHOM_INTERN PetscErrorCode ModelComputeDataCovariance(FathomModel model, PetscInt n, const Vec rows[], PetscReal rtol,
+                                                        PetscReal G[]);

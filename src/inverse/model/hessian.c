@@ -43,7 +43,7 @@ PetscErrorCode ModelLoosenSensitivities(FathomModel model, PetscReal factor)
   PetscCall(ModelMeasureData(model, &size));
   for (PetscInt e = 0; e < model->nExperiments; e++)
     model->experiments[e]->accuracy =
-      PetscMin(10 * factor * model->incrementalTolerance / PetscMax(1, size / 1000), 1e-2);
+      PetscMin(100 * factor * model->incrementalTolerance / PetscMax(1, size / 1000), 1e-2);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -10,6 +10,9 @@
 #include <fathom/multigrid.h>
 #include <fathom/replicated.h>
 
+/* The tolerances from which on single precision will do: in a product with a block, and in those of a solve. */
+static const PetscReal singleBlocks = 1e-6, singleSolves = 1e-4;
+
 /* The Jacobian in a rate has a place of its own. */
 static FathomPDEBlock *BlockOf(FathomPDE pde, FathomBlock kind)
 {
@@ -203,12 +206,37 @@ static PetscErrorCode SolveTranspose(FathomPDE pde, KSP ksp, PetscReal rtol, Vec
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A loose solve on a host multiplies as its cycle does, which has judged whether the matrix bears single precision. */
+static PetscErrorCode ChooseProducts(FathomPDE pde, KSP ksp, PetscReal rtol, PetscBool *rounds)
+{
+  const Mat       A         = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
+  FathomPrecision precision = FATHOM_PRECISION_SINGLE;
+  const char     *fallback;
+  PetscBool       cycle;
+  PC              pc;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPMG, &cycle));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, rounds));
+  if (*rounds) PetscCall(MatElementGetPrecision(A, &precision));
+  *rounds = (PetscBool)(cycle && precision == FATHOM_PRECISION_DOUBLE && rtol >= singleSolves &&
+                        PetscMemTypeHost(KernelMemType()));
+  if (!*rounds) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSPSetUp(ksp));
+  PetscCall(PCMultigridGetPrecision(pc, &precision));
+  PetscCall(PCMultigridGetFallback(pc, &fallback));
+  *rounds = (PetscBool)(precision == FATHOM_PRECISION_SINGLE && !fallback);
+  if (*rounds) PetscCall(MatElementSetPrecision(A, FATHOM_PRECISION_SINGLE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
                                 PetscBool warm, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
 {
   const Mat          A      = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
   KSPConvergedReason reason = KSP_CONVERGED_RTOL;
-  PetscBool          symmetric, inexact, direct;
+  PetscBool          symmetric, inexact, direct, rounds;
   KSP                ksp;
 
   PetscFunctionBegin;
@@ -221,9 +249,11 @@ PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoint *point, Pets
   PetscCall(SNESKSPSetUseEW(pde->snes, PETSC_FALSE));
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
   PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(warm && !direct)));
+  PetscCall(ChooseProducts(pde, ksp, n == 1 && !warm ? rtol : 0, &rounds));
   if (!transpose || symmetric) PetscCall(KSPSolveMany_Internal(ksp, rtol, n, b, x, &reason));
   for (PetscInt j = 0; j < n && transpose && !symmetric && reason > 0; j++)
     PetscCall(SolveTranspose(pde, ksp, rtol, b[j], x[j], &reason));
+  if (rounds) PetscCall(MatElementSetPrecision(A, FATHOM_PRECISION_DOUBLE));
   PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_FALSE));
   PetscCall(SNESKSPSetUseEW(pde->snes, inexact));
   *converged = reason > 0;
@@ -382,6 +412,33 @@ static PetscErrorCode AddProducts_Form(FathomPDE pde, const FathomPDEPoint *poin
   }
   PetscCall(ElementAddProducts(count, summands, y));
   *done = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEAddProductsMany(FathomPDE pde, const FathomPDEPoint *point, PetscReal rtol, PetscInt n,
+                                  const FathomBlockProduct products[], PetscInt count, const Vec *const x[],
+                                  const Vec y[])
+{
+  const PetscBool bundled =
+    (PetscBool)(pde->ops->addproducts == AddProducts_Form && !strcmp(pde->blockType, MATELEMENT) &&
+                rtol >= singleBlocks && count >= FATHOM_BUNDLE / 2);
+  FathomBlockProduct own[FATHOM_MAX_SUMMANDS];
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < n && bundled; k++) {
+    const FathomBlockProduct *p = &products[k];
+
+    if (p->block == FATHOM_BLOCK_WUU && pde->linear) continue;
+    PetscCall(Update(pde, p->block, point));
+    for (PetscInt j = 0; j < count; j += FATHOM_BUNDLE)
+      PetscCall(ElementAddRoundedProducts(pde->blocks[p->block].matrix, p->transpose, p->alpha,
+                                          PetscMin(count - j, FATHOM_BUNDLE), x[k] + j, y + j, &pde->bundles));
+  }
+  for (PetscInt j = 0; j < count && !bundled; j++) {
+    for (PetscInt k = 0; k < n; k++)
+      own[k] = (FathomBlockProduct){products[k].block, products[k].transpose, products[k].alpha, x[k][j]};
+    PetscCall(PDEAddProducts(pde, point, n, own, y[j]));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

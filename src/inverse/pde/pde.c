@@ -213,6 +213,7 @@ PetscErrorCode PDEReleaseBlocks(FathomPDE pde)
     PetscCall(MatDestroy(&pde->blocks[block].matrix));
     pde->blocks[block].stamp = 0;
   }
+  PetscCall(KernelFree(&pde->bundles.data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -457,6 +458,7 @@ PetscErrorCode FathomPDEDestroy(FathomPDE *pde)
   if ((*pde)->callbacks.destroy) PetscCall((*pde)->callbacks.destroy(&(*pde)->ctx));
   PetscCall(FathomFormDestroy(&(*pde)->form));
   PetscCall(PetscFree((*pde)->blockType));
+  PetscCall(KernelFree(&(*pde)->bundles.data));
   PetscCall(PetscHeaderDestroy(pde));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

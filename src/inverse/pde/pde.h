@@ -50,6 +50,10 @@ typedef struct {
 /* Collective. Adds up to three products to y, in one pass where the PDE can. The first has the state and the parameter. */
 FATHOM_INTERN PetscErrorCode PDEAddProducts(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
                                             const FathomBlockProduct products[], Vec y);
+/* The same for `count` vectors y, to rtol. Product k takes its vectors from x[k], and not from itself. */
+FATHOM_INTERN PetscErrorCode PDEAddProductsMany(FathomPDE pde, const FathomPDEPoint *point, PetscReal rtol, PetscInt n,
+                                                const FathomBlockProduct products[], PetscInt count,
+                                                const Vec *const x[], const Vec y[]);
 FATHOM_INTERN PetscErrorCode PDEGetBlockMatType(FathomPDE pde, MatType *type);
 
 /* Collective. For a PDE with a form, the values of the rows are B u + offsets. In time u is what the recorder of B reads. */

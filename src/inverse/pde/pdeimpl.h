@@ -3,6 +3,7 @@
 
 #include "mat/form/scalars.h"
 #include "src/inverse/pde/pde.h"
+#include "src/sys/memory.h"
 #include "src/time/march.h"
 
 FATHOM_INTERN PetscClassId FATHOM_PDE_CLASSID;
@@ -99,6 +100,7 @@ struct _p_FathomPDE {
   PetscBool         direct;   /* it has chosen a factorization for itself */
   SNES              snes;     /* its KSP does every linear solve, on one hierarchy */
   char             *blockType;
+  FathomScratch     bundles;   /* for products with the blocks */
   Mat               transpose; /* of the Jacobian, as a product only */
   Vec               m;         /* of the forward solve under way */
   PetscBool         fromOptions;

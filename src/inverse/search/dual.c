@@ -19,13 +19,15 @@
 #include <petscblaslapack.h>
 
 /* What a datum's solves with the prior cost in Hessian products: those by solves, and those by the gradients of the data. */
-static const PetscReal priorPrice = 0.02, densePrice = 0.3;
+static const PetscReal priorPrice = 0.02, densePrice = 1;
 /* The gradients change more from one step to the next than by this times their usual error. */
-static const PetscReal slack = 500;
+static const PetscReal slack = 50;
 /* Data of a larger size, in their standard deviations, have eigenvalues so large that their errors swamp the small ones. */
 static const PetscReal largestData = 1e5;
 /* Gauss-Newton steps converge linearly, and gain nothing by a more accurate solve. */
 static const PetscReal leastForcing = 0.05;
+/* The residual sees the step as it is, so the error of the prior's solves is not magnified. */
+static const PetscReal priorTolerance = 1e-4;
 /* The most data; the products of a step from which on it pays; those of a step with a fresh G; the most of one. */
 enum { MAX_DATA = 1500, FEWEST_PRODUCTS = 40, USUAL_PRODUCTS = 4, MOST_PRODUCTS = 100 };
 
@@ -113,7 +115,7 @@ static PetscErrorCode Refresh(FathomSearch *search, PetscInt n)
     if (!dual->n) PetscCall(PetscMalloc3((size_t)n * n, &dual->G, (size_t)n * n, &dual->inverse, n, &dual->expected));
     dual->n = n;
     PetscCall(ModelMeasureData(model, &size));
-    PetscCall(ModelComputeDataCovariance(model, n, rows, PetscMin(1 / PetscSqr(1 + size), 1e-4), NULL, dual->G));
+    PetscCall(ModelComputeDataCovariance(model, n, rows, PetscMin(1 / PetscSqr(1 + size), 1e-4), dual->G));
     PetscCall(Invert(search));
   }
   dual->wasted = 0;
@@ -135,7 +137,8 @@ static PetscErrorCode Price(Tao tao, const FathomSearch *search, PetscReal *pric
   PetscCall(PetscObjectTypeCompare((PetscObject)tao, TAORSNCG, &native));
   if (native) PetscCall(TaoRSNCGGetRecycledPairs(tao, &nPairs));
   if (native) PetscCall(TaoRSNCGGetGlobalization(tao, &globalization));
-  if (!nPairs || globalization != TAO_RSNCG_LINE_SEARCH || ((Tao_RSNCG *)tao->data)->bounded || !PriorIsGaussian(search->model->prior))
+  if (!nPairs || globalization != TAO_RSNCG_LINE_SEARCH || ((Tao_RSNCG *)tao->data)->bounded ||
+      !PriorIsGaussian(search->model->prior))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ModelPriceGradients(search->model, price, n));
   PetscCall(ModelMeasureData(search->model, &size));
@@ -158,7 +161,9 @@ PetscErrorCode DualReview(Tao tao, FathomSearch *search)
   if (dual->n && (PetscIsInfReal(price) || n != dual->n || last < 0)) PetscCall(DualReset(dual));
   /* The steps that are left will take as many again. */
   if (dual->n ? (PetscReal)dual->wasted >= price : (PetscReal)last >= PetscMax(0.75 * price, FEWEST_PRODUCTS)) {
-    PetscCall(PetscInfo(tao, "Computing the covariance of the data, at the price of %g products, after a step of %" PetscInt_FMT "\n", (double)price, last));
+    PetscCall(PetscInfo(
+      tao, "Computing the covariance of the data, at the price of %g products, after a step of %" PetscInt_FMT "\n",
+      (double)price, last));
     PetscCall(Refresh(search, n));
   } else if (dual->n && !ModelHasFixedWeights(search->model)) PetscCall(Invert(search));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -200,19 +205,6 @@ static PetscReal Tolerance(const Solve *s, PetscReal square)
   const PetscReal rtol = s->error / PetscSqrtReal(s->search->dual.largest * square);
 
   return rtol > 1e-12 ? PetscMin(rtol, 1e-2) : 1e-12;
-}
-
-/* Any operator near the prior's covariance would do for the iteration, but the step is only as good as this one. */
-static PetscErrorCode ApplyCovariance(const Solve *s, Vec x, Vec y)
-{
-  Mat R;
-
-  PetscFunctionBegin;
-  PetscCall(FathomPriorGetPrecision(s->search->model->prior, &R));
-  PetscCall(FathomMatSetTolerance(R, 1e-4));
-  PetscCall(MatSolve(R, x, y));
-  PetscCall(FathomMatSetTolerance(R, 0));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* With the inverse stored by rows. */
@@ -258,7 +250,7 @@ static PetscErrorCode Start(Solve *s, Vec gradient)
     PetscCall(ModelSpread(model, Tolerance(s, square), s->data[CHANGE + 1], s->Rd));
   }
   PetscCall(VecAYPX(s->Rd, -1, gradient));
-  PetscCall(ApplyCovariance(s, s->Rd, s->d));
+  PetscCall(PriorApplyCovariances(model->prior, priorTolerance, 1, &s->Rd, &s->d));
   PetscCall(VecDot(s->Rd, s->d, &square));
   PetscCall(ModelObserve(model, Tolerance(s, square), s->d, r));
   for (PetscInt i = 0; i < dual->n; i++) r[i] -= z[i];
@@ -278,7 +270,7 @@ static PetscErrorCode Advance(Solve *s, PetscBool *advanced)
   PetscCall(Agree(search, data[STEP], data[STEP + 1], &square));
   PetscCall(VecZeroEntries(s->load));
   PetscCall(ModelSpread(search->model, Tolerance(s, square), data[STEP + 1], s->load));
-  PetscCall(ApplyCovariance(s, s->load, s->step));
+  PetscCall(PriorApplyCovariances(search->model->prior, priorTolerance, 1, &s->load, &s->step));
   PetscCall(VecDot(s->load, s->step, &square));
   PetscCall(ModelObserve(search->model, Tolerance(s, square), s->step, data[PRODUCT]));
   for (PetscInt i = 0; i < search->dual.n; i++) data[PRODUCT][i] += data[STEP][i];
@@ -304,7 +296,8 @@ static PetscErrorCode Advance(Solve *s, PetscBool *advanced)
   For any z, g^T inv(H) g is at most d^T R d + z^T W z, and at least that less the square of the residual J d - z. The solve
   ends when these bounds are close, or lie on one side of `enough`, unless that is 0.
 */
-static PetscErrorCode Iterate(Solve *s, Vec gradient, PetscReal rtol, PetscReal enough, PetscReal bounds[2], PetscInt *products)
+static PetscErrorCode Iterate(Solve *s, Vec gradient, PetscReal rtol, PetscReal enough, PetscReal bounds[2],
+                              PetscInt *products)
 {
   PetscBool advanced = PETSC_TRUE;
   PetscReal square, gap;
@@ -317,14 +310,18 @@ static PetscErrorCode Iterate(Solve *s, Vec gradient, PetscReal rtol, PetscReal 
     PetscCall(Agree(s->search, s->data[RESIDUAL], s->data[RESIDUAL + 1], &gap));
     bounds[1] += square;
     bounds[0] = bounds[1] - gap;
-    PetscCall(PetscInfo(s->search->model, "Step in the space of the data: square %g, gap %g\n", (double)bounds[1], (double)gap));
-    if (!(gap > PetscSqr(rtol) * bounds[1]) || *products == MOST_PRODUCTS || bounds[1] <= enough || (enough > 0 && bounds[0] > enough)) break;
+    PetscCall(PetscInfo(s->search->model, "Step in the space of the data: square %g, gap %g\n", (double)bounds[1],
+                        (double)gap));
+    if (!(gap > PetscSqr(rtol) * bounds[1]) || *products == MOST_PRODUCTS || bounds[1] <= enough ||
+        (enough > 0 && bounds[0] > enough))
+      break;
     PetscCall(Advance(s, &advanced));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(FathomSearch *search, Vec gradient, PetscReal rtol, PetscReal enough, Vec d, PetscReal bounds[2], PetscInt *products)
+static PetscErrorCode Run(FathomSearch *search, Vec gradient, PetscReal rtol, PetscReal enough, Vec d,
+                          PetscReal bounds[2], PetscInt *products)
 {
   FathomDual *dual = &search->dual;
   Solve       s    = {.search = search, .d = d};
@@ -351,13 +348,16 @@ static PetscErrorCode Run(FathomSearch *search, Vec gradient, PetscReal rtol, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DualSolve(FathomSearch *search, Vec gradient, PetscReal rtol, Vec step, PetscInt *products, PetscBool *solved)
+PetscErrorCode DualSolve(FathomSearch *search, Vec gradient, PetscReal rtol, Vec step, PetscInt *products,
+                         PetscBool *solved)
 {
   PetscReal bounds[2] = {0, 0};
 
   PetscFunctionBegin;
   *products = 0;
-  if (search->dual.n) PetscCall(Run(search, gradient, PetscClipInterval(rtol, leastForcing, 2 * leastForcing), 0, step, bounds, products));
+  if (search->dual.n)
+    PetscCall(
+      Run(search, gradient, PetscClipInterval(rtol, leastForcing, 2 * leastForcing), 0, step, bounds, products));
   *solved = (PetscBool)(IsPositive(bounds[0]) && bounds[0] > bounds[1] / 2);
   search->dual.wasted += PetscMax(*products - USUAL_PRODUCTS, 0);
   PetscFunctionReturn(PETSC_SUCCESS);

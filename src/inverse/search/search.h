@@ -29,14 +29,14 @@ typedef struct {
 } FathomDual;
 
 typedef struct {
-  FathomModel          model;
-  PetscReal            slack; /* a factor on the model's tolerance for the decrement */
-  FathomInheritance    inheritance;
-  FathomDual dual;
-  FathomVerdict        verdict;
-  KSP                  checker; /* with these two vectors, for the verdict */
-  Vec                  gradient, direction;
-  char                 type[64]; /* of the Tao, when it last got its defaults */
+  FathomModel       model;
+  PetscReal         slack; /* a factor on the model's tolerance for the decrement */
+  FathomInheritance inheritance;
+  FathomDual        dual;
+  FathomVerdict     verdict;
+  KSP               checker; /* with these two vectors, for the verdict */
+  Vec               gradient, direction;
+  char              type[64]; /* of the Tao, when it last got its defaults */
 } FathomSearch;
 
 /* Gives NULL for a Tao without a model. */
@@ -57,6 +57,8 @@ FATHOM_INTERN PetscErrorCode DualReview(Tao tao, FathomSearch *search);
 /* Moves what a coarser search has found to the finer one. */
 FATHOM_INTERN PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine);
 /* As FathomMatSolveGaussNewton(). */
-FATHOM_INTERN PetscErrorCode DualSolve(FathomSearch *search, Vec gradient, PetscReal rtol, Vec step, PetscInt *products, PetscBool *solved);
+FATHOM_INTERN PetscErrorCode DualSolve(FathomSearch *search, Vec gradient, PetscReal rtol, Vec step, PetscInt *products,
+                                       PetscBool *solved);
 /* Bounds the Newton decrement from both sides, until it is known whether that is at most `enough`. It needs a G. */
-FATHOM_INTERN PetscErrorCode DualBoundDecrement(FathomSearch *search, Vec gradient, PetscReal enough, Vec work, PetscReal bounds[2]);
+FATHOM_INTERN PetscErrorCode DualBoundDecrement(FathomSearch *search, Vec gradient, PetscReal enough, Vec work,
+                                                PetscReal bounds[2]);

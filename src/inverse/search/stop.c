@@ -17,15 +17,14 @@ static const PetscInt mostIdle = 3;
 static const PetscReal coarseGain = 0.02;
 
 /* Products for a bound on the decrement, when it is close, while the search may go on and when it ends; and for finding a saddle. */
-static const PetscInt closeProducts = 10, passingProducts = 500, finalProducts = 2000, 
-                      saddleProducts = 10;
+static const PetscInt closeProducts = 10, passingProducts = 500, finalProducts = 2000, saddleProducts = 10;
 
 /* The cost around the solution, in the variables that no bound holds. */
 typedef struct {
   FathomSearch *search;
   PetscReal     tolerance;
-  PetscReal     rtol;    /* of the solves with the prior */
-  PetscReal     left;    /* the latest bound on the decrement */
+  PetscReal     rtol; /* of the solves with the prior */
+  PetscReal     left; /* the latest bound on the decrement */
   Vec           gradient, direction;
   Vec           free; /* 1 or 0; NULL without bounds */
   Mat           H;
@@ -120,7 +119,7 @@ static PetscErrorCode KSPConverged_Decrement(KSP ksp, PETSC_UNUSED PetscInt iter
 
   PetscFunctionBegin;
   PetscCall(KSPCGGetObjFcn(ksp, &objective));
-  
+
   near->left = residual * residual / 2 - objective;
   *reason =
     near->left <= near->tolerance || -objective > near->tolerance ? KSP_CONVERGED_ATOL : KSP_CONVERGED_ITERATING;
@@ -194,10 +193,10 @@ static PetscErrorCode SeekSaddle(Tao tao, Neighbourhood *near, PetscBool *saddle
 /* Says whether the solution is a minimum. It denies that rather than spend more products on a proof. */
 static PetscErrorCode Examine(Tao tao, FathomSearch *search, PetscInt products, PetscBool *minimum)
 {
-  Neighbourhood  near    = {.search = search, .tolerance = Tolerance(search)};
-  FathomVerdict *verdict = &search->verdict;
-  PetscReal bounds[2] = {0, 0};
-  PetscBool gaussNewton;
+  Neighbourhood  near      = {.search = search, .tolerance = Tolerance(search)};
+  FathomVerdict *verdict   = &search->verdict;
+  PetscReal      bounds[2] = {0, 0};
+  PetscBool      gaussNewton;
 
   PetscFunctionBegin;
   if (!search->checker) PetscCall(CreateChecker(tao, search));
@@ -215,7 +214,8 @@ static PetscErrorCode Examine(Tao tao, FathomSearch *search, PetscInt products, 
   }
   /* A few products may settle a bound that is nearly good enough, and spare a step. */
   if (!products && near.left <= 10 * near.tolerance) products = closeProducts;
-  if (products && near.left > near.tolerance && !(bounds[0] > near.tolerance)) PetscCall(BoundDecrement(tao, &near, products));
+  if (products && near.left > near.tolerance && !(bounds[0] > near.tolerance))
+    PetscCall(BoundDecrement(tao, &near, products));
   verdict->decrement = near.left;
   PetscCall(ModelGetGaussNewton(search->model, &gaussNewton));
   if (near.left <= near.tolerance && !verdict->trusted && !gaussNewton)

@@ -120,7 +120,8 @@ static PetscErrorCode MatSolve_Preconditioning(Mat P, Vec x, Vec y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FathomMatSolveGaussNewton_Preconditioning(Mat P, Vec gradient, PetscReal rtol, Vec step, PetscInt *products, PetscBool *solved)
+static PetscErrorCode FathomMatSolveGaussNewton_Preconditioning(Mat P, Vec gradient, PetscReal rtol, Vec step,
+                                                                PetscInt *products, PetscBool *solved)
 {
   FathomSearch *search;
 
@@ -169,7 +170,8 @@ static PetscErrorCode CreatePreconditioning(FathomSearch *search, Mat *P)
     PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_FORGET_CURVATURE, FathomMatForgetCurvature_Preconditioning));
   PetscCall(
     PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_Preconditioning));
-  PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SOLVE_GAUSS_NEWTON, FathomMatSolveGaussNewton_Preconditioning));
+  PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SOLVE_GAUSS_NEWTON,
+                                       FathomMatSolveGaussNewton_Preconditioning));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -206,7 +208,9 @@ static PetscErrorCode Refine(PETSC_UNUSED Tao tao, Tao coarse, Vec change, Vec r
   PetscCall(SearchGet(coarse, &below));
   fine->verdict.trusted = (PetscBool)(coarse->reason > 0 && !below->verdict.cutShort);
   PetscCall(DualInherit(coarse, below, fine));
-  if (!fine->dual.n) PetscCall(InheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, coarse->ksp, &fine->inheritance));
+  if (!fine->dual.n)
+    PetscCall(InheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, coarse->ksp,
+                               &fine->inheritance));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -74,7 +74,7 @@ static PetscErrorCode FillFactor(FathomSpace space, PetscInt component, const ui
   PetscCall(PetscCalloc5(n * n, &A, n * n, &L, n, &values, n, &order, n, &columns));
   for (PetscInt cell = 0; cell < space->nCells && !fault; cell++) {
     const PetscInt place = PlaceOfCell(space->nCells, cell);
-    PetscInt row = first + (cell * space->element.nComponents + component) * n;
+    PetscInt       row   = first + (cell * space->element.nComponents + component) * n;
 
     for (PetscInt k = 0; k < n * n; k++)
       A[k] = matrices[((size_t)place / FATHOM_BATCH * n * n + k) * FATHOM_BATCH + place % FATHOM_BATCH];

@@ -97,7 +97,8 @@ static PetscErrorCode AddInherited(FathomPrior coarse, const FathomInheritance *
 }
 
 /* Turns n pairs into the coordinates of N, in place. */
-static PetscErrorCode Convert(FathomPrior coarse, const Transfer *transfer, PetscInt n, const Vec s[], const Vec y[], const Vec work[])
+static PetscErrorCode Convert(FathomPrior coarse, const Transfer *transfer, PetscInt n, const Vec s[], const Vec y[],
+                              const Vec work[])
 {
   PetscFunctionBegin;
   if (transfer->N == coarse->M) {
@@ -137,7 +138,7 @@ static PetscErrorCode AddOwn(FathomPrior coarse, const FathomPairs *pairs, Trans
 }
 
 PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T, const FathomInheritance *older,
-                                 KSP solver, FathomInheritance *inheritance)
+                                KSP solver, FathomInheritance *inheritance)
 {
   Transfer           transfer = {.inheritance = inheritance};
   const FathomPairs *pairs;
@@ -145,7 +146,7 @@ PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T, co
   PetscFunctionBegin;
   PetscCall(InheritanceReset(inheritance));
   PetscCall(KSPROCGGetPairs_Internal(solver, &pairs));
-  if (!pairs || !(pairs->n +  older->pairs.n) || !PriorIsElliptic(prior) ||
+  if (!pairs || !(pairs->n + older->pairs.n) || !PriorIsElliptic(prior) ||
       strcmp(coarse->hdr.type_name, prior->hdr.type_name) != 0)
     PetscFunctionReturn(PETSC_SUCCESS);
   /* A coarse vector has at most half the entries, so this is no more memory than the fine solver may take. */
@@ -158,7 +159,7 @@ PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T, co
   transfer.N = Metric(coarse);
   PetscCall(CompareMetrics(prior, coarse, &transfer));
   PetscCall(AddInherited(coarse, older, &transfer));
-  
+
   PetscCall(AddOwn(coarse, pairs, &transfer));
   PetscCall(KSPDestroy(&transfer.solver));
   PetscCall(MatDestroy(&transfer.galerkin));

@@ -16,7 +16,7 @@ typedef struct {
   coarse precision plus a term that the fine Hessian shares. It takes nothing from a prior of another type.
 */
 FATHOM_INTERN PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T,
-                                              const FathomInheritance *older,  KSP solver,
+                                              const FathomInheritance *older, KSP solver,
                                               FathomInheritance *inheritance);
 FATHOM_INTERN PetscErrorCode InheritanceReset(FathomInheritance *inheritance);
 /* Collective. MatSolve() with the precision, updated by the pairs. It takes the same solves. */

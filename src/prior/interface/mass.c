@@ -45,14 +45,14 @@ static PetscErrorCode InvertReference(const FathomElement *element, const Fathom
 */
 static PetscErrorCode InvertCells(FathomForm form, Mat M, Mat *B)
 {
-  const FathomGhosted *field = &form->fields[FATHOM_STATE];
-  const FathomFormTerm *term = form->terms;
-  const FathomSpace space = field->space;
-  FathomAssembly assembly;
-  FathomCellShapes shapes;
-  FathomRule       rule;
-  PetscReal       *reference, *sizes, *unused, *gradients[2];
-  Vec              weights;
+  const FathomGhosted  *field = &form->fields[FATHOM_STATE];
+  const FathomFormTerm *term  = form->terms;
+  const FathomSpace     space = field->space;
+  FathomAssembly        assembly;
+  FathomCellShapes      shapes;
+  FathomRule            rule;
+  PetscReal            *reference, *sizes, *unused, *gradients[2];
+  Vec                   weights;
 
   PetscFunctionBegin;
   PetscCall(CellShapesSetUp(form->state, &shapes));
@@ -76,7 +76,11 @@ static PetscErrorCode InvertCells(FathomForm form, Mat M, Mat *B)
   }
   PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, MATAIJ, B));
   PetscCall(AssemblyBegin(field, field, *B, &assembly));
-  PetscCall(AssemblyAddScaled(&assembly, &(FathomElementTerm){&(struct _n_FathomTensor){.geometry = term->geometry}, term->sides[FATHOM_STATE], term->sides[FATHOM_STATE], term->schedule}, reference, sizes));
+  PetscCall(
+    AssemblyAddScaled(&assembly,
+                      &(FathomElementTerm){&(struct _n_FathomTensor){.geometry = term->geometry},
+                                           term->sides[FATHOM_STATE], term->sides[FATHOM_STATE], term->schedule},
+                      reference, sizes));
   PetscCall(AssemblyEnd(&assembly));
   PetscCall(MatCreateVecs(M, NULL, &weights));
   PetscCall(MatGetDiagonal(M, weights));
@@ -93,7 +97,7 @@ static PetscErrorCode AssembleMass(FathomPrior prior, FathomForm form, PETSC_UNU
 {
   PetscFunctionBegin;
   PetscCall(PriorAssembleScalar(form, &(FathomHelmholtz){.mass = 1}, MATAIJ, &matrices[0]));
-  
+
   if (!prior->parts->mass.lumped) PetscCall(InvertCells(form, matrices[0], &matrices[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -152,8 +156,8 @@ PetscErrorCode EstimateSpectrum(PC pc, DM dm, PetscReal rtol, PetscInt maxIterat
 static PetscErrorCode Solve(FathomPrior prior, PetscReal wanted, PetscInt n, const Vec b[], const Vec x[])
 {
   const FathomMass *mass = &prior->parts->mass;
-  PetscReal rtol;
-  PetscBool usual;
+  PetscReal         rtol;
+  PetscBool         usual;
 
   PetscFunctionBegin;
   PetscCall(KSPGetTolerances(mass->ksp, &rtol, NULL, NULL, NULL));
@@ -210,8 +214,9 @@ static PetscErrorCode CreatePolynomial(FathomPrior prior, PC pc)
   if (!(bounds[0] > 0)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(QueueDefers(&defers));
   PetscCall(VecIsForHost_Internal(prior->mean, &host));
-  PetscCall(MatCreatePolynomial_Internal(prior->M, mass->preconditioner, (PetscReal[]){0.93 * bounds[0], 1.07 * bounds[1]},
-                                         defers && !host ? FATHOM_PRECISION_DOUBLE : FATHOM_PRECISION_SINGLE, prior->mean, &polynomial));
+  PetscCall(MatCreatePolynomial_Internal(
+    prior->M, mass->preconditioner, (PetscReal[]){0.93 * bounds[0], 1.07 * bounds[1]},
+    defers && !host ? FATHOM_PRECISION_DOUBLE : FATHOM_PRECISION_SINGLE, prior->mean, &polynomial));
   PetscCall(TryPolynomial(prior, polynomial, defers && !host ? 1e-8 : 1e-6));
   PetscCall(MatDestroy(&mass->preconditioner));
   mass->preconditioner = polynomial;

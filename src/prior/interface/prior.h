@@ -122,6 +122,9 @@ FATHOM_INTERN PetscErrorCode PriorSolveManyWith(FathomPrior prior, KSP ksp, Pets
 /* Samples less the mean. */
 FATHOM_INTERN PetscErrorCode PriorFluctuateMany(FathomPrior prior, PetscReal rtol, PetscInt n, const FathomDraw draws[],
                                                 const Vec x[]);
+/* y = inv(R) x, for n vectors. */
+FATHOM_INTERN PetscErrorCode PriorApplyCovariances(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec x[],
+                                                   const Vec y[]);
 /* y = R x. */
 FATHOM_INTERN PetscErrorCode PriorApplyPrecision(FathomPrior prior, PetscReal rtol, Vec x, Vec y);
 /* The prior's term in the cost at m, and its gradient. */

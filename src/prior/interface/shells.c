@@ -51,8 +51,7 @@ static PetscErrorCode FathomMatSolveMany_Precision(Mat R, PetscInt n, const Vec 
 
   PetscFunctionBegin;
   PetscCall(GetPrior(R, &prior));
-  PetscTryTypeMethod(prior, covariances, prior->parts->covarianceTolerance, n, x, y);
-  for (PetscInt j = 0; j < n && !prior->ops->covariances; j++) PetscCall(MatSolve(R, x[j], y[j]));
+  PetscCall(PriorApplyCovariances(prior, prior->parts->covarianceTolerance, n, x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -28,6 +28,16 @@ PetscErrorCode PriorFluctuateMany(FathomPrior prior, PetscReal rtol, PetscInt n,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PriorApplyCovariances(FathomPrior prior, PetscReal rtol, PetscInt n, const Vec x[], const Vec y[])
+{
+  const PetscBool together = (PetscBool)(n > 1 && prior->ops->covariances);
+
+  PetscFunctionBegin;
+  if (together) PetscUseTypeMethod(prior, covariances, rtol, n, x, y);
+  for (PetscInt j = 0; j < n && !together; j++) PetscUseTypeMethod(prior, covariance, rtol, x[j], y[j]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PriorCheckSolves(FathomPrior prior)
 {
   PetscFunctionBegin;

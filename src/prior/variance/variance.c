@@ -19,8 +19,8 @@
 enum { BLOCK = 16, ROUND = 32, MAX_EXACT = 100000 };
 enum { PRIOR, POSTERIOR };
 
-/* Far below the sampling error, and tight enough for the partitions to agree. */
-static const PetscReal sampling = 1e-9;
+/* Far below the sampling error, and within the reach of one pass in single precision. */
+static const PetscReal sampling = 1e-5;
 
 typedef struct {
   FathomPrior     prior;
