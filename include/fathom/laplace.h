@@ -59,6 +59,9 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceSetRank(FathomLaplace laplace, PetscIn
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetRank(FathomLaplace laplace, PetscInt *rank, PetscReal *threshold);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetExact(FathomLaplace laplace, PetscBool exact);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetExact(FathomLaplace laplace, PetscBool *exact);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceSetFactor(FathomLaplace laplace, PetscBool3 factor);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceIsFactored(FathomLaplace laplace, PetscBool *factored);
+
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetSubspace(FathomLaplace laplace, PetscInt oversampling, PetscInt passes,
                                                       PetscInt blockSize);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceGetSubspace(FathomLaplace laplace, PetscInt *oversampling, PetscInt *passes,

@@ -16,7 +16,9 @@ PetscErrorCode LaplaceReset(FathomLaplace laplace)
 {
   PetscFunctionBegin;
   PetscCall(LaplaceAllocate(laplace, 0));
+  PetscCall(SaddleDestroy(&laplace->factored.saddle));
   PetscCall(MatDestroy(&laplace->H));
+
   PetscCall(VecDestroy(&laplace->mean));
   PetscCall(VecDestroy(&laplace->loss));
   laplace->nApplications = 0;
@@ -440,9 +442,12 @@ PetscErrorCode FathomLaplaceGetMean(FathomLaplace laplace, Vec *m)
 . values  - the eigenvalues, from the largest, or pass `NULL`
 - vectors - the eigenvectors, orthonormal in the inner product of the prior's precision, or pass `NULL`
 
-  Level: beginner
+    Level: beginner
 
-.seealso: `FathomLaplace`, `FathomLaplaceGetResiduals()`, `FathomLaplaceSetEigenpairs()`
+  Note:
+  If the Hessian was factored, these are only its leading pairs, and do not make up the approximation.
+
+.seealso: `FathomLaplace`, `FathomLaplaceGetResiduals()`, `FathomLaplaceSetEigenpairs()`, `FathomLaplaceIsFactored()`
 @*/
 PetscErrorCode FathomLaplaceGetEigenpairs(FathomLaplace laplace, PetscInt *n, const PetscReal *values[],
                                           const Vec *vectors[])

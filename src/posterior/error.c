@@ -370,8 +370,8 @@ PetscErrorCode FathomLaplaceComputeDeviations(FathomLaplace laplace, PetscInt n,
 
     before[k] = after[k] = 0;
     if (k % checker.nGroups != checker.group) continue;
-    PetscCall(FathomPriorComputeFunctionalVariance(checker.prior, &update, b[k], &before[k], &after[k]));
-    if (before[k] > 0 && laplace->error != 0) {
+    PetscCall(LaplaceComputeFunctionalVariance(laplace, b[k], &before[k], &after[k]));
+    if (before[k] > 0 && laplace->error != 0 && !laplace->factored.saddle) {
       PetscCall(VecCopy(b[k], checker.b));
       PetscCall(FindVariances(&checker, &(PetscReal){0}, &after[k]));
       PetscCall(KSPGetConvergedReason(checker.ksp, &reason));

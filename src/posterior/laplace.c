@@ -33,6 +33,7 @@ PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace)
   (*laplace)->tolerance    = 1e-4;
   (*laplace)->accuracy     = 0.02;
   (*laplace)->enabled      = PETSC_BOOL3_UNKNOWN;
+  (*laplace)->factor       = PETSC_BOOL3_UNKNOWN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,6 +113,7 @@ PetscErrorCode FathomLaplaceSetEnsemble(FathomLaplace laplace, FathomEnsemble en
 . -laplace_rank k - see `FathomLaplaceSetRank()`
 . -laplace_threshold t - see `FathomLaplaceSetRank()`
 . -laplace_exact - see `FathomLaplaceSetExact()`
+. -laplace_factor - see `FathomLaplaceSetFactor()`
 . -laplace_oversampling p - see `FathomLaplaceSetSubspace()`
 . -laplace_passes s - see `FathomLaplaceSetSubspace()`
 . -laplace_block_size b - see `FathomLaplaceSetSubspace()`
@@ -150,6 +152,8 @@ PetscErrorCode FathomLaplaceSetFromOptions(FathomLaplace laplace)
                              &threshold, &implied[1]));
   PetscCall(PetscOptionsBool("-laplace_exact", "Compute all eigenpairs, from dense matrices", "FathomLaplaceSetExact",
                              laplace->exact, &laplace->exact, NULL));
+  PetscCall(PetscOptionsBool3("-laplace_factor", "Factor the Hessian in place of a low rank", "FathomLaplaceSetFactor",
+                              laplace->factor, &laplace->factor, NULL));
   PetscCall(PetscOptionsInt("-laplace_oversampling", "Vectors of a pass beyond the rank", "FathomLaplaceSetSubspace",
                             oversampling, &oversampling, NULL));
   PetscCall(PetscOptionsInt("-laplace_passes", "Hessian applications for each such vector", "FathomLaplaceSetSubspace",
@@ -183,6 +187,7 @@ static PetscErrorCode ViewResult(FathomLaplace laplace, PetscViewer viewer)
   PetscFunctionBegin;
   PetscCall(PetscViewerASCIIPrintf(viewer, "%s after %" PetscInt_FMT " Hessian applications\n",
                                    FathomLaplaceReasons[laplace->reason], laplace->nApplications));
+  if (laplace->factored.saddle) PetscCall(PetscViewerASCIIPrintf(viewer, "the Hessian is factored\n"));
   if (laplace->reason <= 0 || !laplace->n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPrintf(viewer, "%" PetscInt_FMT " eigenvalues, from %g to %g\n", laplace->n,
                                    (double)laplace->values[0], (double)laplace->values[laplace->n - 1]));

@@ -4,9 +4,16 @@
 #include <fathom/laplace.h>
 #include "src/sys/ensemble.h"
 #include "src/eigen/eigensolver.h"
+#include "src/linalg/saddle.h"
 #include "src/sys/object.h"
 
 FATHOM_INTERN PetscClassId FATHOM_LAPLACE_CLASSID;
+
+/* The factors of H + R. Where there are such, they give all results, and the eigenpairs are only the leading ones. */
+typedef struct {
+  FathomSaddle saddle;
+  PetscReal    logarithm, informed; /* the sums of ln(1 + lambda) and of lambda / (1 + lambda) */
+} FathomFactored;
 
 struct _p_FathomLaplace {
   PETSCHEADER(int);
@@ -18,6 +25,7 @@ struct _p_FathomLaplace {
   PetscReal      threshold, tolerance, accuracy;
   PetscInt64     seed;
   PetscBool3     enabled; /* unless told, it is if it has a rank or a threshold, or is exact */
+  PetscBool3     factor;  /* unless told, it does if that is cheaper */
   PetscBool      exact, gaussNewton, monitor;
 
   Mat H; /* the misfit's Hessian, with a tolerance and a kind of its own */
@@ -35,6 +43,7 @@ struct _p_FathomLaplace {
   PetscReal           error;     /* of the standard deviations; NAN until it is known */
   PetscReal           remainder; /* the part of ln det(I + H / R) that the pairs miss; known with the error */
   Vec                *U, *RU;
+  FathomFactored      factored;
 };
 
 /* What the eigensolver saw beside the pairs that it kept. */
@@ -47,6 +56,11 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode LaplaceEigensolve(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum);
 /* The same for all of them. */
 FATHOM_INTERN PetscErrorCode LaplaceSolveExactly(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum);
+/* Collective on all groups. Keeps the factors and their error, if they are cheaper than so many products, and accurate. */
+FATHOM_INTERN PetscErrorCode LaplaceTryFactors(FathomLaplace laplace, PetscReal products);
+/* Collective. With factors, turns fluctuations of the prior into those of the posterior. */
+FATHOM_INTERN PetscErrorCode LaplaceShrinkByFactors(FathomLaplace laplace, PetscInt n, const Vec Rx[], const Vec x[]);
+
 /* Collective. If all are asked for, refuses a model that is too large and a back end that cannot run. */
 FATHOM_INTERN PetscErrorCode LaplaceCheckExact(FathomLaplace laplace);
 
@@ -60,9 +74,10 @@ FATHOM_INTERN PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace)
 /* The covariance times n vectors, with the prior's solves to rtol. */
 FATHOM_INTERN PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscReal rtol, PetscInt n, const Vec x[],
                                                      const Vec y[]);
-/* A sample less the mean. */
-FATHOM_INTERN PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x);
-
+/* The variances of b . m under the prior and the approximation. */
+FATHOM_INTERN PetscErrorCode LaplaceComputeFunctionalVariance(FathomLaplace laplace, Vec b, PetscReal *before,
+                                                              PetscReal *after);
+/* Samples of the low rank less the mean, from its own seed and with loose solves. */
 FATHOM_INTERN PetscErrorCode LaplaceFluctuateRoughly(FathomLaplace laplace, PetscInt n, const PetscInt indices[],
                                                      const Vec x[]);
 /* Collective on all groups. Moves the Hessian to the mean, or sets a negative reason. */

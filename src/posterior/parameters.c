@@ -398,3 +398,59 @@ PetscErrorCode FathomLaplaceGetGuess(FathomLaplace laplace, Mat *covariance)
   *covariance = laplace->guess;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/*@
+  FathomLaplaceSetFactor - Says whether a sparse factorization of the Hessian may take the place of the low rank
+
+  Logically Collective
+
+  Input Parameters:
++ laplace - the approximation
+- factor  - `PETSC_BOOL3_FALSE` for never, `PETSC_BOOL3_TRUE` for whenever it can be had, and by default `PETSC_BOOL3_UNKNOWN`,
+            for when it is cheaper
+
+  Options Database Key:
+. -laplace_factor (true|false|auto) - the choice
+
+  Level: intermediate
+
+  Note:
+  It is cheaper where the data inform thousands of directions. A rank, a threshold and `FathomLaplaceSetExact()` rule it out.
+
+.seealso: `FathomLaplace`, `FathomLaplaceIsFactored()`
+@*/
+PetscErrorCode FathomLaplaceSetFactor(FathomLaplace laplace, PetscBool3 factor)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscValidLogicalCollectiveEnum(laplace, factor, 2);
+  laplace->factor = factor;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomLaplaceIsFactored - Tells whether the last `FathomLaplaceSolve()` has factored the Hessian
+
+  Not Collective
+
+  Input Parameter:
+. laplace - the approximation
+
+  Output Parameter:
+. factored - whether it has
+
+  Level: intermediate
+
+  Note:
+  All results are then those of the whole spectrum, but `FathomLaplaceGetEigenpairs()` has only its leading pairs.
+
+.seealso: `FathomLaplace`, `FathomLaplaceSetFactor()`
+@*/
+PetscErrorCode FathomLaplaceIsFactored(FathomLaplace laplace, PetscBool *factored)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(laplace, FATHOM_LAPLACE_CLASSID, 1);
+  PetscAssertPointer(factored, 2);
+  *factored = (PetscBool)(laplace->factored.saddle != NULL);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

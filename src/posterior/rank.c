@@ -4,6 +4,9 @@
 #include "src/posterior/laplace.h"
 #include <fathom/hints.h>
 
+/* The products after which the spectrum is first looked at, and those from which on a factorization may be cheaper. */
+enum { FIRST_LOOK = 64, MANY_PRODUCTS = 1000 };
+
 /* Takes over what the eigensolver has learnt since the last call. */
 static PetscErrorCode Adopt(FathomLaplace laplace, FathomEigensolver *solver)
 {
@@ -98,6 +101,42 @@ static PetscErrorCode Assess(FathomLaplace laplace, FathomEigensolver *solver, P
 }
 
 /*
+  The products that the accuracy will take, if the spectrum goes on falling by the power that it has so far. It ends with the data,
+  but for terms that are mostly small.
+*/
+static PetscReal Forecast(FathomLaplace laplace, const FathomEigensolver *solver)
+{
+  const PetscInt  m     = solver->basis.size;
+  const PetscReal early = solver->values[m / 8], late = solver->values[m / 2], least = 2 * laplace->accuracy;
+  PetscReal       most = 0;
+
+  for (PetscInt e = 0; e < laplace->model->nEntries; e++)
+    most += 1.5 * (PetscReal)MisfitCountData(ModelMisfitOf(laplace->model, e));
+  most = PetscMin(most, (PetscReal)solver->dimension);
+  if (late <= least) return (PetscReal)m;
+  return PetscMin(most, (PetscReal)m *
+                          PetscPowReal(late / least, PetscLogReal(4) / PetscLogReal(PetscMax(early / late, 1.5))) / 2);
+}
+
+/* Sets the reason if a factorization takes over, and keeps the pairs that have converged by then. It is `tried` once. */
+static PetscErrorCode ConsiderFactors(FathomLaplace laplace, FathomEigensolver *solver, PetscBool *tried)
+{
+  const PetscReal products = PetscMax(Forecast(laplace, solver), (PetscReal)solver->basis.size);
+  PetscInt        n        = 0;
+
+  PetscFunctionBegin;
+  *tried = (PetscBool)(laplace->factor == PETSC_BOOL3_TRUE || products >= MANY_PRODUCTS);
+  if (*tried) PetscCall(LaplaceTryFactors(laplace, products));
+  if (!laplace->factored.saddle) PetscFunctionReturn(PETSC_SUCCESS);
+  while (n < solver->basis.size && solver->values[n] > PetscMax(100 * solver->residuals[n], laplace->accuracy)) n++;
+  PetscCall(Keep(laplace, solver, n));
+  laplace->remainder = laplace->factored.logarithm;
+  for (PetscInt k = 0; k < n; k++) laplace->remainder -= log1p(laplace->values[k]);
+  laplace->reason = FATHOM_LAPLACE_CONVERGED;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
   An assessment costs about two blocks. The first waits until a block adds only small entries to the projection, which
   are of the size of the eigenvalues that are not resolved yet. Each further one waits the longer, the larger the error.
 */
@@ -106,21 +145,29 @@ static PetscErrorCode FindEnough(FathomLaplace laplace, FathomEigensolver *solve
   const FathomSpan *basis  = &solver->basis;
   PetscReal         due    = 3 * (PetscReal)solver->blockSize;
   PetscReal         excess = PETSC_MAX_REAL;
+  PetscInt          look   = FIRST_LOOK;
+  PetscBool         tried  = (PetscBool)(laplace->factor == PETSC_BOOL3_FALSE);
 
   PetscFunctionBegin;
   while (excess > 1 && !laplace->reason) {
     const PetscInt  size = EigenRound(solver, 1.05 * (PetscReal)basis->size);
     const PetscBool last =
       (PetscBool)(size == solver->dimension || EigenRound(solver, 1.05 * (PetscReal)size) > FATHOM_EIGEN_MAX_SUBSPACE);
-    PetscBool ready, restarted = PETSC_FALSE;
+    const PetscBool looks = (PetscBool)(!tried && (size >= look || last));
+    PetscBool       ready, restarted = PETSC_FALSE;
 
     if (size > basis->capacity)
       PetscCall(EigenReserve(solver, last ? size : EigenRound(solver, 1.25 * (PetscReal)size)));
     PetscCall(EigenGrow(solver, size));
     ready = (PetscBool)(last || ((PetscReal)size >= due && solver->unresolved <= 6 * laplace->accuracy));
-    if (!solver->failure && (ready || EigenNoise(solver) > 0)) PetscCall(EigenProject(solver, &restarted));
+    if (!solver->failure && (ready || looks || EigenNoise(solver) > 0)) PetscCall(EigenProject(solver, &restarted));
     PetscCall(Adopt(laplace, solver));
-    if (laplace->reason || restarted || !ready) continue;
+    if (looks && !laplace->reason && !restarted) {
+      PetscCall(ConsiderFactors(laplace, solver, &tried));
+      look = 2 * size;
+    }
+    if (laplace->reason || restarted || !ready || (!tried && laplace->factor == PETSC_BOOL3_TRUE)) continue;
+
     PetscCall(Assess(laplace, solver, last, &excess));
     due = (PetscReal)size * PetscClipInterval(PetscSqrtReal(1.1 * excess), 1.1, 1.5);
   }

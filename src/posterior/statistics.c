@@ -47,6 +47,13 @@ PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscReal rtol, Pe
   PetscFunctionBegin;
   PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
   if (!n) PetscFunctionReturn(PETSC_SUCCESS);
+  if (laplace->factored.saddle) {
+    for (PetscInt j = 0; j < n; j++) PetscCall(VecZeroEntries(y[j]));
+    PetscCall(SaddleFactor(laplace->factored.saddle, 1, NULL));
+    PetscCall(SaddleSolve(laplace->factored.saddle, 1, n, x, y));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+
   PetscCall(VecDuplicateVecs(x[0], n, &rest));
   for (PetscInt j = 0; j < n; j++) PetscCall(VecCopy(x[j], rest[j]));
   PetscCall(AddLowRank(&update, update.RU, Remove, update.U, n, x, rest));
@@ -57,15 +64,45 @@ PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscReal rtol, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt index, Vec x)
+PetscErrorCode LaplaceComputeFunctionalVariance(FathomLaplace laplace, Vec b, PetscReal *before, PetscReal *after)
 {
   FathomPrior   prior;
   FathomLowRank update;
+  Vec           product;
 
   PetscFunctionBegin;
   PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
-  PetscCall(FathomPriorSampleFluctuation(prior, seed, index, x, NULL));
-  PetscCall(AddLowRank(&update, update.U, Shrink, update.RU, 1, &x, &x));
+  PetscCall(FathomPriorComputeFunctionalVariance(prior, &update, b, before, after));
+  if (!laplace->factored.saddle) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecDuplicate(b, &product));
+  PetscCall(LaplaceApplyCovariances(laplace, 0, 1, &b, &product));
+  PetscCall(VecDot(b, product, after));
+  PetscCall(VecDestroy(&product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* This group's share of n samples less the mean. */
+static PetscErrorCode Fluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt first, PetscInt n, const Vec samples[])
+{
+  FathomPrior   prior;
+  FathomLowRank update;
+  PetscInt      group, nGroups, nOwn = 0;
+  Vec          *own, *Rx;
+
+  PetscFunctionBegin;
+  PetscCall(LaplaceGetUpdate(laplace, &prior, &update));
+  PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
+  PetscCall(PetscCalloc2(n, &own, n, &Rx));
+  for (PetscInt i = group; i < n; i += nGroups, nOwn++) {
+    if (laplace->factored.saddle) PetscCall(VecDuplicate(laplace->mean, &Rx[nOwn]));
+    PetscCall(FathomPriorSampleFluctuation(prior, seed, first + i, own[nOwn] = samples[i], Rx[nOwn]));
+    if (!laplace->factored.saddle)
+      PetscCall(AddLowRank(&update, update.U, Shrink, update.RU, 1, &own[nOwn], &own[nOwn]));
+    if (n > 1) PetscCall(LaplaceProgress(laplace, "samples", i, PetscMin(i + nGroups, n), n));
+  }
+  if (laplace->factored.saddle) PetscCall(LaplaceShrinkByFactors(laplace, nOwn, Rx, own));
+  for (PetscInt j = 0; j < nOwn; j++) PetscCall(VecDestroy(&Rx[j]));
+  PetscCall(PetscFree2(own, Rx));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,7 +144,10 @@ PetscErrorCode LaplaceFluctuateRoughly(FathomLaplace laplace, PetscInt n, const 
   A sample depends on its seed and its index alone, whatever the ranks and groups. It is made from the prior's sample of
   the same seed and index. An ensemble divides the samples among its groups, and each group gets all.
 
-  A sample whose solve fails has infinite entries.
+    A sample whose solve fails has infinite entries.
+
+  If the Hessian was factored, each call factors it about ten times more, so draw many samples at once.
+
 
 .seealso: `FathomLaplace`, `FathomPriorSample()`, `FathomLaplaceComputeVariance()`
 @*/
@@ -115,7 +155,6 @@ PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, Petsc
 {
   FathomPrior   prior;
   FathomLowRank update;
-  PetscInt      group, nGroups;
   PetscLogEvent event;
 
   PetscFunctionBegin;
@@ -124,13 +163,11 @@ PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, Petsc
              "Cannot draw %" PetscInt_FMT " samples from index %" PetscInt_FMT, n, first);
   PetscCall(PetscLogEventRegister("LaplaceSample", FATHOM_LAPLACE_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, laplace, 0, 0, 0));
-  PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
-  for (PetscInt i = group; i < n; i += nGroups) {
-    PetscCall(LaplaceFluctuate(laplace, seed, first + i, samples[i]));
+  PetscCall(Fluctuate(laplace, seed, first, n, samples));
+  for (PetscInt i = 0; i < n; i++) {
+    PetscCall(EnsembleShareVec(laplace->ensemble, i, samples[i]));
     PetscCall(VecAXPY(samples[i], 1, laplace->mean));
-    if (n > 1) PetscCall(LaplaceProgress(laplace, "samples", i, PetscMin(i + nGroups, n), n));
   }
-  for (PetscInt i = 0; i < n; i++) PetscCall(EnsembleShareVec(laplace->ensemble, i, samples[i]));
   PetscCall(PetscLogEventEnd(event, laplace, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -159,6 +196,21 @@ PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y)
   PetscValidHeaderSpecific(y, VEC_CLASSID, 3);
   PetscCheck(x != y, laplace->hdr.comm, PETSC_ERR_ARG_IDN, "x and y must be different vectors");
   PetscCall(LaplaceApplyCovariances(laplace, 0, 1, &x, &y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Invert(FathomLaplace laplace, FathomVariance *variance)
+{
+  Vec diagonal;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(laplace->mean, &diagonal));
+  PetscCall(SaddleFactor(laplace->factored.saddle, 1, NULL));
+  PetscCall(SaddleInvert(laplace->factored.saddle, diagonal, &variance->trace));
+  if (variance->field) PetscCall(VecCopy(diagonal, variance->field));
+  if (variance->fieldError) PetscCall(VecZeroEntries(variance->fieldError));
+  variance->relativeError = variance->traceError = 0;
+  PetscCall(VecDestroy(&diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -191,6 +243,8 @@ PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, FathomEstimat
   /* A standard deviation has half the relative error of its variance, so this leaves four standard errors of room. */
   PetscCall(PriorComputeVarianceTo(prior, &update, laplace->ensemble,
                                    LaplaceChoosesRank(laplace) ? laplace->accuracy / 2 : 1, estimate));
+  if (laplace->factored.saddle) PetscCall(Invert(laplace, &estimate->posterior));
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -239,7 +293,7 @@ PetscErrorCode FathomLaplaceProbe(FathomLaplace laplace, const PetscReal x[], Pe
   PetscCall(VecDuplicate(laplace->mean, &functional));
   PetscCall(MatMultTranspose(B, one, functional));
   PetscCall(VecDot(functional, laplace->mean, &value));
-  PetscCall(FathomPriorComputeFunctionalVariance(prior, &update, functional, &before, &after));
+  PetscCall(LaplaceComputeFunctionalVariance(laplace, functional, &before, &after));
   PetscCall(VecDestroy(&functional));
   PetscCall(VecDestroy(&one));
   PetscCall(MatDestroy(&B));
@@ -285,7 +339,8 @@ PetscErrorCode FathomLaplaceComputeKL(FathomLaplace laplace, PetscReal *divergen
   PetscCall(VecDot(shift, product, divergence));
   PetscCall(VecDestroy(&shift));
   PetscCall(VecDestroy(&product));
-  for (PetscInt k = 0; k < update.rank; k++)
+  if (laplace->factored.saddle) *divergence += laplace->factored.logarithm - laplace->factored.informed;
+  for (PetscInt k = 0; k < update.rank && !laplace->factored.saddle; k++)
     *divergence += log1p(update.eigenvalues[k]) - update.eigenvalues[k] / (1 + update.eigenvalues[k]);
   *divergence /= 2;
   PetscFunctionReturn(PETSC_SUCCESS);

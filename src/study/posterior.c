@@ -160,11 +160,15 @@ PetscErrorCode StudyApproximate(FathomStudy study, Vec m)
   }
   PetscCall(FathomLaplaceGetEigenpairs(study->laplace, &n, &values, NULL));
   PetscCall(FathomLaplaceComputeKL(study->laplace, &results->divergence));
-  if (n)
+  if (study->laplace->factored.saddle)
+    PetscCall(StudySay(study, PETSC_FALSE,
+                       "The whole Hessian was factored in %.3g s; the data inform %.0f directions and carry %.4g nats",
+                       end - start, (double)study->laplace->factored.informed, (double)results->divergence));
+  else if (n)
     PetscCall(StudySay(study, PETSC_FALSE,
                        "%" PetscInt_FMT " eigenvalues from %.4g to %.4g in %.3g s; the data carry %.4g nats", n,
                        (double)values[0], (double)values[n - 1], end - start, (double)results->divergence));
-  PetscCall(Judge(study));
+  if (!study->laplace->factored.saddle) PetscCall(Judge(study));
   results->evidence = NAN;
   if (!results->nActive) PetscCall(FathomLaplaceComputeEvidence(study->laplace, &results->evidence));
   if (!PetscIsNanReal(results->evidence))

@@ -39,10 +39,10 @@ static PetscErrorCode LocateProbe(FathomStudy study)
 
 static PetscErrorCode EvaluateProbe(FathomStudy study, Vec m)
 {
-  PetscReal    *values = study->results.atProbe;
-  FathomLowRank update;
-  Vec           v, functional;
-  PetscInt      n;
+  PetscReal *values = study->results.atProbe;
+
+  Vec      v, functional;
+  PetscInt n;
 
   PetscFunctionBegin;
   if (!study->atProbe) PetscFunctionReturn(PETSC_SUCCESS);
@@ -53,11 +53,10 @@ static PetscErrorCode EvaluateProbe(FathomStudy study, Vec m)
   PetscCall(VecGather_Internal(v, values));
   for (PetscInt c = 0; c < n; c++) {
     if (study->results.laplaceReason > 0) {
-      PetscCall(LaplaceGetUpdate(study->laplace, &(FathomPrior){NULL}, &update));
+
       PetscCall(VecSetUnit_Internal(v, c));
       PetscCall(MatMultTranspose(study->atProbe, v, functional));
-      PetscCall(
-        FathomPriorComputeFunctionalVariance(study->prior, &update, functional, &values[n + c], &values[2 * n + c]));
+      PetscCall(LaplaceComputeFunctionalVariance(study->laplace, functional, &values[n + c], &values[2 * n + c]));
       PetscCall(StudySay(study, PETSC_FALSE, "At the probe: %.6g, with the standard deviation %.4g (prior %.4g)",
                          (double)values[c], (double)PetscSqrtReal(values[2 * n + c]),
                          (double)PetscSqrtReal(values[n + c])));

@@ -101,6 +101,7 @@ static PetscErrorCode WriteLaplace(FathomStudy study, FathomFile *file)
   PetscCall(FathomLaplaceGetHessianApplications(study->laplace, &applications));
   PetscCall(FathomLaplaceGetEigenpairs(study->laplace, &n, &values, NULL));
   Number(file, "laplace_hessian_applications", (PetscReal)applications);
+  Text(file, "laplace_method", study->laplace->factored.saddle ? "factorization" : "eigenpairs");
   Number(file, "laplace_seconds", results->laplaceSeconds);
   Numbers(file, "eigenvalues", n, values);
   PetscCall(FathomLaplaceGetSmallestEigenvalue(study->laplace, &smallest));

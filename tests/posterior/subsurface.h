@@ -78,6 +78,7 @@ typedef struct {
   FathomLaplace laplace;
   Tao           tao;
   /* Borrowed from those */
+  FathomPDE    pde;
   FathomPrior  prior;
   FathomMisfit misfit;
   DM           dm;
@@ -124,6 +125,7 @@ static inline PetscErrorCode ProblemCreate(MPI_Comm comm, const char meshPrefix[
   PetscCall(FathomLaplaceCreate(comm, &problem->laplace));
   PetscCall(FathomLaplaceSetModel(problem->laplace, problem->model));
   PetscCall(FathomLaplaceSetFromOptions(problem->laplace));
+  problem->pde    = pde;
   problem->prior  = prior;
   problem->misfit = misfit;
   PetscCall(FathomPriorDestroy(&prior));

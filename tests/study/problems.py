@@ -245,6 +245,19 @@ def write_wells():
     write_table("wells.csv", "source,x,y,rate", [("A", 0.4, 0.3, 1), ("B", 1.3, 0.6, 0.7), ("B", 1.6, 0.2, -0.4)])
 
 
+def test_factored_hessian():
+    """With several sources and every kind of parameter, the factors give what the whole spectrum gives."""
+    write_wells()
+    text = (EVERYTHING % LINEAR).replace("left: level", "left: 0.3")
+    expected = run(text, "-laplace_rank", "1000", "-probe", "0.7,0.4", ranks=1)
+    deviations = column("out/estimates.csv", "posterior_std")
+    got = run(text, "-laplace", "-laplace_factor", "-probe", "0.7,0.4", "-info", ":vec")
+    assert got["laplace_method"] == "factorization" or "PETSc has no MUMPS" in got["text"]
+    for key in ("posterior_trace", "kl_divergence", "log_evidence"):
+        close(got[key], expected[key], 2e-3)
+    all_close(column("out/estimates.csv", "posterior_std"), deviations, 2e-3)
+
+
 def test_own_density():
     """A user's nonlinear density is compiled once, follows its headers, and has right derivatives in all it reads."""
     write_wells()

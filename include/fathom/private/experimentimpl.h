@@ -4,6 +4,8 @@
 #include <fathom/experiment.h>
 #include <petsc/private/petscimpl.h>
 
+struct _n_FathomSaddle;
+
 /*
   A model remembers two parameters, and an experiment keeps its states for both. The Hessian is taken at the anchor, which
   the trials of a line search or a trust region leave alone; the trial is the latest other one.
@@ -46,6 +48,9 @@ typedef struct {
   PetscErrorCode (*spread)(FathomExperiment experiment, const FathomExperimentPoint *at, const PetscReal weights[],
                            Vec y, PetscBool *converged); /* y += J^T weights */
   PetscErrorCode (*swap)(FathomExperiment experiment);   /* exchanges the two slots */
+  /* For Fathom's own types. Adds the Hessian at the anchor to the sparse form of the model's. */
+  PetscErrorCode (*expand)(FathomExperiment experiment, const FathomExperimentPoint *at, PetscBool gaussNewton,
+                           struct _n_FathomSaddle *saddle, PetscInt parameter);
   /* Takes from the anchor's adjoints their change along x, with which the last Gauss-Newton product was taken. */
   PetscErrorCode (*stepback)(FathomExperiment experiment, const FathomExperimentPoint *at, Vec x);
   /* Copies the type's settings to an experiment with the coarser PDE and misfits. Without it there is no coarser problem. */

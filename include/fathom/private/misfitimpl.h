@@ -4,6 +4,8 @@
 #include <fathom/misfit.h>
 #include <petsc/private/petscimpl.h>
 
+struct _n_FathomSaddle;
+
 /*
   The misfit observes a state u and scales the residual: z = (B u + offsets - measured) / sigma. Its type is the cost of z,
   and so the distribution of the noise. Only evaluate() is required.
@@ -16,6 +18,8 @@ typedef struct {
   /* For a cost that is not quadratic: notes the z at which later products are taken, and overwrites x with one. */
   PetscErrorCode (*linearize)(FathomMisfit misfit, Vec z);
   PetscErrorCode (*hessian)(FathomMisfit misfit, Vec x);
+  /* For Fathom's own types. Adds the Hessian in the state, whose unknowns are `state`, to the sparse form of a model's. */
+  PetscErrorCode (*expand)(FathomMisfit misfit, struct _n_FathomSaddle *saddle, PetscInt state);
   /* Twice the cost if every residual were one sigma, where that is not the number of data. */
   PetscErrorCode (*weight)(FathomMisfit misfit, PetscReal *weight);
   /* The logarithm of the integral of exp(-cost) over z. Without it the data have no evidence. */

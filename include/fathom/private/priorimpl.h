@@ -4,6 +4,8 @@
 #include <fathom/prior.h>
 #include <petsc/private/petscimpl.h>
 
+struct _n_FathomSaddle;
+
 /*
   R is the precision. An rtol is the relative error that will do, and 0 asks for the type's full accuracy. After a failed
   solve a result is not finite. The first four methods are required.
@@ -35,6 +37,9 @@ typedef struct {
   */
   PetscErrorCode (*evaluate)(FathomPrior prior, PetscReal rtol, Vec m, PetscReal *cost, Vec gradient);
   PetscErrorCode (*linearize)(FathomPrior prior, Vec m);
+
+  /* For Fathom's own types. Adds R to the sparse form of a model's Hessian, whose unknowns from `first` on are the prior's. */
+  PetscErrorCode (*expand)(FathomPrior prior, struct _n_FathomSaddle *saddle, PetscInt first);
 
   /* For a prior that is made of others: makes M, solves with it, and takes note of their changes before each use. */
   PetscErrorCode (*mass)(FathomPrior prior);

@@ -100,6 +100,14 @@ static PetscErrorCode FathomExperimentSpread_Direct(FathomExperiment            
   return ExperimentSpreadWeights(experiment, weights, y);
 }
 
+static PetscErrorCode FathomExperimentExpand_Direct(FathomExperiment                          experiment,
+                                                    PETSC_UNUSED const FathomExperimentPoint *at,
+                                                    PETSC_UNUSED PetscBool gaussNewton, FathomSaddle saddle,
+                                                    PetscInt parameter)
+{
+  return ExperimentExpandMisfits(experiment, saddle, parameter);
+}
+
 static PetscErrorCode FathomExperimentSetUp_Direct(FathomExperiment experiment, Vec like)
 {
   Experiment_Direct *direct = experiment->data;
@@ -139,6 +147,7 @@ PetscErrorCode FathomExperimentCreate_Direct(FathomExperiment experiment)
                                            .gradients = FathomExperimentGradients_Direct,
                                            .observe   = FathomExperimentObserve_Direct,
                                            .spread    = FathomExperimentSpread_Direct,
+                                           .expand    = FathomExperimentExpand_Direct,
                                            .coarsen   = ExperimentCopyNothing,
                                            .destroy   = FathomExperimentDestroy_Direct};
   return PetscCalloc(sizeof(Experiment_Direct), &experiment->data);

@@ -270,3 +270,10 @@ PetscInt ExperimentCountData(FathomExperiment experiment)
   for (PetscInt i = 0; i < experiment->nMisfits; i++) n += MisfitCountData(experiment->misfits[i]);
   return n;
 }
+
+PetscErrorCode ExperimentExpandMisfits(FathomExperiment experiment, FathomSaddle saddle, PetscInt state)
+{
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < experiment->nMisfits; i++) PetscCall(MisfitExpand(experiment->misfits[i], saddle, state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

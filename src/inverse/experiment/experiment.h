@@ -25,3 +25,5 @@ FATHOM_INTERN PetscErrorCode ExperimentCopyNothing(PETSC_UNUSED FathomExperiment
 FATHOM_INTERN PetscErrorCode ExperimentObserveChange(FathomExperiment experiment, Vec x, PetscReal changes[]);
 FATHOM_INTERN PetscErrorCode ExperimentSpreadWeights(FathomExperiment experiment, const PetscReal weights[], Vec y);
 FATHOM_INTERN PetscInt       ExperimentCountData(FathomExperiment experiment);
+/* Collective. Adds the Hessians of all its misfits, which observe the unknowns `state`. */
+FATHOM_INTERN PetscErrorCode ExperimentExpandMisfits(FathomExperiment experiment, FathomSaddle saddle, PetscInt state);

@@ -230,6 +230,18 @@ static PetscErrorCode FathomExperimentSpread_Steady(FathomExperiment experiment,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomExperimentExpand_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
+                                                    PetscBool gaussNewton, FathomSaddle saddle, PetscInt parameter)
+{
+  const FathomPDEPoint point = PointOf(experiment->data, at);
+  PetscInt             state;
+
+  PetscFunctionBegin;
+  PetscCall(PDEExpand(experiment->pde, &point, gaussNewton, saddle, parameter, &state));
+  PetscCall(ExperimentExpandMisfits(experiment, saddle, state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomExperimentGetState_Steady(FathomExperiment experiment, const FathomExperimentPoint *at,
                                                       PETSC_UNUSED PetscInt i, Vec *u)
 {
@@ -311,6 +323,7 @@ PetscErrorCode FathomExperimentCreate_Steady(FathomExperiment experiment)
                                            .gradients = FathomExperimentGradients_Steady,
                                            .observe   = FathomExperimentObserve_Steady,
                                            .spread    = FathomExperimentSpread_Steady,
+                                           .expand    = FathomExperimentExpand_Steady,
                                            .swap      = FathomExperimentSwap_Steady,
                                            .stepback  = FathomExperimentStepBack_Steady,
                                            .coarsen   = ExperimentCopyNothing,

@@ -30,9 +30,22 @@ PetscErrorCode FathomMisfitNormalize_Gaussian(FathomMisfit misfit, PetscReal *lo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomMisfitExpand_Gaussian(FathomMisfit misfit, FathomSaddle saddle, PetscInt state)
+{
+  const Vec weights = misfit->work;
+
+  PetscFunctionBegin;
+  PetscCall(misfit->sigmas ? VecCopy(misfit->sigmas, weights) : VecSet(weights, misfit->noise));
+  PetscCall(VecPow(weights, -2));
+  PetscCall(misfit->B ? SaddleAddSquare(saddle, misfit->B, weights, state)
+                      : SaddleAddDiagonal(saddle, FATHOM_SADDLE_H, 0.5, weights, state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomMisfitCreate_Gaussian(FathomMisfit misfit)
 {
   misfit->ops->evaluate  = FathomMisfitEvaluate_Gaussian;
+  misfit->ops->expand    = FathomMisfitExpand_Gaussian;
   misfit->ops->normalize = FathomMisfitNormalize_Gaussian;
   return PETSC_SUCCESS;
 }

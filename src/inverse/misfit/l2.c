@@ -30,6 +30,16 @@ static PetscErrorCode FathomMisfitWeight_L2(FathomMisfit misfit, PetscReal *weig
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomMisfitExpand_L2(FathomMisfit misfit, FathomSaddle saddle, PetscInt state)
+{
+  PetscFunctionBegin;
+  if (misfit->B || misfit->sigmas) PetscCall(SaddleRefuse(saddle, "an L2 misfit has an operator or uneven noise"));
+  else
+    PetscCall(SaddleAddMat(saddle, FATHOM_SADDLE_H, 0.5 / PetscSqr(misfit->noise), ((Misfit_L2 *)misfit->data)->W,
+                           state, state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomMisfitCoarsen_L2(FathomMisfit misfit, FathomMisfit coarse)
 {
   return PetscObjectReference((PetscObject)(((Misfit_L2 *)coarse->data)->W = ((Misfit_L2 *)misfit->data)->W));
@@ -59,6 +69,7 @@ PetscErrorCode FathomMisfitCreate_L2(FathomMisfit misfit)
                                    .reset    = FathomMisfitReset_L2,
                                    .evaluate = FathomMisfitEvaluate_L2,
                                    .weight   = FathomMisfitWeight_L2,
+                                   .expand   = FathomMisfitExpand_L2,
                                    .coarsen  = FathomMisfitCoarsen_L2,
                                    .destroy  = FathomMisfitDestroy_L2};
   return PetscCalloc(sizeof(Misfit_L2), &misfit->data);

@@ -34,3 +34,5 @@ FATHOM_INTERN PetscInt MisfitCountData(FathomMisfit misfit);
 /* B x and y += B^T weights, where every rank has all entries of the arrays. */
 FATHOM_INTERN PetscErrorCode MisfitObserveChange(FathomMisfit misfit, Vec x, PetscReal changes[]);
 FATHOM_INTERN PetscErrorCode MisfitSpreadWeights(FathomMisfit misfit, const PetscReal weights[], Vec y);
+/* Adds its Hessian for the unknowns `state`, or refuses. */
+FATHOM_INTERN PetscErrorCode MisfitExpand(FathomMisfit misfit, FathomSaddle saddle, PetscInt state);

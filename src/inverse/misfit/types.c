@@ -84,3 +84,11 @@ PetscErrorCode MisfitImplyType(FathomMisfit misfit, FathomMisfitType type)
   PetscCall(FathomMisfitSetType(misfit, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode MisfitExpand(FathomMisfit misfit, FathomSaddle saddle, PetscInt state)
+{
+  PetscFunctionBegin;
+  if (!misfit->ops->expand) PetscCall(SaddleRefuse(saddle, "the type of a misfit has no sparse form"));
+  PetscTryTypeMethod(misfit, expand, saddle, state);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -60,6 +60,34 @@ static PetscErrorCode CreateSolver(FathomModel model, Mat H, PetscReal *goal, KS
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* There is none to take if the gradient is negligible, or the minimum far. */
+static PetscErrorCode FindStep(FathomModel model, KSP ksp, Vec gradient, Vec step, PetscBool *found)
+{
+  KSPConvergedReason reason;
+  PetscInt           products;
+  PetscReal          square;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPriorApplyCovariance(model->prior, gradient, step));
+  PetscCall(VecDot(gradient, step, &square));
+
+  *found = PETSC_FALSE;
+  if (square <= PetscSqr(negligible)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ModelSolveByFactors(model, model->stepPrice, gradient, step, found));
+  if (*found) {
+    PetscCall(VecDot(gradient, step, &square));
+    *found = (PetscBool)(square / 2 <= farthest);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(KSPSolve(ksp, gradient, step));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  PetscCall(KSPGetIterationNumber(ksp, &products));
+  PetscCall(PetscInfo(model, "The adjoints' step took %" PetscInt_FMT " products: %s\n", products,
+                      KSPConvergedReasons[reason]));
+  *found = (PetscBool)(reason > 0 && products);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A product with H leaves the change of each adjoint behind, and gives that of the gradient. */
 static PetscErrorCode StepBack(FathomModel model, Mat H, Vec step, Vec gradient, PetscBool *succeeded)
 {
@@ -80,14 +108,13 @@ static PetscErrorCode StepBack(FathomModel model, Mat H, Vec step, Vec gradient,
 /* The errors of the products are proportional to the step, so each round leaves a smaller one to the next. */
 PetscErrorCode ModelBalanceAdjoints(FathomModel model)
 {
-  FathomModelPoint  *anchor  = &model->points[FATHOM_ANCHOR];
-  PetscBool          goingOn = PETSC_TRUE;
-  KSPConvergedReason reason;
-  PetscInt           products;
-  PetscReal          goal;
-  KSP                ksp;
-  Mat                H;
-  Vec                gradient, step;
+  FathomModelPoint *anchor  = &model->points[FATHOM_ANCHOR];
+  PetscBool         goingOn = PETSC_TRUE;
+
+  PetscReal goal;
+  KSP       ksp;
+  Mat       H;
+  Vec       gradient, step;
 
   PetscFunctionBegin;
   if (anchor->balanced) PetscFunctionReturn(PETSC_SUCCESS);
@@ -98,12 +125,8 @@ PetscErrorCode ModelBalanceAdjoints(FathomModel model)
   PetscCall(MatCreateVecs(H, &step, &gradient));
   PetscCall(VecWAXPY(gradient, 1, anchor->misfitGradient, anchor->priorGradient));
   for (int round = 0; round < MAX_ROUNDS && goingOn; round++) {
-    PetscCall(KSPSolve(ksp, gradient, step));
-    PetscCall(KSPGetConvergedReason(ksp, &reason));
-    PetscCall(KSPGetIterationNumber(ksp, &products));
-    PetscCall(PetscInfo(model, "The adjoints' step took %" PetscInt_FMT " products: %s\n", products,
-                        KSPConvergedReasons[reason]));
-    goingOn = (PetscBool)(reason > 0 && products);
+    PetscCall(FindStep(model, ksp, gradient, step, &goingOn));
+
     if (goingOn) PetscCall(StepBack(model, H, step, gradient, &goingOn));
   }
   PetscCall(VecDestroy(&gradient));

@@ -42,6 +42,8 @@ struct _p_FathomModel {
   Vec              work;
   Mat              hessian, misfitHessian;
   PetscInt         nApplications;
+  PetscReal        factorPrice; /* in products, as it was last found; or 0 */
+  PetscReal        stepPrice;   /* the most products that CG has taken for a step of the last search; or 0 */
 };
 
 static inline FathomExperimentPoint ModelPointOf(FathomModel model, FathomSlot slot)
@@ -96,3 +98,16 @@ FATHOM_INTERN PetscErrorCode ModelBalanceAdjoints(FathomModel model);
 FATHOM_INTERN PetscErrorCode ModelGetIncrementalTolerance(FathomModel model, PetscReal *rtol);
 /* True also if a PDE has no second derivatives. */
 FATHOM_INTERN PetscErrorCode ModelGetGaussNewton(FathomModel model, PetscBool *gaussNewton);
+
+/* factors.c; both are collective */
+typedef struct {
+  PetscReal product;  /* the operations that take as long as one with the Hessian */
+  PetscReal products; /* that cost as much as a factorization; infinite if there can be none */
+} FathomFactorPrice;
+
+/* The Hessian at the anchor, with the prior, ready to be factored. */
+FATHOM_INTERN PetscErrorCode ModelExpand(FathomModel model, PetscBool gaussNewton, FathomSaddle *saddle,
+                                         FathomFactorPrice *price);
+/* Solves with the Gauss-Newton Hessian at the anchor, if a factorization is cheaper than so many products, and succeeds. */
+FATHOM_INTERN PetscErrorCode ModelSolveByFactors(FathomModel model, PetscReal products, Vec b, Vec x,
+                                                 PetscBool *solved);

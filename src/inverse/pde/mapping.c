@@ -167,6 +167,20 @@ static FathomStamp StampPoint(FathomPDE pde, const FathomPDEPoint *point, PetscB
     withAdjoint ? point->p : NULL);
 }
 
+static PetscErrorCode UpdateFirst(FathomPDE pde, const FathomPDEPoint *point, PetscInt source)
+{
+  FathomScalarColumns *C = &pde->mapping.C;
+  FathomPDEPoint       own;
+
+  PetscFunctionBegin;
+  PetscCall(Reserve(pde, C));
+  PetscCall(PDEEnter(pde, point, source, &own));
+  if (C->stamps[source] != StampPoint(pde, point, PETSC_FALSE))
+    PetscCall(FormDifferentiateScalars(pde->form, own.u, own.m, &C->vectors[source * pde->form->scalars.n]));
+  C->stamps[source] = StampPoint(pde, point, PETSC_FALSE);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Both kinds come from one pass over the sources. */
 static PetscErrorCode UpdateSecond(FathomPDE pde, const FathomPDEPoint *point)
 {
@@ -203,17 +217,10 @@ static PetscErrorCode AddScalars(FathomPDE pde, const FathomPDEPoint *point, Pet
 {
   FathomMapping *mapping = &pde->mapping;
   const PetscInt n       = pde->form->scalars.n;
-  FathomPDEPoint own;
   Vec           *columns;
 
   PetscFunctionBegin;
-  if (product->block == FATHOM_BLOCK_C) {
-    PetscCall(Reserve(pde, &mapping->C));
-    PetscCall(PDEEnter(pde, point, source, &own));
-    if (mapping->C.stamps[source] != StampPoint(pde, point, PETSC_FALSE))
-      PetscCall(FormDifferentiateScalars(pde->form, own.u, own.m, &mapping->C.vectors[source * n]));
-    mapping->C.stamps[source] = StampPoint(pde, point, PETSC_FALSE);
-  } else PetscCall(UpdateSecond(pde, point));
+  PetscCall(product->block == FATHOM_BLOCK_C ? UpdateFirst(pde, point, source) : UpdateSecond(pde, point));
   columns = &(product->block == FATHOM_BLOCK_C ? &mapping->C : &mapping->Wum)->vectors[source * n];
   if (product->block != FATHOM_BLOCK_WMM)
     PetscCall(AddOuter(n, product->alpha, product->transpose ? mapping->units : columns,
@@ -242,5 +249,28 @@ PetscErrorCode PDEAddSourceProduct(FathomPDE pde, const FathomPDEPoint *point, P
   PetscCall(PDEFormApplyBlock(pde, &own, product->block, product->transpose, x, result));
   if (toParameter && mapping->P) PetscCall(MatMultTranspose(mapping->P, mapping->y, result = pde->parameterWork));
   PetscCall(VecAXPY(y, product->alpha, result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEExpandScalars(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, PetscBool gaussNewton,
+                                FathomSaddle saddle, PetscInt parameter, PetscInt u, PetscInt p)
+{
+  const FathomMapping *mapping = &pde->mapping;
+  const PetscInt       n       = pde->form->scalars.n;
+
+  PetscFunctionBegin;
+  if (n) PetscCall(UpdateFirst(pde, point, source));
+  if (n && !gaussNewton) PetscCall(UpdateSecond(pde, point));
+  for (PetscInt k = 0; k < n; k++) {
+    PetscReal unit;
+    PetscInt  column;
+
+    PetscCall(VecMax(mapping->units[k], &column, &unit));
+    if (unit == 0) continue; /* it is known */
+    PetscCall(SaddleAddColumn(saddle, FATHOM_SADDLE_H, mapping->C.vectors[source * n + k], p, column));
+    if (gaussNewton) continue;
+    PetscCall(SaddleAddColumn(saddle, FATHOM_SADDLE_H, mapping->Wum.vectors[source * n + k], u, column));
+    if (!source) PetscCall(SaddleAddColumn(saddle, FATHOM_SADDLE_H, mapping->Wmm[k], parameter, column));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

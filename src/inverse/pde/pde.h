@@ -5,6 +5,7 @@
 #include "src/fem/coarsen.h"
 #include "src/io/rows.h"
 #include "src/linalg/check.h"
+#include "src/linalg/saddle.h"
 #include "src/sys/object.h"
 #include "src/sys/stamp.h"
 
@@ -55,6 +56,9 @@ FATHOM_INTERN PetscErrorCode PDEAddProductsMany(FathomPDE pde, const FathomPDEPo
                                                 const FathomBlockProduct products[], PetscInt count,
                                                 const Vec *const x[], const Vec y[]);
 FATHOM_INTERN PetscErrorCode PDEGetBlockMatType(FathomPDE pde, MatType *type);
+/* Collective. Adds unknowns for the state and the adjoint, and the blocks between those and the parameter's; or refuses. */
+FATHOM_INTERN PetscErrorCode PDEExpand(FathomPDE pde, const FathomPDEPoint *point, PetscBool gaussNewton,
+                                       FathomSaddle saddle, PetscInt parameter, PetscInt *state);
 
 /* Collective. For a PDE with a form, the values of the rows are B u + offsets. In time u is what the recorder of B reads. */
 FATHOM_INTERN PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, Mat *B, Vec *offsets);

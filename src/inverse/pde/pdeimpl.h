@@ -166,6 +166,11 @@ FATHOM_INTERN PetscErrorCode PDEAddSlope(FathomPDE pde, const FathomSlope *slope
 FATHOM_INTERN PetscErrorCode PDEAddSourceProduct(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,
                                                  const FathomBlockProduct *product, Vec y);
 
+/* The part of PDEExpand() for the scalars, and for the state u and the adjoint p of one source. */
+FATHOM_INTERN PetscErrorCode PDEExpandScalars(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,
+                                              PetscBool gaussNewton, FathomSaddle saddle, PetscInt parameter,
+                                              PetscInt u, PetscInt p);
+
 /* stack.c */
 FATHOM_INTERN PetscErrorCode PDESetUpStack(FathomPDE pde);
 /* Makes the stack's x and y, unless they are there. */

@@ -60,7 +60,7 @@ PetscErrorCode DualReset(FathomDual *dual)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree3(dual->G, dual->inverse, dual->expected));
-  *dual = (FathomDual){.before = dual->before};
+  *dual = (FathomDual){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -148,15 +148,15 @@ static PetscErrorCode Price(Tao tao, const FathomSearch *search, PetscReal *pric
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DualReview(Tao tao, FathomSearch *search)
+PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last)
 {
-  FathomDual    *dual = &search->dual;
-  const PetscInt last = tao->ksp_tot_its - dual->before;
-  PetscReal      price;
-  PetscInt       n = 0;
+  FathomDual *dual = &search->dual;
+
+  PetscReal price;
+  PetscInt  n = 0;
 
   PetscFunctionBegin;
-  dual->before = tao->ksp_tot_its;
+
   PetscCall(Price(tao, search, &price, &n));
   if (dual->n && (PetscIsInfReal(price) || n != dual->n || last < 0)) PetscCall(DualReset(dual));
   /* The steps that are left will take as many again. */
@@ -183,9 +183,9 @@ PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine)
   if (n == below->dual.n && !PetscIsInfReal(price) && below->dual.wasted) PetscCall(Refresh(below, n));
   if (below->dual.n) PetscCall(ModelPredictData(below->model, below->dual.expected));
   below->dual.expects = PETSC_TRUE;
-  below->dual.before  = fine->dual.before;
-  fine->dual          = below->dual;
-  below->dual         = (FathomDual){0};
+
+  fine->dual  = below->dual;
+  below->dual = (FathomDual){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -24,8 +24,8 @@ typedef struct {
   PetscReal *expected; /* the data that the last step aimed at */
   PetscBool  expects;
   PetscReal  square; /* of that step, in standard deviations; or 0 */
-  PetscInt   before; /* the products of all steps before the last */
-  PetscInt   wasted; /* those that a fresh G would have spared */
+
+  PetscInt wasted; /* those that a fresh G would have spared */
 } FathomDual;
 
 typedef struct {
@@ -33,6 +33,7 @@ typedef struct {
   PetscReal         slack; /* a factor on the model's tolerance for the decrement */
   FathomInheritance inheritance;
   FathomDual        dual;
+  PetscInt          before; /* the products of all steps before the last */
   FathomVerdict     verdict;
   KSP               checker; /* with these two vectors, for the verdict */
   Vec               gradient, direction;
@@ -52,8 +53,8 @@ FATHOM_INTERN PetscErrorCode SearchPrepareStep(Tao tao, PetscReal gain);
 
 /* dual.c; all but the first are collective */
 FATHOM_INTERN PetscErrorCode DualReset(FathomDual *dual);
-/* Before a step, with the Hessian at its start: computes G if that is worth its price. */
-FATHOM_INTERN PetscErrorCode DualReview(Tao tao, FathomSearch *search);
+/* Before a step, with the Hessian at its start: computes G if the products of the last make that worth its price. */
+FATHOM_INTERN PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last);
 /* Moves what a coarser search has found to the finer one. */
 FATHOM_INTERN PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine);
 /* As FathomMatSolveGaussNewton(). */

@@ -144,6 +144,20 @@ static PetscErrorCode BoundDecrement(Tao tao, Neighbourhood *near, PetscInt prod
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Where factorizations take the steps, one gives the decrement itself. */
+static PetscErrorCode FactorDecrement(Neighbourhood *near, PetscReal bounds[2])
+{
+  const FathomModel model = near->search->model;
+  PetscBool         solved;
+
+  PetscFunctionBegin;
+  PetscCall(ModelSolveByFactors(model, model->stepPrice, near->gradient, near->direction, &solved));
+  if (!solved) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecDot(near->gradient, near->direction, &near->left));
+  bounds[0] = bounds[1] = near->left /= 2;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Whether the cost falls along the direction, which has this curvature, within a standard deviation of the prior. */
 static PetscErrorCode Falls(Tao tao, Neighbourhood *near, PetscReal curvature, PetscBool *falls)
 {
@@ -212,6 +226,7 @@ static PetscErrorCode Examine(Tao tao, FathomSearch *search, PetscInt products, 
     PetscCall(DualBoundDecrement(search, near.gradient, near.tolerance, near.direction, bounds));
     if (bounds[1] >= 0 && bounds[1] < near.left) near.left = bounds[1];
   }
+  if (!near.free && near.left > near.tolerance) PetscCall(FactorDecrement(&near, bounds));
   /* A few products may settle a bound that is nearly good enough, and spare a step. */
   if (!products && near.left <= 10 * near.tolerance) products = closeProducts;
   if (products && near.left > near.tolerance && !(bounds[0] > near.tolerance))

@@ -75,9 +75,15 @@ static PetscErrorCode ObjectiveAndGradient(Tao tao, Vec m, PetscReal *cost, Vec 
 
 static PetscErrorCode Hessian(Tao tao, Vec m, PETSC_UNUSED Mat H, Mat P, void *ctx)
 {
+  FathomSearch  *search = (FathomSearch *)ctx;
+  const PetscInt last   = tao->ksp_tot_its - search->before;
+
   PetscFunctionBegin;
-  PetscCall(FathomModelSetHessianPoint(((FathomSearch *)ctx)->model, m));
-  PetscCall(DualReview(tao, ctx));
+  PetscCall(FathomModelSetHessianPoint(search->model, m));
+  search->before = tao->ksp_tot_its;
+  PetscCall(DualReview(tao, search, last));
+  search->model->stepPrice = search->dual.n || last < 0 ? 0 : PetscMax(search->model->stepPrice, (PetscReal)last);
+
   /* This clears a shift. */
   PetscCall(MatAssemblyBegin(P, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(P, MAT_FINAL_ASSEMBLY));
@@ -128,6 +134,10 @@ static PetscErrorCode FathomMatSolveGaussNewton_Preconditioning(Mat P, Vec gradi
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(P, &search));
   PetscCall(DualSolve(search, gradient, rtol, step, products, solved));
+  if (*solved) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ModelSolveByFactors(search->model, search->model->stepPrice, gradient, step, solved));
+  *products += *solved;
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -208,6 +218,8 @@ static PetscErrorCode Refine(PETSC_UNUSED Tao tao, Tao coarse, Vec change, Vec r
   PetscCall(SearchGet(coarse, &below));
   fine->verdict.trusted = (PetscBool)(coarse->reason > 0 && !below->verdict.cutShort);
   PetscCall(DualInherit(coarse, below, fine));
+  fine->model->stepPrice = below->model->stepPrice;
+
   if (!fine->dual.n)
     PetscCall(InheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, coarse->ksp,
                                &fine->inheritance));

@@ -133,6 +133,13 @@ static PetscErrorCode FathomPriorDiagonal_Composite(FathomPrior prior, PetscReal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomPriorExpand_Composite(FathomPrior prior, FathomSaddle saddle, PetscInt first)
+{
+  PetscFunctionBegin;
+  for (Block *b = First(prior); b < End(prior); b++) PetscCall(PriorExpand(b->prior, saddle, first + b->start));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomPriorEvaluate_Composite(FathomPrior prior, PetscReal rtol, Vec m, PetscReal *cost,
                                                     Vec gradient)
 {
@@ -233,6 +240,7 @@ PetscErrorCode PriorCreateComposite(MPI_Comm comm, VecType type, PetscInt n, con
                                  .covariance = FathomPriorCovariance_Composite,
                                  .fluctuate  = FathomPriorFluctuate_Composite,
                                  .diagonal   = FathomPriorDiagonal_Composite,
+                                 .expand     = FathomPriorExpand_Composite,
                                  .smooth     = FathomPriorSmooth_Composite,
                                  .linearize  = FathomPriorLinearize_Composite,
                                  .mass       = FathomPriorMass_Composite,

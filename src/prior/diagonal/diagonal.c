@@ -68,6 +68,19 @@ static PetscErrorCode FathomPriorDiagonal_Diagonal(FathomPrior prior, PETSC_UNUS
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomPriorExpand_Diagonal(FathomPrior prior, FathomSaddle saddle, PetscInt first)
+{
+  Vec precisions;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(prior->mean, &precisions));
+  PetscCall(VecCopy(Own(prior)->variances, precisions));
+  PetscCall(VecReciprocal(precisions));
+  PetscCall(SaddleAddDiagonal(saddle, FATHOM_SADDLE_R, 0.5, precisions, first));
+  PetscCall(VecDestroy(&precisions));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomPriorView_Diagonal(FathomPrior prior, PetscViewer viewer)
 {
   return PetscViewerASCIIPrintf(viewer, "variance %g\n", (double)PriorVariance(prior));
@@ -101,6 +114,7 @@ PetscErrorCode FathomPriorCreate_Diagonal(FathomPrior prior)
                                  .covariance     = FathomPriorCovariance_Diagonal,
                                  .fluctuate      = FathomPriorFluctuate_Diagonal,
                                  .diagonal       = FathomPriorDiagonal_Diagonal,
+                                 .expand         = FathomPriorExpand_Diagonal,
                                  .setfromoptions = PriorReadVariance,
                                  .view           = FathomPriorView_Diagonal,
                                  .destroy        = FathomPriorDestroy_Diagonal};

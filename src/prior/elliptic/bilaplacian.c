@@ -134,6 +134,20 @@ static PetscErrorCode FathomPriorDiagonal_BiLaplacian(FathomPrior prior, PetscRe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomPriorExpand_BiLaplacian(FathomPrior prior, FathomSaddle saddle, PetscInt first)
+{
+  PetscInt dim = 3, inner;
+
+  PetscFunctionBegin;
+  if (prior->dm) PetscCall(DMGetDimension(prior->dm, &dim));
+  PetscCall(SaddleAddUnknowns(saddle, prior->mean, dim, &inner));
+  PetscCall(SaddlePair(saddle, prior->mean, first, inner));
+
+  PetscCall(SaddleAddMat(saddle, FATHOM_SADDLE_R, 1, Elliptic(prior)->K, inner, first));
+  PetscCall(SaddleAddMat(saddle, FATHOM_SADDLE_R, -0.5, prior->M, inner, inner));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_BiLaplacian(FathomPrior prior);
 
 /*MC
@@ -160,6 +174,7 @@ PetscErrorCode FathomPriorCreate_BiLaplacian(FathomPrior prior)
   prior->ops->fluctuate   = FathomPriorFluctuate_BiLaplacian;
   prior->ops->precisions  = FathomPriorPrecisions_BiLaplacian;
   prior->ops->covariances = FathomPriorCovariances_BiLaplacian;
+  prior->ops->expand      = FathomPriorExpand_BiLaplacian;
   prior->ops->diagonal    = FathomPriorDiagonal_BiLaplacian;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

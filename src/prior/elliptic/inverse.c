@@ -1,6 +1,7 @@
 /* FathomPrior: all its pointwise variances at once, from the entries of an inverse that a sparse factorization gives. */
 #include "src/prior/elliptic/elliptic.h"
 #include "src/linalg/aij.h"
+#include "src/linalg/selected.h"
 
 /* Beyond these, the factors and the copy of M on the first rank take too much memory and time. */
 enum { MAX_PLANE = 300000, MAX_SPACE = 50000 };
@@ -23,9 +24,7 @@ PetscErrorCode PriorCanInvert(FathomPrior prior, PetscReal solves, PetscBool *ca
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-#if PetscDefined(HAVE_MUMPS)
-/* Overwrites the entries of X, which are all on the first rank, with those of inv(A). */
-static PetscErrorCode Select(FathomPrior prior, Mat A, Mat X, PetscBool *succeeded)
+static PetscErrorCode Select(FathomPrior prior, Mat A, Mat M, Vec diagonal, PetscReal *trace)
 {
   MatFactorInfo  info;
   MatFactorError error;
@@ -36,47 +35,22 @@ static PetscErrorCode Select(FathomPrior prior, Mat A, Mat X, PetscBool *succeed
   PetscCall(MatSetOptionsPrefixFactor(A, prior->hdr.prefix));
   PetscCall(MatAppendOptionsPrefixFactor(A, "estimator_"));
   PetscCall(MatGetFactor(A, MATSOLVERMUMPS, MAT_FACTOR_CHOLESKY, &F));
+#if PetscDefined(HAVE_MUMPS)
   PetscCall(MatMumpsSetIcntl(F, 7, 5)); /* nested dissection, whose tree has short paths to the root */
+#endif
   PetscCall(MatFactorInfoInitialize(&info));
   PetscCall(MatCholeskyFactorSymbolic(F, A, NULL, &info));
   PetscCall(MatCholeskyFactorNumeric(F, A, &info));
   PetscCall(MatFactorGetError(F, &error));
-  *succeeded = (PetscBool)(error == MAT_FACTOR_NOERROR);
-  if (*succeeded) PetscCall(MatMumpsGetInverseTranspose(F, X));
+  *trace = INFINITY;
+  if (error == MAT_FACTOR_NOERROR) PetscCall(MatSelectInverse_Internal(F, M, diagonal, trace));
   PetscCall(MatDestroy(&F));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-#endif
-
-/* The sum of the products of the entries of two matrices with one pattern, which is all on the first rank. */
-static PetscErrorCode Contract(Mat X, Mat W, PetscReal *sum)
-{
-  const PetscScalar *values[2];
-  Mat                blocks[2];
-  MatInfo            info;
-
-  PetscFunctionBegin;
-  for (int k = 0; k < 2; k++) {
-    PetscCall(MatGetDiagonalBlock(k ? W : X, &blocks[k]));
-    PetscCall(MatSeqAIJGetArrayRead(blocks[k], &values[k]));
-  }
-  PetscCall(MatGetInfo(blocks[0], MAT_LOCAL, &info));
-  *sum = 0;
-  for (size_t i = 0; i < (size_t)info.nz_used; i++) *sum += values[0][i] * values[1][i];
-  for (int k = 0; k < 2; k++) PetscCall(MatSeqAIJRestoreArrayRead(blocks[k], &values[k]));
-  PetscCallMPI(MPI_Bcast(sum, 1, MPIU_REAL, 0, PetscObjectComm((PetscObject)X)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PriorInvert(FathomPrior prior, Vec shifts, Vec diagonal, PetscReal *trace)
 {
-  PetscBool   succeeded = PETSC_FALSE;
-  PetscMPIInt rank;
-  PetscInt    N;
-  IS          all;
-  VecScatter  scatter;
-  Mat         A, M, W, X;
-  Vec         gathered;
+  Mat A, M;
 
   PetscFunctionBegin;
   /* MUMPS works on the host. */
@@ -89,27 +63,8 @@ PetscErrorCode PriorInvert(FathomPrior prior, Vec shifts, Vec diagonal, PetscRea
     PetscCall(VecReciprocal(diagonal));
     PetscCall(MatDiagonalScale(M, diagonal, NULL));
   }
-  PetscCall(VecGetSize(diagonal, &N));
-  PetscCallMPI(MPI_Comm_rank(PriorComm(prior), &rank));
-  PetscCall(ISCreateStride(PriorComm(prior), rank ? 0 : N, 0, 1, &all));
-  PetscCall(MatCreateSubMatrix(M, all, all, MAT_INITIAL_MATRIX, &W));
-  PetscCall(MatDuplicate(W, MAT_COPY_VALUES, &X));
-#if PetscDefined(HAVE_MUMPS)
-  PetscCall(Select(prior, A, X, &succeeded));
-#endif
-  PetscCall(Contract(X, W, trace));
-  if (!succeeded) *trace = INFINITY;
-  PetscCall(MatCreateVecs(X, NULL, &gathered));
-  PetscCall(MatGetDiagonal(X, gathered));
-  PetscCall(VecScatterCreate(gathered, all, diagonal, all, &scatter));
-  PetscCall(VecScatterBegin(scatter, gathered, diagonal, INSERT_VALUES, SCATTER_FORWARD));
-  PetscCall(VecScatterEnd(scatter, gathered, diagonal, INSERT_VALUES, SCATTER_FORWARD));
+  PetscCall(Select(prior, A, M, diagonal, trace));
   if (shifts) PetscCall(VecPointwiseDivide(diagonal, diagonal, shifts));
-  PetscCall(VecScatterDestroy(&scatter));
-  PetscCall(VecDestroy(&gathered));
-  PetscCall(ISDestroy(&all));
-  PetscCall(MatDestroy(&X));
-  PetscCall(MatDestroy(&W));
   PetscCall(MatDestroy(&M));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);

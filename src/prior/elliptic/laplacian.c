@@ -40,6 +40,11 @@ static PetscErrorCode FathomPriorDiagonal_Laplacian(FathomPrior prior, PetscReal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FathomPriorExpand_Laplacian(FathomPrior prior, FathomSaddle saddle, PetscInt first)
+{
+  return SaddleAddMat(saddle, FATHOM_SADDLE_R, 0.5, Elliptic(prior)->K, first, first);
+}
+
 FATHOM_INTERN PetscErrorCode FathomPriorCreate_Laplacian(FathomPrior prior);
 
 /*MC
@@ -64,6 +69,7 @@ PetscErrorCode FathomPriorCreate_Laplacian(FathomPrior prior)
   prior->ops->covariance  = EllipticPrecondition;
   prior->ops->fluctuate   = FathomPriorFluctuate_Laplacian;
   prior->ops->covariances = EllipticSolveMany;
+  prior->ops->expand      = FathomPriorExpand_Laplacian;
   prior->ops->diagonal    = FathomPriorDiagonal_Laplacian;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

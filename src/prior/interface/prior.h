@@ -4,6 +4,7 @@
 #include <fathom/form.h>
 #include <fathom/private/priorimpl.h>
 #include "src/fem/coarsen.h"
+#include "src/linalg/saddle.h"
 #include "src/linalg/unit.h"
 #include "src/sys/object.h"
 
@@ -127,6 +128,8 @@ FATHOM_INTERN PetscErrorCode PriorApplyCovariances(FathomPrior prior, PetscReal 
                                                    const Vec y[]);
 /* y = R x. */
 FATHOM_INTERN PetscErrorCode PriorApplyPrecision(FathomPrior prior, PetscReal rtol, Vec x, Vec y);
+/* Adds R and M for the unknowns from `first` on, or refuses. */
+FATHOM_INTERN PetscErrorCode PriorExpand(FathomPrior prior, FathomSaddle saddle, PetscInt first);
 /* The prior's term in the cost at m, and its gradient. */
 FATHOM_INTERN PetscErrorCode PriorEvaluate(FathomPrior prior, PetscReal rtol, Vec m, Vec work, PetscReal *cost,
                                            Vec gradient);

@@ -45,3 +45,12 @@ PetscErrorCode PriorCheckSolves(FathomPrior prior)
              KSPConvergedReasons[prior->failure]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode PriorExpand(FathomPrior prior, FathomSaddle saddle, PetscInt first)
+{
+  PetscFunctionBegin;
+  if (!prior->ops->expand) PetscCall(SaddleRefuse(saddle, "the type of a prior has no sparse form"));
+  PetscTryTypeMethod(prior, expand, saddle, first);
+  if (!prior->ops->mass) PetscCall(SaddleAddMat(saddle, FATHOM_SADDLE_MASS, 0.5, prior->M, first, first));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
