@@ -15,6 +15,7 @@ from pathlib import Path
 TUTORIALS = Path(__file__).resolve().parents[1] / "tutorials"
 PLATE = "-dm_plex_filename {0}/data/plate.msh -x_obs_file {0}/data/plate_x.csv -y_obs_file {0}/data/plate_y.csv"
 SURVEY_SIZES = (12, 48, 192)
+DENSE_DATA = "-dm_plex_dim 2 -dm_plex_box_faces 8,8 -dm_refine_hierarchy 3 -synthetic_points 20000 -obs_noise_std 1e-4"
 PROBLEMS = ("pumping", "resistivity", "transient", "korendijk", "plume", "waveform")
 
 
@@ -50,6 +51,8 @@ TASKS = {
     "gauss_newton": cube(3, "-laplace_rank 200 -laplace_gauss_newton"),
     "precise": cube(3, "-synthetic_replace -obs_noise_std 0.001"),
     "many": cube(3, data="-synthetic_points 2000"),
+        "everywhere": Task("tutorials/subsurface", f"{DENSE_DATA} -laplace"),
+    "everywhere_low_rank": Task("tutorials/subsurface", f"{DENSE_DATA} -laplace -laplace_factor 0"),
     "geothermal": Task("tutorials/geothermal", "-dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2"),
     "modulus": Task("tutorials/modulus", PLATE),
     **{name: Task("bin/fathom", f"{{}}/problems/{name}.yaml") for name in PROBLEMS},
@@ -85,10 +88,13 @@ def run(build: Path, task: Task) -> Run:
 
 def describe(runs: list[Run]) -> str:
     seconds, summary = [one.seconds for one in runs], runs[0].summary
+        posterior = summary.get("laplace_hessian_applications")
     return (
         f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f}), "
         f"{summary['peak_mib']:.0f} MiB, {summary['newton_iterations']} steps, "
         f"{summary['hessian_applications']} applications, cost {summary['cost']:.8g}"
+        + (f", {posterior} applications for the posterior" if posterior else "")
+
     )
 
 

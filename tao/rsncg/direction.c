@@ -182,7 +182,6 @@ static PetscErrorCode SolveWithKSP(Tao tao, PetscReal radius)
   PetscBool          loosen = PETSC_FALSE, recycles = PETSC_FALSE;
 
   PetscFunctionBegin;
-
   rs->forcing = PetscMax(rs->forcing, PetscMin(LeastForcing(rs), rs->method.forcingMax));
   PetscCall(MayLoosenPreconditioner(tao, &loosen));
   if (loosen)
@@ -201,7 +200,6 @@ static PetscErrorCode SolveWithKSP(Tao tao, PetscReal radius)
     PetscCall(SolveWithoutPC(tao));
   if (loosen) PetscCall(FathomMatSetTolerance(tao->hessian_pre, 0));
   if (Relaxes(rs)) PetscCall(FathomMatSetTolerance(tao->hessian, 0));
-
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -203,6 +203,7 @@ int main(int argc, char **argv)
 }
 
 // TEST linear ranks=1,3 : -dm_plex_dim 3 -turned 6 -state_petscspace_degree 1 -robin
+// TEST runs ranks=1,2 : -dm_plex_box_faces 4,2 -dm_refine 3 -warp 0.1 -density heat -robin
 // TEST tetrahedra : -dm_plex_dim 3 -turned 5 -simplex -state_petscspace_degree 1
 // TEST long_rows ranks=2 : -dm_plex_dim 3 -turned 6 -density elasticity -fixed
 // TEST separate ranks=3 : -turned 6 -density heat -fixed -fathom_memory_separate

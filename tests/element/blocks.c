@@ -376,6 +376,11 @@ int main(int argc, char **argv)
 // TEST periodic ranks=1,2 : -dm_plex_box_faces 4,3 -dm_plex_box_bd periodic,none -physics diffusion -values 1
 // TEST idle_rank ranks=3 : -dm_plex_box_faces 2,1
 // TEST separate ranks=3 : -turned 4 -warp 0.1 -fathom_memory_separate -fathom_deterministic
+// Each rank has a multiple of 256 cells, so the lanes take parts of the mesh, and the dofs lie in runs.
+// TEST runs_hex ranks=1,2 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dm_refine 2 -dm_plex_box_upper 1,3,0.2 -physics diffusion -values 1
+// TEST runs_warped ranks=1,2 : -dm_plex_box_faces 4,2 -dm_refine 3 -warp 0.1 -pair
+// TEST runs_triangles : -dm_plex_box_faces 2,2 -dm_refine 3 -simplex -physics diffusion -values 1
+// TEST runs_teams : -dm_plex_box_faces 2,2 -dm_refine 3 -warp 0.1 -fathom_team_kernels
 // TEST team_quad ranks=1,3 : -turned 5 -warp 0.1 -fathom_team_kernels -fathom_chunk_size 0.001
 // TEST team_hex2 ranks=1,2 : -dm_plex_dim 3 -turned 3 -warp 0.1 -fathom_team_kernels
 // TEST team_finer : -fathom_team_kernels -dm_plex_dim 3 -turned 2 -warp 0.1 -quadrature_degree 6

@@ -124,6 +124,7 @@ int main(int argc, char **argv)
 }
 
 // TEST plane ranks=1,3 : -dm_plex_box_faces 40,40 -warp 0.1 -fixed
+// TEST runs ranks=1,2 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dm_refine 2 -robin
 // TEST robin ranks=1,2 : -dm_plex_dim 3 -turned 4 -robin
 // TEST teams ranks=1,2 : -dm_plex_dim 3 -turned 3 -robin -quadrature_degree 6 -fathom_team_kernels
 // TEST nonsymmetric ranks=2 : -turned 8 -density heat -robin -scale 0.1

@@ -26,6 +26,29 @@ def test_precise_data():
         assert got["fits_data"]
 
 
+def check_steps(event, *options):
+    """The search that chooses this way to its steps ends where the classical one does, with cheap last steps."""
+    expected = solve(1, *options, "-tao_rsncg_recycled_pairs", "0", "-tao_rsncg_globalization", "trust_region")
+    for ranks in (1, 2):
+        got = solve(ranks, *options, "-log_view", "-info", ":vec")
+        if "PETSc has no MUMPS" in got["text"] and event == "ModelFactor":
+            return
+        products = [row["cg_iterations"] for row in table("out/history.csv")]
+        assert event in got["text"] and products[-1] < max(products) / 4
+        close(got["cost"], expected["cost"], 0, 3e-4)
+        assert got["decrement"] <= 1e-4
+
+
+def test_steps_in_the_data():
+    mesh = ["-dm_plex_box_faces", "6,6", "-dm_refine_hierarchy", "2"]
+    check_steps("SearchDataCov", *mesh, "-synthetic_points", "150", "-obs_noise_std", "5e-4")
+
+
+def test_steps_by_factors():
+    mesh = ["-dm_plex_box_faces", "5,5", "-dm_refine_hierarchy", "2"]
+    check_steps("ModelFactor", *mesh, "-synthetic_points", "3000", "-obs_noise_std", "2e-4")
+
+
 def test_other_optimizers():
     options = ["-dm_plex_box_faces", "6,6", "-synthetic_points", "30"]
     least = solve(1, *options, "-tao_gttol", "1e-10")["cost"]

@@ -113,7 +113,6 @@ PetscErrorCode ModelComputeDataCovariance(FathomModel model, PetscInt n, const V
   Vec           *work;
 
   PetscFunctionBegin;
-
   PetscCall(PetscMalloc1((size_t)n * width, &block));
   PetscCall(VecDuplicateVecs(model->work, width, &work));
   for (PetscInt first = 0; first < n; first += width) {
@@ -128,6 +127,5 @@ PetscErrorCode ModelComputeDataCovariance(FathomModel model, PetscInt n, const V
   }
   PetscCall(VecDestroyVecs(width, &work));
   PetscCall(PetscFree(block));
-
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -156,7 +156,6 @@ PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last)
   PetscInt  n = 0;
 
   PetscFunctionBegin;
-
   PetscCall(Price(tao, search, &price, &n));
   if (dual->n && (PetscIsInfReal(price) || n != dual->n || last < 0)) PetscCall(DualReset(dual));
   /* The steps that are left will take as many again. */
