@@ -120,4 +120,4 @@ int main(int argc, char **argv)
 // TEST field ranks=1,2 requires=mumps : -dm_plex_box_faces 10,10 -field -obs_noise_std 1e-3 -laplace_factor
 // TEST laplacian ranks=2 requires=mumps : -dm_plex_box_faces 8,8 -points 100 -prior_type laplacian -prior_robin 0 -laplace_factor
 // TEST lumped ranks=2 requires=mumps : -dm_plex_box_faces 8,8 -points 100 -prior_lumped -laplace_factor
-// TEST refused ranks=2 : -dm_plex_box_faces 6,6 -points 30 -obs_correlation_length 0.05 -laplace_factor -factored 0 -laplace_accuracy 1e-3
+// TEST refused ranks=2 requires=scalapack : -dm_plex_box_faces 6,6 -points 30 -obs_correlation_length 0.05 -laplace_factor -factored 0 -laplace_accuracy 1e-3

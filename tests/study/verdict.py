@@ -1,6 +1,8 @@
 """verdict.py CASE BUILD: what the tutorials say of the point at which their search ends."""
 
 import math
+from itertools import pairwise
+
 
 import workflow
 from workflow import SQUARE_DATA, close, launch, solve, strict_json, table
@@ -33,7 +35,8 @@ def check_steps(event, *options):
         got = solve(ranks, *options, "-log_view", "-info", ":vec")
         if "PETSc has no MUMPS" in got["text"] and event == "ModelFactor":
             return
-        products = [row["cg_iterations"] for row in table("out/history.csv")]
+        products = [after["hessian_applications"] - row["hessian_applications"] for row, after in pairwise(table("out/history.csv"))]
+
         assert event in got["text"] and products[-1] < max(products) / 4
         close(got["cost"], expected["cost"], 0, 3e-4)
         assert got["decrement"] <= 1e-4
