@@ -51,7 +51,7 @@ TASKS = {
     "gauss_newton": cube(3, "-laplace_rank 200 -laplace_gauss_newton"),
     "precise": cube(3, "-synthetic_replace -obs_noise_std 0.001"),
     "many": cube(3, data="-synthetic_points 2000"),
-        "everywhere": Task("tutorials/subsurface", f"{DENSE_DATA} -laplace"),
+    "everywhere": Task("tutorials/subsurface", f"{DENSE_DATA} -laplace"),
     "everywhere_low_rank": Task("tutorials/subsurface", f"{DENSE_DATA} -laplace -laplace_factor 0"),
     "geothermal": Task("tutorials/geothermal", "-dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2"),
     "modulus": Task("tutorials/modulus", PLATE),
@@ -88,13 +88,12 @@ def run(build: Path, task: Task) -> Run:
 
 def describe(runs: list[Run]) -> str:
     seconds, summary = [one.seconds for one in runs], runs[0].summary
-        posterior = summary.get("laplace_hessian_applications")
+    posterior = summary.get("laplace_hessian_applications")
     return (
         f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f}), "
         f"{summary['peak_mib']:.0f} MiB, {summary['newton_iterations']} steps, "
         f"{summary['hessian_applications']} applications, cost {summary['cost']:.8g}"
         + (f", {posterior} applications for the posterior" if posterior else "")
-
     )
 
 

@@ -35,7 +35,10 @@ def check_steps(event, *options):
         got = solve(ranks, *options, "-log_view", "-info", ":vec")
         if "PETSc has no MUMPS" in got["text"] and event == "ModelFactor":
             return
-        products = [after["hessian_applications"] - row["hessian_applications"] for row, after in pairwise(table("out/history.csv"))]
+        products = [
+            after["hessian_applications"] - row["hessian_applications"]
+            for row, after in pairwise(table("out/history.csv"))
+        ]
 
         assert event in got["text"] and products[-1] < max(products) / 4
         close(got["cost"], expected["cost"], 0, 3e-4)
