@@ -251,6 +251,9 @@ def draw_spectrum(panel: Axes, spectrum: Table, summary: dict[str, Any]) -> None
         size = f"{100 * abs(error):.1f} % too {'small' if error < 0 else 'large'}"
         text = f"The cut-off makes some standard\ndeviations {size}"
         panel.text(0.97, 0.72, text, transform=panel.transAxes, color=colour, ha="right", va="top")
+    if summary.get("laplace_method") == "factorization":
+        text = "These are the leading ones.\nThe posterior has them all."
+        panel.text(0.97, 0.72, text, transform=panel.transAxes, color=GREY, ha="right", va="top")
     panel.axhline(1, color=GREY, linewidth=1, linestyle="--", label="data and prior weigh the same")
     panel.set(title="Spectrum of the Hessian against the prior", xlabel="index", ylabel="eigenvalue", yscale="log")
     panel.xaxis.set_major_locator(MaxNLocator(7, integer=True))

@@ -2,7 +2,6 @@
 #include "src/linalg/saddle.h"
 #include "src/linalg/aij.h"
 #include "src/linalg/selected.h"
-#include <fathom/element.h>
 
 /* The unknowns on meshes past which the factors are too large to try; the right-hand sides of one solve; the entries of a row that is squared. */
 enum { MAX_PLANE = 2000000, MAX_SPACE = 300000, MAX_COLUMNS = 32, MAX_ROW = 512 };
@@ -106,7 +105,6 @@ PetscErrorCode SaddleAddUnknowns(FathomSaddle saddle, Vec like, PetscInt dim, Pe
   /* PETSc hands MUMPS the part of each row from its diagonal entry on, so there must be one. */
   PetscCall(VecGetLocalSize(like, &n));
   for (PetscInt i = *first; i < *first + n; i++) PetscCall(AddEntry(saddle, FATHOM_SADDLE_R, i, i, 0));
-
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -159,7 +157,7 @@ PetscErrorCode SaddleAddMat(FathomSaddle saddle, FathomSaddleTerm term, PetscRea
 
   PetscFunctionBegin;
   PetscCall(MatIsAIJ_Internal(A, &sparse));
-  if (!sparse) PetscCall(PetscObjectTypeCompareAny((PetscObject)A, &sparse, MATELEMENT, MATDIAGONAL, ""));
+  if (!sparse) PetscCall(PetscObjectTypeCompare((PetscObject)A, MATDIAGONAL, &sparse));
   if (!sparse) PetscCall(SaddleRefuse(saddle, "a matrix is not sparse"));
   if (saddle->refused) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatGetAIJ_Internal(A, &aij));

@@ -244,7 +244,6 @@ PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, FathomEstimat
   PetscCall(PriorComputeVarianceTo(prior, &update, laplace->ensemble,
                                    LaplaceChoosesRank(laplace) ? laplace->accuracy / 2 : 1, estimate));
   if (laplace->factored.saddle) PetscCall(Invert(laplace, &estimate->posterior));
-
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

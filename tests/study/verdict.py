@@ -3,7 +3,6 @@
 import math
 from itertools import pairwise
 
-
 import workflow
 from workflow import SQUARE_DATA, close, launch, solve, strict_json, table
 

@@ -32,11 +32,14 @@ static PetscErrorCode FathomMisfitWeight_L2(FathomMisfit misfit, PetscReal *weig
 
 static PetscErrorCode FathomMisfitExpand_L2(FathomMisfit misfit, FathomSaddle saddle, PetscInt state)
 {
+  Mat W;
+
   PetscFunctionBegin;
   if (misfit->B || misfit->sigmas) PetscCall(SaddleRefuse(saddle, "an L2 misfit has an operator or uneven noise"));
-  else
-    PetscCall(SaddleAddMat(saddle, FATHOM_SADDLE_H, 0.5 / PetscSqr(misfit->noise), ((Misfit_L2 *)misfit->data)->W,
-                           state, state));
+  if (SaddleIsRefused(saddle)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatConvert(((Misfit_L2 *)misfit->data)->W, MATAIJ, MAT_INITIAL_MATRIX, &W));
+  PetscCall(SaddleAddMat(saddle, FATHOM_SADDLE_H, 0.5 / PetscSqr(misfit->noise), W, state, state));
+  PetscCall(MatDestroy(&W));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

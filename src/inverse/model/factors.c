@@ -32,7 +32,7 @@ PetscErrorCode ModelExpand(FathomModel model, PetscBool gaussNewton, FathomSaddl
   PetscCall(PriorExpand(model->prior, *saddle, parameter));
   PetscCall(SaddleAnalyze(*saddle, &cost));
   PetscCallMPI(MPI_Comm_size(model->hdr.comm, &ranks));
-  price->product = productFlops * cost.unknowns;
+  price->product = productFlops * PetscMax(cost.unknowns, 1);
   /* It gains less from more ranks than the products do. */
   price->products = cost.MiB > mostMemory * ranks
                       ? INFINITY

@@ -31,10 +31,14 @@ PetscErrorCode PDEExpand(FathomPDE pde, const FathomPDEPoint *point, PetscBool g
 {
   const PetscInt dim = pde->form ? pde->form->fields[FATHOM_STATE].space->element.dim : 0;
   PetscInt       adjoint;
+  MatNullSpace   nullSpace = NULL;
 
   PetscFunctionBegin;
   if (!pde->form || pde->stack.tail)
     PetscCall(SaddleRefuse(saddle, "a PDE has callbacks or an unknown boundary value"));
+  if (pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix)
+    PetscCall(MatGetNullSpace(pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix, &nullSpace));
+  if (nullSpace) PetscCall(SaddleRefuse(saddle, "a Jacobian is singular"));
   PetscCall(SaddleAddUnknowns(saddle, point->u, dim, state));
   PetscCall(SaddleAddUnknowns(saddle, point->u, dim, &adjoint));
   PetscCall(SaddlePair(saddle, point->u, *state, adjoint));

@@ -137,7 +137,6 @@ static PetscErrorCode FathomMatSolveGaussNewton_Preconditioning(Mat P, Vec gradi
   if (*solved) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ModelSolveByFactors(search->model, search->model->stepPrice, gradient, step, solved));
   *products += *solved;
-
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
