@@ -142,7 +142,7 @@ struct _p_FathomForm {
   Vec             rates[FATHOM_ORDERS - 1]; /* work */
   PetscInt        nConditions;
   FathomBinding  *conditions; /* those of the DM */
-  FathomDofPlace *places;     /* [constrained dof], if they do */
+  FathomDofPlace *places;     /* [constrained dof], if those or others depend on time */
   PetscReal      *fixed; /* [constrained dof]: the values of the DM's conditions; NULL unless others replace them */
   PetscBool       boundaryStale, loadsChecked;
   FathomOpenForm  open;

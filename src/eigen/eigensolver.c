@@ -131,6 +131,14 @@ static PetscErrorCode MultiplyBlock(FathomEigensolver *solver, PetscInt n)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool Exceeds(PetscInt n, const PetscReal values[], PetscReal size)
+{
+  for (PetscInt i = 0; i < n; i++) {
+    if (PetscAbsReal(values[i]) > size) return PETSC_TRUE;
+  }
+  return PETSC_FALSE;
+}
+
 /*
   Applies H to the last n columns. An entry of the projection is taken from the later of its two columns, whose product
   is the smaller and so has the smaller error from the inner solves.
@@ -145,8 +153,7 @@ static PetscErrorCode ApplyHessian(FathomEigensolver *solver, PetscInt n)
   PetscCall(MultiplyBlock(solver, n));
   PetscCall(PetscMalloc1(m * n, &C));
   PetscCall(SpanDot(basis, m, basis->V, n, solver->remainder, C));
-  for (PetscInt i = 0; i < m * n && m == n && solver->scale == usualScale; i++) {
-    if (!(PetscAbsReal(C[i]) > usualScale)) continue;
+  if (m == n && solver->scale == usualScale && Exceeds(m * n, C, usualScale)) {
     solver->scale = firstScale;
     PetscCall(MultiplyBlock(solver, n));
     PetscCall(SpanDot(basis, m, basis->V, n, solver->remainder, C));

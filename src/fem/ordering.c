@@ -62,9 +62,8 @@ static void Meet(Walk *walk)
   walk->length += walk->n > before;
 }
 
-static PetscErrorCode Descend(Walk *walk)
+static void Descend(Walk *walk)
 {
-  PetscFunctionBegin;
   for (PetscInt next = 0; next < walk->length; next++) {
     const PetscInt *points = &walk->queue[next * walk->width];
     PetscInt        size   = PETSC_INT_MAX, firsts[FATHOM_BATCH];
@@ -78,7 +77,6 @@ static PetscErrorCode Descend(Walk *walk)
     }
   }
   walk->length = 0;
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*
@@ -109,7 +107,7 @@ PetscErrorCode PlexCreateOrdering(DM dm, IS *permutation)
     for (PetscInt lane = 0; lane < walk.width; lane++)
       walk.queue[walk.length * walk.width + lane] = cells[CellAtPlace(nCells, place++)];
     Meet(&walk);
-    if (place % group == 0 || place == nCells) PetscCall(Descend(&walk));
+    if (place % group == 0 || place == nCells) Descend(&walk);
   }
   for (PetscInt p = 0; p < end; p++) {
     if (!PetscBTLookup(walk.seen, p)) walk.order[walk.n++] = p;

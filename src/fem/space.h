@@ -9,9 +9,9 @@
 #define FATHOM_BATCH 8
 
 /*
-The place of a cell among the lanes of all batches, and the cell at a place. Where a rank's cells fall into long equal
-parts, as those of a refined mesh do, each lane takes one part. The lanes then meet like nodes at once, and
-PlexCreateOrdering() numbers those in a run, which kernels read and write whole.
+  The place of a cell among the lanes of all batches, and the cell at a place. Where a rank's cells fall into long equal
+  parts, as those of a refined mesh do, each lane takes one part. The lanes then meet like nodes at once, and
+  PlexCreateOrdering() numbers those in a run, which kernels read and write whole.
 */
 static inline PetscBool LanesTakeParts(PetscInt nCells)
 {

@@ -18,7 +18,6 @@ PetscErrorCode LaplaceReset(FathomLaplace laplace)
   PetscCall(LaplaceAllocate(laplace, 0));
   PetscCall(SaddleDestroy(&laplace->factored.saddle));
   PetscCall(MatDestroy(&laplace->H));
-
   PetscCall(VecDestroy(&laplace->mean));
   PetscCall(VecDestroy(&laplace->loss));
   laplace->nApplications = 0;
@@ -442,7 +441,7 @@ PetscErrorCode FathomLaplaceGetMean(FathomLaplace laplace, Vec *m)
 . values  - the eigenvalues, from the largest, or pass `NULL`
 - vectors - the eigenvectors, orthonormal in the inner product of the prior's precision, or pass `NULL`
 
-    Level: beginner
+  Level: beginner
 
   Note:
   If the Hessian was factored, these are only its leading pairs, and do not make up the approximation.

@@ -80,9 +80,8 @@ PetscErrorCode LaplaceTryFactors(FathomLaplace laplace, PetscReal products)
   FathomFactored   *factored = &laplace->factored;
   FathomFactorPrice price;
   PetscReal         error = INFINITY;
-
-  PetscInt      dimension, nGroups;
-  PetscLogEvent event;
+  PetscInt          dimension, nGroups;
+  PetscLogEvent     event;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("LaplaceFactor", FATHOM_LAPLACE_CLASSID, &event));
@@ -102,30 +101,35 @@ PetscErrorCode LaplaceTryFactors(FathomLaplace laplace, PetscReal products)
 }
 
 /*
-  Turns samples of the prior into those of the posterior as the eigenpairs would, by (1 + lambda)^(-1/2). That is the integral
-  of 2 / (pi (1 + lambda + t^2)) over t > 0, for which the midpoint rule in v, with t = leastRoot sinh v, converges exponentially.
+  (1 + lambda)^(-1/2) is the integral of 2 / (pi (1 + lambda + t^2)) over t > 0, for which the midpoint rule in v, with
+  t = leastRoot sinh v, converges exponentially. Its term k is weight / (1 + s lambda).
 */
+typedef struct {
+  PetscReal weight, s;
+} Term;
+
+static Term TermOf(int k)
+{
+  const PetscReal v = (k + 0.5) * quadratureStep, s = 1 / (1 + PetscSqr(leastRoot * PetscSinhReal(v)));
+
+  return (Term){2 / PETSC_PI * quadratureStep * leastRoot * PetscCoshReal(v) * s, s};
+}
+
+/* Turns samples of the prior into those of the posterior as the eigenpairs would, by that function. */
 PetscErrorCode LaplaceShrinkByFactors(FathomLaplace laplace, PetscInt n, const Vec Rx[], const Vec x[])
 {
   const FathomSaddle saddle = laplace->factored.saddle;
-  PetscReal          weights[64], s[64], rest;
-
-  int nodes = 0;
+  int                nTerms = 0;
 
   PetscFunctionBegin;
-  /* At the later nodes the data do not matter, and the weights are a geometric series. */
-  for (; nodes < 64; nodes++) {
-    const PetscReal v = (nodes + 0.5) * quadratureStep;
+  /* In the later terms the data do not matter, and the weights are a geometric series. */
+  while (30 * PetscMax(laplace->largest, 1) * TermOf(nTerms).s >= 1) nTerms++;
+  for (PetscInt j = 0; j < n; j++) PetscCall(VecScale(x[j], TermOf(nTerms).weight / -expm1(-quadratureStep)));
+  for (int k = 0; k < nTerms && n; k++) {
+    const Term term = TermOf(k);
 
-    s[nodes]       = 1 / (1 + PetscSqr(leastRoot * PetscSinhReal(v)));
-    weights[nodes] = 2 / PETSC_PI * quadratureStep * leastRoot * PetscCoshReal(v) * s[nodes];
-    if (30 * PetscMax(laplace->largest, 1) * s[nodes] < 1) break;
-  }
-  rest = nodes < 64 ? weights[nodes] / -expm1(-quadratureStep) : 0;
-  for (PetscInt j = 0; j < n; j++) PetscCall(VecScale(x[j], rest));
-  for (int k = 0; k < nodes && n; k++) {
-    PetscCall(SaddleFactor(saddle, s[k], NULL));
-    PetscCall(SaddleSolve(saddle, weights[k], n, Rx, x));
+    PetscCall(SaddleFactor(saddle, term.s, NULL));
+    PetscCall(SaddleSolve(saddle, term.weight, n, Rx, x));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -167,7 +167,6 @@ static PetscErrorCode FindEnough(FathomLaplace laplace, FathomEigensolver *solve
       look = 2 * size;
     }
     if (laplace->reason || restarted || !ready || (!tried && laplace->factor == PETSC_BOOL3_TRUE)) continue;
-
     PetscCall(Assess(laplace, solver, last, &excess));
     due = (PetscReal)size * PetscClipInterval(PetscSqrtReal(1.1 * excess), 1.1, 1.5);
   }

@@ -142,7 +142,6 @@ static PetscErrorCode FathomPriorExpand_BiLaplacian(FathomPrior prior, FathomSad
   if (prior->dm) PetscCall(DMGetDimension(prior->dm, &dim));
   PetscCall(SaddleAddUnknowns(saddle, prior->mean, dim, &inner));
   PetscCall(SaddlePair(saddle, prior->mean, first, inner));
-
   PetscCall(SaddleAddMat(saddle, FATHOM_SADDLE_R, 1, Elliptic(prior)->K, inner, first));
   PetscCall(SaddleAddMat(saddle, FATHOM_SADDLE_R, -0.5, prior->M, inner, inner));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -159,7 +159,6 @@ PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T, co
   transfer.N = Metric(coarse);
   PetscCall(CompareMetrics(prior, coarse, &transfer));
   PetscCall(AddInherited(coarse, older, &transfer));
-
   PetscCall(AddOwn(coarse, pairs, &transfer));
   PetscCall(KSPDestroy(&transfer.solver));
   PetscCall(MatDestroy(&transfer.galerkin));
