@@ -23,6 +23,7 @@
 #include <fathom/hints.h>
 #include <fathom/laplace.h>
 #include <fathom/mesh.h>
+#include <fathom/mixed.h>
 #include <fathom/model.h>
 #include <fathom/multigrid.h>
 #include <fathom/options.h>

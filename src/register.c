@@ -23,6 +23,7 @@ REAL_TYPE(KSPCreate_Refine, KSP, KSPREFINE)
 REAL_TYPE(MatCreate_Element, Mat, MATELEMENT)
 REAL_TYPE(PCCreate_AMGSingle, PC, PCAMGSINGLE)
 REAL_TYPE(PCCreate_GMG, PC, PCGMG)
+REAL_TYPE(PCCreate_Mixed, PC, PCMIXED)
 REAL_TYPE(PCCreate_PMG, PC, PCPMG)
 REAL_TYPE(PCCreate_Replicated, PC, PCREPLICATED)
 REAL_TYPE(TaoCreate_RSNCG, Tao, TAORSNCG)
@@ -69,6 +70,7 @@ PetscErrorCode FathomRegisterAll(void)
   PetscCall(MatSolverTypeRegister_Cyclic());
   PetscCall(PCRegister(PCAMGSINGLE, PCCreate_AMGSingle));
   PetscCall(PCRegister(PCGMG, PCCreate_GMG));
+  PetscCall(PCRegister(PCMIXED, PCCreate_Mixed));
   PetscCall(PCRegister(PCPMG, PCCreate_PMG));
   PetscCall(PCRegister(PCREPLICATED, PCCreate_Replicated));
   PetscCall(TaoRegister(TAORSNCG, TaoCreate_RSNCG));

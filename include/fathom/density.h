@@ -1,7 +1,7 @@
 /* The C side of a density: a PDE's weak residual at one quadrature point. fathom/density.hpp writes one. */
 #pragma once
 
-#include <fathom/sys.h>
+#include <fathom/space.h>
 
 /*E
   FathomBlock - A derivative of the weak residual r(u, m, p) in the state u, the parameter m and the adjoint p
@@ -28,21 +28,22 @@ typedef enum {
 } FathomBlock;
 FATHOM_EXTERN const char *const FathomBlocks[];
 
-/* Of the two structs below. It rises when they change, and the library refuses a density that was compiled with another. */
+/* Of the structs below. It rises when they change, and the library refuses a density that was compiled with another. */
 #define FATHOM_DENSITY_VERSION 3
 
 #define FATHOM_DENSITY_MAX_FIELDS 8
 
 /*
   Quadrature points that the library hands to a density. Every array is in kernel memory, as [group][entry][lane] with
-  `width` points to a group. The entries of a field are its components' values, then their gradients.
+  `width` points to a group. The entries of a field are its components' values, then their gradients. On an interior face the
+  components of the outer side follow those of the inner.
 */
 typedef struct {
   PetscCount       n;
   int              width;
   const PetscReal *constants;
-  const PetscReal *site; /* the coordinates, the normal and the label */
-  const PetscReal *maps; /* the derivatives of the reference coordinates by rows, and the weight */
+  const PetscReal *site[2]; /* of each side: the coordinates, the normal and the label */
+  const PetscReal *maps[2]; /* the derivatives of the reference coordinates by rows, and the weight */
   const PetscReal *u, *m, *p, *auxiliary;
   const PetscReal *rates[2]; /* the first and second derivative of u in time, as far as the density reads them */
   PetscReal       *out;      /* the residual's entries, or a block's by rows */
@@ -63,6 +64,14 @@ typedef enum {
   FATHOM_TANGENT_SECOND
 } FathomTangent;
 
+/* The kernels of one of a density's functions; all NULL if it lacks that. */
+typedef struct {
+  PetscErrorCode (*residual)(const FathomDensityPoints *);
+  PetscErrorCode (*block)(const FathomDensityPoints *, FathomBlock);
+  PetscErrorCode (*tangent)(const FathomDensityPoints *,
+                            FathomTangent); /* NULL unless it is differentiable in its constants */
+} FathomDensityKernels;
+
 /* What a density tells the library about itself. FATHOM_DENSITY() fills it in. */
 typedef struct {
   int         version; /* FATHOM_DENSITY_VERSION */
@@ -73,14 +82,13 @@ typedef struct {
   PetscBool   timed;                            /* it reads the time */
   PetscBool   linear;                           /* in the state and its rates */
   PetscBool   displacement;                     /* rigid motions of the state cost little */
+  PetscBool   differentiable;                   /* in its constants */
   PetscBool (*defaults)(PetscReal constants[]); /* false if there are none */
-  PetscErrorCode (*residual)(const FathomDensityPoints *);
-  PetscErrorCode (*block)(const FathomDensityPoints *, FathomBlock);
-  PetscErrorCode (*tangent)(const FathomDensityPoints *,
-                            FathomTangent); /* NULL unless it is differentiable in its constants */
+  FathomDensityKernels kernels[2];              /* in cells or on the boundary, and on interior faces */
 
-  /* Into which the state divides; 0 for one. A form refuses more, since it cannot yet evaluate them. */
-  PetscInt nFields, fieldComponents[FATHOM_DENSITY_MAX_FIELDS];
+  /* Into which its state divides, with degrees that count from that of the state; none if it leaves that open. */
+  PetscInt          nFields;
+  FathomFieldLayout fields[FATHOM_MAX_FIELDS];
 } FathomDensity;
 
 /*S
@@ -114,4 +122,10 @@ FATHOM_EXTERN FathomDensityFn  FathomDensityTransport;
 FATHOM_EXTERN FathomDensityFn  FathomDensitySteadyTransport;
 FATHOM_EXTERN FathomDensityFn  FathomDensityWave;
 FATHOM_EXTERN FathomDensityFn  FathomDensityAbsorbing;
+FATHOM_EXTERN FathomDensityFn  FathomDensityStokes;
+FATHOM_EXTERN FathomDensityFn  FathomDensityGlen;
+FATHOM_EXTERN FathomDensityFn  FathomDensityFriction;
+FATHOM_EXTERN FathomDensityFn  FathomDensityBiot;
+FATHOM_EXTERN FathomDensityFn  FathomDensityDGTransport;
+FATHOM_EXTERN FathomDensityFn  FathomDensityDGDirichlet;
 FATHOM_EXTERN FathomDensityFn *FathomDensityMass(PetscInt nComponents);

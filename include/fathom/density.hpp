@@ -15,16 +15,26 @@
   The weak residual is the integral of the sum over c of r[c].value p[c] + r[c].grad . grad p[c]; r starts as zero.
   C code declares `FathomDensityFn MyDiffusion;` and passes it to FathomFormSetDensity().
 
-  An equation in time takes the state's rate after u, and one of second order its acceleration after that. A density that
-  reads the time takes a TimedPoint.
+  An equation in time takes the state's rate after u, and one of second order its acceleration after that. A density that reads the time takes a TimedPoint.
+
+  A function Interior(), with the same arguments, is integrated over the faces between cells. Its u, m, r and
+  point.auxiliary have the components of the inner cell, and then those of the outer one.
 */
 #pragma once
 
 #include <fathom/density.h>
 #include <fathom/dual.hpp>
+#include <iterator>
 #include <type_traits>
 
 namespace fathom {
+
+/* For `static constexpr Layout fields[]` in a density. The degree counts from that of the state. */
+struct Layout {
+  const char *name;
+  int         nComponents, degree = 0;
+  bool        discontinuous = false;
+};
 
 /* The defaults, which a density hides with members of its own. */
 struct Density {
@@ -104,11 +114,13 @@ private:
 template <int dim, class C = double>
 struct Point {
   double                    x[dim];
-  double                    normal[dim]; /* outward and of unit length on the boundary, zero inside */
+  double                    normal[dim]; /* on a face: out of the cell, and of unit length; else zero */
   int                       label;       /* the cell's value in the form's cell label, or -1 */
   const C                  *constants;
   const Field<double, dim> *auxiliary;
   detail::Cell<dim>         cell;
+  int                       outerLabel; /* on an interior face; elsewhere these two are those of the cell */
+  detail::Cell<dim>         outerCell;
 };
 
 /* The same with the time. A density that does without it is known to have the same operator at all times. */
@@ -156,6 +168,18 @@ struct Jet {
   }
 };
 
+/* A density's function for interior faces, as a density on both sides at once. */
+template <class D>
+struct Between : D {
+  static constexpr int nState = 2 * D::nState, nParameters = 2 * D::nParameters, nAuxiliary = 2 * D::nAuxiliary;
+
+  template <class Own = D, class... Arguments>
+  static FATHOM_FLATTENED auto Residual(const Arguments &...arguments) -> decltype(Own::Interior(arguments...))
+  {
+    Own::Interior(arguments...);
+  }
+};
+
 /* Whether D::Residual() takes these arguments. */
 template <class D, class... Arguments>
 constexpr auto Takes(int) -> decltype(D::Residual(std::declval<Arguments>()...), true)
@@ -177,7 +201,8 @@ struct Caller {
   static constexpr bool takes = Takes<D, const P &, In, Rates..., In, Field<double, dim> *>(0);
 
   static constexpr int  nRates = takes<TimedPoint<dim>, In, In> ? 2 : takes<TimedPoint<dim>, In> ? 1 : 0;
-  static constexpr bool timed  = !takes<Point<dim>> && !takes<Point<dim>, In> && !takes<Point<dim>, In, In>;
+  static constexpr bool exists = nRates || takes<TimedPoint<dim>>;
+  static constexpr bool timed  = exists && !takes<Point<dim>> && !takes<Point<dim>, In> && !takes<Point<dim>, In, In>;
 
   template <class C, class T>
   static FATHOM_FLATTENED void
@@ -255,13 +280,16 @@ struct Evaluation {
   {
     TimedPoint<dim> point;
 
-    point.time      = points.time;
-    point.cell      = {&At(points.maps, dim * dim + 1, 0), points.width, points.simplex != PETSC_FALSE, points.degree};
-    point.constants = points.constants;
-    point.auxiliary = auxiliary.components;
-    point.label     = static_cast<int>(At(points.site, 2 * dim + 1, 2 * dim));
-    for (int k = 0; k < dim; k++) point.x[k] = At(points.site, 2 * dim + 1, k);
-    for (int k = 0; k < dim; k++) point.normal[k] = At(points.site, 2 * dim + 1, dim + k);
+    point.time = points.time;
+    point.cell = {&At(points.maps[0], dim * dim + 1, 0), points.width, points.simplex != PETSC_FALSE, points.degree};
+    point.outerCell  = {&At(points.maps[1], dim * dim + 1, 0), points.width, points.simplex != PETSC_FALSE,
+                        points.degree};
+    point.outerLabel = static_cast<int>(At(points.site[1], 2 * dim + 1, 2 * dim));
+    point.constants  = points.constants;
+    point.auxiliary  = auxiliary.components;
+    point.label      = static_cast<int>(At(points.site[0], 2 * dim + 1, 2 * dim));
+    for (int k = 0; k < dim; k++) point.x[k] = At(points.site[0], 2 * dim + 1, k);
+    for (int k = 0; k < dim; k++) point.normal[k] = At(points.site[0], 2 * dim + 1, dim + k);
     Caller<D, dim>::Call(point, u[0].components, u[nRates > 0].components, u[nRates].components, m.components,
                          r.components);
   }
@@ -381,11 +409,13 @@ struct Tangent : D {
       if constexpr (order == 2) constants[k].value.d[0] = point.constants[2 * n + k];
     }
     for (int a = 0; a < dim; a++) at.x[a] = point.x[a], at.normal[a] = point.normal[a];
-    at.label     = point.label;
-    at.cell      = point.cell;
-    at.time      = point.time;
-    at.auxiliary = point.auxiliary;
-    at.constants = constants;
+    at.label      = point.label;
+    at.cell       = point.cell;
+    at.outerLabel = point.outerLabel;
+    at.outerCell  = point.outerCell;
+    at.time       = point.time;
+    at.auxiliary  = point.auxiliary;
+    at.constants  = constants;
     for (int k = 0; k <= nRates; k++) Lift<D::nState>(k == 2 ? acceleration : k ? rate : u, state[k].components);
     Lift<D::nParameters>(m, parameter.components);
     Lift<D::nState>(r, result.components);
@@ -454,24 +484,59 @@ PetscErrorCode LaunchTangent(const FathomDensityPoints *points, FathomTangent wh
 }
 
 template <class D, int dim>
+FathomDensityKernels Kernels()
+{
+  FathomDensityKernels kernels = {Launch<Residual<D, dim>>, LaunchBlock<D, dim>, nullptr};
+
+  if constexpr (D::differentiable && D::nConstants > 0) kernels.tangent = LaunchTangent<D, dim>;
+  return kernels;
+}
+
+template <class D>
+auto ListFields(FathomDensity &density, int) -> decltype(D::fields, void())
+{
+  constexpr auto sum = [] {
+    int n = 0;
+
+    for (const Layout &field : D::fields) n += field.nComponents;
+    return n;
+  };
+
+  static_assert(std::size(D::fields) <= FATHOM_MAX_FIELDS && sum() == D::nState,
+                "The components of at most 8 fields must add up to nState");
+  for (const Layout &field : D::fields)
+    density.fields[density.nFields++] = {field.name, field.nComponents, field.degree,
+                                         static_cast<PetscBool>(field.discontinuous)};
+}
+
+template <class D>
+void ListFields(FathomDensity &, long)
+{
+}
+
+template <class D, int dim>
 FathomDensity Description(const char name[])
 {
+  using Inner           = Caller<D, dim>;
+  using Outer           = Caller<Between<D>, dim>;
   FathomDensity density = {};
 
-  density.version      = FATHOM_DENSITY_VERSION;
-  density.name         = name;
-  density.nState       = D::nState;
-  density.nParameters  = D::nParameters;
-  density.nAuxiliary   = D::nAuxiliary;
-  density.nConstants   = D::nConstants;
-  density.nRates       = Caller<D, dim>::nRates;
-  density.timed        = static_cast<PetscBool>(Caller<D, dim>::timed);
-  density.linear       = static_cast<PetscBool>(D::linear);
-  density.displacement = static_cast<PetscBool>(D::displacement);
-  density.defaults     = [](PetscReal constants[]) { return static_cast<PetscBool>(D::Defaults(constants)); };
-  density.residual     = Launch<Residual<D, dim>>;
-  density.block        = LaunchBlock<D, dim>;
-  if constexpr (D::differentiable && D::nConstants > 0) density.tangent = LaunchTangent<D, dim>;
+  density.version        = FATHOM_DENSITY_VERSION;
+  density.name           = name;
+  density.nState         = D::nState;
+  density.nParameters    = D::nParameters;
+  density.nAuxiliary     = D::nAuxiliary;
+  density.nConstants     = D::nConstants;
+  density.nRates         = Inner::nRates > Outer::nRates ? Inner::nRates : Outer::nRates;
+  density.timed          = static_cast<PetscBool>(Inner::timed || Outer::timed);
+  density.differentiable = static_cast<PetscBool>(D::differentiable);
+  density.linear         = static_cast<PetscBool>(D::linear);
+  density.displacement   = static_cast<PetscBool>(D::displacement);
+  density.defaults       = [](PetscReal constants[]) { return static_cast<PetscBool>(D::Defaults(constants)); };
+  /* A Residual() that fits no signature is compiled all the same, so that the compiler says what is wrong with it. */
+  if constexpr (Inner::exists || !Outer::exists) density.kernels[0] = Kernels<D, dim>();
+  if constexpr (Outer::exists) density.kernels[1] = Kernels<Between<D>, dim>();
+  ListFields<D>(density, 0);
   return density;
 }
 

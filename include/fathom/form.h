@@ -37,17 +37,22 @@ FATHOM_EXTERN PetscErrorCode FathomFormAddDensity(FathomForm form, FathomDensity
 FATHOM_EXTERN PetscErrorCode FathomFormAddBoundaryDensity(FathomForm form, FathomDensityFn *density, const char label[],
                                                           PetscInt nIds, const PetscInt ids[], PetscInt nConstants,
                                                           const PetscReal constants[]);
+FATHOM_EXTERN PetscErrorCode FathomFormAddInteriorDensity(FathomForm form, FathomDensityFn *density, const char label[],
+                                                          PetscInt nIds, const PetscInt ids[], PetscInt nConstants,
+                                                          const PetscReal constants[]);
 FATHOM_EXTERN PetscErrorCode FathomFormSetAddedConstants(FathomForm form, PetscInt k, PetscInt n,
                                                          const PetscReal constants[]);
 FATHOM_EXTERN PetscErrorCode FathomFormSetAuxiliary(FathomForm form, PetscInt k, Vec field);
 FATHOM_EXTERN PetscErrorCode FathomFormSetCellLabel(FathomForm form, const char name[]);
 FATHOM_EXTERN PetscErrorCode FathomFormGetNumComponents(FathomForm form, PetscInt dim, PetscInt *nState,
                                                         PetscInt *nParameters);
+FATHOM_EXTERN PetscErrorCode FathomFormCreateState(FathomForm form, DM mesh, PetscInt degree, DM *state);
 FATHOM_EXTERN PetscErrorCode FathomFormIsLinear(FathomForm form, PetscBool *linear);
 
 /* Stands for that of FathomFormSetDensity() where the number of an added density is asked for. */
 #define FATHOM_MAIN_DENSITY (-1)
 
+FATHOM_EXTERN PetscErrorCode FathomFormSetDensityField(FathomForm form, PetscInt k, PetscInt field);
 FATHOM_EXTERN PetscErrorCode FathomFormSetFirstAuxiliary(FathomForm form, PetscInt k, PetscInt first);
 
 /* Sources: separate cases of the PDE, which share its operator */

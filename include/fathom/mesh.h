@@ -8,6 +8,7 @@ FATHOM_EXTERN PetscErrorCode FathomMeshCreateFromOptions(MPI_Comm comm, const ch
 FATHOM_EXTERN PetscErrorCode FathomMeshGetAxes(DM mesh, PetscInt axes[3], PetscReal *level);
 
 FATHOM_EXTERN PetscErrorCode FathomMeshMap(DM mesh, const char text[]);
+FATHOM_EXTERN PetscErrorCode FathomMeshDrape(DM mesh, const char bed[], const char surface[]);
 FATHOM_EXTERN PetscErrorCode FathomMeshLabelCells(DM mesh, const char label[], const char text[], PetscInt *n,
                                                   PetscInt *ids[]);
 FATHOM_EXTERN PetscErrorCode FathomMeshNameGroup(DM mesh, const char label[], PetscInt id, const char name[]);

@@ -22,6 +22,9 @@ FATHOM_EXTERN PetscErrorCode FathomParameterDestroy(FathomParameter *parameter);
 
 FATHOM_EXTERN PetscErrorCode FathomParameterAddField(FathomParameter parameter, const char name[], PetscInt degree,
                                                      FathomPrior *prior);
+FATHOM_EXTERN PetscErrorCode FathomParameterAddFaces(FathomParameter parameter, const char name[], const char label[],
+                                                     PetscInt n, const PetscInt ids[], PetscInt degree,
+                                                     FathomPrior *prior);
 FATHOM_EXTERN PetscErrorCode FathomParameterAddCells(FathomParameter parameter, const char name[], FathomPrior *prior);
 FATHOM_EXTERN PetscErrorCode FathomParameterAddZones(FathomParameter parameter, const char name[], const char label[],
                                                      PetscInt n, const PetscInt ids[], FathomPrior *prior);

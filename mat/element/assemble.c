@@ -9,18 +9,19 @@ static const char key[] = "FathomPatternStamp";
 /* Which pattern a matrix was given, and its nonzero state then. */
 typedef struct {
   PetscObjectId    rows, columns;
+  PetscBool        across;
   PetscObjectState nonzeroState;
 } Stamp;
 
-static PetscErrorCode Preallocate(FathomSpace rows, FathomSpace columns, FathomPattern pattern, Mat B)
+static PetscErrorCode Preallocate(FathomSpace rows, FathomSpace columns, PetscBool across, FathomPattern pattern, Mat B)
 {
-  Stamp  now = {rows->section, columns->section, 0};
+  Stamp  now = {rows->section, columns->section, across, 0};
   Stamp *stamp;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectContainerQuery((PetscObject)B, key, (void **)&stamp));
   PetscCall(MatGetNonzeroState(B, &now.nonzeroState));
-  if (B->assembled && stamp && stamp->rows == now.rows && stamp->columns == now.columns &&
+  if (B->assembled && stamp && stamp->rows == now.rows && stamp->columns == now.columns && stamp->across == across &&
       stamp->nonzeroState == now.nonzeroState)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatSetOption(B, MAT_IGNORE_ZERO_ENTRIES, PETSC_FALSE));
@@ -84,7 +85,8 @@ static PetscErrorCode CreateMatrix(const FathomGhosted *rows, const FathomGhoste
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, Mat B, FathomAssembly *assembly)
+PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, PetscBool across, Mat B,
+                             FathomAssembly *assembly)
 {
   const PetscBool fits = B->rmap->n == rows->space->nOwned && B->cmap->n == columns->space->nOwned;
   PetscBool       direct, rounded;
@@ -95,12 +97,12 @@ PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const FathomGhosted *col
   PetscFunctionBegin;
   PetscCall(CheckAllRanks(rows->space->comm, PETSC_ERR_ARG_SIZ,
                           fits ? NULL : "The matrix does not have the local sizes of the block"));
-  PetscCall(PatternGet(rows->space, columns->space, &pattern));
+  PetscCall(PatternGet(rows->dm, rows->space, columns->space, across, &pattern));
   PetscCall(
     PetscObjectTypeCompareAny((PetscObject)B, &direct, MATSEQAIJ, MATSEQAIJKOKKOS, MATMPIAIJ, MATMPIAIJKOKKOS, ""));
   PetscCall(PetscObjectTypeCompare((PetscObject)B, MATAIJSINGLE, &rounded));
   if (!direct && !rounded) PetscCall(CreateMatrix(rows, columns, MATAIJ, &aij));
-  PetscCall(Preallocate(rows->space, columns->space, pattern, aij));
+  PetscCall(Preallocate(rows->space, columns->space, across, pattern, aij));
   *assembly = (FathomAssembly){.target = B, .aij = aij, .rows = rows->space, .pattern = pattern, .rounded = rounded};
   if (rounded) {
     PetscCall(AllocateValues(pattern->nDiagonal, &assembly->diagonal));
@@ -158,10 +160,12 @@ static PetscErrorCode Assemble(Mat A, Mat B)
   Mat_Element   *element = (Mat_Element *)A->data;
   FathomAssembly assembly;
   PetscLogEvent  event;
+  PetscBool      across = PETSC_FALSE;
 
   PetscFunctionBegin;
+  for (PetscInt t = 0; t < element->nTerms; t++) across |= element->terms[t].rows.outer;
   PetscCall(MatElementSchedule_Internal(element));
-  PetscCall(AssemblyBegin(&element->rows, &element->columns, B, &assembly));
+  PetscCall(AssemblyBegin(&element->rows, &element->columns, across, B, &assembly));
   PetscCall(PetscLogEventRegister("MatElemAssemble", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, A, B, 0, 0));
   for (const FathomElementTerm *term = element->terms; term < element->terms + element->nTerms; term++)

@@ -39,16 +39,22 @@ struct Entries {
 struct Target {
   Entries     entries;
   const int  *dofs;
-  int         m, n, nRows; /* the last are those that are not constrained */
+  int         m, n, nRows;           /* the last are those that are not constrained */
+  size_t      height, width, corner; /* of the matrix of all fields, and where in it this one begins */
   PetscInt    nCells;
-  const int  *meshCells; /* NULL where they are all of the mesh */
+  const int  *items; /* of the pattern; NULL where they are all cells */
   const void *places;
   bool        narrow;
 
   Target(const FathomAssembly &a, const FathomElementTerm &term)
       : entries(a), dofs(term.rows.dofs), m(NodalSize(term.rows.basis)), n(NodalSize(term.columns.basis)),
-        nRows(static_cast<int>(a.rows->nOwned + a.rows->nGhosts)), nCells(term.tensor->geometry->nCells),
-        meshCells(term.tensor->geometry->kernelPlaces), places(a.pattern->places), narrow(a.pattern->narrow)
+        nRows(static_cast<int>(a.rows->nOwned + a.rows->nGhosts)), height(term.rows.space->nAllEntries),
+        width(term.columns.space->nAllEntries),
+        corner(term.rows.space->firstEntry * width + term.columns.space->firstEntry),
+        nCells(term.tensor->geometry->nCells),
+        items((term.rows.outer ? term.tensor->geometry->outer : term.tensor->geometry)
+                ->kernelItems[term.rows.outer != term.columns.outer]),
+        places(a.pattern->places), narrow(a.pattern->narrow)
   {
   }
 
@@ -61,7 +67,7 @@ struct Target {
     const PetscInt lead  = cells.batch * FATHOM_BATCH + cells.lane;
 
     for (int l = 0; l < Worker::width && lead + l < nCells; l++) {
-      const size_t cell = meshCells ? meshCells[lead + l] : lead + l, start = (cell * m + i) * n;
+      const size_t item = items ? items[lead + l] : lead + l, start = (item * height + i) * width + corner;
       const auto   add = [&](const auto *all) {
         entries.AddToRow(index[l], first, end, step, cells.atomic, all + start, [&](int j) { return value(j, l); });
       };

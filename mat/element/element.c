@@ -2,6 +2,7 @@
 #include "mat/element/element.h"
 
 #include "src/linalg/operator.h"
+#include "src/fem/transfer.h"
 
 static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, InsertMode mode, Vec y)
 {
@@ -163,18 +164,11 @@ static PetscErrorCode FathomMatCreateOperator_Element(Mat A, FathomPrecision pre
 
 static PetscErrorCode FathomMatLowerDegree_Element(Mat A, DM lower, MatReuse reuse, Mat *B)
 {
-  const Mat_Element *element = (Mat_Element *)A->data,
-                    *old     = reuse == MAT_REUSE_MATRIX ? (Mat_Element *)(*B)->data : NULL;
-
   PetscFunctionBegin;
   PetscCall(MatElementCheck_Internal(A));
-  if (!old) *B = NULL;
-  if (!old || !old->nTerms || !element->nTerms || old->terms[0].tensor != element->terms[0].tensor) {
-    PetscCall(MatElementSetSpaces_Internal(lower, lower, element->nTerms, B));
-    for (PetscInt t = 0; t < element->nTerms; t++)
-      PetscCall(MatElementSetTerm_Internal(*B, t, element->terms[t].tensor));
-  }
-  PetscCall(PetscObjectStateIncrease((PetscObject)*B));
+  if (reuse != MAT_REUSE_MATRIX) *B = NULL;
+  PetscCall(MatElementShareTerms_Internal(A, (const unsigned[]){FATHOM_ALL_FIELDS, FATHOM_ALL_FIELDS},
+                                          (const DM[]){lower, lower}, B));
   PetscCall(MatSetOption(*B, MAT_SYMMETRIC, PetscBool3ToBool(A->symmetric)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -197,7 +191,8 @@ static PetscErrorCode MatDuplicate_Element(Mat A, MatDuplicateOption option, Mat
   *B = NULL;
   PetscCall(MatElementSetSpaces_Internal(element->rows.dm, element->columns.dm, element->nTerms, B));
   for (PetscInt t = 0; t < element->nTerms; t++) {
-    PetscCall(MatElementSetZeroTerm_Internal(*B, t, element->terms[t].tensor->geometry));
+    PetscCall(MatElementSetZeroTerm_Internal(*B, t, PartOf(&element->terms[t].rows), PartOf(&element->terms[t].columns),
+                                             element->terms[t].tensor->geometry));
     if (option == MAT_COPY_VALUES)
       PetscCall(TensorCopy(element->terms[t].tensor, ((Mat_Element *)(*B)->data)->terms[t].tensor));
   }
@@ -277,7 +272,10 @@ static PetscErrorCode MatElementGetValuesPerPoint_Element(Mat A, PetscInt *n)
 
   PetscFunctionBegin;
   PetscCall(MatElementCheck_Internal(A));
-  *n = element->nTerms ? element->terms[0].tensor->layout.size : 0;
+  *n = 0;
+  for (PetscInt t = 0; t < element->nTerms && element->terms[t].tensor->geometry == element->terms[0].tensor->geometry;
+       t++)
+    *n += element->terms[t].tensor->layout.size;
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, n, 1, MPIU_INT, MPI_MAX, PetscObjectComm((PetscObject)A)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -420,6 +418,7 @@ PetscErrorCode MatCreate_Element(Mat A)
   A->ops->zeroentries      = MatZeroEntries_Element;
   A->ops->duplicate        = MatDuplicate_Element;
   A->ops->convert          = MatConvert_Element;
+  A->ops->createsubmatrix  = MatCreateSubMatrix_Element;
   A->ops->setvalues        = MatSetValues_Element;
   A->ops->setfromoptions   = MatSetFromOptions_Element;
   A->ops->view             = MatView_Element;

@@ -26,17 +26,22 @@ FATHOM_INTERN PetscErrorCode GhostedClearSums(const FathomGhosted *ghosted, Fath
 FATHOM_INTERN PetscErrorCode GhostedSendSums(const FathomGhosted *ghosted, double owned[]);
 FATHOM_INTERN PetscErrorCode GhostedReset(FathomGhosted *ghosted);
 
-/* A space on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
+/* A field on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
 typedef struct {
+  FathomSpace space;
+  PetscBool   outer; /* they are those on the other side of its faces */
   FathomBasis basis;
   const int  *dofs, *runs; /* the second may be NULL */
   int        *ownDofs;     /* where they are not the space's */
 } FathomSide;
 
-FATHOM_INTERN PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomSide *side);
+FATHOM_INTERN PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, PetscBool outer, FathomSide *side);
 FATHOM_INTERN PetscErrorCode SideReset(FathomSide *side);
 
-/* The matrix is a sum of terms: one for each integral over cells, and one for each face of the reference cell in use. */
+/*
+  The matrix is a sum of terms: one for each integral over cells, for each face of the reference cell in use, and for each
+  way in which two cells meet. Each of those has one for every pair of fields and of sides.
+*/
 typedef struct {
   FathomTensor   tensor;
   FathomSide     rows, columns;
@@ -47,15 +52,33 @@ typedef struct {
   FathomGhosted      rows, columns; /* empty until a form has given the matrix its spaces */
   PetscInt           nTerms;
   FathomElementTerm *terms;
-  FathomPrecision    precision; /* of MatMult() */
+  unsigned           symmetricFields; /* those whose own blocks are, even if the whole is not */
+  FathomPrecision    precision;       /* of MatMult() */
   FathomScratch      scratch, vectors;
 } Mat_Element;
 
 /* Collective. Makes A, or a new MATELEMENT if it is NULL, an operator between two spaces with n terms yet to be set. */
 FATHOM_INTERN PetscErrorCode MatElementSetSpaces_Internal(DM rows, DM columns, PetscInt n, Mat *A);
+/* Where the rows or the columns of a term lie. */
+typedef struct {
+  PetscInt  field;
+  PetscBool outer;
+} FathomPart;
+
+static inline FathomPart PartOf(const FathomSide *side)
+{
+  FathomPart part = {side->space->field, side->outer};
+
+  return part;
+}
+
 /* Collective. Sets a term to a tensor, which it references, or to zero on a geometry. */
-FATHOM_INTERN PetscErrorCode MatElementSetTerm_Internal(Mat A, PetscInt t, FathomTensor tensor);
-FATHOM_INTERN PetscErrorCode MatElementSetZeroTerm_Internal(Mat A, PetscInt t, FathomGeometry geometry);
+FATHOM_INTERN PetscErrorCode MatElementSetTerm_Internal(Mat A, PetscInt t, FathomPart rows, FathomPart columns,
+                                                        FathomTensor tensor);
+FATHOM_INTERN PetscErrorCode MatElementSetZeroTerm_Internal(Mat A, PetscInt t, FathomPart rows, FathomPart columns,
+                                                            FathomGeometry geometry);
+/* Collective. Makes *B, which is NULL or an earlier result, an operator on other DMs with the D of some fields of A. */
+FATHOM_INTERN PetscErrorCode MatElementShareTerms_Internal(Mat A, const unsigned fields[2], const DM dms[2], Mat *B);
 /* Forgets the spaces and the terms. */
 FATHOM_INTERN PetscErrorCode MatElementReset_Internal(Mat A);
 /* Brings the schedules up to date. */
@@ -65,6 +88,7 @@ FATHOM_INTERN PetscErrorCode MatElementCheck_Internal(Mat A);
 /* Collective. Gives a new matrix of any type the layouts of two DMs' global vectors. */
 FATHOM_INTERN PetscErrorCode MatSetLayoutsFromDMs_Internal(Mat A, DM rows, DM columns);
 FATHOM_INTERN PetscErrorCode MatConvert_Element(Mat A, MatType type, MatReuse reuse, Mat *B);
+FATHOM_INTERN PetscErrorCode MatCreateSubMatrix_Element(Mat A, IS rows, IS columns, MatReuse reuse, Mat *B);
 
 /* Collective. y = scale * A x, or its transpose, on the owned entries in kernel memory; or y += that. */
 FATHOM_INTERN PetscErrorCode ElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
@@ -101,8 +125,8 @@ typedef struct {
 } FathomAssembly;
 
 /* Collective. Sets B, a matrix of any type with the sizes of the two spaces, to zero with their pattern. */
-FATHOM_INTERN PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, Mat B,
-                                           FathomAssembly *assembly);
+FATHOM_INTERN PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const FathomGhosted *columns, PetscBool across,
+                                           Mat B, FathomAssembly *assembly);
 /* Adds the matrices of the cells in the slots first to end - 1. In single precision, D must have its rounded copy. */
 FATHOM_INTERN PetscErrorCode AssemblyAdd(const FathomAssembly *assembly, const FathomElementTerm *term,
                                          PetscBool symmetric, PetscInt first, PetscInt end, FathomScratch *scratch);

@@ -1,12 +1,15 @@
-/* Builds a FathomPattern, row by row, from the cells around each dof. Cells go by their places in the batches. */
+/* Builds a FathomPattern, row by row, from the items around each dof. */
 #include "mat/element/pattern.h"
+#include "src/fem/interfaces.h"
 #include <petscmat.h>
 
 typedef struct {
   FathomSpace rows, columns;
+  PetscInt    nItems, *places[2];  /* of the cells that give each item its rows and its columns */
+  int        *tables[2];           /* the dofs of all fields there, laid out as those of one */
   PetscInt    nRows;               /* owned and ghost */
   PetscInt    rowSize, columnSize; /* of a cell's matrix */
-  PetscInt   *first, *incidences;  /* CSR: for each row, cell * rowSize + its row in that cell's matrix */
+  PetscInt   *first, *incidences;  /* CSR: for each row, item * rowSize + its row in that item's matrix */
   PetscInt   *seen;                /* for each column dof, the visit that last met it */
   PetscInt    visit;
   PetscInt   *receivedStart, *received; /* CSR: for each owned row, the global columns that other ranks add to */
@@ -15,6 +18,54 @@ typedef struct {
   PetscBool   sorted;
   PetscInt    longest; /* of the rows so far */
 } Builder;
+
+/* The rows, or the columns, of an item, which lie FATHOM_BATCH apart. */
+static const int *ItemDofs(const Builder *b, int side, PetscInt item)
+{
+  const PetscInt place = b->places[side] ? b->places[side][item] : item;
+
+  return &b->tables[side][(size_t)(place / FATHOM_BATCH) * (side ? b->columnSize : b->rowSize) * FATHOM_BATCH +
+                          place % FATHOM_BATCH];
+}
+
+static PetscErrorCode JoinFields(FathomSpace space, int *table[])
+{
+  const PetscInt nBatches = space->nBatches + PetscCeilInt(space->nNeighbours, FATHOM_BATCH);
+
+  PetscFunctionBegin;
+  *table = space->dofs;
+  if (space->nFields == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1((size_t)nBatches * space->nAllEntries * FATHOM_BATCH, table));
+  for (PetscInt k = 0; k < nBatches * space->nFields; k++) {
+    const FathomSpace field = space->fields[k % space->nFields];
+    const size_t      batch = (size_t)(k / space->nFields);
+
+    PetscCall(PetscArraycpy(&(*table)[(batch * space->nAllEntries + field->firstEntry) * FATHOM_BATCH],
+                            SpaceDofsAt(field, (PetscInt)batch * FATHOM_BATCH),
+                            (size_t)field->element.nNodes * field->element.nComponents * FATHOM_BATCH));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ListItems(DM dm, Builder *b)
+{
+  const FathomSpace space = b->rows;
+  const PetscInt    nOwn  = space->nCells + space->nNeighbours;
+  FathomInterface  *interfaces;
+  PetscInt          n;
+
+  PetscFunctionBegin;
+  PetscCall(PlexListInterfaces(dm, &n, &interfaces));
+  b->nItems = nOwn + 2 * n;
+  PetscCall(PetscMalloc2(b->nItems, &b->places[0], b->nItems, &b->places[1]));
+  for (int side = 0; side < 2; side++) {
+    for (PetscInt i = 0; i < nOwn; i++) b->places[side][i] = i < space->nCells ? i : SpacePlace(space, i);
+    for (PetscInt i = 0; i < 2 * n; i++)
+      b->places[side][nOwn + i] = SpacePlace(space, interfaces[i / 2].cells[(i + side) % 2]);
+  }
+  PetscCall(PetscFree(interfaces));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 /* Collective. Refuses what a PetscInt cannot count, before the memory for it is taken. */
 static PetscErrorCode CheckCount(const Builder *b, PetscInt64 count)
@@ -34,18 +85,18 @@ static PetscErrorCode CheckCount(const Builder *b, PetscInt64 count)
 static PetscErrorCode FindIncidences(Builder *b)
 {
   PetscFunctionBegin;
-  PetscCall(CheckCount(b, (PetscInt64)b->rows->nCells * PetscMax(b->rowSize, b->columnSize)));
+  PetscCall(CheckCount(b, (PetscInt64)b->nItems * PetscMax(b->rowSize, b->columnSize)));
   PetscCall(PetscCalloc1(b->nRows + 2, &b->first));
-  PetscCall(PetscMalloc1(b->rows->nCells * b->rowSize, &b->incidences));
+  PetscCall(PetscMalloc1(b->nItems * b->rowSize, &b->incidences));
   for (PetscInt pass = 0; pass < 2; pass++) {
-    for (PetscInt cell = 0; cell < b->rows->nCells; cell++) {
-      const int *dofs = SpaceDofsAt(b->rows, cell);
+    for (PetscInt item = 0; item < b->nItems; item++) {
+      const int *dofs = ItemDofs(b, 0, item);
 
       for (PetscInt i = 0; i < b->rowSize; i++) {
         const int row = dofs[i * FATHOM_BATCH];
 
         if (row >= b->nRows) continue;
-        if (pass) b->incidences[b->first[row + 1]++] = cell * b->rowSize + i;
+        if (pass) b->incidences[b->first[row + 1]++] = item * b->rowSize + i;
         else b->first[row + 2]++;
       }
     }
@@ -84,7 +135,7 @@ static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, Pet
   if (b->sorted >= sorted && LikeCurrent(b, row)) PetscFunctionReturn(PETSC_SUCCESS);
   b->visit++;
   for (PetscInt k = b->first[row]; k < b->first[row + 1]; k++) {
-    const int *dofs = SpaceDofsAt(b->columns, b->incidences[k] / b->rowSize);
+    const int *dofs = ItemDofs(b, 1, b->incidences[k] / b->rowSize);
 
     for (PetscInt j = 0; j < b->columnSize; j++) {
       const int column = dofs[j * FATHOM_BATCH];
@@ -231,7 +282,7 @@ static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row 
       owned[row->columns[k] - columns->layout->rstart] = PlaceOf(row, k);
   }
   for (PetscInt k = b->first[number]; k < b->first[number + 1]; k++) {
-    const int   *dofs  = SpaceDofsAt(columns, b->incidences[k] / b->rowSize);
+    const int   *dofs  = ItemDofs(b, 1, b->incidences[k] / b->rowSize);
     const size_t first = (size_t)b->incidences[k] * b->columnSize;
 
     for (PetscInt j = 0; j < b->columnSize; j++) {
@@ -251,11 +302,10 @@ static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row 
 static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
 {
   const PetscInt nOwned = b->rows->nOwned, nReceived = pattern->nReceived, nReceivers = pattern->nReceivers;
-  const size_t   bytes =
-    (size_t)b->rows->nCells * b->rowSize * b->columnSize * (pattern->narrow ? 1 : sizeof(FathomPlace));
-  PetscInt    *diagonalStart, *offDiagonalStart, *receivers, *receivedStart;
-  FathomPlace *owned, *receivedPlaces;
-  char        *places;
+  const size_t   bytes = (size_t)b->nItems * b->rowSize * b->columnSize * (pattern->narrow ? 1 : sizeof(FathomPlace));
+  PetscInt      *diagonalStart, *offDiagonalStart, *receivers, *receivedStart;
+  FathomPlace   *owned, *receivedPlaces;
+  char          *places;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(pattern->start[nOwned], &pattern->columns));
@@ -324,26 +374,33 @@ static PetscErrorCode Build(Builder *b, FathomPattern pattern)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PatternGet(FathomSpace rows, FathomSpace columns, FathomPattern *pattern)
+PetscErrorCode PatternGet(DM dm, FathomSpace rows, FathomSpace columns, PetscBool across, FathomPattern *pattern)
 {
-  Builder        b = {.rows = rows, .columns = columns, .nRows = rows->nOwned + rows->nGhosts};
+  Builder        b = {.rows = rows, .columns = columns, .nItems = rows->nCells, .nRows = rows->nOwned + rows->nGhosts};
   PetscLogEvent  event;
   PetscErrorCode built;
   char           key[64];
 
   PetscFunctionBegin;
-  PetscCall(PetscSNPrintf(key, sizeof(key), "FathomPattern%" PetscInt64_FMT, columns->section));
+  PetscCall(
+    PetscSNPrintf(key, sizeof(key), "FathomPattern%" PetscInt64_FMT "%s", columns->section, across ? "Across" : ""));
   PetscCall(PetscObjectContainerQuery((PetscObject)rows->handle, key, (void **)pattern));
   if (*pattern) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventRegister("MatElemPattern", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, 0, 0, 0, 0));
+  if (across) PetscCall(ListItems(dm, &b));
   PetscCall(PetscNew(pattern));
-  b.rowSize    = rows->element.nNodes * rows->element.nComponents;
-  b.columnSize = columns->element.nNodes * columns->element.nComponents;
+  b.rowSize    = rows->nAllEntries;
+  b.columnSize = columns->nAllEntries;
+  PetscCall(JoinFields(rows, &b.tables[0]));
+  PetscCall(JoinFields(columns, &b.tables[1]));
   PetscCall(PetscCalloc2(columns->nOwned + columns->nGhosts, &b.seen, rows->nOwned + 1, &b.receivedStart));
   /* A refusal leaves nothing behind, since a program may go on with a MATELEMENT. */
   built = Build(&b, *pattern);
   PetscCall(PetscFree2(b.seen, b.receivedStart));
+  PetscCall(PetscFree2(b.places[0], b.places[1]));
+  if (rows->nFields > 1) PetscCall(PetscFree(b.tables[0]));
+  if (columns->nFields > 1) PetscCall(PetscFree(b.tables[1]));
   PetscCall(PetscFree(b.first));
   PetscCall(PetscFree(b.incidences));
   PetscCall(PetscFree(b.received));

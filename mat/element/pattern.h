@@ -22,10 +22,14 @@ struct _n_FathomPattern {
   /* In kernel memory */
   PetscInt    *diagonalStart;             /* of the owned rows, then, counting on, of the ghost rows */
   PetscInt    *offDiagonalStart;          /* of the owned rows */
-  void        *places;                    /* [cell][row][column] */
+  void        *places;                    /* [item][row][column], for the dofs of all fields */
   PetscInt    *receivers, *receivedStart; /* CSR of the received entries */
   FathomPlace *receivedPlaces;
 };
 
-/* Collective. The pattern is built once and kept with the space of the rows. */
-FATHOM_INTERN PetscErrorCode PatternGet(FathomSpace rows, FathomSpace columns, FathomPattern *pattern);
+/*
+  Collective. The pattern is built once and kept with the space of the rows. Its items are the cells, by their places. With
+  `across`, the neighbours follow, and then two for each interface: the rows of one cell with the columns of the other.
+*/
+FATHOM_INTERN PetscErrorCode PatternGet(DM dm, FathomSpace rows, FathomSpace columns, PetscBool across,
+                                        FathomPattern *pattern);

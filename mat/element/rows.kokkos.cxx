@@ -72,13 +72,51 @@ struct Diagonal {
   }
 };
 
+/* From whole rows, where the diagonal takes more than that of a cell's matrix: at ties, and across faces. */
+struct DiagonalOfRows {
+  CellRows<double> matrix;
+  Dofs<double>     sums, columns;
+  int              nFree;
+
+  DiagonalOfRows(const Mat_Element *A, const FathomElementTerm &term, Dofs<double> dofs)
+      : matrix(term), sums(dofs), columns(DofsOf<double>(A->columns, term.columns, nullptr)),
+        nFree(A->rows.space->nOwned + A->rows.space->nGhosts)
+  {
+  }
+
+  int Scratch() const { return sums.perCell + matrix.Scratch(); }
+  int Threads() const { return ThreadsPerCell(matrix.columns); }
+
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
+  {
+    const int *own = sums.Indices(cells), *index = columns.Indices(cells);
+    V         *entries = nodal + sums.perCell;
+
+    for (int row = 0; row < sums.perCell; row++, own += FATHOM_BATCH) {
+      matrix.Compute(cells, row, entries);
+      if (cells.rank == 0) {
+        nodal[row] = V{};
+        for (int k = 0; k < columns.perCell * Worker::width; k++) {
+          const int j = k / Worker::width, l = k % Worker::width;
+
+          if (index[j * FATHOM_BATCH + l] == own[l] && own[l] < nFree) SetLane(nodal[row], l, Lane(entries[j], l));
+        }
+      }
+      cells.Sync();
+    }
+    sums.Scatter(cells, nodal);
+  }
+};
+
 struct RowNorms {
   CellRows<double> matrix;
   Dofs<double>     sums, columns;
-  int              nColumns; /* that are not constrained */
+  int              nRows, nColumns; /* that are not constrained */
 
   RowNorms(const Mat_Element *A, const FathomElementTerm &term, Dofs<double> dofs)
       : matrix(term), sums(dofs), columns(DofsOf<double>(A->columns, term.columns, nullptr)),
+        nRows(A->rows.space->nOwned + A->rows.space->nGhosts),
         nColumns(A->columns.space->nOwned + A->columns.space->nGhosts)
   {
   }
@@ -89,7 +127,7 @@ struct RowNorms {
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
-    const int *index   = columns.Indices(cells);
+    const int *own = sums.Indices(cells), *index = columns.Indices(cells);
     V         *entries = nodal + sums.perCell;
 
     for (int row = 0; row < sums.perCell; row++) {
@@ -103,6 +141,9 @@ struct RowNorms {
           for (int l = 0; l < Worker::width; l++)
             SetLane(weight, l, index[j * FATHOM_BATCH + l] < nColumns ? 1.0 : 0.0);
           sum += weight * Abs(entries[j]);
+        }
+        for (int l = 0; l < Worker::width; l++) {
+          if (own[row * FATHOM_BATCH + l] >= nRows) SetLane(sum, l, 0.0); /* a tie would hand it on */
         }
         nodal[row] = sum;
       }
@@ -132,29 +173,47 @@ struct CellMatrices {
   }
 };
 
-/* Sums one number for each row of each cell's matrix into a vector. */
+/* Adds one number for each row of the cells' matrices in some slots to a vector. */
 template <class Kernel>
-PetscErrorCode SumOverCells(const char name[], Mat_Element *A, double sums[])
+PetscErrorCode AddRows(const char name[], Mat_Element *A, const FathomElementTerm &term, PetscInt first, PetscInt end,
+                       double sums[])
 {
-  const FathomSpace space = A->rows.space;
+  const Kernel kernel(A, term, DofsOf(A->rows, term.rows, sums));
+
+  return first == end ? PETSC_SUCCESS
+                      : ForCells<double>({name, &term.schedule, first, end, Sums::vector, kernel.Scratch(),
+                                          kernel.Threads(), &A->scratch},
+                                         kernel);
+}
+
+PetscErrorCode AddDiagonal(Mat_Element *A, const FathomElementTerm &term, double sums[])
+{
+  const FathomSpace space  = term.rows.space;
+  const bool        across = term.rows.outer != term.columns.outer;
+  const PetscInt    end = term.tensor->geometry->nBatches, nPlain = across              ? 0
+                                                                    : space->tieWeights ? term.schedule.nLocal
+                                                                                        : end;
 
   PetscFunctionBegin;
+  if (space != term.columns.space || (across && !space->element.continuous)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(AddRows<Diagonal>("FathomElementDiagonal", A, term, 0, nPlain, sums));
+  PetscCall(AddRows<DiagonalOfRows>("FathomElementDiagonalOfRows", A, term, nPlain, end, sums));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AddRowNorms(Mat_Element *A, const FathomElementTerm &term, double sums[])
+{
+  return AddRows<RowNorms>("FathomElementRowNorms", A, term, 0, term.tensor->geometry->nBatches, sums);
+}
+
+PetscErrorCode SumOverCells(Mat_Element *A, decltype(AddDiagonal) add, double sums[])
+{
+  PetscFunctionBegin;
   PetscCall(MatElementSchedule_Internal(A));
-  PetscCall(KernelMemzero(sums, space->nOwned * sizeof(double)));
+  PetscCall(KernelMemzero(sums, A->rows.space->nOwned * sizeof(double)));
   PetscCall(GhostedClearSums(&A->rows, FATHOM_PRECISION_DOUBLE));
   for (const FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++) {
-    const Kernel kernel(A, *term, DofsOf(A->rows, term->rows, sums));
-    const Launch launch{name,
-                        &term->schedule,
-                        0,
-                        term->tensor->geometry->nBatches,
-                        Sums::vector,
-                        kernel.Scratch(),
-                        kernel.Threads(),
-                        &A->scratch};
-
-    if (!term->tensor->layout.size) continue;
-    PetscCall(ForCells<double>(launch, kernel));
+    if (term->tensor->layout.size) PetscCall(add(A, *term, sums));
   }
   PetscCall(GhostedSendSums(&A->rows, sums));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -164,12 +223,12 @@ PetscErrorCode SumOverCells(const char name[], Mat_Element *A, double sums[])
 
 PetscErrorCode ElementSumDiagonals(Mat_Element *A, double diagonal[])
 {
-  return SumOverCells<Diagonal>("FathomElementDiagonal", A, diagonal);
+  return SumOverCells(A, AddDiagonal, diagonal);
 }
 
 PetscErrorCode ElementSumRowNorms(Mat_Element *A, double norms[])
 {
-  return SumOverCells<RowNorms>("FathomElementRowNorms", A, norms);
+  return SumOverCells(A, AddRowNorms, norms);
 }
 
 PetscErrorCode ElementGetCellMatrices(Mat mat, PetscReal *matrices[])

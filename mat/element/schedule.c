@@ -3,30 +3,37 @@
 #include "src/sys/kernels.h"
 #include <stdint.h>
 
-/* Adds `bits` to the colours around each node of a batch, and returns all that were there. */
+/* Adds `bits` to the colours around each node of a batch, in all fields and on both sides, and returns all that were there. */
 static uint64_t Mark(FathomGeometry geometry, FathomSpace space, int batch, uint64_t bits, uint64_t around[])
 {
   uint64_t found = 0;
 
-  for (PetscInt c = batch * FATHOM_BATCH; c < (batch + 1) * FATHOM_BATCH; c++) {
-    for (PetscInt node = 0; node < space->element.nNodes; node++) {
-      uint64_t *colours = &around[SpaceDof(space, GeometryCell(geometry, c), 0, node)];
+  for (; geometry; geometry = geometry->outer) {
+    for (PetscInt k = 0; k < space->nFields * FATHOM_BATCH; k++) {
+      const FathomSpace field = space->fields[k / FATHOM_BATCH];
+      const PetscInt    cell  = GeometryCell(geometry, batch * FATHOM_BATCH + k % FATHOM_BATCH);
 
-      found |= *colours;
-      *colours |= bits;
+      for (PetscInt node = 0; node < field->element.nNodes; node++) {
+        uint64_t *colours = &around[SpaceDof(field, cell, 0, node)];
+
+        found |= *colours;
+        *colours |= bits;
+      }
     }
   }
   return found;
 }
 
-/*
-  Sorts the slots first to end - 1 by a greedy colouring, 64 colours a pass. Cells that share a column share a vertex, and
-  so a row: the rows alone decide.
-*/
-static PetscErrorCode Colour(FathomGeometry geometry, FathomSpace rows, PetscInt first, PetscInt end, int batches[],
-                             FathomSchedule *schedule)
+static size_t CountDofs(FathomSpace space)
 {
-  const size_t nDofs = (size_t)rows->nOwned + rows->nGhosts + rows->nConstrained;
+  return (size_t)space->nOwned + space->nGhosts + space->nConstrained;
+}
+
+/* Sorts the slots first to end - 1 by a greedy colouring, 64 colours a pass. */
+static PetscErrorCode Colour(FathomGeometry geometry, FathomSpace rows, FathomSpace columns, PetscInt first,
+                             PetscInt end, int batches[], FathomSchedule *schedule)
+{
+  const size_t nDofs = CountDofs(rows) + CountDofs(columns);
   uint64_t    *around, *colours;
   int         *left;
 
@@ -39,10 +46,12 @@ static PetscErrorCode Colour(FathomGeometry geometry, FathomSpace rows, PetscInt
     PetscCall(PetscArraycpy(left, &batches[first], n));
     for (PetscInt k = 0; k < n; k++) {
       const int      batch = left[k] < 0 ? -left[k] - 1 : left[k];
-      const uint64_t taken = Mark(geometry, rows, batch, 0, around);
+      const uint64_t taken =
+        Mark(geometry, rows, batch, 0, around) | Mark(geometry, columns, batch, 0, around + CountDofs(rows));
 
       colours[k] = ~taken & (taken + 1); /* the lowest free bit, if any */
       Mark(geometry, rows, batch, colours[k], around);
+      Mark(geometry, columns, batch, colours[k], around + CountDofs(rows));
     }
     for (uint64_t colour = 1; colour && first < end; colour <<= 1) {
       for (PetscInt k = 0; k < n; k++) {
@@ -78,7 +87,7 @@ PetscErrorCode ScheduleUpdate(FathomGeometry geometry, FathomSpace rows, FathomS
 
       if ((kind == FATHOM_BATCH_SHARED) == shared) batches[n++] = kind == FATHOM_BATCH_OWNED ? b : -b - 1;
     }
-    if (deterministic) PetscCall(Colour(geometry, rows, schedule->nLocal, n, batches, schedule));
+    if (deterministic) PetscCall(Colour(geometry, rows, columns, schedule->nLocal, n, batches, schedule));
   }
   PetscCall(KernelMallocCopy(geometry->nBatches * sizeof(int), batches, &schedule->batches));
   PetscCall(PetscFree(batches));

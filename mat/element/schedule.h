@@ -11,7 +11,7 @@ typedef struct {
   PetscInt nColours, *ends;
 } FathomSchedule;
 
-/* Builds the schedule, which starts as zeros, unless it suits the present mode. Two different spaces have continuous rows. */
+/* Builds the schedule, which starts as zeros, unless it suits the present mode.  */
 FATHOM_INTERN PetscErrorCode ScheduleUpdate(FathomGeometry geometry, FathomSpace rows, FathomSpace columns,
                                             FathomSchedule *schedule);
 FATHOM_INTERN PetscErrorCode ScheduleReset(FathomSchedule *schedule);

@@ -12,7 +12,7 @@ PetscErrorCode GhostedSetUp(DM dm, FathomGhosted *ghosted)
   FathomSpace space;
 
   PetscFunctionBegin;
-  PetscCall(SpaceGet(dm, &space));
+  PetscCall(SpaceGetMixed(dm, &space));
   PetscCall(PetscObjectReference((PetscObject)dm));
   PetscCall(SpaceReference(space));
   PetscCall(GhostedReset(ghosted));
@@ -46,21 +46,22 @@ PetscErrorCode GhostedUpdateBegin(const FathomGhosted *ghosted, FathomPrecision 
   const FathomSpace space = ghosted->space;
 
   PetscFunctionBegin;
-  /* Ghosts in double precision have covered the constrained dofs in single. */
-  if (space->nGhosts && space->nConstrained && precision == FATHOM_PRECISION_SINGLE)
+  /* Ghosts in double precision have covered the constrained dofs in single, and so have tied dofs in either. */
+  if (space->tieOf || (space->nGhosts && space->nConstrained && precision == FATHOM_PRECISION_SINGLE))
     PetscCall(KernelMemzero(ghosted->rest, RestBytes(space, precision)));
   PetscCall(HaloUpdateBegin(space->halo, precision, owned, ghosted->rest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Nothing reads the sums of constrained dofs. A host clears them all the same, lest they trap or slow its arithmetic. */
+/* Nothing reads the sums of fixed dofs. A host clears them all the same, lest they trap or slow its arithmetic. */
 PetscErrorCode GhostedClearSums(const FathomGhosted *ghosted, FathomPrecision precision)
 {
   PetscBool teams;
 
   PetscFunctionBegin;
   PetscCall(KernelsGetTeams(&teams, NULL));
-  if (ghosted->space->nGhosts || !teams) PetscCall(KernelMemzero(ghosted->sums, RestBytes(ghosted->space, precision)));
+  if (ghosted->space->nGhosts || ghosted->space->tieOf || !teams)
+    PetscCall(KernelMemzero(ghosted->sums, RestBytes(ghosted->space, precision)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,7 +84,7 @@ PetscErrorCode GhostedReset(FathomGhosted *ghosted)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomSide *side)
+PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, PetscBool outer, FathomSide *side)
 {
   const PetscInt nNodes = space->element.nNodes, size = nNodes * space->element.nComponents;
   const size_t   count = (size_t)geometry->nBatches * FATHOM_BATCH * size;
@@ -94,6 +95,9 @@ PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomSide 
                           space->nCells == geometry->nMeshCells && space->element.dim == geometry->rule.dim
                             ? NULL
                             : "The DMs are not on the same mesh; make one from the other with DMClone()"));
+  if (outer) geometry = geometry->outer;
+  side->space = space;
+  side->outer = outer;
   PetscCall(BasisSetUp(&space->element, &geometry->rule, &side->basis));
   side->dofs = space->kernelDofs;
   side->runs = geometry->cells ? NULL : space->runs;

@@ -12,7 +12,7 @@ template <class T, bool bundled = false>
 Dofs<T, bundled> DofsOf(const FathomGhosted &ghosted, const FathomSide &side, T *owned)
 {
   constexpr bool   reads = std::is_const<T>::value;
-  Dofs<T, bundled> dofs(ghosted.space, owned,
+  Dofs<T, bundled> dofs(side.space, owned,
                         static_cast<T *>(bundled ? ghosted.bundles[!reads].data
                                          : reads ? ghosted.rest
                                                  : ghosted.sums));

@@ -1,5 +1,6 @@
 /* Gives a MATELEMENT its spaces and its terms. */
 #include "mat/element/element.h"
+#include "src/fem/transfer.h"
 
 PetscErrorCode MatElementCheck_Internal(Mat A)
 {
@@ -81,36 +82,128 @@ PetscErrorCode MatElementSchedule_Internal(Mat_Element *A)
 {
   PetscFunctionBegin;
   for (FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++)
-    PetscCall(ScheduleUpdate(term->tensor->geometry, A->rows.space, A->columns.space, &term->schedule));
+    PetscCall(ScheduleUpdate(term->tensor->geometry, term->rows.space, term->columns.space, &term->schedule));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatElementSetTerm_Internal(Mat A, PetscInt t, FathomTensor tensor)
+PetscErrorCode MatElementSetTerm_Internal(Mat A, PetscInt t, FathomPart rows, FathomPart columns, FathomTensor tensor)
 {
   const Mat_Element *element = (Mat_Element *)A->data;
-  const FathomSpace  rows = element->rows.space, columns = element->columns.space;
-  FathomElementTerm *term = &element->terms[t];
+  const FathomSpace spaces[] = {element->rows.space->fields[rows.field], element->columns.space->fields[columns.field]};
+  FathomElementTerm *term    = &element->terms[t];
 
   PetscFunctionBegin;
-  PetscCheck(rows->element.nComponents == tensor->layout.nRows &&
-               columns->element.nComponents == tensor->layout.nColumns,
-             rows->comm, PETSC_ERR_ARG_INCOMP, "The spaces do not have the components of the operator");
+  PetscCheck(spaces[0]->element.nComponents == tensor->layout.nRows &&
+               spaces[1]->element.nComponents == tensor->layout.nColumns,
+             spaces[0]->comm, PETSC_ERR_ARG_INCOMP, "The spaces do not have the components of the operator");
   PetscCall(TensorReference(tensor));
   term->tensor = tensor;
-  PetscCall(SideSetUp(rows, tensor->geometry, &term->rows));
-  PetscCall(SideSetUp(columns, tensor->geometry, &term->columns));
+  PetscCall(SideSetUp(spaces[0], tensor->geometry, rows.outer, &term->rows));
+  PetscCall(SideSetUp(spaces[1], tensor->geometry, columns.outer, &term->columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatElementSetZeroTerm_Internal(Mat A, PetscInt t, FathomGeometry geometry)
+PetscErrorCode MatElementSetZeroTerm_Internal(Mat A, PetscInt t, FathomPart rows, FathomPart columns,
+                                              FathomGeometry geometry)
 {
   const Mat_Element *element = (Mat_Element *)A->data;
   FathomTensor       tensor;
 
   PetscFunctionBegin;
-  PetscCall(TensorCreate(geometry, element->rows.space->element.nComponents,
-                         element->columns.space->element.nComponents, &tensor));
-  PetscCall(MatElementSetTerm_Internal(A, t, tensor));
+  PetscCall(TensorCreate(geometry, element->rows.space->fields[rows.field]->element.nComponents,
+                         element->columns.space->fields[columns.field]->element.nComponents, &tensor));
+  PetscCall(MatElementSetTerm_Internal(A, t, rows, columns, tensor));
   PetscCall(TensorDestroy(&tensor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives a side its field among those of a set, and says whether it is one of them. */
+static PetscBool FindPart(const FathomSide *side, unsigned fields, FathomPart *part)
+{
+  *part = (FathomPart){0, side->outer};
+  for (PetscInt f = 0; f < side->space->field; f++) part->field += fields >> f & 1;
+  return (PetscBool)(fields >> side->space->field & 1);
+}
+
+PetscErrorCode MatElementShareTerms_Internal(Mat A, const unsigned fields[2], const DM dms[2], Mat *B)
+{
+  const Mat_Element       *element = (Mat_Element *)A->data, *old = *B ? (Mat_Element *)(*B)->data : NULL;
+  const FathomElementTerm *end = element->terms + element->nTerms;
+  FathomPart               rows, columns;
+  PetscInt                 n       = 0;
+  PetscBool                current = (PetscBool)(old != NULL);
+
+  PetscFunctionBegin;
+  for (const FathomElementTerm *term = element->terms; term < end; term++) {
+    if (!FindPart(&term->rows, fields[0], &rows) || !FindPart(&term->columns, fields[1], &columns)) continue;
+    current = (PetscBool)(current && n < old->nTerms && old->terms[n].tensor == term->tensor);
+    n++;
+  }
+  if (!current || n != old->nTerms || !n) {
+    PetscCall(MatElementSetSpaces_Internal(dms[0], dms[1], n, B));
+    n = 0;
+    for (const FathomElementTerm *term = element->terms; term < end; term++) {
+      if (FindPart(&term->rows, fields[0], &rows) && FindPart(&term->columns, fields[1], &columns))
+        PetscCall(MatElementSetTerm_Internal(*B, n++, rows, columns, term->tensor));
+    }
+  }
+  PetscCall(PetscObjectStateIncrease((PetscObject)*B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The fields whose unknowns an index set holds, all and in their order. */
+static PetscErrorCode FindFields(const FathomGhosted *ghosted, IS is, unsigned *fields)
+{
+  PetscBool same;
+  IS        own, common;
+  PetscInt  n;
+
+  PetscFunctionBegin;
+  *fields = 0;
+  for (PetscInt f = 0; f < ghosted->space->nFields; f++) {
+    const PetscInt *indices;
+    PetscInt        found = -1;
+
+    PetscCall(PlexCreateFieldsIS(ghosted->dm, 1U << f, &own));
+    PetscCall(ISGetLocalSize(own, &n));
+    PetscCall(ISGetIndices(own, &indices));
+    if (n) PetscCall(ISLocate(is, indices[0], &found));
+    PetscCall(ISRestoreIndices(own, &indices));
+    PetscCall(ISDestroy(&own));
+    *fields |= (unsigned)(found >= 0) << f;
+  }
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, fields, 1, MPI_UNSIGNED, MPI_BOR, ghosted->space->comm));
+  same = (PetscBool)(*fields != 0);
+  if (same) {
+    PetscCall(PlexCreateFieldsIS(ghosted->dm, *fields, &common));
+    PetscCall(ISEqualUnsorted(is, common, &same));
+    PetscCall(ISDestroy(&common));
+  }
+  PetscCall(
+    CheckAllRanks(ghosted->space->comm, PETSC_ERR_SUP,
+                  same ? NULL : "A MATELEMENT splits by the fields of its DM alone; for other parts use the type aij"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The part shares the D of the whole, so it costs no memory, and follows the whole as that changes. */
+PetscErrorCode MatCreateSubMatrix_Element(Mat A, IS rows, IS columns, MatReuse reuse, Mat *B)
+{
+  const Mat_Element *element   = (Mat_Element *)A->data;
+  unsigned           fields[2] = {0, (1U << element->columns.space->nFields) - 1};
+  DM                 dms[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatElementCheck_Internal(A));
+  PetscCall(FindFields(&element->rows, rows, &fields[0]));
+  if (columns) PetscCall(FindFields(&element->columns, columns, &fields[1]));
+  PetscCall(PlexGetFields(element->rows.dm, fields[0], &dms[0]));
+  PetscCall(PlexGetFields(element->columns.dm, fields[1], &dms[1]));
+  if (reuse != MAT_REUSE_MATRIX) *B = NULL;
+  PetscCall(MatElementShareTerms_Internal(A, fields, dms, B));
+  PetscCall(MatElementSetPrecision(*B, element->precision));
+  if (dms[0] == dms[1])
+    PetscCall(MatSetOption(*B, MAT_SYMMETRIC,
+                           (PetscBool)(A->symmetric == PETSC_BOOL3_TRUE ||
+                                       (fields[0] & element->symmetricFields && !(fields[0] & (fields[0] - 1))))));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -18,6 +18,7 @@ PetscErrorCode FormBind(FathomForm form, const FathomBinding *given)
                              .scalar   = -1,
                              .owner    = given->owner,
                              .index    = given->index,
+                             .field    = given->field,
                              .function = given->function,
                              .ctx      = given->ctx};
   PetscCall(PetscStrallocpy(given->name, &binding->name));
@@ -141,8 +142,8 @@ PetscErrorCode FormCheckBindings(FathomForm form)
     PetscCheck(b->index < n, form->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE,
                "The density %s has %" PetscInt_FMT " %s, so %s is one too many", density->name, n,
                constant ? "constants" : "parameters", b->name);
-    PetscCheck(b->kind != FATHOM_BINDS_CONSTANT || (density->tangent && integral->nConstants <= n), form->hdr.comm,
-               PETSC_ERR_SUP,
+    PetscCheck(b->kind != FATHOM_BINDS_CONSTANT || (density->differentiable && integral->nConstants <= n),
+               form->hdr.comm, PETSC_ERR_SUP,
                "The constant %s cannot be unknown: the density %s must set differentiable = true, take a Point<dim, "
                "C>, and be given no more than its nConstants",
                b->name, density->name);

@@ -78,8 +78,9 @@ PetscErrorCode FathomFormBindBoundaryValue(FathomForm form, const char label[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Marks the entries of a local vector on the groups and their closure, and says whether a point there is wholly free. */
-static PetscErrorCode MarkEntries(DM dm, DMLabel given, const FathomGroups *groups, PetscBT marks, PetscBool *free)
+/* Marks the entries of a field in a local vector on the groups and their closure, and says whether a point there is wholly free. */
+static PetscErrorCode MarkEntries(DM dm, DMLabel given, const FathomGroups *groups, PetscInt field, PetscBT marks,
+                                  PetscBool *free)
 {
   PetscSection section;
   DMLabel      label;
@@ -99,9 +100,9 @@ static PetscErrorCode MarkEntries(DM dm, DMLabel given, const FathomGroups *grou
     PetscCall(ISGetLocalSize(stratum, &nPoints));
     PetscCall(ISGetIndices(stratum, &points));
     for (PetscInt p = 0; p < nPoints; p++) {
-      PetscCall(PetscSectionGetDof(section, points[p], &n));
-      PetscCall(PetscSectionGetConstraintDof(section, points[p], &nFixed));
-      PetscCall(PetscSectionGetOffset(section, points[p], &offset));
+      PetscCall(PetscSectionGetFieldDof(section, points[p], field, &n));
+      PetscCall(PetscSectionGetFieldConstraintDof(section, points[p], field, &nFixed));
+      PetscCall(PetscSectionGetFieldOffset(section, points[p], field, &offset));
       if (n && !nFixed) *free = PETSC_TRUE;
       for (PetscInt k = 0; k < n; k++) PetscCall(PetscBTSet(marks, offset + k));
     }
@@ -115,11 +116,11 @@ static PetscErrorCode MarkEntries(DM dm, DMLabel given, const FathomGroups *grou
 static PetscErrorCode Evaluate(FathomForm form, const FathomBinding *binding, const FathomDofPlace *place,
                                PetscReal time, PetscScalar work[], PetscReal *value)
 {
-  const FathomElement *element = &form->fields[FATHOM_STATE].space->element;
+  const FathomSpace field = form->fields[FATHOM_STATE].space->fields[binding->field];
 
   PetscFunctionBeginHot;
-  PetscCall(binding->function(element->dim, time, place->x, element->nComponents, work, binding->ctx));
-  *value = work[place->component];
+  PetscCall(binding->function(field->element.dim, time, place->x, field->element.nComponents, work, binding->ctx));
+  *value = work[place->component - field->firstComponent];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -135,11 +136,13 @@ static PetscErrorCode FindDofs(FathomForm form, const FathomDofPlace places[], F
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(form->boundary, &size));
   PetscCall(PetscBTCreate(size, &marks));
-  PetscCall(MarkEntries(form->state, binding->label, &binding->groups, marks, &found[0]));
+  if (binding->index >= 0) binding->field = SpaceOfComponent(space, binding->index)->field;
+  PetscCall(MarkEntries(form->state, binding->label, &binding->groups, binding->field, marks, &found[0]));
   PetscCall(PetscCalloc2(space->nConstrained, &binding->dofs, space->nConstrained, &binding->values));
-  PetscCall(PetscMalloc1(space->element.nComponents, &values));
+  PetscCall(PetscMalloc1(space->nAllComponents, &values));
   for (PetscInt i = 0; i < space->nConstrained; i++) {
-    if (!PetscBTLookup(marks, space->constrained[i]) || (binding->index >= 0 && places[i].component != binding->index))
+    if (!PetscBTLookup(marks, space->constrained[i]) || (space->tieOf && space->tieOf[i] >= 0) ||
+        (binding->index >= 0 && places[i].component != binding->index))
       continue;
     for (PetscInt n = 0; binding->function && n <= (form->transient ? form->steps.n : 0); n++) {
       PetscReal value = 0;
@@ -179,10 +182,10 @@ static PetscErrorCode ListConditions(FathomForm form, PetscBool *plain)
     PetscVoidFn            *function;
     const PetscInt         *ids, *components;
     const char             *name;
-    PetscInt                nIds, nComponents;
+    PetscInt                nIds, field, nComponents;
     void                   *ctx;
 
-    PetscCall(PetscDSGetBoundary(ds, k, NULL, &type, NULL, &label, &nIds, &ids, NULL, &nComponents, &components,
+    PetscCall(PetscDSGetBoundary(ds, k, NULL, &type, NULL, &label, &nIds, &ids, &field, &nComponents, &components,
                                  &function, NULL, &ctx));
     if (!(type & DM_BC_ESSENTIAL) || !label) continue;
     if (type != DM_BC_ESSENTIAL) *plain = PETSC_FALSE;
@@ -194,11 +197,13 @@ static PetscErrorCode ListConditions(FathomForm form, PetscBool *plain)
 
       PetscCall(PetscRealloc((form->nConditions + 1) * sizeof(FathomBinding), &form->conditions));
       condition  = &form->conditions[form->nConditions++];
-      *condition = (FathomBinding){.name     = "The DM",
-                                   .label    = label,
-                                   .index    = nComponents > 0 ? components[c] : -1,
-                                   .function = (PetscSimplePointFn *)function,
-                                   .ctx      = ctx};
+      *condition = (FathomBinding){
+        .name  = "The DM",
+        .label = label,
+        .field = field,
+        .index = nComponents > 0 ? form->fields[FATHOM_STATE].space->fields[field]->firstComponent + components[c] : -1,
+        .function = (PetscSimplePointFn *)function,
+        .ctx      = ctx};
       PetscCall(GroupsSet(name, nIds, ids, &condition->groups));
     }
   }
@@ -290,7 +295,7 @@ static PetscErrorCode Apply(FathomForm form, const FathomBinding *b, int order, 
   PetscFunctionBegin;
   for (PetscInt i = 0; i < b->nDofs; i++) values[b->dofs[i]] = order ? 0 : b->values[i];
   if (!b->varies) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(form->fields[FATHOM_STATE].space->element.nComponents, &work));
+  PetscCall(PetscMalloc1(form->fields[FATHOM_STATE].space->nAllComponents, &work));
   for (int j = 0; j < PetscMax(instant->nTimes, 1); j++) {
     const PetscReal weight = instant->nTimes ? instant->weights[order][j] : !order;
 
@@ -304,6 +309,21 @@ static PetscErrorCode Apply(FathomForm form, const FathomBinding *b, int order, 
   }
   PetscCall(PetscFree(work));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives each tied dof what it takes from fixed ones. */
+static void FollowFixed(FathomSpace space, PetscReal values[])
+{
+  const PetscInt nFree = space->nOwned + space->nGhosts;
+
+  for (PetscInt i = 0; i < space->nConstrained && space->tieOf; i++) {
+    PetscInt  dofs[3];
+    PetscReal weights[3], sum = 0;
+
+    for (int k = SpaceUntie(space, nFree + i, dofs, weights) - 1; k >= 0; k--)
+      sum += dofs[k] < nFree ? 0 : weights[k] * values[dofs[k] - nFree];
+    values[i] = sum;
+  }
 }
 
 PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const PetscReal scalars[], int order,
@@ -323,6 +343,7 @@ PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const Petsc
     for (PetscInt i = 0; i < b->nDofs && b->kind == FATHOM_BINDS_BOUNDARY; i++)
       values[b->dofs[i]] = scalars && !order ? scalars[b->scalar] : 0;
   }
+  FollowFixed(form->fields[FATHOM_STATE].space, values);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

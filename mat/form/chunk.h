@@ -11,7 +11,7 @@
 typedef struct {
   PetscInt first, end;
   int      nPoints, nOutputs;
-  double  *maps; /* inv(J) by rows, then the weight */
+  double  *maps, *columnMaps; /* inv(J) by rows, then the weight; of the side of the rows, and of the columns */
   double  *site, *out;
 } FathomChunkArrays;
 
@@ -19,12 +19,13 @@ typedef struct {
   FathomForm            form;
   const FathomFormTerm *term;
   const double *const  *fields;
-  PetscInt              length; /* the most slots that it holds */
-  FathomChunkArrays     arrays;
-  int                   nRead[FATHOM_AUXILIARY + 1]; /* the components of each input of the density */
+  PetscInt              length;                      /* the most slots that it holds */
+  FathomChunkArrays     arrays;                      /* with the result as the density gives it */
+  double               *maps[2], *sites[2];          /* of each side */
+  int                   nRead[FATHOM_AUXILIARY + 1]; /* the components of each input of the density, on one side */
   double               *inputs[FATHOM_AUXILIARY + 1];
-  double               *tensor; /* room for D, if it was asked for */
-  double               *narrow; /* room for the block of a density that reads only some components of the parameter */
+  double               *tensor;    /* room for D, if it was asked for */
+  double               *piece;     /* room for a piece, unless the density's block is the only one as it stands */
   unsigned             *structure; /* in kernel memory too */
 } FathomChunk;
 
@@ -32,11 +33,18 @@ typedef struct {
 FATHOM_INTERN PetscErrorCode ChunkInterpolate(const FathomChunk *chunk);
 /* Tests a residual, and adds it to r and to the adjoint's sums. */
 FATHOM_INTERN PetscErrorCode ChunkIntegrate(const FathomChunk *chunk, double r[]);
-/* Adds to the chunk's structure that of a block, which has the components of the layout. */
-FATHOM_INTERN PetscErrorCode ChunkClassify(const FathomChunk *chunk, const FathomTensorLayout *layout);
-/* Turns a block into D. */
-FATHOM_INTERN PetscErrorCode ChunkStore(const FathomChunk *chunk, FathomTensor tensor);
+/* Adds to the chunk's structure that of a block with the components of the layout: the density's own, or the piece. */
+FATHOM_INTERN PetscErrorCode ChunkClassify(const FathomChunk *chunk, PetscBool whole, const FathomTensorLayout *layout);
+/* Turns the piece into D. */
+FATHOM_INTERN PetscErrorCode ChunkStore(const FathomChunk *chunk, const FathomPiece *piece, FathomTensor tensor);
 
-/* Spreads the narrow block of so many points over all components, in its columns and perhaps its rows. */
-FATHOM_INTERN PetscErrorCode ChunkWiden(const FathomChunk *chunk, const FathomTensorLayout *layout, PetscBool rowsToo,
-                                        PetscCount nPoints);
+/* The rows or the columns of a piece: its component c is the density's c + shift, if that is from `first` to end - 1. */
+typedef struct {
+  int n, total; /* the components of the piece, and of the density */
+  int shift, first, end;
+} FathomSpan;
+
+/* Copies a piece out of the density's block. */
+FATHOM_INTERN PetscErrorCode ChunkExtract(const FathomChunk *chunk, FathomSpan rows, FathomSpan columns);
+/* Adds to the Jacobian's entry of the pressure what eliminating a vector field adds, for waves of compression. */
+FATHOM_INTERN PetscErrorCode ChunkEliminate(const FathomChunk *chunk, int vector, int pressure);

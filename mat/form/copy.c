@@ -24,9 +24,11 @@ static PetscErrorCode Copy(FathomForm form, DM state, DM parameter, PetscBool wi
     const FathomIntegral *integral = &form->integrals[k];
 
     if (k)
-      PetscCall((integral->boundary ? FathomFormAddBoundaryDensity : FathomFormAddDensity)(
-        copy, integral->describe, integral->groups.label, integral->groups.n, integral->groups.ids,
-        integral->nConstants, integral->constants));
+      PetscCall(FathomFormAddDensity(copy, integral->describe, integral->groups.label, integral->groups.n,
+                                     integral->groups.ids, integral->nConstants, integral->constants));
+    copy->integrals[k].domain         = integral->domain;
+    copy->integrals[k].field          = integral->field;
+    copy->integrals[k].known          = integral->known;
     copy->integrals[k].source         = integral->source;
     copy->integrals[k].firstParameter = integral->firstParameter;
     copy->integrals[k].firstAuxiliary = integral->firstAuxiliary;
@@ -91,27 +93,36 @@ static PetscErrorCode CopyOpen(FathomForm form, DM state, FathomForm *copy)
 }
 
 /* A dof has the same owner in both spaces. */
-static PetscErrorCode Embed(FathomSpace space, FathomSpace all, VecType type, FathomOpenForm *open)
+static PetscErrorCode EmbedField(FathomSpace space, FathomSpace all, FathomOpenForm *open)
 {
   const PetscInt nFree = space->nOwned + space->nGhosts, nNodes = space->element.nNodes;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(space->nConstrained, &open->places));
-  for (PetscInt i = 0; i < space->nConstrained; i++) open->places[i] = -1;
-  PetscCall(MatCreateAIJ(space->comm, all->nOwned, space->nOwned, PETSC_DETERMINE, PETSC_DETERMINE, 1, NULL, 0, NULL,
-                         &open->embedding));
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     for (PetscInt i = 0; i < nNodes * space->element.nComponents; i++) {
       const PetscInt dof   = SpaceDof(space, cell, i / nNodes, i % nNodes),
                      place = SpaceDof(all, cell, i / nNodes, i % nNodes);
+      PetscInt  dofs[3];
+      PetscReal weights[3];
 
       if (place >= all->nOwned) continue;
       if (dof >= nFree) open->places[dof - nFree] = place;
-      else
-        PetscCall(
-          MatSetValue(open->embedding, SpaceGlobalIndex(all, place), SpaceGlobalIndex(space, dof), 1, INSERT_VALUES));
+      for (int k = SpaceUntie(space, dof, dofs, weights) - 1; k >= 0; k--)
+        PetscCall(MatSetValue(open->embedding, SpaceGlobalIndex(all, place), SpaceGlobalIndex(space, dofs[k]),
+                              weights[k], INSERT_VALUES));
     }
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Embed(FathomSpace space, FathomSpace all, VecType type, FathomOpenForm *open)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(space->nConstrained, &open->places));
+  for (PetscInt i = 0; i < space->nConstrained; i++) open->places[i] = -1;
+  PetscCall(MatCreateAIJ(space->comm, all->nOwned, space->nOwned, PETSC_DETERMINE, PETSC_DETERMINE,
+                         space->tieOf ? 2 : 1, NULL, 0, NULL, &open->embedding));
+  for (PetscInt f = 0; f < space->nFields; f++) PetscCall(EmbedField(space->fields[f], all->fields[f], open));
   PetscCall(MatFinish_Internal(type, &open->embedding));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -120,18 +131,17 @@ PetscErrorCode FormSetUpOpen(FathomForm form)
 {
   FathomOpenForm *open = &form->open;
   FathomSpace     all;
-  PetscObject     fe;
-  VecType         type;
-  DM              state = NULL;
+
+  VecType type;
+  DM      state = NULL;
 
   PetscFunctionBegin;
   PetscCall(FathomFormSetUp(form));
   if (open->form && open->state == form->hdr.state) PetscFunctionReturn(PETSC_SUCCESS);
   if (open->form) PetscCall(PetscObjectReference((PetscObject)(state = open->form->state)));
   else {
-    PetscCall(DMGetField(form->state, 0, NULL, &fe));
-    PetscCall(DMCreateOnMesh_Internal(form->state, (PetscFE)fe, &state));
-    PetscCall(SpaceGet(state, &all));
+    PetscCall(DMCreateOpen_Internal(form->state, &state));
+    PetscCall(SpaceGetMixed(state, &all));
     PetscCall(DMGetVecType(state, &type));
     PetscCall(Embed(form->fields[FATHOM_STATE].space, all, type, open));
   }

@@ -3,6 +3,7 @@
 #include "mat/form/form.h"
 #include "src/fem/motions.h"
 #include "src/linalg/many.h"
+#include "src/fem/transfer.h"
 
 /* Beside the bits of a structure: the density of one source has a share in the Jacobian. */
 #define NO_LOAD (1U << 30)
@@ -139,18 +140,60 @@ static PetscErrorCode GetSides(FathomForm form, FathomBlock block, const FathomG
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Makes A, or a new matrix if it is NULL, an operator with the form's terms between the sides, unless it is one. */
-static PetscErrorCode Attach(FathomForm form, const FathomGhosted *sides[], Mat *A)
+/* Those of a term in a block; or with `schur`, those of the pressure in the Jacobian. */
+static void ListPieces(FathomForm form, const FathomFormTerm *term, FathomBlock block, PetscBool schur,
+                       FathomPieces *pieces)
+{
+  const FathomSpace pressure = SpacePressure(form->fields[FATHOM_STATE].space);
+  const int         kinds[]  = {BlockRows(block), BlockColumns(block)};
+  int               n[2];
+
+  for (int k = 0; k < 2; k++) n[k] = term->nSides * (kinds[k] == FATHOM_STATE ? term->nFields : 1);
+  pieces->block     = block;
+  pieces->schur     = schur;
+  pieces->n         = 0;
+  pieces->structure = 0;
+  for (int k = 0; k < n[0] * n[1]; k++) {
+    const FathomSide *rows =
+      kinds[0] == FATHOM_STATE ? &term->states[k / n[1]] : &term->others[k / n[1]][FATHOM_PARAMETER];
+    const FathomSide *columns =
+      kinds[1] == FATHOM_STATE ? &term->states[k % n[1]] : &term->others[k % n[1]][FATHOM_PARAMETER];
+
+    if (!schur || (rows->space == pressure && columns->space == pressure))
+      pieces->pieces[pieces->n++] = (FathomPiece){rows, columns, NULL, 0};
+  }
+}
+
+/* Makes A, or a new matrix if it is NULL, an operator between two DMs with the pieces as its terms, unless it is one. */
+static PetscErrorCode Attach(FathomForm form, FathomBlock block, PetscBool schur, DM rows, DM columns, Mat *A)
 {
   const Mat_Element *element = *A ? (Mat_Element *)(*A)->data : NULL;
+  FathomGeometry     first   = NULL;
+  FathomSpace        spaces[2];
+  FathomPieces       pieces;
+  PetscInt           n = 0;
 
   PetscFunctionBegin;
-  if (element && element->nTerms && element->nTerms == form->nTerms &&
-      element->terms[0].tensor->geometry == form->terms[0].geometry && element->rows.space == sides[0]->space &&
-      element->columns.space == sides[1]->space)
+  for (const FathomFormTerm *term = form->terms; term < form->terms + form->nTerms; term++, n += pieces.n) {
+    ListPieces(form, term, block, schur, &pieces);
+    if (!n) first = term->geometry;
+  }
+  PetscCall(SpaceGetMixed(rows, &spaces[0]));
+  PetscCall(SpaceGetMixed(columns, &spaces[1]));
+  if (element && n && element->nTerms == n && element->terms[0].tensor->geometry == first &&
+      element->rows.space == spaces[0] && element->columns.space == spaces[1])
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatElementSetSpaces_Internal(sides[0]->dm, sides[1]->dm, form->nTerms, A));
-  for (PetscInt t = 0; t < form->nTerms; t++) PetscCall(MatElementSetZeroTerm_Internal(*A, t, form->terms[t].geometry));
+  PetscCall(MatElementSetSpaces_Internal(rows, columns, n, A));
+  n = 0;
+  for (const FathomFormTerm *term = form->terms; term < form->terms + form->nTerms; term++) {
+    ListPieces(form, term, block, schur, &pieces);
+    for (const FathomPiece *piece = pieces.pieces; piece < pieces.pieces + pieces.n; piece++) {
+      FathomPart parts[] = {PartOf(piece->rows), PartOf(piece->columns)};
+
+      if (schur) parts[0].field = parts[1].field = 0;
+      PetscCall(MatElementSetZeroTerm_Internal(*A, n++, parts[0], parts[1], term->geometry));
+    }
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -204,8 +247,8 @@ PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatTyp
   PetscCall(PetscStrcmp(type, MATELEMENT, &unassembled));
   *A = NULL;
   /* A pattern that is too large is refused before any matrix exists. */
-  if (!unassembled) PetscCall(PatternGet(sides[0]->space, sides[1]->space, &pattern));
-  PetscCall(Attach(form, sides, A));
+  if (!unassembled) PetscCall(PatternGet(sides[0]->dm, sides[0]->space, sides[1]->space, form->across, &pattern));
+  PetscCall(Attach(form, block, PETSC_FALSE, sides[0]->dm, sides[1]->dm, A));
   if (!unassembled) {
     Mat zero = *A;
 
@@ -223,44 +266,71 @@ static PetscBool IsPlain(FathomForm form)
 }
 
 /* Whether a density has a block at all, with the variations that the form has now. */
-static PetscBool HasBlock(FathomForm form, const FathomDensity *density, FathomBlock block)
+static PetscBool HasBlock(FathomForm form, const FathomIntegral *integral, FathomBlock block)
 {
-  const int nInState = block == FATHOM_BLOCK_WUU ? 2 : block != FATHOM_BLOCK_C && block != FATHOM_BLOCK_WMM;
+  const FathomDensity *density  = &integral->density;
+  const int            nInState = block == FATHOM_BLOCK_WUU ? 2 : block != FATHOM_BLOCK_C && block != FATHOM_BLOCK_WMM;
 
   for (int k = 0; k < nInState; k++) {
     if (form->by[k] != FATHOM_BY_VALUE && (PetscInt)form->by[k] > density->nRates) return PETSC_FALSE;
   }
-  return (PetscBool)(BlockColumns(block) == FATHOM_PARAMETER ? density->nParameters > 0
+  return (PetscBool)(BlockColumns(block) == FATHOM_PARAMETER ? density->nParameters > 0 && !integral->known
                                                              : block != FATHOM_BLOCK_WUU || !density->linear);
 }
 
+/* Beside those too: a bit for each field whose own block is not symmetric. */
+#define SKEW_FIELD(field) (1U << (16 + (field)))
+
 /* Computes the D of each term of a MATELEMENT or, given an assembly, adds the terms to that. */
-static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec vecs[], Mat A,
+static PetscErrorCode Linearize(FathomForm form, FathomBlock block, PetscBool schur, const Vec vecs[], Mat A,
                                 const FathomAssembly *assembly, unsigned *structure)
 {
-  const PetscBool checks = (PetscBool)(block == FATHOM_BLOCK_JACOBIAN && !form->loadsChecked && IsPlain(form));
-  Fields          fields;
-  PetscLogEvent   event;
+  const PetscBool          checks = (PetscBool)(block == FATHOM_BLOCK_JACOBIAN && !form->loadsChecked && IsPlain(form));
+  const FathomElementTerm *next   = assembly ? NULL : ((Mat_Element *)A->data)->terms;
+  FathomPieces             pieces;
+  Fields                   fields;
+  PetscLogEvent            event;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister(assembly ? "FormAssemble" : "FormLinearize", FATHOM_FORM_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, form, A, 0, 0));
   PetscCall(GetFields(form, block >= FATHOM_BLOCK_WUU, vecs, &fields));
-  for (PetscInt t = 0; t < form->nTerms; t++) {
-    const FathomIntegral *integral = form->terms[t].integral;
+  for (FathomFormTerm *term = form->terms; term < form->terms + form->nTerms; term++) {
+    const FathomIntegral *integral = term->integral;
     const FathomDensity  *density  = &integral->density;
-    const FathomTensor    tensor   = assembly ? NULL : ((Mat_Element *)A->data)->terms[t].tensor;
-    unsigned              found    = 0;
 
-    if ((!FormActs(form, integral) && !(checks && integral->source >= 0)) || !HasBlock(form, density, block)) {
-      if (tensor) PetscCall(TensorSetStructure(tensor, found));
-    } else if (tensor) PetscCall(FormLinearize(form, &form->terms[t], block, fields.owned, tensor, &found));
-    else PetscCall(FormAssemble(form, &form->terms[t], block, fields.owned, assembly, &found));
-    *structure |= found;
-    if (checks && integral->source >= 0 && (found || !density->linear || density->nRates)) *structure |= NO_LOAD;
+    ListPieces(form, term, block, schur, &pieces);
+    for (int k = 0; k < pieces.n && !assembly; k++)
+      PetscCall(TensorSetStructure(pieces.pieces[k].tensor = next++->tensor, 0));
+    if (pieces.n && (FormActs(form, integral) || (checks && integral->source >= 0)) && HasBlock(form, integral, block))
+      PetscCall(assembly ? FormAssemble(form, term, fields.owned, assembly, &pieces)
+                         : FormLinearize(form, term, fields.owned, &pieces));
+    *structure |= pieces.structure;
+    for (const FathomPiece *piece = pieces.pieces; piece < pieces.pieces + pieces.n; piece++) {
+      if (piece->rows->space == piece->columns->space &&
+          (term->nSides > 1 ? pieces.structure : piece->structure) & FATHOM_TENSOR_SKEW)
+        *structure |= SKEW_FIELD(piece->rows->space->field);
+    }
+    if (checks && integral->source >= 0 && (pieces.structure || !density->linear || density->nRates))
+      *structure |= NO_LOAD;
   }
   PetscCall(RestoreFields(&fields));
   PetscCall(PetscLogEventEnd(event, form, A, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormComputeSchur(FathomForm form, Vec u, Vec m, Mat *S)
+{
+  unsigned structure = 0;
+  DM       dm;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetFields(form->state, 1U << SpacePressure(form->fields[FATHOM_STATE].space)->field, &dm));
+  PetscCall(Attach(form, FATHOM_BLOCK_JACOBIAN, PETSC_TRUE, dm, dm, S));
+  PetscCall(Linearize(form, FATHOM_BLOCK_JACOBIAN, PETSC_TRUE, (const Vec[]){u, m, NULL}, *S, NULL, &structure));
+  PetscCall(PetscObjectStateIncrease((PetscObject)*S));
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &structure, 1, MPI_UNSIGNED, MPI_BOR, form->hdr.comm));
+  PetscCall(MatSetOption(*S, MAT_SYMMETRIC, !(structure & FATHOM_TENSOR_SKEW)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -272,12 +342,12 @@ static PetscErrorCode Assemble(FathomForm form, FathomBlock block, const FathomG
   PetscBool      rough = PETSC_FALSE, taken;
 
   PetscFunctionBegin;
-  if (form->assemblyPrecision == FATHOM_PRECISION_SINGLE && sides[0] == sides[1] &&
+  if (form->assemblyPrecision == FATHOM_PRECISION_SINGLE && FormIsSimple(form) && sides[0] == sides[1] &&
       sides[0]->space->element.nComponents == 1)
     PetscCall(AIJSingleTakesRough(A, &rough));
-  PetscCall(AssemblyBegin(sides[0], sides[1], A, &assembly));
+  PetscCall(AssemblyBegin(sides[0], sides[1], form->across, A, &assembly));
   if (rough) assembly.precision = FATHOM_PRECISION_SINGLE;
-  PetscCall(Linearize(form, block, vecs, A, &assembly, structure));
+  PetscCall(Linearize(form, block, PETSC_FALSE, vecs, A, &assembly, structure));
   PetscCall(AssemblyEnd(&assembly));
   PetscCall(AIJSingleTakesRough(A, &taken));
   if (rough && !taken) PetscCall(Assemble(form, block, sides, vecs, A, structure));
@@ -320,8 +390,8 @@ PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u,
   PetscCall(GetSides(form, block, sides));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &unassembled));
   if (unassembled) {
-    PetscCall(Attach(form, sides, &A));
-    PetscCall(Linearize(form, block, vecs, A, NULL, &structure));
+    PetscCall(Attach(form, block, PETSC_FALSE, sides[0]->dm, sides[1]->dm, &A));
+    PetscCall(Linearize(form, block, PETSC_FALSE, vecs, A, NULL, &structure));
   } else PetscCall(Assemble(form, block, sides, vecs, A, &structure));
   PetscCall(PetscObjectStateIncrease((PetscObject)A));
   if (sides[0]->space == sides[1]->space) {
@@ -332,6 +402,9 @@ PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u,
       "A density that acts for one source depends on the state. Sources share their operator, so it must be a load");
     if (block == FATHOM_BLOCK_JACOBIAN && IsPlain(form)) form->loadsChecked = PETSC_TRUE;
     PetscCall(MatSetOption(A, MAT_SYMMETRIC, !(structure & FATHOM_TENSOR_SKEW)));
+    if (unassembled) ((Mat_Element *)A->data)->symmetricFields = ~structure / SKEW_FIELD(0);
   }
+  if (block == FATHOM_BLOCK_JACOBIAN && IsPlain(form) && sides[0]->space->nFields > 1)
+    PetscCall(FormDescribeSaddle(form, u, m, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

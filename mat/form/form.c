@@ -280,7 +280,8 @@ PetscErrorCode FathomFormGetBoundaryValues(FathomForm form, Vec *values)
 @*/
 PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
 {
-  const char *const names[] = {"state", "parameter", [FATHOM_AUXILIARY] = "auxiliary field"};
+  const char *const names[]   = {"state", "parameter", [FATHOM_AUXILIARY] = "auxiliary field"};
+  const char *const domains[] = {"the cells", "the boundary", "the interior faces"};
   PetscBool         ascii;
 
   PetscFunctionBegin;
@@ -291,7 +292,7 @@ PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
     if (!integral->describe) continue;
     PetscCall(PetscViewerASCIIPrintf(
       viewer, "  density %s on %s%s%s, %s in the state, %" PetscInt_FMT " constants given\n", integral->density.name,
-      integral->boundary ? "the boundary" : "the cells", integral->groups.label ? " of the label " : "",
+      domains[integral->domain], integral->groups.label ? " of the label " : "",
       integral->groups.label ? integral->groups.label : "", integral->density.linear ? "linear" : "nonlinear",
       integral->nConstants));
   }
@@ -301,7 +302,16 @@ PetscErrorCode FathomFormView(FathomForm form, PetscViewer viewer)
     if (!space || !names[PetscMin(f, FATHOM_AUXILIARY)]) continue;
     PetscCall(PetscViewerASCIIPrintf(
       viewer, "  %s: degree %" PetscInt_FMT ", %" PetscInt_FMT " components, %" PetscInt_FMT " unknowns\n",
-      names[PetscMin(f, FATHOM_AUXILIARY)], space->element.degree, space->element.nComponents, space->layout->N));
+      names[PetscMin(f, FATHOM_AUXILIARY)], space->element.degree, space->nAllComponents, space->layout->N));
+    for (PetscInt k = 0; k < space->nFields && space->nFields > 1; k++) {
+      const FathomElement *element = &space->fields[k]->element;
+      const char          *name;
+
+      PetscCall(DMGetFieldName_Internal(form->fields[f].dm, k, &name));
+      PetscCall(PetscViewerASCIIPrintf(viewer, "    %s: degree %" PetscInt_FMT ", %" PetscInt_FMT " components%s\n",
+                                       name, element->degree, element->nComponents,
+                                       element->continuous ? "" : ", discontinuous"));
+    }
   }
   if (form->transient) PetscCall(StepsView(&form->steps, viewer));
   if (form->sources.n) PetscCall(PetscViewerASCIIPrintf(viewer, "  sources: %s\n", NamesList(&form->sources).text));

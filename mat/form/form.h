@@ -7,6 +7,7 @@
 #include "src/io/rows.h"
 #include "src/sys/object.h"
 #include "src/time/steps.h"
+#include "mat/form/saddle.h"
 
 FATHOM_INTERN PetscClassId FATHOM_FORM_CLASSID;
 
@@ -28,18 +29,16 @@ enum {
 */
 typedef enum { FATHOM_BY_STAGE, FATHOM_BY_RATE, FATHOM_BY_ACCELERATION, FATHOM_BY_VALUE } FathomVariation;
 
-/* Some values of a label. */
-typedef struct {
-  char    *label; /* or NULL for all */
-  PetscInt n, *ids;
-} FathomGroups;
+typedef enum { FATHOM_ON_CELLS, FATHOM_ON_BOUNDARY, FATHOM_ON_INTERFACES } FathomDomain;
 
-/* A density, and where it is integrated. */
+/* A density, and where it is integrated. One on cells is so on the faces between them too, if it has a function for those. */
 typedef struct {
   FathomDensityFn *describe; /* NULL in the first integral of a form without FathomFormSetDensity() */
-  PetscBool        boundary;
+  FathomDomain     domain;
   FathomGroups     groups;
   PetscInt         source;                         /* the one that it acts for, or -1 for all */
+  PetscInt         field;                          /* the first of the state that it covers */
+  PetscBool        known;                          /* all the parameters that it reads are */
   PetscInt         firstParameter, firstAuxiliary; /* the components at which it starts to read */
   PetscInt         nConstants;
   PetscReal       *constants;
@@ -48,13 +47,15 @@ typedef struct {
   PetscReal    *kernelConstants; /* with the defaults filled in; NULL while stale */
 } FathomIntegral;
 
-/* An integral over cells, or the part of a boundary integral that lies on one face of the reference cell. */
+/* The part of an integral that lies in cells, on one face of the reference cell, or on one kind of interface. */
 typedef struct {
   const FathomIntegral *integral;
   FathomGeometry        geometry;
-  FathomSide            sides[FATHOM_NUM_FIELDS];
+  int                   nSides, nFields;              /* of the state that it covers */
+  FathomSide           *states;                       /* [side][field] */
+  FathomSide            others[2][FATHOM_NUM_FIELDS]; /* [side]: the parameter and the auxiliary fields */
   FathomSchedule        schedule;
-  double               *labels; /* in kernel memory, of each cell; NULL without a cell label */
+  double               *labels[2]; /* [side], in kernel memory, of each cell; NULL without a cell label */
 } FathomFormTerm;
 
 typedef enum {
@@ -74,6 +75,7 @@ typedef struct {
   PetscInt          scalar; /* its place among the form's scalars, or -1 */
   PetscInt          owner,
     index; /* the integral or the source; the parameter, the constant or the component, which is -1 for all */
+  PetscInt            field; /* of which they are all */
   FathomGroups        groups;
   DMLabel             label; /* of those, in a condition of the DM */
   PetscSimplePointFn *function;
@@ -139,12 +141,15 @@ struct _p_FathomForm {
 
   /* From the set-up */
   PetscBool       transient, movingBoundary;
+  PetscBool       across;                   /* some terms are on interior faces */
   Vec             rates[FATHOM_ORDERS - 1]; /* work */
   PetscInt        nConditions;
   FathomBinding  *conditions; /* those of the DM */
   FathomDofPlace *places;     /* [constrained dof], if those or others depend on time */
   PetscReal      *fixed; /* [constrained dof]: the values of the DM's conditions; NULL unless others replace them */
   PetscBool       boundaryStale, loadsChecked;
+  MatNullSpace    constant;            /* the pressure, once a Jacobian has left it free */
+  PetscBool       floats, flowChecked; /* the first, if the last one has */
   FathomOpenForm  open;
   PetscBool       ready;
   FathomGhosted   fields[FATHOM_NUM_FIELDS]; /* those that the form lacks have no space */
@@ -171,13 +176,35 @@ FATHOM_INTERN PetscErrorCode FormLoadConstants(FathomForm form);
 /* Adds the cells' residuals to r and to the adjoint's sums. */
 FATHOM_INTERN PetscErrorCode FormSumResiduals(FathomForm form, FathomFormTerm *term, const double *const fields[],
                                               double r[]);
-/* Computes D, in as little storage as its structure allows, and reports that structure. */
-FATHOM_INTERN PetscErrorCode FormLinearize(FathomForm form, FathomFormTerm *term, FathomBlock block,
-                                           const double *const fields[], FathomTensor tensor, unsigned *structure);
-/* Adds a block to an assembly, with D for one chunk of cells at a time, and reports its structure. */
-FATHOM_INTERN PetscErrorCode FormAssemble(FathomForm form, FathomFormTerm *term, FathomBlock block,
-                                          const double *const fields[], const FathomAssembly *assembly,
-                                          unsigned *structure);
+/* One block of a term, between two of its sides. It is a term of the matrix. */
+typedef struct {
+  const FathomSide *rows, *columns;
+  FathomTensor      tensor; /* NULL in an assembly */
+  unsigned          structure;
+} FathomPiece;
+
+/* What a sweep makes of a term. */
+typedef struct {
+  FathomBlock block;
+  PetscBool
+      schur; /* the pieces are those of the pressure, with the mass that stands for the rest of its Schur complement */
+  int n;
+  FathomPiece pieces[4 * FATHOM_MAX_FIELDS * FATHOM_MAX_FIELDS];
+  unsigned    structure; /* of the whole block, which the sweep reports */
+} FathomPieces;
+
+/* Computes the D of each piece, in as little storage as its structure allows. */
+FATHOM_INTERN PetscErrorCode FormLinearize(FathomForm form, FathomFormTerm *term, const double *const fields[],
+                                           FathomPieces *pieces);
+/* Adds the pieces to an assembly, with D for one chunk of cells at a time. */
+FATHOM_INTERN PetscErrorCode FormAssemble(FathomForm form, FathomFormTerm *term, const double *const fields[],
+                                          const FathomAssembly *assembly, FathomPieces *pieces);
+
+/* Whether each term has one piece. */
+static inline PetscBool FormIsSimple(FathomForm form)
+{
+  return form->fields[FATHOM_STATE].space->nFields == 1 && !form->across ? PETSC_TRUE : PETSC_FALSE;
+}
 
 static inline int BlockRows(FathomBlock block)
 {
@@ -194,11 +221,15 @@ FATHOM_INTERN PetscErrorCode FormDescribe(FathomForm form, FathomDensityFn *desc
                                           FathomDensity *density);
 
 FATHOM_INTERN PetscErrorCode FormGetIntegral(FathomForm form, PetscInt k, FathomIntegral **integral);
-FATHOM_INTERN PetscErrorCode GroupsSet(const char label[], PetscInt n, const PetscInt ids[], FathomGroups *groups);
-FATHOM_INTERN PetscErrorCode GroupsReset(FathomGroups *groups);
 
 /* Collective. The residual without the point sources. */
 FATHOM_INTERN PetscErrorCode FormSumDensities(FathomForm form, Vec u, Vec m, Vec r);
+
+/* Collective. Makes S, which may be NULL, a MATELEMENT on the pressure that is near its Schur complement in the Jacobian. */
+FATHOM_INTERN PetscErrorCode FormComputeSchur(FathomForm form, Vec u, Vec m, Mat *S);
+/* Collective. Refuses a density that reads a parameter where that has no values. */
+FATHOM_INTERN PetscErrorCode FormCheckSupport(FathomForm form, const FathomIntegral *integral, DM parameter,
+                                              const char name[]);
 
 /* sources.c */
 /* Whether the sources differ in their points alone. */

@@ -29,7 +29,7 @@ typedef struct {
   PetscBT    fixed;          /* [dof] */
   PetscReal *gram;           /* [part][mode][mode]: this rank's share */
   PetscReal *vectors;        /* [part][eigenvector of the whole][mode] */
-  size_t    *places;         /* [owned dof]: one of its places */
+  size_t    *places;         /* [owned dof]: one of its places, or SIZE_MAX in another field */
   PetscReal *forces;         /* [owned dof][mode], over the diagonal */
 } Survey;
 
@@ -74,6 +74,26 @@ static const PetscReal *EvaluateModes(const Survey *survey, size_t place)
     survey->modes[j] *= ((axis + 1) % 3 == c ? -1 : 1) / Size(survey, part);
   }
   return survey->modes;
+}
+
+/* How far the modes move a fixed dof, or a tied one away from those that it follows. */
+static const PetscReal *EvaluateSlips(const Survey *survey, size_t place)
+{
+  const FathomSpace space = survey->space;
+  const PetscInt    fixed = Dof(survey, place) - space->nOwned - space->nGhosts, n = space->element.nNodes,
+                 nc = space->element.nComponents;
+  PetscReal slips[6];
+
+  if (!space->tieOf || fixed < 0 || space->tieOf[fixed] < 0) return EvaluateModes(survey, place);
+  const PetscInt own = (PetscInt)(place / n % nc);
+
+  for (PetscInt c = 0; c < nc; c++) {
+    const PetscReal *modes = EvaluateModes(survey, place - (size_t)own * n + (size_t)c * n),
+                    weight = c == own ? 1 : -space->ties[space->tieOf[fixed]].weights[own][c];
+
+    for (PetscInt j = 0; j < survey->nModes; j++) slips[j] = (c ? slips[j] : 0) + weight * modes[j];
+  }
+  return memcpy(survey->modes, slips, survey->nModes * sizeof(PetscReal));
 }
 
 /* Reading the coordinates is slow, so it waits until a rotation or a message needs them. */
@@ -181,6 +201,7 @@ static PetscErrorCode ComputeForces(Survey *survey, Mat A, Vec diagonal)
   Vec                x, y;
 
   PetscFunctionBegin;
+  for (PetscInt i = 0; i < n; i++) survey->places[i] = SIZE_MAX;
   for (size_t place = 0; place < survey->nPlaces; place++) {
     if (Dof(survey, place) < n) survey->places[Dof(survey, place)] = place;
   }
@@ -189,7 +210,9 @@ static PetscErrorCode ComputeForces(Survey *survey, Mat A, Vec diagonal)
   for (PetscInt j = 0; j < k; j++) {
     PetscCall(VecGetArrayWrite(x, &mode));
     for (PetscInt i = 0; i < n; i++)
-      mode[i] = PetscBTLookup(survey->fixed, i) ? 0 : EvaluateModes(survey, survey->places[i])[j];
+      mode[i] = PetscBTLookup(survey->fixed, i) || survey->places[i] == SIZE_MAX
+                  ? 0
+                  : EvaluateModes(survey, survey->places[i])[j];
     PetscCall(VecRestoreArrayWrite(x, &mode));
     PetscCall(MatMult(A, x, y));
     PetscCall(VecGetArrayRead(y, &force));
@@ -202,7 +225,10 @@ static PetscErrorCode ComputeForces(Survey *survey, Mat A, Vec diagonal)
   PetscCall(VecRestoreArrayRead(diagonal, &d));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
-  for (PetscInt i = 0; i < n; i++) AddToGram(survey, Part(survey, survey->places[i]), &survey->forces[(size_t)i * k]);
+  for (PetscInt i = 0; i < n; i++) {
+    if (survey->places[i] != SIZE_MAX)
+      AddToGram(survey, Part(survey, survey->places[i]), &survey->forces[(size_t)i * k]);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -243,8 +269,8 @@ static PetscErrorCode DescribeMode(const Survey *survey, PetscInt part, PetscInt
   }
   if (candidate >= k && k > nc) PetscCall(PetscArraycpy(shift, weights, nc));
   if (candidate < nc)
-    PetscCall(PetscSNPrintf(text, length, "the constant in component %" PetscInt_FMT " of the state%s", candidate,
-                            k > nc ? ", a translation," : ""));
+    PetscCall(PetscSNPrintf(text, length, "the constant in component %" PetscInt_FMT " of the state%s",
+                            survey->space->firstComponent + candidate, k > nc ? ", a translation," : ""));
   else if (k == nc) PetscCall(PetscStrncpy(text, "a combination of the constants in the state's components", length));
   else if (norm < 1e-6) PetscCall(PetscSNPrintf(text, length, "the translation along %s", Rounded(dim, shift, 1).text));
   else {
@@ -270,10 +296,12 @@ static PetscErrorCode CountFree(Survey *survey, PetscInt *nFree, char text[FATHO
   defects = slips + n;
   for (size_t place = 0; place < survey->nPlaces; place++) {
     if (PetscBTLookup(survey->fixed, Dof(survey, place)))
-      Measure(survey, Part(survey, place), EvaluateModes(survey, place), slips);
+      Measure(survey, Part(survey, place), EvaluateSlips(survey, place), slips);
   }
-  for (PetscInt i = 0; i < survey->space->nOwned; i++)
-    Measure(survey, Part(survey, survey->places[i]), &survey->forces[(size_t)i * k], defects);
+  for (PetscInt i = 0; i < survey->space->nOwned; i++) {
+    if (survey->places[i] != SIZE_MAX)
+      Measure(survey, Part(survey, survey->places[i]), &survey->forces[(size_t)i * k], defects);
+  }
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, slips, 2 * n, MPIU_REAL, MPIU_MAX, survey->space->comm));
   for (PetscInt i = 0; i < n; i++) {
     const PetscReal *box;
@@ -335,7 +363,7 @@ static PetscErrorCode AskSupports(Survey *survey, PetscBool joints, PetscBool *r
     for (PetscInt c = 0; c < nc; c++) {
       for (PetscInt node = 0; node < n; node++) {
         if (PetscBTLookup(survey->fixed, SpaceDof(space, cell, c, node)))
-          AddToGram(survey, survey->parts[cell], EvaluateModes(survey, ((size_t)cell * nc + c) * n + node));
+          AddToGram(survey, survey->parts[cell], EvaluateSlips(survey, ((size_t)cell * nc + c) * n + node));
       }
     }
   }
@@ -369,9 +397,9 @@ static PetscErrorCode TryParts(Survey *survey, FathomForm form, Vec u, Vec m, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FindFree(FathomForm form, Vec u, Vec m, PetscInt *nFree, char text[FATHOM_MESSAGE_LENGTH])
+static PetscErrorCode FindFree(FathomForm form, FathomSpace space, Vec u, Vec m, PetscInt *nFree,
+                               char text[FATHOM_MESSAGE_LENGTH])
 {
-  const FathomSpace    space   = form->fields[FATHOM_STATE].space;
   const FathomElement *element = &space->element;
   const PetscInt       dim = element->dim, nc = element->nComponents;
   Survey               survey = {
@@ -381,27 +409,37 @@ static PetscErrorCode FindFree(FathomForm form, Vec u, Vec m, PetscInt *nFree, c
   if (nc == dim) survey.nModes = dim * (dim + 1) / 2; /* if it is no displacement, the Jacobian holds the rotations */
   PetscCall(PetscMalloc1(survey.nModes, &survey.modes));
   PetscCall(TryParts(&survey, form, u, m, PETSC_FALSE, nFree, text));
-  if (!*nFree && survey.nModes > nc) PetscCall(TryParts(&survey, form, u, m, PETSC_TRUE, nFree, text));
+  if (!*nFree && survey.nModes > nc && element->continuous)
+    PetscCall(TryParts(&survey, form, u, m, PETSC_TRUE, nFree, text));
   PetscCall(PetscFree(survey.modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FormCheckHeld(FathomForm form, Vec u, Vec m, Mat A, PetscBool *held)
 {
-  const MPI_Comm comm  = PetscObjectComm((PetscObject)form);
-  PetscInt       nFree = 0, nDeclared = 0;
-  PetscBool      constant = PETSC_FALSE, linear;
-  MatNullSpace   declared;
-  char           text[FATHOM_MESSAGE_LENGTH] = "";
+  const MPI_Comm    comm  = PetscObjectComm((PetscObject)form);
+  const FathomSpace space = form->fields[FATHOM_STATE].space;
+  PetscInt          nFree = 0, nDeclared = 0;
+  PetscBool         constant = PETSC_FALSE, linear;
+  MatNullSpace      declared;
+  char              text[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscCall(MatGetNullSpace(A, &declared));
   if (declared) PetscCall(MatNullSpaceGetVecs(declared, &constant, &nDeclared, NULL));
   nDeclared += constant;
+  if (declared == form->constant) declared = NULL, nDeclared = 0;
   *held = PETSC_TRUE;
   if (declared && !nDeclared) PetscFunctionReturn(PETSC_SUCCESS); /* a function, whose modes cannot be counted */
   PetscCall(FathomFormIsLinear(form, &linear));
-  PetscCall(FindFree(form, u, m, &nFree, text));
+  /* The pressure is held through the other fields, or has its null space. */
+  for (PetscInt f = 0; f < space->nFields && nFree >= 0; f++) {
+    PetscInt own = 0;
+
+    if (space->nFields == 1 || space->fields[f] != SpacePressure(space))
+      PetscCall(FindFree(form, space->fields[f], u, m, &own, text));
+    nFree = own < 0 ? own : nFree + own;
+  }
   PetscCheck(nFree <= nDeclared || !nDeclared, comm, PETSC_ERR_ARG_WRONG,
              "The Jacobian has %" PetscInt_FMT " free modes, but its null space only %" PetscInt_FMT
              " vectors. One of the modes is %s",

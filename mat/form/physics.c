@@ -26,24 +26,6 @@ PetscErrorCode FathomFormSetDensity(FathomForm form, FathomDensityFn *density)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GroupsSet(const char label[], PetscInt n, const PetscInt ids[], FathomGroups *groups)
-{
-  PetscFunctionBegin;
-  groups->n = n;
-  PetscCall(PetscStrallocpy(label, &groups->label));
-  PetscCall(PetscMalloc1(n, &groups->ids));
-  PetscCall(PetscArraycpy(groups->ids, ids, n));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode GroupsReset(FathomGroups *groups)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscFree(groups->label));
-  PetscCall(PetscFree(groups->ids));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode FormGetIntegral(FathomForm form, PetscInt k, FathomIntegral **integral)
 {
   PetscFunctionBegin;
@@ -54,7 +36,7 @@ PetscErrorCode FormGetIntegral(FathomForm form, PetscInt k, FathomIntegral **int
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddIntegral(FathomForm form, PetscBool boundary, FathomDensityFn *density, const char label[],
+static PetscErrorCode AddIntegral(FathomForm form, FathomDomain domain, FathomDensityFn *density, const char label[],
                                   PetscInt nIds, const PetscInt ids[], PetscInt nConstants, const PetscReal constants[])
 {
   FathomIntegral *integral;
@@ -67,7 +49,7 @@ static PetscErrorCode AddIntegral(FathomForm form, PetscBool boundary, FathomDen
              "Give a label with some of its values, or neither");
   PetscCall(PetscRealloc((form->nIntegrals + 1) * sizeof(FathomIntegral), &form->integrals));
   integral  = &form->integrals[form->nIntegrals++];
-  *integral = (FathomIntegral){.describe = density, .boundary = boundary, .source = -1};
+  *integral = (FathomIntegral){.describe = density, .domain = domain, .source = -1};
   PetscCall(GroupsSet(label, nIds, ids, &integral->groups));
   PetscCall(FathomFormSetAddedConstants(form, form->nIntegrals - 2, nConstants, constants));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -95,7 +77,7 @@ PetscErrorCode FathomFormAddDensity(FathomForm form, FathomDensityFn *density, c
                                     const PetscInt ids[], PetscInt nConstants, const PetscReal constants[])
 {
   PetscFunctionBegin;
-  PetscCall(AddIntegral(form, PETSC_FALSE, density, label, nIds, ids, nConstants, constants));
+  PetscCall(AddIntegral(form, FATHOM_ON_CELLS, density, label, nIds, ids, nConstants, constants));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -126,8 +108,38 @@ PetscErrorCode FathomFormAddBoundaryDensity(FathomForm form, FathomDensityFn *de
                                             const PetscReal constants[])
 {
   PetscFunctionBegin;
-  PetscCall(AddIntegral(form, PETSC_TRUE, density, label, nIds, ids, nConstants, constants));
+  PetscCall(AddIntegral(form, FATHOM_ON_BOUNDARY, density, label, nIds, ids, nConstants, constants));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
+  FathomFormAddInteriorDensity - Adds the integral of a density's `Interior()` over labelled faces inside the mesh, such as a fault
+
+  Logically Collective
+
+  Input Parameters:
++ form       - the form
+. density    - the density
+. label      - the name of the label, or `NULL` for all interior faces
+. nIds       - the number of its values
+. ids        - the values
+. nConstants - the number of the density's constants
+- constants  - the constants
+
+  Level: intermediate
+
+  Notes:
+  A density on cells needs no such call: its `Interior()` acts on all faces between them.
+
+  Either cell of a face may be the inner one. On several ranks the mesh needs an overlap, as from `-dm_distribute_overlap 1`.
+
+.seealso: `FathomFormAddDensity()`, `FathomFormAddBoundaryDensity()`
+@*/
+PetscErrorCode FathomFormAddInteriorDensity(FathomForm form, FathomDensityFn *density, const char label[],
+                                            PetscInt nIds, const PetscInt ids[], PetscInt nConstants,
+                                            const PetscReal constants[])
+{
+  return AddIntegral(form, FATHOM_ON_INTERFACES, density, label, nIds, ids, nConstants, constants);
 }
 
 static PetscErrorCode SetConstants(FathomForm form, FathomIntegral *integral, PetscInt n, const PetscReal constants[])
@@ -206,8 +218,6 @@ PetscErrorCode FormDescribe(FathomForm form, FathomDensityFn *describe, PetscInt
   PetscCall(describe(dim, density));
   PetscCheck(density->version == FATHOM_DENSITY_VERSION, comm, PETSC_ERR_ARG_INCOMP,
              "A density was compiled for another version of Fathom: compile it again with these headers");
-  PetscCheck(density->nFields <= 1, comm, PETSC_ERR_SUP,
-             "The density %s has several fields, which a form cannot evaluate", density->name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -320,6 +330,33 @@ PetscErrorCode FathomFormSetFirstAuxiliary(FathomForm form, PetscInt k, PetscInt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*@
+  FathomFormSetDensityField - Says on which field of a state that has several a density acts, in place of the first
+
+  Logically Collective
+
+  Input Parameters:
++ form  - the form
+. k     - the number of the added density, from 0, or `FATHOM_MAIN_DENSITY`
+- field - the number of the field; a density with more components covers the next ones too
+
+  Level: intermediate
+
+.seealso: `FathomDMFindField()`, `FathomFormAddDensity()`
+@*/
+PetscErrorCode FathomFormSetDensityField(FathomForm form, PetscInt k, PetscInt field)
+{
+  FathomIntegral *integral = NULL;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
+  FormCheckNotSetUp(form);
+  PetscCheck(field >= 0, form->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, "There is no field %" PetscInt_FMT, field);
+  PetscCall(FormGetIntegral(form, k, &integral));
+  integral->field = field;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   FathomFormSetCellLabel - Sets the label whose value in each cell the densities read as `point.label`
 
@@ -384,6 +421,68 @@ PetscErrorCode FathomFormGetNumComponents(FathomForm form, PetscInt dim, PetscIn
   }
   PetscCheck(*nState, PetscObjectComm((PetscObject)form), PETSC_ERR_ARG_WRONGSTATE,
              "The form has no density: call FathomFormSetDensity() or give -density");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The degree of a field counts from the state's, unless an option gives it. */
+static PetscErrorCode ReadField(FathomForm form, PetscInt degree, PetscBool alone, FathomFieldLayout *field)
+{
+  char prefix[PETSC_MAX_OPTION_NAME];
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(prefix, sizeof(prefix), alone ? "state_" : "state_%s_", field->name));
+  field->degree += degree;
+  PetscOptionsBegin(form->hdr.comm, prefix, "Field of the state", "DM");
+  PetscCall(PetscOptionsInt(alone ? "-petscspace_degree" : "-degree", "Degree of the elements", "FathomFormCreateState",
+                            field->degree, &field->degree, NULL));
+  PetscCall(PetscOptionsBool("-discontinuous", "Whether it may jump between cells", "FathomFormCreateState",
+                             field->discontinuous, &field->discontinuous, NULL));
+  PetscOptionsEnd();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomFormCreateState - Creates the space of the state that a form's densities ask for
+
+  Collective
+
+  Input Parameters:
++ form   - the form, with its densities
+. mesh   - the mesh
+- degree - the degree of the state; a density may give a field, such as a pressure, a lower one
+
+  Output Parameter:
+. state - the space, for its boundary conditions and then for `FathomFormSetDMs()`
+
+  Options Database Keys:
++ -state_FIELD_degree degree - the degree of one of several fields
+. -state_FIELD_discontinuous - makes it discontinuous
+- -state_discontinuous       - the same for a state of one field
+
+  Level: beginner
+
+  Note:
+  The fields are those of the first density that declares any. Without one, the state is one continuous field.
+
+.seealso: `FathomDMCreateMixed()`, `FathomFormGetNumComponents()`
+@*/
+PetscErrorCode FathomFormCreateState(FathomForm form, DM mesh, PetscInt degree, DM *state)
+{
+  FathomDensity density = {0};
+  PetscInt      dim, nState;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(mesh, DM_CLASSID, 2);
+  PetscCall(DMGetDimension(mesh, &dim));
+  PetscCall(FathomFormGetNumComponents(form, dim, &nState, &(PetscInt){0}));
+  for (PetscInt i = 0; i < form->nIntegrals && !(density.nFields && density.nState == nState); i++) {
+    if (form->integrals[i].describe) PetscCall(FormDescribe(form, form->integrals[i].describe, dim, &density));
+  }
+  if (!density.nFields || density.nState != nState)
+    density = (FathomDensity){.nFields = 1, .fields = {{"state", nState, 0, PETSC_FALSE}}};
+  for (PetscInt f = 0; f < density.nFields; f++)
+    PetscCall(ReadField(form, degree, (PetscBool)(density.nFields == 1), &density.fields[f]));
+  PetscCall(FathomDMCreateMixed(mesh, "state", density.nFields, density.fields, state));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -23,9 +23,10 @@ struct PointMap {
   V inverse[dim][dim], weight; /* inverse[a][i] is the derivative of xi_a in x_i */
 
   template <class Worker>
-  KOKKOS_FORCEINLINE_FUNCTION PointMap(const FathomChunkArrays &chunk, const Worker &cells, int q)
+  KOKKOS_FORCEINLINE_FUNCTION PointMap(const FathomChunkArrays &chunk, const Worker &cells, int q,
+                                       bool ofColumns = false)
   {
-    const auto stored = At(chunk, chunk.maps, cells, dim * dim + 1, q);
+    const auto stored = At(chunk, ofColumns ? chunk.columnMaps : chunk.maps, cells, dim * dim + 1, q);
 
     for (int k = 0; k < dim * dim; k++) inverse[k / dim][k % dim] = stored[k];
     weight = stored[dim * dim];
@@ -53,7 +54,7 @@ struct Input {
   FathomBasis        basis;
   Dofs<const double> dofs;
   double            *array;
-  int                first, nComponents; /* of that input; 0 if the density does not read this field */
+  int                first, nComponents; /* of that input on one side; 0 if the density does not read this field */
 };
 
 template <int dim>
@@ -61,7 +62,8 @@ struct Interpolation {
   FathomChunkArrays chunk;
   FathomBasis       shape;
   const double     *nodes, *points, *weights, *labels;
-  bool              onFace, affine;
+  bool              onFace, affine, mapped; /* the last, if an earlier field has done that */
+  int               side, nSides;
   double            normal[3];
   Input             inputs[FATHOM_NUM_FIELDS];
   int               nodalSize, jetSize; /* the largest */
@@ -140,26 +142,26 @@ struct Interpolation {
     const int n   = shape.nPoints;
     V        *jet = nodal + nodalSize, *work = jet + jetSize;
 
-    if (affine) MapAffineCells(cells);
-    else MapCells<Basis>(cells, nodal, jet, work);
+    if (affine && !mapped) MapAffineCells(cells);
+    else if (!mapped) MapCells<Basis>(cells, nodal, jet, work);
     for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
       const Input &input = inputs[f]; /* by index: for a running pointer, CUDA would copy the kernel to each thread */
-      const int    own = input.basis.nComponents, all = input.nComponents;
+      const int    own = input.basis.nComponents, all = input.nComponents, before = side * all, total = nSides * all;
 
       if (!all || input.first >= all || input.first + own <= 0) continue;
       input.dofs.Gather(cells, 1.0, nodal);
       Evaluate<Basis>(cells, input.basis, {true, true}, nodal, jet, work);
       for (int q = cells.rank; q < n; q += cells.step) {
         const PointMap<dim, V> map(chunk, cells, q);
-        const auto             field = At(chunk, input.array, cells, all * (1 + dim), q);
+        const auto             field = At(chunk, input.array, cells, total * (1 + dim), q);
 
         for (int c = input.first < 0 ? -input.first : 0, to = input.first + c; c < own && to < all; c++, to++) {
-          field.Set(to, jet[c * n + q]);
+          field.Set(before + to, jet[c * n + q]);
           for (int i = 0; i < dim; i++) {
             V sum{};
 
             for (int a = 0; a < dim; a++) sum += map.inverse[a][i] * jet[(own + c * dim + a) * n + q];
-            field.Set(all + to * dim + i, sum);
+            field.Set(total + (before + to) * dim + i, sum);
           }
         }
       }
@@ -167,36 +169,66 @@ struct Interpolation {
   }
 };
 
-template <int dim>
-PetscErrorCode Interpolate(const FathomChunk *chunk)
+/* The arrays with the maps of the sides of a piece. */
+FathomChunkArrays ArraysOf(const FathomChunk *chunk, const FathomSide &rows, const FathomSide &columns)
 {
-  const FathomForm     form     = chunk->form;
-  const FathomGeometry geometry = chunk->term->geometry;
-  Interpolation<dim>   kernel{};
-  FathomBasis          bases[1 + FATHOM_NUM_FIELDS] = {geometry->basis};
-  int                  perCell = ThreadsPerCell(geometry->basis), nBases = 1;
+  FathomChunkArrays arrays = chunk->arrays;
 
-  const int skipped[] = {0, static_cast<int>(chunk->term->integral->firstParameter), 0, 0,
-                         0, static_cast<int>(chunk->term->integral->firstAuxiliary)};
+  arrays.maps       = chunk->maps[rows.outer];
+  arrays.columnMaps = chunk->maps[columns.outer];
+  arrays.site       = chunk->sites[rows.outer];
+  return arrays;
+}
 
-  kernel.chunk     = chunk->arrays;
+/* The same, with the piece for the result. */
+FathomChunkArrays WithPiece(const FathomChunk *chunk, FathomChunkArrays arrays, const FathomTensorLayout &layout)
+{
+  if (chunk->piece) arrays.out = chunk->piece;
+  arrays.nOutputs = layout.nRows * layout.nColumns * (1 + layout.dim) * (1 + layout.dim);
+  return arrays;
+}
+
+/* The place of a field's first component among those that the density has on one side. */
+int FirstComponent(const FathomFormTerm *term, const FathomSide &state)
+{
+  return static_cast<int>(state.space->firstComponent - term->states[0].space->firstComponent);
+}
+
+/* One field of the state on one side. The first brings the geometry and the other inputs of its side. */
+template <int dim>
+PetscErrorCode Interpolate(const FathomChunk *chunk, const FathomSide &state)
+{
+  const FathomForm      form      = chunk->form;
+  const FathomFormTerm *term      = chunk->term;
+  const FathomGeometry  geometry  = state.outer ? term->geometry->outer : term->geometry;
+  const int             skipped[] = {-FirstComponent(term, state), static_cast<int>(term->integral->firstParameter),
+                                     static_cast<int>(term->integral->firstAuxiliary)};
+  Interpolation<dim>    kernel{};
+  FathomBasis           bases[1 + FATHOM_NUM_FIELDS] = {geometry->basis};
+  int                   perCell = ThreadsPerCell(geometry->basis), nBases = 1;
+
+  kernel.chunk     = ArraysOf(chunk, state, state);
   kernel.shape     = geometry->basis;
   kernel.nodes     = geometry->nodes;
   kernel.points    = geometry->points;
   kernel.weights   = geometry->weights;
-  kernel.labels    = chunk->term->labels;
+  kernel.labels    = term->labels[state.outer];
   kernel.onFace    = geometry->rule.onFace;
   kernel.affine    = geometry->affine;
+  kernel.mapped    = skipped[0] != 0;
+  kernel.side      = state.outer;
+  kernel.nSides    = term->nSides;
   kernel.nodalSize = NodalSize(kernel.shape);
   kernel.jetSize   = JetSize(kernel.shape);
   std::copy_n(geometry->rule.normal, 3, kernel.normal);
   for (int f = 0, first = 0; f < FATHOM_NUM_FIELDS; f++) {
-    const FathomSide &side = chunk->term->sides[f];
-    const int         kind = PetscMin(f, static_cast<int>(FATHOM_AUXILIARY));
+    const int kind         = PetscMin(f, static_cast<int>(FATHOM_AUXILIARY)),
+              other        = kind == FATHOM_AUXILIARY ? 2 : kind == FATHOM_PARAMETER;
+    const FathomSide &side = other ? term->others[state.outer][f] : state;
 
-    if (!form->fields[f].space) continue;
+    if (!form->fields[f].space || (other && kernel.mapped)) continue;
     kernel.inputs[f] = {side.basis, DofsOf(form->fields[f], side, chunk->fields[f]), chunk->inputs[kind],
-                        first - skipped[kind], chunk->nRead[kind]};
+                        first - skipped[other], chunk->nRead[kind]};
     kernel.nodalSize = PetscMax(kernel.nodalSize, NodalSize(side.basis));
     kernel.jetSize   = PetscMax(kernel.jetSize, JetSize(side.basis));
     perCell          = PetscMax(perCell, ThreadsPerCell(side.basis));
@@ -215,6 +247,7 @@ struct Integration {
   FathomChunkArrays chunk;
   FathomBasis       basis;
   Dofs<double>      r;
+  int               first, total; /* of the components of the residual: the field's first, and all */
 
   template <class Basis = AnyBasis, class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
@@ -227,8 +260,9 @@ struct Integration {
       const auto             out = At(chunk, chunk.out, cells, chunk.nOutputs, q);
 
       for (int c = 0, row = basis.nComponents; c < basis.nComponents; c++, row += dim) {
-        jet[c * n + q] = map.weight * out[c];
-        for (int a = 0; a < dim; a++) jet[(row + a) * n + q] = map.weight * map.PullBack(a, out.From(row), 1);
+        jet[c * n + q] = map.weight * out[first + c];
+        for (int a = 0; a < dim; a++)
+          jet[(row + a) * n + q] = map.weight * map.PullBack(a, out.From(total + (first + c) * dim), 1);
       }
     }
     cells.Sync();
@@ -237,7 +271,8 @@ struct Integration {
   }
 };
 
-/* The two kernels on a block as the density gave it. `scalar` says at compile time that both fields have one component. */
+/* The two kernels on a block as the density gave it. `scalar` says at compile time that both fields have one component,
+   and lie on one side. */
 template <int dim, bool scalar>
 struct Block {
   FathomChunkArrays  chunk;
@@ -315,8 +350,8 @@ struct Storage : Block<dim, scalar> {
   PetscInt first; /* as in a FathomTensor */
 
   template <class V>
-  KOKKOS_FORCEINLINE_FUNCTION void StoreGradients(const PointMap<dim, V> &map, int r, int c, Window<double, V> D,
-                                                  Window<double, V> gg) const
+  KOKKOS_FORCEINLINE_FUNCTION void StoreGradients(const PointMap<dim, V> &map, const PointMap<dim, V> &ofColumns, int r,
+                                                  int c, Window<double, V> D, Window<double, V> gg) const
   {
     V rows[dim][dim];
 
@@ -327,8 +362,8 @@ struct Storage : Block<dim, scalar> {
       for (int b = 0; b < dim; b++) {
         const int i = r * dim + a, j = c * dim + b, order = this->Columns() * dim;
 
-        if (this->layout.storage == FATHOM_STORAGE_GENERAL) gg.Set(i * order + j, map.PullBack(b, rows[a], 1));
-        else if (i <= j) gg.Set(TriangleIndex(order, i, j), map.PullBack(b, rows[a], 1));
+        if (this->layout.storage == FATHOM_STORAGE_GENERAL) gg.Set(i * order + j, ofColumns.PullBack(b, rows[a], 1));
+        else if (i <= j) gg.Set(TriangleIndex(order, i, j), ofColumns.PullBack(b, rows[a], 1));
       }
     }
   }
@@ -342,7 +377,7 @@ struct Storage : Block<dim, scalar> {
 
     for (int q = cells.rank; q < layout.nPoints; q += cells.step) {
       const auto             stored = all.From(q * layout.size);
-      const PointMap<dim, V> map(this->chunk, cells, q);
+      const PointMap<dim, V> map(this->chunk, cells, q), ofColumns(this->chunk, cells, q, !scalar);
       const auto             D = At(this->chunk, this->chunk.out, cells, this->chunk.nOutputs, q);
 
       if (layout.gg >= 0 && layout.storage == FATHOM_STORAGE_SCALAR) {
@@ -358,12 +393,12 @@ struct Storage : Block<dim, scalar> {
           if (layout.vv >= 0) stored.Set(layout.vv + r * nColumns + c, map.weight * D[r * stride + c]);
           for (int a = 0; layout.vg >= 0 && a < dim; a++)
             stored.Set(layout.vg + (r * nColumns + c) * dim + a,
-                       map.weight * map.PullBack(a, D.From(r * stride + column), 1));
+                       map.weight * ofColumns.PullBack(a, D.From(r * stride + column), 1));
           for (int a = 0; layout.gv >= 0 && a < dim; a++)
             stored.Set(layout.gv + (r * dim + a) * nColumns + c,
                        map.weight * map.PullBack(a, D.From(row * stride + c), stride));
           if (layout.gg >= 0 && layout.storage != FATHOM_STORAGE_SCALAR)
-            StoreGradients(map, r, c, D.From(row * stride + column), stored.From(layout.gg));
+            StoreGradients(map, ofColumns, r, c, D.From(row * stride + column), stored.From(layout.gg));
         }
       }
     }
@@ -372,82 +407,126 @@ struct Storage : Block<dim, scalar> {
 
 /* Runs the variant of a kernel on a block that suits the layout. With room for two teams, none of them spills. */
 template <template <int, bool> class Kernel, class... Arguments>
-PetscErrorCode RunOnBlock(const char name[], const FathomChunk *chunk, const FathomTensorLayout &layout,
-                          Arguments... arguments)
+PetscErrorCode RunOnBlock(const char name[], const FathomChunk *chunk, const FathomChunkArrays &arrays,
+                          const FathomTensorLayout &layout, Arguments... arguments)
 {
-  const bool scalar  = layout.nRows == 1 && layout.nColumns == 1;
+  const bool scalar  = layout.nRows == 1 && layout.nColumns == 1 && arrays.maps == arrays.columnMaps;
   const int  perCell = PetscMin(layout.nPoints, maxTeamSize / FATHOM_BATCH);
   const auto run     = [&](const auto &kernel) {
     return ForCells<double, 2>(Over(name, chunk, Sums::none, 0, perCell), kernel);
   };
 
-  if (layout.dim == 2 && scalar) return run(Kernel<2, true>{{chunk->arrays, layout}, arguments...});
-  if (layout.dim == 2) return run(Kernel<2, false>{{chunk->arrays, layout}, arguments...});
-  if (scalar) return run(Kernel<3, true>{{chunk->arrays, layout}, arguments...});
-  return run(Kernel<3, false>{{chunk->arrays, layout}, arguments...});
+  if (layout.dim == 2 && scalar) return run(Kernel<2, true>{{arrays, layout}, arguments...});
+  if (layout.dim == 2) return run(Kernel<2, false>{{arrays, layout}, arguments...});
+  if (scalar) return run(Kernel<3, true>{{arrays, layout}, arguments...});
+  return run(Kernel<3, false>{{arrays, layout}, arguments...});
+}
+
+/* Where a host's thread takes the lanes of a batch together, and a device's takes one. */
+constexpr int together = onHost ? FATHOM_BATCH : 1;
+
+PetscCount CountPoints(const FathomChunk *chunk)
+{
+  return static_cast<PetscCount>(chunk->arrays.end - chunk->arrays.first) * chunk->arrays.nPoints * FATHOM_BATCH;
+}
+
+/* The density's entry for entry k of a piece's rows or columns, or -1. */
+KOKKOS_FORCEINLINE_FUNCTION int Source(const FathomSpan &span, int dim, int k)
+{
+  const int c = (k < span.n ? k : (k - span.n) / dim) + span.shift;
+
+  return c < span.first || c >= span.end ? -1 : k < span.n ? c : span.total + c * dim + (k - span.n) % dim;
 }
 
 } // namespace
 
 PetscErrorCode ChunkInterpolate(const FathomChunk *chunk)
 {
-  return chunk->term->geometry->basis.dim == 2 ? Interpolate<2>(chunk) : Interpolate<3>(chunk);
+  const FathomFormTerm *term = chunk->term;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < term->nSides * term->nFields; k++)
+    PetscCall((term->geometry->basis.dim == 2 ? Interpolate<2> : Interpolate<3>)(chunk, term->states[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode ChunkIntegrate(const FathomChunk *chunk, double r[])
 {
-  const FathomSide  &side   = chunk->term->sides[FATHOM_ADJOINT];
-  const FathomBasis &basis  = side.basis;
-  const Dofs<double> dofs   = DofsOf(chunk->form->fields[FATHOM_ADJOINT], side, r);
-  const Launch       launch = Over("FathomFormIntegrate", chunk, Sums::vector,
-                                   NodalSize(basis) + JetSize(basis) + WorkSize(basis), ThreadsPerCell(basis));
-
-  if (basis.dim == 2) return ForCells<double>(launch, Integration<2>{chunk->arrays, basis, dofs});
-  return ForCellsOf<double>(launch, 1, &basis, Integration<3>{chunk->arrays, basis, dofs});
-}
-
-PetscErrorCode ChunkClassify(const FathomChunk *chunk, const FathomTensorLayout *layout)
-{
-  return RunOnBlock<Classification>("FathomFormClassify", chunk, *layout, chunk->structure);
-}
-
-PetscErrorCode ChunkStore(const FathomChunk *chunk, FathomTensor tensor)
-{
-  return RunOnBlock<Storage>("FathomFormStore", chunk, tensor->layout, static_cast<double *>(tensor->values.data),
-                             tensor->first);
-}
-
-PetscErrorCode ChunkWiden(const FathomChunk *chunk, const FathomTensorLayout *layout, PetscBool rowsToo,
-                          PetscCount nPoints)
-{
-  const FathomIntegral *integral = chunk->term->integral;
-  const int dim = layout->dim, all = layout->nColumns, own = static_cast<int>(integral->density.nParameters),
-            first        = static_cast<int>(integral->firstParameter);
-  const int     nColumns = all * (1 + dim), size = chunk->arrays.nOutputs, nNarrowColumns = own * (1 + dim);
-  const int     nRows  = rowsToo ? nNarrowColumns : size / nColumns;
-  const double *narrow = chunk->narrow;
-  double       *wide   = chunk->arrays.out;
-
-  constexpr int width = onHost ? FATHOM_BATCH : 1;
+  const FathomFormTerm *term   = chunk->term;
+  const int             nState = chunk->nRead[FATHOM_STATE], total = term->nSides * nState;
 
   PetscFunctionBegin;
-  PetscCall(KernelMemzero(wide, nPoints * size * sizeof(double)));
-  PetscCall(For(
-    "FathomFormWiden", nPoints / width, KOKKOS_LAMBDA(PetscCount k) {
-      const PetscCount group = k * width / FATHOM_BATCH, lane = k * width % FATHOM_BATCH;
-      const double    *from = narrow + group * nRows * nNarrowColumns * FATHOM_BATCH + lane;
-      /* The values of the density's components lie together, and so do their gradients. */
-      const int shifts[] = {first, all - own + first * dim};
+  for (const FathomSide *side = term->states; side < term->states + term->nSides * term->nFields; side++) {
+    const FathomBasis      &basis  = side->basis;
+    const FathomChunkArrays arrays = ArraysOf(chunk, *side, *side);
+    const Dofs<double>      dofs   = DofsOf(chunk->form->fields[FATHOM_ADJOINT], *side, r);
+    const int               first  = side->outer * nState + FirstComponent(term, *side);
+    const Launch            launch = Over("FathomFormIntegrate", chunk, Sums::vector,
+                                          NodalSize(basis) + JetSize(basis) + WorkSize(basis), ThreadsPerCell(basis));
+
+    if (basis.dim == 2) PetscCall(ForCells<double>(launch, Integration<2>{arrays, basis, dofs, first, total}));
+    else PetscCall(ForCellsOf<double>(launch, 1, &basis, Integration<3>{arrays, basis, dofs, first, total}));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ChunkClassify(const FathomChunk *chunk, PetscBool whole, const FathomTensorLayout *layout)
+{
+  return RunOnBlock<Classification>("FathomFormClassify", chunk,
+                                    whole ? chunk->arrays : WithPiece(chunk, chunk->arrays, *layout), *layout,
+                                    chunk->structure);
+}
+
+PetscErrorCode ChunkStore(const FathomChunk *chunk, const FathomPiece *piece, FathomTensor tensor)
+{
+  return RunOnBlock<Storage>("FathomFormStore", chunk,
+                             WithPiece(chunk, ArraysOf(chunk, *piece->rows, *piece->columns), tensor->layout),
+                             tensor->layout, static_cast<double *>(tensor->values.data), tensor->first);
+}
+
+PetscErrorCode ChunkExtract(const FathomChunk *chunk, FathomSpan rows, FathomSpan columns)
+{
+  const int     dim = chunk->term->geometry->basis.dim, size = chunk->arrays.nOutputs;
+  const int     nRows = rows.n * (1 + dim), nColumns = columns.n * (1 + dim);
+  const double *block = chunk->arrays.out;
+  double       *piece = chunk->piece;
+
+  return For(
+    "FathomFormExtract", CountPoints(chunk) / together, KOKKOS_LAMBDA(PetscCount k) {
+      const PetscCount group = k * together / FATHOM_BATCH, lane = k * together % FATHOM_BATCH;
+      double          *to = piece + group * nRows * nColumns * FATHOM_BATCH + lane;
 
       for (int i = 0; i < nRows; i++) {
-        const int row = rowsToo ? i + shifts[i >= own] : i;
+        const int row = Source(rows, dim, i);
 
-        for (int j = 0; j < nNarrowColumns; j++, from += FATHOM_BATCH) {
-          double *to = wide + (group * size + row * nColumns + j + shifts[j >= own]) * FATHOM_BATCH + lane;
+        for (int j = 0; j < nColumns; j++, to += FATHOM_BATCH) {
+          const int     column  = Source(columns, dim, j);
+          const bool    present = row >= 0 && column >= 0;
+          const double *from =
+            block + (group * size + (present ? row * columns.total * (1 + dim) + column : 0)) * FATHOM_BATCH + lane;
 
-          for (int l = 0; l < width; l++) to[l] = from[l];
+          for (int l = 0; l < together; l++) to[l] = present ? from[l] : 0;
         }
       }
-    }));
-  PetscFunctionReturn(PETSC_SUCCESS);
+    });
+}
+
+PetscErrorCode ChunkEliminate(const FathomChunk *chunk, int vector, int pressure)
+{
+  const int dim = chunk->term->geometry->basis.dim, n = chunk->nRead[FATHOM_STATE], stride = n * (1 + dim);
+  double   *block = chunk->arrays.out;
+
+  return For(
+    "FathomFormEliminate", CountPoints(chunk), KOKKOS_LAMBDA(PetscCount k) {
+      double *D = block + k / FATHOM_BATCH * stride * stride * FATHOM_BATCH + k % FATHOM_BATCH, modulus = 0,
+             coupling = 0;
+
+      for (int i = 0; i < dim; i++) {
+        const int stretch = n + (vector + i) * dim + i;
+
+        modulus += D[(stretch * stride + stretch) * FATHOM_BATCH];
+        coupling += D[(stretch * stride + pressure) * FATHOM_BATCH] * D[(pressure * stride + stretch) * FATHOM_BATCH];
+      }
+      if (modulus != 0) D[(pressure * stride + pressure) * FATHOM_BATCH] -= coupling / modulus;
+    });
 }

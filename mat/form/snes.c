@@ -1,6 +1,7 @@
 /* FathomForm: the callbacks of a SNES that solves the forward problem alone. */
 #include "mat/form/form.h"
 #include "mat/form/held.h"
+#include <fathom/mixed.h>
 
 static const char formKey[] = "FathomForm", parameterKey[] = "FathomFormParameter", heldKey[] = "FathomFormHeld";
 
@@ -10,7 +11,7 @@ static PetscErrorCode Residual(SNES snes, Vec u, Vec r, void *ctx)
 
   PetscFunctionBegin;
   PetscCall(PetscObjectQuery((PetscObject)snes, parameterKey, &m));
-  PetscCall(FathomFormComputeResidual((FathomForm)ctx, u, (Vec)m, r));
+  PetscCall(FormComputeBalancedResidual((FathomForm)ctx, u, (Vec)m, r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -45,6 +46,24 @@ static PetscErrorCode Jacobian(SNES snes, Vec u, Mat A, Mat P, void *ctx)
     PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
     PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
   } else PetscCall(FathomFormComputeBlock((FathomForm)ctx, FATHOM_BLOCK_JACOBIAN, u, (Vec)m, NULL, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc's own defaults fail on a saddle point. */
+static PetscErrorCode SuitFields(SNES snes)
+{
+  const char *type;
+  KSP         ksp;
+  PC          pc;
+
+  PetscFunctionBegin;
+  PetscCall(SNESSuitFields_Internal(snes));
+  PetscCall(SNESGetKSP(snes, &ksp));
+  PetscCall(KSPGetType(ksp, &type));
+  if (!type) PetscCall(KSPSetType(ksp, KSPFGMRES));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCGetType(pc, &type));
+  if (!type) PetscCall(PCSetType(pc, PCMIXED));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -87,5 +106,6 @@ PetscErrorCode FathomFormSetUpSNES(FathomForm form, Vec m, SNES snes)
   PetscCall(SNESSetFunction(snes, NULL, Residual, form));
   PetscCall(SNESSetJacobian(snes, A, A, Jacobian, form));
   PetscCall(MatDestroy(&A));
+  if (form->fields[FATHOM_STATE].space->nFields > 1) PetscCall(SuitFields(snes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

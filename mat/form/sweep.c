@@ -30,53 +30,83 @@ static PetscErrorCode Reserve(FathomScratch *memory, size_t perBatch, size_t ext
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether a density reads only some components of the parameter, so that its blocks lack the others. */
-static PetscBool IsNarrow(FathomForm form, const FathomDensity *density)
+/* The rows or the columns of a density's block that a side has. One that reads only some parameters lacks the others. */
+static FathomSpan SpanOf(const FathomFormTerm *term, int kind, const FathomSide *side)
 {
-  return (PetscBool)(density->nParameters &&
-                     density->nParameters < form->fields[FATHOM_PARAMETER].space->element.nComponents);
+  const FathomIntegral *integral = term->integral;
+  const int             own = (int)(kind == FATHOM_STATE ? integral->density.nState : integral->density.nParameters),
+            first           = side->outer * own;
+  const int shift = (int)(kind == FATHOM_STATE ? side->space->firstComponent - term->states->space->firstComponent
+                                               : -integral->firstParameter);
+
+  return (FathomSpan){side->basis.nComponents, term->nSides * own, first + shift, first, first + own};
 }
 
-/* A chunk for a density's result of nOutputs entries a point and, if asked, for as many of D. Its structure is empty. */
+/* The entries at a point of the density's block and of the largest piece. Says whether the one is the other. */
+static PetscBool Measure(const FathomFormTerm *term, const FathomPieces *pieces, int *whole, int *largest)
+{
+  const int square = PetscSqr(1 + term->geometry->basis.dim);
+
+  *whole = *largest = 0;
+  for (const FathomPiece *piece = pieces->pieces; piece < pieces->pieces + pieces->n; piece++) {
+    const FathomSpan rows    = SpanOf(term, BlockRows(pieces->block), piece->rows),
+                     columns = SpanOf(term, BlockColumns(pieces->block), piece->columns);
+
+    *whole   = square * rows.total * columns.total;
+    *largest = PetscMax(*largest, square * rows.n * columns.n);
+  }
+  return (PetscBool)(pieces->n == 1 && *whole == *largest);
+}
+
+/* A chunk for the pieces of a block, or without any for the residual. Its structures are empty. */
 static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const double *const fields[],
-                                 PetscBool withAdjoint, int nOutputs, PetscBool withTensor, FathomChunk *chunk)
+                                 const FathomPieces *pieces, PetscBool withTensor, FathomChunk *chunk)
 {
   const FathomDensity *density = &term->integral->density;
   const FathomSpace    state   = form->fields[FATHOM_STATE].space;
-  const int            dim = term->geometry->basis.dim, nPoints = term->geometry->basis.nPoints;
-  const int            nRates = (int)density->nRates, nState = (int)density->nState;
-  size_t               perBatch = 0;
-  double              *next;
+  const int       dim = term->geometry->basis.dim, nPoints = term->geometry->basis.nPoints, outer = term->nSides - 1;
+  const int       nRates = (int)density->nRates, nState = (int)density->nState;
+  int             nOutputs = term->nSides * nState * (1 + dim), largest = 0;
+  const PetscBool alone    = (PetscBool)(!pieces || Measure(term, pieces, &nOutputs, &largest));
+  size_t          perBatch = 0;
+  double         *next;
 
   /* The density's inputs follow the others. */
-  enum { INPUTS = 5, N_ARRAYS = INPUTS + FATHOM_AUXILIARY + 1 };
-  double **arrays[N_ARRAYS] = {&chunk->arrays.maps, &chunk->arrays.site, &chunk->arrays.out, &chunk->tensor,
-                               &chunk->narrow};
-  int      sizes[N_ARRAYS]  = {dim * dim + 1, 2 * dim + 1, nOutputs, withTensor ? nOutputs : 0,
-                         IsNarrow(form, density) ? nOutputs : 0};
+  enum { INPUTS = 7, N_ARRAYS = INPUTS + FATHOM_AUXILIARY + 1 };
+  double **arrays[N_ARRAYS] = {&chunk->maps[0],    &chunk->sites[0], &chunk->maps[1], &chunk->sites[1],
+                               &chunk->arrays.out, &chunk->tensor,   &chunk->piece};
+  int      sizes[N_ARRAYS]  = {dim * dim + 1,         2 * dim + 1, outer * (dim * dim + 1),
+                               outer * (2 * dim + 1), nOutputs,    withTensor ? largest : 0,
+                         alone ? 0 : largest};
 
   PetscFunctionBegin;
   PetscCall(ScheduleUpdate(term->geometry, state, state, &term->schedule));
-  *chunk = (FathomChunk){.form   = form,
-                         .term   = term,
-                         .fields = fields,
-                         .length = term->geometry->nBatches,
-                         .arrays = {.nPoints = nPoints, .nOutputs = nOutputs},
-                         .nRead = {nState, (int)density->nParameters, withAdjoint ? nState : 0, nRates > 0 ? nState : 0,
-                                   nRates > 1 ? nState : 0, (int)density->nAuxiliary}};
+  *chunk =
+    (FathomChunk){.form   = form,
+                  .term   = term,
+                  .fields = fields,
+                  .length = term->geometry->nBatches,
+                  .arrays = {.nPoints = nPoints, .nOutputs = nOutputs},
+                  .nRead = {nState, (int)density->nParameters, pieces && pieces->block >= FATHOM_BLOCK_WUU ? nState : 0,
+                            nRates > 0 ? nState : 0, nRates > 1 ? nState : 0, (int)density->nAuxiliary}};
   for (int f = 0; f <= FATHOM_AUXILIARY; f++) {
     arrays[INPUTS + f] = &chunk->inputs[f];
-    sizes[INPUTS + f]  = chunk->nRead[f] * (1 + dim);
+    sizes[INPUTS + f]  = term->nSides * chunk->nRead[f] * (1 + dim);
   }
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(sizes); k++) perBatch += (size_t)sizes[k] * nPoints * FATHOM_BATCH;
-  PetscCall(Reserve(&form->chunk, perBatch * sizeof(double), sizeof(unsigned), &chunk->length));
+  PetscCall(Reserve(&form->chunk, perBatch * sizeof(double), (1 + (pieces ? pieces->n : 0)) * sizeof(unsigned),
+                    &chunk->length));
   next = (double *)form->chunk.data;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(sizes); k++) {
     *arrays[k] = next;
     next += (size_t)chunk->length * sizes[k] * nPoints * FATHOM_BATCH;
   }
-  chunk->structure = (unsigned *)next;
-  PetscCall(KernelMemzero(chunk->structure, sizeof(unsigned)));
+  if (alone) chunk->piece = NULL;
+  chunk->maps[1]     = chunk->maps[outer];
+  chunk->sites[1]    = chunk->sites[outer];
+  chunk->arrays.maps = chunk->arrays.columnMaps = chunk->maps[0];
+  chunk->structure                              = (unsigned *)next;
+  PetscCall(KernelMemzero(chunk->structure, (1 + (pieces ? pieces->n : 0)) * sizeof(unsigned)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -84,7 +114,7 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
 static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoints *points)
 {
   const FathomForm     form    = chunk->form;
-  const FathomElement *element = &form->fields[FATHOM_STATE].space->element;
+  const FathomElement *element = &chunk->term->states->space->element;
   FathomChunkArrays   *arrays  = &chunk->arrays;
 
   PetscFunctionBegin;
@@ -94,13 +124,13 @@ static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoin
     (FathomDensityPoints){.n         = (PetscCount)(arrays->end - first) * arrays->nPoints * FATHOM_BATCH,
                           .width     = FATHOM_BATCH,
                           .constants = chunk->term->integral->kernelConstants,
-                          .site      = arrays->site,
+                          .site      = {chunk->sites[0], chunk->sites[1]},
                           .u         = chunk->inputs[FATHOM_STATE],
                           .m         = chunk->inputs[FATHOM_PARAMETER],
                           .p         = chunk->inputs[FATHOM_ADJOINT],
                           .auxiliary = chunk->inputs[FATHOM_AUXILIARY],
                           .rates     = {chunk->inputs[FATHOM_RATE], chunk->inputs[FATHOM_ACCELERATION]},
-                          .maps      = arrays->maps,
+                          .maps      = {chunk->maps[0], chunk->maps[1]},
                           .out       = arrays->out,
                           .time      = form->instant.time,
                           .degree    = (int)element->degree,
@@ -117,9 +147,9 @@ static PetscErrorCode Load(FathomChunk *chunk, PetscInt first, FathomDensityPoin
 /* A density launches its own kernel: for a block, or without one for the residual. */
 static PetscErrorCode Evaluate(const FathomChunk *chunk, const FathomDensityPoints *points, const FathomBlock *block)
 {
-  const FathomDensity density   = chunk->term->integral->density;
-  const PetscInt      tangent[] = {chunk->form->tangent[0], chunk->form->tangent[1]};
-  PetscErrorCode      code;
+  const FathomDensityKernels density   = chunk->term->integral->density.kernels[chunk->term->nSides - 1];
+  const PetscInt             tangent[] = {chunk->form->tangent[0], chunk->form->tangent[1]};
+  PetscErrorCode             code;
 
   PetscFunctionBegin;
   PetscCall(LaunchBegin("FathomDensity"));
@@ -133,12 +163,11 @@ static PetscErrorCode Evaluate(const FathomChunk *chunk, const FathomDensityPoin
 
 PetscErrorCode FormSumResiduals(FathomForm form, FathomFormTerm *term, const double *const fields[], double r[])
 {
-  const FathomBasis  *basis = &term->sides[FATHOM_ADJOINT].basis;
   FathomChunk         chunk;
   FathomDensityPoints points;
 
   PetscFunctionBegin;
-  PetscCall(SetUpChunk(form, term, fields, PETSC_FALSE, basis->nComponents * (1 + basis->dim), PETSC_FALSE, &chunk));
+  PetscCall(SetUpChunk(form, term, fields, NULL, PETSC_FALSE, &chunk));
   while (chunk.arrays.end < term->geometry->nBatches) {
     PetscCall(Load(&chunk, chunk.arrays.end, &points));
     PetscCall(Evaluate(&chunk, &points, NULL));
@@ -147,28 +176,65 @@ PetscErrorCode FormSumResiduals(FathomForm form, FathomFormTerm *term, const dou
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static int BlockSize(const FathomTensorLayout *layout)
+static FathomTensorLayout LayoutOf(const FathomPiece *piece)
 {
-  return layout->nRows * layout->nColumns * (1 + layout->dim) * (1 + layout->dim);
+  const FathomBasis *rows = &piece->rows->basis;
+
+  return (FathomTensorLayout){.dim      = rows->dim,
+                              .nPoints  = rows->nPoints,
+                              .nRows    = rows->nComponents,
+                              .nColumns = piece->columns->basis.nComponents};
 }
 
-/* Differentiates the density on the slots from `first` on, and adds what it finds to the structure. */
-static PetscErrorCode Differentiate(FathomChunk *chunk, PetscInt first, FathomBlock block,
-                                    const FathomTensorLayout *layout, unsigned *structure)
+/* Adds what a kernel finds to a structure, which has its place among the chunk's. */
+static PetscErrorCode Classify(FathomChunk chunk, int place, const FathomTensorLayout *layout, unsigned *structure)
 {
-  const PetscBool narrow =
-    (PetscBool)(BlockColumns(block) == FATHOM_PARAMETER && IsNarrow(chunk->form, &chunk->term->integral->density));
-  FathomDensityPoints points;
-  unsigned            found;
+  unsigned found;
+
+  PetscFunctionBegin;
+  chunk.structure += place;
+  PetscCall(ChunkClassify(&chunk, (PetscBool)!place, layout));
+  PetscCall(CopyToHost(&found, chunk.structure, sizeof(found)));
+  *structure |= found;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Differentiates the density on the slots from `first` on. Only the whole block shows whether its pieces mirror each other. */
+static PetscErrorCode Differentiate(FathomChunk *chunk, PetscInt first, FathomPieces *pieces)
+{
+  const FathomFormTerm *term  = chunk->term;
+  const FathomSpan      rows  = SpanOf(term, BlockRows(pieces->block), pieces->pieces->rows);
+  FathomTensorLayout    whole = LayoutOf(pieces->pieces);
+  FathomDensityPoints   points;
 
   PetscFunctionBegin;
   PetscCall(Load(chunk, first, &points));
-  if (narrow) points.out = chunk->narrow;
-  PetscCall(Evaluate(chunk, &points, &block));
-  if (narrow) PetscCall(ChunkWiden(chunk, layout, (PetscBool)(BlockRows(block) == FATHOM_PARAMETER), points.n));
-  PetscCall(ChunkClassify(chunk, layout));
-  PetscCall(CopyToHost(&found, chunk->structure, sizeof(found)));
-  *structure |= found;
+  PetscCall(Evaluate(chunk, &points, &pieces->block));
+  for (int f = 0; f < term->nFields && pieces->schur && !term->geometry->rule.onFace; f++) {
+    const FathomSpan vector = SpanOf(term, FATHOM_STATE, &term->states[f]);
+
+    if (vector.n == whole.dim && rows.n == 1) PetscCall(ChunkEliminate(chunk, vector.shift, rows.shift));
+  }
+  whole.nRows = whole.nColumns = rows.total;
+  if (pieces->n > 1 && BlockRows(pieces->block) == BlockColumns(pieces->block))
+    PetscCall(Classify(*chunk, 0, &whole, &pieces->structure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Readies a piece of that block for storing, and adds what it finds to the structures. */
+static PetscErrorCode Extract(const FathomChunk *chunk, FathomPieces *pieces, FathomPiece *piece)
+{
+  const FathomTensorLayout layout = LayoutOf(piece);
+
+  PetscFunctionBegin;
+  if (chunk->piece)
+    PetscCall(ChunkExtract(chunk, SpanOf(chunk->term, BlockRows(pieces->block), piece->rows),
+                           SpanOf(chunk->term, BlockColumns(pieces->block), piece->columns)));
+  PetscCall(Classify(*chunk, 1 + (int)(piece - pieces->pieces), &layout, &piece->structure));
+  /* Two cells pull their gradients back differently. */
+  if (piece->rows->outer != piece->columns->outer && piece->structure & FATHOM_TENSOR_GG)
+    piece->structure |= FATHOM_TENSOR_GG_SKEW;
+  if (pieces->n == 1) pieces->structure = piece->structure;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -176,71 +242,69 @@ static PetscErrorCode Differentiate(FathomChunk *chunk, PetscInt first, FathomBl
   The structure is found anew each time, since at the first point of an optimization many entries vanish by accident.
   A chunk that does not fit the structure so far widens it, and the sweep starts again: mostly that is the first chunk.
 */
-PetscErrorCode FormLinearize(FathomForm form, FathomFormTerm *term, FathomBlock block, const double *const fields[],
-                             FathomTensor tensor, unsigned *structure)
+PetscErrorCode FormLinearize(FathomForm form, FathomFormTerm *term, const double *const fields[], FathomPieces *pieces)
 {
-  const PetscBool withAdjoint = block >= FATHOM_BLOCK_WUU;
-  FathomChunk     chunk;
+  FathomChunk chunk;
 
   PetscFunctionBegin;
-  *structure = 0;
-  PetscCall(TensorSetStructure(tensor, *structure));
-  PetscCall(SetUpChunk(form, term, fields, withAdjoint, BlockSize(&tensor->layout), PETSC_FALSE, &chunk));
+  PetscCall(SetUpChunk(form, term, fields, pieces, PETSC_FALSE, &chunk));
   for (PetscInt first = 0; first < term->geometry->nBatches;) {
-    const unsigned before = *structure;
+    PetscBool again = PETSC_FALSE;
 
-    PetscCall(Differentiate(&chunk, first, block, &tensor->layout, structure));
-    if (*structure != before) {
-      PetscBool grows;
+    PetscCall(Differentiate(&chunk, first, pieces));
+    for (FathomPiece *piece = pieces->pieces; piece < pieces->pieces + pieces->n && !again; piece++) {
+      const FathomTensor tensor = piece->tensor;
+      const unsigned     before = piece->structure;
 
-      /* D cannot shrink and the chunk can, so D is allocated first. */
-      TensorLayOut(tensor, *structure);
-      grows = !tensor->values.data || TensorCount(tensor) * sizeof(double) > tensor->values.bytes;
-      if (grows) PetscCall(KernelFree(&form->chunk.data));
-      PetscCall(TensorSetStructure(tensor, *structure));
-      if (grows)
-        PetscCall(SetUpChunk(form, term, fields, withAdjoint, BlockSize(&tensor->layout), PETSC_FALSE, &chunk));
-      if (grows || first) {
-        first = 0;
-        continue;
+      PetscCall(Extract(&chunk, pieces, piece));
+      if (piece->structure != before) {
+        /* D cannot shrink and the chunk can, so D is allocated first. */
+        TensorLayOut(tensor, piece->structure);
+        const PetscBool grows =
+          (PetscBool)(!tensor->values.data || TensorCount(tensor) * sizeof(double) > tensor->values.bytes);
+
+        if (grows) PetscCall(KernelFree(&form->chunk.data));
+        PetscCall(TensorSetStructure(tensor, piece->structure));
+        if (grows) PetscCall(SetUpChunk(form, term, fields, pieces, PETSC_FALSE, &chunk));
+        again = (PetscBool)(grows || first);
       }
+      if (!again && tensor->layout.size) PetscCall(ChunkStore(&chunk, piece, tensor));
     }
-    PetscCall(ChunkStore(&chunk, tensor));
-    first = chunk.arrays.end;
+    first = again ? 0 : chunk.arrays.end;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Each chunk stores D with the structure so far. Since that changes the rounding, the deterministic mode stores all. */
-PetscErrorCode FormAssemble(FathomForm form, FathomFormTerm *term, FathomBlock block, const double *const fields[],
-                            const FathomAssembly *assembly, unsigned *structure)
+PetscErrorCode FormAssemble(FathomForm form, FathomFormTerm *term, const double *const fields[],
+                            const FathomAssembly *assembly, FathomPieces *pieces)
 {
-  const FathomSide      *rows = &term->sides[BlockRows(block)], *columns = &term->sides[BlockColumns(block)];
-  struct _n_FathomTensor tensor = {.geometry = term->geometry,
-                                   .layout   = {.dim      = rows->basis.dim,
-                                                .nPoints  = rows->basis.nPoints,
-                                                .nRows    = rows->basis.nComponents,
-                                                .nColumns = columns->basis.nComponents}};
-  FathomChunk            chunk;
+  FathomChunk chunk;
 
   PetscFunctionBegin;
-  *structure = 0;
-  PetscCall(SetUpChunk(form, term, fields, block >= FATHOM_BLOCK_WUU, BlockSize(&tensor.layout), PETSC_TRUE, &chunk));
-  tensor.values.data = chunk.tensor;
+  PetscCall(SetUpChunk(form, term, fields, pieces, PETSC_TRUE, &chunk));
   while (chunk.arrays.end < term->geometry->nBatches) {
-    tensor.first = chunk.arrays.end;
-    PetscCall(Differentiate(&chunk, tensor.first, block, &tensor.layout, structure));
-    tensor.end = chunk.arrays.end;
-    TensorLayOut(&tensor, term->schedule.nColours ? FATHOM_TENSOR_FULL : *structure);
-    PetscCall(ChunkStore(&chunk, &tensor));
-    if (assembly->precision == FATHOM_PRECISION_SINGLE) {
-      /* The density's result has been stored, and its room is free. */
-      tensor.single = (FathomScratch){chunk.arrays.out, TensorCount(&tensor) * sizeof(float)};
-      tensor.unit   = 0;
-      PetscCall(TensorRound(&tensor));
+    PetscCall(Differentiate(&chunk, chunk.arrays.end, pieces));
+    for (FathomPiece *piece = pieces->pieces; piece < pieces->pieces + pieces->n; piece++) {
+      struct _n_FathomTensor tensor = {.geometry = term->geometry,
+                                       .layout   = LayoutOf(piece),
+                                       .values   = {chunk.tensor},
+                                       .first    = chunk.arrays.first,
+                                       .end      = chunk.arrays.end};
+
+      PetscCall(Extract(&chunk, pieces, piece));
+      TensorLayOut(&tensor, term->schedule.nColours ? FATHOM_TENSOR_FULL : piece->structure);
+      PetscCall(ChunkStore(&chunk, piece, &tensor));
+      if (assembly->precision == FATHOM_PRECISION_SINGLE) {
+        /* The density's result has been stored, and its room is free. */
+        tensor.single =
+          (FathomScratch){chunk.piece ? chunk.piece : chunk.arrays.out, TensorCount(&tensor) * sizeof(float)};
+        PetscCall(TensorRound(&tensor));
+      }
+      PetscCall(AssemblyAdd(assembly, &(FathomElementTerm){&tensor, *piece->rows, *piece->columns, term->schedule},
+                            (PetscBool) !(piece->structure & FATHOM_TENSOR_SKEW), tensor.first, tensor.end,
+                            &form->scratch));
     }
-    PetscCall(AssemblyAdd(assembly, &(FathomElementTerm){&tensor, *rows, *columns, term->schedule},
-                          (PetscBool) !(*structure & FATHOM_TENSOR_SKEW), tensor.first, tensor.end, &form->scratch));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -9,8 +9,8 @@ static PetscErrorCode CreateConstant(DM dm, PetscInt component, Vec *one)
   FathomSpace space;
 
   PetscFunctionBegin;
-  PetscCall(SpaceGet(dm, &space));
-  PetscCheck(component >= 0 && component < space->element.nComponents, space->comm, PETSC_ERR_ARG_OUTOFRANGE,
+  PetscCall(SpaceGetMixed(dm, &space));
+  PetscCheck(component >= 0 && component < space->nAllComponents, space->comm, PETSC_ERR_ARG_OUTOFRANGE,
              "The state has no component %" PetscInt_FMT, component);
   PetscCall(DMCreateGlobalVector(dm, one));
   PetscCall(SpaceSetComponent(space, component, 1, *one));
@@ -24,13 +24,16 @@ PetscErrorCode FormCreateIntegral(FathomForm form, PetscBool boundary, const cha
 
   PetscFunctionBegin;
   PetscCall(FormSetUpOpen(form));
-  mass = FathomDensityMass(form->fields[FATHOM_STATE].space->element.nComponents);
+  const FathomSpace field = SpaceOfComponent(form->fields[FATHOM_STATE].space, component);
+
+  mass = FathomDensityMass(field->element.nComponents);
   PetscCheck(mass, form->hdr.comm, PETSC_ERR_SUP, "An integral takes a state of 1 to 3 components");
   PetscCall(CreateConstant(form->open.form->state, component, &tested->test));
   PetscCall(FathomFormCreate(form->hdr.comm, &tested->form));
   PetscCall(FathomFormSetDMs(tested->form, form->open.form->state, NULL));
   PetscCall(
     (boundary ? FathomFormAddBoundaryDensity : FathomFormAddDensity)(tested->form, mass, label, nIds, ids, 0, NULL));
+  PetscCall(FathomFormSetDensityField(tested->form, 0, field->field));
   PetscCall(FathomFormSetUp(tested->form));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -56,14 +59,16 @@ static PetscErrorCode MeasureFace(FathomSpace space, const FathomCellShapes *sha
 /* Adds the area of each face on which the component is fixed to its dofs: in areas[0], and in areas[1] if it is chosen. */
 static PetscErrorCode SumAreas(FathomForm form, const FathomGroups *faces, PetscInt component, Vec areas[2])
 {
-  const FathomSpace space = form->fields[FATHOM_STATE].space, all = form->open.form->fields[FATHOM_STATE].space;
-  const PetscInt    n = space->element.nNodes;
-  FathomCellShapes  shapes;
-  FathomRule        rule;
-  unsigned char    *marks[2];
-  PetscBool        *on;
+  const FathomSpace space = SpaceOfComponent(form->fields[FATHOM_STATE].space, component),
+                    all   = form->open.form->fields[FATHOM_STATE].space->fields[space->field];
+  const PetscInt   n      = space->element.nNodes;
+  FathomCellShapes shapes;
+  FathomRule       rule;
+  unsigned char   *marks[2];
+  PetscBool       *on;
 
   PetscFunctionBegin;
+  component -= space->firstComponent;
   PetscCall(CellShapesSetUp(form->state, &shapes));
   PetscCall(PetscCalloc3(shapes.nCells + 1, &marks[0], shapes.nCells + 1, &marks[1], n, &on));
   PetscCall(PlexSelect(form->state, &shapes, PETSC_TRUE, NULL, 0, NULL, marks[0]));

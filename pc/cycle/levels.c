@@ -184,7 +184,7 @@ PetscErrorCode CycleCreateLevels(PC pc)
   Mat          supplied[FATHOM_MAX_LEVELS];
   DM           dm;
   PetscInt     nSupplied;
-  PetscBool    fits, square, shell;
+  PetscBool    fits, square, shell, unassembled;
 
   PetscFunctionBegin;
   PetscCall(MatHasCongruentLayouts(pc->pmat, &square));
@@ -199,7 +199,9 @@ PetscErrorCode CycleCreateLevels(PC pc)
   cycle->nLevels     = 1;
   cycle->whyOneLevel = NULL;
   PetscCall(MatGetLocalSize(pc->pmat, &cycle->levels[0].n, NULL));
-  PetscCall(Fits(dm = pc->dm, pc->pmat, &fits));
+  /* An unassembled operator has its own space, which may know more than that of an outer PC. */
+  PetscCall(PetscObjectHasFunction((PetscObject)pc->pmat, FATHOM_MAT_LOWER_DEGREE, &unassembled));
+  PetscCall(Fits(dm = unassembled ? NULL : pc->dm, pc->pmat, &fits));
   if (!fits) {
     PetscCall(MatGetDM(pc->pmat, &dm));
     PetscCall(Fits(dm, pc->pmat, &fits));

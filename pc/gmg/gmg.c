@@ -7,10 +7,11 @@ static const char noHierarchy[] = "the DM has no coarser one (-dm_refine drops i
 static PetscErrorCode CoarsenPlex(FathomCycle *cycle, DM fine, const char *whyNot[])
 {
   PetscInt  degree;
-  PetscBool more = PETSC_TRUE;
+  PetscBool more = PETSC_TRUE, continuous;
 
   PetscFunctionBegin;
-  PetscCall(PlexGetDegree(fine, &degree, whyNot));
+  PetscCall(PlexGetDegree(fine, &degree, &continuous, whyNot));
+  if (!*whyNot && !continuous) *whyNot = "a field is not continuous";
   while (more && !*whyNot) {
     FathomRefinement refinement = {0};
     DM               mesh, coarse;
@@ -22,7 +23,7 @@ static PetscErrorCode CoarsenPlex(FathomCycle *cycle, DM fine, const char *whyNo
       *whyNot = mesh ? "the mesh is not the regular refinement of its coarse DM" : noHierarchy;
       break;
     }
-    PetscCall(PlexCreateSubspace(fine, &refinement, -1, degree, &coarse));
+    PetscCall(PlexCreateSubspace(fine, &refinement, FATHOM_ALL_FIELDS, degree, &coarse));
     PetscCall(PlexCreateInterpolation(coarse, fine, &refinement, &P));
     PetscCall(RefinementReset(&refinement));
     PetscCall(CycleAddLevel(cycle, &P, &coarse, &more));

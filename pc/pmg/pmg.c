@@ -2,23 +2,24 @@
 #include "pc/cycle/cycle.h"
 #include "src/fem/transfer.h"
 
-/* Halves the degree down to 1. */
+/* Halves the degree down to 1. Below discontinuous elements the continuous ones of their degree come first. */
 static PetscErrorCode Coarsen_PMG(FathomCycle *cycle, DM fine, const char *whyNot[])
 {
   PetscInt  degree;
-  PetscBool more;
+  PetscBool more, continuous;
 
   PetscFunctionBegin;
   *whyNot = "the DM is not a DMPlex, so there is no lower degree";
   PetscCall(PetscObjectTypeCompare((PetscObject)fine, DMPLEX, &more));
-  if (more) PetscCall(PlexGetDegree(fine, &degree, whyNot));
+  if (more) PetscCall(PlexGetDegree(fine, &degree, &continuous, whyNot));
   if (!more || *whyNot) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!continuous) degree *= 2;
   if (degree == 1) *whyNot = "the elements are linear, so there is no lower degree";
   while (more && (degree /= 2)) {
     DM  coarse;
     Mat P;
 
-    PetscCall(PlexCreateSubspace(fine, NULL, -1, degree, &coarse));
+    PetscCall(PlexCreateSubspace(fine, NULL, FATHOM_ALL_FIELDS, degree, &coarse));
     PetscCall(PlexCreateInterpolation(coarse, fine, NULL, &P));
     PetscCall(CycleAddLevel(cycle, &P, &coarse, &more));
     fine = coarse;

@@ -100,14 +100,21 @@ static PetscErrorCode PCSetUp_Replicated(PC pc)
 {
   PC_Replicated *own = pc->data;
   PetscBool      known, symmetric, factored;
-  PetscReal      size;
+  PetscReal      size, least;
+  Vec            diagonal;
 
   PetscFunctionBegin;
   PetscCall(Gather(pc));
   PetscCall(MatIsSymmetricKnown(pc->pmat, &known, &symmetric));
   PetscCall(MatNorm(own->whole, NORM_FROBENIUS, &size));
+  /* Cholesky's method does not pivot, as a saddle point needs. */
+  PetscCall(MatCreateVecs(own->whole, NULL, &diagonal));
+  PetscCall(MatGetDiagonal(own->whole, diagonal));
+  PetscCall(VecMin(diagonal, NULL, &least));
+  PetscCall(VecDestroy(&diagonal));
   own->factor = NULL;
-  for (int kind = known && symmetric ? CHOLESKY : LU; kind <= LU && !own->factor && !PetscIsInfOrNanReal(size); kind++)
+  for (int kind = known && symmetric && least > 0 ? CHOLESKY : LU;
+       kind <= LU && !own->factor && !PetscIsInfOrNanReal(size); kind++)
     PetscCall(Factor(pc, kind));
   factored = (PetscBool)(own->factor != NULL);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &factored, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)pc)));

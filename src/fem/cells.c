@@ -29,6 +29,34 @@ PetscErrorCode PlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PlexGetCells(DM dm, PetscInt *nCells, PetscInt *nNeighbours, PetscInt *cells[])
+{
+  PetscInt start, end;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetOwnedCells(dm, nCells, cells));
+  PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
+  *nNeighbours = 0;
+  for (PetscInt cell = start, next = 0; cell < end && *nCells < end - start; cell++) {
+    const PetscInt *faces, *sides;
+    PetscInt        nFaces, nSides, found = -1;
+
+    if (next < *nCells && (*cells)[next] == cell) {
+      next++;
+      continue;
+    }
+    PetscCall(DMPlexGetConeSize(dm, cell, &nFaces));
+    PetscCall(DMPlexGetCone(dm, cell, &faces));
+    for (PetscInt f = 0; f < nFaces && found < 0; f++) {
+      PetscCall(DMPlexGetSupportSize(dm, faces[f], &nSides));
+      PetscCall(DMPlexGetSupport(dm, faces[f], &sides));
+      for (PetscInt k = 0; k < nSides && found < 0; k++) PetscCall(PetscFindInt(sides[k], *nCells, *cells, &found));
+    }
+    if (found >= 0) (*cells)[*nCells + (*nNeighbours)++] = cell;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PlexGetShape(DM dm, DMPolytopeType *shape)
 {
   PetscInt start, end, range[2] = {PETSC_INT_MAX, -1};
@@ -88,7 +116,7 @@ static PetscErrorCode ReadNodes(DM dm, FathomCellShapes *shapes, char fault[FATH
   PetscCall(DMPlexGetAnchors(cdm, &anchors, NULL));
   if (!ofCells && !anchors) PetscCall(ClosuresCreate(cdm, section, &closures));
   PetscCall(VecGetArrayRead(coordinates, &values));
-  for (PetscInt c = 0; c < shapes->nCells && !fault[0]; c++) {
+  for (PetscInt c = 0; c < shapes->nCells + shapes->nNeighbours && !fault[0]; c++) {
     const PetscInt    *offsets = NULL;
     const PetscScalar *array;
     PetscScalar       *closure = NULL;
@@ -134,8 +162,8 @@ static PetscErrorCode ReadShapes(DM dm, FathomCellShapes *shapes)
   PetscCall(PlexGetShape(dm, &shape));
   PetscCheck(shape != DM_POLYTOPE_UNKNOWN, comm, PETSC_ERR_SUP, "The mesh must have cells, and all of one shape");
   PetscCall(SetUpCoordinateElement(dm, shape, &shapes->element));
-  PetscCall(PlexGetOwnedCells(dm, &shapes->nCells, &shapes->cells));
-  PetscCall(PetscMalloc1((size_t)shapes->nCells * element->nNodes * dim, &shapes->nodes));
+  PetscCall(PlexGetCells(dm, &shapes->nCells, &shapes->nNeighbours, &shapes->cells));
+  PetscCall(PetscMalloc1((size_t)(shapes->nCells + shapes->nNeighbours) * element->nNodes * dim, &shapes->nodes));
   PetscCall(ReadNodes(dm, shapes, fault));
   PetscCall(CheckAllRanks(comm, PETSC_ERR_SUP, fault));
   PetscFunctionReturn(PETSC_SUCCESS);

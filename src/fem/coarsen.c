@@ -36,10 +36,11 @@ PetscErrorCode CoarseningNeedLabel(FathomCoarsening *coarsening, DM coarse, cons
 
 static PetscErrorCode CheckConditions(FathomCoarsening *coarsening, DM fine, DM coarse)
 {
-  PetscSection section;
-  PetscDS      ds;
-  PetscInt     nSystems, nConditions, size, unconstrained;
-  PetscBool    constrained;
+  PetscSection           section;
+  PetscDS                ds;
+  PetscInt               nSystems, nConditions, size, unconstrained;
+  PetscBool              constrained;
+  const FathomRestraint *restraint;
 
   PetscFunctionBegin;
   PetscCall(DMGetNumDS(fine, &nSystems));
@@ -59,22 +60,27 @@ static PetscErrorCode CheckConditions(FathomCoarsening *coarsening, DM fine, DM 
     if (label) PetscCall(PetscObjectGetName((PetscObject)label, &name));
     PetscCall(CoarseningNeedLabel(coarsening, coarse, name, nIds, ids));
   }
+  PetscCall(DMGetRestraint_Internal(fine, &restraint));
+  if (restraint)
+    PetscCall(
+      CoarseningNeedLabel(coarsening, coarse, restraint->faces.label, restraint->faces.n, restraint->faces.ids));
   PetscCall(DMGetLocalSection(fine, &section));
   PetscCall(PetscSectionGetStorageSize(section, &size));
   PetscCall(PetscSectionGetConstrainedStorageSize(section, &unconstrained));
   constrained = (PetscBool)(unconstrained < size);
   PetscCall(Anywhere(fine, &constrained));
-  if (constrained && !nConditions) coarsening->whyNot = "the constraints of a space are not on labels";
+  if (constrained && !nConditions && !restraint) coarsening->whyNot = "the constraints of a space are not on labels";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CreateDM(FathomCoarsening *coarsening, DM fine, DM *coarse)
 {
-  FathomRefinement refinement = {0};
-  DM               mesh, below;
-  VecType          vecType;
-  MatType          matType;
-  const char      *name;
+  FathomRefinement       refinement = {0};
+  const FathomRestraint *restraint;
+  DM                     mesh, below;
+  VecType                vecType;
+  MatType                matType;
+  const char            *name;
 
   PetscFunctionBegin;
   PetscCall(DMGetCoarseDM(fine, &mesh));
@@ -93,7 +99,14 @@ static PetscErrorCode CreateDM(FathomCoarsening *coarsening, DM fine, DM *coarse
   PetscCall(DMGetMatType(fine, &matType));
   PetscCall(DMSetMatType(*coarse, matType));
   PetscCall(CheckConditions(coarsening, fine, *coarse));
-  if (!coarsening->whyNot) PetscCall(DMCopyDisc(fine, *coarse));
+  if (coarsening->whyNot) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMCopyDisc(fine, *coarse));
+  PetscCall(DMGetRestraint_Internal(fine, &restraint));
+  if (restraint && restraint->kind == FATHOM_RESTRAINT_FACES)
+    PetscCall(DMKeepFaces_Internal(*coarse, &restraint->faces));
+  else if (restraint)
+    PetscCall(
+      FathomDMSetSlip(*coarse, restraint->field, restraint->faces.label, restraint->faces.n, restraint->faces.ids));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

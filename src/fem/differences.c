@@ -4,6 +4,7 @@
 #include "src/fem/faces.h"
 #include "src/fem/jacobian.h"
 #include "src/linalg/range.h"
+#include "src/fem/dm.h"
 
 /* The map of a cell at a point of a rule. `work` has room for a tabulation. */
 static void Map(const FathomCellShapes *shapes, PetscInt cell, const FathomRule *rule, PetscInt q, PetscReal work[],
@@ -245,11 +246,14 @@ static PetscErrorCode GradientAtPoints(DM dm, FathomSpace space, Mat *G, Vec *we
 
 PetscErrorCode GradientCreate(DM dm, Mat *G, Vec *weights, PetscInt *width)
 {
-  FathomSpace space;
+  FathomSpace         space;
+  const FathomGroups *faces = NULL;
 
   PetscFunctionBegin;
   PetscCall(SpaceGet(dm, &space));
-  PetscCheck(space->element.nComponents == 1, space->comm, PETSC_ERR_SUP, "This prior takes a field of one component");
+  PetscCall(DMGetFaces_Internal(dm, &faces));
+  PetscCheck(space->element.nComponents == 1 && !faces, space->comm, PETSC_ERR_SUP,
+             "This prior takes a field of one component that fills the mesh");
   *width = space->element.degree ? space->element.dim : 1;
   PetscCall(space->element.degree ? GradientAtPoints(dm, space, G, weights) : GradientOnCells(dm, G, weights));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -143,7 +143,8 @@ static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
   PetscCall(RuleReset(&geometry->rule));
   PetscCall(BasisReset(&geometry->basis));
   PetscCall(PetscFree(geometry->cells));
-  PetscCall(KernelFree(&geometry->kernelPlaces));
+  PetscCall(GeometryDestroy(&geometry->outer));
+  for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->kernelItems[k]));
   PetscCall(KernelFree(&geometry->points));
   PetscCall(KernelFree(&geometry->weights));
   PetscCall(KernelFree(&geometry->nodes));
@@ -168,8 +169,33 @@ static PetscErrorCode ListCells(const unsigned char marks[], unsigned bit, Fatho
   PetscCall(PetscMalloc1(geometry->nCells, &places));
   for (PetscInt c = 0; c < geometry->nCells; c++)
     places[c] = (int)PlaceOfCell(geometry->nMeshCells, geometry->cells[c]);
-  PetscCall(KernelMallocCopy(geometry->nCells * sizeof(int), places, &geometry->kernelPlaces));
+  PetscCall(KernelMallocCopy(geometry->nCells * sizeof(int), places, &geometry->kernelItems[0]));
   PetscCall(PetscFree(places));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Create(MPI_Comm comm, const FathomCellShapes *shapes, PetscInt face, PetscInt quadratureDegree,
+                             FathomGeometry *geometry)
+{
+  PetscFunctionBegin;
+  PetscCheck(shapes->element.dim > 1, comm, PETSC_ERR_SUP, "The element kernels need a mesh of 2 or 3 dimensions");
+  PetscCall(PetscNew(geometry));
+  PetscCall(HandleCreate(comm, *geometry, FathomGeometryFree_Private, &(*geometry)->handle));
+  (*geometry)->nMeshCells = shapes->nCells;
+  if (face < 0) PetscCall(RuleSetUp(shapes->element.shape, quadratureDegree, &(*geometry)->rule));
+  else PetscCall(RuleSetUpOnFace(shapes->element.shape, face, quadratureDegree, &(*geometry)->rule));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Once it has its cells and its rule. */
+static PetscErrorCode Finish(MPI_Comm comm, const FathomCellShapes *shapes, FathomGeometry geometry)
+{
+  PetscFunctionBegin;
+  PetscCall(KernelMallocCopy(sizeof(double) * geometry->rule.nPoints * geometry->rule.dim, geometry->rule.points,
+                             &geometry->points));
+  PetscCall(KernelMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
+  PetscCall(BasisSetUp(&shapes->element, &geometry->rule, &geometry->basis));
+  PetscCall(LayOut(comm, shapes, geometry));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -179,19 +205,47 @@ PetscErrorCode GeometryCreate(MPI_Comm comm, const FathomCellShapes *shapes, con
   FathomGeometry geometry;
 
   PetscFunctionBegin;
-  PetscCheck(shapes->element.dim > 1, comm, PETSC_ERR_SUP, "The element kernels need a mesh of 2 or 3 dimensions");
-  PetscCall(PetscNew(&geometry));
-  PetscCall(HandleCreate(comm, geometry, FathomGeometryFree_Private, &geometry->handle));
-  geometry->nMeshCells = shapes->nCells;
+  PetscCall(Create(comm, shapes, face, quadratureDegree, &geometry));
   PetscCall(ListCells(marks, 1U << PetscMax(face, 0), geometry));
-  if (face < 0) PetscCall(RuleSetUp(shapes->element.shape, quadratureDegree, &geometry->rule));
-  else PetscCall(RuleSetUpOnFace(shapes->element.shape, face, quadratureDegree, &geometry->rule));
-  PetscCall(KernelMallocCopy(sizeof(double) * geometry->rule.nPoints * geometry->rule.dim, geometry->rule.points,
-                             &geometry->points));
-  PetscCall(KernelMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
-  PetscCall(BasisSetUp(&shapes->element, &geometry->rule, &geometry->basis));
-  PetscCall(LayOut(comm, shapes, geometry));
+  PetscCall(Finish(comm, shapes, geometry));
   *result = geometry;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GeometryCreateBetween(MPI_Comm comm, const FathomCellShapes *shapes, PetscInt n,
+                                     const FathomInterface interfaces[], const PetscBool chosen[], int kind,
+                                     PetscInt quadratureDegree, FathomGeometry *result)
+{
+  FathomGeometry sides[2];
+  PetscInt       count = 0;
+  int           *items[2];
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < n; i++) count += chosen[i] && interfaces[i].kind == kind;
+  PetscCall(PetscMalloc2(count, &items[0], count, &items[1]));
+  for (int side = 0; side < 2; side++) {
+    PetscCall(Create(comm, shapes, InterfaceFace(kind, side), quadratureDegree, &sides[side]));
+    const FathomGeometry geometry = sides[side];
+
+    PetscCall(PetscMalloc1(count, &geometry->cells));
+    for (PetscInt i = 0; i < n; i++) {
+      const int cell = interfaces[i].cells[side];
+
+      if (!chosen[i] || interfaces[i].kind != kind) continue;
+      items[0][geometry->nCells]          = cell < shapes->nCells ? (int)PlaceOfCell(shapes->nCells, cell) : cell;
+      items[1][geometry->nCells]          = (int)(shapes->nCells + shapes->nNeighbours + 2 * i + side);
+      geometry->cells[geometry->nCells++] = cell;
+    }
+    geometry->nBatches = PetscCeilInt(count, FATHOM_BATCH);
+    for (int k = 0; k < 2; k++) PetscCall(KernelMallocCopy(count * sizeof(int), items[k], &geometry->kernelItems[k]));
+    if (side)
+      PetscCall(InterfaceMapPoints(shapes->element.shape, kind, geometry->rule.nPoints, sides[0]->rule.points,
+                                   geometry->rule.points));
+    PetscCall(Finish(comm, shapes, geometry));
+  }
+  PetscCall(PetscFree2(items[0], items[1]));
+  sides[0]->outer = sides[1];
+  *result         = sides[0];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/fem/basis.h"
+#include "src/fem/interfaces.h"
 
 typedef struct _n_FathomGeometry *FathomGeometry;
 struct _n_FathomGeometry {
@@ -9,13 +10,14 @@ struct _n_FathomGeometry {
   FathomRule     rule;
   FathomBasis    basis; /* of the coordinates */
   PetscInt       nCells, nBatches, nMeshCells;
-  int           *cells;  /* their places among the owned cells; NULL if they are all, or none */
+  int           *cells;  /* their places among the owned cells and their neighbours; NULL if they are all, or none */
+  FathomGeometry outer;  /* on interior faces: the cells on the other side, with the same points */
   PetscBool      affine; /* the rule is in the cells, and each has a constant Jacobian */
 
   PetscBool orthogonal; /* and its edges are at right angles */
 
   /* In kernel memory */
-  int    *kernelPlaces;     /* of those cells in the spaces' batches */
+  int *kernelItems[2]; /* of a pattern, with the rows of those cells and their own columns, or those across the face */
   double *points, *weights; /* of the rule */
   /*
     [batch][entry][lane]. The entries are each node's offset from the first, [axis][node]; the first node, [axis]; and
@@ -32,6 +34,10 @@ struct _n_FathomGeometry {
 */
 FATHOM_INTERN PetscErrorCode GeometryCreate(MPI_Comm comm, const FathomCellShapes *shapes, const unsigned char marks[],
                                             PetscInt face, PetscInt quadratureDegree, FathomGeometry *geometry);
+/* Collective. The inner cells of those interfaces of a kind that are chosen, from the whole list of a rank. */
+FATHOM_INTERN PetscErrorCode GeometryCreateBetween(MPI_Comm comm, const FathomCellShapes *shapes, PetscInt n,
+                                                   const FathomInterface interfaces[], const PetscBool chosen[],
+                                                   int kind, PetscInt quadratureDegree, FathomGeometry *geometry);
 FATHOM_INTERN PetscErrorCode GeometryReference(FathomGeometry geometry);
 FATHOM_INTERN PetscErrorCode GeometryDestroy(FathomGeometry *geometry);
 

@@ -1,12 +1,23 @@
 /* The matrix that evaluates a finite element field at points. */
 #include <fathom/points.h>
 #include "src/fem/locate.h"
+#include "src/fem/dm.h"
+#include "src/fem/place.h"
 
 /* One row for each point, all of one width. A constrained dof, or a weight of zero, has the column -1. */
 typedef struct {
   PetscInt    *columns;
   PetscScalar *weights, *offsets;
 } Rows;
+
+/* The longest row: a tied dof stands for two others at most. */
+static PetscInt Width(FathomSpace space)
+{
+  PetscInt width = 0;
+
+  for (PetscInt f = 0; f < space->nFields; f++) width = PetscMax(width, space->fields[f]->element.nNodes);
+  return space->tieOf ? 2 * width : width;
+}
 
 static PetscErrorCode AllocateRows(PetscInt n, PetscInt width, Rows *rows)
 {
@@ -49,7 +60,7 @@ static PetscErrorCode CreateSFToRows(PetscLayout rows, PetscInt n, PetscSF *sf)
 static PetscErrorCode SpreadPoints(FathomSpace space, PetscLayout rows, PetscInt n, const PetscReal x[],
                                    const PetscInt components[], PetscReal *rowX[], PetscInt *rowComponents[])
 {
-  const PetscInt dim = space->element.dim, nComponents = space->element.nComponents;
+  const PetscInt dim = space->element.dim, nComponents = space->nAllComponents;
   PetscInt      *zeros = NULL;
   PetscSF        sf;
   char           fault[FATHOM_MESSAGE_LENGTH] = "";
@@ -79,26 +90,39 @@ static PetscErrorCode SpreadPoints(FathomSpace space, PetscLayout rows, PetscInt
 static PetscErrorCode TabulateRows(FathomSpace space, const FathomLocation *location, const PetscInt components[],
                                    Vec boundary, PetscLayout fixedDofs, Rows *rows)
 {
-  const PetscInt     width = space->element.nNodes, nFree = space->nOwned + space->nGhosts;
+  const PetscInt     width = Width(space), nFree = space->nOwned + space->nGhosts;
   const PetscScalar *fixed = NULL;
+  PetscReal         *basis;
 
   PetscFunctionBegin;
+  PetscCall(PetscMalloc1(width, &basis));
   PetscCall(AllocateRows(location->n, width, rows));
   if (boundary) PetscCall(VecGetArrayRead(boundary, &fixed));
   for (PetscInt i = 0; i < location->n; i++) {
-    PetscInt    *columns = &rows->columns[(size_t)i * width];
-    PetscScalar *weights = &rows->weights[(size_t)i * width];
+    PetscInt         *columns = &rows->columns[(size_t)i * width];
+    PetscScalar      *weights = &rows->weights[(size_t)i * width];
+    const FathomSpace field   = SpaceOfComponent(space, components[i]);
+    PetscInt          n       = 0;
 
-    ElementTabulate(&space->element, location->points[i].xi, weights, NULL);
+    ElementTabulate(&field->element, location->points[i].xi, basis, NULL);
     rows->offsets[i] = 0;
-    for (PetscInt node = 0; node < width; node++) {
-      const PetscInt dof = SpaceDof(space, location->points[i].cell, components[i], node);
+    for (PetscInt node = 0; node < field->element.nNodes; node++) {
+      PetscInt  dofs[3];
+      PetscReal shares[3];
+      const int nTied = SpaceUntie(
+        field, SpaceDof(field, location->points[i].cell, components[i] - field->firstComponent, node), dofs, shares);
 
-      columns[node] = weights[node] == 0 ? -1 : SpaceGlobalIndex(space, dof);
-      if (fixedDofs) columns[node] = weights[node] == 0 || dof < nFree ? -1 : fixedDofs->rstart + dof - nFree;
-      if (fixed && dof >= nFree) rows->offsets[i] += weights[node] * fixed[space->constrained[dof - nFree]];
+      for (int j = 0; j < nTied && basis[node] != 0; j++, n++) {
+        weights[n] = shares[j] * basis[node];
+        columns[n] = !fixedDofs        ? SpaceGlobalIndex(space, dofs[j])
+                     : dofs[j] < nFree ? -1
+                                       : fixedDofs->rstart + dofs[j] - nFree;
+        if (fixed && dofs[j] >= nFree) rows->offsets[i] += weights[n] * fixed[space->constrained[dofs[j] - nFree]];
+      }
     }
+    for (; n < width; n++) columns[n] = -1, weights[n] = 0;
   }
+  PetscCall(PetscFree(basis));
   if (boundary) PetscCall(VecRestoreArrayRead(boundary, &fixed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -107,7 +131,7 @@ static PetscErrorCode TabulateRows(FathomSpace space, const FathomLocation *loca
 static PetscErrorCode ComputeRows(DM dm, FathomSpace space, PetscLayout layout, const PetscReal x[],
                                   const PetscInt components[], Vec boundary, PetscLayout fixedDofs, Rows *rows)
 {
-  const PetscInt width = space->element.nNodes;
+  const PetscInt width = Width(space);
   FathomLocation location;
   PetscInt      *foundComponents;
   Rows           found;
@@ -130,7 +154,7 @@ static PetscErrorCode ComputeRows(DM dm, FathomSpace space, PetscLayout layout, 
 static PetscErrorCode AssembleRows(DM dm, FathomSpace space, PetscLayout layout, PetscLayout columns, const Rows *rows,
                                    Mat *B)
 {
-  const PetscInt width = space->element.nNodes;
+  const PetscInt width = Width(space);
   PetscInt      *nOwned, *nOther;
   VecType        vecType;
   const char    *kokkos;
@@ -171,14 +195,42 @@ static PetscErrorCode CheckInput(DM dm, FathomSpace space, PetscInt64 total, Vec
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(space->comm, &nRanks));
-  PetscCheck(total <= PETSC_INT_MAX && (total / nRanks + 1) * space->element.nNodes <= PETSC_INT_MAX, space->comm,
-             PETSC_ERR_SUP, "%" PetscInt64_FMT " points are too many for PETSc's integers on %d ranks", total, nRanks);
+  PetscCheck(total <= PETSC_INT_MAX && (total / nRanks + 1) * Width(space) <= PETSC_INT_MAX, space->comm, PETSC_ERR_SUP,
+             "%" PetscInt64_FMT " points are too many for PETSc's integers on %d ranks", total, nRanks);
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(PetscSectionGetStorageSize(section, &expected));
   size = expected;
   if (boundary) PetscCall(VecGetLocalSize(boundary, &size));
   PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_SIZ,
                           size == expected ? NULL : "The boundary values must be in a local vector of the DM"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  Away from its faces a field has no values, and its weights fade. Those of a point that the facets of a curved surface
+  just miss are scaled back to a sum of 1.
+*/
+static PetscErrorCode KeepToFaces(DM dm, FathomSpace space, PetscLayout layout, const PetscReal x[], Rows *rows)
+{
+  const PetscInt      width = Width(space), dim = space->element.dim;
+  const FathomGroups *faces;
+  char                fault[FATHOM_MESSAGE_LENGTH] = "";
+
+  PetscFunctionBegin;
+  PetscCall(DMGetFaces_Internal(dm, &faces));
+  if (!faces) PetscFunctionReturn(PETSC_SUCCESS);
+  for (size_t i = 0; i < (size_t)layout->n && !fault[0]; i++) {
+    PetscReal sum = 0;
+
+    for (size_t k = i * width; k < (i + 1) * width; k++) sum += rows->columns[k] < 0 ? 0 : rows->weights[k];
+    if (sum < 0.75)
+      PetscCall(PetscSNPrintf(fault, sizeof(fault),
+                              "Point %" PetscInt_FMT
+                              " (counting from 0) at %s is not on the faces where the field lives",
+                              layout->rstart + (PetscInt)i, PlaceFormat(dim, &x[i * dim]).text));
+    for (size_t k = i * width; k < (i + 1) * width && !fault[0]; k++) rows->weights[k] /= sum;
+  }
+  PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_OUTOFRANGE, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -194,7 +246,7 @@ static PetscErrorCode Interpolate(DM dm, PetscInt n, const PetscReal x[], const 
   Rows          rows          = {0};
 
   PetscFunctionBegin;
-  PetscCall(SpaceGet(dm, &space));
+  PetscCall(SpaceGetMixed(dm, &space));
   PetscCall(CountPoints(space->comm, n, &total));
   PetscCall(CheckInput(dm, space, total, boundary));
   PetscCall(PetscLogEventRegister("FathomPoints", DM_CLASSID, &event));
@@ -202,6 +254,7 @@ static PetscErrorCode Interpolate(DM dm, PetscInt n, const PetscReal x[], const 
   PetscCall(PetscLayoutCreateFromSizes(space->comm, PETSC_DECIDE, (PetscInt)total, 1, &layout));
   PetscCall(SpreadPoints(space, layout, n, x, components, &rowX, &rowComponents));
   PetscCall(ComputeRows(dm, space, layout, rowX, rowComponents, boundary, fixedDofs, &rows));
+  PetscCall(KeepToFaces(dm, space, layout, rowX, &rows));
   PetscCall(PetscFree2(rowX, rowComponents));
   PetscCall(AssembleRows(dm, space, layout, fixedDofs ? fixedDofs : space->layout, &rows, B));
   if (offsets) PetscCall(FathomPointsCreateVec(*B, layout->n, rows.offsets, offsets));
@@ -217,7 +270,7 @@ PetscErrorCode PointsInterpolateFixed(DM dm, PetscInt n, const PetscReal x[], co
   PetscLayout fixedDofs;
 
   PetscFunctionBegin;
-  PetscCall(SpaceGet(dm, &space));
+  PetscCall(SpaceGetMixed(dm, &space));
   PetscCall(PetscLayoutCreateFromSizes(space->comm, space->nConstrained, PETSC_DECIDE, 1, &fixedDofs));
   PetscCall(Interpolate(dm, n, x, components, NULL, fixedDofs, B, NULL));
   PetscCall(PetscLayoutDestroy(&fixedDofs));

@@ -2,6 +2,24 @@
 #include "src/fem/region.h"
 #include "src/fem/seam.h"
 
+PetscErrorCode GroupsSet(const char label[], PetscInt n, const PetscInt ids[], FathomGroups *groups)
+{
+  PetscFunctionBegin;
+  groups->n = n;
+  PetscCall(PetscStrallocpy(label, &groups->label));
+  PetscCall(PetscMalloc1(n, &groups->ids));
+  PetscCall(PetscArraycpy(groups->ids, ids, n));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GroupsReset(FathomGroups *groups)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(groups->label));
+  PetscCall(PetscFree(groups->ids));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PlexGetLabel(DM dm, const char name[], PetscInt nIds, const PetscInt ids[], DMLabel *label)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
@@ -27,7 +45,7 @@ PetscErrorCode PlexGetLabel(DM dm, const char name[], PetscInt nIds, const Petsc
 }
 
 /* A point may have several values, as a face in two of Gmsh's groups has. */
-static PetscErrorCode HasValue(DMLabel label, PetscInt nIds, const PetscInt ids[], PetscInt point, PetscBool *has)
+PetscErrorCode GroupsHave(DMLabel label, PetscInt nIds, const PetscInt ids[], PetscInt point, PetscBool *has)
 {
   PetscFunctionBegin;
   *has = PETSC_FALSE;
@@ -54,8 +72,8 @@ static PetscErrorCode SelectFaces(DM dm, const FathomCellShapes *shapes, DMLabel
       PetscInt  size;
 
       PetscCall(DMPlexGetSupportSize(dm, faces[f], &size));
-      if (size == 1) PetscCall(HasValue(boundary, 1, &one, faces[f], &outer));
-      if (label) PetscCall(HasValue(label, nIds, ids, faces[f], &chosen));
+      if (size == 1) PetscCall(GroupsHave(boundary, 1, &one, faces[f], &outer));
+      if (label) PetscCall(GroupsHave(label, nIds, ids, faces[f], &chosen));
       if (chosen && !outer) *inside = PETSC_TRUE;
       if (outer && (chosen || !label)) marks[c] |= 1 << f;
     }
@@ -78,7 +96,7 @@ PetscErrorCode PlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool bound
   for (PetscInt c = 0; c < shapes->nCells; c++) {
     PetscBool chosen = PETSC_TRUE;
 
-    if (!boundary && label) PetscCall(HasValue(label, nIds, ids, shapes->cells[c], &chosen));
+    if (!boundary && label) PetscCall(GroupsHave(label, nIds, ids, shapes->cells[c], &chosen));
     if (!boundary) marks[c] = chosen;
     if (marks[c]) found[0] = PETSC_TRUE;
   }
@@ -98,7 +116,7 @@ static PetscErrorCode Claim(MPI_Comm comm, const FathomCellShapes *shapes, DMLab
 {
   IS              stratum = NULL;
   const PetscInt *points;
-  PetscInt        nPoints = 0, n = 0, size, *cells;
+  PetscInt        nPoints = 0, n = 0, nOwned = 0, size, *cells;
 
   PetscFunctionBegin;
   if (label) PetscCall(DMLabelGetStratumIS(label, value, &stratum));
@@ -107,11 +125,16 @@ static PetscErrorCode Claim(MPI_Comm comm, const FathomCellShapes *shapes, DMLab
   PetscCall(PetscMalloc1(nPoints, &cells));
   for (PetscInt p = 0; p < nPoints; p++) {
     PetscCall(PetscFindInt(points[p], shapes->nCells, shapes->cells, &cells[n]));
+    nOwned += cells[n] >= 0;
+    if (cells[n] < 0 && shapes->nNeighbours) {
+      PetscCall(PetscFindInt(points[p], shapes->nNeighbours, shapes->cells + shapes->nCells, &cells[n]));
+      if (cells[n] >= 0) cells[n] += shapes->nCells;
+    }
     n += cells[n] >= 0;
   }
   if (stratum) PetscCall(ISRestoreIndices(stratum, &points));
   PetscCall(ISDestroy(&stratum));
-  PetscCallMPI(MPIU_Allreduce(&n, &size, 1, MPIU_INT, MPI_SUM, comm));
+  PetscCallMPI(MPIU_Allreduce(&nOwned, &size, 1, MPIU_INT, MPI_SUM, comm));
   for (PetscInt i = 0; i < n; i++) {
     if (sizes[cells[i]] && sizes[cells[i]] <= size) continue;
     sizes[cells[i]]  = size;
@@ -131,7 +154,7 @@ PetscErrorCode PlexGetCellValues(DM dm, const FathomCellShapes *shapes, DMLabel 
 
   PetscFunctionBegin;
   if (label) PetscCall(DMLabelGetDefaultValue(label, &none));
-  for (PetscInt c = 0; c < shapes->nCells; c++) values[c] = none;
+  for (PetscInt c = 0; c < shapes->nCells + shapes->nNeighbours; c++) values[c] = none;
   if (label) PetscCall(DMLabelGetValueIS(label, &own));
   if (own) PetscCall(ISGetLocalSize(own, &n));
   if (own) PetscCall(ISGetIndices(own, &all));
@@ -142,11 +165,35 @@ PetscErrorCode PlexGetCellValues(DM dm, const FathomCellShapes *shapes, DMLabel 
   PetscCall(ISSortRemoveDups(gathered));
   PetscCall(ISGetLocalSize(gathered, &n));
   PetscCall(ISGetIndices(gathered, &all));
-  PetscCall(PetscCalloc1(shapes->nCells, &sizes));
+  PetscCall(PetscCalloc1(shapes->nCells + shapes->nNeighbours, &sizes));
   for (PetscInt k = 0; k < n; k++) PetscCall(Claim(comm, shapes, label, all[k], values, sizes));
   PetscCall(PetscFree(sizes));
   PetscCall(ISRestoreIndices(gathered, &all));
   PetscCall(ISDestroy(&gathered));
   PetscCall(ISDestroy(&local));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexSumOverRanks(DM dm, MPI_Datatype type, void *sums)
+{
+  PetscInt    nPoints, nRoots;
+  PetscMPIInt size;
+  PetscSF     sf;
+  char       *own;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetPointSF(dm, &sf));
+  PetscCall(PetscSFGetGraph(sf, &nRoots, NULL, NULL, NULL));
+  if (nRoots < 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetChart(dm, NULL, &nPoints));
+  PetscCallMPI(MPI_Type_size(type, &size));
+  PetscCall(PetscMalloc1((size_t)nPoints * size, &own));
+  PetscCall(PetscMemcpy(own, sums, (size_t)nPoints * size));
+  PetscCall(PetscSFReduceBegin(sf, type, sums, own, MPI_SUM));
+  PetscCall(PetscSFReduceEnd(sf, type, sums, own, MPI_SUM));
+  PetscCall(PetscMemcpy(sums, own, (size_t)nPoints * size));
+  PetscCall(PetscSFBcastBegin(sf, type, own, sums, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(sf, type, own, sums, MPI_REPLACE));
+  PetscCall(PetscFree(own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,6 +3,18 @@
 
 #include "src/fem/space.h"
 
+/* Some values of a label. */
+typedef struct {
+  char    *label; /* or NULL for all */
+  PetscInt n, *ids;
+} FathomGroups;
+
+FATHOM_INTERN PetscErrorCode GroupsSet(const char label[], PetscInt n, const PetscInt ids[], FathomGroups *groups);
+FATHOM_INTERN PetscErrorCode GroupsReset(FathomGroups *groups);
+/* Whether a point has one of the values in their label. */
+FATHOM_INTERN PetscErrorCode GroupsHave(DMLabel label, PetscInt nIds, const PetscInt ids[], PetscInt point,
+                                        PetscBool *has);
+
 /* Collective. Gets a label, and fails unless some rank has it with each of the values. */
 FATHOM_INTERN PetscErrorCode PlexGetLabel(DM dm, const char name[], PetscInt nIds, const PetscInt ids[],
                                           DMLabel *label);
@@ -14,5 +26,8 @@ FATHOM_INTERN PetscErrorCode PlexGetLabel(DM dm, const char name[], PetscInt nId
 FATHOM_INTERN PetscErrorCode PlexSelect(DM dm, const FathomCellShapes *shapes, PetscBool boundary, const char name[],
                                         PetscInt nIds, const PetscInt ids[], unsigned char marks[]);
 
-/* Collective. The value of each owned cell in a label, which may be NULL; of several, that which the fewest cells have. */
+/* Collective. The value of each cell and neighbour in a label, which may be NULL; of several, that which the fewest cells have. */
 FATHOM_INTERN PetscErrorCode PlexGetCellValues(DM dm, const FathomCellShapes *shapes, DMLabel label, PetscInt values[]);
+
+/* Collective. Sums a number of each point of the mesh over the ranks that have it. */
+FATHOM_INTERN PetscErrorCode PlexSumOverRanks(DM dm, MPI_Datatype type, void *sums);

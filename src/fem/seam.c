@@ -2,6 +2,7 @@
 #include "src/fem/seam.h"
 #include "src/fem/faces.h"
 #include "src/fem/place.h"
+#include "src/fem/region.h"
 
 PetscErrorCode SeamCheckField(DM mesh, PetscInt nComponents)
 {
@@ -80,28 +81,6 @@ static PetscErrorCode ListSamples(DM dm, DMLabel label, PetscInt nIds, const Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sums a number of each point over the ranks that have it. */
-static PetscErrorCode SumOverRanks(DM dm, PetscInt nPoints, PetscReal sums[])
-{
-  PetscReal *own;
-  PetscInt   nRoots;
-  PetscSF    sf;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetPointSF(dm, &sf));
-  PetscCall(PetscSFGetGraph(sf, &nRoots, NULL, NULL, NULL));
-  if (nRoots < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(nPoints, &own));
-  PetscCall(PetscArraycpy(own, sums, nPoints));
-  PetscCall(PetscSFReduceBegin(sf, MPIU_REAL, sums, own, MPI_SUM));
-  PetscCall(PetscSFReduceEnd(sf, MPIU_REAL, sums, own, MPI_SUM));
-  PetscCall(PetscArraycpy(sums, own, nPoints));
-  PetscCall(PetscSFBcastBegin(sf, MPIU_REAL, own, sums, MPI_REPLACE));
-  PetscCall(PetscSFBcastEnd(sf, MPIU_REAL, own, sums, MPI_REPLACE));
-  PetscCall(PetscFree(own));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Sets the shifts and the jumps, less what is rounding. */
 static PetscErrorCode Compare(DM dm, PetscCount n, Sample samples[])
 {
@@ -116,14 +95,14 @@ static PetscErrorCode Compare(DM dm, PetscCount n, Sample samples[])
     for (int d = 0; d < 3; d++) sizes[0] = PetscMax(sizes[0], PetscAbsReal(s->x[d]));
     sizes[1] = PetscMax(sizes[1], PetscAbsReal(s->value));
   }
-  PetscCall(SumOverRanks(dm, nPoints, counts));
+  PetscCall(PlexSumOverRanks(dm, MPIU_REAL, counts));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sizes, 2, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)dm)));
   for (int d = 0; d < 4; d++) {
     const PetscReal tolerance = d < 3 ? 1e-12 * sizes[0] : 1e-6 * sizes[1] + 1e-12;
 
     PetscCall(PetscArrayzero(sums, nPoints));
     for (const Sample *s = samples; s < samples + n; s++) sums[s->point] += d < 3 ? s->x[d] : s->value;
-    PetscCall(SumOverRanks(dm, nPoints, sums));
+    PetscCall(PlexSumOverRanks(dm, MPIU_REAL, sums));
     for (Sample *s = samples; s < samples + n; s++) {
       const PetscReal difference = (d < 3 ? s->x[d] : s->value) - sums[s->point] / counts[s->point];
 

@@ -2,17 +2,14 @@
 #include "src/fem/space.h"
 #include "src/fem/closures.h"
 #include "src/fem/place.h"
+#include "src/fem/slip.h"
 
 static const char key[] = "FathomSpace";
 
-static PetscErrorCode IsSupported(DM dm, PetscBool continuous, const char *whyNot[])
+static PetscErrorCode IsSupported(DM dm, PetscInt mostFields, PetscBool continuous, const char *whyNot[])
 {
-  PetscObject    fe;
   PetscSection   anchors;
-  PetscDualSpace dual;
-  DM             reference;
-  DMLabel        support;
-  DMPolytopeType shape, expected;
+  DMPolytopeType shape;
   PetscInt       nFields;
   PetscBool      isPlex;
 
@@ -20,26 +17,41 @@ static PetscErrorCode IsSupported(DM dm, PetscBool continuous, const char *whyNo
   *whyNot = "the DM is not a DMPlex";
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &isPlex));
   if (!isPlex) PetscFunctionReturn(PETSC_SUCCESS);
-  *whyNot = "the DM does not have exactly one field";
+  *whyNot = mostFields > 1 ? "the DM does not have 1 to " PetscStringize(FATHOM_MAX_FIELDS) " fields"
+                           : "the DM does not have exactly one field";
   PetscCall(DMGetNumFields(dm, &nFields));
-  if (nFields != 1) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMGetField(dm, 0, &support, &fe));
-  PetscCall(ElementIsSupported((PetscFE)fe, continuous, whyNot));
-  if (*whyNot) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscFEGetDualSpace((PetscFE)fe, &dual));
-  PetscCall(PetscDualSpaceGetDM(dual, &reference));
-  PetscCall(DMPlexGetCellType(reference, 0, &expected));
-  PetscCall(PlexGetShape(dm, &shape));
-  PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));
-  if (shape != expected) *whyNot = "not all cells have the shape of the finite element";
-  else if (support) *whyNot = "the field lives on a part of the mesh";
-  else if (anchors) *whyNot = "the mesh is not conforming";
+  if (nFields < 1 || nFields > mostFields) PetscFunctionReturn(PETSC_SUCCESS);
+  *whyNot = NULL;
+  for (PetscInt f = 0; f < nFields && !*whyNot; f++) {
+    PetscObject    fe;
+    PetscDualSpace dual;
+    DM             reference;
+    DMLabel        support;
+    DMPolytopeType expected;
+
+    PetscCall(DMGetField(dm, f, &support, &fe));
+    PetscCall(ElementIsSupported((PetscFE)fe, continuous, whyNot));
+    if (*whyNot) break;
+    PetscCall(PetscFEGetDualSpace((PetscFE)fe, &dual));
+    PetscCall(PetscDualSpaceGetDM(dual, &reference));
+    PetscCall(DMPlexGetCellType(reference, 0, &expected));
+    if (!f) PetscCall(PlexGetShape(dm, &shape));
+    PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));
+    if (shape != expected) *whyNot = "not all cells have the shape of the finite element";
+    else if (support) *whyNot = "the field lives on a part of the mesh";
+    else if (anchors) *whyNot = "the mesh is not conforming";
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SpaceIsSupported(DM dm, const char *whyNot[])
 {
-  return IsSupported(dm, PETSC_TRUE, whyNot);
+  return IsSupported(dm, 1, PETSC_TRUE, whyNot);
+}
+
+PetscErrorCode SpaceIsSupportedMixed(DM dm, const char *whyNot[])
+{
+  return IsSupported(dm, FATHOM_MAX_FIELDS, PETSC_FALSE, whyNot);
 }
 
 /* For each entry of a local Vec, its index in a global Vec, or -1 if it is constrained. */
@@ -100,9 +112,21 @@ static PetscErrorCode DescribeShortCell(DM dm, PetscInt cell, PetscInt n, PetscI
 }
 
 /* Fills space->dofs with offsets in a local Vec. */
+static size_t BatchSize(FathomSpace space)
+{
+  return (size_t)space->element.nNodes * space->element.nComponents * FATHOM_BATCH;
+}
+
+/* Those that hold cells and neighbours. */
+static PetscInt CountBatches(FathomSpace space)
+{
+  return space->nBatches + PetscCeilInt(space->nNeighbours, FATHOM_BATCH);
+}
+
+/* Fills the dofs of all fields with offsets in a local Vec. */
 static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
 {
-  const PetscInt size = space->element.nNodes * space->element.nComponents;
+  const PetscInt nPlaces = space->nBatches * FATHOM_BATCH;
   PetscSection   local;
   FathomClosures closures;
   char           fault[FATHOM_MESSAGE_LENGTH] = "";
@@ -110,42 +134,84 @@ static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &local));
   PetscCall(ClosuresCreate(dm, local, &closures));
-  for (PetscInt c = 0; c < space->nBatches * FATHOM_BATCH && !fault[0]; c++) {
-    const PetscInt  cell = space->cells[CellAtPlace(space->nCells, c)];
-    int            *dofs = SpaceDofsAt(space, c);
+  for (PetscInt c = 0; c < CountBatches(space) * FATHOM_BATCH && !fault[0]; c++) {
+    const PetscInt  cell = space->cells[c < nPlaces ? CellAtPlace(space->nCells, c)
+                                                    : space->nCells + PetscMin(c - nPlaces, space->nNeighbours - 1)];
     const PetscInt *offsets;
     PetscInt        n;
 
     PetscCall(ClosuresGet(closures, cell, &n, &offsets));
-    if (n != size) PetscCall(DescribeShortCell(dm, cell, n, size, fault));
-    for (PetscInt i = 0; i < size && n == size; i++)
-      dofs[(size_t)i * FATHOM_BATCH] = (int)offsets[space->element.closure[i]];
+    if (n != space->nAllEntries) PetscCall(DescribeShortCell(dm, cell, n, space->nAllEntries, fault));
+    for (PetscInt f = 0; f < space->nFields && !fault[0]; f++) {
+      const FathomSpace field = space->fields[f];
+      int              *dofs  = SpaceDofsAt(field, c);
+
+      for (PetscInt i = 0; i < field->element.nNodes * field->element.nComponents; i++)
+        dofs[(size_t)i * FATHOM_BATCH] = (int)offsets[field->firstEntry + field->element.closure[i]];
+    }
   }
   PetscCall(ClosuresDestroy(&closures));
   PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_WRONG, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Renumbers space->dofs from offsets in a local Vec to owned, ghost and constrained dofs. */
-static PetscErrorCode Renumber(DM dm, PetscInt nLocal, size_t nEntries, FathomSpace space)
+/* Gives the space the ties of its section that its cells reach. `number` has the dof of each offset, or -1. */
+static PetscErrorCode ReadTies(PetscSection section, const int number[], FathomSpace space)
+{
+  const PetscInt    first = space->nOwned + space->nGhosts;
+  const FathomSlip *slip;
+  PetscReal        *weights;
+  PetscInt          n = 0;
+
+  PetscFunctionBegin;
+  PetscCall(SectionGetSlip(section, &slip));
+  if (!slip) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc2(slip->n + 1, &space->ties, space->nConstrained + 1, &space->tieOf));
+  PetscCall(PetscCalloc1(3 * (space->nConstrained + 1), &weights));
+  for (PetscInt i = 0; i < space->nConstrained; i++) space->tieOf[i] = -1;
+  for (PetscInt k = 0; k < slip->n; k++) {
+    FathomTie *tie = &space->ties[n];
+
+    if (number[slip->ties[k].entries[0]] < 0) continue;
+    *tie = slip->ties[k];
+    for (PetscInt c = 0; c < space->element.dim; c++) {
+      tie->entries[c] = number[tie->entries[c]];
+      if (!(tie->follow >> c & 1)) continue;
+      space->tieOf[tie->entries[c] - first] = n;
+      PetscCall(PetscArraycpy(&weights[3 * (size_t)(tie->entries[c] - first)], tie->weights[c], 3));
+    }
+    n++;
+  }
+  PetscCall(HaloSetTies(space->halo, n, space->ties));
+  PetscCall(KernelMallocCopy(sizeof(PetscReal) * 3 * (space->nConstrained + 1), weights,
+                             &space->fields[slip->field]->tieWeights));
+  PetscCall(PetscFree(weights));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Renumbers the dofs from offsets in a local Vec to owned, ghost and constrained dofs, and leaves that map in `number`. */
+static PetscErrorCode Renumber(DM dm, PetscInt nLocal, int number[], FathomSpace space)
 {
   const PetscInt first = space->layout->rstart, end = space->layout->rend;
   PetscInt      *global, nGhosts = 0, nConstrained = 0;
-  int           *number;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc2(nLocal, &global, nLocal, &number));
+  PetscCall(PetscCalloc1(nLocal, &global));
   PetscCall(MapLocalToGlobal(dm, global));
   /* An overlap holds dofs that no owned cell uses. */
-  for (size_t k = 0; k < nEntries; k++) number[space->dofs[k]] = 1;
+  for (PetscInt f = 0; f < space->nFields; f++) {
+    const int *dofs = space->fields[f]->dofs;
+
+    for (size_t k = 0, n = CountBatches(space) * BatchSize(space->fields[f]); k < n; k++) number[dofs[k]] = 1;
+  }
   for (PetscInt i = 0; i < nLocal; i++) {
     if (global[i] < 0) space->nConstrained += number[i];
     else if (global[i] < first || global[i] >= end) space->nGhosts += number[i];
   }
   PetscCall(PetscMalloc2(space->nGhosts, &space->ghosts, space->nConstrained, &space->constrained));
   for (PetscInt i = 0; i < nLocal; i++) {
-    if (!number[i]) continue;
-    if (global[i] < 0) {
+    if (!number[i]) number[i] = -1;
+    else if (global[i] < 0) {
       number[i]                          = (int)(space->nOwned + space->nGhosts + nConstrained);
       space->constrained[nConstrained++] = i;
     } else if (global[i] < first || global[i] >= end) {
@@ -153,27 +219,32 @@ static PetscErrorCode Renumber(DM dm, PetscInt nLocal, size_t nEntries, FathomSp
       space->ghosts[nGhosts++] = global[i];
     } else number[i] = (int)(global[i] - first);
   }
-  for (size_t k = 0; k < nEntries; k++) space->dofs[k] = number[space->dofs[k]];
-  PetscCall(PetscFree2(global, number));
+  for (PetscInt f = 0; f < space->nFields; f++) {
+    int *dofs = space->fields[f]->dofs;
+
+    for (size_t k = 0, n = CountBatches(space) * BatchSize(space->fields[f]); k < n; k++) dofs[k] = number[dofs[k]];
+  }
+  PetscCall(PetscFree(global));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ClassifyBatches(FathomSpace space)
+/* Raises the kinds of the batches to those of a field. */
+static void ClassifyBatches(FathomSpace space)
 {
-  const size_t size = (size_t)space->element.nNodes * space->element.nComponents * FATHOM_BATCH;
+  const size_t   size  = BatchSize(space);
+  const PetscInt nFree = space->nOwned + space->nGhosts;
 
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(space->nBatches, &space->kinds));
   for (PetscInt b = 0; b < space->nBatches; b++) {
-    FathomBatchKind kind = FATHOM_BATCH_OWNED;
+    FathomBatchKind kind = space->kinds[b];
 
     for (size_t k = b * size; k < (b + 1) * size && kind != FATHOM_BATCH_SHARED; k++) {
-      if (space->dofs[k] >= space->nOwned + space->nGhosts) kind = FATHOM_BATCH_CONSTRAINED;
-      else if (space->dofs[k] >= space->nOwned) kind = FATHOM_BATCH_SHARED;
+      const int dof = space->dofs[k];
+
+      if (dof >= nFree && !(space->tieOf && space->tieOf[dof - nFree] >= 0)) kind = FATHOM_BATCH_CONSTRAINED;
+      else if (dof >= space->nOwned) kind = FATHOM_BATCH_SHARED;
     }
     space->kinds[b] = kind;
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Kernels lose by looking for runs where fewer than half of the entries have one. */
@@ -200,29 +271,72 @@ static PetscErrorCode FathomSpaceFree_Private(FathomCtxAddress address)
   FathomSpace space = *(FathomSpace *)address;
 
   PetscFunctionBegin;
-  if (space->kernelDofs != space->dofs) PetscCall(KernelFree(&space->kernelDofs));
+  for (FathomSpace field = space; field < space + space->nFields; field++) {
+    if (field->kernelDofs != field->dofs) PetscCall(KernelFree(&field->kernelDofs));
+    PetscCall(KernelFree(&field->tieWeights));
+    PetscCall(PetscFree(field->runs));
+    PetscCall(PetscFree(field->dofs));
+    PetscCall(ElementReset(&field->element));
+  }
   PetscCall(PetscFree(space->kinds));
-  PetscCall(PetscFree(space->runs));
   PetscCall(HaloDestroy(&space->halo));
   PetscCall(PetscLayoutDestroy(&space->layout));
-  PetscCall(ElementReset(&space->element));
   PetscCall(PetscFree2(space->ghosts, space->constrained));
+  PetscCall(PetscFree2(space->ties, space->tieOf));
   PetscCall(PetscFree(space->cells));
-  PetscCall(PetscFree(space->dofs));
+  PetscCall(PetscFree(space->fields));
   PetscCall(PetscFree(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives each field its element, and room for its dofs. */
+static PetscErrorCode SetUpFields(DM dm, FathomSpace space)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(space->nFields, &space->fields));
+  for (PetscInt f = 0; f < space->nFields; f++) {
+    const FathomSpace field = space->fields[f] = &space[f];
+    PetscObject       fe;
+
+    PetscCall(DMGetField(dm, f, NULL, &fe));
+    PetscCall(ElementSetUp((PetscFE)fe, &field->element));
+    PetscCall(PetscMalloc1(CountBatches(space) * BatchSize(field), &field->dofs));
+    field->field          = f;
+    field->firstComponent = space->nAllComponents;
+    field->firstEntry     = space->nAllEntries;
+    space->nAllComponents += field->element.nComponents;
+    space->nAllEntries += field->element.nComponents * field->element.nNodes;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives a field what it shares with the first, and its tables for the kernels. */
+static PetscErrorCode FinishField(FathomSpace space, FathomSpace field)
+{
+  const struct _n_FathomSpace own = *field;
+
+  PetscFunctionBegin;
+  *field         = *space;
+  field->element = own.element;
+  field->dofs = field->kernelDofs = own.dofs;
+  field->runs                     = NULL;
+  field->tieWeights               = own.tieWeights;
+  field->field                    = own.field;
+  field->firstComponent           = own.firstComponent;
+  field->firstEntry               = own.firstEntry;
+  ClassifyBatches(field);
+  if (PetscMemTypeHost(KernelMemType())) PetscCall(FindRuns(field->nBatches * BatchSize(field) / FATHOM_BATCH, field));
+  else PetscCall(KernelMallocCopy(field->nBatches * BatchSize(field) * sizeof(int), field->dofs, &field->kernelDofs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode FathomSpaceSetUp_Private(DM dm, FathomSpace space)
 {
   PetscSection local, global;
-  PetscObject  fe;
   PetscInt     nLocal;
-  size_t       nEntries;
+  int         *number;
 
   PetscFunctionBegin;
-  PetscCall(DMGetField(dm, 0, NULL, &fe));
-  PetscCall(ElementSetUp((PetscFE)fe, &space->element));
   PetscCall(DMGetLocalSection(dm, &local));
   PetscCall(DMGetGlobalSection(dm, &global));
   PetscCall(PetscSectionGetStorageSize(local, &nLocal));
@@ -231,26 +345,27 @@ static PetscErrorCode FathomSpaceSetUp_Private(DM dm, FathomSpace space)
                   (PetscInt64)nLocal >= INT_MAX ? "A rank can hold fewer than 2^31 dofs; use more ranks" : NULL));
   PetscCall(PetscSectionGetConstrainedStorageSize(global, &space->nOwned));
   PetscCall(PetscLayoutCreateFromSizes(space->comm, space->nOwned, PETSC_DETERMINE, 1, &space->layout));
-  PetscCall(PlexGetOwnedCells(dm, &space->nCells, &space->cells));
+  PetscCall(PlexGetCells(dm, &space->nCells, &space->nNeighbours, &space->cells));
   space->nBatches = PetscCeilInt(space->nCells, FATHOM_BATCH);
-  nEntries        = (size_t)space->nBatches * FATHOM_BATCH * space->element.nNodes * space->element.nComponents;
-  PetscCall(PetscMalloc1(nEntries, &space->dofs));
+  PetscCall(SetUpFields(dm, space));
   PetscCall(ReadClosures(dm, space));
-  PetscCall(Renumber(dm, nLocal, nEntries, space));
-  PetscCall(ClassifyBatches(space));
-  if (PetscMemTypeHost(KernelMemType())) PetscCall(FindRuns(nEntries / FATHOM_BATCH, space));
-  if (PetscMemTypeHost(KernelMemType())) space->kernelDofs = space->dofs;
-  else PetscCall(KernelMallocCopy(nEntries * sizeof(int), space->dofs, &space->kernelDofs));
+  PetscCall(PetscCalloc1(nLocal, &number));
+  PetscCall(Renumber(dm, nLocal, number, space));
   PetscCall(HaloCreate(space->layout, space->nGhosts, space->ghosts, &space->halo));
+  PetscCall(ReadTies(local, number, space));
+  PetscCall(PetscFree(number));
+  PetscCall(PetscCalloc1(space->nBatches, &space->kinds));
   PetscCall(PetscObjectGetId((PetscObject)global, &space->section));
+  for (PetscInt f = 0; f < space->nFields; f++) PetscCall(FinishField(space, space->fields[f]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SpaceGet(DM dm, FathomSpace *result)
+PetscErrorCode SpaceGetMixed(DM dm, FathomSpace *result)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
   FathomSpace    space;
   const char    *whyNot;
+  PetscInt       nFields;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectContainerQuery((PetscObject)dm, key, (void **)result));
@@ -262,15 +377,26 @@ PetscErrorCode SpaceGet(DM dm, FathomSpace *result)
     PetscCall(PetscObjectCompareId((PetscObject)global, (*result)->section, &current));
     if (current) PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(IsSupported(dm, PETSC_FALSE, &whyNot));
+  PetscCall(SpaceIsSupportedMixed(dm, &whyNot));
   PetscCheck(!whyNot, comm, PETSC_ERR_SUP, "Unsupported discretization: %s", whyNot);
-  PetscCall(PetscNew(&space));
+  PetscCall(DMGetNumFields(dm, &nFields));
+  PetscCall(PetscCalloc1(nFields, &space));
+  space->nFields = nFields;
   PetscCall(HandleCreate(comm, space, FathomSpaceFree_Private, &space->handle));
   PetscCall(PetscObjectCompose((PetscObject)dm, key, (PetscObject)space->handle));
   PetscCall(PetscObjectDereference((PetscObject)space->handle));
   space->comm = comm;
   PetscCall(FathomSpaceSetUp_Private(dm, space));
   *result = space;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpaceGet(DM dm, FathomSpace *space)
+{
+  PetscFunctionBegin;
+  PetscCall(SpaceGetMixed(dm, space));
+  PetscCheck((*space)->nFields == 1, (*space)->comm, PETSC_ERR_SUP,
+             "Unsupported discretization: the DM does not have exactly one field");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -296,6 +422,8 @@ PetscErrorCode SpaceSetComponent(FathomSpace space, PetscInt component, PetscSca
   PetscScalar *values;
 
   PetscFunctionBegin;
+  space = SpaceOfComponent(space, component);
+  component -= space->firstComponent;
   PetscCall(PetscMalloc1((size_t)space->nCells * space->element.nNodes, &rows));
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     for (PetscInt i = 0; i < space->element.nNodes; i++) {

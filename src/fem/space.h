@@ -3,6 +3,7 @@
 
 #include <petscdmplex.h>
 #include <petscfe.h>
+#include <fathom/space.h>
 #include "src/linalg/halo.h"
 
 /* Kernels see cells in batches of this many, interleaved so that neighbouring lanes or threads read neighbouring words. */
@@ -62,15 +63,17 @@ FATHOM_INTERN void ElementTabulate(const FathomElement *element, const PetscReal
 */
 FATHOM_INTERN PetscErrorCode PlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[]);
 
+/* The same, followed by their neighbours: the cells of an overlap that share a face with one, in increasing order too. */
+FATHOM_INTERN PetscErrorCode PlexGetCells(DM dm, PetscInt *nCells, PetscInt *nNeighbours, PetscInt *cells[]);
 /* Collective. The shape of all cells, on ranks without cells too; DM_POLYTOPE_UNKNOWN if they have several. */
 FATHOM_INTERN PetscErrorCode PlexGetShape(DM dm, DMPolytopeType *shape);
 
-/* Whether a batch has owned dofs alone, constrained ones too, or ghosts. */
+/* Whether a batch has owned dofs alone, constrained ones too, or some that the halo sets. */
 typedef enum { FATHOM_BATCH_OWNED, FATHOM_BATCH_CONSTRAINED, FATHOM_BATCH_SHARED } FathomBatchKind;
 
 /*
-  The dofs of a DM with one field. A rank numbers them: first those it owns, as in a global Vec; then the ghosts; then the
-  constrained ones, which no global Vec holds.
+  The dofs of one field of a DM. A rank numbers those of all fields together: first those it owns, as in a global Vec; then
+  the ghosts; then the constrained ones, which no global Vec holds. Some of those may be tied to others at their node.
 */
 typedef struct _n_FathomSpace *FathomSpace;
 struct _n_FathomSpace {
@@ -78,15 +81,24 @@ struct _n_FathomSpace {
   PetscObjectId  section; /* of the global section that it was built from */
   MPI_Comm       comm;
   FathomElement  element;
-  PetscInt       nCells, *cells;
+  PetscInt       nCells, nNeighbours, *cells;
   PetscInt       nOwned, nGhosts, nConstrained;
   PetscLayout    layout;      /* of a global Vec */
   PetscInt      *ghosts;      /* their global indices */
   PetscInt      *constrained; /* their offsets in a local Vec of the DM */
   int           *dofs;        /* read with SpaceDof(); the last cell is repeated to fill its batch */
   FathomHalo     halo;
+  PetscInt      *tieOf; /* [constrained dof]: its tie, or -1; NULL if no rank has any */
+  FathomTie     *ties;
+
+  PetscInt     nFields, field;                 /* of the DM, and which this is */
+  FathomSpace *fields;                         /* they share all but the element and the tables of dofs */
+  PetscInt     firstComponent, nAllComponents; /* of this field among those of all, and their number */
+  PetscInt     firstEntry, nAllEntries;        /* the same for the dofs of a cell */
 
   /* For kernels */
+  double
+      *tieWeights; /* [constrained dof][component of its field]: what it takes of that; NULL in a field without ties */
   int *kernelDofs; /* dofs in kernel memory */
   int *
     runs; /* on a host, [batch][entry]: the first of the lanes' dofs if they are owned and in a run, else -1; or NULL */
@@ -96,8 +108,12 @@ struct _n_FathomSpace {
 
 /* Collective. Says why, if SpaceGet() would refuse the DM or its field is discontinuous; else NULL. */
 FATHOM_INTERN PetscErrorCode SpaceIsSupported(DM dm, const char *whyNot[]);
+/* Collective. Says why, if SpaceGetMixed() would refuse it. */
+FATHOM_INTERN PetscErrorCode SpaceIsSupportedMixed(DM dm, const char *whyNot[]);
 /* Collective. The space is built once and kept with the DM; a caller that may outlive the DM takes a reference. */
 FATHOM_INTERN PetscErrorCode SpaceGet(DM dm, FathomSpace *space);
+/* The same for a DM that may have several fields, of which it gives the first. */
+FATHOM_INTERN PetscErrorCode SpaceGetMixed(DM dm, FathomSpace *space);
 FATHOM_INTERN PetscErrorCode SpaceReference(FathomSpace space);
 FATHOM_INTERN PetscErrorCode SpaceDestroy(FathomSpace *space);
 
@@ -109,10 +125,64 @@ static inline int *SpaceDofsAt(FathomSpace space, PetscInt place)
   return &space->dofs[(size_t)(place / FATHOM_BATCH) * size * FATHOM_BATCH + place % FATHOM_BATCH];
 }
 
+/* The neighbours follow the last batch. */
+static inline PetscInt SpacePlace(FathomSpace space, PetscInt cell)
+{
+  return cell < space->nCells ? PlaceOfCell(space->nCells, cell)
+                              : space->nBatches * FATHOM_BATCH + cell - space->nCells;
+}
+
 static inline PetscInt SpaceDof(FathomSpace space, PetscInt cell, PetscInt component, PetscInt node)
 {
-  return SpaceDofsAt(
-    space, PlaceOfCell(space->nCells, cell))[(size_t)(component * space->element.nNodes + node) * FATHOM_BATCH];
+  return SpaceDofsAt(space, SpacePlace(space, cell))[(size_t)(component * space->element.nNodes + node) * FATHOM_BATCH];
+}
+
+/* The highest of all fields. */
+static inline PetscInt SpaceDegree(FathomSpace space)
+{
+  PetscInt degree = 0;
+
+  for (PetscInt f = 0; f < space->nFields; f++) degree = PetscMax(degree, space->fields[f]->element.degree);
+  return degree;
+}
+
+/* The field that a Schur complement eliminates the others for: the last of the lowest degree. */
+static inline FathomSpace SpacePressure(FathomSpace space)
+{
+  FathomSpace pressure = space->fields[0];
+
+  for (PetscInt f = 1; f < space->nFields; f++) {
+    if (space->fields[f]->element.degree <= pressure->element.degree) pressure = space->fields[f];
+  }
+  return pressure;
+}
+
+/* The field that has a component, counted over all fields. */
+static inline FathomSpace SpaceOfComponent(FathomSpace space, PetscInt component)
+{
+  PetscInt f = space->nFields - 1;
+
+  while (f && space->fields[f]->firstComponent > component) f--;
+  return space->fields[f];
+}
+
+/* Writes a dof as a sum of some that are not tied, and returns how many. */
+static inline int SpaceUntie(FathomSpace space, PetscInt dof, PetscInt dofs[3], PetscReal weights[3])
+{
+  const PetscInt   fixed = dof - space->nOwned - space->nGhosts;
+  const FathomTie *tie =
+    space->tieOf && fixed >= 0 && space->tieOf[fixed] >= 0 ? &space->ties[space->tieOf[fixed]] : NULL;
+  int n = 0;
+
+  dofs[0]    = dof;
+  weights[0] = 1;
+  if (!tie) return 1;
+  for (int k = 0; k < 9; k++) {
+    if (tie->entries[k / 3] != dof || tie->weights[k / 3][k % 3] == 0) continue;
+    dofs[n]      = tie->entries[k % 3];
+    weights[n++] = tie->weights[k / 3][k % 3];
+  }
+  return n;
 }
 
 /* The index of a dof in a global Vec, or -1 if it is constrained. */
@@ -122,13 +192,13 @@ static inline PetscInt SpaceGlobalIndex(FathomSpace space, PetscInt dof)
   return dof < space->nOwned + space->nGhosts ? space->ghosts[dof - space->nOwned] : -1;
 }
 
-/* Collective. Sets the entries of one component in a global Vec, and leaves the others. */
+/* Collective. Sets the entries of one component, counted over all fields, in a global Vec, and leaves the others. */
 FATHOM_INTERN PetscErrorCode SpaceSetComponent(FathomSpace space, PetscInt component, PetscScalar value, Vec x);
 
-/* The shapes of the owned cells: each is the image of the reference cell under x(xi) = sum of nodes[n] * basis n. */
+/* The owned cells and their neighbours: each is the image of the reference cell under x(xi) = sum of nodes[n] * basis n. */
 typedef struct {
   FathomElement  element; /* of the coordinates */
-  PetscInt       nCells, *cells;
+  PetscInt       nCells, nNeighbours, *cells;
   PetscReal     *nodes;  /* [cell][node][axis] */
   PetscContainer handle; /* of the arrays, which all spaces on a mesh share and none may change */
 } FathomCellShapes;

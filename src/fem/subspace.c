@@ -4,71 +4,115 @@
 */
 #include "src/fem/ordering.h"
 #include "src/fem/transfer.h"
+#include "src/fem/constraints.h"
+#include "src/fem/slip.h"
 
-PetscErrorCode PlexGetDegree(DM dm, PetscInt *degree, const char *whyNot[])
+PetscErrorCode PlexGetDegree(DM dm, PetscInt *degree, PetscBool *continuous, const char *whyNot[])
 {
   PetscInt nFields;
 
   PetscFunctionBegin;
-  *degree = 0;
-  *whyNot = "the DM has no fields";
+  *degree     = 0;
+  *continuous = PETSC_TRUE;
+  *whyNot     = "the DM has no fields";
   PetscCall(DMGetNumFields(dm, &nFields));
-  for (PetscInt f = 0; f < nFields; f++) {
+  if (nFields) PetscCall(SpaceIsSupportedMixed(dm, whyNot));
+  for (PetscInt f = 0; f < nFields && !*whyNot; f++) {
     FathomElement element;
     PetscObject   fe;
-    DMLabel       support;
-    DM            alone = NULL;
 
-    PetscCall(DMGetField(dm, f, &support, &fe));
-    if (nFields > 1) {
-      PetscCall(DMClone(dm, &alone));
-      PetscCall(DMSetField(alone, 0, support, fe));
-    }
-    PetscCall(SpaceIsSupported(alone ? alone : dm, whyNot));
-    PetscCall(DMDestroy(&alone));
-    if (*whyNot) break;
+    PetscCall(DMGetField(dm, f, NULL, &fe));
     PetscCall(ElementSetUp((PetscFE)fe, &element));
     *degree = PetscMax(*degree, element.degree);
+    *continuous &= element.continuous;
+    if (!element.degree) *whyNot = "a field has one value for each cell";
     PetscCall(ElementReset(&element));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Field f of a new section stems from field first + f of the fine one. */
+/* Field f of a new section stems from fields[f] of the fine one. */
 typedef struct {
   PetscSection            fine;
   const FathomRefinement *refinement;
   DM                      mesh;
-  PetscInt                first;
+  PetscInt                fields[FATHOM_MAX_FIELDS];
 } Origin;
 
-/* Lists the constrained dofs of a field at a coarse point: the components that are so at the fine point in its place. */
-static PetscErrorCode GetConstraints(const Origin *origin, PetscSection section, PetscInt point, PetscInt f,
-                                     PetscInt *n, PetscInt indices[])
+/* The fine point in the place of a coarse one. */
+static PetscErrorCode GetFinePoint(const Origin *origin, PetscInt *point)
 {
-  const PetscInt *fixed;
-  PetscInt        nDofs, nComponents, nFixed;
+  DMPolytopeType shape;
+
+  PetscFunctionBeginHot;
+  if (!origin->refinement) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetCellType(origin->mesh, *point, &shape));
+  PetscCall(DMPlexTransformGetTargetPoint(origin->refinement->transform, shape, shape, *point, 0, point));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetFixed(PetscInt point, PetscInt f, void *ctx, uint64_t *components)
+{
+  const Origin *origin = ctx;
+
+  PetscFunctionBeginHot;
+  PetscCall(GetFinePoint(origin, &point));
+  PetscCall(SectionGetFixed(point, origin->fields[f], origin->fine, components));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A node takes the tie of the same node of the fine point, or of its first if their numbers differ. */
+static PetscErrorCode InheritTies(const Origin *origin, PetscSection section)
+{
+  const FathomSlip *fine;
+  FathomTie        *ties;
+  PetscInt          nFields, f = 0, n = 0, start, end, dim;
 
   PetscFunctionBegin;
-  *n = 0;
-  PetscCall(PetscSectionGetFieldDof(section, point, f, &nDofs));
-  if (!nDofs) PetscFunctionReturn(PETSC_SUCCESS);
-  if (origin->refinement) {
-    DMPolytopeType shape;
+  PetscCall(SectionGetSlip(origin->fine, &fine));
+  PetscCall(PetscSectionGetNumFields(section, &nFields));
+  while (fine && f < nFields && origin->fields[f] != fine->field) f++;
+  if (!fine || f == nFields) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSectionGetFieldComponents(section, f, &dim));
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  PetscCall(PetscMalloc1(fine->n, &ties));
+  for (PetscInt p = start; p < end; p++) {
+    PetscInt q = p, nDofs, offset, nFineDofs, fineOffset;
 
-    PetscCall(DMPlexGetCellType(origin->mesh, point, &shape));
-    PetscCall(DMPlexTransformGetTargetPoint(origin->refinement->transform, shape, shape, point, 0, &point));
-  }
-  PetscCall(PetscSectionGetFieldConstraintDof(origin->fine, point, origin->first + f, &nFixed));
-  if (!nFixed) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSectionGetFieldConstraintIndices(origin->fine, point, origin->first + f, &fixed));
-  PetscCall(PetscSectionGetFieldComponents(section, f, &nComponents));
-  for (PetscInt i = 0; i < nDofs; i++) {
-    PetscInt k = 0;
+    PetscCall(PetscSectionGetFieldConstraintDof(section, p, f, &nDofs));
+    if (!nDofs) continue;
+    PetscCall(GetFinePoint(origin, &q));
+    PetscCall(PetscSectionGetFieldDof(section, p, f, &nDofs));
+    PetscCall(PetscSectionGetFieldOffset(section, p, f, &offset));
+    PetscCall(PetscSectionGetFieldDof(origin->fine, q, fine->field, &nFineDofs));
+    PetscCall(PetscSectionGetFieldOffset(origin->fine, q, fine->field, &fineOffset));
+    for (PetscInt i = 0; i < nDofs; i += dim) {
+      const FathomTie *tie = SlipFind(fine, fineOffset + (nDofs == nFineDofs ? i : 0));
 
-    while (k < nFixed && fixed[k] % nComponents != i % nComponents) k++;
-    if (k < nFixed) indices[(*n)++] = i;
+      if (!tie || n == fine->n) continue;
+      ties[n] = *tie;
+      for (PetscInt c = 0; c < dim; c++) ties[n].entries[c] = (int)(offset + i + c);
+      n++;
+    }
   }
+  PetscCall(SectionSetSlip(section, f, n, ties));
+  PetscCall(PetscFree(ties));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Below its own degree a discontinuous field becomes continuous: the smoother deals with its jumps. */
+static PetscErrorCode CreateElement(PetscFE fe, PetscInt degree, PetscFE *lower)
+{
+  FathomElement element;
+
+  PetscFunctionBegin;
+  PetscCall(ElementSetUp(fe, &element));
+  if (degree == PETSC_DETERMINE) PetscCall(PetscObjectReference((PetscObject)(*lower = fe)));
+  else if (element.continuous) PetscCall(PetscFELimitDegree(fe, 1, degree, lower));
+  else
+    PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, element.dim, element.nComponents, element.shape,
+                                          PetscMin(degree, element.degree), PETSC_DETERMINE, lower));
+  PetscCall(ElementReset(&element));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -146,56 +190,14 @@ static PetscErrorCode CreateFreeSection(DM dm, IS permutation, PetscSection *sec
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Constrain(const Origin *origin, PetscSection section)
-{
-  PetscInt nFields, start, end, most, n, *indices;
-
-  PetscFunctionBegin;
-  PetscCall(PetscSectionGetNumFields(section, &nFields));
-  PetscCall(PetscSectionGetChart(section, &start, &end));
-  PetscCall(PetscSectionGetMaxDof(section, &most));
-  PetscCall(PetscMalloc1(most, &indices));
-  for (PetscInt p = start; p < end; p++) {
-    for (PetscInt f = 0; f < nFields; f++) {
-      PetscCall(GetConstraints(origin, section, p, f, &n, indices));
-      if (!n) continue;
-      PetscCall(PetscSectionSetFieldConstraintDof(section, p, f, n));
-      PetscCall(PetscSectionAddConstraintDof(section, p, n));
-    }
-  }
-  PetscCall(PetscSectionSetUpBC(section));
-  for (PetscInt f = 0; f < nFields; f++) {
-    PetscSection field;
-
-    PetscCall(PetscSectionGetField(section, f, &field));
-    PetscCall(PetscSectionSetUpBC(field));
-  }
-  for (PetscInt p = start; p < end; p++) {
-    PetscInt total;
-
-    PetscCall(PetscSectionGetConstraintDof(section, p, &total));
-    if (!total) continue;
-    for (PetscInt f = 0, offset = 0, *next = indices; f < nFields; f++) {
-      PetscCall(GetConstraints(origin, section, p, f, &n, next));
-      if (n) PetscCall(PetscSectionSetFieldConstraintIndices(section, p, f, next));
-      while (n--) *next++ += offset;
-      PetscCall(PetscSectionGetFieldDof(section, p, f, &n));
-      offset += n;
-    }
-    PetscCall(PetscSectionSetConstraintIndices(section, p, indices));
-  }
-  PetscCall(PetscFree(indices));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PlexCreateSubspace(DM fine, const FathomRefinement *refinement, PetscInt field, PetscInt degree,
+PetscErrorCode PlexCreateSubspace(DM fine, const FathomRefinement *refinement, unsigned fields, PetscInt degree,
                                   DM *coarse)
 {
-  Origin       origin = {.refinement = refinement, .first = PetscMax(field, 0)};
+  Origin       origin = {.refinement = refinement};
   DM           mesh   = fine, below;
   PetscSection section;
   IS           permutation;
-  PetscInt     nFields = 1;
+  PetscInt     nFields;
   VecType      type;
 
   PetscFunctionBegin;
@@ -205,14 +207,16 @@ PetscErrorCode PlexCreateSubspace(DM fine, const FathomRefinement *refinement, P
   PetscCall(DMSetCoarseDM(*coarse, below));
   PetscCall(DMGetVecType(fine, &type));
   PetscCall(DMSetVecType(*coarse, type));
-  if (field < 0) PetscCall(DMGetNumFields(fine, &nFields));
-  for (PetscInt f = 0; f < nFields; f++) {
+  PetscCall(DMGetNumFields(fine, &nFields));
+  for (PetscInt f = 0, n = 0; f < nFields; f++) {
     PetscObject fe;
     PetscFE     lower;
 
-    PetscCall(DMGetField(fine, origin.first + f, NULL, &fe));
-    PetscCall(PetscFELimitDegree((PetscFE)fe, 1, degree, &lower));
-    PetscCall(DMSetField(*coarse, f, NULL, (PetscObject)lower));
+    if (!(fields >> f & 1)) continue;
+    origin.fields[n] = f;
+    PetscCall(DMGetField(fine, f, NULL, &fe));
+    PetscCall(CreateElement((PetscFE)fe, degree, &lower));
+    PetscCall(DMSetField(*coarse, n++, NULL, (PetscObject)lower));
     PetscCall(PetscFEDestroy(&lower));
   }
   origin.mesh = *coarse;
@@ -222,8 +226,39 @@ PetscErrorCode PlexCreateSubspace(DM fine, const FathomRefinement *refinement, P
   else PetscCall(PetscObjectReference((PetscObject)permutation));
   PetscCall(CreateFreeSection(*coarse, permutation, &section));
   PetscCall(ISDestroy(&permutation));
-  PetscCall(Constrain(&origin, section));
+  PetscCall(SectionConstrain(section, GetFixed, &origin));
+  PetscCall(InheritTies(&origin, section));
   PetscCall(DMSetLocalSection(*coarse, section));
   PetscCall(PetscSectionDestroy(&section));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexGetFields(DM dm, unsigned fields, DM *part)
+{
+  FathomSpace space;
+  char        key[32];
+
+  PetscFunctionBegin;
+  PetscCall(SpaceGetMixed(dm, &space));
+  *part = dm;
+  if (fields + 1 == 1U << space->nFields) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSNPrintf(key, sizeof(key), "FathomFields%u", fields));
+  PetscCall(PetscObjectQuery((PetscObject)space->handle, key, (PetscObject *)part));
+  if (*part) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PlexCreateSubspace(dm, NULL, fields, PETSC_DETERMINE, part));
+  PetscCall(PetscObjectCompose((PetscObject)space->handle, key, (PetscObject)*part));
+  PetscCall(PetscObjectDereference((PetscObject)*part));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexCreateFieldsIS(DM dm, unsigned fields, IS *is)
+{
+  PetscInt n = 0, list[FATHOM_MAX_FIELDS];
+
+  PetscFunctionBegin;
+  for (PetscInt f = 0; f < FATHOM_MAX_FIELDS; f++) {
+    if (fields >> f & 1) list[n++] = f;
+  }
+  PetscCall(DMCreateSubDM(dm, n, list, is, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -2,65 +2,16 @@
 #include "src/fem/transfer.h"
 #include "src/linalg/aij.h"
 
-/* One field of a DM as a space of its own. */
-typedef struct {
-  DM          dm;
-  FathomSpace space;
-  PetscInt   *global; /* for each dof of the space, its index in a global Vec of all the fields, or -1 */
-} Field;
-
-static PetscErrorCode FieldSetUp(DM dm, PetscInt f, Field *field)
-{
-  FathomSpace     space;
-  PetscSF         sf;
-  IS              is;
-  const PetscInt *owned;
-  PetscInt        nFields, n;
-
-  PetscFunctionBegin;
-  field->dm = NULL;
-  PetscCall(DMGetNumFields(dm, &nFields));
-  if (nFields > 1) PetscCall(PlexCreateSubspace(dm, NULL, f, PETSC_DETERMINE, &field->dm));
-  PetscCall(SpaceGet(field->dm ? field->dm : dm, &field->space));
-  space = field->space;
-  n     = space->nOwned + space->nGhosts + space->nConstrained;
-  PetscCall(PetscMalloc1(n, &field->global));
-  for (PetscInt i = 0; i < n; i++) field->global[i] = SpaceGlobalIndex(space, i);
-  if (nFields == 1) PetscFunctionReturn(PETSC_SUCCESS);
-
-  PetscCall(DMCreateSubDM(dm, 1, &f, &is, NULL));
-  PetscCall(ISGetIndices(is, &owned));
-  PetscCall(PetscArraycpy(field->global, owned, space->nOwned));
-  PetscCall(PetscSFCreate(space->comm, &sf));
-  PetscCall(PetscSFSetGraphLayout(sf, space->layout, space->nGhosts, NULL, PETSC_OWN_POINTER, space->ghosts));
-  PetscCall(
-    PetscSFBcastBegin(sf, MPIU_INT, owned, PetscSafePointerPlusOffset(field->global, space->nOwned), MPI_REPLACE));
-  PetscCall(
-    PetscSFBcastEnd(sf, MPIU_INT, owned, PetscSafePointerPlusOffset(field->global, space->nOwned), MPI_REPLACE));
-  PetscCall(PetscSFDestroy(&sf));
-  PetscCall(ISRestoreIndices(is, &owned));
-  PetscCall(ISDestroy(&is));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode FieldReset(Field *field)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscFree(field->global));
-  PetscCall(DMDestroy(&field->dm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The interpolation of one field. Row child * nNodes + node of its sparse table is the parent's basis at that node. */
 typedef struct {
-  Field      coarse, fine;
-  PetscInt   nChildren, *starts, *nodes;
-  PetscReal *values;
+  FathomSpace coarse, fine;
+  PetscInt    nChildren, *starts, *nodes;
+  PetscReal  *values;
 } Transfer;
 
 static PetscErrorCode Tabulate(const FathomRefinement *refinement, Transfer *transfer)
 {
-  const FathomElement *coarse = &transfer->coarse.space->element, *fine = &transfer->fine.space->element;
+  const FathomElement *coarse = &transfer->coarse->element, *fine = &transfer->fine->element;
   const PetscInt       nChildren = refinement ? refinement->nChildren : 1, nRows = nChildren * fine->nNodes;
   const PetscReal      roundoff = 1e-11;
   PetscReal           *basis;
@@ -91,25 +42,33 @@ static PetscErrorCode Tabulate(const FathomRefinement *refinement, Transfer *tra
 
 /* This rank's rows of the interpolation. Until there are columns, starts[i + 1] is the length of row i. */
 typedef struct {
-  PetscInt     first, *starts, *columns;
+  PetscInt    *starts, *columns;
   PetscScalar *values;
 } Rows;
 
 static void VisitRow(const Transfer *transfer, PetscInt cell, PetscInt component, PetscInt node, PetscInt row,
                      Rows *rows)
 {
-  const PetscInt entry = cell % transfer->nChildren * transfer->fine.space->element.nNodes + node;
+  const PetscInt entry = cell % transfer->nChildren * transfer->fine->element.nNodes + node;
   PetscInt       n     = 0;
 
   for (PetscInt k = transfer->starts[entry]; k < transfer->starts[entry + 1]; k++) {
-    const PetscInt dof = SpaceDof(transfer->coarse.space, cell / transfer->nChildren, component, transfer->nodes[k]);
+    PetscInt  dofs[3];
+    PetscReal weights[3];
+    const int nTied =
+      SpaceUntie(transfer->coarse,
+                 SpaceDof(transfer->coarse, cell / transfer->nChildren, component, transfer->nodes[k]), dofs, weights);
 
-    if (transfer->coarse.global[dof] < 0) continue;
-    if (rows->columns) {
-      rows->columns[rows->starts[row] + n] = transfer->coarse.global[dof];
-      rows->values[rows->starts[row] + n]  = transfer->values[k];
+    for (int j = 0; j < nTied; j++) {
+      const PetscInt column = SpaceGlobalIndex(transfer->coarse, dofs[j]);
+
+      if (column < 0) continue;
+      if (rows->columns) {
+        rows->columns[rows->starts[row] + n] = column;
+        rows->values[rows->starts[row] + n]  = weights[j] * transfer->values[k];
+      }
+      n++;
     }
-    n++;
   }
   if (!rows->columns) rows->starts[row + 1] = n;
 }
@@ -117,7 +76,7 @@ static void VisitRow(const Transfer *transfer, PetscInt cell, PetscInt component
 /* Counts or fills each owned row of a field, from the first cell that has its dof. */
 static PetscErrorCode VisitRows(const Transfer *transfer, Rows *rows)
 {
-  const FathomSpace space = transfer->fine.space;
+  const FathomSpace space = transfer->fine;
   PetscBool        *seen;
 
   PetscFunctionBegin;
@@ -129,7 +88,7 @@ static PetscErrorCode VisitRows(const Transfer *transfer, Rows *rows)
 
         if (dof >= space->nOwned || seen[dof]) continue;
         seen[dof] = PETSC_TRUE;
-        VisitRow(transfer, cell, component, node, transfer->fine.global[dof] - rows->first, rows);
+        VisitRow(transfer, cell, component, node, dof, rows);
       }
     }
   }
@@ -145,9 +104,9 @@ static PetscErrorCode GetBlockSize(DM dm, PetscInt nFields, const Transfer trans
 
   PetscFunctionBegin;
   *bs = 0;
-  for (PetscInt f = 0; f < nFields; f++) *bs += transfers[f].coarse.space->element.nComponents;
+  for (PetscInt f = 0; f < nFields; f++) *bs += transfers[f].coarse->element.nComponents;
   for (PetscInt f = 0; f < nFields && nFields > 1; f++) {
-    if (transfers[f].coarse.space->element.degree > 1) *bs = 1;
+    if (transfers[f].coarse->element.degree > 1 || !transfers[f].coarse->element.continuous) *bs = 1;
   }
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(PetscSectionGetChart(section, &start, &end));
@@ -167,19 +126,19 @@ PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinemen
   const MPI_Comm comm = PetscObjectComm((PetscObject)fine);
   Transfer      *transfers;
   Rows           rows = {0};
-  PetscInt       nFields, m = 0, n = 0, bs;
+  FathomSpace    spaces[2];
+  PetscInt       bs;
   PetscInt64     total = 0;
 
   PetscFunctionBegin;
-  PetscCall(DMGetNumFields(fine, &nFields));
+  PetscCall(SpaceGetMixed(coarse, &spaces[0]));
+  PetscCall(SpaceGetMixed(fine, &spaces[1]));
+  const PetscInt nFields = spaces[1]->nFields, m = spaces[1]->nOwned, n = spaces[0]->nOwned;
+
   PetscCall(PetscMalloc1(nFields, &transfers));
   for (PetscInt f = 0; f < nFields; f++) {
-    PetscCall(FieldSetUp(coarse, f, &transfers[f].coarse));
-    PetscCall(FieldSetUp(fine, f, &transfers[f].fine));
+    transfers[f] = (Transfer){.coarse = spaces[0]->fields[f], .fine = spaces[1]->fields[f]};
     PetscCall(Tabulate(refinement, &transfers[f]));
-    m += transfers[f].fine.space->nOwned;
-    n += transfers[f].coarse.space->nOwned;
-    rows.first += transfers[f].fine.space->layout->rstart;
   }
   PetscCall(PetscCalloc1(m + 1, &rows.starts));
   for (PetscInt f = 0; f < nFields; f++) PetscCall(VisitRows(&transfers[f], &rows));
@@ -193,11 +152,8 @@ PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinemen
   PetscCall(MatCreateFromRows_Internal(comm, m, n, bs, rows.starts, rows.columns, rows.values, P));
   PetscCall(PetscFree2(rows.columns, rows.values));
   PetscCall(PetscFree(rows.starts));
-  for (PetscInt f = 0; f < nFields; f++) {
-    PetscCall(FieldReset(&transfers[f].coarse));
-    PetscCall(FieldReset(&transfers[f].fine));
+  for (PetscInt f = 0; f < nFields; f++)
     PetscCall(PetscFree3(transfers[f].starts, transfers[f].nodes, transfers[f].values));
-  }
   PetscCall(PetscFree(transfers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,16 +20,21 @@ FATHOM_INTERN PetscErrorCode RefinementReset(FathomRefinement *refinement);
 FATHOM_INTERN void RefinementMap(const FathomRefinement *refinement, PetscInt child, const PetscReal xi[],
                                  PetscReal parent[]);
 
-/* Collective. The highest degree of the fields of a DMPlex, or why they are not all continuous Lagrange spaces. */
-FATHOM_INTERN PetscErrorCode PlexGetDegree(DM dm, PetscInt *degree, const char *whyNot[]);
+/* Collective. The highest degree of the fields of a DMPlex, or why they are not all Lagrange spaces. */
+FATHOM_INTERN PetscErrorCode PlexGetDegree(DM dm, PetscInt *degree, PetscBool *continuous, const char *whyNot[]);
+
+/* A set of fields has a bit for each. */
+#define FATHOM_ALL_FIELDS ((1U << FATHOM_MAX_FIELDS) - 1)
 
 /*
-  Collective. A DM with the fields of `fine`, or with one of them unless `field` is negative, of at most this degree. It
-  lies on the same mesh or, given a refinement, on the coarse one. Its constraints follow from the fine section.
+  Collective. A DM with some fields of `fine`, continuous and of at most this degree, or as they are with PETSC_DETERMINE.
+  It lies on the same mesh or, given a refinement, on the coarse one. Its constraints follow from the fine section.
 */
-FATHOM_INTERN PetscErrorCode PlexCreateSubspace(DM fine, const FathomRefinement *refinement, PetscInt field,
+FATHOM_INTERN PetscErrorCode PlexCreateSubspace(DM fine, const FathomRefinement *refinement, unsigned fields,
                                                 PetscInt degree, DM *coarse);
-
+/* Collective. Lends the DM of some fields, and creates the places of its entries in a global Vec of them all. */
+FATHOM_INTERN PetscErrorCode PlexGetFields(DM dm, unsigned fields, DM *part);
+FATHOM_INTERN PetscErrorCode PlexCreateFieldsIS(DM dm, unsigned fields, IS *is);
 /* Collective. The AIJ matrix that embeds a subspace of all the fields in `fine`. It stores no zeros. */
 FATHOM_INTERN PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinement *refinement, Mat *P);
 

@@ -13,8 +13,8 @@
 
 const char *RoleName(const FathomTable *table, int role)
 {
-  static const char *const names[] = {"x",      "y",    "z",     "value", "component", "sigma",
-                                      "source", "time", "clock", "x_ref", "y_ref",     "z_ref"};
+  static const char *const names[] = {"x",     "y",    "z",     "value", "component", "sigma", "source",
+                                      "field", "time", "clock", "x_ref", "y_ref",     "z_ref"};
 
   return role == FATHOM_VALUE && table->use.kind == FATHOM_TABLE_SOURCES ? "rate" : names[role];
 }
@@ -29,6 +29,7 @@ static const char *const vocabulary[] = {
   (" sigma sigmas \u03C3 std stdev stddev sd standarddeviation noisestd uncertainty uncertainties unc error errors err "
    "errorbar stderr stderror standarderror "),
   " source src sourcename sourceid ",
+  "",
   " time times t date datetime timestamp elapsed day days hours minutes seconds ",
   "",
   " xref ",
@@ -188,6 +189,7 @@ static int IsOptional(const FathomTable *table, int role)
   if (table->use.kind == FATHOM_TABLE_SERIES) return 0;
   if (role >= FATHOM_X_REF)
     return table->use.kind != FATHOM_TABLE_SOURCES && table->needed & 1 << (role - FATHOM_X_REF);
+  if (role == FATHOM_FIELD) return table->use.mixed != NULL;
   if (role == FATHOM_SOURCE) return table->use.sources != NULL;
   return role != FATHOM_SIGMA || table->use.kind == FATHOM_TABLE_DATA;
 }

@@ -346,11 +346,10 @@ PetscErrorCode ExpressionFill(FathomExpression expression, DM dm, Vec v)
   PetscScalar    *array;
 
   PetscFunctionBegin;
-  PetscCall(SpaceGet(dm, &space));
-  PetscCheck(expression->list.n == 1 || expression->list.n == space->element.nComponents, space->comm,
-             PETSC_ERR_USER_INPUT,
+  PetscCall(SpaceGetMixed(dm, &space));
+  PetscCheck(expression->list.n == 1 || expression->list.n == space->nAllComponents, space->comm, PETSC_ERR_USER_INPUT,
              "There are %" PetscInt_FMT " values for %" PetscInt_FMT " components; decimals take a point, not a comma",
-             expression->list.n, space->element.nComponents);
+             expression->list.n, space->nAllComponents);
   PetscCall(DMLocateDofs_Internal(dm, 0, &places));
   PetscCall(VecGetArrayWrite(v, &array));
   for (PetscInt i = 0; i < space->nOwned; i++)

@@ -2,6 +2,8 @@
 #include "src/io/lattice.h"
 #include "src/fem/cells.h"
 #include "src/fem/place.h"
+#include "src/fem/dm.h"
+#include "src/fem/faces.h"
 #include <petsc/private/hashmap.h>
 
 PETSC_HASH_MAP(FathomPointMap, PetscInt64, PetscInt, PetscHashInt64, PetscHashEqual, -1)
@@ -128,7 +130,7 @@ static PetscErrorCode AddPoint(FathomLattice *lattice, PetscFathomPointMap map, 
   A point is known by the dofs at the corners of its cell and its weights of them, however the cell is turned. Most are nodes,
   and are found faster by their own dofs.
 */
-static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *shapes, PetscBool joined,
+static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *shapes, PetscBool joined, PetscBool apart,
                                    const Node nodes[], FathomLattice *lattice)
 {
   const FathomElement *element = &space->element;
@@ -144,7 +146,7 @@ static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *sh
   for (PetscInt i = 0; i < n * nCorners; i++)
     weights[i] = Weight(element, lattice->degree, nodes[i / nCorners], nodes[i % nCorners]);
   PetscCall(PetscCalloc2(n, &elementNodes, space->nOwned + space->nGhosts + space->nConstrained, &atDofs));
-  for (PetscInt i = 0; i < n; i++) elementNodes[i] = FindNode(element, &lattice->xi[3 * i]);
+  for (PetscInt i = 0; i < n; i++) elementNodes[i] = apart ? -1 : FindNode(element, &lattice->xi[3 * i]);
   PetscCall(PetscFathomPointMapCreate(&map));
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
     const PetscReal *corner = &shapes->nodes[(size_t)cell * shapes->element.nNodes * element->dim];
@@ -153,7 +155,7 @@ static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *sh
     uint64_t         ids[8];
 
     for (PetscInt d = 0; d < element->dim; d++) size += PetscAbsReal(corner[element->dim + d] - corner[d]);
-    /* An element without nodes at its corners is discontinuous, and shares no points. */
+    /* Cells that are apart share no points. */
     for (PetscInt c = 0; c < nCorners; c++)
       ids[c] = Mix(elementNodes[c] < 0 ? ~(8 * (uint64_t)cell + (uint64_t)c)
                                        : (uint64_t)dofs[(size_t)elementNodes[c] * FATHOM_BATCH] + 1);
@@ -213,42 +215,112 @@ static PetscErrorCode Orient(const FathomCellShapes *shapes, const Node nodes[],
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice)
+/* Gives the lattice its kind of cells and room for n of them, and lists their points for PetscFree(). */
+static PetscErrorCode Allocate(PetscInt dim, PetscBool tensor, PetscInt degree, PetscInt nCells, PetscInt perMeshCell,
+                               FathomLattice *lattice, Node *nodes[])
 {
   /* [dimension][tensor][linear, quadratic or higher] */
   static const uint8_t types[3][2][3] = {{{0}, {3, 21, 68}}, {{5, 22, 69}, {9, 28, 70}}, {{10, 24, 71}, {12, 29, 72}}};
-  FathomSpace          space;
-  FathomCellShapes     shapes;
-  Node                *nodes;
-  Vec                  ofCells;
-  PetscInt             dim, degree, n, nPairings;
-  size_t               nPlaces;
+  PetscInt             n              = 1;
 
   PetscFunctionBegin;
-  PetscCall(SpaceGet(dm, &space));
-  PetscCall(CellShapesSetUp(dm, &shapes));
-  dim              = space->element.dim;
-  degree           = PetscMax(space->element.degree, shapes.element.degree);
-  n                = degree == space->element.degree ? space->element.nNodes : shapes.element.nNodes;
-  *lattice         = (FathomLattice){.degree = degree, .nPerCell = n, .nCells = space->nCells};
-  lattice->vtkType = types[dim - 1][space->element.tensor][PetscMin(degree, 3) - 1];
-  PetscCall(PetscMalloc1(n, &nodes));
-  if (space->element.tensor) ListTensor(dim, degree, nodes);
-  else (void)ListSimplex((int)dim + 1, (const int[]){0, 1, 2, 3}, degree, (Node){{0}}, nodes);
+  for (PetscInt d = 1; d <= dim; d++) n = tensor ? n * (degree + 1) : n * (degree + d) / d;
+  *lattice         = (FathomLattice){.degree = degree, .nPerCell = n, .nCells = nCells, .nPlaces = perMeshCell * n};
+  lattice->vtkType = types[dim - 1][tensor][PetscMin(degree, 3) - 1];
+  PetscCall(PetscMalloc1(n, nodes));
+  if (tensor) ListTensor(dim, degree, *nodes);
+  else (void)ListSimplex((int)dim + 1, (const int[]){0, 1, 2, 3}, degree, (Node){{0}}, *nodes);
   /* Of the room for the points, only the pages that they fill are touched. */
-  nPlaces = (size_t)space->nCells * n;
-  PetscCall(PetscMalloc4(3 * n, &lattice->xi, nPlaces, &lattice->connectivity, nPlaces, &lattice->sources, 3 * nPlaces,
-                         &lattice->x));
-  for (PetscInt i = 0; i < n; i++) {
-    for (int d = 0; d < 3; d++) lattice->xi[3 * i + d] = 2 * (PetscReal)nodes[i].steps[1 + d] / (PetscReal)degree - 1;
+  const size_t most = (size_t)nCells * n;
+
+  PetscCall(PetscMalloc4(3 * lattice->nPlaces, &lattice->xi, most, &lattice->connectivity, most, &lattice->sources,
+                         3 * most, &lattice->x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpCells(DM dm, FathomSpace space, const FathomCellShapes *shapes, PetscInt degree,
+                                 FathomLattice *lattice)
+{
+  FathomSpace finest = space;
+  PetscBool   apart  = PETSC_FALSE;
+  PetscInt    nPairings;
+  Node       *nodes;
+  Vec         ofCells;
+
+  PetscFunctionBegin;
+  for (PetscInt f = 0; f < space->nFields; f++) {
+    if (space->fields[f]->element.degree > finest->element.degree) finest = space->fields[f];
+    apart |= !space->fields[f]->element.continuous;
   }
+  PetscCall(Allocate(space->element.dim, space->element.tensor, degree, space->nCells, 1, lattice, &nodes));
+  for (PetscInt k = 0; k < 3 * lattice->nPerCell; k++)
+    lattice->xi[k] = 2 * (PetscReal)nodes[k / 3].steps[1 + k % 3] / (PetscReal)degree - 1;
   /* Only where cells have coordinates of their own, or faces are paired, can a dof have two positions. */
   PetscCall(DMGetCellCoordinatesLocal(dm, &ofCells));
   PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &nPairings, NULL));
-  PetscCall(NumberPoints(space, &shapes, ofCells || nPairings, nodes, lattice));
-  if (dim > 1) PetscCall(Orient(&shapes, nodes, lattice));
-  PetscCall(MeshEmbed(dm, PETSC_TRUE, lattice->nPoints, lattice->x));
+  PetscCall(NumberPoints(finest, shapes, ofCells || nPairings, apart, nodes, lattice));
+  if (space->element.dim > 1) PetscCall(Orient(shapes, nodes, lattice));
   PetscCall(PetscFree(nodes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each face has points of its own. */
+static PetscErrorCode SetUpFaces(DM dm, const FathomGroups *groups, const FathomCellShapes *shapes, PetscInt degree,
+                                 FathomLattice *lattice)
+{
+  const PetscInt dim = shapes->element.dim;
+  FathomFaces    faces;
+  unsigned char *marks;
+  PetscReal     *table;
+  PetscInt       nFaces = 0;
+  Node          *nodes;
+
+  PetscFunctionBegin;
+  PetscCall(FacesDescribe(shapes->element.shape, &faces));
+  PetscCall(PetscCalloc1(shapes->nCells + 1, &marks));
+  PetscCall(PlexSelect(dm, shapes, PETSC_TRUE, groups->label, groups->n, groups->ids, marks));
+  for (PetscInt k = 0; k < shapes->nCells * faces.n; k++) nFaces += marks[k / faces.n] >> k % faces.n & 1;
+  PetscCall(Allocate(dim - 1, (PetscBool)(faces.nCorners != 3), degree, nFaces, faces.n, lattice, &nodes));
+  for (PetscInt k = 0; k < 3 * lattice->nPlaces; k++) {
+    const PetscInt *steps = nodes[k / 3 % lattice->nPerCell].steps, face = k / 3 / lattice->nPerCell;
+    const PetscReal origin = faces.corners[face][0][k % 3];
+
+    lattice->xi[k] = origin + ((PetscReal)steps[1] * (faces.corners[face][1][k % 3] - origin) +
+                               (PetscReal)steps[2] * (faces.corners[face][faces.nCorners - 1][k % 3] - origin)) /
+                                (PetscReal)degree;
+  }
+  PetscCall(LatticeTabulate(lattice, &shapes->element, &table));
+  for (PetscInt cell = 0; cell < shapes->nCells; cell++) {
+    for (PetscInt place = 0; marks[cell] && place < lattice->nPlaces; place++) {
+      PetscReal x[3] = {0};
+
+      if (!(marks[cell] >> place / lattice->nPerCell & 1)) continue;
+      CellShapesMap(shapes, cell, &table[place * shapes->element.nNodes], NULL, x, NULL);
+      const PetscInt point = Append(lattice, x, (PetscInt64)cell * lattice->nPlaces + place);
+
+      lattice->connectivity[point] = point;
+    }
+  }
+  PetscCall(PetscFree(table));
+  PetscCall(PetscFree(nodes));
+  PetscCall(PetscFree(marks));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice)
+{
+  const FathomGroups *faces;
+  FathomSpace         space;
+  FathomCellShapes    shapes;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceGetMixed(dm, &space));
+  PetscCall(CellShapesSetUp(dm, &shapes));
+  PetscCall(DMGetFaces_Internal(dm, &faces));
+  const PetscInt degree = PetscMax(SpaceDegree(space), shapes.element.degree);
+
+  PetscCall(faces ? SetUpFaces(dm, faces, &shapes, degree, lattice) : SetUpCells(dm, space, &shapes, degree, lattice));
+  PetscCall(MeshEmbed(dm, PETSC_TRUE, lattice->nPoints, lattice->x));
   PetscCall(CellShapesReset(&shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -263,8 +335,8 @@ PetscErrorCode LatticeReset(FathomLattice *lattice)
 PetscErrorCode LatticeTabulate(const FathomLattice *lattice, const FathomElement *element, PetscReal *table[])
 {
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(lattice->nPerCell * element->nNodes, table));
-  for (PetscInt i = 0; i < lattice->nPerCell; i++)
+  PetscCall(PetscMalloc1(lattice->nPlaces * element->nNodes, table));
+  for (PetscInt i = 0; i < lattice->nPlaces; i++)
     ElementTabulate(element, &lattice->xi[3 * i], &(*table)[i * element->nNodes], NULL);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

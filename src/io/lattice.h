@@ -5,16 +5,17 @@
 
 typedef struct {
   PetscInt    degree, nPerCell, nCells, nPoints;
+  PetscInt    nPlaces; /* in a cell of the mesh: nPerCell, or so many for each of its faces */
   uint8_t     vtkType;
-  PetscReal  *xi;           /* [point of a cell][3], in VTK's order */
+  PetscReal  *xi;           /* [place][3], in VTK's order */
   PetscInt64 *connectivity; /* [cell][point of a cell], in an order that gives each cell a positive volume */
-  PetscInt64 *sources;      /* [point]: nPerCell times one of its cells, plus its place in xi */
+  PetscInt64 *sources;      /* [point]: nPlaces times one of its cells, plus its place in xi */
   PetscReal  *x;            /* [point][3], in the plane of a 2D mesh */
 } FathomLattice;
 
-/* Collective. Cells of a rank share the points at which the field is continuous. */
+/* Collective. Cells of a rank share the points at which all fields are continuous. A field on faces has those as its cells. */
 FATHOM_INTERN PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice);
 FATHOM_INTERN PetscErrorCode LatticeReset(FathomLattice *lattice);
-/* The basis of an element at the points of a cell, [point][node], for PetscFree(). */
+/* The basis of an element at the places in a cell, [place][node], for PetscFree(). */
 FATHOM_INTERN PetscErrorCode LatticeTabulate(const FathomLattice *lattice, const FathomElement *element,
                                              PetscReal *table[]);

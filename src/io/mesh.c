@@ -4,6 +4,7 @@
 #include "src/fem/contact.h"
 #include "src/fem/sizes.h"
 #include "src/io/gmshplex.h"
+#include "src/io/layers.h"
 
 /* As DMSetFromOptions() would, but so that the mesh can be checked before it is distributed and refined. */
 static PetscErrorCode ReadWithPETSc(MPI_Comm comm, const char path[], PetscBool cracks, DM *mesh)
@@ -45,8 +46,8 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
 {
   const char *const suffixes[]               = {".msh", ".msh2", ".msh4", ".msh22", ".msh41", NULL};
   char              path[PETSC_MAX_PATH_LEN] = "";
-  const char       *map;
-  PetscInt          which;
+  const char       *map, *ends[2] = {NULL, NULL};
+  PetscInt          which, layers = 0;
   PetscBool         given, ignored, cracks = PETSC_FALSE;
 
   PetscFunctionBegin;
@@ -56,6 +57,8 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
   PetscOptionsBegin(comm, NULL, "Mesh", "DM");
   PetscCall(PetscOptionsBool("-mesh_cracks", "Parts of a mesh file may touch without sharing nodes",
                              "FathomMeshCreateFromOptions", cracks, &cracks, NULL));
+  PetscCall(PetscOptionsRangeInt("-mesh_layers", "Layers over the plane mesh of a file", "FathomMeshDrape", layers,
+                                 &layers, NULL, 0, 10000));
   PetscOptionsEnd();
   PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_plex_dim", &ignored)); /* as PETSc accepts it beside a file */
   PetscCall(PetscStrendswithwhich(path, suffixes, &which));
@@ -66,12 +69,22 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
     PetscCall(DMCreate(comm, mesh));
     PetscCall(DMSetType(*mesh, DMPLEX));
   }
+  PetscCheck(given || !layers, comm, PETSC_ERR_USER_INPUT,
+             "-mesh_layers is for a mesh file; give a box its layers in -dm_plex_box_faces");
+  if (layers) PetscCall(MeshExtrude(layers, mesh));
   PetscCall(DMSetMatType(*mesh, MATELEMENT));
   if (PetscDefined(HAVE_KOKKOS_KERNELS)) PetscCall(DMSetVecType(*mesh, VECKOKKOS));
   PetscCall(DMSetFromOptions(*mesh));
   if (!given) PetscCall(NameSides(*mesh));
   PetscCall(PetscOptionsFindPair(NULL, NULL, "-mesh_map", &map, &given));
   if (given) PetscCall(FathomMeshMap(*mesh, map ? map : ""));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(PetscOptionsFindPair(NULL, NULL, k ? "-mesh_surface" : "-mesh_bed", &ends[k], &given));
+    if (given && !ends[k]) ends[k] = "";
+  }
+  PetscCheck(!layers || (ends[0] && ends[1]), comm, PETSC_ERR_USER_INPUT,
+             "-mesh_layers needs -mesh_bed and -mesh_surface");
+  if (ends[0] || ends[1]) PetscCall(FathomMeshDrape(*mesh, ends[0], ends[1]));
   PetscCall(DMViewFromOptions(*mesh, NULL, "-dm_view"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

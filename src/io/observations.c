@@ -3,6 +3,8 @@
 #include <fathom/points.h>
 #include "src/io/guard.h"
 #include "src/io/table.h"
+#include "src/fem/dm.h"
+#include <strings.h>
 
 static const char *const contents[] = {"observations", "sources", "places", "values"};
 
@@ -192,6 +194,36 @@ static PetscErrorCode ReadSource(FathomTable *table, int line, PetscInt *source)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Beside a field, a component counts within that, and a scalar field needs none. */
+static PetscErrorCode ReadField(FathomTable *table, int line, PetscInt *component)
+{
+  const FathomColumn *own        = table->place[FATHOM_COMPONENT];
+  const FathomField   text       = table->place[FATHOM_FIELD]->cell->text;
+  char                known[200] = "";
+  PetscInt            nFields, first = 0, n;
+
+  PetscFunctionBegin;
+  *component = 0;
+  PetscCall(DMGetNumFields(table->use.mixed, &nFields));
+  for (PetscInt f = 0; f < nFields; f++, first += n) {
+    const char *name;
+    PetscObject fe;
+
+    PetscCall(DMGetField(table->use.mixed, f, NULL, &fe));
+    PetscCall(PetscObjectGetName(fe, &name));
+    PetscCall(PetscFEGetNumComponents((PetscFE)fe, &n));
+    APPEND(known, "%s%s", f ? ", " : "", name);
+    if (strlen(name) != text.length || strncasecmp(name, text.start, text.length) != 0) continue;
+    if (own && (n > 1 || !IsMissing(own->cell))) *component = (PetscInt)ReadNumber(table, line, FATHOM_COMPONENT);
+    if ((!own && n > 1) || *component >= n)
+      TableFail(table, line, "%s needs a component from 0 to %d", name, (int)n - 1);
+    *component += first;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  TableFail(table, line, "there is no field \"%.*s\" among %s", SHOW(text), known);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A row whose reference is left empty is a plain value. */
 static void ReadReference(FathomTable *table, int line, PetscReal reference[])
 {
@@ -222,7 +254,8 @@ static PetscErrorCode AddRow(FathomTable *table, int line, FathomObservations *r
     TableFail(table, line, "the row has %d fields, but the table has %d", table->row.n, table->nFilled);
   if (rows->values) rows->values[rows->n] = ReadNumber(table, line, FATHOM_VALUE);
   if (rows->times) rows->times[rows->n] = ReadTime(table, line);
-  if (rows->components) rows->components[rows->n] = (PetscInt)ReadNumber(table, line, FATHOM_COMPONENT);
+  if (table->place[FATHOM_FIELD]) PetscCall(ReadField(table, line, &rows->components[rows->n]));
+  else if (rows->components) rows->components[rows->n] = (PetscInt)ReadNumber(table, line, FATHOM_COMPONENT);
   if (rows->references) ReadReference(table, line, rows->references + (size_t)rows->n * table->nAxes);
   if (rows->sources) PetscCall(ReadSource(table, line, &rows->sources[rows->n]));
   if (rows->sigmas && !table->fault[0]) {
@@ -252,7 +285,7 @@ static PetscErrorCode ReadRows(FathomTable *table, const char text[], FathomObse
   if (table->place[FATHOM_SOURCE]) PetscCall(PetscMalloc1(nLines, &rows->sources));
   if (table->place[FATHOM_X_REF] || table->place[FATHOM_Y_REF])
     PetscCall(PetscMalloc1(nLines * table->nAxes, &rows->references));
-  if (table->place[FATHOM_COMPONENT]) PetscCall(PetscMalloc1(nLines, &rows->components));
+  if (table->place[FATHOM_COMPONENT] || table->place[FATHOM_FIELD]) PetscCall(PetscMalloc1(nLines, &rows->components));
   if (table->place[FATHOM_SIGMA]) PetscCall(PetscMalloc1(nLines, &rows->sigmas));
   for (FathomCursor cursor = table->data; *cursor.at && !table->fault[0];) {
     const int   line = cursor.line;
@@ -360,9 +393,11 @@ PetscErrorCode RowsLoad(DM dm, FathomTableUse use, const char path[], const char
                         FathomObservations *rows)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)dm);
-  PetscInt       dim, axes[3];
+  PetscInt       dim, axes[3], nFields;
 
   PetscFunctionBegin;
+  PetscCall(DMGetNumFields(dm, &nFields));
+  use.mixed = nFields > 1 ? dm : NULL;
   PetscCall(DMGetCoordinateDim(dm, &dim));
   PetscCall(FathomMeshGetAxes(dm, axes, NULL));
   PetscCall(Load(comm, dim, axes, use, path, prefix ? prefix : "", columns, rows));

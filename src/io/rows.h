@@ -13,6 +13,7 @@ typedef enum { FATHOM_TABLE_DATA, FATHOM_TABLE_SOURCES, FATHOM_TABLE_PLACES, FAT
 typedef struct {
   FathomTableKind kind;
   FathomNames    *sources; /* a table of sources adds to these; without them a source column is ignored */
+  DM              mixed;   /* a space of several fields, which the rows may name; or NULL. RowsLoad() sets it */
   PetscBool       timed;   /* the rows have times, and those of sources may */
   PetscReal       span[2]; /* in which those of data and places must lie */
 } FathomTableUse;

@@ -2,6 +2,7 @@
 #include "src/io/vtu.h"
 #include "src/fem/place.h"
 #include "src/io/guard.h"
+#include "src/fem/dm.h"
 #include <fathom/field.h>
 
 /* The bytes that do not yet fill a group of three. */
@@ -130,6 +131,7 @@ PetscErrorCode VTUClose(FathomFile *file)
 /* All dofs of the owned cells, in the numbering of the space. */
 static PetscErrorCode CollectDofs(FathomSpace space, PetscSF ghosts, Vec v, Vec boundary, PetscReal dofs[])
 {
+  const PetscInt     nFree = space->nOwned + space->nGhosts;
   const PetscScalar *array;
 
   PetscFunctionBegin;
@@ -138,11 +140,16 @@ static PetscErrorCode CollectDofs(FathomSpace space, PetscSF ghosts, Vec v, Vec 
   PetscCall(PetscSFBcastBegin(ghosts, MPIU_SCALAR, array, dofs + space->nOwned, MPI_REPLACE));
   PetscCall(PetscSFBcastEnd(ghosts, MPIU_SCALAR, array, dofs + space->nOwned, MPI_REPLACE));
   PetscCall(VecRestoreArrayRead(v, &array));
-  if (!boundary) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(VecGetArrayRead(boundary, &array));
-  for (PetscInt i = 0; i < space->nConstrained; i++)
-    dofs[space->nOwned + space->nGhosts + i] = array[space->constrained[i]];
-  PetscCall(VecRestoreArrayRead(boundary, &array));
+  if (boundary) PetscCall(VecGetArrayRead(boundary, &array));
+  for (PetscInt i = 0; i < space->nConstrained && boundary; i++) dofs[nFree + i] = array[space->constrained[i]];
+  if (boundary) PetscCall(VecRestoreArrayRead(boundary, &array));
+  for (PetscInt i = 0; i < space->nConstrained && space->tieOf; i++) {
+    PetscInt  leaders[3];
+    PetscReal weights[3], sum = 0;
+
+    for (int k = SpaceUntie(space, nFree + i, leaders, weights) - 1; k >= 0; k--) sum += weights[k] * dofs[leaders[k]];
+    dofs[nFree + i] = sum;
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -152,8 +159,8 @@ static void Evaluate(FathomSpace space, const FathomLattice *lattice, const Pets
   const PetscInt nNodes = space->element.nNodes;
 
   for (PetscInt point = 0; point < lattice->nPoints; point++) {
-    const PetscInt   cell  = (PetscInt)(lattice->sources[point] / lattice->nPerCell);
-    const PetscReal *basis = &table[lattice->sources[point] % lattice->nPerCell * nNodes];
+    const PetscInt   cell  = (PetscInt)(lattice->sources[point] / lattice->nPlaces);
+    const PetscReal *basis = &table[lattice->sources[point] % lattice->nPlaces * nNodes];
 
     for (PetscInt c = 0; c < width; c++, values++) {
       *values = 0;
@@ -187,24 +194,40 @@ static PetscErrorCode CheckFields(DM dm, FathomSpace space, PetscInt n, const ch
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool IsVector(FathomSpace field)
+{
+  return (PetscBool)(field->element.dim > 1 && field->element.nComponents == field->element.dim);
+}
+
+/* One of several fields adds its own name, in a text for PetscFree(). */
+static PetscErrorCode NameField(DM dm, FathomSpace field, const char stem[], char *name[])
+{
+  const char *own = "";
+
+  PetscFunctionBegin;
+  if (field->nFields > 1) PetscCall(DMGetFieldName_Internal(dm, field->field, &own));
+  const size_t length = strlen(stem) + strlen(own) + 2;
+
+  PetscCall(PetscMalloc1(length, name));
+  PetscCall(PetscSNPrintf(*name, length, "%s%s%s", stem, own[0] ? "_" : "", own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FieldsOpen(DM dm, const char path[], const char first[], FathomFieldsFile *out)
 {
   FathomSpace space;
+  char       *vectors = NULL;
 
   PetscFunctionBegin;
-  PetscCall(SpaceGet(dm, &space));
-  *out       = (FathomFieldsFile){.dm    = dm,
-                                  .space = space,
-                                  .vector =
-                                    (PetscBool)(space->element.dim > 1 && space->element.nComponents == space->element.dim)};
-  out->width = out->vector ? 3 : space->element.nComponents;
+  PetscCall(SpaceGetMixed(dm, &space));
+  *out = (FathomFieldsFile){.dm = dm, .space = space};
   PetscCall(LatticeSetUp(dm, &out->lattice));
-  PetscCall(VTUOpen(space->comm, path, &out->lattice, out->vector ? first : NULL, &out->file));
-  PetscCall(LatticeTabulate(&out->lattice, &space->element, &out->table));
+  if (first && IsVector(space)) PetscCall(NameField(dm, space, first, &vectors));
+  PetscCall(VTUOpen(space->comm, path, &out->lattice, vectors, &out->file));
+  PetscCall(PetscFree(vectors));
   PetscCall(PetscSFCreate(space->comm, &out->ghosts));
   PetscCall(PetscSFSetGraphLayout(out->ghosts, space->layout, space->nGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
-  PetscCall(PetscCalloc2(space->nOwned + space->nGhosts + space->nConstrained + 1, &out->dofs,
-                         (size_t)out->lattice.nPoints * out->width, &out->values));
+  PetscCall(PetscCalloc1(space->nOwned + space->nGhosts + space->nConstrained + 1, &out->dofs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -212,18 +235,31 @@ PetscErrorCode FieldsWrite(FathomFieldsFile *out, const char name[], Vec field, 
 {
   PetscFunctionBegin;
   PetscCall(CollectDofs(out->space, out->ghosts, field, boundary, out->dofs));
-  Evaluate(out->space, &out->lattice, out->table, out->dofs, out->width, out->values);
-  if (out->vector) PetscCall(MeshEmbed(out->dm, PETSC_FALSE, out->lattice.nPoints, out->values));
-  PetscCall(VTUWriteField(&out->file, name, out->lattice.nPoints, out->width, out->values));
+  for (PetscInt f = 0; f < out->space->nFields; f++) {
+    const FathomSpace space = out->space->fields[f];
+    const PetscInt    width = IsVector(space) ? 3 : space->element.nComponents;
+    PetscReal        *table, *values;
+    char             *whole;
+
+    PetscCall(LatticeTabulate(&out->lattice, &space->element, &table));
+    PetscCall(PetscMalloc1((size_t)out->lattice.nPoints * width, &values));
+    Evaluate(space, &out->lattice, table, out->dofs, width, values);
+    if (IsVector(space)) PetscCall(MeshEmbed(out->dm, PETSC_FALSE, out->lattice.nPoints, values));
+    PetscCall(NameField(out->dm, space, name, &whole));
+    PetscCall(VTUWriteField(&out->file, whole, out->lattice.nPoints, width, values));
+    PetscCall(PetscFree(whole));
+    PetscCall(PetscFree(values));
+    PetscCall(PetscFree(table));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode FieldsClose(FathomFieldsFile *out)
 {
   PetscFunctionBegin;
-  PetscCall(PetscFree2(out->dofs, out->values));
+  PetscCall(PetscFree(out->dofs));
   PetscCall(PetscSFDestroy(&out->ghosts));
-  PetscCall(PetscFree(out->table));
+
   PetscCall(LatticeReset(&out->lattice));
   PetscCall(VTUClose(&out->file));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -260,7 +296,7 @@ PetscErrorCode FathomFieldWriteVTU(DM dm, const char path[], PetscInt n, const c
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
-  PetscCall(SpaceGet(dm, &space));
+  PetscCall(SpaceGetMixed(dm, &space));
   PetscCall(CheckFields(dm, space, n, names, fields, boundary));
   PetscCall(FieldsOpen(dm, path, n ? names[0] : NULL, &out));
   for (PetscInt i = 0; i < n; i++) PetscCall(FieldsWrite(&out, names[i], fields[i], boundary));

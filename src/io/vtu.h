@@ -25,9 +25,7 @@ typedef struct {
   FathomLattice lattice;
   FathomFile    file;
   PetscSF       ghosts;
-  PetscReal    *table, *dofs, *values;
-  PetscInt      width;
-  PetscBool     vector;
+  PetscReal    *dofs;
 } FathomFieldsFile;
 
 FATHOM_INTERN PetscErrorCode FieldsOpen(DM dm, const char path[], const char first[], FathomFieldsFile *out);

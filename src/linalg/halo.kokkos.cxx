@@ -17,6 +17,11 @@ struct _n_FathomHalo {
   MPI_Datatype  rows[2]; /* of a bundle, in either precision */
   int           summed;  /* the columns of the sum that is in flight */
   FathomMove    update, sum;
+
+  PetscInt    nOwned, nTies;
+  FathomTie  *ties;    /* in kernel memory */
+  const void *owned;   /* of the update that is in flight */
+  int         updated; /* its columns */
 };
 
 static MPI_Datatype Unit(FathomHalo halo, FathomPrecision precision, int width)
@@ -34,7 +39,8 @@ PetscErrorCode HaloCreate(PetscLayout layout, PetscInt n, const PetscInt ghosts[
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&halo));
-  *result = halo;
+  *result      = halo;
+  halo->nOwned = layout->n;
   PetscCallMPI(MPIU_Allreduce(&n, &most, 1, MPIU_INT, MPI_MAX, layout->comm));
   if (!most) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSFCreate(layout->comm, &sf));
@@ -75,12 +81,61 @@ PetscErrorCode HaloDestroy(FathomHalo *halo)
   if (!*halo) PetscFunctionReturn(PETSC_SUCCESS);
   for (int k = 0; k < 2 && (*halo)->sf; k++) PetscCallMPI(MPI_Type_free(&(*halo)->rows[k]));
   PetscCall(PetscSFDestroy(&(*halo)->sf));
+  PetscCall(KernelFree(&(*halo)->ties));
   PetscCall(KernelFree(&(*halo)->shared));
   PetscCall(KernelFree(&(*halo)->slots));
   PetscCall(KernelFree(&(*halo)->out.data));
   PetscCall(KernelFree(&(*halo)->in.data));
   PetscCall(PetscFree(*halo));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode HaloSetTies(FathomHalo halo, PetscInt n, const FathomTie ties[])
+{
+  halo->nTies = n;
+  return KernelMallocCopy(n * sizeof(FathomTie), ties, &halo->ties);
+}
+
+/* What Tie() does: it sets the entries that follow, or hands their sums on to the ghosts or to the owned entries. */
+enum class Tying { set, toGhosts, toOwned };
+
+template <class T>
+static PetscErrorCode Tie(FathomHalo halo, Tying what, int width, T *owned, T *ghosts)
+{
+  const FathomTie *ties   = halo->ties;
+  const PetscCount nOwned = halo->nOwned;
+
+  return fathom::For(
+    "FathomHaloTie", static_cast<PetscCount>(halo->nTies) * width, KOKKOS_LAMBDA(PetscCount k) {
+      const FathomTie &tie = ties[k / width];
+
+      for (int a = 0; a < 3; a++) {
+        if (!(tie.follow >> a & 1)) continue;
+        T &follower = ghosts[(tie.entries[a] - nOwned) * width + k % width];
+
+        if (what == Tying::set) follower = 0;
+        for (int b = 0; b < 3; b++) {
+          const PetscCount entry  = tie.entries[b];
+          const T          weight = static_cast<T>(tie.weights[a][b]);
+
+          if (weight == 0 || (what != Tying::set && (entry < nOwned) != (what == Tying::toOwned))) continue;
+          T &leader = entry < nOwned ? owned[entry * width + k % width] : ghosts[(entry - nOwned) * width + k % width];
+
+          if (what == Tying::set) follower += weight * leader;
+          else leader += weight * follower;
+        }
+      }
+    });
+}
+
+static PetscErrorCode Tie(FathomHalo halo, FathomPrecision precision, Tying what, int width, const void *owned,
+                          const void *ghosts)
+{
+  void *const arrays[] = {const_cast<void *>(owned), const_cast<void *>(ghosts)};
+
+  if (precision == FATHOM_PRECISION_SINGLE)
+    return Tie(halo, what, width, static_cast<float *>(arrays[0]), static_cast<float *>(arrays[1]));
+  return Tie(halo, what, width, static_cast<double *>(arrays[0]), static_cast<double *>(arrays[1]));
 }
 
 template <class T, int width>
@@ -117,6 +172,8 @@ template <int width>
 static PetscErrorCode BeginUpdate(FathomHalo halo, FathomPrecision precision, const void *owned, void *ghosts)
 {
   PetscFunctionBegin;
+  halo->owned   = owned;
+  halo->updated = width;
   if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ScratchReserve(&halo->out, SizeOfPrecision(precision) * width * halo->nSlots));
   PetscCall((precision == FATHOM_PRECISION_SINGLE ? Pack<float, width> : Pack<double, width>)(halo, owned));
@@ -124,11 +181,12 @@ static PetscErrorCode BeginUpdate(FathomHalo halo, FathomPrecision precision, co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode BeginSum(FathomHalo halo, FathomPrecision precision, int width, const void *ghosts)
+static PetscErrorCode BeginSum(FathomHalo halo, FathomPrecision precision, int width, void *ghosts)
 {
   PetscFunctionBegin;
-  if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
   halo->summed = width;
+  PetscCall(Tie(halo, precision, Tying::toGhosts, width, nullptr, ghosts));
+  if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ScratchReserve(&halo->in, SizeOfPrecision(precision) * width * halo->nSlots));
   PetscCall(MoveBegin(halo->sf, SCATTER_REVERSE, Unit(halo, precision, width), ghosts, halo->in.data, &halo->sum));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -144,28 +202,30 @@ PetscErrorCode HaloUpdateBundleBegin(FathomHalo halo, FathomPrecision precision,
   return BeginUpdate<FATHOM_BUNDLE>(halo, precision, owned, ghosts);
 }
 
-PetscErrorCode HaloUpdateEnd(FathomHalo halo, FathomPrecision, void *ghosts)
+PetscErrorCode HaloUpdateEnd(FathomHalo halo, FathomPrecision precision, void *ghosts)
 {
   PetscFunctionBegin;
   if (halo->sf) PetscCall(MoveEnd(&halo->update, ghosts));
+  PetscCall(Tie(halo, precision, Tying::set, halo->updated, halo->owned, ghosts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode HaloSumBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts)
+PetscErrorCode HaloSumBegin(FathomHalo halo, FathomPrecision precision, void *ghosts)
 {
   return BeginSum(halo, precision, 1, ghosts);
 }
 
-PetscErrorCode HaloSumBundleBegin(FathomHalo halo, FathomPrecision precision, const void *ghosts)
+PetscErrorCode HaloSumBundleBegin(FathomHalo halo, FathomPrecision precision, void *ghosts)
 {
   return BeginSum(halo, precision, FATHOM_BUNDLE, ghosts);
 }
 
-PetscErrorCode HaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *, void *owned)
+PetscErrorCode HaloSumEnd(FathomHalo halo, FathomPrecision precision, const void *ghosts, void *owned)
 {
   const bool single = precision == FATHOM_PRECISION_SINGLE;
 
   PetscFunctionBegin;
+  PetscCall(Tie(halo, precision, Tying::toOwned, halo->summed, owned, ghosts));
   if (!halo->sf) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MoveEnd(&halo->sum, halo->in.data));
   if (halo->summed == 1) PetscCall((single ? Sum<float, 1> : Sum<double, 1>)(halo, owned));

@@ -5,25 +5,18 @@
 #include "src/linalg/unit.h"
 #include "src/prior/interface/prior.h"
 
-enum { MAX_SUMMANDS = 8 };
-
-typedef struct {
-  int                   n;
-  FathomParameterBlock *blocks[MAX_SUMMANDS];
-} Sum;
-
-static PetscErrorCode ReadSum(FathomParameter parameter, const char text[], Sum *sum)
+PetscErrorCode ParameterReadSum(FathomParameter parameter, const char text[], FathomSum *sum)
 {
   PetscFunctionBegin;
-  *sum = (Sum){0};
+  *sum = (FathomSum){0};
   for (const char *at = text; at; at = strchr(at, '+') ? strchr(at, '+') + 1 : NULL) {
     char   name[256];
     size_t length;
 
     at += strspn(at, " ");
     for (length = strcspn(at, "+"); length && at[length - 1] == ' ';) length--;
-    PetscCheck(sum->n < MAX_SUMMANDS, parameter->hdr.comm, PETSC_ERR_SUP, "A sum has at most %d parameters",
-               MAX_SUMMANDS);
+    PetscCheck(sum->n < FATHOM_MAX_SUM, parameter->hdr.comm, PETSC_ERR_SUP, "A sum has at most %d parameters",
+               FATHOM_MAX_SUM);
     PetscCall(PetscSNPrintf(name, sizeof(name), "%.*s", (int)length, at));
     PetscCall(ParameterFind(parameter, name, &sum->blocks[sum->n]));
     for (int k = 0; k < sum->n; k++)
@@ -39,11 +32,11 @@ PetscErrorCode ParameterCreateSpace(FathomParameter parameter, PetscInt n, const
   PetscBool   continuous = PETSC_TRUE;
   PetscInt    degree     = 0;
   FathomSpace space;
-  Sum         sum = {0};
+  FathomSum   sum = {0};
 
   PetscFunctionBegin;
   for (PetscInt c = 0; c < n; c++) {
-    PetscCall(ReadSum(parameter, names[c], &sum));
+    PetscCall(ParameterReadSum(parameter, names[c], &sum));
     for (int k = 0; k < sum.n; k++) {
       if (!sum.blocks[k]->dm) continue;
       PetscCall(SpaceGet(sum.blocks[k]->dm, &space));
@@ -60,16 +53,20 @@ PetscErrorCode ParameterCreateSpace(FathomParameter parameter, PetscInt n, const
 PetscErrorCode ParameterCheckContinuous(FathomParameter parameter, PetscInt n, const char *const names[],
                                         const char what[])
 {
-  FathomSpace space = NULL;
-  Sum         sum   = {0};
+  FathomSpace         space = NULL;
+  const FathomGroups *faces;
+  FathomSum           sum = {0};
 
   PetscFunctionBegin;
   for (PetscInt c = 0; c < n; c++) {
-    PetscCall(ReadSum(parameter, names[c], &sum));
+    PetscCall(ParameterReadSum(parameter, names[c], &sum));
     for (int k = 0; k < sum.n; k++) {
       if (sum.blocks[k]->dm) PetscCall(SpaceGet(sum.blocks[k]->dm, &space));
       PetscCheck(!sum.blocks[k]->dm || space->element.continuous, parameter->hdr.comm, PETSC_ERR_USER_INPUT,
                  "%s is continuous, so it takes fields and scalars, but %s jumps between cells", what, names[c]);
+      PetscCall(DMGetFaces_Internal(sum.blocks[k]->dm, &faces));
+      PetscCheck(!faces, parameter->hdr.comm, PETSC_ERR_USER_INPUT, "%s fills the mesh, but %s lives on faces", what,
+                 names[c]);
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -104,6 +101,8 @@ static PetscErrorCode AddEntries(const FathomParameterBlock *block, FathomSpace 
   PetscReal      *weights;
 
   PetscFunctionBegin;
+  to = SpaceOfComponent(to, component);
+  component -= to->firstComponent;
   if (nodal) PetscCall(SpaceGet(block->dm, &from));
   const PetscInt n = from ? from->element.nNodes : 1;
 
@@ -134,7 +133,7 @@ static PetscErrorCode AddKnown(const FathomParameterBlock *block, DM dm, PetscIn
   Mat         P;
 
   PetscFunctionBegin;
-  PetscCall(SpaceGet(dm, &space));
+  PetscCall(SpaceGetMixed(dm, &space));
   PetscCall(DMGetVecType(dm, &type));
   if (!*known) PetscCall(DMCreateGlobalVector(dm, known));
   PetscCall(VecGetLocalSize(block->values, &n));
@@ -162,20 +161,20 @@ PetscErrorCode ParameterCreateMap(FathomParameter parameter, DM dm, const char *
 {
   FathomSpace space;
   VecType     type;
-  Sum         sum;
+  FathomSum   sum;
   PetscInt    n;
 
   PetscFunctionBegin;
   *P     = NULL;
   *known = NULL;
   PetscCall(CountUnknowns(parameter, &n));
-  PetscCall(SpaceGet(dm, &space));
-  PetscCall(ReadSum(parameter, names[0], &sum));
+  PetscCall(SpaceGetMixed(dm, &space));
+  PetscCall(ParameterReadSum(parameter, names[0], &sum));
   if (sum.n == 1 && sum.blocks[0]->prior == parameter->prior && parameter->prior->dm == dm)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatCreateGrowing_Internal(space->comm, space->nOwned, n, P));
-  for (PetscInt c = 0; c < space->element.nComponents; c++) {
-    PetscCall(ReadSum(parameter, names[c], &sum));
+  for (PetscInt c = 0; c < space->nAllComponents; c++) {
+    PetscCall(ParameterReadSum(parameter, names[c], &sum));
     for (int k = 0; k < sum.n; k++)
       PetscCall(sum.blocks[k]->prior ? AddEntries(sum.blocks[k], space, c, *P) : AddKnown(sum.blocks[k], dm, c, known));
   }

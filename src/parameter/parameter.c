@@ -129,6 +129,41 @@ PetscErrorCode FathomParameterAddField(FathomParameter parameter, const char nam
 }
 
 /*@C
+  FathomParameterAddFaces - Adds a continuous field on labelled faces of the boundary to the unknowns, such as the friction at a bed
+
+  Collective
+
+  Input Parameters:
++ parameter - the list
+. name      - the name of the block
+. label     - the name of the label, such as "Face Sets", or `NULL` for the whole boundary
+. n         - the number of its values
+. ids       - the values
+- degree    - the degree of the elements
+
+  Output Parameter:
+. prior - its prior, which lives on that surface and belongs to the list; may be `NULL`
+
+  Level: beginner
+
+  Note:
+  Only densities on those faces can read it.
+
+.seealso: `FathomParameterAddField()`, `FathomDMCreateOnFaces()`, `FathomFormAddBoundaryDensity()`
+@*/
+PetscErrorCode FathomParameterAddFaces(FathomParameter parameter, const char name[], const char label[], PetscInt n,
+                                       const PetscInt ids[], PetscInt degree, FathomPrior *prior)
+{
+  FathomParameterBlock block = {.kind = FATHOM_KIND_FIELD};
+
+  PetscFunctionBegin;
+  PetscCall(CheckName(parameter, name));
+  PetscCall(FathomDMCreateOnFaces(parameter->mesh, label, n, ids, degree, &block.dm));
+  PetscCall(AddUnknown(parameter, name, 0, &block, prior));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@C
   FathomParameterAddCells - Adds a value for each cell to the unknowns
 
   Collective
@@ -174,7 +209,7 @@ static PetscErrorCode AssignCells(FathomParameter parameter, const char label[],
     PetscCall(ISDestroy(&stratum));
   }
   PetscCall(CellShapesSetUp(block->dm, &shapes));
-  PetscCall(PetscMalloc1(shapes.nCells, &block->zoneOf));
+  PetscCall(PetscMalloc1(shapes.nCells + shapes.nNeighbours, &block->zoneOf));
   PetscCall(PlexGetCellValues(block->dm, &shapes, chosen, block->zoneOf));
   PetscCall(PetscCalloc1(n + 1, &counts));
   for (PetscInt c = 0; c < shapes.nCells; c++) counts[block->zoneOf[c] + 1]++;

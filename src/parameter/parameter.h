@@ -50,6 +50,14 @@ FATHOM_INTERN PetscErrorCode ParameterAppend(FathomParameter parameter, const ch
 FATHOM_INTERN PetscErrorCode ParameterCreateBounds(FathomParameter parameter, Vec bounds[2]);
 
 /* map.c. Each component of a space is a block, or a sum of several. */
+#define FATHOM_MAX_SUM 8
+
+typedef struct {
+  int                   n;
+  FathomParameterBlock *blocks[FATHOM_MAX_SUM];
+} FathomSum;
+
+FATHOM_INTERN PetscErrorCode ParameterReadSum(FathomParameter parameter, const char text[], FathomSum *sum);
 /* A space that holds them exactly. */
 FATHOM_INTERN PetscErrorCode ParameterCreateSpace(FathomParameter parameter, PetscInt n, const char *const names[],
                                                   DM *dm);

@@ -34,6 +34,12 @@ static PetscErrorCode RegisterReadyDensities(void)
     {"steady_transport", FathomDensitySteadyTransport},
     {"wave", FathomDensityWave},
     {"absorbing", FathomDensityAbsorbing},
+    {"stokes", FathomDensityStokes},
+    {"glen", FathomDensityGlen},
+    {"friction", FathomDensityFriction},
+    {"biot", FathomDensityBiot},
+    {"dg_transport", FathomDensityDGTransport},
+    {"dg_dirichlet", FathomDensityDGDirichlet},
   };
 
   PetscFunctionBegin;

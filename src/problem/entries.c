@@ -5,10 +5,11 @@
 static const struct {
   const char *name, *keys;
 } sections[] = {
-  {"parameters", "kind, degree, zones, zone_map, value, mean, std, correlation_length, lower, upper, truth, scales, "
-                 "obs, and the other options of a prior"},
-  {"physics", "density, cells, faces, parameters, constants, auxiliary, auxiliary_degree and source"},
-  {"dirichlet", "ids, value, components and source"},
+  {"parameters",
+   "kind, degree, faces, zones, zone_map, value, mean, std, correlation_length, lower, upper, truth, scales, "
+   "obs, and the other options of a prior"},
+  {"physics", "density, cells, faces, field, parameters, constants, auxiliary, auxiliary_degree and source"},
+  {"dirichlet", "ids, value, field, components and source"},
 };
 
 static PetscBool IsBelow(const char name[], const char section[])

@@ -9,9 +9,10 @@ enum { MAX_BYTES = 1 << 20, MAX_SETTINGS = 5000, MAX_LINES_SEARCHED = 2000 };
 
 #define PATHS "(_file|_filename|^output_dir)$"
 #define VALUES                                                                                                         \
-  "^mesh_map$|_(mean|gamma|delta|variance|std|correlation_length|value|lower|upper|truth|zone_map|auxiliary|"          \
+  "^mesh_(map|bed|surface)$|_(mean|gamma|delta|variance|std|correlation_length|value|lower|upper|truth|zone_map|"      \
+  "auxiliary|"                                                                                                         \
   "parameters|constants)$|^(dirichlet|parameters)_|^(initial|initial_rate|source_factor)$"
-#define NO_VALUES    "_(columns|ids|zones|source|scales)$"
+#define NO_VALUES    "_(columns|ids|zones|source|scales|field|faces)$"
 #define AT_START     "^(log(_|$)|malloc(_|$)|info$|help$|version$|options_|on_error_|start_in_debugger|fp_trap|prefix_)"
 #define NOT_REPEATED "^(output_dir|summary_file|checkpoint_file|resume_file|problem_version)$"
 

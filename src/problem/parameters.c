@@ -60,6 +60,19 @@ static PetscErrorCode CreateZoneField(const FathomEntry *entry, Vec *field)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode AddFaces(const FathomEntry *entry, const char faces[], PetscInt degree)
+{
+  const FathomParameter parameter = entry->problem->parameter;
+  const char           *label     = strcmp(faces, "all") ? "Face Sets" : NULL;
+  PetscInt              n = 0, *ids = NULL;
+
+  PetscFunctionBegin;
+  if (label) PetscCall(FathomMeshFindGroups(parameter->mesh, label, faces, &n, &ids));
+  PetscCall(FathomParameterAddFaces(parameter, NameOf(entry), label, n, ids, degree, NULL));
+  PetscCall(PetscFree(ids));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode GetKind(const FathomEntry *entry, FathomKind *kind)
 {
   const char *groups, *map, *text;
@@ -83,7 +96,7 @@ static PetscErrorCode GetKind(const FathomEntry *entry, FathomKind *kind)
 static PetscErrorCode Add(const FathomEntry *entry, PETSC_UNUSED void *ctx)
 {
   const FathomParameter parameter = entry->problem->parameter;
-  const char           *value;
+  const char           *value, *faces = NULL;
   FathomKind            kind   = FATHOM_KIND_FIELD;
   PetscInt              degree = 1;
   Vec                   field;
@@ -91,6 +104,7 @@ static PetscErrorCode Add(const FathomEntry *entry, PETSC_UNUSED void *ctx)
   PetscFunctionBegin;
   PetscCall(GetKind(entry, &kind));
   if (kind == FATHOM_KIND_FIELD) PetscCall(EntryGetInt(entry, "degree", 1, FATHOM_MAX_KERNEL_DEGREE, &degree));
+  if (kind == FATHOM_KIND_FIELD) PetscCall(EntryGet(entry, "faces", &faces));
   PetscCall(EntryBlame(entry));
   PetscCall(EntryGetValue(entry, &value));
   if (value) {
@@ -98,7 +112,8 @@ static PetscErrorCode Add(const FathomEntry *entry, PETSC_UNUSED void *ctx)
     else PetscCall(ProblemCreateField(entry->problem, 1, kind == FATHOM_KIND_FIELD ? degree : 0, value, &field));
     PetscCall(FathomParameterAddKnown(parameter, NameOf(entry), field));
     PetscCall(VecDestroy(&field));
-  } else if (kind == FATHOM_KIND_FIELD) PetscCall(FathomParameterAddField(parameter, NameOf(entry), degree, NULL));
+  } else if (faces) PetscCall(AddFaces(entry, faces, degree));
+  else if (kind == FATHOM_KIND_FIELD) PetscCall(FathomParameterAddField(parameter, NameOf(entry), degree, NULL));
   else if (kind == FATHOM_KIND_ZONES) PetscCall(AddZones(entry, parameter, NULL));
   else
     PetscCall(

@@ -205,14 +205,40 @@ static PetscErrorCode AddDensity(const FathomEntry *entry, void *ctx)
   PetscCall(EntryGet(entry, "source", &source));
   if (entry->index || boundary || groups.label || source) {
     k = physics->nAdded++;
-    PetscCall((boundary ? FathomFormAddBoundaryDensity : FathomFormAddDensity)(form, describe, groups.label, groups.n,
-                                                                               groups.ids, 0, NULL));
+    PetscCall((!boundary ? FathomFormAddDensity
+               : density.kernels[0].residual
+                 ? FathomFormAddBoundaryDensity
+                 : FathomFormAddInteriorDensity)(form, describe, groups.label, groups.n, groups.ids, 0, NULL));
   } else PetscCall(FathomFormSetDensity(form, describe));
   PetscCall(PetscFree(groups.ids));
   if (source) PetscCall(FathomFormSetDensitySource(form, k, source));
   PetscCall(ReadConstants(entry, k, &density));
   PetscCall(ReadParameters(entry, k, &density));
   PetscCall(ReadAuxiliary(entry, k, &density, physics));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The field that an entry names, or the first. */
+static PetscErrorCode ReadField(const FathomEntry *entry, DM state, PetscInt *field, PetscInt *firstComponent)
+{
+  const char *name;
+
+  PetscFunctionBegin;
+  *field = *firstComponent = 0;
+  PetscCall(EntryGet(entry, "field", &name));
+  if (name) PetscCall(FathomDMFindField(state, name, field, firstComponent));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Once there is a state. The entries are the form's densities, in their order. */
+static PetscErrorCode PlaceDensity(const FathomEntry *entry, void *ctx)
+{
+  const FathomForm form = entry->problem->form;
+  PetscInt         field;
+
+  PetscFunctionBegin;
+  PetscCall(ReadField(entry, ctx, &field, &(PetscInt){0}));
+  PetscCall(FathomFormSetDensityField(form, entry->index - (form->integrals->describe != NULL), field));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -238,8 +264,9 @@ static PetscErrorCode AddCondition(const FathomEntry *entry, void *ctx)
   FathomExpression    expression = NULL;
   const char         *source, *value, *list, *label;
   char                number[32];
-  PetscInt            nIds, *ids, components[64], n = PETSC_STATIC_ARRAY_LENGTH(components);
+  PetscInt            field, first, nIds, *ids, components[64], n = PETSC_STATIC_ARRAY_LENGTH(components);
   PetscReal           scalar = 0;
+  PetscObject         fe;
 
   PetscFunctionBegin;
   PetscCall(EntryGet(entry, "source", &source));
@@ -262,18 +289,66 @@ static PetscErrorCode AddCondition(const FathomEntry *entry, void *ctx)
              "It needs `ids`, or a list whose entries each start with a dash");
   PetscCall(MeshGuessLabel(problem->mesh, list, &label));
   PetscCall(FathomMeshFindGroups(problem->mesh, label, list, &nIds, &ids));
+  PetscCall(ReadField(entry, conditions->state, &field, &first));
   PetscCall(EntryGet(entry, "components", &list));
   PetscCall(PetscOptionsGetIntArray(NULL, entry->prefix, "-components", components, &n, NULL));
-  PetscCall(FathomDMAddDirichlet(conditions->state, label, nIds, ids, n, components,
-                                 conditions->plain ? FathomExpressionEvaluate : NULL, expression));
+  PetscCall(FathomDMAddFieldDirichlet(conditions->state, field, label, nIds, ids, n, components,
+                                      conditions->plain ? FathomExpressionEvaluate : NULL, expression));
+  if (!n && field) {
+    PetscCall(DMGetField(conditions->state, field, NULL, &fe));
+    PetscCall(PetscFEGetNumComponents((PetscFE)fe, &n));
+    for (PetscInt c = 0; c < n; c++) components[c] = c;
+  }
   for (PetscInt c = 0; c < PetscMax(n, 1); c++) {
     if (source)
-      PetscCall(FathomFormAddSourceDirichlet(problem->form, source, label, nIds, ids, n ? components[c] : -1,
+      PetscCall(FathomFormAddSourceDirichlet(problem->form, source, label, nIds, ids, n ? first + components[c] : -1,
                                              FathomExpressionEvaluate, expression));
-    if (unknown) PetscCall(FathomFormBindBoundaryValue(problem->form, label, nIds, ids, n ? components[c] : -1, value));
+    if (unknown)
+      PetscCall(FathomFormBindBoundaryValue(problem->form, label, nIds, ids, n ? first + components[c] : -1, value));
   }
   PetscCall(PetscFree(ids));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The first field with a component for each axis slips. */
+static PetscErrorCode ReadSlip(FathomProblem problem, DM state)
+{
+  const char *list;
+  PetscInt    nIds, *ids, nFields, field = 0, dim, n = 0;
+  PetscObject fe;
+
+  PetscFunctionBegin;
+  PetscCall(EntryGet(&(FathomEntry){problem, "", "slip_", 0}, "", &list));
+  if (!list) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetDimension(state, &dim));
+  PetscCall(DMGetNumFields(state, &nFields));
+  for (; field < nFields && n != dim; field++) {
+    PetscCall(DMGetField(state, field, NULL, &fe));
+    PetscCall(PetscFEGetNumComponents((PetscFE)fe, &n));
+  }
+  PetscCall(FathomMeshFindGroups(problem->mesh, "Face Sets", list, &nIds, &ids));
+  PetscCall(FathomDMSetSlip(state, field - 1, "Face Sets", nIds, ids));
+  PetscCall(PetscFree(ids));
+  problem->key[0] = '\0';
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode NoteInterior(const FathomEntry *entry, void *ctx)
+{
+  FathomDensityFn *describe = NULL;
+  FathomDensity    density;
+
+  PetscFunctionBegin;
+  PetscCall(FindDensity(entry, &describe));
+  PetscCall(describe(3, &density));
+  if (density.version == FATHOM_DENSITY_VERSION && density.kernels[1].residual) *(PetscBool *)ctx = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ProblemHasInteriorTerms(FathomProblem problem, PetscBool *has)
+{
+  *has = PETSC_FALSE;
+  return ProblemVisit(problem, "physics", NoteInterior, has);
 }
 
 static PetscErrorCode BindScales(const FathomEntry *entry, PETSC_UNUSED void *ctx)
@@ -295,8 +370,8 @@ PetscErrorCode ProblemCreateForm(FathomProblem problem)
   const MPI_Comm comm       = PetscObjectComm((PetscObject)problem->mesh);
   Physics        physics    = {.degree = 2};
   Conditions     conditions = {0};
-  PetscInt       nState;
-  PetscBool      given;
+
+  PetscBool given;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsHasName(NULL, NULL, "-density", &given));
@@ -308,11 +383,12 @@ PetscErrorCode ProblemCreateForm(FathomProblem problem)
   PetscCall(ProblemVisit(problem, "physics", AddDensity, &physics));
   PetscCheck(physics.nAdded || problem->form->integrals[0].describe, comm, PETSC_ERR_USER_INPUT,
              "The problem has no `physics`, such as `physics: diffusion`");
-  PetscCall(FathomFormGetNumComponents(problem->form, physics.dim, &nState, &(PetscInt){0}));
-  PetscCall(FathomDMCreateLagrange(problem->mesh, "state", nState, physics.degree, &conditions.state));
+  PetscCall(FathomFormCreateState(problem->form, problem->mesh, physics.degree, &conditions.state));
+  PetscCall(ProblemVisit(problem, "physics", PlaceDensity, conditions.state));
   PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &conditions));
   conditions.plain = PETSC_TRUE;
   PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &conditions));
+  PetscCall(ReadSlip(problem, conditions.state));
   PetscCall(FathomFormSetDMs(problem->form, conditions.state, NULL));
   PetscCall(DMDestroy(&conditions.state));
   PetscCall(FathomFormSetFromOptions(problem->form));

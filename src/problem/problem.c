@@ -36,13 +36,19 @@ static PetscErrorCode CreateMesh(FathomProblem problem, MPI_Comm comm)
 {
   const char *const sizes[] = {"-dm_plex_box_faces", "-dm_plex_filename", "-dm_plex_shape", "-dm_refine",
                                "-dm_refine_hierarchy"};
-  PetscBool         given   = PETSC_FALSE;
+  PetscBool         given = PETSC_FALSE, interior = PETSC_FALSE;
+  PetscMPIInt       size;
+  char              defaults[128];
 
   PetscFunctionBegin;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(sizes) && !given; i++)
     PetscCall(PetscOptionsHasName(NULL, NULL, sizes[i], &given));
-  PetscCall(FathomMeshCreateFromOptions(comm, given ? NULL : "-dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2",
-                                        &problem->mesh));
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  if (size > 1) PetscCall(ProblemHasInteriorTerms(problem, &interior));
+  PetscCall(PetscSNPrintf(defaults, sizeof(defaults), "%s%s",
+                          given ? "" : "-dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2",
+                          interior ? " -dm_distribute_overlap 1" : ""));
+  PetscCall(FathomMeshCreateFromOptions(comm, defaults, &problem->mesh));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -91,6 +91,8 @@ FATHOM_INTERN PetscErrorCode ProblemFinishParameters(FathomProblem problem, Vec 
 
 /* physics.c */
 FATHOM_INTERN PetscErrorCode ProblemCreateForm(FathomProblem problem);
+/* Whether a density has a function for interior faces, for which the mesh needs an overlap. */
+FATHOM_INTERN PetscErrorCode ProblemHasInteriorTerms(FathomProblem problem, PetscBool *has);
 /* The expression lasts as long as the problem. */
 FATHOM_INTERN PetscErrorCode ProblemCreateValue(FathomProblem problem, const char text[], FathomExpression *expression);
 /* Whether a text is a name or a sum of names, which must be those of parameters, and count as used. */

@@ -77,7 +77,7 @@ PetscErrorCode ProblemFinishTime(FathomProblem problem)
 static PetscErrorCode ReadStart(FathomProblem problem, const char text[], FathomList *names, Vec *values)
 {
   const FathomForm form        = problem->form;
-  const PetscInt   nComponents = form->fields[FATHOM_STATE].space->element.nComponents;
+  const PetscInt   nComponents = form->fields[FATHOM_STATE].space->nAllComponents;
   FathomExpression expression;
   PetscInt         nNamed = 0;
 

@@ -132,7 +132,7 @@ static PetscErrorCode MakeSites(FathomStudy study, PetscInt e, FathomForm form, 
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(study->hdr.comm, &rank));
-  PetscCall(SpaceGet(dm, &space));
+  PetscCall(SpaceGetMixed(dm, &space));
   rows.n = rank ? 0 : study->nPoints;
   if (rows.n) PetscCall(PetscMalloc1(rows.n * space->element.dim, &rows.x));
   if (space->element.nComponents > 1) PetscCall(PetscMalloc1(rows.n, &rows.components));

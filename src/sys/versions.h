@@ -23,3 +23,9 @@ typedef PetscCtxRt FathomCtxAddress;
 #else
   #define TaoUsesDerivatives_Internal(tao) (void)((tao)->uses_gradient = (tao)->uses_hessian_matrices = PETSC_TRUE)
 #endif
+
+#if PETSC_VERSION_LT(3, 25, 0)
+  #define FATHOM_SNES_NOT_FINITE SNES_DIVERGED_FNORM_NAN
+#else
+  #define FATHOM_SNES_NOT_FINITE SNES_DIVERGED_FUNCTION_NANORINF
+#endif

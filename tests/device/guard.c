@@ -16,15 +16,15 @@ static PetscErrorCode Residual(const FathomDensityPoints *points)
 
   kernelArray = points->u;
   if (fault == KERNEL) changed.m = hostArray;
-  return fault == UNSET ? PETSC_SUCCESS : diffusion.residual(&changed);
+  return fault == UNSET ? PETSC_SUCCESS : diffusion.kernels[0].residual(&changed);
 }
 
 static PetscErrorCode Planted(PetscInt dim, FathomDensity *density)
 {
   PetscFunctionBeginUser;
   PetscCall(FathomDensityDiffusion(dim, &diffusion));
-  *density          = diffusion;
-  density->residual = Residual;
+  *density                     = diffusion;
+  density->kernels[0].residual = Residual;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,6 +2,7 @@ static const char help[] =
   "Solves each ready density for a manufactured solution on two meshes, and checks the order of the error.\n";
 
 #include "mesh.h"
+#include "slopes.h"
 
 static FathomDensityFn *density;
 
@@ -19,23 +20,6 @@ static PetscErrorCode Parameter(PetscInt dim, PETSC_UNUSED PetscReal time, const
 {
   m[0] = 0.5 * x[0] - 0.3 * x[dim - 1];
   return PETSC_SUCCESS;
-}
-
-typedef PetscReal Function(PetscInt dim, const PetscReal x[], PetscInt c, PetscInt axis);
-
-/* The derivative of f(x, c, axis) along an axis, by differences of fourth order. */
-static PetscReal Differentiate(Function *f, PetscInt dim, const PetscReal x[], PetscInt c, PetscInt axis)
-{
-  const PetscReal h = 2e-3, steps[] = {-2, -1, 1, 2}, weights[] = {1, -8, 8, -1};
-  PetscReal       sum = 0;
-
-  for (int k = 0; k < 4; k++) {
-    PetscReal y[3] = {x[0], x[1], dim == 3 ? x[2] : 0};
-
-    y[axis] += steps[k] * h;
-    sum += weights[k] * f(dim, y, c, axis);
-  }
-  return sum / (12 * h);
 }
 
 static PetscReal Component(PetscInt dim, const PetscReal x[], PetscInt c, PETSC_UNUSED PetscInt axis)

@@ -9,8 +9,6 @@ static PetscErrorCode Other(PetscInt dim, FathomDensity *density)
   PetscFunctionBeginUser;
   PetscCall(FathomDensityDiffusion(dim, density));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-density_version", &version, NULL));
-
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-fields", &density->nFields, NULL));
   density->version = (int)version;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -37,5 +35,3 @@ int main(int argc, char **argv)
 
 // TEST current
 // TEST version ranks=1,2 fails="compiled for another version" : -density_version 0
-
-// TEST fields fails="a form cannot evaluate" : -fields 2

@@ -1,5 +1,6 @@
 /* The misfit of a whole field, in the L2 norm over cells or faces. */
 #include "src/inverse/misfit/misfitimpl.h"
+#include <petscfe.h>
 
 typedef struct {
   Mat W; /* the mass matrix of the region */
@@ -83,7 +84,8 @@ static PetscErrorCode SetL2(FathomMisfit misfit, PetscBool boundary, const char 
 {
   const MPI_Comm comm = misfit->hdr.comm;
   FathomForm     form, mass;
-  PetscInt       dim, nComponents;
+  PetscObject    fe;
+  PetscInt       nComponents;
   PetscBool      some = !nWeights;
   DM             state;
   Mat            W;
@@ -92,8 +94,8 @@ static PetscErrorCode SetL2(FathomMisfit misfit, PetscBool boundary, const char 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(misfit, FATHOM_MISFIT_CLASSID, 1);
   PetscCall(MisfitGetForm(misfit, &form, &state));
-  PetscCall(DMGetDimension(state, &dim));
-  PetscCall(FathomFormGetNumComponents(form, dim, &nComponents, &(PetscInt){0}));
+  PetscCall(DMGetField(state, 0, NULL, &fe));
+  PetscCall(PetscFEGetNumComponents((PetscFE)fe, &nComponents));
   PetscCheck(FathomDensityMass(nComponents), comm, PETSC_ERR_SUP,
              "An L2 misfit takes a state of 1 to 3 components, not %" PetscInt_FMT, nComponents);
   PetscCheck(!nWeights || nWeights == nComponents, comm, PETSC_ERR_ARG_SIZ,

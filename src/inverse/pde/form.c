@@ -7,6 +7,7 @@
 #include <fathom/fusedcg.h>
 #include "mat/form/form.h"
 #include "src/linalg/range.h"
+#include <fathom/mixed.h>
 #include <fathom/multigrid.h>
 #include <fathom/replicated.h>
 
@@ -47,7 +48,8 @@ static PetscErrorCode IsSymmetric(FathomPDE pde, PetscBool *symmetric)
 
 /*
   Many sources repay a sparse factorization, until its fill outgrows them. That is soon in space, and late in the plane, where
-  linear elements repay it with one source. Time steps count as a few sources, whose solves the ranks cannot share. Any choice of the user's stands, and so does a device.
+  linear elements repay it with one source. Time steps count as a few sources, whose solves the ranks cannot share. So do several fields and interior faces, whose iterations are dearer, if the factorization can pivot. Any choice of the user's
+  stands, and so does a device.
 */
 static PetscErrorCode ChooseDirect(FathomPDE pde)
 {
@@ -66,13 +68,39 @@ static PetscErrorCode ChooseDirect(FathomPDE pde)
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPMG, &usual[1]));
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(choices) && !given; i++)
     PetscCall(PetscOptionsHasName(pde->hdr.options, pde->hdr.prefix, choices[i], &given));
-  if (given || !usual[0] || !usual[1] || !pde->linear || PetscMemTypeDevice(KernelMemType()))
+  if (given || !usual[0] || !usual[1] || (!pde->linear && FormIsSimple(pde->form)) ||
+      PetscMemTypeDevice(KernelMemType()))
     PetscFunctionReturn(PETSC_SUCCESS);
-  if (space->element.dim == 2)
+  if (!FormIsSimple(pde->form))
+    pde->direct = PetscDefined(HAVE_SUITESPARSE) && space->layout->N <= (space->element.dim == 2 ? 100000 : 5000);
+  else if (space->element.dim == 2)
     pde->direct = (nSources > 1 || space->element.degree == 1) && space->layout->N <= 2000 * most;
   else pde->direct = nSources > 1 && space->layout->N <= PetscMin(3000 * nSources, 500 * most);
   if (pde->direct) PetscCall(KSPSetType(ksp, KSPPREONLY));
   if (pde->direct) PetscCall(PCSetType(pc, PCREPLICATED));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces those defaults for one field that are still there. */
+static PetscErrorCode ChooseMixed(FathomPDE pde)
+{
+  PetscBool usual, given;
+  KSP       ksp;
+  PC        pc;
+
+  PetscFunctionBegin;
+  if (pde->form->fields[FATHOM_STATE].space->nFields == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SNESSuitFields_Internal(pde->snes));
+  PetscCall(SNESGetKSP(pde->snes, &ksp));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPMG, &usual));
+  PetscCall(PetscOptionsHasName(pde->hdr.options, pde->hdr.prefix, "-pc_type", &given));
+  if (usual && !given) PetscCall(PCSetType(pc, PCMIXED));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPFUSEDCG, &usual));
+  if (!usual || pde->keepKSPType) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSPSetType(ksp, KSPFGMRES));
+  PetscCall(KSPGMRESSetRestart(ksp, 100));
+  if (pde->fromOptions) PetscCall(KSPSetFromOptions(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -89,6 +117,7 @@ static PetscErrorCode CheckDirect(FathomPDE pde, KSP ksp)
   PetscCall(KSPSetType(ksp, KSPFUSEDCG));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCPMG));
+  PetscCall(ChooseMixed(pde));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -139,7 +168,7 @@ static PetscErrorCode Residual(PETSC_UNUSED SNES snes, Vec u, Vec r, void *ctx)
 {
   const FathomPDE pde = (FathomPDE)ctx;
 
-  return FathomFormComputeResidual(pde->form, u, pde->m, r);
+  return FormComputeBalancedResidual(pde->form, u, pde->m, r);
 }
 
 static PetscErrorCode Jacobian(PETSC_UNUSED SNES snes, Vec u, Mat A, Mat P, void *ctx)
@@ -168,6 +197,7 @@ static PetscErrorCode SetUp_Form(FathomPDE pde)
   PetscCall(PDESetUpMapping(pde));
   PetscCall(PDECreateTrajectory(pde, PETSC_FALSE));
   PetscCall(ChooseDirect(pde));
+  PetscCall(ChooseMixed(pde));
   PetscCall(CreateBlock(pde, FATHOM_BLOCK_JACOBIAN));
   A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
   PetscCall(DMCreateGlobalVector(state, &pde->residual));
@@ -400,7 +430,7 @@ static PetscErrorCode AddProducts_Form(FathomPDE pde, const FathomPDEPoint *poin
   PetscInt      count = 0;
 
   PetscFunctionBegin;
-  if (strcmp(pde->blockType, MATELEMENT) != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (strcmp(pde->blockType, MATELEMENT) != 0 || !FormIsSimple(pde->form)) PetscFunctionReturn(PETSC_SUCCESS);
   for (const FathomBlockProduct *p = products; p < products + n; p++) {
     FathomPrecision precision;
 

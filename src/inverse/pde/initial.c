@@ -94,7 +94,7 @@ static PetscErrorCode Unbind(FathomInitial *initial)
 static PetscErrorCode Bind(FathomPDE pde, int k, const char *const names[])
 {
   FathomInitial *initial = &pde->time->initial;
-  const PetscInt n       = pde->form->fields[FATHOM_STATE].space->element.nComponents;
+  const PetscInt n       = pde->form->fields[FATHOM_STATE].space->nAllComponents;
 
   PetscFunctionBegin;
   PetscCheck(pde->mapping.parameter && !initial->steady, pde->hdr.comm, PETSC_ERR_ARG_WRONGSTATE,

@@ -5,6 +5,31 @@
 #include "src/parameter/parameter.h"
 #include "src/prior/interface/prior.h"
 
+/* Finds the densities that read no unknown, and refuses one that leaves the faces of a block. */
+static PetscErrorCode CheckReaders(FathomForm form, FathomParameter parameter, const char *const names[])
+{
+  FathomDensity density;
+  FathomSum     sum;
+  PetscInt      dim;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDimension(form->state, &dim));
+  for (FathomIntegral *integral = form->integrals; integral < form->integrals + form->nIntegrals; integral++) {
+    if (!integral->describe) continue;
+    PetscCall(FormDescribe(form, integral->describe, dim, &density));
+    integral->known = PETSC_TRUE;
+    for (PetscInt i = 0; i < density.nParameters; i++) {
+      PetscCall(ParameterReadSum(parameter, names[integral->firstParameter + i], &sum));
+      for (int k = 0; k < sum.n; k++) {
+        integral->known &= !sum.blocks[k]->prior;
+        PetscCall(FormCheckSupport(form, integral, sum.blocks[k]->dm,
+                                   parameter->names.names[sum.blocks[k] - parameter->blocks]));
+      }
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   FathomPDESetParameter - Has a PDE take its parameter from a list of named blocks
 
@@ -36,6 +61,7 @@ PetscErrorCode FathomPDESetParameter(FathomPDE pde, FathomParameter parameter)
              "The PDE needs a form with the DM of its state, and takes its parameter once");
   PetscCall(PetscObjectReference((PetscObject)(pde->mapping.parameter = parameter)));
   PetscCall(FormAssignSlots(pde->form, &parameter->names, &n, &names));
+  PetscCall(CheckReaders(pde->form, parameter, names));
   if (n && !pde->form->parameter) PetscCall(ParameterCreateSpace(parameter, n, names, &dm));
   else if (n) PetscCall(PetscObjectReference((PetscObject)(dm = pde->form->parameter)));
   PetscCall(FathomFormSetDMs(pde->form, pde->form->state, dm));

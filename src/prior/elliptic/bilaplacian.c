@@ -139,7 +139,7 @@ static PetscErrorCode FathomPriorExpand_BiLaplacian(FathomPrior prior, FathomSad
   PetscInt dim = 3, inner;
 
   PetscFunctionBegin;
-  if (prior->dm) PetscCall(DMGetDimension(prior->dm, &dim));
+  if (prior->dm) PetscCall(DMGetFieldDimension_Internal(prior->dm, &dim));
   PetscCall(SaddleAddUnknowns(saddle, prior->mean, dim, &inner));
   PetscCall(SaddlePair(saddle, prior->mean, first, inner));
   PetscCall(SaddleAddMat(saddle, FATHOM_SADDLE_R, 1, Elliptic(prior)->K, inner, first));

@@ -7,13 +7,15 @@
 /* The box that the Robin term is fitted to is that of the domain, so the factors come after it. */
 static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, PetscInt component, Mat matrices[2])
 {
-  const PetscReal scale  = Elliptic(prior)->scales[component];
-  const PetscBool varies = PriorVaries(prior);
-  FathomHelmholtz helmholtz;
-  PetscBool       robin;
-  Vec             factors[2];
+  const PetscReal     scale  = Elliptic(prior)->scales[component];
+  const PetscBool     varies = PriorVaries(prior);
+  FathomHelmholtz     helmholtz;
+  const FathomGroups *faces;
+  PetscBool           robin;
+  Vec                 factors[2];
 
   PetscFunctionBegin;
+  PetscCall(DMGetFaces_Internal(prior->dm, &faces));
   PetscCall(FathomPriorGetRobin(prior, &robin));
   PetscCall(PriorGetHelmholtz(prior, component, &helmholtz));
   if (varies) {
@@ -21,19 +23,20 @@ static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, Pets
 
     PetscCall(FathomFormGetDMs(form, &scalar, NULL));
     PetscCheck(scalar == prior->dm, PriorComm(prior), PETSC_ERR_SUP, "Only a prior of one component can vary in space");
-    PetscCall(FathomFormSetDensity(form, FathomDensityPriorVaried));
+    PetscCall(FathomFormSetDensity(form, faces ? FathomDensityPriorVariedSurface : FathomDensityPriorVaried));
     PetscCall(VecZeroEntries(Elliptic(prior)->work[0]));
     for (int k = 0; k < 2; k++) PetscCall(FathomFormSetAuxiliary(form, k, Elliptic(prior)->work[0]));
     PetscCall(PriorCreateFactors(prior, factors));
   }
-  if (robin && !component) PetscCall(PriorAddRobin(form, varies));
-  if (robin) PetscCall(PriorChooseRobin(prior, component, form));
+  if (robin && !faces && !component) PetscCall(PriorAddRobin(form, varies));
+  if (robin && !faces) PetscCall(PriorChooseRobin(prior, component, form));
   for (int k = 0; k < 2 && varies; k++) {
     PetscCall(VecLog(factors[k]));
     PetscCall(FathomFormSetAuxiliary(form, k, factors[k]));
     PetscCall(VecDestroy(&factors[k]));
   }
   PetscCall(PriorAssembleScalar(form, &helmholtz, MATAIJ, &matrices[0]));
+  if (robin && faces) PetscCall(PriorAddRim(prior, matrices[0]));
   if (scale > 0) PetscCall(MatScale(matrices[0], scale));
   PetscCall(PriorCheckDefinite(matrices[0], "operator K"));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -161,12 +164,15 @@ PetscErrorCode EllipticPrecondition(FathomPrior prior, PetscReal rtol, Vec b, Ve
 
 static PetscErrorCode CreateNoise(FathomPrior prior)
 {
-  FathomElliptic *elliptic = Elliptic(prior);
-  FathomHelmholtz constants[FATHOM_PRIOR_MAX_COMPONENTS];
-  FathomSpace     space;
+  FathomElliptic     *elliptic = Elliptic(prior);
+  FathomHelmholtz     constants[FATHOM_PRIOR_MAX_COMPONENTS];
+  const FathomGroups *faces;
+  FathomSpace         space;
 
   PetscFunctionBegin;
-  if (prior->given[0] || elliptic->onCells || (elliptic->squared ? prior->parts->mass.lumped : PriorVaries(prior))) {
+  PetscCall(DMGetFaces_Internal(prior->dm, &faces));
+  if (prior->given[0] || elliptic->onCells || faces ||
+      (elliptic->squared ? prior->parts->mass.lumped : PriorVaries(prior))) {
     PetscCall(NoiseCreateFromMat(prior->dm, elliptic->squared ? prior->M : elliptic->K, prior->mean, &elliptic->noise));
     PetscFunctionReturn(PETSC_SUCCESS);
   }

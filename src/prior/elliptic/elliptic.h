@@ -58,3 +58,6 @@ FATHOM_INTERN PetscErrorCode PriorInvert(FathomPrior prior, Vec shifts, Vec diag
 FATHOM_INTERN PetscErrorCode PriorAddRobin(FathomForm form, PetscBool varies);
 /* Collective. Gives that term the constants of a component. It overwrites the form's other constants. */
 FATHOM_INTERN PetscErrorCode PriorChooseRobin(FathomPrior prior, PetscInt component, FathomForm form);
+
+/* rim.c. Collective. The Robin term of a prior on faces, along the rim of their surface. */
+FATHOM_INTERN PetscErrorCode PriorAddRim(FathomPrior prior, Mat K);

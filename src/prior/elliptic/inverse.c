@@ -15,7 +15,7 @@ PetscErrorCode PriorCanInvert(FathomPrior prior, PetscReal solves, PetscBool *ca
   PetscFunctionBegin;
   if (Elliptic(prior)->K) PetscCall(MatIsAIJ_Internal(Elliptic(prior)->K, &sparse[0]));
   if (!prior->parts->mass.lumped) PetscCall(MatIsAIJ_Internal(prior->M, &sparse[1]));
-  if (prior->dm) PetscCall(DMGetDimension(prior->dm, &dim));
+  if (prior->dm) PetscCall(DMGetFieldDimension_Internal(prior->dm, &dim));
   PetscCall(VecGetSize(prior->mean, &N));
   /* For each unknown the work is the square of those in a cross section, and that of a solve is constant. */
   cost = dim == 3 ? PetscPowReal((PetscReal)N, 4.0 / 3) / 1500 : (PetscReal)N / 200;

@@ -1,6 +1,7 @@
 /* FathomPrior: matrices that are assembled on its DM, or given by the caller. */
 #include "src/prior/interface/prior.h"
 #include "src/fem/geometry.h"
+#include "mat/form/form.h"
 
 /* Below this share of its diagonal, rounding leaves K's action on constants fewer than three digits. */
 static const PetscReal leastMass = 1e-13;
@@ -170,9 +171,10 @@ static PetscErrorCode AddComponent(Mat A, Mat selection, Mat *sum)
 
 PetscErrorCode PriorCreateForm(FathomPrior prior, FathomForm *form)
 {
-  FathomSpace space;
-  DM          scalar = prior->dm;
-  PetscInt    n;
+  FathomSpace         space;
+  const FathomGroups *faces;
+  DM                  scalar = prior->dm;
+  PetscInt            n;
 
   PetscFunctionBegin;
   PetscCall(SpaceGet(prior->dm, &space));
@@ -188,7 +190,12 @@ PetscErrorCode PriorCreateForm(FathomPrior prior, FathomForm *form)
   if (n > 1) PetscCall(CreateScalarDM(prior->dm, &space->element, &scalar));
   PetscCall(FathomFormCreate(space->comm, form));
   PetscCall(FathomFormSetDMs(*form, scalar, NULL));
-  PetscCall(FathomFormSetDensity(*form, FathomDensityHelmholtz));
+  PetscCall(DMGetFaces_Internal(prior->dm, &faces));
+  PetscCall(FathomFormSetDensity(*form, faces ? FathomDensityPriorSurface : FathomDensityHelmholtz));
+  if (faces) {
+    (*form)->integrals->domain = FATHOM_ON_BOUNDARY;
+    PetscCall(GroupsSet(faces->label, faces->n, faces->ids, &(*form)->integrals->groups));
+  }
   PetscCall(FathomFormSetQuadratureDegree(*form, QuadratureDegree(prior, space)));
   if (n > 1) PetscCall(DMDestroy(&scalar));
   PetscFunctionReturn(PETSC_SUCCESS);

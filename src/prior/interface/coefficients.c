@@ -49,14 +49,17 @@ static PetscErrorCode Get(FathomPrior prior, PetscInt component, PetscBool byCor
   b = prior->parts->matern.coefficients[component].values[1];
   if (byCorrelation != prior->parts->matern.coefficients[component].byCorrelation) {
     PetscReal theta[9], determinant = 1, nu, kappa, product;
-    PetscInt  dim;
+    PetscInt  dim, all;
 
     PetscCheck(prior->dm, PriorComm(prior), PETSC_ERR_ARG_WRONGSTATE,
                "The prior needs its DM to convert between its coefficients and its correlation");
-    PetscCall(DMGetDimension(prior->dm, &dim));
+    PetscCall(DMGetDimension(prior->dm, &all));
+    PetscCall(DMGetFieldDimension_Internal(prior->dm, &dim));
     PetscCall(PriorGetTensor(prior, theta, &determinant));
-    nu    = 2 - (PetscReal)dim / 2;
-    kappa = byCorrelation ? PetscSqrtReal(b / a) : PetscSqrtReal(8 * nu) / b;
+    /* A surface sees some of the axes. The calibration makes up for which. */
+    determinant = PetscPowReal(determinant, (PetscReal)dim / (PetscReal)all);
+    nu          = 2 - (PetscReal)dim / 2;
+    kappa       = byCorrelation ? PetscSqrtReal(b / a) : PetscSqrtReal(8 * nu) / b;
     /* The variance times gamma^2 */
     product =
       PetscTGamma(nu) / (PetscPowReal(4 * PETSC_PI, 2 - nu) * PetscPowReal(kappa, 2 * nu) * PetscSqrtReal(determinant));
@@ -287,7 +290,7 @@ PetscErrorCode PriorCreateFactors(FathomPrior prior, Vec factors[2])
   PetscInt   dim;
 
   PetscFunctionBegin;
-  PetscCall(DMGetDimension(prior->dm, &dim));
+  PetscCall(DMGetFieldDimension_Internal(prior->dm, &dim));
   for (int k = 0; k < 2; k++) {
     /* gamma and delta go as length^nu / sigma and length^(nu - 2) / sigma. */
     const PetscReal byCorrelation[] = {-0.5, (PetscReal)(k ? -dim : 4 - dim) / 2}, direct[] = {!k, k};

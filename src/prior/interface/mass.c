@@ -75,12 +75,11 @@ static PetscErrorCode InvertCells(FathomForm form, Mat M, Mat *B)
     }
   }
   PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, MATAIJ, B));
-  PetscCall(AssemblyBegin(field, field, *B, &assembly));
-  PetscCall(
-    AssemblyAddScaled(&assembly,
-                      &(FathomElementTerm){&(struct _n_FathomTensor){.geometry = term->geometry},
-                                           term->sides[FATHOM_STATE], term->sides[FATHOM_STATE], term->schedule},
-                      reference, sizes));
+  PetscCall(AssemblyBegin(field, field, PETSC_FALSE, *B, &assembly));
+  PetscCall(AssemblyAddScaled(&assembly,
+                              &(FathomElementTerm){&(struct _n_FathomTensor){.geometry = term->geometry}, *term->states,
+                                                   *term->states, term->schedule},
+                              reference, sizes));
   PetscCall(AssemblyEnd(&assembly));
   PetscCall(MatCreateVecs(M, NULL, &weights));
   PetscCall(MatGetDiagonal(M, weights));
@@ -98,7 +97,8 @@ static PetscErrorCode AssembleMass(FathomPrior prior, FathomForm form, PETSC_UNU
   PetscFunctionBegin;
   PetscCall(PriorAssembleScalar(form, &(FathomHelmholtz){.mass = 1}, MATAIJ, &matrices[0]));
 
-  if (!prior->parts->mass.lumped) PetscCall(InvertCells(form, matrices[0], &matrices[1]));
+  if (!prior->parts->mass.lumped && form->integrals->domain == FATHOM_ON_CELLS)
+    PetscCall(InvertCells(form, matrices[0], &matrices[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

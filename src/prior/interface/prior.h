@@ -7,6 +7,7 @@
 #include "src/linalg/saddle.h"
 #include "src/linalg/unit.h"
 #include "src/sys/object.h"
+#include "src/fem/dm.h"
 
 FATHOM_INTERN PetscClassId      FATHOM_PRIOR_CLASSID;
 FATHOM_INTERN PetscFunctionList PriorTypes;
@@ -140,7 +141,7 @@ FATHOM_INTERN PetscErrorCode PriorCoarsen(FathomPrior prior, FathomCoarsening *c
 /* Makes the matrices of one component, of which the second may stay NULL, with a form of FathomDensityHelmholtz. */
 typedef PetscErrorCode FathomComponentFn(FathomPrior prior, FathomForm form, PetscInt component, Mat matrices[2]);
 
-/* That form, on the space of one component. */
+/* That form, on the space of one component. On faces its density takes the gradients along them. */
 FATHOM_INTERN PetscErrorCode PriorCreateForm(FathomPrior prior, FathomForm *form);
 FATHOM_INTERN PetscErrorCode PriorAssembleScalar(FathomForm form, const FathomHelmholtz *helmholtz, MatType type,
                                                  Mat *A);
@@ -152,6 +153,9 @@ FATHOM_INTERN PetscErrorCode PriorCheckDefinite(Mat A, const char name[]);
 FATHOM_INTERN PetscErrorCode PriorGetRows(Mat A, Vec *sums, Vec *diagonal);
 /* Moves an AIJ matrix to where the vector lives. */
 FATHOM_INTERN PetscErrorCode MatFollowVec_Internal(Mat *A, Vec like);
+
+/* surface.kokkos.cxx: FathomDensityHelmholtz along faces, and the same with the logarithms of two factors as auxiliary fields */
+FATHOM_INTERN FathomDensityFn FathomDensityPriorSurface, FathomDensityPriorVariedSurface;
 
 /* coefficients.c */
 /* Collective. New vectors with the factors on gamma and delta. */
