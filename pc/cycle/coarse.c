@@ -3,6 +3,7 @@
 #include "src/sys/stack.h"
 #include "src/linalg/aij.h"
 #include "src/linalg/unit.h"
+#include <fathom/replicated.h>
 #include <fathom/amgsingle.h>
 #include <petscdmda.h>
 #include <float.h>
@@ -240,8 +241,8 @@ static PetscErrorCode ChooseInverse(FathomCycle *cycle, PC inner)
   CallOn(level->onHost, QueueDefers(&defers));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)inner), &size));
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
-  PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCREDUNDANT, &direct));
-  cycle->inverted = defers && size == 1 && once && direct && !cycle->failed && level->n <= FATHOM_QUEUE_DENSE_LIMIT &&
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &direct, PCREDUNDANT, PCREPLICATED, ""));
+cycle->inverted = defers && size == 1 && once && direct && !cycle->failed && level->n <= FATHOM_QUEUE_DENSE_LIMIT &&
                     cycle->nLevels > 1;
   if (cycle->inverted) PetscCall(Invert(cycle, level->n));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -200,7 +200,7 @@ FATHOM_INTERN PetscErrorCode CoarseReset(FathomCycle *cycle);
 /* elastic.c */
 /* Collective. Finds the rigid motions, if the operator is that of an elastic body. */
 FATHOM_INTERN PetscErrorCode ElasticFindMotions(PC pc);
-/* Collective. PCREDUNDANT or PCGAMG. */
+/* Collective. PCREPLICATED or PCGAMG. */
 FATHOM_INTERN PetscErrorCode ElasticChooseSolver(FathomLevel *level, PCType *type);
 /* Collective. Whether the finest level is cheap to factor. If so, it has its rows. */
 FATHOM_INTERN PetscErrorCode ElasticFactorsFinest(FathomCycle *cycle, PetscBool *cheap);

@@ -7,6 +7,7 @@
 #include "pc/cycle/cycle.h"
 #include "src/fem/motions.h"
 #include "src/linalg/fill.h"
+#include <fathom/replicated.h>
 
 /* The multiplications, for each entry of the matrix, that take as long as PCGAMG does for a set-up and a solve. */
 static const PetscReal aggregationCost = 1000;
@@ -85,7 +86,7 @@ static PetscErrorCode Choose(FathomLevel *level, PetscReal cost, PCType *type)
     /* All ranks share the work of a cycle, while each does the whole factorization, and on the host. */
     if (info.nz_used * nRanks <= mostGathered)
       PetscCall(MatFactorsWithin_Internal(level->aij, cost * info.nz_used / nRanks, &cheap));
-    level->elasticSolver = cheap ? PCREDUNDANT : PCGAMG;
+    level->elasticSolver = cheap ? PCREPLICATED : PCGAMG;
   }
   *type = level->elasticSolver;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -115,7 +116,7 @@ PetscErrorCode ElasticFactorsFinest(FathomCycle *cycle, PetscBool *cheap)
     if (!rows) PetscCall(LevelAssemble(finest));
     PetscCall(Choose(finest, lockedCost, &type));
   }
-  PetscCall(PetscStrcmp(type, PCREDUNDANT, cheap));
+  PetscCall(PetscStrcmp(type, PCREPLICATED, cheap));
   if (!*cheap) finest->elasticSolver = NULL;
   if (!rows && !*cheap) PetscCall(MatDestroy(&finest->aij));
   PetscFunctionReturn(PETSC_SUCCESS);

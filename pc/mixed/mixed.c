@@ -14,6 +14,7 @@ typedef struct {
   KSP            blocks[2]; /* borrowed: of the other fields, and of the Schur complement */
   IS             pressure;
   Mat            schur; /* assembled */
+  PetscBool      diffuses;
   Vec            scales, work, load;
   FathomRounding rounding;
 
@@ -91,10 +92,10 @@ static PetscErrorCode CreateSplit(PC pc, DM dm, Mat S)
   const PetscObject object = (PetscObject)pc;
   PC_Mixed         *own    = pc->data;
   FathomSpace       space;
-  PetscBool         diffuses = PETSC_FALSE;
-  PetscInt          n;
-  KSP              *blocks;
-  DM                dms[2];
+
+  PetscInt n;
+  KSP     *blocks;
+  DM       dms[2];
 
   PetscFunctionBegin;
   PetscCall(SpaceGetMixed(dm, &space));
@@ -132,8 +133,8 @@ static PetscErrorCode CreateSplit(PC pc, DM dm, Mat S)
   PetscCall(PCFieldSplitGetSubKSP(own->split, &n, &blocks));
   PetscCall(PetscArraycpy(own->blocks, blocks, 2));
   PetscCall(PetscFree(blocks));
-  if (S) PetscCall(Diffuses(S, &diffuses));
-  for (int k = 0; k < 2; k++) PetscCall(ConfigureBlock(own->blocks[k], dms[k], (PetscBool)(!k || diffuses)));
+
+  for (int k = 0; k < 2; k++) PetscCall(ConfigureBlock(own->blocks[k], dms[k], (PetscBool)(!k || own->diffuses)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -211,6 +212,9 @@ static PetscErrorCode PCSetUp_Mixed(PC pc)
   if (S)
     PetscCall(
       MatConvert(S, kokkos ? MATAIJKOKKOS : MATAIJ, own->schur ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &own->schur));
+  /* PETSc's default for a symmetric matrix, ICC, would shift a mass matrix that is negative. */
+  if (S && !own->split) PetscCall(Diffuses(S, &own->diffuses));
+  if (S && !own->diffuses) PetscCall(MatSetOption(own->schur, MAT_SYMMETRIC, PETSC_FALSE));
   if (!own->split) PetscCall(CreateSplit(pc, dm, S));
   PetscCall(PCSetOperators(own->split, pc->mat, pc->pmat));
   PetscCall(PCSetFailedReason(own->split, PC_NOERROR));

@@ -9,12 +9,13 @@
 #include "src/io/list.h"
 
 /* A table that grows by columns. */
-enum { MAX_WIDTH = 12 };
+enum { MAX_WIDTH = 13 };
 
 typedef struct {
   PetscInt n, width;
   PetscReal (*cells)[MAX_WIDTH];
   const FathomNames *names[MAX_WIDTH];
+FathomNames fields;
   char               header[16 * MAX_WIDTH];
 } Table;
 
@@ -40,6 +41,30 @@ static PetscErrorCode Write(FathomOutput *output, Table *table)
     PetscCall(PetscArraymove(&rows[i * table->width], table->cells[i], table->width));
   PetscCall(FileWriteTable(output->comm, output->path, table->header, table->width, table->names, table->n, rows));
   PetscCall(PetscFree(table->cells));
+PetscCall(NamesReset(&table->fields));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With several fields, a component counts within its own. */
+static PetscErrorCode AddComponents(Table *table, FathomForm form, const PetscInt components[])
+{
+  const FathomSpace space = form ? form->fields[FATHOM_STATE].space : NULL;
+  const PetscBool mixed = space && space->nFields > 1;
+  const char *name;
+
+  PetscFunctionBegin;
+  for (PetscInt f = 0; mixed && f < space->nFields; f++) {
+    PetscCall(DMGetFieldName_Internal(form->state, f, &name));
+    PetscCall(NamesAdd(&table->fields, name, NULL));
+  }
+  if (mixed) PetscCall(AddColumn(table, "field", &table->fields, NULL, 0));
+  PetscCall(AddColumn(table, "component", NULL, NULL, 0));
+  for (PetscInt i = 0; i < table->n && components; i++) {
+    const FathomSpace own = mixed ? SpaceOfComponent(space, components[i]) : NULL;
+
+    if (own) table->cells[i][table->width - 2] = (PetscReal)own->field;
+    table->cells[i][table->width - 1] = (PetscReal)(components[i] - (own ? own->firstComponent : 0));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -64,9 +89,7 @@ static PetscErrorCode AddPlaces(Table *table, FathomForm form, DM mesh, PetscInt
     PetscCall(PetscSNPrintf(title, sizeof(title), "%c%s", "xyz"[axes[k % dim]], k < dim ? "" : "_ref"));
     PetscCall(AddColumn(table, title, NULL, x ? x + k % dim : &(PetscReal){NAN}, x ? dim : 0));
   }
-  if (has[1]) PetscCall(AddColumn(table, "component", NULL, NULL, 0));
-  for (PetscInt i = 0; i < table->n && rows->components; i++)
-    table->cells[i][table->width - 1] = (PetscReal)rows->components[i];
+  if (has[1]) PetscCall(AddComponents(table, form, rows->components));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

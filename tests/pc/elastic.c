@@ -149,7 +149,7 @@ int main(int argc, char **argv)
 // On rollers the stress is uniaxial, and the top moves by 1 - 0.3², or in 3D by 1. A cantilever of length L and height
 // 1 bends by 4 L³ (1 - 0.3²). Under -bare the solver has to find the rigid motions by itself.
 // TEST rollers ranks=1,2 : -rollers 4,1 -loaded 3 -dm_plex_box_faces 8,8 -refinements 0,3 -rise 1 -ksp_max_it 12
-//   -largest 0.91,1e-8 -coarse redundant
+//   -largest 0.91,1e-8 -coarse replicated
 // TEST rollers_gamg ranks=1,2 : -rollers 4,1 -loaded 3 -dm_plex_box_faces 8,8 -refinements 0,3 -ksp_max_it 13
 //   -largest 0.91,1e-8 -pmg_coarse_pc_type gamg -bare -again 25
 // TEST cube : -dm_plex_dim 3 -rollers 6,3,1 -loaded 2 -dm_plex_box_faces 10,10,10 -ksp_max_it 11 -largest 1,1e-8
