@@ -13,6 +13,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 from xml.etree import ElementTree
@@ -45,7 +46,7 @@ SHAPES = {
 CUBE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
 TITLES = {"truth": "Truth", "map": "MAP point", "sample_1": "A posterior sample", "posterior_std": "Standard deviation"}
 BLUE, ORANGE, GREY = "#2166ac", "#d6604d", "#666666"
-TEXTS = ("source", "name", "zone", "kind")  # the columns that hold no numbers
+TEXTS = ("source", "field", "name", "zone", "kind")  # the columns that hold no numbers
 MARK = "Fathom's report.py"  # in the metadata of the pictures
 PANELS, CURVES = 3, 5  # the most that show series in time, and the most series in each
 NEAR = 0.1  # a slice shows the observations within this share of the mesh's extent
@@ -271,7 +272,17 @@ def draw_history(panel: Axes, history: Table) -> None:
     panel.legend()
 
 
-def draw_fit(panel: Axes, observations: list[Table], residual: float | None) -> None:
+def split_fields(observations: list[Table]) -> dict[str, list[Table]]:
+    """The fields of a state differ in their units."""
+    parts: dict[str, list[Table]] = {}
+    for table in observations:
+        fields = table.get("field", np.full(len(table["value"]), "data"))
+        for name in dict.fromkeys(fields):
+            parts.setdefault(name, []).append({key: column[fields == name] for key, column in table.items()})
+    return parts
+
+
+def draw_fit(panel: Axes, name: str, observations: list[Table], residual: float | None) -> None:
     for k, table in enumerate(observations):
         every = 1 + len(table["value"]) // 20000
         panel.plot(table["value"][::every], table["predicted"][::every], ".", color=f"C{k}", markersize=4, alpha=0.7)
@@ -279,7 +290,8 @@ def draw_fit(panel: Axes, observations: list[Table], residual: float | None) -> 
     panel.axline((centre, centre), slope=1, color=GREY, linewidth=1, linestyle="--")
     if residual is not None:
         panel.text(0.04, 0.9, f"residual {residual:.3g} \N{GREEK SMALL LETTER SIGMA}", transform=panel.transAxes)
-    panel.set(title="Fit to the data", xlabel="observed", ylabel="predicted")
+    panel.set_title(f"Fit to the {name}", parse_math=False)
+    panel.set(xlabel="observed", ylabel="predicted")
 
 
 def split_series(table: Table, rows: Array) -> list[tuple[str, Array]]:
@@ -296,6 +308,8 @@ def split_series(table: Table, rows: Array) -> list[tuple[str, Array]]:
 def draw_series(figure: SubFigure, table: Table) -> None:
     """Each of the first sources has a panel. Without sources, the places spread over several."""
     names = table.get("source", np.full(len(table["time"]), "all"))
+    if len(set(table.get("field", ()))) > 1:  # they differ in their units
+        names = np.char.add(np.char.add(names, ", "), table["field"]) if len(set(names)) > 1 else table["field"]
     groups = [
         (name, split_series(table, np.flatnonzero(names == name))) for name in list(dict.fromkeys(names))[:PANELS]
     ]
@@ -369,8 +383,9 @@ def draw_curves(figure: SubFigure, tables: dict[str, Table], summary: dict[str, 
         drawers.append(lambda panel: draw_spectrum(panel, tables["spectrum.csv"], summary))
     if "history.csv" in tables:
         drawers.append(lambda panel: draw_history(panel, tables["history.csv"]))
-    if observations:
-        drawers.append(lambda panel: draw_fit(panel, observations, summary.get("residual_sigmas")))
+    parts = split_fields(observations)
+    residual = summary.get("residual_sigmas") if len(parts) == 1 else None
+    drawers += [partial(draw_fit, name=name, observations=part, residual=residual) for name, part in parts.items()]
     for k, drawer in enumerate(drawers):
         panel = figure.add_subplot(1, len(drawers), k + 1)
         drawer(panel)

@@ -197,15 +197,20 @@ static PetscErrorCode Attach(FathomForm form, FathomBlock block, PetscBool schur
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscBool FormHasDisplacement(FathomForm form)
+{
+  for (PetscInt t = 0; t < form->nTerms; t++) {
+    if (form->terms[t].integral->density.displacement) return PETSC_TRUE;
+  }
+  return PETSC_FALSE;
+}
+
 static PetscErrorCode SetRigidMotions(FathomForm form, Mat A)
 {
-  PetscBool    displacement = PETSC_FALSE;
   MatNullSpace motions;
 
   PetscFunctionBegin;
-  for (PetscInt t = 0; t < form->nTerms; t++)
-    displacement = displacement || form->terms[t].integral->density.displacement;
-  if (!displacement) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!FormHasDisplacement(form)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMCreateRigidMotions_Internal(form->state, &motions));
   PetscCall(MatSetNearNullSpace(A, motions));
   PetscCall(MatNullSpaceDestroy(&motions));

@@ -227,6 +227,8 @@ FATHOM_INTERN PetscErrorCode FormSumDensities(FathomForm form, Vec u, Vec m, Vec
 
 /* Collective. Makes S, which may be NULL, a MATELEMENT on the pressure that is near its Schur complement in the Jacobian. */
 FATHOM_INTERN PetscErrorCode FormComputeSchur(FathomForm form, Vec u, Vec m, Mat *S);
+/* Whether a density declares that its first field is a displacement or a velocity. */
+FATHOM_INTERN PetscBool FormHasDisplacement(FathomForm form);
 /* Collective. Refuses a density that reads a parameter where that has no values. */
 FATHOM_INTERN PetscErrorCode FormCheckSupport(FathomForm form, const FathomIntegral *integral, DM parameter,
                                               const char name[]);

@@ -14,7 +14,6 @@ typedef struct {
   KSP            blocks[2]; /* borrowed: of the other fields, and of the Schur complement */
   IS             pressure;
   Mat            schur; /* assembled */
-  PetscBool      diffuses;
   Vec            scales, work, load;
   FathomRounding rounding;
 
@@ -64,6 +63,23 @@ static PetscErrorCode Diffuses(Mat S, PetscBool *diffuses)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A polynomial inverts a mass matrix of any sign and scale, and alike on any ranks or device. */
+static PetscErrorCode ConfigureMass(PC pc)
+{
+  KSP ksp;
+
+  PetscFunctionBegin;
+  PetscCall(PCSetType(pc, PCKSP));
+  PetscCall(PCKSPGetKSP(pc, &ksp));
+  PetscCall(KSPSetType(ksp, KSPCHEBYSHEV));
+  PetscCall(KSPChebyshevEstEigSet(ksp, 0, 0.04, 0, 1.1));
+  PetscCall(KSPSetTolerances(ksp, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT, 7));
+  PetscCall(KSPSetNormType(ksp, KSP_NORM_NONE));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetType(pc, PCJACOBI));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* PCFIELDSPLIT has read the options of a block already. They are read again after its defaults. */
 static PetscErrorCode ConfigureBlock(KSP ksp, DM dm, PetscBool multigrid)
 {
@@ -75,7 +91,7 @@ static PetscErrorCode ConfigureBlock(KSP ksp, DM dm, PetscBool multigrid)
   PetscCall(KSPSetType(ksp, KSPPREONLY));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetDM(pc, dm));
-  if (multigrid) PetscCall(PCSetType(pc, PCPMG));
+  PetscCall(multigrid ? PCSetType(pc, PCPMG) : ConfigureMass(pc));
   PetscCall(PCMultigridSetWarnings(pc, PETSC_FALSE));
   PetscCall(KSPSetFromOptions(ksp));
   /* PCPMG finds the rigid motions itself. */
@@ -92,10 +108,10 @@ static PetscErrorCode CreateSplit(PC pc, DM dm, Mat S)
   const PetscObject object = (PetscObject)pc;
   PC_Mixed         *own    = pc->data;
   FathomSpace       space;
-
-  PetscInt n;
-  KSP     *blocks;
-  DM       dms[2];
+  PetscBool         diffuses = PETSC_FALSE;
+  PetscInt          n;
+  KSP              *blocks;
+  DM                dms[2];
 
   PetscFunctionBegin;
   PetscCall(SpaceGetMixed(dm, &space));
@@ -134,7 +150,8 @@ static PetscErrorCode CreateSplit(PC pc, DM dm, Mat S)
   PetscCall(PetscArraycpy(own->blocks, blocks, 2));
   PetscCall(PetscFree(blocks));
 
-  for (int k = 0; k < 2; k++) PetscCall(ConfigureBlock(own->blocks[k], dms[k], (PetscBool)(!k || own->diffuses)));
+  if (S) PetscCall(Diffuses(S, &diffuses));
+  for (int k = 0; k < 2; k++) PetscCall(ConfigureBlock(own->blocks[k], dms[k], (PetscBool)(!k || diffuses)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -212,9 +229,6 @@ static PetscErrorCode PCSetUp_Mixed(PC pc)
   if (S)
     PetscCall(
       MatConvert(S, kokkos ? MATAIJKOKKOS : MATAIJ, own->schur ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &own->schur));
-  /* PETSc's default for a symmetric matrix, ICC, would shift a mass matrix that is negative. */
-  if (S && !own->split) PetscCall(Diffuses(S, &own->diffuses));
-  if (S && !own->diffuses) PetscCall(MatSetOption(own->schur, MAT_SYMMETRIC, PETSC_FALSE));
   if (!own->split) PetscCall(CreateSplit(pc, dm, S));
   PetscCall(PCSetOperators(own->split, pc->mat, pc->pmat));
   PetscCall(PCSetFailedReason(own->split, PC_NOERROR));

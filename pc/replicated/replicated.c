@@ -55,6 +55,24 @@ static PetscErrorCode Gather(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc offers no CHOLMOD for a matrix with blocks, so this goes through one without, on the same arrays. */
+static PetscErrorCode TakeUpper(Mat A, Mat *upper)
+{
+  const PetscInt *starts, *columns;
+  PetscScalar    *values;
+  PetscInt        n;
+  Mat             plain;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(A, &n, NULL));
+  PetscCall(MatSeqAIJGetCSRAndMemType(A, &starts, &columns, &values, NULL));
+  PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, n, n, (PetscInt *)starts, (PetscInt *)columns, values, &plain));
+  PetscCall(MatSetOption(plain, MAT_SYMMETRIC, PETSC_TRUE));
+  PetscCall(MatConvert(plain, MATSEQSBAIJ, *upper ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, upper));
+  PetscCall(MatDestroy(&plain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Makes this the factor in use, unless it meets a bad pivot. */
 static PetscErrorCode Factor(PC pc, int kind)
 {
@@ -71,7 +89,7 @@ static PetscErrorCode Factor(PC pc, int kind)
   info.fill = 5;
   if (kind == CHOLESKY) PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
   if (kind == CHOLESKY && PetscDefined(HAVE_SUITESPARSE)) {
-    PetscCall(MatConvert(A, MATSEQSBAIJ, own->upper ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &own->upper));
+    PetscCall(TakeUpper(A, &own->upper));
     A = own->upper;
   }
   if (!*F) {

@@ -26,7 +26,7 @@ static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel mo
     char        name[64];
 
     PetscCall(ModelGetStateSpace(model, e, &form, &dm));
-    if (dm) PetscCall(SpaceGet(dm, &space));
+    if (dm) PetscCall(SpaceGetMixed(dm, &space));
     values[0] = space ? space->element.degree : 0;
     PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
     if (!pde) continue;

@@ -48,8 +48,9 @@ static PetscErrorCode IsSymmetric(FathomPDE pde, PetscBool *symmetric)
 
 /*
   Many sources repay a sparse factorization, until its fill outgrows them. That is soon in space, and late in the plane, where
-  linear elements repay it with one source. Time steps count as a few sources, whose solves the ranks cannot share. So do several fields and interior faces, whose iterations are dearer, if the factorization can pivot. Any choice of the user's
-  stands, and so does a device.
+  linear elements repay it with one source. Time steps count as a few sources, whose solves the ranks cannot share. Any
+  choice of the user's stands, and so does a device. Several fields and interior faces have no iteration that suits all
+  physics, so a factorization that pivots takes them while it can; but PCMIXED is faster on flows and bodies.
 */
 static PetscErrorCode ChooseDirect(FathomPDE pde)
 {
@@ -72,7 +73,8 @@ static PetscErrorCode ChooseDirect(FathomPDE pde)
       PetscMemTypeDevice(KernelMemType()))
     PetscFunctionReturn(PETSC_SUCCESS);
   if (!FormIsSimple(pde->form))
-    pde->direct = PetscDefined(HAVE_SUITESPARSE) && space->layout->N <= (space->element.dim == 2 ? 100000 : 5000);
+    pde->direct = PetscDefined(HAVE_SUITESPARSE) && space->layout->N <= (space->element.dim == 2 ? 100000 : 5000) &&
+                  (space->nFields == 1 || !FormHasDisplacement(pde->form) || nSources > 4);
   else if (space->element.dim == 2)
     pde->direct = (nSources > 1 || space->element.degree == 1) && space->layout->N <= 2000 * most;
   else pde->direct = nSources > 1 && space->layout->N <= PetscMin(3000 * nSources, 500 * most);

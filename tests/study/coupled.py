@@ -1,0 +1,208 @@
+"""coupled.py CASE BUILD: runs problems with several fields, slip, interior faces and parameters on faces."""
+
+import json
+import math
+import shutil
+
+import workflow
+from mistakes import refuses
+from problems import PROBLEMS, all_close, column, rows, run, write_table
+from workflow import HERE, close, read_vtu
+
+QUIET = ("-laplace", "0")
+SLAB = """
+dm_plex: {{dim: {dim}, box_faces: [{faces}], box_upper: [{upper}], box_bd: [{sides}]}}
+physics:
+  - glen: {{parameters: ln(1e-16), constants: [3, 1e-5]}}
+  - vector_load: {{constants: [{gravity}]}}
+"""
+
+
+def predict(text, header, places, *options, ranks=2):
+    write_table("places.csv", header, places)
+    run(text, "-forward", "-predict_file", "places.csv", *options, ranks=ranks)
+    return column("out/predictions.csv", "predicted")
+
+
+def slab(length, faces, degrees):
+    """A kilometre of ice that repeats, in axes that follow its slope."""
+    flat, slope, weight = len(faces) - 1, math.radians(degrees), 910 * 9.81
+    return SLAB.format(
+        dim=len(faces),
+        faces=",".join(map(str, faces)),
+        upper=f"{length}," * flat + "1000",
+        sides="periodic," * flat + "none",
+        gravity=f"{weight * math.sin(slope)}," + "0," * (flat - 1) + str(-weight * math.cos(slope)),
+    )
+
+
+def top_speed(text, length, *across):
+    places = [(length * k / 80, *across, 1000, "velocity", 0) for k in range(80)]
+    return max(predict(text, "x,y," + "z," * len(across) + "field,component", places))
+
+
+def sliding(friction):
+    return (
+        "  - friction: {faces: bottom, parameters: f}\nslip: bottom\n"
+        f'parameters:\n  - f: {{faces: bottom, degree: 2, value: "ln(max(1, {friction}))"}}\n'
+    )
+
+
+# ISMIP-HOM: the medians of the full-Stokes models in Pattyn et al., The Cryosphere 2, 2008 (CC BY 3.0).
+LENGTHS = (5000, 10000, 20000, 40000, 80000)
+
+
+def test_ismip_b():
+    for length, median in zip(LENGTHS, (11.69, 22.45, 46.41, 73.42, 94.81), strict=True):
+        text = slab(length, (40, 8), 0.5) + f"mesh_bed: 500*sin(2*pi*x/{length})\ndirichlet: bottom\n"
+        close(top_speed(text, length), median, 0.01)
+
+
+def test_ismip_c():
+    for length, median in zip(LENGTHS, (16.00, 16.41, 18.89, 28.91, 60.83), strict=True):
+        text = slab(length, (10, 10, 2), 0.1) + sliding(f"1000 + 1000*sin(2*pi*x/{length})*sin(2*pi*y/{length})")
+        close(top_speed(text, length, length / 4), median, 0.05)
+
+
+def test_ismip_d():
+    for length, median in zip(LENGTHS, (16.36, 16.90, 20.93, 40.95, 96.89), strict=True):
+        text = slab(length, (40, 8), 0.1) + sliding(f"1000 + 1000*sin(2*pi*x/{length})")
+        close(top_speed(text, length), median, 0.01)
+
+
+def test_ice_reference():
+    """The values are those of an independent dense code."""
+    case = json.loads((HERE / "data/ice.json").read_text())
+    for ranks in (1, 3):
+        got = run(PROBLEMS / "ice.yaml", "-laplace_gauss_newton", ranks=ranks)
+        for key, value in case["expected"].items():
+            close(got[key], value, 1e-6 if "cost" in key else 1e-3)
+        all_close(got["eigenvalues"][:5], case["posterior"]["eigenvalues"], 2e-3)
+        close(got["log_evidence"], case["posterior"]["log_evidence"], 0, 0.05)
+    assert {y for _, y, _ in read_vtu("out/parameter.vtu")["Points"]} == {0}
+    assert {"state_velocity", "state_pressure"} <= set(read_vtu("out/state.vtu"))
+
+
+def test_tilted_slab():
+    """In upright axes and SI units, a slab that slides down 20 degrees has the velocities of the textbook."""
+    angle, height, rate, friction = math.radians(20), 100, 2.4e-24, 3e11
+    c, s = math.cos(angle), math.sin(angle)
+    drag = 910 * 9.81 * s * height
+    along = lambda depth: f"({drag / friction} + {rate * drag**3 * height / 2}*(1 - ({depth})^4))"
+    speed = along(f"1 - (x*{s} + y*{c})/{height}")
+    text = f"""
+dm_plex: {{dim: 2, box_faces: [6, 8], box_upper: [400, {height}]}}
+mesh_map: [x*{c} + y*{s}, y*{c} - x*{s}]
+physics:
+  - glen: {{parameters: ln({rate}), constants: [3, 1e-15]}}
+  - vector_load: {{constants: [0, -910*9.81]}}
+  - friction: {{faces: bottom, parameters: ln({friction})}}
+slip: bottom
+dirichlet: {{ids: [left, right], field: velocity, value: [{c}*{speed}, -{s}*{speed}]}}
+"""
+    for ranks in (1, 3):
+        places = [(200 * c + y * s, y * c - 200 * s, *what) for y in (0, 100) for what in (("velocity", 0), ("velocity", 1))]
+        got = predict(text, "x,y,field,component", [*places, (200 * c, -200 * s, "pressure", "")], ranks=ranks)
+        bed, top = drag / friction, drag / friction + rate * drag**3 * height / 2
+        all_close(got, [bed * c, -bed * s, top * c, -top * s, drag * c / s], 2e-3)
+    assert [row["field"] for row in rows("out/predictions.csv")] == ["velocity"] * 4 + ["pressure"]
+
+
+def test_still_water():
+    """No flow passes a bumpy, slippery basin, so its water stays at rest, under the pressure of its depth."""
+    text = """
+dm_plex: {dim: 3, box_faces: [4, 4, 2], box_lower: [0, 0, -1], box_upper: [3, 2, 0]}
+mesh_bed: -1 + 0.3*sin(2*x)*cos(3*y)
+physics: [stokes: {parameters: 0}, vector_load: {constants: [0, 0, -10]}]
+slip: [bottom, left, right, front, back]
+"""
+    places = [(1.1, 0.7, -0.6, "velocity", k) for k in range(3)] + [(1.1, 0.7, -0.6, "pressure", 0)]
+    for ranks in (1, 3):
+        coarse, fine = (predict(text, "x,y,z,field,component", places, "-dm_refine", k, ranks=ranks) for k in "02")
+        assert math.hypot(*fine[:3]) < min(2e-3, math.hypot(*coarse[:3]) / 8)  # as the square of the cells
+        close(fine[3], 6, 1e-3)
+
+
+def test_terzaghi():
+    """A column that drains through its top, under a sudden load."""
+    modulus, nu, mobility, height, load = 2e7, 0.25, 1e-11, 10, 1e5
+    confined = modulus * (1 - nu) / ((1 + nu) * (1 - 2 * nu))
+    unit = height**2 / (mobility * confined)
+    text = f"""
+dm_plex: {{dim: 2, box_faces: [2, 32], box_upper: [1, {height}]}}
+physics:
+  - biot: {{parameters: [ln({modulus}), ln({mobility})], constants: {nu}}}
+  - vector_load: {{faces: top, constants: [0, -{load}]}}
+dirichlet:
+  - bottom: {{field: displacement}}
+  - sides: {{ids: [left, right], components: 0}}
+  - top: {{field: pressure}}
+ts: {{time_step: {unit / 400}, max_time: {unit / 2}}}
+"""
+    modes = [math.pi * (k + 0.5) for k in range(100)]
+    places, expected = [], []
+    for t in (0.05, 0.2, 0.5):
+        places += [(t * unit, 0.5, 5, "pressure", 0), (t * unit, 0.5, height, "displacement", 1)]
+        expected.append(load * sum(2 / a * math.sin(a / 2) * math.exp(-a * a * t) for a in modes))
+        expected.append(-load * height / confined * (1 - sum(2 / a**2 * math.exp(-a * a * t) for a in modes)))
+    for ranks in (1, 2):
+        all_close(predict(text, "time,x,y,field,component", places, ranks=ranks), expected, 4e-3)
+
+
+TRANSPORT = """
+dm_plex: {dim: 2, box_faces: [16, 4], box_bd: [none, periodic]}
+physics:
+  - dg_transport: {parameters: m, auxiliary: [1, 0.7]}
+  - inlet: {density: dg_dirichlet, faces: [left, right], parameters: m, auxiliary: [1, 0.7, x]}
+parameters:
+  - m: {mean: ln(0.2), std: 1, correlation_length: 0.5}
+"""
+
+
+def test_boundary_layer():
+    """The flow crosses a periodic seam, and the faces between the ranks."""
+    places = [(x, y) for x in (0.3, 0.7, 0.93) for y in (0.01, 0.6)]
+    expected = [math.expm1(5 * x) / math.expm1(5) for x, _ in places]
+    for ranks, options in ((1, ()), (3, ()), (2, ("-state_pc_type", "pmg"))):
+        all_close(predict(TRANSPORT, "x,y", places, *options, ranks=ranks), expected, 1e-3)
+
+
+def test_derivatives():
+    check = ("-model_check_derivatives", *QUIET)
+    write_table("data.csv", "x,y,value", [(0.3, 0.2, 0.1), (0.8, 0.7, 0.3)])
+    for problem, *options in (
+        (PROBLEMS / "ice.yaml", "-dm_refine_hierarchy", "0"),
+        (PROBLEMS / "glacier.yaml", "-dm_plex_box_faces", "4,2,1", "-dm_refine_hierarchy", "0", "-synthetic_replace"),
+        (PROBLEMS / "subsidence.yaml", "-dm_plex_box_faces", "2,2,2", "-synthetic_replace"),
+        (TRANSPORT, "-obs_file", "data.csv", "-obs_noise_std", "0.05"),
+        (CAVITY, "-synthetic_points", "12", "-obs_noise_std", "0.01"),
+    ):
+        assert "The derivatives pass the check" in run(problem, *check, *options)["text"]
+        shutil.rmtree("out")
+
+
+CAVITY = """
+dm_plex: {dim: 2, box_faces: [4, 4]}
+physics: stokes
+dirichlet: [walls: {ids: [left, right, bottom]}, top: {value: [4*x*(1 - x), 0]}]
+prior: {mean: 0, std: 1, correlation_length: 0.5}
+"""
+
+
+def test_mistakes():
+    write_table("places.csv", "x,y,field,component", [(0.5, 0.5, "presure", 0)])
+    forward = CAVITY + "forward: true\n"
+    for cause, text, *options in (
+        ("presure.*velocity, pressure", forward, "-predict_file", "places.csv"),
+        ("speed.*velocity, pressure", forward.replace("walls: {", "walls: {field: speed, ")),
+        ("has nowhere to go", forward.replace("(1 - x), 0]", "(1 - x), -1]")),
+        ('slip.*"floor"', forward + "slip: floor\n"),
+        ("is not above the bed", forward + "mesh_bed: 2*x\n"),
+        ("takes 2 constants", forward.replace("stokes", "glen")),
+        ("lives on some faces", forward.replace("prior: {", "parameters:\n  - m: {faces: top, ")),
+    ):
+        refuses(cause, text, *options, ranks=2)
+
+
+if __name__ == "__main__":
+    workflow.main(globals())
