@@ -386,8 +386,9 @@ def draw_curves(figure: SubFigure, tables: dict[str, Table], summary: dict[str, 
     parts = split_fields(observations)
     residual = summary.get("residual_sigmas") if len(parts) == 1 else None
     drawers += [partial(draw_fit, name=name, observations=part, residual=residual) for name, part in parts.items()]
+    lines = 2 if len(parts) > 1 else 1
     for k, drawer in enumerate(drawers):
-        panel = figure.add_subplot(1, len(drawers), k + 1)
+        panel = figure.add_subplot(lines, (len(drawers) + lines - 1) // lines, k + 1)
         drawer(panel)
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(color="0.92")
@@ -417,7 +418,7 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
     rcParams.update({"font.size": 9.5, "axes.titlesize": 11, "legend.frameon": False})
     timed = [table for table in observations if "time" in table][:1]
     heights = [3.5 * max(len(planes), 1)] * max(len(grids), 1) + [3.1] * len(timed)
-    heights.append(3.1 if observations or not forward else 0.1)
+    heights.append(3.1 * (1 + (len(split_fields(observations)) > 1)) if observations or not forward else 0.1)
     figure = Figure(figsize=(12, sum(heights) + 0.3), layout="constrained")
     title = headline(summary, bool(planes), bool(located) and dim > 1)
     figure.suptitle(

@@ -3,6 +3,7 @@
 #include "src/sys/stack.h"
 #include "src/linalg/aij.h"
 #include "src/linalg/unit.h"
+#include "src/fem/transfer.h"
 #include <fathom/replicated.h>
 #include <fathom/amgsingle.h>
 #include <petscdmda.h>
@@ -44,11 +45,44 @@ PetscErrorCode CoarseReset(FathomCycle *cycle)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode LevelIsUpwind(const FathomCycle *cycle, const FathomLevel *level, PetscBool *upwind)
+{
+  const char *whyNot = NULL;
+  PetscBool   plex = PETSC_FALSE, continuous = PETSC_TRUE;
+  PetscInt    degree;
+
+  PetscFunctionBegin;
+  if (cycle->type->overDegrees && !cycle->symmetric && !cycle->singular)
+    PetscCall(PetscObjectTypeCompare((PetscObject)level->dm, DMPLEX, &plex));
+  if (plex) PetscCall(PlexGetDegree(level->dm, &degree, &continuous, &whyNot));
+  *upwind = (PetscBool)(!whyNot && !continuous);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CoarseSetPivots(const FathomCycle *cycle, PC pc)
+{
+  const PetscReal pivot = 100 * PETSC_MACHINE_EPSILON / cycle->scale;
+  PetscInt        n     = 0;
+  PetscBool       blocks;
+  KSP            *parts;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCBJACOBI, &blocks));
+  if (blocks) PetscCall(PCBJacobiGetSubKSP(pc, &n, NULL, &parts));
+  for (PetscInt i = 0; i < n; i++) {
+    PetscCall(KSPGetPC(parts[i], &pc));
+    PetscCall(PCFactorSetZeroPivot(pc, pivot));
+    PetscCall(PCFactorSetShiftAmount(pc, pivot));
+    PetscCall(PCSetFromOptions(pc));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ChooseDefault(FathomCycle *cycle, PCType *type)
 {
   FathomLevel *level = &cycle->levels[cycle->nLevels - 1];
   DM           below = NULL;
-  PetscBool    grid;
+  PetscBool    grid, upwind = PETSC_FALSE;
   PetscInt     size;
 
   PetscFunctionBegin;
@@ -62,8 +96,10 @@ static PetscErrorCode ChooseDefault(FathomCycle *cycle, PCType *type)
 #else
   *type = PCGAMG;
 #endif
+  PetscCall(LevelIsUpwind(cycle, level, &upwind));
+  if (upwind) *type = PCBJACOBI;
   /* The meshes of a level that was found cheap to factor are of no use. */
-  if (cycle->type->overDegrees && (grid || below) && !(cycle->motions && level->elasticSolver)) *type = PCGMG;
+  else if (cycle->type->overDegrees && (grid || below) && !(cycle->motions && level->elasticSolver)) *type = PCGMG;
   else if (size <= cycle->directLimit) *type = PCREDUNDANT;
   else if (cycle->motions) PetscCall(ElasticChooseSolver(level, type));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -242,7 +278,7 @@ static PetscErrorCode ChooseInverse(FathomCycle *cycle, PC inner)
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)inner), &size));
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &direct, PCREDUNDANT, PCREPLICATED, ""));
-cycle->inverted = defers && size == 1 && once && direct && !cycle->failed && level->n <= FATHOM_QUEUE_DENSE_LIMIT &&
+  cycle->inverted = defers && size == 1 && once && direct && !cycle->failed && level->n <= FATHOM_QUEUE_DENSE_LIMIT &&
                     cycle->nLevels > 1;
   if (cycle->inverted) PetscCall(Invert(cycle, level->n));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -289,6 +325,7 @@ PetscErrorCode CoarseSetUp(PC pc)
   if (lend) PetscCall(MatSetNearNullSpace(A, NULL));
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCGAMG, &gamg));
   if (gamg && cycle->motions && !cycle->failed) PetscCall(ElasticFinishSetUp(cycle, inner));
+  if (!cycle->failed) PetscCall(CoarseSetPivots(cycle, inner));
 
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
   cycle->nested = once && nested && nested->nLevels > 1 && nested->precision == cycle->precision ? nested : NULL;

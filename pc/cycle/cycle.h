@@ -193,6 +193,10 @@ FATHOM_INTERN PetscErrorCode CycleRestrictNullSpaces(PC pc);
 /* coarse.c */
 FATHOM_INTERN PetscErrorCode CoarseCreate(PC pc);
 FATHOM_INTERN PetscErrorCode CoarseSetUp(PC pc);
+/* Whether a level of pmg has discontinuous elements, and a matrix that is not symmetric. */
+FATHOM_INTERN PetscErrorCode LevelIsUpwind(const FathomCycle *cycle, const FathomLevel *level, PetscBool *upwind);
+/* The blocks of a PCBJACOBI, which are yet to be factored, would shift their pivots by an amount that ignores the units. */
+FATHOM_INTERN PetscErrorCode CoarseSetPivots(const FathomCycle *cycle, PC pc);
 /* Whether the last level would go to classical algebraic multigrid, with no choice of the user's. */
 FATHOM_INTERN PetscErrorCode CoarseIsAlgebraic(PC pc, PetscBool *algebraic);
 FATHOM_INTERN PetscErrorCode CoarseReset(FathomCycle *cycle);

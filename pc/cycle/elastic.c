@@ -141,10 +141,8 @@ PetscErrorCode ElasticConfigure(const FathomLevel *level, PC gamg)
 PetscErrorCode ElasticFinishSetUp(const FathomCycle *cycle, PC gamg)
 {
   const PetscObject object = (PetscObject)gamg;
-  const PetscReal   pivot  = 100 * PETSC_MACHINE_EPSILON / cycle->scale;
-  PetscInt          n      = 0;
-  PetscBool         given, blocks;
-  KSP               last, *parts;
+  PetscBool         given;
+  KSP               last;
   PC                pc;
 
   PetscFunctionBegin;
@@ -154,16 +152,8 @@ PetscErrorCode ElasticFinishSetUp(const FathomCycle *cycle, PC gamg)
   /* A second cycle saves as much work on the finer levels as it costs, and comes close to the factorization. */
   PetscCall(PetscOptionsHasName(object->options, object->prefix, "-pc_mg_multiplicative_cycles", &given));
   if (!given) PetscCall(PCMGMultiplicativeSetCycles(gamg, 2));
-  /* The last level, which is yet to be factored, would shift its pivots by an amount that ignores their units. */
   PetscCall(PCMGGetCoarseSolve(gamg, &last));
   PetscCall(KSPGetPC(last, &pc));
-  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCBJACOBI, &blocks));
-  if (blocks) PetscCall(PCBJacobiGetSubKSP(pc, &n, NULL, &parts));
-  for (PetscInt i = 0; i < n; i++) {
-    PetscCall(KSPGetPC(parts[i], &pc));
-    PetscCall(PCFactorSetZeroPivot(pc, pivot));
-    PetscCall(PCFactorSetShiftAmount(pc, pivot));
-    PetscCall(PCSetFromOptions(pc));
-  }
+  PetscCall(CoarseSetPivots(cycle, pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -387,6 +387,27 @@ static PetscErrorCode TryWithoutLinear(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Where advection rules discontinuous elements, no point smoother is stable, but an incomplete factorization is nearly exact. */
+static PetscErrorCode TryUpwind(PC pc)
+{
+  FathomCycle *cycle       = pc->data;
+  PetscReal    contraction = PETSC_INFINITY;
+  PetscBool    upwind      = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(LevelIsUpwind(cycle, cycle->levels, &upwind));
+  if (!upwind || cycle->nLevels == 1 || cycle->maxContraction != (PetscReal)PETSC_DECIDE)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  if (!cycle->failed) CallOn(cycle->levels[0].onHost, CycleMeasure(cycle, &contraction));
+  PetscCall(PetscInfo(pc, "Over continuous elements the contraction is %g\n", (double)contraction));
+  if (contraction <= 0.8) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!cycle->levels[0].aij) PetscCall(LevelAssemble(cycle->levels));
+  PetscCall(UseLevels(cycle, 1));
+  cycle->whyOneLevel = "advection dominates its discontinuous elements";
+  PetscCall(CoarseSetUp(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A slender body bends so easily that the rounding of a correction outweighs the residual that it answers. */
 static PetscErrorCode TryPrecision(PC pc)
 {
@@ -438,10 +459,12 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
   if (fresh) PetscCall(CycleCollapseLines(pc));
   if (fresh) PetscCall(Warn(pc, &cycle->warnedOfLevels, "runs its coarse solver alone", cycle->whyOneLevel));
   PetscCall(SetUpLevels(cycle, cycle->fallback || cycle->linear ? FATHOM_PRECISION_DOUBLE : cycle->requested));
+  if (cycle->failed) PetscCall(TryUpwind(pc));
   if (cycle->failed) PetscCall(Fail(pc, PC_SETUP_ERROR, "the spectrum of a level has no positive, finite bound"));
   else {
     PetscCall(CoarseSetUp(pc));
     PetscCall(TryPrecision(pc));
+    PetscCall(TryUpwind(pc));
     PetscCall(TryLevels(pc));
     PetscCall(TryWithoutLinear(pc));
     if (cycle->failed) PetscCall(Fail(pc, PC_SUBPC_ERROR, "the coarse solver could not be set up"));

@@ -15,7 +15,7 @@ typedef struct {
   DM               dm; /* of degree 1, on the corners of the file's cells */
   FathomSpace      space;
   FathomCellSearch search;
-  PetscInt         nVertices;
+  PetscInt         nVertices;                 /* a profile has no DM, and two of these for each segment */
   PetscReal       *x, *reach, *values, *dofs; /* by vertex, but for the last; the reach is the size of its cells */
 } Earlier;
 
@@ -76,6 +76,7 @@ static PetscErrorCode ReadArray(const char text[], const char name[], Array *arr
 
 static DMPolytopeType ShapeOf(int type)
 {
+  if (type == 3 || type == 21 || type == 68) return DM_POLYTOPE_SEGMENT;
   if (type == 5 || type == 22 || type == 69) return DM_POLYTOPE_TRIANGLE;
   if (type == 9 || type == 28 || type == 70) return DM_POLYTOPE_QUADRILATERAL;
   if (type == 10 || type == 24 || type == 71) return DM_POLYTOPE_TETRAHEDRON;
@@ -180,6 +181,63 @@ static PetscErrorCode Sample(FathomMap *map, const PetscReal x[], PetscBool clas
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The file of a parameter on faces is seen from above, so one face must not hide another. */
+static void CheckInPlan(Earlier *earlier, char fault[])
+{
+  const FathomCellShapes *shapes = &earlier->search.shapes;
+  const PetscInt          n      = shapes->element.nNodes;
+
+  for (PetscInt cell = 0; cell < shapes->nCells && !fault[0]; cell++) {
+    PetscReal centre[2] = {earlier->search.origins[2 * cell], earlier->search.origins[2 * cell + 1]};
+
+    for (PetscInt k = 0; k < 2 * n; k++) centre[k % 2] += shapes->nodes[2 * n * cell + k] / (PetscReal)n;
+    if (CellSearchFind(&earlier->search, centre).cell != cell)
+      MapFail(fault, "its faces are upright, or lie over each other");
+  }
+}
+
+/* Faces of a plane mesh, as a function of the first coordinate. */
+static PetscErrorCode SampleProfile(FathomMap *map, const PetscReal x[], PetscBool classes, PetscReal *value,
+                                    char fault[])
+{
+  const Earlier *earlier = map->data;
+  PetscReal      least   = 1; /* the distance from a segment, over its length */
+  PetscInt       nInside = 0;
+
+  PetscFunctionBegin;
+  *value = NAN;
+  for (PetscInt v = 0; v < earlier->nVertices; v += 2) {
+    const PetscReal t = (x[0] - earlier->x[v]) / (earlier->x[v + 1] - earlier->x[v]), near = PetscClipInterval(t, 0, 1);
+
+    nInside += t > -1e-6 && t < 1 + 1e-6 ? 1 + (t > 1e-6 && t < 1 - 1e-6) : 0;
+    if (!(PetscAbsReal(t - near) <= least)) continue;
+    least  = PetscAbsReal(t - near);
+    *value = earlier->values[v] + (classes ? round(near) : near) * (earlier->values[v + 1] - earlier->values[v]);
+  }
+  if (nInside > 2) MapFail(fault, "its faces lie over each other");
+  else if (PetscIsNanReal(*value)) MapFail(fault, "its faces are upright, or end more than a cell away");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BuildProfile(const Array arrays[], FathomMap *map)
+{
+  Earlier     *earlier = map->data;
+  const size_t n = 2 * arrays[TYPES].n, perCell = arrays[CONNECTIVITY].n / arrays[TYPES].n;
+
+  PetscFunctionBegin;
+  map->dim           = 2;
+  map->sample        = SampleProfile;
+  earlier->nVertices = (PetscInt)n;
+  PetscCall(PetscCalloc4(n, &earlier->x, 0, &earlier->reach, n, &earlier->values, 0, &earlier->dofs));
+  for (size_t v = 0; v < n; v++) {
+    const size_t point = (size_t)arrays[CONNECTIVITY].values[v / 2 * perCell + v % 2];
+
+    earlier->x[v]      = arrays[POINTS].values[3 * point + map->axes[0]];
+    earlier->values[v] = arrays[FIELD].values[point];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Reset(FathomMap *map)
 {
   Earlier *earlier = map->data;
@@ -226,7 +284,8 @@ PetscErrorCode MapOpenVTU(const char path[], const char part[], FathomMap *map, 
   else if (!arrays[FIELD].n || arrays[FIELD].width > 1)
     MapFail(fault, "it has no scalar field \"%s\"; name one after a colon, as in state.vtu:state", names[FIELD]);
   else if (!IsWhole(arrays, shape)) MapFail(fault, "it is damaged");
-  else PetscCall(Build(arrays, shape, map));
+  else PetscCall(shape == DM_POLYTOPE_SEGMENT ? BuildProfile(arrays, map) : Build(arrays, shape, map));
+  if (!fault[0] && DMPolytopeTypeGetDim(shape) == 2) CheckInPlan(map->data, fault);
   for (int k = 0; k < NUM_ARRAYS; k++) PetscCall(PetscFree(arrays[k].values));
   PetscCall(PetscFree(text));
   PetscFunctionReturn(PETSC_SUCCESS);

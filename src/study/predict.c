@@ -1,5 +1,6 @@
 /* FathomStudy: the stage of the predictions. */
 #include "src/study/study.h"
+#include "mat/form/form.h"
 #include "src/prediction/prediction.h"
 
 enum { MOST_SAID = 12 };
@@ -58,7 +59,8 @@ static PetscErrorCode SayIntegral(FathomStudy study, PetscInt k)
   const PetscInt         i          = prediction->points.n + k;
   const FathomItem       item       = PredictionGetItem(prediction, k);
   const FathomQuantity  *quantity   = item.quantity;
-  const char            *source;
+  const FathomSpace      space = SpaceOfComponent(prediction->form->fields[FATHOM_STATE].space, quantity->component);
+  const char            *source, *field;
   char                   which[128] = "", spread[128] = "";
 
   PetscFunctionBegin;
@@ -66,9 +68,11 @@ static PetscErrorCode SayIntegral(FathomStudy study, PetscInt k)
   if (PDECountSources(prediction->pde) > 1) PetscCall(PetscSNPrintf(which, sizeof(which), " for %s", source));
   if (PDEIsTransient(prediction->pde))
     (void)snprintf(which + strlen(which), sizeof(which) - strlen(which), " at t = %g", (double)item.time);
-  if (prediction->quantities[prediction->nQuantities - 1].component)
+  PetscCall(DMGetFieldName_Internal(prediction->form->state, space->field, &field));
+  if (space->nFields > 1) (void)snprintf(which + strlen(which), sizeof(which) - strlen(which), ", %s", field);
+  if (space->element.nComponents > 1)
     PetscCall(PetscSNPrintf(which + strlen(which), sizeof(which) - strlen(which), ", component %" PetscInt_FMT,
-                            quantity->component));
+                            quantity->component - space->firstComponent));
   if (prediction->after)
     (void)snprintf(spread, sizeof(spread), ", with the standard deviation %.4g (prior %.4g)",
                    (double)prediction->after[i], (double)prediction->before[i]);

@@ -15,7 +15,7 @@ typedef struct {
   PetscInt n, width;
   PetscReal (*cells)[MAX_WIDTH];
   const FathomNames *names[MAX_WIDTH];
-FathomNames fields;
+  FathomNames        fields;
   char               header[16 * MAX_WIDTH];
 } Table;
 
@@ -41,7 +41,7 @@ static PetscErrorCode Write(FathomOutput *output, Table *table)
     PetscCall(PetscArraymove(&rows[i * table->width], table->cells[i], table->width));
   PetscCall(FileWriteTable(output->comm, output->path, table->header, table->width, table->names, table->n, rows));
   PetscCall(PetscFree(table->cells));
-PetscCall(NamesReset(&table->fields));
+  PetscCall(NamesReset(&table->fields));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -49,8 +49,8 @@ PetscCall(NamesReset(&table->fields));
 static PetscErrorCode AddComponents(Table *table, FathomForm form, const PetscInt components[])
 {
   const FathomSpace space = form ? form->fields[FATHOM_STATE].space : NULL;
-  const PetscBool mixed = space && space->nFields > 1;
-  const char *name;
+  const PetscBool   mixed = space && space->nFields > 1;
+  const char       *name;
 
   PetscFunctionBegin;
   for (PetscInt f = 0; mixed && f < space->nFields; f++) {
@@ -207,22 +207,27 @@ static PetscErrorCode WriteIntegrals(FathomOutput *output)
 
   Table       table = {.n = output->folder.rank ? 0 : PredictionCount(prediction) - prediction->points.n};
   FathomNames kinds = {0};
+  PetscInt   *components;
+  PetscReal  *times;
 
   PetscFunctionBegin;
   for (int k = 0; k <= FATHOM_FLUX; k++) PetscCall(NamesAdd(&kinds, FathomIntegralKinds[k], NULL));
   PetscCall(AddColumn(&table, "kind", &kinds, NULL, 0));
   PetscCall(AddColumn(&table, "name", &prediction->names, NULL, 0));
   PetscCall(AddColumn(&table, "source", &prediction->form->sources, NULL, 0));
-  PetscCall(AddColumn(&table, "component", NULL, NULL, 0));
-  if (prediction->form->transient) PetscCall(AddColumn(&table, "time", NULL, NULL, 0));
+  PetscCall(PetscMalloc2(table.n, &components, table.n, &times));
   for (PetscInt i = 0; i < table.n; i++) {
     const FathomItem item    = PredictionGetItem(prediction, i);
     const PetscReal  cells[] = {(PetscReal)item.quantity->kind, (PetscReal)item.quantity->name,
-                               prediction->form->sources.n ? (PetscReal)item.source : NAN,
-                                (PetscReal)item.quantity->component, item.time};
+                               prediction->form->sources.n ? (PetscReal)item.source : NAN};
 
     PetscCall(PetscArraycpy(table.cells[i], cells, table.width));
+    components[i] = item.quantity->component;
+    times[i]      = item.time;
   }
+  PetscCall(AddComponents(&table, prediction->form, components));
+  if (prediction->form->transient) PetscCall(AddColumn(&table, "time", NULL, times, 1));
+  PetscCall(PetscFree2(components, times));
   PetscCall(WriteResults(output, &table, prediction->points.n));
   PetscCall(NamesReset(&kinds));
   PetscFunctionReturn(PETSC_SUCCESS);

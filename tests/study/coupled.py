@@ -3,11 +3,12 @@
 import json
 import math
 import shutil
+from pathlib import Path
 
 import workflow
 from mistakes import refuses
-from problems import PROBLEMS, all_close, column, rows, run, write_table
-from workflow import HERE, close, read_vtu
+from problems import PROBLEMS, all_close, column, rows, run, start, write_table
+from workflow import HERE, close, read_vtu, require
 
 QUIET = ("-laplace", "0")
 SLAB = """
@@ -165,6 +166,120 @@ def test_boundary_layer():
     expected = [math.expm1(5 * x) / math.expm1(5) for x, _ in places]
     for ranks, options in ((1, ()), (3, ()), (2, ("-state_pc_type", "pmg"))):
         all_close(predict(TRANSPORT, "x,y", places, *options, ranks=ranks), expected, 1e-3)
+
+
+def test_upwind():
+    """With next to no diffusion, the value of the inflow is carried along the stream, at any scale of time."""
+    for speed in (1, 1e-16):
+        text = TRANSPORT.replace("[1, 0.7", f"[{speed}, {0.7 * speed}").replace(", x]", ", sin(2*pi*y)]")
+        options = ("-prior_mean", f"ln({1e-9 * speed})", "-dm_plex_box_faces", "32,32", "-state_pc_type", "pmg")
+        all_close(predict(text, "x,y", [(0.8, 0.1)], *options), [math.sin(2 * math.pi * (0.1 - 0.56))], 0, 1e-3)
+
+
+def test_prior_on_a_sphere():
+    """The eigenvalues of the sphere's Laplacian give the variance, which data this poor do not change."""
+    scale = "max(abs(x), abs(y), abs(z))/max(1e-9, sqrt(x^2 + y^2 + z^2))"
+    text = f"""
+dm_plex: {{dim: 3, box_faces: [12, 12, 12], box_lower: [-1, -1, -1], box_upper: [1, 1, 1]}}
+mesh_map: "{", ".join(f"{axis}*{scale}" for axis in "xyz")}"
+state_degree: 1
+physics: [diffusion: {{parameters: 0}}, load: {{constants: 1}}, robin: {{faces: all, parameters: m}}]
+parameters: [m: {{faces: all, mean: 0, gamma: 0.5, delta: 2}}]
+synthetic_points: 2
+obs_noise_std: 1e4
+laplace: true
+"""
+    variance = sum((2 * k + 1) / (0.5 * k * (k + 1) + 2) ** 2 for k in range(2000)) / (4 * math.pi)
+    for ranks in (1, 3):
+        run(text, "-output_samples", "100", ranks=ranks)
+        grid = read_vtu("out/parameter.vtu")
+        all_close([math.hypot(*x) for x in grid["Points"]], [1] * len(grid["Points"]), 1e-6)
+        all_close([std**2 for (std,) in grid["posterior_std"]], [variance] * len(grid["Points"]), 0.08)
+        squares = [value**2 for k in range(1, 101) for (value,) in grid[f"sample_{k}"]]
+        close(sum(squares) / len(squares), variance, 0.12)
+
+
+def test_resume_on_faces():
+    """A search that starts on coarser meshes, and one that is interrupted, find the same point."""
+    require("hdf5")
+    case = json.loads((HERE / "data/ice.json").read_text())["expected"]
+    continued = run(PROBLEMS / "ice.yaml", *QUIET, "-model_coarse_limit", "5")
+    assert "coarse problem of 10 unknowns" in continued["text"]
+    close(continued["cost"], case["cost"], 1e-6)
+    saved = ("-checkpoint_file", "ice.h5", *QUIET)
+    assert start(PROBLEMS / "ice.yaml", ["-output_dir", "out", *saved, "-tao_max_it", "9"], 2)[0]
+    resumed = run(PROBLEMS / "ice.yaml", *saved, "-resume_file", "ice.h5", ranks=3)
+    close(resumed["cost"], case["cost"], 1e-6)
+
+
+def test_earlier_faces():
+    """A field on a bed serves a later run as a profile or a map. One on a closed surface is ambiguous."""
+    field = "parameters: [m: {faces: %s, mean: 1 + x, gamma: 1, delta: 1}]\nforward: true\nstate_degree: 1\n"
+    physics = "physics: [diffusion: {parameters: 0}, robin: {faces: %s, parameters: m, constants: 1}]\n"
+    for dim in (2, 3):
+        box = f"dm_plex: {{dim: {dim}, box_faces: [{', '.join('3' * dim)}]}}\n"
+        later = box + "physics: [diffusion: {parameters: 0}]\ndirichlet: [top: old.vtu:value]\nforward: true\n"
+        for faces in ("bottom", "all"):
+            run(box + "mesh_bed: 0.2*x*x\n" + (field + physics) % (faces, faces))
+            shutil.copy("out/parameter.vtu", "old.vtu")
+            if faces == "all":
+                refuses("over each other", later)
+            else:
+                all_close(predict(later, ",".join("xyz"[:dim]), [(0.4, 1, 1)[:dim]]), [1.4], 1e-9)
+
+
+def test_layers():
+    """A plane mesh of triangles, raised by a raster, holds the volume that the raster gives."""
+    require("gdal")
+    data = PROBLEMS / "data"
+    plane = f"dm_plex_filename: {data}/valley.msh\nforward: true\npredict_integral: all\n"
+    thickness = f'"{data}/valley_thickness.asc"'
+    physics = "physics: [helmholtz: {constants: [1, 0, 0, 0, 0]}, field_load: {auxiliary: '%s'}]\n"
+    run(plane + physics % thickness)
+    volume = column("out/integrals.csv", "predicted")
+    solid = "physics: [diffusion: {parameters: 0}]\ndirichlet: [bed: 1, surface: 1]\nstate_degree: 1\n"
+    for ranks in (1, 3):
+        run(plane + solid + f"mesh: {{layers: 2, surface: 300, bed: '300 - {thickness}'}}\n", ranks=ranks)
+        all_close(column("out/integrals.csv", "predicted"), volume, 2e-3)
+
+
+def test_own_fields():
+    """Kovasznay's flow behind a grid, by a density of the user's whose Jacobian is not symmetric."""
+    Path("inertia.cxx").write_text("""
+#include <fathom/density.hpp>
+using namespace fathom;
+
+template <int dim>
+struct NavierStokes : Density {
+  static constexpr int    nState = dim + 1, nParameters = 0;
+  static constexpr Layout fields[] = {{"u", dim}, {"p", 1, -1}};
+
+  template <class T>
+  static KOKKOS_FUNCTION void Residual(const Point<dim> &, const Field<T, dim> u[], const Field<T, dim>[], Field<T, dim> r[])
+  {
+    for (int i = 0; i < dim; i++) {
+      for (int j = 0; j < dim; j++) {
+        r[i].value += u[j].value * u[i].grad[j];
+        r[i].grad[j] = u[i].grad[j] / 40;
+      }
+      r[i].grad[i] -= u[dim].value;
+      r[dim].value -= u[i].grad[i];
+    }
+  }
+};
+FATHOM_DENSITY(MyFlow, NavierStokes)
+""")
+    a = 20 - math.sqrt(400 + 4 * math.pi**2)
+    text = f"""
+dm_plex: {{dim: 2, box_faces: [24, 24], box_lower: [-0.5, -0.5], box_upper: [1, 1.5]}}
+physics: inertia.cxx
+dirichlet: {{ids: [left, right, top, bottom], value: [1 - exp({a}*x)*cos(2*pi*y), {a / (2 * math.pi)}*exp({a}*x)*sin(2*pi*y)]}}
+"""
+    places = [(0.2, 0.1, "u", 0), (0.5, 0.5, "p", 0), (0, 0.5, "p", 0)]
+    for ranks in (1, 2):
+        speed, behind, before = predict(text, "x,y,field,component", places, ranks=ranks)
+        close(speed, 1 - math.exp(0.2 * a) * math.cos(0.2 * math.pi), 5e-3)
+        close(behind - before, (1 - math.exp(a)) / 2, 5e-3)
 
 
 def test_derivatives():
