@@ -105,6 +105,7 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
 + -dm_plex_filename path   - a file; Gmsh's end in .msh
 . -dm_plex_box_faces n,... - the cells along each axis of a box
 . -mesh_map x,y,z          - moves the nodes; see `FathomMeshMap()`
+. -mesh_bed value          - with `-mesh_surface` and `-mesh_layers`, stretches the mesh; see `FathomMeshDrape()`
 . -mesh_cracks             - parts of the mesh in a file may touch without sharing nodes
 . -dm_plex_gmsh_periodic 0 - leaves the periodic sides of a Gmsh mesh unjoined
 . -dm_refine_hierarchy n   - refines n times, and keeps the coarser meshes for multigrid

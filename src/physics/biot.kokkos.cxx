@@ -20,7 +20,7 @@ template <int dim>
 struct Biot : Density {
   static constexpr int    nState = dim + 1, nParameters = 2, nConstants = 3;
   static constexpr Layout fields[] = {{"displacement", dim}, {"pressure", 1, -1}};
-  static constexpr bool   linear = true, displacement = true;
+  static constexpr bool   linear = true, displacement = true, differentiable = true;
 
   static bool Defaults(double constants[])
   {
@@ -29,13 +29,13 @@ struct Biot : Density {
     return true;
   }
 
-  template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim> rate[],
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Residual(const Point<dim, C> &point, const Field<T, dim> u[], const Field<T, dim> rate[],
                                        const Field<T, dim> m[], Field<T, dim> r[])
   {
-    const double nu = point.constants[0], alpha = point.constants[1];
-    const T      mu = exp(m[0].value) / (2 * (1 + nu)), mobility = exp(m[1].value);
-    T            divergence = 0;
+    const C nu = point.constants[0], alpha = point.constants[1];
+    const T mu = exp(m[0].value) / (2 * (1 + nu)), mobility = exp(m[1].value);
+    T       divergence = 0;
 
     r[dim].value = point.constants[2] * rate[dim].value;
     for (int i = 0; i < dim; i++) {

@@ -26,8 +26,8 @@ KOKKOS_FORCEINLINE_FUNCTION T Along(const double direction[], const T vector[])
   return sum;
 }
 
-template <int dim>
-KOKKOS_FORCEINLINE_FUNCTION double Outflow(const Point<dim> &point, int first)
+template <int dim, class C>
+KOKKOS_FORCEINLINE_FUNCTION double Outflow(const Point<dim, C> &point, int first)
 {
   double sum = 0;
 
@@ -52,12 +52,12 @@ template <int dim>
 struct DGTransport : Density {
   static constexpr int    nAuxiliary = dim, nConstants = 1;
   static constexpr Layout fields[] = {{"state", 1, 0, true}};
-  static constexpr bool   linear   = true;
+  static constexpr bool   linear = true, differentiable = true;
 
   static bool Defaults(double[]) { return true; }
 
-  template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim> m[],
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Residual(const Point<dim, C> &point, const Field<T, dim> u[], const Field<T, dim> m[],
                                        Field<T, dim> r[])
   {
     const T diffusivity = exp(m[0].value);
@@ -69,8 +69,8 @@ struct DGTransport : Density {
     }
   }
 
-  template <class T>
-  static KOKKOS_FUNCTION void Interior(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim> m[],
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Interior(const Point<dim, C> &point, const Field<T, dim> u[], const Field<T, dim> m[],
                                        Field<T, dim> r[])
   {
     const double speed   = (Outflow(point, 0) + Outflow(point, dim)) / 2;

@@ -16,14 +16,15 @@ using namespace fathom;
 M*/
 template <int dim>
 struct Glen : Flow<dim> {
-  static constexpr int nConstants = 2;
+  static constexpr int  nConstants     = 2;
+  static constexpr bool differentiable = true;
 
-  template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim> m[],
+  template <class T, class C>
+  static KOKKOS_FUNCTION void Residual(const Point<dim, C> &point, const Field<T, dim> u[], const Field<T, dim> m[],
                                        Field<T, dim> r[])
   {
-    const double n      = point.constants[0];
-    T            square = point.constants[1] * point.constants[1];
+    const C n      = point.constants[0];
+    T       square = point.constants[1] * point.constants[1];
 
     for (int i = 0; i < dim; i++) {
       square += 0.5 * u[i].grad[i] * u[i].grad[i];

@@ -176,6 +176,35 @@ def test_upwind():
         all_close(predict(text, "x,y", [(0.8, 0.1)], *options), [math.sin(2 * math.pi * (0.1 - 0.56))], 0, 1e-3)
 
 
+def test_travelling_wave():
+    """A wave that crosses the seam decays as diffusion and the reaction say."""
+    text = """
+dm_plex: {dim: 2, box_faces: [16, 3], box_bd: [periodic, periodic]}
+physics: [dg_transport: {parameters: ln(0.01), auxiliary: [1, 0], constants: 0.5}, storage: {parameters: 0}]
+initial: sin(2*pi*x)
+ts: {type: theta, time_step: 0.005, max_time: 0.4}
+"""
+    wave = math.sin(2 * math.pi * (0.1 - 0.4)) * math.exp(-0.4 * (0.5 + 0.04 * math.pi**2))
+    for ranks in (1, 2):
+        all_close(predict(text, "time,x,y", [(0.4, 0.1, 0.5)], ranks=ranks), [wave], 2e-3)
+
+
+def test_inclined_rollers():
+    """A turned block between rollers is squeezed as an upright one is."""
+    c, s = math.cos(0.6), math.sin(0.6)
+    text = f"""
+dm_plex: {{dim: 3, box_faces: [2, 2, 2]}}
+dm_refine_hierarchy: 1
+mesh_map: [x*{c} - z*{s}, y, x*{s} + z*{c}]
+physics: [elasticity: {{parameters: ln(2)}}, vector_load: {{faces: top, constants: [{s}, 0, -{c}]}}]
+slip: [bottom, left, front]
+"""
+    for ranks in (1, 3):
+        got = predict(text, "x,y,z,component", [(c - s, 1, s + c, k) for k in range(3)], ranks=ranks)
+        side = 0.3 / 2
+        all_close(got, [side * c + s / 2, side, side * s - c / 2], 1e-8)
+
+
 def test_prior_on_a_sphere():
     """The eigenvalues of the sphere's Laplacian give the variance, which data this poor do not change."""
     scale = "max(abs(x), abs(y), abs(z))/max(1e-9, sqrt(x^2 + y^2 + z^2))"
@@ -282,6 +311,44 @@ dirichlet: {{ids: [left, right, top, bottom], value: [1 - exp({a}*x)*cos(2*pi*y)
         close(behind - before, (1 - math.exp(a)) / 2, 5e-3)
 
 
+def test_fault():
+    """Two blocks conduct in series with the contact between them, which is a density on labelled interior faces."""
+    nodes = [f"{1 + i + 5 * j} {i / 2} {j / 2} 0" for j in range(3) for i in range(5)]
+    items = [(1, 1 + i // 2, 1 + i + 5 * j, 6 + i + 5 * j) for i in (0, 2, 4) for j in range(2)]
+    items += [(3, 4 + i // 2, *(1 + i + 5 * j + k for k in (0, 1, 6, 5))) for i in range(4) for j in range(2)]
+    cells = [" ".join(map(str, (k, kind, 2, tag, tag, *rest))) for k, (kind, tag, *rest) in enumerate(items, 1)]
+    lines = ["$MeshFormat", "2.2 0 8", "$EndMeshFormat", "$Nodes", "15", *nodes, "$EndNodes"]
+    Path("blocks.msh").write_text("\n".join([*lines, "$Elements", "14", *cells, "$EndElements", ""]))
+    Path("contact.cxx").write_text("""
+#include <fathom/density.hpp>
+using namespace fathom;
+
+template <int dim>
+struct Contact : Density {
+  static constexpr int nParameters = 0;
+
+  template <class T>
+  static KOKKOS_FUNCTION void Interior(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim>[], Field<T, dim> r[])
+  {
+    r[0].value = (point.label + point.outerLabel) * (u[0].value - u[1].value);
+    r[1].value = -r[0].value;
+  }
+};
+FATHOM_DENSITY(MyContact, Contact)
+""")
+    text = """
+dm_plex_filename: blocks.msh
+physics:
+  - west: {density: dg_transport, cells: 4, parameters: 0, auxiliary: [0, 0]}
+  - east: {density: dg_transport, cells: 5, parameters: 0, auxiliary: [0, 0]}
+  - dg_dirichlet: {faces: [1, 3], parameters: 0, auxiliary: [0, 0, x]}
+  - contact.cxx: {faces: 2}
+"""
+    flux = 2 / (2 + 1 / 9)
+    for ranks, options in ((1, ()), (3, ("-dm_refine", "1"))):
+        all_close(predict(text, "x,y", [(0.9, 0.3), (1.1, 0.3)], *options, ranks=ranks), [0.9 * flux, 2 - 0.9 * flux], 1e-9)
+
+
 def test_derivatives():
     check = ("-model_check_derivatives", *QUIET)
     write_table("data.csv", "x,y,value", [(0.3, 0.2, 0.1), (0.8, 0.7, 0.3)])
@@ -289,13 +356,23 @@ def test_derivatives():
         (PROBLEMS / "ice.yaml", "-dm_refine_hierarchy", "0"),
         (PROBLEMS / "glacier.yaml", "-dm_plex_box_faces", "4,2,1", "-dm_refine_hierarchy", "0", "-synthetic_replace"),
         (PROBLEMS / "subsidence.yaml", "-dm_plex_box_faces", "2,2,2", "-synthetic_replace"),
-        (TRANSPORT, "-obs_file", "data.csv", "-obs_noise_std", "0.05"),
+        (TRANSPORT.replace("0.7]}", "0.7], constants: c}") + UNKNOWN, "-obs_file", "data.csv", "-obs_noise_std", "0.05"),
+        (COLUMN + UNKNOWN, "-synthetic_points", "12", "-obs_noise_std", "0.01"),
         (CAVITY, "-synthetic_points", "12", "-obs_noise_std", "0.01"),
     ):
         assert "The derivatives pass the check" in run(problem, *check, *options)["text"]
         shutil.rmtree("out")
 
 
+UNKNOWN = "  - c: {kind: scalar, mean: 0.8, std: 0.1}\n"
+COLUMN = """
+dm_plex: {dim: 2, box_faces: [2, 4]}
+physics: [biot: {parameters: [m, 0], constants: [0.3, c, 0.1]}, vector_load: {faces: top, constants: [0, -1]}]
+dirichlet: [bottom, top: {field: pressure}]
+ts: {time_step: 0.05, max_time: 0.2}
+parameters:
+  - m: {mean: 0, std: 1, correlation_length: 0.5}
+"""
 CAVITY = """
 dm_plex: {dim: 2, box_faces: [4, 4]}
 physics: stokes
