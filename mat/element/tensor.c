@@ -73,13 +73,16 @@ void TensorLayOut(FathomTensor tensor, unsigned structure)
   FathomTensorLayout *layout = &tensor->layout;
   const int           dim = layout->dim, pairs = layout->nRows * layout->nColumns, n = layout->nRows * dim;
   const int           sizes[] = {[FATHOM_STORAGE_SCALAR]    = 1,
+                                 [FATHOM_STORAGE_LAME]      = 2,
                                  [FATHOM_STORAGE_SYMMETRIC] = n * (n + 1) / 2,
                                  [FATHOM_STORAGE_GENERAL]   = pairs * dim * dim};
 
   if (structure & FATHOM_TENSOR_GG_SKEW) layout->storage = FATHOM_STORAGE_GENERAL;
-  else if ((structure & FATHOM_TENSOR_ANISOTROPIC) || !tensor->geometry->affine)
-    layout->storage = FATHOM_STORAGE_SYMMETRIC;
-  else layout->storage = FATHOM_STORAGE_SCALAR;
+  else if (!(structure & FATHOM_TENSOR_ANISOTROPIC) && tensor->geometry->affine)
+    layout->storage = FATHOM_STORAGE_SCALAR;
+  else if (!(structure & FATHOM_TENSOR_NOT_LAME) && layout->nRows == dim && tensor->geometry->framed)
+    layout->storage = FATHOM_STORAGE_LAME;
+  else layout->storage = FATHOM_STORAGE_SYMMETRIC;
   layout->size = 0;
   layout->vv   = Append(layout, structure & FATHOM_TENSOR_VV, pairs);
   layout->vg   = Append(layout, structure & FATHOM_TENSOR_VG, pairs * dim);

@@ -15,11 +15,13 @@ enum {
   FATHOM_TENSOR_ANISOTROPIC = 1 << 4, /* GG is not a multiple of the identity in physical coordinates */
   FATHOM_TENSOR_GG_SKEW     = 1 << 5, /* GG is not symmetric */
   FATHOM_TENSOR_SKEW        = 1 << 6, /* D is not symmetric */
-  FATHOM_TENSOR_FULL        = (1 << 7) - 1
+  FATHOM_TENSOR_NOT_LAME    = 1 << 7, /* GG is not the stiffness of an isotropic solid or fluid */
+  FATHOM_TENSOR_FULL        = (1 << 8) - 1
 };
 
 typedef enum {
   FATHOM_STORAGE_SCALAR,    /* one number, times the metric of an affine cell */
+  FATHOM_STORAGE_LAME,      /* Lame's mu and lambda, in the frame of an affine cell */
   FATHOM_STORAGE_SYMMETRIC, /* the upper triangle, by rows */
   FATHOM_STORAGE_GENERAL    /* by rows */
 } FathomTensorStorage;

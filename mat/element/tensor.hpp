@@ -58,7 +58,8 @@ public:
       : layout(tensor->layout),
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? tensor->single.data
                                                                                 : tensor->values.data)),
-        metrics(static_cast<const T *>(tensor->geometry->metric[precisionOf<T>])), first(tensor->first),
+        metrics(static_cast<const T *>(tensor->geometry->metric[precisionOf<T>])),
+        frames(static_cast<const T *>(tensor->geometry->frames[precisionOf<T>])), first(tensor->first),
         transposed(transpose), orthogonal(tensor->geometry->orthogonal)
   {
   }
@@ -91,7 +92,7 @@ public:
     const int dim = layout.dim, order = layout.nColumns * dim, pair = component * (layout.nColumns + 1);
     const int i = component * dim + s - 1, j = component * dim + t - 1;
     int       first = layout.vv + pair, second = -1;
-    V         weight = Splat<V>(T(s == t ? 1 : 2));
+    V         weight = Splat<V>(T(s == t ? 1 : 2)), otherWeight = Splat<V>(T(1));
 
     if (s == 0 && t > 0) {
       const int vg = layout.vg < 0 ? -1 : layout.vg + pair * dim + t - 1,
@@ -103,6 +104,13 @@ public:
     } else if (s > 0 && layout.storage == FATHOM_STORAGE_SCALAR) {
       first = layout.gg;
       weight *= Part<V>(metrics, cells, dim * (dim + 1) / 2)[TriangleIndex(dim, s - 1, t - 1)];
+    } else if (s > 0 && layout.storage == FATHOM_STORAGE_LAME) {
+      const Part<V> frame(frames, cells, dim * dim);
+
+      first       = layout.gg;
+      second      = first + 1;
+      otherWeight = weight * frame[(s - 1) * dim + component] * frame[(t - 1) * dim + component];
+      weight = otherWeight + weight * Part<V>(metrics, cells, dim * (dim + 1) / 2)[TriangleIndex(dim, s - 1, t - 1)];
     } else if (s > 0 && layout.storage == FATHOM_STORAGE_SYMMETRIC) first = layout.gg + TriangleIndex(order, i, j);
     else if (s > 0) {
       first  = layout.gg + i * order + j;
@@ -112,7 +120,7 @@ public:
     for (int q = cells.rank; q < layout.nPoints; q += cells.step) {
       const Part<V> D = Open<V>(cells).From(q * layout.size);
 
-      factors[q] = weight * (second < 0 ? D[first] : D[first] + D[second]);
+      factors[q] = second < 0 ? weight * D[first] : weight * D[first] + otherWeight * D[second];
     }
     cells.Sync();
   }
@@ -122,7 +130,7 @@ private:
   using Part = Window<const T, V>;
 
   FathomTensorLayout layout;
-  const T           *values, *metrics;
+  const T           *values, *metrics, *frames;
   PetscInt           first;
   bool               transposed, orthogonal;
 
@@ -246,6 +254,39 @@ private:
     }
   }
 
+  /* The gradient goes to physical axes, and its stress comes back. */
+  template <int dim, class Worker, class V>
+  FATHOM_STAGE void Lame(const Worker &cells, Part<V> part, const V *__restrict__ in, V *__restrict__ out) const
+  {
+    const int     n = layout.nPoints, size = layout.size;
+    const Part<V> stored(frames, cells, dim * dim);
+    V             frame[dim * dim];
+
+    for (int k = 0; k < dim * dim; k++) frame[k] = stored[k];
+    for (int q = cells.rank; q < n; q += cells.step) {
+      V gradient[dim][dim] = {}, stress[dim][dim], divergence{};
+
+      FATHOM_UNROLL
+      for (int k = 0; k < dim * dim; k++) {
+        for (int a = 0; a < dim; a++)
+          gradient[k / dim][k % dim] += in[(k / dim * dim + a) * n + q] * frame[a * dim + k % dim];
+      }
+      for (int i = 0; i < dim; i++) divergence += gradient[i][i];
+      FATHOM_UNROLL
+      for (int i = 0; i < dim; i++) {
+        for (int j = 0; j <= i; j++) stress[i][j] = stress[j][i] = part[q * size] * (gradient[i][j] + gradient[j][i]);
+        stress[i][i] += part[q * size + 1] * divergence;
+      }
+      FATHOM_UNROLL
+      for (int k = 0; k < dim * dim; k++) {
+        V sum{};
+
+        for (int j = 0; j < dim; j++) sum += stress[k / dim][j] * frame[k % dim * dim + j];
+        out[k * n + q] = sum;
+      }
+    }
+  }
+
   template <int dim, class Worker, class V>
   FATHOM_STAGE void ApplyParts(const Worker &cells, const V *in, V *out) const
   {
@@ -259,6 +300,7 @@ private:
       const Part<V> gg = D.From(layout.gg);
 
       if (layout.storage == FATHOM_STORAGE_SCALAR) Scalar<dim>(cells, gg, inGradients, outGradients);
+      else if (layout.storage == FATHOM_STORAGE_LAME) Lame<dim>(cells, gg, inGradients, outGradients);
       else if (layout.storage == FATHOM_STORAGE_GENERAL)
         General<dim>(cells, gg, rows * dim, columns * dim, false, inGradients, outGradients);
       else if (rows == 1) Symmetric<dim>(cells, gg, inGradients, outGradients);

@@ -315,10 +315,29 @@ struct Classification : Block<dim, scalar> {
     }
   }
 
+  /* How far the stress for each gradient of a vector is from mu (G + G^T) + lambda tr(G) I. */
+  template <class V>
+  KOKKOS_FORCEINLINE_FUNCTION V LameDefect(Window<double, V> D) const
+  {
+    constexpr int           stride = dim * (1 + dim);
+    const Window<double, V> gg     = D.From(dim * stride + dim);
+    const V                 mu = gg[stride + 1], lambda = gg[dim + 1];
+    V                       defect{};
+
+    for (int k = 0; k < dim * dim; k++) {
+      for (int l = 0; l < dim * dim; l++) {
+        const double shear = (k == l) + (k == l % dim * dim + l / dim), bulk = k % (dim + 1) == 0 && l % (dim + 1) == 0;
+
+        defect += Abs(gg[k * stride + l] - shear * mu - bulk * lambda);
+      }
+    }
+    return defect;
+  }
+
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *) const
   {
-    enum { VV, VG, GV, GG, ANISOTROPIC, GG_SKEW, SKEW, COUNT }; /* the bits of a structure */
+    enum { VV, VG, GV, GG, ANISOTROPIC, GG_SKEW, SKEW, NOT_LAME, COUNT }; /* the bits of a structure */
     V        found[COUNT] = {};
     unsigned bits         = 0;
 
@@ -332,6 +351,7 @@ struct Classification : Block<dim, scalar> {
       Measure<true, true>(D, size[GG], skew[GG], anisotropy);
       for (int part = VV; part <= GG; part++) found[part] += size[part];
       found[ANISOTROPIC] += Excess(anisotropy, size[GG]);
+      if (this->Rows() == dim && this->Columns() == dim) found[NOT_LAME] += Excess(LameDefect(D), size[GG]);
       found[GG_SKEW] += Excess(skew[GG], size[GG]);
       found[SKEW] += Excess(skew[VV], size[VV]) + Excess(skew[VG], size[VG] + size[GV]);
     }
@@ -373,18 +393,24 @@ struct Storage : Block<dim, scalar> {
   {
     const FathomTensorLayout &layout = this->layout;
     const int                 nRows = this->Rows(), nColumns = this->Columns(), stride = this->Stride();
-    const Window<double, V>   all(values, StoredAt(cells, first), static_cast<size_t>(layout.nPoints) * layout.size);
+    const bool              compact = layout.storage == FATHOM_STORAGE_SCALAR || layout.storage == FATHOM_STORAGE_LAME;
+    const Window<double, V> all(values, StoredAt(cells, first), static_cast<size_t>(layout.nPoints) * layout.size);
 
     for (int q = cells.rank; q < layout.nPoints; q += cells.step) {
       const auto             stored = all.From(q * layout.size);
       const PointMap<dim, V> map(this->chunk, cells, q), ofColumns(this->chunk, cells, q, !scalar);
       const auto             D = At(this->chunk, this->chunk.out, cells, this->chunk.nOutputs, q);
 
-      if (layout.gg >= 0 && layout.storage == FATHOM_STORAGE_SCALAR) {
+      if (layout.gg >= 0 && compact) {
         V trace{};
 
         for (int a = 0; a < dim; a++) trace += map.PullBack(a, map.inverse[a], 1);
-        stored.Set(layout.gg, map.weight * trace * D[nRows * stride + nColumns]);
+        if (scalar || layout.storage == FATHOM_STORAGE_SCALAR)
+          stored.Set(layout.gg, map.weight * trace * D[nRows * stride + nColumns]);
+        else {
+          stored.Set(layout.gg, map.weight * trace * D[(dim + 1) * stride + dim + 1]);
+          stored.Set(layout.gg + 1, map.weight * trace * D[dim * stride + 2 * dim + 1]);
+        }
       }
       for (int r = 0; r < nRows; r++) {
         for (int c = 0; c < nColumns; c++) {
@@ -397,7 +423,7 @@ struct Storage : Block<dim, scalar> {
           for (int a = 0; layout.gv >= 0 && a < dim; a++)
             stored.Set(layout.gv + (r * dim + a) * nColumns + c,
                        map.weight * map.PullBack(a, D.From(row * stride + c), stride));
-          if (layout.gg >= 0 && layout.storage != FATHOM_STORAGE_SCALAR)
+          if (layout.gg >= 0 && !compact)
             StoreGradients(map, ofColumns, r, c, D.From(row * stride + column), stored.From(layout.gg));
         }
       }

@@ -232,7 +232,8 @@ static PetscErrorCode AddTerms(FathomForm form, const FathomIntegral *integral, 
     FathomGeometry geometry;
 
     if (!(used >> face & 1)) continue;
-    PetscCall(GeometryCreate(comm, shapes, marks, boundary ? face : -1, form->quadratureDegree, &geometry));
+    PetscCall(GeometryCreate(comm, shapes, marks, boundary ? face : -1, form->quadratureDegree,
+                             (PetscBool)(integral->density.nState >= shapes->element.dim), &geometry));
     PetscCall(AddTerm(form, integral, geometry, labels));
   }
   PetscCall(PetscFree(marks));

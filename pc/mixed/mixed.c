@@ -211,7 +211,7 @@ static PetscErrorCode SetUpWeights(PC pc, Vec scales)
 static PetscErrorCode PCSetUp_Mixed(PC pc)
 {
   PC_Mixed *own = pc->data;
-  PetscBool kokkos;
+  PetscBool kokkos, host;
   VecType   type;
   Vec       scales;
   Mat       S;
@@ -226,9 +226,12 @@ static PetscErrorCode PCSetUp_Mixed(PC pc)
   PetscCall(PetscObjectQuery((PetscObject)pc->pmat, FATHOM_MAT_SCALES, (PetscObject *)&scales));
   PetscCall(MatGetVecType(pc->pmat, &type));
   PetscCall(PetscStrendswith(type, VECKOKKOS, &kokkos));
+  /* The blocks of a MATAIJ have the host's vectors, whatever it has itself. */
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)pc->pmat, &host, MATSEQAIJ, MATMPIAIJ, ""));
   if (S)
-    PetscCall(
-      MatConvert(S, kokkos ? MATAIJKOKKOS : MATAIJ, own->schur ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &own->schur));
+    PetscCall(MatConvert(S, kokkos && !host ? MATAIJKOKKOS : MATAIJ, own->schur ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX,
+                         &own->schur));
+  if (S && host) PetscCall(MatSetVecType(own->schur, VECSTANDARD));
   if (!own->split) PetscCall(CreateSplit(pc, dm, S));
   PetscCall(PCSetOperators(own->split, pc->mat, pc->pmat));
   PetscCall(PCSetFailedReason(own->split, PC_NOERROR));

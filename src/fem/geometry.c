@@ -41,9 +41,9 @@ static PetscBool IsAffine(const FathomCellShapes *shapes, PetscInt cell, const P
   return PETSC_TRUE;
 }
 
-/* The sign that the determinant has at n points, or 0 if it has none; and the metric at the first of them. */
+/* The sign that the determinant has at n points, or 0 if it has none; and the frame at the first of them. */
 static PetscReal Orientation(const FathomCellShapes *shapes, PetscInt cell, PetscInt n, const PetscReal gradients[],
-                             PetscReal metric[])
+                             PetscReal frame[])
 {
   const int dim  = (int)shapes->element.dim;
   PetscReal sign = 0, jacobian[9], adjugate[9] = {0}, determinant, trace = 0;
@@ -55,12 +55,7 @@ static PetscReal Orientation(const FathomCellShapes *shapes, PetscInt cell, Pets
     if (!(sign * determinant > 0) || PetscIsInfReal(determinant)) return 0;
   }
   for (int i = 0; i < dim * dim; i++) trace += PetscSqr(adjugate[i]);
-  for (int a = 0, k = 0; a < dim; a++) {
-    for (int b = a; b < dim; b++, k++) {
-      metric[k] = 0;
-      for (int i = 0; i < dim; i++) metric[k] += adjugate[a * dim + i] * adjugate[b * dim + i] / trace;
-    }
-  }
+  for (int i = 0; i < dim * dim; i++) frame[i] = adjugate[i] / PetscSqrtReal(trace);
   return sign;
 }
 
@@ -68,42 +63,60 @@ static PetscReal Orientation(const FathomCellShapes *shapes, PetscInt cell, Pets
   Rounding leaves orthogonal edges a cosine like 1e-34. Its products are subnormal in single precision, and Intel's
   processors take a hundred cycles for each. This says whether all edges are orthogonal.
 */
-static PetscBool ClearRoundoff(PetscInt dim, PetscReal metric[])
+static PetscBool ComputeMetric(PetscInt dim, PetscReal frame[], PetscReal metric[])
 {
   PetscBool orthogonal = PETSC_TRUE;
-  PetscReal roots[3];
+  PetscReal lengths[3] = {0};
 
-  for (PetscInt a = 0, k = 0; a < dim; k += dim - a, a++) roots[a] = PetscSqrtReal(metric[k]);
+  for (PetscInt k = 0; k < dim * dim; k++) lengths[k / dim] += PetscSqr(frame[k]);
+  for (PetscInt a = 0; a < dim; a++) lengths[a] = PetscSqrtReal(lengths[a]);
+  for (PetscInt k = 0; k < dim * dim; k++)
+    frame[k] *= PetscAbsReal(frame[k]) >= PETSC_MACHINE_EPSILON * lengths[k / dim];
   for (PetscInt a = 0, k = 0; a < dim; a++) {
     for (PetscInt b = a; b < dim; b++, k++) {
-      if (PetscAbsReal(metric[k]) < PETSC_MACHINE_EPSILON * roots[a] * roots[b]) metric[k] = 0;
+      metric[k] = 0;
+      for (PetscInt i = 0; i < dim; i++) metric[k] += frame[a * dim + i] * frame[b * dim + i];
+      if (PetscAbsReal(metric[k]) < PETSC_MACHINE_EPSILON * lengths[a] * lengths[b]) metric[k] = 0;
       else if (a != b) orthogonal = PETSC_FALSE;
     }
   }
   return orthogonal;
 }
 
+/* Copies values to kernel memory, in both precisions. */
+static PetscErrorCode Upload(size_t n, const PetscReal values[], void *copies[])
+{
+  float *single;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(n, &single));
+  for (size_t k = 0; k < n; k++) single[k] = (float)values[k];
+  PetscCall(KernelMallocCopy(n * sizeof(double), values, &copies[FATHOM_PRECISION_DOUBLE]));
+  PetscCall(KernelMallocCopy(n * sizeof(float), single, &copies[FATHOM_PRECISION_SINGLE]));
+  PetscCall(PetscFree(single));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, FathomGeometry geometry)
 {
   const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes;
   const size_t   perCell = (size_t)dim * (n + 1) + 1, perMetric = (size_t)dim * (dim + 1) / 2;
-  const size_t   nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
-  PetscReal     *atFirst, *atPoints, *nodes, *metrics;
-  float         *single;
-  char           fault[FATHOM_MESSAGE_LENGTH] = "";
+  const size_t perFrame = geometry->framed ? (size_t)dim * dim : 0, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
+  PetscReal   *atFirst, *atPoints, *nodes, *metrics, *frames;
+  char         fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscCall(TabulateGradients(&shapes->element, 1, shapes->element.nodes, &atFirst));
   PetscCall(TabulateGradients(&shapes->element, geometry->rule.nPoints, geometry->rule.points, &atPoints));
-  PetscCall(PetscMalloc3(nLanes * perCell, &nodes, nLanes * perMetric, &metrics, nLanes * perMetric, &single));
+  PetscCall(PetscMalloc3(nLanes * perCell, &nodes, nLanes * perMetric, &metrics, nLanes * perFrame, &frames));
   geometry->affine = geometry->orthogonal = !geometry->rule.onFace;
   for (size_t c = 0; c < nLanes && !fault[0]; c++) {
     const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
     const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
     const PetscReal *x      = &shapes->nodes[(size_t)cell * n * dim];
     const PetscBool  affine = IsAffine(shapes, cell, atFirst);
-    PetscReal       *entry = &nodes[batch * perCell * FATHOM_BATCH + lane], metric[6] = {0};
-    const PetscReal  sign = Orientation(shapes, cell, affine ? 1 : geometry->rule.nPoints, atPoints, metric);
+    PetscReal       *entry = &nodes[batch * perCell * FATHOM_BATCH + lane], frame[9] = {0}, metric[6] = {0};
+    const PetscReal  sign = Orientation(shapes, cell, affine ? 1 : geometry->rule.nPoints, atPoints, frame);
 
     if (sign == 0)
       PetscCall(PetscSNPrintf(fault, sizeof(fault),
@@ -116,20 +129,16 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
       entry[(dim * n + a) * FATHOM_BATCH] = x[a];
     }
     entry[(perCell - 1) * FATHOM_BATCH] = (PetscInt)c < geometry->nCells ? sign : 0;
-    if (!ClearRoundoff(dim, metric) || !affine) geometry->orthogonal = PETSC_FALSE;
-    for (size_t k = 0; k < perMetric; k++) {
-      metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
-      single[(batch * perMetric + k) * FATHOM_BATCH + lane]  = (float)metric[k];
-    }
+    if (!ComputeMetric(dim, frame, metric) || !affine) geometry->orthogonal = PETSC_FALSE;
+    for (size_t k = 0; k < perMetric; k++) metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
+    for (size_t k = 0; k < perFrame; k++) frames[(batch * perFrame + k) * FATHOM_BATCH + lane] = frame[k];
   }
   PetscCall(CheckAllRanks(comm, PETSC_ERR_ARG_WRONG, fault));
   PetscCall(KernelMallocCopy(nLanes * perCell * sizeof(double), nodes, &geometry->nodes));
-  if (geometry->affine) {
-    PetscCall(
-      KernelMallocCopy(nLanes * perMetric * sizeof(double), metrics, &geometry->metric[FATHOM_PRECISION_DOUBLE]));
-    PetscCall(KernelMallocCopy(nLanes * perMetric * sizeof(float), single, &geometry->metric[FATHOM_PRECISION_SINGLE]));
-  }
-  PetscCall(PetscFree3(nodes, metrics, single));
+  geometry->framed = geometry->framed && geometry->affine;
+  if (geometry->affine) PetscCall(Upload(nLanes * perMetric, metrics, geometry->metric));
+  if (geometry->framed) PetscCall(Upload(nLanes * perFrame, frames, geometry->frames));
+  PetscCall(PetscFree3(nodes, metrics, frames));
   PetscCall(PetscFree(atPoints));
   PetscCall(PetscFree(atFirst));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -148,8 +157,8 @@ static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
   PetscCall(KernelFree(&geometry->points));
   PetscCall(KernelFree(&geometry->weights));
   PetscCall(KernelFree(&geometry->nodes));
-  PetscCall(KernelFree(&geometry->metric[FATHOM_PRECISION_DOUBLE]));
-  PetscCall(KernelFree(&geometry->metric[FATHOM_PRECISION_SINGLE]));
+  for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->metric[k]));
+  for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->frames[k]));
   PetscCall(PetscFree(geometry));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -200,12 +209,13 @@ static PetscErrorCode Finish(MPI_Comm comm, const FathomCellShapes *shapes, Fath
 }
 
 PetscErrorCode GeometryCreate(MPI_Comm comm, const FathomCellShapes *shapes, const unsigned char marks[], PetscInt face,
-                              PetscInt quadratureDegree, FathomGeometry *result)
+                              PetscInt quadratureDegree, PetscBool framed, FathomGeometry *result)
 {
   FathomGeometry geometry;
 
   PetscFunctionBegin;
   PetscCall(Create(comm, shapes, face, quadratureDegree, &geometry));
+  geometry->framed = framed;
   PetscCall(ListCells(marks, 1U << PetscMax(face, 0), geometry));
   PetscCall(Finish(comm, shapes, geometry));
   *result = geometry;

@@ -15,6 +15,7 @@ struct _n_FathomGeometry {
   PetscBool      affine; /* the rule is in the cells, and each has a constant Jacobian */
 
   PetscBool orthogonal; /* and its edges are at right angles */
+  PetscBool framed;     /* it is affine, and keeps its frames */
 
   /* In kernel memory */
   int *kernelItems[2]; /* of a pattern, with the rows of those cells and their own columns, or those across the face */
@@ -24,16 +25,17 @@ struct _n_FathomGeometry {
     the sign of the Jacobian's determinant, which is 0 for the cells that fill the last batch.
   */
   double *nodes;
-  void   *metric
-    [2]; /* if affine, in both precisions: [batch][entry][lane], the upper triangle of inv(J) inv(J)^T over its trace */
+  /* If affine, in both precisions, as [batch][entry][lane]: inv(J) over its norm, and the upper triangle of that times its transpose. */
+  void *frames[2], *metric[2];
 };
 
 /*
   Collective. The cells whose marks have the bit of a face, with a rule on that face; or with face -1 those with bit 0, and
-  a rule inside. NULL marks all cells. It refuses cells that are flat or tangled.
+  a rule inside. NULL marks all cells. It refuses cells that are flat or tangled. Only vector fields need the frames.
 */
 FATHOM_INTERN PetscErrorCode GeometryCreate(MPI_Comm comm, const FathomCellShapes *shapes, const unsigned char marks[],
-                                            PetscInt face, PetscInt quadratureDegree, FathomGeometry *geometry);
+                                            PetscInt face, PetscInt quadratureDegree, PetscBool framed,
+                                            FathomGeometry *geometry);
 /* Collective. The inner cells of those interfaces of a kind that are chosen, from the whole list of a rank. */
 FATHOM_INTERN PetscErrorCode GeometryCreateBetween(MPI_Comm comm, const FathomCellShapes *shapes, PetscInt n,
                                                    const FathomInterface interfaces[], const PetscBool chosen[],

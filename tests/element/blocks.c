@@ -100,7 +100,7 @@ PARTS(P, U) PARTS(P, M) PARTS(U, U) PARTS(U, M) PARTS(M, M)
   return PETSC_SUCCESS;
 }
 
-typedef enum { GENERAL, TRANSPORT, SYMMETRIC, DIFFUSION } Physics;
+typedef enum { GENERAL, TRANSPORT, SYMMETRIC, DIFFUSION, SOLID } Physics;
 
 static PetscErrorCode ChooseConstants(Physics physics, PetscRandom random)
 {
@@ -113,6 +113,13 @@ static PetscErrorCode ChooseConstants(Physics physics, PetscRandom random)
   b = c + n;
   if (physics == DIFFUSION) {
     for (int i = nComponents[U]; i < n; i++) K[i * n + i] = 1;
+    b[0] = 1;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (physics == SOLID) { /* in the plane, with mu = 1 and lambda = 3 */
+    const PetscReal stiffness[4][4] = {{5, 0, 0, 3}, {0, 1, 1, 0}, {0, 1, 1, 0}, {3, 0, 0, 5}};
+
+    for (int k = 0; k < 16; k++) K[(2 + k / 4) * n + 2 + k % 4] = stiffness[k / 4][k % 4];
     b[0] = 1;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -261,7 +268,7 @@ static PetscErrorCode CheckBlock(FathomForm form, FathomBlock block, Physics phy
 
 int main(int argc, char **argv)
 {
-  const char *const names[]     = {"general", "transport", "symmetric", "diffusion"};
+  const char *const names[]     = {"general", "transport", "symmetric", "diffusion", "solid"};
   const int         fields[][2] = {{P, U}, {P, U}, {P, M}, {U, U}, {U, M}, {M, M}}; /* of each FathomBlock */
   PetscInt          physics = GENERAL, order = 2, dim;
   PetscBool         pair = PETSC_FALSE;
@@ -275,7 +282,7 @@ int main(int argc, char **argv)
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
-  PetscCall(PetscOptionsGetEList(NULL, NULL, "-physics", names, 4, &physics, NULL));
+  PetscCall(PetscOptionsGetEList(NULL, NULL, "-physics", names, 5, &physics, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-state_petscspace_degree", &order, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-order", &order, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-pair", &pair, NULL));
@@ -369,6 +376,9 @@ int main(int argc, char **argv)
 // TEST vector ranks=1,2 : -turned 3 -warp 0.1 -pair
 // TEST vector_symmetric : -turned 3 -pair -physics symmetric
 // TEST vector_affine : -turned 3 -pair -physics diffusion -values 1
+// TEST solid ranks=1,2 : -turned 3 -simplex -warp 0.1 -pair -physics solid -values 2
+// TEST solid_warped : -turned 3 -warp 0.1 -pair -physics solid -values 10
+// TEST solid_teams : -turned 3 -pair -physics solid -values 2 -fathom_team_kernels
 // TEST species ranks=2 : -dm_plex_dim 3 -turned 2 -warp 0.1 -pair -physics symmetric
 // TEST triangles ranks=2 : -turned 3 -simplex -warp 0.1 -state_petscspace_degree 3 -pair
 // TEST tetrahedra ranks=2 : -dm_plex_dim 3 -turned 2 -simplex -warp 0.1 -physics diffusion -values 1

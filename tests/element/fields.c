@@ -166,6 +166,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(CreateTestMesh(&mesh));
   PetscCall(FathomMeshDrape(mesh, "0.1 * sin(2 * pi * x)", NULL));
+  if (PetscDefined(HAVE_KOKKOS_KERNELS)) PetscCall(DMSetVecType(mesh, VECKOKKOS));
   PetscCall(CreateForm(mesh, &form, dms));
   PetscCall(PetscRandomCreate(PETSC_COMM_WORLD, &random));
   for (int f = U; f <= P; f++) {
