@@ -34,6 +34,19 @@ struct Ties {
     return weight;
   }
 
+  /* Whether a dof follows that of a row in any cell of the batch. */
+  KOKKOS_FORCEINLINE_FUNCTION bool Leads(Cells cells, int row) const
+  {
+    const Window<const int, int> all(dofs, {cells.batch, 0}, static_cast<size_t>(nNodes) * nComponents);
+
+    for (int k = 0; k < nComponents * FATHOM_BATCH; k++) {
+      const int index = all.From(k / FATHOM_BATCH * nNodes + row % nNodes).data[k % FATHOM_BATCH];
+
+      if (index >= first && weights[3 * static_cast<size_t>(index - first) + row / nNodes] != 0) return true;
+    }
+    return false;
+  }
+
   /* Adds the entries of a row at tied dofs to those that they follow. */
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void Fold(const Worker &cells, V *row) const

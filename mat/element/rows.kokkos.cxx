@@ -53,7 +53,7 @@ struct Diagonal {
   }
 
   template <class Worker, class V>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
+  KOKKOS_FORCEINLINE_FUNCTION void Compute(const Worker &cells, V *nodal) const
   {
     V *const factors = nodal + sums.perCell;
 
@@ -68,24 +68,30 @@ struct Diagonal {
         }
       }
     }
+  }
+
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
+  {
+    Compute(cells, nodal);
     sums.Scatter(cells, nodal);
   }
 };
 
 /* From whole rows, where the diagonal takes more than that of a cell's matrix: at ties, and across faces. */
-struct DiagonalOfRows {
+struct DiagonalOfRows : Diagonal {
   CellRows<double> matrix;
-  Dofs<double>     sums, columns;
+  Dofs<double>     columns;
   int              nFree;
+  bool             across;
 
   DiagonalOfRows(const Mat_Element *A, const FathomElementTerm &term, Dofs<double> dofs)
-      : matrix(term), sums(dofs), columns(DofsOf<double>(A->columns, term.columns, nullptr)),
-        nFree(A->rows.space->nOwned + A->rows.space->nGhosts)
+      : Diagonal(A, term, dofs), matrix(term), columns(DofsOf<double>(A->columns, term.columns, nullptr)),
+        nFree(A->rows.space->nOwned + A->rows.space->nGhosts), across(term.rows.outer != term.columns.outer)
   {
   }
 
-  int Scratch() const { return sums.perCell + matrix.Scratch(); }
-  int Threads() const { return ThreadsPerCell(matrix.columns); }
+  int Scratch() const { return PetscMax(Diagonal::Scratch(), sums.perCell + matrix.Scratch()); }
 
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
@@ -93,7 +99,17 @@ struct DiagonalOfRows {
     const int *own = sums.Indices(cells), *index = columns.Indices(cells);
     V         *entries = nodal + sums.perCell;
 
+    /* The threads of a team must all meet at each barrier, so they skip no rows. */
+    const bool skips = !across && !Worker::inTeam;
+
+    if (skips) Compute(cells, nodal);
     for (int row = 0; row < sums.perCell; row++, own += FATHOM_BATCH) {
+      if (skips && !matrix.rowTies.Leads(cells, row)) {
+        for (int l = 0; l < Worker::width; l++) {
+          if (own[l] >= nFree) SetLane(nodal[row], l, 0.0);
+        }
+        continue;
+      }
       matrix.Compute(cells, row, entries);
       if (cells.rank == 0) {
         nodal[row] = V{};
