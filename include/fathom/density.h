@@ -125,6 +125,7 @@ FATHOM_EXTERN FathomDensityFn  FathomDensityAbsorbing;
 FATHOM_EXTERN FathomDensityFn  FathomDensityStokes;
 FATHOM_EXTERN FathomDensityFn  FathomDensityGlen;
 FATHOM_EXTERN FathomDensityFn  FathomDensityFriction;
+FATHOM_EXTERN FathomDensityFn  FathomDensityOutflow;
 FATHOM_EXTERN FathomDensityFn  FathomDensityBiot;
 FATHOM_EXTERN FathomDensityFn  FathomDensityDGTransport;
 FATHOM_EXTERN FathomDensityFn  FathomDensityDGDirichlet;

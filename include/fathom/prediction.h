@@ -18,13 +18,14 @@ typedef struct _p_FathomPrediction *FathomPrediction;
   Values:
 + `FATHOM_INTEGRAL`          - the state over cells
 . `FATHOM_BOUNDARY_INTEGRAL` - the state over faces
-- `FATHOM_FLUX`              - what leaves through faces
+. `FATHOM_FLUX`              - what leaves through faces
+- `FATHOM_OUTFLOW`           - the part of a vector field along their normal; name the field by its first component
 
   Level: beginner
 
 .seealso: `FathomPredictionAddIntegral()`
 E*/
-typedef enum { FATHOM_INTEGRAL, FATHOM_BOUNDARY_INTEGRAL, FATHOM_FLUX } FathomIntegralKind;
+typedef enum { FATHOM_INTEGRAL, FATHOM_BOUNDARY_INTEGRAL, FATHOM_FLUX, FATHOM_OUTFLOW } FathomIntegralKind;
 FATHOM_EXTERN const char *const FathomIntegralKinds[];
 
 FATHOM_EXTERN PetscErrorCode FathomPredictionCreate(FathomPDE pde, FathomPrediction *prediction);

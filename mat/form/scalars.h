@@ -30,6 +30,9 @@ typedef struct {
 /* The integral of a component of the state over cells or faces. */
 FATHOM_INTERN PetscErrorCode FormCreateIntegral(FathomForm form, PetscBool boundary, const char label[], PetscInt nIds,
                                                 const PetscInt ids[], PetscInt component, FathomTested *tested);
+/* The integral over faces of the normal part of the vector field that starts with a component. */
+FATHOM_INTERN PetscErrorCode FormCreateOutflow(FathomForm form, const char label[], PetscInt nIds, const PetscInt ids[],
+                                               PetscInt component, FathomTested *tested);
 /* What leaves through some faces is the sum of two. */
 FATHOM_INTERN PetscErrorCode FormCreateFlux(FathomForm form, const char label[], PetscInt nIds, const PetscInt ids[],
                                             PetscInt component, FathomTested tested[2]);

@@ -17,6 +17,22 @@ static PetscErrorCode CreateConstant(DM dm, PetscInt component, Vec *one)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A density on one field, tested with 1 in a component. */
+static PetscErrorCode CreateTested(FathomForm form, FathomDensityFn *density, PetscBool boundary,
+                                   const FathomGroups *groups, PetscInt component, FathomTested *tested)
+{
+  PetscFunctionBegin;
+  PetscCall(CreateConstant(form->open.form->state, component, &tested->test));
+  PetscCall(FathomFormCreate(form->hdr.comm, &tested->form));
+  PetscCall(FathomFormSetDMs(tested->form, form->open.form->state, NULL));
+  PetscCall((boundary ? FathomFormAddBoundaryDensity : FathomFormAddDensity)(tested->form, density, groups->label,
+                                                                             groups->n, groups->ids, 0, NULL));
+  PetscCall(
+    FathomFormSetDensityField(tested->form, 0, SpaceOfComponent(form->fields[FATHOM_STATE].space, component)->field));
+  PetscCall(FathomFormSetUp(tested->form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FormCreateIntegral(FathomForm form, PetscBool boundary, const char label[], PetscInt nIds,
                                   const PetscInt ids[], PetscInt component, FathomTested *tested)
 {
@@ -24,17 +40,25 @@ PetscErrorCode FormCreateIntegral(FathomForm form, PetscBool boundary, const cha
 
   PetscFunctionBegin;
   PetscCall(FormSetUpOpen(form));
+  mass = FathomDensityMass(SpaceOfComponent(form->fields[FATHOM_STATE].space, component)->element.nComponents);
+  PetscCheck(mass, form->hdr.comm, PETSC_ERR_SUP, "An integral takes a field of 1 to 3 components");
+  PetscCall(
+    CreateTested(form, mass, boundary, &(FathomGroups){(char *)label, nIds, (PetscInt *)ids}, component, tested));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormCreateOutflow(FathomForm form, const char label[], PetscInt nIds, const PetscInt ids[],
+                                 PetscInt component, FathomTested *tested)
+{
+  PetscFunctionBegin;
+  PetscCall(FormSetUpOpen(form));
   const FathomSpace field = SpaceOfComponent(form->fields[FATHOM_STATE].space, component);
 
-  mass = FathomDensityMass(field->element.nComponents);
-  PetscCheck(mass, form->hdr.comm, PETSC_ERR_SUP, "An integral takes a state of 1 to 3 components");
-  PetscCall(CreateConstant(form->open.form->state, component, &tested->test));
-  PetscCall(FathomFormCreate(form->hdr.comm, &tested->form));
-  PetscCall(FathomFormSetDMs(tested->form, form->open.form->state, NULL));
-  PetscCall(
-    (boundary ? FathomFormAddBoundaryDensity : FathomFormAddDensity)(tested->form, mass, label, nIds, ids, 0, NULL));
-  PetscCall(FathomFormSetDensityField(tested->form, 0, field->field));
-  PetscCall(FathomFormSetUp(tested->form));
+  PetscCheck(field->element.nComponents == field->element.dim && component == field->firstComponent, form->hdr.comm,
+             PETSC_ERR_ARG_INCOMP,
+             "An outflow is that of a vector field, such as a velocity; a scalar field has a flux");
+  PetscCall(CreateTested(form, FathomDensityOutflow, PETSC_TRUE, &(FathomGroups){(char *)label, nIds, (PetscInt *)ids},
+                         component, tested));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -54,6 +78,32 @@ static PetscErrorCode MeasureFace(FathomSpace space, const FathomCellShapes *sha
   PetscCall(PetscFree(values));
   PetscCall(CellShapesMeasureFace(shapes, rule, cell, area, NULL, normal));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  Whether the face with these nodes holds a component. One with slip holds those that others follow too, though not at a
+  crest; a face beside it has such nodes along its edges alone.
+*/
+static PetscBool Holds(FathomSpace space, PetscInt cell, PetscInt component, const PetscBool on[])
+{
+  PetscInt  nNodes = 0, nFixed = 0, nLeading = 0, leaders[3];
+  PetscReal weights[3];
+
+  for (PetscInt i = 0; i < space->element.nNodes; i++) {
+    const PetscInt dof   = SpaceDof(space, cell, component, i);
+    PetscBool      leads = PETSC_FALSE, free = on[i];
+
+    for (PetscInt c = 0; c < space->element.nComponents && on[i]; c++) {
+      free &= SpaceGlobalIndex(space, SpaceDof(space, cell, c, i)) >= 0;
+      for (int k = SpaceUntie(space, SpaceDof(space, cell, c, i), leaders, weights); k--;)
+        leads |= c != component && leaders[k] == dof;
+    }
+    if (free) return PETSC_FALSE;
+    nNodes += on[i];
+    nFixed += on[i] && SpaceGlobalIndex(space, dof) < 0;
+    nLeading += leads;
+  }
+  return (PetscBool)(nFixed == nNodes || (nLeading && 5 * (nFixed + nLeading) > 3 * nNodes));
 }
 
 /* Adds the area of each face on which the component is fixed to its dofs: in areas[0], and in areas[1] if it is chosen. */
@@ -76,14 +126,12 @@ static PetscErrorCode SumAreas(FathomForm form, const FathomGroups *faces, Petsc
   for (PetscInt face = 0; face < DMPolytopeTypeGetConeSize(space->element.shape); face++) {
     PetscCall(RuleSetUpOnFace(space->element.shape, face, 2 * space->element.degree + 1, &rule));
     for (PetscInt cell = 0; cell < space->nCells; cell++) {
-      PetscBool fixed = PETSC_TRUE;
       PetscReal area;
 
       if (!(marks[0][cell] >> face & 1)) continue;
       PetscCall(MeasureFace(space, &shapes, &rule, cell, &area, on));
-      for (PetscInt i = 0; i < n; i++)
-        fixed &= !on[i] || SpaceGlobalIndex(space, SpaceDof(space, cell, component, i)) < 0;
-      for (PetscInt i = 0; i < 2 * n && fixed; i++) {
+      if (!Holds(space, cell, component, on)) continue;
+      for (PetscInt i = 0; i < 2 * n; i++) {
         if (on[i % n] && marks[i / n][cell] >> face & 1)
           PetscCall(
             VecSetValue(areas[i / n], SpaceGlobalIndex(all, SpaceDof(all, cell, component, i % n)), area, ADD_VALUES));

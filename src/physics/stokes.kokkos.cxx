@@ -50,3 +50,24 @@ struct Friction : Density {
   }
 };
 FATHOM_DENSITY(FathomDensityFriction, Friction)
+
+/*MC
+  FathomDensityOutflow - The part of a vector field along the normal of a face, tested with the field's first component
+
+  Level: developer
+
+.seealso: `FathomPredictionAddIntegral()`
+M*/
+template <int dim>
+struct Outflow : Density {
+  static constexpr int  nState = dim, nParameters = 0;
+  static constexpr bool linear = true;
+
+  template <class T>
+  static KOKKOS_FUNCTION void Residual(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim>[],
+                                       Field<T, dim> r[])
+  {
+    for (int i = 0; i < dim; i++) r[0].value += point.normal[i] * u[i].value;
+  }
+};
+FATHOM_DENSITY(FathomDensityOutflow, Outflow)

@@ -7,7 +7,7 @@
 
 PetscClassId FATHOM_PREDICTION_CLASSID;
 
-const char *const FathomIntegralKinds[] = {"integral",           "boundary_integral", "flux",
+const char *const FathomIntegralKinds[] = {"integral",           "boundary_integral", "flux", "outflow",
                                            "FathomIntegralKind", "FATHOM_",           NULL};
 
 /*@C
@@ -111,6 +111,7 @@ PetscErrorCode FathomPredictionSetPoints(FathomPrediction prediction, const Fath
   Options Database Keys:
 + -predict_integral groups          - integrals over groups of cells, or over `all`
 . -predict_boundary_integral groups - integrals over groups of faces
+. -predict_outflow groups           - the volume that the first field carries out through them
 - -predict_flux groups              - fluxes through groups of faces
 
   Level: beginner
@@ -134,6 +135,8 @@ PetscErrorCode FathomPredictionAddIntegral(FathomPrediction prediction, const ch
   PetscCall(PredictionForget(prediction));
   PetscCall(NamesAdd(&prediction->names, name, &quantity.name));
   if (kind == FATHOM_FLUX) PetscCall(FormCreateFlux(prediction->form, label, nIds, ids, component, quantity.tested));
+  else if (kind == FATHOM_OUTFLOW)
+    PetscCall(FormCreateOutflow(prediction->form, label, nIds, ids, component, quantity.tested));
   else
     PetscCall(FormCreateIntegral(prediction->form, (PetscBool)(kind == FATHOM_BOUNDARY_INTEGRAL), label, nIds, ids,
                                  component, quantity.tested));
@@ -210,7 +213,7 @@ static PetscErrorCode AddItem(FathomPrediction prediction, FathomIntegralKind ki
   if (label) PetscCall(FathomMeshFindGroups(dm, label, groups, &nIds, &ids));
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(FathomFormGetNumComponents(prediction->form, dim, &nComponents, &(PetscInt){0}));
-  for (PetscInt c = 0; c < nComponents; c++)
+  for (PetscInt c = 0; c < (kind == FATHOM_OUTFLOW ? 1 : nComponents); c++)
     PetscCall(FathomPredictionAddIntegral(prediction, item, kind, label, nIds, ids, c));
   PetscCall(PetscFree(ids));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -244,9 +247,10 @@ static PetscErrorCode DropQuantities(FathomPrediction prediction)
 @*/
 PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction)
 {
-  const char *const  options[] = {"-predict_integral", "-predict_boundary_integral", "-predict_flux"};
+  const char *const  options[] = {"-predict_integral", "-predict_boundary_integral", "-predict_flux",
+                                  "-predict_outflow"};
   FathomObservations points;
-  FathomList         lists[3];
+  FathomList         lists[4];
   char               path[PETSC_MAX_PATH_LEN] = "", prefix[PETSC_MAX_OPTION_NAME];
   PetscBool          given;
 
@@ -255,7 +259,7 @@ PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction)
   PetscObjectOptionsBegin((PetscObject)prediction);
   PetscCall(PetscOptionsString("-predict_file", "Table of points at which to predict", "FathomPredictionSetPoints",
                                path, path, sizeof(path), NULL));
-  for (int k = 0; k < 3; k++)
+  for (int k = 0; k < 4; k++)
     PetscCall(PetscOptionsString(options[k], "Groups, by name or number", "FathomPredictionAddIntegral", "", prefix,
                                  sizeof(prefix), NULL));
   PetscCall(PetscOptionsString("-predict_times", "Times of those", "FathomPredictionSetTimes", "", prefix,
@@ -271,10 +275,10 @@ PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction)
     PetscCall(FathomPredictionSetPoints(prediction, &points));
     PetscCall(FathomObservationsReset(&points));
   }
-  for (int k = 0; k < 3; k++)
+  for (int k = 0; k < 4; k++)
     PetscCall(ListFromOption(prediction->hdr.options, prediction->hdr.prefix, options[k], &lists[k]));
-  if (lists[0].n + lists[1].n + lists[2].n) PetscCall(DropQuantities(prediction));
-  for (int k = 0; k < 3; k++) {
+  if (lists[0].n + lists[1].n + lists[2].n + lists[3].n) PetscCall(DropQuantities(prediction));
+  for (int k = 0; k < 4; k++) {
     for (PetscInt i = 0; i < lists[k].n; i++) PetscCall(AddItem(prediction, (FathomIntegralKind)k, lists[k].items[i]));
     PetscCall(ListReset(&lists[k]));
   }

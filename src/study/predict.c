@@ -70,14 +70,16 @@ static PetscErrorCode SayIntegral(FathomStudy study, PetscInt k)
     (void)snprintf(which + strlen(which), sizeof(which) - strlen(which), " at t = %g", (double)item.time);
   PetscCall(DMGetFieldName_Internal(prediction->form->state, space->field, &field));
   if (space->nFields > 1) (void)snprintf(which + strlen(which), sizeof(which) - strlen(which), ", %s", field);
-  if (space->element.nComponents > 1)
+  if (space->element.nComponents > 1 && quantity->kind != FATHOM_OUTFLOW)
     PetscCall(PetscSNPrintf(which + strlen(which), sizeof(which) - strlen(which), ", component %" PetscInt_FMT,
                             quantity->component - space->firstComponent));
   if (prediction->after)
     (void)snprintf(spread, sizeof(spread), ", with the standard deviation %.4g (prior %.4g)",
                    (double)prediction->after[i], (double)prediction->before[i]);
   PetscCall(StudySay(study, PETSC_FALSE, "%s %s%s: %.6g%s",
-                     quantity->kind == FATHOM_FLUX ? "Flux out through" : "Integral over",
+                     quantity->kind == FATHOM_FLUX      ? "Flux out through"
+                     : quantity->kind == FATHOM_OUTFLOW ? "Outflow through"
+                                                        : "Integral over",
                      prediction->names.names[quantity->name], which, (double)prediction->values[i], spread));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

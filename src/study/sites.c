@@ -211,7 +211,7 @@ static PetscErrorCode WriteIntegrals(FathomOutput *output)
   PetscReal  *times;
 
   PetscFunctionBegin;
-  for (int k = 0; k <= FATHOM_FLUX; k++) PetscCall(NamesAdd(&kinds, FathomIntegralKinds[k], NULL));
+  for (int k = 0; k <= FATHOM_OUTFLOW; k++) PetscCall(NamesAdd(&kinds, FathomIntegralKinds[k], NULL));
   PetscCall(AddColumn(&table, "kind", &kinds, NULL, 0));
   PetscCall(AddColumn(&table, "name", &prediction->names, NULL, 0));
   PetscCall(AddColumn(&table, "source", &prediction->form->sources, NULL, 0));

@@ -107,6 +107,9 @@ dirichlet: {{ids: [left, right], field: velocity, value: [{c}*{speed}, -{s}*{spe
         bed, top = drag / friction, drag / friction + rate * drag**3 * height / 2
         all_close(got, [bed * c, -bed * s, top * c, -top * s, drag * c / s], 2e-3)
     assert [row["field"] for row in rows("out/predictions.csv")] == ["velocity"] * 4 + ["pressure"]
+    run(text, "-forward", "-predict_outflow", "left,right,bottom")
+    discharge = height * (bed + 0.8 * (top - bed))
+    all_close(column("out/integrals.csv", "predicted"), [-discharge, discharge, 0], 1e-4, 1e-10 * discharge)
 
 
 def test_still_water():
@@ -203,6 +206,8 @@ slip: [bottom, left, front]
         got = predict(text, "x,y,z,component", [(c - s, 1, s + c, k) for k in range(3)], ranks=ranks)
         side = 0.3 / 2
         all_close(got, [side * c + s / 2, side, side * s - c / 2], 1e-8)
+    run(text, "-forward", "-predict_flux", "bottom+left+front")
+    all_close(column("out/integrals.csv", "predicted"), [s, 0, -c], 1e-8, 1e-10)
 
 
 def test_prior_on_a_sphere():
@@ -390,6 +395,7 @@ def test_mistakes():
         ("has nowhere to go", forward.replace("(1 - x), 0]", "(1 - x), -1]")),
         ('slip.*"floor"', forward + "slip: floor\n"),
         ("is not above the bed", forward + "mesh_bed: 2*x\n"),
+        ("that of a vector field", TRANSPORT, "-forward", "-predict_outflow", "left"),
         ("takes 2 constants", forward.replace("stokes", "glen")),
         ("lives on some faces", forward.replace("prior: {", "parameters:\n  - m: {faces: top, ")),
     ):

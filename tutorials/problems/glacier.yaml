@@ -32,5 +32,7 @@ obs:
   file: data/glacier_stakes.csv
   noise_std: 0.5
 
+# The ice that leaves at the snout, in cubic metres a year.
+predict_outflow: right
 laplace: true
 laplace_gauss_newton: true
