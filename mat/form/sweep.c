@@ -288,7 +288,7 @@ PetscErrorCode FormAssemble(FathomForm form, FathomFormTerm *term, const double 
     for (FathomPiece *piece = pieces->pieces; piece < pieces->pieces + pieces->n; piece++) {
       struct _n_FathomTensor tensor = {.geometry = term->geometry,
                                        .layout   = LayoutOf(piece),
-                                       .values   = {chunk.tensor},
+                                       .values   = {.data = chunk.tensor},
                                        .first    = chunk.arrays.first,
                                        .end      = chunk.arrays.end};
 

@@ -253,8 +253,9 @@ static PetscErrorCode SetUpCells(DM dm, FathomSpace space, const FathomCellShape
     apart |= !space->fields[f]->element.continuous;
   }
   PetscCall(Allocate(space->element.dim, space->element.tensor, degree, space->nCells, 1, lattice, &nodes));
-  for (PetscInt k = 0; k < 3 * lattice->nPerCell; k++)
-    lattice->xi[k] = 2 * (PetscReal)nodes[k / 3].steps[1 + k % 3] / (PetscReal)degree - 1;
+  for (PetscInt i = 0; i < lattice->nPerCell; i++) {
+    for (int a = 0; a < 3; a++) lattice->xi[3 * i + a] = 2 * (PetscReal)nodes[i].steps[1 + a] / (PetscReal)degree - 1;
+  }
   /* Only where cells have coordinates of their own, or faces are paired, can a dof have two positions. */
   PetscCall(DMGetCellCoordinatesLocal(dm, &ofCells));
   PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &nPairings, NULL));

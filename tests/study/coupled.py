@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import statistics
 from pathlib import Path
 
 import workflow
@@ -84,13 +85,24 @@ def test_ice_reference():
     assert {"state_velocity", "state_pressure"} <= set(read_vtu("out/state.vtu"))
 
 
+def test_tutorials():
+    """The data are from finer meshes, and the MAP points must come near the truth behind them."""
+    require("host")  # they take minutes otherwise
+    for name in ("glacier", "subsidence"):
+        assert run(PROBLEMS / f"{name}.yaml", *QUIET)["fits_data"]
+        grid = read_vtu("out/parameter.vtu")
+        found, truth = ([value for (value,) in grid[key]] for key in ("map", "truth"))
+        assert statistics.correlation(found, truth) > 0.7
+    close(column("out/estimates.csv", "map")[0], math.log(6e7), 0, 0.06)
+
+
 def test_tilted_slab():
     """In upright axes and SI units, a slab that slides down 20 degrees has the velocities of the textbook."""
     angle, height, rate, friction = math.radians(20), 100, 2.4e-24, 3e11
     c, s = math.cos(angle), math.sin(angle)
     drag = 910 * 9.81 * s * height
-    along = lambda depth: f"({drag / friction} + {rate * drag**3 * height / 2}*(1 - ({depth})^4))"
-    speed = along(f"1 - (x*{s} + y*{c})/{height}")
+    depth = f"1 - (x*{s} + y*{c})/{height}"
+    speed = f"({drag / friction} + {rate * drag**3 * height / 2}*(1 - ({depth})^4))"
     text = f"""
 dm_plex: {{dim: 2, box_faces: [6, 8], box_upper: [400, {height}]}}
 mesh_map: [x*{c} + y*{s}, y*{c} - x*{s}]
@@ -102,7 +114,9 @@ slip: bottom
 dirichlet: {{ids: [left, right], field: velocity, value: [{c}*{speed}, -{s}*{speed}]}}
 """
     for ranks in (1, 3):
-        places = [(200 * c + y * s, y * c - 200 * s, *what) for y in (0, 100) for what in (("velocity", 0), ("velocity", 1))]
+        places = [
+            (200 * c + y * s, y * c - 200 * s, *what) for y in (0, 100) for what in (("velocity", 0), ("velocity", 1))
+        ]
         got = predict(text, "x,y,field,component", [*places, (200 * c, -200 * s, "pressure", "")], ranks=ranks)
         bed, top = drag / friction, drag / friction + rate * drag**3 * height / 2
         all_close(got, [bed * c, -bed * s, top * c, -top * s, drag * c / s], 2e-3)
@@ -289,7 +303,8 @@ struct NavierStokes : Density {
   static constexpr Layout fields[] = {{"u", dim}, {"p", 1, -1}};
 
   template <class T>
-  static KOKKOS_FUNCTION void Residual(const Point<dim> &, const Field<T, dim> u[], const Field<T, dim>[], Field<T, dim> r[])
+  static KOKKOS_FUNCTION void Residual(const Point<dim> &, const Field<T, dim> u[], const Field<T, dim>[],
+                                       Field<T, dim> r[])
   {
     for (int i = 0; i < dim; i++) {
       for (int j = 0; j < dim; j++) {
@@ -307,7 +322,9 @@ FATHOM_DENSITY(MyFlow, NavierStokes)
     text = f"""
 dm_plex: {{dim: 2, box_faces: [24, 24], box_lower: [-0.5, -0.5], box_upper: [1, 1.5]}}
 physics: inertia.cxx
-dirichlet: {{ids: [left, right, top, bottom], value: [1 - exp({a}*x)*cos(2*pi*y), {a / (2 * math.pi)}*exp({a}*x)*sin(2*pi*y)]}}
+dirichlet:
+  ids: [left, right, top, bottom]
+  value: [1 - exp({a}*x)*cos(2*pi*y), {a / (2 * math.pi)}*exp({a}*x)*sin(2*pi*y)]
 """
     places = [(0.2, 0.1, "u", 0), (0.5, 0.5, "p", 0), (0, 0.5, "p", 0)]
     for ranks in (1, 2):
@@ -333,7 +350,8 @@ struct Contact : Density {
   static constexpr int nParameters = 0;
 
   template <class T>
-  static KOKKOS_FUNCTION void Interior(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim>[], Field<T, dim> r[])
+  static KOKKOS_FUNCTION void Interior(const Point<dim> &point, const Field<T, dim> u[], const Field<T, dim>[],
+                                       Field<T, dim> r[])
   {
     r[0].value = (point.label + point.outerLabel) * (u[0].value - u[1].value);
     r[1].value = -r[0].value;
@@ -351,7 +369,9 @@ physics:
 """
     flux = 2 / (2 + 1 / 9)
     for ranks, options in ((1, ()), (3, ("-dm_refine", "1"))):
-        all_close(predict(text, "x,y", [(0.9, 0.3), (1.1, 0.3)], *options, ranks=ranks), [0.9 * flux, 2 - 0.9 * flux], 1e-9)
+        all_close(
+            predict(text, "x,y", [(0.9, 0.3), (1.1, 0.3)], *options, ranks=ranks), [0.9 * flux, 2 - 0.9 * flux], 1e-9
+        )
 
 
 def test_derivatives():
@@ -361,7 +381,13 @@ def test_derivatives():
         (PROBLEMS / "ice.yaml", "-dm_refine_hierarchy", "0"),
         (PROBLEMS / "glacier.yaml", "-dm_plex_box_faces", "4,2,1", "-dm_refine_hierarchy", "0", "-synthetic_replace"),
         (PROBLEMS / "subsidence.yaml", "-dm_plex_box_faces", "2,2,2", "-synthetic_replace"),
-        (TRANSPORT.replace("0.7]}", "0.7], constants: c}") + UNKNOWN, "-obs_file", "data.csv", "-obs_noise_std", "0.05"),
+        (
+            TRANSPORT.replace("0.7]}", "0.7], constants: c}") + UNKNOWN,
+            "-obs_file",
+            "data.csv",
+            "-obs_noise_std",
+            "0.05",
+        ),
         (COLUMN + UNKNOWN, "-synthetic_points", "12", "-obs_noise_std", "0.01"),
         (CAVITY, "-synthetic_points", "12", "-obs_noise_std", "0.01"),
     ):
