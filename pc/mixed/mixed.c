@@ -130,9 +130,10 @@ static PetscErrorCode CreateSplit(PC pc, DM dm, Mat S)
     const char *name = "rest";
     IS          is;
 
-    if (k || space->nFields == 2) PetscCall(DMGetFieldName_Internal(dm, k ? last : !last, &name));
     PetscCall(PlexGetFields(dm, fields[k], &dms[k]));
     PetscCall(PlexCreateFieldsIS(dm, fields[k], &is));
+    /* Not before: DMCreateSubDM() gives the element its name anew. */
+    if (k || space->nFields == 2) PetscCall(DMGetFieldName_Internal(dm, k ? last : !last, &name));
     PetscCall(PCFieldSplitSetIS(own->split, name, is));
     if (k) own->pressure = is;
     else PetscCall(ISDestroy(&is));
