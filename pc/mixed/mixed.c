@@ -90,7 +90,7 @@ static PetscErrorCode ConfigureBlock(KSP ksp, DM dm, PetscBool multigrid)
   PetscFunctionBegin;
   PetscCall(KSPSetType(ksp, KSPPREONLY));
   PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PCSetDM(pc, dm));
+  if (multigrid) PetscCall(PCSetDM(pc, dm)); /* a PCKSP would take its vectors from it */
   PetscCall(multigrid ? PCSetType(pc, PCPMG) : ConfigureMass(pc));
   PetscCall(PCMultigridSetWarnings(pc, PETSC_FALSE));
   PetscCall(KSPSetFromOptions(ksp));
