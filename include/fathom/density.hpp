@@ -492,17 +492,18 @@ FathomDensityKernels Kernels()
   return kernels;
 }
 
+constexpr int CountComponents(const Layout fields[], size_t n)
+{
+  return n ? fields->nComponents + CountComponents(fields + 1, n - 1) : 0;
+}
+
 template <class D>
 auto ListFields(FathomDensity &density, int) -> decltype(D::fields, void())
 {
-  constexpr auto sum = [] {
-    int n = 0;
-
-    for (const Layout &field : D::fields) n += field.nComponents;
-    return n;
-  };
-
-  static_assert(std::size(D::fields) <= FATHOM_MAX_FIELDS && sum() == D::nState,
+  /* nvcc learns the array's size only when an entry is read. */
+  static_assert(D::fields[0].nComponents > 0, "A field needs components");
+  static_assert(std::size(D::fields) <= FATHOM_MAX_FIELDS &&
+                  CountComponents(D::fields, std::size(D::fields)) == D::nState,
                 "The components of at most 8 fields must add up to nState");
   for (const Layout &field : D::fields)
     density.fields[density.nFields++] = {field.name, field.nComponents, field.degree,
