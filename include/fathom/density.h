@@ -29,7 +29,7 @@ typedef enum {
 FATHOM_EXTERN const char *const FathomBlocks[];
 
 /* Of the structs below. It rises when they change, and the library refuses a density that was compiled with another. */
-#define FATHOM_DENSITY_VERSION 3
+#define FATHOM_DENSITY_VERSION 4
 
 #define FATHOM_DENSITY_MAX_FIELDS 8
 

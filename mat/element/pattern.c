@@ -30,7 +30,7 @@ static const int *ItemDofs(const Builder *b, int side, PetscInt item)
 
 static PetscErrorCode JoinFields(FathomSpace space, int *table[])
 {
-  const PetscInt nBatches = space->nBatches + PetscCeilInt(space->nNeighbours, FATHOM_BATCH);
+  const PetscInt nBatches = SpaceCountBatches(space);
 
   PetscFunctionBegin;
   *table = space->dofs;

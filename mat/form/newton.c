@@ -46,15 +46,6 @@ static PetscErrorCode Search(SNESLineSearch search, PETSC_UNUSED void *ctx)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Of x times the scales, or over them. */
-static PetscErrorCode Measure(Vec x, Vec scales, PetscBool over, Vec work, PetscReal *norm)
-{
-  PetscFunctionBegin;
-  PetscCall((over ? VecPointwiseDivide : VecPointwiseMult)(work, x, scales));
-  PetscCall(VecNorm(work, NORM_2, norm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The step is small beside the state, or the residual is what rounding the state would leave. */
 static PetscErrorCode Test(SNES snes, PetscInt it, PETSC_UNUSED PetscReal xnorm, PETSC_UNUSED PetscReal ynorm,
                            PetscReal fnorm, SNESConvergedReason *reason, PETSC_UNUSED void *ctx)
@@ -75,9 +66,9 @@ static PetscErrorCode Test(SNES snes, PetscInt it, PETSC_UNUSED PetscReal xnorm,
   PetscCall(SNESGetSolutionUpdate(snes, &y));
   PetscCall(SNESGetFunction(snes, &f, NULL, NULL));
   PetscCall(VecDuplicate(x, &work));
-  PetscCall(Measure(x, scales, PETSC_FALSE, work, &size));
-  PetscCall(Measure(y, scales, PETSC_FALSE, work, &step));
-  PetscCall(Measure(f, scales, PETSC_TRUE, work, &residual));
+  PetscCall(VecScaledNorm_Internal(x, scales, PETSC_FALSE, work, &size));
+  PetscCall(VecScaledNorm_Internal(y, scales, PETSC_FALSE, work, &step));
+  PetscCall(VecScaledNorm_Internal(f, scales, PETSC_TRUE, work, &residual));
   PetscCall(VecDestroy(&work));
   PetscCall(PetscInfo(snes, "Beside the state, the step is %g and the residual %g\n", (double)(step / size),
                       (double)(residual / size)));

@@ -27,6 +27,14 @@ static PetscErrorCode ComputeScales(Mat A, Mat S, IS pressure, Vec scales)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode VecScaledNorm_Internal(Vec x, Vec scales, PetscBool over, Vec work, PetscReal *norm)
+{
+  PetscFunctionBegin;
+  PetscCall((over ? VecPointwiseDivide : VecPointwiseMult)(work, x, scales));
+  PetscCall(VecNorm(work, NORM_2, norm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode IsFree(Mat A, Vec scales, Vec constant, PetscBool *free)
 {
   PetscReal size, force;
@@ -34,13 +42,11 @@ static PetscErrorCode IsFree(Mat A, Vec scales, Vec constant, PetscBool *free)
 
   PetscFunctionBegin;
   PetscCall(VecDuplicate(constant, &work));
-  PetscCall(VecPointwiseMult(work, constant, scales));
-  PetscCall(VecNorm(work, NORM_2, &size));
+  PetscCall(VecScaledNorm_Internal(constant, scales, PETSC_FALSE, work, &size));
   *free = PETSC_TRUE;
   for (int transpose = 0; transpose < 2 && *free; transpose++) {
     PetscCall((transpose ? MatMultTranspose : MatMult)(A, constant, work));
-    PetscCall(VecPointwiseDivide(work, work, scales));
-    PetscCall(VecNorm(work, NORM_2, &force));
+    PetscCall(VecScaledNorm_Internal(work, scales, PETSC_TRUE, work, &force));
     *free = (PetscBool)(force <= leastForce * size);
   }
   PetscCall(VecDestroy(&work));

@@ -12,6 +12,8 @@
 /* saddle.c */
 /* Composes those with a Jacobian, and gives it the constant pressure as its null space if that is free. */
 FATHOM_INTERN PetscErrorCode FormDescribeSaddle(FathomForm form, Vec u, Vec m, Mat A);
+/* The norm of x times the scales, or over them. x may be the work vector. */
+FATHOM_INTERN PetscErrorCode VecScaledNorm_Internal(Vec x, Vec scales, PetscBool over, Vec work, PetscReal *norm);
 /* The residual, less the net flow that no state can then balance. */
 FATHOM_INTERN PetscErrorCode FormComputeBalancedResidual(FathomForm form, Vec u, Vec m, Vec r);
 

@@ -117,12 +117,6 @@ static size_t BatchSize(FathomSpace space)
   return (size_t)space->element.nNodes * space->element.nComponents * FATHOM_BATCH;
 }
 
-/* Those that hold cells and neighbours. */
-static PetscInt CountBatches(FathomSpace space)
-{
-  return space->nBatches + PetscCeilInt(space->nNeighbours, FATHOM_BATCH);
-}
-
 /* Fills the dofs of all fields with offsets in a local Vec. */
 static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
 {
@@ -134,7 +128,7 @@ static PetscErrorCode ReadClosures(DM dm, FathomSpace space)
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &local));
   PetscCall(ClosuresCreate(dm, local, &closures));
-  for (PetscInt c = 0; c < CountBatches(space) * FATHOM_BATCH && !fault[0]; c++) {
+  for (PetscInt c = 0; c < SpaceCountBatches(space) * FATHOM_BATCH && !fault[0]; c++) {
     const PetscInt  cell = space->cells[c < nPlaces ? CellAtPlace(space->nCells, c)
                                                     : space->nCells + PetscMin(c - nPlaces, space->nNeighbours - 1)];
     const PetscInt *offsets;
@@ -202,7 +196,7 @@ static PetscErrorCode Renumber(DM dm, PetscInt nLocal, int number[], FathomSpace
   for (PetscInt f = 0; f < space->nFields; f++) {
     const int *dofs = space->fields[f]->dofs;
 
-    for (size_t k = 0, n = CountBatches(space) * BatchSize(space->fields[f]); k < n; k++) number[dofs[k]] = 1;
+    for (size_t k = 0, n = SpaceCountBatches(space) * BatchSize(space->fields[f]); k < n; k++) number[dofs[k]] = 1;
   }
   for (PetscInt i = 0; i < nLocal; i++) {
     if (global[i] < 0) space->nConstrained += number[i];
@@ -222,7 +216,8 @@ static PetscErrorCode Renumber(DM dm, PetscInt nLocal, int number[], FathomSpace
   for (PetscInt f = 0; f < space->nFields; f++) {
     int *dofs = space->fields[f]->dofs;
 
-    for (size_t k = 0, n = CountBatches(space) * BatchSize(space->fields[f]); k < n; k++) dofs[k] = number[dofs[k]];
+    for (size_t k = 0, n = SpaceCountBatches(space) * BatchSize(space->fields[f]); k < n; k++)
+      dofs[k] = number[dofs[k]];
   }
   PetscCall(PetscFree(global));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -300,7 +295,7 @@ static PetscErrorCode SetUpFields(DM dm, FathomSpace space)
 
     PetscCall(DMGetField(dm, f, NULL, &fe));
     PetscCall(ElementSetUp((PetscFE)fe, &field->element));
-    PetscCall(PetscMalloc1(CountBatches(space) * BatchSize(field), &field->dofs));
+    PetscCall(PetscMalloc1(SpaceCountBatches(space) * BatchSize(field), &field->dofs));
     field->field          = f;
     field->firstComponent = space->nAllComponents;
     field->firstEntry     = space->nAllEntries;

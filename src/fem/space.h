@@ -125,6 +125,12 @@ static inline int *SpaceDofsAt(FathomSpace space, PetscInt place)
   return &space->dofs[(size_t)(place / FATHOM_BATCH) * size * FATHOM_BATCH + place % FATHOM_BATCH];
 }
 
+/* Those that hold cells and neighbours. */
+static inline PetscInt SpaceCountBatches(FathomSpace space)
+{
+  return space->nBatches + PetscCeilInt(space->nNeighbours, FATHOM_BATCH);
+}
+
 /* The neighbours follow the last batch. */
 static inline PetscInt SpacePlace(FathomSpace space, PetscInt cell)
 {
