@@ -14,6 +14,7 @@ KOKKOS_FORCEINLINE_FUNCTION double Penalty(const detail::Cell<dim> &cell, const 
 {
   const int p = cell.degree;
 
+  if (!p) return 1 / cell.Size(normal); /* the two-point flux of finite volumes */
   return (cell.simplex ? (dim + 1) * p * (p + dim - 1) : 2 * p * (p + 1)) / cell.Size(normal);
 }
 

@@ -185,6 +185,12 @@ def test_boundary_layer():
         all_close(predict(TRANSPORT, "x,y", places, *options, ranks=ranks), expected, 1e-3)
 
 
+def test_finite_volumes():
+    """Without flow, the values of the cells lie on the line between those of the ends."""
+    text, options = TRANSPORT.replace("[1, 0.7", "[0, 0"), ("-state_petscspace_degree", "0")
+    all_close(predict(text, "x,y", [(4.5 / 16, 0.6)], *options), [4.5 / 16], 1e-8)
+
+
 def test_upwind():
     """With next to no diffusion, the value of the inflow is carried along the stream, at any scale of time."""
     for speed in (1, 1e-16):
