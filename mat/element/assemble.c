@@ -1,7 +1,7 @@
 /* Assembly, by writing straight into the arrays of an AIJ matrix, or into those that a MATAIJSINGLE rounds. */
 #include "mat/element/element.h"
 #include "mat/aijsingle/rounded.h"
-#include "src/linalg/aij.h"
+#include "src/linalg/build.h"
 #include "src/sys/move.h"
 
 static const char key[] = "FathomPatternStamp";
@@ -15,8 +15,9 @@ typedef struct {
 
 static PetscErrorCode Preallocate(FathomSpace rows, FathomSpace columns, PetscBool across, FathomPattern pattern, Mat B)
 {
-  Stamp  now = {rows->section, columns->section, across, 0};
-  Stamp *stamp;
+  Stamp     now = {rows->section, columns->section, across, 0};
+  Stamp    *stamp;
+  PetscBool rounded;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectContainerQuery((PetscObject)B, key, (void **)&stamp));
@@ -26,8 +27,11 @@ static PetscErrorCode Preallocate(FathomSpace rows, FathomSpace columns, PetscBo
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatSetOption(B, MAT_IGNORE_ZERO_ENTRIES, PETSC_FALSE));
   PetscCall(MatSetOption(B, MAT_NEW_NONZERO_LOCATIONS, PETSC_TRUE));
-  PetscCall(MatSeqAIJSetPreallocationCSR(B, pattern->start, pattern->columns, NULL));
-  PetscCall(MatMPIAIJSetPreallocationCSR(B, pattern->start, pattern->columns, NULL));
+  PetscCall(PetscObjectTypeCompare((PetscObject)B, MATAIJSINGLE, &rounded));
+  if (rounded) {
+    PetscCall(MatSeqAIJSetPreallocationCSR(B, pattern->start, pattern->columns, NULL));
+    PetscCall(MatMPIAIJSetPreallocationCSR(B, pattern->start, pattern->columns, NULL));
+  } else PetscCall(MatSetPattern_Internal(B, pattern->start, pattern->columns));
   PetscCall(MatGetNonzeroState(B, &now.nonzeroState));
   PetscCall(PetscNew(&stamp));
   *stamp = now;

@@ -4,7 +4,7 @@
 */
 #include "pc/cycle/cycle.h"
 #include "src/fem/dm.h"
-#include "src/linalg/aij.h"
+#include "src/linalg/build.h"
 
 #include <petsc/private/hashtable.h>
 

@@ -3,6 +3,8 @@
 #include "src/fem/jacobian.h"
 #include "src/fem/place.h"
 
+static const char key[] = "FathomGeometry";
+
 /* The gradients of the coordinate element at a set of reference points. */
 static PetscErrorCode TabulateGradients(const FathomElement *element, PetscInt n, const PetscReal points[],
                                         PetscReal *gradients[])
@@ -97,13 +99,12 @@ static PetscErrorCode Upload(size_t n, const PetscReal values[], void *copies[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, FathomGeometry geometry)
+static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geometry, char fault[FATHOM_MESSAGE_LENGTH])
 {
   const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes;
   const size_t   perCell = (size_t)dim * (n + 1) + 1, perMetric = (size_t)dim * (dim + 1) / 2;
   const size_t perFrame = geometry->framed ? (size_t)dim * dim : 0, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
   PetscReal   *atFirst, *atPoints, *nodes, *metrics, *frames;
-  char         fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscCall(TabulateGradients(&shapes->element, 1, shapes->element.nodes, &atFirst));
@@ -119,7 +120,7 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
     const PetscReal  sign = Orientation(shapes, cell, affine ? 1 : geometry->rule.nPoints, atPoints, frame);
 
     if (sign == 0)
-      PetscCall(PetscSNPrintf(fault, sizeof(fault),
+      PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
                               "The cell with a corner at %s is flat or tangled: its Jacobian's determinant "
                               "vanishes or changes sign",
                               PlaceFormat(dim, x).text));
@@ -133,8 +134,8 @@ static PetscErrorCode LayOut(MPI_Comm comm, const FathomCellShapes *shapes, Fath
     for (size_t k = 0; k < perMetric; k++) metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
     for (size_t k = 0; k < perFrame; k++) frames[(batch * perFrame + k) * FATHOM_BATCH + lane] = frame[k];
   }
-  PetscCall(CheckAllRanks(comm, PETSC_ERR_ARG_WRONG, fault));
-  PetscCall(KernelMallocCopy(nLanes * perCell * sizeof(double), nodes, &geometry->nodes));
+  if (fault[0]) geometry->affine = PETSC_FALSE;
+  else PetscCall(KernelMallocCopy(nLanes * perCell * sizeof(double), nodes, &geometry->nodes));
   geometry->framed = geometry->framed && geometry->affine;
   if (geometry->affine) PetscCall(Upload(nLanes * perMetric, metrics, geometry->metric));
   if (geometry->framed) PetscCall(Upload(nLanes * perFrame, frames, geometry->frames));
@@ -156,9 +157,14 @@ static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
   for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->kernelItems[k]));
   PetscCall(KernelFree(&geometry->points));
   PetscCall(KernelFree(&geometry->weights));
-  PetscCall(KernelFree(&geometry->nodes));
-  for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->metric[k]));
-  for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->frames[k]));
+  if (geometry->shapes) PetscCall(PetscObjectCompose((PetscObject)geometry->shapes, key, NULL));
+  PetscCall(PetscContainerDestroy(&geometry->shapes));
+  if (!geometry->lender) {
+    PetscCall(KernelFree(&geometry->nodes));
+    for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->metric[k]));
+    for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->frames[k]));
+  }
+  PetscCall(GeometryDestroy(&geometry->lender));
   PetscCall(PetscFree(geometry));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -196,15 +202,44 @@ static PetscErrorCode Create(MPI_Comm comm, const FathomCellShapes *shapes, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* No rule changes the arrays of affine cells, so the first geometry of all cells lends its own for as long as it lives. */
+static PetscErrorCode LayOutOrBorrow(const FathomCellShapes *shapes, FathomGeometry geometry,
+                                     char fault[FATHOM_MESSAGE_LENGTH])
+{
+  const PetscBool whole = (PetscBool)(geometry->nCells && !geometry->cells && !geometry->rule.onFace);
+  FathomGeometry  lender;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectContainerQuery((PetscObject)shapes->handle, key, (void **)&lender));
+  if (whole && lender && lender->framed >= geometry->framed) {
+    PetscCall(GeometryReference(geometry->lender = lender));
+    geometry->affine     = PETSC_TRUE;
+    geometry->orthogonal = lender->orthogonal;
+    geometry->nodes      = lender->nodes;
+    PetscCall(PetscArraycpy(geometry->metric, lender->metric, 2));
+    if (geometry->framed) PetscCall(PetscArraycpy(geometry->frames, lender->frames, 2));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(LayOut(shapes, geometry, fault));
+  if (whole && geometry->affine && !lender) {
+    PetscCall(PetscObjectReference((PetscObject)(geometry->shapes = shapes->handle)));
+    PetscCall(PetscObjectContainerCompose((PetscObject)shapes->handle, key, geometry, NULL));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Once it has its cells and its rule. */
 static PetscErrorCode Finish(MPI_Comm comm, const FathomCellShapes *shapes, FathomGeometry geometry)
 {
+  char fault[FATHOM_MESSAGE_LENGTH] = "";
+
   PetscFunctionBegin;
   PetscCall(KernelMallocCopy(sizeof(double) * geometry->rule.nPoints * geometry->rule.dim, geometry->rule.points,
                              &geometry->points));
   PetscCall(KernelMallocCopy(geometry->rule.nPoints * sizeof(double), geometry->rule.weights, &geometry->weights));
   PetscCall(BasisSetUp(&shapes->element, &geometry->rule, &geometry->basis));
-  PetscCall(LayOut(comm, shapes, geometry));
+  PetscCall(LayOutOrBorrow(shapes, geometry, fault));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_ARG_WRONG, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

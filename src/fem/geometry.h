@@ -17,6 +17,9 @@ struct _n_FathomGeometry {
   PetscBool orthogonal; /* and its edges are at right angles */
   PetscBool framed;     /* it is affine, and keeps its frames */
 
+  FathomGeometry lender; /* whose nodes, frames and metrics these are; or NULL */
+  PetscContainer shapes; /* with which it is on offer as one; or NULL */
+
   /* In kernel memory */
   int *kernelItems[2]; /* of a pattern, with the rows of those cells and their own columns, or those across the face */
   double *points, *weights; /* of the rule */

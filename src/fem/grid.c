@@ -3,7 +3,7 @@
   cells. Galerkin operators need neither, so these grids go on to a few points whatever their size.
 */
 #include "src/fem/transfer.h"
-#include "src/linalg/aij.h"
+#include "src/linalg/build.h"
 
 PetscErrorCode GridSetUp(DM da, FathomGrid *grid)
 {

@@ -1,6 +1,6 @@
 /* The interpolation between nested Lagrange spaces. A row is the coarse basis at a fine node, read from one table. */
 #include "src/fem/transfer.h"
-#include "src/linalg/aij.h"
+#include "src/linalg/build.h"
 
 /* The interpolation of one field. Row child * nNodes + node of its sparse table is the parent's basis at that node. */
 typedef struct {
@@ -40,60 +40,54 @@ static PetscErrorCode Tabulate(const FathomRefinement *refinement, Transfer *tra
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* This rank's rows of the interpolation. Until there are columns, starts[i + 1] is the length of row i. */
+/* A cell that has the dof of a row, and which of its dofs that is. */
 typedef struct {
-  PetscInt    *starts, *columns;
-  PetscScalar *values;
-} Rows;
+  int      place;
+  unsigned field : 8, entry : 24; /* the second counts from 1, and is 0 for a dof in no owned cell */
+} Site;
 
-static void VisitRow(const Transfer *transfer, PetscInt cell, PetscInt component, PetscInt node, PetscInt row,
-                     Rows *rows)
+/* Finds the sites of a field's rows, and adds a bound on their entries to `total`. */
+static void FindSites(const Transfer *transfer, Site sites[], PetscInt64 *total)
 {
-  const PetscInt entry = cell % transfer->nChildren * transfer->fine->element.nNodes + node;
-  PetscInt       n     = 0;
+  const FathomSpace space  = transfer->fine;
+  const PetscInt    nNodes = space->element.nNodes, most = transfer->coarse->tieOf ? 3 : 1;
 
-  for (PetscInt k = transfer->starts[entry]; k < transfer->starts[entry + 1]; k++) {
-    PetscInt  dofs[3];
-    PetscReal weights[3];
-    const int nTied =
-      SpaceUntie(transfer->coarse,
-                 SpaceDof(transfer->coarse, cell / transfer->nChildren, component, transfer->nodes[k]), dofs, weights);
+  for (PetscInt place = 0; place < space->nCells; place++) {
+    const PetscInt *starts = &transfer->starts[CellAtPlace(space->nCells, place) % transfer->nChildren * nNodes];
+    const int      *dofs   = SpaceDofsAt(space, place);
 
-    for (int j = 0; j < nTied; j++) {
-      const PetscInt column = SpaceGlobalIndex(transfer->coarse, dofs[j]);
-
-      if (column < 0) continue;
-      if (rows->columns) {
-        rows->columns[rows->starts[row] + n] = column;
-        rows->values[rows->starts[row] + n]  = weights[j] * transfer->values[k];
+    for (PetscInt component = 0, entry = 1; component < space->element.nComponents; component++) {
+      for (PetscInt node = 0; node < nNodes; node++, entry++, dofs += FATHOM_BATCH) {
+        if (*dofs >= space->nOwned || sites[*dofs].entry) continue;
+        sites[*dofs] = (Site){(int)place, (unsigned)space->field, (unsigned)entry};
+        *total += most * (starts[node + 1] - starts[node]);
       }
-      n++;
     }
   }
-  if (!rows->columns) rows->starts[row + 1] = n;
 }
 
-/* Counts or fills each owned row of a field, from the first cell that has its dof. */
-static PetscErrorCode VisitRows(const Transfer *transfer, Rows *rows)
+/* Returns the length of the row. */
+static PetscInt FillRow(const Transfer *transfer, Site site, PetscInt columns[], PetscScalar values[])
 {
-  const FathomSpace space = transfer->fine;
-  PetscBool        *seen;
+  const FathomSpace coarse = transfer->coarse;
+  const PetscInt    cell = CellAtPlace(transfer->fine->nCells, site.place), nNodes = transfer->fine->element.nNodes;
+  const PetscInt    row    = cell % transfer->nChildren * nNodes + (site.entry - 1) % nNodes;
+  const int        *parent = SpaceDofsAt(coarse, SpacePlace(coarse, cell / transfer->nChildren)) +
+                      (size_t)((site.entry - 1) / nNodes * coarse->element.nNodes) * FATHOM_BATCH;
+  PetscInt n = 0;
 
-  PetscFunctionBegin;
-  PetscCall(PetscCalloc1(space->nOwned, &seen));
-  for (PetscInt cell = 0; cell < space->nCells; cell++) {
-    for (PetscInt component = 0; component < space->element.nComponents; component++) {
-      for (PetscInt node = 0; node < space->element.nNodes; node++) {
-        const PetscInt dof = SpaceDof(space, cell, component, node);
+  for (PetscInt k = transfer->starts[row]; k < transfer->starts[row + 1]; k++) {
+    PetscInt  dofs[3];
+    PetscReal weights[3];
+    const int nTied = SpaceUntie(coarse, parent[(size_t)transfer->nodes[k] * FATHOM_BATCH], dofs, weights);
 
-        if (dof >= space->nOwned || seen[dof]) continue;
-        seen[dof] = PETSC_TRUE;
-        VisitRow(transfer, cell, component, node, dof, rows);
-      }
+    for (int j = 0; j < nTied; j++) {
+      columns[n] = SpaceGlobalIndex(coarse, dofs[j]);
+      values[n]  = weights[j] * transfer->values[k];
+      n += columns[n] >= 0;
     }
   }
-  PetscCall(PetscFree(seen));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return n;
 }
 
 /* The dofs of a node, if each node has all of them in a global Vec, else 1. */
@@ -110,7 +104,7 @@ static PetscErrorCode GetBlockSize(DM dm, PetscInt nFields, const Transfer trans
   }
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(PetscSectionGetChart(section, &start, &end));
-  for (PetscInt p = start; p<end && * bs> 1; p++) {
+  for (PetscInt p = start; (p < end) && *bs > 1; p++) {
     PetscInt n, nFixed;
 
     PetscCall(PetscSectionGetDof(section, p, &n));
@@ -125,7 +119,9 @@ PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinemen
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)fine);
   Transfer      *transfers;
-  Rows           rows = {0};
+  Site          *sites;
+  PetscInt      *starts, *columns;
+  PetscScalar   *values;
   FathomSpace    spaces[2];
   PetscInt       bs;
   PetscInt64     total = 0;
@@ -140,18 +136,19 @@ PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinemen
     transfers[f] = (Transfer){.coarse = spaces[0]->fields[f], .fine = spaces[1]->fields[f]};
     PetscCall(Tabulate(refinement, &transfers[f]));
   }
-  PetscCall(PetscCalloc1(m + 1, &rows.starts));
-  for (PetscInt f = 0; f < nFields; f++) PetscCall(VisitRows(&transfers[f], &rows));
-  for (PetscInt i = 0; i < m; i++) total += rows.starts[i + 1];
+  PetscCall(PetscCalloc1(m, &sites));
+  for (PetscInt f = 0; f < nFields; f++) FindSites(&transfers[f], sites, &total);
   PetscCall(CheckAllRanks(comm, PETSC_ERR_SUP,
                           total > PETSC_INT_MAX ? "The interpolation has too many entries; use more ranks" : ""));
-  for (PetscInt i = 0; i < m; i++) rows.starts[i + 1] += rows.starts[i];
-  PetscCall(PetscMalloc2(total + 1, &rows.columns, total + 1, &rows.values));
-  for (PetscInt f = 0; f < nFields; f++) PetscCall(VisitRows(&transfers[f], &rows));
+  PetscCall(PetscMalloc3(m + 1, &starts, total + 1, &columns, total + 1, &values));
+  starts[0] = 0;
+  for (PetscInt i = 0, k = 0; i < m; starts[++i] = k) {
+    if (sites[i].entry) k += FillRow(&transfers[sites[i].field], sites[i], &columns[k], &values[k]);
+  }
+  PetscCall(PetscFree(sites));
   PetscCall(GetBlockSize(coarse, nFields, transfers, &bs));
-  PetscCall(MatCreateFromRows_Internal(comm, m, n, bs, rows.starts, rows.columns, rows.values, P));
-  PetscCall(PetscFree2(rows.columns, rows.values));
-  PetscCall(PetscFree(rows.starts));
+  PetscCall(MatCreateFromRows_Internal(comm, m, n, bs, starts, columns, values, P));
+  PetscCall(PetscFree3(starts, columns, values));
   for (PetscInt f = 0; f < nFields; f++)
     PetscCall(PetscFree3(transfers[f].starts, transfers[f].nodes, transfers[f].values));
   PetscCall(PetscFree(transfers));

@@ -37,8 +37,3 @@ FATHOM_INTERN PetscErrorCode MatCopyToHost_Internal(Mat A, Mat *B);
 
 /* MatGetRowSumAbs(), which PETSc computes on the host for every type. */
 FATHOM_INTERN PetscErrorCode MatGetRowNorms_Internal(Mat A, Vec norms);
-
-/* Collective. An AIJ matrix from this rank's m rows, with n columns of its own, in blocks of bs. */
-FATHOM_INTERN PetscErrorCode MatCreateFromRows_Internal(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs,
-                                                        const PetscInt starts[], const PetscInt columns[],
-                                                        const PetscScalar values[], Mat *P);

@@ -181,17 +181,3 @@ PetscErrorCode MatCopyToHost_Internal(Mat A, Mat *B)
   PetscCall(MatPropagateSymmetryOptions(A, *B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
-PetscErrorCode MatCreateFromRows_Internal(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs, const PetscInt starts[],
-                                          const PetscInt columns[], const PetscScalar values[], Mat *P)
-{
-  PetscFunctionBegin;
-  PetscCall(MatCreate(comm, P));
-  PetscCall(MatSetSizes(*P, m, n, PETSC_DETERMINE, PETSC_DETERMINE));
-  PetscCall(MatSetBlockSizes(*P, 1, bs));
-  PetscCall(MatSetType(*P, MATAIJ));
-  PetscCall(MatSetOption(*P, MAT_USE_INODES, PETSC_FALSE));
-  PetscCall(MatSeqAIJSetPreallocationCSR(*P, starts, columns, values));
-  PetscCall(MatMPIAIJSetPreallocationCSR(*P, starts, columns, values));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}

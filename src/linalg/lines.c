@@ -1,6 +1,6 @@
 /* Gathers each line on the rank of its head, orders its rows for a narrow profile, and factors it. */
 #include "src/linalg/lines.h"
-#include "src/linalg/aij.h"
+#include "src/linalg/build.h"
 
 /* Longer lines, and more factors for each row, are those of planes or volumes. */
 enum { LONGEST = 20000, MOST_FACTORS = 24 };

@@ -1,0 +1,15 @@
+/* Builds AIJ matrices from whole rows. */
+#pragma once
+
+#include "src/linalg/aij.h"
+
+/* Collective. Gives an AIJ matrix the pattern of this rank's rows, whose global columns rise. Its values are undefined. */
+FATHOM_INTERN PetscErrorCode MatSetPattern_Internal(Mat A, const PetscInt starts[], const PetscInt columns[]);
+
+/*
+  Collective. An AIJ matrix from this rank's m short rows, with n columns of its own, in blocks of bs. The columns of a
+  row may have any order, and repeated ones add up. It overwrites the arrays.
+*/
+FATHOM_INTERN PetscErrorCode MatCreateFromRows_Internal(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs,
+                                                        PetscInt starts[], PetscInt columns[], PetscScalar values[],
+                                                        Mat *P);
