@@ -89,6 +89,10 @@ if(NOT complex IN_LIST FATHOM_FEATURES)
   include(FathomProgram)
 endif()
 include(FathomDense)
+if("hdf5" IN_LIST FATHOM_FEATURES)
+  fathom_petsc_libraries(hdf5_libraries HDF5_LIB) # PETSc's viewer has no dimension scales, which ArviZ needs
+  target_link_libraries(fathom PRIVATE ${hdf5_libraries})
+endif()
 
 include(FathomPrograms)
 if(FATHOM_BUILD_TESTS)

@@ -14,7 +14,9 @@
 #endif
 #include <fathom/aijsingle.h>
 #include <fathom/amgsingle.h>
+#include <fathom/design.h>
 #include <fathom/ensemble.h>
+#include <fathom/evidence.h>
 #include <fathom/experiment.h>
 #include <fathom/expression.h>
 #include <fathom/field.h>
@@ -36,5 +38,6 @@
 #include <fathom/replicated.h>
 #include <fathom/rocg.h>
 #include <fathom/rsncg.h>
+#include <fathom/sampler.h>
 #include <fathom/study.h>
 #pragma pop_macro("FATHOM_EXTERN")

@@ -30,7 +30,7 @@ REAL_TYPE(TaoCreate_RSNCG, Tao, TAORSNCG)
 FATHOM_INTERN PetscErrorCode MatSolverTypeRegister_Cyclic(void);
 
 static PetscBool     registered = PETSC_FALSE;
-static PetscClassId *classes[16];
+static PetscClassId *classes[32];
 static size_t        nClasses;
 
 static PetscErrorCode Unregister(void)

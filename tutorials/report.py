@@ -45,6 +45,7 @@ SHAPES = {
 }
 CUBE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
 TITLES = {"truth": "Truth", "map": "MAP point", "sample_1": "A posterior sample", "posterior_std": "Standard deviation"}
+VERDICTS = {"holds": "holds", "rough": "is rough", "fails": "DOES NOT HOLD"}
 BLUE, ORANGE, GREY = "#2166ac", "#d6604d", "#666666"
 TEXTS = ("source", "field", "name", "zone", "kind")  # the columns that hold no numbers
 MARK = "Fathom's report.py"  # in the metadata of the pictures
@@ -331,16 +332,78 @@ def draw_series(figure: SubFigure, table: Table) -> None:
 
 def draw_estimates(panel: Axes, estimates: Table) -> None:
     """Scalars and zones differ in their units, so they are listed."""
-    spreads = estimates.get("posterior_std", [None] * len(estimates["map"]))
+    values = estimates.get("mcmc_mean", estimates["map"])
+    spreads = estimates.get("mcmc_std", estimates.get("posterior_std", [None] * len(values)))
     lines = [
         f"{name} {zone}".strip() + f" = {value:.4g}" + ("" if spread is None else f" ± {spread:.2g}")
-        for name, zone, value, spread in zip(
-            estimates["name"], estimates["zone"], estimates["map"], spreads, strict=True
-        )
+        for name, zone, value, spread in zip(estimates["name"], estimates["zone"], values, spreads, strict=True)
     ]
     panel.text(0.02, 0.95, "\n".join(lines), transform=panel.transAxes, va="top", linespacing=1.6, parse_math=False)
-    panel.set_title("Estimates", loc="left")
+    panel.set_title("Estimates" + " from the chains" * ("mcmc_mean" in estimates), loc="left")
     panel.set_axis_off()
+
+
+def list_marginals(tables: dict[str, Table]) -> list[tuple[str, str, float, float, float]]:
+    """Return the label, the column of the chains, the Laplace mean and deviation, and the effective draws of each."""
+    found = []
+    if (estimates := tables.get("estimates.csv")) is not None:
+        for name in dict.fromkeys(estimates["name"]):
+            rows = np.flatnonzero(estimates["name"] == name)
+            for i, row in enumerate(rows):
+                column = f"{name}[{i}]" if len(rows) > 1 else name
+                found.append((f"{name} {estimates['zone'][row]}", column, estimates, "map", row))
+    parts = [tables[name] for name in ("predictions.csv", "integrals.csv") if name in tables]
+    results = [(table, row) for table in parts for row in range(len(table["predicted"]))]
+    for i, (table, row) in enumerate(results):
+        label = f"{table['kind'][row]} {table['name'][row]}" if "kind" in table else f"prediction {i}"
+        found.append((label, f"predicted[{i}]" if len(results) > 1 else "predicted", table, "predicted", row))
+    return [
+        (label, column, t[key][row], t["posterior_std"][row] if "posterior_std" in t else 0, t["ess"][row])
+        for label, column, t, key, row in found
+        if column in tables["chains.csv"]
+    ]
+
+
+def draw_chains(figure: SubFigure, tables: dict[str, Table]) -> None:
+    """The misfit, and those numbers that mix worst."""
+    chains = tables["chains.csv"]
+    shown = [("misfit", "misfit", 0.0, 0.0, 0.0), *sorted(list_marginals(tables), key=lambda item: item[4])[:PANELS]]
+    panels = figure.subplots(2, len(shown), squeeze=False)
+    for (label, column, mean, spread, _), (trace, marginal) in zip(shown, panels.T, strict=True):
+        for chain in np.unique(chains["chain"]):
+            own = chains["chain"] == chain
+            trace.plot(chains["draw"][own], chains[column][own], linewidth=0.4, alpha=0.7)
+        trace.set_title(label, parse_math=False)
+        trace.set(xlabel="draw")
+        marginal.hist(chains[column][np.isfinite(chains[column])], 40, density=True, color=BLUE, label="chains")
+        if spread > 0:
+            z = np.linspace(-3.5, 3.5, 100)
+            density = np.exp(-z * z / 2) / (spread * np.sqrt(2 * np.pi))
+            marginal.plot(mean + spread * z, density, color=ORANGE, label="Laplace")
+        marginal.set(yticks=[])
+        marginal.legend()
+        trace.spines[["top", "right"]].set_visible(False)
+        marginal.spines[["top", "right", "left"]].set_visible(False)
+
+
+def draw_design(figure: SubFigure, design: Table, summary: dict[str, Any]) -> None:
+    """Candidates that share a place show the best on top. Those along a line are drawn against their worth."""
+    order = design["worth"].argsort()
+    names = [name for name in ("x", "y", "z", "time") if name in design and np.ptp(design[name]) > 0] or ["worth"]
+    across, up = [*names, "worth"][:2]
+    panel, gains = figure.subplots(1, 2, width_ratios=[3, 2])
+    dots = panel.scatter(design[across][order], design[up][order], min(80, 2e4 / len(order)), design["worth"][order])
+    goal = "design_prediction_std" in summary
+    figure.colorbar(dots, label="share of the prediction's variance" if goal else "nats").outline.set_visible(False)
+    for k, row in enumerate(summary["design_rows"][:20]):
+        place = (design[across][row], design[up][row])
+        panel.annotate(str(k + 1), place, (5, 5), textcoords="offset points", color="red", weight="bold")
+    panel.set(title="The worth of a measurement, and the choices", xlabel=across, ylabel=up)
+    values = summary["design_prediction_std" if goal else "design_information_gain"]
+    gains.bar(1 + np.arange(len(values)), values, color=BLUE)
+    gains.set(title="The prediction's standard deviation" if goal else "Information gained, in nats", xlabel="choice")
+    gains.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    gains.spines[["top", "right"]].set_visible(False)
 
 
 def headline(summary: dict[str, Any], sliced: bool, dots: bool) -> str:
@@ -356,9 +419,12 @@ def headline(summary: dict[str, Any], sliced: bool, dots: bool) -> str:
         share = "" if invented == summary["observations"] else f" ({invented:,} of them)"
         text = f"SYNTHETIC DATA{share}: {text}"
     if not summary["converged"]:
-        text = f"NOT CONVERGED ({summary['reason']}): {text}"
+        mixed = summary.get("mcmc_reason", "CONVERGED") == "CONVERGED"
+        text = f"NOT CONVERGED ({summary['reason'] if mixed else 'the chains have not mixed'}): {text}"
     if dots:
         text += ". Dots mark the observations" + " near each slice" * sliced
+    if verdict := VERDICTS.get(summary.get("laplace_verdict", "")):
+        text += f"\nThe Laplace approximation {verdict}. {summary['laplace_advice']}"
     return text
 
 
@@ -418,6 +484,7 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
     rcParams.update({"font.size": 9.5, "axes.titlesize": 11, "legend.frameon": False})
     timed = [table for table in observations if "time" in table][:1]
     heights = [3.5 * max(len(planes), 1)] * max(len(grids), 1) + [3.1] * len(timed)
+    heights += [3.6] * (("chains.csv" in tables) + ("design.csv" in tables))
     heights.append(3.1 * (1 + (len(split_fields(observations)) > 1)) if observations or not forward else 0.1)
     figure = Figure(figsize=(12, sum(heights) + 0.3), layout="constrained")
     title = headline(summary, bool(planes), bool(located) and dim > 1)
@@ -434,6 +501,10 @@ def draw(directory: Path, planes: list[tuple[int, float]], component: int) -> Fi
     if not grids:
         fields = choose_fields({name: column[:, None] for name, column in tables["parameter.csv"].items()}, component)
         draw_profile(tops[0].subplots(), np.arange(len(next(iter(fields.values())))), fields, "entry")
+    if "design.csv" in tables:
+        draw_design(tops.pop(), tables["design.csv"], summary)
+    if "chains.csv" in tables:
+        draw_chains(tops.pop(), tables)
     if timed:
         draw_series(tops[-1], timed[0])
     draw_curves(bottom, tables, summary)

@@ -43,6 +43,41 @@ typedef enum {
 } FathomLaplaceReason;
 FATHOM_EXTERN const char *const *const FathomLaplaceReasons;
 
+/*E
+  FathomLaplaceVerdict - How well the approximation describes the true posterior
+
+  Values:
++ `FATHOM_LAPLACE_UNCHECKED` - there has been no check
+. `FATHOM_LAPLACE_HOLDS`     - its samples are as probable as it says
+. `FATHOM_LAPLACE_ROUGH`     - its means and standard deviations are a guide, and may be off by tens of percent
+- `FATHOM_LAPLACE_FAILS`     - its samples do not fit the data, or cannot be solved
+
+  Level: beginner
+
+.seealso: `FathomLaplaceCheckSamples()`
+E*/
+typedef enum {
+  FATHOM_LAPLACE_UNCHECKED,
+  FATHOM_LAPLACE_HOLDS,
+  FATHOM_LAPLACE_ROUGH,
+  FATHOM_LAPLACE_FAILS
+} FathomLaplaceVerdict;
+FATHOM_EXTERN const char *const FathomLaplaceVerdicts[];
+
+/*S
+  FathomLaplaceCheck - What `FathomLaplaceCheckSamples()` has found
+
+  Level: beginner
+
+.seealso: `FathomLaplaceVerdict`
+S*/
+typedef struct {
+  FathomLaplaceVerdict verdict;
+  PetscInt             nSamples, nFailed;
+  PetscReal            misfit, expectedMisfit; /* the samples' mean, and what the approximation takes it to be */
+  PetscReal            excess, spread;         /* the mean and the standard deviation of the errors in the cost */
+} FathomLaplaceCheck;
+
 FATHOM_EXTERN PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetModel(FathomLaplace laplace, FathomModel model);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSetEnsemble(FathomLaplace laplace, FathomEnsemble ensemble);
@@ -91,6 +126,7 @@ FATHOM_EXTERN PetscErrorCode FathomLaplaceSetEigenpairs(FathomLaplace laplace, V
 
 FATHOM_EXTERN PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, PetscInt first, PetscInt n,
                                                  Vec samples[]);
+FATHOM_EXTERN PetscErrorCode FathomLaplaceCheckSamples(FathomLaplace laplace, PetscInt n, FathomLaplaceCheck *check);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, FathomEstimate *estimate);
 FATHOM_EXTERN PetscErrorCode FathomLaplaceProbe(FathomLaplace laplace, const PetscReal x[], PetscInt component,

@@ -28,6 +28,17 @@ E*/
 typedef enum { FATHOM_INTEGRAL, FATHOM_BOUNDARY_INTEGRAL, FATHOM_FLUX, FATHOM_OUTFLOW } FathomIntegralKind;
 FATHOM_EXTERN const char *const FathomIntegralKinds[];
 
+/*S
+  FathomSampled - The mean and the standard deviation of a prediction over samples, with their Monte Carlo errors
+
+  Level: intermediate
+
+.seealso: `FathomPredictionSample()`
+S*/
+typedef struct {
+  PetscReal mean, std, meanError, stdError;
+} FathomSampled;
+
 FATHOM_EXTERN PetscErrorCode FathomPredictionCreate(FathomPDE pde, FathomPrediction *prediction);
 FATHOM_EXTERN PetscErrorCode FathomPredictionSetPoints(FathomPrediction prediction, const FathomObservations *points);
 FATHOM_EXTERN PetscErrorCode FathomPredictionAddIntegral(FathomPrediction prediction, const char name[],
@@ -40,3 +51,7 @@ FATHOM_EXTERN PetscErrorCode FathomPredictionGetResults(FathomPrediction predict
                                                         const PetscReal *values[], const PetscReal *before[],
                                                         const PetscReal *after[]);
 FATHOM_EXTERN PetscErrorCode FathomPredictionDestroy(FathomPrediction *prediction);
+
+FATHOM_EXTERN PetscErrorCode FathomPredictionSetSamples(FathomPrediction prediction, PetscInt n, PetscBool fromPrior);
+FATHOM_EXTERN PetscErrorCode FathomPredictionSample(FathomPrediction prediction, FathomLaplace laplace, PetscInt64 seed,
+                                                    PetscInt *nFailed, const FathomSampled *results[]);

@@ -12,7 +12,8 @@
 . `FATHOM_STREAM_PRIOR`     - the noise behind `FathomPriorSample()`
 . `FATHOM_STREAM_ESTIMATOR` - the noise behind `FathomPriorComputeVariance()`
 . `FATHOM_STREAM_PROBE`     - the starting vectors of eigensolvers, and the directions of derivative checks
-- `FATHOM_STREAM_NOISE`     - the noise of synthetic observations
+. `FATHOM_STREAM_NOISE`     - the noise of synthetic observations
+- `FATHOM_STREAM_CHAIN`     - the proposals of a `FathomSampler`
 
   Level: intermediate
 
@@ -23,7 +24,8 @@ typedef enum {
   FATHOM_STREAM_PRIOR,
   FATHOM_STREAM_ESTIMATOR,
   FATHOM_STREAM_PROBE,
-  FATHOM_STREAM_NOISE
+  FATHOM_STREAM_NOISE,
+  FATHOM_STREAM_CHAIN
 } FathomStream;
 
 /* The address of one vector of numbers. */

@@ -3,6 +3,9 @@
 
 #include <fathom/checkpoint.h>
 #include <fathom/prediction.h>
+#include <fathom/sampler.h>
+#include <fathom/design.h>
+#include <fathom/evidence.h>
 
 /*S
   FathomStudy - Makes a model's data if it has none, finds its MAP point and Laplace approximation, and writes the results
@@ -58,6 +61,12 @@ FATHOM_EXTERN PetscErrorCode FathomStudyDestroy(FathomStudy *study);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetTao(FathomStudy study, Tao *tao);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetLaplace(FathomStudy study, FathomLaplace *laplace);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetPrediction(FathomStudy study, FathomPrediction *prediction);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetSampler(FathomStudy study, FathomSampler *sampler);
+FATHOM_EXTERN PetscErrorCode FathomStudySetSampling(FathomStudy study, PetscBool sampling);
+FATHOM_EXTERN PetscErrorCode FathomStudySetChecks(FathomStudy study, PetscInt n);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetCheck(FathomStudy study, FathomLaplaceCheck *check);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetDesign(FathomStudy study, FathomDesign *design);
+FATHOM_EXTERN PetscErrorCode FathomStudySetEvidenceFit(FathomStudy study, FathomHyperKind kind, PetscBool wanted);
 FATHOM_EXTERN PetscErrorCode FathomStudySetForward(FathomStudy study, PetscBool forward);
 
 /* A misfit without observations gets synthetic ones. With `replace`, the others keep their points and get new values. */

@@ -234,6 +234,9 @@ FATHOM_INTERN PetscErrorCode FormCheckSupport(FathomForm form, const FathomInteg
                                               const char name[]);
 
 /* sources.c */
+/* Collective. The form adds its sources and times to the use. */
+FATHOM_INTERN PetscErrorCode FormLoadRows(FathomForm form, FathomTableUse use, const char path[], const char prefix[],
+                                          FathomObservations *rows);
 /* Whether the sources differ in their points alone. */
 FATHOM_INTERN PetscBool      FormSharesDensities(FathomForm form);
 FATHOM_INTERN PetscErrorCode FormAddSource(FathomForm form, const char name[], PetscInt *source);

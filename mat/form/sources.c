@@ -265,6 +265,19 @@ PetscErrorCode FathomFormSelectSource(FathomForm form, PetscInt source)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FormLoadRows(FathomForm form, FathomTableUse use, const char path[], const char prefix[],
+                            FathomObservations *rows)
+{
+  PetscFunctionBegin;
+  FormCheckHasDMs(form);
+  if (form->sources.n) use.sources = &form->sources;
+  PetscCall(FormSetUpSteps(form, &use.timed));
+  if (use.timed) StepsGetSpan(&form->steps, use.span);
+  PetscCall(RowsLoad(form->state, use, path, prefix, NULL, rows));
+  PetscCall(LocateCheckFile(form->state, rows->n, rows->x, path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   FathomFormLoadObservations - Reads a table of observations that may name the sources of a form
 
@@ -290,16 +303,10 @@ PetscErrorCode FathomFormSelectSource(FathomForm form, PetscInt source)
 PetscErrorCode FathomFormLoadObservations(FathomForm form, const char path[], const char prefix[], PetscBool withValues,
                                           FathomObservations *observations)
 {
-  FathomTableUse use = {.kind = withValues ? FATHOM_TABLE_DATA : FATHOM_TABLE_PLACES};
-
   PetscFunctionBegin;
   PetscValidHeaderSpecific(form, FATHOM_FORM_CLASSID, 1);
-  FormCheckHasDMs(form);
-  if (form->sources.n) use.sources = &form->sources;
-  PetscCall(FormSetUpSteps(form, &use.timed));
-  if (use.timed) StepsGetSpan(&form->steps, use.span);
-  PetscCall(RowsLoad(form->state, use, path, prefix, NULL, observations));
-  PetscCall(LocateCheckFile(form->state, observations->n, observations->x, path));
+  PetscCall(FormLoadRows(form, (FathomTableUse){.kind = withValues ? FATHOM_TABLE_DATA : FATHOM_TABLE_PLACES}, path,
+                         prefix, observations));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

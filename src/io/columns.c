@@ -175,6 +175,11 @@ static void Place(FathomTable *table, int role, int ground)
 static void CheckUnit(FathomTable *table, FathomColumn *sigma, const FathomColumn *value)
 {
   const int unit = NameGetKinds(sigma->unit, PETSC_FALSE), percent = (sigma->mentions | unit) & BIT(PERCENT);
+
+  if (!value && (percent || unit & BIT(SPREAD)))
+    TableFail(table, table->header.line, "\"%.*s\" is no standard deviation in the unit of the state",
+              SHOW(sigma->name));
+  if (!value) return;
   const int same = !sigma->unit.length || !value->unit.length || Same(sigma->unit, value->unit);
 
   table->percent = unit & BIT(SPREAD) ? 0 : percent & ~(value->mentions | NameGetKinds(value->unit, PETSC_FALSE));
@@ -191,7 +196,7 @@ static int IsOptional(const FathomTable *table, int role)
     return table->use.kind != FATHOM_TABLE_SOURCES && table->needed & 1 << (role - FATHOM_X_REF);
   if (role == FATHOM_FIELD) return table->use.mixed != NULL;
   if (role == FATHOM_SOURCE) return table->use.sources != NULL;
-  return role != FATHOM_SIGMA || table->use.kind == FATHOM_TABLE_DATA;
+  return role != FATHOM_SIGMA || table->use.kind == FATHOM_TABLE_DATA || table->use.noisy;
 }
 
 /* Which rows belong together, and whether they are differences, must not be left to a guess. */

@@ -16,6 +16,7 @@ typedef struct {
   DM              mixed;   /* a space of several fields, which the rows may name; or NULL. RowsLoad() sets it */
   PetscBool       timed;   /* the rows have times, and those of sources may */
   PetscReal       span[2]; /* in which those of data and places must lie */
+  PetscBool       noisy;   /* its places may have sigmas */
 } FathomTableUse;
 
 /* Collective. As FathomObservationsLoadColumns(). */

@@ -9,6 +9,8 @@
 
 FATHOM_INTERN PetscClassId FATHOM_LAPLACE_CLASSID;
 
+#define FATHOM_MAX_CHECKS 1000
+
 /* The factors of H + R. Where there are such, they give all results, and the eigenpairs are only the leading ones. */
 typedef struct {
   FathomSaddle saddle;
@@ -77,6 +79,9 @@ FATHOM_INTERN PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, Pets
 /* The variances of b . m under the prior and the approximation. */
 FATHOM_INTERN PetscErrorCode LaplaceComputeFunctionalVariance(FathomLaplace laplace, Vec b, PetscReal *before,
                                                               PetscReal *after);
+/* Collective on all groups. Samples less the mean. */
+FATHOM_INTERN PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt first, PetscInt n,
+                                              const Vec samples[]);
 /* Samples of the low rank less the mean, from its own seed and with loose solves. */
 FATHOM_INTERN PetscErrorCode LaplaceFluctuateRoughly(FathomLaplace laplace, PetscInt n, const PetscInt indices[],
                                                      const Vec x[]);

@@ -81,8 +81,7 @@ PetscErrorCode LaplaceComputeFunctionalVariance(FathomLaplace laplace, Vec b, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* This group's share of n samples less the mean. */
-static PetscErrorCode Fluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt first, PetscInt n, const Vec samples[])
+PetscErrorCode LaplaceFluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt first, PetscInt n, const Vec samples[])
 {
   FathomPrior   prior;
   FathomLowRank update;
@@ -98,11 +97,12 @@ static PetscErrorCode Fluctuate(FathomLaplace laplace, PetscInt64 seed, PetscInt
     PetscCall(FathomPriorSampleFluctuation(prior, seed, first + i, own[nOwn] = samples[i], Rx[nOwn]));
     if (!laplace->factored.saddle)
       PetscCall(AddLowRank(&update, update.U, Shrink, update.RU, 1, &own[nOwn], &own[nOwn]));
-    if (n > 1) PetscCall(LaplaceProgress(laplace, "samples", i, PetscMin(i + nGroups, n), n));
+    if (n > 20) PetscCall(LaplaceProgress(laplace, "samples", i, PetscMin(i + nGroups, n), n));
   }
   if (laplace->factored.saddle) PetscCall(LaplaceShrinkByFactors(laplace, nOwn, Rx, own));
   for (PetscInt j = 0; j < nOwn; j++) PetscCall(VecDestroy(&Rx[j]));
   PetscCall(PetscFree2(own, Rx));
+  for (PetscInt i = 0; i < n; i++) PetscCall(EnsembleShareVec(laplace->ensemble, i, samples[i]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -163,11 +163,8 @@ PetscErrorCode FathomLaplaceSample(FathomLaplace laplace, PetscInt64 seed, Petsc
              "Cannot draw %" PetscInt_FMT " samples from index %" PetscInt_FMT, n, first);
   PetscCall(PetscLogEventRegister("LaplaceSample", FATHOM_LAPLACE_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, laplace, 0, 0, 0));
-  PetscCall(Fluctuate(laplace, seed, first, n, samples));
-  for (PetscInt i = 0; i < n; i++) {
-    PetscCall(EnsembleShareVec(laplace->ensemble, i, samples[i]));
-    PetscCall(VecAXPY(samples[i], 1, laplace->mean));
-  }
+  PetscCall(LaplaceFluctuate(laplace, seed, first, n, samples));
+  for (PetscInt i = 0; i < n; i++) PetscCall(VecAXPY(samples[i], 1, laplace->mean));
   PetscCall(PetscLogEventEnd(event, laplace, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

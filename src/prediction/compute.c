@@ -3,6 +3,7 @@
 #include "src/inverse/pde/transient.h"
 #include "src/linalg/range.h"
 #include "src/posterior/laplace.h"
+#include "mat/form/form.h"
 
 /* The points whose gradients are held at once, and the entries that these may have together. */
 enum { MAX_POINTS = 256, MAX_ENTRIES = 1 << 24 };
@@ -20,67 +21,139 @@ static PetscErrorCode Deviate(FathomPrediction prediction, FathomLaplace laplace
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DeviatePoints(FathomPrediction prediction, Vec m, Vec u, FathomLaplace laplace)
+/* The gradients of n points from the first on. In time, each takes a sweep back. */
+static PetscErrorCode DifferentiatePoints(FathomPrediction prediction, Vec m, Vec u, PetscInt first, PetscInt n,
+                                          Vec gradients[], PetscBool *solved)
 {
   const FathomObservations *all = &prediction->points;
-  PetscInt                  N, dim, width;
-  Vec                      *gradients;
-  DM                        dm;
 
   PetscFunctionBegin;
-  PetscCall(FathomFormGetDMs(prediction->form, &dm, NULL));
-  PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(VecGetSize(m, &N));
-  width = PetscClipInterval(MAX_ENTRIES / PetscMax(N, 1), 1, PetscMin(MAX_POINTS, all->n));
-  PetscCall(VecDuplicateVecs(m, width, &gradients));
-  for (PetscInt first = 0; first < all->n; first += width) {
-    const FathomObservations some = {.n          = PetscMin(width, all->n - first),
+  if (PDEIsTransient(prediction->pde)) {
+    FathomRecorders recorders = {0};
+    PetscReal      *loads;
+
+    PetscCall(RecordersAdd(&recorders, prediction->pde, prediction->B));
+    PetscCall(PetscCalloc1((size_t)n * all->n, &loads));
+    for (PetscInt j = 0; j < n; j++) {
+      loads[(size_t)j * all->n + first + j] = 1;
+      PetscCall(VecZeroEntries(gradients[j]));
+    }
+    PetscCall(PDEFollow(prediction->pde, m, 0, PETSC_FALSE));
+    PetscCall(PDESweepBack(prediction->pde, &recorders, 0, n, loads, gradients, solved));
+    PetscCall(PetscFree(loads));
+    PetscCall(RecordersReset(&recorders));
+  } else {
+    FathomSensors sensors;
+    PetscInt      dim;
+
+    PetscCall(DMGetDimension(prediction->form->state, &dim));
+    const FathomObservations some = {.n          = n,
                                      .x          = all->x + (size_t)first * dim,
                                      .components = all->components ? all->components + first : NULL,
                                      .sources    = all->sources ? all->sources + first : NULL,
                                      .references = all->references ? all->references + (size_t)first * dim : NULL};
-    FathomSensors            sensors;
-    PetscBool                solved;
 
     PetscCall(SensorsSetUp(prediction->pde, &some, &sensors));
-    PetscCall(PDEComputeSensitivities(prediction->pde, u, m, &sensors, 0, gradients, &solved));
+    PetscCall(PDEComputeSensitivities(prediction->pde, u, m, &sensors, 0, gradients, solved));
     PetscCall(SensorsReset(&sensors));
-    PetscCall(Deviate(prediction, laplace, solved, first, some.n, gradients));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DeviatePoints(FathomPrediction prediction, Vec m, Vec u, FathomLaplace laplace)
+{
+  const PetscInt nPoints = prediction->points.n;
+  PetscInt       N, width;
+  Vec           *gradients;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetSize(m, &N));
+  width = PetscClipInterval(MAX_ENTRIES / PetscMax(N, 1), 1, PetscMin(MAX_POINTS, nPoints));
+  if (PDEIsTransient(prediction->pde))
+    PetscCall(PDECountColumns(prediction->pde, MAX_ENTRIES * sizeof(PetscScalar) >> 20, &width));
+  PetscCall(VecDuplicateVecs(m, width, &gradients));
+  for (PetscInt first = 0; first < nPoints; first += width) {
+    const PetscInt n = PetscMin(width, nPoints - first);
+    PetscBool      solved;
+
+    PetscCall(DifferentiatePoints(prediction, m, u, first, n, gradients, &solved));
+    PetscCall(Deviate(prediction, laplace, solved, first, n, gradients));
   }
   PetscCall(VecDestroyVecs(width, &gradients));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A sweep back for each point, several at once. */
-static PetscErrorCode DeviateInTime(FathomPrediction prediction, Vec m, FathomLaplace laplace)
+static PetscErrorCode ComputeIntegral(FathomPrediction prediction, Vec m, Vec u, PetscInt i, PetscReal *value,
+                                      Vec gradient, PetscBool *solved)
 {
-  const PetscInt  nPoints   = prediction->points.n;
-  FathomRecorders recorders = {0};
-  PetscReal      *loads;
-  PetscInt        width;
-  Vec            *gradients;
+  const FathomItem item = PredictionGetItem(prediction, i - prediction->points.n);
+  const FathomPDE  pde  = prediction->pde;
 
   PetscFunctionBegin;
-  PetscCall(RecordersAdd(&recorders, prediction->pde, prediction->B));
-  PetscCall(PDECountColumns(prediction->pde, MAX_ENTRIES * sizeof(PetscScalar) >> 20, &width));
-  PetscCall(VecDuplicateVecs(m, width, &gradients));
-  PetscCall(PetscMalloc1((size_t)width * nPoints, &loads));
-  for (PetscInt first = 0; first < nPoints; first += width) {
-    const PetscInt n = PetscMin(width, nPoints - first);
-    PetscBool      solved;
+  if (PDEIsTransient(pde)) {
+    PetscCall(PDEFollow(pde, m, 0, PETSC_FALSE));
+    PetscCall(PDEComputeTestedAt(pde, item.time, item.source, 2, item.quantity->tested, value, gradient, solved));
+  } else PetscCall(PDEComputeTested(pde, u, m, item.source, 2, item.quantity->tested, value, gradient, solved));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    PetscCall(PetscArrayzero(loads, (size_t)n * nPoints));
-    for (PetscInt j = 0; j < n; j++) {
-      loads[(size_t)j * nPoints + first + j] = 1;
-      PetscCall(VecZeroEntries(gradients[j]));
-    }
-    PetscCall(PDEFollow(prediction->pde, m, 0, PETSC_FALSE));
-    PetscCall(PDESweepBack(prediction->pde, &recorders, 0, n, loads, gradients, &solved));
-    PetscCall(Deviate(prediction, laplace, solved, first, n, gradients));
+PetscErrorCode PredictionEvaluate(FathomPrediction prediction, Vec m, Vec u, PetscReal values[])
+{
+  PetscBool solved;
+  Vec       atPoints;
+
+  PetscFunctionBegin;
+  if (prediction->points.n) {
+    PetscCall(VecDuplicate(prediction->offsets, &atPoints));
+    PetscCall(PDEIsTransient(prediction->pde)
+                ? PDEObserveInTime(prediction->pde, m, prediction->B, prediction->offsets, atPoints, &solved)
+                : MatMultAdd(prediction->B, u, prediction->offsets, atPoints));
+    PetscCall(VecGather_Internal(atPoints, values));
+    PetscCall(VecDestroy(&atPoints));
   }
-  PetscCall(PetscFree(loads));
-  PetscCall(VecDestroyVecs(width, &gradients));
-  PetscCall(RecordersReset(&recorders));
+  for (PetscInt i = prediction->points.n; i < PredictionCount(prediction); i++)
+    PetscCall(ComputeIntegral(prediction, m, u, i, &values[i], NULL, &solved));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PredictionDifferentiate(FathomPrediction prediction, Vec m, Vec u, PetscInt i, Vec gradient,
+                                       PetscBool *solved)
+{
+  PetscFunctionBegin;
+  if (i >= prediction->points.n) PetscCall(ComputeIntegral(prediction, m, u, i, &(PetscReal){0}, gradient, solved));
+  else PetscCall(DifferentiatePoints(prediction, m, u, i, 1, &gradient, solved));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PredictionVary(FathomPrediction prediction, Vec m, Vec u, Vec x, PetscReal changes[], PetscBool *solved)
+{
+  const FathomPDE pde = prediction->pde;
+
+  PetscFunctionBegin;
+  if (PDEIsTransient(pde)) {
+    FathomRecorders  recorders = {0};
+    FathomIncrements increments;
+
+    PetscCall(RecordersAdd(&recorders, pde, prediction->B));
+    PetscCall(PDEFollow(pde, m, 0, PETSC_FALSE));
+    PetscCall(IncrementsBegin(pde, 1, &x, 0, 0, &increments));
+    PetscCall(RecordersFollow(&recorders, &increments.march, changes, solved));
+    PetscCall(IncrementsEnd(&increments));
+    PetscCall(RecordersReset(&recorders));
+  } else {
+    const FathomPDEPoint point = {.u = u, .m = m};
+    Vec                 *v, atPoints;
+
+    PetscCall(VecDuplicateVecs(u, 2, &v));
+    PetscCall(VecDuplicate(prediction->offsets, &atPoints));
+    PetscCall(VecZeroEntries(v[0]));
+    PetscCall(PDEAddProducts(pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, -1, x}, v[0]));
+    PetscCall(PDESolveLinearizedTo(pde, &point, PETSC_FALSE, 0, PETSC_FALSE, v[0], v[1], solved));
+    PetscCall(MatMult(prediction->B, v[1], atPoints));
+    PetscCall(VecGather_Internal(atPoints, changes));
+    PetscCall(VecDestroy(&atPoints));
+    PetscCall(VecDestroyVecs(2, &v));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -105,37 +178,23 @@ static PetscErrorCode DeviateInTime(FathomPrediction prediction, Vec m, FathomLa
 @*/
 PetscErrorCode FathomPredictionCompute(FathomPrediction prediction, Vec m, Vec u, FathomLaplace laplace)
 {
-  Vec       values, gradient = NULL;
+  Vec       gradient;
   PetscBool solved;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
-  const PetscInt  n = PredictionCount(prediction), nPoints = prediction->points.n;
-  const FathomPDE pde       = prediction->pde;
-  const PetscBool transient = PDEIsTransient(pde);
+  const PetscInt n = PredictionCount(prediction);
 
   PetscCall(PredictionForget(prediction));
   PetscCall(PetscMalloc1(n, &prediction->values));
-  if (laplace) PetscCall(PetscMalloc2(n, &prediction->before, n, &prediction->after));
-  if (nPoints) {
-    PetscCall(VecDuplicate(prediction->offsets, &values));
-    PetscCall(transient ? PDEObserveInTime(pde, m, prediction->B, prediction->offsets, values, &solved)
-                        : MatMultAdd(prediction->B, u, prediction->offsets, values));
-    PetscCall(VecGather_Internal(values, prediction->values));
-    PetscCall(VecDestroy(&values));
-    if (laplace)
-      PetscCall(transient ? DeviateInTime(prediction, m, laplace) : DeviatePoints(prediction, m, u, laplace));
-  }
-  if (laplace) PetscCall(VecDuplicate(m, &gradient));
-  for (PetscInt i = nPoints; i < n; i++) {
-    const FathomItem item = PredictionGetItem(prediction, i - nPoints);
-
-    if (transient) PetscCall(PDEFollow(pde, m, 0, PETSC_FALSE));
-    PetscCall(transient ? PDEComputeTestedAt(pde, item.time, item.source, 2, item.quantity->tested,
-                                             &prediction->values[i], gradient, &solved)
-                        : PDEComputeTested(pde, u, m, item.source, 2, item.quantity->tested, &prediction->values[i],
-                                           gradient, &solved));
-    if (laplace) PetscCall(Deviate(prediction, laplace, solved, i, 1, &gradient));
+  PetscCall(PredictionEvaluate(prediction, m, u, prediction->values));
+  if (!laplace) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc2(n, &prediction->before, n, &prediction->after));
+  if (prediction->points.n) PetscCall(DeviatePoints(prediction, m, u, laplace));
+  PetscCall(VecDuplicate(m, &gradient));
+  for (PetscInt i = prediction->points.n; i < n; i++) {
+    PetscCall(PredictionDifferentiate(prediction, m, u, i, gradient, &solved));
+    PetscCall(Deviate(prediction, laplace, solved, i, 1, &gradient));
   }
   PetscCall(VecDestroy(&gradient));
   PetscFunctionReturn(PETSC_SUCCESS);

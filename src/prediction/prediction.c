@@ -49,6 +49,7 @@ PetscErrorCode PredictionForget(FathomPrediction prediction)
 {
   PetscFunctionBegin;
   PetscCall(PetscFree(prediction->values));
+  PetscCall(PetscFree(prediction->sampled));
   PetscCall(PetscFree2(prediction->before, prediction->after));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -219,6 +220,28 @@ static PetscErrorCode AddItem(FathomPrediction prediction, FathomIntegralKind ki
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PredictionReadPoints(FathomPrediction prediction, PetscOptionItems PetscOptionsObject, const char stem[],
+                                    PetscBool noisy, const char help[], const char page[])
+{
+  const char        *outer = PetscOptionsObject->prefix;
+  FathomObservations points;
+  char               path[PETSC_MAX_PATH_LEN] = "", name[PETSC_MAX_OPTION_NAME];
+  PetscBool          given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(name, sizeof(name), "-%sfile", stem));
+  PetscCall(PetscOptionsString(name, help, page, path, path, sizeof(path), NULL));
+  PetscCall(PetscOptionsHasName(PetscOptionsObject->options, outer, name, &given));
+  if (!given) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(path[0], prediction->hdr.comm, PETSC_ERR_USER_INPUT, "%s needs a path", name);
+  PetscCall(PetscSNPrintf(name, sizeof(name), "%s%s", outer ? outer : "", stem));
+  PetscCall(
+    FormLoadRows(prediction->form, (FathomTableUse){.kind = FATHOM_TABLE_PLACES, .noisy = noisy}, path, name, &points));
+  PetscCall(FathomPredictionSetPoints(prediction, &points));
+  PetscCall(FathomObservationsReset(&points));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode DropQuantities(FathomPrediction prediction)
 {
   PetscFunctionBegin;
@@ -247,38 +270,35 @@ static PetscErrorCode DropQuantities(FathomPrediction prediction)
 @*/
 PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction)
 {
-  const char *const  options[] = {"-predict_integral", "-predict_boundary_integral", "-predict_flux",
-                                  "-predict_outflow"};
-  FathomObservations points;
-  FathomList         lists[4];
-  char               path[PETSC_MAX_PATH_LEN] = "", prefix[PETSC_MAX_OPTION_NAME];
-  PetscBool          given;
+  const char *const options[] = {"-predict_integral", "-predict_boundary_integral", "-predict_flux",
+                                 "-predict_outflow"};
+  FathomList        lists[FATHOM_OUTFLOW + 1];
+  char              text[PETSC_MAX_OPTION_NAME];
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(prediction, FATHOM_PREDICTION_CLASSID, 1);
+  const char *const origins[] = {"laplace", "prior"};
+  PetscInt          nSamples = prediction->nSamples, origin = prediction->fromPrior;
+
   PetscObjectOptionsBegin((PetscObject)prediction);
-  PetscCall(PetscOptionsString("-predict_file", "Table of points at which to predict", "FathomPredictionSetPoints",
-                               path, path, sizeof(path), NULL));
-  for (int k = 0; k < 4; k++)
-    PetscCall(PetscOptionsString(options[k], "Groups, by name or number", "FathomPredictionAddIntegral", "", prefix,
-                                 sizeof(prefix), NULL));
-  PetscCall(PetscOptionsString("-predict_times", "Times of those", "FathomPredictionSetTimes", "", prefix,
-                               sizeof(prefix), NULL));
+  PetscCall(PredictionReadPoints(prediction, PetscOptionsObject, "predict_", PETSC_FALSE,
+                                 "Table of points at which to predict", "FathomPredictionSetPoints"));
+  for (int k = 0; k <= FATHOM_OUTFLOW; k++)
+    PetscCall(PetscOptionsString(options[k], "Groups, by name or number", "FathomPredictionAddIntegral", "", text,
+                                 sizeof(text), NULL));
+  PetscCall(
+    PetscOptionsString("-predict_times", "Times of those", "FathomPredictionSetTimes", "", text, sizeof(text), NULL));
+  PetscCall(PetscOptionsInt("-predict_samples", "Samples of the parameter to solve at", "FathomPredictionSetSamples",
+                            nSamples, &nSamples, NULL));
+  PetscCall(PetscOptionsEList("-predict_from", "Their distribution", "FathomPredictionSetSamples", origins, 2,
+                              origins[origin], &origin, NULL));
   PetscOptionsEnd();
+  PetscCall(FathomPredictionSetSamples(prediction, nSamples, (PetscBool)origin));
   PetscCall(ReadTimes(prediction));
-  PetscCall(PetscOptionsHasName(prediction->hdr.options, prediction->hdr.prefix, "-predict_file", &given));
-  PetscCheck(path[0] || !given, prediction->hdr.comm, PETSC_ERR_USER_INPUT, "-predict_file needs a path");
-  if (given) {
-    PetscCall(
-      PetscSNPrintf(prefix, sizeof(prefix), "%spredict_", prediction->hdr.prefix ? prediction->hdr.prefix : ""));
-    PetscCall(FathomFormLoadObservations(prediction->form, path, prefix, PETSC_FALSE, &points));
-    PetscCall(FathomPredictionSetPoints(prediction, &points));
-    PetscCall(FathomObservationsReset(&points));
-  }
-  for (int k = 0; k < 4; k++)
+  for (int k = 0; k <= FATHOM_OUTFLOW; k++)
     PetscCall(ListFromOption(prediction->hdr.options, prediction->hdr.prefix, options[k], &lists[k]));
   if (lists[0].n + lists[1].n + lists[2].n + lists[3].n) PetscCall(DropQuantities(prediction));
-  for (int k = 0; k < 4; k++) {
+  for (int k = 0; k <= FATHOM_OUTFLOW; k++) {
     for (PetscInt i = 0; i < lists[k].n; i++) PetscCall(AddItem(prediction, (FathomIntegralKind)k, lists[k].items[i]));
     PetscCall(ListReset(&lists[k]));
   }

@@ -25,6 +25,9 @@ struct _p_FathomPrediction {
   PetscReal         *times;
   PetscReal         *values, *before,
     *after; /* of the points, and then by quantity, source and time; the last two may be NULL */
+  PetscInt       nSamples, nFailed;
+  PetscBool      fromPrior;
+  FathomSampled *sampled; /* or NULL */
 };
 
 static inline PetscInt PredictionCount(FathomPrediction prediction)
@@ -49,3 +52,17 @@ static inline FathomItem PredictionGetItem(FathomPrediction prediction, PetscInt
 FATHOM_INTERN PetscClassId FATHOM_PREDICTION_CLASSID;
 
 FATHOM_INTERN PetscErrorCode PredictionForget(FathomPrediction prediction);
+/* Takes the points from the table that the option <stem>file names; if `noisy`, with any sigmas. */
+FATHOM_INTERN PetscErrorCode PredictionReadPoints(FathomPrediction prediction, PetscOptionItems PetscOptionsObject,
+                                                  const char stem[], PetscBool noisy, const char help[],
+                                                  const char page[]);
+/* Refuses samples of nothing, and too many. */
+FATHOM_INTERN PetscErrorCode PredictionCheckSamples(FathomPrediction prediction);
+
+/* These are collective, and at a parameter m with its state u. They leave the results alone. */
+FATHOM_INTERN PetscErrorCode PredictionEvaluate(FathomPrediction prediction, Vec m, Vec u, PetscReal values[]);
+FATHOM_INTERN PetscErrorCode PredictionDifferentiate(FathomPrediction prediction, Vec m, Vec u, PetscInt i,
+                                                     Vec gradient, PetscBool *solved);
+/* The changes of the values at the points along x. */
+FATHOM_INTERN PetscErrorCode PredictionVary(FathomPrediction prediction, Vec m, Vec u, Vec x, PetscReal changes[],
+                                            PetscBool *solved);

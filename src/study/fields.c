@@ -54,12 +54,16 @@ static PetscErrorCode ListResults(FathomStudy study, Results *list)
   PetscCall(StudyGetPoint(study, 0, &singles[0], NULL));
   if (results->laplaceReason > 0) PetscCall(FathomLaplaceGetEigenpairs(study->laplace, &lengths[0], NULL, &series[0]));
   lengths[0] = PetscMin(lengths[0], study->nEigenvectors);
-  most       = 4 + lengths[0] + lengths[1];
+  most       = 4 + FATHOM_NUM_STATISTICS + lengths[0] + lengths[1];
   PetscCall(PetscMalloc3(most, &list->names, most, &list->numbered, most, &list->vectors));
   for (int k = 0; k < 4; k++) {
     list->names[n]   = stems[k];
     list->vectors[n] = singles[k];
     n += singles[k] != NULL;
+  }
+  for (int k = 0; k < FATHOM_NUM_STATISTICS && results->statistics[k]; k++, n++) {
+    list->names[n]   = FathomStatistics[k];
+    list->vectors[n] = results->statistics[k];
   }
   for (int k = 0; k < 2; k++) {
     for (PetscInt i = 0; series[k] && i < lengths[k]; i++, n++) {

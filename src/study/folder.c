@@ -2,6 +2,7 @@
 #include "src/study/study.h"
 #include "src/io/guard.h"
 #include "src/io/vtu.h"
+#include "src/sampler/sampler.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -18,12 +19,16 @@
 static const struct {
   const char *name, *signature;
 } kinds[] = {
-  {NAME("(parameter" BLOCK "|observations" BLOCK "|state(_[0-9]+)?(_t[0-9]+)?)\\.vtu"), FATHOM_VTU_SIGNATURE},
+  {NAME("(parameter" BLOCK "|observations" BLOCK "|design|state(_[0-9]+)?(_t[0-9]+)?)\\.vtu"), FATHOM_VTU_SIGNATURE},
   {NAME("state(_[0-9]+)?\\.pvd"), "^<\\?xml version=\"1.0\"\\?>\n" FATHOM_SERIES_SIGNATURE},
   {NAME("parameter\\.csv"), "^map(,[a-z0-9_]+)*(\n|,?$)"},
   {NAME("state(_[0-9]+)?\\.csv"), "^state\n"},
   {NAME("observations" BLOCK "\\.csv"), "^([a-z_]+,)*value,(sigma,)?predicted\n"},
-  {NAME("(predictions|integrals)\\.csv"), "^([a-z_]+,)+predicted(,prior_std,posterior_std)?\n"},
+  {NAME("(predictions|integrals)\\.csv"),
+   "^([a-z_]+,)+predicted(,prior_std,posterior_std)?(,(sampled|mcmc)_mean,[a-z0-9_,]+)?\n"},
+  {NAME("design\\.csv"), "^([a-z_]+,)+posterior_std,worth,choice\n"},
+  {NAME("chains\\.csv"), "^chain,draw,misfit"},
+  {NAME("chains\\.nc"), "^.HDF.*" FATHOM_NETCDF_SIGNATURE},
   {NAME("estimates\\.csv"), "^name,zone,map"},
   {NAME("options\\.yaml"), "^" FATHOM_RECORD_SIGNATURE},
   {NAME("history\\.csv"), HISTORY},
@@ -104,7 +109,7 @@ static PetscBool IsUnchanged(const FathomFolder *folder, const char path[], cons
   FathomPath  inner;
 
   if (!TextMatches(name, "\\.(csv|yaml)$")) return PETSC_TRUE;
-  if (!folder->used) return (PetscBool)!TextMatches(name, "^(observations|predictions|options)");
+  if (!folder->used) return (PetscBool)!TextMatches(name, "^(observations|predictions|design|chains|options)");
   /* The summaries of version 0.1 have no checksums. The minute allows for a directory that was copied. */
   if (!checksums)
     return (PetscBool)(stat(path, &table) || stat(Join(folder->directory, "summary.json", inner), &summary) ||

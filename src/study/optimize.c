@@ -121,6 +121,7 @@ static PetscErrorCode Load(FathomStudy study, Vec m, FathomStep *start)
   /* No group may replace the file while another reads it. */
   if (study->ensemble) PetscCallMPI(MPI_Barrier(PetscObjectComm((PetscObject)study->ensemble)));
   *start = study->steps[study->nSteps - 1];
+  PetscCall(PetscStrncpy(study->resumed, path, sizeof(FathomPath)));
   PetscCall(StudySay(study, PETSC_FALSE, "Resuming after step %.0f of %s", (double)start->step, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -214,6 +215,7 @@ PetscErrorCode StudyOptimize(FathomStudy study)
   results->initialCost              = now.cost;
   PetscCall(ComputeGradientNorm(study, mean, &results->initialGradientNorm));
   if (resumes) PetscCall(CheckSameProblem(study, m, &start, &same));
+  if (!same) study->resumed[0] = '\0';
   PetscCall(StudyChooseCheckpoint(study, same));
 
   PetscCall(Run(study, &start));

@@ -44,7 +44,7 @@ static PetscErrorCode ReadPath(FathomStudy study, PetscOptionItems PetscOptionsO
 PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
 {
   PetscReal x[8] = {0};
-  PetscInt  dim  = PETSC_STATIC_ARRAY_LENGTH(x), interval, nEigenvectors, nSamples, nFrames, nPoints;
+  PetscInt  dim  = PETSC_STATIC_ARRAY_LENGTH(x), interval, nEigenvectors, nSamples, nFrames, nPoints, nChecks;
   PetscBool replace, monitor, probe, forward, given;
 
   PetscFunctionBegin;
@@ -80,6 +80,12 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
     PetscOptionsBool("-study_monitor", "Print progress and results", "FathomStudySetMonitor", monitor, &monitor, NULL));
   PetscCall(PetscOptionsBool("-study_require_device", "Refuse to run on the host", "FathomStudySetRequireDevice",
                              study->requireDevice, &study->requireDevice, NULL));
+  PetscCall(PetscOptionsInt("-laplace_checks", "Forward solves that test the Laplace approximation",
+                            "FathomStudySetChecks", study->nChecks, &nChecks, &given));
+  if (given) PetscCall(FathomStudySetChecks(study, nChecks));
+  PetscCall(PetscOptionsBool("-mcmc", "Sample the true posterior", "FathomStudySetSampling", study->sampling,
+                             &study->sampling, NULL));
+  PetscCall(StudyReadEvidenceFit(study, PetscOptionsObject));
   PetscCall(PetscOptionsRealArray("-probe", "Point at which to report", "FathomStudySetProbe", x, &dim, NULL));
   PetscOptionsEnd();
   PetscCall(PetscOptionsHasName(study->hdr.options, study->hdr.prefix, "-probe", &probe));
@@ -90,6 +96,8 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
   PetscCall(FathomStudySetSynthetic(study, nPoints, replace));
   if (monitor != study->monitor) PetscCall(FathomStudySetMonitor(study, monitor));
   PetscCall(FathomLaplaceSetFromOptions(study->laplace));
+  PetscCall(PetscObjectSetOptionsPrefix((PetscObject)study->sampler, study->hdr.prefix));
+  PetscCall(FathomSamplerSetFromOptions(study->sampler));
   study->fromOptions = study->predictionPending = PETSC_TRUE;
   PetscCall(StudySetUpPrediction(study));
   if (study->tao) PetscCall(TaoSetFromOptions(study->tao));

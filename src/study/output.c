@@ -64,6 +64,7 @@ static PetscErrorCode WriteDirectory(FathomOutput *output)
   PetscCall(OutputParameter(output));
   PetscCall(WriteExperiments(output));
   PetscCall(OutputPredictions(output));
+  PetscCall(OutputDesign(output));
   if (!output->study->forward) PetscCall(OutputSearch(output));
   if (output->study->record) PetscCall(WriteRecord(output));
   for (PetscInt i = 0; i < output->folder.nFiles; i++)

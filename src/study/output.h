@@ -28,6 +28,7 @@ FATHOM_INTERN PetscErrorCode OutputState(FathomOutput *output, PetscInt e, const
 /* sites.c */
 FATHOM_INTERN PetscErrorCode OutputObservations(FathomOutput *output, PetscInt e, const char tag[]);
 FATHOM_INTERN PetscErrorCode OutputPredictions(FathomOutput *output);
+FATHOM_INTERN PetscErrorCode OutputDesign(FathomOutput *output);
 
-/* tables.c: the scalars and zones, the history and the spectrum. */
+/* tables.c: the scalars and zones, the history, the spectrum and the chains. */
 FATHOM_INTERN PetscErrorCode OutputSearch(FathomOutput *output);

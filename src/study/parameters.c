@@ -490,6 +490,7 @@ PetscErrorCode FathomStudySetMonitor(FathomStudy study, PetscBool monitor)
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
   study->monitor = monitor;
   PetscCall(FathomLaplaceSetMonitor(study->laplace, monitor));
+  PetscCall(FathomSamplerSetMonitor(study->sampler, monitor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -50,6 +50,7 @@ PetscErrorCode StudySetUpPrediction(FathomStudy study)
   study->predictionPending = PETSC_FALSE;
   PetscCall(FathomStudyGetPrediction(study, &prediction));
   PetscCall(FathomPredictionSetFromOptions(prediction));
+  PetscCall(StudyReadDesign(study));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -81,6 +82,17 @@ static PetscErrorCode SayIntegral(FathomStudy study, PetscInt k)
                      : quantity->kind == FATHOM_OUTFLOW ? "Outflow through"
                                                         : "Integral over",
                      prediction->names.names[quantity->name], which, (double)prediction->values[i], spread));
+  if (prediction->sampled)
+    PetscCall(StudySay(study, PETSC_FALSE, "  Samples of the %s: mean %.6g, standard deviation %.4g",
+                       prediction->fromPrior ? "prior" : "approximation", (double)prediction->sampled[i].mean,
+                       (double)prediction->sampled[i].std));
+  if (study->results.chains.nDraws) {
+    PetscReal statistics[FATHOM_NUM_STATISTICS];
+
+    PetscCall(StudySummarizeChains(study, -1, i, statistics));
+    PetscCall(StudySay(study, PETSC_FALSE, "  Chains: mean %.6g, standard deviation %.4g",
+                       (double)statistics[FATHOM_MEAN], (double)statistics[FATHOM_STD]));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -94,8 +106,7 @@ PetscErrorCode StudyPredict(FathomStudy study)
   if (!prediction || !PredictionCount(prediction)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(StudyGetPoint(study, 0, &m, &u));
   PetscCall(FathomPredictionCompute(prediction, m, u, study->results.laplaceReason > 0 ? study->laplace : NULL));
-  for (PetscInt k = 0; k < PetscMin(PredictionCount(prediction) - prediction->points.n, MOST_SAID); k++)
-    PetscCall(SayIntegral(study, k));
+
   for (PetscInt i = 0; prediction->after && i < PredictionCount(prediction); i++)
     nFailed += PetscIsInfOrNanReal(prediction->after[i]);
   if (!nFailed) PetscFunctionReturn(PETSC_SUCCESS);
@@ -103,5 +114,32 @@ PetscErrorCode StudyPredict(FathomStudy study)
   PetscCall(StudySay(study, PETSC_TRUE,
                      "NOT CONVERGED: %" PetscInt_FMT " predictions have no standard deviation, because a solve failed",
                      nFailed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode StudySamplePredictions(FathomStudy study)
+{
+  const FathomPrediction prediction = study->prediction;
+  PetscInt               nFailed;
+
+  PetscFunctionBegin;
+  if (!prediction || !prediction->nSamples || !prediction->after) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomPredictionSample(prediction, study->laplace, study->seed, &nFailed, NULL));
+  if (!nFailed) PetscFunctionReturn(PETSC_SUCCESS);
+  study->results.converged = PETSC_FALSE;
+  PetscCall(StudySay(study, PETSC_TRUE,
+                     "NOT CONVERGED: the model cannot be solved at %" PetscInt_FMT " of %" PetscInt_FMT
+                     " samples, which the predictions leave out",
+                     nFailed, prediction->nSamples));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode StudySayPredictions(FathomStudy study)
+{
+  const FathomPrediction prediction = study->prediction;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; prediction && k < PetscMin(PredictionCount(prediction) - prediction->points.n, MOST_SAID); k++)
+    PetscCall(SayIntegral(study, k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

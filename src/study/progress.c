@@ -3,6 +3,7 @@
 #include "src/study/study.h"
 #include "src/io/archive.h"
 #include "src/io/guard.h"
+#include "src/sampler/sampler.h"
 #include <errno.h>
 
 /* All ranks go by the first, and none goes on before it has looked. */
@@ -13,19 +14,28 @@ static PetscErrorCode Share(FathomStudy study, FathomPath path)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The chains are saved beside the search. */
+static PetscErrorCode ChainsPath(const char checkpoint[], FathomPath path)
+{
+  return PetscSNPrintf(path, sizeof(FathomPath), "%s%s", checkpoint, checkpoint[0] ? ".chains" : "");
+}
+
 PetscErrorCode StudyCheckCheckpoint(FathomStudy study)
 {
   const MPI_Comm comm = StudyAllGroups(study);
   const char    *path = study->paths[FATHOM_STUDY_CHECKPOINT];
-  FathomPath     beside;
+  FathomPath     beside, chains[2];
 
   PetscFunctionBegin;
   if (!path[0]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(UnfinishedPath(path, beside));
-  for (int i = 0; i < 2; i++) {
-    PetscCall(FileCheckNoInput(comm, i ? beside : path));
-    PetscCall(ArchiveCheckOwn(comm, i ? beside : path, FATHOM_CHECKPOINT_GROUP));
-    PetscCall(FileCheckWritable(comm, i ? beside : path));
+  for (int i = 0; i < 2; i++) PetscCall(ChainsPath(i ? beside : path, chains[i]));
+  for (int i = 0; i < (study->sampling ? 4 : 2); i++) {
+    const char *file = i >= 2 ? chains[i - 2] : i ? beside : path;
+
+    PetscCall(FileCheckNoInput(comm, file));
+    PetscCall(ArchiveCheckOwn(comm, file, i < 2 ? FATHOM_CHECKPOINT_GROUP : FATHOM_CHAINS_GROUP));
+    PetscCall(FileCheckWritable(comm, file));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -71,23 +81,47 @@ PetscErrorCode StudyChooseCheckpoint(FathomStudy study, PetscBool sameProblem)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode StudyFinishCheckpoint(FathomStudy study)
+PetscErrorCode StudyChooseChainsCheckpoint(FathomStudy study)
 {
-  const char *path                         = study->paths[FATHOM_STUDY_CHECKPOINT];
+  FathomPath path, resume;
+
+  PetscFunctionBegin;
+  PetscCall(ChainsPath(study->checkpoint, path));
+  PetscCall(ChainsPath(study->resumed, resume));
+  if (!FileHasContents(resume)) resume[0] = '\0';
+  PetscCall(Share(study, resume));
+  PetscCall(FathomSamplerSetCheckpoint(study->sampler, path[0] ? path : NULL, resume[0] ? resume : NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Move(MPI_Comm comm, const char from[], const char to[])
+{
   char        fault[FATHOM_MESSAGE_LENGTH] = "";
   FathomFile  file;
   PetscMPIInt rank;
   int         error = 0;
 
   PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  if (rank == 0) error = FileChooseNames(to, &file);
+  if (rank == 0 && !error && rename(from, file.path)) error = errno;
+  if (error)
+    (void)snprintf(fault, sizeof(fault), "Cannot move \"%.400s\" to \"%.400s\": %s", from, to, strerror(error));
+  PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_WRITE, fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode StudyFinishCheckpoint(FathomStudy study)
+{
+  const char *path = study->paths[FATHOM_STUDY_CHECKPOINT];
+  FathomPath  from, to;
+
+  PetscFunctionBegin;
   if (!study->results.converged || study->savedStep < 0 || !strcmp(study->checkpoint, path))
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallMPI(MPI_Comm_rank(study->hdr.comm, &rank));
-  if (rank == 0) error = FileChooseNames(path, &file);
-  if (rank == 0 && !error && rename(study->checkpoint, file.path)) error = errno;
-  if (error)
-    (void)snprintf(fault, sizeof(fault), "Cannot move \"%.400s\" to \"%.400s\": %s", study->checkpoint, path,
-                   strerror(error));
-  PetscCall(CheckAllRanks(study->hdr.comm, PETSC_ERR_FILE_WRITE, fault));
+  PetscCall(ChainsPath(study->checkpoint, from));
+  PetscCall(ChainsPath(path, to));
+  if (study->results.chains.nDraws) PetscCall(Move(study->hdr.comm, from, to));
+  PetscCall(Move(study->hdr.comm, study->checkpoint, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,4 +1,4 @@
-/* FathomStudy: the tables of the observations and the predictions. Each can be read as an observation file's places are. */
+/* FathomStudy: the tables of the observations, the predictions and the design. Each can be read as an observation file's places are. */
 #include "src/study/output.h"
 #include "mat/form/form.h"
 #include "src/fem/locate.h"
@@ -7,16 +7,17 @@
 #include "src/io/vtu.h"
 #include "src/prediction/prediction.h"
 #include "src/io/list.h"
+#include "src/design/design.h"
 
 /* A table that grows by columns. */
-enum { MAX_WIDTH = 13 };
+enum { MAX_WIDTH = 17 + FATHOM_NUM_STATISTICS };
 
 typedef struct {
   PetscInt n, width;
   PetscReal (*cells)[MAX_WIDTH];
   const FathomNames *names[MAX_WIDTH];
   FathomNames        fields;
-  char               header[16 * MAX_WIDTH];
+  char               header[24 * MAX_WIDTH];
 } Table;
 
 /* Without values, the caller fills the column. */
@@ -191,12 +192,22 @@ PetscErrorCode OutputObservations(FathomOutput *output, PetscInt e, const char t
 
 static PetscErrorCode WriteResults(FathomOutput *output, Table *table, PetscInt first)
 {
-  const FathomPrediction prediction = output->study->prediction;
+  static const char *const sampled[]  = {"sampled_mean", "sampled_std", "sampled_mean_error", "sampled_std_error"};
+  const FathomPrediction   prediction = output->study->prediction;
 
   PetscFunctionBegin;
   PetscCall(AddColumn(table, "predicted", NULL, prediction->values + first, 1));
   if (prediction->after) PetscCall(AddColumn(table, "prior_std", NULL, prediction->before + first, 1));
   if (prediction->after) PetscCall(AddColumn(table, "posterior_std", NULL, prediction->after + first, 1));
+  for (int k = 0; k < 4 && prediction->sampled; k++)
+    PetscCall(AddColumn(table, sampled[k], NULL, (const PetscReal *)&prediction->sampled[first] + k, 4));
+  if (output->study->results.chains.nDraws) {
+    const PetscInt column = table->width;
+
+    for (int k = 0; k < FATHOM_NUM_STATISTICS; k++) PetscCall(AddColumn(table, FathomStatistics[k], NULL, NULL, 0));
+    for (PetscInt i = 0; i < table->n; i++)
+      PetscCall(StudySummarizeChains(output->study, -1, first + i, &table->cells[i][column]));
+  }
   PetscCall(Write(output, table));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -249,5 +260,33 @@ PetscErrorCode OutputPredictions(FathomOutput *output)
   }
   if (prediction && prediction->nQuantities) PetscCall(OutputNext(output, "integrals", "", "csv"));
   if (prediction && prediction->nQuantities && !output->trial) PetscCall(WriteIntegrals(output));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OutputDesign(FathomOutput *output)
+{
+  const FathomDesign design = output->study->design;
+  FathomPath         cloud;
+  PetscInt           dim;
+
+  PetscFunctionBegin;
+  if (!StudyDesigns(output->study) || !(output->trial || design->nChoices)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(OutputNext(output, "design", "", "vtu"));
+  PetscCall(PetscStrncpy(cloud, output->path, sizeof(cloud)));
+  PetscCall(OutputNext(output, "design", "", "csv"));
+  if (output->trial) PetscFunctionReturn(PETSC_SUCCESS);
+  const FathomForm          form  = design->candidates->form;
+  const FathomObservations *rows  = &design->candidates->points;
+  Table                     table = {.n = output->folder.rank ? 0 : rows->n};
+
+  PetscCall(DMGetDimension(form->state, &dim));
+  PetscCall(AddPlaces(&table, form, form->state, dim, rows));
+  PetscCall(AddColumn(&table, "posterior_std", NULL, design->std, 1));
+  PetscCall(AddColumn(&table, "worth", NULL, design->worth, 1));
+  PetscCall(AddColumn(&table, "choice", NULL, NULL, 0));
+  for (PetscInt k = 0; k < design->nChoices && table.n; k++)
+    table.cells[design->choices[k].row][table.width - 1] = (PetscReal)k + 1;
+  PetscCall(WriteCloud(output, cloud, form->state, dim, rows->x, &table));
+  PetscCall(Write(output, &table));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

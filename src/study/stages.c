@@ -5,6 +5,8 @@
 #include "src/posterior/laplace.h"
 #include "src/linalg/range.h"
 #include "src/prior/interface/prior.h"
+#include "src/prediction/prediction.h"
+#include "src/sampler/sampler.h"
 
 /* This runs before the solve, so that a point outside the mesh costs none. */
 static PetscErrorCode LocateProbe(FathomStudy study)
@@ -86,6 +88,23 @@ static PetscErrorCode MeasureMAP(FathomStudy study, Vec m)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* What a late stage would refuse costs no search. */
+static PetscErrorCode CheckRequests(FathomStudy study)
+{
+  PetscBool laplace;
+
+  PetscFunctionBegin;
+  PetscCall(StudyWantsLaplace(study, &laplace));
+  PetscCall(StudyCheckDesign(study));
+  if (study->prediction) PetscCall(PredictionCheckSamples(study->prediction));
+  PetscCheck(laplace || study->forward || !study->prediction || !study->prediction->nSamples, study->hdr.comm,
+             PETSC_ERR_USER_INPUT, "-predict_samples needs the Laplace approximation, which is turned off");
+  PetscCheck(laplace || study->forward || !study->sampling || !study->sampler->usesLaplace, study->hdr.comm,
+             PETSC_ERR_USER_INPUT, "-mcmc_type %s needs the Laplace approximation, which is turned off",
+             study->sampler->hdr.type_name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Invert(FathomStudy study)
 {
   PetscBool wanted = PETSC_FALSE;
@@ -94,11 +113,17 @@ static PetscErrorCode Invert(FathomStudy study)
   PetscFunctionBegin;
   PetscCall(StudyWantsLaplace(study, &wanted));
   if (wanted) PetscCall(PriorCheckGaussian(study->prior, "The Laplace approximation"));
+  if (study->sampling) PetscCall(PriorCheckGaussian(study->prior, "Sampling"));
+  /* Proposals take eigenpairs. */
+  if (study->sampling && study->laplace->factor == PETSC_BOOL3_UNKNOWN)
+    PetscCall(FathomLaplaceSetFactor(study->laplace, PETSC_BOOL3_FALSE));
   PetscCall(LaplaceCheckExact(study->laplace));
+  PetscCall(StudyFitEvidence(study));
   PetscCall(StudyShareStatus(study, StudyOptimize(study)));
   PetscCall(TaoGetSolution(study->tao, &m));
   PetscCall(MeasureMAP(study, m));
   PetscCall(StudyJudge(study, m));
+  if (study->results.fit.n && !study->results.fit.converged) study->results.converged = PETSC_FALSE;
   PetscCall(StudySayPlacement(study));
   if (wanted) PetscCall(StudyApproximate(study, m));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -137,6 +162,7 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   if (study->setUp) PetscCall(StudyCheckPaths(study));
   PetscCall(FathomStudySetUp(study));
   PetscCall(StudyResetResults(study));
+  PetscCall(CheckRequests(study));
   PetscCall(LocateProbe(study));
   PetscCall(StudyCheckPlacement(study));
   if (study->dm) PetscCall(CellShapesForget(study->dm));
@@ -144,6 +170,11 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   PetscCall(StudyGetPoint(study, 0, &m, NULL));
   PetscCall(EvaluateProbe(study, m));
   PetscCall(StudyPredict(study));
+  PetscCall(StudyDesign(study));
+  PetscCall(StudyCheckLaplace(study));
+  PetscCall(StudySamplePredictions(study));
+  PetscCall(StudySample(study));
+  PetscCall(StudySayPredictions(study));
   /* The files need about as much memory as the blocks of the Hessian. */
   for (PetscInt e = 0; e < study->nExperiments; e++) {
     FathomPDE pde;

@@ -2,6 +2,8 @@
 #include "src/study/study.h"
 #include "src/inverse/model/model.h"
 #include "src/inverse/pde/transient.h"
+#include "src/posterior/laplace.h"
+#include "src/prediction/prediction.h"
 
 PetscClassId FATHOM_STUDY_CLASSID;
 
@@ -28,6 +30,8 @@ PetscErrorCode FathomStudyCreate(MPI_Comm comm, FathomStudy *study)
   PetscCall(PetscHeaderCreate(*study, FATHOM_STUDY_CLASSID, "FathomStudy", "Workflow of an inversion", "Fathom", comm,
                               FathomStudyDestroy, FathomStudyView));
   PetscCall(FathomLaplaceCreate(comm, &(*study)->laplace));
+  PetscCall(FathomSamplerCreate(comm, &(*study)->sampler));
+  PetscCall(FathomStudySetChecks(*study, 6));
   PetscCall(FathomStudySetSynthetic(*study, 100, PETSC_FALSE));
   PetscCall(FathomStudySetSeed(*study, 1));
   (*study)->savedStep = -1;
@@ -60,6 +64,7 @@ PetscErrorCode FathomStudySetEnsemble(FathomStudy study, FathomEnsemble ensemble
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
   PetscCheck(!study->setUp, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "Set the ensemble before FathomStudySetUp()");
   PetscCall(FathomLaplaceSetEnsemble(study->laplace, ensemble));
+  PetscCall(FathomSamplerSetEnsemble(study->sampler, ensemble));
   PetscCall(PetscObjectReference((PetscObject)ensemble));
   PetscCall(FathomEnsembleDestroy(&study->ensemble));
   study->ensemble = ensemble;
@@ -161,6 +166,7 @@ PetscErrorCode StudyResetResults(FathomStudy study)
   PetscCall(VecDestroyVecs(results->nSamples, &results->samples));
   for (PetscInt e = 0; results->states && e < study->nExperiments; e++) PetscCall(VecDestroy(&results->states[e]));
   PetscCall(PetscFree(results->states));
+  for (int k = 0; k < FATHOM_NUM_STATISTICS; k++) PetscCall(VecDestroy(&results->statistics[k]));
   PetscCall(PetscFree(results->atProbe));
   PetscCall(PetscMemzero(results, sizeof(*results)));
   PetscCall(MatDestroy(&study->atProbe));
@@ -192,7 +198,9 @@ PetscErrorCode FathomStudyDestroy(FathomStudy *study)
   PetscCall(TaoDestroy(&(*study)->tao));
   PetscCall(VecDestroy(&(*study)->truth));
   PetscCall(PetscFree((*study)->record));
+  PetscCall(FathomDesignDestroy(&(*study)->design));
   PetscCall(FathomPredictionDestroy(&(*study)->prediction));
+  PetscCall(FathomSamplerDestroy(&(*study)->sampler));
   PetscCall(FathomLaplaceDestroy(&(*study)->laplace));
   PetscCall(FathomModelDestroy(&(*study)->model));
   PetscCall(FathomEnsembleDestroy(&(*study)->ensemble));
@@ -207,13 +215,7 @@ MPI_Comm StudyAllGroups(FathomStudy study)
 
 PetscErrorCode StudyShareStatus(FathomStudy study, PetscErrorCode status)
 {
-  PetscReal failed = status != PETSC_SUCCESS;
-
-  PetscFunctionBegin;
-  if (!status || status == PETSC_ERR_FILE_WRITE) PetscCall(EnsembleShareReals(study->ensemble, 0, 1, &failed));
-  PetscCall(status);
-  PetscCheck(failed == 0, study->hdr.comm, PETSC_ERR_FILE_WRITE, "The first group could not write its files");
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return EnsembleShareStatus(study->ensemble, study->hdr.comm, status);
 }
 
 PetscErrorCode StudyLeads(FathomStudy study, PetscBool *leads)
@@ -244,8 +246,13 @@ PetscErrorCode StudySay(FathomStudy study, PetscBool warning, const char format[
 
 PetscErrorCode StudyWantsLaplace(FathomStudy study, PetscBool *wanted)
 {
-  *wanted = PETSC_FALSE;
-  return study->forward ? PETSC_SUCCESS : FathomLaplaceGetEnabled(study->laplace, wanted);
+  const PetscBool needed =
+    (PetscBool)(study->sampling || StudyDesigns(study) || (study->prediction && study->prediction->nSamples));
+
+  PetscFunctionBegin;
+  PetscCall(FathomLaplaceGetEnabled(study->laplace, wanted));
+  *wanted = (PetscBool)(!study->forward && (*wanted || (needed && study->laplace->enabled == PETSC_BOOL3_UNKNOWN)));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The model's own vectors find the PDE linearized already. */

@@ -35,6 +35,12 @@ typedef struct {
   PetscReal           divergence, evidence, truncationError, laplaceSeconds;
   PetscInt            nSamples;
   Vec                *samples;
+  FathomLaplaceCheck  check;
+  FathomEvidenceFit   fit;
+
+  FathomSamplerStatus chains;
+  PetscReal           chainSeconds;
+  Vec                 statistics[FATHOM_NUM_STATISTICS]; /* of the parameter in those, or NULL */
 } FathomResults;
 
 #define FATHOM_NAME_LENGTH 48
@@ -61,15 +67,18 @@ struct _p_FathomStudy {
   FathomModel      model;
   FathomEnsemble   ensemble;
   FathomLaplace    laplace;
+  FathomSampler    sampler;
   FathomPrediction prediction; /* or NULL */
-  char            *record;     /* the text of options.yaml, or NULL */
+  FathomDesign     design;     /* or NULL */
+  PetscBool        fits[FATHOM_NUM_HYPER_KINDS];
+  char            *record; /* the text of options.yaml, or NULL */
   Vec              truth;
   PetscInt         nSynthetic;
   PetscBool       *synthetic;                                         /* [experiment]: the study makes its values */
   char             paths[FATHOM_STUDY_NUM_PATHS][PETSC_MAX_PATH_LEN]; /* empty if unset */
-  PetscInt         nPoints, seed, interval, nEigenvectors, nSamples, nFrames, probeDim;
+  PetscInt         nPoints, seed, interval, nEigenvectors, nSamples, nFrames, probeDim, nChecks;
   PetscReal        probe[3];
-  PetscBool        forward, replace, mix, monitor, requireDevice, fromOptions, predictionPending;
+  PetscBool        forward, sampling, replace, mix, monitor, requireDevice, fromOptions, predictionPending;
 
   /* From the set-up */
   PetscBool       setUp;
@@ -88,6 +97,7 @@ struct _p_FathomStudy {
   FathomStep    origin; /* what to add to this run's step number, Hessian applications and clock */
   PetscInt      savedStep;
   FathomPath    checkpoint; /* the file that takes them, or empty */
+  FathomPath    resumed;    /* the checkpoint of this very problem that the run began with, or empty */
   FathomPath    written;    /* the directory that has got its files, in the first group */
   FathomResults results;
 };
@@ -110,6 +120,16 @@ FATHOM_INTERN PetscInt StudyFirstField(FathomStudy study);
 FATHOM_INTERN PetscErrorCode ModelGetStateSpace(FathomModel model, PetscInt e, FathomForm *form, DM *dm);
 /* The DM of the state if an experiment's data are a field on it, else NULL. */
 FATHOM_INTERN PetscErrorCode ModelGetDataSpace(FathomModel model, PetscInt e, DM *dm);
+/* The statistics of the chains for value i of a block of the parameter, or with -1 of the predictions. */
+FATHOM_INTERN PetscErrorCode StudySummarizeChains(FathomStudy study, PetscInt block, PetscInt i,
+                                                  PetscReal statistics[]);
+/* What the verdict on the Laplace approximation means for the user. */
+FATHOM_INTERN const char    *StudyAdvise(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyReadEvidenceFit(FathomStudy study, PetscOptionItems PetscOptionsObject);
+/* Such as "variance" or, if the model has several, "variance of m". */
+FATHOM_INTERN PetscErrorCode StudyNameHyperparameter(FathomStudy study, PetscInt k, char name[2 * sizeof(FathomName)]);
+/* Whether there are candidates, and a posterior is to be found. */
+FATHOM_INTERN PetscBool      StudyDesigns(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyViewPlacement(FathomStudy study, PetscViewer viewer);
 /* The square root of x^T A x. */
 FATHOM_INTERN PetscErrorCode WeightedNorm(Mat A, Vec x, PetscReal *norm);
@@ -117,15 +137,23 @@ FATHOM_INTERN PetscErrorCode WeightedNorm(Mat A, Vec x, PetscReal *norm);
 /* The stages, in their order */
 FATHOM_INTERN PetscErrorCode StudyCheckPaths(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudySetUpPrediction(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyReadDesign(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyMakeData(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudySetUpTao(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyCheckPlacement(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyCheckDesign(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyFitEvidence(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyOptimize(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyJudge(FathomStudy study, Vec m);
 FATHOM_INTERN PetscErrorCode StudySayPlacement(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyApproximate(FathomStudy study, Vec m);
 FATHOM_INTERN PetscErrorCode StudySolveForward(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyPredict(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyDesign(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyCheckLaplace(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudySamplePredictions(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudySample(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudySayPredictions(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyWriteFiles(FathomStudy study);
 /* Collective on the first group. */
 FATHOM_INTERN PetscErrorCode StudyWriteSummary(FathomStudy study, const char path[], const FathomListing *listing);
@@ -134,4 +162,5 @@ FATHOM_INTERN PetscErrorCode StudyWriteSummary(FathomStudy study, const char pat
 FATHOM_INTERN PetscErrorCode StudyCheckCheckpoint(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyChooseResume(FathomStudy study, FathomPath path);
 FATHOM_INTERN PetscErrorCode StudyChooseCheckpoint(FathomStudy study, PetscBool sameProblem);
+FATHOM_INTERN PetscErrorCode StudyChooseChainsCheckpoint(FathomStudy study);
 FATHOM_INTERN PetscErrorCode StudyFinishCheckpoint(FathomStudy study);

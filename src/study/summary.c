@@ -2,6 +2,7 @@
 #include "src/study/study.h"
 #include "mat/form/form.h"
 #include "src/posterior/laplace.h"
+#include "src/design/design.h"
 
 /* JSON has no infinities and no NaN. */
 static void PrintNumber(FathomFile *file, PetscReal x)
@@ -117,6 +118,73 @@ static PetscErrorCode WriteLaplace(FathomStudy study, FathomFile *file)
   Text(file, "variance_reason", FathomEstimatorReasons[estimate->reason]);
   Number(file, "variance_relative_error", estimate->posterior.relativeError);
   Number(file, "variance_solves", (PetscReal)estimate->solves);
+  Text(file, "laplace_verdict", FathomLaplaceVerdicts[results->check.verdict]);
+  if (!results->check.verdict) PetscFunctionReturn(PETSC_SUCCESS);
+  Text(file, "laplace_advice", StudyAdvise(study));
+  Number(file, "laplace_sample_misfit", results->check.misfit);
+  Number(file, "laplace_expected_misfit", results->check.expectedMisfit);
+  Number(file, "laplace_cost_spread", results->check.spread);
+  Number(file, "laplace_failed_samples", (PetscReal)results->check.nFailed);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void WriteChains(FathomStudy study, FathomFile *file)
+{
+  const FathomSamplerStatus *status = &study->results.chains;
+
+  Text(file, "mcmc_reason", FathomSamplerReasons[status->reason]);
+  Text(file, "mcmc_type", ((PetscObject)study->sampler)->type_name);
+  FilePrintf(file, ",\n \"mcmc_delayed\": %s", status->delayed ? "true" : "false");
+  Number(file, "mcmc_chains", (PetscReal)status->nChains);
+  Number(file, "mcmc_draws", (PetscReal)status->nDraws);
+  Number(file, "mcmc_step", status->step);
+  Number(file, "mcmc_acceptance", status->acceptance);
+  Number(file, "mcmc_solves", status->solves);
+  Number(file, "mcmc_warmup_solves", status->warmupSolves);
+  Number(file, "mcmc_coarse_solves", status->coarseSolves);
+  Number(file, "mcmc_failures", status->failures);
+  Number(file, "mcmc_ess", status->ess);
+  Number(file, "mcmc_rhat", status->rhat);
+  Number(file, "mcmc_seconds", study->results.chainSeconds);
+}
+
+static PetscErrorCode WriteDesign(FathomDesign design, FathomFile *file)
+{
+  static const char *const keys[] = {"design_rows", "design_information_gain", "design_prediction_std"};
+  PetscReal               *values;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(design->nChoices, &values));
+  for (int which = 0; which < (design->goal ? 3 : 2); which++) {
+    for (PetscInt k = 0; k < design->nChoices; k++)
+      values[k] =
+        ((PetscReal[]){(PetscReal)design->choices[k].row, design->choices[k].gain, design->choices[k].std})[which];
+    Numbers(file, keys[which], design->nChoices, values);
+  }
+  Number(file, "design_solves", (PetscReal)design->nSolves);
+  PetscCall(PetscFree(values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode WriteHyperparameters(FathomStudy study, FathomFile *file)
+{
+  const FathomEvidenceFit *fit = &study->results.fit;
+  char                     name[2 * sizeof(FathomName)];
+
+  PetscFunctionBegin;
+  Number(file, "evidence_evaluations", (PetscReal)fit->nEvaluations);
+  FilePrintf(file, ",\n \"hyperparameters\": {");
+  for (PetscInt k = 0; k < fit->n; k++) {
+    PetscCall(StudyNameHyperparameter(study, k, name));
+    FilePrintf(file, "%s\"%s\": {\"value\": ", k ? ", " : "", name);
+    PrintNumber(file, fit->found[k].value);
+    FilePrintf(file, ", \"factor\": ");
+    PrintNumber(file, fit->found[k].factor);
+    FilePrintf(file, ", \"log_error\": ");
+    PrintNumber(file, fit->found[k].error);
+    FilePrintf(file, "}");
+  }
+  FilePrintf(file, "}");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -177,6 +245,9 @@ PetscErrorCode StudyWriteSummary(FathomStudy study, const char path[], const Fat
   Number(&file, "peak_mib", results->peakMiB);
   PetscCall(WriteSolver(study, &file));
   PetscCall(WriteLaplace(study, &file));
+  if (results->chains.reason) WriteChains(study, &file);
+  if (study->design && study->design->nChoices) PetscCall(WriteDesign(study->design, &file));
+  if (results->fit.n) PetscCall(WriteHyperparameters(study, &file));
   PetscCall(WriteProbe(study, &file));
   if (study->parameter) WriteNames(study, &file);
   WriteListing(&file, listing);

@@ -1,6 +1,7 @@
-/* FathomStudy: the tables of the scalars and zones, of the Newton steps and of the eigenvalues. */
+/* FathomStudy: the tables of the scalars and zones, of the Newton steps, of the eigenvalues and of the chains. */
 #include "src/study/output.h"
 #include "src/linalg/range.h"
+#include "src/sampler/sampler.h"
 
 enum { MOST_SAID = 12 };
 
@@ -11,13 +12,14 @@ static PetscErrorCode AddEstimates(FathomStudy study, PetscInt b, PetscInt width
   const FathomParameterBlock *block      = &study->parameter->blocks[b];
   const PetscInt              size       = PetscMax(block->zones.n, 1);
   Vec                         vectors[2] = {NULL, study->results.estimate.posterior.field};
+  const PetscInt              own        = vectors[1] ? 4 : 3; /* the columns before those of the chains */
   PetscReal                  *values;
 
   PetscFunctionBegin;
   PetscCall(StudyGetPoint(study, 0, &vectors[0], NULL));
   PetscCall(PetscRealloc((size_t)(*n + size) * width * sizeof(PetscReal), rows));
   PetscCall(PetscMalloc1(size, &values));
-  for (PetscInt k = 2; k < width; k++) {
+  for (PetscInt k = 2; k < own; k++) {
     PetscCall(
       FathomParameterGetBlock(study->parameter, study->parameter->names.names[b], vectors[k - 2], block->values));
     PetscCall(VecGather_Internal(block->values, values));
@@ -25,14 +27,19 @@ static PetscErrorCode AddEstimates(FathomStudy study, PetscInt b, PetscInt width
   }
   PetscCall(PetscFree(values));
   for (PetscInt i = 0; i < size; i++, ++*n) {
-    PetscReal *row        = &(*rows)[*n * width];
-    char       spread[64] = "";
-    PetscInt   zone       = -1;
+    PetscReal *row         = &(*rows)[*n * width];
+    char       spread[160] = "";
+    PetscInt   zone        = -1;
 
     if (block->zones.n) PetscCall(NamesAdd(zones, block->zones.names[i], &zone));
     row[0] = (PetscReal)b;
     row[1] = zone < 0 ? NAN : (PetscReal)zone;
-    if (width > 3) (void)snprintf(spread, sizeof(spread), ", with the standard deviation %.4g", (double)row[3]);
+    if (own > 3) (void)snprintf(spread, sizeof(spread), ", with the standard deviation %.4g", (double)row[3]);
+    if (width > own) {
+      PetscCall(StudySummarizeChains(study, b, i, &row[own]));
+      (void)snprintf(spread + strlen(spread), sizeof(spread) - strlen(spread), "; in the chains %.6g and %.4g",
+                     (double)row[own + FATHOM_MEAN], (double)row[own + FATHOM_STD]);
+    }
     if (size <= MOST_SAID)
       PetscCall(StudySay(study, PETSC_FALSE, "%s%s%s: %.6g%s", study->parameter->names.names[b], zone < 0 ? "" : " in ",
                          zone < 0 ? "" : zones->names[zone], (double)row[2], spread));
@@ -42,12 +49,15 @@ static PetscErrorCode AddEstimates(FathomStudy study, PetscInt b, PetscInt width
 
 static PetscErrorCode WriteEstimates(FathomOutput *output)
 {
-  const FathomParameter parameter = output->study->parameter;
-  const PetscInt        width     = output->study->results.estimate.posterior.field ? 4 : 3;
-  FathomNames           zones     = {0};
-  PetscReal            *rows      = NULL;
-  PetscInt              n         = 0;
-  PetscBool             listed    = PETSC_FALSE;
+  const FathomParameter parameter   = output->study->parameter;
+  const FathomResults  *results     = &output->study->results;
+  const PetscInt        nStatistics = results->chains.nDraws ? FATHOM_NUM_STATISTICS : 0;
+  const PetscInt        width       = (results->estimate.posterior.field ? 4 : 3) + nStatistics;
+  char                  header[512] = "name,zone,map";
+  FathomNames           zones       = {0};
+  PetscReal            *rows        = NULL;
+  PetscInt              n           = 0;
+  PetscBool             listed      = PETSC_FALSE;
 
   PetscFunctionBegin;
   for (PetscInt b = 0; parameter && b < parameter->names.n; b++) {
@@ -56,9 +66,12 @@ static PetscErrorCode WriteEstimates(FathomOutput *output)
     if (!output->trial) PetscCall(AddEstimates(output->study, b, width, &zones, &n, &rows));
     listed = PETSC_TRUE;
   }
+  if (results->estimate.posterior.field) PetscCall(PetscStrlcat(header, ",posterior_std", sizeof(header)));
+  for (PetscInt k = 0; k < nStatistics; k++)
+    PetscCall(PetscSNPrintf(header + strlen(header), sizeof(header) - strlen(header), ",%s", FathomStatistics[k]));
   if (n)
-    PetscCall(FileWriteTable(output->comm, output->path, width > 3 ? "name,zone,map,posterior_std" : "name,zone,map",
-                             width, (const FathomNames *const[]){&parameter->names, &zones, NULL, NULL},
+    PetscCall(FileWriteTable(output->comm, output->path, header, width,
+                             (const FathomNames *const[4 + FATHOM_NUM_STATISTICS]){&parameter->names, &zones},
                              output->folder.rank ? 0 : n, rows));
   PetscCall(PetscFree(rows));
   PetscCall(NamesReset(&zones));
@@ -107,11 +120,25 @@ static PetscErrorCode WriteSpectrum(FathomOutput *output)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode WriteChains(FathomOutput *output)
+{
+  const FathomStudy study = output->study;
+
+  PetscFunctionBegin;
+  if (output->trial ? !study->sampling : !study->results.chains.nDraws) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(OutputNext(output, "chains", "", "csv"));
+  if (!output->trial) PetscCall(SamplerWriteTable(study->sampler, output->path));
+  PetscCall(OutputNext(output, "chains", "", "nc"));
+  if (!output->trial) PetscCall(SamplerWriteNetCDF(study->sampler, output->path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode OutputSearch(FathomOutput *output)
 {
   PetscFunctionBegin;
   PetscCall(WriteEstimates(output));
   PetscCall(WriteHistory(output));
   PetscCall(WriteSpectrum(output));
+  PetscCall(WriteChains(output));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

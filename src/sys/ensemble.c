@@ -325,3 +325,14 @@ PetscErrorCode EnsembleCheckVec(FathomEnsemble ensemble, Vec v, PetscReal rtol)
   PetscCall(CheckAllRanks(ensemble->hdr.comm, PETSC_ERR_ARG_INCOMP, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode EnsembleShareStatus(FathomEnsemble ensemble, MPI_Comm comm, PetscErrorCode status)
+{
+  PetscReal failed = status != PETSC_SUCCESS;
+
+  PetscFunctionBegin;
+  if (!status || status == PETSC_ERR_FILE_WRITE) PetscCall(EnsembleShareReals(ensemble, 0, 1, &failed));
+  PetscCall(status);
+  PetscCheck(failed == 0, comm, PETSC_ERR_FILE_WRITE, "The first group could not write its files");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -11,3 +11,5 @@ FATHOM_INTERN PetscErrorCode EnsembleSumReals(FathomEnsemble ensemble, PetscInt 
 FATHOM_INTERN PetscErrorCode EnsembleSumVec(FathomEnsemble ensemble, Vec v);
 /* Vectors move as arrays, so the groups must number their unknowns alike. This fails unless they all hold the same v. */
 FATHOM_INTERN PetscErrorCode EnsembleCheckVec(FathomEnsemble ensemble, Vec v, PetscReal rtol);
+/* Raises the status of some work on a group's communicator, and in all groups the failure of the first to write. */
+FATHOM_INTERN PetscErrorCode EnsembleShareStatus(FathomEnsemble ensemble, MPI_Comm comm, PetscErrorCode status);

@@ -29,9 +29,10 @@ static const char plain[] = " citations display geometry log mpidump nox python 
 /* The binaries hold many words that are no options of a program, so only these are suggested. */
 static const char *const usual[]      = {"dm_", "mat_", "vec_", "log_", "options_", "malloc_", "memory_", "help", NULL};
 static const char *const unprefixed[] = {
-  "output_",   "summary_",  "checkpoint_", "resume_",     "synthetic_", "study_",  "probe",   "laplace",  "model_",
-  "ensemble_", "mesh_",     "density",     "quadrature_", "assembly_",  "fathom_", "source_", "predict_", "forward",
-  "physics",   "dirichlet", "parameters",  "report",      "initial",    "ts_",     "time_",   "series_",  NULL};
+  "output_",  "summary_",  "checkpoint_", "resume_",   "synthetic_",  "study_",    "probe",   "laplace",
+  "model_",   "ensemble_", "mesh_",       "density",   "quadrature_", "assembly_", "fathom_", "source_",
+  "predict_", "forward",   "physics",     "dirichlet", "parameters",  "report",    "initial", "ts_",
+  "time_",    "series_",   "mcmc",        "design_",   "evidence_",   NULL};
 static const char *const ofSpace[]  = {"petscspace_degree", "dm_mat_type", "block_mat_type", "degree", NULL};
 static const char *const ofMisfit[] = {"file",   "columns", "encoding", "hash_names", "noise_std", "correlation_length",
                                        "kernel", "nugget",  "type",     NULL};

@@ -7,7 +7,7 @@ endif()
 
 string(JOIN " " mpiexec ${FATHOM_MPIEXEC})
 string(JOIN " " features ${FATHOM_FEATURES})
-foreach(stem workflow verdict files meshes tables problems mistakes times coupled)
+foreach(stem workflow verdict files meshes tables problems mistakes times coupled sampling)
   set(script ${CMAKE_CURRENT_LIST_DIR}/${stem}.py)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
   file(STRINGS ${script} cases REGEX "^def test_")

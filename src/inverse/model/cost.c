@@ -153,6 +153,17 @@ PetscErrorCode ModelComputeMisfit(FathomModel model, Vec m, PetscInt e, PetscRea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ModelComputeMisfits(FathomModel model, Vec m, PetscReal *misfit, Vec gradient)
+{
+  int k;
+
+  PetscFunctionBegin;
+  PetscCall(ModelEvaluate(model, m, gradient ? FATHOM_KNOWS_GRADIENT : FATHOM_KNOWS_COST, &k));
+  *misfit = model->points[k].knows == FATHOM_KNOWS_FAILURE ? INFINITY : model->points[k].misfit;
+  if (gradient) PetscCall(VecCopy(model->points[k].misfitGradient, gradient));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ModelRefreshAnchor(FathomModel model)
 {
   const FathomModelPoint *anchor = &model->points[FATHOM_ANCHOR];

@@ -81,6 +81,8 @@ FATHOM_INTERN PetscErrorCode ModelLoosenSensitivities(FathomModel model, PetscRe
 FATHOM_INTERN void ModelExpectProducts(FathomModel model, PetscInt n);
 /* An experiment's term in the cost at m; infinite if the solve fails. */
 FATHOM_INTERN PetscErrorCode ModelComputeMisfit(FathomModel model, Vec m, PetscInt e, PetscReal *misfit);
+/* The sum of the misfits, which is infinite if a solve fails, and unless it is NULL the gradient of that. */
+FATHOM_INTERN PetscErrorCode ModelComputeMisfits(FathomModel model, Vec m, PetscReal *misfit, Vec gradient);
 /* The norm of all data, in their standard deviations. */
 FATHOM_INTERN PetscErrorCode ModelMeasureData(FathomModel model, PetscReal *size);
 /* Makes sure that the anchor has its states and adjoints for the present data, or has failed. */

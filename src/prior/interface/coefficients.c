@@ -71,6 +71,24 @@ static PetscErrorCode Get(FathomPrior prior, PetscInt component, PetscBool byCor
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each component keeps the form in which it was given, on which its boundary term and its variation depend. */
+PetscErrorCode PriorScale(FathomPrior prior, PetscReal onVariance, PetscReal onLength)
+{
+  PetscInt dim = 0;
+
+  PetscFunctionBegin;
+  if (prior->dm) PetscCall(DMGetFieldDimension_Internal(prior->dm, &dim));
+  for (PetscInt c = 0; c < FATHOM_PRIOR_MAX_COMPONENTS; c++) {
+    FathomCoefficients *own     = &prior->parts->matern.coefficients[c];
+    const PetscReal     onGamma = PetscPowReal(onLength, 2 - (PetscReal)dim / 2) / PetscSqrtReal(onVariance);
+
+    own->values[0] *= own->byCorrelation ? onVariance : onGamma;
+    own->values[1] *= own->byCorrelation ? onLength : onGamma / PetscSqr(onLength);
+  }
+  PetscCall(FathomPriorMarkChanged(prior));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomPriorSetCoefficients - Sets the coefficients of K = gamma stiffness + delta M, for all components
 

@@ -109,7 +109,7 @@ PetscErrorCode PriorCheckGaussian(FathomPrior prior, const char what[])
 {
   PetscFunctionBegin;
   PetscCheck(PriorIsGaussian(prior), PriorComm(prior), PETSC_ERR_SUP,
-             "%s need a Gaussian prior; total variation gives the MAP point alone", what);
+             "%s needs a Gaussian prior; total variation gives the MAP point alone", what);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -491,7 +491,7 @@ PetscErrorCode FathomPriorSampleFluctuation(FathomPrior prior, PetscInt64 seed, 
   PetscValidHeaderSpecific(x, VEC_CLASSID, 4);
   PetscCheck(x != Rx, PriorComm(prior), PETSC_ERR_ARG_IDN, "The sample and its product must be different vectors");
   PetscCall(FathomPriorSetUp(prior));
-  PetscCall(PriorCheckGaussian(prior, "Samples, which synthetic data without a given truth are made from,"));
+  PetscCall(PriorCheckGaussian(prior, "A sample, which synthetic data without a given truth are made from,"));
   PetscCall(PriorCheckVec(prior, x));
   if (Rx) PetscCall(PriorCheckVec(prior, Rx));
   prior->failure = KSP_CONVERGED_ITERATING;

@@ -160,6 +160,8 @@ FATHOM_INTERN FathomDensityFn FathomDensityPriorSurface, FathomDensityPriorVarie
 /* coefficients.c */
 /* Collective. New vectors with the factors on gamma and delta. */
 FATHOM_INTERN PetscErrorCode PriorCreateFactors(FathomPrior prior, Vec factors[2]);
+/* Multiplies the variance and the correlation length of all components. */
+FATHOM_INTERN PetscErrorCode PriorScale(FathomPrior prior, PetscReal onVariance, PetscReal onLength);
 /* Theta by rows, and its determinant. Refuses one that does not suit the mesh. */
 FATHOM_INTERN PetscErrorCode PriorGetTensor(FathomPrior prior, PetscReal theta[], PetscReal *determinant);
 FATHOM_INTERN PetscErrorCode PriorGetHelmholtz(FathomPrior prior, PetscInt component, FathomHelmholtz *helmholtz);

@@ -45,7 +45,7 @@ static PetscErrorCode CheckUpdate(FathomPrior prior, const FathomLowRank *update
 {
   PetscFunctionBegin;
   PetscCall(FathomPriorSetUp(prior));
-  PetscCall(PriorCheckGaussian(prior, "Variances"));
+  PetscCall(PriorCheckGaussian(prior, "A variance"));
   if (!update || !update->rank) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(update->rank > 0 && update->U && update->RU && update->eigenvalues, PriorComm(prior), PETSC_ERR_ARG_WRONG,
              "The low-rank update needs a rank from 0, U, RU and the eigenvalues");
