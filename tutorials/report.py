@@ -46,6 +46,7 @@ SHAPES = {
 CUBE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
 TITLES = {"truth": "Truth", "map": "MAP point", "sample_1": "A posterior sample", "posterior_std": "Standard deviation"}
 VERDICTS = {"holds": "holds", "rough": "is rough", "fails": "DOES NOT HOLD"}
+SAMPLED = {"mcmc_mean": "Mean of the chains", "mcmc_std": "Their standard deviation"}
 BLUE, ORANGE, GREY = "#2166ac", "#d6604d", "#666666"
 TEXTS = ("source", "field", "name", "zone", "kind")  # the columns that hold no numbers
 MARK = "Fathom's report.py"  # in the metadata of the pictures
@@ -216,7 +217,7 @@ def draw_maps(
                 panel.scatter(near[:, across], near[:, up], size, "white", edgecolors="black", linewidths=size / 25)
             where = f" at {'xyz'[normal]} = {level:.10g}" if planes else ""
             xlim, ylim = (np.clip([v.min(), v.max()], *window[:, axis]) for v, axis in ((x, across), (y, up)))
-            panel.set_title(label + TITLES.get(name, name) + where, parse_math=False)
+            panel.set_title(label + (TITLES | SAMPLED).get(name, name) + where, parse_math=False)
             panel.set(xlabel=grid.axes[across], xlim=xlim, ylim=ylim)
             panel.set_aspect("equal" if 0.2 < np.ptp(xlim) / np.ptp(ylim) < 5 else "auto")
             panel.ticklabel_format(useOffset=False, style="plain")
@@ -229,11 +230,12 @@ def draw_maps(
 
 def draw_profile(panel: Axes, x: Array, fields: Table, label: str) -> None:
     order = x.argsort()
-    for name, colour in (("truth", "black"), ("sample_1", ORANGE), ("map", BLUE)):
+    for name, colour in (("truth", "black"), ("sample_1", ORANGE), ("map", BLUE), ("mcmc_mean", ORANGE)):
         if name in fields:
-            panel.plot(x[order], fields[name][order], color=colour, label=TITLES[name])
-    if "posterior_std" in fields:
-        low, high = ((fields["map"] + k * fields["posterior_std"])[order] for k in (-2, 2))
+            panel.plot(x[order], fields[name][order], color=colour, label=(TITLES | SAMPLED)[name])
+    centre, spread = SAMPLED if "mcmc_mean" in fields else ("map", "posterior_std")
+    if spread in fields:
+        low, high = ((fields[centre] + k * fields[spread])[order] for k in (-2, 2))
         panel.fill_between(x[order], low, high, color=BLUE, alpha=0.15, linewidth=0, label="± 2 standard deviations")
     panel.set(title="Parameter", xlabel=label)
     panel.legend()
@@ -431,6 +433,8 @@ def headline(summary: dict[str, Any], sliced: bool, dots: bool) -> str:
 def choose_fields(stored: Table, component: int) -> Table:
     """Those of a parameter, or else the first states."""
     names = [name for name in TITLES if name in stored and not (name == "sample_1" and "truth" in stored)]
+    if "mcmc_mean" in stored:
+        names = ["truth" if "truth" in stored else "map", *SAMPLED]
     names = names or list(stored)[:3]
     count = stored[names[0]].shape[1]
     if not 0 <= component < count:

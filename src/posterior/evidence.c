@@ -123,6 +123,7 @@ static PetscErrorCode Evaluate(Search *search, const PetscReal x[], PetscReal t,
   const FathomLaplace laplace = search->laplace;
   PetscReal           y[MOST] = {0}, evidence = NAN, failed;
   TaoConvergedReason  reason;
+  PetscInt            nActive;
   Vec                 m;
 
   PetscFunctionBegin;
@@ -133,7 +134,8 @@ static PetscErrorCode Evaluate(Search *search, const PetscReal x[], PetscReal t,
   PetscCall(TaoSolve(search->tao));
   PetscCall(TaoGetConvergedReason(search->tao, &reason));
   PetscCall(EnsembleShareVec(laplace->ensemble, 0, m));
-  failed = reason < 0;
+  PetscCall(TaoCountActive_Internal(search->tao, &nActive));
+  failed = reason < 0 || nActive;
   PetscCall(EnsembleSumReals(laplace->ensemble, 1, &failed));
   if (failed == 0) PetscCall(FathomLaplaceSolve(laplace, m));
   if (failed == 0 && laplace->reason > 0) PetscCall(FathomLaplaceComputeEvidence(laplace, &evidence));
@@ -255,8 +257,7 @@ static PetscErrorCode Maximize(Search *search)
   Level: intermediate
 
   Notes:
-  Each unknown block but a scalar has its own variance and length, and each experiment its own noise. Components and
-  data keep their ratios. The logarithm of each factor has a normal prior with the standard deviation 3, so an error
+  Each unknown block but a scalar has its own variance and length, and each experiment its own noise. Components and data keep their ratios. There is no evidence where the MAP point lies on a bound. The logarithm of each factor has a normal prior with the standard deviation 3, so an error
   near that says that the data do not tell.
 
   An evaluation is a search for the MAP point and a Gauss-Newton Laplace approximation. With n hyperparameters a Newton
@@ -268,7 +269,7 @@ PetscErrorCode FathomModelFitEvidence(FathomModel model, FathomEnsemble ensemble
                                       FathomEvidenceFit *fit)
 {
   Search search = {.model = model, .fit = fit};
-  Vec    m, lower, upper;
+  Vec    m;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(model, FATHOM_MODEL_CLASSID, 1);
@@ -287,8 +288,6 @@ PetscErrorCode FathomModelFitEvidence(FathomModel model, FathomEnsemble ensemble
   PetscCall(TaoGetSolution(search.tao, &m));
   PetscCall(VecDuplicate(m, &search.start));
   PetscCall(VecCopy(m, search.start));
-  PetscCall(TaoGetVariableBounds(search.tao, &lower, &upper));
-  PetscCheck(!lower && !upper, model->hdr.comm, PETSC_ERR_SUP, "The evidence of a parameter with bounds is not known");
   PetscCall(Maximize(&search));
   PetscCall(VecDestroy(&search.start));
   PetscCall(TaoDestroy(&search.tao));

@@ -81,17 +81,17 @@ PetscErrorCode StudyFitEvidence(FathomStudy study)
 {
   FathomEvidenceFit *fit = &study->results.fit;
   char               name[2 * sizeof(FathomName)];
-  Vec                lower, upper;
 
   PetscFunctionBegin;
   if (!study->fits[FATHOM_HYPER_VARIANCE] && !study->fits[FATHOM_HYPER_LENGTH] && !study->fits[FATHOM_HYPER_NOISE])
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(TaoGetVariableBounds(study->tao, &lower, &upper));
-  PetscCheck(!lower && !upper, study->hdr.comm, PETSC_ERR_SUP, "The evidence of a parameter with bounds is not known");
   PetscCall(StudySay(study, PETSC_FALSE, "Choosing the hyperparameters, which takes some dozens of inversions"));
   PetscCall(FathomModelFitEvidence(study->model, study->ensemble, study->fits, fit));
-  PetscCall(StudySay(study, PETSC_FALSE, "%" PetscInt_FMT " inversions raised the log-evidence from %.2f to %.2f",
-                     fit->nEvaluations, (double)fit->before, (double)fit->after));
+  if (PetscIsInfReal(fit->before))
+    PetscCall(StudySay(study, PETSC_TRUE, "The given values have no evidence: their search fails, or ends on a bound"));
+  else
+    PetscCall(StudySay(study, PETSC_FALSE, "%" PetscInt_FMT " inversions raised the log-evidence from %.2f to %.2f",
+                       fit->nEvaluations, (double)fit->before, (double)fit->after));
   if (!fit->converged)
     PetscCall(StudySay(
       study, PETSC_TRUE,

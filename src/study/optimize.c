@@ -1,5 +1,6 @@
 /* FathomStudy: the search for the MAP point, with its history and checkpoints. */
 #include "src/study/study.h"
+#include "src/inverse/model/model.h"
 #include <fathom/rsncg.h>
 
 /* The gradient norm is the caller's. */
@@ -173,25 +174,6 @@ static PetscErrorCode Run(FathomStudy study, const FathomStep *start)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CountActive(FathomStudy study, Vec m, PetscInt *n)
-{
-  Vec bounds[2];
-
-  PetscFunctionBegin;
-  *n = 0;
-  PetscCall(TaoGetVariableBounds(study->tao, &bounds[0], &bounds[1]));
-  for (int k = 0; k < 2 && bounds[k]; k++) {
-    IS       active;
-    PetscInt size;
-
-    PetscCall(VecWhichEqual(m, bounds[k], &active));
-    PetscCall(ISGetSize(active, &size));
-    PetscCall(ISDestroy(&active));
-    *n += size;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode StudyOptimize(FathomStudy study)
 {
   FathomResults  *results = &study->results;
@@ -222,7 +204,7 @@ PetscErrorCode StudyOptimize(FathomStudy study)
   PetscCall(TaoGetSolutionStatus(study->tao, &iteration, NULL, NULL, NULL, NULL, &results->reason));
   PetscCall(ComputeGradientNorm(study, m, &results->last.gradientNorm));
   PetscCall(Measure(study, m, iteration, &results->last));
-  PetscCall(CountActive(study, m, &results->nActive));
+  PetscCall(TaoCountActive_Internal(study->tao, &results->nActive));
   PetscCall(Record(study, &results->last));
   PetscCall(Save(study, m));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -90,8 +90,9 @@ static PetscErrorCode SayIntegral(FathomStudy study, PetscInt k)
     PetscReal statistics[FATHOM_NUM_STATISTICS];
 
     PetscCall(StudySummarizeChains(study, -1, i, statistics));
-    PetscCall(StudySay(study, PETSC_FALSE, "  Chains: mean %.6g, standard deviation %.4g",
-                       (double)statistics[FATHOM_MEAN], (double)statistics[FATHOM_STD]));
+    PetscCall(StudySay(study, PETSC_FALSE, "  Chains%s: mean %.6g, standard deviation %.4g",
+                       study->results.chains.reason < 0 ? ", not converged" : "", (double)statistics[FATHOM_MEAN],
+                       (double)statistics[FATHOM_STD]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

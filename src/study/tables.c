@@ -128,6 +128,7 @@ static PetscErrorCode WriteChains(FathomOutput *output)
   if (output->trial ? !study->sampling : !study->results.chains.nDraws) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(OutputNext(output, "chains", "", "csv"));
   if (!output->trial) PetscCall(SamplerWriteTable(study->sampler, output->path));
+  if (!PetscDefined(HAVE_HDF5)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(OutputNext(output, "chains", "", "nc"));
   if (!output->trial) PetscCall(SamplerWriteNetCDF(study->sampler, output->path));
   PetscFunctionReturn(PETSC_SUCCESS);

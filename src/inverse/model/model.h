@@ -101,6 +101,9 @@ FATHOM_INTERN PetscErrorCode ModelGetIncrementalTolerance(FathomModel model, Pet
 /* True also if a PDE has no second derivatives. */
 FATHOM_INTERN PetscErrorCode ModelGetGaussNewton(FathomModel model, PetscBool *gaussNewton);
 
+/* Collective. The entries of its solution that lie on a bound. */
+FATHOM_INTERN PetscErrorCode TaoCountActive_Internal(Tao tao, PetscInt *n);
+
 /* factors.c; both are collective */
 typedef struct {
   PetscReal product;  /* the operations that take as long as one with the Hessian */

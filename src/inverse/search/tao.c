@@ -351,3 +351,23 @@ PetscErrorCode FathomModelSetUpTao(FathomModel model, Tao tao)
   PetscCall(TaoRSNCGSetAccelerated(tao, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode TaoCountActive_Internal(Tao tao, PetscInt *n)
+{
+  Vec m, bounds[2];
+
+  PetscFunctionBegin;
+  *n = 0;
+  PetscCall(TaoGetSolution(tao, &m));
+  PetscCall(TaoGetVariableBounds(tao, &bounds[0], &bounds[1]));
+  for (int k = 0; k < 2 && bounds[k]; k++) {
+    IS       active;
+    PetscInt size;
+
+    PetscCall(VecWhichEqual(m, bounds[k], &active));
+    PetscCall(ISGetSize(active, &size));
+    PetscCall(ISDestroy(&active));
+    *n += size;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
