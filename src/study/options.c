@@ -83,8 +83,7 @@ PetscErrorCode FathomStudySetFromOptions(FathomStudy study)
   PetscCall(PetscOptionsInt("-laplace_checks", "Forward solves that test the Laplace approximation",
                             "FathomStudySetChecks", study->nChecks, &nChecks, &given));
   if (given) PetscCall(FathomStudySetChecks(study, nChecks));
-  PetscCall(PetscOptionsBool("-mcmc", "Sample the true posterior", "FathomStudySetSampling", study->sampling,
-                             &study->sampling, NULL));
+  PetscCall(StudyReadSampling(study, PetscOptionsObject));
   PetscCall(StudyReadEvidenceFit(study, PetscOptionsObject));
   PetscCall(PetscOptionsRealArray("-probe", "Point at which to report", "FathomStudySetProbe", x, &dim, NULL));
   PetscOptionsEnd();

@@ -55,6 +55,19 @@ PetscErrorCode FathomStudyGetSampler(FathomStudy study, FathomSampler *sampler)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode StudyReadSampling(FathomStudy study, PetscOptionItems PetscOptionsObject)
+{
+  static const char *const implying[] = {"-mcmc_type",      "-mcmc_chains", "-mcmc_warmup",
+                                         "-mcmc_max_draws", "-mcmc_ess",    "-mcmc_rhat"};
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(implying) && !study->sampling; k++)
+    PetscCall(PetscOptionsHasName(study->hdr.options, study->hdr.prefix, implying[k], &study->sampling));
+  PetscCall(PetscOptionsBool("-mcmc", "Sample the true posterior", "FathomStudySetSampling", study->sampling,
+                             &study->sampling, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Predict(Vec m, PetscReal values[], void *ctx)
 {
   const FathomStudy study = ctx;

@@ -125,6 +125,7 @@ FATHOM_INTERN PetscErrorCode StudySummarizeChains(FathomStudy study, PetscInt bl
                                                   PetscReal statistics[]);
 /* What the verdict on the Laplace approximation means for the user. */
 FATHOM_INTERN const char    *StudyAdvise(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyReadSampling(FathomStudy study, PetscOptionItems PetscOptionsObject);
 FATHOM_INTERN PetscErrorCode StudyReadEvidenceFit(FathomStudy study, PetscOptionItems PetscOptionsObject);
 /* Such as "variance" or, if the model has several, "variance of m". */
 FATHOM_INTERN PetscErrorCode StudyNameHyperparameter(FathomStudy study, PetscInt k, char name[2 * sizeof(FathomName)]);

@@ -33,7 +33,7 @@ FIELD = BOX + (
     "obs_noise_std: 0.01\nsynthetic_points: 60\n"
 )
 DATA = [(0.5, 0.5, 0.3), (1.5, 0.5, 0.15)]
-QUICK = ["-mcmc", "-mcmc_warmup", "60", "-mcmc_ess", "200", "-mcmc_rhat", "1.03"]
+QUICK = ["-mcmc_warmup", "60", "-mcmc_ess", "200", "-mcmc_rhat", "1.03"]
 
 
 def bent(m0, m1):
