@@ -159,6 +159,7 @@ static PetscErrorCode Start(FathomSampler sampler)
     failed += !solved;
   }
   PetscCall(EnsembleSumReals(parts->ensemble, 1, &failed));
+  parts->recent[TALLY_FAILURES] = 0;
   if (failed > 0) parts->status.reason = FATHOM_SAMPLER_DIVERGED_START;
   parts->status.step = parts->fixedStep > 0 ? parts->fixedStep : 0.5;
   PetscFunctionReturn(PETSC_SUCCESS);

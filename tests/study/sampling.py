@@ -179,7 +179,10 @@ def dot(a, b):
 def measure(covariance, row, sigma):
     product = [dot(line, row) for line in covariance]
     scale = dot(row, product) + sigma**2
-    return [[c - a * b / scale for c, b in zip(line, product, strict=True)] for line, a in zip(covariance, product, strict=True)]
+    return [
+        [c - a * b / scale for c, b in zip(line, product, strict=True)]
+        for line, a in zip(covariance, product, strict=True)
+    ]
 
 
 def variance(covariance, row):
@@ -298,7 +301,17 @@ def test_files():
     require("hdf5")
     write_table("data.csv", "x,y,value", DATA)
     write_table("places.csv", "x,y", [(0.1 * k, 0.5) for k in range(1, 20)])
-    options = [*QUICK, "-mcmc_ess", "50", "-design_file", "places.csv", "-predict_file", "places.csv", "-predict_samples", "8"]
+    options = [
+        *QUICK,
+        "-mcmc_ess",
+        "50",
+        "-design_file",
+        "places.csv",
+        "-predict_file",
+        "places.csv",
+        "-predict_samples",
+        "8",
+    ]
     new = {"chains.csv", "chains.nc", "design.csv", "design.vtu"}
     for report in ([], ["-report"] if importlib.util.find_spec("matplotlib") else []):
         assert new < set(run(BENT, *options, *report, ranks=1)["files"])
