@@ -6,6 +6,7 @@ option(FATHOM_WERROR "Treat compiler warnings as errors" OFF)
 option(FATHOM_SANITIZE "Compile with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(FATHOM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FATHOM_BUILD_TUTORIALS "Build the tutorials and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FATHOM_BUILD_PYTHON "Build the Python package, for FATHOM_PYTHON" ${SKBUILD})
 if(PROJECT_SOURCE_DIR STREQUAL PROJECT_BINARY_DIR)
   message(FATAL_ERROR "Build in a folder of its own, as in `cmake -B build`, and remove CMakeCache.txt here.")
 endif()
@@ -60,9 +61,11 @@ if(complex IN_LIST FATHOM_FEATURES)
 endif()
 add_library(fathom SHARED ${sources})
 add_library(Fathom::fathom ALIAS fathom)
+if(NOT SKBUILD) # a wheel has no links, and would hold three copies
+  set_target_properties(fathom PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 set_target_properties(fathom PROPERTIES
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   DEBUG_POSTFIX "" # PETSc derives the name of the entry point from that of the file
   C_VISIBILITY_PRESET hidden
   CXX_VISIBILITY_PRESET hidden
@@ -95,6 +98,12 @@ if("hdf5" IN_LIST FATHOM_FEATURES)
 endif()
 
 include(FathomPrograms)
+if(FATHOM_BUILD_PYTHON)
+  if(complex IN_LIST FATHOM_FEATURES)
+    message(FATAL_ERROR "The Python package needs a PETSc with real scalars")
+  endif()
+  include(FathomPython)
+endif()
 if(FATHOM_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -9,7 +9,7 @@ setup := config/setup/setup.sh
 # A PETSc for GPUs would abort unless its MPI can read their memory. The user's own options come later, and win.
 options := PETSC_OPTIONS="-use_gpu_aware_mpi 0 $${PETSC_OPTIONS:-}"
 
-.PHONY: all demo report gpu-report check guard sanitize complex lint format package clean distclean
+.PHONY: all demo python docs report gpu-report check guard sanitize complex lint format package clean distclean
 .NOTPARALLEL:
 
 all:
@@ -19,6 +19,13 @@ demo:
 	@$(setup) fathom_program
 	@echo "==> Solving the subsurface problem on 2 ranks in $(BUILD)/demo; \`make report\` then draws the results"
 	@. "$(abspath $(BUILD))/env.sh" && $(options) mpiexec -n 2 fathom tutorials/problems/subsurface.yaml -output_dir "$(BUILD)/demo"
+
+python:
+	@$(setup) fathom_program fathom_python
+	@echo "==> After \`. $(BUILD)/env.sh\`, the command \`python\` can import fathom"
+
+docs:
+	@config/setup/docs.sh
 
 report:
 	@config/setup/report.sh "$(DIR)"

@@ -33,6 +33,7 @@
 #include <fathom/points.h>
 #include <fathom/prediction.h>
 #include <fathom/problem.h>
+#include <fathom/progress.h>
 #include <fathom/random.h>
 #include <fathom/refine.h>
 #include <fathom/replicated.h>

@@ -7,6 +7,12 @@ find_package(PkgConfig REQUIRED)
 set(PETSC_DIR "$ENV{PETSC_DIR}" CACHE PATH "PETSc's directory")
 set(PETSC_ARCH "$ENV{PETSC_ARCH}" CACHE STRING "PETSc's configuration, for a PETSc that is not installed")
 
+# pip hides the user's packages from a build, but not from an isolated Python.
+if(SKBUILD AND NOT PETSC_DIR)
+  execute_process(OUTPUT_VARIABLE found ERROR_QUIET COMMAND ${Python_EXECUTABLE} -I -c
+    "import petsc4py\nc = petsc4py.get_config()\nprint(c['PETSC_DIR'], c.get('PETSC_ARCH', ''), sep=';', end='')")
+  list(POP_FRONT found PETSC_DIR PETSC_ARCH)
+endif()
 if(PETSC_DIR)
   cmake_path(APPEND PETSC_DIR ${PETSC_ARCH} lib pkgconfig OUTPUT_VARIABLE folder)
   if(NOT EXISTS ${folder}/PETSc.pc)

@@ -8,6 +8,7 @@ install(TARGETS fathom_program)
 set(scripts ${PROJECT_BINARY_DIR}/lib/fathom)
 configure_file(config/draw-report ${scripts}/draw-report COPYONLY)
 configure_file(tutorials/report.py ${scripts}/report.py COPYONLY)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/fathom/output ${scripts}/output SYMBOLIC)
 
 # This target is never built. It collects the flags that a user's density would get from CMake.
 add_library(fathom_density_flags OBJECT EXCLUDE_FROM_ALL src/physics/diffusion.kokkos.cxx)
@@ -47,3 +48,6 @@ file(RELATIVE_PATH include ${CMAKE_INSTALL_FULL_LIBDIR}/fathom ${CMAKE_INSTALL_F
 fathom_write_compiler(${PROJECT_BINARY_DIR}/install/compile-density "\"-I$here/${include}\"")
 install(PROGRAMS ${PROJECT_BINARY_DIR}/install/compile-density config/draw-report tutorials/report.py
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/fathom)
+foreach(folder ${CMAKE_INSTALL_LIBDIR}/fathom ${CMAKE_INSTALL_DATADIR}/fathom/tutorials) # beside each report.py
+  install(DIRECTORY python/fathom/output DESTINATION ${folder} PATTERN __pycache__ EXCLUDE)
+endforeach()

@@ -6,6 +6,7 @@ here=$(dirname "${BASH_SOURCE[0]}")
 . "$here/steps.sh"
 . "$here/hypre.sh"
 . "$here/petsc.sh"
+. "$here/python.sh"
 # The flags of the `make` that runs this script are not meant for the builds below.
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
@@ -32,14 +33,19 @@ reset_cache() { rm -rf "$build"/{CMakeCache.txt,CMakeFiles,hypre,package,sanitiz
 lock_build
 choose_petsc
 need_packages
+# A build folder that has the Python package keeps it.
+python=
+if [[ " $* " == *" fathom_python "* || -d $python_env ]]; then python=1 && choose_python; fi
 install_missing
 get_petsc
+[[ ! $python ]] || get_python
 
 hypre_source=
 [[ ${FATHOM_HYPRE_DIR:-} ]] || petsc_defines USE_COMPLEX || get_hypre_source
 read -r -a options <<<"${CMAKE_ARGS:-}"
 options=("-DPETSC_DIR=$PETSC_DIR" "-DPETSC_ARCH=$PETSC_ARCH" "-DFATHOM_HYPRE_SOURCE=$hypre_source"
   "-DFATHOM_HYPRE_DIR=${FATHOM_HYPRE_DIR:-}" "${options[@]}")
+[[ ! $python ]] || options+=(-DFATHOM_BUILD_PYTHON=ON "-DFATHOM_PYTHON=$python_env/bin/python")
 once toolchain "$root $PETSC_DIR $PETSC_ARCH ${Kokkos_ROOT:-} ${CC:-} ${CXX:-}" "Preparing $build" reset_cache
 [[ -f $build/CMakeCache.txt && -f $build/build.ninja ]] || rm -f "$deps/done/configure"
 once configure "${options[*]}" "Configuring Fathom" cmake -S "$root" -B "$build" -G Ninja "${options[@]}"

@@ -33,6 +33,7 @@ FATHOM_EXTERN PetscErrorCode FathomParameterAddKnown(FathomParameter parameter, 
 FATHOM_EXTERN PetscErrorCode FathomParameterSetBounds(FathomParameter parameter, const char name[], Vec lower,
                                                       Vec upper);
 
+FATHOM_EXTERN PetscErrorCode FathomParameterGetUnknown(FathomParameter parameter, PetscInt k, const char *name[]);
 FATHOM_EXTERN PetscErrorCode FathomParameterGetPrior(FathomParameter parameter, const char name[], FathomPrior *prior);
 FATHOM_EXTERN PetscErrorCode FathomParameterGetBlock(FathomParameter parameter, const char name[], Vec whole, Vec part);
 FATHOM_EXTERN PetscErrorCode FathomParameterSetBlock(FathomParameter parameter, const char name[], Vec whole, Vec part);

@@ -54,6 +54,8 @@ FATHOM_EXTERN PetscErrorCode FathomStudySetFromOptions(FathomStudy study);
 FATHOM_EXTERN PetscErrorCode FathomStudyCheckOptions(FathomStudy study);
 FATHOM_EXTERN PetscErrorCode FathomStudySetUp(FathomStudy study);
 FATHOM_EXTERN PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged);
+FATHOM_EXTERN PetscErrorCode FathomStudyResetRequests(FathomStudy study);
+FATHOM_EXTERN PetscErrorCode FathomStudyContinue(FathomStudy study, PetscBool *converged);
 FATHOM_EXTERN PetscErrorCode FathomStudyView(FathomStudy study, PetscViewer viewer);
 FATHOM_EXTERN PetscErrorCode FathomStudyDestroy(FathomStudy *study);
 
@@ -84,6 +86,7 @@ FATHOM_EXTERN PetscErrorCode FathomStudyGetSeed(FathomStudy study, PetscInt *see
 
 FATHOM_EXTERN PetscErrorCode FathomStudySetPath(FathomStudy study, FathomStudyPath which, const char path[]);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetPath(FathomStudy study, FathomStudyPath which, const char *path[]);
+FATHOM_EXTERN PetscErrorCode FathomStudyGetDirectory(FathomStudy study, const char *directory[]);
 FATHOM_EXTERN PetscErrorCode FathomStudySetCheckpointInterval(FathomStudy study, PetscInt interval);
 FATHOM_EXTERN PetscErrorCode FathomStudyGetCheckpointInterval(FathomStudy study, PetscInt *interval);
 FATHOM_EXTERN PetscErrorCode FathomStudySetOutputCounts(FathomStudy study, PetscInt nEigenvectors, PetscInt nSamples);

@@ -409,6 +409,33 @@ PetscErrorCode FathomParameterGetPrior(FathomParameter parameter, const char nam
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*@C
+  FathomParameterGetUnknown - Gets the name of a block that is unknown
+
+  Not Collective
+
+  Input Parameters:
++ parameter - the parameter
+- k         - which of them, from 0 in the order in which they were added
+
+  Output Parameter:
+. name - its name, or `NULL` if there are not so many
+
+  Level: intermediate
+
+.seealso: `FathomParameter`, `FathomParameterGetBlock()`, `FathomParameterGetPrior()`
+@*/
+PetscErrorCode FathomParameterGetUnknown(FathomParameter parameter, PetscInt k, const char *name[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(parameter, FATHOM_PARAMETER_CLASSID, 1);
+  *name = NULL;
+  for (PetscInt b = 0; b < parameter->names.n && !*name; b++) {
+    if (parameter->blocks[b].prior && k-- == 0) *name = parameter->names.names[b];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Transfer(FathomParameter parameter, const char name[], PetscBool get, Vec whole, Vec part)
 {
   FathomParameterBlock *block = NULL;

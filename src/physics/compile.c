@@ -63,7 +63,8 @@ PetscErrorCode FathomDensityCompile(MPI_Comm comm, const char source[], FathomDe
   FindName(path, name, fault);
   PetscCall(CheckAllRanks(comm, PETSC_ERR_FILE_READ, fault));
   PetscCall(SupportRun(comm, "compile-density", path, library, &compiled));
-  PetscCheck(compiled, comm, PETSC_ERR_USER_INPUT, "The density %s does not compile; the messages above say why", path);
+  PetscCheck(compiled, comm, PETSC_ERR_USER_INPUT, "The density %s does not compile: %s", path,
+             library[0] ? library : "the messages above say why");
   /* It is never closed: Kokkos may still hold its kernels at the end. */
   handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
   symbol = handle ? dlsym(handle, name) : NULL;

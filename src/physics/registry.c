@@ -18,6 +18,7 @@ static PetscErrorCode RegisterReadyDensities(void)
     FathomDensityFn *density;
   } ready[] = {
     {"diffusion", FathomDensityDiffusion},
+    {"darcy", FathomDensityDiffusion},
     {"heat", FathomDensityHeat},
     {"advection", FathomDensityAdvection},
     {"elasticity", FathomDensityElasticity},

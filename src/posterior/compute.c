@@ -3,6 +3,7 @@
 #include "src/inverse/model/model.h"
 #include <fathom/hints.h>
 #include "src/prior/interface/prior.h"
+#include "src/sys/progress.h"
 
 static const char *const reasons[] = {
   "DIVERGED_PRIOR",       "DIVERGED_HESSIAN",    "UNSOLVED", "CONVERGED", "CONVERGED_GIVEN", "CONVERGED_TRUNCATED",
@@ -63,6 +64,7 @@ PetscErrorCode LaplaceGetUpdate(FathomLaplace laplace, FathomPrior *prior, Fatho
 PetscErrorCode LaplaceProgress(FathomLaplace laplace, const char what[], PetscInt before, PetscInt done, PetscInt total)
 {
   PetscFunctionBegin;
+  PetscCall(ProgressReport(laplace->hdr.comm, what, done, total));
   if (laplace->monitor && 10 * (PetscInt64)done / total > 10 * (PetscInt64)before / total)
     PetscCall(
       PetscPrintf(LaplaceWorld(laplace), "  Laplace: %" PetscInt_FMT " of %" PetscInt_FMT " %s\n", done, total, what));

@@ -43,13 +43,18 @@ PetscBool FathomErrorIsRefusal(PetscErrorCode code)
   return PETSC_FALSE;
 }
 
+/* Any other error is for the handler below, which can be reached only by stepping aside. */
 static PetscErrorCode Hold(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
                            PetscErrorType type, const char *message, void *ctx)
 {
   Refusal *refusal = ctx;
 
-  if (!FathomErrorIsRefusal(code))
-    return PetscTraceBackErrorHandler(comm, line, function, file, code, type, message, NULL);
+  if (!FathomErrorIsRefusal(code)) {
+    (void)PetscPopErrorHandler();
+    code = PetscError(comm, line, function, file, code, type, "%s", message);
+    (void)PetscPushErrorHandler(Hold, ctx);
+    return code;
+  }
   if (type != PETSC_ERROR_INITIAL) return code;
   refusal->comm = comm;
   (void)snprintf(refusal->message, sizeof(refusal->message), "%s", message);

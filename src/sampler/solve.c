@@ -1,5 +1,6 @@
 /* FathomSampler: the warm-up and the sampling, in rounds after each of which the groups know all that has happened. */
 #include "src/sampler/sampler.h"
+#include "src/sys/progress.h"
 
 static const char *const reasons[] = {"DIVERGED_START", "DIVERGED_RHAT", "DIVERGED_ESS", "ITERATING", "CONVERGED"};
 const char *const *const FathomSamplerReasons = reasons + 3;
@@ -220,6 +221,9 @@ PetscErrorCode FathomSamplerSolve(FathomSampler sampler)
   while (!status->reason) {
     PetscCall(parts->iteration < parts->nWarmup ? WarmUp(sampler) : Sample(sampler));
     PetscCall(SaveIfDue(sampler, &due));
+    PetscCall(status->nDraws
+                ? ProgressReport(SamplerWorld(sampler), "draws", status->nDraws, 0)
+                : ProgressReport(SamplerWorld(sampler), "steps of the warm-up", parts->iteration, parts->nWarmup));
   }
   status->acceptance   = parts->tally[TALLY_ACCEPTED] / (PetscReal)PetscMax(status->nDraws * status->nChains, 1);
   status->solves       = parts->tally[TALLY_SOLVES];

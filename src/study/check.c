@@ -71,7 +71,7 @@ PetscErrorCode StudyCheckLaplace(FathomStudy study)
   char                     why[160];
 
   PetscFunctionBegin;
-  if (study->results.laplaceReason <= 0 || !study->nChecks) PetscFunctionReturn(PETSC_SUCCESS);
+  if (study->results.laplaceReason <= 0 || !study->nChecks || check->verdict) PetscFunctionReturn(PETSC_SUCCESS);
   /* The samples would cross the bounds, where the model need not be defined. */
   if (study->results.nActive) *check = (FathomLaplaceCheck){FATHOM_LAPLACE_FAILS, 0, 0, NAN, NAN, NAN, NAN};
   else PetscCall(FathomLaplaceCheckSamples(study->laplace, study->nChecks, check));

@@ -1,6 +1,7 @@
 /* FathomStudy: the search for the MAP point, with its history and checkpoints. */
 #include "src/study/study.h"
 #include "src/inverse/model/model.h"
+#include "src/sys/progress.h"
 #include <fathom/rsncg.h>
 
 /* The gradient norm is the caller's. */
@@ -87,6 +88,7 @@ static PetscErrorCode Monitor(Tao tao, void *ctx)
     PetscCall(StudySay(study, PETSC_FALSE, "%4.0f %17.10e %11.4e", (double)step.step, (double)step.cost,
                        (double)step.gradientNorm));
   if (iteration > first && (PetscInt)step.step % study->interval == 0) PetscCall(Save(study, m));
+  PetscCall(ProgressReport(study->hdr.comm, "Newton steps", (PetscInt)step.step, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

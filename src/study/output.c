@@ -223,3 +223,27 @@ PetscErrorCode StudyWriteFiles(FathomStudy study)
   PetscCall(StudyShareStatus(study, leads ? End(&output, Write(&output, otherMiB)) : PETSC_SUCCESS));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/*@C
+  FathomStudyGetDirectory - Gets the directory in which a study's last results lie
+
+  Not Collective
+
+  Input Parameter:
+. study - the study
+
+  Output Parameter:
+. directory - that of `-output_dir`, or the one in it that a failed run takes; empty if none was written, and outside
+              the first group of an ensemble
+
+  Level: intermediate
+
+.seealso: `FathomStudy`, `FathomStudySetPath()`, `FathomStudySolve()`
+@*/
+PetscErrorCode FathomStudyGetDirectory(FathomStudy study, const char *directory[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  *directory = study->written;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

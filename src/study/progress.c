@@ -123,5 +123,6 @@ PetscErrorCode StudyFinishCheckpoint(FathomStudy study)
   PetscCall(ChainsPath(path, to));
   if (study->results.chains.nDraws) PetscCall(Move(study->hdr.comm, from, to));
   PetscCall(Move(study->hdr.comm, study->checkpoint, path));
+  PetscCall(PetscStrncpy(study->checkpoint, path, sizeof(FathomPath)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,6 +7,7 @@
 #include "src/prior/interface/prior.h"
 #include "src/prediction/prediction.h"
 #include "src/sampler/sampler.h"
+#include "src/sys/progress.h"
 
 /* This runs before the solve, so that a point outside the mesh costs none. */
 static PetscErrorCode LocateProbe(FathomStudy study)
@@ -105,19 +106,26 @@ static PetscErrorCode CheckRequests(FathomStudy study)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ChooseLaplace(FathomStudy study, PetscBool *wanted)
+{
+  PetscFunctionBegin;
+  PetscCall(StudyWantsLaplace(study, wanted));
+  if (*wanted) PetscCall(PriorCheckGaussian(study->prior, "The Laplace approximation"));
+  if (study->sampling) PetscCall(PriorCheckGaussian(study->prior, "Sampling"));
+  /* Proposals take eigenpairs. */
+  if (study->sampling && study->laplace->factor == PETSC_BOOL3_UNKNOWN)
+    PetscCall(FathomLaplaceSetFactor(study->laplace, PETSC_BOOL3_FALSE));
+  PetscCall(LaplaceCheckExact(study->laplace));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Invert(FathomStudy study)
 {
   PetscBool wanted = PETSC_FALSE;
   Vec       m;
 
   PetscFunctionBegin;
-  PetscCall(StudyWantsLaplace(study, &wanted));
-  if (wanted) PetscCall(PriorCheckGaussian(study->prior, "The Laplace approximation"));
-  if (study->sampling) PetscCall(PriorCheckGaussian(study->prior, "Sampling"));
-  /* Proposals take eigenpairs. */
-  if (study->sampling && study->laplace->factor == PETSC_BOOL3_UNKNOWN)
-    PetscCall(FathomLaplaceSetFactor(study->laplace, PETSC_BOOL3_FALSE));
-  PetscCall(LaplaceCheckExact(study->laplace));
+  PetscCall(ChooseLaplace(study, &wanted));
   PetscCall(StudyFitEvidence(study));
   PetscCall(StudyShareStatus(study, StudyOptimize(study)));
   PetscCall(TaoGetSolution(study->tao, &m));
@@ -125,7 +133,46 @@ static PetscErrorCode Invert(FathomStudy study)
   PetscCall(StudyJudge(study, m));
   if (study->results.fit.n && !study->results.fit.converged) study->results.converged = PETSC_FALSE;
   PetscCall(StudySayPlacement(study));
+  PetscCall(ProgressPoll(StudyAllGroups(study)));
   if (wanted) PetscCall(StudyApproximate(study, m));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The stages that build on the MAP point and the Laplace approximation. */
+static PetscErrorCode Conclude(FathomStudy study, PetscBool *converged)
+{
+  PetscReal     verdict;
+  PetscBool     leads = PETSC_FALSE;
+  PetscLogEvent event;
+  Vec           m;
+
+  PetscFunctionBegin;
+  PetscCall(StudyGetPoint(study, 0, &m, NULL));
+  PetscCall(EvaluateProbe(study, m));
+  PetscCall(ProgressPoll(StudyAllGroups(study)));
+  PetscCall(StudyPredict(study));
+  PetscCall(StudyDesign(study));
+  PetscCall(StudyCheckLaplace(study));
+  PetscCall(StudySamplePredictions(study));
+  PetscCall(StudySample(study));
+  PetscCall(StudySayPredictions(study));
+  /* The files need about as much memory as the blocks of the Hessian. */
+  for (PetscInt e = 0; e < study->nExperiments; e++) {
+    FathomPDE pde;
+
+    PetscCall(FathomModelGetExperiment(study->model, e, &pde, NULL));
+    if (pde) PetscCall(PDEReleaseBlocks(pde));
+  }
+
+  PetscCall(StudyLeads(study, &leads));
+  PetscCall(PetscLogEventRegister("StudyOutput", FATHOM_STUDY_CLASSID, &event));
+  PetscCall(PetscLogEventBegin(event, study, 0, 0, 0));
+  PetscCall(StudyWriteFiles(study));
+  PetscCall(PetscLogEventEnd(event, study, 0, 0, 0));
+  if (leads) PetscCall(PetscObjectViewFromOptions((PetscObject)study, NULL, "-study_view"));
+  verdict = study->results.converged;
+  PetscCall(EnsembleShareReals(study->ensemble, 0, 1, &verdict));
+  if (converged) *converged = (PetscBool)(verdict != 0);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -152,11 +199,6 @@ static PetscErrorCode Invert(FathomStudy study)
 @*/
 PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
 {
-  PetscReal     verdict;
-  PetscBool     leads = PETSC_FALSE;
-  PetscLogEvent event;
-  Vec           m;
-
   PetscFunctionBegin;
   PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
   if (study->setUp) PetscCall(StudyCheckPaths(study));
@@ -167,30 +209,51 @@ PetscErrorCode FathomStudySolve(FathomStudy study, PetscBool *converged)
   PetscCall(StudyCheckPlacement(study));
   if (study->dm) PetscCall(CellShapesForget(study->dm));
   PetscCall(study->forward ? StudySolveForward(study) : Invert(study));
-  PetscCall(StudyGetPoint(study, 0, &m, NULL));
-  PetscCall(EvaluateProbe(study, m));
-  PetscCall(StudyPredict(study));
-  PetscCall(StudyDesign(study));
-  PetscCall(StudyCheckLaplace(study));
-  PetscCall(StudySamplePredictions(study));
-  PetscCall(StudySample(study));
-  PetscCall(StudySayPredictions(study));
-  /* The files need about as much memory as the blocks of the Hessian. */
-  for (PetscInt e = 0; e < study->nExperiments; e++) {
-    FathomPDE pde;
+  study->results.found = PETSC_TRUE;
+  study->results.sound = study->results.converged;
+  PetscCall(Conclude(study, converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    PetscCall(FathomModelGetExperiment(study->model, e, &pde, NULL));
-    if (pde) PetscCall(PDEReleaseBlocks(pde));
+/*@
+  FathomStudyContinue - Runs the stages after the MAP point as they are now asked for, and writes the files again
+
+  Collective
+
+  Input Parameter:
+. study - a study that has been solved
+
+  Output Parameter:
+. converged - whether every stage succeeded, those that are kept included; or pass `NULL`
+
+  Level: intermediate
+
+  Note:
+  The MAP point is kept, and so is the Laplace approximation if there is one that serves. The predictions, the design
+  and the chains are computed anew.
+
+.seealso: `FathomStudy`, `FathomStudySolve()`, `FathomStudyResetRequests()`
+@*/
+PetscErrorCode FathomStudyContinue(FathomStudy study, PetscBool *converged)
+{
+  PetscBool wanted = PETSC_FALSE, factored;
+  Vec       m;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscCheck(study->results.found, study->hdr.comm, PETSC_ERR_ARG_WRONGSTATE, "Call FathomStudySolve() first");
+  PetscCall(StudyCheckPaths(study));
+  PetscCall(CheckRequests(study));
+  PetscCall(StudyResetChains(study));
+  study->results.converged = study->results.sound;
+  if (!study->forward) PetscCall(ChooseLaplace(study, &wanted));
+  PetscCall(FathomLaplaceIsFactored(study->laplace, &factored));
+  if (wanted && (!study->results.laplaceReason || (factored && study->sampling))) {
+    PetscCall(StudyResetLaplace(study));
+    PetscCall(TaoGetSolution(study->tao, &m));
+    PetscCall(StudyApproximate(study, m));
+    study->results.sound = study->results.converged;
   }
-
-  PetscCall(StudyLeads(study, &leads));
-  PetscCall(PetscLogEventRegister("StudyOutput", FATHOM_STUDY_CLASSID, &event));
-  PetscCall(PetscLogEventBegin(event, study, 0, 0, 0));
-  PetscCall(StudyWriteFiles(study));
-  PetscCall(PetscLogEventEnd(event, study, 0, 0, 0));
-  if (leads) PetscCall(PetscObjectViewFromOptions((PetscObject)study, NULL, "-study_view"));
-  verdict = study->results.converged;
-  PetscCall(EnsembleShareReals(study->ensemble, 0, 1, &verdict));
-  if (converged) *converged = (PetscBool)(verdict != 0);
+  PetscCall(Conclude(study, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -156,7 +156,7 @@ PetscErrorCode FathomStudyGetLaplace(FathomStudy study, FathomLaplace *laplace)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode StudyResetResults(FathomStudy study)
+PetscErrorCode StudyResetLaplace(FathomStudy study)
 {
   FathomResults *results = &study->results;
 
@@ -164,9 +164,58 @@ PetscErrorCode StudyResetResults(FathomStudy study)
   PetscCall(VecDestroy(&results->estimate.prior.field));
   PetscCall(VecDestroy(&results->estimate.posterior.field));
   PetscCall(VecDestroyVecs(results->nSamples, &results->samples));
+  results->nSamples = 0;
+  results->check    = (FathomLaplaceCheck){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode StudyResetChains(FathomStudy study)
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < FATHOM_NUM_STATISTICS; k++) PetscCall(VecDestroy(&study->results.statistics[k]));
+  study->results.chains = (FathomSamplerStatus){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  FathomStudyResetRequests - Forgets the predictions, the design and the chains that a study was asked for
+
+  Collective
+
+  Input Parameter:
+. study - the study
+
+  Level: intermediate
+
+  Note:
+  The objects of those stages are destroyed. Ask for new ones by their getters, or by `FathomStudySetFromOptions()`.
+
+.seealso: `FathomStudy`, `FathomStudyContinue()`
+@*/
+PetscErrorCode FathomStudyResetRequests(FathomStudy study)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(study, FATHOM_STUDY_CLASSID, 1);
+  PetscCall(StudyResetChains(study));
+  PetscCall(FathomDesignDestroy(&study->design));
+  PetscCall(FathomPredictionDestroy(&study->prediction));
+  PetscCall(FathomSamplerDestroy(&study->sampler));
+  PetscCall(FathomSamplerCreate(study->hdr.comm, &study->sampler));
+  PetscCall(FathomSamplerSetEnsemble(study->sampler, study->ensemble));
+  PetscCall(FathomSamplerSetMonitor(study->sampler, study->monitor));
+  study->sampling = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode StudyResetResults(FathomStudy study)
+{
+  FathomResults *results = &study->results;
+
+  PetscFunctionBegin;
+  PetscCall(StudyResetLaplace(study));
+  PetscCall(StudyResetChains(study));
   for (PetscInt e = 0; results->states && e < study->nExperiments; e++) PetscCall(VecDestroy(&results->states[e]));
   PetscCall(PetscFree(results->states));
-  for (int k = 0; k < FATHOM_NUM_STATISTICS; k++) PetscCall(VecDestroy(&results->statistics[k]));
   PetscCall(PetscFree(results->atProbe));
   PetscCall(PetscMemzero(results, sizeof(*results)));
   PetscCall(MatDestroy(&study->atProbe));

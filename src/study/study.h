@@ -15,7 +15,8 @@ FATHOM_INTERN PetscClassId FATHOM_STUDY_CLASSID;
 FATHOM_INTERN const char *const StudyPathOptions[FATHOM_STUDY_NUM_PATHS];
 
 typedef struct {
-  PetscBool          converged; /* every stage did */
+  PetscBool converged;    /* every stage did */
+  PetscBool found, sound; /* there is a point to go on from; the stages up to the Laplace approximation converged */
   TaoConvergedReason reason;
   PetscReal          initialCost, initialGradientNorm;
   FathomStep         last;
@@ -112,6 +113,8 @@ FATHOM_INTERN PetscErrorCode StudySay(FathomStudy study, PetscBool warning, cons
   PETSC_ATTRIBUTE_FORMAT(3, 4);
 FATHOM_INTERN PetscErrorCode StudyWantsLaplace(FathomStudy study, PetscBool *wanted);
 FATHOM_INTERN PetscErrorCode StudyResetResults(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyResetLaplace(FathomStudy study);
+FATHOM_INTERN PetscErrorCode StudyResetChains(FathomStudy study);
 /* Lends the parameter of the results and, unless u is NULL, what an experiment observes there. */
 FATHOM_INTERN PetscErrorCode StudyGetPoint(FathomStudy study, PetscInt e, Vec *m, Vec *u);
 /* The first named block that is unknown and lives on the mesh, or -1. */

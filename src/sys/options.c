@@ -328,8 +328,9 @@ static PetscErrorCode FindStrayWords(char fault[])
 . prefixes - those of the program's solvers and of Fathom's objects; "" stands for solvers without one
 - early    - whether objects of Fathom's, such as a prior or a misfit, have yet to be set from options
 
-  Options Database Key:
-. -fathom_check_options false - skips the check
+  Options Database Keys:
++ -fathom_check_options false - skips the check
+- -fathom_check_words false   - allows words on the command line that belong to no option
 
   Level: intermediate
 
@@ -346,12 +347,13 @@ PetscErrorCode FathomOptionsCheck(MPI_Comm comm, PetscInt n, const char *const p
 {
   Rules       rules                        = {.nPrefixes = n, .prefixes = prefixes, .early = early};
   char        fault[FATHOM_MESSAGE_LENGTH] = "", **names, **values;
-  PetscBool   wanted                       = PETSC_TRUE;
+  PetscBool   wanted = PETSC_TRUE, wordsToo = PETSC_TRUE;
   PetscInt    nLeft;
   PetscMPIInt rank;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-fathom_check_options", &wanted, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-fathom_check_words", &wordsToo, NULL));
   if (!wanted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   if (rank == 0) {
@@ -360,7 +362,7 @@ PetscErrorCode FathomOptionsCheck(MPI_Comm comm, PetscInt n, const char *const p
     for (PetscInt i = 0; i < nLeft && !fault[0]; i++) PetscCall(JudgeOption(&rules, names[i], fault));
     PetscCall(PetscFree(rules.words));
     PetscCall(PetscOptionsLeftRestore(NULL, &nLeft, &names, &values));
-    PetscCall(FindStrayWords(fault));
+    if (wordsToo) PetscCall(FindStrayWords(fault));
   }
   PetscCall(CheckAllRanks(comm, PETSC_ERR_USER_INPUT, fault));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -3,6 +3,7 @@
 #include "src/prior/interface/prior.h"
 #include "src/linalg/many.h"
 #include "src/linalg/shell.h"
+#include "src/sys/progress.h"
 #include <fathom/hints.h>
 
 typedef struct {
@@ -65,6 +66,7 @@ static PetscErrorCode FathomMatMultMany_Hessian(Mat H, PetscInt n, const Vec x[]
   model = hessian->model;
   PetscCheck(model, PetscObjectComm((PetscObject)H), PETSC_ERR_ARG_WRONGSTATE,
              "The FathomModel of this Hessian has been destroyed");
+  PetscCall(ProgressPoll(model->hdr.comm));
   PetscCall(ModelRefreshAnchor(model));
   PetscCall(ModelGetGaussNewton(model, &only));
   if (only && !model->gaussNewton && !model->warned) {

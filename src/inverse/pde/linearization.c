@@ -2,6 +2,7 @@
 #include "src/inverse/pde/pdeimpl.h"
 #include "src/inverse/pde/transient.h"
 #include "mat/form/form.h"
+#include "src/sys/progress.h"
 
 #define PDECheckSteady(pde)                                                                                            \
   PetscCheck(!(pde)->time, (pde)->hdr.comm, PETSC_ERR_SUP,                                                             \
@@ -12,6 +13,7 @@ PetscErrorCode PDESolveTo(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, 
   PetscLogEvent event;
 
   PetscFunctionBegin;
+  PetscCall(ProgressPoll(pde->hdr.comm));
   PetscCall(PetscLogEventRegister("PDESolve", FATHOM_PDE_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, pde, 0, 0, 0));
   PetscUseTypeMethod(pde, solve, m, rtol, warm, u, converged);

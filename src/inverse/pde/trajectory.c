@@ -2,6 +2,7 @@
 #include "mat/form/form.h"
 #include "src/inverse/pde/pdeimpl.h"
 #include "src/inverse/pde/transient.h"
+#include "src/sys/progress.h"
 
 static const PetscReal defaultMiB = 1024;
 /* The seconds between the lines of a slow sweep. */
@@ -90,6 +91,7 @@ PetscErrorCode PDEReport(FathomPDE pde, const char sweep[], PetscInt done, Petsc
   PetscLogDouble    now;
 
   PetscFunctionBegin;
+  PetscCall(ProgressPoll(pde->hdr.comm));
   if (!time->reports) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscTime(&now));
   if (done && (time->reported ? now - time->quietSince < patience : !tenth)) PetscFunctionReturn(PETSC_SUCCESS);

@@ -14,6 +14,7 @@
 #include "src/sys/ensemble.h"
 #include "src/prior/variance/variance.h"
 #include "src/prior/interface/prior.h"
+#include "src/sys/progress.h"
 
 /* The results must not depend on the number of groups, so these do not. They divide evenly among many. */
 enum { BLOCK = 16, ROUND = 32, MAX_EXACT = 100000 };
@@ -64,6 +65,7 @@ static PetscErrorCode Monitor(const Estimator *e)
   char                  figures[128] = "";
 
   PetscFunctionBegin;
+  PetscCall(ProgressReport(PriorComm(e->prior), "solves for the variance", estimate->solves, 0));
   if (!e->prior->parts->estimator.monitor || e->group) PetscFunctionReturn(PETSC_SUCCESS);
   if (!PetscIsInfOrNanReal(variance->relativeError))
     PetscCall(PetscSNPrintf(figures, sizeof(figures), ", relative error %.4f, trace %.6g +- %.2g",
