@@ -8,13 +8,16 @@
 # checkout and @LIBRARY@ is libfathom.so. A Python file has `# TEST` lines, and needs petsc4py in FATHOM_PYTHON.
 
 set(FATHOM_KNOWN_FEATURES amgdevice amgsingle complex cusolvermg densecuda device dolfinx gdal guard hdf5 host hypre int64
-  kokkos kokkos_kernels mpich mumps petsc4py sanitize scalapack shared suitesparse tosimplex)
+  kokkos kokkos_kernels mpich mumps petsc4py python sanitize scalapack shared suitesparse tosimplex)
 set(FATHOM_TEST_TIMEOUT 180 CACHE STRING "Seconds that a test case may take")
 find_program(FATHOM_PYTHON python3 PATHS ${PETSC_PREFIX}/bin NO_DEFAULT_PATH DOC "Python with this PETSc's petsc4py")
 if(FATHOM_PYTHON AND FATHOM_BUILD_TESTS)
   execute_process(OUTPUT_VARIABLE modules OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND ${FATHOM_PYTHON} -c
     "from importlib.util import find_spec\nprint(*filter(find_spec, ['petsc4py', 'dolfinx']), sep=';')")
   list(APPEND FATHOM_FEATURES ${modules})
+endif()
+if(FATHOM_BUILD_PYTHON)
+  list(APPEND FATHOM_FEATURES python)
 endif()
 if(NOT device IN_LIST FATHOM_FEATURES OR kokkos IN_LIST FATHOM_FEATURES)
   list(APPEND FATHOM_FEATURES shared) # PETSc can work on the kernels' memory

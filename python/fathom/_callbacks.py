@@ -11,7 +11,8 @@ import numpy as np
 from . import _calls
 from ._calls import c, keep_exception
 from ._library import PETSc, ffi, lib
-from ._ranks import check_vector, on_any, read_part, write_part, write_whole
+from ._ranks import on_any
+from ._vectors import check_vector, read_part, write_part, write_whole
 from .errors import Error, InputError
 from .pde import PDE, Point, Prior
 

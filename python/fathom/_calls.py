@@ -8,11 +8,12 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from types import FrameType
 from typing import Any
 
 from ._library import ffi, lib
+from ._ranks import on_any, on_first
 from .errors import Error, FathomWarning, InputError
 
 
@@ -123,13 +124,14 @@ def get(kind: str, function: Callable[..., None], *arguments: Any) -> Any:
     return result[0]
 
 
-def warn(text: str) -> None:
-    """Blame the first caller outside the package."""
+def warn(comm: Any, text: str) -> None:
+    """Blame the first caller outside the package. Rank 0 alone shows it, but a filter makes it an error on all."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in (__package__, "contextlib"):
         frame, level = frame.f_back, level + 1
-    warnings.warn(text, FathomWarning, stacklevel=level)
+    with warnings.catch_warnings(record=True) if comm.rank else nullcontext():
+        warnings.warn(text, FathomWarning, stacklevel=level)
 
 
 @contextmanager
@@ -149,12 +151,12 @@ def listening(comm: Any, progress: bool = False) -> Iterator[Listener]:
         try:
             yield own
             # A Ctrl-C that came after the last place to stop.
-            stopped = ffi.new("PetscBool *", own.interrupted or own.raised is not None)
-            c.GlueAny(comm.fortran, stopped, 1)
-            if stopped[0]:
+            stopped, warned = on_any(comm, [own.interrupted or own.raised is not None, bool(own.warnings)])
+            if stopped:
                 raise own.explain(lib.PETSC_ERR_SIG)
+            own.warnings = on_first(comm, lambda: own.warnings) if warned else []
         finally:
             busy, listener = False, Listener()
             lib.GlueStopListening()
     for text in own.warnings:
-        warn(text)
+        warn(comm, text)

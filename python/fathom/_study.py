@@ -21,7 +21,8 @@ from ._calls import Listener, c, decode, get, listening
 from ._handles import Handles, living, sweep
 from ._keys import Content, Options
 from ._library import ffi, lib
-from ._ranks import on_first, read_whole, write_whole
+from ._ranks import on_first
+from ._vectors import read_whole, write_whole
 from .errors import InputError
 from .output.files import Files
 from .output.table import Array
@@ -181,7 +182,7 @@ class Study:
                 c.FathomProblemSolve(self.handles.problem[0], ffi.NULL)
             files, failures = self.collect(listener)
             if unread := [key for key in self.list_unread() if key in self.description.options and not files.forward]:
-                listener.warnings += [f"Nothing has read {', '.join(unread)}"] * (self.comm.rank == 0)
+                listener.warnings.append(f"Nothing has read {', '.join(unread)}")
         return files, failures
 
     def go_on(self, options: Options) -> tuple[Files, list[str]]:

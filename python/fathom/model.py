@@ -14,8 +14,8 @@ from ._callbacks import Callbacks
 from ._calls import c, decode, get, warn
 from ._keys import merge, translate
 from ._library import PETSc, ffi
-from ._ranks import check_vector
 from ._study import Description, Study
+from ._vectors import check_vector
 from .errors import InputError
 from .mesh import Box, Mesh
 from .output.table import Array, Table
@@ -98,15 +98,9 @@ class Model:
         if study is self._own:
             self._own = None
         files, failures = study.solve()
-        posterior = judge(Posterior(files, study, strict), failures, strict)
-        if (
-            files.summary.get("laplace_verdict") == "fails"
-            and "mcmc_reason" not in files.summary
-            and not self._comm.rank
-        ):
-            warn(
-                "The Laplace approximation does not hold. sample() gives the true standard deviations"
-            )
+        posterior = judge(self._comm, Posterior(files, study, strict), failures, strict)
+        if files.summary.get("laplace_verdict") == "fails" and "mcmc_reason" not in files.summary:
+            warn(self._comm, "The Laplace approximation does not hold. sample() gives the true standard deviations")
         return posterior
 
     def solve(self, **keys: Any) -> Results:
@@ -114,7 +108,7 @@ class Model:
         study = self._build(keys | {"forward": True})
         files, failures = study.solve()
         study.close()
-        return judge(Results(files), failures, strict=True)
+        return judge(self._comm, Results(files), failures, strict=True)
 
     def _study(self) -> Study:
         if self._own is None or not self._own.alive:

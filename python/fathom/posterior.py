@@ -20,12 +20,12 @@ from .results import Results
 R = TypeVar("R", bound=Results)
 
 
-def judge(results: R, failures: list[str], strict: bool) -> R:
+def judge(comm: Any, results: R, failures: list[str], strict: bool) -> R:
     if results.converged:
         return results
     cause = ". ".join(failures) or "the MAP point or its Laplace approximation has not converged"
     if not strict:
-        warn(f"NOT CONVERGED: {cause}")
+        warn(comm, f"NOT CONVERGED: {cause}")
         return results
     error = ConvergenceError(cause)
     error.results = results
@@ -55,7 +55,7 @@ class Posterior(Results):
         if self._study.description.callbacks and any(key.startswith(("predict_", "design_")) for key in options):
             raise InputError("Predictions and designs need a density. For callbacks, use covariance() or draw()")
         files, failures = self._revive().go_on(options)
-        return judge(Results(files), failures, self._strict if strict is None else strict)
+        return judge(self._study.comm, Results(files), failures, self._strict if strict is None else strict)
 
     def predict(self, points: Rows | None = None, *, output_dir: Path | None = None, **options: Any) -> Table:
         """Return the state at some points, or `flux`, `outflow`, `integral` or `boundary_integral` of groups.

@@ -179,6 +179,7 @@ static PetscErrorCode IsOverridden(const char name[], PetscBool *overridden)
   static const char *const rivals[][2] = {{"-dm_refine", "^dm_refine_hierarchy$"},
                                           {"-dm_refine_hierarchy", "^dm_refine$"},
                                           {"-dm_plex_filename", "^(dm_plex_box_|mesh_map$)"},
+                                          {"-dm_plex_box_faces", "^dm_plex_filename$"},
                                           {"-synthetic_points", "^obs_(file|columns)$"},
                                           {"-ts_dt", "^ts_time_step$"},
                                           {"-ts_time_step", "^ts_dt$"},

@@ -58,7 +58,7 @@ def read_table(content: bytes) -> Table:
     table = Table()
     for k, name in enumerate(names):
         if name in TEXTS:  # an apostrophe keeps spreadsheets from taking a name for a formula
-            table[name] = np.array([re.sub(r"^'(?=[-+=@'])", "", row[k]) for row in rows], dtype=str)
+            table[name] = np.array([re.sub(r"^'(?=[-+=@\t\r])", "", row[k]) for row in rows], dtype=str)
         else:
             table[name] = np.array([row[k] or "nan" for row in rows], dtype=float)
     return table
