@@ -2,21 +2,24 @@
 site_name: Fathom
 strict: true
 use_directory_urls: false # so that it opens from the disk
-exclude_docs: site/
+exclude_docs: site/*.py
+not_in_nav: source/
 hooks: [docs/site/pages.py]
 validation:
   omitted_files: warn
   anchors: warn
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, navigation.top, content.code.copy]
+  name: readthedocs
+  highlightjs: false # it would come from another site
+  navigation_depth: 3
+extra_css: [site/style.css]
 markdown_extensions:
+  - attr_list
   - pymdownx.superfences
+  - pymdownx.highlight: {noclasses: true}
   - toc: {permalink: true}
 plugins:
   - search
-  - offline
   - mkdocstrings:
       handlers:
         python:

@@ -9,5 +9,5 @@ from pathlib import Path
 def main() -> None:
     package = Path(__file__).with_name("fathom")
     defaults = json.loads((package / "build.json").read_text())["environment"]
-    program = package / "bin/fathom"
+    program = str(package / "bin/fathom")
     os.execve(program, [program, *sys.argv[1:]], {"FATHOM_PYTHON": sys.executable, **defaults, **os.environ})

@@ -5,7 +5,7 @@
 cd "$root"
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
-python_tools=(ruff==0.14.0 mypy==1.18.2)
+python_tools=(ruff==0.14.0 mypy==1.18.2 'numpy==2.3.*')
 venv=$deps/lint
 
 format=
@@ -28,7 +28,7 @@ for file in "${files[@]}"; do
   *.c) c+=("$file") units+=("$file") ;;
   *.h | *.hpp) c+=("$file") ;;
   *.sh | .ci/run | config/draw-report | config/compile-density.in) shell+=("$file") ;;
-  tests/*.py) python+=("$file") ;;
+  tests/*.py | *.ipynb) python+=("$file") ;;
   *.py) python+=("$file") typed+=("$file") ;;
   esac
   if [[ $file =~ ^(include|src|mat|pc|tao)/ ]]; then library+=("$file"); fi

@@ -21,10 +21,11 @@ install_python_packages() {
       python=3.12
   "$base_python" -m venv --clear "$python_env"
   mapfile -t packages < <("$base_python" -c 'import sys, tomllib
-project = tomllib.load(open(sys.argv[1], "rb"))["project"]
-names = project["dependencies"] + project["optional-dependencies"]["notebooks"]
+file = tomllib.load(open(sys.argv[1], "rb"))
+names = file["build-system"]["requires"] + file["project"]["dependencies"]
+names += file["project"]["optional-dependencies"]["notebooks"]
 print(*(name for name in names if not name.startswith("petsc4py")), sep="\n")' "$root/pyproject.toml")
-  "$python_env/bin/pip" install --no-compile "${packages[@]}"
+  "$python_env/bin/pip" install "${packages[@]}"
   echo "$build/lib/python" >"$("$python_env/bin/python" -c 'import site; print(site.getsitepackages()[0])')/fathom.pth"
 }
 
@@ -33,13 +34,13 @@ install_petsc4py() {
   local version
   version=$(PKG_CONFIG_PATH=$PETSC_DIR/$PETSC_ARCH/lib/pkgconfig pkg-config --modversion PETSc)
   MPICH_CC=${CC:-gcc} OMPI_CC=${CC:-gcc} CFLAGS='-O0 -g0' PATH=$PETSC_DIR/$PETSC_ARCH/bin:$PATH \
-    "$python_env/bin/pip" install --no-cache-dir --no-compile "petsc4py==${version%.*}.*"
+    "$python_env/bin/pip" install --no-cache-dir "petsc4py==${version%.*}.*"
 }
 
 get_python() {
   [[ -x $python_env/bin/python ]] || rm -f "$deps"/done/{python,petsc4py}
   local inputs
-  inputs="$PETSC_DIR $PETSC_ARCH $(grep -E '^(dependencies|notebooks) ' "$root/pyproject.toml")"
+  inputs="$PETSC_DIR $PETSC_ARCH $(grep -E '^(requires|dependencies|notebooks) ' "$root/pyproject.toml")"
   once python "$inputs" "Installing Python's packages in ${python_env#"$PWD"/}" install_python_packages
   once petsc4py "$inputs" "Compiling petsc4py" install_petsc4py
 }

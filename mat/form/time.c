@@ -94,7 +94,11 @@ PetscErrorCode FormSetUpSteps(FathomForm form, PetscBool *transient)
 . -ts_time_step_growth g   - the factor by which steps grow, by default 1
 . -ts_time_step_repeat k   - the steps of each size, by default 1
 . -ts_adapt_dt_max h       - the size at which they stop growing
-- -ts_eval_times t1,t2,... - times on which steps end; without `-ts_time_step` there are no others
+. -ts_eval_times t1,t2,... - times on which steps end; without `-ts_time_step` there are no others
+. -ts_dt h                 - PETSc's earlier name of `-ts_time_step`
+. -time_unit unit          - the equation's unit, to which times in tables are converted
+. -time_origin date        - the date of the time 0
+- -time_format format      - that of dates, for `strptime()`
 
   Level: beginner
 

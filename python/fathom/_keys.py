@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -36,29 +37,42 @@ PREAMBLE = '#include <fathom/density.hpp>\nusing namespace fathom;\n#line 1 "den
 
 def write_table(key: str, rows: Any) -> str:
     """The library's reader finds the columns and the gaps, as in any file."""
-    if hasattr(rows, "to_csv"):
-        return str(rows.to_csv(index=any(rows.index.names)))
+    if hasattr(rows, "columns") and hasattr(rows, "to_csv"):
+        return str(rows.to_csv(index=any(rows.index.names), header=has_names(key, rows.columns)))
     if names := getattr(getattr(rows, "dtype", None), "names", None):
         rows = {name: rows[name] for name in names}
     header = list(rows) if isinstance(rows, Mapping) else None
     try:
         columns = np.broadcast_arrays(*map(list_cells, rows.values())) if header else list_cells(rows).T
+    except InputError:
+        raise
     except ValueError:
         raise InputError(f"{key}: the columns of a table need equal lengths") from None
     if np.ndim(columns) != 2:
         raise InputError(f"{key}: a table is a path, a DataFrame, a dictionary of columns, or an array of rows")
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([*[header] * bool(header), *zip(*columns, strict=True)])
+    csv.writer(text, lineterminator="\n").writerows(
+        [*([header] if header and has_names(key, header) else []), *zip(*columns, strict=True)]
+    )
     return text.getvalue()
+
+
+def has_names(key: str, labels: Iterable[Any]) -> bool:
+    """A header of numbers, as pandas gives a plain array, would be read as a row of data."""
+    numbers = [bool(re.fullmatch(r"[-+.\d ]+", str(label))) for label in labels]
+    if any(numbers) and not all(numbers):
+        raise InputError(f"{key}: give all columns names, or none; some have numbers")
+    return not any(numbers)
 
 
 def list_cells(values: Any) -> Any:
     """What is masked or NaN becomes an empty cell, and a date its text."""
     array = np.ma.asarray(values)
-    if array.dtype.kind == "m":
-        raise InputError("Give durations as numbers, in the model's unit of time")
+    if array.dtype.kind in "mc":
+        raise InputError("A table cannot hold complex numbers or durations; give times in the model's unit")
     cells = np.array((array.astype(str) if array.dtype.kind == "M" else array).tolist(), dtype=object)
-    return np.where(cells != cells, None, cells)
+    cells[cells != cells] = None
+    return cells
 
 
 def write_value(key: str, value: Any) -> str:

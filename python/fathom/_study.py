@@ -48,7 +48,9 @@ class Description:
         """The same fit, without its files and its later stages."""
         options = {key: value for key, value in self.options.items() if not REQUESTS.match(key)}
         unwanted = dict.fromkeys(("output_dir", "summary_file", "checkpoint_file"), "none")
-        return replace(self, options=options | unwanted | {"mcmc": "false"})
+        return replace(
+            self, options=options | unwanted | {"mcmc": "false"} | ({} if self.callbacks else {"report": "false"})
+        )
 
 
 def keep_density(text: str) -> str:
@@ -74,7 +76,7 @@ class Study:
         with listening(self.comm):
             sweep(self.comm)
             self.handles = Handles(self.comm)
-        weakref.finalize(self, self.handles.drop).atexit = False
+        weakref.finalize(self, self.handles.drop)
         self.folder = ""
         self.given: set[str] = set()
         self.handle: Any = None
@@ -158,6 +160,8 @@ class Study:
             if self.read_option(key) is None:
                 self.set_options({key: DEFAULTS[key]})
                 self.read_option(key)
+        if "report" in self.given and "output_dir" not in self.given:  # nobody would see it
+            self.set_options({"report": "false"})
         if description.callbacks:
             handles.context = ffi.new_handle((description.callbacks, handles.options[0]))
             description.callbacks.create_study(handles.context, handles.study)
@@ -209,6 +213,8 @@ class Study:
 
         files, failures = on_first(self.comm, read)
         listener.warnings = [text for text in listener.warnings if text not in failures]
+        if advice := files.summary.get("laplace_advice"):
+            files.summary["laplace_advice"] = advice.replace("-mcmc", "sample()")
         return files, [text.removeprefix(FAILURE).lstrip(": ") for text in failures]
 
     @property

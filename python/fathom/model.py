@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -24,6 +26,7 @@ from .pde import PDE
 from .posterior import Posterior, judge
 from .results import Results
 
+KEYWORDS = ("mesh", "sources", "data", "noise", "observe", "comm", "progress", "strict")
 Term = Path | Density | Mapping[str, Any]
 
 
@@ -72,7 +75,7 @@ class Model:
             keys = {key: value for key, value in named.items() if value is not None} | keys
         self._keys = {} if self._file else translate({"laplace": True})
         self._keys |= self._translate(keys)
-        self._own = self._build({})
+        self._own: Study | None = self._build({})
         self._fresh = True  # nothing has used it, so that a fit may take it
 
     @classmethod
@@ -87,7 +90,13 @@ class Model:
 
     def _build(self, keys: Mapping[str, Any]) -> Study:
         options = merge(self._keys | self._translate(keys))
-        return Study(Description(self._comm, options, self._file, self._callbacks, self._directory, self._progress))
+        try:
+            return Study(Description(self._comm, options, self._file, self._callbacks, self._directory, self._progress))
+        except InputError as error:  # the library knows the options, but not the keywords
+            unknown = re.search(r"Unknown option -(\w+)", str(error))
+            if unknown and (near := difflib.get_close_matches(unknown[1], KEYWORDS, 1, 0.75)):
+                error.args = (f"Unknown keyword {unknown[1]}. Did you mean {near[0]}?",)
+            raise
 
     def fit(self, *, strict: bool = True, **keys: Any) -> Posterior:
         """Find the MAP point and, unless `laplace` is off, the Laplace approximation. Keywords override the model's.

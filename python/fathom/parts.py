@@ -13,6 +13,7 @@ class Frame(Protocol):
     """A DataFrame of pandas."""
 
     index: Any
+    columns: Any
 
     def to_csv(self, *arguments: Any, **keywords: Any) -> Any: ...
 

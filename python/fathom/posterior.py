@@ -43,6 +43,10 @@ class Posterior(Results):
         super().__init__(files)
         self._study, self._strict = study, strict
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the results, and not the library's objects."""
+        return Results, (self._files,)
+
     def _revive(self) -> Study:
         """After an interruption or `close()`, the fit is repeated. Its files stay as they are."""
         if not self._study.alive:

@@ -133,7 +133,9 @@ class Results:
         """The draws as ArviZ's data, in the group `posterior`."""
         import arviz
 
-        return arviz.from_dict(self.draws if arviz.__version__.startswith("0.") else {"posterior": self.draws})
+        if arviz.__version__.startswith("0."):
+            return arviz.from_dict(posterior=self.draws)
+        return arviz.from_dict({"posterior": self.draws})
 
     def plot(
         self, *parts: str, slices: Mapping[str, float | Sequence[float]] | None = None, component: int = 0

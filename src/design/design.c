@@ -51,8 +51,9 @@ PetscErrorCode DesignForget(FathomDesign design)
 + design     - the design
 - candidates - this rank's share of them, as for observations but without values
 
-  Options Database Key:
-. -design_file path - a table of them; `-design_columns` names its columns
+  Options Database Keys:
++ -design_file path               - a table of them
+- -design_columns role=column,... - names its columns
 
   Level: beginner
 

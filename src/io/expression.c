@@ -372,6 +372,9 @@ PetscErrorCode ExpressionFill(FathomExpression expression, DM dm, Vec v)
   Output Parameter:
 . v - a global vector of `dm`
 
+  Options Database Key:
+. -fathom_gdal_library path - the file of GDAL, which reads rasters
+
   Level: beginner
 
 .seealso: `FathomExpressionCreate()`, `FathomFieldLoad()`, `FathomFormSetAuxiliary()`

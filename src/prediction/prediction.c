@@ -73,8 +73,9 @@ static PetscErrorCode DropPoints(FathomPrediction prediction)
 + prediction - the prediction
 - points     - this rank's share of them, as for observations but without values
 
-  Options Database Key:
-. -predict_file path - a table of them; `-predict_columns` names its columns
+  Options Database Keys:
++ -predict_file path              - a table of them
+- -predict_columns role=column,... - names its columns
 
   Level: beginner
 

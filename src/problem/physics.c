@@ -244,7 +244,6 @@ static PetscErrorCode PlaceDensity(const FathomEntry *entry, void *ctx)
 
 /* The state's DM has one value for each dof, and a later condition replaces an earlier. The others only fix the dofs there. */
 typedef struct {
-  DM        state;
   PetscBool plain; /* this pass takes the conditions whose values are known and serve all sources, or else the others */
 } Conditions;
 
@@ -289,13 +288,13 @@ static PetscErrorCode AddCondition(const FathomEntry *entry, void *ctx)
              "It needs `ids`, or a list whose entries each start with a dash");
   PetscCall(MeshGuessLabel(problem->mesh, list, &label));
   PetscCall(FathomMeshFindGroups(problem->mesh, label, list, &nIds, &ids));
-  PetscCall(ReadField(entry, conditions->state, &field, &first));
+  PetscCall(ReadField(entry, entry->problem->state, &field, &first));
   PetscCall(EntryGet(entry, "components", &list));
   PetscCall(PetscOptionsGetIntArray(NULL, entry->prefix, "-components", components, &n, NULL));
-  PetscCall(FathomDMAddFieldDirichlet(conditions->state, field, label, nIds, ids, n, components,
+  PetscCall(FathomDMAddFieldDirichlet(entry->problem->state, field, label, nIds, ids, n, components,
                                       conditions->plain ? FathomExpressionEvaluate : NULL, expression));
   if (!n && field) {
-    PetscCall(DMGetField(conditions->state, field, NULL, &fe));
+    PetscCall(DMGetField(entry->problem->state, field, NULL, &fe));
     PetscCall(PetscFEGetNumComponents((PetscFE)fe, &n));
     for (PetscInt c = 0; c < n; c++) components[c] = c;
   }
@@ -383,14 +382,13 @@ PetscErrorCode ProblemCreateForm(FathomProblem problem)
   PetscCall(ProblemVisit(problem, "physics", AddDensity, &physics));
   PetscCheck(physics.nAdded || problem->form->integrals[0].describe, comm, PETSC_ERR_USER_INPUT,
              "The problem has no `physics`, such as `physics: diffusion`");
-  PetscCall(FathomFormCreateState(problem->form, problem->mesh, physics.degree, &conditions.state));
-  PetscCall(ProblemVisit(problem, "physics", PlaceDensity, conditions.state));
+  PetscCall(FathomFormCreateState(problem->form, problem->mesh, physics.degree, &problem->state));
+  PetscCall(ProblemVisit(problem, "physics", PlaceDensity, problem->state));
   PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &conditions));
   conditions.plain = PETSC_TRUE;
   PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &conditions));
-  PetscCall(ReadSlip(problem, conditions.state));
-  PetscCall(FathomFormSetDMs(problem->form, conditions.state, NULL));
-  PetscCall(DMDestroy(&conditions.state));
+  PetscCall(ReadSlip(problem, problem->state));
+  PetscCall(FathomFormSetDMs(problem->form, problem->state, NULL));
   PetscCall(FathomFormSetFromOptions(problem->form));
   PetscCall(ProblemVisit(problem, "parameters", BindScales, NULL));
   PetscCall(ProblemFinishTime(problem));

@@ -147,6 +147,22 @@ static PetscErrorCode Build(FathomProblem problem, PETSC_UNUSED void *ctx)
   Output Parameter:
 . study - the study, through which its parts and results are reached
 
+  Options Database Keys:
++ -physics names                    - the terms of the PDE
+. -physics_NAME_KEY value           - their `density`, `cells`, `faces`, `field`, `parameters`, `constants`, `auxiliary`,
+                                      `auxiliary_degree` and `source`
+. -dirichlet names                  - the boundary values
+. -dirichlet_NAME_KEY value         - their `ids`, `value`, `field` and `source`
+. -dirichlet_NAME_components i,j    - the components that they fix
+. -slip groups                      - the faces along which a velocity may move
+. -parameters names                 - the parameters
+. -parameters_NAME_KEY value        - their `kind`, `degree`, `faces`, `zones`, `zone_map`, `value`, `lower`, `upper`, `truth`
+                                      and `scales`, and the options of a prior and of `obs`
+. -state_degree k                   - the degree of the state's elements, by default 2
+. -initial value                    - the state at the start of a run in time
+. -initial_rate value               - its rate there
+- -source_factor value              - a function of time that multiplies the sources
+
   Level: beginner
 
   Note:
@@ -242,6 +258,7 @@ PetscErrorCode FathomProblemDestroy(FathomProblem *problem)
   PetscCall(FathomModelDestroy(&own->model));
   PetscCall(FathomFormDestroy(&own->form));
   PetscCall(FathomParameterDestroy(&own->parameter));
+  PetscCall(DMDestroy(&own->state));
   PetscCall(DMDestroy(&own->mesh));
   for (PetscInt k = 0; k < own->nExpressions; k++) PetscCall(FathomExpressionDestroy(&own->expressions[k]));
   PetscCall(PetscFree(own->expressions));

@@ -33,7 +33,7 @@ struct _p_FathomProblem {
   FathomKey      key;         /* that is being acted on, or "" */
 
   FathomEnsemble    ensemble;
-  DM                mesh;
+  DM                mesh, state;
   FathomParameter   parameter;
   FathomForm        form;
   FathomModel       model;

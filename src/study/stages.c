@@ -248,7 +248,7 @@ PetscErrorCode FathomStudyContinue(FathomStudy study, PetscBool *converged)
   study->results.converged = study->results.sound;
   if (!study->forward) PetscCall(ChooseLaplace(study, &wanted));
   PetscCall(FathomLaplaceIsFactored(study->laplace, &factored));
-  if (wanted && (!study->results.laplaceReason || (factored && study->sampling))) {
+  if (wanted && (!study->results.laplaceReason || (factored && study->laplace->factor == PETSC_BOOL3_FALSE))) {
     PetscCall(StudyResetLaplace(study));
     PetscCall(TaoGetSolution(study->tao, &m));
     PetscCall(StudyApproximate(study, m));

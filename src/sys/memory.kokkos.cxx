@@ -78,8 +78,10 @@ PetscErrorCode MemorySetFromOptions(void)
   Input Parameter:
 . bytes - the limit, or 0 for none
 
-  Options Database Key:
-. -fathom_memory_limit mebibytes - the limit
+  Options Database Keys:
++ -fathom_memory_limit mebibytes - the limit
+. -fathom_memory_separate        - on a host, copy to and from the kernels' memory as on a device
+- -fathom_memory_guard           - also end the run if either side touches the other's memory
 
   Level: advanced
 

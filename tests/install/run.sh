@@ -57,6 +57,30 @@ case_package() {
   use_program
 }
 
+# The wheel, unoptimized to save time, goes into an environment that borrows the other packages of `make python`.
+case_wheel() {
+  local python=$build/python/bin/python site='import site; print(site.getsitepackages()[0])'
+  [[ -x $python ]] || exit 77
+  # shellcheck source=/dev/null
+  (. "$build/env.sh" && "$python" -m pip wheel --no-deps --no-build-isolation -C cmake.build-type=None \
+    -C cmake.define.FATHOM_CUSOLVERMG=OFF "$checkout")
+  "$python" -m venv --without-pip env
+  "$python" -c "$site" >"$(env/bin/python -c "$site")/borrowed.pth"
+  "$python" -m pip --python env/bin/python install --no-deps fathom_petsc-*.whl
+  unset PETSC_DIR PETSC_ARCH
+  cp "$checkout"/tutorials/problems/data/pumping_{wells,drawdowns}.csv .
+  # shellcheck disable=SC2016 # Markdown's backquotes
+  sed -n '/^```yaml/,/^```$/{/^```/!p}' "$checkout/README.md" >aquifer.yaml
+  env/bin/fathom aquifer.yaml -dm_plex_box_faces 20,16 -report
+  [[ -s aquifer_output/report.png ]]
+  "$build/env/bin/mpiexec" -n 2 env/bin/python -c 'import fathom, sys
+assert fathom.__file__.startswith(sys.prefix)
+posterior, program = fathom.Model.load("aquifer.yaml", dm_plex_box_faces=[20, 16]).fit(), fathom.load("aquifer_output")
+assert abs(posterior["m"].map - program["m"].map).max() < 1e-3'
+  sed -i 's/"petsc": "[0-9.]*"/"petsc": "3.0"/' env/lib/python*/site-packages/fathom/build.json
+  refuses "ImportError: Fathom was built for PETSc 3.0" env/bin/python -c 'import fathom'
+}
+
 # The installed program runs a tutorial, and compiles a density of the user's against the installed headers.
 use_program() {
   [[ $(command -v fathom) == "$scratch"/prefix/* ]]

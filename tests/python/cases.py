@@ -12,8 +12,9 @@ import numpy as np
 import petsc4py
 
 petsc4py.init([sys.argv[0], "a_stray_word", "-malloc_debug", "-malloc_dump"])
-import fathom
 from petsc4py import PETSc
+
+import fathom
 
 TESTS = Path(__file__).resolve().parents[1]
 PROBLEMS = TESTS.parent / "tutorials/problems"

@@ -2,11 +2,12 @@
 
 import sys
 
-import fathom
 import numpy as np
 import scipy.optimize
 import scipy.sparse
 from cases import WORLD, PETSc, close, main, raises
+
+import fathom
 
 N, SIGMA = 8, 0.01
 D = N * (np.eye(N) - np.eye(N, k=-1))

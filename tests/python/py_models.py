@@ -3,15 +3,18 @@
 import ctypes
 import gc
 import os
+import pickle
 import signal
 import tempfile
 import threading
 import warnings
 from pathlib import Path
 
-import fathom
 import numpy as np
+import pandas as pd
 from cases import WORLD, PETSc, close, main, raises, strip, strip_posterior
+
+import fathom
 
 MEAN, STD = strip_posterior()
 
@@ -44,6 +47,7 @@ def test_stages():
     assert caught[0].results.draws["q"].shape == (4, 16)
     # Neither those requests nor that failure outlast their calls.
     assert "mcmc_mean" not in posterior.predict(flux="left") and "mcmc_mean" not in posterior["q"]
+    close(pickle.loads(pickle.dumps(posterior))["q"].map, MEAN, 1e-8)
     posterior.close()
     close(posterior.predict(flux="left").predicted, MEAN, 1e-8)
 
@@ -96,6 +100,8 @@ def test_tables():
         {"x": x, "y": 0.5, "value": np.ma.array(np.nan_to_num(value, nan=7), mask=np.isnan(value))},
         {"note": ['a, "b"', "c", "", "d;e"], "x": x, "y": 0.5, "value": [0.9, 2.1, None, 3.4]},
         np.column_stack([x, np.full(4, 0.5), value]),
+        pd.DataFrame(np.column_stack([x, np.full(4, 0.5), value])),
+        {0: x, 1: 0.5, 2: value},
     ):
         close(strip(data=data).fit()["q"].map, MEAN, 1e-8)
 
@@ -105,6 +111,7 @@ def test_mistakes():
         ({"dirichlet": {"lfet": 0}}, 'no group "lfet"'),
         ({"laplace_rnak": 3}, "nearest name is -laplace_rank"),
         ({"q": fathom.Scalar(1, 2, lowr=0)}, "parameters_q_lowr"),
+        ({"nosie": 1}, "Did you mean noise?"),
         ({"noise": -1}, "noise"),
         ({"data": "missing.csv"}, "missing.csv"),
         ({"data": {"x": [1, 2], "y": [0.5] * 3}}, "equal lengths"),

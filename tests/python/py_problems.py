@@ -4,10 +4,11 @@ import os
 import subprocess
 from pathlib import Path
 
-import fathom
 import numpy as np
 import pandas as pd
 from cases import PROBLEMS, TESTS, close, main, raises, reference
+
+import fathom
 from fathom import Box, Density, Field
 
 DATA = PROBLEMS / "data"

@@ -8,13 +8,14 @@
 import sys
 from typing import Any
 
-import fathom
 import numpy as np
 import ufl
 from dolfinx import fem, la, mesh
 from dolfinx.fem import petsc
 from mpi4py import MPI
 from petsc4py import PETSc
+
+import fathom
 
 
 def put(function: Any, values: Any) -> None:

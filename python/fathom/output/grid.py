@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import itertools
 from dataclasses import dataclass
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -70,8 +71,8 @@ def find_pieces(dim: int, simplex: bool, points: Array, cells: Array) -> Array:
 
 def read_grid(content: bytes) -> Grid:
     root = ElementTree.fromstring(content)
-    order = ">" if root.get("byte_order") == "BigEndian" else "<"
-    arrays = {}
+    order: Any = ">" if root.get("byte_order") == "BigEndian" else "<"
+    arrays: dict[str, Array] = {}
     for node in root.iter("DataArray"):
         kind = np.dtype(node.attrib["type"].lower()).newbyteorder(order)
         values = np.frombuffer(base64.b64decode(node.text or ""), kind, offset=8)
