@@ -242,11 +242,6 @@ static PetscErrorCode PlaceDensity(const FathomEntry *entry, void *ctx)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The state's DM has one value for each dof, and a later condition replaces an earlier. The others only fix the dofs there. */
-typedef struct {
-  PetscBool plain; /* this pass takes the conditions whose values are known and serve all sources, or else the others */
-} Conditions;
-
 PetscErrorCode ProblemCreateValue(FathomProblem problem, const char text[], FathomExpression *expression)
 {
   PetscFunctionBegin;
@@ -256,10 +251,12 @@ PetscErrorCode ProblemCreateValue(FathomProblem problem, const char text[], Fath
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* `ctx` says whether this pass takes the plain conditions, whose values are known and serve all sources, or the others.
+   The state's DM has one value for each dof, and a later condition replaces an earlier. The others only fix its dofs. */
 static PetscErrorCode AddCondition(const FathomEntry *entry, void *ctx)
 {
   const FathomProblem problem    = entry->problem;
-  const Conditions   *conditions = ctx;
+  const PetscBool     plain      = *(const PetscBool *)ctx;
   FathomExpression    expression = NULL;
   const char         *source, *value, *list, *label;
   char                number[32];
@@ -278,7 +275,7 @@ static PetscErrorCode AddCondition(const FathomEntry *entry, void *ctx)
   }
   const PetscBool unknown = PetscIsNanReal(scalar);
 
-  if (conditions->plain == (source || unknown)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (plain == (source || unknown)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(!source || !unknown, problem->hdr.comm, PETSC_ERR_SUP, "An unknown boundary value serves all sources");
   if (!unknown) PetscCall(ProblemCreateValue(problem, value, &expression));
   PetscCall(EntryBlame(entry));
@@ -292,7 +289,7 @@ static PetscErrorCode AddCondition(const FathomEntry *entry, void *ctx)
   PetscCall(EntryGet(entry, "components", &list));
   PetscCall(PetscOptionsGetIntArray(NULL, entry->prefix, "-components", components, &n, NULL));
   PetscCall(FathomDMAddFieldDirichlet(entry->problem->state, field, label, nIds, ids, n, components,
-                                      conditions->plain ? FathomExpressionEvaluate : NULL, expression));
+                                      plain ? FathomExpressionEvaluate : NULL, expression));
   if (!n && field) {
     PetscCall(DMGetField(entry->problem->state, field, NULL, &fe));
     PetscCall(PetscFEGetNumComponents((PetscFE)fe, &n));
@@ -366,11 +363,9 @@ static PetscErrorCode BindScales(const FathomEntry *entry, PETSC_UNUSED void *ct
 
 PetscErrorCode ProblemCreateForm(FathomProblem problem)
 {
-  const MPI_Comm comm       = PetscObjectComm((PetscObject)problem->mesh);
-  Physics        physics    = {.degree = 2};
-  Conditions     conditions = {0};
-
-  PetscBool given;
+  const MPI_Comm comm    = PetscObjectComm((PetscObject)problem->mesh);
+  Physics        physics = {.degree = 2};
+  PetscBool      given;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsHasName(NULL, NULL, "-density", &given));
@@ -384,9 +379,8 @@ PetscErrorCode ProblemCreateForm(FathomProblem problem)
              "The problem has no `physics`, such as `physics: diffusion`");
   PetscCall(FathomFormCreateState(problem->form, problem->mesh, physics.degree, &problem->state));
   PetscCall(ProblemVisit(problem, "physics", PlaceDensity, problem->state));
-  PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &conditions));
-  conditions.plain = PETSC_TRUE;
-  PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &conditions));
+  PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &(PetscBool){PETSC_FALSE}));
+  PetscCall(ProblemVisit(problem, "dirichlet", AddCondition, &(PetscBool){PETSC_TRUE}));
   PetscCall(ReadSlip(problem, problem->state));
   PetscCall(FathomFormSetDMs(problem->form, problem->state, NULL));
   PetscCall(FathomFormSetFromOptions(problem->form));
