@@ -82,7 +82,7 @@ published=("${inversion[@]}" "${cube[@]}" -quadrature_degree 6 -obs_file "$root/
 sanitizer=(compute-sanitizer --error-exitcode 1 --tool)
 small=("${inversion[@]}" -dm_plex_dim 3 -dm_plex_box_faces "2,2,2" -dm_refine_hierarchy 2 -quadrature_degree 6
   -synthetic_points 10 -obs_noise_std 0.1 -state_pc_pmg_host_eq_limit 0 -prior_pc_gmg_host_eq_limit 0)
-paths=$(grep -v '^#' "$root/config/gpu/paths.txt" | paste -s -d '|')
+paths=$(grep -v '^#' "$root/config/gpu/paths.txt" | xargs | tr ' ' '|')
 
 step machine "Machine" 5 . bash -c describe_machine
 step references "Reference cases" 70 "$totals" "${tests[@]}" -R '^workflow\.(cube8|square32|cube_tet)$'
