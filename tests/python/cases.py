@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import petsc4py
 
-petsc4py.init([sys.argv[0], "a_stray_word", "-malloc_debug", "-malloc_dump"])
+petsc4py.init([sys.argv[0], "a_stray_word", "-malloc_dump"])
 from petsc4py import PETSc
 
 import fathom
