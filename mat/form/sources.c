@@ -82,6 +82,19 @@ PetscErrorCode FathomFormAddPointSources(FathomForm form, const char source[], P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Rows whose points all lie in the mesh. */
+static PetscErrorCode LoadInside(FathomForm form, FathomTableUse use, const char path[], const char prefix[],
+                                 FathomObservations *rows)
+{
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  PetscCall(RowsLoad(form->state, use, path, prefix, NULL, rows));
+  if ((status = LocateCheckFile(form->state, rows->n, rows->x, path))) PetscCall(FathomObservationsReset(rows));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   FathomFormLoadSources - Adds the point sources of a table to a form
 
@@ -121,8 +134,7 @@ PetscErrorCode FathomFormLoadSources(FathomForm form, const char path[])
   PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "%ssource_", form->hdr.prefix ? form->hdr.prefix : ""));
   PetscCall(FormSetUpSteps(form, &use.timed));
   use.sources = &form->sources;
-  PetscCall(RowsLoad(form->state, use, path, prefix, NULL, &rows));
-  PetscCall(LocateCheckFile(form->state, rows.n, rows.x, path));
+  PetscCall(LoadInside(form, use, path, prefix, &rows));
   named = (PetscBool)(rows.sources != NULL);
   PetscCallMPI(MPI_Bcast(&named, 1, MPI_C_BOOL, 0, form->hdr.comm));
   if (!named) PetscCall(FormAddSource(form, "all", &s));
@@ -273,8 +285,7 @@ PetscErrorCode FormLoadRows(FathomForm form, FathomTableUse use, const char path
   if (form->sources.n) use.sources = &form->sources;
   PetscCall(FormSetUpSteps(form, &use.timed));
   if (use.timed) StepsGetSpan(&form->steps, use.span);
-  PetscCall(RowsLoad(form->state, use, path, prefix, NULL, rows));
-  PetscCall(LocateCheckFile(form->state, rows->n, rows->x, path));
+  PetscCall(LoadInside(form, use, path, prefix, rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

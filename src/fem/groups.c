@@ -90,6 +90,7 @@ static PetscErrorCode Find(DM mesh, const char label[], const char name[], Petsc
     PetscCall(PetscStrlcat(known, group.name, sizeof(known)));
   }
   if (*n == before && name[0] && !*end && labs(number) <= INT_MAX) (*ids)[(*n)++] = (PetscInt)number;
+  if (*n == before) PetscCall(PetscFree(*ids));
   PetscCheck(*n > before, PetscObjectComm((PetscObject)mesh), PETSC_ERR_USER_INPUT,
              "The mesh has no group \"%s\" among its %s%s", name, label,
              known[0] ? known : ", which have numbers only");

@@ -382,12 +382,19 @@ PetscErrorCode ExpressionFill(FathomExpression expression, DM dm, Vec v)
 PetscErrorCode FathomFieldFill(DM dm, const char text[], Vec v)
 {
   FathomExpression expression;
-  PetscErrorCode   status;
 
   PetscFunctionBegin;
   PetscCall(FathomExpressionCreate(dm, text, &expression));
-  status = ExpressionFill(expression, dm, v);
-  PetscCall(FathomExpressionDestroy(&expression));
+  CallThenRelease(ExpressionFill(expression, dm, v), FathomExpressionDestroy(&expression));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FieldFillOrDestroy(DM dm, const char text[], Vec *v)
+{
+  PetscErrorCode status;
+
+  PetscFunctionBegin;
+  if ((status = FathomFieldFill(dm, text, *v))) PetscCall(VecDestroy(v));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -18,6 +18,9 @@ FATHOM_INTERN void ExpressionSetTime(FathomExpression expression, PetscReal time
 FATHOM_INTERN void           ExpressionReadClasses(FathomExpression expression);
 FATHOM_INTERN PetscErrorCode ExpressionEvaluateComponent(FathomExpression expression, PetscInt c, const PetscReal x[],
                                                          PetscReal *value);
+/* Collective. Fills a new vector. One that is refused must not keep its mesh alive. */
+FATHOM_INTERN PetscErrorCode FieldFillOrDestroy(DM dm, const char text[], Vec *v);
+
 /* Collective. As FathomFieldFill(). */
 FATHOM_INTERN PetscErrorCode ExpressionFill(FathomExpression expression, DM dm, Vec v);
 

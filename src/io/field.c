@@ -258,15 +258,12 @@ PetscErrorCode FathomFieldSave(DM dm, const char path[], const char name[], Vec 
 @*/
 PetscErrorCode FathomFieldLoad(DM dm, const char path[], const char name[], Vec v)
 {
-  FathomArchive  archive;
-  PetscErrorCode status;
+  FathomArchive archive;
 
   PetscFunctionBegin;
   PetscCall(CheckArguments(dm, path, name, v));
   PetscCall(ArchiveOpen(PetscObjectComm((PetscObject)v), path, &archive));
   PetscCall(FileNoteInput(path));
-  status = ArchiveReadField(&archive, dm, name, v);
-  PetscCall(ArchiveClose(&archive));
-  PetscCall(status);
+  CallThenRelease(ArchiveReadField(&archive, dm, name, v), ArchiveClose(&archive));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

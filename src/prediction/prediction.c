@@ -221,6 +221,13 @@ static PetscErrorCode AddItem(FathomPrediction prediction, FathomIntegralKind ki
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode AddItems(FathomPrediction prediction, FathomIntegralKind kind, const FathomList *list)
+{
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < list->n; i++) PetscCall(AddItem(prediction, kind, list->items[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PredictionReadPoints(FathomPrediction prediction, PetscOptionItems PetscOptionsObject, const char stem[],
                                     PetscBool noisy, const char help[], const char page[])
 {
@@ -238,8 +245,7 @@ PetscErrorCode PredictionReadPoints(FathomPrediction prediction, PetscOptionItem
   PetscCall(PetscSNPrintf(name, sizeof(name), "%s%s", outer ? outer : "", stem));
   PetscCall(
     FormLoadRows(prediction->form, (FathomTableUse){.kind = FATHOM_TABLE_PLACES, .noisy = noisy}, path, name, &points));
-  PetscCall(FathomPredictionSetPoints(prediction, &points));
-  PetscCall(FathomObservationsReset(&points));
+  CallThenRelease(FathomPredictionSetPoints(prediction, &points), FathomObservationsReset(&points));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -273,7 +279,7 @@ PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction)
 {
   const char *const options[] = {"-predict_integral", "-predict_boundary_integral", "-predict_flux",
                                  "-predict_outflow"};
-  FathomList        lists[FATHOM_OUTFLOW + 1];
+  PetscBool         dropped   = PETSC_FALSE;
   char              text[PETSC_MAX_OPTION_NAME];
 
   PetscFunctionBegin;
@@ -296,12 +302,14 @@ PetscErrorCode FathomPredictionSetFromOptions(FathomPrediction prediction)
   PetscOptionsEnd();
   PetscCall(FathomPredictionSetSamples(prediction, nSamples, (PetscBool)origin));
   PetscCall(ReadTimes(prediction));
-  for (int k = 0; k <= FATHOM_OUTFLOW; k++)
-    PetscCall(ListFromOption(prediction->hdr.options, prediction->hdr.prefix, options[k], &lists[k]));
-  if (lists[0].n + lists[1].n + lists[2].n + lists[3].n) PetscCall(DropQuantities(prediction));
   for (int k = 0; k <= FATHOM_OUTFLOW; k++) {
-    for (PetscInt i = 0; i < lists[k].n; i++) PetscCall(AddItem(prediction, (FathomIntegralKind)k, lists[k].items[i]));
-    PetscCall(ListReset(&lists[k]));
+    FathomList list;
+
+    PetscCall(ListFromOption(prediction->hdr.options, prediction->hdr.prefix, options[k], &list));
+    if (!list.n) continue;
+    if (!dropped) PetscCall(DropQuantities(prediction));
+    dropped = PETSC_TRUE;
+    CallThenRelease(AddItems(prediction, (FathomIntegralKind)k, &list), ListReset(&list));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,6 +17,24 @@ static PetscBool IsBelow(const char name[], const char section[])
   return (PetscBool)(!strncasecmp(name, section, strlen(section)) && name[strlen(section)] == '_');
 }
 
+static PetscErrorCode VisitNamed(FathomEntry *entry, const char section[], const FathomList *names,
+                                 FathomEntryFn *visit, void *ctx)
+{
+  const FathomProblem problem = entry->problem;
+
+  PetscFunctionBegin;
+  for (; entry->index < names->n; entry->index++) {
+    entry->name = names->items[entry->index];
+    PetscCall(PetscStrncpy(problem->key, section, sizeof(problem->key)));
+    for (PetscInt k = 0; k < entry->index; k++)
+      PetscCheck(strcasecmp(names->items[k], entry->name), problem->hdr.comm, PETSC_ERR_USER_INPUT,
+                 "Two entries are named %s; give each a name of its own", entry->name);
+    PetscCall(PetscSNPrintf(entry->prefix, sizeof(entry->prefix), "%s_%s_", section, entry->name));
+    PetscCall(visit(entry, ctx));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ProblemVisit(FathomProblem problem, const char section[], FathomEntryFn *visit, void *ctx)
 {
   FathomEntry entry = {.problem = problem, .name = ""};
@@ -29,16 +47,7 @@ PetscErrorCode ProblemVisit(FathomProblem problem, const char section[], FathomE
   for (PetscInt i = 0; i < problem->settings.n && !names.n; i++)
     single |= IsBelow(problem->settings.items[i].name, section);
   if (single) PetscCall(visit(&entry, ctx));
-  for (; entry.index < names.n; entry.index++) {
-    entry.name = names.items[entry.index];
-    PetscCall(PetscStrncpy(problem->key, section, sizeof(problem->key)));
-    for (PetscInt k = 0; k < entry.index; k++)
-      PetscCheck(strcasecmp(names.items[k], entry.name), problem->hdr.comm, PETSC_ERR_USER_INPUT,
-                 "Two entries are named %s; give each a name of its own", entry.name);
-    PetscCall(PetscSNPrintf(entry.prefix, sizeof(entry.prefix), "%s_%s_", section, entry.name));
-    PetscCall(visit(&entry, ctx));
-  }
-  PetscCall(ListReset(&names));
+  CallThenRelease(VisitNamed(&entry, section, &names, visit, ctx), ListReset(&names));
   problem->key[0] = '\0';
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* FathomProblem: the section `parameters`. */
 #include "src/problem/problem.h"
 #include "src/fem/dm.h"
+#include "src/io/expression.h"
 #include "src/prior/interface/prior.h"
 #include <strings.h>
 
@@ -17,8 +18,7 @@ PetscErrorCode ProblemCreateField(FathomProblem problem, PetscInt nComponents, P
   PetscFunctionBegin;
   PetscCall(DMCreateSpace_Internal(problem->mesh, nComponents, degree, (PetscBool)(degree > 0), &dm));
   PetscCall(DMCreateGlobalVector(dm, field));
-  PetscCall(FathomFieldFill(dm, text, *field));
-  PetscCall(DMDestroy(&dm));
+  CallThenRelease(FieldFillOrDestroy(dm, text, field), DMDestroy(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -192,25 +192,19 @@ static PetscErrorCode ReadVec(const FathomEntry *entry, FathomPrior prior, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddData(const FathomEntry *entry)
+static PetscErrorCode AddData(const FathomEntry *entry, FathomMisfit misfit)
 {
   const FathomProblem problem = entry->problem;
-  FathomMisfit        misfit;
   FathomKey           prefix;
-  const char         *path;
 
   PetscFunctionBegin;
-  PetscCall(EntryGet(entry, "obs_file", &path));
-  if (!path) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "%sobs_", entry->prefix));
-  PetscCall(FathomMisfitCreate(problem->parameter->hdr.comm, &misfit));
   PetscCall(FathomMisfitSetOptionsPrefix(misfit, prefix));
   PetscCall(FathomMisfitSetParameter(misfit, problem->parameter, NameOf(entry)));
   PetscCall(PetscStrncpy(problem->key, prefix, strlen(prefix)));
   PetscCall(FathomMisfitSetFromOptions(misfit));
   PetscCall(FathomMisfitSetUp(misfit));
   PetscCall(FathomModelAddExperiment(problem->model, NULL, misfit));
-  PetscCall(FathomMisfitDestroy(&misfit));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -218,7 +212,9 @@ static PetscErrorCode Finish(const FathomEntry *entry, PETSC_UNUSED void *ctx)
 {
   const FathomParameter parameter = entry->problem->parameter;
   FathomParameterBlock *block     = NULL;
+  FathomMisfit          misfit;
   Vec                   bounds[2];
+  const char           *path;
 
   PetscFunctionBegin;
   PetscCall(EntryBlame(entry));
@@ -233,7 +229,10 @@ static PetscErrorCode Finish(const FathomEntry *entry, PETSC_UNUSED void *ctx)
   PetscCall(ReadVec(entry, block->prior, "upper", &bounds[1]));
   PetscCall(FathomParameterSetBounds(parameter, NameOf(entry), bounds[0], bounds[1]));
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&bounds[k]));
-  PetscCall(AddData(entry));
+  PetscCall(EntryGet(entry, "obs_file", &path));
+  if (!path) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FathomMisfitCreate(parameter->hdr.comm, &misfit));
+  CallThenRelease(AddData(entry, misfit), FathomMisfitDestroy(&misfit));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

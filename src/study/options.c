@@ -148,8 +148,7 @@ PetscErrorCode FathomStudyCheckOptions(FathomStudy study)
   PetscCall(PetscSNPrintf(tao, sizeof(tao), "%stao_", PrefixOf(study)));
   prefixes[n++] = PrefixOf(prior);
   prefixes[n++] = tao;
-  PetscCall(FathomOptionsCheck(StudyAllGroups(study), n, prefixes, PETSC_FALSE));
-  PetscCall(PetscFree(prefixes));
+  CallThenRelease(FathomOptionsCheck(StudyAllGroups(study), n, prefixes, PETSC_FALSE), PetscFree(prefixes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

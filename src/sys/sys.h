@@ -33,6 +33,14 @@ FATHOM_INTERN PetscReal UnitScale(PetscReal size);
 /* Collective. If any rank passes a message, all raise the error of the lowest such rank; the others pass NULL or "". */
 FATHOM_INTERN PetscErrorCode CheckAllRanks(MPI_Comm comm, PetscErrorCode code, const char message[]);
 
+/* PetscCall() of both, but `release` also runs if `call` fails: an interpreter goes on after input has been refused. */
+#define CallThenRelease(call, release)                                                                                 \
+  do {                                                                                                                 \
+    const PetscErrorCode status_ = (call);                                                                             \
+    PetscCall(release);                                                                                                \
+    PetscCall(status_);                                                                                                \
+  } while (0)
+
 /* Room for a message to CheckAllRanks(). */
 #define FATHOM_MESSAGE_LENGTH 1024
 

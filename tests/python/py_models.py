@@ -106,7 +106,25 @@ def test_tables():
         close(strip(data=data).fit()["q"].map, MEAN, 1e-8)
 
 
+def allocated():
+    """PETSc counts to the byte. A new model frees what all ranks have dropped."""
+    gc.collect()
+    strip().close()
+    size = ctypes.c_double()
+    assert not ctypes.CDLL(PETSc.__file__).PetscMallocGetCurrentUsage(ctypes.byref(size))
+    return size.value
+
+
 def test_mistakes():
+    """A refusal may lose a few strings, as in PETSc's own options, but no object. The first round fills caches."""
+    del PETSc.Options()["malloc_dump"]
+    make_mistakes()
+    before = allocated()
+    make_mistakes()
+    assert allocated() - before < 5000
+
+
+def make_mistakes():
     for keys, words in (
         ({"dirichlet": {"lfet": 0}}, 'no group "lfet"'),
         ({"laplace_rnak": 3}, "nearest name is -laplace_rank"),
@@ -121,6 +139,9 @@ def test_mistakes():
     ):
         with raises(fathom.InputError, words):
             strip(**keys)
+    for mean, words in (("ln(-x)", "not finite"), ([0] * 40, "not 40 numbers")):
+        with raises(fathom.InputError, words):
+            fathom.Model("darcy", mesh=fathom.Box((2, 2)), dirichlet={"left": 0}, m=fathom.Field(mean, 1, 1))
     posterior = strip().fit()
     for call, words in (
         (lambda: posterior.predict([[7, 7]]), "outside"),
@@ -176,15 +197,7 @@ def test_interrupt():
 
 
 def test_memory():
-    """PETSc counts what it has allocated, to the byte. The ranks drop their models at different times."""
-
-    def allocated():
-        gc.collect()
-        strip().close()
-        size = ctypes.c_double()
-        assert not ctypes.CDLL(PETSc.__file__).PetscMallocGetCurrentUsage(ctypes.byref(size))
-        return size.value
-
+    """The ranks drop their models at different times."""
     kept, sizes = [], []
     for k in range(12):
         kept.append(strip().fit())
@@ -201,4 +214,5 @@ def test_memory():
 main(globals())
 
 # TEST answers ranks=1,2 requires=python : stages derivatives meshes tables options files
-# TEST troubles ranks=1,2 requires=python : mistakes interrupt memory
+# TEST mistakes ranks=1,2 requires=python : mistakes
+# TEST troubles ranks=1,2 requires=python : interrupt memory

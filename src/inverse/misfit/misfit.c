@@ -243,8 +243,7 @@ PetscErrorCode FathomMisfitSetFromOptions(FathomMisfit misfit)
   if (misfit->pde) PetscCall(FathomPDEGetForm(misfit->pde, &form));
   if (form) PetscCall(FathomFormLoadObservations(form, path, misfit->hdr.prefix, PETSC_TRUE, &observations));
   else PetscCall(FathomObservationsLoadColumns(state, path, misfit->hdr.prefix, columns, &observations));
-  PetscCall(FathomMisfitSetObservations(misfit, &observations));
-  PetscCall(FathomObservationsReset(&observations));
+  CallThenRelease(FathomMisfitSetObservations(misfit, &observations), FathomObservationsReset(&observations));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

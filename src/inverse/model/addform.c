@@ -2,6 +2,33 @@
 #include <fathom/model.h>
 #include "src/sys/sys.h"
 
+static PetscErrorCode Add(FathomModel model, FathomForm form, const char prefix[], PetscReal noise, FathomPDE pde,
+                          FathomMisfit misfit)
+{
+  FathomParameter parameter;
+
+  PetscFunctionBegin;
+  PetscCall(FathomPDESetForm(pde, form));
+  PetscCall(FathomModelGetParameter(model, &parameter));
+  if (parameter) PetscCall(FathomPDESetParameter(pde, parameter));
+  PetscCall(FathomPDESetFromOptions(pde));
+  PetscCall(FathomPDESetUp(pde));
+  PetscCall(FathomMisfitSetPDE(misfit, pde));
+  if (noise != (PetscReal)PETSC_DETERMINE) PetscCall(FathomMisfitSetNoise(misfit, noise));
+  if (prefix) PetscCall(FathomMisfitSetOptionsPrefix(misfit, prefix));
+  PetscCall(FathomMisfitSetFromOptions(misfit));
+  PetscCall(FathomModelAddExperiment(model, pde, misfit));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Release(FathomPDE *pde, FathomMisfit *misfit)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomMisfitDestroy(misfit));
+  PetscCall(FathomPDEDestroy(pde));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomModelAddForm - Adds an experiment to a model: a new `FathomPDE` of a form and a new `FathomMisfit`, both set from options
 
@@ -26,27 +53,15 @@
 PetscErrorCode FathomModelAddForm(FathomModel model, FathomForm form, const char prefix[], PetscReal noise,
                                   FathomMisfit *misfit)
 {
-  FathomParameter parameter;
-  FathomPDE       pde;
-  FathomMisfit    created;
+  FathomPDE    pde;
+  FathomMisfit created;
 
   PetscFunctionBegin;
   PetscValidHeader(model, 1);
   PetscValidHeader(form, 2);
   PetscCall(FathomPDECreate(PetscObjectComm((PetscObject)form), &pde));
-  PetscCall(FathomPDESetForm(pde, form));
-  PetscCall(FathomModelGetParameter(model, &parameter));
-  if (parameter) PetscCall(FathomPDESetParameter(pde, parameter));
-  PetscCall(FathomPDESetFromOptions(pde));
-  PetscCall(FathomPDESetUp(pde));
   PetscCall(FathomMisfitCreate(PetscObjectComm((PetscObject)form), &created));
-  PetscCall(FathomMisfitSetPDE(created, pde));
-  if (noise != (PetscReal)PETSC_DETERMINE) PetscCall(FathomMisfitSetNoise(created, noise));
-  if (prefix) PetscCall(FathomMisfitSetOptionsPrefix(created, prefix));
-  PetscCall(FathomMisfitSetFromOptions(created));
-  PetscCall(FathomModelAddExperiment(model, pde, created));
   if (misfit) *misfit = created;
-  PetscCall(FathomMisfitDestroy(&created));
-  PetscCall(FathomPDEDestroy(&pde));
+  CallThenRelease(Add(model, form, prefix, noise, pde, created), Release(&pde, &created));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -139,7 +139,7 @@ PetscErrorCode PriorFill(FathomPrior prior, const char text[], Vec *v)
   PetscFunctionBegin;
   PetscCall(PriorCreateVec(prior, v));
   if (prior->dm) {
-    PetscCall(FathomFieldFill(prior->dm, text, *v));
+    PetscCall(FieldFillOrDestroy(prior->dm, text, v));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(VecGetSize(*v, &N));

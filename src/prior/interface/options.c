@@ -41,7 +41,13 @@ static PetscErrorCode ReadValues(FathomPrior prior, PetscOptionItems PetscOption
   PetscCall(ListSplit(given, &items));
   numbers = (PetscBool)(!prior->parts->layout || items.n <= 1);
   for (PetscInt i = 0; i < items.n; i++) numbers &= TextIsNumber(items.items[i], NULL);
+  const PetscInt n = items.n;
+
   PetscCall(ListReset(&items));
+  PetscCheck(!numbers || n <= FATHOM_PRIOR_MAX_COMPONENTS, PriorComm(prior), PETSC_ERR_ARG_OUTOFRANGE,
+             "The prior's %s takes a number for each component, not %" PetscInt_FMT
+             " numbers. What varies in space is an expression, a raster or the VTU file of a run",
+             name + 1, n);
   *list = (List){0};
   PetscCall(numbers ? ReadList(PetscOptionsObject, name, text, page, list) : PriorFill(prior, given, field));
   PetscFunctionReturn(PETSC_SUCCESS);
