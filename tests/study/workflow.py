@@ -452,27 +452,29 @@ def test_report():
     if not importlib.util.find_spec("matplotlib"):
         sys.exit(SKIPPED)
     sys.dont_write_bytecode = True
-    sys.path.insert(0, str(TUTORIALS))
+    sys.path.insert(0, str(TUTORIALS.parent / "python/fathom"))
     import numpy as np
-    import report
+    from output.files import Files
+    from output.grid import cut, read_grid
+    from output.report import draw
 
     # A slice through turned, quadratic cells covers the cross-section once, and reproduces a linear field.
     for mesh in (["-dm_plex_dim", "3", "-turned", "2"], ["-dm_plex_filename", TUTORIALS / "data/cube_tet.msh"]):
         assert launch(2, [*mesh, "-degree", "2"], program="tests/test_vtu")[0] == 0
-        grid = report.read_grid(Path("field.vtu"))
+        grid = read_grid(Path("field.vtu").read_bytes())
         for level in (0, 0.3, 0.5, 1):
-            corners = report.cut(grid, np.column_stack([grid.points, np.sqrt(grid.fields["u"][:, 0])]), 1, level)
+            corners = cut(grid, np.column_stack([grid.points, np.sqrt(grid.fields["u"][:, 0])]), 1, level)
             close(abs(np.linalg.det(corners[:, 1:, ::2] - corners[:, :1, ::2])).sum() / 2, 1, 1e-10)
             assert np.allclose(corners[..., 3], 1 + corners[..., 0] + 2 * level + 3 * corners[..., 2])
 
     def titles(directory):
-        figure = report.draw(Path(directory), [], 0)
+        figure = draw(Files.load(Path(directory)))
         return {panel.get_title() for part in figure.subfigs for panel in part.axes}
 
     solve(1, "-dm_plex_dim", "3", "-dm_plex_box_faces", "3,3,3", "-laplace_rank", "5")
     assert {"Truth at z = 0.5", "Standard deviation at y = 0.5", "Convergence"} <= titles("out")
     error = strict_json("out/summary.json")["std_truncation_error"]
-    spectrum = report.draw(Path("out"), [], 0).subfigs[1].axes[0]
+    spectrum = draw(Files.load(Path("out"))).subfigs[1].axes[0]
     assert error > 0.02 and f"{100 * error:.1f} % too large" in spectrum.texts[0].get_text()
     assert "the first that was cut off" in [line.get_label() for line in spectrum.lines]
     solve(2, *SQUARE_DATA, "-tao_max_it", "1", status=1)
