@@ -38,12 +38,12 @@ check: all
 	@$(options) ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error \
 	  -j "$${JOBS:-$$(env -u OMP_NUM_THREADS nproc)}" $(if $(TESTS),-R '$(TESTS)')
 
-# By default the cases of the tests' own programs on one or two ranks, without the long inversions and samplings.
+# By default the cases of the tests' own programs on one or two ranks, without the long inversions, samplings and sweeps.
 guard: all
 	@echo "==> Running the tests with the memory of a device"
 	@PETSC_OPTIONS="-fathom_memory_guard $${PETSC_OPTIONS:-}" ctest --test-dir "$(BUILD)" --output-on-failure \
 	  --no-tests=error -j "$${JOBS:-$$(env -u OMP_NUM_THREADS nproc)}" $(if $(TESTS),-R '$(TESTS)',-R '^test_.*\.n[12]$$' \
-	  -E '^test_(convergence|continuation|history|ensemble|stop|precise|laplace.*|prior(variance|memory)|py_.*)\.|_large\.')
+	  -E '^test_(convergence|continuation|history|ensemble|stop|precise|laplace.*|prior(variance|memory)|py_.*)\.|_large\.|^test_transient\.(checkpoints|order|few).*n2$$')
 
 sanitize:
 	@$(setup)

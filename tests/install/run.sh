@@ -57,10 +57,11 @@ case_package() {
   use_program
 }
 
-# The wheel, unoptimized to save time, goes into an environment that borrows the other packages of `make python`.
+# The wheel goes into an environment that borrows the other packages of `make python`. It compiles for minutes, even
+# unoptimized, so it needs FATHOM_TEST_FULL.
 case_wheel() {
   local python=$build/python/bin/python site='import site; print(site.getsitepackages()[0])'
-  [[ -x $python ]] || exit 77
+  [[ ${FATHOM_TEST_FULL:-} && -x $python ]] || exit 77
   # shellcheck source=/dev/null
   (. "$build/env.sh" && "$python" -m pip wheel --no-deps --no-build-isolation -C cmake.build-type=None \
     -C cmake.define.FATHOM_CUSOLVERMG=OFF "$checkout")
