@@ -108,6 +108,26 @@ PetscErrorCode GlueCreateStudy(const FathomPDECallbacks *callbacks, void *ctx, M
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode GlueGather(Vec v, double *values)
+{
+  const PetscScalar *entries;
+  VecScatter         scatter;
+  Vec                whole;
+  PetscInt           n;
+
+  PetscFunctionBegin;
+  PetscCall(VecScatterCreateToAll(v, &scatter, &whole));
+  PetscCall(VecScatterBegin(scatter, v, whole, INSERT_VALUES, SCATTER_FORWARD));
+  PetscCall(VecScatterEnd(scatter, v, whole, INSERT_VALUES, SCATTER_FORWARD));
+  PetscCall(VecGetSize(v, &n));
+  PetscCall(VecGetArrayRead(whole, &entries));
+  PetscCall(PetscArraycpy(values, entries, n));
+  PetscCall(VecRestoreArrayRead(whole, &entries));
+  PetscCall(VecScatterDestroy(&scatter));
+  PetscCall(VecDestroy(&whole));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode GlueBroadcast(MPI_Fint comm, char *bytes, int n)
 {
   PetscFunctionBegin;

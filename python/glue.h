@@ -17,6 +17,8 @@ PetscErrorCode GlueStopListening(void);
 PetscErrorCode GlueCreateProblem(MPI_Fint comm, FathomProblem *problem);
 PetscErrorCode GlueCreateStudy(const FathomPDECallbacks *callbacks, void *ctx, Mat B, Vec data, Vec sigmas, Mat K,
                                Mat M, Vec mean, FathomStudy *study);
+/* Gives all entries to the vector's own ranks, which in an ensemble are one group. */
+PetscErrorCode GlueGather(Vec v, double *values);
 PetscErrorCode GlueBroadcast(MPI_Fint comm, char *bytes, int n);
 PetscErrorCode GlueAny(MPI_Fint comm, PetscBool *flags, int n);
 /* Ends the job unless all ranks call this within some seconds. */

@@ -238,15 +238,12 @@ class Study:
             write_whole(self.handles.vecs[k], values, what)
         return self.handles.vecs[k]
 
-    def read(self, vec: Any) -> Array:
-        return read_whole(self.comm, vec)
-
     def draw(self, count: int, sample: Callable[[int, Any], None]) -> Array:
         rows = []
         for index in range(count):
             with self.using():
                 sample(index, self.vec(0))
-                rows.append(self.read(self.vec(0)))
+                rows.append(read_whole(self.vec(0)))
         return np.array(rows)
 
     def close(self) -> None:

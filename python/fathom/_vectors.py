@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._calls import c, get
-from ._library import PETSc, ffi
+from ._library import ffi
 from .errors import InputError
 from .output.table import Array
 
@@ -36,16 +36,9 @@ def check_vector(values: Any, size: int, what: str) -> Array:
     return np.ascontiguousarray(array, dtype=float)
 
 
-def read_whole(comm: Any, vec: Any) -> Array:
-    part = read_part(vec)
-    if comm.size == 1:
-        return part
-    shared = PETSc.Vec().createWithArray(part, size=(len(part), None), comm=comm)
-    scatter, whole = PETSc.Scatter.toAll(shared)
-    scatter.scatter(shared, whole)
-    values = np.array(whole.array_r)
-    for item in (scatter, whole, shared):
-        item.destroy()
+def read_whole(vec: Any) -> Array:
+    values = np.empty(get("PetscInt", c.VecGetSize, vec))
+    c.GlueGather(vec, ffi.from_buffer("double[]", values))
     return values
 
 

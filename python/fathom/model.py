@@ -17,7 +17,7 @@ from ._calls import c, decode, get, warn
 from ._keys import merge, translate
 from ._library import PETSc, ffi
 from ._study import Description, Study
-from ._vectors import check_vector
+from ._vectors import check_vector, read_whole
 from .errors import InputError
 from .mesh import Box, Mesh
 from .output.table import Array, Table
@@ -130,7 +130,7 @@ class Model:
         """The prior's mean. All unknowns together form such a vector, whose order depends on the number of ranks."""
         study = self._study()
         with study.using():
-            return study.read(get("Vec", c.FathomPriorGetMean, study.prior))
+            return read_whole(get("Vec", c.FathomPriorGetMean, study.prior))
 
     def cost(self, m: ArrayLike) -> float:
         """Return the negative logarithm of the posterior's density, up to a constant; infinity if the PDE fails."""
@@ -144,7 +144,7 @@ class Model:
         study = self._study()
         with study.using():
             c.FathomModelComputeGradient(study.model, study.vec(0, m, "m"), study.vec(1))
-            return study.read(study.vec(1))
+            return read_whole(study.vec(1))
 
     def hessian(self, m: ArrayLike, v: ArrayLike) -> Array:
         """Return the Hessian of the cost at m, times v. The option `model_gauss_newton` chooses that approximation."""
@@ -153,14 +153,14 @@ class Model:
             c.FathomModelSetHessianPoint(study.model, study.vec(0, m, "m"))
             c.FathomModelGetHessians(study.model, hessian, ffi.NULL)
             c.MatMult(hessian[0], study.vec(0, v, "v"), study.vec(1))
-            return study.read(study.vec(1))
+            return read_whole(study.vec(1))
 
     def covariance(self, v: ArrayLike) -> Array:
         """Return the prior's covariance times v, which is a good preconditioner for the Hessian."""
         study = self._study()
         with study.using():
             c.FathomPriorApplyCovariance(study.prior, study.vec(0, v, "v"), study.vec(1))
-            return study.read(study.vec(1))
+            return read_whole(study.vec(1))
 
     def draw(self, count: int, seed: int = 0) -> Array:
         """Return samples of the prior, each a row like `mean`."""
@@ -211,8 +211,8 @@ def locate(study: Study, parameter: Any, name: Any, numbers: Any) -> Table:
         c.FathomMeshGetAxes(dm, axes, ffi.NULL)
         for axis in ("xyz"[k] for k in axes[0 : get("PetscInt", c.DMGetCoordinateDim, dm)]):
             c.FathomFieldFill(dm, axis.encode(), part)
-            table[axis] = study.read(part)
+            table[axis] = read_whole(part)
     c.FathomParameterGetBlock(parameter, name, numbers, part)
-    table["index"] = study.read(part).astype(int)
+    table["index"] = read_whole(part).astype(int)
     c.VecDestroy(ffi.new("Vec *", part))
     return table

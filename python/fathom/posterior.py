@@ -11,6 +11,7 @@ from ._calls import c, get, warn
 from ._keys import flatten
 from ._library import ffi
 from ._study import Study
+from ._vectors import read_whole
 from .errors import ConvergenceError, InputError
 from .output.files import Files
 from .output.table import Array, Table
@@ -107,7 +108,7 @@ class Posterior(Results):
         """The MAP point as the one vector that `Model.cost()` takes."""
         study = self._revive()
         with study.using():
-            return study.read(get("Vec", c.TaoGetSolution, get("struct _p_Tao *", c.FathomStudyGetTao, study.handle)))
+            return read_whole(get("Vec", c.TaoGetSolution, get("struct _p_Tao *", c.FathomStudyGetTao, study.handle)))
 
     def draw(self, count: int, seed: int = 0) -> Array:
         """Return samples of the Laplace approximation, each a row like `vector`."""
@@ -119,7 +120,7 @@ class Posterior(Results):
         study = self._revive()
         with study.using():
             c.FathomLaplaceApplyCovariance(study.laplace, study.vec(0, v, "v"), study.vec(1))
-            return study.read(study.vec(1))
+            return read_whole(study.vec(1))
 
     def close(self) -> None:
         """Free the library's objects now. The results stay."""

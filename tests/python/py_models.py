@@ -175,6 +175,17 @@ def test_options():
     close(model.fit()["q"].map, WORLD.rank + 0.5, 1e-8)
 
 
+def test_groups():
+    """Each group of an ensemble has the whole model."""
+    model = strip(ensemble_groups=WORLD.size)
+    close(model.gradient([MEAN]), [0], 0, 1e-6)
+    close(model.hessian(model.mean, [1]), [STD**-2], 1e-6)
+    posterior = model.fit()
+    close(posterior.vector, [MEAN], 1e-8)
+    close(posterior.draw(400).std(), STD, 0.15)
+    close(posterior.sample(ess=400)["q"].mcmc_mean, MEAN, 0, STD / 4)
+
+
 def test_files():
     """Later stages leave the files of the fit alone."""
     posterior = strip().fit(output_dir="out", mcmc_ess=50, mcmc_rhat=1.2)
@@ -213,6 +224,6 @@ def test_memory():
 
 main(globals())
 
-# TEST answers ranks=1,2 requires=python : stages derivatives meshes tables options files
+# TEST answers ranks=1,2 requires=python : stages derivatives meshes tables options groups files
 # TEST mistakes ranks=1,2 requires=python : mistakes
 # TEST troubles ranks=1,2 requires=python : interrupt memory
