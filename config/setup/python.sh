@@ -31,10 +31,17 @@ print(*(name for name in names if not name.startswith("petsc4py")), sep="\n")' "
 
 # petsc4py only passes calls on, and takes several times as long to compile with optimization.
 install_petsc4py() {
-  local version
+  local version package
   version=$(PKG_CONFIG_PATH=$PETSC_DIR/$PETSC_ARCH/lib/pkgconfig pkg-config --modversion PETSc)
+  package="petsc4py==${version%.*}.*"
+  # Between releases only PETSc's own copy fits. pip would write into the user's folder.
+  if [[ -f $PETSC_DIR/src/binding/petsc4py/setup.py ]]; then
+    package=$deps/petsc4py
+    rm -rf "$package"
+    cp -R "$PETSC_DIR/src/binding/petsc4py" "$package"
+  fi
   MPICH_CC=${CC:-gcc} OMPI_CC=${CC:-gcc} CFLAGS='-O0 -g0' PATH=$PETSC_DIR/$PETSC_ARCH/bin:$PATH \
-    "$python_env/bin/pip" install --no-cache-dir "petsc4py==${version%.*}.*"
+    "$python_env/bin/pip" install --no-cache-dir "$package"
 }
 
 get_python() {
