@@ -299,6 +299,7 @@ def test_layers():
 
 def test_own_fields():
     """Kovasznay's flow behind a grid, by a density of the user's whose Jacobian is not symmetric."""
+    require("suitesparse")
     Path("inertia.cxx").write_text("""
 #include <fathom/density.hpp>
 using namespace fathom;
@@ -383,17 +384,14 @@ physics:
 def test_derivatives():
     check = ("-model_check_derivatives", *QUIET)
     write_table("data.csv", "x,y,value", [(0.3, 0.2, 0.1), (0.8, 0.7, 0.3)])
+    text = TRANSPORT.replace("0.7]}", "0.7], constants: c}") + UNKNOWN
+    transport = (text, "-obs_file", "data.csv", "-obs_noise_std", "0.05")
     for problem, *options in (
         (PROBLEMS / "ice.yaml", "-dm_refine_hierarchy", "0"),
         (PROBLEMS / "glacier.yaml", "-dm_plex_box_faces", "4,2,1", "-dm_refine_hierarchy", "0", "-synthetic_replace"),
         (PROBLEMS / "subsidence.yaml", "-dm_plex_box_faces", "2,2,2", "-synthetic_replace"),
-        (
-            TRANSPORT.replace("0.7]}", "0.7], constants: c}") + UNKNOWN,
-            "-obs_file",
-            "data.csv",
-            "-obs_noise_std",
-            "0.05",
-        ),
+        transport,
+        (*transport, "-state_pc_type", "pmg"),
         (COLUMN + UNKNOWN, "-synthetic_points", "12", "-obs_noise_std", "0.01"),
         (CAVITY, "-synthetic_points", "12", "-obs_noise_std", "0.01"),
     ):

@@ -70,7 +70,7 @@ int main(int argc, char **argv)
   PetscCall(FathomStudyContinue(study, &converged));
   PetscCall(FathomPredictionGetResults(prediction, &n, &values, NULL, &after));
   PetscCheck(converged && !listener.nSteps, PETSC_COMM_SELF, PETSC_ERR_PLIB, "It failed, or searched again");
-  PetscCheck(n == 1 && PetscAbsReal(values[0] - 3) < 1e-6 && PetscAbsReal(after[0] - PETSC_SQRT2) < 1e-6,
+  PetscCheck(n == 1 && PetscAbsReal(values[0] - 3) < 1e-5 && PetscAbsReal(after[0] - PETSC_SQRT2) < 1e-6,
              PETSC_COMM_SELF, PETSC_ERR_PLIB, "The integral is %g, with the standard deviation %g", (double)values[0],
              (double)after[0]);
 

@@ -70,9 +70,12 @@ static PetscErrorCode Differentiate(FathomModel model, Probe *probe, PetscReal *
   PetscCall(FathomModelSetHessianPoint(model, probe->m));
   PetscCall(VecDot(model->points[FATHOM_ANCHOR].misfitGradient, probe->x, &probe->slope));
   PetscCall(VecDot(model->points[FATHOM_ANCHOR].misfitGradient, probe->y, &probe->otherSlope));
+  /* With few data, a product may come from their gradients, which are otherwise solved for loosely. */
+  PetscCall(ModelLoosenSensitivities(model, 0));
   PetscCall(MeasureAsymmetry(model, probe, PETSC_TRUE, &probe->curvature, asymmetry));
   if (probe->full) PetscCall(MeasureAsymmetry(model, probe, PETSC_FALSE, &curvature, &ofFull));
   *asymmetry = PetscMax(*asymmetry, ofFull);
+  PetscCall(ModelLoosenSensitivities(model, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
