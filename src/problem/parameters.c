@@ -192,6 +192,22 @@ static PetscErrorCode ReadVec(const FathomEntry *entry, FathomPrior prior, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ReadBounds(const FathomEntry *entry, FathomPrior prior, Vec bounds[2])
+{
+  PetscFunctionBegin;
+  PetscCall(ReadVec(entry, prior, "lower", &bounds[0]));
+  PetscCall(ReadVec(entry, prior, "upper", &bounds[1]));
+  PetscCall(FathomParameterSetBounds(entry->problem->parameter, NameOf(entry), bounds[0], bounds[1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DestroyBounds(Vec bounds[2])
+{
+  PetscFunctionBegin;
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&bounds[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddData(const FathomEntry *entry, FathomMisfit misfit)
 {
   const FathomProblem problem = entry->problem;
@@ -213,7 +229,7 @@ static PetscErrorCode Finish(const FathomEntry *entry, PETSC_UNUSED void *ctx)
   const FathomParameter parameter = entry->problem->parameter;
   FathomParameterBlock *block     = NULL;
   FathomMisfit          misfit;
-  Vec                   bounds[2];
+  Vec                   bounds[2] = {NULL, NULL};
   const char           *path;
 
   PetscFunctionBegin;
@@ -225,10 +241,7 @@ static PetscErrorCode Finish(const FathomEntry *entry, PETSC_UNUSED void *ctx)
              NameOf(entry));
   if (!block->prior) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ReadPrior(entry, block));
-  PetscCall(ReadVec(entry, block->prior, "lower", &bounds[0]));
-  PetscCall(ReadVec(entry, block->prior, "upper", &bounds[1]));
-  PetscCall(FathomParameterSetBounds(parameter, NameOf(entry), bounds[0], bounds[1]));
-  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&bounds[k]));
+  CallThenRelease(ReadBounds(entry, block->prior, bounds), DestroyBounds(bounds));
   PetscCall(EntryGet(entry, "obs_file", &path));
   if (!path) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FathomMisfitCreate(parameter->hdr.comm, &misfit));

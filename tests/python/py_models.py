@@ -139,9 +139,13 @@ def make_mistakes():
     ):
         with raises(fathom.InputError, words):
             strip(**keys)
-    for mean, words in (("ln(-x)", "not finite"), ([0] * 40, "not 40 numbers")):
+    for field, words in (
+        (fathom.Field("ln(-x)", 1, 1), "not finite"),
+        (fathom.Field([0] * 40, 1, 1), "not 40 numbers"),
+        (fathom.Field(0, 1, 1, lower=1, upper=0), "above the upper"),
+    ):
         with raises(fathom.InputError, words):
-            fathom.Model("darcy", mesh=fathom.Box((2, 2)), dirichlet={"left": 0}, m=fathom.Field(mean, 1, 1))
+            fathom.Model("darcy", mesh=fathom.Box((2, 2)), dirichlet={"left": 0}, m=field)
     posterior = strip().fit()
     for call, words in (
         (lambda: posterior.predict([[7, 7]]), "outside"),
