@@ -64,7 +64,7 @@ static PetscErrorCode Descend(FathomQueue *queue, FathomLevel *level, FathomLeve
 {
   const FathomRelaxation residual = {.gain = 1, .b = level->b};
   const PetscBool        crosses  = (PetscBool)(next->onHost && !level->onHost);
-  const size_t           bytes    = next->n * SizeOfPrecision(queue->precision) * (queue->bundled ? FATHOM_BUNDLE : 1);
+  const size_t           bytes    = ColumnsBytes(queue->precision, next->n, queue->bundled);
   void                  *coarse;
 
   PetscFunctionBegin;
@@ -91,7 +91,7 @@ static PetscErrorCode Ascend(FathomQueue *queue, FathomLevel *level, const Fatho
 {
   const FathomRelaxation correction = {.gain = -1, .x = level->x};
   const PetscBool        crosses    = (PetscBool)(next->onHost && !level->onHost);
-  const size_t           bytes  = next->n * SizeOfPrecision(queue->precision) * (queue->bundled ? FATHOM_BUNDLE : 1);
+  const size_t           bytes  = ColumnsBytes(queue->precision, next->n, queue->bundled);
   const void            *coarse = crosses ? level->across.data : next->x;
 
   PetscFunctionBegin;
@@ -235,31 +235,31 @@ PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplyToBundle(void *ctx, void **x)
+static PetscErrorCode ApplyToOffered(void *ctx, PetscBool bundled, void **x)
 {
   FathomCycle *cycle = ctx;
 
   PetscFunctionBegin;
-  PetscCall(Visit(&(FathomQueue){.precision = cycle->precision, .bundled = PETSC_TRUE}, cycle, PETSC_FALSE));
+  PetscCall(Visit(&(FathomQueue){.precision = cycle->precision, .bundled = bundled}, cycle, PETSC_FALSE));
   *x = cycle->levels[0].x;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, FathomBundleOffer *offer)
+PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, PetscBool bundled, FathomBundleOffer *offer)
 {
   const PC     pc     = (PC)object;
   FathomCycle *cycle  = pc->data;
   FathomLevel *finest = &cycle->levels[0];
-  const size_t bytes  = BundleBytes(cycle->precision, finest->n);
+  const size_t bytes  = ColumnsBytes(cycle->precision, finest->n, bundled);
   PetscBool    can =
     (PetscBool)(cycle->nLevels > 1 && pc->mat == pc->pmat && !cycle->failed && cycle->symmetric && !cycle->singular);
 
   PetscFunctionBegin;
-  if (can) PetscCall(CycleWiden(cycle, &can));
+  if (can && bundled) PetscCall(CycleWiden(cycle, &can));
   if (!can) PetscFunctionReturn(PETSC_SUCCESS);
   CallOn(finest->onHost, ScratchReserve(&finest->lent, 2 * bytes));
   cycle->linear = PETSC_FALSE;
-  *offer        = (FathomBundleOffer){ApplyToBundle,
+  *offer        = (FathomBundleOffer){ApplyToOffered,
                                       cycle,
                                       finest->op,
                                       cycle->scale,

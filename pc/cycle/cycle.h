@@ -37,7 +37,7 @@ typedef struct {
   FathomOperator opR; /* the transpose of P, where the product with that would need atomic sums; or NULL */
   void          *b, *x, *y, *r, *t; /* the right-hand side, the iterate and work space */
   PetscBool      wide;              /* those have room for bundles, until the next set-up */
-  FathomScratch  lent;              /* two bundles for the solver */
+  FathomScratch  lent;              /* two bundles or columns for the solver */
   FathomScratch  across;            /* stands in for the next level's b and x, if that is the first on the host */
   FathomScratch  sums;              /* of the Lanczos process */
 
@@ -221,4 +221,4 @@ FATHOM_INTERN PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCPostSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x);
-FATHOM_INTERN PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, FathomBundleOffer *offer);
+FATHOM_INTERN PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, PetscBool bundled, FathomBundleOffer *offer);

@@ -27,7 +27,7 @@ static PetscErrorCode AllocateArrays(FathomLevel *level, FathomPrecision precisi
   for (size_t i = 0; i < (level->P ? PETSC_STATIC_ARRAY_LENGTH(arrays) : 2); i++) {
     if (!*arrays[i])
       PetscCall(
-        KernelMalloc(wide ? BundleBytes(precision, level->n) : level->n * SizeOfPrecision(precision), arrays[i]));
+        KernelMalloc(ColumnsBytes(precision, level->n, wide), arrays[i]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

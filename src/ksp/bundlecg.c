@@ -1,10 +1,13 @@
 /*
-  Conjugate gradients on the columns of a bundle side by side, all in the precision of the preconditioner. Each pass
+  Conjugate gradients on one column, or on those of a bundle side by side, in the precision of the preconditioner. Each pass
   gains some digits on the true residuals, which are computed in double precision. A column that a pass does not improve
   is left to the solver's own iteration, which then also says why.
 */
 #include "src/ksp/bundlecg.h"
 #include "src/ksp/loose.h"
+#include "src/linalg/array.h"
+#include "src/linalg/queue.h"
+#include "src/sys/stack.h"
 #include <fathom/fusedcg.h>
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/pcimpl.h>
@@ -19,8 +22,9 @@ static const PetscReal singleGain = 1e-5;
 typedef struct {
   KSP               ksp;
   FathomBundleOffer pc;
-  PetscReal         rtol;
-  PetscBool         plain;               /* the residual is tested, and not the preconditioned one */
+  PetscReal rtol;
+ int width; /* 1, or that of a bundle */
+ PetscBool plain;               /* the residual is tested, and not the preconditioned one */
   void             *z;                   /* the preconditioned residual */
   Vec               open[FATHOM_BUNDLE]; /* the solutions that have neither converged nor stalled */
   Vec               residuals[FATHOM_BUNDLE];
@@ -30,11 +34,40 @@ typedef struct {
 
 static PetscErrorCode Dot(const Solve *s, const void *x, const void *y, FathomFactors *dots)
 {
+  const FathomOperator op = s->pc.op;
+
   PetscFunctionBegin;
-  PetscCall(BundleDot(s->pc.op->precision, s->pc.op->m, x, y, dots));
+  PetscCall(s->width > 1 ? BundleDot(op->precision, op->m, x, y, dots) : ArrayDot(op->precision, op->m, NULL, x, y, dots->of));
   PetscCallMPI(
-    MPIU_Allreduce(MPI_IN_PLACE, dots->of, FATHOM_BUNDLE, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)s->ksp)));
+    MPIU_Allreduce(MPI_IN_PLACE, dots->of, s->width, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)s->ksp)));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* As BundleCombine(). */
+static PetscErrorCode Combine(const Solve *s, const FathomFactors *alpha, const void *x, const FathomFactors *beta, void *y)
+{
+  const FathomOperator op = s->pc.op;
+
+  if (s->width > 1) return BundleCombine(op->precision, op->m, alpha, x, beta, y);
+  return ArrayCombine(op->precision, op->m, alpha ? alpha->of[0] : 1, x, beta ? beta->of[0] : 0, beta ? y : x, y);
+}
+
+static PetscErrorCode Load(const Solve *s, const Vec loads[])
+{
+  const FathomOperator op = s->pc.op;
+
+  if (s->width > 1) return BundleLoad(op->precision, op->m, &s->units, loads, s->pc.b);
+  return loads[0] ? ArrayLoadVec(op->precision, s->units.of[0], loads[0], s->pc.b) : KernelMemzero(s->pc.b, op->m * SizeOfPrecision(op->precision));
+}
+
+/* Adds the result of a pass to the open solutions. */
+static PetscErrorCode Collect(Solve *s)
+{
+  const FathomOperator op = s->pc.op;
+
+  for (int j = 0; j < s->width; j++) s->units.of[j] = s->pc.scale / s->units.of[j];
+  if (s->width > 1) return BundleAddTo(op->precision, op->m, &s->units, s->pc.x, s->open);
+  return s->open[0] ? ArrayAddToVec(op->precision, s->units.of[0], s->pc.x, s->open[0]) : PETSC_SUCCESS;
 }
 
 /* Loads the residuals of the open columns, or their right-hand sides, and measures them. A plain solve gets no z. */
@@ -45,26 +78,26 @@ static PetscErrorCode Measure(Solve *s, const Vec b[], PetscBool residuals, Fath
 
   PetscFunctionBegin;
   PetscCall(KSPGetOperators(s->ksp, &A, NULL));
-  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+  for (int j = 0; j < s->width; j++) {
     norms->of[j] = 0;
     if (!s->open[j]) continue;
-    if (residuals && !s->residuals[j]) PetscCall(VecDuplicate(b[j], &s->residuals[j]));
-    loads[j] = residuals ? s->residuals[j] : b[j];
+    if (residuals && s->width > 1 && !s->residuals[j]) PetscCall(VecDuplicate(b[j], &s->residuals[j]));
+    loads[j] = !residuals ? b[j] : s->width > 1 ? s->residuals[j] : s->ksp->work[0];
     if (residuals) PetscCall(MatResidual(A, b[j], s->open[j], loads[j]));
     PetscCall(VecNorm(loads[j], NORM_2, &norms->of[j]));
     s->units.of[j] = UnitScale(norms->of[j]);
     if (PetscIsInfOrNanReal(norms->of[j])) loads[j] = NULL;
   }
-  PetscCall(BundleLoad(s->pc.op->precision, s->pc.op->m, &s->units, loads, s->pc.b));
+  PetscCall(Load(s, loads));
   s->z = NULL;
   if (s->plain) PetscFunctionReturn(PETSC_SUCCESS);
   FathomFactors squares;
 
-  PetscCall(s->pc.apply(s->pc.ctx, &s->z));
+  PetscCall(s->pc.apply(s->pc.ctx, (PetscBool)(s->width > 1), &s->z));
   const PetscBool natural = (PetscBool)(s->ksp->normtype == KSP_NORM_NATURAL);
 
   PetscCall(Dot(s, natural ? s->pc.b : s->z, s->z, &squares));
-  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+  for (int j = 0; j < s->width; j++) {
     if (loads[j])
       norms->of[j] = PetscSqrtReal(squares.of[j] * (natural ? 1 : s->pc.scale) * s->pc.scale) / s->units.of[j];
   }
@@ -80,34 +113,34 @@ static PetscReal Ratio(PetscReal numerator, PetscReal denominator)
 /* Iterates until each residual has fallen by its factor, and clears the factors of those that surely have. */
 static PetscErrorCode Iterate(Solve *s, FathomFactors *factors)
 {
-  const FathomPrecision precision = s->pc.op->precision;
-  const PetscInt        n         = s->pc.op->m;
-  const PetscReal       epsilon   = precision == FATHOM_PRECISION_SINGLE ? FLT_EPSILON : DBL_EPSILON;
+  const FathomOperator op = s->pc.op;
+  const PetscReal       epsilon   = op->precision == FATHOM_PRECISION_SINGLE ? FLT_EPSILON : DBL_EPSILON;
   FathomFactors         first, squares, sizes, rho = {{0}}, next, alpha, beta, ones;
   PetscBool             done = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(Dot(s, s->pc.b, s->pc.b, &first));
   for (int k = 0; k < PetscMin(MOST_STEPS, s->ksp->max_it) && !done; k++) {
-    if (k || !s->z) PetscCall(s->pc.apply(s->pc.ctx, &s->z));
+    if (k || !s->z) PetscCall(s->pc.apply(s->pc.ctx, (PetscBool)(s->width > 1), &s->z));
     PetscCall(Dot(s, s->pc.b, s->z, &next));
-    for (int j = 0; j < FATHOM_BUNDLE; j++) beta.of[j] = Ratio(next.of[j], rho.of[j]), ones.of[j] = 1;
+    for (int j = 0; j < s->width; j++) beta.of[j] = Ratio(next.of[j], rho.of[j]), ones.of[j] = 1;
     rho = next;
-    PetscCall(BundleCombine(precision, n, NULL, s->z, k ? &beta : NULL, s->pc.p));
-    PetscCall(OperatorMultBundle(s->pc.op, s->pc.p, s->pc.work));
+    PetscCall(Combine(s, NULL, s->z, k ? &beta : NULL, s->pc.p));
+    PetscCall((s->width > 1 ? OperatorMultBundle : op->mult)(op, s->pc.p, s->pc.work));
     PetscCall(Dot(s, s->pc.p, s->pc.work, &next));
-    for (int j = 0; j < FATHOM_BUNDLE; j++) beta.of[j] = -(alpha.of[j] = Ratio(rho.of[j], next.of[j]));
-    PetscCall(BundleCombine(precision, n, &alpha, s->pc.p, k ? &ones : NULL, s->pc.x));
-    PetscCall(BundleCombine(precision, n, &beta, s->pc.work, &ones, s->pc.b));
+    for (int j = 0; j < s->width; j++) beta.of[j] = -(alpha.of[j] = Ratio(rho.of[j], next.of[j]));
+    PetscCall(Combine(s, &alpha, s->pc.p, k ? &ones : NULL, s->pc.x));
+    PetscCall(Combine(s, &beta, s->pc.work, &ones, s->pc.b));
     PetscCall(Dot(s, s->pc.b, s->pc.b, &squares));
     done = PETSC_TRUE;
-    for (int j = 0; j < FATHOM_BUNDLE; j++)
+    for (int j = 0; j < s->width; j++)
       done &= alpha.of[j] == 0 || squares.of[j] <= PetscSqr(factors->of[j]) * first.of[j];
-    s->ksp->totalits++;
+    s->ksp->its++;
+ s->ksp->totalits++;
   }
   /* The matrix is scaled to entries near 1, so its rounding leaves a residual in proportion to the solution. */
   PetscCall(Dot(s, s->pc.x, s->pc.x, &sizes));
-  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+  for (int j = 0; j < s->width; j++) {
     if (PetscMax(squares.of[j], PetscSqr(epsilon) * sizes.of[j]) <= PetscSqr(factors->of[j]) * first.of[j])
       factors->of[j] = 0;
     if (PetscIsInfOrNanReal(squares.of[j]) && s->open[j]) s->stalled[j] = PETSC_TRUE, s->open[j] = NULL;
@@ -121,7 +154,7 @@ static PetscBool Review(Solve *s, const FathomFactors *norms, FathomFactors *fac
   const PetscReal most = s->pc.op->precision == FATHOM_PRECISION_SINGLE ? singleGain : 1e-13;
   PetscBool       any  = PETSC_FALSE;
 
-  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+  for (int j = 0; j < s->width; j++) {
     factors->of[j] = 1;
     if (!s->open[j]) continue;
     s->stalled[j] = (PetscBool) !(norms->of[j] <= s->goals.of[j] || norms->of[j] < s->norms.of[j] / 10);
@@ -138,7 +171,7 @@ static PetscBool Close(Solve *s, const FathomFactors *asked, const FathomFactors
 {
   PetscBool any = PETSC_FALSE;
 
-  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+  for (int j = 0; j < s->width; j++) {
     if (left->of[j] == 0 && asked->of[j] * s->norms.of[j] <= 1.01 * s->goals.of[j]) s->open[j] = NULL;
     any |= s->open[j] != NULL;
   }
@@ -151,10 +184,10 @@ static PetscErrorCode SolveBundle(Solve *s, PetscInt n, const Vec b[], const Vec
   FathomFactors   norms, asked, left;
 
   PetscFunctionBegin;
-  for (int j = 0; j < FATHOM_BUNDLE; j++) s->open[j] = j < n ? x[j] : NULL;
+  for (int j = 0; j < s->width; j++) s->open[j] = j < n ? x[j] : NULL;
   for (int j = 0; j < n && !warm; j++) PetscCall(VecZeroEntries(x[j]));
   PetscCall(Measure(s, b, PETSC_FALSE, &norms));
-  for (int j = 0; j < FATHOM_BUNDLE; j++) {
+  for (int j = 0; j < s->width; j++) {
     s->goals.of[j] = PetscIsInfOrNanReal(norms.of[j]) ? -1 : PetscMax(s->rtol * norms.of[j], s->ksp->abstol);
     s->norms.of[j] = INFINITY;
   }
@@ -162,8 +195,7 @@ static PetscErrorCode SolveBundle(Solve *s, PetscInt n, const Vec b[], const Vec
   while (Review(s, &norms, &asked)) {
     left = asked;
     PetscCall(Iterate(s, &left));
-    for (int j = 0; j < n; j++) s->units.of[j] = s->pc.scale / s->units.of[j];
-    PetscCall(BundleAddTo(s->pc.op->precision, s->pc.op->m, &s->units, s->pc.x, s->open));
+    PetscCall(Collect(s));
     if (!Close(s, &asked, &left)) break;
     PetscCall(Measure(s, b, PETSC_TRUE, &norms));
   }
@@ -171,40 +203,57 @@ static PetscErrorCode SolveBundle(Solve *s, PetscInt n, const Vec b[], const Vec
 }
 
 /* Only a solver that nobody watches, and that tests as it does by default, has its iterations replaced. */
-static PetscErrorCode Suits(KSP ksp, Vec like, PetscBool *suits)
+static PetscErrorCode Suits(KSP ksp, PetscBool *suits)
 {
-  size_t   available;
-  PetscInt n;
-
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPFUSEDCG, suits));
-  if (ksp->numbermonitors || ksp->convergedreasonviewer || ksp->converged != KSPConvergedDefault ||
+  if (ksp->numbermonitors || ksp->convergedreasonviewer || ksp->view || ksp->converged != KSPConvergedDefault ||
       ksp->max_it < MOST_STEPS)
     *suits = PETSC_FALSE;
   if (!*suits) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(KSPSetUp(ksp));
-  PetscCall(VecGetLocalSize(like, &n));
-  PetscCall(MemoryAvailable(&available));
-  *suits = (PetscBool)(available / MOST_BUNDLES >= BundleBytes(FATHOM_PRECISION_DOUBLE, n) && !ksp->pc->failedreason &&
-                       ksp->normtype != KSP_NORM_NONE);
-  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, suits, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)ksp)));
+  CallNested(KSPSetUp(ksp));
+  *suits = (PetscBool)(ksp->normtype != KSP_NORM_NONE);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetOffer(Solve *s, Vec like)
+/* Bundles need room. A device would wait for three sums in each iteration on one column, where KSPFUSEDCG has one. */
+static PetscErrorCode Pays(const Solve *s, Vec like, PetscBool *pays)
+{
+  size_t    available;
+  PetscInt  n;
+  PetscBool defers;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(like, &n));
+  PetscCall(QueueDefers(&defers));
+  *pays = (PetscBool)(!defers && PetscMemTypeHost(KernelMemType()));
+  if (s->width > 1) {
+    PetscCall(MemoryAvailable(&available));
+    *pays = (PetscBool)(available / MOST_BUNDLES >= BundleBytes(FATHOM_PRECISION_DOUBLE, n));
+  }
+  if (s->ksp->pc->failedreason) *pays = PETSC_FALSE;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, pays, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)s->ksp)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves no function to apply if there is none for this width. */
+static PetscErrorCode GetOffer(Solve *s, int width, Vec like)
 {
   FathomOfferBundlesFn *offer;
   PetscObject           holder = (PetscObject)s->ksp->pc;
   PetscBool             suits, matrix;
 
   PetscFunctionBegin;
-  s->pc = (FathomBundleOffer){0};
-  PetscCall(Suits(s->ksp, like, &suits));
+  s->pc    = (FathomBundleOffer){0};
+  s->width = width;
+  PetscCall(Suits(s->ksp, &suits));
+  if (suits) PetscCall(Pays(s, like, &suits));
   if (!suits) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectTypeCompare(holder, PCMAT, &matrix));
   if (matrix) holder = (PetscObject)s->ksp->pc->pmat;
   PetscCall(PetscObjectQueryFunction(holder, FATHOM_OFFER_BUNDLES, &offer));
-  if (offer) PetscCall(offer(holder, &s->pc));
+  if (offer) PetscCall(offer(holder, (PetscBool)(width > 1), &s->pc));
+  if (s->pc.apply && width == 1 && s->pc.op->precision == FATHOM_PRECISION_DOUBLE) s->pc.apply = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -217,23 +266,23 @@ PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscInt n, const 
   PetscFunctionBegin;
   *reason = KSP_CONVERGED_RTOL;
   PetscCall(PetscLogEventRegister("KSPSolveBundle", KSP_CLASSID, &event));
-  for (PetscInt first = 0; first < n; first += FATHOM_BUNDLE) {
-    const PetscInt width = PetscMin(n - first, FATHOM_BUNDLE);
-
-    if (width >= FEWEST_COLUMNS) PetscCall(GetOffer(&s, b[0]));
-    const PetscBool bundled = (PetscBool)(width >= FEWEST_COLUMNS && s.pc.apply);
-
-    if (bundled) {
-      s.plain = (PetscBool)(rtol > 1e-6 || ksp->normtype == KSP_NORM_UNPRECONDITIONED);
+  for (PetscInt first = 0, taken; first < n; first += taken) {
+    s.pc.apply = NULL;
+    if (n - first >= FEWEST_COLUMNS) PetscCall(GetOffer(&s, FATHOM_BUNDLE, b[0]));
+    if (!s.pc.apply) PetscCall(GetOffer(&s, 1, b[0]));
+    taken = PetscMin(n - first, s.width);
+    if (s.pc.apply) {
+      s.plain  = (PetscBool)(rtol > 1e-6 || ksp->normtype == KSP_NORM_UNPRECONDITIONED);
+      ksp->its = 0;
       PetscCall(PetscLogEventBegin(event, ksp, 0, 0, 0));
-
-      CallOn(s.pc.onHost, SolveBundle(&s, width, b + first, x + first));
+      CallOn(s.pc.onHost, SolveBundle(&s, taken, b + first, x + first));
       PetscCall(PetscLogEventEnd(event, ksp, 0, 0, 0));
+      ksp->reason = KSP_CONVERGED_RTOL;
     }
-    for (PetscInt j = 0; j < width; j++) {
+    for (PetscInt j = 0; j < taken; j++) {
       KSPConvergedReason own = KSP_CONVERGED_RTOL;
 
-      if (!bundled || s.stalled[j])
+      if (!s.pc.apply || s.stalled[j])
         PetscCall(KSPSolveTo_Internal(ksp, rtol, PETSC_FALSE, b[first + j], x[first + j], &own));
       if (own < 0) *reason = own;
     }

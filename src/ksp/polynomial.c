@@ -72,23 +72,23 @@ static PetscErrorCode MatMult_Polynomial(Mat P, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplyToBundle(void *ctx, void **x)
+static PetscErrorCode ApplyToOffered(void *ctx, PetscBool bundled, void **x)
 {
   const Polynomial *p = ctx;
 
   *x = p->arrays[RESULT].data;
-  return Apply(&(FathomQueue){.precision = p->A->precision, .bundled = PETSC_TRUE}, p);
+  return Apply(&(FathomQueue){.precision = p->A->precision, .bundled = bundled}, p);
 }
 
-static PetscErrorCode FathomOfferBundles_Polynomial(PetscObject P, FathomBundleOffer *offer)
+static PetscErrorCode FathomOfferBundles_Polynomial(PetscObject P, PetscBool bundled, FathomBundleOffer *offer)
 {
   Polynomial *p;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext((Mat)P, &p));
   for (int k = 0; k < N_ARRAYS; k++)
-    CallOn(p->onHost, ScratchReserve(&p->arrays[k], BundleBytes(p->A->precision, p->A->m)));
-  *offer = (FathomBundleOffer){ApplyToBundle,
+    CallOn(p->onHost, ScratchReserve(&p->arrays[k], ColumnsBytes(p->A->precision, p->A->m, bundled)));
+ *offer = (FathomBundleOffer){ApplyToOffered,
                                p,
                                p->A,
                                p->scale,

@@ -12,6 +12,7 @@ FATHOM_INTERN PetscErrorCode ArrayStore(FathomPrecision precision, PetscInt n, P
 /* The same, from and to the entries of a Vec. */
 FATHOM_INTERN PetscErrorCode ArrayLoadVec(FathomPrecision precision, PetscReal scale, Vec x, void *y);
 FATHOM_INTERN PetscErrorCode ArrayStoreVec(FathomPrecision precision, PetscReal scale, const void *x, Vec y);
+FATHOM_INTERN PetscErrorCode ArrayAddToVec(FathomPrecision precision, PetscReal scale, const void *x, Vec y);
 
 /* The largest magnitude; infinite if an entry is not finite. */
 FATHOM_INTERN PetscErrorCode ArrayMaxAbs(PetscInt n, const PetscScalar x[], PetscReal *result);

@@ -1,6 +1,6 @@
 /* The vector kernels of the multigrid cycle. */
 #include "src/linalg/array.h"
-#include "src/sys/kokkos.hpp"
+#include "src/sys/sums.hpp"
 #include <cfloat>
 
 using namespace fathom;
@@ -46,6 +46,13 @@ PetscErrorCode Store(PetscInt n, double scale, const T *x, double *y)
 }
 
 template <class T>
+PetscErrorCode AddTo(PetscInt n, double scale, const T *x, double *y)
+{
+  return For(
+    "FathomArrayAddTo", n, KOKKOS_LAMBDA(PetscCount i) { y[i] += scale * x[i]; });
+}
+
+template <class T>
 PetscErrorCode Combine(PetscInt n, T alpha, const T *x, T beta, const T *y, T *z)
 {
   return For(
@@ -63,8 +70,22 @@ PetscErrorCode Weigh(PetscInt n, T alpha, const T *w, const T *x, T beta, T *y)
 constexpr int chunk = onHost ? 16 : 1;
 
 template <class T>
+struct Products {
+  static constexpr int count = 1;
+
+  const T *x, *y;
+
+  template <class Add>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(PetscCount i, const Add &add) const
+  {
+    add(0, static_cast<double>(x[i]) * y[i]);
+  }
+};
+
+template <class T>
 PetscErrorCode Dot(PetscInt n, const T *w, const T *x, const T *y, PetscReal *result)
 {
+  if (!w) return Sum("FathomArrayDot", n, Products<T>{x, y}, result);
   return Reduce(
     "FathomArrayDot", (n + chunk - 1) / chunk,
     KOKKOS_LAMBDA(PetscCount c, double &sum) {
@@ -72,7 +93,7 @@ PetscErrorCode Dot(PetscInt n, const T *w, const T *x, const T *y, PetscReal *re
       T                part = 0;
 
       for (PetscCount i = first; i < first + size; i++)
-        part += !w ? x[i] * y[i] : w[i] != 0 ? x[i] * y[i] / Abs(w[i]) : 0;
+        part += w[i] != 0 ? x[i] * y[i] / Abs(w[i]) : 0;
       sum += part;
     },
     *result);
@@ -198,6 +219,19 @@ PetscErrorCode ArrayStoreVec(FathomPrecision precision, PetscReal scale, const v
   PetscCall(VecGetLocalSize(y, &n));
   PetscCall(VecGetView_Internal(y, FATHOM_WRITE, &view));
   PetscCall(ArrayStore(precision, n, scale, x, view.values));
+  PetscCall(VecRestoreView_Internal(&view));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ArrayAddToVec(FathomPrecision precision, PetscReal scale, const void *x, Vec y)
+{
+  FathomVecView view;
+  PetscInt      n;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(y, &n));
+  PetscCall(VecGetView_Internal(y, FATHOM_READ_WRITE, &view));
+  PetscCall(IN_PRECISION(AddTo, n, scale, In{x}, view.values));
   PetscCall(VecRestoreView_Internal(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,6 +20,12 @@ static inline size_t BundleBytes(FathomPrecision precision, PetscInt nRows)
   return SizeOfPrecision(precision) * FATHOM_BUNDLE * (size_t)nRows;
 }
 
+/* Those of a bundle, or of one column. */
+static inline size_t ColumnsBytes(FathomPrecision precision, PetscInt nRows, PetscBool bundled)
+{
+  return bundled ? BundleBytes(precision, nRows) : SizeOfPrecision(precision) * (size_t)nRows;
+}
+
 /* Column j = factor j times vector j. It is zero where that vector is NULL. */
 FATHOM_INTERN PetscErrorCode BundleLoad(FathomPrecision precision, PetscInt nRows, const FathomFactors *factors,
                                         const Vec x[FATHOM_BUNDLE], void *y);

@@ -10,8 +10,8 @@ template <class Terms>
 struct SumsKernel {
   using value_type = double[];
 
-  /* A host takes a run of entries at a time, with a vector register for each sum. */
-  static constexpr int run = onHost ? 256 : 1, lanes = onHost ? 4 : 1;
+  /* A host takes a run of entries at a time, with a vector register for each sum, or several for a single one. */
+  static constexpr int run = onHost ? 1024 : 1, lanes = !onHost ? 1 : Terms::count > 1 ? 4 : 16;
 
   Terms      terms;
   PetscCount n;
