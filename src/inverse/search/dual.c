@@ -6,20 +6,23 @@
     d = inv(R) (g - J^T W z),   (I + G W) z = J inv(R) g,   G = J inv(R) J^T.
 
   The prior's covariance G of the data changes little from step to step and from mesh to mesh, in all directions alike. So
-  the inverse of one I + G W preconditions many steps. The iteration is BFGS on that dense inverse, in the inner product of
-  W, which is CG that keeps all it learns.
+  the inverse of one I + G W preconditions many steps. The iteration is BFGS on that inverse, in the inner product of W,
+  which is CG that keeps all it learns. Where G would cost too much, it starts from the identity.
 
   S. Gratton and J. Tshimanga, An observation-space formulation of variational assimilation using a restricted
   preconditioned conjugate gradient algorithm, Q. J. R. Meteorol. Soc. 135 (2009).
 */
 #include "src/inverse/search/search.h"
 #include "src/inverse/model/data.h"
+#include "src/linalg/range.h"
 #include "src/prior/interface/prior.h"
 #include "tao/rsncg/rsncg.h"
 #include <petscblaslapack.h>
 
 /* What a datum's solves with the prior cost in Hessian products: those by solves, and those by the gradients of the data. */
 static const PetscReal priorPrice = 0.02, densePrice = 1;
+/* The same of inverting I + G W on one rank, for each cubed datum and unknown of a rank; and how much dearer a finer mesh is. */
+static const PetscReal inversePrice = 5e-5, finerPrice = 8;
 /* The gradients change more from one step to the next than by this times their usual error. */
 static const PetscReal slack = 50;
 /* Data of a larger size, in their standard deviations, have eigenvalues so large that their errors swamp the small ones. */
@@ -28,8 +31,14 @@ static const PetscReal largestData = 1e5;
 static const PetscReal leastForcing = 0.05;
 /* The residual sees the step as it is, so the error of the prior's solves is not magnified. */
 static const PetscReal priorTolerance = 1e-4;
-/* The most data; the products of a step from which on it pays; those of a step with a fresh G; the most of one. */
-enum { MAX_DATA = 1500, FEWEST_PRODUCTS = 40, USUAL_PRODUCTS = 4, MOST_PRODUCTS = 100 };
+/* With such an eigenvalue, a step that turns the eigenvectors by a thousandth spoils what CG has learnt of them. */
+static const PetscReal stiffEigenvalue = 1e6;
+/* The most data with a G and without; the most entries of the pairs. */
+enum { MAX_DENSE = 3000, MAX_DATA = 50000, PAIR_ENTRIES = 10000000 };
+/* The products from which on it pays; those of a step with a fresh G; the price of a G that is soon repaid. */
+enum { FEWEST_PRODUCTS = 40, USUAL_PRODUCTS = 4, MODEST_PRICE = 200 };
+/* The most products of a step with a G, and without. */
+enum { MOST_PRODUCTS = 100, MOST_TO_LEARN = 500 };
 
 static PetscReal Dot(PetscInt n, const PetscReal x[], const PetscReal y[])
 {
@@ -59,8 +68,27 @@ static PetscErrorCode Agree(const FathomSearch *search, const PetscReal x[], con
 PetscErrorCode DualReset(FathomDual *dual)
 {
   PetscFunctionBegin;
-  PetscCall(PetscFree3(dual->G, dual->inverse, dual->expected));
-  *dual = (FathomDual){0};
+  PetscCall(PetscFree2(dual->G, dual->inverse));
+  PetscCall(PetscFree(dual->expected));
+  PetscCall(PairsReset(&dual->pairs));
+  if (dual->work) PetscCall(VecDestroyVecs(3, &dual->work));
+  *dual = (FathomDual){.largest = dual->largest};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Begin(FathomSearch *search, PetscInt n)
+{
+  FathomDual *dual = &search->dual;
+  Vec         like;
+
+  PetscFunctionBegin;
+  if (dual->n) PetscFunctionReturn(PETSC_SUCCESS);
+  dual->n         = n;
+  dual->pairs.max = PetscMin(PAIR_ENTRIES / n, 1000);
+  PetscCall(PetscMalloc1(n, &dual->expected));
+  PetscCall(VecCreateMPI(search->model->hdr.comm, PETSC_DECIDE, n, &like));
+  PetscCall(VecDuplicateVecs(like, 3, &dual->work));
+  PetscCall(VecDestroy(&like));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -76,6 +104,7 @@ static PetscErrorCode Invert(FathomSearch *search)
   PetscFunctionBegin;
   PetscCall(PetscMalloc2((size_t)n * n, &A, n, &pivots));
   PetscCall(PetscArrayzero(dual->inverse, (size_t)n * n));
+ PetscCall(PairsReset(&dual->pairs));
   dual->largest = 1;
   for (size_t j = 0; j < (size_t)n; j++) {
     PetscCall(Weigh(search, &dual->G[j * n], &A[j * n]));
@@ -112,8 +141,8 @@ static PetscErrorCode Refresh(FathomSearch *search, PetscInt n)
   PetscCall(ModelGetGradients(model, rows, &made));
   PetscCall(ModelLoosenSensitivities(model, 1));
   if (made) {
-    if (!dual->n) PetscCall(PetscMalloc3((size_t)n * n, &dual->G, (size_t)n * n, &dual->inverse, n, &dual->expected));
-    dual->n = n;
+    PetscCall(Begin(search, n));
+    if (!dual->G) PetscCall(PetscMalloc2((size_t)n * n, &dual->G, (size_t)n * n, &dual->inverse));
     PetscCall(ModelMeasureData(model, &size));
     PetscCall(ModelComputeDataCovariance(model, n, rows, PetscMin(1 / PetscSqr(1 + size), 1e-4), dual->G));
     PetscCall(Invert(search));
@@ -124,16 +153,18 @@ static PetscErrorCode Refresh(FathomSearch *search, PetscInt n)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* That of G, in products with the Gauss-Newton Hessian. It is infinite for a search that cannot use it. */
+/* The number of data, or 0 for a search that cannot step in their space; and the price of G in Gauss-Newton products. */
 static PetscErrorCode Price(Tao tao, const FathomSearch *search, PetscReal *price, PetscInt *n)
 {
   TaoRSNCGGlobalization globalization = TAO_RSNCG_TRUST_REGION;
-  PetscInt              nPairs        = 0;
+  PetscInt              nPairs = 0, nUnknowns;
+ PetscMPIInt nRanks;
   PetscReal             size;
   PetscBool             native, dense = PETSC_FALSE;
 
   PetscFunctionBegin;
   *price = INFINITY;
+  *n     = 0;
   PetscCall(PetscObjectTypeCompare((PetscObject)tao, TAORSNCG, &native));
   if (native) PetscCall(TaoRSNCGGetRecycledPairs(tao, &nPairs));
   if (native) PetscCall(TaoRSNCGGetGlobalization(tao, &globalization));
@@ -143,53 +174,80 @@ static PetscErrorCode Price(Tao tao, const FathomSearch *search, PetscReal *pric
   PetscCall(ModelPriceGradients(search->model, price, n));
   PetscCall(ModelMeasureData(search->model, &size));
   PetscCall(FathomMatFavoursGaussNewton(search->model->hessian, &dense));
-  if (*n > MAX_DATA || !*n || size > largestData) *price = INFINITY;
+  if (*n > MAX_DATA || size > largestData) *n = 0;
+  if (*n > MAX_DENSE || !*n) *price = INFINITY;
   else if (!PetscIsInfReal(*price)) *price = dense ? densePrice * (PetscReal)*n : *price + priorPrice * (PetscReal)*n;
+  PetscCall(VecGetSize(search->model->work, &nUnknowns));
+  PetscCallMPI(MPI_Comm_size(search->model->hdr.comm, &nRanks));
+  *price += inversePrice * PetscPowRealInt((PetscReal)*n, 3) * nRanks / (PetscReal)nUnknowns;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The first steps show the largest eigenvalue, before any pairs hide it. */
+static PetscErrorCode NoteLargest(Tao tao, FathomDual *dual)
+{
+  PetscReal largest, smallest;
+  PetscBool known;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetComputeSingularValues(tao->ksp, &known));
+  if (!known) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSPComputeExtremeSingularValues(tao->ksp, &largest, &smallest));
+  dual->largest = PetscMax(dual->largest, largest);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last)
 {
-  FathomDual *dual = &search->dual;
-
-  PetscReal price;
-  PetscInt  n = 0;
+  FathomDual     *dual  = &search->dual;
+  const PetscBool fixed = ModelHasFixedWeights(search->model);
+  PetscReal       price;
+  PetscInt        n;
 
   PetscFunctionBegin;
   PetscCall(Price(tao, search, &price, &n));
-  if (dual->n && (PetscIsInfReal(price) || n != dual->n || last < 0)) PetscCall(DualReset(dual));
+  if (dual->n && (n != dual->n || last < 0)) PetscCall(DualReset(dual));
+  if (last < 0) dual->largest = 0;
+  if (n && !dual->n && last > 0) PetscCall(NoteLargest(tao, dual));
   /* The steps that are left will take as many again. */
   if (dual->n ? (PetscReal)dual->wasted >= price : (PetscReal)last >= PetscMax(0.75 * price, FEWEST_PRODUCTS)) {
     PetscCall(PetscInfo(
       tao, "Computing the covariance of the data, at the price of %g products, after a step of %" PetscInt_FMT "\n",
       (double)price, last));
     PetscCall(Refresh(search, n));
-  } else if (dual->n && !ModelHasFixedWeights(search->model)) PetscCall(Invert(search));
+  } else if (dual->G && !fixed) PetscCall(Invert(search));
+  else if (n && !dual->n && fixed && price > MODEST_PRICE && dual->largest >= stiffEigenvalue ) {
+    PetscCall(PetscInfo(tao, "Learning the covariance of the data, whose largest eigenvalue is about %g\n", (double)dual->largest));
+    PetscCall(Begin(search, n));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine)
 {
   PetscReal price;
-  PetscInt  n = 0;
+  PetscInt  n, nUnknowns;
 
   PetscFunctionBegin;
   PetscCall(DualReset(&fine->dual));
-  if (!below->dual.n) PetscFunctionReturn(PETSC_SUCCESS);
-  /* Here it costs a small part of what it spares there. */
-  PetscCall(FathomModelSetHessianPoint(below->model, coarse->solution));
-  PetscCall(Price(coarse, below, &price, &n));
-  if (n == below->dual.n && !PetscIsInfReal(price) && below->dual.wasted) PetscCall(Refresh(below, n));
+  if (below->dual.n) {
+    /* Here it costs a small part of what it spares there. */
+    PetscCall(FathomModelSetHessianPoint(below->model, coarse->solution));
+    PetscCall(Price(coarse, below, &price, &n));
+    PetscCall(VecGetSize(coarse->solution, &nUnknowns));
+    /* A G of a lower rank than the finer one's is no better than what has been learnt. */
+    if (n == below->dual.n && below->dual.wasted && (below->dual.G || nUnknowns >= n) && price <= finerPrice * (PetscReal)PetscMax(below->dual.wasted, MODEST_PRICE)) PetscCall(Refresh(below, n));
+  }
   if (below->dual.n) PetscCall(ModelPredictData(below->model, below->dual.expected));
-  below->dual.expects = PETSC_TRUE;
-
-  fine->dual  = below->dual;
-  below->dual = (FathomDual){0};
+  below->dual.expects = (PetscBool)(below->dual.n > 0);
+ below->dual.wasted = 0;
+  fine->dual          = below->dual;
+  below->dual         = (FathomDual){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The arrays of data in a solve. Each is followed by its product with W. */
-enum { CHANGE, RESIDUAL = 2, STEP = 4, PRODUCT = 6, IMAGE = 8, N_ARRAYS = 10 };
+enum { CHANGE, RESIDUAL = 2, STEP = 4, PRODUCT = 6, WORK = 8, N_ARRAYS = 10 };
 
 typedef struct {
   FathomSearch *search;
@@ -206,29 +264,66 @@ static PetscReal Tolerance(const Solve *s, PetscReal square)
   return rtol > 1e-12 ? PetscMin(rtol, 1e-2) : 1e-12;
 }
 
-/* With the inverse stored by rows. */
-static void Precondition(const FathomDual *dual, const PetscReal x[], PetscReal y[])
+/* Adds to x what one of the two steps of the pairs gives for W x. */
+static PetscErrorCode AddPairs(FathomDual *dual, PetscBool corrects, const PetscReal Wx[], PetscReal work[], PetscReal x[])
 {
-  for (PetscInt i = 0; i < dual->n; i++) y[i] = Dot(dual->n, &dual->inverse[(size_t)i * dual->n], x);
+  const Vec v = dual->work[0];
+
+  PetscFunctionBegin;
+  PetscCall(VecScatterValues_Internal(Wx, v));
+  PetscCall(corrects ? PairsCorrect(&dual->pairs, v, NULL, v, NULL, NULL) : PairsDeflate(&dual->pairs, v, NULL, v));
+  PetscCall(VecGather_Internal(v, work));
+  for (PetscInt i = 0; i < dual->n; i++) x[i] += work[i];
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Makes the inverse T take the product q to the step s. Their curvature is positive. */
-static PetscErrorCode Learn(const Solve *s, PetscReal curvature)
+/* Each rank takes some rows. */
+static PetscErrorCode ApplyInverse(const FathomDual *dual, const PetscReal x[], PetscReal y[])
+{
+  const PetscReal unit = 1, zero = 0;
+  const PetscBLASInt n = (PetscBLASInt)dual->n, one = 1;
+  PetscInt     first, end;
+  PetscScalar *own;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetOwnershipRange(dual->work[0], &first, &end));
+  const PetscBLASInt nRows = (PetscBLASInt)(end - first);
+
+  PetscCall(VecGetArrayWrite(dual->work[0], &own));
+  if (nRows) PetscCallBLAS("BLASgemv", BLASgemv_("T", &n, &nRows, &unit, &dual->inverse[(size_t)first * n], &n, x, &one, &zero, own, &one));
+  PetscCall(VecRestoreArrayWrite(dual->work[0], &own));
+  PetscCall(VecGather_Internal(dual->work[0], y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets the step for the residual. */
+static PetscErrorCode Precondition(const Solve *s)
 {
   FathomDual      *dual = &s->search->dual;
   const PetscInt   n    = dual->n;
-  const PetscReal *step = s->data[STEP], *Ws = s->data[STEP + 1], *Tq = s->data[IMAGE], *WTq = s->data[IMAGE + 1];
+  PetscReal *const x = s->data[WORK], *const work = s->data[WORK + 1], *const step = s->data[STEP];
 
   PetscFunctionBegin;
-  Precondition(dual, s->data[PRODUCT], s->data[IMAGE]);
-  PetscCall(Weigh(s->search, Tq, s->data[IMAGE + 1]));
-  const PetscReal gain = 1 + Dot(n, s->data[PRODUCT], WTq) / curvature;
-
-  for (PetscInt i = 0; i < n; i++) {
-    const PetscReal a = (gain * step[i] - Tq[i]) / curvature, b = step[i] / curvature;
-
-    for (PetscInt j = 0; j < n; j++) dual->inverse[(size_t)i * n + j] += a * Ws[j] - b * WTq[j];
+  PetscCall(PetscArraycpy(x, s->data[RESIDUAL], n));
+  if (dual->pairs.n) PetscCall(AddPairs(dual, PETSC_FALSE, s->data[RESIDUAL + 1], work, x));
+  PetscCall(dual->G ? ApplyInverse(dual, x, step) : PetscArraycpy(step, x, n));
+  if (dual->pairs.n) {
+    PetscCall(Weigh(s->search, step, x));
+    PetscCall(AddPairs(dual, PETSC_TRUE, x, work, step));
   }
+  PetscCall(Weigh(s->search, step, s->data[STEP + 1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Makes the inverse take the product to the step. A step whose length was near 1 shows little that it lacked. */
+static PetscErrorCode Learn(const Solve *s, PetscReal length)
+{
+  FathomDual *dual    = &s->search->dual;
+  const int   kinds[] = {STEP, PRODUCT, PRODUCT + 1};
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 3; k++) PetscCall(VecScatterValues_Internal(s->data[kinds[k]], dual->work[k]));
+  PetscCall(PairsAdd(&dual->pairs, dual->work[0], dual->work[1], dual->work[2], PetscMax(length, 1 / length)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -257,15 +352,13 @@ static PetscErrorCode Start(Solve *s, Vec gradient)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Advance(Solve *s, PetscBool *advanced)
-{
+static PetscErrorCode Advance(Solve *s, PetscBool *advanced) {
   const FathomSearch *search = s->search;
   PetscReal *const   *data   = s->data;
   PetscReal           square, curvature, slope;
 
   PetscFunctionBegin;
-  Precondition(&search->dual, data[RESIDUAL], data[STEP]);
-  PetscCall(Weigh(search, data[STEP], data[STEP + 1]));
+  PetscCall(Precondition(s));
   PetscCall(Agree(search, data[STEP], data[STEP + 1], &square));
   PetscCall(VecZeroEntries(s->load));
   PetscCall(ModelSpread(search->model, Tolerance(s, square), data[STEP + 1], s->load));
@@ -287,7 +380,7 @@ static PetscErrorCode Advance(Solve *s, PetscBool *advanced)
   }
   PetscCall(VecAXPY(s->d, -slope / curvature, s->step));
   PetscCall(VecAXPY(s->Rd, -slope / curvature, s->load));
-  PetscCall(Learn(s, curvature));
+  PetscCall(Learn(s, slope / curvature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -311,7 +404,7 @@ static PetscErrorCode Iterate(Solve *s, Vec gradient, PetscReal rtol, PetscReal 
     bounds[0] = bounds[1] - gap;
     PetscCall(PetscInfo(s->search->model, "Step in the space of the data: square %g, gap %g\n", (double)bounds[1],
                         (double)gap));
-    if (!(gap > PetscSqr(rtol) * bounds[1]) || *products == MOST_PRODUCTS || bounds[1] <= enough ||
+    if (!(gap > PetscSqr(rtol) * bounds[1]) || *products == (s->search->dual.G ? MOST_PRODUCTS : MOST_TO_LEARN) || bounds[1] <= enough ||
         (enough > 0 && bounds[0] > enough))
       break;
     PetscCall(Advance(s, &advanced));
@@ -358,7 +451,8 @@ PetscErrorCode DualSolve(FathomSearch *search, Vec gradient, PetscReal rtol, Vec
     PetscCall(
       Run(search, gradient, PetscClipInterval(rtol, leastForcing, 2 * leastForcing), 0, step, bounds, products));
   *solved = (PetscBool)(IsPositive(bounds[0]) && bounds[0] > bounds[1] / 2);
-  search->dual.wasted += PetscMax(*products - USUAL_PRODUCTS, 0);
+  /* Without a G, the products are of use to the next steps too. */
+ search->dual.wasted += PetscMax(*products - USUAL_PRODUCTS, 0) / (search->dual.G ? 1 : 2);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
