@@ -18,12 +18,13 @@ PetscErrorCode MatSetLayoutsFromDMs_Internal(Mat A, DM rows, DM columns)
 
   PetscFunctionBegin;
   PetscCall(DMGetGlobalVector(rows, &y));
-  PetscCall(DMGetGlobalVector(columns, &x));
+  if (columns == rows) x = y;
+ else PetscCall(DMGetGlobalVector(columns, &x));
   PetscCall(VecGetLayout(y, &rowLayout));
   PetscCall(VecGetLayout(x, &columnLayout));
   PetscCall(MatSetSizes(A, rowLayout->n, columnLayout->n, rowLayout->N, columnLayout->N));
   PetscCall(MatSetBlockSizes(A, rowLayout->bs, columnLayout->bs));
-  PetscCall(DMRestoreGlobalVector(columns, &x));
+  if (columns != rows) PetscCall(DMRestoreGlobalVector(columns, &x));
   PetscCall(DMRestoreGlobalVector(rows, &y));
   PetscCall(DMGetVecType(rows, &type));
   PetscCall(MatSetVecType(A, type));

@@ -110,6 +110,7 @@ static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool tr
   FathomLevel   *levels = cycle->levels;
 
   PetscFunctionBegin;
+  cycle->nVisits += cycle->nVisits < PETSC_INT_MAX;
   for (PetscInt l = 0; l < last; l++)
     CallOn(levels[l].onHost, Descend(queue, &levels[l], Receiver(cycle, l + 1), transpose));
   CallOn(Receiver(cycle, last)->onHost, VisitCoarsest(queue, cycle, transpose));
@@ -212,7 +213,12 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
 
 PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
 {
-  return RoundingDecide(pc, ksp, &((FathomCycle *)pc->data)->rounding);
+  FathomCycle *cycle = pc->data;
+
+  PetscFunctionBegin;
+  PetscCall(CycleReviewAP(cycle));
+  PetscCall(RoundingDecide(pc, ksp, &cycle->rounding));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PCPostSolve_Multigrid(PC pc, PETSC_UNUSED KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
@@ -257,7 +263,8 @@ PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, PetscBool bundle
   PetscFunctionBegin;
   if (can && bundled) PetscCall(CycleWiden(cycle, &can));
   if (!can) PetscFunctionReturn(PETSC_SUCCESS);
-  CallOn(finest->onHost, ScratchReserve(&finest->lent, 2 * bytes));
+  PetscCall(CycleReviewAP(cycle));
+CallOn(finest->onHost, ScratchReserve(&finest->lent, 2 * bytes));
   cycle->linear = PETSC_FALSE;
   *offer        = (FathomBundleOffer){ApplyToOffered,
                                       cycle,

@@ -6,6 +6,7 @@
 #include "src/ksp/bundlecg.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
+#include "src/linalg/galerkin.h"
 #include "src/linalg/lines.h"
 #include "src/linalg/queue.h"
 
@@ -15,17 +16,20 @@
 typedef struct {
   /* Fixed while the pattern is */
   DM        dm;            /* or NULL */
-  Mat       P;             /* from the next level */
+  PetscBool refines; /* there is a next level */
+  Mat P; /* from that; NULL while LevelGetInterpolation() can make it again */
   PetscInt  leastSteps;    /* of a smoother whose degree the cycle chooses */
   Vec       interpolated;  /* 1 where P combines coarse values, 0 where it copies one */
-  PetscBool collapsed;     /* the next level has an unknown for each of its lines */
+  PetscBool lowers; /* that is the interpolation of a lower degree of the DM, which no product needs */
+ PetscBool collapsed;     /* the next level has an unknown for each of its lines */
   PCType    elasticSolver; /* for it as the coarsest level of an elastic body, once that is known */
   PetscBool onHost;        /* its copies are made and used under UseHost(), and so are those of the levels below */
 
   /* In double precision, and not scaled */
   Mat A;
   Mat aij;   /* A with rows, if this level needs them */
-  Mat R, AP; /* of the Galerkin product */
+  Mat R, AP; /* of a Galerkin product on a device */
+ FathomGalerkin galerkin; /* of one on the host */
 
   /* For each set-up. They are kept, since a device is slow to allocate and waits to free */
   Vec       diagonal, work[4];
@@ -97,7 +101,8 @@ struct FathomCycle {
   FathomPrecision precision;
   const char     *fallback; /* why it is double, though single was requested */
   PetscReal       scale;
-  PetscBool       symmetric, failed;
+  PetscInt nVisits; /* since the last set-up */
+ PetscBool symmetric, failed;
   const char     *failure;  /* why */
   PetscBool       singular; /* it has a null space, or its rows sum to zero */
   PetscBool       suspect;  /* its diagonal varies so much that its levels are worth a trial */
@@ -143,6 +148,10 @@ FATHOM_INTERN PetscErrorCode CycleCreateLevels(PC pc);
 FATHOM_INTERN PetscErrorCode CycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more);
 /* Collective. Gives each level its operator in double precision, for the values of the first. */
 FATHOM_INTERN PetscErrorCode CycleComputeOperators(FathomCycle *cycle);
+/* Collective. Borrows the interpolation from the next level. */
+FATHOM_INTERN PetscErrorCode LevelGetInterpolation(FathomLevel *level, Mat *P);
+/* Frees those that have only their copies in use, and are those of a lower degree under an operator without rows. */
+FATHOM_INTERN PetscErrorCode CycleReleaseInterpolations(FathomCycle *cycle);
 /* Collective. The first n vectors of level->work, which are like its diagonal. */
 FATHOM_INTERN PetscErrorCode LevelGetWork(FathomLevel *level, PetscInt n, Vec *work[]);
 /* Collective. Gives a level the rows of its operator. */
@@ -157,6 +166,8 @@ FATHOM_INTERN PetscErrorCode CycleInvalidate(PC pc);
 FATHOM_INTERN PetscErrorCode CycleStopRounding(FathomCycle *cycle);
 /* Collective. Gives the levels of a cycle, and of one that takes its arrays, room for bundles if they all take them. */
 FATHOM_INTERN PetscErrorCode CycleWiden(FathomCycle *cycle, PetscBool *can);
+/* Collective. Computes A P for the levels that gain by it, once enough cycles have run to repay that. */
+FATHOM_INTERN PetscErrorCode CycleReviewAP(FathomCycle *cycle);
 FATHOM_INTERN PetscErrorCode PCSetUp_Multigrid(PC pc);
 FATHOM_INTERN PetscErrorCode PCReset_Multigrid(PC pc);
 

@@ -219,7 +219,8 @@ PetscErrorCode PCMultigridGetJacobiWeight(PC pc, PetscReal *weight)
 
   Input Parameters:
 + pc   - the `PCPMG` or `PCGMG`
-- keep - by default `PETSC_BOOL3_UNKNOWN`: where A P has less than half the entries of A
+- keep - by default `PETSC_BOOL3_UNKNOWN`: where A P has less than half the entries of A. A host computes it only for
+         `PCPMG`, and only once 60 cycles have run since the last set-up
 
   Options Database Key:
 . -pc_{pmg,gmg}_keep_ap (true|false|unknown) - the choice
@@ -589,9 +590,9 @@ PetscErrorCode PCMultigridGetNumHostLevels(PC pc, PetscInt *levels)
 }
 
 /*@
-  PCMultigridGetLevel - Borrows a level of the last set-up
+  PCMultigridGetLevel - Borrows a level of the last set-up, until the next set-up or solve
 
-  Not Collective
+  Collective if it gets the interpolation
 
   Input Parameters:
 + pc - the `PCPMG` or `PCGMG`
@@ -613,7 +614,8 @@ PetscErrorCode PCMultigridGetLevel(PC pc, PetscInt l, Mat *A, Mat *P, PetscInt *
   CHECK_RANGE(pc, l >= 0 && l < cycle->nLevels,
               "There is no level %" PetscInt_FMT " among the %" PetscInt_FMT " that are set up", l, cycle->nLevels);
   if (A) *A = cycle->levels[l].A;
-  if (P) *P = l < cycle->nLevels - 1 ? cycle->levels[l].P : NULL;
+  if (P) *P = NULL;
+ if (P && l < cycle->nLevels - 1) PetscCall(LevelGetInterpolation(&cycle->levels[l], P));
   if (steps) *steps = l < cycle->nLevels - 1 ? cycle->levels[l].steps : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

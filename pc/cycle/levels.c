@@ -1,5 +1,6 @@
 /* The levels of the cycle: their interpolations, which last as long as the pattern, and their Galerkin operators. */
 #include "pc/cycle/cycle.h"
+#include "src/fem/transfer.h"
 #include "src/linalg/aij.h"
 #include <petscdm.h>
 
@@ -33,6 +34,7 @@ PetscErrorCode CycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more
   if (*P) PetscCall(MatGetSize(*P, &rows, &size));
   if (size) {
     PetscCall(MatGetAIJ_Internal(*P, &fine->P));
+ fine->refines = PETSC_TRUE;
     PetscCall(MatGetLocalSize(*P, NULL, &coarse->n));
     PetscCall(MarkInterpolated(fine));
     /* The choice of steps assumes an ideal interpolation. That of simplices, from two nodes, is the furthest from it. */
@@ -218,6 +220,23 @@ PetscErrorCode CycleCreateLevels(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode LevelGetInterpolation(FathomLevel *level, Mat *P)
+{
+  PetscFunctionBegin;
+  if (!level->P) PetscCall(PlexCreateInterpolation(level[1].dm, level->dm, NULL, &level->P));
+  *P = level->P;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleReleaseInterpolations(FathomCycle *cycle)
+{
+  PetscFunctionBegin;
+  for (FathomLevel *level = cycle->levels; level < cycle->levels + cycle->nLevels; level++) {
+    if (level->lowers && level->opP) PetscCall(MatDestroy(&level->P));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode LevelGetWork(FathomLevel *level, PetscInt n, Vec *work[])
 {
   PetscFunctionBegin;
@@ -262,13 +281,19 @@ PetscErrorCode LevelAssemble(FathomLevel *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Two products rather than MatPtAP(): they are faster, and the cycle may want the first. */
+/* A device takes two products rather than MatPtAP(): they are faster, and the cycle may want the first. */
 static PetscErrorCode Galerkin(FathomLevel *level, Mat *coarse)
 {
   const MatReuse reuse = *coarse ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX;
   PetscInt       bs;
+  PetscBool host;
 
   PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)level->aij, &host, MATSEQAIJ, MATMPIAIJ, ""));
+  if (host) {
+    PetscCall(GalerkinMultiply(level->aij, level->P, &level->galerkin, coarse));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(MatGetBlockSizes(level->P, NULL, &bs));
   if (!level->R) {
     PetscBool wanted, is;
@@ -312,7 +337,8 @@ PetscErrorCode CycleComputeOperators(FathomCycle *cycle)
     /* The data of an operator without rows stay where its kernels run. */
     if (l && level[-1].onHost) level->onHost = PETSC_TRUE;
     else if (!lower) PetscCall(BelongsOnHost(cycle, level->A, &level->onHost));
-    if (lower) PetscCall(MatDestroy(&level->aij)); /* it may have been the only level */
+    level->lowers = (PetscBool)(lower != NULL);
+if (lower) PetscCall(MatDestroy(&level->aij)); /* it may have been the only level */
     if (lower) PetscCall(lower(level->A, next->dm, next->A ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &next->A));
     else PetscCall(LevelAssemble(level));
     if (next && !lower) PetscCall(Galerkin(level, &next->A));

@@ -3,7 +3,7 @@
 #include "src/linalg/orthonormal.h"
 
 /* The coarse vector that P takes to v, or nearest to it. */
-static PetscErrorCode LeastSquares(const FathomLevel *level, Vec v, Vec coarse)
+static PetscErrorCode LeastSquares(Mat P, Vec v, Vec coarse)
 {
   KSP ksp;
   PC  pc;
@@ -13,7 +13,7 @@ static PetscErrorCode LeastSquares(const FathomLevel *level, Vec v, Vec coarse)
   PetscCall(KSPSetType(ksp, KSPLSQR));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCNONE));
-  PetscCall(KSPSetOperators(ksp, level->P, level->P));
+  PetscCall(KSPSetOperators(ksp, P, P));
   PetscCall(KSPSetTolerances(ksp, 1e-14, PETSC_CURRENT, PETSC_CURRENT, 200));
   PetscCall(KSPSolve(ksp, v, coarse));
   PetscCall(KSPDestroy(&ksp));
@@ -21,17 +21,19 @@ static PetscErrorCode LeastSquares(const FathomLevel *level, Vec v, Vec coarse)
 }
 
 /* Replaces each vector by its values at the coarse nodes if all of them are fine nodes, else by a fit. */
-static PetscErrorCode Restrict(const FathomLevel *level, PetscInt n, Vec vectors[])
+static PetscErrorCode Restrict(FathomLevel *level, PetscInt n, Vec vectors[])
 {
   Vec       copies, counts, masked;
   PetscReal fewest;
+ Mat P;
 
   PetscFunctionBegin;
-  PetscCall(MatCreateVecs(level->P, &counts, &copies));
+  PetscCall(LevelGetInterpolation(level, &P));
+  PetscCall(MatCreateVecs(P, &counts, &copies));
   PetscCall(VecDuplicate(copies, &masked));
   PetscCall(VecSet(copies, 1.0));
   PetscCall(VecAXPY(copies, -1.0, level->interpolated));
-  PetscCall(MatMultTranspose(level->P, copies, counts));
+  PetscCall(MatMultTranspose(P, copies, counts));
   PetscCall(VecMin(counts, NULL, &fewest));
   for (PetscInt i = 0; i < n; i++) {
     Vec coarse;
@@ -40,9 +42,9 @@ static PetscErrorCode Restrict(const FathomLevel *level, PetscInt n, Vec vectors
     PetscCall(VecCopy(vectors[i], masked));
     if (fewest > 0.99) {
       PetscCall(VecPointwiseMult(masked, masked, copies));
-      PetscCall(MatMultTranspose(level->P, masked, coarse));
+      PetscCall(MatMultTranspose(P, masked, coarse));
       PetscCall(VecPointwiseDivide(coarse, coarse, counts));
-    } else PetscCall(LeastSquares(level, masked, coarse));
+    } else PetscCall(LeastSquares(P, masked, coarse));
     PetscCall(VecDestroy(&vectors[i]));
     vectors[i] = coarse;
   }
@@ -52,7 +54,7 @@ static PetscErrorCode Restrict(const FathomLevel *level, PetscInt n, Vec vectors
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RestrictSpace(const FathomCycle *cycle, MatNullSpace fine, MatNullSpace *coarse)
+static PetscErrorCode RestrictSpace(FathomCycle *cycle, MatNullSpace fine, MatNullSpace *coarse)
 {
   const Vec *given;
   Vec       *vectors;

@@ -5,6 +5,8 @@
 
 /* Single precision loses a term that is this much smaller than its neighbours. */
 static const PetscReal resolution = 1e-7;
+/* The cycles that save as much by A P as the host takes to compute it. */
+static const PetscInt visitsForAP = 60;
 
 static PetscErrorCode FreeArrays(FathomLevel *level)
 {
@@ -24,7 +26,7 @@ static PetscErrorCode AllocateArrays(FathomLevel *level, FathomPrecision precisi
   PetscFunctionBegin;
   if (wide != level->wide) PetscCall(FreeArrays(level));
   level->wide = wide;
-  for (size_t i = 0; i < (level->P ? PETSC_STATIC_ARRAY_LENGTH(arrays) : 2); i++) {
+  for (size_t i = 0; i < (level->refines ? PETSC_STATIC_ARRAY_LENGTH(arrays) : 2); i++) {
     if (!*arrays[i])
       PetscCall(
         KernelMalloc(ColumnsBytes(precision, level->n, wide), arrays[i]));
@@ -63,6 +65,7 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(MatDestroy(&level->P));
     PetscCall(MatDestroy(&level->R));
     PetscCall(MatDestroy(&level->AP));
+ PetscCall(GalerkinDestroy(&level->galerkin));
     PetscCall(VecDestroy(&level->interpolated));
     PetscCall(VecDestroy(&level->diagonal));
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(level->work); k++) PetscCall(VecDestroy(&level->work[k]));
@@ -167,11 +170,11 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
   if (!finest->diagonal) PetscCall(MatCreateVecs(A, NULL, &finest->diagonal));
   PetscCall(MatGetDiagonal(A, finest->diagonal));
   finest->hasDiagonal = PETSC_TRUE;
-  PetscCall(LevelGetWork(finest, 3, &work));
-  PetscCall(VecSet(work[1], 1.0));
-  PetscCall(MatMult(A, work[1], work[2]));
+  PetscCall(LevelGetWork(finest, 2, &work));
+  PetscCall(VecSet(work[0], 1.0));
+  PetscCall(MatMult(A, work[0], work[1]));
   PetscCall(VecIsForHost_Internal(finest->diagonal, &onHost));
-  CallOn(onHost, MeasureRows(finest->diagonal, work[2], &rows));
+  CallOn(onHost, MeasureRows(finest->diagonal, work[1], &rows));
   PetscCall(MatGetNullSpace(A, &nullSpace));
   if (!nullSpace) PetscCall(MatGetNullSpace(pc->mat, &nullSpace));
 
@@ -197,16 +200,30 @@ static PetscErrorCode Inspect(PC pc, const char *fault[], const char *loss[])
 }
 
 /* A P replaces one product with A in each cycle, at the price of a copy. */
-static PetscErrorCode WantsAP(const FathomCycle *cycle, const FathomLevel *level, PetscBool *wanted)
+static PetscErrorCode CopyAP(const FathomCycle *cycle, FathomLevel *level)
 {
-  MatInfo A, AP;
+  Mat     AP = level->AP;
+  MatInfo infos[2];
 
   PetscFunctionBegin;
-  *wanted = (PetscBool)(level->AP && cycle->keepAP != PETSC_BOOL3_FALSE);
-  if (!*wanted || cycle->keepAP == PETSC_BOOL3_TRUE) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatGetInfo(level->aij, MAT_GLOBAL_SUM, &A));
-  PetscCall(MatGetInfo(level->AP, MAT_GLOBAL_SUM, &AP));
-  *wanted = (PetscBool)(AP.nz_used < 0.5 * A.nz_used);
+  if (!level->aij || level->lowers || cycle->keepAP == PETSC_BOOL3_FALSE) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!level->AP) CallOn(PETSC_FALSE, MatMatMult(level->aij, level->P, MAT_INITIAL_MATRIX, PETSC_DETERMINE, &AP));
+  for (int k = 0; k < 2; k++) PetscCall(MatGetInfo(k ? AP : level->aij, MAT_GLOBAL_SUM, &infos[k]));
+  if (cycle->keepAP == PETSC_BOOL3_TRUE || infos[1].nz_used < 0.5 * infos[0].nz_used)
+    PetscCall(OperatorCreate(AP, cycle->precision, cycle->scale, &level->opAP));
+  if (!level->AP) PetscCall(MatDestroy(&AP));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Over meshes, A P is seldom short enough. */
+PetscErrorCode CycleReviewAP(FathomCycle *cycle)
+{
+  PetscFunctionBegin;
+  if (cycle->nVisits < visitsForAP || !cycle->type->overDegrees || cycle->failed) PetscFunctionReturn(PETSC_SUCCESS);
+  cycle->nVisits = PETSC_INT_MIN;
+  for (FathomLevel *level = cycle->levels; level < cycle->levels + cycle->nLevels - 1; level++) {
+    if (!level->AP && !level->opAP) CallOn(level->onHost, CopyAP(cycle, level));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -214,13 +231,14 @@ static PetscErrorCode WantsAP(const FathomCycle *cycle, const FathomLevel *level
 static PetscErrorCode CopyRestriction(FathomLevel *level, FathomPrecision precision)
 {
   PetscBool teams, deterministic;
-  Mat       R = level->R;
+  Mat P, R = level->R;
 
   PetscFunctionBegin;
   PetscCall(KernelsGetTeams(&teams, NULL));
   PetscCall(KernelsGetDeterministic(&deterministic));
   if (level->opR || (!level->wide && !deterministic && (!teams || level->onHost))) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!level->R) PetscCall(MatTranspose(level->P, MAT_INITIAL_MATRIX, &R));
+  PetscCall(LevelGetInterpolation(level, &P));
+if (!level->R) PetscCall(MatTranspose(P, MAT_INITIAL_MATRIX, &R));
   PetscCall(OperatorCreate(R, precision, 1.0, &level->opR));
   if (!level->R) PetscCall(MatDestroy(&R));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -229,23 +247,24 @@ static PetscErrorCode CopyRestriction(FathomLevel *level, FathomPrecision precis
 static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
 {
   const FathomPrecision precision = cycle->precision;
-  Mat                   A         = level->aij ? level->aij : level->A;
-  PetscBool             keepAP;
+  Mat                   A         = level->aij ? level->aij : level->A, P;
 
   PetscFunctionBegin;
   PetscCall(AllocateArrays(level, precision, PETSC_FALSE));
-  if (!level->P) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!level->refines) PetscFunctionReturn(PETSC_SUCCESS);
   if (!level->inverse) PetscCall(KernelMalloc(level->n * SizeOfPrecision(precision), &level->inverse));
   if (level->op) {
     PetscCall(OperatorUpdate(level->op, A, cycle->scale));
-    if (level->opAP) PetscCall(OperatorUpdate(level->opAP, level->AP, cycle->scale));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
+    if (level->opAP && level->AP) PetscCall(OperatorUpdate(level->opAP, level->AP, cycle->scale));
+    else PetscCall(OperatorDestroy_Internal(&level->opAP));
+  } else {
   PetscCall(OperatorCreate(A, precision, cycle->scale, &level->op));
-  PetscCall(OperatorCreate(level->P, precision, 1.0, &level->opP));
+  PetscCall(LevelGetInterpolation(level, &P));
+  PetscCall(OperatorCreate(P, precision, 1.0, &level->opP));
   PetscCall(CopyRestriction(level, precision));
-  PetscCall(WantsAP(cycle, level, &keepAP));
-  if (keepAP) PetscCall(OperatorCreate(level->AP, precision, cycle->scale, &level->opAP));
+  if (level->AP) PetscCall(CopyAP(cycle, level));
+  }
+  if (!level->opAP && cycle->keepAP == PETSC_BOOL3_TRUE) PetscCall(CopyAP(cycle, level));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -256,11 +275,12 @@ static PetscErrorCode SetUpLevels(FathomCycle *cycle, FathomPrecision precision)
   for (PetscInt l = 0; l < cycle->nBuilt && precision != cycle->precision; l++)
     PetscCall(FreeCopies(&cycle->levels[l]));
   cycle->precision = precision;
+ cycle->nVisits = 0;
   for (PetscInt l = 0; l < cycle->nLevels && cycle->nLevels > 1 && !cycle->failed; l++) {
     FathomLevel *level = &cycle->levels[l];
 
     CallOn(level->onHost, UpdateCopies(cycle, level));
-    if (level->P) CallOn(level->onHost, SmootherSetUp(cycle, level));
+    if (level->refines) CallOn(level->onHost, SmootherSetUp(cycle, level));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -285,6 +305,7 @@ PetscErrorCode CycleWiden(FathomCycle *cycle, PetscBool *can)
       CallOn(level->onHost, AllocateArrays(level, cycle->precision, PETSC_TRUE));
       if (level < cycle->levels + cycle->nLevels - 1) CallOn(level->onHost, CopyRestriction(level, cycle->precision));
     }
+    PetscCall(CycleReleaseInterpolations(cycle));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -469,5 +490,6 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
     PetscCall(TryWithoutLinear(pc));
     if (cycle->failed) PetscCall(Fail(pc, PC_SUBPC_ERROR, "the coarse solver could not be set up"));
   }
+  PetscCall(CycleReleaseInterpolations(cycle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -16,6 +16,8 @@
 
 FATHOM_INTERN PetscErrorCode KSPCreate_FusedCG(KSP ksp);
 
+enum { N_WORK = 5 };
+
 typedef struct {
   PetscBool spares; /* the last cycle, by another norm */
 
@@ -167,12 +169,13 @@ static PetscErrorCode ChooseProduct(KSP ksp, Mat A, Iteration *it)
 
 static PetscErrorCode KSPSolve_FusedCG(KSP ksp)
 {
+  PetscFunctionBegin;
+  if (ksp->nwork < N_WORK) PetscCall(KSPSetWorkVecs(ksp, N_WORK));
   const Vec *work   = ksp->work;
   PetscBool  failed = (PetscBool)(ksp->reason == KSP_DIVERGED_PC_FAILED); /* perhaps on this rank alone */
   Iteration  it     = {.vecs = {ksp->vec_rhs, work[0], work[1], work[2], work[3], ksp->vec_sol, work[4]}};
   Mat        A;
 
-  PetscFunctionBegin;
   PetscCall(PCGetOperators(ksp->pc, &A, NULL));
   PetscCall(VecIsForHost_Internal(work[0], &it.onHost));
   PetscCall(ChooseProduct(ksp, A, &it));
@@ -252,9 +255,10 @@ PetscErrorCode KSPFusedCGSpareLastCycle_Internal(KSP ksp, PetscBool spare)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A host may only ever iterate on the arrays of its preconditioner. On a device a new vector would hold up the solve. */
 static PetscErrorCode KSPSetUp_FusedCG(KSP ksp)
 {
-  return KSPSetWorkVecs(ksp, 5);
+  return KSPSetWorkVecs(ksp, PetscMemTypeHost(KernelMemType()) ? 1 : N_WORK);
 }
 
 /*MC
