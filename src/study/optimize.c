@@ -1,6 +1,6 @@
 /* FathomStudy: the search for the MAP point, with its history and checkpoints. */
 #include "src/study/study.h"
-#include "src/inverse/model/model.h"
+#include "src/inverse/search/search.h"
 #include "src/sys/progress.h"
 #include <fathom/rsncg.h>
 
@@ -193,7 +193,8 @@ PetscErrorCode StudyOptimize(FathomStudy study)
   PetscCall(PetscTime(&clock));
   study->origin    = (FathomStep){0};
   study->savedStep = -1;
-  PetscCall(Measure(study, mean, 0, &now));
+  PetscCall(SearchEvaluateStart(study->tao, mean));
+PetscCall(Measure(study, mean, 0, &now));
   study->origin.hessianApplications = start.hessianApplications - now.hessianApplications;
   study->origin.seconds             = start.seconds - clock;
   results->initialCost              = now.cost;

@@ -29,6 +29,7 @@ typedef struct {
   Vec       trial, trialGradient;
   PetscReal firstNorm; /* of the gradient */
   PetscReal evaluationTolerance;
+ PetscReal pointTolerance; /* that of the evaluation at the start of the step, which is no tighter */
   PetscInt  nShortened, nSlow;
   PetscReal lastDecrease;
   PetscInt  valleyEnd; /* the last step that is taken to begin in a narrow valley */
@@ -72,3 +73,5 @@ FATHOM_INTERN PetscErrorCode TaoRSNCGSetUpBounds_Internal(Tao tao);
 FATHOM_INTERN PetscErrorCode TaoRSNCGProject_Internal(Tao tao, Vec x);
 /* The direction within the bounds, from a KSP that is ready for one without. */
 FATHOM_INTERN PetscErrorCode TaoRSNCGSolveBounded_Internal(Tao tao);
+/* The tolerance of evaluations that must resolve a gradient of this share of the first, or that which ends the solve. */
+FATHOM_INTERN PetscReal TaoRSNCGChooseEvaluationTolerance_Internal(Tao tao, PetscReal share);

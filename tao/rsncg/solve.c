@@ -41,7 +41,7 @@ static PetscBool Failed(const Trial *trial)
 /* The change in an objective f that may be noise. That of loose evaluations is taken for 100 times their tolerance. */
 static PetscReal Noise(const Tao_RSNCG *rs, PetscReal f)
 {
-  return PetscMax(rs->method.noise, 100 * rs->evaluationTolerance) * PetscAbsReal(f);
+  return PetscMax(rs->method.noise, 100 * rs->pointTolerance) * PetscAbsReal(f);
 }
 
 /* Six digits of the norm are plenty, and a solve by CG even gives twice those that it is asked for. */
@@ -158,8 +158,14 @@ static PetscErrorCode FindDescent(Tao tao, PetscReal radius, PetscReal *slope)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void ChooseAccuracy(Tao tao, Point point)
+PetscReal TaoRSNCGChooseEvaluationTolerance_Internal(Tao tao, PetscReal share)
 {
+  const Tao_RSNCG *rs = (Tao_RSNCG *)tao->data;
+
+  return tao->gttol > 0 ? PetscMin(rs->method.evaluationFactor * PetscMax(share, tao->gttol), loosestEvaluation) : 0;
+}
+
+static void ChooseAccuracy(Tao tao, Point point) {
   Tao_RSNCG      *rs   = (Tao_RSNCG *)tao->data;
   const PetscReal goal = PetscMax(tao->gatol, PetscMax(tao->gttol * tao->gnorm0, tao->grtol * PetscAbsReal(point.f)));
 
@@ -367,7 +373,7 @@ static PetscErrorCode Tighten(Tao tao, Point *point)
 
   PetscFunctionBegin;
   PetscCall(PetscInfo(tao, "Asking for evaluations to full accuracy\n"));
-  rs->evaluationTolerance = 0;
+  rs->evaluationTolerance = rs->pointTolerance = 0;
   tao->reason             = TAO_CONTINUE_ITERATING;
   PetscCall(EvaluateSolution(tao, point));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -439,6 +445,8 @@ static PetscErrorCode Iterate(Tao tao, PetscInt gaussNewtonSteps, Point *point)
     rs->gaussNewton = adaptive ? far : (PetscBool)(tao->niter < gaussNewtonSteps);
     ChooseAccuracy(tao, *point);
     PetscCall(TaoRSNCGLinearize_Internal(tao));
+    rs->pointTolerance = rs->evaluationTolerance;
+if (rs->evaluationTolerance > 0) rs->evaluationTolerance = PetscMin(rs->evaluationTolerance, TaoRSNCGChooseEvaluationTolerance_Internal(tao, rs->forcing * point->gnorm / tao->gnorm0));
     if (rs->method.globalization == TAO_RSNCG_TRUST_REGION) PetscCall(StepByTrustRegion(tao, point));
     else PetscCall(StepByLineSearch(tao, point));
     if (tao->reason == StallReason(rs) && rs->evaluationTolerance > 0 &&
@@ -487,7 +495,7 @@ PetscErrorCode TaoSolve_RSNCG(Tao tao)
   rs->lastDecrease           = PETSC_INFINITY;
   rs->valleyEnd              = 0;
   rs->continued              = PETSC_FALSE;
-  rs->evaluationTolerance    = PetscMin(rs->method.evaluationFactor * tao->gttol, loosestEvaluation);
+  rs->evaluationTolerance = rs->pointTolerance = TaoRSNCGChooseEvaluationTolerance_Internal(tao, 1);
   PetscCall(EvaluateSolution(tao, &point));
   rs->firstNorm = point.gnorm;
   PetscCall(MonitorAndTest(tao, point));

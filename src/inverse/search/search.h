@@ -43,6 +43,8 @@ typedef struct {
 
 /* Gives NULL for a Tao without a model. */
 FATHOM_INTERN PetscErrorCode SearchGet(Tao tao, FathomSearch **search);
+/* Collective. Has the model solve at m as accurately as a search that starts there would. */
+FATHOM_INTERN PetscErrorCode SearchEvaluateStart(Tao tao, Vec m);
 /* The convergence test, for TaoSetConvergenceTest(). */
 FATHOM_INTERN PetscErrorCode SearchTest(Tao tao, void *ctx);
 /* Frees what that test holds during a solve. */

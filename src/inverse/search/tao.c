@@ -3,7 +3,7 @@
 #include "src/linalg/shell.h"
 #include "src/prior/interface/prior.h"
 #include <fathom/hints.h>
-#include <fathom/rsncg.h>
+#include "tao/rsncg/rsncg.h"
 #include "src/parameter/parameter.h"
 
 /* A coarser problem only gives a start, so this many times the model's decrement may be left in it. */
@@ -18,21 +18,42 @@ PetscErrorCode SearchGet(Tao tao, FathomSearch **search)
   return PetscObjectContainerQuery((PetscObject)tao, "FathomSearch", (void **)search);
 }
 
+static PetscErrorCode EvaluateTo(FathomModel model, Vec m, FathomKnowledge wanted, PetscReal rtol, int *k)
+{
+  PetscReal size = 0;
+
+  PetscFunctionBegin;
+  if (rtol > 0) PetscCall(ModelMeasureData(model, &size));
+  PetscCall(ModelEvaluateTo(model, m, wanted, rtol * size > predictionError ? predictionError / size : rtol, k));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SearchEvaluateStart(Tao tao, Vec m)
+{
+  FathomSearch *search;
+  PetscBool native;
+  int k;
+
+  PetscFunctionBegin;
+  PetscCall(SearchGet(tao, &search));
+  PetscCall(PetscObjectTypeCompare((PetscObject)tao, TAORSNCG, &native));
+  PetscCall(EvaluateTo(search->model, m, FATHOM_KNOWS_COST, native ? TaoRSNCGChooseEvaluationTolerance_Internal(tao, 1) : 0, &k));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Solves no more accurately than the optimizer needs. */
 static PetscErrorCode Evaluate(Tao tao, FathomSearch *search, Vec m, FathomKnowledge wanted,
                                const FathomModelPoint **point)
 {
   const FathomModel model = search->model;
-  PetscReal         rtol, size = 0;
+  PetscReal         rtol;
   int               k;
 
   PetscFunctionBegin;
   /* The caller may have changed the type. */
   PetscCall(SearchAdapt(tao, search));
   PetscCall(TaoRSNCGGetEvaluationTolerance(tao, &rtol));
-  if (rtol > 0) PetscCall(ModelMeasureData(model, &size));
-  if (rtol * size > predictionError) rtol = 0;
-  PetscCall(ModelEvaluateTo(model, m, wanted, rtol, &k));
+  PetscCall(EvaluateTo(model, m, wanted, rtol, &k));
   *point = &model->points[k];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
