@@ -154,6 +154,12 @@ namespace detail {
   #define FATHOM_DEVICE_UNROLL
   #define FATHOM_FLATTENED KOKKOS_INLINE_FUNCTION
 #endif
+/* The rows of a scalar field's block then share what they have in common. */
+#if defined(__CUDACC__) || defined(__HIPCC__)
+  #define FATHOM_HOST_UNROLL_FEW
+#else
+  #define FATHOM_HOST_UNROLL_FEW _Pragma("GCC unroll 4")
+#endif
 
 /* The components of a field, which also number their entries as the library does: the values, then the gradients. */
 template <class T, int dim, int n>
@@ -343,7 +349,8 @@ struct SecondDerivative {
     /* A large block goes row by row, or each number would take a kilobyte. A host's few registers want that for all. */
     constexpr int step = !onHost && rows * columns <= 16 ? rows : 1;
 
-    for (int first = 0; first < rows; first += step) {
+    FATHOM_HOST_UNROLL_FEW
+ for (int first = 0; first < rows; first += step) {
       Evaluation<D, dim, Dual<Dual<double, columns>, step>> e(points, group, lane);
 
       FATHOM_DEVICE_UNROLL
@@ -552,6 +559,7 @@ PetscErrorCode Describe(const char name[], PetscInt dim, FathomDensity *density)
 }
 
 #undef FATHOM_DEVICE_UNROLL
+#undef FATHOM_HOST_UNROLL_FEW
 #undef FATHOM_FLATTENED
 
 } // namespace detail

@@ -35,6 +35,11 @@ struct Entries {
   }
 };
 
+size_t FirstEntry(const FathomSide &side)
+{
+  return side.space->firstEntry + side.first * side.basis.nNodes;
+}
+
 /* Where the entries of the cells' matrices, of m rows and n columns, go. */
 struct Target {
   Entries     entries;
@@ -50,7 +55,7 @@ struct Target {
       : entries(a), dofs(term.rows.dofs), m(NodalSize(term.rows.basis)), n(NodalSize(term.columns.basis)),
         nRows(static_cast<int>(a.rows->nOwned + a.rows->nGhosts)), height(term.rows.space->nAllEntries),
         width(term.columns.space->nAllEntries),
-        corner(term.rows.space->firstEntry * width + term.columns.space->firstEntry),
+        corner(FirstEntry(term.rows) * width + FirstEntry(term.columns)),
         nCells(term.tensor->geometry->nCells),
         items((term.rows.outer ? term.tensor->geometry->outer : term.tensor->geometry)
                 ->kernelItems[term.rows.outer != term.columns.outer]),

@@ -26,16 +26,31 @@ FATHOM_INTERN PetscErrorCode GhostedClearSums(const FathomGhosted *ghosted, Fath
 FATHOM_INTERN PetscErrorCode GhostedSendSums(const FathomGhosted *ghosted, double owned[]);
 FATHOM_INTERN PetscErrorCode GhostedReset(FathomGhosted *ghosted);
 
-/* A field on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
+/* Where the rows or the columns of a term lie. */
+typedef struct {
+  PetscInt  field;
+  PetscBool outer;
+  PetscInt first, n; /* some components of the field; n is 0 for all */
+} FathomPart;
+
+/* Components of a field on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
 typedef struct {
   FathomSpace space;
   PetscBool   outer; /* they are those on the other side of its faces */
-  FathomBasis basis;
-  const int  *dofs, *runs; /* the second may be NULL */
+  PetscInt first; /* of the components, whose number is in the basis */
+ FathomBasis basis;
+ const int *dofs, *runs; /* the second may be NULL */
   int        *ownDofs;     /* where they are not the space's */
 } FathomSide;
 
-FATHOM_INTERN PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, PetscBool outer, FathomSide *side);
+static inline FathomPart PartOf(const FathomSide *side)
+{
+  FathomPart part = {side->space->field, side->outer, side->first, side->basis.nComponents};
+
+  return part;
+}
+
+FATHOM_INTERN PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomPart part, FathomSide *side);
 FATHOM_INTERN PetscErrorCode SideReset(FathomSide *side);
 
 /*
@@ -59,19 +74,6 @@ typedef struct {
 
 /* Collective. Makes A, or a new MATELEMENT if it is NULL, an operator between two spaces with n terms yet to be set. */
 FATHOM_INTERN PetscErrorCode MatElementSetSpaces_Internal(DM rows, DM columns, PetscInt n, Mat *A);
-/* Where the rows or the columns of a term lie. */
-typedef struct {
-  PetscInt  field;
-  PetscBool outer;
-} FathomPart;
-
-static inline FathomPart PartOf(const FathomSide *side)
-{
-  FathomPart part = {side->space->field, side->outer};
-
-  return part;
-}
-
 /* Collective. Sets a term to a tensor, which it references, or to zero on a geometry. */
 FATHOM_INTERN PetscErrorCode MatElementSetTerm_Internal(Mat A, PetscInt t, FathomPart rows, FathomPart columns,
                                                         FathomTensor tensor);

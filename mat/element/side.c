@@ -84,9 +84,11 @@ PetscErrorCode GhostedReset(FathomGhosted *ghosted)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, PetscBool outer, FathomSide *side)
+PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomPart part, FathomSide *side)
 {
-  const PetscInt nNodes = space->element.nNodes, size = nNodes * space->element.nComponents;
+  space = space->fields[part.field];
+  const PetscInt n = part.n ? part.n : space->element.nComponents, nNodes = space->element.nNodes, size = nNodes * n;
+  const PetscBool whole = (PetscBool)(!geometry->cells && n == space->element.nComponents);
   const size_t   count = (size_t)geometry->nBatches * FATHOM_BATCH * size;
   int           *dofs;
 
@@ -95,19 +97,21 @@ PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, PetscBool o
                           space->nCells == geometry->nMeshCells && space->element.dim == geometry->rule.dim
                             ? NULL
                             : "The DMs are not on the same mesh; make one from the other with DMClone()"));
-  if (outer) geometry = geometry->outer;
+  if (part.outer) geometry = geometry->outer;
   side->space = space;
-  side->outer = outer;
+  side->outer = part.outer;
+ side->first = part.first;
   PetscCall(BasisSetUp(&space->element, &geometry->rule, &side->basis));
+  side->basis.nComponents = (int)n;
   side->dofs = space->kernelDofs;
-  side->runs = geometry->cells ? NULL : space->runs;
-  if (!geometry->cells) PetscFunctionReturn(PETSC_SUCCESS);
+  side->runs = whole ? space->runs : NULL;
+  if (whole) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(count, &dofs));
   for (size_t k = 0; k < count; k++) {
     const PetscInt entry = (PetscInt)(k / FATHOM_BATCH % size),
                    c     = (PetscInt)(k / FATHOM_BATCH / size * FATHOM_BATCH + k % FATHOM_BATCH);
 
-    dofs[k] = (int)SpaceDof(space, GeometryCell(geometry, c), entry / nNodes, entry % nNodes);
+    dofs[k] = (int)SpaceDof(space, GeometryCell(geometry, c), part.first + entry / nNodes, entry % nNodes);
   }
   PetscCall(KernelMallocCopy(count * sizeof(int), dofs, &side->ownDofs));
   PetscCall(PetscFree(dofs));

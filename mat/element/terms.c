@@ -87,20 +87,25 @@ PetscErrorCode MatElementSchedule_Internal(Mat_Element *A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscInt CountComponents(const FathomGhosted *ghosted, FathomPart part)
+{
+  return part.n ? part.n : ghosted->space->fields[part.field]->element.nComponents;
+}
+
 PetscErrorCode MatElementSetTerm_Internal(Mat A, PetscInt t, FathomPart rows, FathomPart columns, FathomTensor tensor)
 {
   const Mat_Element *element = (Mat_Element *)A->data;
-  const FathomSpace spaces[] = {element->rows.space->fields[rows.field], element->columns.space->fields[columns.field]};
+  
   FathomElementTerm *term    = &element->terms[t];
 
   PetscFunctionBegin;
-  PetscCheck(spaces[0]->element.nComponents == tensor->layout.nRows &&
-               spaces[1]->element.nComponents == tensor->layout.nColumns,
-             spaces[0]->comm, PETSC_ERR_ARG_INCOMP, "The spaces do not have the components of the operator");
+  PetscCheck(CountComponents(&element->rows, rows) == tensor->layout.nRows &&
+               CountComponents(&element->columns, columns) == tensor->layout.nColumns,
+             element->rows.space->comm, PETSC_ERR_ARG_INCOMP, "The spaces do not have the components of the operator");
   PetscCall(TensorReference(tensor));
   term->tensor = tensor;
-  PetscCall(SideSetUp(spaces[0], tensor->geometry, rows.outer, &term->rows));
-  PetscCall(SideSetUp(spaces[1], tensor->geometry, columns.outer, &term->columns));
+  PetscCall(SideSetUp(element->rows.space, tensor->geometry, rows, &term->rows));
+  PetscCall(SideSetUp(element->columns.space, tensor->geometry, columns, &term->columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -111,8 +116,7 @@ PetscErrorCode MatElementSetZeroTerm_Internal(Mat A, PetscInt t, FathomPart rows
   FathomTensor       tensor;
 
   PetscFunctionBegin;
-  PetscCall(TensorCreate(geometry, element->rows.space->fields[rows.field]->element.nComponents,
-                         element->columns.space->fields[columns.field]->element.nComponents, &tensor));
+  PetscCall(TensorCreate(geometry, CountComponents(&element->rows, rows), CountComponents(&element->columns, columns), &tensor));
   PetscCall(MatElementSetTerm_Internal(A, t, rows, columns, tensor));
   PetscCall(TensorDestroy(&tensor));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -121,7 +125,8 @@ PetscErrorCode MatElementSetZeroTerm_Internal(Mat A, PetscInt t, FathomPart rows
 /* Gives a side its field among those of a set, and says whether it is one of them. */
 static PetscBool FindPart(const FathomSide *side, unsigned fields, FathomPart *part)
 {
-  *part = (FathomPart){0, side->outer};
+  *part = PartOf(side);
+ part->field = 0;
   for (PetscInt f = 0; f < side->space->field; f++) part->field += fields >> f & 1;
   return (PetscBool)(fields >> side->space->field & 1);
 }

@@ -228,7 +228,7 @@ PetscErrorCode Interpolate(const FathomChunk *chunk, const FathomSide &state)
 
     if (!form->fields[f].space || (other && kernel.mapped)) continue;
     kernel.inputs[f] = {side.basis, DofsOf(form->fields[f], side, chunk->fields[f]), chunk->inputs[kind],
-                        first - skipped[other], chunk->nRead[kind]};
+                        first + static_cast<int>(side.first) - skipped[other], chunk->nRead[kind]};
     kernel.nodalSize = PetscMax(kernel.nodalSize, NodalSize(side.basis));
     kernel.jetSize   = PetscMax(kernel.jetSize, JetSize(side.basis));
     perCell          = PetscMax(perCell, ThreadsPerCell(side.basis));

@@ -145,11 +145,14 @@ static PetscErrorCode AddTerm(FathomForm form, const FathomIntegral *integral, F
   PetscCall(PetscCalloc1(term->nSides * term->nFields, &term->states));
   for (int side = 0; side < term->nSides; side++) {
     for (int f = 0; f < term->nFields; f++)
-      PetscCall(SideSetUp(state->fields[integral->field + f], geometry, (PetscBool)side,
+      PetscCall(SideSetUp(state, geometry, (FathomPart){.field = integral->field + f, .outer = (PetscBool)side},
                           &term->states[side * term->nFields + f]));
     for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
-      if (form->fields[f].space && (f == FATHOM_PARAMETER || f >= FATHOM_AUXILIARY))
-        PetscCall(SideSetUp(form->fields[f].space, geometry, (PetscBool)side, &term->others[side][f]));
+      FathomPart part = {.outer = (PetscBool)side};
+
+if (f == FATHOM_PARAMETER && integral->density.nParameters) part.first = integral->firstParameter, part.n = integral->density.nParameters;
+if (form->fields[f].space && (f == FATHOM_PARAMETER || f >= FATHOM_AUXILIARY))
+        PetscCall(SideSetUp(form->fields[f].space, geometry, part, &term->others[side][f]));
     }
     if (labels) PetscCall(LoadLabels(labels, side ? geometry->outer : geometry, &term->labels[side]));
   }

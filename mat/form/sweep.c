@@ -30,14 +30,14 @@ static PetscErrorCode Reserve(FathomScratch *memory, size_t perBatch, size_t ext
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The rows or the columns of a density's block that a side has. One that reads only some parameters lacks the others. */
+/* The rows or the columns of a density's block that a side has.  */
 static FathomSpan SpanOf(const FathomFormTerm *term, int kind, const FathomSide *side)
 {
   const FathomIntegral *integral = term->integral;
   const int             own = (int)(kind == FATHOM_STATE ? integral->density.nState : integral->density.nParameters),
             first           = side->outer * own;
   const int shift = (int)(kind == FATHOM_STATE ? side->space->firstComponent - term->states->space->firstComponent
-                                               : -integral->firstParameter);
+                                               : side->first - integral->firstParameter);
 
   return (FathomSpan){side->basis.nComponents, term->nSides * own, first + shift, first, first + own};
 }

@@ -18,6 +18,10 @@ struct Column {
   {
     for (int lane = 0; lane < FATHOM_SLICE; lane++) lanes[lane] += values[lane] * x(lane);
   }
+  KOKKOS_FORCEINLINE_FUNCTION void Add(const Column &other)
+  {
+    for (int lane = 0; lane < FATHOM_SLICE; lane++) lanes[lane] += other.lanes[lane];
+  }
 };
 #else
 template <class T>
@@ -27,7 +31,11 @@ struct Column {
   Half                 parts[nParts];
 
   KOKKOS_FORCEINLINE_FUNCTION T operator[](int lane) const { return parts[lane / width][lane % width]; }
-  /* Left to itself, GCC vectorizes along the rows instead. */
+  KOKKOS_FORCEINLINE_FUNCTION void Add(const Column &other)
+  {
+    for (int k = 0; k < nParts; k++) parts[k] += other.parts[k];
+  }
+/* Left to itself, GCC vectorizes along the rows instead. */
   template <class V, class X>
   KOKKOS_FORCEINLINE_FUNCTION void Add(const V *v, const X &x)
   {
@@ -70,11 +78,13 @@ struct Slices {
   KOKKOS_FORCEINLINE_FUNCTION void Dot(PetscCount s, const T *x, const Store &store) const
   {
     const PetscCount row = slices[s].row, n = slices[s + 1].row - row;
-    Column<T>        sums{};
+    Column<T>        sums{}, others{};
 
+    /* Two sums in turns hide the latency of the additions. */
     Walk(
-      s, [&](const V *v, PetscCount j) { sums.Add(v, [&](int lane) { return x[j + lane]; }); },
+      s, [&](const V *v, PetscCount j) { sums.Add(v, [&](int lane) { return x[j + lane]; }); const Column<T> last = sums; sums = others; others = last; },
       [&](const V *v, const int32_t *j) { sums.Add(v, [&](int lane) { return x[j[lane]]; }); });
+    sums.Add(others);
     store(row, static_cast<int>(n), sums);
   }
 
