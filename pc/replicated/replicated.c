@@ -2,7 +2,7 @@
 #include <fathom/replicated.h>
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
-#include "src/sys/sys.h"
+#include "src/linalg/dissection.h"
 
 #if PetscDefined(HAVE_SUITESPARSE)
   #define CHOLESKY_SOLVER MATSOLVERCHOLMOD
@@ -73,6 +73,26 @@ static PetscErrorCode TakeUpper(Mat A, Mat *upper)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* CHOLMOD would try its own orderings beside one that it is given, and only an option tells it not to. */
+static PetscErrorCode AnalyzeByCholmod(PC pc, Mat F, const MatFactorInfo *info)
+{
+  const PC_Replicated *own    = pc->data;
+  const char          *prefix = ((PetscObject)pc)->prefix;
+  char                 option[PETSC_MAX_OPTION_NAME];
+  PetscBool            given;
+  IS                   order = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(option, sizeof(option), "-%smat_cholmod_nmethods", prefix ? prefix : ""));
+  PetscCall(PetscOptionsHasName(NULL, NULL, option, &given));
+  if (!given) PetscCall(MatDissect_Internal(own->whole, &order));
+  if (order) PetscCall(PetscOptionsSetValue(NULL, option, "1"));
+  PetscCall(MatCholeskyFactorSymbolic(F, own->upper, order, info));
+  if (order) PetscCall(PetscOptionsClearValue(NULL, option));
+  PetscCall(ISDestroy(&order));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Makes this the factor in use, unless it meets a bad pivot. */
 static PetscErrorCode Factor(PC pc, int kind)
 {
@@ -98,8 +118,8 @@ static PetscErrorCode Factor(PC pc, int kind)
       MatGetFactor(A, kind == LU ? LU_SOLVER : CHOLESKY_SOLVER, kind == LU ? MAT_FACTOR_LU : MAT_FACTOR_CHOLESKY, F));
     PetscCall(MatFactorGetCanUseOrdering(*F, &orders));
     if (orders && !PetscDefined(HAVE_SUITESPARSE)) PetscCall(MatGetOrdering(A, MATORDERINGND, &rows, &columns));
-    PetscCall(kind == LU ? MatLUFactorSymbolic(*F, A, rows, columns, &info)
-                         : MatCholeskyFactorSymbolic(*F, A, rows, &info));
+    if (kind == LU) PetscCall(MatLUFactorSymbolic(*F, A, rows, columns, &info));
+else PetscCall(A == own->upper ? AnalyzeByCholmod(pc, *F, &info) : MatCholeskyFactorSymbolic(*F, A, rows, &info));
     PetscCall(ISDestroy(&rows));
     PetscCall(ISDestroy(&columns));
   }

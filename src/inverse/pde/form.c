@@ -2,6 +2,7 @@
 #include "mat/form/held.h"
 #include "mat/element/sum.h"
 #include "src/inverse/pde/pdeimpl.h"
+#include "src/inverse/pde/sensitivity.h"
 #include "src/ksp/bundlecg.h"
 #include "src/ksp/loose.h"
 #include <fathom/fusedcg.h>
@@ -447,24 +448,37 @@ static PetscErrorCode AddProducts_Form(FathomPDE pde, const FathomPDEPoint *poin
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscReal PDERoundingError(PetscReal rtol)
+{
+  return rtol >= singleBlocks ? singleBlocks : 0;
+}
+
+PetscBool PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count)
+{
+  return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && rtol >= singleBlocks && count >= FATHOM_BUNDLE / 2);
+}
+
+PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point, const FathomBlockProduct *product, PetscInt count, const Vec x[], const Vec y[])
+{
+  PetscFunctionBegin;
+  PetscCall(Update(pde, product->block, point));
+  for (PetscInt j = 0; j < count; j += FATHOM_BUNDLE)
+      PetscCall(ElementAddRoundedProducts(pde->blocks[product->block].matrix, product->transpose, product->alpha,
+                                          PetscMin(count - j, FATHOM_BUNDLE), x + j, y + j, &pde->bundles));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PDEAddProductsMany(FathomPDE pde, const FathomPDEPoint *point, PetscReal rtol, PetscInt n,
                                   const FathomBlockProduct products[], PetscInt count, const Vec *const x[],
                                   const Vec y[])
 {
   const PetscBool bundled =
-    (PetscBool)(pde->ops->addproducts == AddProducts_Form && !strcmp(pde->blockType, MATELEMENT) &&
-                rtol >= singleBlocks && count >= FATHOM_BUNDLE / 2);
+    (PetscBool)(pde->ops->addproducts == AddProducts_Form && PDERoundsProducts(pde, rtol, count));
   FathomBlockProduct own[FATHOM_MAX_SUMMANDS];
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < n && bundled; k++) {
-    const FathomBlockProduct *p = &products[k];
-
-    if (p->block == FATHOM_BLOCK_WUU && pde->linear) continue;
-    PetscCall(Update(pde, p->block, point));
-    for (PetscInt j = 0; j < count; j += FATHOM_BUNDLE)
-      PetscCall(ElementAddRoundedProducts(pde->blocks[p->block].matrix, p->transpose, p->alpha,
-                                          PetscMin(count - j, FATHOM_BUNDLE), x[k] + j, y + j, &pde->bundles));
+    if (products[k].block != FATHOM_BLOCK_WUU || !pde->linear) PetscCall(PDEFormAddRoundedProducts(pde, point, &products[k], count, x[k], y));
   }
   for (PetscInt j = 0; j < count && !bundled; j++) {
     for (PetscInt k = 0; k < n; k++)

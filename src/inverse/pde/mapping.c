@@ -278,6 +278,27 @@ PetscErrorCode PDEAddSourceProduct(FathomPDE pde, const FathomPDEPoint *point, P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PDESubtractSourceGradients(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, PetscReal rtol, PetscInt n, const Vec p[], const Vec work[], const Vec y[])
+{
+  const Mat P = pde->mapping.P;
+  const PetscBool rounds = (PetscBool)(pde->form->parameter && PDERoundsProducts(pde, rtol, n));
+  FathomBlockProduct product = {FATHOM_BLOCK_C, PETSC_TRUE, -1, NULL};
+  FathomPDEPoint own;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < n; j++) {
+    product.x = p[j];
+    if (!rounds) PetscCall(PDEAddSourceProduct(pde, point, source, &product, y[j]));
+    else if (pde->form->scalars.n) PetscCall(AddScalars(pde, point, source, &product, y[j]));
+  }
+  if (!rounds) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PDEEnter(pde, point, source, &own));
+  for (PetscInt j = 0; j < n && P; j++) PetscCall(VecZeroEntries(work[j]));
+  PetscCall(PDEFormAddRoundedProducts(pde, &own, &product, n, p, P ? work : y));
+  for (PetscInt j = 0; j < n && P; j++) PetscCall(MatMultTransposeAdd(P, work[j], y[j], y[j]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PDEExpandScalars(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, PetscBool gaussNewton,
                                 FathomSaddle saddle, PetscInt parameter, PetscInt u, PetscInt p)
 {

@@ -113,7 +113,9 @@ typedef struct {
   PetscInt   first, end, n;
   PetscInt  *columns;          /* [sensor]: its place among them, or -1 */
   Vec        b, p;             /* of a factorization, which takes its columns as one vector */
-  const Vec *loads, *adjoints; /* or else */
+  const Vec *loads, *adjoints; /* or else; a factorization has the first too */
+PetscInt nLoads;
+Vec *work; /* as many, like the form's parameter if that is mapped */
 } Batch;
 
 static PetscErrorCode SolveBatch(FathomPDE pde, const FathomPDEPoint *point, const FathomSensors *sensors,
@@ -140,29 +142,39 @@ static PetscErrorCode SolveBatch(FathomPDE pde, const FathomPDEPoint *point, con
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddBatch(FathomPDE pde, const FathomPDEPoint *point, const FathomSensors *sensors,
+/* The adjoint of a row's sensor less that of its reference, of which only those in the batch count. Says whether any is. */
+static PetscErrorCode GetAdjoint(FathomPDE pde, const FathomSensors *sensors, const Batch *batch, PetscInt row, Vec p, PetscBool *found)
+{
+  PetscFunctionBegin;
+  *found = PETSC_FALSE;
+  for (int k = 0; k < 2; k++) {
+    const PetscInt j = sensors->ends[2 * row + k], column = j < 0 ? -1 : batch->columns[j];
+    const Vec own = *found ? pde->stack.y : p;
+
+    if (column < 0) continue;
+    PetscCall(batch->p ? VecGetPart_Internal(batch->p, column * pde->stack.n, own) : VecCopy(batch->adjoints[column], own));
+    if (k) PetscCall(*found ? VecAXPY(p, -1, own) : VecScale(p, -1));
+    *found = PETSC_TRUE;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The rows of a source go in bundles, for which the loads are free by now. */
+static PetscErrorCode AddBatch(FathomPDE pde, const FathomPDEPoint *point, const FathomSensors *sensors, PetscReal rtol,
                                const Batch *batch, Vec gradients[])
 {
-  const Vec parts[] = {pde->stack.x, pde->stack.y};
-
   PetscFunctionBegin;
   for (PetscInt s = batch->first; s < batch->end; s++) {
-    for (PetscInt i = 0; i < sensors->nRows; i++) {
-      PetscBool has[2];
+    Vec rows[FATHOM_BUNDLE];
 
-      for (int k = 0; k < 2; k++) {
-        const PetscInt j = sensors->ends[2 * i + k];
+    for (PetscInt i = 0, n = 0; i < sensors->nRows; i++) {
+      PetscBool found = PETSC_FALSE;
 
-        has[k] = (PetscBool)(sensors->sources[i] == s && j >= 0 && batch->columns[j] >= 0);
-        if (has[k])
-          PetscCall(batch->p ? VecGetPart_Internal(batch->p, batch->columns[j] * pde->stack.n, parts[k])
-                             : VecCopy(batch->adjoints[batch->columns[j]], parts[k]));
-      }
-      if (has[0] && has[1]) PetscCall(VecAXPY(parts[0], -1, parts[1]));
-      if (has[0] || has[1])
-        PetscCall(PDEAddSourceProduct(
-          pde, point, s, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, has[0] ? -1 : 1, parts[!has[0]]},
-          gradients[i]));
+      if (sensors->sources[i] == s) PetscCall(GetAdjoint(pde, sensors, batch, i, batch->loads[n], &found));
+      if (found) rows[n++] = gradients[i];
+      if (n < batch->nLoads && i < sensors->nRows - 1) continue;
+      PetscCall(PDESubtractSourceGradients(pde, point, s, rtol, n, batch->loads, batch->work, rows));
+      n = 0;
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -173,7 +185,7 @@ PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m, FathomSensor
 {
   const FathomPDEPoint point = {u, m, NULL};
   const PetscInt       width = PetscMin(pde->direct ? MAX_COLUMNS : FATHOM_BUNDLE, sensors->n);
-  Batch                batch = {0};
+  Batch batch = {.nLoads = PetscMin(FATHOM_BUNDLE, sensors->n)};
   PetscBool           *wanted;
 
   PetscFunctionBegin;
@@ -184,10 +196,10 @@ PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m, FathomSensor
   if (pde->direct) {
     PetscCall(PDECreateColumns(pde, width, 0, &batch.b));
     PetscCall(VecDuplicate(batch.b, &batch.p));
-  } else {
-    PetscCall(PDEGetColumns(pde, 2 * width, &batch.loads));
-    batch.adjoints = batch.loads + width;
   }
+  PetscCall(PDEGetColumns(pde, (pde->direct ? 1 : 2) * batch.nLoads, &batch.loads));
+  batch.adjoints = batch.loads + batch.nLoads;
+  if (pde->mapping.P) PetscCall(VecDuplicateVecs(pde->mapping.m, batch.nLoads, &batch.work));
   PetscCall(PetscCalloc2(sensors->n, &batch.columns, sensors->n, &wanted));
   for (; batch.first < pde->stack.nSources; batch.first = batch.end) {
     batch.end = pde->linear ? pde->stack.nSources : batch.first + 1;
@@ -203,12 +215,13 @@ PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m, FathomSensor
       }
       if (!batch.n) break;
       PetscCall(SolveBatch(pde, &point, sensors, rtol, &batch, converged));
-      if (*converged) PetscCall(AddBatch(pde, &point, sensors, &batch, gradients));
+      if (*converged) PetscCall(AddBatch(pde, &point, sensors, rtol, &batch, gradients));
     }
   }
   PetscCall(PetscFree2(batch.columns, wanted));
   PetscCall(VecDestroy(&batch.b));
   PetscCall(VecDestroy(&batch.p));
+ if (batch.work) PetscCall(VecDestroyVecs(batch.nLoads, &batch.work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -24,3 +24,5 @@ FATHOM_INTERN PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m
 FATHOM_INTERN PetscErrorCode PDEComputeTested(FathomPDE pde, Vec u, Vec m, PetscInt source, PetscInt n,
                                               const FathomTested tested[], PetscReal *value, Vec gradient,
                                               PetscBool *converged);
+/* The error of gradients to this tolerance whose solves are exact. */
+FATHOM_INTERN PetscReal PDERoundingError(PetscReal rtol);
