@@ -350,7 +350,7 @@ struct SecondDerivative {
     constexpr int step = !onHost && rows * columns <= 16 ? rows : 1;
 
     FATHOM_HOST_UNROLL_FEW
- for (int first = 0; first < rows; first += step) {
+    for (int first = 0; first < rows; first += step) {
       Evaluation<D, dim, Dual<Dual<double, columns>, step>> e(points, group, lane);
 
       FATHOM_DEVICE_UNROLL

@@ -54,8 +54,7 @@ struct Target {
   Target(const FathomAssembly &a, const FathomElementTerm &term)
       : entries(a), dofs(term.rows.dofs), m(NodalSize(term.rows.basis)), n(NodalSize(term.columns.basis)),
         nRows(static_cast<int>(a.rows->nOwned + a.rows->nGhosts)), height(term.rows.space->nAllEntries),
-        width(term.columns.space->nAllEntries),
-        corner(FirstEntry(term.rows) * width + FirstEntry(term.columns)),
+        width(term.columns.space->nAllEntries), corner(FirstEntry(term.rows) * width + FirstEntry(term.columns)),
         nCells(term.tensor->geometry->nCells),
         items((term.rows.outer ? term.tensor->geometry->outer : term.tensor->geometry)
                 ->kernelItems[term.rows.outer != term.columns.outer]),

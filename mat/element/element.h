@@ -30,16 +30,16 @@ FATHOM_INTERN PetscErrorCode GhostedReset(FathomGhosted *ghosted);
 typedef struct {
   PetscInt  field;
   PetscBool outer;
-  PetscInt first, n; /* some components of the field; n is 0 for all */
+  PetscInt  first, n; /* some components of the field; n is 0 for all */
 } FathomPart;
 
 /* Components of a field on the cells of a geometry: their dofs, laid out as the space's own, and the basis at the rule's points. */
 typedef struct {
   FathomSpace space;
   PetscBool   outer; /* they are those on the other side of its faces */
-  PetscInt first; /* of the components, whose number is in the basis */
- FathomBasis basis;
- const int *dofs, *runs; /* the second may be NULL */
+  PetscInt    first; /* of the components, whose number is in the basis */
+  FathomBasis basis;
+  const int  *dofs, *runs; /* the second may be NULL */
   int        *ownDofs;     /* where they are not the space's */
 } FathomSide;
 

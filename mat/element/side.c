@@ -86,11 +86,11 @@ PetscErrorCode GhostedReset(FathomGhosted *ghosted)
 
 PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomPart part, FathomSide *side)
 {
-  space = space->fields[part.field];
-  const PetscInt n = part.n ? part.n : space->element.nComponents, nNodes = space->element.nNodes, size = nNodes * n;
+  space             = space->fields[part.field];
+  const PetscInt  n = part.n ? part.n : space->element.nComponents, nNodes = space->element.nNodes, size = nNodes * n;
   const PetscBool whole = (PetscBool)(!geometry->cells && n == space->element.nComponents);
-  const size_t   count = (size_t)geometry->nBatches * FATHOM_BATCH * size;
-  int           *dofs;
+  const size_t    count = (size_t)geometry->nBatches * FATHOM_BATCH * size;
+  int            *dofs;
 
   PetscFunctionBegin;
   PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_INCOMP,
@@ -100,11 +100,11 @@ PetscErrorCode SideSetUp(FathomSpace space, FathomGeometry geometry, FathomPart 
   if (part.outer) geometry = geometry->outer;
   side->space = space;
   side->outer = part.outer;
- side->first = part.first;
+  side->first = part.first;
   PetscCall(BasisSetUp(&space->element, &geometry->rule, &side->basis));
   side->basis.nComponents = (int)n;
-  side->dofs = space->kernelDofs;
-  side->runs = whole ? space->runs : NULL;
+  side->dofs              = space->kernelDofs;
+  side->runs              = whole ? space->runs : NULL;
   if (whole) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(count, &dofs));
   for (size_t k = 0; k < count; k++) {

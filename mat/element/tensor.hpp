@@ -18,7 +18,7 @@ Dofs<T, bundled> DofsOf(const FathomGhosted &ghosted, const FathomSide &side, T 
                                                  : ghosted.sums));
 
   dofs.indices = side.dofs;
- dofs.perCell = NodalSize(side.basis);
+  dofs.perCell = NodalSize(side.basis);
   dofs.runs    = side.runs;
   return dofs;
 }

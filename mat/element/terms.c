@@ -19,7 +19,7 @@ PetscErrorCode MatSetLayoutsFromDMs_Internal(Mat A, DM rows, DM columns)
   PetscFunctionBegin;
   PetscCall(DMGetGlobalVector(rows, &y));
   if (columns == rows) x = y;
- else PetscCall(DMGetGlobalVector(columns, &x));
+  else PetscCall(DMGetGlobalVector(columns, &x));
   PetscCall(VecGetLayout(y, &rowLayout));
   PetscCall(VecGetLayout(x, &columnLayout));
   PetscCall(MatSetSizes(A, rowLayout->n, columnLayout->n, rowLayout->N, columnLayout->N));
@@ -95,8 +95,8 @@ static PetscInt CountComponents(const FathomGhosted *ghosted, FathomPart part)
 PetscErrorCode MatElementSetTerm_Internal(Mat A, PetscInt t, FathomPart rows, FathomPart columns, FathomTensor tensor)
 {
   const Mat_Element *element = (Mat_Element *)A->data;
-  
-  FathomElementTerm *term    = &element->terms[t];
+
+  FathomElementTerm *term = &element->terms[t];
 
   PetscFunctionBegin;
   PetscCheck(CountComponents(&element->rows, rows) == tensor->layout.nRows &&
@@ -116,7 +116,8 @@ PetscErrorCode MatElementSetZeroTerm_Internal(Mat A, PetscInt t, FathomPart rows
   FathomTensor       tensor;
 
   PetscFunctionBegin;
-  PetscCall(TensorCreate(geometry, CountComponents(&element->rows, rows), CountComponents(&element->columns, columns), &tensor));
+  PetscCall(TensorCreate(geometry, CountComponents(&element->rows, rows), CountComponents(&element->columns, columns),
+                         &tensor));
   PetscCall(MatElementSetTerm_Internal(A, t, rows, columns, tensor));
   PetscCall(TensorDestroy(&tensor));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -125,8 +126,8 @@ PetscErrorCode MatElementSetZeroTerm_Internal(Mat A, PetscInt t, FathomPart rows
 /* Gives a side its field among those of a set, and says whether it is one of them. */
 static PetscBool FindPart(const FathomSide *side, unsigned fields, FathomPart *part)
 {
-  *part = PartOf(side);
- part->field = 0;
+  *part       = PartOf(side);
+  part->field = 0;
   for (PetscInt f = 0; f < side->space->field; f++) part->field += fields >> f & 1;
   return (PetscBool)(fields >> side->space->field & 1);
 }

@@ -150,8 +150,9 @@ static PetscErrorCode AddTerm(FathomForm form, const FathomIntegral *integral, F
     for (int f = 0; f < FATHOM_NUM_FIELDS; f++) {
       FathomPart part = {.outer = (PetscBool)side};
 
-if (f == FATHOM_PARAMETER && integral->density.nParameters) part.first = integral->firstParameter, part.n = integral->density.nParameters;
-if (form->fields[f].space && (f == FATHOM_PARAMETER || f >= FATHOM_AUXILIARY))
+      if (f == FATHOM_PARAMETER && integral->density.nParameters)
+        part.first = integral->firstParameter, part.n = integral->density.nParameters;
+      if (form->fields[f].space && (f == FATHOM_PARAMETER || f >= FATHOM_AUXILIARY))
         PetscCall(SideSetUp(form->fields[f].space, geometry, part, &term->others[side][f]));
     }
     if (labels) PetscCall(LoadLabels(labels, side ? geometry->outer : geometry, &term->labels[side]));

@@ -91,8 +91,8 @@ static PetscErrorCode Ascend(FathomQueue *queue, FathomLevel *level, const Fatho
 {
   const FathomRelaxation correction = {.gain = -1, .x = level->x};
   const PetscBool        crosses    = (PetscBool)(next->onHost && !level->onHost);
-  const size_t           bytes  = ColumnsBytes(queue->precision, next->n, queue->bundled);
-  const void            *coarse = crosses ? level->across.data : next->x;
+  const size_t           bytes      = ColumnsBytes(queue->precision, next->n, queue->bundled);
+  const void            *coarse     = crosses ? level->across.data : next->x;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
@@ -264,7 +264,7 @@ PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, PetscBool bundle
   if (can && bundled) PetscCall(CycleWiden(cycle, &can));
   if (!can) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CycleReviewAP(cycle));
-CallOn(finest->onHost, ScratchReserve(&finest->lent, 2 * bytes));
+  CallOn(finest->onHost, ScratchReserve(&finest->lent, 2 * bytes));
   cycle->linear = PETSC_FALSE;
   *offer        = (FathomBundleOffer){ApplyToOffered,
                                       cycle,

@@ -16,20 +16,20 @@
 typedef struct {
   /* Fixed while the pattern is */
   DM        dm;            /* or NULL */
-  PetscBool refines; /* there is a next level */
-  Mat P; /* from that; NULL while LevelGetInterpolation() can make it again */
+  PetscBool refines;       /* there is a next level */
+  Mat       P;             /* from that; NULL while LevelGetInterpolation() can make it again */
   PetscInt  leastSteps;    /* of a smoother whose degree the cycle chooses */
   Vec       interpolated;  /* 1 where P combines coarse values, 0 where it copies one */
-  PetscBool lowers; /* that is the interpolation of a lower degree of the DM, which no product needs */
- PetscBool collapsed;     /* the next level has an unknown for each of its lines */
+  PetscBool lowers;        /* that is the interpolation of a lower degree of the DM, which no product needs */
+  PetscBool collapsed;     /* the next level has an unknown for each of its lines */
   PCType    elasticSolver; /* for it as the coarsest level of an elastic body, once that is known */
   PetscBool onHost;        /* its copies are made and used under UseHost(), and so are those of the levels below */
 
   /* In double precision, and not scaled */
-  Mat A;
-  Mat aij;   /* A with rows, if this level needs them */
-  Mat R, AP; /* of a Galerkin product on a device */
- FathomGalerkin galerkin; /* of one on the host */
+  Mat            A;
+  Mat            aij;      /* A with rows, if this level needs them */
+  Mat            R, AP;    /* of a Galerkin product on a device */
+  FathomGalerkin galerkin; /* of one on the host */
 
   /* For each set-up. They are kept, since a device is slow to allocate and waits to free */
   Vec       diagonal, work[4];
@@ -101,8 +101,8 @@ struct FathomCycle {
   FathomPrecision precision;
   const char     *fallback; /* why it is double, though single was requested */
   PetscReal       scale;
-  PetscInt nVisits; /* since the last set-up */
- PetscBool symmetric, failed;
+  PetscInt        nVisits; /* since the last set-up */
+  PetscBool       symmetric, failed;
   const char     *failure;  /* why */
   PetscBool       singular; /* it has a null space, or its rows sum to zero */
   PetscBool       suspect;  /* its diagonal varies so much that its levels are worth a trial */
@@ -232,4 +232,5 @@ FATHOM_INTERN PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCPostSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x);
-FATHOM_INTERN PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, PetscBool bundled, FathomBundleOffer *offer);
+FATHOM_INTERN PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, PetscBool bundled,
+                                                          FathomBundleOffer *offer);

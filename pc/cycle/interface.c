@@ -615,7 +615,7 @@ PetscErrorCode PCMultigridGetLevel(PC pc, PetscInt l, Mat *A, Mat *P, PetscInt *
               "There is no level %" PetscInt_FMT " among the %" PetscInt_FMT " that are set up", l, cycle->nLevels);
   if (A) *A = cycle->levels[l].A;
   if (P) *P = NULL;
- if (P && l < cycle->nLevels - 1) PetscCall(LevelGetInterpolation(&cycle->levels[l], P));
+  if (P && l < cycle->nLevels - 1) PetscCall(LevelGetInterpolation(&cycle->levels[l], P));
   if (steps) *steps = l < cycle->nLevels - 1 ? cycle->levels[l].steps : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -34,7 +34,7 @@ PetscErrorCode CycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more
   if (*P) PetscCall(MatGetSize(*P, &rows, &size));
   if (size) {
     PetscCall(MatGetAIJ_Internal(*P, &fine->P));
- fine->refines = PETSC_TRUE;
+    fine->refines = PETSC_TRUE;
     PetscCall(MatGetLocalSize(*P, NULL, &coarse->n));
     PetscCall(MarkInterpolated(fine));
     /* The choice of steps assumes an ideal interpolation. That of simplices, from two nodes, is the furthest from it. */
@@ -286,7 +286,7 @@ static PetscErrorCode Galerkin(FathomLevel *level, Mat *coarse)
 {
   const MatReuse reuse = *coarse ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX;
   PetscInt       bs;
-  PetscBool host;
+  PetscBool      host;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)level->aij, &host, MATSEQAIJ, MATMPIAIJ, ""));
@@ -338,7 +338,7 @@ PetscErrorCode CycleComputeOperators(FathomCycle *cycle)
     if (l && level[-1].onHost) level->onHost = PETSC_TRUE;
     else if (!lower) PetscCall(BelongsOnHost(cycle, level->A, &level->onHost));
     level->lowers = (PetscBool)(lower != NULL);
-if (lower) PetscCall(MatDestroy(&level->aij)); /* it may have been the only level */
+    if (lower) PetscCall(MatDestroy(&level->aij)); /* it may have been the only level */
     if (lower) PetscCall(lower(level->A, next->dm, next->A ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &next->A));
     else PetscCall(LevelAssemble(level));
     if (next && !lower) PetscCall(Galerkin(level, &next->A));

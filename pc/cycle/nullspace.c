@@ -25,7 +25,7 @@ static PetscErrorCode Restrict(FathomLevel *level, PetscInt n, Vec vectors[])
 {
   Vec       copies, counts, masked;
   PetscReal fewest;
- Mat P;
+  Mat       P;
 
   PetscFunctionBegin;
   PetscCall(LevelGetInterpolation(level, &P));

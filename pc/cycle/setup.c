@@ -27,9 +27,7 @@ static PetscErrorCode AllocateArrays(FathomLevel *level, FathomPrecision precisi
   if (wide != level->wide) PetscCall(FreeArrays(level));
   level->wide = wide;
   for (size_t i = 0; i < (level->refines ? PETSC_STATIC_ARRAY_LENGTH(arrays) : 2); i++) {
-    if (!*arrays[i])
-      PetscCall(
-        KernelMalloc(ColumnsBytes(precision, level->n, wide), arrays[i]));
+    if (!*arrays[i]) PetscCall(KernelMalloc(ColumnsBytes(precision, level->n, wide), arrays[i]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -65,7 +63,7 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(MatDestroy(&level->P));
     PetscCall(MatDestroy(&level->R));
     PetscCall(MatDestroy(&level->AP));
- PetscCall(GalerkinDestroy(&level->galerkin));
+    PetscCall(GalerkinDestroy(&level->galerkin));
     PetscCall(VecDestroy(&level->interpolated));
     PetscCall(VecDestroy(&level->diagonal));
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(level->work); k++) PetscCall(VecDestroy(&level->work[k]));
@@ -231,14 +229,14 @@ PetscErrorCode CycleReviewAP(FathomCycle *cycle)
 static PetscErrorCode CopyRestriction(FathomLevel *level, FathomPrecision precision)
 {
   PetscBool teams, deterministic;
-  Mat P, R = level->R;
+  Mat       P, R = level->R;
 
   PetscFunctionBegin;
   PetscCall(KernelsGetTeams(&teams, NULL));
   PetscCall(KernelsGetDeterministic(&deterministic));
   if (level->opR || (!level->wide && !deterministic && (!teams || level->onHost))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(LevelGetInterpolation(level, &P));
-if (!level->R) PetscCall(MatTranspose(P, MAT_INITIAL_MATRIX, &R));
+  if (!level->R) PetscCall(MatTranspose(P, MAT_INITIAL_MATRIX, &R));
   PetscCall(OperatorCreate(R, precision, 1.0, &level->opR));
   if (!level->R) PetscCall(MatDestroy(&R));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -258,11 +256,11 @@ static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
     if (level->opAP && level->AP) PetscCall(OperatorUpdate(level->opAP, level->AP, cycle->scale));
     else PetscCall(OperatorDestroy_Internal(&level->opAP));
   } else {
-  PetscCall(OperatorCreate(A, precision, cycle->scale, &level->op));
-  PetscCall(LevelGetInterpolation(level, &P));
-  PetscCall(OperatorCreate(P, precision, 1.0, &level->opP));
-  PetscCall(CopyRestriction(level, precision));
-  if (level->AP) PetscCall(CopyAP(cycle, level));
+    PetscCall(OperatorCreate(A, precision, cycle->scale, &level->op));
+    PetscCall(LevelGetInterpolation(level, &P));
+    PetscCall(OperatorCreate(P, precision, 1.0, &level->opP));
+    PetscCall(CopyRestriction(level, precision));
+    if (level->AP) PetscCall(CopyAP(cycle, level));
   }
   if (!level->opAP && cycle->keepAP == PETSC_BOOL3_TRUE) PetscCall(CopyAP(cycle, level));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -275,7 +273,7 @@ static PetscErrorCode SetUpLevels(FathomCycle *cycle, FathomPrecision precision)
   for (PetscInt l = 0; l < cycle->nBuilt && precision != cycle->precision; l++)
     PetscCall(FreeCopies(&cycle->levels[l]));
   cycle->precision = precision;
- cycle->nVisits = 0;
+  cycle->nVisits   = 0;
   for (PetscInt l = 0; l < cycle->nLevels && cycle->nLevels > 1 && !cycle->failed; l++) {
     FathomLevel *level = &cycle->levels[l];
 

@@ -119,7 +119,7 @@ static PetscErrorCode Factor(PC pc, int kind)
     PetscCall(MatFactorGetCanUseOrdering(*F, &orders));
     if (orders && !PetscDefined(HAVE_SUITESPARSE)) PetscCall(MatGetOrdering(A, MATORDERINGND, &rows, &columns));
     if (kind == LU) PetscCall(MatLUFactorSymbolic(*F, A, rows, columns, &info));
-else PetscCall(A == own->upper ? AnalyzeByCholmod(pc, *F, &info) : MatCholeskyFactorSymbolic(*F, A, rows, &info));
+    else PetscCall(A == own->upper ? AnalyzeByCholmod(pc, *F, &info) : MatCholeskyFactorSymbolic(*F, A, rows, &info));
     PetscCall(ISDestroy(&rows));
     PetscCall(ISDestroy(&columns));
   }

@@ -22,9 +22,9 @@ static const PetscReal singleGain = 1e-5;
 typedef struct {
   KSP               ksp;
   FathomBundleOffer pc;
-  PetscReal rtol;
- int width; /* 1, or that of a bundle */
- PetscBool plain;               /* the residual is tested, and not the preconditioned one */
+  PetscReal         rtol;
+  int               width;               /* 1, or that of a bundle */
+  PetscBool         plain;               /* the residual is tested, and not the preconditioned one */
   void             *z;                   /* the preconditioned residual */
   Vec               open[FATHOM_BUNDLE]; /* the solutions that have neither converged nor stalled */
   Vec               residuals[FATHOM_BUNDLE];
@@ -37,14 +37,16 @@ static PetscErrorCode Dot(const Solve *s, const void *x, const void *y, FathomFa
   const FathomOperator op = s->pc.op;
 
   PetscFunctionBegin;
-  PetscCall(s->width > 1 ? BundleDot(op->precision, op->m, x, y, dots) : ArrayDot(op->precision, op->m, NULL, x, y, dots->of));
+  PetscCall(s->width > 1 ? BundleDot(op->precision, op->m, x, y, dots)
+                         : ArrayDot(op->precision, op->m, NULL, x, y, dots->of));
   PetscCallMPI(
     MPIU_Allreduce(MPI_IN_PLACE, dots->of, s->width, MPIU_REAL, MPIU_SUM, PetscObjectComm((PetscObject)s->ksp)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* As BundleCombine(). */
-static PetscErrorCode Combine(const Solve *s, const FathomFactors *alpha, const void *x, const FathomFactors *beta, void *y)
+static PetscErrorCode Combine(const Solve *s, const FathomFactors *alpha, const void *x, const FathomFactors *beta,
+                              void *y)
 {
   const FathomOperator op = s->pc.op;
 
@@ -57,7 +59,8 @@ static PetscErrorCode Load(const Solve *s, const Vec loads[])
   const FathomOperator op = s->pc.op;
 
   if (s->width > 1) return BundleLoad(op->precision, op->m, &s->units, loads, s->pc.b);
-  return loads[0] ? ArrayLoadVec(op->precision, s->units.of[0], loads[0], s->pc.b) : KernelMemzero(s->pc.b, op->m * SizeOfPrecision(op->precision));
+  return loads[0] ? ArrayLoadVec(op->precision, s->units.of[0], loads[0], s->pc.b)
+                  : KernelMemzero(s->pc.b, op->m * SizeOfPrecision(op->precision));
 }
 
 /* Adds the result of a pass to the open solutions. */
@@ -113,10 +116,10 @@ static PetscReal Ratio(PetscReal numerator, PetscReal denominator)
 /* Iterates until each residual has fallen by its factor, and clears the factors of those that surely have. */
 static PetscErrorCode Iterate(Solve *s, FathomFactors *factors)
 {
-  const FathomOperator op = s->pc.op;
-  const PetscReal       epsilon   = op->precision == FATHOM_PRECISION_SINGLE ? FLT_EPSILON : DBL_EPSILON;
-  FathomFactors         first, squares, sizes, rho = {{0}}, next, alpha, beta, ones;
-  PetscBool             done = PETSC_FALSE;
+  const FathomOperator op      = s->pc.op;
+  const PetscReal      epsilon = op->precision == FATHOM_PRECISION_SINGLE ? FLT_EPSILON : DBL_EPSILON;
+  FathomFactors        first, squares, sizes, rho = {{0}}, next, alpha, beta, ones;
+  PetscBool            done = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(Dot(s, s->pc.b, s->pc.b, &first));
@@ -136,7 +139,7 @@ static PetscErrorCode Iterate(Solve *s, FathomFactors *factors)
     for (int j = 0; j < s->width; j++)
       done &= alpha.of[j] == 0 || squares.of[j] <= PetscSqr(factors->of[j]) * first.of[j];
     s->ksp->its++;
- s->ksp->totalits++;
+    s->ksp->totalits++;
   }
   /* The matrix is scaled to entries near 1, so its rounding leaves a residual in proportion to the solution. */
   PetscCall(Dot(s, s->pc.x, s->pc.x, &sizes));

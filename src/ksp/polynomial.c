@@ -88,7 +88,7 @@ static PetscErrorCode FathomOfferBundles_Polynomial(PetscObject P, PetscBool bun
   PetscCall(MatShellGetContext((Mat)P, &p));
   for (int k = 0; k < N_ARRAYS; k++)
     CallOn(p->onHost, ScratchReserve(&p->arrays[k], ColumnsBytes(p->A->precision, p->A->m, bundled)));
- *offer = (FathomBundleOffer){ApplyToOffered,
+  *offer = (FathomBundleOffer){ApplyToOffered,
                                p,
                                p->A,
                                p->scale,

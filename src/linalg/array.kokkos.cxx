@@ -92,8 +92,7 @@ PetscErrorCode Dot(PetscInt n, const T *w, const T *x, const T *y, PetscReal *re
       const PetscCount first = c * chunk, size = n - first < chunk ? n - first : chunk;
       T                part = 0;
 
-      for (PetscCount i = first; i < first + size; i++)
-        part += w[i] != 0 ? x[i] * y[i] / Abs(w[i]) : 0;
+      for (PetscCount i = first; i < first + size; i++) part += w[i] != 0 ? x[i] * y[i] / Abs(w[i]) : 0;
       sum += part;
     },
     *result);

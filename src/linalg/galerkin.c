@@ -89,7 +89,7 @@ static PetscErrorCode FetchRows(Mat A, Mat P, Mat **fetched)
   PetscCall(MatGetSize(P, NULL, &N));
   PetscCall(ISCreateGeneral(PETSC_COMM_SELF, nGhosts, ghosts, PETSC_USE_POINTER, &rows));
   PetscCall(ISCreateStride(PETSC_COMM_SELF, N, 0, 1, &columns));
-  
+
   PetscCall(MatCreateSubMatrices(P, 1, &rows, &columns, MAT_INITIAL_MATRIX, fetched));
   PetscCall(ISDestroy(&rows));
   PetscCall(ISDestroy(&columns));
@@ -156,8 +156,8 @@ static PetscErrorCode CreatePlan(Mat A, Mat P, FathomGalerkin *plan)
 {
   const PetscInt *ghosts;
   PetscLayout     layout;
-  PetscInt n = 0;
- Mat blocks[3], *fetched;
+  PetscInt        n = 0;
+  Mat             blocks[3], *fetched;
   Rows            parts[3]; /* the owned columns and the others of the owned rows, and the fetched rows */
 
   PetscFunctionBegin;
@@ -170,7 +170,8 @@ static PetscErrorCode CreatePlan(Mat A, Mat P, FathomGalerkin *plan)
   const PetscInt m    = parts[0].m;
   Rows *const    rows = &(*plan)->P;
 
-  PetscCall(RowsAllocate(m + parts[2].m, (PetscInt64)Entries(&parts[0]) + Entries(&parts[1]) + Entries(&parts[2]), rows));
+  PetscCall(
+    RowsAllocate(m + parts[2].m, (PetscInt64)Entries(&parts[0]) + Entries(&parts[1]) + Entries(&parts[2]), rows));
   for (PetscInt i = 0; i < rows->m; i++) {
     rows->starts[i + 1] = rows->starts[i];
     if (i < m) Append(&parts[0], i, NULL, layout->rstart, i, rows);
@@ -205,9 +206,9 @@ static inline void AddRow(const Rows *rows, PetscInt i, PetscInt offset, PetscSc
 __attribute__((always_inline)) static inline void FetchRow(const Rows *rows, PetscInt i)
 {
   for (PetscInt k = rows->starts[i]; k < rows->starts[i + 1]; k += PETSC_LEVEL1_DCACHE_LINESIZE / sizeof(PetscScalar)) {
-__builtin_prefetch(&rows->columns[k]);
-__builtin_prefetch(&rows->values[k]);
-}
+    __builtin_prefetch(&rows->columns[k]);
+    __builtin_prefetch(&rows->values[k]);
+  }
 }
 
 /* Leaves row i of the product in the second sum. */
@@ -218,7 +219,7 @@ static void SumRow(FathomGalerkin plan, const Rows A[2], PetscInt i, Sum sums[2]
   for (int k = 0; k < 2; k++) sums[k].n = 0, sums[k].stamp++;
   for (PetscInt k = R->starts[i]; k < R->starts[i + 1]; k++) {
     if (k + 2 < Entries(R)) FetchRow(&A[0], R->columns[k + 2]);
-AddRow(&A[0], R->columns[k], 0, R->values[k], &sums[0]);
+    AddRow(&A[0], R->columns[k], 0, R->values[k], &sums[0]);
     if (A[1].m) AddRow(&A[1], R->columns[k], A[0].m, R->values[k], &sums[0]);
   }
   for (PetscInt k = 0; k < sums[0].n; k++) {
@@ -316,7 +317,9 @@ PetscErrorCode GalerkinMultiply(Mat A, Mat P, FathomGalerkin *plan, Mat *C)
   for (PetscInt i = 0; i < product.m; i++) {
     const PetscInt first = product.starts[i], n = product.starts[i + 1] - first;
 
-    if (n) PetscCall(MatSetValues(*C, 1, &(*plan)->globals[i], n, &product.columns[first], &product.values[first], ADD_VALUES));
+    if (n)
+      PetscCall(
+        MatSetValues(*C, 1, &(*plan)->globals[i], n, &product.columns[first], &product.values[first], ADD_VALUES));
   }
   PetscCall(RowsFree(&product));
   PetscCall(MatAssemblyBegin(*C, MAT_FINAL_ASSEMBLY));

@@ -30,12 +30,12 @@ struct Column {
   static constexpr int nParts = sizeof(T) / sizeof(float), width = FATHOM_SLICE / nParts;
   Half                 parts[nParts];
 
-  KOKKOS_FORCEINLINE_FUNCTION T operator[](int lane) const { return parts[lane / width][lane % width]; }
+  KOKKOS_FORCEINLINE_FUNCTION T    operator[](int lane) const { return parts[lane / width][lane % width]; }
   KOKKOS_FORCEINLINE_FUNCTION void Add(const Column &other)
   {
     for (int k = 0; k < nParts; k++) parts[k] += other.parts[k];
   }
-/* Left to itself, GCC vectorizes along the rows instead. */
+  /* Left to itself, GCC vectorizes along the rows instead. */
   template <class V, class X>
   KOKKOS_FORCEINLINE_FUNCTION void Add(const V *v, const X &x)
   {
@@ -82,7 +82,13 @@ struct Slices {
 
     /* Two sums in turns hide the latency of the additions. */
     Walk(
-      s, [&](const V *v, PetscCount j) { sums.Add(v, [&](int lane) { return x[j + lane]; }); const Column<T> last = sums; sums = others; others = last; },
+      s,
+      [&](const V *v, PetscCount j) {
+        sums.Add(v, [&](int lane) { return x[j + lane]; });
+        const Column<T> last = sums;
+        sums                 = others;
+        others               = last;
+      },
       [&](const V *v, const int32_t *j) { sums.Add(v, [&](int lane) { return x[j[lane]]; }); });
     sums.Add(others);
     store(row, static_cast<int>(n), sums);

@@ -194,7 +194,7 @@ PetscErrorCode StudyOptimize(FathomStudy study)
   study->origin    = (FathomStep){0};
   study->savedStep = -1;
   PetscCall(SearchEvaluateStart(study->tao, mean));
-PetscCall(Measure(study, mean, 0, &now));
+  PetscCall(Measure(study, mean, 0, &now));
   study->origin.hessianApplications = start.hessianApplications - now.hessianApplications;
   study->origin.seconds             = start.seconds - clock;
   results->initialCost              = now.cost;

@@ -40,7 +40,7 @@ PetscErrorCode TaoRSNCGSetAccelerated(Tao tao, PetscBool on)
   PetscCall(TaoRSNCGSetRecycledPairs(tao, on ? 100 : 0));
   PetscCall(TaoRSNCGSetCorrections(tao, on ? 5 : 0));
   PetscCall(TaoRSNCGSetForcing(tao, PETSC_CURRENT, on ? 0.3 : 0));
-  PetscCall(TaoRSNCGSetRelaxation(tao, on ? 3e-2 : 0));
+  PetscCall(TaoRSNCGSetRelaxation(tao, on ? 0.1 : 0));
   PetscCall(TaoRSNCGSetPreconditionerTolerance(tao, on ? 1e-4 : 1e-6));
   PetscCall(TaoRSNCGSetEvaluationFactor(tao, on ? 1e-4 : 0));
   PetscCall(TaoRSNCGSetObjectiveFactor(tao, on ? 0.2 : 0));

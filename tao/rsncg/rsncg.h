@@ -29,7 +29,7 @@ typedef struct {
   Vec       trial, trialGradient;
   PetscReal firstNorm; /* of the gradient */
   PetscReal evaluationTolerance;
- PetscReal pointTolerance; /* that of the evaluation at the start of the step, which is no tighter */
+  PetscReal pointTolerance; /* that of the evaluation at the start of the step, which is no tighter */
   PetscInt  nShortened, nSlow;
   PetscReal lastDecrease;
   PetscInt  valleyEnd; /* the last step that is taken to begin in a narrow valley */

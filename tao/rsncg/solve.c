@@ -165,7 +165,8 @@ PetscReal TaoRSNCGChooseEvaluationTolerance_Internal(Tao tao, PetscReal share)
   return tao->gttol > 0 ? PetscMin(rs->method.evaluationFactor * PetscMax(share, tao->gttol), loosestEvaluation) : 0;
 }
 
-static void ChooseAccuracy(Tao tao, Point point) {
+static void ChooseAccuracy(Tao tao, Point point)
+{
   Tao_RSNCG      *rs   = (Tao_RSNCG *)tao->data;
   const PetscReal goal = PetscMax(tao->gatol, PetscMax(tao->gttol * tao->gnorm0, tao->grtol * PetscAbsReal(point.f)));
 
@@ -374,7 +375,7 @@ static PetscErrorCode Tighten(Tao tao, Point *point)
   PetscFunctionBegin;
   PetscCall(PetscInfo(tao, "Asking for evaluations to full accuracy\n"));
   rs->evaluationTolerance = rs->pointTolerance = 0;
-  tao->reason             = TAO_CONTINUE_ITERATING;
+  tao->reason                                  = TAO_CONTINUE_ITERATING;
   PetscCall(EvaluateSolution(tao, point));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -446,7 +447,10 @@ static PetscErrorCode Iterate(Tao tao, PetscInt gaussNewtonSteps, Point *point)
     ChooseAccuracy(tao, *point);
     PetscCall(TaoRSNCGLinearize_Internal(tao));
     rs->pointTolerance = rs->evaluationTolerance;
-if (rs->evaluationTolerance > 0) rs->evaluationTolerance = PetscMin(rs->evaluationTolerance, TaoRSNCGChooseEvaluationTolerance_Internal(tao, rs->forcing * point->gnorm / tao->gnorm0));
+    if (rs->evaluationTolerance > 0)
+      rs->evaluationTolerance =
+        PetscMin(rs->evaluationTolerance,
+                 TaoRSNCGChooseEvaluationTolerance_Internal(tao, rs->forcing * point->gnorm / tao->gnorm0));
     if (rs->method.globalization == TAO_RSNCG_TRUST_REGION) PetscCall(StepByTrustRegion(tao, point));
     else PetscCall(StepByLineSearch(tao, point));
     if (tao->reason == StallReason(rs) && rs->evaluationTolerance > 0 &&

@@ -110,7 +110,7 @@ PetscErrorCode SensitivitiesPrepare(FathomExperiment experiment, FathomSensitivi
   if (!own->J) PetscCall(VecDuplicateVecs(m, own->sensors.nRows, &own->J));
   PetscCall(PDEComputeSensitivities(experiment->pde, u, m, &own->sensors, experiment->accuracy, own->J, &own->made));
   own->accuracy = PDEIsDirect(experiment->pde) ? PDERoundingError(experiment->accuracy) : experiment->accuracy;
-  own->tried                     = PETSC_TRUE;
+  own->tried    = PETSC_TRUE;
   experiment->favoursGaussNewton = own->made && PDECountSources(experiment->pde) >= MANY_SOURCES;
   PetscCall(PetscLogEventEnd(event, experiment, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

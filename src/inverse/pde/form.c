@@ -458,13 +458,14 @@ PetscBool PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count)
   return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && rtol >= singleBlocks && count >= FATHOM_BUNDLE / 2);
 }
 
-PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point, const FathomBlockProduct *product, PetscInt count, const Vec x[], const Vec y[])
+PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point, const FathomBlockProduct *product,
+                                         PetscInt count, const Vec x[], const Vec y[])
 {
   PetscFunctionBegin;
   PetscCall(Update(pde, product->block, point));
   for (PetscInt j = 0; j < count; j += FATHOM_BUNDLE)
-      PetscCall(ElementAddRoundedProducts(pde->blocks[product->block].matrix, product->transpose, product->alpha,
-                                          PetscMin(count - j, FATHOM_BUNDLE), x + j, y + j, &pde->bundles));
+    PetscCall(ElementAddRoundedProducts(pde->blocks[product->block].matrix, product->transpose, product->alpha,
+                                        PetscMin(count - j, FATHOM_BUNDLE), x + j, y + j, &pde->bundles));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -478,7 +479,8 @@ PetscErrorCode PDEAddProductsMany(FathomPDE pde, const FathomPDEPoint *point, Pe
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < n && bundled; k++) {
-    if (products[k].block != FATHOM_BLOCK_WUU || !pde->linear) PetscCall(PDEFormAddRoundedProducts(pde, point, &products[k], count, x[k], y));
+    if (products[k].block != FATHOM_BLOCK_WUU || !pde->linear)
+      PetscCall(PDEFormAddRoundedProducts(pde, point, &products[k], count, x[k], y));
   }
   for (PetscInt j = 0; j < count && !bundled; j++) {
     for (PetscInt k = 0; k < n; k++)

@@ -278,12 +278,13 @@ PetscErrorCode PDEAddSourceProduct(FathomPDE pde, const FathomPDEPoint *point, P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PDESubtractSourceGradients(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, PetscReal rtol, PetscInt n, const Vec p[], const Vec work[], const Vec y[])
+PetscErrorCode PDESubtractSourceGradients(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, PetscReal rtol,
+                                          PetscInt n, const Vec p[], const Vec work[], const Vec y[])
 {
-  const Mat P = pde->mapping.P;
-  const PetscBool rounds = (PetscBool)(pde->form->parameter && PDERoundsProducts(pde, rtol, n));
+  const Mat          P       = pde->mapping.P;
+  const PetscBool    rounds  = (PetscBool)(pde->form->parameter && PDERoundsProducts(pde, rtol, n));
   FathomBlockProduct product = {FATHOM_BLOCK_C, PETSC_TRUE, -1, NULL};
-  FathomPDEPoint own;
+  FathomPDEPoint     own;
 
   PetscFunctionBegin;
   for (PetscInt j = 0; j < n; j++) {

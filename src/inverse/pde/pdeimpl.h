@@ -151,8 +151,10 @@ FATHOM_INTERN PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoin
 FATHOM_INTERN PetscErrorCode PDEFormApplyBlock(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
                                                PetscBool transpose, Vec x, Vec y);
 /* Whether so many products with a block, to this tolerance, are taken in single precision; and those products. */
-FATHOM_INTERN PetscBool PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count);
-FATHOM_INTERN PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point, const FathomBlockProduct *product, PetscInt count, const Vec x[], const Vec y[]);
+FATHOM_INTERN PetscBool      PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count);
+FATHOM_INTERN PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point,
+                                                       const FathomBlockProduct *product, PetscInt count, const Vec x[],
+                                                       const Vec y[]);
 /* The first so many columns of vectors from PDECreateColumns(). */
 FATHOM_INTERN PetscErrorCode PDEFormSolveColumns(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
                                                  PetscReal rtol, PetscBool warm, PetscInt nColumns, Vec b, Vec x,
@@ -170,7 +172,9 @@ FATHOM_INTERN PetscErrorCode PDEAddSourceProduct(FathomPDE pde, const FathomPDEP
                                                  const FathomBlockProduct *product, Vec y);
 
 /* y[j] -= C^T p[j] for up to a bundle of adjoints of one source, to a tolerance. It overwrites as many of `work`, which are like the form's parameter if that is mapped. */
-FATHOM_INTERN PetscErrorCode PDESubtractSourceGradients(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, PetscReal rtol, PetscInt n, const Vec p[], const Vec work[], const Vec y[]);
+FATHOM_INTERN PetscErrorCode PDESubtractSourceGradients(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,
+                                                        PetscReal rtol, PetscInt n, const Vec p[], const Vec work[],
+                                                        const Vec y[]);
 
 /* The part of PDEExpand() for the scalars, and for the state u and the adjoint p of one source. */
 FATHOM_INTERN PetscErrorCode PDEExpandScalars(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,

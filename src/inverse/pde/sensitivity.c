@@ -114,8 +114,8 @@ typedef struct {
   PetscInt  *columns;          /* [sensor]: its place among them, or -1 */
   Vec        b, p;             /* of a factorization, which takes its columns as one vector */
   const Vec *loads, *adjoints; /* or else; a factorization has the first too */
-PetscInt nLoads;
-Vec *work; /* as many, like the form's parameter if that is mapped */
+  PetscInt   nLoads;
+  Vec       *work; /* as many, like the form's parameter if that is mapped */
 } Batch;
 
 static PetscErrorCode SolveBatch(FathomPDE pde, const FathomPDEPoint *point, const FathomSensors *sensors,
@@ -143,16 +143,18 @@ static PetscErrorCode SolveBatch(FathomPDE pde, const FathomPDEPoint *point, con
 }
 
 /* The adjoint of a row's sensor less that of its reference, of which only those in the batch count. Says whether any is. */
-static PetscErrorCode GetAdjoint(FathomPDE pde, const FathomSensors *sensors, const Batch *batch, PetscInt row, Vec p, PetscBool *found)
+static PetscErrorCode GetAdjoint(FathomPDE pde, const FathomSensors *sensors, const Batch *batch, PetscInt row, Vec p,
+                                 PetscBool *found)
 {
   PetscFunctionBegin;
   *found = PETSC_FALSE;
   for (int k = 0; k < 2; k++) {
     const PetscInt j = sensors->ends[2 * row + k], column = j < 0 ? -1 : batch->columns[j];
-    const Vec own = *found ? pde->stack.y : p;
+    const Vec      own = *found ? pde->stack.y : p;
 
     if (column < 0) continue;
-    PetscCall(batch->p ? VecGetPart_Internal(batch->p, column * pde->stack.n, own) : VecCopy(batch->adjoints[column], own));
+    PetscCall(batch->p ? VecGetPart_Internal(batch->p, column * pde->stack.n, own)
+                       : VecCopy(batch->adjoints[column], own));
     if (k) PetscCall(*found ? VecAXPY(p, -1, own) : VecScale(p, -1));
     *found = PETSC_TRUE;
   }
@@ -185,7 +187,7 @@ PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m, FathomSensor
 {
   const FathomPDEPoint point = {u, m, NULL};
   const PetscInt       width = PetscMin(pde->direct ? MAX_COLUMNS : FATHOM_BUNDLE, sensors->n);
-  Batch batch = {.nLoads = PetscMin(FATHOM_BUNDLE, sensors->n)};
+  Batch                batch = {.nLoads = PetscMin(FATHOM_BUNDLE, sensors->n)};
   PetscBool           *wanted;
 
   PetscFunctionBegin;
@@ -221,7 +223,7 @@ PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m, FathomSensor
   PetscCall(PetscFree2(batch.columns, wanted));
   PetscCall(VecDestroy(&batch.b));
   PetscCall(VecDestroy(&batch.p));
- if (batch.work) PetscCall(VecDestroyVecs(batch.nLoads, &batch.work));
+  if (batch.work) PetscCall(VecDestroyVecs(batch.nLoads, &batch.work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -104,7 +104,7 @@ static PetscErrorCode Invert(FathomSearch *search)
   PetscFunctionBegin;
   PetscCall(PetscMalloc2((size_t)n * n, &A, n, &pivots));
   PetscCall(PetscArrayzero(dual->inverse, (size_t)n * n));
- PetscCall(PairsReset(&dual->pairs));
+  PetscCall(PairsReset(&dual->pairs));
   dual->largest = 1;
   for (size_t j = 0; j < (size_t)n; j++) {
     PetscCall(Weigh(search, &dual->G[j * n], &A[j * n]));
@@ -157,8 +157,8 @@ static PetscErrorCode Refresh(FathomSearch *search, PetscInt n)
 static PetscErrorCode Price(Tao tao, const FathomSearch *search, PetscReal *price, PetscInt *n)
 {
   TaoRSNCGGlobalization globalization = TAO_RSNCG_TRUST_REGION;
-  PetscInt              nPairs = 0, nUnknowns;
- PetscMPIInt nRanks;
+  PetscInt              nPairs        = 0, nUnknowns;
+  PetscMPIInt           nRanks;
   PetscReal             size;
   PetscBool             native, dense = PETSC_FALSE;
 
@@ -216,8 +216,9 @@ PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last)
       (double)price, last));
     PetscCall(Refresh(search, n));
   } else if (dual->G && !fixed) PetscCall(Invert(search));
-  else if (n && !dual->n && fixed && price > MODEST_PRICE && dual->largest >= stiffEigenvalue ) {
-    PetscCall(PetscInfo(tao, "Learning the covariance of the data, whose largest eigenvalue is about %g\n", (double)dual->largest));
+  else if (n && !dual->n && fixed && price > MODEST_PRICE && dual->largest >= stiffEigenvalue) {
+    PetscCall(PetscInfo(tao, "Learning the covariance of the data, whose largest eigenvalue is about %g\n",
+                        (double)dual->largest));
     PetscCall(Begin(search, n));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -236,11 +237,13 @@ PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine)
     PetscCall(Price(coarse, below, &price, &n));
     PetscCall(VecGetSize(coarse->solution, &nUnknowns));
     /* A G of a lower rank than the finer one's is no better than what has been learnt. */
-    if (n == below->dual.n && below->dual.wasted && (below->dual.G || nUnknowns >= n) && price <= finerPrice * (PetscReal)PetscMax(below->dual.wasted, MODEST_PRICE)) PetscCall(Refresh(below, n));
+    if (n == below->dual.n && below->dual.wasted && (below->dual.G || nUnknowns >= n) &&
+        price <= finerPrice * (PetscReal)PetscMax(below->dual.wasted, MODEST_PRICE))
+      PetscCall(Refresh(below, n));
   }
   if (below->dual.n) PetscCall(ModelPredictData(below->model, below->dual.expected));
   below->dual.expects = (PetscBool)(below->dual.n > 0);
- below->dual.wasted = 0;
+  below->dual.wasted  = 0;
   fine->dual          = below->dual;
   below->dual         = (FathomDual){0};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -265,7 +268,8 @@ static PetscReal Tolerance(const Solve *s, PetscReal square)
 }
 
 /* Adds to x what one of the two steps of the pairs gives for W x. */
-static PetscErrorCode AddPairs(FathomDual *dual, PetscBool corrects, const PetscReal Wx[], PetscReal work[], PetscReal x[])
+static PetscErrorCode AddPairs(FathomDual *dual, PetscBool corrects, const PetscReal Wx[], PetscReal work[],
+                               PetscReal x[])
 {
   const Vec v = dual->work[0];
 
@@ -280,17 +284,19 @@ static PetscErrorCode AddPairs(FathomDual *dual, PetscBool corrects, const Petsc
 /* Each rank takes some rows. */
 static PetscErrorCode ApplyInverse(const FathomDual *dual, const PetscReal x[], PetscReal y[])
 {
-  const PetscReal unit = 1, zero = 0;
+  const PetscReal    unit = 1, zero = 0;
   const PetscBLASInt n = (PetscBLASInt)dual->n, one = 1;
-  PetscInt     first, end;
-  PetscScalar *own;
+  PetscInt           first, end;
+  PetscScalar       *own;
 
   PetscFunctionBegin;
   PetscCall(VecGetOwnershipRange(dual->work[0], &first, &end));
   const PetscBLASInt nRows = (PetscBLASInt)(end - first);
 
   PetscCall(VecGetArrayWrite(dual->work[0], &own));
-  if (nRows) PetscCallBLAS("BLASgemv", BLASgemv_("T", &n, &nRows, &unit, &dual->inverse[(size_t)first * n], &n, x, &one, &zero, own, &one));
+  if (nRows)
+    PetscCallBLAS("BLASgemv",
+                  BLASgemv_("T", &n, &nRows, &unit, &dual->inverse[(size_t)first * n], &n, x, &one, &zero, own, &one));
   PetscCall(VecRestoreArrayWrite(dual->work[0], &own));
   PetscCall(VecGather_Internal(dual->work[0], y));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -352,7 +358,8 @@ static PetscErrorCode Start(Solve *s, Vec gradient)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Advance(Solve *s, PetscBool *advanced) {
+static PetscErrorCode Advance(Solve *s, PetscBool *advanced)
+{
   const FathomSearch *search = s->search;
   PetscReal *const   *data   = s->data;
   PetscReal           square, curvature, slope;
@@ -404,8 +411,8 @@ static PetscErrorCode Iterate(Solve *s, Vec gradient, PetscReal rtol, PetscReal 
     bounds[0] = bounds[1] - gap;
     PetscCall(PetscInfo(s->search->model, "Step in the space of the data: square %g, gap %g\n", (double)bounds[1],
                         (double)gap));
-    if (!(gap > PetscSqr(rtol) * bounds[1]) || *products == (s->search->dual.G ? MOST_PRODUCTS : MOST_TO_LEARN) || bounds[1] <= enough ||
-        (enough > 0 && bounds[0] > enough))
+    if (!(gap > PetscSqr(rtol) * bounds[1]) || *products == (s->search->dual.G ? MOST_PRODUCTS : MOST_TO_LEARN) ||
+        bounds[1] <= enough || (enough > 0 && bounds[0] > enough))
       break;
     PetscCall(Advance(s, &advanced));
   }
@@ -452,7 +459,7 @@ PetscErrorCode DualSolve(FathomSearch *search, Vec gradient, PetscReal rtol, Vec
       Run(search, gradient, PetscClipInterval(rtol, leastForcing, 2 * leastForcing), 0, step, bounds, products));
   *solved = (PetscBool)(IsPositive(bounds[0]) && bounds[0] > bounds[1] / 2);
   /* Without a G, the products are of use to the next steps too. */
- search->dual.wasted += PetscMax(*products - USUAL_PRODUCTS, 0) / (search->dual.G ? 1 : 2);
+  search->dual.wasted += PetscMax(*products - USUAL_PRODUCTS, 0) / (search->dual.G ? 1 : 2);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

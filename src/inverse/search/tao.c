@@ -31,13 +31,14 @@ static PetscErrorCode EvaluateTo(FathomModel model, Vec m, FathomKnowledge wante
 PetscErrorCode SearchEvaluateStart(Tao tao, Vec m)
 {
   FathomSearch *search;
-  PetscBool native;
-  int k;
+  PetscBool     native;
+  int           k;
 
   PetscFunctionBegin;
   PetscCall(SearchGet(tao, &search));
   PetscCall(PetscObjectTypeCompare((PetscObject)tao, TAORSNCG, &native));
-  PetscCall(EvaluateTo(search->model, m, FATHOM_KNOWS_COST, native ? TaoRSNCGChooseEvaluationTolerance_Internal(tao, 1) : 0, &k));
+  PetscCall(EvaluateTo(search->model, m, FATHOM_KNOWS_COST,
+                       native ? TaoRSNCGChooseEvaluationTolerance_Internal(tao, 1) : 0, &k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -104,7 +105,8 @@ static PetscErrorCode Hessian(Tao tao, Vec m, PETSC_UNUSED Mat H, Mat P, void *c
   search->before = tao->ksp_tot_its;
   PetscCall(DualReview(tao, search, last));
   /* Most products of a step that learns the covariance of the data serve the later steps too. */
-search->model->stepPrice = search->dual.G || last < 0 ? 0 : PetscMax(search->model->stepPrice, (PetscReal)last / (search->dual.n ? 3 : 1));
+  search->model->stepPrice =
+    search->dual.G || last < 0 ? 0 : PetscMax(search->model->stepPrice, (PetscReal)last / (search->dual.n ? 3 : 1));
 
   /* This clears a shift. */
   PetscCall(MatAssemblyBegin(P, MAT_FINAL_ASSEMBLY));
