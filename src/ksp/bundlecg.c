@@ -25,7 +25,7 @@ typedef struct {
   PetscReal         rtol;
   int               width;               /* 1, or that of a bundle */
   PetscBool         plain;               /* the residual is tested, and not the preconditioned one */
-  void             *z;                   /* the preconditioned residual */
+  void             *z;                   /* the preconditioned residual, which is NULL on a rank without rows */
   Vec               open[FATHOM_BUNDLE]; /* the solutions that have neither converged nor stalled */
   Vec               residuals[FATHOM_BUNDLE];
   PetscBool         stalled[FATHOM_BUNDLE];
@@ -92,7 +92,6 @@ static PetscErrorCode Measure(Solve *s, const Vec b[], PetscBool residuals, Fath
     if (PetscIsInfOrNanReal(norms->of[j])) loads[j] = NULL;
   }
   PetscCall(Load(s, loads));
-  s->z = NULL;
   if (s->plain) PetscFunctionReturn(PETSC_SUCCESS);
   FathomFactors squares;
 
@@ -124,7 +123,7 @@ static PetscErrorCode Iterate(Solve *s, FathomFactors *factors)
   PetscFunctionBegin;
   PetscCall(Dot(s, s->pc.b, s->pc.b, &first));
   for (int k = 0; k < PetscMin(MOST_STEPS, s->ksp->max_it) && !done; k++) {
-    if (k || !s->z) PetscCall(s->pc.apply(s->pc.ctx, (PetscBool)(s->width > 1), &s->z));
+    if (k || s->plain) PetscCall(s->pc.apply(s->pc.ctx, (PetscBool)(s->width > 1), &s->z));
     PetscCall(Dot(s, s->pc.b, s->z, &next));
     for (int j = 0; j < s->width; j++) beta.of[j] = Ratio(next.of[j], rho.of[j]), ones.of[j] = 1;
     rho = next;

@@ -258,7 +258,12 @@ PetscErrorCode KSPFusedCGSpareLastCycle_Internal(KSP ksp, PetscBool spare)
 /* A host may only ever iterate on the arrays of its preconditioner. On a device a new vector would hold up the solve. */
 static PetscErrorCode KSPSetUp_FusedCG(KSP ksp)
 {
-  return KSPSetWorkVecs(ksp, PetscMemTypeHost(KernelMemType()) ? 1 : N_WORK);
+  PetscBool defers;
+
+  PetscFunctionBegin;
+  PetscCall(QueueDefers(&defers));
+  PetscCall(KSPSetWorkVecs(ksp, defers ? N_WORK : 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*MC

@@ -221,6 +221,8 @@ static PetscErrorCode CreatePolynomial(FathomPrior prior, PC pc)
   PetscCall(MatDestroy(&mass->preconditioner));
   mass->preconditioner = polynomial;
   PetscCall(KSPSetOperators(mass->ksp, prior->M, polynomial));
+  /* Its first solve may come late in a search, where new vectors would hold a device up. */
+  if (defers) PetscCall(KSPSetUp(mass->ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
