@@ -32,6 +32,52 @@ static PetscErrorCode CheckAlgebra(PC pc, Vec b, PetscBool symmetric)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each level acts as the one above does between the interpolation and its transpose. */
+static PetscErrorCode CheckGalerkin(PC pc)
+{
+  PetscInt levels;
+
+  PetscFunctionBeginUser;
+  PetscCall(PCMultigridGetNumLevels(pc, &levels));
+  for (PetscInt l = 0; l < levels - 1; l++) {
+    Mat A, P, coarse;
+    Vec x, found, expected, Px, APx;
+
+    PetscCall(PCMultigridGetLevel(pc, l, &A, &P, NULL));
+    PetscCall(PCMultigridGetLevel(pc, l + 1, &coarse, NULL, NULL));
+    PetscCall(MatCreateVecs(P, &expected, NULL));
+    PetscCall(MatCreateVecs(A, &Px, &APx));
+    PetscCall(MatCreateVecs(coarse, &x, &found));
+    PetscCall(VecSetRandom(x, NULL));
+    PetscCall(MatMult(P, x, Px));
+    PetscCall(MatMult(A, Px, APx));
+    PetscCall(MatMultTranspose(P, APx, expected));
+    PetscCall(MatMult(coarse, x, found));
+    PetscCall(CheckVecClose("The product with a coarser level", found, expected, 1e-12));
+    PetscCall(VecDestroy(&x));
+    PetscCall(VecDestroy(&found));
+    PetscCall(VecDestroy(&expected));
+    PetscCall(VecDestroy(&Px));
+    PetscCall(VecDestroy(&APx));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* After many cycles the residuals come from A P. That must leave the cycle as it was. */
+static PetscErrorCode CheckManyCycles(PC pc, Vec b)
+{
+  Vec first, last;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecDuplicate(b, &first));
+  PetscCall(VecDuplicate(b, &last));
+  for (int k = 0; k < 100; k++) PetscCall(PCApply(pc, b, k ? last : first));
+  PetscCall(CheckVecClose("The hundredth cycle", last, first, 1e-4));
+  PetscCall(VecDestroy(&first));
+  PetscCall(VecDestroy(&last));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Matrices and loads far outside the range of single precision, a negative matrix, and no load. */
 static PetscErrorCode CheckScales(KSP ksp, Mat A, Vec b)
 {
@@ -221,6 +267,13 @@ int main(int argc, char **argv)
     Check(asked || !op.neumann, "The coarse rigid motions are not in the coarse null space");
   }
 
+  PetscCall(Asked("-galerkin", &asked));
+  for (int round = 0; round < 2 && asked; round++) {
+    PetscCall(CheckGalerkin(pc));
+    PetscCall(CheckManyCycles(pc, b));
+    PetscCall(MatShift(A, 0.1));
+    PetscCall(CheckSolve(ksp, b, PETSC_FALSE));
+  }
   PetscCall(CheckHostLevels(pc, b));
   PetscCall(Asked("-scales", &asked));
   if (asked) PetscCall(CheckScales(ksp, A, b));
@@ -258,6 +311,10 @@ int main(int argc, char **argv)
 // TEST host_all : -pc_type gmg -dim 2 -levels 2 -host_levels 100000,2 -fathom_memory_separate
 // TEST host_kokkos ranks=1,2 requires=kokkos : -pc_type pmg -dim 2 -operator elasticity -refinements 3
 //   -host_levels 2000,1,2 -pc_pmg_smoother l1jacobi -dm_mat_type aijkokkos -dm_vec_type kokkos -ksp_max_it 200
+// TEST galerkin_degrees ranks=1,3 : -pc_type pmg -operator smooth -cells 2 -refinements 1 -galerkin
+// TEST galerkin_meshes ranks=1,4 : -pc_type gmg -operator advection -dim 2 -degree 1 -refinements 4 -ksp_type gmres
+//   -pc_gmg_coarse_eq_limit 5 -ksp_max_it 30 -galerkin
+// TEST galerkin_blocks ranks=2 : -pc_type pmg -operator elasticity -dim 2 -degree 4 -ksp_max_it 30 -galerkin
 // TEST double : -pc_type pmg -dim 2 -degree 4 -levels 3 -pc_pmg_precision double -pc_pmg_keep_ap 0
 // TEST mixed : -pc_type pmg -dim 2 -pmg_coarse_pc_gmg_precision double -pc_pmg_keep_ap 1
 // TEST l1jacobi ranks=2 : -pc_type pmg -dim 2 -pc_pmg_smoother l1jacobi -pmg_coarse_pc_gmg_smoother l1jacobi

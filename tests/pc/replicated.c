@@ -1,6 +1,7 @@
 static const char help[] = "Tests that PCREPLICATED inverts blocks and vectors, as a matrix changes.\n";
 
 #include "check.h"
+#include "../../benchmarks/operators.h"
 
 static PetscErrorCode Fill(Mat A, PetscReal diagonal, PetscReal skew)
 {
@@ -50,6 +51,27 @@ static PetscErrorCode CheckSolves(KSP ksp, Mat A, PetscInt nColumns, PetscBool t
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Elements of a high degree in 3D are ordered by their vertices. */
+static PetscErrorCode CheckElements(KSP ksp)
+{
+  char      name[64];
+  Operator  op;
+  Mat       A;
+  PetscBool asked;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-operator", name, sizeof(name), &asked));
+  if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(OperatorFromOptions(name, &op));
+  PetscCall(OperatorCreateMatrix(PETSC_COMM_WORLD, &op, &A));
+  PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
+  PetscCall(KSPReset(ksp));
+  PetscCall(KSPSetOperators(ksp, A, A));
+  PetscCall(CheckSolves(ksp, A, 3, PETSC_FALSE));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   /* Definite twice, indefinite, not symmetric, overflowed, and definite again */
@@ -83,6 +105,7 @@ int main(int argc, char **argv)
         PetscCall(CheckSolves(ksp, A, nColumns, (PetscBool)(nColumns == 4)));
     }
   }
+  PetscCall(CheckElements(ksp));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&x));
@@ -93,3 +116,5 @@ int main(int argc, char **argv)
 
 // TEST blocks ranks=1,2,3
 // TEST empty_rank ranks=3 : -n 2
+// TEST quadratic ranks=1,2 : -operator poisson -cells 2 -refinements 2
+// TEST elasticity : -operator elasticity -cells 5 -refinements 0

@@ -191,7 +191,7 @@ static PetscErrorCode CheckPartitions(Problem *p, FathomEnsemble ensemble, Fatho
   CheckClose(p->estimate.posterior.trace, alone.estimate.posterior.trace, 1e-6 * alone.estimate.posterior.trace);
   PetscCall(Fingerprint(alone.dm, alone.estimate.posterior.field, &prints[0]));
   PetscCall(Fingerprint(p->dm, p->estimate.posterior.field, &prints[1]));
-  CheckClose(prints[1], prints[0], 1e-6 * PetscAbsReal(prints[0]));
+  CheckClose(prints[1], prints[0], 1e-5 * PetscAbsReal(prints[0])); /* the tolerance of the samples' solves */
   PetscCall(ProblemReset(&alone));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -410,6 +410,7 @@ def test_placement():
     """Nothing runs on the host unannounced."""
     features = os.environ["FEATURES"].split()
     options = [*SQUARE_DATA, "-dm_refine_hierarchy", "3", "-tao_max_it", "2", "-fathom_memory_guard", "0"]
+    options += ["-tao_rsncg_relaxation", "0.01"]  # so that two steps hardly depend on the preconditioner
     cost = solve(1, *options, status=1)["cost"]
     if "device" not in features:
         refuses("built with a Kokkos for the host", *options, "-study_require_device")

@@ -13,8 +13,7 @@ static FathomExperimentPoint Anchor(FathomModel model, PetscReal rtol)
 
 PetscErrorCode ModelPriceGradients(FathomModel model, PetscReal *products, PetscInt *n)
 {
-  const FathomExperimentPoint at       = Anchor(model, 0);
-  PetscBool                   observes = PETSC_TRUE;
+  const FathomExperimentPoint at = Anchor(model, 0);
 
   PetscFunctionBegin;
   *products = 0;
@@ -22,15 +21,10 @@ PetscErrorCode ModelPriceGradients(FathomModel model, PetscReal *products, Petsc
   for (PetscInt e = 0; e < model->nExperiments; e++) {
     PetscReal own = INFINITY;
 
-    observes &= model->experiments[e]->ops->observe != NULL;
-
     PetscTryTypeMethod(model->experiments[e], price, &at, &own);
     *products = PetscMax(*products, own);
-    /* Other data may change with the mesh. */
-    for (PetscInt i = 0; i < model->experiments[e]->nMisfits && PetscIsInfReal(own); i++)
-      observes &= model->experiments[e]->misfits[i]->dim > 0;
+    if (!PetscIsInfReal(own)) *n += ExperimentCountData(model->experiments[e]);
   }
-  for (PetscInt e = 0; e < model->nExperiments && observes; e++) *n += ExperimentCountData(model->experiments[e]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -6,13 +6,10 @@
 
 #include "src/inverse/model/model.h"
 
-/*
-  The number of data, or 0 if the model cannot multiply by J; and what the rows of J would cost in Gauss-Newton products.
-  That is infinite if there can be none.
-*/
+/* The number of data, and what the rows of J would cost in Gauss-Newton products. That is infinite if there can be none. */
 FATHOM_INTERN PetscErrorCode ModelPriceGradients(FathomModel model, PetscReal *products, PetscInt *n);
 
-/* The rest are for a model with such data, and the rows for one with a finite price. */
+/* The rest are for a model with a finite price. */
 FATHOM_INTERN PetscErrorCode ModelPredictData(FathomModel model, PetscReal values[]);
 /* Multiplies by the Hessian W of the misfits in the data, and says whether that is the same at all points. */
 FATHOM_INTERN PetscErrorCode ModelWeighData(FathomModel model, PetscReal changes[]);

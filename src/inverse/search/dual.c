@@ -7,7 +7,7 @@
 
   The prior's covariance G of the data changes little from step to step and from mesh to mesh, in all directions alike. So
   the inverse of one I + G W preconditions many steps. The iteration is BFGS on that inverse, in the inner product of W,
-  which is CG that keeps all it learns. Where G would cost too much, it starts from the identity.
+  which is CG that keeps all it learns. 
 
   S. Gratton and J. Tshimanga, An observation-space formulation of variational assimilation using a restricted
   preconditioned conjugate gradient algorithm, Q. J. R. Meteorol. Soc. 135 (2009).
@@ -31,14 +31,11 @@ static const PetscReal largestData = 1e5;
 static const PetscReal leastForcing = 0.05;
 /* The residual sees the step as it is, so the error of the prior's solves is not magnified. */
 static const PetscReal priorTolerance = 1e-4;
-/* With such an eigenvalue, a step that turns the eigenvectors by a thousandth spoils what CG has learnt of them. */
-static const PetscReal stiffEigenvalue = 1e6;
-/* The most data with a G and without; the most entries of the pairs. */
-enum { MAX_DENSE = 3000, MAX_DATA = 50000, PAIR_ENTRIES = 10000000 };
-/* The products from which on it pays; those of a step with a fresh G; the price of a G that is soon repaid. */
-enum { FEWEST_PRODUCTS = 40, USUAL_PRODUCTS = 4, MODEST_PRICE = 200 };
-/* The most products of a step with a G, and without. */
-enum { MOST_PRODUCTS = 100, MOST_TO_LEARN = 500 };
+enum { MAX_DATA = 3000, MAX_PAIRS = 1000 };
+/* The products of a step: from which on G pays; with a fresh G; and at most. */
+enum { FEWEST_PRODUCTS = 40, USUAL_PRODUCTS = 4, MOST_PRODUCTS = 100 };
+/* The price of a G that is soon repaid. */
+enum { MODEST_PRICE = 200 };
 
 static PetscReal Dot(PetscInt n, const PetscReal x[], const PetscReal y[])
 {
@@ -72,7 +69,7 @@ PetscErrorCode DualReset(FathomDual *dual)
   PetscCall(PetscFree(dual->expected));
   PetscCall(PairsReset(&dual->pairs));
   if (dual->work) PetscCall(VecDestroyVecs(3, &dual->work));
-  *dual = (FathomDual){.largest = dual->largest};
+  *dual = (FathomDual){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -84,7 +81,8 @@ static PetscErrorCode Begin(FathomSearch *search, PetscInt n)
   PetscFunctionBegin;
   if (dual->n) PetscFunctionReturn(PETSC_SUCCESS);
   dual->n         = n;
-  dual->pairs.max = PetscMin(PAIR_ENTRIES / n, 1000);
+  dual->pairs.max = MAX_PAIRS;
+  PetscCall(PetscMalloc2((size_t)n * n, &dual->G, (size_t)n * n, &dual->inverse));
   PetscCall(PetscMalloc1(n, &dual->expected));
   PetscCall(VecCreateMPI(search->model->hdr.comm, PETSC_DECIDE, n, &like));
   PetscCall(VecDuplicateVecs(like, 3, &dual->work));
@@ -142,7 +140,7 @@ static PetscErrorCode Refresh(FathomSearch *search, PetscInt n)
   PetscCall(ModelLoosenSensitivities(model, 1));
   if (made) {
     PetscCall(Begin(search, n));
-    if (!dual->G) PetscCall(PetscMalloc2((size_t)n * n, &dual->G, (size_t)n * n, &dual->inverse));
+
     PetscCall(ModelMeasureData(model, &size));
     PetscCall(ModelComputeDataCovariance(model, n, rows, PetscMin(1 / PetscSqr(1 + size), 1e-4), dual->G));
     PetscCall(Invert(search));
@@ -153,7 +151,7 @@ static PetscErrorCode Refresh(FathomSearch *search, PetscInt n)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The number of data, or 0 for a search that cannot step in their space; and the price of G in Gauss-Newton products. */
+/* The number of data, and the price of G in Gauss-Newton products. It is infinite for a search that cannot use one. */
 static PetscErrorCode Price(Tao tao, const FathomSearch *search, PetscReal *price, PetscInt *n)
 {
   TaoRSNCGGlobalization globalization = TAO_RSNCG_TRUST_REGION;
@@ -174,8 +172,7 @@ static PetscErrorCode Price(Tao tao, const FathomSearch *search, PetscReal *pric
   PetscCall(ModelPriceGradients(search->model, price, n));
   PetscCall(ModelMeasureData(search->model, &size));
   PetscCall(FathomMatFavoursGaussNewton(search->model->hessian, &dense));
-  if (*n > MAX_DATA || size > largestData) *n = 0;
-  if (*n > MAX_DENSE || !*n) *price = INFINITY;
+  if (*n > MAX_DATA || !*n || size > largestData) *price = INFINITY;
   else if (!PetscIsInfReal(*price)) *price = dense ? densePrice * (PetscReal)*n : *price + priorPrice * (PetscReal)*n;
   PetscCall(VecGetSize(search->model->work, &nUnknowns));
   PetscCallMPI(MPI_Comm_size(search->model->hdr.comm, &nRanks));
@@ -183,51 +180,31 @@ static PetscErrorCode Price(Tao tao, const FathomSearch *search, PetscReal *pric
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first steps show the largest eigenvalue, before any pairs hide it. */
-static PetscErrorCode NoteLargest(Tao tao, FathomDual *dual)
-{
-  PetscReal largest, smallest;
-  PetscBool known;
-
-  PetscFunctionBegin;
-  PetscCall(KSPGetComputeSingularValues(tao->ksp, &known));
-  if (!known) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(KSPComputeExtremeSingularValues(tao->ksp, &largest, &smallest));
-  dual->largest = PetscMax(dual->largest, largest);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last)
 {
-  FathomDual     *dual  = &search->dual;
-  const PetscBool fixed = ModelHasFixedWeights(search->model);
-  PetscReal       price;
-  PetscInt        n;
+  FathomDual *dual = &search->dual;
+  PetscReal   price;
+  PetscInt    n;
 
   PetscFunctionBegin;
   PetscCall(Price(tao, search, &price, &n));
-  if (dual->n && (n != dual->n || last < 0)) PetscCall(DualReset(dual));
-  if (last < 0) dual->largest = 0;
-  if (n && !dual->n && last > 0) PetscCall(NoteLargest(tao, dual));
-  /* The steps that are left will take as many again. */
-  if (dual->n ? (PetscReal)dual->wasted >= price : (PetscReal)last >= PetscMax(0.75 * price, FEWEST_PRODUCTS)) {
+  if (last < 0 || (dual->n && (PetscIsInfReal(price) || n != dual->n))) PetscCall(DualReset(dual));
+  if (!dual->n && last >= FEWEST_PRODUCTS) dual->wasted += last;
+  /* The steps that are left will take as many again. Those that CG has learnt from are only half wasted. */
+  if (dual->n ? (PetscReal)dual->wasted >= price
+              : last >= FEWEST_PRODUCTS && PetscMax((PetscReal)last / 0.75, (PetscReal)dual->wasted / 2) >= price) {
     PetscCall(PetscInfo(
       tao, "Computing the covariance of the data, at the price of %g products, after a step of %" PetscInt_FMT "\n",
       (double)price, last));
     PetscCall(Refresh(search, n));
-  } else if (dual->G && !fixed) PetscCall(Invert(search));
-  else if (n && !dual->n && fixed && price > MODEST_PRICE && dual->largest >= stiffEigenvalue) {
-    PetscCall(PetscInfo(tao, "Learning the covariance of the data, whose largest eigenvalue is about %g\n",
-                        (double)dual->largest));
-    PetscCall(Begin(search, n));
-  }
+  } else if (dual->n && !ModelHasFixedWeights(search->model)) PetscCall(Invert(search));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine)
 {
   PetscReal price;
-  PetscInt  n, nUnknowns;
+  PetscInt  n;
 
   PetscFunctionBegin;
   PetscCall(DualReset(&fine->dual));
@@ -235,9 +212,8 @@ PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine)
     /* Here it costs a small part of what it spares there. */
     PetscCall(FathomModelSetHessianPoint(below->model, coarse->solution));
     PetscCall(Price(coarse, below, &price, &n));
-    PetscCall(VecGetSize(coarse->solution, &nUnknowns));
-    /* A G of a lower rank than the finer one's is no better than what has been learnt. */
-    if (n == below->dual.n && below->dual.wasted && (below->dual.G || nUnknowns >= n) &&
+
+    if (n == below->dual.n && below->dual.wasted &&
         price <= finerPrice * (PetscReal)PetscMax(below->dual.wasted, MODEST_PRICE))
       PetscCall(Refresh(below, n));
   }
@@ -312,7 +288,7 @@ static PetscErrorCode Precondition(const Solve *s)
   PetscFunctionBegin;
   PetscCall(PetscArraycpy(x, s->data[RESIDUAL], n));
   if (dual->pairs.n) PetscCall(AddPairs(dual, PETSC_FALSE, s->data[RESIDUAL + 1], work, x));
-  PetscCall(dual->G ? ApplyInverse(dual, x, step) : PetscArraycpy(step, x, n));
+  PetscCall(ApplyInverse(dual, x, step));
   if (dual->pairs.n) {
     PetscCall(Weigh(s->search, step, x));
     PetscCall(AddPairs(dual, PETSC_TRUE, x, work, step));
@@ -411,8 +387,8 @@ static PetscErrorCode Iterate(Solve *s, Vec gradient, PetscReal rtol, PetscReal 
     bounds[0] = bounds[1] - gap;
     PetscCall(PetscInfo(s->search->model, "Step in the space of the data: square %g, gap %g\n", (double)bounds[1],
                         (double)gap));
-    if (!(gap > PetscSqr(rtol) * bounds[1]) || *products == (s->search->dual.G ? MOST_PRODUCTS : MOST_TO_LEARN) ||
-        bounds[1] <= enough || (enough > 0 && bounds[0] > enough))
+    if (!(gap > PetscSqr(rtol) * bounds[1]) || *products == MOST_PRODUCTS || bounds[1] <= enough ||
+        (enough > 0 && bounds[0] > enough))
       break;
     PetscCall(Advance(s, &advanced));
   }
@@ -458,8 +434,7 @@ PetscErrorCode DualSolve(FathomSearch *search, Vec gradient, PetscReal rtol, Vec
     PetscCall(
       Run(search, gradient, PetscClipInterval(rtol, leastForcing, 2 * leastForcing), 0, step, bounds, products));
   *solved = (PetscBool)(IsPositive(bounds[0]) && bounds[0] > bounds[1] / 2);
-  /* Without a G, the products are of use to the next steps too. */
-  search->dual.wasted += PetscMax(*products - USUAL_PRODUCTS, 0) / (search->dual.G ? 1 : 2);
+  search->dual.wasted += PetscMax(*products - USUAL_PRODUCTS, 0);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -18,11 +18,11 @@ typedef struct {
 /* For steps in the space of the data, of which there are none while n is 0. Every rank has all of each array. */
 typedef struct {
   PetscInt    n;
-  PetscReal  *G;        /* the prior's covariance of the data, at some earlier step or on a coarser mesh; or NULL */
-  PetscReal  *inverse;  /* of I + G W, by rows; without G it is the identity */
+  PetscReal  *G;        /* the prior's covariance of the data, at some earlier step or on a coarser mesh */
+  PetscReal  *inverse;  /* of I + G W, by rows */
   FathomPairs pairs;    /* what the steps since have learnt of its errors */
   Vec        *work;     /* three, over which the ranks share the pairs */
-  PetscReal   largest;  /* about the largest eigenvalue of I + G W; a bound on it if there is a G */
+  PetscReal   largest;  /* a bound on the eigenvalues of I + G W */
   PetscReal  *expected; /* the data that the last step aimed at */
   PetscBool   expects;
   PetscReal   square; /* of that step, in standard deviations; or 0 */
@@ -56,13 +56,13 @@ FATHOM_INTERN PetscErrorCode SearchPrepareStep(Tao tao, PetscReal gain);
 
 /* dual.c; all but the first are collective */
 FATHOM_INTERN PetscErrorCode DualReset(FathomDual *dual);
-/* Before a step, with the Hessian at its start: chooses whether it is taken in the space of the data, and with a new G. */
+/* Before a step, with the Hessian at its start: computes G if the products so far make that worth its price. */
 FATHOM_INTERN PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last);
 /* Moves what a coarser search has found to the finer one. */
 FATHOM_INTERN PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine);
 /* As FathomMatSolveGaussNewton(). */
 FATHOM_INTERN PetscErrorCode DualSolve(FathomSearch *search, Vec gradient, PetscReal rtol, Vec step, PetscInt *products,
                                        PetscBool *solved);
-/* Bounds the Newton decrement from both sides, until it is known whether that is at most `enough`. It needs dual.n > 0. */
+/* Bounds the Newton decrement from both sides, until it is known whether that is at most `enough`. It needs a G. */
 FATHOM_INTERN PetscErrorCode DualBoundDecrement(FathomSearch *search, Vec gradient, PetscReal enough, Vec work,
                                                 PetscReal bounds[2]);

@@ -104,9 +104,7 @@ static PetscErrorCode Hessian(Tao tao, Vec m, PETSC_UNUSED Mat H, Mat P, void *c
   PetscCall(FathomModelSetHessianPoint(search->model, m));
   search->before = tao->ksp_tot_its;
   PetscCall(DualReview(tao, search, last));
-  /* Most products of a step that learns the covariance of the data serve the later steps too. */
-  search->model->stepPrice =
-    search->dual.G || last < 0 ? 0 : PetscMax(search->model->stepPrice, (PetscReal)last / (search->dual.n ? 3 : 1));
+  search->model->stepPrice = search->dual.n || last < 0 ? 0 : PetscMax(search->model->stepPrice, (PetscReal)last);
 
   /* This clears a shift. */
   PetscCall(MatAssemblyBegin(P, MAT_FINAL_ASSEMBLY));
@@ -157,9 +155,10 @@ static PetscErrorCode FathomMatSolveGaussNewton_Preconditioning(Mat P, Vec gradi
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(P, &search));
+  PetscCall(DualSolve(search, gradient, rtol, step, products, solved));
+  if (*solved) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ModelSolveByFactors(search->model, search->model->stepPrice, gradient, step, solved));
-  *products = *solved;
-  if (!*solved) PetscCall(DualSolve(search, gradient, rtol, step, products, solved));
+  *products += *solved;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
