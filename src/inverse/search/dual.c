@@ -7,7 +7,7 @@
 
   The prior's covariance G of the data changes little from step to step and from mesh to mesh, in all directions alike. So
   the inverse of one I + G W preconditions many steps. The iteration is BFGS on that inverse, in the inner product of W,
-  which is CG that keeps all it learns. 
+  which is CG that keeps all it learns.
 
   S. Gratton and J. Tshimanga, An observation-space formulation of variational assimilation using a restricted
   preconditioned conjugate gradient algorithm, Q. J. R. Meteorol. Soc. 135 (2009).
