@@ -30,7 +30,7 @@ static PetscErrorCode Reserve(FathomScratch *memory, size_t perBatch, size_t ext
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The rows or the columns of a density's block that a side has.  */
+/* The rows or the columns of a density's block that a side has. */
 static FathomSpan SpanOf(const FathomFormTerm *term, int kind, const FathomSide *side)
 {
   const FathomIntegral *integral = term->integral;

@@ -185,7 +185,7 @@ static PetscErrorCode CreatePlan(Mat A, Mat P, FathomGalerkin *plan)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Adds a multiple of a row, whose columns move by an offset.  */
+/* Adds a multiple of a row, whose columns move by an offset. */
 static inline void AddRow(const Rows *rows, PetscInt i, PetscInt offset, PetscScalar factor, Sum *sum)
 {
   const PetscInt *restrict columns = rows->columns, stamp = sum->stamp;

@@ -446,11 +446,9 @@ static PetscErrorCode Iterate(Tao tao, PetscInt gaussNewtonSteps, Point *point)
     rs->gaussNewton = adaptive ? far : (PetscBool)(tao->niter < gaussNewtonSteps);
     ChooseAccuracy(tao, *point);
     PetscCall(TaoRSNCGLinearize_Internal(tao));
-    rs->pointTolerance = rs->evaluationTolerance;
-    if (rs->evaluationTolerance > 0)
-      rs->evaluationTolerance =
-        PetscMin(rs->evaluationTolerance,
-                 TaoRSNCGChooseEvaluationTolerance_Internal(tao, rs->forcing * point->gnorm / tao->gnorm0));
+    rs->pointTolerance      = rs->evaluationTolerance;
+    rs->evaluationTolerance = PetscMin(
+      rs->pointTolerance, TaoRSNCGChooseEvaluationTolerance_Internal(tao, rs->forcing * point->gnorm / tao->gnorm0));
     if (rs->method.globalization == TAO_RSNCG_TRUST_REGION) PetscCall(StepByTrustRegion(tao, point));
     else PetscCall(StepByLineSearch(tao, point));
     if (tao->reason == StallReason(rs) && rs->evaluationTolerance > 0 &&

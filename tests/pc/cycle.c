@@ -63,15 +63,19 @@ static PetscErrorCode CheckGalerkin(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* After many cycles the residuals come from A P. That must leave the cycle as it was. */
-static PetscErrorCode CheckManyCycles(PC pc, Vec b)
+/* In a solve that follows many cycles, the residuals come from A P. That must leave the cycle as it was. */
+static PetscErrorCode CheckManyCycles(KSP ksp, PC pc, Vec b)
 {
   Vec first, last;
 
   PetscFunctionBeginUser;
   PetscCall(VecDuplicate(b, &first));
   PetscCall(VecDuplicate(b, &last));
-  for (int k = 0; k < 100; k++) PetscCall(PCApply(pc, b, k ? last : first));
+  for (int k = 0; k < 100; k++) {
+    PetscCall(PCPreSolve(pc, ksp));
+    PetscCall(PCApply(pc, b, k ? last : first));
+    PetscCall(PCPostSolve(pc, ksp));
+  }
   PetscCall(CheckVecClose("The hundredth cycle", last, first, 1e-4));
   PetscCall(VecDestroy(&first));
   PetscCall(VecDestroy(&last));
@@ -270,7 +274,7 @@ int main(int argc, char **argv)
   PetscCall(Asked("-galerkin", &asked));
   for (int round = 0; round < 2 && asked; round++) {
     PetscCall(CheckGalerkin(pc));
-    PetscCall(CheckManyCycles(pc, b));
+    PetscCall(CheckManyCycles(ksp, pc, b));
     PetscCall(MatShift(A, 0.1));
     PetscCall(CheckSolve(ksp, b, PETSC_FALSE));
   }
