@@ -16,6 +16,7 @@ struct _n_FathomGalerkin {
   Rows      P; /* a row for each column of A: the owned ones, and then the ghosts */
   Rows      R; /* the transpose of the owned rows */
   PetscInt *globals;
+  PetscInt *order; /* in which the rows of the product are summed */
 };
 
 /* The entries of a row that is being summed. Each is zero again once it has been read. */
@@ -141,6 +142,24 @@ static PetscErrorCode Transpose(const Rows *P, PetscInt m, PetscInt n, Rows *R)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A mesh may number its vertices far apart, but not its cells. In this order, neighbouring sums share rows of A. */
+static PetscErrorCode OrderByFirstRow(FathomGalerkin plan)
+{
+  const Rows *R = &plan->R;
+  PetscInt   *firsts;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(R->m, &plan->order));
+  PetscCall(PetscMalloc1(R->m, &firsts));
+  for (PetscInt i = 0; i < R->m; i++) {
+    plan->order[i] = i;
+    firsts[i]      = R->starts[i] < R->starts[i + 1] ? R->columns[R->starts[i]] : 0;
+  }
+  PetscCall(PetscIntSortSemiOrderedWithArray(R->m, firsts, plan->order));
+  PetscCall(PetscFree(firsts));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Appends row i of a block to row `to`, the last so far. Its columns go through a map, or else move by an offset. */
 static void Append(const Rows *block, PetscInt i, const PetscInt map[], PetscInt offset, PetscInt to, Rows *rows)
 {
@@ -182,6 +201,7 @@ static PetscErrorCode CreatePlan(Mat A, Mat P, FathomGalerkin *plan)
   if (fetched) PetscCall(MatDestroySubMatrices(1, &fetched));
   PetscCall(Renumber(layout, *plan, &n));
   PetscCall(Transpose(rows, m, n, &(*plan)->R));
+  PetscCall(OrderByFirstRow(*plan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -230,7 +250,7 @@ static void SumRow(FathomGalerkin plan, const Rows A[2], PetscInt i, Sum sums[2]
   }
 }
 
-/* This rank's terms of the product, with global columns. */
+/* This rank's terms of the product, in the order of the plan and with global columns. */
 static PetscErrorCode SumRows(FathomGalerkin plan, Mat A, Rows *product)
 {
   const PetscInt *ghosts;
@@ -249,7 +269,7 @@ static PetscErrorCode SumRows(FathomGalerkin plan, Mat A, Rows *product)
   }
   PetscCall(RowsAllocate(plan->R.m, room, product));
   for (PetscInt i = 0, at = 0; i < product->m; product->starts[++i] = at) {
-    SumRow(plan, parts, i, sums);
+    SumRow(plan, parts, plan->order[i], sums);
     if (sums[1].n > room - at) {
       PetscCall(PetscIntCast((PetscInt64)room + room / 2 + sums[1].n, &room));
       PetscCall(PetscRealloc(room * sizeof(PetscInt), &product->columns));
@@ -283,15 +303,18 @@ static PetscErrorCode CreateProduct(FathomGalerkin plan, Mat P, const Rows *prod
   const PetscInt n = layout->n;
 
   PetscCall(PetscCalloc2(n, &owned, product->m + 1, &others));
-  for (PetscInt i = n; i < product->m; i++) others[i] = product->starts[i + 1] - product->starts[i];
+  for (PetscInt r = 0; r < product->m; r++) others[plan->order[r]] = product->starts[r + 1] - product->starts[r];
   PetscCall(PetscSFCreate(layout->comm, &sf));
   PetscCall(PetscSFSetGraphLayout(sf, layout, product->m - n, NULL, PETSC_OWN_POINTER, plan->globals + n));
   PetscCall(PetscSFReduceBegin(sf, MPIU_INT, others + n, owned, MPI_SUM));
   PetscCall(PetscSFReduceEnd(sf, MPIU_INT, others + n, owned, MPI_SUM));
   PetscCall(PetscSFDestroy(&sf));
-  for (PetscInt i = 0; i < n; i++) {
+  for (PetscInt r = 0; r < product->m; r++) {
+    const PetscInt i = plan->order[r];
+
+    if (i >= n) continue;
     others[i] = owned[i];
-    for (PetscInt k = product->starts[i]; k < product->starts[i + 1]; k++)
+    for (PetscInt k = product->starts[r]; k < product->starts[r + 1]; k++)
       (product->columns[k] >= layout->rstart && product->columns[k] < layout->rend ? owned : others)[i]++;
     owned[i]  = PetscMin(owned[i], n);
     others[i] = PetscMin(others[i], layout->N - n);
@@ -319,7 +342,7 @@ PetscErrorCode GalerkinMultiply(Mat A, Mat P, FathomGalerkin *plan, Mat *C)
 
     if (n)
       PetscCall(
-        MatSetValues(*C, 1, &(*plan)->globals[i], n, &product.columns[first], &product.values[first], ADD_VALUES));
+        MatSetValues(*C, 1, &(*plan)->globals[(*plan)->order[i]], n, &product.columns[first], &product.values[first], ADD_VALUES));
   }
   PetscCall(RowsFree(&product));
   PetscCall(MatAssemblyBegin(*C, MAT_FINAL_ASSEMBLY));
@@ -334,6 +357,7 @@ PetscErrorCode GalerkinDestroy(FathomGalerkin *plan)
   PetscCall(RowsFree(&(*plan)->P));
   PetscCall(RowsFree(&(*plan)->R));
   PetscCall(PetscFree((*plan)->globals));
+  PetscCall(PetscFree((*plan)->order));
   PetscCall(PetscFree(*plan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
