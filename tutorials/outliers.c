@@ -100,7 +100,7 @@ int main(int argc, char **argv)
   PetscCall(FathomDMCreateLagrange(mesh, "parameter", 1, 1, &parameter));
   PetscCall(CreateModel(state, parameter, &model, &misfit));
   PetscCall(DMCreateGlobalVector(parameter, &truth));
-  PetscCall(DMProjectFunction(parameter, 0, (PetscSimplePointFn *[]){Truth}, NULL, INSERT_VALUES, truth));
+  PetscCall(FathomDMFillVec(parameter, Truth, NULL, truth));
   PetscCall(MakeData(model, misfit, state, truth));
 
   PetscCall(FathomStudyCreate(PETSC_COMM_WORLD, &study));

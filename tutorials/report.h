@@ -76,7 +76,7 @@ static inline PetscErrorCode SetTruth(FathomStudy study, DM parameter, PetscSimp
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-known_truth", &known, NULL));
   if (data && !known) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMCreateGlobalVector(parameter, &truth));
-  PetscCall(DMProjectFunction(parameter, 0, &function, &ctx, INSERT_VALUES, truth));
+  PetscCall(FathomDMFillVec(parameter, function, ctx, truth));
   PetscCall(FathomStudySetTruth(study, truth));
   PetscCall(VecDestroy(&truth));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -25,6 +25,8 @@ FATHOM_EXTERN PetscErrorCode FathomDMAddDirichlet(DM dm, const char name[], Pets
                                                   PetscInt nComponents, const PetscInt components[],
                                                   PetscSimplePointFn *value, void *ctx);
 
+FATHOM_EXTERN PetscErrorCode FathomDMFillVec(DM dm, PetscSimplePointFn *function, void *ctx, Vec v);
+
 FATHOM_EXTERN PetscErrorCode FathomDMCreateMixed(DM mesh, const char name[], PetscInt nFields,
                                                  const FathomFieldLayout fields[], DM *dm);
 FATHOM_EXTERN PetscErrorCode FathomDMFindField(DM dm, const char name[], PetscInt *field, PetscInt *firstComponent);

@@ -34,3 +34,9 @@ PetscErrorCode ElementApply(Mat_Element *A, FathomPrecision precision, PetscBool
     return Apply(A, transpose, scale, static_cast<const float *>(x), mode, static_cast<float *>(y));
   return Apply(A, transpose, scale, static_cast<const double *>(x), mode, static_cast<double *>(y));
 }
+
+PetscErrorCode ElementAddTransposedTerm(Mat_Element *A, const FathomElementTerm *term, PetscInt first, PetscInt end,
+                                        const double x[], double y[])
+{
+  return ApplyTerm<false>(A, term, first, end, true, 1, x, y);
+}

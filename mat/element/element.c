@@ -12,7 +12,7 @@ static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, InsertMode mod
   PetscFunctionBegin;
   PetscCall(MatElementCheck_Internal(A));
   if (element->precision == FATHOM_PRECISION_SINGLE) {
-    PetscCall(ElementMultRounded(A, transpose, x, y));
+    PetscCall(ElementMultRounded(A, transpose, 1, x, mode, y, &element->vectors));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(VecGetView_Internal(x, FATHOM_READ, &in));
@@ -25,20 +25,9 @@ static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, InsertMode mod
 
 static PetscErrorCode MultiplyAdd(Mat A, PetscBool transpose, Vec x, Vec y, Vec z)
 {
-  Mat_Element *element = (Mat_Element *)A->data;
-  DM           dm      = transpose ? element->columns.dm : element->rows.dm;
-  Vec          product;
-
   PetscFunctionBegin;
-  PetscCall(MatElementCheck_Internal(A));
   PetscCall(VecCopy(y, z));
-  if (element->precision == FATHOM_PRECISION_DOUBLE) PetscCall(Multiply(A, transpose, x, ADD_VALUES, z));
-  else {
-    PetscCall(DMGetGlobalVector(dm, &product));
-    PetscCall(ElementMultRounded(A, transpose, x, product));
-    PetscCall(VecAXPY(z, 1, product));
-    PetscCall(DMRestoreGlobalVector(dm, &product));
-  }
+  PetscCall(Multiply(A, transpose, x, ADD_VALUES, z));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

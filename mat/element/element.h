@@ -96,8 +96,11 @@ FATHOM_INTERN PetscErrorCode MatCreateSubMatrix_Element(Mat A, IS rows, IS colum
 FATHOM_INTERN PetscErrorCode ElementApply(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
                                           PetscReal scale, const void *x, InsertMode mode, void *y);
 
-/* Collective. MatMult() or its transpose in single precision. */
-FATHOM_INTERN PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, Vec x, Vec y);
+/* The share of the slots first to end - 1 of any term on A's spaces in y += A^T x. The caller exchanges the ghosts. */
+FATHOM_INTERN PetscErrorCode ElementAddTransposedTerm(Mat_Element *A, const FathomElementTerm *term, PetscInt first,
+                                                      PetscInt end, const double x[], double y[]);
+/* Collective. y = alpha A x, or its transpose, in single precision; or y += that. */
+FATHOM_INTERN PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, PetscReal alpha, Vec x, InsertMode mode, Vec y, FathomScratch *work);
 /* Collective. y = scale * A x, or its transpose, on bundles. */
 FATHOM_INTERN PetscErrorCode ElementApplyToBundle(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
                                                   PetscReal scale, const void *x, void *y);

@@ -181,7 +181,7 @@ public:
         values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? term->tensor->single.data
                                                                                 : term->tensor->values.data)),
         metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout),
-        scale(static_cast<T>(factor)), orthogonal(term->tensor->geometry->orthogonal)
+        scale(static_cast<T>(factor)), uncoupled(TensorIsDiagonal(term->tensor))
   {
     if (transpose) std::swap(layout.vg, layout.gv);
   }
@@ -208,7 +208,7 @@ public:
   }
 
 private:
-  static constexpr int nNodes = P * P * P, plane = Q * Q, nPoints = Q * plane, nEntries = scalar ? 1 : 6;
+  static constexpr int nNodes = P * P * P, plane = Q * Q, nPoints = Q * plane;
 
   Folded<T, V, P, Q, false, Middle::row>    interpolate;
   Folded<T, V, Q, P, false, Middle::column> integrate;
@@ -219,9 +219,9 @@ private:
   const T                                  *values, *metrics;
   FathomTensorLayout                        layout;
   T                                         scale;
-  bool                                      orthogonal;
+  bool uncoupled; /* the axes are */
 
-  KOKKOS_FORCEINLINE_FUNCTION int Stride() const { return lower ? layout.size : nEntries; }
+  KOKKOS_FORCEINLINE_FUNCTION int Stride() const { return lower || !scalar ? layout.size : 1; }
 
   static const double *Table(const FathomElementTerm *term)
   {
@@ -360,8 +360,8 @@ private:
         }
         if (scalar && !lower) __builtin_prefetch(D.From(nPoints).data);
         dx[i] = diagonal ? S[0] * a : S[0] * a + S[1] * b + S[2] * c;
-        dy[q] = diagonal ? S[3] * b : S[1] * a + S[3] * b + S[4] * c;
-        dz[q] = diagonal ? S[5] * c : S[2] * a + S[4] * b + S[5] * c;
+        dy[q] = diagonal ? S[scalar ? 3 : 1] * b : S[1] * a + S[3] * b + S[4] * c;
+        dz[q] = diagonal ? S[scalar ? 5 : 2] * c : S[2] * a + S[4] * b + S[5] * c;
         if (lower && layout.gv >= 0) {
           dx[i] += D[layout.gv] * (u[q] + origin);
           dy[q] += D[layout.gv + 1] * (u[q] + origin);
@@ -414,7 +414,7 @@ private:
       differentiate.Apply(u + i, plane, dz + i, plane);
     }
     for (int k = 0; k < Q; k++) {
-      if (scalar && orthogonal) Flux<true>(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
+      if (uncoupled) Flux<true>(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
       else Flux<false>(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
     }
     for (int i = 0; i < plane; i++) {
@@ -454,7 +454,7 @@ bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[m
   const FathomTensorLayout &D = term->tensor->layout;
 
   if (Concurrent() || D.dim != 3 || D.nRows != 1 || D.nColumns != 1 || D.gg < 0 ||
-      D.storage == FATHOM_STORAGE_GENERAL || term->rows.dofs != term->columns.dofs)
+      D.storage == FATHOM_STORAGE_GENERAL || term->rows.dofs != term->columns.dofs || term->tensor->first >= 0)
     return false;
   /* A row of doubles fills too many registers for this order of the stages. */
   if constexpr (bundled && precisionOf<T> == FATHOM_PRECISION_DOUBLE) return false;

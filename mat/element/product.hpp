@@ -59,6 +59,34 @@ PetscErrorCode Multiply(const FathomElementTerm *term, bool transpose, const Lau
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+template <bool bundled, class T>
+PetscErrorCode ApplyTerm(Mat_Element *A, const FathomElementTerm *term, PetscInt first, PetscInt end, bool transpose,
+                         PetscReal scale, const T *x, T *y)
+{
+  const FathomTensor tensor = term->tensor;
+  const FathomSide  &from = transpose ? term->rows : term->columns, &to = transpose ? term->columns : term->rows;
+
+  PetscFunctionBegin;
+  if (!tensor->layout.size || first >= end) PetscFunctionReturn(PETSC_SUCCESS);
+  if (precisionOf<T> == FATHOM_PRECISION_SINGLE) PetscCall(TensorRound(tensor));
+  const Product<T, bundled> product{
+    from.basis,
+    to.basis,
+    DofsOf<const T, bundled>(transpose ? A->rows : A->columns, from, x),
+    DofsOf<T, bundled>(transpose ? A->columns : A->rows, to, y),
+    {tensor, transpose},
+    static_cast<T>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? scale / tensor->unit : scale),
+    std::max(StageSize(from.basis), StageSize(to.basis))};
+  PetscCall(Multiply(term, transpose,
+                     {"FathomElementApply", &term->schedule, first, end, Sums::vector, 2 * product.half,
+                      std::max(ThreadsPerCell(from.basis), ThreadsPerCell(to.basis)), &A->scratch, bundled},
+                     product));
+  PetscCall(PetscLogFlops(
+    static_cast<double>(end - first) * FATHOM_BATCH * (bundled ? FATHOM_BUNDLE : 1) *
+    (BasisFlops(from.basis) + BasisFlops(to.basis) + 2.0 * tensor->layout.nPoints * tensor->layout.size)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Each of the two exchanges hides behind half of the cells that need neither. One rank has only the last phase. */
 enum class Phase { firstHalf, shared, secondHalf };
 
@@ -69,31 +97,13 @@ PetscErrorCode ApplyTerms(Mat_Element *A, Phase phase, bool transpose, PetscReal
 
   PetscFunctionBegin;
   for (const FathomElementTerm *term = A->terms; term < A->terms + A->nTerms; term++) {
-    const FathomTensor tensor = term->tensor;
-    const FathomSide  &from = transpose ? term->rows : term->columns, &to = transpose ? term->columns : term->rows;
-    const PetscInt     half  = alone ? 0 : term->schedule.nLocal / 2;
-    const PetscInt     first = phase == Phase::firstHalf ? 0 : phase == Phase::shared ? term->schedule.nLocal : half;
-    const PetscInt     end   = phase == Phase::firstHalf ? half
-                               : phase == Phase::shared  ? tensor->geometry->nBatches
-                                                         : term->schedule.nLocal;
+    const PetscInt half  = alone ? 0 : term->schedule.nLocal / 2;
+    const PetscInt first = phase == Phase::firstHalf ? 0 : phase == Phase::shared ? term->schedule.nLocal : half;
+    const PetscInt end   = phase == Phase::firstHalf ? half
+                           : phase == Phase::shared  ? term->tensor->geometry->nBatches
+                                                     : term->schedule.nLocal;
 
-    if (!tensor->layout.size || first == end) continue;
-    if (precisionOf<T> == FATHOM_PRECISION_SINGLE) PetscCall(TensorRound(tensor));
-    const Product<T, bundled> product{
-      from.basis,
-      to.basis,
-      DofsOf<const T, bundled>(transpose ? A->rows : A->columns, from, x),
-      DofsOf<T, bundled>(transpose ? A->columns : A->rows, to, y),
-      {tensor, transpose},
-      static_cast<T>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? scale / tensor->unit : scale),
-      std::max(StageSize(from.basis), StageSize(to.basis))};
-    PetscCall(Multiply(term, transpose,
-                       {"FathomElementApply", &term->schedule, first, end, Sums::vector, 2 * product.half,
-                        std::max(ThreadsPerCell(from.basis), ThreadsPerCell(to.basis)), &A->scratch, bundled},
-                       product));
-    PetscCall(PetscLogFlops(
-      static_cast<double>(end - first) * FATHOM_BATCH * (bundled ? FATHOM_BUNDLE : 1) *
-      (BasisFlops(from.basis) + BasisFlops(to.basis) + 2.0 * tensor->layout.nPoints * tensor->layout.size)));
+    PetscCall(ApplyTerm<bundled>(A, term, first, end, transpose, scale, x, y));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

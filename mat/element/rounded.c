@@ -31,7 +31,7 @@ static PetscErrorCode Measure(Vec x, PetscReal *size)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, Vec x, Vec y)
+PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, PetscReal alpha, Vec x, InsertMode mode, Vec y, FathomScratch *work)
 {
   Mat_Element   *element  = (Mat_Element *)A->data;
   const PetscInt nIn      = transpose ? A->rmap->n : A->cmap->n;
@@ -45,17 +45,17 @@ PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, Vec x, Vec y)
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, sizes, 2, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)A)));
   scale = UnitScale(sizes[0]);
   unit  = UnitScale(sizes[1]);
-  PetscCall(ScratchReserve(&element->vectors, ((size_t)A->rmap->n + A->cmap->n) * sizeof(float)));
-  in = (float *)element->vectors.data;
+  PetscCall(ScratchReserve(work, ((size_t)A->rmap->n + A->cmap->n) * sizeof(float)));
+  in = (float *)work->data;
   PetscCall(ArrayLoadVec(FATHOM_PRECISION_SINGLE, unit, x, in));
   PetscCall(ElementApply(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, INSERT_VALUES,
                          PetscSafePointerPlusOffset(in, nIn)));
-  PetscCall(ArrayStoreVec(FATHOM_PRECISION_SINGLE, 1 / scale / unit, PetscSafePointerPlusOffset(in, nIn), y));
+  PetscCall((mode == ADD_VALUES ? ArrayAddToVec : ArrayStoreVec)(FATHOM_PRECISION_SINGLE, alpha / scale / unit, PetscSafePointerPlusOffset(in, nIn), y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode ElementAddRoundedProducts(Mat A, PetscBool transpose, PetscReal alpha, PetscInt n, const Vec x[],
-                                         const Vec y[], FathomScratch *work)
+                                         FathomOperator after, const Vec y[], FathomScratch *work)
 {
   Mat_Element   *element = (Mat_Element *)A->data;
   const PetscInt nIn = transpose ? A->rmap->n : A->cmap->n, nOut = transpose ? A->cmap->n : A->rmap->n;
@@ -72,14 +72,16 @@ PetscErrorCode ElementAddRoundedProducts(Mat A, PetscBool transpose, PetscReal a
   PetscCallMPI(
     MPIU_Allreduce(MPI_IN_PLACE, sizes, 1 + FATHOM_BUNDLE, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)A)));
   PetscCall(
-    ScratchReserve(work, BundleBytes(FATHOM_PRECISION_SINGLE, nIn) + BundleBytes(FATHOM_PRECISION_SINGLE, nOut)));
+    ScratchReserve(work, BundleBytes(FATHOM_PRECISION_SINGLE, nIn) + BundleBytes(FATHOM_PRECISION_SINGLE, nOut) + BundleBytes(FATHOM_PRECISION_SINGLE, after ? after->m : 0)));
   const PetscReal scale = UnitScale(sizes[0]);
   float *const in = work->data, *const out = PetscSafePointerPlusOffset(in, (size_t)nIn * FATHOM_BUNDLE);
+  float *const result = after ? PetscSafePointerPlusOffset(out, (size_t)nOut * FATHOM_BUNDLE) : out;
 
   for (int j = 0; j < FATHOM_BUNDLE; j++) units.of[j] = UnitScale(sizes[1 + j]);
   PetscCall(BundleLoad(FATHOM_PRECISION_SINGLE, nIn, &units, from, in));
   PetscCall(ElementApplyToBundle(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, out));
+  if (after) PetscCall(OperatorMultBundle(after, out, result));
   for (int j = 0; j < FATHOM_BUNDLE; j++) units.of[j] = alpha / scale / units.of[j];
-  PetscCall(BundleAddTo(FATHOM_PRECISION_SINGLE, nOut, &units, out, to));
+  PetscCall(BundleAddTo(FATHOM_PRECISION_SINGLE, after ? after->m : nOut, &units, result, to));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

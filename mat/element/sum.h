@@ -2,7 +2,7 @@
 #pragma once
 
 #include <petscmat.h>
-#include "src/sys/memory.h"
+#include "src/linalg/operator.h"
 
 #define FATHOM_MAX_SUMMANDS 3
 
@@ -19,6 +19,9 @@ typedef struct {
   touches every space that the others do. They share the way from the quadrature points back to y, and its messages.
 */
 FATHOM_INTERN PetscErrorCode ElementAddProducts(PetscInt n, const FathomSummand summands[], Vec y);
-/* Collective. y[j] += alpha A x[j], or with the transpose, for up to a bundle of vectors and in single precision. */
+/*
+  Collective. y[j] += alpha A x[j], or with the transpose, for up to a bundle of vectors and in single precision. The
+  products then pass through `after`, unless that is NULL.
+*/
 FATHOM_INTERN PetscErrorCode ElementAddRoundedProducts(Mat A, PetscBool transpose, PetscReal alpha, PetscInt n,
-                                                       const Vec x[], const Vec y[], FathomScratch *work);
+                                                       const Vec x[], FathomOperator after, const Vec y[], FathomScratch *work);

@@ -74,7 +74,8 @@ void TensorLayOut(FathomTensor tensor, unsigned structure)
   const int           dim = layout->dim, pairs = layout->nRows * layout->nColumns, n = layout->nRows * dim;
   const int           sizes[] = {[FATHOM_STORAGE_SCALAR]    = 1,
                                  [FATHOM_STORAGE_LAME]      = 2,
-                                 [FATHOM_STORAGE_SYMMETRIC] = n * (n + 1) / 2,
+                                 [FATHOM_STORAGE_DIAGONAL]  = n,
+ [FATHOM_STORAGE_SYMMETRIC] = n * (n + 1) / 2,
                                  [FATHOM_STORAGE_GENERAL]   = pairs * dim * dim};
 
   if (structure & FATHOM_TENSOR_GG_SKEW) layout->storage = FATHOM_STORAGE_GENERAL;
@@ -82,6 +83,7 @@ void TensorLayOut(FathomTensor tensor, unsigned structure)
     layout->storage = FATHOM_STORAGE_SCALAR;
   else if (!(structure & FATHOM_TENSOR_NOT_LAME) && layout->nRows == dim && tensor->geometry->framed)
     layout->storage = FATHOM_STORAGE_LAME;
+  else if (!(structure & FATHOM_TENSOR_OBLIQUE) && tensor->geometry->aligned) layout->storage = FATHOM_STORAGE_DIAGONAL;
   else layout->storage = FATHOM_STORAGE_SYMMETRIC;
   layout->size = 0;
   layout->vv   = Append(layout, structure & FATHOM_TENSOR_VV, pairs);
@@ -90,16 +92,28 @@ void TensorLayOut(FathomTensor tensor, unsigned structure)
   layout->gg   = Append(layout, structure & FATHOM_TENSOR_GG, sizes[layout->storage]);
 }
 
+static size_t CountBytes(FathomTensor tensor, unsigned structure)
+{
+  struct _n_FathomTensor trial = *tensor;
+
+  TensorLayOut(&trial, structure);
+  return TensorCount(&trial) * (tensor->rounded ? sizeof(float) : sizeof(double));
+}
+
+PetscBool TensorGrows(FathomTensor tensor, unsigned structure)
+{
+  const FathomScratch *held = tensor->rounded ? &tensor->single : &tensor->values;
+
+  return (PetscBool)(!held->data || CountBytes(tensor, structure) > held->bytes);
+}
+
 PetscErrorCode TensorSetStructure(FathomTensor tensor, unsigned structure)
 {
-  size_t bytes;
-
   PetscFunctionBegin;
   tensor->unit = 0;
-  TensorLayOut(tensor, structure);
-  bytes = TensorCount(tensor) * sizeof(double);
   TensorLayOut(tensor, 0); /* if memory runs out, D is zero */
-  PetscCall(ScratchReserve(&tensor->values, bytes));
+  if (tensor->rounded) PetscCall(KernelFree(&tensor->values.data));
+  PetscCall(ScratchReserve(tensor->rounded ? &tensor->single : &tensor->values, CountBytes(tensor, structure)));
   TensorLayOut(tensor, structure);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -111,6 +125,7 @@ PetscErrorCode TensorRound(FathomTensor tensor)
   PetscReal     largest = 0, size = 0;
 
   PetscFunctionBegin;
+  if (tensor->unit == 0 && tensor->rounded) tensor->unit = 1; /* it is zero */
   if (tensor->unit != 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ScratchReserve(&tensor->single, count * sizeof(float)));
   for (size_t k = 0; k < count; k += most) {

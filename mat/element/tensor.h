@@ -16,12 +16,14 @@ enum {
   FATHOM_TENSOR_GG_SKEW     = 1 << 5, /* GG is not symmetric */
   FATHOM_TENSOR_SKEW        = 1 << 6, /* D is not symmetric */
   FATHOM_TENSOR_NOT_LAME    = 1 << 7, /* GG is not the stiffness of an isotropic solid or fluid */
-  FATHOM_TENSOR_FULL        = (1 << 8) - 1
+  FATHOM_TENSOR_OBLIQUE     = 1 << 8, /* GG is not diagonal in physical coordinates */
+  FATHOM_TENSOR_FULL        = (1 << 9) - 1
 };
 
 typedef enum {
   FATHOM_STORAGE_SCALAR,    /* one number, times the metric of an affine cell */
   FATHOM_STORAGE_LAME,      /* Lame's mu and lambda, in the frame of an affine cell */
+  FATHOM_STORAGE_DIAGONAL,  /* on cells that lie along the axes */
   FATHOM_STORAGE_SYMMETRIC, /* the upper triangle, by rows */
   FATHOM_STORAGE_GENERAL    /* by rows */
 } FathomTensorStorage;
@@ -40,6 +42,7 @@ struct _n_FathomTensor {
   PetscContainer     handle; /* counts the references: the lower degrees of an operator share its D */
   FathomGeometry     geometry;
   FathomTensorLayout layout;
+  PetscBool          rounded;    /* it has no values but those in single precision */
   FathomScratch      values;     /* [batch][point][entry][lane] */
   FathomScratch      single;     /* the values times unit, in single precision */
   PetscReal          unit;       /* a power of two; 0 while the copy is stale */
@@ -56,6 +59,8 @@ FATHOM_INTERN PetscErrorCode TensorDestroy(FathomTensor *tensor);
 FATHOM_INTERN void TensorLayOut(FathomTensor tensor, unsigned structure);
 /* Makes room for a D of that structure, whose values are then undefined. */
 FATHOM_INTERN PetscErrorCode TensorSetStructure(FathomTensor tensor, unsigned structure);
+/* Whether that would allocate. */
+FATHOM_INTERN PetscBool TensorGrows(FathomTensor tensor, unsigned structure);
 /* Brings the single-precision copy up to date. */
 FATHOM_INTERN PetscErrorCode TensorRound(FathomTensor tensor);
 
@@ -64,4 +69,14 @@ static inline size_t TensorCount(FathomTensor tensor)
   const size_t nBatches = tensor->first < 0 ? tensor->geometry->nBatches : tensor->end - tensor->first;
 
   return nBatches * tensor->layout.nPoints * tensor->layout.size * FATHOM_BATCH;
+}
+
+/* Whether GG is, on the reference cell. */
+static inline PetscBool TensorIsDiagonal(FathomTensor tensor)
+{
+  const FathomTensorStorage storage = tensor->layout.storage;
+
+  return storage == FATHOM_STORAGE_DIAGONAL || (storage == FATHOM_STORAGE_SCALAR && tensor->geometry->orthogonal)
+           ? PETSC_TRUE
+           : PETSC_FALSE;
 }

@@ -61,7 +61,7 @@ public:
                                                                                 : tensor->values.data)),
         metrics(static_cast<const T *>(tensor->geometry->metric[precisionOf<T>])),
         frames(static_cast<const T *>(tensor->geometry->frames[precisionOf<T>])), first(tensor->first),
-        transposed(transpose), orthogonal(tensor->geometry->orthogonal)
+        transposed(transpose), diagonal(TensorIsDiagonal(tensor))
   {
   }
 
@@ -83,7 +83,7 @@ public:
   KOKKOS_FORCEINLINE_FUNCTION bool Couples(int s, int t) const
   {
     if (s == 0) return t == 0 ? layout.vv >= 0 : layout.vg >= 0 || layout.gv >= 0;
-    return layout.gg >= 0 && (s == t || !orthogonal || layout.storage != FATHOM_STORAGE_SCALAR);
+    return layout.gg >= 0 && (s == t || !diagonal);
   }
 
   /* The factor of the product of those two slots in j^T D j at each point, for a jet j with one component. */
@@ -112,7 +112,8 @@ public:
       second      = first + 1;
       otherWeight = weight * frame[(s - 1) * dim + component] * frame[(t - 1) * dim + component];
       weight = otherWeight + weight * Part<V>(metrics, cells, dim * (dim + 1) / 2)[TriangleIndex(dim, s - 1, t - 1)];
-    } else if (s > 0 && layout.storage == FATHOM_STORAGE_SYMMETRIC) first = layout.gg + TriangleIndex(order, i, j);
+    } else if (s > 0 && layout.storage == FATHOM_STORAGE_DIAGONAL) first = layout.gg + i;
+    else if (s > 0 && layout.storage == FATHOM_STORAGE_SYMMETRIC) first = layout.gg + TriangleIndex(order, i, j);
     else if (s > 0) {
       first  = layout.gg + i * order + j;
       second = s == t ? -1 : layout.gg + j * order + i;
@@ -133,7 +134,7 @@ private:
   FathomTensorLayout layout;
   const T           *values, *metrics, *frames;
   PetscInt           first;
-  bool               transposed, orthogonal;
+  bool               transposed, diagonal;
 
   template <class V>
   KOKKOS_FORCEINLINE_FUNCTION Part<V> Open(Cells cells) const
@@ -255,6 +256,17 @@ private:
     }
   }
 
+  template <class Worker, class V>
+  KOKKOS_FORCEINLINE_FUNCTION void Diagonal(const Worker &cells, Part<V> part, int order, const V *__restrict__ in,
+                                            V *__restrict__ out) const
+  {
+    const int n = layout.nPoints, size = layout.size;
+
+    for (int q = cells.rank; q < n; q += cells.step) {
+      for (int i = 0; i < order; i++) out[i * n + q] = part[q * size + i] * in[i * n + q];
+    }
+  }
+
   /* The gradient goes to physical axes, and its stress comes back. */
   template <int dim, class Worker, class V>
   FATHOM_STAGE void Lame(const Worker &cells, Part<V> part, const V *__restrict__ in, V *__restrict__ out) const
@@ -302,6 +314,7 @@ private:
 
       if (layout.storage == FATHOM_STORAGE_SCALAR) Scalar<dim>(cells, gg, inGradients, outGradients);
       else if (layout.storage == FATHOM_STORAGE_LAME) Lame<dim>(cells, gg, inGradients, outGradients);
+      else if (layout.storage == FATHOM_STORAGE_DIAGONAL) Diagonal(cells, gg, rows * dim, inGradients, outGradients);
       else if (layout.storage == FATHOM_STORAGE_GENERAL)
         General<dim>(cells, gg, rows * dim, columns * dim, false, inGradients, outGradients);
       else if (rows == 1) Symmetric<dim>(cells, gg, inGradients, outGradients);

@@ -37,6 +37,8 @@ FATHOM_INTERN PetscErrorCode ChunkIntegrate(const FathomChunk *chunk, double r[]
 FATHOM_INTERN PetscErrorCode ChunkClassify(const FathomChunk *chunk, PetscBool whole, const FathomTensorLayout *layout);
 /* Turns the piece into D. */
 FATHOM_INTERN PetscErrorCode ChunkStore(const FathomChunk *chunk, const FathomPiece *piece, FathomTensor tensor);
+/* Copies the chunk's own D, times the unit, to its place in a rounded one with the same layout. */
+FATHOM_INTERN PetscErrorCode ChunkRound(const FathomChunk *chunk, FathomTensor tensor);
 
 /* The rows or the columns of a piece: its component c is the density's c + shift, if that is from `first` to end - 1. */
 typedef struct {

@@ -286,10 +286,17 @@ static PetscBool HasBlock(FathomForm form, const FathomIntegral *integral, Fatho
 /* Beside those too: a bit for each field whose own block is not symmetric. */
 #define SKEW_FIELD(field) (1U << (16 + (field)))
 
+/* What becomes of the terms of a block. It starts as zero. */
+typedef struct {
+  PetscBool             schur, rounded;
+  const FathomAssembly *assembly;
+  const FathomPullBack *product;
+} Use;
+
 /* Computes the D of each term of a MATELEMENT or, given an assembly, adds the terms to that. */
-static PetscErrorCode Linearize(FathomForm form, FathomBlock block, PetscBool schur, const Vec vecs[], Mat A,
-                                const FathomAssembly *assembly, unsigned *structure)
+static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec vecs[], Mat A, Use use, unsigned *structure)
 {
+  const FathomAssembly *assembly = use.assembly;
   const PetscBool          checks = (PetscBool)(block == FATHOM_BLOCK_JACOBIAN && !form->loadsChecked && IsPlain(form));
   const FathomElementTerm *next   = assembly ? NULL : ((Mat_Element *)A->data)->terms;
   FathomPieces             pieces;
@@ -304,9 +311,12 @@ static PetscErrorCode Linearize(FathomForm form, FathomBlock block, PetscBool sc
     const FathomIntegral *integral = term->integral;
     const FathomDensity  *density  = &integral->density;
 
-    ListPieces(form, term, block, schur, &pieces);
-    for (int k = 0; k < pieces.n && !assembly; k++)
-      PetscCall(TensorSetStructure(pieces.pieces[k].tensor = next++->tensor, 0));
+    ListPieces(form, term, block, use.schur, &pieces);
+    pieces.product = use.product;
+    for (int k = 0; k < pieces.n && !assembly; k++, next++) {
+      next->tensor->rounded = use.rounded;
+      PetscCall(TensorSetStructure(pieces.pieces[k].tensor = next->tensor, 0));
+    }
     if (pieces.n && (FormActs(form, integral) || (checks && integral->source >= 0)) && HasBlock(form, integral, block))
       PetscCall(assembly ? FormAssemble(form, term, fields.owned, assembly, &pieces)
                          : FormLinearize(form, term, fields.owned, &pieces));
@@ -332,10 +342,36 @@ PetscErrorCode FormComputeSchur(FathomForm form, Vec u, Vec m, Mat *S)
   PetscFunctionBegin;
   PetscCall(PlexGetFields(form->state, 1U << SpacePressure(form->fields[FATHOM_STATE].space)->field, &dm));
   PetscCall(Attach(form, FATHOM_BLOCK_JACOBIAN, PETSC_TRUE, dm, dm, S));
-  PetscCall(Linearize(form, FATHOM_BLOCK_JACOBIAN, PETSC_TRUE, (const Vec[]){u, m, NULL}, *S, NULL, &structure));
+  PetscCall(Linearize(form, FATHOM_BLOCK_JACOBIAN, (const Vec[]){u, m, NULL}, *S, (Use){.schur = PETSC_TRUE}, &structure));
   PetscCall(PetscObjectStateIncrease((PetscObject)*S));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &structure, 1, MPI_UNSIGNED, MPI_BOR, form->hdr.comm));
   PetscCall(MatSetOption(*S, MAT_SYMMETRIC, !(structure & FATHOM_TENSOR_SKEW)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormComputeRoundedBlock(FathomForm form, FathomBlock block, const Vec point[], Mat A, Vec x, Vec y)
+{
+  Mat_Element   *element = (Mat_Element *)A->data;
+  FathomPullBack product = {element, NULL, NULL};
+  FathomVecView  in, out;
+
+  PetscFunctionBegin;
+  PetscCall(Attach(form, block, PETSC_FALSE, form->fields[BlockRows(block)].dm, form->fields[BlockColumns(block)].dm, &A));
+  if (x) {
+    PetscCall(VecGetView_Internal(x, FATHOM_READ, &in));
+    PetscCall(VecGetView_Internal(y, FATHOM_WRITE, &out));
+    PetscCall(GhostedUpdateBegin(&element->rows, FATHOM_PRECISION_DOUBLE, product.x = in.values));
+    PetscCall(HaloUpdateEnd(element->rows.space->halo, FATHOM_PRECISION_DOUBLE, element->rows.rest));
+    PetscCall(KernelMemzero(product.y = out.values, A->cmap->n * sizeof(double)));
+    PetscCall(GhostedClearSums(&element->columns, FATHOM_PRECISION_DOUBLE));
+  }
+  PetscCall(Linearize(form, block, point, A, (Use){.rounded = PETSC_TRUE, .product = x ? &product : NULL}, &(unsigned){0}));
+  if (x) {
+    PetscCall(GhostedSendSums(&element->columns, out.values));
+    PetscCall(VecRestoreView_Internal(&out));
+    PetscCall(VecRestoreView_Internal(&in));
+  }
+  PetscCall(PetscObjectStateIncrease((PetscObject)A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -352,7 +388,7 @@ static PetscErrorCode Assemble(FathomForm form, FathomBlock block, const FathomG
     PetscCall(AIJSingleTakesRough(A, &rough));
   PetscCall(AssemblyBegin(sides[0], sides[1], form->across, A, &assembly));
   if (rough) assembly.precision = FATHOM_PRECISION_SINGLE;
-  PetscCall(Linearize(form, block, PETSC_FALSE, vecs, A, &assembly, structure));
+  PetscCall(Linearize(form, block, vecs, A, (Use){.assembly = &assembly}, structure));
   PetscCall(AssemblyEnd(&assembly));
   PetscCall(AIJSingleTakesRough(A, &taken));
   if (rough && !taken) PetscCall(Assemble(form, block, sides, vecs, A, structure));
@@ -396,7 +432,7 @@ PetscErrorCode FathomFormComputeBlock(FathomForm form, FathomBlock block, Vec u,
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATELEMENT, &unassembled));
   if (unassembled) {
     PetscCall(Attach(form, block, PETSC_FALSE, sides[0]->dm, sides[1]->dm, &A));
-    PetscCall(Linearize(form, block, PETSC_FALSE, vecs, A, NULL, &structure));
+    PetscCall(Linearize(form, block, vecs, A, (Use){0}, &structure));
   } else PetscCall(Assemble(form, block, sides, vecs, A, &structure));
   PetscCall(PetscObjectStateIncrease((PetscObject)A));
   if (sides[0]->space == sides[1]->space) {

@@ -183,6 +183,13 @@ typedef struct {
   unsigned          structure;
 } FathomPiece;
 
+/* y += A^T x for the matrix of a sweep, in kernel memory. The ghosts are those of A. */
+typedef struct {
+  Mat_Element  *A;
+  const double *x;
+  double       *y;
+} FathomPullBack;
+
 /* What a sweep makes of a term. */
 typedef struct {
   FathomBlock block;
@@ -191,6 +198,7 @@ typedef struct {
   int n;
   FathomPiece pieces[4 * FATHOM_MAX_FIELDS * FATHOM_MAX_FIELDS];
   unsigned    structure; /* of the whole block, which the sweep reports */
+  const FathomPullBack *product; /* to compute while a rounded D still has all its digits; or NULL */
 } FathomPieces;
 
 /* Computes the D of each piece, in as little storage as its structure allows. */
@@ -225,6 +233,11 @@ FATHOM_INTERN PetscErrorCode FormGetIntegral(FathomForm form, PetscInt k, Fathom
 /* Collective. The residual without the point sources. */
 FATHOM_INTERN PetscErrorCode FormSumDensities(FathomForm form, Vec u, Vec m, Vec r);
 
+/*
+  Collective. FathomFormComputeBlock() for a MATELEMENT of a simple form, which then has products in single precision alone,
+  in half the memory. Given x, it also sets y = A^T x in double precision.
+*/
+FATHOM_INTERN PetscErrorCode FormComputeRoundedBlock(FathomForm form, FathomBlock block, const Vec point[], Mat A, Vec x, Vec y);
 /* Collective. Makes S, which may be NULL, a MATELEMENT on the pressure that is near its Schur complement in the Jacobian. */
 FATHOM_INTERN PetscErrorCode FormComputeSchur(FathomForm form, Vec u, Vec m, Mat *S);
 /* Whether a density declares that its first field is a displacement or a velocity. */

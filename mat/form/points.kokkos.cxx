@@ -298,7 +298,7 @@ struct Classification : Block<dim, scalar> {
 
   /* Adds up the entries of the part with or without gradients in its rows and columns, and their defects. */
   template <bool rowGradients, bool columnGradients, class V>
-  KOKKOS_FORCEINLINE_FUNCTION void Measure(Window<double, V> D, V &size, V &skew, V &anisotropy) const
+  KOKKOS_FORCEINLINE_FUNCTION void Measure(Window<double, V> D, V &size, V &skew, V &uneven, V &oblique) const
   {
     const int nRows = this->Rows(), nColumns = this->Columns(), stride = this->Stride();
 
@@ -309,8 +309,9 @@ struct Classification : Block<dim, scalar> {
         size += Abs(D[i * stride + j]);
         if (nRows != nColumns) continue;
         if (i < j) skew += Abs(D[i * stride + j] - D[j * stride + i]);
-        if (rowGradients && columnGradients)
-          anisotropy += Abs(i == j ? D[i * stride + j] - D[nRows * stride + nColumns] : D[i * stride + j]);
+        if (!rowGradients || !columnGradients) continue;
+        if (i == j) uneven += Abs(D[i * stride + j] - D[nRows * stride + nColumns]);
+        else oblique += Abs(D[i * stride + j]);
       }
     }
   }
@@ -337,20 +338,21 @@ struct Classification : Block<dim, scalar> {
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *) const
   {
-    enum { VV, VG, GV, GG, ANISOTROPIC, GG_SKEW, SKEW, NOT_LAME, COUNT }; /* the bits of a structure */
+    enum { VV, VG, GV, GG, ANISOTROPIC, GG_SKEW, SKEW, NOT_LAME, OBLIQUE, COUNT }; /* the bits of a structure */
     V        found[COUNT] = {};
     unsigned bits         = 0;
 
     for (int q = cells.rank; q < this->chunk.nPoints; q += cells.step) {
       const auto D       = At(this->chunk, this->chunk.out, cells, this->chunk.nOutputs, q);
-      V          size[4] = {}, skew[4] = {}, anisotropy{};
+      V          size[4] = {}, skew[4] = {}, uneven{}, oblique{};
 
-      Measure<false, false>(D, size[VV], skew[VV], anisotropy);
-      Measure<false, true>(D, size[VG], skew[VG], anisotropy);
-      Measure<true, false>(D, size[GV], skew[GV], anisotropy);
-      Measure<true, true>(D, size[GG], skew[GG], anisotropy);
+      Measure<false, false>(D, size[VV], skew[VV], uneven, oblique);
+      Measure<false, true>(D, size[VG], skew[VG], uneven, oblique);
+      Measure<true, false>(D, size[GV], skew[GV], uneven, oblique);
+      Measure<true, true>(D, size[GG], skew[GG], uneven, oblique);
       for (int part = VV; part <= GG; part++) found[part] += size[part];
-      found[ANISOTROPIC] += Excess(anisotropy, size[GG]);
+      found[ANISOTROPIC] += Excess(uneven + oblique, size[GG]);
+      found[OBLIQUE] += Excess(oblique, size[GG]);
       if (this->Rows() == dim && this->Columns() == dim) found[NOT_LAME] += Excess(LameDefect(D), size[GG]);
       found[GG_SKEW] += Excess(skew[GG], size[GG]);
       found[SKEW] += Excess(skew[VV], size[VV]) + Excess(skew[VG], size[VG] + size[GV]);
@@ -373,6 +375,7 @@ struct Storage : Block<dim, scalar> {
   KOKKOS_FORCEINLINE_FUNCTION void StoreGradients(const PointMap<dim, V> &map, const PointMap<dim, V> &ofColumns, int r,
                                                   int c, Window<double, V> D, Window<double, V> gg) const
   {
+    const bool diagonal = this->layout.storage == FATHOM_STORAGE_DIAGONAL;
     V rows[dim][dim];
 
     for (int a = 0; a < dim; a++) {
@@ -383,7 +386,8 @@ struct Storage : Block<dim, scalar> {
         const int i = r * dim + a, j = c * dim + b, order = this->Columns() * dim;
 
         if (this->layout.storage == FATHOM_STORAGE_GENERAL) gg.Set(i * order + j, ofColumns.PullBack(b, rows[a], 1));
-        else if (i <= j) gg.Set(TriangleIndex(order, i, j), ofColumns.PullBack(b, rows[a], 1));
+        else if (diagonal ? i == j : i <= j)
+          gg.Set(diagonal ? i : TriangleIndex(order, i, j), ofColumns.PullBack(b, rows[a], 1));
       }
     }
   }
@@ -508,6 +512,25 @@ PetscErrorCode ChunkStore(const FathomChunk *chunk, const FathomPiece *piece, Fa
   return RunOnBlock<Storage>("FathomFormStore", chunk,
                              WithPiece(chunk, ArraysOf(chunk, *piece->rows, *piece->columns), tensor->layout),
                              tensor->layout, static_cast<double *>(tensor->values.data), tensor->first);
+}
+
+PetscErrorCode ChunkRound(const FathomChunk *chunk, FathomTensor tensor)
+{
+  const int      size    = tensor->layout.nPoints * tensor->layout.size * FATHOM_BATCH;
+  const int      run     = onHost ? size : 1; /* the numbers that a thread takes */
+  const int     *batches = chunk->term->schedule.batches;
+  const PetscInt first   = chunk->arrays.first;
+  const double   unit = tensor->unit, *values = chunk->tensor;
+  float         *single = static_cast<float *>(tensor->single.data);
+
+  return For(
+    "FathomFormRound", CountPoints(chunk) * tensor->layout.size / run, KOKKOS_LAMBDA(PetscCount k) {
+      const PetscCount batch = Scheduled(batches, first + static_cast<PetscInt>(k * run / size), 0).batch;
+      const double    *from  = values + k * run;
+      float           *to    = single + batch * size + k * run % size;
+
+      for (int i = 0; i < run; i++) to[i] = static_cast<float>(unit * from[i]);
+    });
 }
 
 PetscErrorCode ChunkExtract(const FathomChunk *chunk, FathomSpan rows, FathomSpan columns)

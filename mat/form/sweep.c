@@ -1,5 +1,6 @@
 /* Cuts the cells of a term into chunks that fit the memory, and runs its density over them. */
 #include "mat/form/chunk.h"
+#include "src/linalg/array.h"
 #include "src/sys/traffic.h"
 #include "src/sys/kernels.h"
 
@@ -63,7 +64,7 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
                                  const FathomPieces *pieces, PetscBool withTensor, FathomChunk *chunk)
 {
   const FathomDensity *density = &term->integral->density;
-  const FathomSpace    state   = form->fields[FATHOM_STATE].space;
+  const FathomSpace state = form->fields[FATHOM_STATE].space, parameter = form->fields[FATHOM_PARAMETER].space;
   const int       dim = term->geometry->basis.dim, nPoints = term->geometry->basis.nPoints, outer = term->nSides - 1;
   const int       nRates = (int)density->nRates, nState = (int)density->nState;
   int             nOutputs = term->nSides * nState * (1 + dim), largest = 0;
@@ -80,7 +81,7 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
                          alone ? 0 : largest};
 
   PetscFunctionBegin;
-  PetscCall(ScheduleUpdate(term->geometry, state, state, &term->schedule));
+  PetscCall(ScheduleUpdate(term->geometry, state, parameter ? parameter : state, &term->schedule));
   *chunk =
     (FathomChunk){.form   = form,
                   .term   = term,
@@ -238,16 +239,54 @@ static PetscErrorCode Extract(const FathomChunk *chunk, FathomPieces *pieces, Fa
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* D in the chunk's own room. */
+static struct _n_FathomTensor TensorOf(const FathomChunk *chunk, FathomTensorLayout layout)
+{
+  return (struct _n_FathomTensor){.geometry = chunk->term->geometry,
+                                  .layout   = layout,
+                                  .values   = {.data = chunk->tensor},
+                                  .first    = chunk->arrays.first,
+                                  .end      = chunk->arrays.end};
+}
+
+/*
+  The first chunk that is not zero gives a rounded D its unit. One that is far larger changes it, and the sweep has to start
+  again; but the product is complete for the slots before `multiplied`.
+*/
+static PetscErrorCode StoreRounded(const FathomChunk *chunk, const FathomPieces *pieces, PetscInt *multiplied,
+                                   PetscBool *again)
+{
+  const FathomPiece     *piece   = pieces->pieces;
+  const FathomPullBack  *product = pieces->product;
+  const FathomTensor     tensor  = piece->tensor;
+  struct _n_FathomTensor own     = TensorOf(chunk, tensor->layout);
+  PetscReal              size;
+
+  PetscFunctionBegin;
+  PetscCall(ChunkStore(chunk, piece, &own));
+  if (product)
+    PetscCall(ElementAddTransposedTerm(product->A, &(FathomElementTerm){&own, *piece->rows, *piece->columns, chunk->term->schedule},
+                                       PetscMax(own.first, *multiplied), own.end, product->x, product->y));
+  *multiplied = PetscMax(own.end, *multiplied);
+  PetscCall(ArrayMaxAbs((PetscInt)TensorCount(&own), chunk->tensor, &size));
+  *again = (PetscBool)(tensor->unit > 0x1p40 * UnitScale(size) && size > 0);
+  if (*again || (tensor->unit == 0 && size > 0)) tensor->unit = UnitScale(size);
+  PetscCall(ChunkRound(chunk, tensor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*
   The structure is found anew each time, since at the first point of an optimization many entries vanish by accident.
   A chunk that does not fit the structure so far widens it, and the sweep starts again: mostly that is the first chunk.
 */
 PetscErrorCode FormLinearize(FathomForm form, FathomFormTerm *term, const double *const fields[], FathomPieces *pieces)
 {
+  const PetscBool rounded    = pieces->pieces->tensor->rounded;
+  PetscInt        multiplied = 0;
   FathomChunk chunk;
 
   PetscFunctionBegin;
-  PetscCall(SetUpChunk(form, term, fields, pieces, PETSC_FALSE, &chunk));
+  PetscCall(SetUpChunk(form, term, fields, pieces, rounded, &chunk));
   for (PetscInt first = 0; first < term->geometry->nBatches;) {
     PetscBool again = PETSC_FALSE;
 
@@ -259,16 +298,14 @@ PetscErrorCode FormLinearize(FathomForm form, FathomFormTerm *term, const double
       PetscCall(Extract(&chunk, pieces, piece));
       if (piece->structure != before) {
         /* D cannot shrink and the chunk can, so D is allocated first. */
-        TensorLayOut(tensor, piece->structure);
-        const PetscBool grows =
-          (PetscBool)(!tensor->values.data || TensorCount(tensor) * sizeof(double) > tensor->values.bytes);
+        const PetscBool grows = TensorGrows(tensor, piece->structure);
 
         if (grows) PetscCall(KernelFree(&form->chunk.data));
         PetscCall(TensorSetStructure(tensor, piece->structure));
-        if (grows) PetscCall(SetUpChunk(form, term, fields, pieces, PETSC_FALSE, &chunk));
+        if (grows) PetscCall(SetUpChunk(form, term, fields, pieces, rounded, &chunk));
         again = (PetscBool)(grows || first);
       }
-      if (!again && tensor->layout.size) PetscCall(ChunkStore(&chunk, piece, tensor));
+      if (!again && tensor->layout.size) PetscCall(rounded ? StoreRounded(&chunk, pieces, &multiplied, &again) : ChunkStore(&chunk, piece, tensor));
     }
     first = again ? 0 : chunk.arrays.end;
   }
@@ -286,11 +323,7 @@ PetscErrorCode FormAssemble(FathomForm form, FathomFormTerm *term, const double 
   while (chunk.arrays.end < term->geometry->nBatches) {
     PetscCall(Differentiate(&chunk, chunk.arrays.end, pieces));
     for (FathomPiece *piece = pieces->pieces; piece < pieces->pieces + pieces->n; piece++) {
-      struct _n_FathomTensor tensor = {.geometry = term->geometry,
-                                       .layout   = LayoutOf(piece),
-                                       .values   = {.data = chunk.tensor},
-                                       .first    = chunk.arrays.first,
-                                       .end      = chunk.arrays.end};
+      struct _n_FathomTensor tensor = TensorOf(&chunk, LayoutOf(piece));
 
       PetscCall(Extract(&chunk, pieces, piece));
       TensorLayOut(&tensor, term->schedule.nColours ? FATHOM_TENSOR_FULL : piece->structure);

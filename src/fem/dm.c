@@ -412,3 +412,51 @@ PetscErrorCode DMLocateDofs_Internal(DM dm, PetscInt first, FathomDofPlace *plac
   PetscCall(CellShapesReset(&shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/*@C
+  FathomDMFillVec - Sets a field to the values of a function at its nodes
+
+  Collective
+
+  Input Parameters:
++ dm       - a `DMPLEX` with one Lagrange field
+. function - gives all components at a point; its time is 0
+- ctx      - its context
+
+  Output Parameter:
+. v - a global vector of `dm`
+
+  Level: beginner
+
+  Note:
+  It calls the function once for each unknown, where `DMProjectFunction()` does so again for each cell around it.
+
+.seealso: `FathomFieldFill()`, `FathomDMCreateLagrange()`
+@*/
+PetscErrorCode FathomDMFillVec(DM dm, PetscSimplePointFn *function, void *ctx, Vec v)
+{
+  FathomDofPlace *places;
+  FathomSpace     space;
+  PetscScalar    *array, *values;
+  PetscInt        n;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
+  PetscValidFunction(function, 2);
+  PetscValidHeaderSpecific(v, VEC_CLASSID, 4);
+  PetscCall(SpaceGet(dm, &space));
+  PetscCall(VecGetLocalSize(v, &n));
+  PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_SIZ,
+                          n == space->nOwned ? NULL : "The vector is not a global vector of the DM"));
+  PetscCall(DMLocateDofs_Internal(dm, 0, &places));
+  PetscCall(PetscMalloc1(space->nAllComponents, &values));
+  PetscCall(VecGetArrayWrite(v, &array));
+  for (PetscInt i = 0; i < n; i++) {
+    PetscCall(function(space->element.dim, 0, places[i].x, space->nAllComponents, values, ctx));
+    array[i] = values[places[i].component];
+  }
+  PetscCall(VecRestoreArrayWrite(v, &array));
+  PetscCall(PetscFree(values));
+  PetscCall(PetscFree(places));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

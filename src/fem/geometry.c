@@ -85,6 +85,14 @@ static PetscBool ComputeMetric(PetscInt dim, PetscReal frame[], PetscReal metric
   return orthogonal;
 }
 
+static PetscBool IsAligned(PetscInt dim, const PetscReal frame[])
+{
+  PetscInt n = 0;
+
+  for (PetscInt k = 0; k < dim * dim; k++) n += frame[k] != 0;
+  return (PetscBool)(n == dim);
+}
+
 /* Copies values to kernel memory, in both precisions. */
 static PetscErrorCode Upload(size_t n, const PetscReal values[], void *copies[])
 {
@@ -110,7 +118,7 @@ static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geom
   PetscCall(TabulateGradients(&shapes->element, 1, shapes->element.nodes, &atFirst));
   PetscCall(TabulateGradients(&shapes->element, geometry->rule.nPoints, geometry->rule.points, &atPoints));
   PetscCall(PetscMalloc3(nLanes * perCell, &nodes, nLanes * perMetric, &metrics, nLanes * perFrame, &frames));
-  geometry->affine = geometry->orthogonal = !geometry->rule.onFace;
+  geometry->affine = geometry->orthogonal = geometry->aligned = !geometry->rule.onFace;
   for (size_t c = 0; c < nLanes && !fault[0]; c++) {
     const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
     const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
@@ -131,6 +139,7 @@ static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geom
     }
     entry[(perCell - 1) * FATHOM_BATCH] = (PetscInt)c < geometry->nCells ? sign : 0;
     if (!ComputeMetric(dim, frame, metric) || !affine) geometry->orthogonal = PETSC_FALSE;
+    if (!geometry->orthogonal || !IsAligned(dim, frame)) geometry->aligned = PETSC_FALSE;
     for (size_t k = 0; k < perMetric; k++) metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
     for (size_t k = 0; k < perFrame; k++) frames[(batch * perFrame + k) * FATHOM_BATCH + lane] = frame[k];
   }
@@ -215,6 +224,7 @@ static PetscErrorCode LayOutOrBorrow(const FathomCellShapes *shapes, FathomGeome
     PetscCall(GeometryReference(geometry->lender = lender));
     geometry->affine     = PETSC_TRUE;
     geometry->orthogonal = lender->orthogonal;
+    geometry->aligned = lender->aligned;
     geometry->nodes      = lender->nodes;
     PetscCall(PetscArraycpy(geometry->metric, lender->metric, 2));
     if (geometry->framed) PetscCall(PetscArraycpy(geometry->frames, lender->frames, 2));

@@ -15,6 +15,7 @@ struct _n_FathomGeometry {
   PetscBool      affine; /* the rule is in the cells, and each has a constant Jacobian */
 
   PetscBool orthogonal; /* and its edges are at right angles */
+  PetscBool aligned;    /* and lie along the axes */
   PetscBool framed;     /* it is affine, and keeps its frames */
 
   FathomGeometry lender; /* whose nodes, frames and metrics these are; or NULL */

@@ -199,8 +199,7 @@ static PetscErrorCode FathomExperimentObserve_Steady(FathomExperiment experiment
   if (own->made) PetscCall(VecMDot(x, own->sensors.nRows, own->J, changes));
   else {
     PetscCall(VecZeroEntries(steady->rhs));
-    PetscCall(PDEAddProducts(experiment->pde, &point, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, -1, x},
-                             steady->rhs));
+    PetscCall(PDEAddProductsMany(experiment->pde, &point, at->rtol, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, -1, NULL}, 1, (const Vec *[]){&x}, &steady->rhs));
     PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_FALSE, at->rtol, PETSC_FALSE, steady->rhs, steady->v,
                                    converged));
     PetscCall(ExperimentObserveChange(experiment, steady->v, changes));
@@ -224,8 +223,8 @@ static PetscErrorCode FathomExperimentSpread_Steady(FathomExperiment experiment,
     PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_TRUE, at->rtol, PETSC_FALSE, steady->rhs, steady->q,
                                    converged));
     if (*converged)
-      PetscCall(PDEAddProducts(experiment->pde, &point, 1,
-                               &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, -1, steady->q}, y));
+      PetscCall(PDEAddProductsMany(experiment->pde, &point, at->rtol, 1,
+                               &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, -1, NULL}, 1, (const Vec *[]){&steady->q}, &y));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,6 +8,7 @@
 #include <fathom/fusedcg.h>
 #include "mat/form/form.h"
 #include "src/linalg/range.h"
+#include "src/sys/kernels.h"
 #include <fathom/mixed.h>
 #include <fathom/multigrid.h>
 #include <fathom/replicated.h>
@@ -142,7 +143,7 @@ static PetscErrorCode ChooseKSPType(FathomPDE pde, KSP ksp)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Computes a block at the point, unless it is there already. */
+/* Computes a block at the point in double precision, unless it is there already. */
 static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point)
 {
   FathomPDEBlock   *block = BlockOf(pde, kind);
@@ -151,8 +152,9 @@ static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoi
   PC                pc;
 
   PetscFunctionBegin;
-  if (block->stamp == stamp) PetscFunctionReturn(PETSC_SUCCESS);
+  if (block->stamp == stamp && !block->rounded) PetscFunctionReturn(PETSC_SUCCESS);
   block->stamp = 0;
+  block->rounded = PETSC_FALSE;
   if (!block->matrix) PetscCall(CreateBlock(pde, kind));
   PetscCall(FathomFormComputeBlock(pde->form, kind, point->u, point->m, point->p, block->matrix));
   if (block == &pde->blocks[FATHOM_BLOCK_JACOBIAN]) {
@@ -165,6 +167,30 @@ static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoi
   }
   block->stamp = stamp;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool CanRound(FathomPDE pde)
+{
+  return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && FormIsSimple(pde->form));
+}
+
+/* Computes a block at the point in single precision. Given x, it sets y to the product with the transpose, in double. */
+static PetscErrorCode Round(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point, Vec x, Vec y)
+{
+  FathomPDEBlock *block = BlockOf(pde, kind);
+
+  PetscFunctionBegin;
+  block->stamp   = 0;
+  block->rounded = PETSC_TRUE;
+  if (!block->matrix) PetscCall(CreateBlock(pde, kind));
+  PetscCall(FormComputeRoundedBlock(pde->form, kind, (const Vec[]){point->u, point->m, point->p}, block->matrix, x, y));
+  block->stamp = PDEStampBlock(pde, kind, point);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool IsStale(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point)
+{
+  return (PetscBool)(BlockOf(pde, kind)->stamp != PDEStampBlock(pde, kind, point));
 }
 
 static PetscErrorCode Residual(PETSC_UNUSED SNES snes, Vec u, Vec r, void *ctx)
@@ -426,6 +452,20 @@ PetscErrorCode PDEFormApplyBlock(FathomPDE pde, const FathomPDEPoint *point, Fat
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A gradient is the one product with C that needs double precision, unless a search has come very near its end. */
+static PetscErrorCode ApplyBlock_Form(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block, PetscBool transpose,
+                                      Vec x, Vec y)
+{
+  PetscBool deterministic;
+
+  PetscFunctionBegin;
+  PetscCall(KernelsGetDeterministic(&deterministic));
+  if (block == FATHOM_BLOCK_C && transpose && CanRound(pde) && !deterministic && IsStale(pde, block, point))
+    PetscCall(Round(pde, block, point, x, y));
+  else PetscCall(PDEFormApplyBlock(pde, point, block, transpose, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddProducts_Form(FathomPDE pde, const FathomPDEPoint *point, PetscInt n,
                                        const FathomBlockProduct products[], Vec y, PetscBool *done)
 {
@@ -455,17 +495,31 @@ PetscReal PDERoundingError(PetscReal rtol)
 
 PetscBool PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count)
 {
-  return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && rtol >= singleBlocks && count >= FATHOM_BUNDLE / 2);
+  return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && rtol >= singleBlocks && (count >= FATHOM_BUNDLE / 2 || CanRound(pde)));
 }
 
 PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point, const FathomBlockProduct *product,
-                                         PetscInt count, const Vec x[], const Vec y[])
+                                         PetscInt count, const Vec x[], PetscBool whole, const Vec y[])
 {
+  FathomMapping  *mapping = &pde->mapping;
+  const PetscBool mapped  = (PetscBool)(whole && mapping->P);
+  PetscInt        j       = 0;
+
   PetscFunctionBegin;
-  PetscCall(Update(pde, product->block, point));
-  for (PetscInt j = 0; j < count; j += FATHOM_BUNDLE)
-    PetscCall(ElementAddRoundedProducts(pde->blocks[product->block].matrix, product->transpose, product->alpha,
-                                        PetscMin(count - j, FATHOM_BUNDLE), x + j, y + j, &pde->bundles));
+  if (IsStale(pde, product->block, point))
+    PetscCall(CanRound(pde) ? Round(pde, product->block, point, NULL, NULL) : Update(pde, product->block, point));
+  const Mat A = BlockOf(pde, product->block)->matrix;
+
+  for (; count - j >= FATHOM_BUNDLE / 4; j += FATHOM_BUNDLE) {
+    if (mapped) PetscCall(PDESetUpWayBack(pde));
+    PetscCall(ElementAddRoundedProducts(A, product->transpose, product->alpha, PetscMin(count - j, FATHOM_BUNDLE),
+                                        x + j, mapped ? mapping->back : NULL, y + j, &pde->bundles));
+  }
+  for (; j < count; j++) {
+    PetscCall(ElementMultRounded(A, product->transpose, product->alpha, x[j], mapped ? INSERT_VALUES : ADD_VALUES,
+                                 mapped ? mapping->y : y[j], &pde->bundles));
+    if (mapped) PetscCall(MatMultTransposeAdd(mapping->P, mapping->y, y[j], y[j]));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -473,16 +527,16 @@ PetscErrorCode PDEAddProductsMany(FathomPDE pde, const FathomPDEPoint *point, Pe
                                   const FathomBlockProduct products[], PetscInt count, const Vec *const x[],
                                   const Vec y[])
 {
-  const PetscBool bundled =
+  const PetscBool rounds =
     (PetscBool)(pde->ops->addproducts == AddProducts_Form && PDERoundsProducts(pde, rtol, count));
   FathomBlockProduct own[FATHOM_MAX_SUMMANDS];
 
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < n && bundled; k++) {
+  for (PetscInt k = 0; k < n && rounds; k++) {
     if (products[k].block != FATHOM_BLOCK_WUU || !pde->linear)
-      PetscCall(PDEFormAddRoundedProducts(pde, point, &products[k], count, x[k], y));
+      PetscCall(PDEFormAddRoundedProducts(pde, point, &products[k], count, x[k], PETSC_FALSE, y));
   }
-  for (PetscInt j = 0; j < count && !bundled; j++) {
+  for (PetscInt j = 0; j < count && !rounds; j++) {
     for (PetscInt k = 0; k < n; k++)
       own[k] = (FathomBlockProduct){products[k].block, products[k].transpose, products[k].alpha, x[k][j]};
     PetscCall(PDEAddProducts(pde, point, n, own, y[j]));
@@ -527,7 +581,7 @@ PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form)
   *pde->ops = (FathomPDEOps){.setup           = SetUp_Form,
                              .solve           = PDEFormSolve,
                              .solvelinearized = PDEFormSolveLinearized,
-                             .applyblock      = PDEFormApplyBlock,
+                             .applyblock      = ApplyBlock_Form,
                              .addproducts     = AddProducts_Form,
                              .view            = View_Form};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -102,6 +102,18 @@ PetscErrorCode PDESetUpMapping(FathomPDE pde)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PDESetUpWayBack(FathomPDE pde)
+{
+  Mat transpose;
+
+  PetscFunctionBegin;
+  if (pde->mapping.back) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatTranspose(pde->mapping.P, MAT_INITIAL_MATRIX, &transpose));
+  PetscCall(OperatorCreate(transpose, FATHOM_PRECISION_SINGLE, 1, &pde->mapping.back));
+  PetscCall(MatDestroy(&transpose));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ResetColumns(FathomPDE pde, FathomScalarColumns *columns)
 {
   PetscFunctionBegin;
@@ -122,6 +134,7 @@ PetscErrorCode PDEResetMapping(FathomPDE pde)
   PetscCall(ResetColumns(pde, &mapping->C));
   PetscCall(ResetColumns(pde, &mapping->Wum));
   PetscCall(MatDestroy(&mapping->P));
+  PetscCall(OperatorDestroy_Internal(&mapping->back));
   PetscCall(FathomParameterDestroy(&mapping->parameter));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -279,10 +292,9 @@ PetscErrorCode PDEAddSourceProduct(FathomPDE pde, const FathomPDEPoint *point, P
 }
 
 PetscErrorCode PDESubtractSourceGradients(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, PetscReal rtol,
-                                          PetscInt n, const Vec p[], const Vec work[], const Vec y[])
+                                          PetscInt n, const Vec p[], const Vec y[])
 {
-  const Mat          P       = pde->mapping.P;
-  const PetscBool    rounds  = (PetscBool)(pde->form->parameter && PDERoundsProducts(pde, rtol, n));
+  const PetscBool    rounds  = (PetscBool)(n && pde->form->parameter && PDERoundsProducts(pde, rtol, n));
   FathomBlockProduct product = {FATHOM_BLOCK_C, PETSC_TRUE, -1, NULL};
   FathomPDEPoint     own;
 
@@ -294,9 +306,7 @@ PetscErrorCode PDESubtractSourceGradients(FathomPDE pde, const FathomPDEPoint *p
   }
   if (!rounds) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PDEEnter(pde, point, source, &own));
-  for (PetscInt j = 0; j < n && P; j++) PetscCall(VecZeroEntries(work[j]));
-  PetscCall(PDEFormAddRoundedProducts(pde, &own, &product, n, p, P ? work : y));
-  for (PetscInt j = 0; j < n && P; j++) PetscCall(MatMultTransposeAdd(P, work[j], y[j], y[j]));
+  PetscCall(PDEFormAddRoundedProducts(pde, &own, &product, n, p, PETSC_TRUE, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,6 +3,7 @@
 
 #include "mat/form/scalars.h"
 #include "src/inverse/pde/pde.h"
+#include "src/linalg/operator.h"
 #include "src/sys/memory.h"
 #include "src/time/march.h"
 
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct {
   Mat         matrix; /* NULL with callbacks */
   FathomStamp stamp;
+  PetscBool rounded; /* it has products in single precision alone */
 } FathomPDEBlock;
 
 /* The derivatives in the scalars at one point, for each source: [source][scalar]. */
@@ -36,7 +38,8 @@ typedef struct {
 typedef struct {
   FathomParameter     parameter;      /* or NULL */
   Mat                 P;              /* to the form's parameter; NULL for the identity */
-  Vec                 known, m, x, y; /* like the form's parameter: what is added, the result, and work */
+  FathomOperator      back;           /* its transpose in single precision, once bundles have needed it */
+  Vec known, m, x, y; /* like the form's parameter: what is added, the result, and work */
   Vec                *units;          /* [scalar]: its place in the whole */
   FathomStamp         stamp;          /* of the whole that the form has */
   FathomScalarColumns C, Wum;
@@ -150,11 +153,12 @@ FATHOM_INTERN PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoin
                                               PetscBool *converged);
 FATHOM_INTERN PetscErrorCode PDEFormApplyBlock(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
                                                PetscBool transpose, Vec x, Vec y);
-/* Whether so many products with a block, to this tolerance, are taken in single precision; and those products. */
+/* Whether so many products with a block, to this tolerance, are taken in single precision. */
 FATHOM_INTERN PetscBool      PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count);
+/* Those products. If `whole`, they are added to vectors of the whole parameter, and not of the form's. */
 FATHOM_INTERN PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point,
                                                        const FathomBlockProduct *product, PetscInt count, const Vec x[],
-                                                       const Vec y[]);
+                                                       PetscBool whole, const Vec y[]);
 /* The first so many columns of vectors from PDECreateColumns(). */
 FATHOM_INTERN PetscErrorCode PDEFormSolveColumns(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose,
                                                  PetscReal rtol, PetscBool warm, PetscInt nColumns, Vec b, Vec x,
@@ -163,6 +167,8 @@ FATHOM_INTERN PetscErrorCode PDEFormSolveColumns(FathomPDE pde, const FathomPDEP
 /* mapping.c */
 FATHOM_INTERN PetscErrorCode PDESetUpMapping(FathomPDE pde);
 FATHOM_INTERN PetscErrorCode PDEResetMapping(FathomPDE pde);
+/* Collective. Makes mapping.back, unless it is there. */
+FATHOM_INTERN PetscErrorCode PDESetUpWayBack(FathomPDE pde);
 /* Gives the form its scalars, and lends its parameter. */
 FATHOM_INTERN PetscErrorCode PDEMap(FathomPDE pde, Vec whole, Vec *m);
 /* Adds the derivatives in the form's parameter and scalars to a vector of the whole. */
@@ -171,9 +177,9 @@ FATHOM_INTERN PetscErrorCode PDEAddSlope(FathomPDE pde, const FathomSlope *slope
 FATHOM_INTERN PetscErrorCode PDEAddSourceProduct(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,
                                                  const FathomBlockProduct *product, Vec y);
 
-/* y[j] -= C^T p[j] for up to a bundle of adjoints of one source, to a tolerance. It overwrites as many of `work`, which are like the form's parameter if that is mapped. */
+/* y[j] -= C^T p[j] for up to a bundle of adjoints of one source, to a tolerance. */
 FATHOM_INTERN PetscErrorCode PDESubtractSourceGradients(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,
-                                                        PetscReal rtol, PetscInt n, const Vec p[], const Vec work[],
+                                                        PetscReal rtol, PetscInt n, const Vec p[],
                                                         const Vec y[]);
 
 /* The part of PDEExpand() for the scalars, and for the state u and the adjoint p of one source. */

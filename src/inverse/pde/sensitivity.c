@@ -115,7 +115,6 @@ typedef struct {
   Vec        b, p;             /* of a factorization, which takes its columns as one vector */
   const Vec *loads, *adjoints; /* or else; a factorization has the first too */
   PetscInt   nLoads;
-  Vec       *work; /* as many, like the form's parameter if that is mapped */
 } Batch;
 
 static PetscErrorCode SolveBatch(FathomPDE pde, const FathomPDEPoint *point, const FathomSensors *sensors,
@@ -175,7 +174,7 @@ static PetscErrorCode AddBatch(FathomPDE pde, const FathomPDEPoint *point, const
       if (sensors->sources[i] == s) PetscCall(GetAdjoint(pde, sensors, batch, i, batch->loads[n], &found));
       if (found) rows[n++] = gradients[i];
       if (n < batch->nLoads && i < sensors->nRows - 1) continue;
-      PetscCall(PDESubtractSourceGradients(pde, point, s, rtol, n, batch->loads, batch->work, rows));
+      PetscCall(PDESubtractSourceGradients(pde, point, s, rtol, n, batch->loads, rows));
       n = 0;
     }
   }
@@ -201,7 +200,6 @@ PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m, FathomSensor
   }
   PetscCall(PDEGetColumns(pde, (pde->direct ? 1 : 2) * batch.nLoads, &batch.loads));
   batch.adjoints = batch.loads + batch.nLoads;
-  if (pde->mapping.P) PetscCall(VecDuplicateVecs(pde->mapping.m, batch.nLoads, &batch.work));
   PetscCall(PetscCalloc2(sensors->n, &batch.columns, sensors->n, &wanted));
   for (; batch.first < pde->stack.nSources; batch.first = batch.end) {
     batch.end = pde->linear ? pde->stack.nSources : batch.first + 1;
@@ -223,7 +221,6 @@ PetscErrorCode PDEComputeSensitivities(FathomPDE pde, Vec u, Vec m, FathomSensor
   PetscCall(PetscFree2(batch.columns, wanted));
   PetscCall(VecDestroy(&batch.b));
   PetscCall(VecDestroy(&batch.p));
-  if (batch.work) PetscCall(VecDestroyVecs(batch.nLoads, &batch.work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
