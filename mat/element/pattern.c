@@ -3,6 +3,8 @@
 #include "src/fem/interfaces.h"
 #include <petscmat.h>
 
+enum { KEY_LENGTH = 64 };
+
 typedef struct {
   FathomSpace rows, columns;
   PetscInt    nItems, *places[2];  /* of the cells that give each item its rows and its columns */
@@ -374,16 +376,30 @@ static PetscErrorCode Build(Builder *b, FathomPattern pattern)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode GetKey(FathomSpace columns, PetscBool across, char key[KEY_LENGTH])
+{
+  return PetscSNPrintf(key, KEY_LENGTH, "FathomPattern%" PetscInt64_FMT "%s", columns->section, across ? "Across" : "");
+}
+
+PetscErrorCode PatternForget(FathomSpace space)
+{
+  char key[KEY_LENGTH];
+
+  PetscFunctionBegin;
+  PetscCall(GetKey(space, PETSC_FALSE, key));
+  PetscCall(PetscObjectCompose((PetscObject)space->handle, key, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PatternGet(DM dm, FathomSpace rows, FathomSpace columns, PetscBool across, FathomPattern *pattern)
 {
   Builder        b = {.rows = rows, .columns = columns, .nItems = rows->nCells, .nRows = rows->nOwned + rows->nGhosts};
   PetscLogEvent  event;
   PetscErrorCode built;
-  char           key[64];
+  char           key[KEY_LENGTH];
 
   PetscFunctionBegin;
-  PetscCall(
-    PetscSNPrintf(key, sizeof(key), "FathomPattern%" PetscInt64_FMT "%s", columns->section, across ? "Across" : ""));
+  PetscCall(GetKey(columns, across, key));
   PetscCall(PetscObjectContainerQuery((PetscObject)rows->handle, key, (void **)pattern));
   if (*pattern) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventRegister("MatElemPattern", MAT_CLASSID, &event));

@@ -33,3 +33,5 @@ struct _n_FathomPattern {
 */
 FATHOM_INTERN PetscErrorCode PatternGet(DM dm, FathomSpace rows, FathomSpace columns, PetscBool across,
                                         FathomPattern *pattern);
+/* Collective. Frees the pattern of a space with itself, until it is next asked for. */
+FATHOM_INTERN PetscErrorCode PatternForget(FathomSpace space);

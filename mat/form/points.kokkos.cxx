@@ -100,21 +100,15 @@ struct Interpolation {
     }
   }
 
-  /* One Jacobian, that of the first point, serves all. */
   template <class Worker, class V = ValueOf<Worker>>
   KOKKOS_FORCEINLINE_FUNCTION void MapAffineCells(const Worker &cells) const
   {
-    const int                     n = shape.nPoints, nOffsets = NodalSize(shape);
+    const int                     n = shape.nPoints, nOffsets = dim * dim;
     const Window<const double, V> cell(nodes, cells, nOffsets + dim + 1);
     const V                       label       = labels ? Window<const double, V>(labels, cells, 1)[0] : Splat<V>(-1.0);
-    V                             jacobian[9] = {}, adjugate[9], determinant, first[dim] = {};
+    V                             jacobian[9] = {}, adjugate[9], determinant;
 
-    for (int node = 1; node < shape.nNodes; node++) {
-      const double *table = Tabulation<double>(shape, node);
-
-      for (int i = 0; i < dim; i++) first[i] += table[0] * cell[i * shape.nNodes + node];
-      for (int k = 0; k < dim * dim; k++) jacobian[k] += table[(1 + k % dim) * n] * cell[k / dim * shape.nNodes + node];
-    }
+    for (int k = 0; k < dim * dim; k++) jacobian[k] = cell[k];
     Adjugate(dim, jacobian, adjugate, determinant);
     const V reciprocal = 1.0 / determinant, volume = determinant * cell[nOffsets + dim];
 
@@ -126,9 +120,9 @@ struct Interpolation {
       for (int k = 0; k < dim * dim; k++) map.Set(k, adjugate[k]);
       map.Set(dim * dim, weights[q] * volume);
       for (int i = 0; i < dim; i++) {
-        V offset = first[i];
+        V offset{};
 
-        for (int a = 0; a < dim; a++) offset += (points[q * dim + a] - points[a]) * jacobian[i * dim + a];
+        for (int a = 0; a < dim; a++) offset += points[q * dim + a] * jacobian[i * dim + a];
         site.Set(i, cell[nOffsets + i] + offset);
         site.Set(dim + i, V{});
       }

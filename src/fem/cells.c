@@ -183,6 +183,7 @@ static PetscErrorCode KeptFree(FathomCtxAddress address)
   PetscCall(ElementReset(&kept->shapes.element));
   PetscCall(PetscFree(kept->shapes.cells));
   PetscCall(PetscFree(kept->shapes.nodes));
+  PetscCall(PetscContainerDestroy(&kept->shapes.token));
   PetscCall(PetscFree(kept));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -226,6 +227,7 @@ PetscErrorCode CellShapesSetUp(DM dm, FathomCellShapes *shapes)
     PetscCall(HandleCreate(PETSC_COMM_SELF, kept, KeptFree, &kept->shapes.handle));
     PetscCall(PetscObjectCompose((PetscObject)coordinates, key, (PetscObject)kept->shapes.handle));
     PetscCall(PetscObjectDereference((PetscObject)kept->shapes.handle));
+    PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &kept->shapes.token));
     PetscCall(ReadShapes(dm, &kept->shapes));
     PetscCall(GetStamp(dm, coordinates, kept->stamp));
   }

@@ -107,24 +107,54 @@ static PetscErrorCode Upload(size_t n, const PetscReal values[], void *copies[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode UploadNodes(const FathomCellShapes *shapes, FathomGeometry geometry, const PetscReal atFirst[],
+                                  const PetscReal signs[])
+{
+  const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes, width = geometry->affine ? dim : n;
+  const size_t   perCell = (size_t)dim * (width + 1) + 1, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
+  PetscReal     *nodes, jacobian[9] = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(nLanes * perCell, &nodes));
+  for (size_t c = 0; c < nLanes; c++) {
+    const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
+    const PetscReal *x     = &shapes->nodes[(size_t)cell * n * dim];
+    PetscReal       *entry = &nodes[c / FATHOM_BATCH * perCell * FATHOM_BATCH + c % FATHOM_BATCH];
+
+    if (geometry->affine) CellShapesMap(shapes, cell, NULL, atFirst, NULL, jacobian);
+    for (PetscInt a = 0; a < dim; a++) {
+      PetscReal origin = 0;
+
+      for (PetscInt k = 0; k < width; k++)
+        entry[(a * width + k) * FATHOM_BATCH] = geometry->affine ? jacobian[a * dim + k] : x[k * dim + a] - x[a];
+      for (PetscInt k = 0; k < dim; k++) origin -= jacobian[a * dim + k] * shapes->element.nodes[k];
+      entry[(dim * width + a) * FATHOM_BATCH] = x[a] + origin;
+    }
+    entry[(perCell - 1) * FATHOM_BATCH] = signs[c];
+  }
+  PetscCall(KernelMallocCopy(nLanes * perCell * sizeof(double), nodes, &geometry->nodes));
+  PetscCall(PetscFree(nodes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geometry, char fault[FATHOM_MESSAGE_LENGTH])
 {
   const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes;
-  const size_t   perCell = (size_t)dim * (n + 1) + 1, perMetric = (size_t)dim * (dim + 1) / 2;
+  const size_t   perMetric = (size_t)dim * (dim + 1) / 2;
   const size_t perFrame = geometry->framed ? (size_t)dim * dim : 0, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
-  PetscReal   *atFirst, *atPoints, *nodes, *metrics, *frames;
+  PetscReal   *atFirst, *atPoints, *signs, *metrics, *frames;
 
   PetscFunctionBegin;
   PetscCall(TabulateGradients(&shapes->element, 1, shapes->element.nodes, &atFirst));
   PetscCall(TabulateGradients(&shapes->element, geometry->rule.nPoints, geometry->rule.points, &atPoints));
-  PetscCall(PetscMalloc3(nLanes * perCell, &nodes, nLanes * perMetric, &metrics, nLanes * perFrame, &frames));
+  PetscCall(PetscMalloc3(nLanes, &signs, nLanes * perMetric, &metrics, nLanes * perFrame, &frames));
   geometry->affine = geometry->orthogonal = geometry->aligned = !geometry->rule.onFace;
   for (size_t c = 0; c < nLanes && !fault[0]; c++) {
     const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
     const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
     const PetscReal *x      = &shapes->nodes[(size_t)cell * n * dim];
     const PetscBool  affine = IsAffine(shapes, cell, atFirst);
-    PetscReal       *entry = &nodes[batch * perCell * FATHOM_BATCH + lane], frame[9] = {0}, metric[6] = {0};
+    PetscReal       frame[9] = {0}, metric[6] = {0};
     const PetscReal  sign = Orientation(shapes, cell, affine ? 1 : geometry->rule.nPoints, atPoints, frame);
 
     if (sign == 0)
@@ -133,22 +163,18 @@ static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geom
                               "vanishes or changes sign",
                               PlaceFormat(dim, x).text));
     if (!affine) geometry->affine = PETSC_FALSE;
-    for (PetscInt a = 0; a < dim; a++) {
-      for (PetscInt node = 0; node < n; node++) entry[(a * n + node) * FATHOM_BATCH] = x[node * dim + a] - x[a];
-      entry[(dim * n + a) * FATHOM_BATCH] = x[a];
-    }
-    entry[(perCell - 1) * FATHOM_BATCH] = (PetscInt)c < geometry->nCells ? sign : 0;
+    signs[c] = (PetscInt)c < geometry->nCells ? sign : 0;
     if (!ComputeMetric(dim, frame, metric) || !affine) geometry->orthogonal = PETSC_FALSE;
     if (!geometry->orthogonal || !IsAligned(dim, frame)) geometry->aligned = PETSC_FALSE;
     for (size_t k = 0; k < perMetric; k++) metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
     for (size_t k = 0; k < perFrame; k++) frames[(batch * perFrame + k) * FATHOM_BATCH + lane] = frame[k];
   }
   if (fault[0]) geometry->affine = PETSC_FALSE;
-  else PetscCall(KernelMallocCopy(nLanes * perCell * sizeof(double), nodes, &geometry->nodes));
+  else PetscCall(UploadNodes(shapes, geometry, atFirst, signs));
   geometry->framed = geometry->framed && geometry->affine;
   if (geometry->affine) PetscCall(Upload(nLanes * perMetric, metrics, geometry->metric));
   if (geometry->framed) PetscCall(Upload(nLanes * perFrame, frames, geometry->frames));
-  PetscCall(PetscFree3(nodes, metrics, frames));
+  PetscCall(PetscFree3(signs, metrics, frames));
   PetscCall(PetscFree(atPoints));
   PetscCall(PetscFree(atFirst));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -219,7 +245,7 @@ static PetscErrorCode LayOutOrBorrow(const FathomCellShapes *shapes, FathomGeome
   FathomGeometry  lender;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectContainerQuery((PetscObject)shapes->handle, key, (void **)&lender));
+  PetscCall(PetscObjectContainerQuery((PetscObject)shapes->token, key, (void **)&lender));
   if (whole && lender && lender->framed >= geometry->framed) {
     PetscCall(GeometryReference(geometry->lender = lender));
     geometry->affine     = PETSC_TRUE;
@@ -232,8 +258,8 @@ static PetscErrorCode LayOutOrBorrow(const FathomCellShapes *shapes, FathomGeome
   }
   PetscCall(LayOut(shapes, geometry, fault));
   if (whole && geometry->affine && !lender) {
-    PetscCall(PetscObjectReference((PetscObject)(geometry->shapes = shapes->handle)));
-    PetscCall(PetscObjectContainerCompose((PetscObject)shapes->handle, key, geometry, NULL));
+    PetscCall(PetscObjectReference((PetscObject)(geometry->shapes = shapes->token)));
+    PetscCall(PetscObjectContainerCompose((PetscObject)shapes->token, key, geometry, NULL));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -19,14 +19,15 @@ struct _n_FathomGeometry {
   PetscBool framed;     /* it is affine, and keeps its frames */
 
   FathomGeometry lender; /* whose nodes, frames and metrics these are; or NULL */
-  PetscContainer shapes; /* with which it is on offer as one; or NULL */
+  PetscContainer shapes; /* the token with which it is on offer as one; or NULL */
 
   /* In kernel memory */
   int *kernelItems[2]; /* of a pattern, with the rows of those cells and their own columns, or those across the face */
   double *points, *weights; /* of the rule */
   /*
     [batch][entry][lane]. The entries are each node's offset from the first, [axis][node]; the first node, [axis]; and
-    the sign of the Jacobian's determinant, which is 0 for the cells that fill the last batch.
+    the sign of the Jacobian's determinant, which is 0 for the cells that fill the last batch. Affine cells have their
+    Jacobian by rows in place of the offsets, and the image of the reference origin in place of the node.
   */
   double *nodes;
   /* If affine, in both precisions, as [batch][entry][lane]: inv(J) over its norm, and the upper triangle of that times its transpose. */

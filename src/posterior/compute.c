@@ -35,11 +35,12 @@ PetscErrorCode LaplaceAllocate(FathomLaplace laplace, PetscInt n)
 {
   PetscFunctionBegin;
   if (laplace->n) {
-    PetscCall(VecDestroyVecs(laplace->n, &laplace->U));
-    PetscCall(VecDestroyVecs(laplace->n, &laplace->RU));
+    PetscCall(VecDestroyVecs(laplace->n + laplace->nSpare, &laplace->U));
+    PetscCall(VecDestroyVecs(laplace->n + laplace->nSpare, &laplace->RU));
   }
   PetscCall(PetscFree2(laplace->values, laplace->residuals));
   laplace->n = n;
+  laplace->nSpare = 0;
   if (!n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCalloc2(n, &laplace->values, n, &laplace->residuals));
   PetscCall(VecDuplicateVecs(laplace->mean, n, &laplace->U));

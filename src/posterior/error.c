@@ -3,7 +3,7 @@
 
   Let A = H + R, and C be the approximate covariance. For a sample s of it, d = s - C A s vanishes if C = inv(A), so a few
   such defects show where C is worst. There the true variance b^T inv(A) b is computed by conjugate gradients. With C as
-  its preconditioner, that takes a product or two unless C is poor.
+  its preconditioner, and the spare pairs in that, it takes a product or two unless C is poor.
 */
 #include "src/inverse/model/model.h"
 #include "src/posterior/laplace.h"
@@ -58,7 +58,7 @@ static PetscErrorCode MatMult_Covariance(Mat C, Vec x, Vec y)
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(C, &checker));
-  PetscCall(LaplaceApplyCovariances(checker->laplace, checker->priorRtol, 1, &x, &y));
+  PetscCall(LaplaceApplyCovariances(checker->laplace, checker->laplace->n + checker->laplace->nSpare, checker->priorRtol, 1, &x, &y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -167,7 +167,7 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
     PetscCall(VecAXPY(Rs[j], 1, Hs[j]));
     own[j] = defects[checker->group + j * checker->nGroups];
   }
-  PetscCall(LaplaceApplyCovariances(laplace, checker->priorRtol, nDefects, Rs, own));
+  PetscCall(LaplaceApplyCovariances(laplace, laplace->n, checker->priorRtol, nDefects, Rs, own));
   for (PetscInt j = 0; j < n; j++) {
     PetscCall(VecPointwiseMult(checker->b, s[j], s[j]));
     PetscCall(VecAXPY(variance, 1, checker->b));
@@ -244,7 +244,7 @@ static PetscErrorCode FindVariances(Checker *checker, PetscReal *approximate, Pe
   KSPConvergedReason reason;
 
   PetscFunctionBegin;
-  PetscCall(MatMult(checker->C, checker->b, checker->x));
+  PetscCall(LaplaceApplyCovariances(checker->laplace, checker->laplace->n, checker->priorRtol, 1, &checker->b, &checker->x));
   PetscCall(VecDot(checker->b, checker->x, approximate));
   PetscCall(Solve(checker, PetscSqrtReal(checker->laplace->accuracy / 4), 0, MAX_ITERATIONS));
   PetscCall(VecDot(checker->b, checker->x, exact));
@@ -308,6 +308,7 @@ PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect)
 */
 PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace)
 {
+  const PetscInt n = laplace->n + laplace->nSpare;
   Checker    checker;
   PetscReal *weights;
 
@@ -317,10 +318,10 @@ PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace)
   if (!checker.group) {
     PetscCall(
       FathomPriorSampleFluctuation(checker.prior, laplace->seed, PETSC_INT32_MAX - N_SAMPLES, checker.x, checker.b));
-    PetscCall(PetscMalloc1(laplace->n, &weights));
-    if (laplace->n) PetscCall(VecMDot(checker.b, laplace->n, laplace->U, weights));
-    for (PetscInt k = 0; k < laplace->n; k++) weights[k] *= PetscSqrtReal(1 + laplace->values[k]) - 1;
-    if (laplace->n) PetscCall(VecMAXPY(checker.b, laplace->n, weights, laplace->RU));
+    PetscCall(PetscMalloc1(n, &weights));
+    if (n) PetscCall(VecMDot(checker.b, n, laplace->U, weights));
+    for (PetscInt k = 0; k < n; k++) weights[k] *= PetscSqrtReal(1 + laplace->values[k]) - 1;
+    if (n) PetscCall(VecMAXPY(checker.b, n, weights, laplace->RU));
     PetscCall(PetscFree(weights));
     PetscCall(Solve(&checker, 0, 0.01, PetscClipInterval(laplace->nApplications, 30, MAX_ITERATIONS)));
   }

@@ -7,6 +7,9 @@
 /* The products after which the spectrum is first looked at, and those from which on a factorization may be cheaper. */
 enum { FIRST_LOOK = 64, MANY_PRODUCTS = 1000 };
 
+/* A smaller eigenvalue that is left out hardly slows a solve. */
+static const PetscReal leastSpare = 0.2;
+
 /* Takes over what the eigensolver has learnt since the last call. */
 static PetscErrorCode Adopt(FathomLaplace laplace, FathomEigensolver *solver)
 {
@@ -176,7 +179,7 @@ static PetscErrorCode FindEnough(FathomLaplace laplace, FathomEigensolver *solve
 static PetscErrorCode FindLargest(FathomLaplace laplace, FathomEigensolver *solver, FathomSpectrum *spectrum)
 {
   const PetscInt maxRank = laplace->exact || laplace->rank == PETSC_DETERMINE ? solver->dimension : laplace->rank;
-  PetscInt       rank;
+  PetscInt       rank, nSpare = 0;
 
   PetscFunctionBegin;
   PetscCall(
@@ -185,7 +188,9 @@ static PetscErrorCode FindLargest(FathomLaplace laplace, FathomEigensolver *solv
   if (laplace->reason) PetscFunctionReturn(PETSC_SUCCESS);
   *spectrum = (FathomSpectrum){solver->dimension, solver->basis.size};
   PetscCall(NoteLoss(laplace, solver, rank));
-  PetscCall(Keep(laplace, solver, rank));
+  while (rank + nSpare < PetscMin(2 * rank, solver->basis.size) && solver->values[rank + nSpare] > leastSpare + EigenNoise(solver)) nSpare++;
+  PetscCall(Keep(laplace, solver, rank + nSpare));
+  laplace->n -= laplace->nSpare = nSpare;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

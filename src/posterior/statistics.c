@@ -38,7 +38,7 @@ static PetscReal Shrink(PetscReal lambda)
 }
 
 /* A sum of semidefinite terms, since the difference from the prior would lose a variance of 1 / lambda to rounding. */
-PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscReal rtol, PetscInt n, const Vec x[], const Vec y[])
+PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscInt rank, PetscReal rtol, PetscInt n, const Vec x[], const Vec y[])
 {
   FathomPrior   prior;
   FathomLowRank update;
@@ -53,7 +53,7 @@ PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscReal rtol, Pe
     PetscCall(SaddleSolve(laplace->factored.saddle, 1, n, x, y));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-
+  update.rank = rank;
   PetscCall(VecDuplicateVecs(x[0], n, &rest));
   for (PetscInt j = 0; j < n; j++) PetscCall(VecCopy(x[j], rest[j]));
   PetscCall(AddLowRank(&update, update.RU, Remove, update.U, n, x, rest));
@@ -75,7 +75,7 @@ PetscErrorCode LaplaceComputeFunctionalVariance(FathomLaplace laplace, Vec b, Pe
   PetscCall(FathomPriorComputeFunctionalVariance(prior, &update, b, before, after));
   if (!laplace->factored.saddle) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicate(b, &product));
-  PetscCall(LaplaceApplyCovariances(laplace, 0, 1, &b, &product));
+  PetscCall(LaplaceApplyCovariances(laplace, laplace->n, 0, 1, &b, &product));
   PetscCall(VecDot(b, product, after));
   PetscCall(VecDestroy(&product));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -192,7 +192,7 @@ PetscErrorCode FathomLaplaceApplyCovariance(FathomLaplace laplace, Vec x, Vec y)
   PetscValidHeaderSpecific(x, VEC_CLASSID, 2);
   PetscValidHeaderSpecific(y, VEC_CLASSID, 3);
   PetscCheck(x != y, laplace->hdr.comm, PETSC_ERR_ARG_IDN, "x and y must be different vectors");
-  PetscCall(LaplaceApplyCovariances(laplace, 0, 1, &x, &y));
+  PetscCall(LaplaceApplyCovariances(laplace, laplace->n, 0, 1, &x, &y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,5 +1,6 @@
 /* The elliptic operator K of a prior: its assembly, its solves and its noise. */
 #include "src/prior/elliptic/elliptic.h"
+#include "mat/element/pattern.h"
 #include "src/ksp/rounding.h"
 #include <fathom/multigrid.h>
 #include "src/fem/dm.h"
@@ -90,7 +91,13 @@ PetscErrorCode EllipticSetUp(FathomPrior prior)
   for (int k = 0; k < 2; k++) PetscCall(VecDuplicate(prior->mean, &elliptic->work[k]));
   if (prior->given[0]) PetscCall(PetscObjectReference((PetscObject)(elliptic->K = prior->given[0])));
   else if (elliptic->onCells) PetscCall(EllipticAssembleOnCells(prior));
-  else PetscCall(PriorAssemble(prior, AssembleComponent, &elliptic->K, NULL));
+  else {
+    FathomSpace space;
+
+    PetscCall(PriorAssemble(prior, AssembleComponent, &elliptic->K, NULL));
+    PetscCall(SpaceGet(prior->dm, &space));
+    PetscCall(PatternForget(space));
+  }
   PetscCall(SetUpSolver(prior));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

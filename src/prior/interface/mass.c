@@ -183,7 +183,7 @@ static PetscErrorCode TryPolynomial(FathomPrior prior, Mat polynomial, PetscReal
 
   PetscFunctionBegin;
   PetscCall(VecDuplicateVecs(prior->mean, 3, &work));
-  PetscCall(FathomRandomFillVec(0, FATHOM_STREAM_PROBE, 0, prior->dm, work[0]));
+  PetscCall(FathomRandomFillVec(0, FATHOM_STREAM_PROBE, 0, NULL, work[0]));
   PetscCall(MatMult(prior->M, work[0], work[1]));
   PetscCall(FathomMatSetTolerance(polynomial, rough));
   PetscCall(MatMult(polynomial, work[1], work[2]));
@@ -210,7 +210,7 @@ static PetscErrorCode CreatePolynomial(FathomPrior prior, PC pc)
 
   PetscFunctionBegin;
   PetscCall(MatIsAIJ_Internal(mass->preconditioner, &sparse));
-  if (sparse) PetscCall(EstimateSpectrum(pc, prior->dm, 1e-3, 12, bounds, &reason));
+  if (sparse) PetscCall(EstimateSpectrum(pc, NULL, 1e-3, 12, bounds, &reason));
   if (!(bounds[0] > 0)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(QueueDefers(&defers));
   PetscCall(VecIsForHost_Internal(prior->mean, &host));
