@@ -180,20 +180,43 @@ static PetscBool Close(Solve *s, const FathomFactors *asked, const FathomFactors
   return any;
 }
 
+/*
+  Gives the norms of the right-hand sides, and loads the first residuals. A preconditioned right-hand side is about the
+  solution, so a good guess tells its norm without a further application.
+*/
+static PetscErrorCode Begin(Solve *s, const Vec b[], FathomFactors *loads, FathomFactors *norms)
+{
+  const PetscBool warm = (PetscBool)!s->ksp->guess_zero;
+  PetscBool       near = (PetscBool)(warm && !s->plain && s->ksp->normtype == KSP_NORM_PRECONDITIONED);
+
+  PetscFunctionBegin;
+  *loads = (FathomFactors){{0}};
+  if (near) PetscCall(Measure(s, b, PETSC_TRUE, norms));
+  for (int j = 0; j < s->width && s->open[j] && near; j++) {
+    PetscCall(VecNorm(s->open[j], NORM_2, &loads->of[j]));
+    loads->of[j] -= norms->of[j];
+    near = (PetscBool)(loads->of[j] > norms->of[j]);
+  }
+  if (near) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Measure(s, b, PETSC_FALSE, loads));
+  *norms = *loads;
+  if (warm) PetscCall(Measure(s, b, PETSC_TRUE, norms));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SolveBundle(Solve *s, PetscInt n, const Vec b[], const Vec x[])
 {
   const PetscBool warm = (PetscBool)!s->ksp->guess_zero;
-  FathomFactors   norms, asked, left;
+  FathomFactors loads, norms, asked, left;
 
   PetscFunctionBegin;
   for (int j = 0; j < s->width; j++) s->open[j] = j < n ? x[j] : NULL;
   for (int j = 0; j < n && !warm; j++) PetscCall(VecZeroEntries(x[j]));
-  PetscCall(Measure(s, b, PETSC_FALSE, &norms));
+  PetscCall(Begin(s, b, &loads, &norms));
   for (int j = 0; j < s->width; j++) {
-    s->goals.of[j] = PetscIsInfOrNanReal(norms.of[j]) ? -1 : PetscMax(s->rtol * norms.of[j], s->ksp->abstol);
+    s->goals.of[j] = PetscIsInfOrNanReal(loads.of[j]) ? -1 : PetscMax(s->rtol * loads.of[j], s->ksp->abstol);
     s->norms.of[j] = INFINITY;
   }
-  if (warm) PetscCall(Measure(s, b, PETSC_TRUE, &norms));
   while (Review(s, &norms, &asked)) {
     left = asked;
     PetscCall(Iterate(s, &left));
