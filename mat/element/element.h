@@ -100,7 +100,8 @@ FATHOM_INTERN PetscErrorCode ElementApply(Mat_Element *A, FathomPrecision precis
 FATHOM_INTERN PetscErrorCode ElementAddTransposedTerm(Mat_Element *A, const FathomElementTerm *term, PetscInt first,
                                                       PetscInt end, const double x[], double y[]);
 /* Collective. y = alpha A x, or its transpose, in single precision; or y += that. */
-FATHOM_INTERN PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, PetscReal alpha, Vec x, InsertMode mode, Vec y, FathomScratch *work);
+FATHOM_INTERN PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, PetscReal alpha, Vec x, InsertMode mode,
+                                                Vec y, FathomScratch *work);
 /* Collective. y = scale * A x, or its transpose, on bundles. */
 FATHOM_INTERN PetscErrorCode ElementApplyToBundle(Mat_Element *A, FathomPrecision precision, PetscBool transpose,
                                                   PetscReal scale, const void *x, void *y);

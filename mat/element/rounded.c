@@ -31,7 +31,8 @@ static PetscErrorCode Measure(Vec x, PetscReal *size)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, PetscReal alpha, Vec x, InsertMode mode, Vec y, FathomScratch *work)
+PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, PetscReal alpha, Vec x, InsertMode mode, Vec y,
+                                  FathomScratch *work)
 {
   Mat_Element   *element  = (Mat_Element *)A->data;
   const PetscInt nIn      = transpose ? A->rmap->n : A->cmap->n;
@@ -50,7 +51,8 @@ PetscErrorCode ElementMultRounded(Mat A, PetscBool transpose, PetscReal alpha, V
   PetscCall(ArrayLoadVec(FATHOM_PRECISION_SINGLE, unit, x, in));
   PetscCall(ElementApply(element, FATHOM_PRECISION_SINGLE, transpose, scale, in, INSERT_VALUES,
                          PetscSafePointerPlusOffset(in, nIn)));
-  PetscCall((mode == ADD_VALUES ? ArrayAddToVec : ArrayStoreVec)(FATHOM_PRECISION_SINGLE, alpha / scale / unit, PetscSafePointerPlusOffset(in, nIn), y));
+  PetscCall((mode == ADD_VALUES ? ArrayAddToVec : ArrayStoreVec)(FATHOM_PRECISION_SINGLE, alpha / scale / unit,
+                                                                 PetscSafePointerPlusOffset(in, nIn), y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -71,8 +73,9 @@ PetscErrorCode ElementAddRoundedProducts(Mat A, PetscBool transpose, PetscReal a
   }
   PetscCallMPI(
     MPIU_Allreduce(MPI_IN_PLACE, sizes, 1 + FATHOM_BUNDLE, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)A)));
-  PetscCall(
-    ScratchReserve(work, BundleBytes(FATHOM_PRECISION_SINGLE, nIn) + BundleBytes(FATHOM_PRECISION_SINGLE, nOut) + BundleBytes(FATHOM_PRECISION_SINGLE, after ? after->m : 0)));
+  PetscCall(ScratchReserve(work, BundleBytes(FATHOM_PRECISION_SINGLE, nIn) +
+                                   BundleBytes(FATHOM_PRECISION_SINGLE, nOut) +
+                                   BundleBytes(FATHOM_PRECISION_SINGLE, after ? after->m : 0)));
   const PetscReal scale = UnitScale(sizes[0]);
   float *const in = work->data, *const out = PetscSafePointerPlusOffset(in, (size_t)nIn * FATHOM_BUNDLE);
   float *const result = after ? PetscSafePointerPlusOffset(out, (size_t)nOut * FATHOM_BUNDLE) : out;

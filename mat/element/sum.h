@@ -24,4 +24,5 @@ FATHOM_INTERN PetscErrorCode ElementAddProducts(PetscInt n, const FathomSummand 
   products then pass through `after`, unless that is NULL.
 */
 FATHOM_INTERN PetscErrorCode ElementAddRoundedProducts(Mat A, PetscBool transpose, PetscReal alpha, PetscInt n,
-                                                       const Vec x[], FathomOperator after, const Vec y[], FathomScratch *work);
+                                                       const Vec x[], FathomOperator after, const Vec y[],
+                                                       FathomScratch *work);

@@ -75,7 +75,7 @@ void TensorLayOut(FathomTensor tensor, unsigned structure)
   const int           sizes[] = {[FATHOM_STORAGE_SCALAR]    = 1,
                                  [FATHOM_STORAGE_LAME]      = 2,
                                  [FATHOM_STORAGE_DIAGONAL]  = n,
- [FATHOM_STORAGE_SYMMETRIC] = n * (n + 1) / 2,
+                                 [FATHOM_STORAGE_SYMMETRIC] = n * (n + 1) / 2,
                                  [FATHOM_STORAGE_GENERAL]   = pairs * dim * dim};
 
   if (structure & FATHOM_TENSOR_GG_SKEW) layout->storage = FATHOM_STORAGE_GENERAL;
@@ -112,9 +112,17 @@ PetscErrorCode TensorSetStructure(FathomTensor tensor, unsigned structure)
   PetscFunctionBegin;
   tensor->unit = 0;
   TensorLayOut(tensor, 0); /* if memory runs out, D is zero */
-  if (tensor->rounded) PetscCall(KernelFree(&tensor->values.data));
   PetscCall(ScratchReserve(tensor->rounded ? &tensor->single : &tensor->values, CountBytes(tensor, structure)));
   TensorLayOut(tensor, structure);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TensorClear(FathomTensor tensor, PetscBool rounded)
+{
+  PetscFunctionBegin;
+  if (rounded != tensor->rounded) PetscCall(KernelFree(rounded ? &tensor->values.data : &tensor->single.data));
+  tensor->rounded = rounded;
+  PetscCall(TensorSetStructure(tensor, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -59,7 +59,9 @@ FATHOM_INTERN PetscErrorCode TensorDestroy(FathomTensor *tensor);
 FATHOM_INTERN void TensorLayOut(FathomTensor tensor, unsigned structure);
 /* Makes room for a D of that structure, whose values are then undefined. */
 FATHOM_INTERN PetscErrorCode TensorSetStructure(FathomTensor tensor, unsigned structure);
-/* Whether that would allocate. */
+/* The same for a D of zero, which from now on has that kind of storage. */
+FATHOM_INTERN PetscErrorCode TensorClear(FathomTensor tensor, PetscBool rounded);
+/* Whether TensorSetStructure() would allocate. */
 FATHOM_INTERN PetscBool TensorGrows(FathomTensor tensor, unsigned structure);
 /* Brings the single-precision copy up to date. */
 FATHOM_INTERN PetscErrorCode TensorRound(FathomTensor tensor);

@@ -294,9 +294,10 @@ typedef struct {
 } Use;
 
 /* Computes the D of each term of a MATELEMENT or, given an assembly, adds the terms to that. */
-static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec vecs[], Mat A, Use use, unsigned *structure)
+static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec vecs[], Mat A, Use use,
+                                unsigned *structure)
 {
-  const FathomAssembly *assembly = use.assembly;
+  const FathomAssembly    *assembly = use.assembly;
   const PetscBool          checks = (PetscBool)(block == FATHOM_BLOCK_JACOBIAN && !form->loadsChecked && IsPlain(form));
   const FathomElementTerm *next   = assembly ? NULL : ((Mat_Element *)A->data)->terms;
   FathomPieces             pieces;
@@ -313,10 +314,8 @@ static PetscErrorCode Linearize(FathomForm form, FathomBlock block, const Vec ve
 
     ListPieces(form, term, block, use.schur, &pieces);
     pieces.product = use.product;
-    for (int k = 0; k < pieces.n && !assembly; k++, next++) {
-      next->tensor->rounded = use.rounded;
-      PetscCall(TensorSetStructure(pieces.pieces[k].tensor = next->tensor, 0));
-    }
+    for (int k = 0; k < pieces.n && !assembly; k++)
+      PetscCall(TensorClear(pieces.pieces[k].tensor = next++->tensor, use.rounded));
     if (pieces.n && (FormActs(form, integral) || (checks && integral->source >= 0)) && HasBlock(form, integral, block))
       PetscCall(assembly ? FormAssemble(form, term, fields.owned, assembly, &pieces)
                          : FormLinearize(form, term, fields.owned, &pieces));
@@ -342,7 +341,8 @@ PetscErrorCode FormComputeSchur(FathomForm form, Vec u, Vec m, Mat *S)
   PetscFunctionBegin;
   PetscCall(PlexGetFields(form->state, 1U << SpacePressure(form->fields[FATHOM_STATE].space)->field, &dm));
   PetscCall(Attach(form, FATHOM_BLOCK_JACOBIAN, PETSC_TRUE, dm, dm, S));
-  PetscCall(Linearize(form, FATHOM_BLOCK_JACOBIAN, (const Vec[]){u, m, NULL}, *S, (Use){.schur = PETSC_TRUE}, &structure));
+  PetscCall(
+    Linearize(form, FATHOM_BLOCK_JACOBIAN, (const Vec[]){u, m, NULL}, *S, (Use){.schur = PETSC_TRUE}, &structure));
   PetscCall(PetscObjectStateIncrease((PetscObject)*S));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &structure, 1, MPI_UNSIGNED, MPI_BOR, form->hdr.comm));
   PetscCall(MatSetOption(*S, MAT_SYMMETRIC, !(structure & FATHOM_TENSOR_SKEW)));
@@ -356,7 +356,8 @@ PetscErrorCode FormComputeRoundedBlock(FathomForm form, FathomBlock block, const
   FathomVecView  in, out;
 
   PetscFunctionBegin;
-  PetscCall(Attach(form, block, PETSC_FALSE, form->fields[BlockRows(block)].dm, form->fields[BlockColumns(block)].dm, &A));
+  PetscCall(
+    Attach(form, block, PETSC_FALSE, form->fields[BlockRows(block)].dm, form->fields[BlockColumns(block)].dm, &A));
   if (x) {
     PetscCall(VecGetView_Internal(x, FATHOM_READ, &in));
     PetscCall(VecGetView_Internal(y, FATHOM_WRITE, &out));
@@ -365,7 +366,8 @@ PetscErrorCode FormComputeRoundedBlock(FathomForm form, FathomBlock block, const
     PetscCall(KernelMemzero(product.y = out.values, A->cmap->n * sizeof(double)));
     PetscCall(GhostedClearSums(&element->columns, FATHOM_PRECISION_DOUBLE));
   }
-  PetscCall(Linearize(form, block, point, A, (Use){.rounded = PETSC_TRUE, .product = x ? &product : NULL}, &(unsigned){0}));
+  PetscCall(
+    Linearize(form, block, point, A, (Use){.rounded = PETSC_TRUE, .product = x ? &product : NULL}, &(unsigned){0}));
   if (x) {
     PetscCall(GhostedSendSums(&element->columns, out.values));
     PetscCall(VecRestoreView_Internal(&out));

@@ -196,9 +196,9 @@ typedef struct {
   PetscBool
       schur; /* the pieces are those of the pressure, with the mass that stands for the rest of its Schur complement */
   int n;
-  FathomPiece pieces[4 * FATHOM_MAX_FIELDS * FATHOM_MAX_FIELDS];
-  unsigned    structure; /* of the whole block, which the sweep reports */
-  const FathomPullBack *product; /* to compute while a rounded D still has all its digits; or NULL */
+  FathomPiece           pieces[4 * FATHOM_MAX_FIELDS * FATHOM_MAX_FIELDS];
+  unsigned              structure; /* of the whole block, which the sweep reports */
+  const FathomPullBack *product;   /* to compute while a rounded D still has all its digits; or NULL */
 } FathomPieces;
 
 /* Computes the D of each piece, in as little storage as its structure allows. */
@@ -237,7 +237,8 @@ FATHOM_INTERN PetscErrorCode FormSumDensities(FathomForm form, Vec u, Vec m, Vec
   Collective. FathomFormComputeBlock() for a MATELEMENT of a simple form, which then has products in single precision alone,
   in half the memory. Given x, it also sets y = A^T x in double precision.
 */
-FATHOM_INTERN PetscErrorCode FormComputeRoundedBlock(FathomForm form, FathomBlock block, const Vec point[], Mat A, Vec x, Vec y);
+FATHOM_INTERN PetscErrorCode FormComputeRoundedBlock(FathomForm form, FathomBlock block, const Vec point[], Mat A,
+                                                     Vec x, Vec y);
 /* Collective. Makes S, which may be NULL, a MATELEMENT on the pressure that is near its Schur complement in the Jacobian. */
 FATHOM_INTERN PetscErrorCode FormComputeSchur(FathomForm form, Vec u, Vec m, Mat *S);
 /* Whether a density declares that its first field is a displacement or a velocity. */

@@ -370,7 +370,7 @@ struct Storage : Block<dim, scalar> {
                                                   int c, Window<double, V> D, Window<double, V> gg) const
   {
     const bool diagonal = this->layout.storage == FATHOM_STORAGE_DIAGONAL;
-    V rows[dim][dim];
+    V          rows[dim][dim];
 
     for (int a = 0; a < dim; a++) {
       for (int j = 0; j < dim; j++) rows[a][j] = map.weight * map.PullBack(a, D.From(j), this->Stride());

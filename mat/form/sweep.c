@@ -64,7 +64,7 @@ static PetscErrorCode SetUpChunk(FathomForm form, FathomFormTerm *term, const do
                                  const FathomPieces *pieces, PetscBool withTensor, FathomChunk *chunk)
 {
   const FathomDensity *density = &term->integral->density;
-  const FathomSpace state = form->fields[FATHOM_STATE].space, parameter = form->fields[FATHOM_PARAMETER].space;
+  const FathomSpace    state = form->fields[FATHOM_STATE].space, parameter = form->fields[FATHOM_PARAMETER].space;
   const int       dim = term->geometry->basis.dim, nPoints = term->geometry->basis.nPoints, outer = term->nSides - 1;
   const int       nRates = (int)density->nRates, nState = (int)density->nState;
   int             nOutputs = term->nSides * nState * (1 + dim), largest = 0;
@@ -265,7 +265,8 @@ static PetscErrorCode StoreRounded(const FathomChunk *chunk, const FathomPieces 
   PetscFunctionBegin;
   PetscCall(ChunkStore(chunk, piece, &own));
   if (product)
-    PetscCall(ElementAddTransposedTerm(product->A, &(FathomElementTerm){&own, *piece->rows, *piece->columns, chunk->term->schedule},
+    PetscCall(ElementAddTransposedTerm(product->A,
+                                       &(FathomElementTerm){&own, *piece->rows, *piece->columns, chunk->term->schedule},
                                        PetscMax(own.first, *multiplied), own.end, product->x, product->y));
   *multiplied = PetscMax(own.end, *multiplied);
   PetscCall(ArrayMaxAbs((PetscInt)TensorCount(&own), chunk->tensor, &size));
@@ -283,7 +284,7 @@ PetscErrorCode FormLinearize(FathomForm form, FathomFormTerm *term, const double
 {
   const PetscBool rounded    = pieces->pieces->tensor->rounded;
   PetscInt        multiplied = 0;
-  FathomChunk chunk;
+  FathomChunk     chunk;
 
   PetscFunctionBegin;
   PetscCall(SetUpChunk(form, term, fields, pieces, rounded, &chunk));
@@ -305,7 +306,8 @@ PetscErrorCode FormLinearize(FathomForm form, FathomFormTerm *term, const double
         if (grows) PetscCall(SetUpChunk(form, term, fields, pieces, rounded, &chunk));
         again = (PetscBool)(grows || first);
       }
-      if (!again && tensor->layout.size) PetscCall(rounded ? StoreRounded(&chunk, pieces, &multiplied, &again) : ChunkStore(&chunk, piece, tensor));
+      if (!again && tensor->layout.size)
+        PetscCall(rounded ? StoreRounded(&chunk, pieces, &multiplied, &again) : ChunkStore(&chunk, piece, tensor));
     }
     first = again ? 0 : chunk.arrays.end;
   }

@@ -112,7 +112,7 @@ static PetscErrorCode UploadNodes(const FathomCellShapes *shapes, FathomGeometry
 {
   const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes, width = geometry->affine ? dim : n;
   const size_t   perCell = (size_t)dim * (width + 1) + 1, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
-  PetscReal     *nodes, jacobian[9] = {0};
+  PetscReal     *nodes, jacobian[9]                              = {0};
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(nLanes * perCell, &nodes));
@@ -152,9 +152,9 @@ static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geom
   for (size_t c = 0; c < nLanes && !fault[0]; c++) {
     const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
     const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
-    const PetscReal *x      = &shapes->nodes[(size_t)cell * n * dim];
-    const PetscBool  affine = IsAffine(shapes, cell, atFirst);
-    PetscReal       frame[9] = {0}, metric[6] = {0};
+    const PetscReal *x        = &shapes->nodes[(size_t)cell * n * dim];
+    const PetscBool  affine   = IsAffine(shapes, cell, atFirst);
+    PetscReal        frame[9] = {0}, metric[6] = {0};
     const PetscReal  sign = Orientation(shapes, cell, affine ? 1 : geometry->rule.nPoints, atPoints, frame);
 
     if (sign == 0)
@@ -250,7 +250,7 @@ static PetscErrorCode LayOutOrBorrow(const FathomCellShapes *shapes, FathomGeome
     PetscCall(GeometryReference(geometry->lender = lender));
     geometry->affine     = PETSC_TRUE;
     geometry->orthogonal = lender->orthogonal;
-    geometry->aligned = lender->aligned;
+    geometry->aligned    = lender->aligned;
     geometry->nodes      = lender->nodes;
     PetscCall(PetscArraycpy(geometry->metric, lender->metric, 2));
     if (geometry->framed) PetscCall(PetscArraycpy(geometry->frames, lender->frames, 2));

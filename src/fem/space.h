@@ -207,7 +207,7 @@ typedef struct {
   PetscInt       nCells, nNeighbours, *cells;
   PetscReal     *nodes;  /* [cell][node][axis] */
   PetscContainer handle; /* of the arrays, which all spaces on a mesh share and none may change */
-  PetscContainer token; /* for what is derived from these shapes, and outlives their arrays */
+  PetscContainer token;  /* for what is derived from these shapes, and outlives their arrays */
 } FathomCellShapes;
 
 /* Collective. Refuses meshes of mixed shapes and those embedded in a higher dimension. */

@@ -207,7 +207,7 @@ static PetscErrorCode Begin(Solve *s, const Vec b[], FathomFactors *loads, Fatho
 static PetscErrorCode SolveBundle(Solve *s, PetscInt n, const Vec b[], const Vec x[])
 {
   const PetscBool warm = (PetscBool)!s->ksp->guess_zero;
-  FathomFactors loads, norms, asked, left;
+  FathomFactors   loads, norms, asked, left;
 
   PetscFunctionBegin;
   for (int j = 0; j < s->width; j++) s->open[j] = j < n ? x[j] : NULL;

@@ -39,7 +39,7 @@ PetscErrorCode LaplaceAllocate(FathomLaplace laplace, PetscInt n)
     PetscCall(VecDestroyVecs(laplace->n + laplace->nSpare, &laplace->RU));
   }
   PetscCall(PetscFree2(laplace->values, laplace->residuals));
-  laplace->n = n;
+  laplace->n      = n;
   laplace->nSpare = 0;
   if (!n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCalloc2(n, &laplace->values, n, &laplace->residuals));

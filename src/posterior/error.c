@@ -58,7 +58,8 @@ static PetscErrorCode MatMult_Covariance(Mat C, Vec x, Vec y)
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(C, &checker));
-  PetscCall(LaplaceApplyCovariances(checker->laplace, checker->laplace->n + checker->laplace->nSpare, checker->priorRtol, 1, &x, &y));
+  PetscCall(LaplaceApplyCovariances(checker->laplace, checker->laplace->n + checker->laplace->nSpare,
+                                    checker->priorRtol, 1, &x, &y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -244,7 +245,8 @@ static PetscErrorCode FindVariances(Checker *checker, PetscReal *approximate, Pe
   KSPConvergedReason reason;
 
   PetscFunctionBegin;
-  PetscCall(LaplaceApplyCovariances(checker->laplace, checker->laplace->n, checker->priorRtol, 1, &checker->b, &checker->x));
+  PetscCall(
+    LaplaceApplyCovariances(checker->laplace, checker->laplace->n, checker->priorRtol, 1, &checker->b, &checker->x));
   PetscCall(VecDot(checker->b, checker->x, approximate));
   PetscCall(Solve(checker, PetscSqrtReal(checker->laplace->accuracy / 4), 0, MAX_ITERATIONS));
   PetscCall(VecDot(checker->b, checker->x, exact));
@@ -309,8 +311,8 @@ PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect)
 PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace)
 {
   const PetscInt n = laplace->n + laplace->nSpare;
-  Checker    checker;
-  PetscReal *weights;
+  Checker        checker;
+  PetscReal     *weights;
 
   PetscFunctionBegin;
   if (laplace->gaussNewton) PetscFunctionReturn(PETSC_SUCCESS);

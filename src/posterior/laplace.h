@@ -37,7 +37,7 @@ struct _p_FathomLaplace {
   PetscObjectState    priorState; /* when it was found */
   Vec                 mean;
   PetscInt            n, nApplications;
-  PetscInt nSpare; /* Ritz pairs after the n, which shorten the solves that estimate the error */
+  PetscInt            nSpare; /* Ritz pairs after the n, which shorten the solves that estimate the error */
   PetscReal          *values, *residuals;
   PetscReal           smallest;  /* a bound from above on the smallest eigenvalue */
   PetscReal           largest;   /* about the largest, kept or not */
@@ -75,8 +75,8 @@ FATHOM_INTERN PetscErrorCode LaplaceCheckExact(FathomLaplace laplace);
 FATHOM_INTERN PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect);
 FATHOM_INTERN PetscErrorCode LaplaceSeekNegativeCurvature(FathomLaplace laplace);
 /* The covariance by the first `rank` pairs times n vectors, with the prior's solves to rtol. */
-FATHOM_INTERN PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscInt rank, PetscReal rtol, PetscInt n, const Vec x[],
-                                                     const Vec y[]);
+FATHOM_INTERN PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscInt rank, PetscReal rtol, PetscInt n,
+                                                     const Vec x[], const Vec y[]);
 /* The variances of b . m under the prior and the approximation. */
 FATHOM_INTERN PetscErrorCode LaplaceComputeFunctionalVariance(FathomLaplace laplace, Vec b, PetscReal *before,
                                                               PetscReal *after);

@@ -188,7 +188,9 @@ static PetscErrorCode FindLargest(FathomLaplace laplace, FathomEigensolver *solv
   if (laplace->reason) PetscFunctionReturn(PETSC_SUCCESS);
   *spectrum = (FathomSpectrum){solver->dimension, solver->basis.size};
   PetscCall(NoteLoss(laplace, solver, rank));
-  while (rank + nSpare < PetscMin(2 * rank, solver->basis.size) && solver->values[rank + nSpare] > leastSpare + EigenNoise(solver)) nSpare++;
+  while (rank + nSpare < PetscMin(2 * rank, solver->basis.size) &&
+         solver->values[rank + nSpare] > leastSpare + EigenNoise(solver))
+    nSpare++;
   PetscCall(Keep(laplace, solver, rank + nSpare));
   laplace->n -= laplace->nSpare = nSpare;
   PetscFunctionReturn(PETSC_SUCCESS);

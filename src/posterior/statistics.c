@@ -38,7 +38,8 @@ static PetscReal Shrink(PetscReal lambda)
 }
 
 /* A sum of semidefinite terms, since the difference from the prior would lose a variance of 1 / lambda to rounding. */
-PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscInt rank, PetscReal rtol, PetscInt n, const Vec x[], const Vec y[])
+PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscInt rank, PetscReal rtol, PetscInt n, const Vec x[],
+                                       const Vec y[])
 {
   FathomPrior   prior;
   FathomLowRank update;

@@ -100,7 +100,7 @@ PARTS(P, U) PARTS(P, M) PARTS(U, U) PARTS(U, M) PARTS(M, M)
   return PETSC_SUCCESS;
 }
 
-typedef enum { GENERAL, TRANSPORT, SYMMETRIC, DIFFUSION, SOLID } Physics;
+typedef enum { GENERAL, TRANSPORT, SYMMETRIC, DIFFUSION, SOLID, LAYERS } Physics;
 
 static PetscErrorCode ChooseConstants(Physics physics, PetscRandom random)
 {
@@ -113,6 +113,11 @@ static PetscErrorCode ChooseConstants(Physics physics, PetscRandom random)
   b = c + n;
   if (physics == DIFFUSION) {
     for (int i = nComponents[U]; i < n; i++) K[i * n + i] = 1;
+    b[0] = 1;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (physics == LAYERS) {
+    for (int i = nComponents[U]; i < n; i++) K[i * n + i] = i * i;
     b[0] = 1;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -266,9 +271,31 @@ static PetscErrorCode CheckBlock(FathomForm form, FathomBlock block, Physics phy
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A PDE takes this product a chunk at a time, and keeps the block in single precision. The second needs it in double again. */
+static PetscErrorCode CheckGradient(FathomForm form, const Vec x[], Mat reference)
+{
+  FathomPDE pde;
+  Vec       y, expected;
+
+  PetscFunctionBeginUser;
+  PetscCall(FathomPDECreate(PETSC_COMM_WORLD, &pde));
+  PetscCall(FathomPDESetForm(pde, form));
+  PetscCall(VecDuplicate(x[M], &y));
+  PetscCall(VecDuplicate(x[M], &expected));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatMultTransposeAdd(reference, x[P], expected, expected));
+    PetscCall(FathomPDEApplyBlock(pde, &(FathomPDEPoint){x[U], x[M], NULL}, FATHOM_BLOCK_C, PETSC_TRUE, 1, x[P], y));
+    PetscCall(CheckVecClose("The gradient", y, expected, 1e-12));
+  }
+  PetscCall(VecDestroy(&y));
+  PetscCall(VecDestroy(&expected));
+  PetscCall(FathomPDEDestroy(&pde));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const char *const names[]     = {"general", "transport", "symmetric", "diffusion", "solid"};
+  const char *const names[]     = {"general", "transport", "symmetric", "diffusion", "solid", "layers"};
   const int         fields[][2] = {{P, U}, {P, U}, {P, M}, {U, U}, {U, M}, {M, M}}; /* of each FathomBlock */
   PetscInt          physics = GENERAL, order = 2, dim;
   PetscBool         pair = PETSC_FALSE;
@@ -282,7 +309,7 @@ int main(int argc, char **argv)
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
-  PetscCall(PetscOptionsGetEList(NULL, NULL, "-physics", names, 5, &physics, NULL));
+  PetscCall(PetscOptionsGetEList(NULL, NULL, "-physics", names, 6, &physics, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-state_petscspace_degree", &order, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-order", &order, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-pair", &pair, NULL));
@@ -336,6 +363,7 @@ int main(int argc, char **argv)
                                  &reference));
     if (block == FATHOM_BLOCK_JACOBIAN_TRANSPOSE) PetscCall(MatTranspose(reference, MAT_INPLACE_MATRIX, &reference));
     PetscCall(CheckBlock(form, block, (Physics)physics, x, reference, random));
+    if (block == FATHOM_BLOCK_C) PetscCall(CheckGradient(form, x, reference));
     PetscCall(MatDestroy(&reference));
   }
 
@@ -371,6 +399,10 @@ int main(int argc, char **argv)
 // TEST warped ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,3 -warp 0.1 -order 3 -physics diffusion -values 6
 // TEST transport ranks=1,2 : -dm_plex_dim 3 -dm_plex_box_faces 3,2,3 -physics transport -values 8
 // TEST transport_warped ranks=2 : -dm_plex_dim 3 -turned 3 -warp 0.1 -order 3 -physics transport -values 13
+// TEST layers ranks=1,2 : -dm_plex_dim 3 -turned 3 -physics layers -values 3
+// TEST layers_pair : -turned 3 -pair -physics layers -values 4
+// TEST layers_oblique : -dm_plex_dim 3 -turned 2 -simplex -physics layers -values 6
+// TEST layers_teams : -dm_plex_dim 3 -turned 2 -physics layers -values 3 -fathom_team_kernels
 // TEST few_points : -turned 3 -warp 0.1 -state_petscspace_degree 3 -order 1
 // TEST many_chunks ranks=2 : -dm_plex_box_faces 24,24 -physics diffusion -values 1
 // TEST vector ranks=1,2 : -turned 3 -warp 0.1 -pair

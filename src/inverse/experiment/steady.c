@@ -199,7 +199,9 @@ static PetscErrorCode FathomExperimentObserve_Steady(FathomExperiment experiment
   if (own->made) PetscCall(VecMDot(x, own->sensors.nRows, own->J, changes));
   else {
     PetscCall(VecZeroEntries(steady->rhs));
-    PetscCall(PDEAddProductsMany(experiment->pde, &point, at->rtol, 1, &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, -1, NULL}, 1, (const Vec *[]){&x}, &steady->rhs));
+    PetscCall(PDEAddProductsMany(experiment->pde, &point, at->rtol, 1,
+                                 &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_FALSE, -1, NULL}, 1, (const Vec *[]){&x},
+                                 &steady->rhs));
     PetscCall(PDESolveLinearizedTo(experiment->pde, &point, PETSC_FALSE, at->rtol, PETSC_FALSE, steady->rhs, steady->v,
                                    converged));
     PetscCall(ExperimentObserveChange(experiment, steady->v, changes));
@@ -224,7 +226,8 @@ static PetscErrorCode FathomExperimentSpread_Steady(FathomExperiment experiment,
                                    converged));
     if (*converged)
       PetscCall(PDEAddProductsMany(experiment->pde, &point, at->rtol, 1,
-                               &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, -1, NULL}, 1, (const Vec *[]){&steady->q}, &y));
+                                   &(FathomBlockProduct){FATHOM_BLOCK_C, PETSC_TRUE, -1, NULL}, 1,
+                                   (const Vec *[]){&steady->q}, &y));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

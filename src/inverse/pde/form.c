@@ -153,7 +153,7 @@ static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoi
 
   PetscFunctionBegin;
   if (block->stamp == stamp && !block->rounded) PetscFunctionReturn(PETSC_SUCCESS);
-  block->stamp = 0;
+  block->stamp   = 0;
   block->rounded = PETSC_FALSE;
   if (!block->matrix) PetscCall(CreateBlock(pde, kind));
   PetscCall(FathomFormComputeBlock(pde->form, kind, point->u, point->m, point->p, block->matrix));
@@ -453,8 +453,8 @@ PetscErrorCode PDEFormApplyBlock(FathomPDE pde, const FathomPDEPoint *point, Fat
 }
 
 /* A gradient is the one product with C that needs double precision, unless a search has come very near its end. */
-static PetscErrorCode ApplyBlock_Form(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block, PetscBool transpose,
-                                      Vec x, Vec y)
+static PetscErrorCode ApplyBlock_Form(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
+                                      PetscBool transpose, Vec x, Vec y)
 {
   PetscBool deterministic;
 
@@ -495,7 +495,8 @@ PetscReal PDERoundingError(PetscReal rtol)
 
 PetscBool PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count)
 {
-  return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && rtol >= singleBlocks && (count >= FATHOM_BUNDLE / 2 || CanRound(pde)));
+  return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && rtol >= singleBlocks &&
+                     (count >= FATHOM_BUNDLE / 2 || CanRound(pde)));
 }
 
 PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point, const FathomBlockProduct *product,

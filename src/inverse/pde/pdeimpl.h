@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
   Mat         matrix; /* NULL with callbacks */
   FathomStamp stamp;
-  PetscBool rounded; /* it has products in single precision alone */
+  PetscBool   rounded; /* it has products in single precision alone */
 } FathomPDEBlock;
 
 /* The derivatives in the scalars at one point, for each source: [source][scalar]. */
@@ -39,7 +39,7 @@ typedef struct {
   FathomParameter     parameter;      /* or NULL */
   Mat                 P;              /* to the form's parameter; NULL for the identity */
   FathomOperator      back;           /* its transpose in single precision, once bundles have needed it */
-  Vec known, m, x, y; /* like the form's parameter: what is added, the result, and work */
+  Vec                 known, m, x, y; /* like the form's parameter: what is added, the result, and work */
   Vec                *units;          /* [scalar]: its place in the whole */
   FathomStamp         stamp;          /* of the whole that the form has */
   FathomScalarColumns C, Wum;
@@ -154,7 +154,7 @@ FATHOM_INTERN PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoin
 FATHOM_INTERN PetscErrorCode PDEFormApplyBlock(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
                                                PetscBool transpose, Vec x, Vec y);
 /* Whether so many products with a block, to this tolerance, are taken in single precision. */
-FATHOM_INTERN PetscBool      PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count);
+FATHOM_INTERN PetscBool PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count);
 /* Those products. If `whole`, they are added to vectors of the whole parameter, and not of the form's. */
 FATHOM_INTERN PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point,
                                                        const FathomBlockProduct *product, PetscInt count, const Vec x[],
@@ -179,8 +179,7 @@ FATHOM_INTERN PetscErrorCode PDEAddSourceProduct(FathomPDE pde, const FathomPDEP
 
 /* y[j] -= C^T p[j] for up to a bundle of adjoints of one source, to a tolerance. */
 FATHOM_INTERN PetscErrorCode PDESubtractSourceGradients(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,
-                                                        PetscReal rtol, PetscInt n, const Vec p[],
-                                                        const Vec y[]);
+                                                        PetscReal rtol, PetscInt n, const Vec p[], const Vec y[]);
 
 /* The part of PDEExpand() for the scalars, and for the state u and the adjoint p of one source. */
 FATHOM_INTERN PetscErrorCode PDEExpandScalars(FathomPDE pde, const FathomPDEPoint *point, PetscInt source,
