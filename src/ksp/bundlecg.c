@@ -16,9 +16,6 @@
 /* A bundle costs about as much as so many vectors, and a solve holds up to so many bundles. */
 enum { FEWEST_COLUMNS = 5, MOST_BUNDLES = 12, MOST_STEPS = 200 };
 
-/* What a pass in single precision can gain. */
-static const PetscReal singleGain = 1e-5;
-
 typedef struct {
   KSP               ksp;
   FathomBundleOffer pc;
@@ -153,7 +150,7 @@ static PetscErrorCode Iterate(Solve *s, FathomFactors *factors)
 /* Closes the columns that have converged or stalled, and gives what the others are to gain in the next pass. */
 static PetscBool Review(Solve *s, const FathomFactors *norms, FathomFactors *factors)
 {
-  const PetscReal most = s->pc.op->precision == FATHOM_PRECISION_SINGLE ? singleGain : 1e-13;
+  const PetscReal most = s->pc.op->precision == FATHOM_PRECISION_SINGLE ? FATHOM_SINGLE_GAIN : 1e-13;
   PetscBool       any  = PETSC_FALSE;
 
   for (int j = 0; j < s->width; j++) {

@@ -5,6 +5,9 @@
 #include "src/linalg/bundle.h"
 #include "src/linalg/operator.h"
 
+/* What a pass in single precision can gain. */
+#define FATHOM_SINGLE_GAIN 1e-5
+
 /* What a preconditioner lends to a solver, until it is next set up or applied. Its arrays are bundles, or single columns. */
 typedef struct {
   /* To b, which it leaves alone. It lends the result too, and overwrites the work. */

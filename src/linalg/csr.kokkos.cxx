@@ -217,11 +217,12 @@ PetscErrorCode StripProducts(const FathomCSRBlock &block, const void *input, con
   const Strip<T> *x = static_cast<const Strip<T> *>(input);
 
   if (block.slices) {
+    constexpr int   together = Slices<T>::together, nParts = FATHOM_SLICE / together;
     const Slices<T> slices(block);
 
     return For(
-      "FathomCSRMultBundle", block.nSlices * stripsInRow,
-      KOKKOS_LAMBDA(PetscCount w) { slices.DotStrips(w / stripsInRow, w % stripsInRow, x, store); });
+      "FathomCSRMultBundle", static_cast<PetscCount>(block.nSlices) * nParts,
+      KOKKOS_LAMBDA(PetscCount w) { slices.DotStrips(w / nParts, static_cast<int>(w % nParts) * together, x, store); });
   }
 
   return For(

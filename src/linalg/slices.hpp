@@ -94,25 +94,31 @@ struct Slices {
     store(row, static_cast<int>(n), sums);
   }
 
-  /* Calls store(strip, sum) for each row of slice s, with one strip of the rows of a bundle. */
+  /* The rows whose sums with all strips of a bundle fit into the registers together. */
+  static constexpr int together = stripsInRow < lanes ? lanes / stripsInRow : 1;
+
+  /* Calls store(strip, sum) for so many rows of slice s, from the lane `first` on, with the rows of a bundle. */
   template <class Store>
-  KOKKOS_FORCEINLINE_FUNCTION void DotStrips(PetscCount s, PetscCount strip, const Strip<V> *x,
-                                             const Store &store) const
+  KOKKOS_FORCEINLINE_FUNCTION void DotStrips(PetscCount s, int first, const Strip<V> *x, const Store &store) const
   {
-    const PetscCount row = slices[s].row, n = slices[s + 1].row - row;
-    Strip<V>         sums[lanes] = {};
+    const PetscCount row = slices[s].row + first, n = slices[s + 1].row - row;
+    Strip<V>         sums[together][stripsInRow] = {};
+    const auto       add                         = [&](int lane, V value, PetscCount column) {
+      for (int k = 0; k < stripsInRow; k++) sums[lane][k] += value * x[column * stripsInRow + k];
+    };
 
     Walk(
       s,
       [&](const V *v, PetscCount j) {
-        for (int lane = 0; lane < lanes; lane++) sums[lane] += v[lane] * x[(j + lane) * stripsInRow + strip];
+        for (int lane = 0; lane < together; lane++) add(lane, v[first + lane], j + first + lane);
       },
       [&](const V *v, const int32_t *j) {
-        for (int lane = 0; lane < lanes; lane++)
-          sums[lane] += v[lane] * x[static_cast<PetscCount>(j[lane]) * stripsInRow + strip];
+        for (int lane = 0; lane < together; lane++) add(lane, v[first + lane], j[first + lane]);
       });
-    for (int lane = 0; lane < lanes; lane++) {
-      if (lane < n) store((row + lane) * stripsInRow + strip, sums[lane]);
+    for (int lane = 0; lane < together; lane++) {
+      for (int k = 0; k < stripsInRow; k++) {
+        if (lane < n) store((row + lane) * stripsInRow + k, sums[lane][k]);
+      }
     }
   }
 

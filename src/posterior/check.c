@@ -98,8 +98,11 @@ PetscErrorCode FathomLaplaceCheckSamples(FathomLaplace laplace, PetscInt n, Fath
   PetscCall(LaplaceFluctuate(laplace, laplace->seed, 0, n, x));
   PetscCall(ExpectRise(laplace, n, x, work, expected));
   for (PetscInt i = group; i < n; i += nGroups) {
+    int k;
+
     PetscCall(VecWAXPY(work, 1, x[i], laplace->mean));
-    PetscCall(ModelComputeMisfits(laplace->model, work, &misfits[i], NULL));
+    PetscCall(ModelEvaluateTo(laplace->model, work, FATHOM_KNOWS_COST, 1e-8, &k));
+    misfits[i] = ModelMisfitAt(laplace->model, k);
   }
   PetscCall(EnsembleSumReals(laplace->ensemble, n, misfits));
   *check = (FathomLaplaceCheck){.nSamples = n};

@@ -2,6 +2,9 @@
 #include "src/inverse/model/model.h"
 #include "src/prior/interface/prior.h"
 
+/* The error that loose solves may leave in the predicted data, in their standard deviations. */
+static const PetscReal predictionError = 1e-4;
+
 /* Says whether a part of the model has changed since a point was evaluated. One rank alone may have written to the data. */
 static PetscErrorCode Compare(FathomModel model, const FathomModelPoint *point, FathomStamp *stamp, PetscBool *stale)
 {
@@ -136,7 +139,13 @@ PetscErrorCode ModelEvaluate(FathomModel model, Vec m, FathomKnowledge wanted, i
 
 PetscErrorCode ModelEvaluateTo(FathomModel model, Vec m, FathomKnowledge wanted, PetscReal rtol, int *k)
 {
-  return Evaluate(model, m, wanted, rtol, rtol, k);
+  PetscReal size = 0;
+
+  PetscFunctionBegin;
+  if (rtol > 0) PetscCall(ModelMeasureData(model, &size));
+  if (rtol * size > predictionError) rtol = predictionError / size;
+  PetscCall(Evaluate(model, m, wanted, rtol, rtol, k));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode ModelComputeMisfit(FathomModel model, Vec m, PetscInt e, PetscReal *misfit)
@@ -159,7 +168,7 @@ PetscErrorCode ModelComputeMisfits(FathomModel model, Vec m, PetscReal *misfit, 
 
   PetscFunctionBegin;
   PetscCall(ModelEvaluate(model, m, gradient ? FATHOM_KNOWS_GRADIENT : FATHOM_KNOWS_COST, &k));
-  *misfit = model->points[k].knows == FATHOM_KNOWS_FAILURE ? INFINITY : model->points[k].misfit;
+  *misfit = ModelMisfitAt(model, k);
   if (gradient) PetscCall(VecCopy(model->points[k].misfitGradient, gradient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -116,3 +116,9 @@ FATHOM_INTERN PetscErrorCode ModelExpand(FathomModel model, PetscBool gaussNewto
 /* Solves with the Gauss-Newton Hessian at the anchor, if a factorization is cheaper than so many products, and succeeds. */
 FATHOM_INTERN PetscErrorCode ModelSolveByFactors(FathomModel model, PetscReal products, Vec b, Vec x,
                                                  PetscBool *solved);
+
+/* Infinite after a failure. */
+static inline PetscReal ModelMisfitAt(FathomModel model, int k)
+{
+  return model->points[k].knows == FATHOM_KNOWS_FAILURE ? INFINITY : model->points[k].misfit;
+}

@@ -10,22 +10,9 @@
 static const PetscReal coarseSlack     = 1e3;
 static const PetscInt  mostCoarseSteps = 50;
 
-/* The error that loose solves may leave in the predicted data, in their standard deviations. */
-static const PetscReal predictionError = 1e-4;
-
 PetscErrorCode SearchGet(Tao tao, FathomSearch **search)
 {
   return PetscObjectContainerQuery((PetscObject)tao, "FathomSearch", (void **)search);
-}
-
-static PetscErrorCode EvaluateTo(FathomModel model, Vec m, FathomKnowledge wanted, PetscReal rtol, int *k)
-{
-  PetscReal size = 0;
-
-  PetscFunctionBegin;
-  if (rtol > 0) PetscCall(ModelMeasureData(model, &size));
-  PetscCall(ModelEvaluateTo(model, m, wanted, rtol * size > predictionError ? predictionError / size : rtol, k));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SearchEvaluateStart(Tao tao, Vec m)
@@ -37,7 +24,7 @@ PetscErrorCode SearchEvaluateStart(Tao tao, Vec m)
   PetscFunctionBegin;
   PetscCall(SearchGet(tao, &search));
   PetscCall(PetscObjectTypeCompare((PetscObject)tao, TAORSNCG, &native));
-  PetscCall(EvaluateTo(search->model, m, FATHOM_KNOWS_COST,
+  PetscCall(ModelEvaluateTo(search->model, m, FATHOM_KNOWS_COST,
                        native ? TaoRSNCGChooseEvaluationTolerance_Internal(tao, 1) : 0, &k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -54,7 +41,7 @@ static PetscErrorCode Evaluate(Tao tao, FathomSearch *search, Vec m, FathomKnowl
   /* The caller may have changed the type. */
   PetscCall(SearchAdapt(tao, search));
   PetscCall(TaoRSNCGGetEvaluationTolerance(tao, &rtol));
-  PetscCall(EvaluateTo(model, m, wanted, rtol, &k));
+  PetscCall(ModelEvaluateTo(model, m, wanted, rtol, &k));
   *point = &model->points[k];
   PetscFunctionReturn(PETSC_SUCCESS);
 }

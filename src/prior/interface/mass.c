@@ -5,6 +5,7 @@
 #include "src/fem/basis.h"
 #include "src/fem/jacobian.h"
 #include "src/linalg/aij.h"
+#include "src/ksp/bundlecg.h"
 #include "src/ksp/polynomial.h"
 #include "src/linalg/many.h"
 #include "src/linalg/queue.h"
@@ -169,7 +170,8 @@ static PetscErrorCode Solve(FathomPrior prior, PetscReal wanted, PetscInt n, con
   } else {
     const PetscReal iterations = PetscCeilReal(PetscLog10Real(rtol) / -4);
 
-    PetscCall(FathomMatSetTolerance(mass->preconditioner, PetscPowReal(rtol, 1 / iterations) / 2));
+    /* In single precision, each pass of the solve then takes one iteration. */
+    PetscCall(FathomMatSetTolerance(mass->preconditioner, mass->single ? PetscMax(rtol, FATHOM_SINGLE_GAIN) / 3 : PetscPowReal(rtol, 1 / iterations) / 2));
     PetscCall(PriorSolveManyWith(prior, mass->ksp, wanted, n, b, x));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -214,10 +216,11 @@ static PetscErrorCode CreatePolynomial(FathomPrior prior, PC pc)
   if (!(bounds[0] > 0)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(QueueDefers(&defers));
   PetscCall(VecIsForHost_Internal(prior->mean, &host));
+  mass->single = (PetscBool)(!defers || host);
   PetscCall(MatCreatePolynomial_Internal(
     prior->M, mass->preconditioner, (PetscReal[]){0.93 * bounds[0], 1.07 * bounds[1]},
-    defers && !host ? FATHOM_PRECISION_DOUBLE : FATHOM_PRECISION_SINGLE, prior->mean, &polynomial));
-  PetscCall(TryPolynomial(prior, polynomial, defers && !host ? 1e-8 : 1e-6));
+    mass->single ? FATHOM_PRECISION_SINGLE : FATHOM_PRECISION_DOUBLE, prior->mean, &polynomial));
+  PetscCall(TryPolynomial(prior, polynomial, mass->single ? 1e-6 : 1e-8));
   PetscCall(MatDestroy(&mass->preconditioner));
   mass->preconditioner = polynomial;
   PetscCall(KSPSetOperators(mass->ksp, prior->M, polynomial));

@@ -39,6 +39,7 @@ typedef struct {
   KSP       ksp;
   Mat       preconditioner;
   PetscReal rough; /* the tolerance that it has reached alone, or 0 */
+  PetscBool single; /* the precision of that polynomial */
 } FathomMass;
 
 typedef struct {

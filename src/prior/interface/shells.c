@@ -34,13 +34,14 @@ static PetscErrorCode MatSolve_Precision(Mat R, Vec x, Vec y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An eigensolver that has loosened the solves takes these for its inner product, and gets twice their digits. */
 static PetscErrorCode FathomMatMultMany_Precision(Mat R, PetscInt n, const Vec x[], const Vec y[])
 {
   FathomPrior prior;
 
   PetscFunctionBegin;
   PetscCall(GetPrior(R, &prior));
-  PetscTryTypeMethod(prior, precisions, 0, n, x, y);
+  PetscTryTypeMethod(prior, precisions, PetscSqr(prior->parts->covarianceTolerance), n, x, y);
   for (PetscInt j = 0; j < n && !prior->ops->precisions; j++) PetscCall(MatMult(R, x[j], y[j]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
