@@ -2,6 +2,8 @@ static const char help[] = "Compares derivatives from blocks in single precision
 
 #include "problem.h"
 
+FathomDensityFn UnitsDensity;
+
 /* The gradient of the misfit and a product with its Hessian, at the default tolerance. */
 static PetscErrorCode Differentiate(const char blockType[], const Physics *physics, Vec results[2])
 {
@@ -11,7 +13,7 @@ static PetscErrorCode Differentiate(const char blockType[], const Physics *physi
   FathomPrior prior;
   Mat         H;
   DM          dm;
-  Vec         m, x;
+  Vec         m, x, units;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-slope", &slope, NULL));
@@ -25,12 +27,18 @@ static PetscErrorCode Differentiate(const char blockType[], const Physics *physi
   PetscCall(VecDuplicate(x, &m));
   PetscCall(PetscSNPrintf(text, sizeof(text), "%g + %g * x + sin(5 * y)", (double)level, (double)slope));
   PetscCall(FathomFieldFill(dm, text, m));
+  PetscCall(VecDuplicate(m, &units));
+  PetscCall(FathomFieldFill(dm, physics->density == UnitsDensity ? "1e12, 1e-12" : "1", units));
+  PetscCall(VecPointwiseMult(m, m, units));
+  PetscCall(VecPointwiseMult(x, x, units));
   PetscCall(FathomPriorSetMean(prior, m));
   for (int k = 0; k < 2; k++) PetscCall(VecDuplicate(m, &results[k]));
   PetscCall(FathomModelComputeGradient(model, m, results[0]));
   PetscCall(FathomModelSetHessianPoint(model, m));
   PetscCall(FathomModelGetHessians(model, NULL, &H));
   PetscCall(MatMult(H, x, results[1]));
+  for (int k = 0; k < 2; k++) PetscCall(VecPointwiseMult(results[k], results[k], units));
+  PetscCall(VecDestroy(&units));
   PetscCall(VecDestroy(&m));
   PetscCall(VecDestroy(&x));
   PetscCall(FathomModelDestroy(&model));
@@ -39,7 +47,7 @@ static PetscErrorCode Differentiate(const char blockType[], const Physics *physi
 
 int main(int argc, char **argv)
 {
-  Physics physics = {0};
+  Physics physics = {UnitsDensity, 1, 2, NULL};
   Vec     found[2], expected[2];
 
   PetscFunctionBeginUser;
@@ -61,6 +69,7 @@ int main(int argc, char **argv)
 
 // TEST diffusion ranks=1,3 :
 // TEST nonlinear ranks=2 : -physics heat -fathom_chunk_size 0.001
+// TEST units ranks=1,2 : -physics own -truth 0
 // TEST boundary_terms ranks=2 : -physics robin -fathom_team_kernels
 // The blocks lie outside the range of single precision; and then a later chunk changes their unit, or does not.
 // TEST tiny : -level -120 -fathom_chunk_size 0.001

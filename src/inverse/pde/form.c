@@ -524,23 +524,33 @@ PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *po
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Second derivatives square the ratios between the units of components, which may then leave the range of single precision. */
+static PetscBool HasLikeUnits(FathomForm form)
+{
+  const FathomSpace state = form->fields[FATHOM_STATE].space, parameter = form->fields[FATHOM_PARAMETER].space;
+
+  return (PetscBool)(parameter->nAllComponents == 1 &&
+                     (state->nAllComponents == 1 || (state->nFields == 1 && FormHasDisplacement(form))));
+}
+
 PetscErrorCode PDEAddProductsMany(FathomPDE pde, const FathomPDEPoint *point, PetscReal rtol, PetscInt n,
                                   const FathomBlockProduct products[], PetscInt count, const Vec *const x[],
                                   const Vec y[])
 {
-  const PetscBool rounds =
-    (PetscBool)(pde->ops->addproducts == AddProducts_Form && PDERoundsProducts(pde, rtol, count));
   FathomBlockProduct own[FATHOM_MAX_SUMMANDS];
+  PetscInt           nRounded = 0;
 
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < n && rounds; k++) {
+  if (pde->ops->addproducts == AddProducts_Form && PDERoundsProducts(pde, rtol, count))
+    nRounded = HasLikeUnits(pde->form) ? n : products[0].block == FATHOM_BLOCK_C;
+  for (PetscInt k = 0; k < nRounded; k++) {
     if (products[k].block != FATHOM_BLOCK_WUU || !pde->linear)
       PetscCall(PDEFormAddRoundedProducts(pde, point, &products[k], count, x[k], PETSC_FALSE, y));
   }
-  for (PetscInt j = 0; j < count && !rounds; j++) {
-    for (PetscInt k = 0; k < n; k++)
+  for (PetscInt j = 0; j < count && nRounded < n; j++) {
+    for (PetscInt k = nRounded; k < n; k++)
       own[k] = (FathomBlockProduct){products[k].block, products[k].transpose, products[k].alpha, x[k][j]};
-    PetscCall(PDEAddProducts(pde, point, n, own, y[j]));
+    PetscCall(PDEAddProducts(pde, point, n - nRounded, own + nRounded, y[j]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

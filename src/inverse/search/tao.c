@@ -25,7 +25,7 @@ PetscErrorCode SearchEvaluateStart(Tao tao, Vec m)
   PetscCall(SearchGet(tao, &search));
   PetscCall(PetscObjectTypeCompare((PetscObject)tao, TAORSNCG, &native));
   PetscCall(ModelEvaluateTo(search->model, m, FATHOM_KNOWS_COST,
-                       native ? TaoRSNCGChooseEvaluationTolerance_Internal(tao, 1) : 0, &k));
+                            native ? TaoRSNCGChooseEvaluationTolerance_Internal(tao, 1) : 0, &k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

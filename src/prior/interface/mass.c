@@ -171,7 +171,8 @@ static PetscErrorCode Solve(FathomPrior prior, PetscReal wanted, PetscInt n, con
     const PetscReal iterations = PetscCeilReal(PetscLog10Real(rtol) / -4);
 
     /* In single precision, each pass of the solve then takes one iteration. */
-    PetscCall(FathomMatSetTolerance(mass->preconditioner, mass->single ? PetscMax(rtol, FATHOM_SINGLE_GAIN) / 3 : PetscPowReal(rtol, 1 / iterations) / 2));
+    PetscCall(FathomMatSetTolerance(mass->preconditioner, mass->single ? PetscMax(rtol, FATHOM_SINGLE_GAIN) / 3
+                                                                       : PetscPowReal(rtol, 1 / iterations) / 2));
     PetscCall(PriorSolveManyWith(prior, mass->ksp, wanted, n, b, x));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -38,7 +38,7 @@ typedef struct {
   PetscInt  quadratureDegree;
   KSP       ksp;
   Mat       preconditioner;
-  PetscReal rough; /* the tolerance that it has reached alone, or 0 */
+  PetscReal rough;  /* the tolerance that it has reached alone, or 0 */
   PetscBool single; /* the precision of that polynomial */
 } FathomMass;
 
