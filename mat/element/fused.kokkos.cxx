@@ -219,7 +219,7 @@ private:
   const T                                  *values, *metrics;
   FathomTensorLayout                        layout;
   T                                         scale;
-  bool                                      uncoupled; /* the axes are */
+  bool                                      uncoupled; /* GG is diagonal */
 
   KOKKOS_FORCEINLINE_FUNCTION int Stride() const { return lower || !scalar ? layout.size : 1; }
 

@@ -73,7 +73,7 @@ static inline size_t TensorCount(FathomTensor tensor)
   return nBatches * tensor->layout.nPoints * tensor->layout.size * FATHOM_BATCH;
 }
 
-/* Whether GG is, on the reference cell. */
+/* Whether GG is diagonal on the reference cell. */
 static inline PetscBool TensorIsDiagonal(FathomTensor tensor)
 {
   const FathomTensorStorage storage = tensor->layout.storage;

@@ -192,7 +192,8 @@ static PetscErrorCode FindLargest(FathomLaplace laplace, FathomEigensolver *solv
          solver->values[rank + nSpare] > leastSpare + EigenNoise(solver))
     nSpare++;
   PetscCall(Keep(laplace, solver, rank + nSpare));
-  laplace->n -= laplace->nSpare = nSpare;
+  laplace->n -= nSpare;
+  laplace->nSpare = nSpare;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
