@@ -28,7 +28,7 @@ static PetscErrorCode Differentiate(const char blockType[], const Physics *physi
   PetscCall(PetscSNPrintf(text, sizeof(text), "%g + %g * x + sin(5 * y)", (double)level, (double)slope));
   PetscCall(FathomFieldFill(dm, text, m));
   PetscCall(VecDuplicate(m, &units));
-  PetscCall(FathomFieldFill(dm, physics->density == UnitsDensity ? "1e12, 1e-12" : "1", units));
+  PetscCall(FathomFieldFill(dm, physics->density == UnitsDensity ? "1e22, 1e-22" : "1", units));
   PetscCall(VecPointwiseMult(m, m, units));
   PetscCall(VecPointwiseMult(x, x, units));
   PetscCall(FathomPriorSetMean(prior, m));

@@ -1,4 +1,4 @@
-/* Diffusion with two parameters whose units lie 24 orders of magnitude apart. */
+/* Diffusion with two parameters whose units lie 44 orders of magnitude apart. */
 #include <fathom/density.hpp>
 
 using namespace fathom;
@@ -12,7 +12,7 @@ struct Units : Density {
   static KOKKOS_FUNCTION void Residual(const Point<dim> &, const Field<T, dim> u[], const Field<T, dim> m[],
                                        Field<T, dim> r[])
   {
-    const T conductivity = exp(1e-12 * m[0].value + 1e12 * m[1].value);
+    const T conductivity = exp(1e-22 * m[0].value + 1e22 * m[1].value);
 
     for (int d = 0; d < dim; d++) r[0].grad[d] = conductivity * u[0].grad[d];
   }

@@ -169,9 +169,19 @@ static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A block has one scale, and the ratios between the units of components may leave the range of single precision. */
+static PetscBool SuitsSingle(FathomPDE pde)
+{
+  const FathomForm  form  = pde->form;
+  const FathomSpace state = form->fields[FATHOM_STATE].space, parameter = form->fields[FATHOM_PARAMETER].space;
+
+  return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && (pde->mapping.alike || parameter->nAllComponents == 1) &&
+                     (state->nAllComponents == 1 || (state->nFields == 1 && FormHasDisplacement(form))));
+}
+
 static PetscBool CanRound(FathomPDE pde)
 {
-  return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && FormIsSimple(pde->form));
+  return (PetscBool)(SuitsSingle(pde) && FormIsSimple(pde->form));
 }
 
 /* Computes a block at the point in single precision. Given x, it sets y to the product with the transpose, in double. */
@@ -495,8 +505,7 @@ PetscReal PDERoundingError(PetscReal rtol)
 
 PetscBool PDERoundsProducts(FathomPDE pde, PetscReal rtol, PetscInt count)
 {
-  return (PetscBool)(!strcmp(pde->blockType, MATELEMENT) && rtol >= singleBlocks &&
-                     (count >= FATHOM_BUNDLE / 2 || CanRound(pde)));
+  return (PetscBool)(rtol >= singleBlocks && (count >= FATHOM_BUNDLE / 2 ? SuitsSingle(pde) : CanRound(pde)));
 }
 
 PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *point, const FathomBlockProduct *product,
@@ -524,33 +533,23 @@ PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *po
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Second derivatives square the ratios between the units of components, which may then leave the range of single precision. */
-static PetscBool HasLikeUnits(FathomForm form)
-{
-  const FathomSpace state = form->fields[FATHOM_STATE].space, parameter = form->fields[FATHOM_PARAMETER].space;
-
-  return (PetscBool)(parameter->nAllComponents == 1 &&
-                     (state->nAllComponents == 1 || (state->nFields == 1 && FormHasDisplacement(form))));
-}
-
 PetscErrorCode PDEAddProductsMany(FathomPDE pde, const FathomPDEPoint *point, PetscReal rtol, PetscInt n,
                                   const FathomBlockProduct products[], PetscInt count, const Vec *const x[],
                                   const Vec y[])
 {
+  const PetscBool rounds =
+    (PetscBool)(pde->ops->addproducts == AddProducts_Form && PDERoundsProducts(pde, rtol, count));
   FathomBlockProduct own[FATHOM_MAX_SUMMANDS];
-  PetscInt           nRounded = 0;
 
   PetscFunctionBegin;
-  if (pde->ops->addproducts == AddProducts_Form && PDERoundsProducts(pde, rtol, count))
-    nRounded = HasLikeUnits(pde->form) ? n : products[0].block == FATHOM_BLOCK_C;
-  for (PetscInt k = 0; k < nRounded; k++) {
+  for (PetscInt k = 0; k < n && rounds; k++) {
     if (products[k].block != FATHOM_BLOCK_WUU || !pde->linear)
       PetscCall(PDEFormAddRoundedProducts(pde, point, &products[k], count, x[k], PETSC_FALSE, y));
   }
-  for (PetscInt j = 0; j < count && nRounded < n; j++) {
-    for (PetscInt k = nRounded; k < n; k++)
+  for (PetscInt j = 0; j < count && !rounds; j++) {
+    for (PetscInt k = 0; k < n; k++)
       own[k] = (FathomBlockProduct){products[k].block, products[k].transpose, products[k].alpha, x[k][j]};
-    PetscCall(PDEAddProducts(pde, point, n - nRounded, own + nRounded, y[j]));
+    PetscCall(PDEAddProducts(pde, point, n, own, y[j]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

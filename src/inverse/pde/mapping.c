@@ -30,6 +30,21 @@ static PetscErrorCode CheckReaders(FathomForm form, FathomParameter parameter, c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Sums that start with the same block have its units. */
+static PetscErrorCode ShareUnits(FathomParameter parameter, PetscInt n, const char *const names[], PetscBool *alike)
+{
+  FathomSum first, sum;
+
+  PetscFunctionBegin;
+  *alike = PETSC_TRUE;
+  if (n) PetscCall(ParameterReadSum(parameter, names[0], &first));
+  for (PetscInt i = 1; i < n; i++) {
+    PetscCall(ParameterReadSum(parameter, names[i], &sum));
+    if (sum.blocks[0] != first.blocks[0]) *alike = PETSC_FALSE;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   FathomPDESetParameter - Has a PDE take its parameter from a list of named blocks
 
@@ -62,6 +77,7 @@ PetscErrorCode FathomPDESetParameter(FathomPDE pde, FathomParameter parameter)
   PetscCall(PetscObjectReference((PetscObject)(pde->mapping.parameter = parameter)));
   PetscCall(FormAssignSlots(pde->form, &parameter->names, &n, &names));
   PetscCall(CheckReaders(pde->form, parameter, names));
+  PetscCall(ShareUnits(parameter, n, names, &pde->mapping.alike));
   if (n && !pde->form->parameter) PetscCall(ParameterCreateSpace(parameter, n, names, &dm));
   else if (n) PetscCall(PetscObjectReference((PetscObject)(dm = pde->form->parameter)));
   PetscCall(FathomFormSetDMs(pde->form, pde->form->state, dm));

@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
   FathomParameter     parameter;      /* or NULL */
   Mat                 P;              /* to the form's parameter; NULL for the identity */
+  PetscBool           alike;          /* its components are known to have the same units */
   FathomOperator      back;           /* its transpose in single precision, once bundles have needed it */
   Vec                 known, m, x, y; /* like the form's parameter: what is added, the result, and work */
   Vec                *units;          /* [scalar]: its place in the whole */
