@@ -29,9 +29,8 @@ typedef struct {
   Mat            A;
   Mat            aij;      /* A with rows, if this level needs them */
   Mat            R, AP;    /* of a Galerkin product on a device */
-  FathomGalerkin galerkin; /* of one on the host */
 
-  /* For each set-up. They are kept, since a device is slow to allocate and waits to free */
+  /* For each set-up. A device keeps them, since it is slow to allocate and waits to free */
   Vec       diagonal, work[4];
   PetscBool hasDiagonal; /* of the present values */
 

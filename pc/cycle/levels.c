@@ -291,9 +291,7 @@ static PetscErrorCode Galerkin(FathomLevel *level, Mat *coarse)
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)level->aij, &host, MATSEQAIJ, MATMPIAIJ, ""));
   if (host) {
-    PetscCall(GalerkinMultiply(level->aij, level->P, &level->galerkin, coarse));
-    /* Many operators never change. */
-    if (reuse == MAT_INITIAL_MATRIX) PetscCall(GalerkinDestroy(&level->galerkin));
+    PetscCall(GalerkinMultiply(level->aij, level->P, coarse));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MatGetBlockSizes(level->P, NULL, &bs));

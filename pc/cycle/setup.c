@@ -46,6 +46,15 @@ static PetscErrorCode FreeCopies(FathomLevel *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FreeVecs(FathomLevel *level)
+{
+  PetscFunctionBegin;
+  PetscCall(VecDestroy(&level->diagonal));
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(level->work); k++) PetscCall(VecDestroy(&level->work[k]));
+  level->hasDiagonal = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PCReset_Multigrid(PC pc)
 {
   FathomCycle *cycle = pc->data;
@@ -63,10 +72,8 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(MatDestroy(&level->P));
     PetscCall(MatDestroy(&level->R));
     PetscCall(MatDestroy(&level->AP));
-    PetscCall(GalerkinDestroy(&level->galerkin));
     PetscCall(VecDestroy(&level->interpolated));
-    PetscCall(VecDestroy(&level->diagonal));
-    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(level->work); k++) PetscCall(VecDestroy(&level->work[k]));
+    PetscCall(FreeVecs(level));
     PetscCall(DMDestroy(&level->dm));
   }
   PetscCall(MatNullSpaceDestroy(&cycle->motions));
@@ -489,5 +496,6 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
     if (cycle->failed) PetscCall(Fail(pc, PC_SUBPC_ERROR, "the coarse solver could not be set up"));
   }
   PetscCall(CycleReleaseInterpolations(cycle));
+  for (PetscInt l = 0; l < cycle->nBuilt && PetscMemTypeHost(KernelMemType()); l++) PetscCall(FreeVecs(&cycle->levels[l]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -161,18 +161,18 @@ static PetscErrorCode PCSetUp_Replicated(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Solves for n whole columns in place. */
-static PetscErrorCode SolveOwn(Mat F, PetscBool transpose, PetscInt N, PetscInt n, PetscScalar columns[])
+/* Solves for n whole columns. */
+static PetscErrorCode SolveOwn(Mat F, PetscBool transpose, PetscInt N, PetscInt n, PetscScalar b[], PetscScalar x[])
 {
   MatFactorType type;
   Mat           B, X;
 
   PetscFunctionBegin;
-  for (size_t i = 0; !F && i < (size_t)N * n; i++) columns[i] = INFINITY;
+  for (size_t i = 0; !F && i < (size_t)N * n; i++) x[i] = INFINITY;
   if (!F || !n) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatGetFactorType(F, &type));
-  PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, N, n, columns, &X));
-  PetscCall(MatDuplicate(X, MAT_COPY_VALUES, &B));
+  PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, N, n, b, &B));
+  PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, N, n, x, &X));
   PetscCall((transpose && type == MAT_FACTOR_LU ? MatMatSolveTranspose : MatMatSolve)(F, B, X));
   PetscCall(MatDestroy(&B));
   PetscCall(MatDestroy(&X));
@@ -189,20 +189,20 @@ static PetscErrorCode Solve(PC pc, PetscBool transpose, PetscInt nColumns, const
   const PetscLayout rows = pc->pmat->rmap;
   const MPI_Comm    comm = PetscObjectComm((PetscObject)pc);
   PetscMPIInt       rank, size, *counts, *starts, *wholeCounts, *wholeStarts;
-  PetscScalar      *columns;
+  PetscScalar *loads, *solutions;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+ PetscCallMPI(MPI_Comm_rank(comm, &rank));
   PetscCallMPI(MPI_Comm_size(comm, &size));
   const PetscInt nRounds = (nColumns + size - 1) / size, nOwn = (nColumns + size - 1 - rank) / size;
 
-  PetscCall(PetscMalloc5(size, &counts, size, &starts, size, &wholeCounts, size, &wholeStarts,
-                         (size_t)nRounds * rows->N, &columns));
+  PetscCall(PetscMalloc6(size, &counts, size, &starts, size, &wholeCounts, size, &wholeStarts,
+                         (size_t)nRounds * rows->N, &loads, (size_t)nRounds * rows->N, &solutions));
   for (PetscInt round = 0; round < 2 * nRounds; round++) {
     const PetscBool back = (PetscBool)(round >= nRounds);
     const PetscInt  k = round % nRounds, ld = back ? ldx : ldb;
 
-    if (round == nRounds) PetscCall(SolveOwn(((PC_Replicated *)pc->data)->factor, transpose, rows->N, nOwn, columns));
+    if (round == nRounds) PetscCall(SolveOwn(((PC_Replicated *)pc->data)->factor, transpose, rows->N, nOwn, loads, solutions));
     for (PetscMPIInt r = 0; r < size; r++) {
       PetscCall(PetscMPIIntCast(k * size + r < nColumns ? rows->n : 0, &counts[r]));
       PetscCall(PetscMPIIntCast(counts[r] ? (PetscInt64)r * ld : 0, &starts[r]));
@@ -210,14 +210,14 @@ static PetscErrorCode Solve(PC pc, PetscBool transpose, PetscInt nColumns, const
       PetscCall(PetscMPIIntCast(rows->range[r], &wholeStarts[r]));
     }
     if (back)
-      PetscCallMPI(MPI_Alltoallv(columns + (size_t)k * rows->N, wholeCounts, wholeStarts, MPIU_SCALAR,
+      PetscCallMPI(MPI_Alltoallv(solutions + (size_t)k * rows->N, wholeCounts, wholeStarts, MPIU_SCALAR,
                                  PetscSafePointerPlusOffset(x, (size_t)k * size * ld), counts, starts, MPIU_SCALAR,
                                  comm));
     else
       PetscCallMPI(MPI_Alltoallv(PetscSafePointerPlusOffset(b, (size_t)k * size * ld), counts, starts, MPIU_SCALAR,
-                                 columns + (size_t)k * rows->N, wholeCounts, wholeStarts, MPIU_SCALAR, comm));
+                                 loads + (size_t)k * rows->N, wholeCounts, wholeStarts, MPIU_SCALAR, comm));
   }
-  PetscCall(PetscFree5(counts, starts, wholeCounts, wholeStarts, columns));
+  PetscCall(PetscFree6(counts, starts, wholeCounts, wholeStarts, loads, solutions));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -218,12 +218,15 @@ struct DenseBasis {
     const int   n = points ? points : basis.nPoints, stride = (1 + (dimension ? dimension : basis.dim)) * n;
     const auto *table = Tabulation<typename Worker::Number>(basis, 0);
 
-    for (int k = (parts.values ? 0 : n) + cells.rank; k < (parts.gradients ? stride : n); k += cells.step) {
+    const auto entry = [&](int k) {
       V sum{};
 
       for (int node = 0; node < (nodes ? nodes : basis.nNodes); node++) sum += table[node * stride + k] * nodal[node];
-      (k < n ? values[k] : gradients[k - n]) = sum;
-    }
+      return sum;
+    };
+
+    for (int k = cells.rank; parts.values && k < n; k += cells.step) values[k] = entry(k);
+    for (int k = cells.rank; parts.gradients && k < stride - n; k += cells.step) gradients[k] = entry(n + k);
     cells.Sync();
   }
 
@@ -321,6 +324,7 @@ FATHOM_STAGE void Map(const Worker &cells, const FathomBasis &basis, Parts parts
         FATHOM_SPECIALIZE(3, 4, 4);
         FATHOM_SPECIALIZE(3, 5, 5);
       }
+      if (basis.nNodes == 1 && !basis.P) return FATHOM_MAP(DenseBasis<0, 1, 0>);
     }
     if (basis.P) FATHOM_MAP(TensorBasis<0, 0, 0>);
     else FATHOM_MAP(DenseBasis<0, 0, 0>);

@@ -269,16 +269,20 @@ static inline void Combine(PetscInt dim, PetscInt n, const PetscReal nodes[], Pe
   for (PetscInt k = 0; k < dim * width; k++) result[k] = sums[k];
 }
 
-void CellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[], const PetscReal gradients[],
-                   PetscReal x[], PetscReal jacobian[])
+void CellShapesMapFromFirst(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[], const PetscReal gradients[], PetscReal x[], PetscReal jacobian[])
 {
   const PetscInt   dim = shapes->element.dim, n = shapes->element.nNodes;
-  const PetscReal *nodes = &shapes->nodes[(size_t)cell * n * dim];
+  const PetscReal *nodes = CellShapesNodes(shapes, cell);
 
   if (x) Combine(dim, n, nodes, 1, values, x);
-  for (PetscInt i = 0; x && i < dim; i++) x[i] += nodes[i];
   if (jacobian && dim == 3) Combine(3, n, nodes, 3, gradients, jacobian); /* unrolled */
   else if (jacobian) Combine(dim, n, nodes, dim, gradients, jacobian);
+}
+
+void CellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[], const PetscReal gradients[], PetscReal x[], PetscReal jacobian[])
+{
+  CellShapesMapFromFirst(shapes, cell, values, gradients, x, jacobian);
+  for (PetscInt i = 0; x && i < shapes->element.dim; i++) x[i] += CellShapesNodes(shapes, cell)[i];
 }
 
 int CellShapesSign(const FathomCellShapes *shapes, PetscInt cell, const PetscReal gradients[])

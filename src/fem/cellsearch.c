@@ -70,13 +70,13 @@ static void TryCell(FathomCellSearch *search, PetscInt cell, const PetscReal x[]
     PetscReal image[3], jacobian[9], inverse[3][3], last[3], size = 0, moved = 0, slack = 0, excess;
 
     ElementTabulate(element, point.xi, search->values, search->gradients);
-    CellShapesMap(&search->shapes, cell, search->values, search->gradients, image, jacobian);
+    CellShapesMapFromFirst(&search->shapes, cell, search->values, search->gradients, image, jacobian);
     if (!Invert(dim, jacobian, inverse)) return;
     for (PetscInt i = 0; i < dim; i++) {
       PetscReal change = 0;
 
       for (PetscInt j = 0; j < dim; j++) {
-        change += inverse[i][j] * (x[j] - search->origins[(size_t)cell * dim + j] - image[j]);
+        change += inverse[i][j] * (x[j] - CellShapesNodes(&search->shapes, cell)[j] - image[j]);
         slack += PetscAbsReal(inverse[i][j]) * Rounding(x[j]);
       }
       last[i] = point.xi[i];
@@ -161,24 +161,26 @@ static FathomBox BoundCell(const FathomCellSearch *search, PetscInt cell, PetscR
 {
   const FathomElement *element = &search->shapes.element;
   const PetscInt       dim     = element->dim;
-  const PetscReal     *nodes   = &search->shapes.nodes[(size_t)cell * element->nNodes * dim];
-  FathomBox            box     = BoxEmpty(cell);
+  const PetscReal     *nodes   = CellShapesNodes(&search->shapes, cell);
+ FathomBox            box     = BoxEmpty(cell);
   PetscReal            centre[3], jacobian[9], stray[3] = {0, 0, 0};
 
-  if (element->degree > 1) CellShapesMap(&search->shapes, cell, search->values, search->gradients, centre, jacobian);
+  if (element->degree > 1) CellShapesMapFromFirst(&search->shapes, cell, search->values, search->gradients, centre, jacobian);
   for (PetscInt node = 0; node < element->nNodes; node++) {
     PetscReal x[3] = {0, 0, 0};
 
     for (PetscInt i = 0; i < dim; i++) {
-      x[i] = element->degree > 1 ? centre[i] : nodes[node * dim + i];
+      const PetscReal offset = nodes[node * dim + i] - nodes[i];
+
+ x[i] = element->degree > 1 ? centre[i] : offset;
       for (PetscInt j = 0; j < dim && element->degree > 1; j++)
         x[i] += jacobian[i * dim + j] * (element->nodes[node * dim + j] - search->centre[j]);
-      stray[i] = PetscMax(stray[i], PetscAbsReal(nodes[node * dim + i] - x[i]));
+      stray[i] = PetscMax(stray[i], PetscAbsReal(offset - x[i]));
     }
     BoxInclude(&box, x, x);
   }
   for (PetscInt d = 0; d < dim; d++) {
-    const PetscReal origin = search->origins[(size_t)cell * dim + d];
+    const PetscReal origin = nodes[d];
     const PetscReal margin = lebesgue * stray[d] + 2 * TOLERANCE * (box.upper[d] - box.lower[d]) + 2 * Rounding(origin);
 
     box.lower[d] += origin - margin;
@@ -191,28 +193,18 @@ PetscErrorCode CellSearchSetUp(DM dm, FathomCellSearch *search)
 {
   const FathomElement *element = &search->shapes.element;
   PetscInt             dim, nCells;
-  PetscReal            lebesgue, *moved;
+  PetscReal            lebesgue;
 
   PetscFunctionBegin;
   PetscCall(CellShapesSetUp(dm, &search->shapes));
   dim    = element->dim;
   nCells = search->shapes.nCells;
-  PetscCall(PetscMalloc1((size_t)nCells * element->nNodes * dim, &moved));
-  PetscCall(PetscArraycpy(moved, search->shapes.nodes, (size_t)nCells * element->nNodes * dim));
-  search->shapes.nodes = moved;
-  PetscCall(PetscMalloc4((size_t)nCells * dim, &search->origins, nCells, &search->boxes, element->nNodes,
+  PetscCall(PetscMalloc3( nCells, &search->boxes, element->nNodes,
                          &search->values, element->nNodes * dim, &search->gradients));
   for (PetscInt d = 0; d < 3; d++) search->centre[d] = element->tensor || d >= dim ? 0 : 2.0 / (dim + 1) - 1;
   lebesgue = LebesgueConstant(search);
   ElementTabulate(element, search->centre, search->values, search->gradients);
-  for (PetscInt cell = 0; cell < nCells; cell++) {
-    PetscReal *nodes  = &search->shapes.nodes[(size_t)cell * element->nNodes * dim],
-              *origin = &search->origins[(size_t)cell * dim];
-
-    PetscCall(PetscArraycpy(origin, nodes, dim));
-    for (PetscInt i = 0; i < element->nNodes * dim; i++) nodes[i] -= origin[i % dim];
-    search->boxes[cell] = BoundCell(search, cell, lebesgue);
-  }
+  for (PetscInt cell = 0; cell < nCells; cell++) search->boxes[cell] = BoundCell(search, cell, lebesgue);
   PetscCall(BoxTreeSetUp(nCells, search->boxes, &search->tree));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -221,8 +213,7 @@ PetscErrorCode CellSearchReset(FathomCellSearch *search)
 {
   PetscFunctionBegin;
   PetscCall(BoxTreeReset(&search->tree));
-  PetscCall(PetscFree4(search->origins, search->boxes, search->values, search->gradients));
-  PetscCall(PetscFree(search->shapes.nodes));
+  PetscCall(PetscFree3(search->boxes, search->values, search->gradients));
   PetscCall(CellShapesReset(&search->shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

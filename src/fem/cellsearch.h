@@ -5,8 +5,7 @@
 #include "src/fem/space.h"
 
 typedef struct {
-  FathomCellShapes shapes;  /* each moved so that its first node is the origin, which keeps the digits of small cells */
-  PetscReal       *origins; /* [cell][axis] */
+  FathomCellShapes shapes;
   FathomBox       *boxes;
   FathomBoxTree    tree;
   PetscReal        centre[3];          /* of the reference cell */

@@ -29,7 +29,8 @@ struct _n_FathomClosures {
   DM           dm;
   PetscSection section, coneSection;
   PetscInt    *cones, *orientations;
-  PetscInt     dim; /* or 0 if patterns do not decide */
+  PetscInt dim; /* or 0 if patterns do not decide */
+  PetscInt nFaces; /* of a cell that the walk takes, at most */
   PetscInt     capacity, *offsets;
   Recipe      *recipes[N_RECIPES]; /* by the hash of their patterns; the newer of two displaces the older */
 };
@@ -67,6 +68,17 @@ PetscErrorCode ClosuresCreate(DM dm, PetscSection section, FathomClosures *closu
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(IsUniform(dm, section, dim, &uniform));
   PetscCall(PetscNew(closures));
+  (*closures)->nFaces = MAX_WALK;
+  if (uniform && dim == 3) {
+    PetscInt start, offset, n = 0;
+
+    for (PetscInt d = 1; d <= dim; d++) {
+      PetscCall(DMPlexGetDepthStratum(dm, d, &start, NULL));
+      n += SectionLookup(section, start, &offset);
+    }
+    /* The first two faces of a cell have all its vertices. */
+    if (!n) (*closures)->nFaces = 2;
+  }
   (*closures)->dm      = dm;
   (*closures)->section = section;
   (*closures)->dim     = uniform ? dim : 0;
@@ -97,10 +109,11 @@ static PetscBool WalkDown(FathomClosures closures, PetscInt cell, Walk *walk)
   for (PetscInt d = closures->dim; d > 1; d--) {
     for (const PetscInt end = length; step < end; step++) {
       PetscInt       first;
-      const PetscInt size = SectionLookup(closures->coneSection, walk->points[step], &first);
+      const PetscInt all = SectionLookup(closures->coneSection, walk->points[step], &first);
+      const PetscInt size = step ? all : PetscMin(all, closures->nFaces);
 
       if (length + size > MAX_WALK) return PETSC_FALSE;
-      walk->pattern.coneSizes[step] = (int8_t)size;
+      walk->pattern.coneSizes[step] = (int8_t)all;
       for (PetscInt k = first; k < first + size; k++, length++) {
         walk->points[length]               = closures->cones[k];
         walk->pattern.orientations[length] = (int8_t)closures->orientations[k];

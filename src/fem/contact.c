@@ -34,7 +34,6 @@ static void Locate(Survey *survey, PetscInt cell, PetscInt f, PetscInt k, PetscR
   }
   ElementTabulate(&search->shapes.element, xi, search->values, NULL);
   CellShapesMap(&search->shapes, cell, search->values, NULL, x, NULL);
-  for (PetscInt d = 0; d < dim; d++) x[d] += search->origins[(size_t)cell * dim + d];
 }
 
 /* Whether a point of a face lies in a cell other than the face's own and, unless it is -1, those around a vertex. */

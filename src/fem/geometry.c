@@ -24,7 +24,7 @@ static PetscErrorCode TabulateGradients(const FathomElement *element, PetscInt n
 static PetscBool IsAffine(const FathomCellShapes *shapes, PetscInt cell, const PetscReal atFirst[])
 {
   const PetscInt   dim = shapes->element.dim, n = shapes->element.nNodes;
-  const PetscReal *nodes = &shapes->nodes[(size_t)cell * n * dim], *xi = shapes->element.nodes;
+  const PetscReal *nodes = CellShapesNodes(shapes, cell), *xi = shapes->element.nodes;
   PetscReal        jacobian[9];
 
   CellShapesMap(shapes, cell, NULL, atFirst, NULL, jacobian);
@@ -118,7 +118,7 @@ static PetscErrorCode UploadNodes(const FathomCellShapes *shapes, FathomGeometry
   PetscCall(PetscMalloc1(nLanes * perCell, &nodes));
   for (size_t c = 0; c < nLanes; c++) {
     const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
-    const PetscReal *x     = &shapes->nodes[(size_t)cell * n * dim];
+    const PetscReal *x     = CellShapesNodes(shapes, cell);
     PetscReal       *entry = &nodes[c / FATHOM_BATCH * perCell * FATHOM_BATCH + c % FATHOM_BATCH];
 
     if (geometry->affine) CellShapesMap(shapes, cell, NULL, atFirst, NULL, jacobian);
@@ -139,7 +139,7 @@ static PetscErrorCode UploadNodes(const FathomCellShapes *shapes, FathomGeometry
 
 static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geometry, char fault[FATHOM_MESSAGE_LENGTH])
 {
-  const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes;
+  const PetscInt dim = shapes->element.dim;
   const size_t   perMetric = (size_t)dim * (dim + 1) / 2;
   const size_t perFrame = geometry->framed ? (size_t)dim * dim : 0, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
   PetscReal   *atFirst, *atPoints, *signs, *metrics, *frames;
@@ -152,7 +152,7 @@ static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geom
   for (size_t c = 0; c < nLanes && !fault[0]; c++) {
     const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
     const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
-    const PetscReal *x        = &shapes->nodes[(size_t)cell * n * dim];
+    const PetscReal *x        = CellShapesNodes(shapes, cell);
     const PetscBool  affine   = IsAffine(shapes, cell, atFirst);
     PetscReal        frame[9] = {0}, metric[6] = {0};
     const PetscReal  sign = Orientation(shapes, cell, affine ? 1 : geometry->rule.nPoints, atPoints, frame);

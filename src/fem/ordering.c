@@ -84,7 +84,7 @@ static void Descend(Walk *walk)
   distant places. Here a group of cells is followed by its new faces, edges and vertices. Within a group, like points stay
   together, which keeps rows of one length together in the transfers.
 */
-PetscErrorCode PlexCreateOrdering(DM dm, IS *permutation)
+static PetscErrorCode OrderMesh(DM dm, IS *permutation)
 {
   const PetscInt group = 8 * FATHOM_BATCH;
   PetscInt       end, nCells, *cells, *cones, depth, widest, most = 1;
@@ -116,6 +116,20 @@ PetscErrorCode PlexCreateOrdering(DM dm, IS *permutation)
   PetscCall(PetscFree(walk.queue));
   PetscCall(PetscFree(cells));
   PetscCall(ISCreateGeneral(PETSC_COMM_SELF, walk.n, walk.order, PETSC_OWN_POINTER, permutation));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The order stays with the cones, which all clones of a mesh share. */
+PetscErrorCode PlexCreateOrdering(DM dm, IS *permutation)
+{
+  static const char key[] = "FathomOrdering";
+  PetscSection cones;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetConeSection(dm, &cones));
+  PetscCall(PetscObjectQuery((PetscObject)cones, key, (PetscObject *)permutation));
+  PetscCall(*permutation ? PetscObjectReference((PetscObject)*permutation) : OrderMesh(dm, permutation));
+  PetscCall(PetscObjectCompose((PetscObject)cones, key, (PetscObject)*permutation));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -216,3 +216,11 @@ FATHOM_INTERN PetscErrorCode CellShapesReset(FathomCellShapes *shapes);
 /* x[axis] and jacobian[i][j] = dx_i/dxi_j of a cell, from a tabulation of its element. Either may be NULL. */
 FATHOM_INTERN void CellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
                                  const PetscReal gradients[], PetscReal x[], PetscReal jacobian[]);
+/* The same with x less the first node, which keeps the digits of a small cell far from the origin. */
+FATHOM_INTERN void CellShapesMapFromFirst(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
+                                 const PetscReal gradients[], PetscReal x[], PetscReal jacobian[]);
+
+static inline const PetscReal *CellShapesNodes(const FathomCellShapes *shapes, PetscInt cell)
+{
+  return &shapes->nodes[(size_t)cell * shapes->element.nNodes * shapes->element.dim];
+}

@@ -188,7 +188,7 @@ static void CheckInPlan(Earlier *earlier, char fault[])
   const PetscInt          n      = shapes->element.nNodes;
 
   for (PetscInt cell = 0; cell < shapes->nCells && !fault[0]; cell++) {
-    PetscReal centre[2] = {earlier->search.origins[2 * cell], earlier->search.origins[2 * cell + 1]};
+    PetscReal centre[2] = {0, 0};
 
     for (PetscInt k = 0; k < 2 * n; k++) centre[k % 2] += shapes->nodes[2 * n * cell + k] / (PetscReal)n;
     if (CellSearchFind(&earlier->search, centre).cell != cell)

@@ -149,7 +149,7 @@ static PetscErrorCode NumberPoints(FathomSpace space, const FathomCellShapes *sh
   for (PetscInt i = 0; i < n; i++) elementNodes[i] = apart ? -1 : FindNode(element, &lattice->xi[3 * i]);
   PetscCall(PetscFathomPointMapCreate(&map));
   for (PetscInt cell = 0; cell < space->nCells; cell++) {
-    const PetscReal *corner = &shapes->nodes[(size_t)cell * shapes->element.nNodes * element->dim];
+    const PetscReal *corner = CellShapesNodes(shapes, cell);
     const int       *dofs   = SpaceDofsAt(space, PlaceOfCell(space->nCells, cell));
     PetscReal        size   = 0;
     uint64_t         ids[8];

@@ -42,6 +42,22 @@ static PetscErrorCode NameSides(DM mesh)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A refinement fills the label of cell types through hash tables, which it leaves allocated. A copy has none. */
+static PetscErrorCode CompactCellTypes(DM mesh)
+{
+  PetscFunctionBegin;
+  while (mesh) {
+    DMLabel label;
+
+    PetscCall(DMPlexGetCellTypeLabel(mesh, &label));
+    PetscCall(DMLabelDuplicate(label, &label));
+    PetscCall(DMSetLabel(mesh, label));
+    PetscCall(DMLabelDestroy(&label));
+    PetscCall(DMGetCoarseDM(mesh, &mesh));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
 {
   const char *const suffixes[]               = {".msh", ".msh2", ".msh4", ".msh22", ".msh41", NULL};
@@ -75,6 +91,7 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
   PetscCall(DMSetMatType(*mesh, MATELEMENT));
   if (PetscDefined(HAVE_KOKKOS_KERNELS)) PetscCall(DMSetVecType(*mesh, VECKOKKOS));
   PetscCall(DMSetFromOptions(*mesh));
+  PetscCall(CompactCellTypes(*mesh));
   if (!given) PetscCall(NameSides(*mesh));
   PetscCall(PetscOptionsFindPair(NULL, NULL, "-mesh_map", &map, &given));
   if (given) PetscCall(FathomMeshMap(*mesh, map ? map : ""));

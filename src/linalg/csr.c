@@ -43,12 +43,10 @@ static PetscErrorCode BlockSetPattern_Private(FathomCSRBlock *block, Mat A, Stor
     PetscCall(CopyIndices_Private(block->m, rows, &block->rows));
     PetscCall(KernelMallocCopy((block->m + 1) * sizeof(PetscInt), kept, &block->starts));
     PetscCall(PetscFree2(rows, kept));
-  } else if (m) {
-    block->m = m;
-    PetscCall(KernelMallocCopy((m + 1) * sizeof(PetscInt), starts, &block->starts));
-  }
-  if (storage == SLICED_ROWS && block->entries) PetscCall(CSRBlockSlice(block, columns, valueSize));
+  } else block->m = m;
+  if (storage == SLICED_ROWS && block->entries) PetscCall(CSRBlockSlice(block, starts, columns, valueSize));
   if (!block->slices) {
+    if (m && !block->starts) PetscCall(KernelMallocCopy((m + 1) * sizeof(PetscInt), starts, &block->starts));
     PetscCall(CopyIndices_Private(block->entries, columns, &block->columns));
     PetscCall(KernelMalloc(block->entries * valueSize, &block->values));
   }
@@ -62,7 +60,13 @@ static PetscErrorCode BlockCopyValues_Private(FathomCSRBlock *block, Mat A, Fath
 
   PetscFunctionBegin;
   PetscCall(MatGetValues_Internal(A, block->entries, &view));
-  PetscCall(CSRBlockSetValues(block, precision, scale, view.values));
+  if (block->slices) {
+    FathomMatPattern pattern;
+
+    PetscCall(MatGetPattern_Internal(A, &pattern));
+    PetscCall(CSRBlockSetSlices(block, precision, scale, pattern.starts, pattern.columns, view.values));
+    PetscCall(MatRestorePattern_Internal(&pattern));
+  } else PetscCall(CSRBlockSetValues(block, precision, scale, view.values));
   PetscCall(MatRestoreValues_Internal(&view));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -73,7 +77,6 @@ static PetscErrorCode BlockDestroy_Private(FathomCSRBlock *block)
   PetscCall(KernelFree(&block->rows));
   PetscCall(KernelFree(&block->starts));
   PetscCall(KernelFree(&block->slices));
-  PetscCall(KernelFree(&block->steps));
   PetscCall(KernelFree(&block->columns));
   PetscCall(KernelFree(&block->values));
   PetscFunctionReturn(PETSC_SUCCESS);

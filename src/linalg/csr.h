@@ -22,15 +22,16 @@ typedef struct {
 typedef struct {
   PetscInt     m, entries, nSlices;
   int32_t     *rows;   /* the m rows that are stored; NULL if all are */
-  PetscInt    *starts; /* stored row i has the entries starts[i] to starts[i + 1] - 1 */
+  PetscInt    *starts; /* stored row i has the entries starts[i] to starts[i + 1] - 1; NULL with slices */
   FathomSlice *slices; /* and one more for the ends; or NULL */
-  uint8_t     *steps;  /* of the entries of the slices that have runs */
   int32_t     *columns;
   void        *values;
 } FathomCSRBlock;
 
 /* Slices a block in host memory, unless the padding would cost more than it gains. Its values become zero. */
-FATHOM_INTERN PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt columns[], size_t valueSize);
+FATHOM_INTERN PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt starts[], const PetscInt columns[], size_t valueSize);
+/* Stores scale * source as the values of a sliced block, given that pattern again. */
+FATHOM_INTERN PetscErrorCode CSRBlockSetSlices(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale, const PetscInt starts[], const PetscInt columns[], const PetscScalar source[]);
 
 /* In a team, 2^shift neighbouring threads share a row, so that they read neighbouring entries: two to four each. */
 static inline int CSRBlockShift(const FathomCSRBlock *block)
@@ -71,6 +72,6 @@ FATHOM_INTERN PetscErrorCode CSRRelax(FathomCSR csr, const FathomRelaxation *ste
 
 FATHOM_INTERN PetscErrorCode CSRRelaxBundle(FathomCSR csr, const FathomRelaxation *step, const void *v, void *y);
 
-/* Stores scale * source, in kernel memory, as the values of the block. */
+/* Stores scale * source, in kernel memory, as the values of a block without slices. */
 FATHOM_INTERN PetscErrorCode CSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,
                                                const PetscScalar source[]);

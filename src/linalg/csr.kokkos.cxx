@@ -295,24 +295,34 @@ PetscErrorCode Dispatch(bool transpose, FathomCSR csr, FathomPrecision precision
 template <class V>
 PetscErrorCode SetValues(FathomCSRBlock *block, PetscReal scale, const PetscScalar *source)
 {
-  V                 *values = static_cast<V *>(block->values);
-  const PetscInt    *starts = block->starts;
-  const FathomSlice *slices = block->slices;
-  const uint8_t     *steps  = block->steps;
+  V *values = static_cast<V *>(block->values);
 
-  if (slices)
-    return For(
-      "FathomCSRSetValues", block->nSlices, KOKKOS_LAMBDA(PetscCount s) {
-        V *row = values + slices[s].values;
-
-        for (PetscCount i = slices[s].row; i < slices[s + 1].row; i++, row++) {
-          for (PetscCount k = starts[i]; k < starts[i + 1]; k++)
-            row[(slices[s].nRuns ? steps[k] : k - starts[i]) * FATHOM_SLICE] = static_cast<V>(scale * source[k]);
-        }
-      });
   return For(
     "FathomCSRSetValues", block->entries,
     KOKKOS_LAMBDA(PetscCount k) { values[k] = static_cast<V>(scale * source[k]); });
+}
+
+template <class V>
+PetscErrorCode SetSlices(FathomCSRBlock *block, PetscReal scale, const PetscInt *starts, const PetscInt *columns,
+                         const PetscScalar *source)
+{
+  V *values = static_cast<V *>(block->values);
+  const FathomSlice *slices = block->slices;
+  const int32_t *stored = block->columns;
+
+  return For(
+    "FathomCSRSetValues", block->nSlices, KOKKOS_LAMBDA(PetscCount s) {
+      const FathomSlice slice = slices[s];
+      const int32_t *runs = stored + slice.columns;
+
+      for (PetscCount i = slice.row, lane = 0; i < slices[s + 1].row; i++, lane++) {
+        for (PetscCount k = starts[i], run = 0, rest = slice.nRuns; k < starts[i + 1]; k++) {
+          const PetscCount step = run < slice.nRuns && columns[k] == runs[run] + lane ? run++ : rest++;
+
+          values[slice.values + step * FATHOM_SLICE + lane] = static_cast<V>(scale * source[k]);
+        }
+      }
+    });
 }
 
 } // namespace
@@ -342,4 +352,9 @@ PetscErrorCode CSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precisio
 {
   if (precision == FATHOM_PRECISION_SINGLE) return SetValues<float>(block, scale, source);
   return SetValues<double>(block, scale, source);
+}
+
+PetscErrorCode CSRBlockSetSlices(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale, const PetscInt starts[], const PetscInt columns[], const PetscScalar source[])
+{
+  return (precision == FATHOM_PRECISION_SINGLE ? SetSlices<float> : SetSlices<double>)(block, scale, starts, columns, source);
 }

@@ -12,12 +12,12 @@ typedef struct {
 } Rows;
 
 /* Coarse unknowns are numbered as those that the rank owns, and then the others that it meets. */
-struct _n_FathomGalerkin {
+typedef struct {
   Rows      P; /* a row for each column of A: the owned ones, and then the ghosts */
   Rows      R; /* the transpose of the owned rows */
   PetscInt *globals;
   PetscInt *order; /* in which the rows of the product are summed */
-};
+} Plan;
 
 /* The entries of a row that is being summed. Each is zero again once it has been read. */
 typedef struct {
@@ -98,7 +98,7 @@ static PetscErrorCode FetchRows(Mat A, Mat P, Mat **fetched)
 }
 
 /* Replaces the global columns of plan->P by the rank's numbers, of which it gives the count. */
-static PetscErrorCode Renumber(PetscLayout layout, FathomGalerkin plan, PetscInt *n)
+static PetscErrorCode Renumber(PetscLayout layout, Plan *plan, PetscInt *n)
 {
   PetscInt *const columns = plan->P.columns, entries = Entries(&plan->P);
   PetscInt        nOthers = 0;
@@ -143,7 +143,7 @@ static PetscErrorCode Transpose(const Rows *P, PetscInt m, PetscInt n, Rows *R)
 }
 
 /* A mesh may number its vertices far apart, but not its cells. In this order, neighbouring sums share rows of A. */
-static PetscErrorCode OrderByFirstRow(FathomGalerkin plan)
+static PetscErrorCode OrderByFirstRow(Plan *plan)
 {
   const Rows *R = &plan->R;
   PetscInt   *firsts;
@@ -171,7 +171,7 @@ static void Append(const Rows *block, PetscInt i, const PetscInt map[], PetscInt
   }
 }
 
-static PetscErrorCode CreatePlan(Mat A, Mat P, FathomGalerkin *plan)
+static PetscErrorCode CreatePlan(Mat A, Mat P, Plan *plan)
 {
   const PetscInt *ghosts;
   PetscLayout     layout;
@@ -180,14 +180,13 @@ static PetscErrorCode CreatePlan(Mat A, Mat P, FathomGalerkin *plan)
   Rows            parts[3]; /* the owned columns and the others of the owned rows, and the fetched rows */
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(plan));
   PetscCall(MatGetLayouts(P, NULL, &layout));
   PetscCall(MatGetBlocks_Internal(P, &blocks[0], &blocks[1], &ghosts));
   PetscCall(FetchRows(A, P, &fetched));
   blocks[2] = fetched ? *fetched : NULL;
   for (int b = 0; b < 3; b++) PetscCall(RowsBorrow(blocks[b], &parts[b]));
   const PetscInt m    = parts[0].m;
-  Rows *const    rows = &(*plan)->P;
+  Rows *const    rows = &plan->P;
 
   PetscCall(
     RowsAllocate(m + parts[2].m, (PetscInt64)Entries(&parts[0]) + Entries(&parts[1]) + Entries(&parts[2]), rows));
@@ -199,9 +198,9 @@ static PetscErrorCode CreatePlan(Mat A, Mat P, FathomGalerkin *plan)
   }
   for (int b = 0; b < 3; b++) PetscCall(RowsReturn(blocks[b], &parts[b]));
   if (fetched) PetscCall(MatDestroySubMatrices(1, &fetched));
-  PetscCall(Renumber(layout, *plan, &n));
-  PetscCall(Transpose(rows, m, n, &(*plan)->R));
-  PetscCall(OrderByFirstRow(*plan));
+  PetscCall(Renumber(layout, plan, &n));
+  PetscCall(Transpose(rows, m, n, &plan->R));
+  PetscCall(OrderByFirstRow(plan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -232,7 +231,7 @@ __attribute__((always_inline)) static inline void FetchRow(const Rows *rows, Pet
 }
 
 /* Leaves row i of the product in the second sum. */
-static void SumRow(FathomGalerkin plan, const Rows A[2], PetscInt i, Sum sums[2])
+static void SumRow(Plan *plan, const Rows A[2], PetscInt i, Sum sums[2])
 {
   const Rows *R = &plan->R;
 
@@ -251,7 +250,7 @@ static void SumRow(FathomGalerkin plan, const Rows A[2], PetscInt i, Sum sums[2]
 }
 
 /* This rank's terms of the product, in the order of the plan and with global columns. */
-static PetscErrorCode SumRows(FathomGalerkin plan, Mat A, Rows *product)
+static PetscErrorCode SumRows(Plan *plan, Mat A, Rows *product)
 {
   const PetscInt *ghosts;
   PetscInt        room = Entries(&plan->R);
@@ -291,7 +290,7 @@ static PetscErrorCode SumRows(FathomGalerkin plan, Mat A, Rows *product)
 }
 
 /* An entry that another rank sends may be new to either block of its row. */
-static PetscErrorCode CreateProduct(FathomGalerkin plan, Mat P, const Rows *product, Mat *C)
+static PetscErrorCode CreateProduct(Plan *plan, Mat P, const Rows *product, Mat *C)
 {
   PetscLayout layout;
   PetscInt    bs, *owned, *others;
@@ -329,35 +328,28 @@ static PetscErrorCode CreateProduct(FathomGalerkin plan, Mat P, const Rows *prod
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GalerkinMultiply(Mat A, Mat P, FathomGalerkin *plan, Mat *C)
+PetscErrorCode GalerkinMultiply(Mat A, Mat P, Mat *C)
 {
+  Plan plan = {0};
   Rows product;
 
   PetscFunctionBegin;
-  if (!*plan) PetscCall(CreatePlan(A, P, plan));
-  PetscCall(SumRows(*plan, A, &product));
-  PetscCall(*C ? MatZeroEntries(*C) : CreateProduct(*plan, P, &product, C));
+  PetscCall(CreatePlan(A, P, &plan));
+  PetscCall(SumRows(&plan, A, &product));
+  PetscCall(*C ? MatZeroEntries(*C) : CreateProduct(&plan, P, &product, C));
   for (PetscInt i = 0; i < product.m; i++) {
     const PetscInt first = product.starts[i], n = product.starts[i + 1] - first;
 
     if (n)
-      PetscCall(MatSetValues(*C, 1, &(*plan)->globals[(*plan)->order[i]], n, &product.columns[first],
+      PetscCall(MatSetValues(*C, 1, &plan.globals[plan.order[i]], n, &product.columns[first],
                              &product.values[first], ADD_VALUES));
   }
   PetscCall(RowsFree(&product));
+  PetscCall(RowsFree(&plan.P));
+  PetscCall(RowsFree(&plan.R));
+  PetscCall(PetscFree(plan.globals));
+  PetscCall(PetscFree(plan.order));
   PetscCall(MatAssemblyBegin(*C, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(*C, MAT_FINAL_ASSEMBLY));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode GalerkinDestroy(FathomGalerkin *plan)
-{
-  PetscFunctionBegin;
-  if (!*plan) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(RowsFree(&(*plan)->P));
-  PetscCall(RowsFree(&(*plan)->R));
-  PetscCall(PetscFree((*plan)->globals));
-  PetscCall(PetscFree((*plan)->order));
-  PetscCall(PetscFree(*plan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

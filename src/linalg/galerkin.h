@@ -4,9 +4,5 @@
 #include <petscmat.h>
 #include "src/sys/sys.h"
 
-/* What the products with one P and one pattern of A share. */
-typedef struct _n_FathomGalerkin *FathomGalerkin;
-
-/* Collective. The first call finds *plan and *C NULL and creates them; later ones give C new values. */
-FATHOM_INTERN PetscErrorCode GalerkinMultiply(Mat A, Mat P, FathomGalerkin *plan, Mat *C);
-FATHOM_INTERN PetscErrorCode GalerkinDestroy(FathomGalerkin *plan);
+/* Collective. Creates *C if it is NULL, and else gives it new values in the same pattern. */
+FATHOM_INTERN PetscErrorCode GalerkinMultiply(Mat A, Mat P, Mat *C);

@@ -23,19 +23,16 @@ static PetscBool MayRun(const Pattern *a, PetscInt first, PetscInt entry)
 
 /*
   Counts the entries of the first row whose columns go up by one with each further row of a slice; none if they are fewer
-  than half. Unless `steps` is NULL, it gives their entries in all rows the first steps.
+  than half. Unless `runs` is NULL, it lists their columns.
 */
-static PetscInt FindRuns(const Pattern *a, PetscInt first, uint8_t steps[])
+static PetscInt FindRuns(const Pattern *a, PetscInt first, int32_t runs[])
 {
   const PetscInt length = Length(a, first);
   PetscInt       next[FATHOM_SLICE], n = 0;
 
   if (first + FATHOM_SLICE > a->m || !length || !(MayRun(a, first, length / 3) || MayRun(a, first, 2 * length / 3)))
     return 0;
-  for (int lane = 0; lane < FATHOM_SLICE; lane++) {
-    if (Length(a, first + lane) >= UINT8_MAX) return 0;
-    next[lane] = a->starts[first + lane];
-  }
+  for (int lane = 0; lane < FATHOM_SLICE; lane++) next[lane] = a->starts[first + lane];
   for (; next[0] < a->starts[first + 1]; next[0]++) {
     int lane = 1;
 
@@ -46,17 +43,26 @@ static PetscInt FindRuns(const Pattern *a, PetscInt first, uint8_t steps[])
       if (next[lane] == end || a->columns[next[lane]] != wanted) break;
     }
     if (lane < FATHOM_SLICE) continue;
-    for (lane = 0; lane < FATHOM_SLICE && steps; lane++) steps[next[lane]] = (uint8_t)n;
+    if (runs) runs[n] = (int32_t)a->columns[next[0]];
     n++;
   }
   return 2 * n < length ? 0 : n;
+}
+
+/* Many matrices have no runs at all. So after a stretch without any, only some rows are tried, at all places in a slice. */
+static PetscInt SeekRuns(const Pattern *a, PetscInt row, PetscInt *lastFound)
+{
+  const PetscInt n = row - *lastFound < 1024 || row % 17 == 0 ? FindRuns(a, row, NULL) : 0;
+
+  if (n) *lastFound = row;
+  return n;
 }
 
 /* A slice ends early where one with runs begins. Gives the number of values, with the padding. */
 static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
 {
   PetscCount nValues = 0, nColumns = 0;
-  PetscInt   row = 0, nRuns = FindRuns(a, 0, NULL);
+  PetscInt   row = 0, lastFound = 0, nRuns = FindRuns(a, 0, NULL);
 
   for (*n = 0; row < a->m && nValues < PETSC_INT_MAX; ++*n) {
     const FathomSlice slice = slices[*n] = (FathomSlice){row, (PetscInt)nValues, (PetscInt)nColumns, nRuns};
@@ -65,8 +71,8 @@ static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
     do {
       longest = PetscMax(longest, Length(a, row));
       row++;
-      nRuns = row < a->m && (!slice.nRuns || row == slice.row + FATHOM_SLICE) ? FindRuns(a, row, NULL) : 0;
-    } while (row < PetscMin(slice.row + FATHOM_SLICE, a->m) && !nRuns);
+      nRuns = row < a->m && (!slice.nRuns || row == slice.row + FATHOM_SLICE) ? SeekRuns(a, row, &lastFound) : 0;
+ } while (row < PetscMin(slice.row + FATHOM_SLICE, a->m) && !nRuns);
     nValues += (PetscCount)longest * FATHOM_SLICE;
     nColumns += slice.nRuns + (PetscCount)(longest - slice.nRuns) * FATHOM_SLICE;
   }
@@ -76,30 +82,23 @@ static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
 }
 
 /* The padding repeats a column of the slice, which is in the cache. */
-static void Fill(const Pattern *a, const FathomSlice *slice, FathomCSRBlock *block)
+static void Fill(const Pattern *a, const FathomSlice *slice, int32_t columns[])
 {
-  const PetscInt first = a->starts[slice->row], end = a->starts[slice[1].row];
-  int32_t *const runs = &block->columns[slice->columns], *const rest = runs + slice->nRuns;
+  int32_t *const runs = &columns[slice->columns], *const rest = runs + slice->nRuns;
 
-  for (PetscInt k = slice->columns; k < slice[1].columns; k++) block->columns[k] = (int32_t)a->columns[first];
-  if (slice->nRuns) {
-    memset(&block->steps[first], UINT8_MAX, (size_t)(end - first));
-    FindRuns(a, slice->row, block->steps);
-  }
+  for (PetscInt k = slice->columns; k < slice[1].columns; k++) columns[k] = (int32_t)a->columns[a->starts[slice->row]];
+  if (slice->nRuns) FindRuns(a, slice->row, runs);
   for (PetscInt row = slice->row, lane = 0; row < slice[1].row; row++, lane++) {
-    for (PetscInt k = a->starts[row], n = 0; k < a->starts[row + 1]; k++) {
-      if (slice->nRuns && block->steps[k] < UINT8_MAX) runs[block->steps[k]] = (int32_t)(a->columns[k] - lane);
-      else {
-        if (slice->nRuns) block->steps[k] = (uint8_t)(slice->nRuns + n);
-        rest[n++ * FATHOM_SLICE + lane] = (int32_t)a->columns[k];
-      }
+    for (PetscInt k = a->starts[row], run = 0, n = 0; k < a->starts[row + 1]; k++) {
+      if (run < slice->nRuns && a->columns[k] == runs[run] + lane) run++;
+      else rest[n++ * FATHOM_SLICE + lane] = (int32_t)a->columns[k];
     }
   }
 }
 
-PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt columns[], size_t valueSize)
+PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt starts[], const PetscInt columns[], size_t valueSize)
 {
-  const Pattern a = {block->m, block->starts, columns};
+  const Pattern a = {block->m, starts, columns};
   FathomSlice  *slices;
   PetscInt      n;
 
@@ -112,8 +111,7 @@ PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt columns[], si
     block->nSlices = n;
     PetscCall(KernelMallocCopy((n + 1) * sizeof(FathomSlice), slices, &block->slices));
     PetscCall(KernelMalloc(slices[n].columns * sizeof(int32_t), &block->columns));
-    if (slices[n].columns < size) PetscCall(KernelMalloc(block->entries, &block->steps));
-    for (PetscInt s = 0; s < n; s++) Fill(&a, &slices[s], block);
+    for (PetscInt s = 0; s < n; s++) Fill(&a, &slices[s], block->columns);
     PetscCall(KernelMalloc(size * valueSize, &block->values));
     PetscCall(KernelMemzero(block->values, size * valueSize));
   }

@@ -53,6 +53,7 @@ struct Column {
 template <class V>
 struct Slices {
   static constexpr int lanes = FATHOM_SLICE;
+  static constexpr int ahead = 16 * lanes; /* the entries by which requests to the memory lead the products */
   const FathomSlice   *slices;
   const int32_t       *columns;
   const V             *values;
@@ -69,8 +70,15 @@ struct Slices {
     const int32_t *j = columns + slices[s].columns;
     const V       *v = values + slices[s].values;
 
-    for (const int32_t *const end = j + slices[s].nRuns; j < end; j++, v += lanes) run(v, static_cast<PetscCount>(*j));
-    for (const V *const end = values + slices[s + 1].values; v < end; j += lanes, v += lanes) gather(v, j);
+    for (const int32_t *const end = j + slices[s].nRuns; j < end; j++, v += lanes) {
+      Prefetch<true>(v + ahead);
+      run(v, static_cast<PetscCount>(*j));
+    }
+    for (const V *const end = values + slices[s + 1].values; v < end; j += lanes, v += lanes) {
+      Prefetch<true>(v + ahead);
+      Prefetch<true>(j + ahead);
+      gather(v, j);
+    }
   }
 
   /* Calls store(first row, their number, sums) with the products of the rows of slice s and x. */

@@ -63,8 +63,7 @@ PetscErrorCode FathomStudySetObservations(FathomStudy study, PetscInt e, const F
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetBounds(MPI_Comm comm, const FathomCellShapes *shapes, const PetscReal origins[],
-                                PetscReal bounds[][2])
+static PetscErrorCode GetBounds(MPI_Comm comm, const FathomCellShapes *shapes, PetscReal bounds[][2])
 {
   const PetscInt dim = shapes->element.dim, perCell = shapes->element.nNodes * dim;
 
@@ -73,10 +72,8 @@ static PetscErrorCode GetBounds(MPI_Comm comm, const FathomCellShapes *shapes, c
     PetscReal range[2] = {PETSC_MAX_REAL, -PETSC_MAX_REAL};
 
     for (size_t i = (size_t)d; i < (size_t)shapes->nCells * perCell; i += dim) {
-      const PetscReal x = origins[i / perCell * dim + d] + shapes->nodes[i];
-
-      range[0] = PetscMin(range[0], x);
-      range[1] = PetscMax(range[1], x);
+      range[0] = PetscMin(range[0], shapes->nodes[i]);
+      range[1] = PetscMax(range[1], shapes->nodes[i]);
     }
     PetscCall(PetscGlobalMinMaxReal(comm, range, bounds[d]));
   }
@@ -93,7 +90,7 @@ static PetscErrorCode DrawPoints(FathomStudy study, PetscInt e, DM dm, PetscInt 
 
   PetscFunctionBegin;
   PetscCall(CellSearchSetUp(dm, &search));
-  PetscCall(GetBounds(study->hdr.comm, &search.shapes, search.origins, bounds));
+  PetscCall(GetBounds(study->hdr.comm, &search.shapes, bounds));
   PetscCall(PetscMalloc2(CANDIDATES_A_ROUND * dim, &candidates, CANDIDATES_A_ROUND, &inside));
   for (PetscInt64 drawn = 0; n < study->nPoints; drawn += CANDIDATES_A_ROUND) {
     PetscCheck(drawn < (PetscInt64)MOST_TRIES_A_POINT * (n + 10), study->hdr.comm, PETSC_ERR_SUP,

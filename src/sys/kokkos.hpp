@@ -87,12 +87,14 @@ constexpr size_t cacheLine = 64;
 
 /*
   Asks a host for the line at any address, valid or not. It goes to the second level of the cache, which takes more requests
-  at once than the first. GCC drops a call to a function that does nothing else, so force such a function inline.
+  at once than the first, unless it is needed `soon`. GCC drops a call to a function that does nothing else, so force such a
+  function inline.
 */
+template <bool soon = false>
 KOKKOS_FORCEINLINE_FUNCTION void Prefetch([[maybe_unused]] const void *address)
 {
 #if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
-  __builtin_prefetch(address, 0, 2);
+  __builtin_prefetch(address, 0, soon ? 3 : 2);
 #endif
 }
 
