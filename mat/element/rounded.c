@@ -88,3 +88,19 @@ PetscErrorCode ElementAddRoundedProducts(Mat A, PetscBool transpose, PetscReal a
   PetscCall(BundleAddTo(FATHOM_PRECISION_SINGLE, after ? after->m : nOut, &units, result, to));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscReal ElementCountBytes(Mat A)
+{
+  const Mat_Element *element = (Mat_Element *)A->data;
+  size_t             bytes   = 0;
+
+  for (PetscInt t = 0; t < element->nTerms; t++)
+    bytes += TensorCount(element->terms[t].tensor) * (sizeof(double) + sizeof(float));
+  for (int k = 0; k < 2; k++) {
+    const FathomSpace space = k ? element->columns.space : element->rows.space;
+
+    bytes +=
+      (sizeof(double) + BundleBytes(FATHOM_PRECISION_SINGLE, 1)) * (size_t)(space->nGhosts + space->nConstrained);
+  }
+  return (PetscReal)bytes;
+}

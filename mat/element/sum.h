@@ -6,6 +6,9 @@
 
 #define FATHOM_MAX_SUMMANDS 3
 
+/* What a MATELEMENT holds on this rank, once it has been multiplied in both precisions and by bundles. */
+FATHOM_INTERN PetscReal ElementCountBytes(Mat A);
+
 /* alpha A x, or with the transpose. */
 typedef struct {
   Mat       A;

@@ -26,9 +26,9 @@ typedef struct {
   PetscBool onHost;        /* its copies are made and used under UseHost(), and so are those of the levels below */
 
   /* In double precision, and not scaled */
-  Mat            A;
-  Mat            aij;      /* A with rows, if this level needs them */
-  Mat            R, AP;    /* of a Galerkin product on a device */
+  Mat A;
+  Mat aij;   /* A with rows, if this level needs them */
+  Mat R, AP; /* of a Galerkin product on a device */
 
   /* For each set-up. A device keeps them, since it is slow to allocate and waits to free */
   Vec       diagonal, work[4];

@@ -461,6 +461,7 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
   const char     *fault = NULL, *loss = NULL, *inherited = cycle->above ? cycle->above->fallback : NULL;
   const PetscBool fresh =
     (PetscBool)(!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || cycle->levels[0].A != pc->pmat);
+ PetscBool teams;
 
   PetscFunctionBegin;
   PetscCall(PCSetFailedReason(pc, PC_NOERROR));
@@ -496,6 +497,8 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
     if (cycle->failed) PetscCall(Fail(pc, PC_SUBPC_ERROR, "the coarse solver could not be set up"));
   }
   PetscCall(CycleReleaseInterpolations(cycle));
-  for (PetscInt l = 0; l < cycle->nBuilt && PetscMemTypeHost(KernelMemType()); l++) PetscCall(FreeVecs(&cycle->levels[l]));
+  PetscCall(KernelsGetTeams(&teams, NULL));
+  for (PetscInt l = 0; l < cycle->nBuilt && !teams; l++)
+    PetscCall(FreeVecs(&cycle->levels[l]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

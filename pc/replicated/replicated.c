@@ -189,10 +189,10 @@ static PetscErrorCode Solve(PC pc, PetscBool transpose, PetscInt nColumns, const
   const PetscLayout rows = pc->pmat->rmap;
   const MPI_Comm    comm = PetscObjectComm((PetscObject)pc);
   PetscMPIInt       rank, size, *counts, *starts, *wholeCounts, *wholeStarts;
-  PetscScalar *loads, *solutions;
+  PetscScalar      *loads, *solutions;
 
   PetscFunctionBegin;
- PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
   PetscCallMPI(MPI_Comm_size(comm, &size));
   const PetscInt nRounds = (nColumns + size - 1) / size, nOwn = (nColumns + size - 1 - rank) / size;
 
@@ -202,7 +202,8 @@ static PetscErrorCode Solve(PC pc, PetscBool transpose, PetscInt nColumns, const
     const PetscBool back = (PetscBool)(round >= nRounds);
     const PetscInt  k = round % nRounds, ld = back ? ldx : ldb;
 
-    if (round == nRounds) PetscCall(SolveOwn(((PC_Replicated *)pc->data)->factor, transpose, rows->N, nOwn, loads, solutions));
+    if (round == nRounds)
+      PetscCall(SolveOwn(((PC_Replicated *)pc->data)->factor, transpose, rows->N, nOwn, loads, solutions));
     for (PetscMPIInt r = 0; r < size; r++) {
       PetscCall(PetscMPIIntCast(k * size + r < nColumns ? rows->n : 0, &counts[r]));
       PetscCall(PetscMPIIntCast(counts[r] ? (PetscInt64)r * ld : 0, &starts[r]));

@@ -269,7 +269,8 @@ static inline void Combine(PetscInt dim, PetscInt n, const PetscReal nodes[], Pe
   for (PetscInt k = 0; k < dim * width; k++) result[k] = sums[k];
 }
 
-void CellShapesMapFromFirst(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[], const PetscReal gradients[], PetscReal x[], PetscReal jacobian[])
+void CellShapesMapFromFirst(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
+                            const PetscReal gradients[], PetscReal x[], PetscReal jacobian[])
 {
   const PetscInt   dim = shapes->element.dim, n = shapes->element.nNodes;
   const PetscReal *nodes = CellShapesNodes(shapes, cell);
@@ -279,7 +280,8 @@ void CellShapesMapFromFirst(const FathomCellShapes *shapes, PetscInt cell, const
   else if (jacobian) Combine(dim, n, nodes, dim, gradients, jacobian);
 }
 
-void CellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[], const PetscReal gradients[], PetscReal x[], PetscReal jacobian[])
+void CellShapesMap(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[], const PetscReal gradients[],
+                   PetscReal x[], PetscReal jacobian[])
 {
   CellShapesMapFromFirst(shapes, cell, values, gradients, x, jacobian);
   for (PetscInt i = 0; x && i < shapes->element.dim; i++) x[i] += CellShapesNodes(shapes, cell)[i];

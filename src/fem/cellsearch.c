@@ -162,17 +162,18 @@ static FathomBox BoundCell(const FathomCellSearch *search, PetscInt cell, PetscR
   const FathomElement *element = &search->shapes.element;
   const PetscInt       dim     = element->dim;
   const PetscReal     *nodes   = CellShapesNodes(&search->shapes, cell);
- FathomBox            box     = BoxEmpty(cell);
+  FathomBox            box     = BoxEmpty(cell);
   PetscReal            centre[3], jacobian[9], stray[3] = {0, 0, 0};
 
-  if (element->degree > 1) CellShapesMapFromFirst(&search->shapes, cell, search->values, search->gradients, centre, jacobian);
+  if (element->degree > 1)
+    CellShapesMapFromFirst(&search->shapes, cell, search->values, search->gradients, centre, jacobian);
   for (PetscInt node = 0; node < element->nNodes; node++) {
     PetscReal x[3] = {0, 0, 0};
 
     for (PetscInt i = 0; i < dim; i++) {
       const PetscReal offset = nodes[node * dim + i] - nodes[i];
 
- x[i] = element->degree > 1 ? centre[i] : offset;
+      x[i] = element->degree > 1 ? centre[i] : offset;
       for (PetscInt j = 0; j < dim && element->degree > 1; j++)
         x[i] += jacobian[i * dim + j] * (element->nodes[node * dim + j] - search->centre[j]);
       stray[i] = PetscMax(stray[i], PetscAbsReal(offset - x[i]));
@@ -199,8 +200,8 @@ PetscErrorCode CellSearchSetUp(DM dm, FathomCellSearch *search)
   PetscCall(CellShapesSetUp(dm, &search->shapes));
   dim    = element->dim;
   nCells = search->shapes.nCells;
-  PetscCall(PetscMalloc3( nCells, &search->boxes, element->nNodes,
-                         &search->values, element->nNodes * dim, &search->gradients));
+  PetscCall(
+    PetscMalloc3(nCells, &search->boxes, element->nNodes, &search->values, element->nNodes * dim, &search->gradients));
   for (PetscInt d = 0; d < 3; d++) search->centre[d] = element->tensor || d >= dim ? 0 : 2.0 / (dim + 1) - 1;
   lebesgue = LebesgueConstant(search);
   ElementTabulate(element, search->centre, search->values, search->gradients);

@@ -29,8 +29,8 @@ struct _n_FathomClosures {
   DM           dm;
   PetscSection section, coneSection;
   PetscInt    *cones, *orientations;
-  PetscInt dim; /* or 0 if patterns do not decide */
-  PetscInt nFaces; /* of a cell that the walk takes, at most */
+  PetscInt     dim;    /* or 0 if patterns do not decide */
+  PetscInt     nFaces; /* of a cell that the walk takes, at most */
   PetscInt     capacity, *offsets;
   Recipe      *recipes[N_RECIPES]; /* by the hash of their patterns; the newer of two displaces the older */
 };
@@ -109,7 +109,7 @@ static PetscBool WalkDown(FathomClosures closures, PetscInt cell, Walk *walk)
   for (PetscInt d = closures->dim; d > 1; d--) {
     for (const PetscInt end = length; step < end; step++) {
       PetscInt       first;
-      const PetscInt all = SectionLookup(closures->coneSection, walk->points[step], &first);
+      const PetscInt all  = SectionLookup(closures->coneSection, walk->points[step], &first);
       const PetscInt size = step ? all : PetscMin(all, closures->nFaces);
 
       if (length + size > MAX_WALK) return PETSC_FALSE;

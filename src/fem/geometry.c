@@ -139,7 +139,7 @@ static PetscErrorCode UploadNodes(const FathomCellShapes *shapes, FathomGeometry
 
 static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geometry, char fault[FATHOM_MESSAGE_LENGTH])
 {
-  const PetscInt dim = shapes->element.dim;
+  const PetscInt dim       = shapes->element.dim;
   const size_t   perMetric = (size_t)dim * (dim + 1) / 2;
   const size_t perFrame = geometry->framed ? (size_t)dim * dim : 0, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
   PetscReal   *atFirst, *atPoints, *signs, *metrics, *frames;

@@ -123,7 +123,7 @@ static PetscErrorCode OrderMesh(DM dm, IS *permutation)
 PetscErrorCode PlexCreateOrdering(DM dm, IS *permutation)
 {
   static const char key[] = "FathomOrdering";
-  PetscSection cones;
+  PetscSection      cones;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetConeSection(dm, &cones));

@@ -218,7 +218,7 @@ FATHOM_INTERN void CellShapesMap(const FathomCellShapes *shapes, PetscInt cell, 
                                  const PetscReal gradients[], PetscReal x[], PetscReal jacobian[]);
 /* The same with x less the first node, which keeps the digits of a small cell far from the origin. */
 FATHOM_INTERN void CellShapesMapFromFirst(const FathomCellShapes *shapes, PetscInt cell, const PetscReal values[],
-                                 const PetscReal gradients[], PetscReal x[], PetscReal jacobian[]);
+                                          const PetscReal gradients[], PetscReal x[], PetscReal jacobian[]);
 
 static inline const PetscReal *CellShapesNodes(const FathomCellShapes *shapes, PetscInt cell)
 {

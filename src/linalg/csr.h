@@ -29,9 +29,12 @@ typedef struct {
 } FathomCSRBlock;
 
 /* Slices a block in host memory, unless the padding would cost more than it gains. Its values become zero. */
-FATHOM_INTERN PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt starts[], const PetscInt columns[], size_t valueSize);
+FATHOM_INTERN PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt starts[], const PetscInt columns[],
+                                           size_t valueSize);
 /* Stores scale * source as the values of a sliced block, given that pattern again. */
-FATHOM_INTERN PetscErrorCode CSRBlockSetSlices(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale, const PetscInt starts[], const PetscInt columns[], const PetscScalar source[]);
+FATHOM_INTERN PetscErrorCode CSRBlockSetSlices(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,
+                                               const PetscInt starts[], const PetscInt columns[],
+                                               const PetscScalar source[]);
 
 /* In a team, 2^shift neighbouring threads share a row, so that they read neighbouring entries: two to four each. */
 static inline int CSRBlockShift(const FathomCSRBlock *block)

@@ -306,14 +306,14 @@ template <class V>
 PetscErrorCode SetSlices(FathomCSRBlock *block, PetscReal scale, const PetscInt *starts, const PetscInt *columns,
                          const PetscScalar *source)
 {
-  V *values = static_cast<V *>(block->values);
+  V                 *values = static_cast<V *>(block->values);
   const FathomSlice *slices = block->slices;
-  const int32_t *stored = block->columns;
+  const int32_t     *stored = block->columns;
 
   return For(
     "FathomCSRSetValues", block->nSlices, KOKKOS_LAMBDA(PetscCount s) {
       const FathomSlice slice = slices[s];
-      const int32_t *runs = stored + slice.columns;
+      const int32_t    *runs  = stored + slice.columns;
 
       for (PetscCount i = slice.row, lane = 0; i < slices[s + 1].row; i++, lane++) {
         for (PetscCount k = starts[i], run = 0, rest = slice.nRuns; k < starts[i + 1]; k++) {
@@ -354,7 +354,9 @@ PetscErrorCode CSRBlockSetValues(FathomCSRBlock *block, FathomPrecision precisio
   return SetValues<double>(block, scale, source);
 }
 
-PetscErrorCode CSRBlockSetSlices(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale, const PetscInt starts[], const PetscInt columns[], const PetscScalar source[])
+PetscErrorCode CSRBlockSetSlices(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,
+                                 const PetscInt starts[], const PetscInt columns[], const PetscScalar source[])
 {
-  return (precision == FATHOM_PRECISION_SINGLE ? SetSlices<float> : SetSlices<double>)(block, scale, starts, columns, source);
+  return (precision == FATHOM_PRECISION_SINGLE ? SetSlices<float> : SetSlices<double>)(block, scale, starts, columns,
+                                                                                       source);
 }

@@ -341,8 +341,8 @@ PetscErrorCode GalerkinMultiply(Mat A, Mat P, Mat *C)
     const PetscInt first = product.starts[i], n = product.starts[i + 1] - first;
 
     if (n)
-      PetscCall(MatSetValues(*C, 1, &plan.globals[plan.order[i]], n, &product.columns[first],
-                             &product.values[first], ADD_VALUES));
+      PetscCall(MatSetValues(*C, 1, &plan.globals[plan.order[i]], n, &product.columns[first], &product.values[first],
+                             ADD_VALUES));
   }
   PetscCall(RowsFree(&product));
   PetscCall(RowsFree(&plan.P));

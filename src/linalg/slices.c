@@ -72,7 +72,7 @@ static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
       longest = PetscMax(longest, Length(a, row));
       row++;
       nRuns = row < a->m && (!slice.nRuns || row == slice.row + FATHOM_SLICE) ? SeekRuns(a, row, &lastFound) : 0;
- } while (row < PetscMin(slice.row + FATHOM_SLICE, a->m) && !nRuns);
+    } while (row < PetscMin(slice.row + FATHOM_SLICE, a->m) && !nRuns);
     nValues += (PetscCount)longest * FATHOM_SLICE;
     nColumns += slice.nRuns + (PetscCount)(longest - slice.nRuns) * FATHOM_SLICE;
   }

@@ -80,6 +80,39 @@ static PetscErrorCode Evaluate(FathomModel model, Vec m, Vec direction, PetscRea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* However many sources keep their blocks, and whatever point those were at, a product is the same. Kept ones are not renewed. */
+static PetscErrorCode CheckKeptBlocks(DM mesh, FathomParameter parameter, Vec m, Vec direction, Vec expected,
+                                      Vec product)
+{
+  const PetscReal memories[] = {0, 0.02, 100};
+  int             renewed[3] = {0}, before = 0;
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 3; k++) {
+    FathomModel model;
+    Mat         H;
+
+    PetscCall(FathomModelCreate(PETSC_COMM_WORLD, &model));
+    PetscCall(FathomModelSetParameter(model, parameter));
+    PetscCall(FathomModelSetIncrementalTolerance(model, 0));
+    PetscCall(FathomModelSetMemory(model, memories[k]));
+    PetscCall(AddSurvey(model, mesh, 0, N_SOURCES));
+    PetscCall(FathomModelGetHessians(model, NULL, &H));
+    for (int round = 0; round < 3; round++) {
+      if (round < 2) PetscCall(FathomModelSetHessianPoint(model, round ? m : direction));
+      PetscCall(CountEvent("FormLinearize", &before));
+      PetscCall(MatMult(H, direction, product));
+      if (round) PetscCall(CheckVecClose("The product", product, expected, 1e-8));
+    }
+    PetscCall(CountEvent("FormLinearize", &renewed[k]));
+    renewed[k] -= before;
+    PetscCall(FathomModelDestroy(&model));
+  }
+  Check(renewed[0] > renewed[1] && renewed[1] > 0 && !renewed[2],
+        "A product computed %d, %d and %d blocks with no, some and ample memory", renewed[0], renewed[1], renewed[2]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   FathomParameter parameter;
@@ -117,6 +150,7 @@ int main(int argc, char **argv)
   Check(nSetUps[0] == 1 && nSetUps[1] >= N_SOURCES,
         "The solver was set up %" PetscInt_FMT " times for all sources, and %" PetscInt_FMT " times for each alone",
         nSetUps[0], nSetUps[1]);
+  PetscCall(CheckKeptBlocks(mesh, parameter, m, direction, results[4], results[0]));
   PetscCall(VecDestroyVecs(8, &results));
   PetscCall(FathomParameterDestroy(&parameter));
   PetscCall(DMDestroy(&mesh));

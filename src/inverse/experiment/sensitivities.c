@@ -72,7 +72,7 @@ PetscErrorCode SensitivitiesPrice(FathomExperiment experiment, FathomSensitiviti
   PetscCall(PDETakesBundles(experiment->pde, &bundles));
   const PetscInt  nRows = own->sensors.nRows;
   const PetscReal solve = direct || (bundles && nSources >= MANY_SOURCES) ? 1 : bundles ? 1.0 / 3 : 1.5;
-  /* Several sources take turns at one block C, which is computed anew for each. */
+  /* Several sources may take turns at one block C, and multiply by it one by one in any case. */
   const PetscReal turns  = nSources == 1 ? 0 : (direct ? 2 : 0.5) * nSources;
   const PetscReal making = turns + solve * (PetscReal)own->sensors.nSolves + (direct ? 0.3 : 0.05) * (PetscReal)nRows;
   const PetscReal multiplying =

@@ -284,6 +284,7 @@ static PetscErrorCode FathomExperimentSetUp_Steady(FathomExperiment experiment, 
   PetscFunctionBegin;
   if (!steady->rhs) {
     PetscCall(ExperimentCheckPDE(experiment, like, PETSC_FALSE));
+    PDEAllowMemory(experiment->pde, experiment->memory);
     PetscCall(FathomPDECreateVecs(experiment->pde, &steady->rhs, NULL));
     PetscCall(VecDuplicate(steady->rhs, &steady->v));
     PetscCall(VecDuplicate(steady->rhs, &steady->q));

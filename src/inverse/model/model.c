@@ -312,7 +312,7 @@ PetscErrorCode ModelGetIncrementalTolerance(FathomModel model, PetscReal *rtol)
 }
 
 /*@C
-  FathomModelSetMemory - Sets the memory that each experiment may spend on the gradients of its single data
+  FathomModelSetMemory - Sets the memory that each experiment may spend to make its Hessian cheaper
 
   Logically Collective
 
@@ -325,9 +325,11 @@ PetscErrorCode ModelGetIncrementalTolerance(FathomModel model, PetscReal *rtol)
 
   Level: intermediate
 
-  Note:
-  With those gradients a Gauss-Newton product takes no solves. They are computed where that pays, as with many sources
-  and few sensors. With 0 they never are.
+  Notes:
+  With the gradients of its single data, a Gauss-Newton product takes no solves. They are computed where that pays and
+  they fit, as with many sources and few sensors.
+
+  As much again may hold the derivatives of the PDE for each source, which a product would otherwise compute anew.
 
 .seealso: `FathomModelSetGaussNewton()`, `FathomModelGetHessians()`
 @*/
@@ -448,7 +450,8 @@ PetscErrorCode FathomModelSetFromOptions(FathomModel model)
                              "FathomModelSetGaussNewton", model->gaussNewton, &model->gaussNewton, NULL));
   PetscCall(PetscOptionsInt("-model_coarse_limit", "Fewest parameters of a coarser problem",
                             "FathomModelSetCoarseLimit", limit, &limit, NULL));
-  PetscCall(PetscOptionsReal("-model_memory", "MiB on each rank for the gradients of single data",
+  PetscCall(PetscOptionsReal("-model_memory",
+                             "MiB on each rank for the gradients of data, and for the derivatives of sources",
                              "FathomModelSetMemory", model->memory, &memory, &given));
   PetscOptionsEnd();
   if (given) PetscCall(FathomModelSetMemory(model, memory));

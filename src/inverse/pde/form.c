@@ -16,17 +16,10 @@
 /* The tolerances from which on single precision will do: in a product with a block, and in those of a solve. */
 static const PetscReal singleBlocks = 1e-6, singleSolves = 1e-4;
 
-/* The Jacobian in a rate has a place of its own. */
-static FathomPDEBlock *BlockOf(FathomPDE pde, FathomBlock kind)
-{
-  return &pde->blocks[kind == FATHOM_BLOCK_JACOBIAN && pde->form->by[0] ? FATHOM_BLOCK_WMM + (int)pde->form->by[0]
-                                                                        : (int)kind];
-}
-
 static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock kind)
 {
-  const PetscBool solved = (PetscBool)(BlockOf(pde, kind) == &pde->blocks[FATHOM_BLOCK_JACOBIAN]);
-  Mat            *A      = &BlockOf(pde, kind)->matrix;
+  const PetscBool solved = (PetscBool)(PDEBlockOf(pde, kind) == &pde->blocks[FATHOM_BLOCK_JACOBIAN]);
+  Mat            *A      = &PDEBlockOf(pde, kind)->matrix;
   PetscBool       unassembled;
 
   PetscFunctionBegin;
@@ -146,7 +139,7 @@ static PetscErrorCode ChooseKSPType(FathomPDE pde, KSP ksp)
 /* Computes a block at the point in double precision, unless it is there already. */
 static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point)
 {
-  FathomPDEBlock   *block = BlockOf(pde, kind);
+  FathomPDEBlock   *block = PDEBlockOf(pde, kind);
   const FathomStamp stamp = PDEStampBlock(pde, kind, point);
   KSP               ksp;
   PC                pc;
@@ -166,6 +159,7 @@ static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoi
     PetscCall(PCSetFailedReason(pc, PC_NOERROR));
   }
   block->stamp = stamp;
+  PetscCall(PDEKeepBlock(pde, kind));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -187,7 +181,7 @@ static PetscBool CanRound(FathomPDE pde)
 /* Computes a block at the point in single precision. Given x, it sets y to the product with the transpose, in double. */
 static PetscErrorCode Round(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point, Vec x, Vec y)
 {
-  FathomPDEBlock *block = BlockOf(pde, kind);
+  FathomPDEBlock *block = PDEBlockOf(pde, kind);
 
   PetscFunctionBegin;
   block->stamp   = 0;
@@ -195,12 +189,13 @@ static PetscErrorCode Round(FathomPDE pde, FathomBlock kind, const FathomPDEPoin
   if (!block->matrix) PetscCall(CreateBlock(pde, kind));
   PetscCall(FormComputeRoundedBlock(pde->form, kind, (const Vec[]){point->u, point->m, point->p}, block->matrix, x, y));
   block->stamp = PDEStampBlock(pde, kind, point);
+  PetscCall(PDEKeepBlock(pde, kind));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscBool IsStale(FathomPDE pde, FathomBlock kind, const FathomPDEPoint *point)
 {
-  return (PetscBool)(BlockOf(pde, kind)->stamp != PDEStampBlock(pde, kind, point));
+  return (PetscBool)(PDEBlockOf(pde, kind)->stamp != PDEStampBlock(pde, kind, point));
 }
 
 static PetscErrorCode Residual(PETSC_UNUSED SNES snes, Vec u, Vec r, void *ctx)
@@ -453,26 +448,21 @@ PetscErrorCode PDEFormSolve(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A gradient is the one product with C that needs double precision, unless a search has come very near its end. */
 PetscErrorCode PDEFormApplyBlock(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block, PetscBool transpose,
                                  Vec x, Vec y)
-{
-  PetscFunctionBegin;
-  PetscCall(Update(pde, block, point));
-  PetscCall((transpose ? MatMultTranspose : MatMult)(BlockOf(pde, block)->matrix, x, y));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A gradient is the one product with C that needs double precision, unless a search has come very near its end. */
-static PetscErrorCode ApplyBlock_Form(FathomPDE pde, const FathomPDEPoint *point, FathomBlock block,
-                                      PetscBool transpose, Vec x, Vec y)
 {
   PetscBool deterministic;
 
   PetscFunctionBegin;
   PetscCall(KernelsGetDeterministic(&deterministic));
-  if (block == FATHOM_BLOCK_C && transpose && CanRound(pde) && !deterministic && IsStale(pde, block, point))
+  if (block == FATHOM_BLOCK_C && transpose && !pde->time && CanRound(pde) && !deterministic &&
+      IsStale(pde, block, point))
     PetscCall(Round(pde, block, point, x, y));
-  else PetscCall(PDEFormApplyBlock(pde, point, block, transpose, x, y));
+  else {
+    PetscCall(Update(pde, block, point));
+    PetscCall((transpose ? MatMultTranspose : MatMult)(PDEBlockOf(pde, block)->matrix, x, y));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -518,7 +508,7 @@ PetscErrorCode PDEFormAddRoundedProducts(FathomPDE pde, const FathomPDEPoint *po
   PetscFunctionBegin;
   if (IsStale(pde, product->block, point))
     PetscCall(CanRound(pde) ? Round(pde, product->block, point, NULL, NULL) : Update(pde, product->block, point));
-  const Mat A = BlockOf(pde, product->block)->matrix;
+  const Mat A = PDEBlockOf(pde, product->block)->matrix;
 
   for (; count - j >= FATHOM_BUNDLE / 4; j += FATHOM_BUNDLE) {
     if (mapped) PetscCall(PDESetUpWayBack(pde));
@@ -591,7 +581,7 @@ PetscErrorCode FathomPDESetForm(FathomPDE pde, FathomForm form)
   *pde->ops = (FathomPDEOps){.setup           = SetUp_Form,
                              .solve           = PDEFormSolve,
                              .solvelinearized = PDEFormSolveLinearized,
-                             .applyblock      = ApplyBlock_Form,
+                             .applyblock      = PDEFormApplyBlock,
                              .addproducts     = AddProducts_Form,
                              .view            = View_Form};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -206,17 +206,6 @@ PetscErrorCode FathomPDESetBlockMatType(FathomPDE pde, MatType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PDEReleaseBlocks(FathomPDE pde)
-{
-  PetscFunctionBegin;
-  for (int block = FATHOM_BLOCK_C; block < FATHOM_NUM_BLOCKS; block++) {
-    PetscCall(MatDestroy(&pde->blocks[block].matrix));
-    pde->blocks[block].stamp = 0;
-  }
-  PetscCall(KernelFree(&pde->bundles.data));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode PDEGetBlockMatType(FathomPDE pde, MatType *type)
 {
   PetscFunctionBegin;
@@ -442,7 +431,9 @@ PetscErrorCode FathomPDEDestroy(FathomPDE *pde)
 {
   PetscFunctionBegin;
   if (Dereference(pde)) PetscFunctionReturn(PETSC_SUCCESS);
-  for (int block = 0; block < FATHOM_NUM_BLOCKS; block++) PetscCall(MatDestroy(&(*pde)->blocks[block].matrix));
+  PetscCall(PDEReleaseBlocks(*pde));
+  PetscCall(PetscFree((*pde)->stack.blocks));
+  for (int block = 0; block < FATHOM_BLOCK_C; block++) PetscCall(MatDestroy(&(*pde)->blocks[block].matrix));
   PetscCall(PDEDestroyTrajectory(*pde));
   PetscCall(SNESDestroy(&(*pde)->snes));
   PetscCall(MatDestroy(&(*pde)->transpose));
@@ -458,7 +449,6 @@ PetscErrorCode FathomPDEDestroy(FathomPDE *pde)
   if ((*pde)->callbacks.destroy) PetscCall((*pde)->callbacks.destroy(&(*pde)->ctx));
   PetscCall(FathomFormDestroy(&(*pde)->form));
   PetscCall(PetscFree((*pde)->blockType));
-  PetscCall(KernelFree(&(*pde)->bundles.data));
   PetscCall(PetscHeaderDestroy(pde));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,6 +20,8 @@ FATHOM_INTERN PetscBool PDEIsDirect(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEIsLinear(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEIsTransient(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEHasSecondDerivatives(FathomPDE pde);
+/* What each rank may spend so that the sources need not compute their blocks anew for each product. At first it is 0. */
+FATHOM_INTERN void PDEAllowMemory(FathomPDE pde, PetscReal MiB);
 /* Frees all blocks but the Jacobian, until they are next needed. */
 FATHOM_INTERN PetscErrorCode PDEReleaseBlocks(FathomPDE pde);
 

@@ -26,7 +26,11 @@ typedef struct {
   Mat         matrix; /* NULL with callbacks */
   FathomStamp stamp;
   PetscBool   rounded; /* it has products in single precision alone */
+  PetscReal   bytes;   /* that it may take on this rank, if it is that of one source */
 } FathomPDEBlock;
+
+/* The derivatives of the residual in the rates follow the usual blocks. */
+enum { FATHOM_NUM_BLOCKS = FATHOM_BLOCK_WMM + FATHOM_ORDERS };
 
 /* The derivatives in the scalars at one point, for each source: [source][scalar]. */
 typedef struct {
@@ -57,6 +61,9 @@ typedef struct {
   Vec        *columns;                 /* more of those, for bundles */
   Vec         past[FATHOM_ORDERS - 1]; /* of one source too */
   FathomStamp held[FATHOM_ORDERS + 1]; /* what u, p and those are copies of */
+
+  FathomPDEBlock (*blocks)[FATHOM_NUM_BLOCKS]; /* [source]; NULL with one, and in time */
+  PetscReal kept, allowed;                     /* the bytes of those */
 } FathomStack;
 
 /* The initial state, and then its rate. Each is what is given plus P times the parameter plus what is known of that. */
@@ -84,9 +91,6 @@ typedef struct {
   FathomInstant  instant;
   PetscLogDouble quietSince;
 } FathomTrajectory;
-
-/* The derivatives of the residual in the rates follow the usual blocks. */
-enum { FATHOM_NUM_BLOCKS = FATHOM_BLOCK_WMM + FATHOM_ORDERS };
 
 struct _p_FathomPDE {
   PETSCHEADER(FathomPDEOps);
@@ -120,14 +124,21 @@ struct _p_FathomPDE {
 /* Adds what a block depends on through the step of a transient form. */
 FATHOM_INTERN FathomStamp PDEStampStep(FathomStamp stamp, FathomPDE pde, FathomBlock block);
 
+/* The copy of one source's state or adjoint stands for what it was copied from. */
+static inline FathomStamp PDEStampState(FathomStamp stamp, FathomPDE pde, Vec x)
+{
+  if (!x || (x != pde->stack.u && x != pde->stack.p)) return StampAdd(stamp, x);
+  return StampAdd(stamp + pde->stack.held[x == pde->stack.p], NULL);
+}
+
 /* All that a block depends on at a point. */
 static inline FathomStamp PDEStampBlock(FathomPDE pde, FathomBlock block, const FathomPDEPoint *point)
 {
   FathomStamp stamp = StampAdd(PDEStamp(pde->mapping.units ? pde->mapping.stamp : 0, pde), point->m);
 
-  if (!pde->linear || block != FATHOM_BLOCK_JACOBIAN) stamp = StampAdd(stamp, point->u);
+  if (!pde->linear || block != FATHOM_BLOCK_JACOBIAN) stamp = PDEStampState(stamp, pde, point->u);
   stamp = PDEStampStep(stamp, pde, block);
-  return block >= FATHOM_BLOCK_WUU ? StampAdd(stamp, point->p) : stamp;
+  return block >= FATHOM_BLOCK_WUU ? PDEStampState(stamp, pde, point->p) : stamp;
 }
 
 #define PDECheckNoEquation(pde)                                                                                        \
@@ -143,6 +154,11 @@ static inline PetscBool BlockTakesParameter(FathomBlock block, PetscBool transpo
 
 /* Refuses a parameter or a state that is not like the PDE's. */
 FATHOM_INTERN PetscErrorCode PDECheckVecs(FathomPDE pde, Vec m, Vec u);
+
+/* blocks.c: for the selected source */
+FATHOM_INTERN FathomPDEBlock *PDEBlockOf(FathomPDE pde, FathomBlock kind);
+/* Collective. Moves a block that has just been computed to the source's own place if there is room, else to the shared one. */
+FATHOM_INTERN PetscErrorCode PDEKeepBlock(FathomPDE pde, FathomBlock kind);
 
 /* form.c: for the selected source, at a point of the form's own vectors */
 FATHOM_INTERN PetscErrorCode PDEFormSolve(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u,

@@ -1,7 +1,6 @@
 /*
   FathomPDE with several sources, with named parameters or in time. Its state is those of all sources, one after the other, and its
-  Jacobian has theirs on its diagonal. If it is linear, that is one matrix. Blocks that depend on the state are computed
-  again for each source, since keeping them would take the room of dozens of vectors each.
+  Jacobian has theirs on its diagonal. If it is linear, that is one matrix.
 
   Observations near the boundary depend on its values. So if one is unknown, the state ends in a copy w of the scalars s,
   with the equation w - s = 0, and data remain functions of the state alone.
@@ -240,6 +239,7 @@ PetscErrorCode PDESetUpStack(FathomPDE pde)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PDEReserveWork(pde));
+  if (stack->nSources > 1 && !pde->time) PetscCall(PetscCalloc1(stack->nSources, &stack->blocks));
   if (stack->stacked) PetscCall(VecDuplicate(pde->residual, &stack->u));
   if (stack->stacked) PetscCall(VecDuplicate(pde->residual, &stack->p));
   for (int k = 0; k < form->steps.nRates && stack->stacked; k++)
