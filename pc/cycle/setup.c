@@ -276,6 +276,8 @@ static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
 /* Makes the copies and the smoothers for the operators of the levels. */
 static PetscErrorCode SetUpLevels(FathomCycle *cycle, FathomPrecision precision)
 {
+  PetscBool teams;
+
   PetscFunctionBegin;
   for (PetscInt l = 0; l < cycle->nBuilt && precision != cycle->precision; l++)
     PetscCall(FreeCopies(&cycle->levels[l]));
@@ -287,6 +289,8 @@ static PetscErrorCode SetUpLevels(FathomCycle *cycle, FathomPrecision precision)
     CallOn(level->onHost, UpdateCopies(cycle, level));
     if (level->refines) CallOn(level->onHost, SmootherSetUp(cycle, level));
   }
+  PetscCall(KernelsGetTeams(&teams, NULL));
+  for (PetscInt l = 0; l < cycle->nLevels && !teams; l++) PetscCall(FreeVecs(&cycle->levels[l]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -461,7 +465,6 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
   const char     *fault = NULL, *loss = NULL, *inherited = cycle->above ? cycle->above->fallback : NULL;
   const PetscBool fresh =
     (PetscBool)(!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN || cycle->levels[0].A != pc->pmat);
- PetscBool teams;
 
   PetscFunctionBegin;
   PetscCall(PCSetFailedReason(pc, PC_NOERROR));
@@ -497,8 +500,5 @@ PetscErrorCode PCSetUp_Multigrid(PC pc)
     if (cycle->failed) PetscCall(Fail(pc, PC_SUBPC_ERROR, "the coarse solver could not be set up"));
   }
   PetscCall(CycleReleaseInterpolations(cycle));
-  PetscCall(KernelsGetTeams(&teams, NULL));
-  for (PetscInt l = 0; l < cycle->nBuilt && !teams; l++)
-    PetscCall(FreeVecs(&cycle->levels[l]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

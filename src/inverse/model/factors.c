@@ -42,6 +42,14 @@ PetscErrorCode ModelExpand(FathomModel model, PetscBool gaussNewton, FathomSaddl
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Against a product, a factorization is at least twice as dear on a finer mesh. Finding its price there takes many products. */
+void ModelInheritPrices(FathomModel coarse, FathomModel fine)
+{
+  fine->stepPrice = coarse->stepPrice;
+  if (!PetscIsInfReal(coarse->factorPrice))
+    fine->factorPrice = PetscMax(fine->factorPrice, 2 * coarse->factorPrice - setUpProducts);
+}
+
 /* One true product shows the error of the factors, and takes most of it out. */
 static PetscErrorCode SolveAndRefine(FathomModel model, FathomSaddle saddle, Vec b, Vec x, PetscBool *solved)
 {

@@ -104,7 +104,7 @@ FATHOM_INTERN PetscErrorCode ModelGetGaussNewton(FathomModel model, PetscBool *g
 /* Collective. The entries of its solution that lie on a bound. */
 FATHOM_INTERN PetscErrorCode TaoCountActive_Internal(Tao tao, PetscInt *n);
 
-/* factors.c; both are collective */
+/* factors.c; all are collective */
 typedef struct {
   PetscReal product;  /* the operations that take as long as one with the Hessian */
   PetscReal products; /* that cost as much as a factorization; infinite if there can be none */
@@ -113,6 +113,8 @@ typedef struct {
 /* The Hessian at the anchor, with the prior, ready to be factored. */
 FATHOM_INTERN PetscErrorCode ModelExpand(FathomModel model, PetscBool gaussNewton, FathomSaddle *saddle,
                                          FathomFactorPrice *price);
+/* Gives a model what the search on its coarser one has learnt of the prices of steps. */
+FATHOM_INTERN void ModelInheritPrices(FathomModel coarse, FathomModel fine);
 /* Solves with the Gauss-Newton Hessian at the anchor, if a factorization is cheaper than so many products, and succeeds. */
 FATHOM_INTERN PetscErrorCode ModelSolveByFactors(FathomModel model, PetscReal products, Vec b, Vec x,
                                                  PetscBool *solved);

@@ -219,7 +219,8 @@ PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine)
   }
   if (below->dual.n) PetscCall(ModelPredictData(below->model, below->dual.expected));
   below->dual.expects = (PetscBool)(below->dual.n > 0);
-  below->dual.wasted  = 0;
+  /* Without G, what that search has spent foretells what this one will. */
+  if (below->dual.n) below->dual.wasted = 0;
   fine->dual          = below->dual;
   below->dual         = (FathomDual){0};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -226,7 +226,7 @@ static PetscErrorCode Refine(PETSC_UNUSED Tao tao, Tao coarse, Vec change, Vec r
   PetscCall(SearchGet(coarse, &below));
   fine->verdict.trusted = (PetscBool)(coarse->reason > 0 && !below->verdict.cutShort);
   PetscCall(DualInherit(coarse, below, fine));
-  fine->model->stepPrice = below->model->stepPrice;
+  ModelInheritPrices(below->model, fine->model);
 
   if (!fine->dual.n)
     PetscCall(InheritanceSetUp(fine->model->prior, below->model->prior, T, &below->inheritance, coarse->ksp,
