@@ -203,6 +203,43 @@ struct TensorBasis {
   }
 };
 
+/* Several sums over the same numbers, which a core works on side by side. */
+template <class V, int n>
+struct TableSums {
+  V sums[n] = {};
+
+  /* Adds the table times in. Its entries lie `across` apart from sum to sum, and `along` apart within one. */
+  template <class T>
+  KOKKOS_FORCEINLINE_FUNCTION void Add(const T *table, int across, int along, int length, const V *in)
+  {
+    for (int i = 0; i < length; i++) {
+      FATHOM_UNROLL
+      for (int k = 0; k < n; k++) sums[k] += table[k * across + i * along] * in[i];
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void Store(V *out) const
+  {
+    FATHOM_UNROLL
+    for (int k = 0; k < n; k++) out[k] = sums[k];
+  }
+};
+
+/* Calls fill(first, sums) until n sums are done: on a host for as many at once as the registers hold. */
+template <class V, class Worker, class Fill>
+KOKKOS_FORCEINLINE_FUNCTION void ForSums(const Worker &cells, int n, const Fill &fill)
+{
+  int k = cells.rank;
+
+  if constexpr (!Worker::inTeam) {
+    constexpr int most = sizeof(V) > FATHOM_BATCH * sizeof(float) ? 5 : 10;
+
+    for (; k + most <= n; k += most) fill(k, TableSums<V, most>{});
+    for (; k + 3 <= n; k += 3) fill(k, TableSums<V, 3>{});
+  }
+  for (; k < n; k += cells.step) fill(k, TableSums<V, 1>{});
+}
+
 /* One component on any cell, from the full tabulation. The arguments are as for a TensorBasis. */
 template <int dimension, int nodes, int points>
 struct DenseBasis {
@@ -215,18 +252,17 @@ struct DenseBasis {
   static FATHOM_STAGE void Evaluate(const Worker &cells, const FathomBasis &basis, Parts parts, const V *nodal,
                                     V *values, V *gradients, V *)
   {
-    const int   n = points ? points : basis.nPoints, stride = (1 + (dimension ? dimension : basis.dim)) * n;
-    const auto *table = Tabulation<typename Worker::Number>(basis, 0);
+    const int n = points ? points : basis.nPoints, stride = (1 + (dimension ? dimension : basis.dim)) * n;
+    const int nNodes = nodes ? nodes : basis.nNodes;
 
-    const auto entry = [&](int k) {
-      V sum{};
+    for (int part = !parts.values; part <= parts.gradients; part++) {
+      const auto *table = Tabulation<typename Worker::Number>(basis, 0) + part * n;
 
-      for (int node = 0; node < (nodes ? nodes : basis.nNodes); node++) sum += table[node * stride + k] * nodal[node];
-      return sum;
-    };
-
-    for (int k = cells.rank; parts.values && k < n; k += cells.step) values[k] = entry(k);
-    for (int k = cells.rank; parts.gradients && k < stride - n; k += cells.step) gradients[k] = entry(n + k);
+      ForSums<V>(cells, part ? stride - n : n, [&](int k, auto sums) {
+        sums.Add(table + k, 1, stride, nNodes, nodal);
+        sums.Store((part ? gradients : values) + k);
+      });
+    }
     cells.Sync();
   }
 
@@ -234,20 +270,15 @@ struct DenseBasis {
   static FATHOM_STAGE void Integrate(const Worker &cells, const FathomBasis &basis, Parts parts, V *nodal, V *values,
                                      const V *gradients, V *)
   {
-    const int n = points ? points : basis.nPoints, dim = dimension ? dimension : basis.dim;
+    const int n = points ? points : basis.nPoints, stride = (1 + (dimension ? dimension : basis.dim)) * n;
 
-    for (int node = cells.rank; node < (nodes ? nodes : basis.nNodes); node += cells.step) {
+    ForSums<V>(cells, nodes ? nodes : basis.nNodes, [&](int node, auto sums) {
       const auto *table = Tabulation<typename Worker::Number>(basis, node);
-      V           sum{};
 
-      for (int q = 0; q < n; q++) {
-        V term = parts.values ? table[q] * values[q] : V{};
-
-        for (int a = 0; parts.gradients && a < dim; a++) term += table[(1 + a) * n + q] * gradients[a * n + q];
-        sum += term;
-      }
-      nodal[node] = sum;
-    }
+      if (parts.values) sums.Add(table, stride, 1, n, values);
+      if (parts.gradients) sums.Add(table + n, stride, 1, stride - n, gradients);
+      sums.Store(nodal + node);
+    });
     cells.Sync();
   }
 };

@@ -161,6 +161,11 @@ def test_cube_tet():
     reference("cube_tet", 2, "-dm_distribute_overlap 1")
 
 
+def test_cube_tet_unassembled():
+    got = reference("cube_tet", 2, "-state_dm_mat_type element", laplace="-laplace_rank 120")
+    assert got["state_mat_type"] == "element"
+
+
 def with_types(name, matrix, preconditioner):
     got = reference(name, 2, f"-state_dm_mat_type {matrix} -state_pc_type {preconditioner}")
     assert got["state_mat_type"] == f"mpi{matrix}" and got["state_pc_type"] == preconditioner

@@ -16,14 +16,38 @@
 /* The tolerances from which on single precision will do: in a product with a block, and in those of a solve. */
 static const PetscReal singleBlocks = 1e-6, singleSolves = 1e-4;
 
+/*
+  Simplices of a low degree have fewer entries than numbers at their points, so a host multiplies faster by the entries.
+  That does not repay assembling them for each time step.
+*/
+static PetscErrorCode PrefersEntries(FathomPDE pde, PetscBool *prefers)
+{
+  const FathomElement *element = &pde->form->fields[FATHOM_STATE].space->element;
+  PetscBool            given[3];
+  MatType              type;
+  DM                   state;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsHasName(pde->hdr.options, NULL, "-dm_mat_type", &given[0]));
+  PetscCall(PetscOptionsHasName(pde->hdr.options, pde->hdr.prefix, "-dm_mat_type", &given[1]));
+  PetscCall(PetscOptionsHasName(pde->hdr.options, pde->hdr.prefix, "-mat_element_precision", &given[2]));
+  PetscCall(FathomFormGetDMs(pde->form, &state, NULL));
+  PetscCall(DMGetMatType(state, &type));
+  *prefers = !given[0] && !given[1] && !given[2] && !strcmp(type, MATELEMENT) && FormIsSimple(pde->form) &&
+             !element->tensor && element->degree <= 2 && element->nComponents == 1 && !pde->time &&
+             !PetscMemTypeDevice(KernelMemType());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateBlock(FathomPDE pde, FathomBlock kind)
 {
   const PetscBool solved = (PetscBool)(PDEBlockOf(pde, kind) == &pde->blocks[FATHOM_BLOCK_JACOBIAN]);
   Mat            *A      = &PDEBlockOf(pde, kind)->matrix;
-  PetscBool       unassembled;
+  PetscBool       unassembled, assembles = pde->direct;
 
   PetscFunctionBegin;
-  PetscCall(FathomFormCreateMatrix(pde->form, kind, !solved ? pde->blockType : pde->direct ? MATAIJ : NULL, A));
+  if (solved && !assembles) PetscCall(PrefersEntries(pde, &assembles));
+  PetscCall(FathomFormCreateMatrix(pde->form, kind, !solved ? pde->blockType : assembles ? MATAIJ : NULL, A));
   PetscCall(MatSetOptionsPrefix(*A, ((PetscObject)pde)->prefix));
   if (!solved) PetscCall(MatAppendOptionsPrefix(*A, "block_"));
   PetscCall(PetscObjectTypeCompare((PetscObject)*A, MATELEMENT, &unassembled));
