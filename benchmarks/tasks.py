@@ -70,6 +70,11 @@ def write_surveys(folder: Path) -> None:
         (folder / f"heads{n}.csv").write_text("source,x,y,value,sigma\n" + heads)
 
 
+def within(build: Path, command: list[str]) -> list[str]:
+    """The command in the environment of a build."""
+    return ["bash", "-c", '. "$0" && "$@"', str(build / "env.sh"), *command]
+
+
 def run(build: Path, task: Task) -> Run:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -77,12 +82,7 @@ def run(build: Path, task: Task) -> Run:
         options = [word.format(TUTORIALS) for word in task.options.split()]
         command = ["mpiexec", "-n", str(task.ranks), str(build / task.program), *options, "-summary_file", "run.json"]
         start = time.perf_counter()
-        subprocess.run(
-            ["bash", "-c", '. "$0" && "$@"', str(build / "env.sh"), *command],
-            cwd=folder,
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
+        subprocess.run(within(build, command), cwd=folder, check=True, stdout=subprocess.DEVNULL)
         return Run(time.perf_counter() - start, json.loads((folder / "run.json").read_text()))
 
 

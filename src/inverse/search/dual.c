@@ -221,8 +221,8 @@ PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine)
   below->dual.expects = (PetscBool)(below->dual.n > 0);
   /* Without G, what that search has spent foretells what this one will. */
   if (below->dual.n) below->dual.wasted = 0;
-  fine->dual          = below->dual;
-  below->dual         = (FathomDual){0};
+  fine->dual  = below->dual;
+  below->dual = (FathomDual){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
