@@ -14,6 +14,7 @@ from pathlib import Path
 
 TUTORIALS = Path(__file__).resolve().parents[1] / "tutorials"
 PLATE = "-dm_plex_filename {0}/data/plate.msh -x_obs_file {0}/data/plate_x.csv -y_obs_file {0}/data/plate_y.csv"
+TETRAHEDRA = "-dm_plex_filename {0}/data/cube_tet.msh -obs_file {0}/data/cube_obs.csv"
 SURVEY_SIZES = (12, 48, 192)
 DENSE_DATA = "-dm_plex_dim 2 -dm_plex_box_faces 8,8 -dm_refine_hierarchy 3 -synthetic_points 20000 -obs_noise_std 1e-4"
 PROBLEMS = ("pumping", "resistivity", "transient", "korendijk", "plume", "waveform")
@@ -51,6 +52,7 @@ TASKS = {
     "gauss_newton": cube(3, "-laplace_rank 200 -laplace_gauss_newton"),
     "precise": cube(3, "-synthetic_replace -obs_noise_std 0.001"),
     "many": cube(3, data="-synthetic_points 2000"),
+    "tetrahedra": Task("tutorials/subsurface", f"{TETRAHEDRA} -dm_refine_hierarchy 2"),
     "everywhere": Task("tutorials/subsurface", f"{DENSE_DATA} -laplace"),
     "everywhere_low_rank": Task("tutorials/subsurface", f"{DENSE_DATA} -laplace -laplace_factor 0"),
     "geothermal": Task("tutorials/geothermal", "-dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 2"),
