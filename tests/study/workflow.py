@@ -158,7 +158,8 @@ def test_square32():
 
 def test_cube_tet():
     reference("cube_tet", 1, laplace="-laplace_rank 120")
-    reference("cube_tet", 2, "-dm_distribute_overlap 1")
+    got = reference("cube_tet", 2, "-dm_distribute_overlap 1")
+    assert got["state_mat_type"] == ("mpiaij" if "host" in os.environ["FEATURES"].split() else "element")
 
 
 def test_cube_tet_unassembled():
