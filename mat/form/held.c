@@ -64,7 +64,7 @@ static const PetscReal *EvaluateModes(const Survey *survey, size_t place)
   for (PetscInt j = 0; j < survey->nModes; j++) survey->modes[j] = j == c;
   for (PetscInt j = nc; j < survey->nModes; j++) {
     const PetscInt   axis = (j - nc + 2) % 3, arm = 3 - axis - c;
-    const PetscReal *x     = &survey->shapes.nodes[place / element->nNodes / nc * n * dim];
+    const PetscReal *x     = CellShapesNodes(&survey->shapes, (PetscInt)(place / element->nNodes / nc));
     const PetscReal *basis = &survey->basis[place % element->nNodes * n];
 
     if (c == axis) continue;
@@ -111,11 +111,11 @@ static PetscErrorCode BoundParts(Survey *survey)
   for (PetscInt i = 0; i < element->nNodes; i++)
     ElementTabulate(&survey->shapes.element, &element->nodes[i * dim], &survey->basis[i * n], NULL);
   for (PetscInt i = 0; i < 6 * survey->nParts; i++) survey->boxes[i] = PETSC_MAX_REAL;
-  for (size_t cell = 0; cell < (size_t)survey->shapes.nCells; cell++) {
+  for (PetscInt cell = 0; cell < survey->shapes.nCells; cell++) {
     PetscReal *box = &survey->boxes[6 * (size_t)survey->parts[cell]];
 
     for (PetscInt i = 0; i < n * dim; i++) {
-      const PetscReal x = survey->shapes.nodes[cell * n * dim + i];
+      const PetscReal x = CellShapesNodes(&survey->shapes, cell)[i];
 
       box[i % dim]     = PetscMin(box[i % dim], x);
       box[3 + i % dim] = PetscMin(box[3 + i % dim], -x);

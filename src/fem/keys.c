@@ -47,9 +47,7 @@ PetscErrorCode DMGetNodeKeys_Internal(DM dm, uint64_t *keys[])
     for (PetscInt i = 0; i < n; i++)
       CellShapesMap(&shapes, cell, &values[i * shapes.element.nNodes], NULL, &nodes[i * dim], NULL);
     if (n > 1) spacing = LeastDistance(dim, n, nodes, spacing);
-    else
-      spacing =
-        LeastDistance(dim, shapes.element.nNodes, &shapes.nodes[(size_t)cell * shapes.element.nNodes * dim], spacing);
+    else spacing = LeastDistance(dim, shapes.element.nNodes, CellShapesNodes(&shapes, cell), spacing);
   }
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &spacing, 1, MPIU_REAL, MPIU_MIN, space->comm));
   scale = UnitScale(fraction * spacing);

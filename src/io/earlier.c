@@ -190,7 +190,7 @@ static void CheckInPlan(Earlier *earlier, char fault[])
   for (PetscInt cell = 0; cell < shapes->nCells && !fault[0]; cell++) {
     PetscReal centre[2] = {0, 0};
 
-    for (PetscInt k = 0; k < 2 * n; k++) centre[k % 2] += shapes->nodes[2 * n * cell + k] / (PetscReal)n;
+    for (PetscInt k = 0; k < 2 * n; k++) centre[k % 2] += CellShapesNodes(shapes, cell)[k] / (PetscReal)n;
     if (CellSearchFind(&earlier->search, centre).cell != cell)
       MapFail(fault, "its faces are upright, or lie over each other");
   }

@@ -104,7 +104,7 @@ FATHOM_INTERN PetscErrorCode ModelGetGaussNewton(FathomModel model, PetscBool *g
 /* Collective. The entries of its solution that lie on a bound. */
 FATHOM_INTERN PetscErrorCode TaoCountActive_Internal(Tao tao, PetscInt *n);
 
-/* factors.c; all are collective */
+/* factors.c; all but ModelInheritPrices() are collective */
 typedef struct {
   PetscReal product;  /* the operations that take as long as one with the Hessian */
   PetscReal products; /* that cost as much as a factorization; infinite if there can be none */

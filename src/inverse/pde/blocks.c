@@ -35,13 +35,14 @@ PetscErrorCode PDEKeepBlock(FathomPDE pde, FathomBlock kind)
 {
   FathomStack    *stack = &pde->stack;
   FathomPDEBlock *own = OwnBlock(pde, kind), *shared = SharedBlock(pde, kind), block = *PDEBlockOf(pde, kind);
-  size_t          available;
+  size_t          available = 0;
 
   PetscFunctionBegin;
   if (!own || strcmp(pde->blockType, MATELEMENT) != 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MemoryAvailable(&available));
   stack->kept -= own->bytes;
-  block.bytes    = ElementCountBytes(block.matrix);
+  block.bytes = ElementCountBytes(block.matrix);
+  /* The sources beyond the allowance come here in every product. */
+  if (stack->kept + block.bytes <= stack->allowed) PetscCall(MemoryAvailable(&available));
   PetscBool fits = (PetscBool)(stack->kept + block.bytes <= PetscMin(stack->allowed, (PetscReal)available));
 
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_C_BOOL, MPI_LAND, pde->hdr.comm));

@@ -160,6 +160,13 @@ FATHOM_INTERN FathomPDEBlock *PDEBlockOf(FathomPDE pde, FathomBlock kind);
 /* Collective. Moves a block that has just been computed to the source's own place if there is room, else to the shared one. */
 FATHOM_INTERN PetscErrorCode PDEKeepBlock(FathomPDE pde, FathomBlock kind);
 
+/* defaults.c; the choices are collective */
+FATHOM_INTERN PetscErrorCode PDEPrefersEntries(FathomPDE pde, PetscBool *prefers);
+FATHOM_INTERN PetscErrorCode PDEIsSymmetric(FathomPDE pde, PetscBool *symmetric);
+FATHOM_INTERN PetscErrorCode PDEChooseDirect(FathomPDE pde);
+FATHOM_INTERN PetscErrorCode PDEChooseMixed(FathomPDE pde);
+FATHOM_INTERN PetscErrorCode PDEChooseKSPType(FathomPDE pde, KSP ksp);
+
 /* form.c: for the selected source, at a point of the form's own vectors */
 FATHOM_INTERN PetscErrorCode PDEFormSolve(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u,
                                           PetscBool *converged);

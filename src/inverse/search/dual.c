@@ -217,10 +217,12 @@ PetscErrorCode DualInherit(Tao coarse, FathomSearch *below, FathomSearch *fine)
         price <= finerPrice * (PetscReal)PetscMax(below->dual.wasted, MODEST_PRICE))
       PetscCall(Refresh(below, n));
   }
-  if (below->dual.n) PetscCall(ModelPredictData(below->model, below->dual.expected));
   below->dual.expects = (PetscBool)(below->dual.n > 0);
-  /* Without G, what that search has spent foretells what this one will. */
-  if (below->dual.n) below->dual.wasted = 0;
+  /* Without G the waste is passed on: what that search has spent foretells what this one will. */
+  if (below->dual.expects) {
+    PetscCall(ModelPredictData(below->model, below->dual.expected));
+    below->dual.wasted = 0;
+  }
   fine->dual  = below->dual;
   below->dual = (FathomDual){0};
   PetscFunctionReturn(PETSC_SUCCESS);
