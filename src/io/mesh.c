@@ -3,6 +3,7 @@
 #include <fathom/mesh.h>
 #include "src/fem/contact.h"
 #include "src/fem/sizes.h"
+#include "src/fem/subdivide.h"
 #include "src/io/gmshplex.h"
 #include "src/io/layers.h"
 
@@ -42,7 +43,7 @@ static PetscErrorCode NameSides(DM mesh)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A refinement fills the label of cell types through hash tables, which it leaves allocated. A copy has none. */
+/* PETSc's refinement fills the label of cell types through hash tables, which it leaves allocated. A copy has none. */
 static PetscErrorCode CompactCellTypes(DM mesh)
 {
   PetscFunctionBegin;
@@ -55,6 +56,55 @@ static PetscErrorCode CompactCellTypes(DM mesh)
     PetscCall(DMLabelDestroy(&label));
     PetscCall(DMGetCoarseDM(mesh, &mesh));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The refinements that can follow DMSetFromOptions(): none if an option has that go on with the finest mesh. */
+static PetscErrorCode CountLateRefinements(PetscInt *n)
+{
+  const char *const later[] = {"-dm_plex_transform_type", "-dm_coord_remap",        "-dm_coarsen",
+                               "-dm_coarsen_hierarchy",   "-dm_plex_option_phases", "-dm_plex_create_fv_ghost_cells"};
+
+  PetscFunctionBegin;
+  *n = 0;
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-dm_refine_hierarchy", n, NULL));
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(later) && *n > 0; k++) {
+    PetscBool given;
+
+    PetscCall(PetscOptionsHasName(NULL, NULL, later[k], &given));
+    if (given) *n = 0;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* DMSetFromOptions(), with Fathom's types as the defaults and with its faster refinement. */
+static PetscErrorCode SetFromOptions(DM *mesh)
+{
+  PetscInt       n;
+  PetscBool      given;
+  PetscErrorCode outcome;
+  char           count[16];
+
+  PetscFunctionBegin;
+  PetscCall(CountLateRefinements(&n));
+  PetscCall(PetscSNPrintf(count, sizeof(count), "%" PetscInt_FMT, n));
+  PetscCall(DMSetMatType(*mesh, MATELEMENT));
+  if (n > 0) PetscCall(PetscOptionsSetValue(NULL, "-dm_refine_hierarchy", "0"));
+  outcome = DMSetFromOptions(*mesh);
+  if (n > 0) PetscCall(PetscOptionsSetValue(NULL, "-dm_refine_hierarchy", count));
+  PetscCall(outcome);
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_refine_hierarchy", &given)); /* so that it counts as used */
+  /* Only now, so that the coordinates stay on the host: PETSc would wait for the device at each cell that it reads. */
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_vec_type", &given));
+  if (PetscDefined(HAVE_KOKKOS_KERNELS) && !given) PetscCall(DMSetVecType(*mesh, VECKOKKOS));
+  for (PetscInt level = 0; level < n; level++) {
+    DM coarse = *mesh;
+
+    PetscCall(PlexSubdivide(coarse, mesh));
+    PetscCall(PetscObjectSetName((PetscObject)*mesh, ((PetscObject)coarse)->name));
+    PetscCall(DMDestroy(&coarse));
+  }
+  PetscCall(CompactCellTypes(*mesh));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,10 +138,7 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
   PetscCheck(given || !layers, comm, PETSC_ERR_USER_INPUT,
              "-mesh_layers is for a mesh file; give a box its layers in -dm_plex_box_faces");
   if (layers) PetscCall(MeshExtrude(layers, mesh));
-  PetscCall(DMSetMatType(*mesh, MATELEMENT));
-  if (PetscDefined(HAVE_KOKKOS_KERNELS)) PetscCall(DMSetVecType(*mesh, VECKOKKOS));
-  PetscCall(DMSetFromOptions(*mesh));
-  PetscCall(CompactCellTypes(*mesh));
+  PetscCall(SetFromOptions(mesh));
   if (!given) PetscCall(NameSides(*mesh));
   PetscCall(PetscOptionsFindPair(NULL, NULL, "-mesh_map", &map, &given));
   if (given) PetscCall(FathomMeshMap(*mesh, map ? map : ""));
