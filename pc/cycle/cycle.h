@@ -3,6 +3,7 @@
 
 #include <fathom/multigrid.h>
 #include <petsc/private/pcimpl.h>
+#include "mat/element/embedding.h"
 #include "src/ksp/bundlecg.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
@@ -15,15 +16,16 @@
 
 typedef struct {
   /* Fixed while the pattern is */
-  DM        dm;            /* or NULL */
-  PetscBool refines;       /* there is a next level */
-  Mat       P;             /* from that; NULL while LevelGetInterpolation() can make it again */
-  PetscInt  leastSteps;    /* of a smoother whose degree the cycle chooses */
-  Vec       interpolated;  /* 1 where P combines coarse values, 0 where it copies one */
-  PetscBool lowers;        /* that is the interpolation of a lower degree of the DM, which no product needs */
-  PetscBool collapsed;     /* the next level has an unknown for each of its lines */
-  PCType    elasticSolver; /* for it as the coarsest level of an elastic body, once that is known */
-  PetscBool onHost;        /* its copies are made and used under UseHost(), and so are those of the levels below */
+  DM              dm;            /* or NULL */
+  PetscBool       refines;       /* there is a next level */
+  Mat             P;             /* from that; NULL while LevelGetInterpolation() can make it */
+  FathomEmbedding embedding;     /* which stands for P, if the next level is a lower degree of the DM; or NULL */
+  PetscInt        leastSteps;    /* of a smoother whose degree the cycle chooses */
+  Vec             interpolated;  /* 1 where P combines coarse values, 0 where it copies one */
+  PetscBool       lowers;        /* that is the interpolation of a lower degree of the DM, which no product needs */
+  PetscBool       collapsed;     /* the next level has an unknown for each of its lines */
+  PCType          elasticSolver; /* for it as the coarsest level of an elastic body, once that is known */
+  PetscBool       onHost; /* its copies are made and used under UseHost(), and so are those of the levels below */
 
   /* In double precision, and not scaled */
   Mat A;
@@ -145,6 +147,8 @@ FATHOM_INTERN PetscErrorCode PCGetCycle_Multigrid(PC pc, FathomCycle **cycle);
 FATHOM_INTERN PetscErrorCode CycleCreateLevels(PC pc);
 /* Collective. Takes over P and dm, which may be NULL. Says whether the level was added and another may follow. */
 FATHOM_INTERN PetscErrorCode CycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more);
+/* Collective. The same for a lower degree of the last level's DM. */
+FATHOM_INTERN PetscErrorCode CycleAddDegree(FathomCycle *cycle, DM *dm, PetscBool *more);
 /* Collective. Gives each level its operator in double precision, for the values of the first. */
 FATHOM_INTERN PetscErrorCode CycleComputeOperators(FathomCycle *cycle);
 /* Collective. Borrows the interpolation from the next level. */

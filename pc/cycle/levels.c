@@ -24,27 +24,56 @@ static PetscErrorCode MarkInterpolated(FathomLevel *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Once the last level has its interpolation, with so many entries in a row. The new one has `size` unknowns, n on this rank. */
+static void Append(FathomCycle *cycle, DM dm, PetscInt n, PetscInt size, PetscReal perRow, PetscBool *more)
+{
+  FathomLevel *fine = &cycle->levels[cycle->nLevels++ - 1];
+
+  fine->refines = PETSC_TRUE;
+  /* The choice of steps assumes an ideal interpolation. That of simplices, from two nodes, is the furthest from it. */
+  fine->leastSteps = PetscMax(fine->leastSteps, perRow < 1.9 ? 3 : 2);
+  fine[1].dm       = dm;
+  fine[1].n        = n;
+  *more            = (PetscBool)(size > cycle->coarseLimit && cycle->nLevels < cycle->maxLevels);
+}
+
 PetscErrorCode CycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more)
 {
-  FathomLevel *fine = &cycle->levels[cycle->nLevels - 1], *coarse = fine + 1;
-  PetscInt     rows, size                                         = 0;
+  FathomLevel *fine = &cycle->levels[cycle->nLevels - 1];
+  PetscInt     rows, n, size = 0;
   MatInfo      info;
 
   PetscFunctionBegin;
+  *more = PETSC_FALSE;
   if (*P) PetscCall(MatGetSize(*P, &rows, &size));
   if (size) {
     PetscCall(MatGetAIJ_Internal(*P, &fine->P));
-    fine->refines = PETSC_TRUE;
-    PetscCall(MatGetLocalSize(*P, NULL, &coarse->n));
+    PetscCall(MatGetLocalSize(*P, NULL, &n));
     PetscCall(MarkInterpolated(fine));
-    /* The choice of steps assumes an ideal interpolation. That of simplices, from two nodes, is the furthest from it. */
     PetscCall(MatGetInfo(fine->P, MAT_GLOBAL_SUM, &info));
-    fine->leastSteps = PetscMax(fine->leastSteps, info.nz_used < 1.9 * rows ? 3 : 2);
-    coarse->dm       = dm ? *dm : NULL;
-    cycle->nLevels++;
+    Append(cycle, dm ? *dm : NULL, n, size, info.nz_used / rows, more);
   } else if (dm) PetscCall(DMDestroy(dm));
   PetscCall(MatDestroy(P));
-  *more = (PetscBool)(size > cycle->coarseLimit && cycle->nLevels < cycle->maxLevels);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleAddDegree(FathomCycle *cycle, DM *dm, PetscBool *more)
+{
+  FathomLevel *fine = &cycle->levels[cycle->nLevels - 1];
+  FathomSpace  spaces[2];
+  PetscInt64   entries;
+
+  PetscFunctionBegin;
+  *more = PETSC_FALSE;
+  for (int k = 0; k < 2; k++) PetscCall(SpaceGetMixed(k ? *dm : fine->dm, &spaces[k]));
+  if (!spaces[1]->layout->N) {
+    PetscCall(DMDestroy(dm));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(VecCreateMPI(spaces[0]->comm, fine->n, spaces[0]->layout->N, &fine->interpolated));
+  PetscCall(EmbeddingCreate(*dm, fine->dm, fine->interpolated, &fine->embedding));
+  PetscCallMPI(MPIU_Allreduce(&fine->embedding->entries, &entries, 1, MPIU_INT64, MPI_SUM, spaces[0]->comm));
+  Append(cycle, *dm, spaces[1]->nOwned, spaces[1]->layout->N, (PetscReal)entries / spaces[0]->layout->N, more);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -287,11 +316,13 @@ static PetscErrorCode Galerkin(FathomLevel *level, Mat *coarse)
   const MatReuse reuse = *coarse ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX;
   PetscInt       bs;
   PetscBool      host;
+  Mat            P = NULL;
 
   PetscFunctionBegin;
+  PetscCall(LevelGetInterpolation(level, &P));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)level->aij, &host, MATSEQAIJ, MATMPIAIJ, ""));
   if (host) {
-    PetscCall(GalerkinMultiply(level->aij, level->P, coarse));
+    PetscCall(GalerkinMultiply(level->aij, P, coarse));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MatGetBlockSizes(level->P, NULL, &bs));

@@ -70,6 +70,7 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(MatDestroy(&level->rows));
     PetscCall(LinesDestroy(&level->lines));
     PetscCall(MatDestroy(&level->P));
+    PetscCall(EmbeddingDestroy(&level->embedding));
     PetscCall(MatDestroy(&level->R));
     PetscCall(MatDestroy(&level->AP));
     PetscCall(VecDestroy(&level->interpolated));
@@ -249,10 +250,27 @@ static PetscErrorCode CopyRestriction(FathomLevel *level, FathomPrecision precis
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Kernels on cells run only where the spaces have their tables. */
+static PetscErrorCode CreateTransfers(FathomLevel *level, FathomPrecision precision)
+{
+  Mat P;
+
+  PetscFunctionBegin;
+  if (level->embedding && !level->onHost) {
+    PetscCall(EmbeddingCreateOperator(level->embedding, PETSC_FALSE, precision, &level->opP));
+    PetscCall(EmbeddingCreateOperator(level->embedding, PETSC_TRUE, precision, &level->opR));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(LevelGetInterpolation(level, &P));
+  PetscCall(OperatorCreate(P, precision, 1.0, &level->opP));
+  PetscCall(CopyRestriction(level, precision));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
 {
   const FathomPrecision precision = cycle->precision;
-  Mat                   A         = level->aij ? level->aij : level->A, P;
+  Mat                   A         = level->aij ? level->aij : level->A;
 
   PetscFunctionBegin;
   PetscCall(AllocateArrays(level, precision, PETSC_FALSE));
@@ -264,9 +282,7 @@ static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
     else PetscCall(OperatorDestroy_Internal(&level->opAP));
   } else {
     PetscCall(OperatorCreate(A, precision, cycle->scale, &level->op));
-    PetscCall(LevelGetInterpolation(level, &P));
-    PetscCall(OperatorCreate(P, precision, 1.0, &level->opP));
-    PetscCall(CopyRestriction(level, precision));
+    PetscCall(CreateTransfers(level, precision));
     if (level->AP) PetscCall(CopyAP(cycle, level));
   }
   if (!level->opAP && cycle->keepAP == PETSC_BOOL3_TRUE) PetscCall(CopyAP(cycle, level));

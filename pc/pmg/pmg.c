@@ -16,12 +16,10 @@ static PetscErrorCode Coarsen_PMG(FathomCycle *cycle, DM fine, const char *whyNo
   if (!continuous) degree *= 2;
   if (degree == 1) *whyNot = "the elements are linear, so there is no lower degree";
   while (more && (degree /= 2)) {
-    DM  coarse;
-    Mat P;
+    DM coarse;
 
     PetscCall(PlexCreateSubspace(fine, NULL, FATHOM_ALL_FIELDS, degree, &coarse));
-    PetscCall(PlexCreateInterpolation(coarse, fine, NULL, &P));
-    PetscCall(CycleAddLevel(cycle, &P, &coarse, &more));
+    PetscCall(CycleAddDegree(cycle, &coarse, &more));
     fine = coarse;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,23 +2,17 @@
 #include "src/fem/transfer.h"
 #include "src/linalg/build.h"
 
-/* The interpolation of one field. Row child * nNodes + node of its sparse table is the parent's basis at that node. */
-typedef struct {
-  FathomSpace coarse, fine;
-  PetscInt    nChildren, *starts, *nodes;
-  PetscReal  *values;
-} Transfer;
-
-static PetscErrorCode Tabulate(const FathomRefinement *refinement, Transfer *transfer)
+PetscErrorCode TransferSetUp(FathomSpace from, FathomSpace to, const FathomRefinement *refinement,
+                             FathomTransfer *transfer)
 {
-  const FathomElement *coarse = &transfer->coarse->element, *fine = &transfer->fine->element;
+  const FathomElement *coarse = &from->element, *fine = &to->element;
   const PetscInt       nChildren = refinement ? refinement->nChildren : 1, nRows = nChildren * fine->nNodes;
   const PetscReal      roundoff = 1e-11;
   PetscReal           *basis;
   PetscInt             n = 0;
 
   PetscFunctionBegin;
-  transfer->nChildren = nChildren;
+  *transfer = (FathomTransfer){.coarse = from, .fine = to, .nChildren = nChildren};
   PetscCall(PetscMalloc3(nRows + 1, &transfer->starts, nRows * coarse->nNodes, &transfer->nodes, nRows * coarse->nNodes,
                          &transfer->values));
   PetscCall(PetscMalloc1(coarse->nNodes, &basis));
@@ -40,6 +34,13 @@ static PetscErrorCode Tabulate(const FathomRefinement *refinement, Transfer *tra
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode TransferReset(FathomTransfer *transfer)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree3(transfer->starts, transfer->nodes, transfer->values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A cell that has the dof of a row, and which of its dofs that is. */
 typedef struct {
   int      place;
@@ -47,7 +48,7 @@ typedef struct {
 } Site;
 
 /* Finds the sites of a field's rows, and adds a bound on their entries to `total`. */
-static void FindSites(const Transfer *transfer, Site sites[], PetscInt64 *total)
+static void FindSites(const FathomTransfer *transfer, Site sites[], PetscInt64 *total)
 {
   const FathomSpace space  = transfer->fine;
   const PetscInt    nNodes = space->element.nNodes, most = transfer->coarse->tieOf ? 3 : 1;
@@ -67,7 +68,7 @@ static void FindSites(const Transfer *transfer, Site sites[], PetscInt64 *total)
 }
 
 /* Returns the length of the row. */
-static PetscInt FillRow(const Transfer *transfer, Site site, PetscInt columns[], PetscScalar values[])
+static PetscInt FillRow(const FathomTransfer *transfer, Site site, PetscInt columns[], PetscScalar values[])
 {
   const FathomSpace coarse = transfer->coarse;
   const PetscInt    cell = CellAtPlace(transfer->fine->nCells, site.place), nNodes = transfer->fine->element.nNodes;
@@ -91,7 +92,7 @@ static PetscInt FillRow(const Transfer *transfer, Site site, PetscInt columns[],
 }
 
 /* The dofs of a node, if each node has all of them in a global Vec, else 1. */
-static PetscErrorCode GetBlockSize(DM dm, PetscInt nFields, const Transfer transfers[], PetscInt *bs)
+static PetscErrorCode GetBlockSize(DM dm, PetscInt nFields, const FathomTransfer transfers[], PetscInt *bs)
 {
   PetscSection section;
   PetscInt     start, end;
@@ -117,14 +118,14 @@ static PetscErrorCode GetBlockSize(DM dm, PetscInt nFields, const Transfer trans
 
 PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinement *refinement, Mat *P)
 {
-  const MPI_Comm comm = PetscObjectComm((PetscObject)fine);
-  Transfer      *transfers;
-  Site          *sites;
-  PetscInt      *starts, *columns;
-  PetscScalar   *values;
-  FathomSpace    spaces[2];
-  PetscInt       bs;
-  PetscInt64     total = 0;
+  const MPI_Comm  comm = PetscObjectComm((PetscObject)fine);
+  FathomTransfer *transfers;
+  Site           *sites;
+  PetscInt       *starts, *columns;
+  PetscScalar    *values;
+  FathomSpace     spaces[2];
+  PetscInt        bs;
+  PetscInt64      total = 0;
 
   PetscFunctionBegin;
   PetscCall(SpaceGetMixed(coarse, &spaces[0]));
@@ -132,10 +133,8 @@ PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinemen
   const PetscInt nFields = spaces[1]->nFields, m = spaces[1]->nOwned, n = spaces[0]->nOwned;
 
   PetscCall(PetscMalloc1(nFields, &transfers));
-  for (PetscInt f = 0; f < nFields; f++) {
-    transfers[f] = (Transfer){.coarse = spaces[0]->fields[f], .fine = spaces[1]->fields[f]};
-    PetscCall(Tabulate(refinement, &transfers[f]));
-  }
+  for (PetscInt f = 0; f < nFields; f++)
+    PetscCall(TransferSetUp(spaces[0]->fields[f], spaces[1]->fields[f], refinement, &transfers[f]));
   PetscCall(PetscCalloc1(m, &sites));
   for (PetscInt f = 0; f < nFields; f++) FindSites(&transfers[f], sites, &total);
   PetscCall(CheckAllRanks(comm, PETSC_ERR_SUP,
@@ -149,8 +148,7 @@ PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinemen
   PetscCall(GetBlockSize(coarse, nFields, transfers, &bs));
   PetscCall(MatCreateFromRows_Internal(comm, m, n, bs, starts, columns, values, P));
   PetscCall(PetscFree3(starts, columns, values));
-  for (PetscInt f = 0; f < nFields; f++)
-    PetscCall(PetscFree3(transfers[f].starts, transfers[f].nodes, transfers[f].values));
+  for (PetscInt f = 0; f < nFields; f++) PetscCall(TransferReset(&transfers[f]));
   PetscCall(PetscFree(transfers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

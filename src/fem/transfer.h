@@ -35,6 +35,16 @@ FATHOM_INTERN PetscErrorCode PlexCreateSubspace(DM fine, const FathomRefinement 
 /* Collective. Lends the DM of some fields, and creates the places of its entries in a global Vec of them all. */
 FATHOM_INTERN PetscErrorCode PlexGetFields(DM dm, unsigned fields, DM *part);
 FATHOM_INTERN PetscErrorCode PlexCreateFieldsIS(DM dm, unsigned fields, IS *is);
+/* The interpolation of one field. Row child * nNodes + node of its sparse table is the parent's basis at that node. */
+typedef struct {
+  FathomSpace coarse, fine;
+  PetscInt    nChildren, *starts, *nodes;
+  PetscReal  *values;
+} FathomTransfer;
+
+FATHOM_INTERN PetscErrorCode TransferSetUp(FathomSpace from, FathomSpace to, const FathomRefinement *refinement,
+                                           FathomTransfer *transfer);
+FATHOM_INTERN PetscErrorCode TransferReset(FathomTransfer *transfer);
 /* Collective. The AIJ matrix that embeds a subspace of all the fields in `fine`. It stores no zeros. */
 FATHOM_INTERN PetscErrorCode PlexCreateInterpolation(DM coarse, DM fine, const FathomRefinement *refinement, Mat *P);
 

@@ -77,7 +77,7 @@ static PetscErrorCode CheckCycle(void)
   PetscCall(PCApply(pc, b, u));
   PetscCall(PCPostSolve(pc, ksp));
   PetscCall(Take("A cycle", &counts));
-  Check(counts.launches > 0 && counts.launches <= 18, "A cycle has %d launches", counts.launches);
+  Check(counts.launches > 0 && counts.launches <= 26, "A cycle has %d launches", counts.launches);
   Check(!counts.waits && !counts.vectors, "A cycle waits, or makes vectors");
 
   PetscCall(KSPDestroy(&ksp));
@@ -114,7 +114,7 @@ static PetscErrorCode CheckSearch(void)
   PetscCall(TaoGetConvergedReason(problem.tao, &reason));
   Check(reason > 0 && first.vectors && rest.launches, "The search did not converge after further steps");
   Check(!rest.vectors, "Later steps made %d vectors", rest.vectors);
-  Check(first.launches + rest.launches <= 14500, "The search has too many launches");
+  Check(first.launches + rest.launches <= 19000, "The search has too many launches");
   Check(first.waits + rest.waits <= 2600, "The search has too many waits");
   PetscCall(ProblemDestroy(&problem));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -66,6 +66,47 @@ static PetscErrorCode CreateSpace(DM mesh, Fields fields, PetscInt degree, DM *d
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* One cycle on two levels whose smoother and coarse solver leave much to the transfers. */
+static PetscErrorCode Cycle(Mat A, DM dm, Mat P, Vec b, Vec x)
+{
+  KSP coarse;
+  PC  pc, inner;
+
+  PetscFunctionBeginUser;
+  PetscCall(PCCreate(PETSC_COMM_WORLD, &pc));
+  PetscCall(PCSetType(pc, PCPMG));
+  PetscCall(P ? PCMultigridSetInterpolations(pc, 1, &P) : PCSetDM(pc, dm));
+  PetscCall(PCSetOperators(pc, A, A));
+  PetscCall(PCMultigridSetMaxLevels(pc, 2));
+  PetscCall(PCMultigridSetSmoother(pc, PC_MULTIGRID_L1JACOBI));
+  PetscCall(PCMultigridSetSmootherSteps(pc, 1, 1));
+  PetscCall(PCMultigridSetJacobiWeight(pc, 0.5));
+  PetscCall(PCMultigridGetCoarseSolver(pc, &coarse));
+  PetscCall(KSPGetPC(coarse, &inner));
+  PetscCall(PCSetType(inner, PCJACOBI));
+  PetscCall(PCApply(pc, b, x));
+  PetscCall(PCDestroy(&pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Between degrees, a cycle transfers cell by cell. That must do what the matrix and its transpose do. */
+static PetscErrorCode CheckCells(Mat A, DM dm, Mat P)
+{
+  Vec b, x[2];
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, &b, NULL));
+  PetscCall(FathomRandomFillVec(1, FATHOM_STREAM_PROBE, 0, NULL, b));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(VecDuplicate(b, &x[k]));
+    PetscCall(Cycle(A, dm, k ? P : NULL, b, x[k]));
+  }
+  PetscCall(CheckVecClose("The cycle without the matrix", x[0], x[1], 1e-12));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&x[k]));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Compares the first interpolation of a type with the projections of one polynomial on `coarse` and on `fine`. */
 static PetscErrorCode CheckType(PCType type, DM fine, DM coarse, Fields fields, PetscInt degree)
 {
@@ -102,6 +143,7 @@ static PetscErrorCode CheckType(PCType type, DM fine, DM coarse, Fields fields, 
   PetscCall(VecDuplicate(expected, &interpolated));
   PetscCall(MatMult(P, u, interpolated));
   PetscCall(CheckVecClose(type, interpolated, expected, 1e-12));
+  if (fine == coarse) PetscCall(CheckCells(identity, dm, P));
 
   PetscCall(MatGetInfo(P, MAT_GLOBAL_SUM, &stored));
   PetscCall(MatConvert(P, MATSAME, MAT_INITIAL_MATRIX, &P));
@@ -176,3 +218,5 @@ int main(int argc, char **argv)
 // TEST plane ranks=1,2 : -dim 2
 // TEST overlap ranks=2 : -dim 2 -overlap 1
 // TEST space ranks=2 : -dim 3
+// TEST teams ranks=1,2 : -dim 2 -fathom_team_kernels
+// TEST ordered : -dim 2 -fathom_team_kernels -fathom_deterministic
