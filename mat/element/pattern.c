@@ -18,7 +18,8 @@ typedef struct {
   PetscInt   *row;                      /* the global columns of the current row */
   PetscInt    current, length;          /* that row, or -1; and how many columns it has */
   PetscBool   sorted;
-  PetscInt    longest; /* of the rows so far */
+  PetscInt    longest;       /* of the rows so far */
+  PetscInt64  widest, bound; /* the entries of the longest row and of all, if repeated columns counted too */
 } Builder;
 
 /* The rows, or the columns, of an item, which lie FATHOM_BATCH apart. */
@@ -126,32 +127,61 @@ static PetscBool LikeCurrent(const Builder *b, PetscInt row)
   return PETSC_TRUE;
 }
 
+/* A short row of distinct columns is sorted fastest by counting, for each, those below it: that takes no branch. */
+static PetscErrorCode SortDistinct(PetscInt n, PetscInt columns[])
+{
+  enum { SHORT = 128, STEP = 8 };
+  PetscInt given[SHORT], ranks[SHORT];
+
+  PetscFunctionBeginHot;
+  if (n > SHORT) PetscFunctionReturn(PetscSortInt(n, columns));
+  for (PetscInt first = 0; first < n; first += STEP) {
+    PetscInt some[STEP], below[STEP] = {0};
+
+    for (int k = 0; k < STEP; k++) some[k] = columns[PetscMin(first + k, n - 1)];
+    for (PetscInt j = 0; j < n; j++) {
+      for (int k = 0; k < STEP; k++) below[k] += columns[j] < some[k];
+    }
+    memcpy(&given[first], some, sizeof(some));
+    memcpy(&ranks[first], below, sizeof(below));
+  }
+  for (PetscInt k = 0; k < n; k++) columns[ranks[k]] = given[k];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Fills b->row with the distinct columns of a row, in order if asked. */
 static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, PetscInt *length)
 {
-  const PetscInt nColumns = b->columns->nOwned + b->columns->nGhosts;
-  PetscInt       n        = 0;
+  const PetscInt  nColumns = b->columns->nOwned + b->columns->nGhosts, size = b->columnSize;
+  PetscInt *const seen = b->seen, *const found = b->row;
+  PetscInt n = 0;
 
-  PetscFunctionBegin;
+  PetscFunctionBeginHot;
   *length = b->length;
   if (b->sorted >= sorted && LikeCurrent(b, row)) PetscFunctionReturn(PETSC_SUCCESS);
-  b->visit++;
+  const PetscInt visit = ++b->visit;
+
+  /* Whether a column is new is too irregular for a branch. */
   for (PetscInt k = b->first[row]; k < b->first[row + 1]; k++) {
     const int *dofs = ItemDofs(b, 1, b->incidences[k] / b->rowSize);
 
-    for (PetscInt j = 0; j < b->columnSize; j++) {
+    for (PetscInt j = 0; j < size; j++) {
       const int column = dofs[j * FATHOM_BATCH];
 
-      if (column >= nColumns || b->seen[column] == b->visit) continue;
-      b->seen[column] = b->visit;
-      b->row[n++]     = SpaceGlobalIndex(b->columns, column);
+      if (column >= nColumns) continue;
+      found[n] = column;
+      n += seen[column] != visit;
+      seen[column] = visit;
     }
   }
-  if (row < b->rows->nOwned) {
-    for (PetscInt k = b->receivedStart[row]; k < b->receivedStart[row + 1]; k++, sorted = PETSC_TRUE)
-      b->row[n++] = b->received[k];
+  if (b->columns->layout->size > 1) {
+    for (PetscInt k = 0; k < n; k++) found[k] = SpaceGlobalIndex(b->columns, found[k]);
   }
-  if (sorted) PetscCall(PetscSortRemoveDupsInt(&n, b->row));
+  if (CountReceived(b, row)) {
+    for (PetscInt k = b->receivedStart[row]; k < b->receivedStart[row + 1]; k++) found[n++] = b->received[k];
+    PetscCall(PetscSortRemoveDupsInt(&n, found));
+    sorted = PETSC_TRUE;
+  } else if (sorted) PetscCall(SortDistinct(n, found));
   *length = b->length = n;
   b->current          = row;
   b->sorted           = sorted;
@@ -162,14 +192,17 @@ static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, Pet
 /* Makes room in b->row for the longest row, before its repeated columns are removed. */
 static PetscErrorCode ReserveRow(Builder *b)
 {
-  size_t most = 0;
-
   PetscFunctionBegin;
-  for (PetscInt row = 0; row < b->nRows; row++)
-    most = PetscMax(most, (size_t)(b->first[row + 1] - b->first[row]) * b->columnSize + CountReceived(b, row));
+  b->widest = b->bound = 0;
+  for (PetscInt row = 0; row < b->nRows; row++) {
+    const PetscInt64 n = (PetscInt64)(b->first[row + 1] - b->first[row]) * b->columnSize + CountReceived(b, row);
+
+    b->widest = PetscMax(b->widest, n);
+    b->bound += n;
+  }
   b->current = -1;
   PetscCall(PetscFree(b->row));
-  PetscCall(PetscMalloc1(most, &b->row));
+  PetscCall(PetscMalloc1(b->widest, &b->row));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -229,17 +262,18 @@ static PetscErrorCode ExchangeGhostRows(Builder *b, FathomPattern pattern)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CountEntries(Builder *b, FathomPattern pattern)
+/* Makes room for the columns. Short rows are not counted: the bound serves, and what they leave of it is never touched. */
+static PetscErrorCode ReserveColumns(Builder *b, FathomPattern pattern)
 {
-  PetscInt64 total                        = 0;
-  char       fault[FATHOM_MESSAGE_LENGTH] = "";
+  const PetscBool counted                      = (PetscBool)(b->widest > UINT8_MAX || b->bound > PETSC_INT_MAX);
+  PetscInt64      total                        = counted ? 0 : b->bound - pattern->nSent;
+  char            fault[FATHOM_MESSAGE_LENGTH] = "";
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(b->rows->nOwned + 1, &pattern->start));
-  for (PetscInt row = 0, n = 0; row < b->rows->nOwned; row++) {
+  for (PetscInt row = 0, n = 0; row < b->rows->nOwned && counted; row++) {
     PetscCall(CollectRow(b, row, PETSC_FALSE, &n));
     total += n;
-    pattern->start[row + 1] = (PetscInt)PetscMin(total, PETSC_INT_MAX);
   }
   if (b->longest >= UINT16_MAX)
     PetscCall(PetscSNPrintf(fault, sizeof(fault),
@@ -248,6 +282,7 @@ static PetscErrorCode CountEntries(Builder *b, FathomPattern pattern)
   PetscCall(CheckAllRanks(b->rows->comm, PETSC_ERR_SUP, fault));
   PetscCall(CheckCount(b, total + pattern->nSent));
   pattern->narrow = b->longest <= UINT8_MAX;
+  PetscCall(PetscMalloc1(total, &pattern->columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -277,23 +312,22 @@ static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row 
                                    PetscBool narrow, void *places)
 {
   const FathomSpace columns = b->columns;
+  const PetscInt    start = columns->layout->rstart, nOwned = columns->nOwned, size = b->columnSize;
 
-  PetscFunctionBegin;
+  PetscFunctionBeginHot;
   for (PetscInt k = 0; k < row->n; k++) {
-    if (row->columns[k] >= columns->layout->rstart && row->columns[k] < columns->layout->rend)
-      owned[row->columns[k] - columns->layout->rstart] = PlaceOf(row, k);
+    if (row->columns[k] >= start && row->columns[k] < start + nOwned) owned[row->columns[k] - start] = PlaceOf(row, k);
   }
   for (PetscInt k = b->first[number]; k < b->first[number + 1]; k++) {
     const int   *dofs  = ItemDofs(b, 1, b->incidences[k] / b->rowSize);
-    const size_t first = (size_t)b->incidences[k] * b->columnSize;
+    const size_t first = (size_t)b->incidences[k] * size;
 
-    for (PetscInt j = 0; j < b->columnSize; j++) {
+    for (PetscInt j = 0; j < size; j++) {
       const int   column = dofs[j * FATHOM_BATCH];
       FathomPlace place  = UINT16_MAX;
 
-      if (column < columns->nOwned) place = owned[column];
-      else if (column < columns->nOwned + columns->nGhosts)
-        PetscCall(FindPlace(row, SpaceGlobalIndex(columns, column), &place));
+      if (column < nOwned) place = owned[column];
+      else if (column < nOwned + columns->nGhosts) PetscCall(FindPlace(row, SpaceGlobalIndex(columns, column), &place));
       if (narrow) ((uint8_t *)places)[first + j] = (uint8_t)place;
       else ((FathomPlace *)places)[first + j] = place;
     }
@@ -310,7 +344,7 @@ static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
   char          *places;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(pattern->start[nOwned], &pattern->columns));
+
   PetscCall(PetscCalloc7(b->nRows + 1, &diagonalStart, nOwned + 1, &offDiagonalStart, bytes, &places,
                          b->columns->nOwned, &owned, nReceivers, &receivers, nReceivers + 1, &receivedStart, nReceived,
                          &receivedPlaces));
@@ -323,6 +357,7 @@ static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
       while (row.low < row.n && b->row[row.low] < b->columns->layout->rstart) row.low++;
       while (row.high > row.low && b->row[row.high - 1] >= b->columns->layout->rend) row.high--;
       offDiagonalStart[number + 1] = offDiagonalStart[number] + row.n - (row.high - row.low);
+      pattern->start[number + 1]   = pattern->start[number] + row.n;
       if (row.n) PetscCall(PetscArraycpy(&pattern->columns[pattern->start[number]], b->row, row.n));
       for (PetscInt k = b->receivedStart[number]; k < b->receivedStart[number + 1]; k++)
         PetscCall(FindPlace(&row, b->received[k], &receivedPlaces[k]));
@@ -334,6 +369,7 @@ static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
     diagonalStart[number + 1] = diagonalStart[number] + row.high - row.low;
     PetscCall(PlaceEntries(b, number, &row, owned, pattern->narrow, places));
   }
+  PetscCall(PetscRealloc(pattern->start[nOwned] * sizeof(PetscInt), &pattern->columns));
   pattern->nDiagonal    = diagonalStart[nOwned];
   pattern->nOffDiagonal = offDiagonalStart[nOwned];
   PetscCall(KernelMallocCopy((b->nRows + 1) * sizeof(PetscInt), diagonalStart, &pattern->diagonalStart));
@@ -371,7 +407,7 @@ static PetscErrorCode Build(Builder *b, FathomPattern pattern)
   PetscCall(ReserveRow(b));
   PetscCall(ExchangeGhostRows(b, pattern));
   PetscCall(ReserveRow(b));
-  PetscCall(CountEntries(b, pattern));
+  PetscCall(ReserveColumns(b, pattern));
   PetscCall(FillRows(b, pattern));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

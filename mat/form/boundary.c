@@ -87,7 +87,14 @@ static PetscErrorCode MarkEntries(DM dm, DMLabel given, const FathomGroups *grou
 
   PetscFunctionBegin;
   if (!given) PetscCall(PlexGetLabel(dm, groups->label, groups->n, groups->ids, &given));
-  PetscCall(DMLabelDuplicate(given, &label));
+  PetscCall(DMLabelCreate(PETSC_COMM_SELF, "Closure", &label));
+  for (PetscInt i = 0; i < groups->n; i++) {
+    IS stratum;
+
+    PetscCall(DMLabelGetStratumIS(given, groups->ids[i], &stratum));
+    if (stratum) PetscCall(DMLabelSetStratumIS(label, groups->ids[i], stratum));
+    PetscCall(ISDestroy(&stratum));
+  }
   PetscCall(DMPlexLabelComplete(dm, label));
   PetscCall(DMGetLocalSection(dm, &section));
   for (PetscInt i = 0; i < groups->n; i++) {

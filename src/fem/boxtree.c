@@ -28,22 +28,55 @@ static void Select(FathomBox boxes[], PetscInt first, PetscInt last, PetscInt k,
   }
 }
 
+/* Bounds a node and all below it, with the boxes in their present order. */
+static void Bound(FathomBoxTree *tree, PetscInt node, PetscInt start, PetscInt end)
+{
+  const PetscInt   middle = start + (end - start) / 2;
+  const FathomBox *parts  = &tree->boxes[start];
+  PetscInt         n      = end - start;
+  FathomBox        bounds = BoxEmpty(-1);
+
+  if (n > FATHOM_BOX_LEAF_SIZE) {
+    Bound(tree, 2 * node, start, middle);
+    Bound(tree, 2 * node + 1, middle, end);
+    parts = &tree->nodes[2 * (size_t)node];
+    n     = 2;
+  }
+  for (PetscInt k = 0; k < n; k++) BoxInclude(&bounds, parts[k].lower, parts[k].upper);
+  tree->nodes[node] = bounds;
+}
+
+/* Whether the two halves of a node hardly overlap along some axis. */
+static PetscBool IsParted(const FathomBoxTree *tree, PetscInt node)
+{
+  const FathomBox *whole = &tree->nodes[node], *halves = &tree->nodes[2 * (size_t)node];
+
+  for (int d = 0; d < 3; d++) {
+    const PetscReal shared =
+      PetscMin(halves[0].upper[d], halves[1].upper[d]) - PetscMax(halves[0].lower[d], halves[1].lower[d]);
+
+    if (32 * shared < whole->upper[d] - whole->lower[d] && whole->upper[d] > whole->lower[d]) return PETSC_TRUE;
+  }
+  return PETSC_FALSE;
+}
+
+/* The cells of a refined mesh come in an order that parts most nodes already. Only the others are sorted. */
 static void Build(FathomBoxTree *tree, PetscInt node, PetscInt start, PetscInt end)
 {
   const PetscInt middle  = start + (end - start) / 2;
-  FathomBox      corners = BoxEmpty(-1), bounds = corners;
-  int            axis = 0;
+  FathomBox      corners = BoxEmpty(-1);
+  int            axis    = 0;
 
-  for (const FathomBox *box = &tree->boxes[start]; box < &tree->boxes[end]; box++) {
-    BoxInclude(&bounds, box->lower, box->upper);
-    BoxInclude(&corners, box->lower, box->lower);
-  }
-  tree->nodes[node] = bounds;
   if (end - start <= FATHOM_BOX_LEAF_SIZE) return;
-  for (int d = 1; d < 3; d++) {
-    if (corners.upper[d] - corners.lower[d] > corners.upper[axis] - corners.lower[axis]) axis = d;
+  if (!IsParted(tree, node)) {
+    for (const FathomBox *box = &tree->boxes[start]; box < &tree->boxes[end]; box++)
+      BoxInclude(&corners, box->lower, box->lower);
+    for (int d = 1; d < 3; d++) {
+      if (corners.upper[d] - corners.lower[d] > corners.upper[axis] - corners.lower[axis]) axis = d;
+    }
+    Select(tree->boxes, start, end - 1, middle, axis);
+    Bound(tree, node, start, end);
   }
-  Select(tree->boxes, start, end - 1, middle, axis);
   Build(tree, 2 * node, start, middle);
   Build(tree, 2 * node + 1, middle, end);
 }
@@ -57,8 +90,8 @@ PetscErrorCode BoxTreeSetUp(PetscInt n, FathomBox boxes[], FathomBoxTree *tree)
   tree->n     = n;
   tree->boxes = boxes;
   PetscCall(PetscMalloc1(2 * nLeaves, &tree->nodes));
-  if (n) Build(tree, 1, 0, n);
-  else tree->nodes[1] = BoxEmpty(-1);
+  Bound(tree, 1, 0, n);
+  Build(tree, 1, 0, n);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -59,14 +59,17 @@ PetscErrorCode PlexGetCells(DM dm, PetscInt *nCells, PetscInt *nNeighbours, Pets
 
 PetscErrorCode PlexGetShape(DM dm, DMPolytopeType *shape)
 {
-  PetscInt start, end, range[2] = {PETSC_INT_MAX, -1};
+  PetscInt start, end, alike, range[2] = {PETSC_INT_MAX, -1};
+  DMLabel  label;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
-  for (PetscInt c = start; c < end; c++) {
-    PetscCall(DMPlexGetCellType(dm, c, shape));
-    range[0] = PetscMin(range[0], (PetscInt)*shape);
-    range[1] = PetscMax(range[1], (PetscInt)*shape);
+  if (end > start) {
+    PetscCall(DMPlexGetCellType(dm, start, shape));
+    PetscCall(DMPlexGetCellTypeLabel(dm, &label));
+    PetscCall(DMLabelGetStratumSize(label, *shape, &alike));
+    range[0] = *shape;
+    range[1] = alike == end - start ? *shape : DM_NUM_POLYTOPES;
   }
   PetscCall(PetscGlobalMinMaxInt(PetscObjectComm((PetscObject)dm), range, range));
   *shape = range[0] == range[1] ? (DMPolytopeType)range[0] : DM_POLYTOPE_UNKNOWN;

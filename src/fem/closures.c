@@ -10,7 +10,7 @@
 
 /* All that the order of a closure depends on. */
 typedef struct {
-  int8_t orientations[MAX_WALK], coneSizes[MAX_WALK];
+  int8_t orientations[MAX_WALK];
 } Pattern;
 
 /* A dof of the point at a step, or of one end of that edge. */
@@ -27,12 +27,15 @@ typedef struct {
 
 struct _n_FathomClosures {
   DM           dm;
-  PetscSection section, coneSection;
+  PetscSection section;
   PetscInt    *cones, *orientations;
-  PetscInt     dim;    /* or 0 if patterns do not decide */
-  PetscInt     nFaces; /* of a cell that the walk takes, at most */
-  PetscInt     capacity, *offsets;
-  Recipe      *recipes[N_RECIPES]; /* by the hash of their patterns; the newer of two displaces the older */
+  struct {
+    PetscInt start, offset, size; /* the first point, where its cone lies, and the size of each */
+  } strata[4];
+  PetscInt dim;    /* or 0 if patterns do not decide */
+  PetscInt nFaces; /* of a cell that the walk takes, at most */
+  PetscInt capacity, *offsets;
+  Recipe  *recipes[N_RECIPES]; /* by the hash of their patterns; the newer of two displaces the older */
 };
 
 typedef struct {
@@ -41,50 +44,47 @@ typedef struct {
   PetscInt firstEdge, length, points[MAX_WALK];
 } Walk;
 
-/* Whether the mesh has all its faces and edges, and the points of each dimension have equally many dofs. */
-static PetscErrorCode IsUniform(DM dm, PetscSection section, PetscInt dim, PetscBool *uniform)
+/* Whether the mesh has all its faces and edges, and the points of each dimension have equally many dofs and cone points. */
+static PetscErrorCode ReadStrata(FathomClosures closures, PetscInt dim, PetscBool *uniform)
 {
-  PetscInt depth, start, end, offset;
+  const DM     dm      = closures->dm;
+  PetscSection section = closures->section, sizes;
+  PetscInt     depth, start, end, offset;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetDepth(dm, &depth));
-  *uniform = (PetscBool)(depth == dim);
+  PetscCall(DMPlexGetConeSection(dm, &sizes));
+  *uniform = (PetscBool)(depth == dim && dim <= 3);
   for (PetscInt d = 0; d <= dim && *uniform; d++) {
     PetscCall(DMPlexGetDepthStratum(dm, d, &start, &end));
     const PetscInt n = SectionLookup(section, start, &offset);
 
-    *uniform = (PetscBool)(n <= INT16_MAX);
-    for (PetscInt p = start; p < end; p++) *uniform &= SectionLookup(section, p, &offset) == n;
+    closures->strata[d].start = start;
+    closures->strata[d].size  = SectionLookup(sizes, start, &closures->strata[d].offset);
+    *uniform = (PetscBool)(n <= INT16_MAX && SectionIsEven(section, start, end) && SectionIsEven(sizes, start, end));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ClosuresCreate(DM dm, PetscSection section, FathomClosures *closures)
+PetscErrorCode ClosuresCreate(DM dm, PetscSection section, FathomClosures *result)
 {
-  PetscInt  dim;
-  PetscBool uniform;
+  FathomClosures closures;
+  PetscInt       dim, offset, nAbove = 0;
+  PetscBool      uniform = PETSC_FALSE;
 
   PetscFunctionBegin;
+  PetscCall(PetscNew(&closures));
+  closures->dm      = dm;
+  closures->section = section;
   PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(IsUniform(dm, section, dim, &uniform));
-  PetscCall(PetscNew(closures));
-  (*closures)->nFaces = MAX_WALK;
-  if (uniform && dim == 3) {
-    PetscInt start, offset, n = 0;
-
-    for (PetscInt d = 1; d <= dim; d++) {
-      PetscCall(DMPlexGetDepthStratum(dm, d, &start, NULL));
-      n += SectionLookup(section, start, &offset);
-    }
-    /* The first two faces of a cell have all its vertices. */
-    if (!n) (*closures)->nFaces = 2;
-  }
-  (*closures)->dm      = dm;
-  (*closures)->section = section;
-  (*closures)->dim     = uniform ? dim : 0;
-  PetscCall(DMPlexGetConeSection(dm, &(*closures)->coneSection));
-  PetscCall(DMPlexGetCones(dm, &(*closures)->cones));
-  PetscCall(DMPlexGetConeOrientations(dm, &(*closures)->orientations));
+  PetscCall(ReadStrata(closures, dim, &uniform));
+  closures->dim = uniform ? dim : 0;
+  for (PetscInt d = 1; d <= closures->dim; d++) nAbove += SectionLookup(section, closures->strata[d].start, &offset);
+  /* The first two faces of a cell have all its vertices. */
+  closures->nFaces = closures->dim == 3 && !nAbove ? 2 : MAX_WALK;
+  PetscCall(DMPlexGetCones(dm, &closures->cones));
+  PetscCall(DMPlexGetConeOrientations(dm, &closures->orientations));
+  *result = closures;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,26 +98,29 @@ PetscErrorCode ClosuresDestroy(FathomClosures *closures)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static inline PetscInt ConeOffset(FathomClosures closures, PetscInt dim, PetscInt point)
+{
+  return closures->strata[dim].offset + (point - closures->strata[dim].start) * closures->strata[dim].size;
+}
+
 /* False if the walk does not fit. */
 static PetscBool WalkDown(FathomClosures closures, PetscInt cell, Walk *walk)
 {
+  const PetscInt *const cones = closures->cones, *const orientations = closures->orientations;
   PetscInt step = 0, length = 1;
   uint64_t hash = 0;
 
   walk->points[0] = cell;
   walk->pattern   = (Pattern){0};
   for (PetscInt d = closures->dim; d > 1; d--) {
-    for (const PetscInt end = length; step < end; step++) {
-      PetscInt       first;
-      const PetscInt all  = SectionLookup(closures->coneSection, walk->points[step], &first);
-      const PetscInt size = step ? all : PetscMin(all, closures->nFaces);
+    const PetscInt size = step ? closures->strata[d].size : PetscMin(closures->strata[d].size, closures->nFaces);
 
-      if (length + size > MAX_WALK) return PETSC_FALSE;
-      walk->pattern.coneSizes[step] = (int8_t)all;
-      for (PetscInt k = first; k < first + size; k++, length++) {
-        walk->points[length]               = closures->cones[k];
-        walk->pattern.orientations[length] = (int8_t)closures->orientations[k];
-        hash                               = 33 * hash + (uint64_t)closures->orientations[k];
+    if (length + (length - step) * size > MAX_WALK) return PETSC_FALSE;
+    for (const PetscInt end = length; step < end; step++) {
+      for (PetscInt k = ConeOffset(closures, d, walk->points[step]), last = k + size; k < last; k++, length++) {
+        walk->points[length]               = cones[k];
+        walk->pattern.orientations[length] = (int8_t)orientations[k];
+        hash                               = 33 * hash + (uint64_t)orientations[k];
       }
     }
   }
@@ -127,16 +130,11 @@ static PetscBool WalkDown(FathomClosures closures, PetscInt cell, Walk *walk)
   return (PetscBool)(closures->dim > 0);
 }
 
-/* The number of dofs at the point of a source, and the offset of the first. */
-static inline PetscInt LookUp(FathomClosures closures, const Walk *walk, Source source, PetscInt *offset)
+static inline PetscInt PointOf(FathomClosures closures, const Walk *walk, Source source)
 {
-  PetscInt point = walk->points[source.step], first;
+  const PetscInt point = walk->points[source.step];
 
-  if (source.end >= 0) {
-    SectionLookup(closures->coneSection, point, &first);
-    point = closures->cones[first + source.end];
-  }
-  return SectionLookup(closures->section, point, offset);
+  return source.end < 0 ? point : closures->cones[ConeOffset(closures, 1, point) + source.end];
 }
 
 /* The first source that leads to an offset. False if none does. */
@@ -145,7 +143,7 @@ static PetscBool Find(FathomClosures closures, const Walk *walk, PetscInt offset
   for (source->step = 0; source->step < walk->length; source->step++) {
     for (source->end = -1; source->end < (source->step < walk->firstEdge ? 0 : 2); source->end++) {
       PetscInt       start;
-      const PetscInt n = LookUp(closures, walk, *source, &start);
+      const PetscInt n = SectionLookup(closures->section, PointOf(closures, walk, *source), &start);
 
       source->dof = (int16_t)(offset - start);
       if (offset >= start && offset < start + n) return PETSC_TRUE;
@@ -201,13 +199,13 @@ PetscErrorCode ClosuresGet(FathomClosures closures, PetscInt cell, PetscInt *n, 
 
   PetscFunctionBegin;
   if (kept && *kept && !memcmp(&(*kept)->pattern, &walk.pattern, sizeof(Pattern))) {
-    const Recipe *recipe = *kept;
+    const Source   *sources = (*kept)->sources;
+    const PetscInt *starts = closures->section->atlasOff, first = closures->section->pStart, size = (*kept)->n;
+    PetscInt *restrict result = closures->offsets;
 
-    *n = recipe->n;
-    for (PetscInt i = 0, start; i < recipe->n; i++) {
-      LookUp(closures, &walk, recipe->sources[i], &start);
-      closures->offsets[i] = start + recipe->sources[i].dof;
-    }
+    for (PetscInt i = 0; i < size; i++)
+      result[i] = starts[PointOf(closures, &walk, sources[i]) - first] + sources[i].dof;
+    *n = size;
   } else {
     PetscCall(AskPlex(closures, cell, n));
     if (kept) PetscCall(Learn(closures, &walk, *n, kept));

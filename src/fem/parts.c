@@ -1,5 +1,6 @@
 /* Each rank unites its own points into sets. The ranks then pass the least name of each part along the point SF. */
 #include "src/fem/parts.h"
+#include "src/fem/section.h"
 #include "src/fem/sets.h"
 
 /* Lowers the name of each set, which its first point holds, to the least that its part has on any rank. */
@@ -35,24 +36,25 @@ static PetscErrorCode SpreadLeast(DM dm, PetscInt nPoints, const PetscInt sets[]
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexFindParts(DM dm, FathomSpace space, PetscBool byFaces, PetscInt *nParts, PetscInt *parts[])
+static PetscErrorCode FindParts(DM dm, FathomSpace space, PetscBool byFaces, PetscInt *nParts, PetscInt *parts[])
 {
-  PetscInt    nPoints, start, end, *sets, nFirst = 0, next;
-  PetscInt64 *names, base;
-  PetscMPIInt rank;
+  PetscInt     nPoints, start, end, *sets, *cones, nFirst = 0, next;
+  PetscSection sizes;
+  PetscInt64  *names, base;
+  PetscMPIInt  rank;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetChart(dm, NULL, &nPoints));
   PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
+  PetscCall(DMPlexGetConeSection(dm, &sizes));
+  PetscCall(DMPlexGetCones(dm, &cones));
   PetscCall(PetscMalloc2(nPoints, &sets, nPoints, &names));
   for (PetscInt p = 0; p < nPoints; p++) sets[p] = p;
   for (PetscInt p = byFaces ? start : 0; p < (byFaces ? end : nPoints); p++) {
-    const PetscInt *cone;
-    PetscInt        size;
+    PetscInt       first;
+    const PetscInt size = SectionLookup(sizes, p, &first);
 
-    PetscCall(DMPlexGetConeSize(dm, p, &size));
-    PetscCall(DMPlexGetCone(dm, p, &cone));
-    for (PetscInt i = 0; i < size; i++) (void)SetsUnite(sets, p, cone[i]);
+    for (PetscInt k = first; k < first + size; k++) (void)SetsUnite(sets, p, cones[k]);
   }
   /* The cells come first in a DMPlex, so a set that has any starts with one. */
   PetscCallMPI(MPI_Comm_rank(space->comm, &rank));
@@ -72,5 +74,16 @@ PetscErrorCode PlexFindParts(DM dm, FathomSpace space, PetscBool byFaces, PetscI
   PetscCall(PetscCalloc1(space->nCells, parts));
   for (PetscInt c = 0; c<space->nCells && * nParts> 1; c++) (*parts)[c] = (PetscInt)names[sets[space->cells[c]]];
   PetscCall(PetscFree2(sets, names));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The faces alone are quicker to follow, and mostly join all cells. */
+PetscErrorCode PlexFindParts(DM dm, FathomSpace space, PetscBool byFaces, PetscInt *nParts, PetscInt *parts[])
+{
+  PetscFunctionBegin;
+  PetscCall(FindParts(dm, space, PETSC_TRUE, nParts, parts));
+  if (byFaces || *nParts == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFree(*parts));
+  PetscCall(FindParts(dm, space, PETSC_FALSE, nParts, parts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,3 +11,16 @@ static inline PetscInt SectionLookup(PetscSection section, PetscInt point, Petsc
   *offset = inside ? section->atlasOff[point - section->pStart] : 0;
   return inside ? section->atlasDof[point - section->pStart] : 0;
 }
+
+/* Whether the points from start to end - 1 all have one size. */
+static inline PetscBool SectionIsEven(PetscSection section, PetscInt start, PetscInt end)
+{
+  PetscInt       offset, differences = 0;
+  const PetscInt size = SectionLookup(section, start, &offset);
+
+  if (size && end > section->pEnd) return PETSC_FALSE;
+  start = PetscMax(start, section->pStart) - section->pStart;
+  end   = PetscMin(end, section->pEnd) - section->pStart;
+  for (PetscInt k = start; k < end; k++) differences |= section->atlasDof[k] ^ size;
+  return (PetscBool)!differences;
+}
