@@ -47,10 +47,10 @@ static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, Pets
     cycle->nested->linear = cycle->linear;
     PetscCall(Visit(queue, cycle->nested, transpose));
     if (factor != 1) PetscCall(QueueWeigh(queue, level->n, factor, NULL, level->x, level->x));
-  } else if (queue->bundled) PetscCall(SolveColumns(cycle, level));
-  else if (cycle->inverted && !transpose) {
+  } else if (cycle->inverted && !transpose)
     PetscCall(QueueMultDense(queue, level->n, 1 / cycle->scale, cycle->inverse.data, level->b, level->x));
-  } else {
+  else if (queue->bundled) PetscCall(SolveColumns(cycle, level));
+  else {
     PetscCall(QueueFlush(queue));
     PetscCall(ArrayStoreVec(cycle->precision, 1.0, level->b, cycle->coarseB));
     PetscCall(SolveCoarse(cycle, transpose, cycle->coarseB, cycle->coarseX));

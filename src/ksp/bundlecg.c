@@ -24,9 +24,9 @@ typedef struct {
   PetscBool         plain;               /* the residual is tested, and not the preconditioned one */
   void             *z;                   /* the preconditioned residual, which is NULL on a rank without rows */
   Vec               open[FATHOM_BUNDLE]; /* the solutions that have neither converged nor stalled */
-  Vec               residuals[FATHOM_BUNDLE];
-  PetscBool         stalled[FATHOM_BUNDLE];
-  FathomFactors     units, goals, norms; /* each residual is loaded times its unit */
+
+  PetscBool     stalled[FATHOM_BUNDLE];
+  FathomFactors units, goals, norms; /* each residual is loaded times its unit */
 } Solve;
 
 static PetscErrorCode Dot(const Solve *s, const void *x, const void *y, FathomFactors *dots)
@@ -73,22 +73,24 @@ static PetscErrorCode Collect(Solve *s)
 /* Loads the residuals of the open columns, or their right-hand sides, and measures them. A plain solve gets no z. */
 static PetscErrorCode Measure(Solve *s, const Vec b[], PetscBool residuals, FathomFactors *norms)
 {
-  Vec loads[FATHOM_BUNDLE] = {NULL};
-  Mat A;
+  const PetscBool byColumns = (PetscBool)(residuals && s->width > 1); /* so that all pass through one vector */
+  Vec             loads[FATHOM_BUNDLE] = {NULL};
+  Mat             A;
 
   PetscFunctionBegin;
   PetscCall(KSPGetOperators(s->ksp, &A, NULL));
+  if (byColumns) PetscCall(KernelMemzero(s->pc.b, BundleBytes(s->pc.op->precision, s->pc.op->m)));
   for (int j = 0; j < s->width; j++) {
     norms->of[j] = 0;
     if (!s->open[j]) continue;
-    if (residuals && s->width > 1 && !s->residuals[j]) PetscCall(VecDuplicate(b[j], &s->residuals[j]));
-    loads[j] = !residuals ? b[j] : s->width > 1 ? s->residuals[j] : s->ksp->work[0];
+    loads[j] = residuals ? s->ksp->work[0] : b[j];
     if (residuals) PetscCall(MatResidual(A, b[j], s->open[j], loads[j]));
     PetscCall(VecNorm(loads[j], NORM_2, &norms->of[j]));
     s->units.of[j] = UnitScale(norms->of[j]);
     if (PetscIsInfOrNanReal(norms->of[j])) loads[j] = NULL;
+    else if (byColumns) PetscCall(BundleSetColumn(s->pc.op->precision, j, s->units.of[j], loads[j], s->pc.b));
   }
-  PetscCall(Load(s, loads));
+  if (!byColumns) PetscCall(Load(s, loads));
   if (s->plain) PetscFunctionReturn(PETSC_SUCCESS);
   FathomFactors squares;
 
@@ -309,6 +311,6 @@ PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscInt n, const 
       if (own < 0) *reason = own;
     }
   }
-  for (int j = 0; j < FATHOM_BUNDLE; j++) PetscCall(VecDestroy(&s.residuals[j]));
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }

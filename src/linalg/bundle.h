@@ -40,6 +40,9 @@ FATHOM_INTERN PetscErrorCode BundleDot(FathomPrecision precision, PetscInt nRows
 /* y = alpha x + beta y. A NULL alpha stands for ones; with a NULL beta, y is not read. */
 FATHOM_INTERN PetscErrorCode BundleCombine(FathomPrecision precision, PetscInt nRows, const FathomFactors *alpha,
                                            const void *x, const FathomFactors *beta, void *y);
+/* y = gain A x, for a square matrix in double precision, by columns. */
+FATHOM_INTERN PetscErrorCode BundleMultDense(FathomPrecision precision, PetscInt nRows, PetscReal gain,
+                                             const PetscScalar A[], const void *x, void *y);
 /* The weights of the step are those of the rows. The product may be NULL. */
 FATHOM_INTERN PetscErrorCode BundleRelax(FathomPrecision precision, PetscInt nRows, const FathomRelaxation *step,
                                          const void *product, void *y);

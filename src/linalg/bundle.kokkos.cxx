@@ -146,6 +146,21 @@ PetscErrorCode Relax(PetscCount nRows, const FathomRelaxation &given, const void
     "FathomBundleRelax", nRows * stripsInRow, KOKKOS_LAMBDA(PetscCount i) { y[i] = step(i, step.At(product, i)); });
 }
 
+template <class T>
+PetscErrorCode MultDense(PetscCount n, double gain, const double *A, const void *input, void *output)
+{
+  const T *x = static_cast<const T *>(input);
+  T       *y = static_cast<T *>(output);
+
+  return For(
+    "FathomBundleDense", n * FATHOM_BUNDLE, KOKKOS_LAMBDA(PetscCount w) {
+      double sum = 0;
+
+      for (PetscCount j = 0; j < n; j++) sum += A[j * n + w / FATHOM_BUNDLE] * x[j * FATHOM_BUNDLE + w % FATHOM_BUNDLE];
+      y[w] = static_cast<T>(gain * sum);
+    });
+}
+
 } // namespace
 
 PetscErrorCode BundleLoad(FathomPrecision precision, PetscInt nRows, const FathomFactors *factors,
@@ -193,4 +208,10 @@ PetscErrorCode BundleRelax(FathomPrecision precision, PetscInt nRows, const Fath
                            void *y)
 {
   return (precision == FATHOM_PRECISION_SINGLE ? Relax<float> : Relax<double>)(nRows, *step, product, y);
+}
+
+PetscErrorCode BundleMultDense(FathomPrecision precision, PetscInt nRows, PetscReal gain, const PetscScalar A[],
+                               const void *x, void *y)
+{
+  return (precision == FATHOM_PRECISION_SINGLE ? MultDense<float> : MultDense<double>)(nRows, gain, A, x, y);
 }

@@ -5,7 +5,7 @@
 #include "src/sys/kernels.h"
 
 /* A team of 256 threads takes about as long over so many entries as the host does to launch a kernel. */
-static const PetscCount mostForOneTeam = 32768;
+static const PetscCount mostForOneTeam = 4096;
 
 PetscErrorCode QueueDefers(PetscBool *defers)
 {
@@ -118,8 +118,10 @@ PetscErrorCode QueueMultDense(FathomQueue *queue, PetscInt n, PetscReal gain, co
 {
   PetscFunctionBegin;
   /* It has rows for about one team, whatever its entries. */
-  PetscCall(Push(queue, &(FathomStep){FATHOM_STEP_DENSE, n, {.gain = gain}, .values = A, .in = v, .out = y}, 0, 0));
-  PetscCall(PetscLogFlops(2.0 * n * n));
+  PetscCall(queue->bundled
+              ? BundleMultDense(queue->precision, n, gain, A, v, y)
+              : Push(queue, &(FathomStep){FATHOM_STEP_DENSE, n, {.gain = gain}, .values = A, .in = v, .out = y}, 0, 0));
+  PetscCall(PetscLogFlops(2.0 * n * n * (queue->bundled ? FATHOM_BUNDLE : 1)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

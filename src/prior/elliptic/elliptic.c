@@ -13,6 +13,7 @@ static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, Pets
   FathomHelmholtz     helmholtz;
   const FathomGroups *faces;
   PetscBool           robin;
+  MatType             type;
   Vec                 factors[2];
 
   PetscFunctionBegin;
@@ -36,7 +37,8 @@ static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, Pets
     PetscCall(FathomFormSetAuxiliary(form, k, factors[k]));
     PetscCall(VecDestroy(&factors[k]));
   }
-  PetscCall(PriorAssembleScalar(form, &helmholtz, MATAIJ, &matrices[0]));
+  PetscCall(PriorGetMatType(prior, form, &type));
+  PetscCall(PriorAssembleScalar(form, &helmholtz, type, &matrices[0]));
   if (robin && faces) PetscCall(PriorAddRim(prior, matrices[0]));
   if (scale > 0) PetscCall(MatScale(matrices[0], scale));
   PetscCall(PriorCheckDefinite(matrices[0], "operator K"));

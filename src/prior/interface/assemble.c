@@ -22,6 +22,16 @@ PetscErrorCode MatFollowVec_Internal(Mat *A, Vec like)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PriorGetMatType(FathomPrior prior, FathomForm form, MatType *type)
+{
+  PetscBool kokkos;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)prior->mean, &kokkos, VECSEQKOKKOS, VECMPIKOKKOS, ""));
+  *type = kokkos && form->state == prior->dm ? MATAIJKOKKOS : MATAIJ;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PriorGetRows(Mat A, Vec *sums, Vec *diagonal)
 {
   PetscFunctionBegin;

@@ -75,7 +75,7 @@ static PetscErrorCode InvertCells(FathomForm form, Mat M, Mat *B)
       sizes[PlaceOfCell(space->nCells, cell)] += PetscAbsReal(determinant) / 2;
     }
   }
-  PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, MATAIJ, B));
+  PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, ((PetscObject)M)->type_name, B));
   PetscCall(AssemblyBegin(field, field, PETSC_FALSE, *B, &assembly));
   PetscCall(AssemblyAddScaled(&assembly,
                               &(FathomElementTerm){&(struct _n_FathomTensor){.geometry = term->geometry}, *term->states,
@@ -95,8 +95,11 @@ static PetscErrorCode InvertCells(FathomForm form, Mat M, Mat *B)
 
 static PetscErrorCode AssembleMass(FathomPrior prior, FathomForm form, PETSC_UNUSED PetscInt component, Mat matrices[2])
 {
+  MatType type;
+
   PetscFunctionBegin;
-  PetscCall(PriorAssembleScalar(form, &(FathomHelmholtz){.mass = 1}, MATAIJ, &matrices[0]));
+  PetscCall(PriorGetMatType(prior, form, &type));
+  PetscCall(PriorAssembleScalar(form, &(FathomHelmholtz){.mass = 1}, type, &matrices[0]));
 
   if (!prior->parts->mass.lumped && form->integrals->domain == FATHOM_ON_CELLS)
     PetscCall(InvertCells(form, matrices[0], &matrices[1]));

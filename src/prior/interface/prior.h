@@ -144,6 +144,8 @@ typedef PetscErrorCode FathomComponentFn(FathomPrior prior, FathomForm form, Pet
 
 /* That form, on the space of one component. On faces its density takes the gradients along them. */
 FATHOM_INTERN PetscErrorCode PriorCreateForm(FathomPrior prior, FathomForm *form);
+/* That of the prior's matrices, which is on the host for one of several components. */
+FATHOM_INTERN PetscErrorCode PriorGetMatType(FathomPrior prior, FathomForm form, MatType *type);
 FATHOM_INTERN PetscErrorCode PriorAssembleScalar(FathomForm form, const FathomHelmholtz *helmholtz, MatType type,
                                                  Mat *A);
 /* The matrices of all components together, where the prior's vectors are. The second may be NULL. */
