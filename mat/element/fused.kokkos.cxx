@@ -453,9 +453,7 @@ bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[m
 #else
   const FathomTensorLayout &D = term->tensor->layout;
 
-  if (Concurrent() || D.dim != 3 || D.nRows != 1 || D.nColumns != 1 || D.gg < 0 ||
-      D.storage == FATHOM_STORAGE_GENERAL || term->rows.dofs != term->columns.dofs || term->tensor->first >= 0)
-    return false;
+  if (Concurrent() || !IsScalarDiffusion(term)) return false;
   /* A row of doubles fills too many registers for this order of the stages. */
   if constexpr (bundled && precisionOf<T> == FATHOM_PRECISION_DOUBLE) return false;
   else if (D.gg > 0) {

@@ -41,7 +41,7 @@ struct Product {
   }
 };
 
-/* Teams have kernels of their own for hexahedra up to cubic ones, and a host has for the commonest D. */
+/* The commonest D has kernels of its own, and teams have some for hexahedra up to cubic ones. */
 template <class T, bool bundled>
 PetscErrorCode Multiply(const FathomElementTerm *term, bool transpose, const Launch &launch,
                         const Product<T, bundled> &product)
@@ -52,9 +52,12 @@ PetscErrorCode Multiply(const FathomElementTerm *term, bool transpose, const Lau
 
   PetscFunctionBegin;
   PetscCall(KernelsGetTeams(&teams, nullptr));
-  PetscCall((TrySpecialized<T, TensorBasis<3, 3, 3>, TensorBasis<3, 3, 4>, TensorBasis<3, 4, 4>, LowHexahedra<3>,
-                            LowHexahedra<4>>(launch, 2, bases, product, &done)));
-  if (!teams) done = TryFusedProduct(term, transpose, launch.first, launch.end, product.x, product.y, product.factor);
+  if (teams) PetscCall(TrySoloProduct(term, launch.first, launch.end, product.x, product.y, product.factor, &done));
+  else done = TryFusedProduct(term, transpose, launch.first, launch.end, product.x, product.y, product.factor);
+  if (!done)
+    PetscCall((TrySpecialized<T, TensorBasis<3, 3, 3>, TensorBasis<3, 3, 4>, TensorBasis<3, 4, 4>, LowHexahedra<3>,
+                              LowHexahedra<4>>(launch, 2, bases, product, &done)));
+
   if (!done) PetscCall((ForCells<T, 0, std::conditional_t<bundled, ColumnLanes<T>, Lanes<T>>>(launch, product)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

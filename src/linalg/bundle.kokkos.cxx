@@ -91,33 +91,39 @@ PetscErrorCode CopyColumn(int j, double scale, Vec vec, void *bundle)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A run of rows is summed in the bundle's precision, and the runs in double. */
+/*
+  A group of rows is summed in the bundle's precision and in registers, and the groups in double. Those of a host are tiles. On
+  a device, neighbouring groups have neighbouring rows.
+*/
 template <class T>
 struct Products {
   using value_type = double[];
 
+  static constexpr int group = onHost ? tile : 16;
+
   const Strip<T> *x, *y;
-  PetscCount      nRows;
+  PetscCount      nRows, nGroups;
   int             value_count = FATHOM_BUNDLE;
 
-  KOKKOS_FUNCTION void operator()(PetscCount t, double sums[]) const
+  KOKKOS_FUNCTION void operator()(PetscCount g, double sums[]) const
   {
-    const PetscCount end = PetscMin((t + 1) * tile, nRows);
+    const PetscCount end                = onHost ? PetscMin((g + 1) * group, nRows) : nRows;
+    Strip<T>         parts[stripsInRow] = {};
 
-    for (int s = 0; s < stripsInRow; s++) {
-      Strip<T> sum{};
-
-      for (PetscCount i = t * tile; i < end; i++) sum += x[i * stripsInRow + s] * y[i * stripsInRow + s];
-      for (int k = 0; k < stripWidth; k++) sums[s * stripWidth + k] += reinterpret_cast<const T *>(&sum)[k];
+    for (PetscCount i = onHost ? g * group : g; i < end; i += onHost ? 1 : nGroups) {
+      for (int s = 0; s < stripsInRow; s++) parts[s] += x[i * stripsInRow + s] * y[i * stripsInRow + s];
     }
+    for (int j = 0; j < FATHOM_BUNDLE; j++) sums[j] += reinterpret_cast<const T *>(parts)[j];
   }
 };
 
 template <class T>
 PetscErrorCode Dot(PetscCount nRows, const void *x, const void *y, FathomFactors *dots)
 {
-  return Reduce("FathomBundleDot", (nRows + tile - 1) / tile,
-                Products<T>{static_cast<const Strip<T> *>(x), static_cast<const Strip<T> *>(y), nRows},
+  const PetscCount nGroups = (nRows + Products<T>::group - 1) / Products<T>::group;
+
+  return Reduce("FathomBundleDot", nGroups,
+                Products<T>{static_cast<const Strip<T> *>(x), static_cast<const Strip<T> *>(y), nRows, nGroups},
                 Kokkos::View<double *, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>(dots->of, FATHOM_BUNDLE));
 }
 

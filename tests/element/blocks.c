@@ -423,6 +423,9 @@ int main(int argc, char **argv)
 // TEST runs_warped ranks=1,2 : -dm_plex_box_faces 4,2 -dm_refine 3 -warp 0.1 -pair
 // TEST runs_triangles : -dm_plex_box_faces 2,2 -dm_refine 3 -simplex -physics diffusion -values 1
 // TEST runs_teams : -dm_plex_box_faces 2,2 -dm_refine 3 -warp 0.1 -fathom_team_kernels
+// TEST solo_affine ranks=1,2 : -dm_plex_dim 3 -dm_plex_box_faces 3,2,3 -dm_plex_box_upper 1,3,0.2 -physics diffusion -values 1
+//   -fathom_team_kernels
+// TEST solo_warped ranks=2 : -dm_plex_dim 3 -turned 3 -warp 0.1 -order 3 -physics diffusion -values 6 -fathom_team_kernels
 // TEST team_quad ranks=1,3 : -turned 5 -warp 0.1 -fathom_team_kernels -fathom_chunk_size 0.001
 // TEST team_hex2 ranks=1,2 : -dm_plex_dim 3 -turned 3 -warp 0.1 -fathom_team_kernels
 // TEST team_finer : -fathom_team_kernels -dm_plex_dim 3 -turned 2 -warp 0.1 -quadrature_degree 6
