@@ -200,9 +200,9 @@ static PetscErrorCode Fits(DM dm, Mat A, PetscBool *fits)
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
   PetscCall(DMGetNumFields(dm, &n));
   if (plex && !n) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMCreateGlobalVector(dm, &v));
+  PetscCall(DMGetGlobalVector(dm, &v));
   PetscCall(VecGetLocalSize(v, &n));
-  PetscCall(VecDestroy(&v));
+  PetscCall(DMRestoreGlobalVector(dm, &v));
   PetscCall(MatGetLocalSize(A, &m, NULL));
   *fits = (PetscBool)(m == n);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, fits, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)A)));

@@ -176,6 +176,7 @@ static PetscErrorCode ReadShapes(DM dm, FathomCellShapes *shapes)
 typedef struct {
   FathomCellShapes shapes;
   PetscInt64       stamp[5];
+  PetscBool        read; /* if not, the shapes have their token alone */
 } Kept;
 
 static PetscErrorCode KeptFree(FathomCtxAddress address)
@@ -188,6 +189,21 @@ static PetscErrorCode KeptFree(FathomCtxAddress address)
   PetscCall(PetscFree(kept->shapes.nodes));
   PetscCall(PetscContainerDestroy(&kept->shapes.token));
   PetscCall(PetscFree(kept));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives the coordinates shapes that are yet to be read: those of an earlier token and stamp, or new ones. */
+static PetscErrorCode Keep(Vec coordinates, const Kept *earlier, Kept **kept)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscNew(kept));
+  if (earlier) {
+    PetscCall(PetscObjectReference((PetscObject)((*kept)->shapes.token = earlier->shapes.token)));
+    PetscCall(PetscArraycpy((*kept)->stamp, earlier->stamp, 5));
+  } else PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &(*kept)->shapes.token));
+  PetscCall(HandleCreate(PETSC_COMM_SELF, *kept, KeptFree, &(*kept)->shapes.handle));
+  PetscCall(PetscObjectCompose((PetscObject)coordinates, key, (PetscObject)(*kept)->shapes.handle));
+  PetscCall(PetscObjectDereference((PetscObject)(*kept)->shapes.handle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -225,13 +241,10 @@ PetscErrorCode CellShapesSetUp(DM dm, FathomCellShapes *shapes)
   PetscCall(GetStamp(dm, coordinates, stamp));
   if (kept) PetscCall(PetscArraycmp(stamp, kept->stamp, 5, &current));
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &current, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)dm)));
-  if (!kept || !current) {
-    PetscCall(PetscNew(&kept));
-    PetscCall(HandleCreate(PETSC_COMM_SELF, kept, KeptFree, &kept->shapes.handle));
-    PetscCall(PetscObjectCompose((PetscObject)coordinates, key, (PetscObject)kept->shapes.handle));
-    PetscCall(PetscObjectDereference((PetscObject)kept->shapes.handle));
-    PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &kept->shapes.token));
+  if (!kept || !current) PetscCall(Keep(coordinates, NULL, &kept));
+  if (!kept->read) {
     PetscCall(ReadShapes(dm, &kept->shapes));
+    kept->read = PETSC_TRUE;
     PetscCall(GetStamp(dm, coordinates, kept->stamp));
   }
   *shapes = kept->shapes;
@@ -241,11 +254,13 @@ PetscErrorCode CellShapesSetUp(DM dm, FathomCellShapes *shapes)
 
 PetscErrorCode CellShapesForget(DM dm)
 {
-  Vec coordinates;
+  Kept *kept = NULL;
+  Vec   coordinates;
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
-  if (coordinates) PetscCall(PetscObjectCompose((PetscObject)coordinates, key, NULL));
+  if (coordinates) PetscCall(PetscObjectContainerQuery((PetscObject)coordinates, key, (void **)&kept));
+  if (kept) PetscCall(Keep(coordinates, kept, &kept));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
