@@ -14,9 +14,15 @@ enum {
   N_TURNS     = 8,                      /* the orientations of a face, from -4 on */
 };
 
+/* One of a point's children of some dimension, in some orientation. */
+typedef struct {
+  PetscInt child, orientation;
+} Part;
+
 /* A point in the cone of a child. It is itself a child: of the parent, of a point in its cone, or of one in that point's. */
 typedef struct {
-  int dim, nSteps, steps[2], child, orientation;
+  PetscInt dim, nSteps, steps[2];
+  Part     part;
 } Entry;
 
 /* The points of one dimension. Child r, of dimension e, of point p is first[e] + (p - start) count[e] + r. */
@@ -24,11 +30,8 @@ typedef struct {
   DMPolytopeType shape;
   PetscInt       start, end, first[4], count[4];
   Entry          entries[MAX_ENTRIES];
-  int            firstEntry[4]; /* of the children of each dimension */
-  /* Under an orientation of the point, which child another becomes, and how that is oriented. */
-  struct {
-    int8_t child, orientation;
-  } turned[N_TURNS][3][4][N_TURNS];
+  int            firstEntry[4];                  /* of the children of each dimension */
+  Part           turned[N_TURNS][3][4][N_TURNS]; /* what each part becomes under an orientation of the point */
 } Stratum;
 
 typedef struct {
@@ -51,7 +54,7 @@ static inline const Stratum *StratumOf(const Parents *parents, PetscInt point)
   return stratum;
 }
 
-/* Goes from a point in some orientation to the k-th of its cone, which has that shape. */
+/* Goes from a point of that dimension, in some orientation, to the k-th of its cone. */
 static inline void Step(const Parents *parents, PetscInt dim, PetscInt k, PetscInt *point, PetscInt *orientation)
 {
   const PetscInt *place = &DMPolytopeTypeGetArrangement(parents->strata[dim].shape, *orientation)[2 * k];
@@ -63,7 +66,7 @@ static inline void Step(const Parents *parents, PetscInt dim, PetscInt k, PetscI
                                                   parents->orientations[offset + place[0]], place[1]);
 }
 
-/* The first three arguments of DMPlexTransformGetSubcellOrientation() are the same for all points of a stratum. */
+/* A regular refinement answers alike for all points of a shape, so the first stands for them. */
 static PetscErrorCode ReadTurns(DMPlexTransform transform, Parents *parents, PetscInt dim)
 {
   Stratum       *stratum = &parents->strata[dim];
@@ -76,19 +79,18 @@ static PetscErrorCode ReadTurns(DMPlexTransform transform, Parents *parents, Pet
       const PetscInt       n     = DMPolytopeTypeGetNumArrangements(shape);
 
       for (PetscInt k = 0; k < n * stratum->count[e]; k++) {
-        PetscInt child, orientation;
+        const PetscInt child = k / n, orientation = k % n - n / 2;
+        Part          *part = &stratum->turned[turn + N_TURNS / 2][e][child][orientation + N_TURNS / 2];
 
-        PetscCall(DMPlexTransformGetSubcellOrientation(transform, stratum->shape, stratum->start, turn, shape, k / n,
-                                                       k % n - n / 2, &child, &orientation));
-        stratum->turned[turn + N_TURNS / 2][e][k / n][k % n - n / 2 + N_TURNS / 2].child       = (int8_t)child;
-        stratum->turned[turn + N_TURNS / 2][e][k / n][k % n - n / 2 + N_TURNS / 2].orientation = (int8_t)orientation;
+        PetscCall(DMPlexTransformGetSubcellOrientation(transform, stratum->shape, stratum->start, turn, shape, child,
+                                                       orientation, &part->child, &part->orientation));
       }
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* DMPlexTransformCellTransform() has the format of the cones. */
+/* The manual page of DMPlexTransformCellTransform() has the format of the cones. */
 static PetscErrorCode ReadChildren(DMPlexTransform transform, Stratum *stratum)
 {
   DMPolytopeType *shapes;
@@ -106,11 +108,11 @@ static PetscErrorCode ReadChildren(DMPlexTransform transform, Stratum *stratum)
     PetscCall(
       DMPlexTransformGetTargetPoint(transform, stratum->shape, shapes[s], stratum->start, 0, &stratum->first[dim]));
     for (PetscInt k = 0; k < counts[s] * DMPolytopeTypeGetConeSize(shapes[s]); k++, entry++) {
-      entry->dim    = (int)DMPolytopeTypeGetDim((DMPolytopeType)*cones++);
-      entry->nSteps = (int)*cones++;
-      for (int step = 0; step < entry->nSteps; step++) entry->steps[step] = (int)*cones++;
-      entry->child       = (int)*cones++;
-      entry->orientation = (int)*orientations++;
+      entry->dim    = DMPolytopeTypeGetDim((DMPolytopeType)*cones++);
+      entry->nSteps = *cones++;
+      for (int step = 0; step < entry->nSteps; step++) entry->steps[step] = *cones++;
+      entry->part.child       = *cones++;
+      entry->part.orientation = *orientations++;
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -163,16 +165,13 @@ static void FillCones(const Parents *parents, PetscInt dim, PetscInt e, PetscInt
   for (PetscInt p = stratum->start; p < stratum->end; p++) {
     for (const Entry *entry = first; entry < end; entry++) {
       const Stratum *holder = stratum - entry->nSteps;
-      PetscInt       point = p, turn = 0, child = entry->child, orientation = entry->orientation;
+      PetscInt       point = p, turn = 0;
+      Part           part = entry->part;
 
       for (int step = 0; step < entry->nSteps; step++) Step(parents, dim - step, entry->steps[step], &point, &turn);
-      if (turn) {
-        child = holder->turned[turn + N_TURNS / 2][entry->dim][entry->child][entry->orientation + N_TURNS / 2].child;
-        orientation =
-          holder->turned[turn + N_TURNS / 2][entry->dim][entry->child][entry->orientation + N_TURNS / 2].orientation;
-      }
-      *cones++        = Child(holder, point, entry->dim, child);
-      *orientations++ = orientation;
+      if (turn) part = holder->turned[turn + N_TURNS / 2][entry->dim][part.child][part.orientation + N_TURNS / 2];
+      *cones++        = Child(holder, point, entry->dim, part.child);
+      *orientations++ = part.orientation;
     }
   }
 }
