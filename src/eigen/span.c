@@ -3,7 +3,6 @@
 #include "src/linalg/array.h"
 #include "src/linalg/block.h"
 #include "src/linalg/bundle.h"
-#include "src/linalg/many.h"
 
 /* A column that shrinks below this fraction has lost digits of its orthogonality, and of its product with R. */
 static const PetscReal cancellation = 1e-3;
@@ -15,8 +14,8 @@ PetscErrorCode SpanSetUp(FathomSpan *basis)
   PetscFunctionBegin;
   PetscCall(MatCreateVecs(basis->R, &like, NULL));
   PetscCall(VecGetLocalSize(like, &basis->rows));
-  PetscCall(VecCreateWork_Internal(like, FATHOM_BUNDLE, &basis->x));
-  PetscCall(VecCreateWork_Internal(like, FATHOM_BUNDLE, &basis->y));
+  PetscCall(VecDuplicateVecs(like, FATHOM_BUNDLE, &basis->x));
+  PetscCall(VecDuplicateVecs(like, FATHOM_BUNDLE, &basis->y));
   PetscCall(VecDestroy(&like));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

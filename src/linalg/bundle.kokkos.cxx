@@ -99,7 +99,7 @@ template <class T>
 struct Products {
   using value_type = double[];
 
-  static constexpr int group = onHost ? tile : 4;
+  static constexpr int group = onHost ? tile : 16;
 
   const Strip<T> *x, *y;
   PetscCount      nRows, nGroups;

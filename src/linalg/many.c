@@ -2,49 +2,9 @@
 #include "src/linalg/many.h"
 #include "src/linalg/array.h"
 #include "src/linalg/block.h"
-#include <petscdm.h>
 
 /* So many vectors are copied into a block at a time, which must serve at least so many others. */
 enum { CHUNK = 32, FEWEST = 4 };
-
-/* Clearing so many entries on the host takes longer than an allocation on the device. */
-enum { FEWEST_ROWS = 4096 };
-
-/* PETSc clears both arrays of a new Kokkos vector. One that it converts keeps the host's array as it is. */
-static PetscErrorCode CreateUntouched(Vec like, Vec *v)
-{
-  PetscScalar *array;
-  PetscLayout  layout;
-  DM           dm;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetLayout(like, &layout));
-  if (layout->size == 1) PetscCall(VecCreateSeqWithArray(layout->comm, layout->bs, layout->n, NULL, v));
-  else PetscCall(VecCreateMPIWithArray(layout->comm, layout->bs, layout->n, layout->N, NULL, v));
-  PetscCall(PetscMalloc1(layout->n + 1, &array));
-  PetscCall(VecReplaceArray(*v, array));
-  PetscCall(VecSetType(*v, VECKOKKOS));
-  PetscCall(VecZeroEntries(*v));
-  PetscCall(VecGetDM(like, &dm));
-  PetscCall(VecSetDM(*v, dm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode VecCreateWork_Internal(Vec like, PetscInt n, Vec *work[])
-{
-  PetscLayout layout;
-  PetscBool   kokkos;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetLayout(like, &layout));
-  PetscCall(PetscObjectTypeCompare((PetscObject)like, layout->size == 1 ? VECSEQKOKKOS : VECMPIKOKKOS, &kokkos));
-  if (!kokkos || layout->N / layout->size < FEWEST_ROWS) PetscCall(VecDuplicateVecs(like, n, work));
-  else {
-    PetscCall(PetscMalloc1(n, work));
-    for (PetscInt j = 0; j < n; j++) PetscCall(CreateUntouched(like, &(*work)[j]));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 static PetscErrorCode Apply(Mat A, const char name[], PetscErrorCode (*single)(Mat, Vec, Vec), PetscInt n,
                             const Vec x[], const Vec y[])

@@ -11,9 +11,6 @@ typedef PetscErrorCode FathomMatManyFn(Mat A, PetscInt n, const Vec x[], const V
 
 FATHOM_INTERN FathomMatManyFn MatMultMany_Internal, MatSolveMany_Internal;
 
-/* VecDuplicateVecs() for vectors that are never viewed. On a device their copies on the host take no memory until they are used. */
-FATHOM_INTERN PetscErrorCode VecCreateWork_Internal(Vec like, PetscInt n, Vec *work[]);
-
 /* C = X^T Y and Y += X C, where X has m vectors, Y has n, and C is column-major and finite. */
 FATHOM_INTERN PetscErrorCode VecDotMany_Internal(PetscInt m, const Vec X[], PetscInt n, const Vec Y[], PetscReal C[]);
 FATHOM_INTERN PetscErrorCode VecAddMany_Internal(PetscInt m, const Vec X[], PetscInt n, const PetscReal C[],

@@ -2,7 +2,6 @@
 #include "src/posterior/laplace.h"
 #include "src/inverse/model/model.h"
 #include "src/prior/interface/prior.h"
-#include "src/linalg/many.h"
 
 const char *const FathomLaplaceVerdicts[] = {"unchecked",       "holds", "rough", "fails", "FathomLaplaceVerdict",
                                              "FATHOM_LAPLACE_", NULL};
@@ -89,7 +88,7 @@ PetscErrorCode FathomLaplaceCheckSamples(FathomLaplace laplace, PetscInt n, Fath
              "A check takes 2 to %d samples, not %" PetscInt_FMT, FATHOM_MAX_CHECKS, n);
   PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
   PetscCall(PetscCalloc3(n, &errors, n, &expected, n, &misfits));
-  PetscCall(VecCreateWork_Internal(laplace->mean, n + 2, &x));
+  PetscCall(VecDuplicateVecs(laplace->mean, n + 2, &x));
   work = x[n];
   pull = x[n + 1];
   PetscCall(FathomPriorGetMean(prior, &priorMean));

@@ -12,7 +12,6 @@
 #include "src/linalg/shell.h"
 #include "src/linalg/unit.h"
 #include "src/prior/interface/prior.h"
-#include "src/linalg/many.h"
 
 /* Samples for the variances, those of them whose defects are taken, and the dofs that those choose. */
 enum { N_SAMPLES = 30, N_DEFECTS = 8, N_DOFS = 4 };
@@ -158,7 +157,7 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
     indices[n++] = PETSC_INT32_MAX - k;
     nDefects += k < N_DEFECTS;
   }
-  PetscCall(VecCreateWork_Internal(variance, n + 2 * N_DEFECTS, &s));
+  PetscCall(VecDuplicateVecs(variance, n + 2 * N_DEFECTS, &s));
   Hs = s + n;
   Rs = Hs + N_DEFECTS;
   PetscCall(FathomPriorGetPrecision(checker->prior, &R));
@@ -284,7 +283,7 @@ PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect)
   /* Where such large eigenvalues are left out, each solve is long, and one shows that the error is large. */
   n = laplace->next > 100 ? 1 : n + N_DOFS;
   PetscCall(PetscCalloc1(n, &errors));
-  PetscCall(VecCreateWork_Internal(laplace->mean, N_DEFECTS, &defects));
+  PetscCall(VecDuplicateVecs(laplace->mean, N_DEFECTS, &defects));
   PetscCall(VecDuplicate(laplace->mean, &variance));
   PetscCall(ComputeDefects(&checker, defects, variance));
   for (PetscInt k = 0; k < n && checker.counts.failures + checker.counts.indefinite == 0; k++) {

@@ -2,7 +2,6 @@
 #include "src/prior/interface/prior.h"
 #include "src/inverse/model/model.h"
 #include "src/posterior/laplace.h"
-#include "src/linalg/many.h"
 #include <fathom/hints.h>
 
 /* The products after which the spectrum is first looked at, and those from which on a factorization may be cheaper. */
@@ -50,7 +49,7 @@ static PetscErrorCode NoteLoss(FathomLaplace laplace, FathomEigensolver *solver,
   if (first == m) PetscFunctionReturn(PETSC_SUCCESS);
   laplace->next = solver->values[first];
   PetscCall(VecDuplicate(laplace->mean, &laplace->loss));
-  PetscCall(VecCreateWork_Internal(laplace->mean, width, &u));
+  PetscCall(VecDuplicateVecs(laplace->mean, width, &u));
   for (PetscInt k = first; k < m && solver->values[k] > -1; k++) {
     const PetscInt j = (k - first) % width;
 

@@ -55,7 +55,7 @@ PetscErrorCode LaplaceApplyCovariances(FathomLaplace laplace, PetscInt rank, Pet
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   update.rank = rank;
-  PetscCall(VecCreateWork_Internal(x[0], n, &rest));
+  PetscCall(VecDuplicateVecs(x[0], n, &rest));
   for (PetscInt j = 0; j < n; j++) PetscCall(VecCopy(x[j], rest[j]));
   PetscCall(AddLowRank(&update, update.RU, Remove, update.U, n, x, rest));
   PetscCall(PriorApplyCovariances(prior, rtol, n, rest, y));

@@ -107,7 +107,7 @@ PetscErrorCode SensitivitiesPrepare(FathomExperiment experiment, FathomSensitivi
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventRegister("Sensitivities", experiment->hdr.classid, &event));
   PetscCall(PetscLogEventBegin(event, experiment, 0, 0, 0));
-  if (!own->J) PetscCall(VecCreateWork_Internal(m, own->sensors.nRows, &own->J));
+  if (!own->J) PetscCall(VecDuplicateVecs(m, own->sensors.nRows, &own->J));
   PetscCall(PDEComputeSensitivities(experiment->pde, u, m, &own->sensors, experiment->accuracy, own->J, &own->made));
   own->accuracy = PDEIsDirect(experiment->pde) ? PDERoundingError(experiment->accuracy) : experiment->accuracy;
   own->tried    = PETSC_TRUE;

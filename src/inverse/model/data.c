@@ -114,7 +114,7 @@ PetscErrorCode ModelComputeDataCovariance(FathomModel model, PetscInt n, const V
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1((size_t)n * width, &block));
-  PetscCall(VecCreateWork_Internal(model->work, width, &work));
+  PetscCall(VecDuplicateVecs(model->work, width, &work));
   for (PetscInt first = 0; first < n; first += width) {
     const PetscInt end = PetscMin(first + width, n);
 

@@ -9,7 +9,6 @@
 #include "mat/form/scalars.h"
 #include "src/inverse/pde/pdeimpl.h"
 #include "src/linalg/range.h"
-#include "src/linalg/many.h"
 
 PetscErrorCode PDEEnter(FathomPDE pde, const FathomPDEPoint *point, PetscInt source, FathomPDEPoint *own)
 {
@@ -267,7 +266,7 @@ PetscErrorCode PDEGetColumns(FathomPDE pde, PetscInt n, const Vec *columns[])
   PetscFunctionBegin;
   if (n > stack->nColumns) {
     PetscCall(VecDestroyVecs(stack->nColumns, &stack->columns));
-    PetscCall(VecCreateWork_Internal(pde->residual, stack->nColumns = n, &stack->columns));
+    PetscCall(VecDuplicateVecs(pde->residual, stack->nColumns = n, &stack->columns));
   }
   *columns = stack->columns;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,6 +1,5 @@
 /* The prior whose precision is the square of an elliptic operator. */
 #include "src/prior/elliptic/elliptic.h"
-#include "src/linalg/many.h"
 
 static PetscErrorCode FathomPriorSetUp_BiLaplacian(FathomPrior prior)
 {
@@ -50,7 +49,7 @@ static PetscErrorCode FathomPriorPrecisions_BiLaplacian(FathomPrior prior, Petsc
   Vec *work;
 
   PetscFunctionBegin;
-  PetscCall(VecCreateWork_Internal(prior->mean, n, &work));
+  PetscCall(VecDuplicateVecs(prior->mean, n, &work));
   for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(Elliptic(prior)->K, x[j], y[j]));
   PetscCall(PriorSolveMassMany(prior, rtol, n, y, work));
   for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(Elliptic(prior)->K, work[j], y[j]));
@@ -64,7 +63,7 @@ static PetscErrorCode FathomPriorCovariances_BiLaplacian(FathomPrior prior, Pets
   Vec *work;
 
   PetscFunctionBegin;
-  PetscCall(VecCreateWork_Internal(prior->mean, n, &work));
+  PetscCall(VecDuplicateVecs(prior->mean, n, &work));
   PetscCall(EllipticSolveMany(prior, rtol, n, x, y));
   for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(prior->M, y[j], work[j]));
   PetscCall(EllipticSolveMany(prior, rtol, n, work, y));

@@ -4,7 +4,6 @@
 #include "src/ksp/rounding.h"
 #include <fathom/multigrid.h>
 #include "src/fem/dm.h"
-#include "src/linalg/many.h"
 
 /* The box that the Robin term is fitted to is that of the domain, so the factors come after it. */
 static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, PetscInt component, Mat matrices[2])
@@ -214,7 +213,7 @@ static PetscErrorCode FathomPriorFluctuations_Elliptic(FathomPrior prior, PetscR
   Vec *noise;
 
   PetscFunctionBegin;
-  PetscCall(VecCreateWork_Internal(prior->mean, n, &noise));
+  PetscCall(VecDuplicateVecs(prior->mean, n, &noise));
   for (PetscInt j = 0; j < n; j++) PetscCall(EllipticDrawNoise(prior, draws[j], noise[j]));
   PetscCall(EllipticSolveMany(prior, rtol, n, noise, x));
   PetscCall(VecDestroyVecs(n, &noise));

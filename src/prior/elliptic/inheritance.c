@@ -116,7 +116,7 @@ static PetscErrorCode AddOwn(FathomPrior coarse, const FathomPairs *pairs, Trans
   Vec      *s;
 
   PetscFunctionBegin;
-  PetscCall(VecCreateWork_Internal(transfer->s, 3 * FATHOM_BUNDLE, &s));
+  PetscCall(VecDuplicateVecs(transfer->s, 3 * FATHOM_BUNDLE, &s));
   const Vec *y = s + FATHOM_BUNDLE;
 
   for (PetscInt j = 0, n = 0; j < pairs->n; j++) {

@@ -246,15 +246,15 @@ static PetscErrorCode Estimate(Estimator *e, const FathomLowRank *update)
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc3(e->rank + size, &e->W, e->rank + size, &e->RW, (e->rank + size) * BLOCK, &e->coefficients));
-  PetscCall(VecCreateWork_Internal(e->x, BLOCK, &e->samples));
+  PetscCall(VecDuplicateVecs(e->x, BLOCK, &e->samples));
   for (e->n = 0; e->n < e->rank; e->n++) {
     e->W[e->n]  = update->U[e->n];
     e->RW[e->n] = update->RU[e->n];
     PetscCall(AddKnown(e, update->U[e->n], (PetscReal[]){1, 1 / (1 + update->eigenvalues[e->n])}));
   }
   if (e->rank == e->size) estimate->reason = FATHOM_ESTIMATOR_CONVERGED_EXACT; /* nothing is left to sample */
-  if (size) PetscCall(VecCreateWork_Internal(e->x, size, &V));
-  if (size) PetscCall(VecCreateWork_Internal(e->x, size, &RV));
+  if (size) PetscCall(VecDuplicateVecs(e->x, size, &V));
+  if (size) PetscCall(VecDuplicateVecs(e->x, size, &RV));
   PetscCall(BuildSubspace(e, size, V, RV));
   while (!estimate->reason) {
     PetscCall(AddSamples(e, PetscMin(ROUND, maxSolves - estimate->solves)));
