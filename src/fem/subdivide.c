@@ -398,8 +398,7 @@ static PetscErrorCode SetCoordinates(const Parents *parents, DM coarse, DM fine)
         SectionLookup(sections[0], Corner(parents, d, p, k), &offset);
         for (PetscInt a = 0; a < dim; a++) centre[a] += from[offset + a];
       }
-      for (PetscInt a = 0; a < dim; a++) centre[a] /= 1 << d;
-      PetscCall(DMSnapToGeomModel(coarse, p, dim, centre, &to[(size_t)(Child(stratum, p, 0, 0) - start) * dim]));
+      for (PetscInt a = 0; a < dim; a++) to[(size_t)(Child(stratum, p, 0, 0) - start) * dim + a] = centre[a] / (1 << d);
     }
   }
   PetscCall(VecRestoreArrayWrite(coordinates[1], &to));
@@ -413,6 +412,8 @@ static PetscErrorCode SetCoordinates(const Parents *parents, DM coarse, DM fine)
 
 static PetscErrorCode CopySettings(DM coarse, DM fine)
 {
+  const DM_Plex       *from = coarse->data;
+  DM_Plex             *to   = fine->data;
   DMReorderDefaultFlag reorder;
   MatOrderingType      ordering;
   PetscInt             level, overlap;
@@ -431,10 +432,16 @@ static PetscErrorCode CopySettings(DM coarse, DM fine)
   PetscCall(DMSetCoarseDM(fine, coarse));
   PetscCall(DMPlexSetRegularRefinement(fine, PETSC_TRUE));
   fine->setfromoptionscalled = coarse->setfromoptionscalled;
+  to->useHashLocation        = from->useHashLocation;
+  to->maxProjectionHeight    = from->maxProjectionHeight;
+  to->printFEM               = from->printFEM;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Collective. Whether all ranks have cells, all simplices or all tensor cells, with their faces, edges and plain vertices. */
+/*
+  Collective. Whether all ranks have cells of one usual shape, with their faces and edges, and whether a new vertex is just the
+  mean of some old ones.
+*/
 static PetscErrorCode IsPlain(DM mesh, PetscBool *plain)
 {
   DMPlexInterpolatedFlag interpolated;
@@ -449,14 +456,16 @@ static PetscErrorCode IsPlain(DM mesh, PetscBool *plain)
   PetscCall(DMPlexIsInterpolatedCollective(mesh, &interpolated));
   PetscCall(DMGetCoordinatesLocalized(mesh, &localized));
   PetscCall(DMGetPeriodicity(mesh, NULL, NULL, &periods));
+  PetscCall(DMSetSnapToGeomModel(mesh, NULL));
   PetscCall(DMGetCoordinateDim(mesh, &dim));
   PetscCall(DMGetCoordinateSection(mesh, &section));
   PetscCall(PetscSectionGetStorageSize(section, &size));
   PetscCall(DMPlexGetDepthStratum(mesh, 0, &start, &end));
-  *plain = (PetscBool)((shape == DM_POLYTOPE_TRIANGLE || shape == DM_POLYTOPE_QUADRILATERAL ||
-                        shape == DM_POLYTOPE_TETRAHEDRON || shape == DM_POLYTOPE_HEXAHEDRON) &&
-                       interpolated == DMPLEX_INTERPOLATED_FULL && !localized && !periods && start > 0 && end > start &&
-                       size == (end - start) * dim && dim <= 3);
+  *plain =
+    (PetscBool)((shape == DM_POLYTOPE_TRIANGLE || shape == DM_POLYTOPE_QUADRILATERAL ||
+                 shape == DM_POLYTOPE_TETRAHEDRON || shape == DM_POLYTOPE_HEXAHEDRON) &&
+                interpolated == DMPLEX_INTERPOLATED_FULL && !localized && !periods && !mesh->ops->snaptogeommodel &&
+                start > 0 && end > start && size == (end - start) * dim && dim <= 3);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, plain, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)mesh)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
