@@ -71,7 +71,7 @@ describe_machine() {
 
 export -f describe_machine
 
-tests=(ctest --test-dir "$build" --output-on-failure --no-tests=error -j "${JOBS:-4}")
+tests=(ctest --test-dir "$build" --output-on-failure --no-tests=error -j "${JOBS:-2}")
 totals='tests passed|Test time'
 run=(mpiexec -n "$ranks")
 cube=(-dm_plex_dim 3 -dm_plex_simplex 0 -dm_plex_box_faces "4,4,4" -dm_refine_hierarchy "$refinements")
