@@ -44,9 +44,8 @@ static PetscErrorCode FindOwners(const FathomTransfer *transfer, PetscBT taken, 
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1((size_t)space->nBatches * size, &owners));
-  for (size_t k = 0, node = 0; k < (size_t)space->nBatches * size;
-       k++, node          = node + 1 < (size_t)nNodes ? node + 1 : 0) {
-    const PetscInt length = transfer->starts[node + 1] - transfer->starts[node];
+  for (size_t k = 0; k < (size_t)space->nBatches * size; k++) {
+    const PetscInt node = (PetscInt)(k % nNodes), length = transfer->starts[node + 1] - transfer->starts[node];
 
     for (int lane = 0; lane < FATHOM_BATCH; lane++) {
       const int dof = space->dofs[k * FATHOM_BATCH + lane];

@@ -4,7 +4,7 @@
   restriction overlap with the arithmetic.
 */
 #include "mat/element/fused.hpp"
-#include "mat/element/launch.hpp"
+#include "mat/element/tensor.hpp"
 
 using namespace fathom;
 
@@ -178,8 +178,7 @@ public:
             double factor)
       : interpolate(Table(term), P, 1, 1), integrate(Table(term), 1, P, 1), differentiate(Table(term) + Q * P, Q, 1, 1),
         diverge(Table(term) + Q * P, 1, Q, factor), x(from), y(to), schedule(term->schedule.batches),
-        values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? term->tensor->single.data
-                                                                                : term->tensor->values.data)),
+        values(TensorValues<T>(term->tensor)),
         metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout),
         scale(static_cast<T>(factor)), uncoupled(TensorIsDiagonal(term->tensor))
   {

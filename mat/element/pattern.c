@@ -344,7 +344,6 @@ static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
   char          *places;
 
   PetscFunctionBegin;
-
   PetscCall(PetscCalloc7(b->nRows + 1, &diagonalStart, nOwned + 1, &offDiagonalStart, bytes, &places,
                          b->columns->nOwned, &owned, nReceivers, &receivers, nReceivers + 1, &receivedStart, nReceived,
                          &receivedPlaces));

@@ -57,7 +57,6 @@ PetscErrorCode Multiply(const FathomElementTerm *term, bool transpose, const Lau
   if (!done)
     PetscCall((TrySpecialized<T, TensorBasis<3, 3, 3>, TensorBasis<3, 3, 4>, TensorBasis<3, 4, 4>, LowHexahedra<3>,
                               LowHexahedra<4>>(launch, 2, bases, product, &done)));
-
   if (!done) PetscCall((ForCells<T, 0, std::conditional_t<bundled, ColumnLanes<T>, Lanes<T>>>(launch, product)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,7 +4,7 @@
   by line, since all of them at once would not fit.
 */
 #include "mat/element/fused.hpp"
-#include "mat/element/launch.hpp"
+#include "mat/element/tensor.hpp"
 
 /* An array stays in registers only if all its indices are constants. */
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
@@ -24,9 +24,7 @@ class Diffusion {
 public:
   Diffusion(const FathomElementTerm *term, PetscInt first, Dofs<const T, bundled> from, Dofs<T, bundled> to,
             double factor)
-      : x(from), y(to), batches(term->schedule.batches + first),
-        values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? term->tensor->single.data
-                                                                                : term->tensor->values.data)),
+      : x(from), y(to), batches(term->schedule.batches + first), values(TensorValues<T>(term->tensor)),
         metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])),
         storage(term->tensor->layout.storage), scale(static_cast<T>(factor))
   {

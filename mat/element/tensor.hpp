@@ -51,14 +51,18 @@ inline double BasisFlops(const FathomBasis &basis)
          (P * Q * (basis.dim == 2 ? P + Q : P * P + P * Q + Q * Q) + basis.dim * Q * basis.nPoints);
 }
 
+template <class T>
+const T *TensorValues(FathomTensor tensor)
+{
+  return static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? tensor->single.data : tensor->values.data);
+}
+
 /* D or its transpose in one precision, as kernels see it. */
 template <class T>
 class TensorView {
 public:
   TensorView(FathomTensor tensor, bool transpose)
-      : layout(tensor->layout),
-        values(static_cast<const T *>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? tensor->single.data
-                                                                                : tensor->values.data)),
+      : layout(tensor->layout), values(TensorValues<T>(tensor)),
         metrics(static_cast<const T *>(tensor->geometry->metric[precisionOf<T>])),
         frames(static_cast<const T *>(tensor->geometry->frames[precisionOf<T>])), first(tensor->first),
         transposed(transpose), diagonal(TensorIsDiagonal(tensor))

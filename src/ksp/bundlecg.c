@@ -311,6 +311,5 @@ PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscInt n, const 
       if (own < 0) *reason = own;
     }
   }
-
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,12 +12,17 @@ static PetscInt QuadratureDegree(FathomPrior prior, FathomSpace space)
                                                                 : prior->parts->mass.quadratureDegree;
 }
 
+static PetscErrorCode VecIsKokkos(Vec v, PetscBool *kokkos)
+{
+  return PetscObjectTypeCompareAny((PetscObject)v, kokkos, VECSEQKOKKOS, VECMPIKOKKOS, "");
+}
+
 PetscErrorCode MatFollowVec_Internal(Mat *A, Vec like)
 {
   PetscBool kokkos;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)like, &kokkos, VECSEQKOKKOS, VECMPIKOKKOS, ""));
+  PetscCall(VecIsKokkos(like, &kokkos));
   if (kokkos) PetscCall(MatConvert(*A, MATAIJKOKKOS, MAT_INPLACE_MATRIX, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -27,7 +32,7 @@ PetscErrorCode PriorGetMatType(FathomPrior prior, FathomForm form, MatType *type
   PetscBool kokkos;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)prior->mean, &kokkos, VECSEQKOKKOS, VECMPIKOKKOS, ""));
+  PetscCall(VecIsKokkos(prior->mean, &kokkos));
   *type = kokkos && form->state == prior->dm ? MATAIJKOKKOS : MATAIJ;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
