@@ -11,7 +11,8 @@
 /*
   Up to FATHOM_SLICE neighbouring rows, interleaved and padded with zeros to one length, so that a host runs them in one
   vector register. A step has an entry of each row. The first steps are runs: their columns go up by one from row to row,
-  and only the first is stored.
+  and only the first is stored. Each further step has its least column and then the 16-bit distances from that, two to a word;
+  or, if they do not fit, -1 and then its columns. A product is as fast as its bytes come from the memory.
 */
 typedef struct {
   PetscInt row, values, columns; /* where those of the slice start */

@@ -61,11 +61,11 @@ static PetscInt SeekRuns(const Pattern *a, PetscInt row, PetscInt *lastFound)
 /* A slice ends early where one with runs begins. Gives the number of values, with the padding. */
 static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
 {
-  PetscCount nValues = 0, nColumns = 0;
+  PetscCount nValues = 0;
   PetscInt   row = 0, lastFound = 0, nRuns = FindRuns(a, 0, NULL);
 
   for (*n = 0; row < a->m && nValues < PETSC_INT_MAX; ++*n) {
-    const FathomSlice slice = slices[*n] = (FathomSlice){row, (PetscInt)nValues, (PetscInt)nColumns, nRuns};
+    const FathomSlice slice = slices[*n] = (FathomSlice){row, (PetscInt)nValues, 0, nRuns};
     PetscInt          longest            = 0;
 
     do {
@@ -74,26 +74,64 @@ static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
       nRuns = row < a->m && (!slice.nRuns || row == slice.row + FATHOM_SLICE) ? SeekRuns(a, row, &lastFound) : 0;
     } while (row < PetscMin(slice.row + FATHOM_SLICE, a->m) && !nRuns);
     nValues += (PetscCount)longest * FATHOM_SLICE;
-    nColumns += slice.nRuns + (PetscCount)(longest - slice.nRuns) * FATHOM_SLICE;
   }
   slices[*n] =
-    (FathomSlice){row, (PetscInt)PetscMin(nValues, PETSC_INT_MAX), (PetscInt)PetscMin(nColumns, PETSC_INT_MAX), 0};
+    (FathomSlice){row, (PetscInt)PetscMin(nValues, PETSC_INT_MAX), 0, 0};
   return nValues;
 }
 
-/* The padding repeats a column of the slice, which is in the cache. */
-static void Fill(const Pattern *a, const FathomSlice *slice, int32_t columns[])
+/* Writes the columns of a step, of which padding has -1, and returns the next word. Padding repeats one, which is in the cache. */
+static int32_t *Encode(const int32_t step[FATHOM_SLICE], int32_t *word)
 {
-  int32_t *const runs = &columns[slice->columns], *const rest = runs + slice->nRuns;
+  uint32_t least = UINT32_MAX, distances[FATHOM_SLICE], any = 0;
 
-  for (PetscInt k = slice->columns; k < slice[1].columns; k++) columns[k] = (int32_t)a->columns[a->starts[slice->row]];
+  for (int lane = 0; lane < FATHOM_SLICE; lane++) least = PetscMin(least, (uint32_t)step[lane]);
+  for (int lane = 0; lane < FATHOM_SLICE; lane++) any |= distances[lane] = step[lane] < 0 ? 0 : step[lane] - least;
+  *word++ = any > UINT16_MAX ? -1 : (int32_t)least;
+  if (any > UINT16_MAX) {
+    for (int lane = 0; lane < FATHOM_SLICE; lane++) *word++ = (int32_t)(least + distances[lane]);
+  } else {
+    for (int lane = 0; lane < FATHOM_SLICE; lane += 2) *word++ = (int32_t)(distances[lane] | distances[lane + 1] << 16);
+  }
+  return word;
+}
+
+/* Writes the columns of a slice, and notes where those of the next begin. `steps` is room for its longest row in each lane. */
+static void Fill(const Pattern *a, FathomSlice *slice, int32_t steps[], int32_t columns[])
+{
+  const PetscInt size = slice[1].values - slice->values - slice->nRuns * FATHOM_SLICE;
+  int32_t *const runs = &columns[slice->columns], *word = runs + slice->nRuns;
+
+  for (PetscInt k = 0; k < size; k++) steps[k] = -1;
   if (slice->nRuns) FindRuns(a, slice->row, runs);
   for (PetscInt row = slice->row, lane = 0; row < slice[1].row; row++, lane++) {
     for (PetscInt k = a->starts[row], run = 0, n = 0; k < a->starts[row + 1]; k++) {
       if (run < slice->nRuns && a->columns[k] == runs[run] + lane) run++;
-      else rest[n++ * FATHOM_SLICE + lane] = (int32_t)a->columns[k];
+      else steps[n++ * FATHOM_SLICE + lane] = (int32_t)a->columns[k];
     }
   }
+  for (PetscInt k = 0; k < size; k += FATHOM_SLICE) word = Encode(&steps[k], word);
+  slice[1].columns = (PetscInt)(word - columns);
+}
+
+/* Of the room for the columns, only the pages that they fill are touched. */
+static PetscErrorCode FillAll(const Pattern *a, PetscInt n, FathomSlice slices[], int32_t *columns[])
+{
+  PetscInt longest = 0, room = 0;
+  int32_t *steps;
+
+  PetscFunctionBegin;
+  for (const FathomSlice *slice = slices; slice < slices + n; slice++) {
+    const PetscInt length = (slice[1].values - slice->values) / FATHOM_SLICE;
+
+    longest = PetscMax(longest, length);
+    room += slice->nRuns + (length - slice->nRuns) * (1 + FATHOM_SLICE);
+  }
+  PetscCall(PetscMalloc1((size_t)longest * FATHOM_SLICE, &steps));
+  PetscCall(KernelMalloc(room * sizeof(int32_t), columns));
+  for (PetscInt s = 0; s < n; s++) Fill(a, &slices[s], steps, *columns);
+  PetscCall(PetscFree(steps));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt starts[], const PetscInt columns[], size_t valueSize)
@@ -107,11 +145,10 @@ PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt starts[], con
   PetscCall(PetscMalloc1(2 * (a.m / FATHOM_SLICE) + 2, &slices));
   const PetscCount size = Cut(&a, slices, &n);
 
-  if (size < PETSC_INT_MAX && 3 * size <= 4 * (PetscCount)block->entries + 6 * (PetscCount)a.m) {
+  if (size + size / FATHOM_SLICE < PETSC_INT_MAX && 3 * size <= 4 * (PetscCount)block->entries + 6 * (PetscCount)a.m) {
     block->nSlices = n;
+    PetscCall(FillAll(&a, n, slices, &block->columns));
     PetscCall(KernelMallocCopy((n + 1) * sizeof(FathomSlice), slices, &block->slices));
-    PetscCall(KernelMalloc(slices[n].columns * sizeof(int32_t), &block->columns));
-    for (PetscInt s = 0; s < n; s++) Fill(&a, &slices[s], block->columns);
     PetscCall(KernelMalloc(size * valueSize, &block->values));
     PetscCall(KernelMemzero(block->values, size * valueSize));
   }

@@ -50,6 +50,16 @@ struct Column {
 };
 #endif
 
+/* The columns of a step that lie close together. */
+struct NearColumns {
+  const int32_t *words;
+
+  KOKKOS_FORCEINLINE_FUNCTION PetscCount operator[](int lane) const
+  {
+    return PetscCount{words[0]} + static_cast<uint16_t>(static_cast<uint32_t>(words[1 + lane / 2]) >> 16 * (lane % 2));
+  }
+};
+
 template <class V>
 struct Slices {
   static constexpr int lanes = FATHOM_SLICE;
@@ -74,10 +84,16 @@ struct Slices {
       Prefetch<true>(v + ahead);
       run(v, static_cast<PetscCount>(*j));
     }
-    for (const V *const end = values + slices[s + 1].values; v < end; j += lanes, v += lanes) {
+    for (const V *const end = values + slices[s + 1].values; v < end; v += lanes) {
       Prefetch<true>(v + ahead);
       Prefetch<true>(j + ahead);
-      gather(v, j);
+      if (*j >= 0) {
+        gather(v, NearColumns{j});
+        j += 1 + lanes / 2;
+      } else {
+        gather(v, j + 1);
+        j += 1 + lanes;
+      }
     }
   }
 
@@ -97,7 +113,7 @@ struct Slices {
         sums                 = others;
         others               = last;
       },
-      [&](const V *v, const int32_t *j) { sums.Add(v, [&](int lane) { return x[j[lane]]; }); });
+      [&](const V *v, auto j) { sums.Add(v, [&](int lane) { return x[j[lane]]; }); });
     sums.Add(others);
     store(row, static_cast<int>(n), sums);
   }
@@ -120,7 +136,7 @@ struct Slices {
       [&](const V *v, PetscCount j) {
         for (int lane = 0; lane < together; lane++) add(lane, v[first + lane], j + first + lane);
       },
-      [&](const V *v, const int32_t *j) {
+      [&](const V *v, auto j) {
         for (int lane = 0; lane < together; lane++) add(lane, v[first + lane], j[first + lane]);
       });
     for (int lane = 0; lane < together; lane++) {
@@ -153,7 +169,7 @@ struct Slices {
         sums.Add(v, [&](int lane) { return factors[lane]; });
         memcpy(y + j, &sums, sizeof(sums));
       },
-      [&](const V *v, const int32_t *j) {
+      [&](const V *v, auto j) {
         for (int lane = 0; lane < lanes; lane++) Add<T>(atomic, y[j[lane]], v[lane] * factors[lane]);
       });
   }
