@@ -29,6 +29,8 @@ static const PetscReal slack = 50;
 static const PetscReal largestData = 1e5;
 /* Gauss-Newton steps converge linearly, and gain nothing by a more accurate solve. */
 static const PetscReal leastForcing = 0.05;
+/* A search takes about so many steps for each digit that its gradient has yet to lose, and at least so many in all. */
+static const PetscReal stepsPerDigit = 1.5, fewestSteps = 4.0 / 3;
 /* The residual sees the step as it is, so the error of the prior's solves is not magnified. */
 static const PetscReal priorTolerance = 1e-4;
 enum { MAX_DATA = 3000, MAX_PAIRS = 1000 };
@@ -180,6 +182,14 @@ static PetscErrorCode Price(Tao tao, const FathomSearch *search, PetscReal *pric
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The steps that are left, if all are as dear as the last. */
+static PetscReal StepsLeft(Tao tao)
+{
+  const PetscReal goal = PetscMax(tao->gatol, PetscMax(tao->gttol, 1e-8) * tao->gnorm0);
+
+  return PetscMax(stepsPerDigit * PetscLog10Real(PetscMax(tao->residual / goal, 1)), fewestSteps);
+}
+
 PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last)
 {
   FathomDual *dual = &search->dual;
@@ -192,7 +202,7 @@ PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last)
   if (!dual->n && last >= FEWEST_PRODUCTS) dual->wasted += last;
   /* The steps that are left will take as many again. Those that CG has learnt from are only half wasted. */
   if (dual->n ? (PetscReal)dual->wasted >= price
-              : last >= FEWEST_PRODUCTS && PetscMax((PetscReal)last / 0.75, (PetscReal)dual->wasted / 2) >= price) {
+              : last >= FEWEST_PRODUCTS && PetscMax((PetscReal)last * StepsLeft(tao), (PetscReal)dual->wasted / 2) >= price) {
     PetscCall(PetscInfo(
       tao, "Computing the covariance of the data, at the price of %g products, after a step of %" PetscInt_FMT "\n",
       (double)price, last));
