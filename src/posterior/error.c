@@ -142,8 +142,8 @@ static PetscErrorCode AddRemainder(Checker *checker, Vec s, Vec Hs, Vec defect)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The defects, and the sum of the squares of the samples, which are apart from those of any seed of a user's. */
-static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec variance)
+/* So many defects, and the sum of the squares of the samples, which are apart from those of any seed of a user's. */
+static PetscErrorCode ComputeDefects(Checker *checker, PetscInt wanted, Vec defects[], Vec variance)
 {
   const FathomLaplace laplace = checker->laplace;
   PetscInt            indices[N_SAMPLES], n = 0, nDefects = 0;
@@ -155,14 +155,14 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
   laplace->remainder = 0;
   for (PetscInt k = checker->group; k < N_SAMPLES; k += checker->nGroups) {
     indices[n++] = PETSC_INT32_MAX - k;
-    nDefects += k < N_DEFECTS;
+    nDefects += k < wanted;
   }
   PetscCall(VecDuplicateVecs(variance, n + 2 * N_DEFECTS, &s));
   Hs = s + n;
   Rs = Hs + N_DEFECTS;
   PetscCall(FathomPriorGetPrecision(checker->prior, &R));
   PetscCall(LaplaceFluctuateRoughly(laplace, n, indices, s));
-  PetscCall(MultiplyMisfit(checker, nDefects, s, Hs));
+  if (nDefects) PetscCall(MultiplyMisfit(checker, nDefects, s, Hs));
   PetscCall(MatMultMany_Internal(R, nDefects, s, Rs));
   for (PetscInt j = 0; j < nDefects; j++) {
     PetscCall(VecAXPY(Rs[j], 1, Hs[j]));
@@ -185,7 +185,7 @@ static PetscErrorCode ComputeDefects(Checker *checker, Vec defects[], Vec varian
   PetscCall(VecDestroyVecs(n + 2 * N_DEFECTS, &s));
   PetscCall(EnsembleSumReals(laplace->ensemble, 1, &laplace->remainder));
   PetscCall(EnsembleSumVec(laplace->ensemble, variance));
-  for (PetscInt k = 0; k < N_DEFECTS; k++) PetscCall(EnsembleShareVec(laplace->ensemble, k, defects[k]));
+  for (PetscInt k = 0; k < wanted; k++) PetscCall(EnsembleShareVec(laplace->ensemble, k, defects[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -271,6 +271,9 @@ static PetscErrorCode Compare(Checker *checker, PetscReal *error)
 
 PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect)
 {
+  /* Where an eigenvalue above 1 is left out, the verdict is known, and the dof that loses most by that gives the figure. */
+  const PetscBool cut   = (PetscBool)(laplace->loss && laplace->next > 1);
+  const PetscInt  nDofs = cut ? 1 : N_DOFS;
   Checker    checker;
   PetscInt   n = 0;
   PetscReal *errors;
@@ -281,14 +284,14 @@ PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect)
   PetscCall(KSPROCGSetRestartOnDrift(checker.ksp, PETSC_FALSE)); /* only inner products of the solutions are used */
   if (laplace->functionals) PetscCall(MatGetSize(laplace->functionals, &n, NULL));
   /* Where such large eigenvalues are left out, each solve is long, and one shows that the error is large. */
-  n = laplace->next > 100 ? 1 : n + N_DOFS;
+  n = laplace->next > 100 ? 1 : n + nDofs;
   PetscCall(PetscCalloc1(n, &errors));
   PetscCall(VecDuplicateVecs(laplace->mean, N_DEFECTS, &defects));
   PetscCall(VecDuplicate(laplace->mean, &variance));
-  PetscCall(ComputeDefects(&checker, defects, variance));
+  PetscCall(ComputeDefects(&checker, cut ? 0 : N_DEFECTS, defects, variance));
   for (PetscInt k = 0; k < n && checker.counts.failures + checker.counts.indefinite == 0; k++) {
     if (!k && laplace->loss) PetscCall(ChooseByLoss(&checker, variance));
-    else PetscCall(k < N_DOFS ? ChooseDof(&checker, defects, variance) : ChooseFunctional(&checker, k - N_DOFS));
+    else PetscCall(k < nDofs ? ChooseDof(&checker, defects, variance) : ChooseFunctional(&checker, k - nDofs));
     if (k % checker.nGroups == checker.group) PetscCall(Compare(&checker, &errors[k]));
   }
   PetscCall(EnsembleSumReals(laplace->ensemble, n, errors));
