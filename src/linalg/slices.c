@@ -75,8 +75,7 @@ static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
     } while (row < PetscMin(slice.row + FATHOM_SLICE, a->m) && !nRuns);
     nValues += (PetscCount)longest * FATHOM_SLICE;
   }
-  slices[*n] =
-    (FathomSlice){row, (PetscInt)PetscMin(nValues, PETSC_INT_MAX), 0, 0};
+  slices[*n] = (FathomSlice){row, (PetscInt)PetscMin(nValues, PETSC_INT_MAX), 0, 0};
   return nValues;
 }
 

@@ -274,10 +274,10 @@ PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect)
   /* Where an eigenvalue above 1 is left out, the verdict is known, and the dof that loses most by that gives the figure. */
   const PetscBool cut   = (PetscBool)(laplace->loss && laplace->next > 1);
   const PetscInt  nDofs = cut ? 1 : N_DOFS;
-  Checker    checker;
-  PetscInt   n = 0;
-  PetscReal *errors;
-  Vec       *defects, variance;
+  Checker         checker;
+  PetscInt        n = 0;
+  PetscReal      *errors;
+  Vec            *defects, variance;
 
   PetscFunctionBegin;
   PetscCall(SetUp(laplace, &checker));

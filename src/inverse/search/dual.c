@@ -201,8 +201,9 @@ PetscErrorCode DualReview(Tao tao, FathomSearch *search, PetscInt last)
   if (last < 0 || (dual->n && (PetscIsInfReal(price) || n != dual->n))) PetscCall(DualReset(dual));
   if (!dual->n && last >= FEWEST_PRODUCTS) dual->wasted += last;
   /* The steps that are left will take as many again. Those that CG has learnt from are only half wasted. */
-  if (dual->n ? (PetscReal)dual->wasted >= price
-              : last >= FEWEST_PRODUCTS && PetscMax((PetscReal)last * StepsLeft(tao), (PetscReal)dual->wasted / 2) >= price) {
+  if (dual->n
+        ? (PetscReal)dual->wasted >= price
+        : last >= FEWEST_PRODUCTS && PetscMax((PetscReal)last * StepsLeft(tao), (PetscReal)dual->wasted / 2) >= price) {
     PetscCall(PetscInfo(
       tao, "Computing the covariance of the data, at the price of %g products, after a step of %" PetscInt_FMT "\n",
       (double)price, last));
