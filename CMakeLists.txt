@@ -96,6 +96,10 @@ if("hdf5" IN_LIST FATHOM_FEATURES)
   fathom_petsc_libraries(hdf5_libraries HDF5_LIB) # PETSc's viewer has no dimension scales, which ArviZ needs
   target_link_libraries(fathom PRIVATE ${hdf5_libraries})
 endif()
+if("suitesparse" IN_LIST FATHOM_FEATURES)
+  fathom_petsc_libraries(suitesparse_libraries SUITESPARSE_LIB) # PETSc does not show the entries of CHOLMOD's factor
+  target_link_libraries(fathom PRIVATE ${suitesparse_libraries})
+endif()
 
 include(FathomPrograms)
 if(FATHOM_BUILD_PYTHON)

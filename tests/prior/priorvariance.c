@@ -54,9 +54,13 @@ static PetscErrorCode ProblemReset(Problem *p)
 static PetscErrorCode Compute(Problem *p, FathomEnsemble ensemble, FathomEstimatorReason expected)
 {
   PetscReal least;
+  PetscBool factored = PETSC_FALSE;
 
   PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-factored", &factored, NULL));
   PetscCall(FathomPriorComputeVariance(p->prior, &p->update, ensemble, &p->estimate));
+  if (factored && PetscDefined(HAVE_SUITESPARSE) && expected == FATHOM_ESTIMATOR_CONVERGED_EXACT)
+    Check(!p->estimate.solves, "No factorization gave the variance");
   Check(p->estimate.reason == expected, "The reason is %s", FathomEstimatorReasons[p->estimate.reason]);
   PetscCall(VecMin(p->estimate.posterior.field, NULL, &least));
   Check(least > 0, "A variance is %g", (double)least);
@@ -240,13 +244,16 @@ int main(int argc, char **argv)
 }
 
 // TEST bilaplacian : -dm_plex_dim 3 -dm_plex_box_faces 6,6,6 -prior_gamma 0.1 -prior_delta 0.5 -prior_robin
+//   -factored
 // TEST laplacian : -dm_plex_box_faces 5,5 -m_petscspace_degree 2 -components 2 -prior_type laplacian -prior_delta 10
+//   -factored
 // TEST ranks ranks=2 : -check partitions -dm_plex_dim 3 -dm_plex_box_faces 4,4,4 -dm_refine_hierarchy 1 -prior_robin
 //   -prior_estimator_rtol 0.08 -prior_estimator_monitor
 // TEST groups ranks=2,4 : -check partitions -ensemble_groups 2 -dm_plex_box_faces 11,10 -prior_estimator_rtol 0.1
 //   -prior_estimator_subspace 17
 // TEST small ranks=3 : -check exact -ensemble_groups 3 -dm_plex_box_faces 4,4 -prior_lumped
-// TEST exact ranks=2 : -check exact -dm_plex_box_faces 11,10
+// TEST exact ranks=2,3 : -check exact -dm_plex_box_faces 11,10 -factored
+// TEST exact_laplacian ranks=2 : -check exact -dm_plex_box_faces 16,15 -prior_type laplacian -prior_lumped -factored
 // TEST exact_groups ranks=2 : -check exact -ensemble_groups 2 -dm_plex_box_faces 11,10 -prior_lumped
 // TEST failure ranks=1,2 : -check failure -ensemble_groups 1 -dm_plex_box_faces 11,10 -prior_pc_type jacobi
 // TEST group_failure ranks=2 : -check failure -ensemble_groups 2 -dm_plex_box_faces 11,10 -prior_pc_type jacobi

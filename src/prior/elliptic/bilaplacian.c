@@ -108,7 +108,7 @@ static PetscErrorCode FathomPriorDiagonal_BiLaplacian(FathomPrior prior, PetscRe
                                                       PetscReal *trace)
 {
   FathomSpace space = NULL;
-  PetscReal   step  = 1, traces[2];
+  PetscReal   step  = 1;
   Vec         steps;
   PetscBool   can;
 
@@ -123,13 +123,7 @@ static PetscErrorCode FathomPriorDiagonal_BiLaplacian(FathomPrior prior, PetscRe
     PetscCall(ChooseStep(prior, diagonal, &step));
     if (IsPositive(step)) PetscCall(VecAXPY(steps, step, diagonal));
   }
-  if (IsPositive(step)) {
-    PetscCall(PriorInvert(prior, steps, diagonal, &traces[0]));
-    PetscCall(VecScale(steps, -1));
-    PetscCall(PriorInvert(prior, steps, Elliptic(prior)->work[0], &traces[1]));
-    PetscCall(VecAXPBY(diagonal, -0.5, -0.5, Elliptic(prior)->work[0]));
-    *trace = -(traces[0] + traces[1]) / 2;
-  }
+  if (IsPositive(step)) PetscCall(PriorInvert(prior, steps, diagonal, trace));
   PetscCall(VecDestroy(&steps));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -49,8 +49,8 @@ FATHOM_INTERN PetscErrorCode PriorCalibrate(FathomPrior prior, PetscBool *change
 /* Whether it can, at about the cost of so many solves with K or less. */
 FATHOM_INTERN PetscErrorCode PriorCanInvert(FathomPrior prior, PetscReal solves, PetscBool *can);
 /*
-  Collective. The diagonal of X = inv(K + S M) inv(S), and the trace of X M, which is infinite after a failure. S has the
-  shifts, which are constant on each component; without them X = inv(K).
+  Collective. The diagonal of X = (inv(K - S M) - inv(K + S M)) inv(2 S), and the trace of X M, which is infinite after a
+  failure. S has the shifts, which are constant on each component; without them X = inv(K).
 */
 FATHOM_INTERN PetscErrorCode PriorInvert(FathomPrior prior, Vec shifts, Vec diagonal, PetscReal *trace);
 

@@ -1,10 +1,10 @@
 /* FathomPrior: all its pointwise variances at once, from the entries of an inverse that a sparse factorization gives. */
 #include "src/prior/elliptic/elliptic.h"
 #include "src/linalg/aij.h"
-#include "src/linalg/selected.h"
+#include "src/linalg/definite.h"
 
-/* Beyond these, the factors and the copy of M on the first rank take too much memory and time. */
-enum { MAX_PLANE = 300000, MAX_SPACE = 50000 };
+/* Beyond these, a factor and the copies of the matrices take too much of one rank's memory and time. */
+enum { MAX_PLANE = 1000000, MAX_SPACE = 100000 };
 
 PetscErrorCode PriorCanInvert(FathomPrior prior, PetscReal solves, PetscBool *can)
 {
@@ -17,55 +17,43 @@ PetscErrorCode PriorCanInvert(FathomPrior prior, PetscReal solves, PetscBool *ca
   if (!prior->parts->mass.lumped) PetscCall(MatIsAIJ_Internal(prior->M, &sparse[1]));
   if (prior->dm) PetscCall(DMGetFieldDimension_Internal(prior->dm, &dim));
   PetscCall(VecGetSize(prior->mean, &N));
-  /* For each unknown the work is the square of those in a cross section, and that of a solve is constant. */
-  cost = dim == 3 ? PetscPowReal((PetscReal)N, 4.0 / 3) / 1500 : (PetscReal)N / 200;
-  *can = (PetscBool)(PetscDefined(HAVE_MUMPS) && sparse[0] && sparse[1] && N <= (dim == 3 ? MAX_SPACE : MAX_PLANE) &&
-                     cost <= solves);
+  /* The work is the cube of the unknowns in a cross section, and that of a solve goes with all. */
+  cost = dim == 3 ? PetscPowReal((PetscReal)N, 4.0 / 3) / 1500 : PetscSqrtReal((PetscReal)N);
+  *can = (PetscBool)(PetscDefined(HAVE_SUITESPARSE) && sparse[0] && sparse[1] &&
+                     N <= (dim == 3 ? MAX_SPACE : MAX_PLANE) && cost <= solves);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Select(FathomPrior prior, Mat A, Mat M, Vec diagonal, PetscReal *trace)
+/* K + sign S M, with the entries of M in its pattern even without shifts. */
+static PetscErrorCode Shift(Mat K, Mat M, PetscReal sign, Vec shifts, Mat *A)
 {
-  MatFactorInfo  info;
-  MatFactorError error;
-  Mat            F;
-
   PetscFunctionBegin;
-  PetscCall(MatSetOption(A, MAT_SPD, PETSC_TRUE));
-  PetscCall(MatSetOptionsPrefixFactor(A, prior->hdr.prefix));
-  PetscCall(MatAppendOptionsPrefixFactor(A, "estimator_"));
-  PetscCall(MatGetFactor(A, MATSOLVERMUMPS, MAT_FACTOR_CHOLESKY, &F));
-#if PetscDefined(HAVE_MUMPS)
-  PetscCall(MatMumpsSetIcntl(F, 7, 5)); /* nested dissection, whose tree has short paths to the root */
-#endif
-  PetscCall(MatFactorInfoInitialize(&info));
-  PetscCall(MatCholeskyFactorSymbolic(F, A, NULL, &info));
-  PetscCall(MatCholeskyFactorNumeric(F, A, &info));
-  PetscCall(MatFactorGetError(F, &error));
-  *trace = INFINITY;
-  if (error == MAT_FACTOR_NOERROR) PetscCall(MatSelectInverse_Internal(F, M, diagonal, trace));
-  PetscCall(MatDestroy(&F));
+  PetscCall(MatDuplicate(M, shifts ? MAT_COPY_VALUES : MAT_DO_NOT_COPY_VALUES, A));
+  if (shifts) PetscCall(MatDiagonalScale(*A, shifts, NULL));
+  PetscCall(MatAYPX(*A, sign, K, UNKNOWN_NONZERO_PATTERN));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PriorInvert(FathomPrior prior, Vec shifts, Vec diagonal, PetscReal *trace)
 {
-  Mat A, M;
+  const PetscInt  n         = shifts ? 2 : 1;
+  const PetscReal weights[] = {shifts ? 0.5 : 1, -0.5};
+  Mat             K, M, A[2];
 
   PetscFunctionBegin;
-  /* MUMPS works on the host. */
-  PetscCall(MatConvert(Elliptic(prior)->K, MATAIJ, MAT_INITIAL_MATRIX, &A));
+  /* CHOLMOD works on the host. */
+  PetscCall(MatConvert(Elliptic(prior)->K, MATAIJ, MAT_INITIAL_MATRIX, &K));
   PetscCall(MatConvert(prior->M, MATAIJ, MAT_INITIAL_MATRIX, &M));
+  for (PetscInt k = 0; k < n; k++) PetscCall(Shift(K, M, k ? 1 : -1, shifts, &A[k]));
+  PetscCall(MatDestroy(&K));
   if (shifts) {
-    PetscCall(MatDiagonalScale(M, shifts, NULL));
-    PetscCall(MatAXPY(A, 1, M, UNKNOWN_NONZERO_PATTERN));
-    PetscCall(VecPointwiseMult(diagonal, shifts, shifts));
+    PetscCall(VecCopy(shifts, diagonal));
     PetscCall(VecReciprocal(diagonal));
     PetscCall(MatDiagonalScale(M, diagonal, NULL));
   }
-  PetscCall(Select(prior, A, M, diagonal, trace));
+  PetscCall(MatSumInverses_Internal(n, weights, A, M, diagonal, trace));
   if (shifts) PetscCall(VecPointwiseDivide(diagonal, diagonal, shifts));
+  for (PetscInt k = 0; k < n; k++) PetscCall(MatDestroy(&A[k]));
   PetscCall(MatDestroy(&M));
-  PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
