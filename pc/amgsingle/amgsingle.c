@@ -6,6 +6,7 @@
 #include "pc/amgsingle/linear.h"
 #include "pc/amgsingle/rows.h"
 #include "pc/amgsingle/system.h"
+#include "src/ksp/bundlecg.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
 
@@ -17,6 +18,7 @@ typedef struct {
   AMGParameters asked, used;
   BoomerAMG     amg;    /* NULL before set-up and after a failed one */
   PC            linear; /* takes the place of amg, in double precision, from the first application that may not round */
+  PC            bundled; /* takes its place for bundles, from the first that are asked for */
   FathomRounding rounding;
   BoomerAMGInfo  info;
   PetscBool3     symmetric;
@@ -242,7 +244,8 @@ static PetscErrorCode StopRounding_Private(PC pc)
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
   PetscCall(AMGScaleRows(pc->pmat, data->rowScales, &A));
-  PetscCall(AMGCreateLinearCycle(pc, A, data->amg, data->info.restoredLevelRows, &data->used, &data->linear));
+  PetscCall(AMGCreateCycle(pc, A, data->amg, data->info.restoredLevelRows, &data->used, FATHOM_PRECISION_DOUBLE,
+                           &data->linear));
   PetscCall(MatDestroy(&A));
   PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
   PetscCall(BoomerAMGDestroy(&data->amg));
@@ -256,6 +259,7 @@ static PetscErrorCode PCReset_AMGSingle(PC pc)
   PetscFunctionBegin;
   PetscCall(BoomerAMGDestroy(&data->amg));
   PetscCall(PCDestroy(&data->linear));
+  PetscCall(PCDestroy(&data->bundled));
   PetscCall(VecDestroy(&data->rowScales));
   PetscCall(VecDestroy(&data->work));
   data->info           = (BoomerAMGInfo){0};
@@ -358,6 +362,31 @@ static PetscErrorCode PCApplyTranspose_AMGSingle(PC pc, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether the cycle of PCGMG would do as well as hypre's, which takes only one vector at a time. */
+static PetscBool HasStandIn(PC pc)
+{
+  const PC_AMGSingle *data = pc->data;
+
+  return (PetscBool)(data->amg && data->info.levels > 1 && !data->info.restored &&
+                     data->used.value[AMG_MAX_ITER] == 1 && data->symmetric == PETSC_BOOL3_TRUE && pc->mat == pc->pmat);
+}
+
+/* One solve in bundles repays the set-up of the stand-in. Single columns gain less, and take it only once it is there. */
+static PetscErrorCode FathomOfferBundles_AMGSingle(PetscObject object, PetscBool bundled, FathomBundleOffer *offer)
+{
+  const PC      pc   = (PC)object;
+  PC_AMGSingle *data = pc->data;
+
+  PetscFunctionBegin;
+  if (bundled && !data->bundled && HasStandIn(pc)) {
+    PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
+    PetscCall(AMGCreateCycle(pc, pc->pmat, data->amg, 0, &data->used, FATHOM_PRECISION_SINGLE, &data->bundled));
+    PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
+  }
+  if (data->bundled) PetscCall(PCGetOffer_Internal(data->bundled, bundled, offer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* New parameters make the next application set up again. */
 static void Adopt(PC pc, const AMGParameters *parameters)
 {
@@ -405,6 +434,10 @@ static PetscErrorCode PCView_AMGSingle(PC pc, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  runs in double precision, as:\n"));
     PetscCall(PCView(data->linear, viewer));
   }
+  if (data->bundled) {
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  runs on bundles as:\n"));
+    PetscCall(PCView(data->bundled, viewer));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -434,6 +467,7 @@ static PetscErrorCode PCDestroy_AMGSingle(PC pc)
   PetscFunctionBegin;
   PetscCall(PCReset_AMGSingle(pc));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleSet_C", NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER_BUNDLES, NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGet_C", NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGetHierarchy_C", NULL));
   PetscCall(PetscFree(pc->data));
@@ -468,7 +502,8 @@ static PetscErrorCode PCDestroy_AMGSingle(PC pc)
   It rounds only under a solver that tolerates that: `KSPCG`, `KSPFCG`, `KSPFGMRES`, `KSPGCR`, `KSPROCG`, `KSPREFINE` over
   one of these, or `KSPGMRES` on the left with a tolerance well above the rounding. For any other caller, and for a matrix
   that single precision cannot carry, it is a `PCGMG` in double precision over the same interpolations, with the options
-  prefix `amgsingle_double_`.
+  prefix `amgsingle_double_`. For the bundles of right-hand sides of `KSPFUSEDCG` it is such a cycle in single precision, with
+  the prefix `amgsingle_bundle_`.
 
   Weights above 1, estimated weights, and Chebyshev and CG relaxation apply to symmetric matrices only. For others they
   become 1 and l1-Jacobi.
@@ -498,6 +533,7 @@ PetscErrorCode PCCreate_AMGSingle(PC pc)
   pc->ops->reset          = PCReset_AMGSingle;
   pc->ops->destroy        = PCDestroy_AMGSingle;
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleSet_C", PCAMGSingleSet_AMGSingle));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER_BUNDLES, FathomOfferBundles_AMGSingle));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGet_C", PCAMGSingleGet_AMGSingle));
   PetscCall(
     PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGetHierarchy_C", PCAMGSingleGetHierarchy_AMGSingle));

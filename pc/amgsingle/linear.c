@@ -1,6 +1,7 @@
 /*
-  PCAMGSINGLE in double precision: the cycle of PCGMG over BoomerAMG's interpolations. Their rounding is harmless, as it is
-  the same in every application. This needs no hypre in PETSc, has an exact transpose, and runs where the kernels do.
+  PCAMGSINGLE in double precision, or on bundles: the cycle of PCGMG over BoomerAMG's interpolations. Their rounding is
+  harmless, as it is the same in every application. This needs no hypre in PETSc, has an exact transpose, and runs where
+  the kernels do.
 */
 #include "pc/amgsingle/linear.h"
 #include "pc/cycle/cycle.h"
@@ -55,14 +56,15 @@ static PetscErrorCode SetOperator_Private(PC pc, Mat A, PC cycle)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreatePart_Private(PC pc, PCType type, PC *part)
+static PetscErrorCode CreatePart_Private(PC pc, PCType type, FathomPrecision precision, PC *part)
 {
   PetscFunctionBegin;
   PetscCall(PCCreate(PetscObjectComm((PetscObject)pc), part));
   PetscCall(PetscObjectIncrementTabLevel((PetscObject)*part, (PetscObject)pc, 1));
   PetscCall(PetscObjectSetOptions((PetscObject)*part, ((PetscObject)pc)->options));
   PetscCall(PCSetOptionsPrefix(*part, ((PetscObject)pc)->prefix));
-  PetscCall(PCAppendOptionsPrefix(*part, "amgsingle_double_"));
+  PetscCall(
+    PCAppendOptionsPrefix(*part, precision == FATHOM_PRECISION_DOUBLE ? "amgsingle_double_" : "amgsingle_bundle_"));
   PetscCall(PCSetErrorIfFailure(*part, pc->erroriffailure));
   PetscCall(PCSetType(*part, type));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -75,7 +77,7 @@ static PetscErrorCode Repeat_Private(PC pc, PetscInt cycles, PetscReal tolerance
   KSP ksp;
 
   PetscFunctionBegin;
-  PetscCall(CreatePart_Private(pc, PCKSP, linear));
+  PetscCall(CreatePart_Private(pc, PCKSP, FATHOM_PRECISION_DOUBLE, linear));
   PetscCall(PCSetOperators(*linear, cycle->pmat, cycle->pmat));
   PetscCall(PCKSPGetKSP(*linear, &ksp));
   PetscCall(KSPSetType(ksp, KSPRICHARDSON));
@@ -86,33 +88,37 @@ static PetscErrorCode Repeat_Private(PC pc, PetscInt cycles, PetscReal tolerance
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AMGCreateLinearCycle(PC pc, Mat A, BoomerAMG amg, PetscInt coarsest, const AMGParameters *parameters,
-                                    PC *linear)
+PetscErrorCode AMGCreateCycle(PC pc, Mat A, BoomerAMG amg, PetscInt coarsest, const AMGParameters *parameters,
+                              FathomPrecision precision, PC *cycle)
 {
   const PetscReal *value  = parameters->value;
-  const PetscBool  onHost = value[AMG_DEVICE] == 0;
+  const PetscBool  onHost = value[AMG_DEVICE] == 0, linear = precision == FATHOM_PRECISION_DOUBLE;
   Mat              P[FATHOM_MAX_LEVELS];
   PetscInt         n = amg ? FATHOM_MAX_LEVELS - 1 : 0, limit;
   PCFailedReason   reason;
 
   PetscFunctionBegin;
-  PetscCall(CreatePart_Private(pc, PCGMG, linear));
-  PetscCall(PCMultigridSetPrecision(*linear, FATHOM_PRECISION_DOUBLE));
-  PetscCall(PCMultigridSetWarnings(*linear, PETSC_FALSE));
-  if (onHost && PetscMemTypeDevice(KernelMemType())) PetscCall(PCMultigridSetHostLimit(*linear, PETSC_INT_MAX));
-  PetscCall(PCMultigridGetCoarseLimits(*linear, &limit, NULL));
+  PetscCall(CreatePart_Private(pc, PCGMG, precision, cycle));
+  PetscCall(PCMultigridSetPrecision(*cycle, precision));
+  PetscCall(PCMultigridSetWarnings(*cycle, PETSC_FALSE));
+  /* Without its levels, a cycle in single precision would be PCAMGSINGLE again. */
+  if (!linear) PetscCall(PCMultigridSetMaxContraction(*cycle, 1));
+  if (linear && onHost && PetscMemTypeDevice(KernelMemType()))
+    PetscCall(PCMultigridSetHostLimit(*cycle, PETSC_INT_MAX));
+  PetscCall(PCMultigridGetCoarseLimits(*cycle, &limit, NULL));
   if (amg) CallOn(onHost, BoomerAMGGetInterpolations(amg, PetscMax(coarsest, limit), &n, P));
-  PetscCall(PCMultigridSetInterpolations(*linear, n, P));
-  PetscCall(PCMultigridSetMaxLevels(*linear, n + 1));
+  PetscCall(PCMultigridSetInterpolations(*cycle, n, P));
+  PetscCall(PCMultigridSetMaxLevels(*cycle, n + 1));
   for (PetscInt l = 0; l < n; l++) PetscCall(MatDestroy(&P[l]));
-  PetscCall(SetOperator_Private(pc, A, *linear));
-  PetscCall(PCSetFromOptions(*linear));
-  PetscCall(PCSetUp(*linear));
+  PetscCall(SetOperator_Private(pc, A, *cycle));
+  PetscCall(PCSetFromOptions(*cycle));
+  PetscCall(PCSetUp(*cycle));
+  if (!linear) PetscFunctionReturn(PETSC_SUCCESS);
   /* It stands for the PC as that was set up, which may be reused after the matrix has changed. */
-  PetscCall(PCSetReusePreconditioner(*linear, PETSC_TRUE));
-  PetscCall(PCGetFailedReason(*linear, &reason));
+  PetscCall(PCSetReusePreconditioner(*cycle, PETSC_TRUE));
+  PetscCall(PCGetFailedReason(*cycle, &reason));
   PetscCall(PCSetFailedReason(pc, reason));
-  if (value[AMG_MAX_ITER] > 1) PetscCall(Repeat_Private(pc, (PetscInt)value[AMG_MAX_ITER], value[AMG_TOL], linear));
+  if (value[AMG_MAX_ITER] > 1) PetscCall(Repeat_Private(pc, (PetscInt)value[AMG_MAX_ITER], value[AMG_TOL], cycle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

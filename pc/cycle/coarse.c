@@ -333,3 +333,16 @@ PetscErrorCode CoarseSetUp(PC pc)
   PetscCall(ChooseInverse(cycle, inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode CoarseGetOffer(const FathomCycle *cycle, PetscBool bundled, FathomBundleOffer *offer)
+{
+  PetscBool once;
+  PC        inner;
+
+  PetscFunctionBegin;
+  *offer = (FathomBundleOffer){0};
+  PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
+  PetscCall(KSPGetPC(cycle->coarse, &inner));
+  if (once) CallOn(PETSC_FALSE, PCGetOffer_Internal(inner, bundled, offer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

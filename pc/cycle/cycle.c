@@ -36,6 +36,19 @@ static PetscErrorCode SolveColumns(FathomCycle *cycle, FathomLevel *level)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SolveOffered(FathomQueue *queue, const FathomCycle *cycle, FathomLevel *level)
+{
+  const FathomBundleOffer *offer = &cycle->offered;
+  void                    *x;
+
+  PetscFunctionBegin;
+  PetscCall(QueueWeigh(queue, level->n, 1, NULL, level->b, offer->b));
+  PetscCall(QueueFlush(queue));
+  PetscCall(offer->apply(offer->ctx, PETSC_TRUE, &x));
+  PetscCall(QueueWeigh(queue, level->n, offer->scale / cycle->scale, NULL, x, level->x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose)
 {
   FathomLevel *level = Receiver(cycle, cycle->nLevels - 1);
@@ -49,6 +62,7 @@ static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, Pets
     if (factor != 1) PetscCall(QueueWeigh(queue, level->n, factor, NULL, level->x, level->x));
   } else if (cycle->inverted && !transpose)
     PetscCall(QueueMultDense(queue, level->n, 1 / cycle->scale, cycle->inverse.data, level->b, level->x));
+  else if (queue->bundled && cycle->offered.apply) PetscCall(SolveOffered(queue, cycle, level));
   else if (queue->bundled) PetscCall(SolveColumns(cycle, level));
   else {
     PetscCall(QueueFlush(queue));
@@ -251,18 +265,34 @@ static PetscErrorCode ApplyToOffered(void *ctx, PetscBool bundled, void **x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The last of the cycles that share their arrays passes bundles on, if its coarse solver takes them as they are. */
+static PetscErrorCode AskCoarsest(FathomCycle *cycle)
+{
+  PetscFunctionBegin;
+  while (cycle->nested) cycle = cycle->nested;
+  FathomBundleOffer *offer = &cycle->offered;
+
+  PetscCall(CoarseGetOffer(cycle, PETSC_TRUE, offer));
+  if (offer->apply &&
+      (offer->op->precision != cycle->precision || offer->onHost != cycle->levels[cycle->nLevels - 1].onHost))
+    offer->apply = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, PetscBool bundled, FathomBundleOffer *offer)
 {
   const PC     pc     = (PC)object;
   FathomCycle *cycle  = pc->data;
   FathomLevel *finest = &cycle->levels[0];
   const size_t bytes  = ColumnsBytes(cycle->precision, finest->n, bundled);
-  PetscBool    can =
-    (PetscBool)(cycle->nLevels > 1 && pc->mat == pc->pmat && !cycle->failed && cycle->symmetric && !cycle->singular);
+  PetscBool    can    = (PetscBool)(pc->mat == pc->pmat && !cycle->failed && cycle->symmetric && !cycle->singular);
 
   PetscFunctionBegin;
-  if (can && bundled) PetscCall(CycleWiden(cycle, &can));
+  if (can && cycle->nLevels == 1) PetscCall(CoarseGetOffer(cycle, bundled, offer));
+  if (!can || cycle->nLevels == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  if (bundled) PetscCall(CycleWiden(cycle, &can));
   if (!can) PetscFunctionReturn(PETSC_SUCCESS);
+  if (bundled) PetscCall(AskCoarsest(cycle));
   PetscCall(CycleReviewAP(cycle));
   CallOn(finest->onHost, ScratchReserve(&finest->lent, 2 * bytes));
   cycle->linear = PETSC_FALSE;

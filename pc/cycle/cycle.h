@@ -120,15 +120,16 @@ struct FathomCycle {
   FathomScratch measured;
 
   /* The coarsest level */
-  KSP           coarse;
-  PCType        coarseDefault;
-  FathomCycle  *nested; /* the coarse solver's cycle, if it takes this one's arrays */
-  Mat           shifted;
-  Mat           onHost; /* a copy of a MATAIJKOKKOS that is factored */
-  Vec           coarseB, coarseX;
-  Vec           unit[2];  /* on the host, for a column of the inverse */
-  FathomScratch inverse;  /* of a small level that is factored, which a device multiplies by */
-  PetscBool     inverted; /* whether that is in use */
+  KSP               coarse;
+  PCType            coarseDefault;
+  FathomCycle      *nested;  /* the coarse solver's cycle, if it takes this one's arrays */
+  FathomBundleOffer offered; /* by another coarse solver, for the bundles at hand */
+  Mat               shifted;
+  Mat               onHost; /* a copy of a MATAIJKOKKOS that is factored */
+  Vec               coarseB, coarseX;
+  Vec               unit[2];  /* on the host, for a column of the inverse */
+  FathomScratch     inverse;  /* of a small level that is factored, which a device multiplies by */
+  PetscBool         inverted; /* whether that is in use */
 };
 
 typedef struct {
@@ -213,6 +214,8 @@ FATHOM_INTERN PetscErrorCode LevelIsUpwind(const FathomCycle *cycle, const Fatho
 FATHOM_INTERN PetscErrorCode CoarseSetPivots(const FathomCycle *cycle, PC pc);
 /* Whether the last level would go to classical algebraic multigrid, with no choice of the user's. */
 FATHOM_INTERN PetscErrorCode CoarseIsAlgebraic(PC pc, PetscBool *algebraic);
+/* Collective. What the coarse solver lends, if it only applies its preconditioner. */
+FATHOM_INTERN PetscErrorCode CoarseGetOffer(const FathomCycle *cycle, PetscBool bundled, FathomBundleOffer *offer);
 FATHOM_INTERN PetscErrorCode CoarseReset(FathomCycle *cycle);
 
 /* elastic.c */

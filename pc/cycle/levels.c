@@ -77,6 +77,29 @@ PetscErrorCode CycleAddDegree(FathomCycle *cycle, DM *dm, PetscBool *more)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Stored zeros would fill the Galerkin product. MatFilter() assembles after each row, which takes quadratic time. */
+static PetscErrorCode DropZeros(Mat *P)
+{
+  Mat blocks[2], compressed;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetBlocks_Internal(*P, &blocks[0], &blocks[1], &(const PetscInt *){NULL}));
+  for (int b = 0; b < 2 && blocks[b]; b++) {
+    PetscScalar *values;
+    MatInfo      info;
+
+    PetscCall(MatGetInfo(blocks[b], MAT_LOCAL, &info));
+    PetscCall(MatSeqAIJGetArray(blocks[b], &values));
+    for (size_t k = 0; k < (size_t)info.nz_used; k++) values[k] = PetscAbsScalar(values[k]) <= 1e-14 ? 0 : values[k];
+    PetscCall(MatSeqAIJRestoreArray(blocks[b], &values));
+  }
+  PetscCall(MatEliminateZeros(*P, PETSC_FALSE));
+  PetscCall(MatDuplicate(*P, MAT_COPY_VALUES, &compressed));
+  PetscCall(MatDestroy(P));
+  *P = compressed;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Replaces P by its rows in *kept, unless that is NULL, and its columns that are not zero, which it lists in *kept. */
 static PetscErrorCode DropEmptyColumns(Mat *P, IS *kept)
 {
@@ -93,8 +116,7 @@ static PetscErrorCode DropEmptyColumns(Mat *P, IS *kept)
   else PetscCall(MatDuplicate(*P, MAT_COPY_VALUES, &part));
   PetscCall(ISDestroy(kept));
   PetscCall(MatDestroy(P));
-  /* Stored zeros would fill the Galerkin product. */
-  PetscCall(MatFilter(part, 1e-14, PETSC_TRUE, PETSC_FALSE));
+  PetscCall(DropZeros(&part));
   PetscCall(MatTranspose(part, MAT_INITIAL_MATRIX, &transpose));
   PetscCall(MatCreateVecs(transpose, NULL, &norms));
   PetscCall(MatGetRowSumAbs(transpose, norms));

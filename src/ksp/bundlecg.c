@@ -260,23 +260,33 @@ static PetscErrorCode Pays(const Solve *s, Vec like, PetscBool *pays)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PCGetOffer_Internal(PC pc, PetscBool bundled, FathomBundleOffer *offer)
+{
+  FathomOfferBundlesFn *ask;
+  PetscObject           holder = (PetscObject)pc;
+  PetscBool             matrix;
+
+  PetscFunctionBegin;
+  *offer = (FathomBundleOffer){0};
+  PetscCall(PetscObjectTypeCompare(holder, PCMAT, &matrix));
+  if (matrix) holder = (PetscObject)pc->pmat;
+  PetscCall(PetscObjectQueryFunction(holder, FATHOM_OFFER_BUNDLES, &ask));
+  /* A preconditioner that is reused may have a copy of an older matrix. */
+  if (ask && !pc->reusepreconditioner) PetscCall(ask(holder, bundled, offer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Leaves no function to apply if there is none for this width. */
 static PetscErrorCode GetOffer(Solve *s, int width, Vec like)
 {
-  FathomOfferBundlesFn *offer;
-  PetscObject           holder = (PetscObject)s->ksp->pc;
-  PetscBool             suits, matrix;
+  PetscBool suits;
 
   PetscFunctionBegin;
   s->pc    = (FathomBundleOffer){0};
   s->width = width;
   PetscCall(Suits(s->ksp, &suits));
   if (suits) PetscCall(Pays(s, like, &suits));
-  if (!suits) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscObjectTypeCompare(holder, PCMAT, &matrix));
-  if (matrix) holder = (PetscObject)s->ksp->pc->pmat;
-  PetscCall(PetscObjectQueryFunction(holder, FATHOM_OFFER_BUNDLES, &offer));
-  if (offer) PetscCall(offer(holder, (PetscBool)(width > 1), &s->pc));
+  if (suits) PetscCall(PCGetOffer_Internal(s->ksp->pc, (PetscBool)(width > 1), &s->pc));
   if (s->pc.apply && width == 1 && s->pc.op->precision == FATHOM_PRECISION_DOUBLE) s->pc.apply = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

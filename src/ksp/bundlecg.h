@@ -22,6 +22,8 @@ typedef struct {
 /* A PC composes this, or the matrix that a PCMAT multiplies by. Collective. It leaves the offer alone if it has none. */
 typedef PetscErrorCode FathomOfferBundlesFn(PetscObject pc, PetscBool bundled, FathomBundleOffer *offer);
 #define FATHOM_OFFER_BUNDLES "FathomOfferBundles_C"
+/* Collective. That of a PC that is set up. It has no function to apply if there is none. */
+FATHOM_INTERN PetscErrorCode PCGetOffer_Internal(PC pc, PetscBool bundled, FathomBundleOffer *offer);
 
 /*
   Collective. KSPSolveTo_Internal() for n vectors, with the worst reason. KSPFUSEDCG iterates on the arrays of a

@@ -25,6 +25,26 @@ static PetscErrorCode CreateLoads(Mat A, Mat *B)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A graph's Laplacian plus a diagonal. Neighbouring rows have columns a little less and more than 2^16 apart. */
+static PetscErrorCode CreateWide(Mat *A)
+{
+  const PetscInt    N      = 140001;
+  const PetscScalar edge[] = {1.25, -1, -1, 1.25};
+  PetscInt          start, end;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, N, N, 6, NULL, 5, NULL, A));
+  PetscCall(MatGetOwnershipRange(*A, &start, &end));
+  for (PetscInt i = start; i < end; i++) {
+    const PetscInt ends[] = {i, (i + (i % 2 ? 1 : 65520 + i / 8 % 16 * 2)) % N};
+
+    PetscCall(MatSetValues(*A, 2, ends, 2, ends, edge, ADD_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckResiduals(Mat assembled, Mat B, Mat X, PetscReal rtol)
 {
   PetscReal loads[COLUMNS], residuals[COLUMNS];
@@ -49,7 +69,7 @@ int main(int argc, char **argv)
   KSPConvergedReason reason;
   PetscReal          rtol;
   PetscInt           bundles = 2;
-  PetscBool          element = PETSC_FALSE;
+  PetscBool          element = PETSC_FALSE, algebraic = PETSC_FALSE, wide = PETSC_FALSE;
   int                count;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
@@ -57,12 +77,14 @@ int main(int argc, char **argv)
   PetscCall(FathomRegisterAll());
   PetscCall(OperatorFromOptions("poisson", &op));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-element", &element, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-algebraic", &algebraic, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-wide", &wide, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-bundles", &bundles, NULL));
   if (element) {
     PetscCall(DiffusionCreate(&op, &form));
     PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, MATELEMENT, &A));
     PetscCall(DiffusionCompute(form, 1, 3, A));
-  } else PetscCall(OperatorCreateMatrix(PETSC_COMM_WORLD, &op, &A));
+  } else PetscCall(wide ? CreateWide(&A) : OperatorCreateMatrix(PETSC_COMM_WORLD, &op, &A));
   PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &assembled));
   PetscCall(CreateLoads(A, &B));
   PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &X));
@@ -83,6 +105,12 @@ int main(int argc, char **argv)
   }
   PetscCall(CountEvent("KSPSolveBundle", &count));
   Check(count == 2 * bundles, "%d bundles were solved", count);
+  if (algebraic) {
+    PetscCall(CountEvent("AMGSingleSetUp", &count));
+    Check(count == 2, "BoomerAMG and its stand-in were set up %d times", count);
+    PetscCall(CountEvent("AMGSingleApply", &count));
+    Check(!count, "%d columns went through hypre's cycle", count);
+  }
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&assembled));
@@ -102,4 +130,11 @@ int main(int argc, char **argv)
 // TEST meshes ranks=2 : -pc_type gmg -dim 2 -degree 1 -refinements 5 -medium rough -contrast 10
 // TEST elasticity ranks=2 : -pc_type pmg -operator elasticity -dim 2
 // TEST kokkos ranks=1,2 requires=kokkos : -pc_type pmg -element -dim 2 -dm_vec_type kokkos
+// TEST amgsingle ranks=1,3 requires=amgsingle : -pc_type amgsingle -dim 2 -degree 1 -refinements 4 -medium rough
+//   -contrast 100 -algebraic
+// TEST unrefined ranks=1,2 requires=amgsingle : -pc_type pmg -element -cells 10 -refinements 0 -algebraic
+// TEST one_level ranks=2 requires=amgsingle : -pc_type gmg -dim 2 -degree 1 -cells 60 -refinements 0 -algebraic
+// TEST unrefined_teams ranks=2 requires=amgsingle : -pc_type pmg -element -cells 10 -refinements 0 -algebraic
+//   -fathom_team_kernels -fathom_memory_separate
+// TEST wide ranks=1,2 requires=amgsingle : -pc_type amgsingle -wide -ksp_rtol 1e-4
 // TEST one_by_one ranks=2 : -pc_type jacobi -dim 2 -refinements 1 -bundles 0

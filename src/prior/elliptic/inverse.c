@@ -4,7 +4,7 @@
 #include "src/linalg/definite.h"
 
 /* Beyond these, a factor and the copies of the matrices take too much of one rank's memory and time. */
-enum { MAX_PLANE = 1000000, MAX_SPACE = 100000 };
+enum { MAX_PLANE = 500000, MAX_SPACE = 100000 };
 
 PetscErrorCode PriorCanInvert(FathomPrior prior, PetscReal solves, PetscBool *can)
 {

@@ -92,7 +92,7 @@ PetscErrorCode FathomPriorSetEstimatorSubspace(FathomPrior prior, PetscInt size)
   Level: intermediate
 
   Note:
-  With SuiteSparse, factorizations give the variances of up to 100000 unknowns in three dimensions and a million in two.
+  With SuiteSparse, factorizations give the variances of up to 100000 unknowns in three dimensions and 500000 in two.
   Otherwise they take up to two solves for each unknown, and more than 100000 unknowns are refused. Either way is affordable
   if it costs no more than the budget, nor than 1 / rtol^2 solves.
 
