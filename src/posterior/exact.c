@@ -7,43 +7,38 @@
 #include "src/posterior/laplace.h"
 #include <fathom/hints.h>
 #include "src/covariance/covariance.h"
+#include "src/linalg/bundle.h"
+#include "src/linalg/many.h"
 #include "src/linalg/unit.h"
+#include "src/prior/interface/prior.h"
 
 /* PETSc's dense products collect their second factor on every rank, so they get a few columns of it at a time. */
 enum { MAX_DIMENSION = 20000, BLOCK = 256 };
 
-static PetscErrorCode ApplyCovariance(FathomLaplace laplace, Vec x, Vec y)
-{
-  FathomPrior prior;
-
-  PetscFunctionBegin;
-  PetscCall(FathomModelGetPrior(laplace->model, &prior));
-  PetscCall(FathomPriorApplyCovariance(prior, x, y));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Products with unit vectors, which the groups divide among them. Without H they are those of the covariance. */
 static PetscErrorCode Tabulate(FathomLaplace laplace, Mat H, Mat A)
 {
-  PetscInt  group, nGroups, N;
-  PetscReal size;
-  Vec       unit, product, column;
+  FathomPrior prior;
+  PetscInt    group, nGroups, N;
+  PetscReal   size;
+  Vec        *units, *products, column;
 
   PetscFunctionBegin;
+  PetscCall(FathomModelGetPrior(laplace->model, &prior));
   PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
   PetscCall(VecGetSize(laplace->mean, &N));
-  PetscCall(VecDuplicate(laplace->mean, &unit));
-  PetscCall(VecDuplicate(laplace->mean, &product));
-  for (PetscInt start = 0; start < N && !laplace->reason; start += nGroups) {
-    const PetscInt own = start + group, end = PetscMin(start + nGroups, N);
+  PetscCall(VecDuplicateVecs(laplace->mean, FATHOM_BUNDLE, &units));
+  PetscCall(VecDuplicateVecs(laplace->mean, FATHOM_BUNDLE, &products));
+  for (PetscInt start = 0; start < N && !laplace->reason; start += FATHOM_BUNDLE * nGroups) {
+    const PetscInt end = PetscMin(start + FATHOM_BUNDLE * nGroups, N);
+    PetscInt       n   = 0;
 
-    if (own < end) {
-      PetscCall(VecSetUnit_Internal(unit, own));
-      PetscCall(H ? MatMult(H, unit, product) : ApplyCovariance(laplace, unit, product));
-    }
+    for (PetscInt j = start + group; j < end; j += nGroups) PetscCall(VecSetUnit_Internal(units[n++], j));
+    if (n)
+      PetscCall(H ? MatMultMany_Internal(H, n, units, products) : PriorApplyCovariances(prior, 0, n, units, products));
     for (PetscInt j = start; j < end; j++) {
       PetscCall(MatDenseGetColumnVecWrite(A, j, &column));
-      if (j == own) PetscCall(VecCopy(product, column));
+      if (j % nGroups == group) PetscCall(VecCopy(products[(j - start) / nGroups], column));
       PetscCall(EnsembleShareVec(laplace->ensemble, j, column));
       PetscCall(VecNorm(column, NORM_1, &size));
       PetscCall(MatDenseRestoreColumnVecWrite(A, j, &column));
@@ -54,8 +49,8 @@ static PetscErrorCode Tabulate(FathomLaplace laplace, Mat H, Mat A)
     PetscCall(
       LaplaceProgress(laplace, H ? "Hessian applications" : "columns of the prior's covariance", start, end, N));
   }
-  PetscCall(VecDestroy(&unit));
-  PetscCall(VecDestroy(&product));
+  PetscCall(VecDestroyVecs(FATHOM_BUNDLE, &units));
+  PetscCall(VecDestroyVecs(FATHOM_BUNDLE, &products));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
