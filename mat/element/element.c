@@ -120,6 +120,13 @@ static PetscErrorCode OperatorMultToBundle(FathomOperator op, const void *x, voi
   return ElementApplyToBundle((Mat_Element *)data->A->data, op->precision, PETSC_FALSE, data->scale, x, y);
 }
 
+static PetscErrorCode OperatorMultTransposeToBundle(FathomOperator op, const void *x, void *y)
+{
+  const Operator *data = (Operator *)op->data;
+
+  return ElementApplyToBundle((Mat_Element *)data->A->data, op->precision, PETSC_TRUE, data->scale, x, y);
+}
+
 static PetscErrorCode OperatorDestroy(FathomOperator op)
 {
   PetscFunctionBegin;
@@ -139,15 +146,16 @@ static PetscErrorCode FathomMatCreateOperator_Element(Mat A, FathomPrecision pre
   PetscCall(PetscNew(&data));
   *data = (Operator){A, scale};
   PetscCall(PetscNew(op));
-  **op = (struct _n_FathomOperator){.mult          = OperatorMult,
-                                    .multtranspose = OperatorMultTranspose,
-                                    .multadd       = OperatorMultAdd,
-                                    .multbundle    = OperatorMultToBundle,
-                                    .destroy       = OperatorDestroy,
-                                    .precision     = precision,
-                                    .m             = A->rmap->n,
-                                    .n             = A->cmap->n,
-                                    .data          = data};
+  **op = (struct _n_FathomOperator){.mult                = OperatorMult,
+                                    .multtranspose       = OperatorMultTranspose,
+                                    .multadd             = OperatorMultAdd,
+                                    .multbundle          = OperatorMultToBundle,
+                                    .multtransposebundle = OperatorMultTransposeToBundle,
+                                    .destroy             = OperatorDestroy,
+                                    .precision           = precision,
+                                    .m                   = A->rmap->n,
+                                    .n                   = A->cmap->n,
+                                    .data                = data};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -455,12 +455,10 @@ bool fathom::TryFusedProduct([[maybe_unused]] const FathomElementTerm *term, [[m
   if (Concurrent() || !IsScalarDiffusion(term)) return false;
   /* A row of doubles fills too many registers for this order of the stages. */
   if constexpr (bundled && precisionOf<T> == FATHOM_PRECISION_DOUBLE) return false;
-  else if (D.gg > 0) {
-    if constexpr (bundled) return false;
-    else
-      return Run<T, 3, 3, true>(term, transpose, first, end, x, y, factor) ||
-             Run<T, 3, 4, true>(term, transpose, first, end, x, y, factor);
-  } else
+  else if (D.gg > 0)
+    return Run<T, 3, 3, true>(term, transpose, first, end, x, y, factor) ||
+           Run<T, 3, 4, true>(term, transpose, first, end, x, y, factor);
+  else
     return Run<T, 3, 3, false>(term, transpose, first, end, x, y, factor) ||
            Run<T, 3, 4, false>(term, transpose, first, end, x, y, factor) ||
            Run<T, 4, 4, false>(term, transpose, first, end, x, y, factor);

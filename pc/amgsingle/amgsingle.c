@@ -6,7 +6,7 @@
 #include "pc/amgsingle/linear.h"
 #include "pc/amgsingle/rows.h"
 #include "pc/amgsingle/system.h"
-#include "src/ksp/bundlecg.h"
+#include "src/ksp/offer.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
 
@@ -372,18 +372,18 @@ static PetscBool HasStandIn(PC pc)
 }
 
 /* One solve in bundles repays the set-up of the stand-in. Single columns gain less, and take it only once it is there. */
-static PetscErrorCode FathomOfferBundles_AMGSingle(PetscObject object, PetscBool bundled, FathomBundleOffer *offer)
+static PetscErrorCode FathomOffer_AMGSingle(PetscObject object, FathomRequest request, FathomOffer *offer)
 {
   const PC      pc   = (PC)object;
   PC_AMGSingle *data = pc->data;
 
   PetscFunctionBegin;
-  if (bundled && !data->bundled && HasStandIn(pc)) {
+  if (request.bundled && !data->bundled && HasStandIn(pc)) {
     PetscCall(PetscLogEventBegin(setUpEvent, pc, 0, 0, 0));
     PetscCall(AMGCreateCycle(pc, pc->pmat, data->amg, 0, &data->used, FATHOM_PRECISION_SINGLE, &data->bundled));
     PetscCall(PetscLogEventEnd(setUpEvent, pc, 0, 0, 0));
   }
-  if (data->bundled) PetscCall(PCGetOffer_Internal(data->bundled, bundled, offer));
+  if (data->bundled) PetscCall(PCGetOffer_Internal(data->bundled, request, offer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -467,7 +467,7 @@ static PetscErrorCode PCDestroy_AMGSingle(PC pc)
   PetscFunctionBegin;
   PetscCall(PCReset_AMGSingle(pc));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleSet_C", NULL));
-  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER_BUNDLES, NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER, NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGet_C", NULL));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGetHierarchy_C", NULL));
   PetscCall(PetscFree(pc->data));
@@ -533,7 +533,7 @@ PetscErrorCode PCCreate_AMGSingle(PC pc)
   pc->ops->reset          = PCReset_AMGSingle;
   pc->ops->destroy        = PCDestroy_AMGSingle;
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleSet_C", PCAMGSingleSet_AMGSingle));
-  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER_BUNDLES, FathomOfferBundles_AMGSingle));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER, FathomOffer_AMGSingle));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGet_C", PCAMGSingleGet_AMGSingle));
   PetscCall(
     PetscObjectComposeFunction((PetscObject)pc, "PCAMGSingleGetHierarchy_C", PCAMGSingleGetHierarchy_AMGSingle));

@@ -334,15 +334,15 @@ PetscErrorCode CoarseSetUp(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CoarseGetOffer(const FathomCycle *cycle, PetscBool bundled, FathomBundleOffer *offer)
+PetscErrorCode CoarseGetOffer(const FathomCycle *cycle, FathomRequest request, FathomOffer *offer)
 {
   PetscBool once;
   PC        inner;
 
   PetscFunctionBegin;
-  *offer = (FathomBundleOffer){0};
+  *offer = (FathomOffer){0};
   PetscCall(PetscObjectTypeCompare((PetscObject)cycle->coarse, KSPPREONLY, &once));
   PetscCall(KSPGetPC(cycle->coarse, &inner));
-  if (once) CallOn(PETSC_FALSE, PCGetOffer_Internal(inner, bundled, offer));
+  if (once) CallOn(PETSC_FALSE, PCGetOffer_Internal(inner, request, offer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

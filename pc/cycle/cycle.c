@@ -25,26 +25,27 @@ static FathomLevel *Receiver(FathomCycle *cycle, PetscInt l)
 static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose);
 
 /* A foreign solver takes one column at a time. */
-static PetscErrorCode SolveColumns(FathomCycle *cycle, FathomLevel *level)
+static PetscErrorCode SolveColumns(FathomCycle *cycle, PetscBool transpose, FathomLevel *level)
 {
   PetscFunctionBegin;
   for (int j = 0; j < FATHOM_BUNDLE; j++) {
     PetscCall(BundleGetColumn(cycle->precision, j, level->b, cycle->coarseB));
-    PetscCall(SolveCoarse(cycle, PETSC_FALSE, cycle->coarseB, cycle->coarseX));
+    PetscCall(SolveCoarse(cycle, transpose, cycle->coarseB, cycle->coarseX));
     PetscCall(BundleSetColumn(cycle->precision, j, 1 / cycle->scale, cycle->coarseX, level->x));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveOffered(FathomQueue *queue, const FathomCycle *cycle, FathomLevel *level)
+static PetscErrorCode SolveOffered(FathomQueue *queue, const FathomCycle *cycle, PetscBool transpose,
+                                   FathomLevel *level)
 {
-  const FathomBundleOffer *offer = &cycle->offered;
-  void                    *x;
+  const FathomOffer *offer = &cycle->offered;
+  void              *x;
 
   PetscFunctionBegin;
   PetscCall(QueueWeigh(queue, level->n, 1, NULL, level->b, offer->b));
   PetscCall(QueueFlush(queue));
-  PetscCall(offer->apply(offer->ctx, PETSC_TRUE, &x));
+  PetscCall(offer->apply(offer->ctx, (FathomRequest){.bundled = PETSC_TRUE, .transpose = transpose}, &x));
   PetscCall(QueueWeigh(queue, level->n, offer->scale / cycle->scale, NULL, x, level->x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -62,8 +63,8 @@ static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, Pets
     if (factor != 1) PetscCall(QueueWeigh(queue, level->n, factor, NULL, level->x, level->x));
   } else if (cycle->inverted && !transpose)
     PetscCall(QueueMultDense(queue, level->n, 1 / cycle->scale, cycle->inverse.data, level->b, level->x));
-  else if (queue->bundled && cycle->offered.apply) PetscCall(SolveOffered(queue, cycle, level));
-  else if (queue->bundled) PetscCall(SolveColumns(cycle, level));
+  else if (queue->bundled && cycle->offered.apply) PetscCall(SolveOffered(queue, cycle, transpose, level));
+  else if (queue->bundled) PetscCall(SolveColumns(cycle, transpose, level));
   else {
     PetscCall(QueueFlush(queue));
     PetscCall(ArrayStoreVec(cycle->precision, 1.0, level->b, cycle->coarseB));
@@ -85,7 +86,7 @@ static PetscErrorCode Descend(FathomQueue *queue, FathomLevel *level, FathomLeve
   PetscCall(SmootherApply(queue, level, transpose, PETSC_FALSE, NULL));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
-  PetscCall(QueueRelax(queue, level->op, transpose, &residual, level->x, level->t, level->r));
+  PetscCall(LevelRelax(queue, level, transpose, &residual, level->r));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
@@ -255,55 +256,57 @@ PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplyToOffered(void *ctx, PetscBool bundled, void **x)
+static PetscErrorCode ApplyToOffered(void *ctx, FathomRequest request, void **x)
 {
   FathomCycle *cycle = ctx;
+  FathomQueue  queue = {.precision = cycle->precision, .bundled = request.bundled};
 
   PetscFunctionBegin;
-  PetscCall(Visit(&(FathomQueue){.precision = cycle->precision, .bundled = bundled}, cycle, PETSC_FALSE));
+  PetscCall(Visit(&queue, cycle, (PetscBool)(request.transpose && !cycle->symmetric)));
   *x = cycle->levels[0].x;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The last of the cycles that share their arrays passes bundles on, if its coarse solver takes them as they are. */
-static PetscErrorCode AskCoarsest(FathomCycle *cycle)
+static PetscErrorCode AskCoarsest(FathomCycle *cycle, PetscBool transpose)
 {
   PetscFunctionBegin;
   while (cycle->nested) cycle = cycle->nested;
-  FathomBundleOffer *offer = &cycle->offered;
+  FathomOffer *offer = &cycle->offered;
 
-  PetscCall(CoarseGetOffer(cycle, PETSC_TRUE, offer));
+  PetscCall(CoarseGetOffer(cycle, (FathomRequest){.bundled = PETSC_TRUE, .transpose = transpose}, offer));
   if (offer->apply &&
       (offer->op->precision != cycle->precision || offer->onHost != cycle->levels[cycle->nLevels - 1].onHost))
     offer->apply = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, PetscBool bundled, FathomBundleOffer *offer)
+PetscErrorCode FathomOffer_Multigrid(PetscObject object, FathomRequest request, FathomOffer *offer)
 {
-  const PC     pc     = (PC)object;
-  FathomCycle *cycle  = pc->data;
-  FathomLevel *finest = &cycle->levels[0];
-  const size_t bytes  = ColumnsBytes(cycle->precision, finest->n, bundled);
-  PetscBool    can    = (PetscBool)(pc->mat == pc->pmat && !cycle->failed && cycle->symmetric && !cycle->singular);
+  const PC        pc        = (PC)object;
+  FathomCycle    *cycle     = pc->data;
+  FathomLevel    *finest    = &cycle->levels[0];
+  const size_t    bytes     = ColumnsBytes(cycle->precision, finest->n, request.bundled);
+  const PetscBool transpose = (PetscBool)(request.transpose && !cycle->symmetric);
+  PetscBool       can =
+    (PetscBool)(pc->mat == pc->pmat && !cycle->failed && !cycle->singular && (cycle->symmetric || !request.symmetric));
 
   PetscFunctionBegin;
-  if (can && cycle->nLevels == 1) PetscCall(CoarseGetOffer(cycle, bundled, offer));
+  if (can && cycle->nLevels == 1) PetscCall(CoarseGetOffer(cycle, request, offer));
   if (!can || cycle->nLevels == 1) PetscFunctionReturn(PETSC_SUCCESS);
-  if (bundled) PetscCall(CycleWiden(cycle, &can));
+  if (request.bundled) PetscCall(CycleWiden(cycle, transpose, &can));
   if (!can) PetscFunctionReturn(PETSC_SUCCESS);
-  if (bundled) PetscCall(AskCoarsest(cycle));
+  if (request.bundled) PetscCall(AskCoarsest(cycle, transpose));
   PetscCall(CycleReviewAP(cycle));
-  CallOn(finest->onHost, ScratchReserve(&finest->lent, 2 * bytes));
+  CallOn(finest->onHost, ScratchReserve(&finest->lent, request.nLent * bytes));
   cycle->linear = PETSC_FALSE;
-  *offer        = (FathomBundleOffer){ApplyToOffered,
-                                      cycle,
-                                      finest->op,
-                                      cycle->scale,
-                                      finest->onHost,
-                                      finest->b,
-                                      finest->t,
-                                      finest->lent.data,
-                                      PetscSafePointerPlusOffset((char *)finest->lent.data, bytes)};
+  *offer        = (FathomOffer){.apply  = ApplyToOffered,
+                                .ctx    = cycle,
+                                .op     = transpose ? finest->opT : finest->op,
+                                .scale  = cycle->scale,
+                                .onHost = finest->onHost,
+                                .b      = finest->b,
+                                .work   = finest->t,
+                                .lent   = finest->lent.data};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,7 +4,7 @@
 #include <fathom/multigrid.h>
 #include <petsc/private/pcimpl.h>
 #include "mat/element/embedding.h"
-#include "src/ksp/bundlecg.h"
+#include "src/ksp/offer.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/array.h"
 #include "src/linalg/galerkin.h"
@@ -39,10 +39,11 @@ typedef struct {
   /* In the cycle's precision, and times its scale */
   PetscInt       n;
   FathomOperator op, opP, opAP;
+  FathomOperator opT; /* the transpose of op, from when bundles need it until the next set-up; or NULL */
   FathomOperator opR; /* the transpose of P, where the product with that would need atomic sums; or NULL */
   void          *b, *x, *y, *r, *t; /* the right-hand side, the iterate and work space */
   PetscBool      wide;              /* those have room for bundles, until the next set-up */
-  FathomScratch  lent;              /* two bundles or columns for the solver */
+  FathomScratch  lent;              /* bundles or columns for the solver */
   FathomScratch  across;            /* stands in for the next level's b and x, if that is the first on the host */
   FathomScratch  sums;              /* of the Lanczos process */
 
@@ -66,6 +67,16 @@ static inline void LevelSwapIterates(FathomLevel *level)
 
   level->x = level->y;
   level->y = x;
+}
+
+/* Collective. QueueRelax() with the level's operator or its transpose, from level->x. */
+static inline PetscErrorCode LevelRelax(FathomQueue *queue, FathomLevel *level, PetscBool transpose,
+                                        const FathomRelaxation *step, void *y)
+{
+  const PetscBool copied = (PetscBool)(transpose && level->opT);
+
+  return QueueRelax(queue, copied ? level->opT : level->op, (PetscBool)(transpose && !copied), step, level->x, level->t,
+                    y);
 }
 
 typedef struct FathomCycle FathomCycle;
@@ -120,16 +131,16 @@ struct FathomCycle {
   FathomScratch measured;
 
   /* The coarsest level */
-  KSP               coarse;
-  PCType            coarseDefault;
-  FathomCycle      *nested;  /* the coarse solver's cycle, if it takes this one's arrays */
-  FathomBundleOffer offered; /* by another coarse solver, for the bundles at hand */
-  Mat               shifted;
-  Mat               onHost; /* a copy of a MATAIJKOKKOS that is factored */
-  Vec               coarseB, coarseX;
-  Vec               unit[2];  /* on the host, for a column of the inverse */
-  FathomScratch     inverse;  /* of a small level that is factored, which a device multiplies by */
-  PetscBool         inverted; /* whether that is in use */
+  KSP           coarse;
+  PCType        coarseDefault;
+  FathomCycle  *nested;  /* the coarse solver's cycle, if it takes this one's arrays */
+  FathomOffer   offered; /* by another coarse solver, for the bundles at hand */
+  Mat           shifted;
+  Mat           onHost; /* a copy of a MATAIJKOKKOS that is factored */
+  Vec           coarseB, coarseX;
+  Vec           unit[2];  /* on the host, for a column of the inverse */
+  FathomScratch inverse;  /* of a small level that is factored, which a device multiplies by */
+  PetscBool     inverted; /* whether that is in use */
 };
 
 typedef struct {
@@ -169,7 +180,7 @@ FATHOM_INTERN PetscErrorCode CycleInvalidate(PC pc);
 /* Collective. Turns a cycle that is set up, and one that takes its arrays, to double precision. */
 FATHOM_INTERN PetscErrorCode CycleStopRounding(FathomCycle *cycle);
 /* Collective. Gives the levels of a cycle, and of one that takes its arrays, room for bundles if they all take them. */
-FATHOM_INTERN PetscErrorCode CycleWiden(FathomCycle *cycle, PetscBool *can);
+FATHOM_INTERN PetscErrorCode CycleWiden(FathomCycle *cycle, PetscBool transpose, PetscBool *can);
 /* Collective. Computes A P for the levels that gain by it, once enough cycles have run to repay that. */
 FATHOM_INTERN PetscErrorCode CycleReviewAP(FathomCycle *cycle);
 FATHOM_INTERN PetscErrorCode PCSetUp_Multigrid(PC pc);
@@ -215,7 +226,7 @@ FATHOM_INTERN PetscErrorCode CoarseSetPivots(const FathomCycle *cycle, PC pc);
 /* Whether the last level would go to classical algebraic multigrid, with no choice of the user's. */
 FATHOM_INTERN PetscErrorCode CoarseIsAlgebraic(PC pc, PetscBool *algebraic);
 /* Collective. What the coarse solver lends, if it only applies its preconditioner. */
-FATHOM_INTERN PetscErrorCode CoarseGetOffer(const FathomCycle *cycle, PetscBool bundled, FathomBundleOffer *offer);
+FATHOM_INTERN PetscErrorCode CoarseGetOffer(const FathomCycle *cycle, FathomRequest request, FathomOffer *offer);
 FATHOM_INTERN PetscErrorCode CoarseReset(FathomCycle *cycle);
 
 /* elastic.c */
@@ -238,5 +249,4 @@ FATHOM_INTERN PetscErrorCode PCPreSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCPostSolve_Multigrid(PC pc, KSP ksp, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApply_Multigrid(PC pc, Vec b, Vec x);
 FATHOM_INTERN PetscErrorCode PCApplyTranspose_Multigrid(PC pc, Vec b, Vec x);
-FATHOM_INTERN PetscErrorCode FathomOfferBundles_Multigrid(PetscObject object, PetscBool bundled,
-                                                          FathomBundleOffer *offer);
+FATHOM_INTERN PetscErrorCode FathomOffer_Multigrid(PetscObject object, FathomRequest request, FathomOffer *offer);

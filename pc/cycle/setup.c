@@ -40,6 +40,7 @@ static PetscErrorCode FreeCopies(FathomLevel *level)
   PetscCall(KernelFree(&level->across.data));
   PetscCall(KernelFree(&level->sums.data));
   PetscCall(OperatorDestroy_Internal(&level->op));
+  PetscCall(OperatorDestroy_Internal(&level->opT));
   PetscCall(OperatorDestroy_Internal(&level->opP));
   PetscCall(OperatorDestroy_Internal(&level->opR));
   PetscCall(OperatorDestroy_Internal(&level->opAP));
@@ -274,6 +275,7 @@ static PetscErrorCode UpdateCopies(FathomCycle *cycle, FathomLevel *level)
 
   PetscFunctionBegin;
   PetscCall(AllocateArrays(level, precision, PETSC_FALSE));
+  PetscCall(OperatorDestroy_Internal(&level->opT));
   if (!level->refines) PetscFunctionReturn(PETSC_SUCCESS);
   if (!level->inverse) PetscCall(KernelMalloc(level->n * SizeOfPrecision(precision), &level->inverse));
   if (level->op) {
@@ -318,12 +320,24 @@ PetscErrorCode CycleStopRounding(FathomCycle *cycle)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CycleWiden(FathomCycle *cycle, PetscBool *can)
+static PetscErrorCode LevelTranspose(const FathomCycle *cycle, FathomLevel *level)
+{
+  PetscFunctionBegin;
+  if (!level->opT)
+    CallOn(level->onHost,
+           OperatorCreateTranspose(level->aij ? level->aij : level->A, cycle->precision, cycle->scale, &level->opT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleWiden(FathomCycle *cycle, PetscBool transpose, PetscBool *can)
 {
   PetscFunctionBegin;
   *can = PETSC_TRUE;
-  for (const FathomCycle *c = cycle; c; c = c->nested) {
-    for (PetscInt l = 0; l < c->nLevels - 1; l++) *can &= OperatorTakesBundles(c->levels[l].op);
+  for (FathomCycle *c = cycle; c; c = c->nested) {
+    for (FathomLevel *level = c->levels; level < c->levels + c->nLevels - 1 && *can; level++) {
+      if (transpose) PetscCall(LevelTranspose(c, level));
+      *can = OperatorTakesBundles(transpose ? level->opT : level->op);
+    }
   }
   for (; cycle && *can; cycle = cycle->nested) {
     for (FathomLevel *level = cycle->levels; level < cycle->levels + cycle->nLevels; level++) {

@@ -250,7 +250,7 @@ PetscErrorCode SmootherApply(FathomQueue *queue, FathomLevel *level, PetscBool t
                            step, shortcut ? coarse : level->x));
     else if (!k && !corrected) PetscCall(QueueWeigh(queue, level->n, step.gain, step.w, level->b, level->y));
     else if (shortcut) PetscCall(QueueRelax(queue, level->opAP, PETSC_FALSE, &step, coarse, level->t, level->y));
-    else PetscCall(QueueRelax(queue, level->op, transpose, &step, level->x, level->t, level->y));
+    else PetscCall(LevelRelax(queue, level, transpose, &step, level->y));
     LevelSwapIterates(level);
     if (chebyshev) {
       const PetscReal next = 1 / (2 * centre / radius - ratio);

@@ -177,7 +177,7 @@ static PetscErrorCode PCDestroy_Multigrid(PC pc)
   PetscCall(KSPDestroy(&cycle->coarse));
   PetscCall(KernelFree(&cycle->measured.data));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_PC_EXPECT_NORM, NULL));
-  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER_BUNDLES, NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER, NULL));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -227,6 +227,6 @@ PetscErrorCode PCCreate_Multigrid(PC pc, const FathomCycleType *type)
   pc->ops->reset          = PCReset_Multigrid;
   pc->ops->destroy        = PCDestroy_Multigrid;
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_PC_EXPECT_NORM, FathomPCExpectNorm_Multigrid));
-  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER_BUNDLES, FathomOfferBundles_Multigrid));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, FATHOM_OFFER, FathomOffer_Multigrid));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,7 +5,7 @@
   Y. Notay and A. Napov, A massively parallel solver for discrete Poisson-like problems, J. Comput. Phys. 281 (2015).
 */
 #include "src/ksp/fusedcg.h"
-#include "src/ksp/bundlecg.h"
+#include "src/ksp/passes.h"
 #include "src/ksp/loose.h"
 #include "src/ksp/rounding.h"
 #include "src/linalg/queue.h"
@@ -230,7 +230,7 @@ static PetscErrorCode KSPMatSolve_FusedCG(KSP ksp, Mat B, Mat X)
 
     PetscCall(CopyColumns(B, first, n, PETSC_TRUE, b));
     PetscCall(CopyColumns(X, first, n, PETSC_TRUE, x));
-    PetscCall(KSPSolveMany_Internal(ksp, 0, n, b, x, &reason)); /* the matrix is its own transpose */
+    PetscCall(KSPSolveMany_Internal(ksp, 0, PETSC_FALSE, n, b, x, &reason)); /* the matrix is its own transpose */
     PetscCall(CopyColumns(X, first, n, PETSC_FALSE, x));
     if (reason < 0) worst = reason;
   }

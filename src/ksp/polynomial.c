@@ -9,7 +9,7 @@
 enum { MOST_STEPS = 16 };
 
 /* The arrays of a product, and those that a solver of bundles borrows. */
-enum { LOAD, RESULT, ITERATE, RESIDUAL, WORK, LENT_X, LENT_P, N_ARRAYS };
+enum { LOAD, RESULT, ITERATE, RESIDUAL, WORK, LENT, N_ARRAYS };
 
 typedef struct {
   FathomOperator A, B; /* times the scale, and over it */
@@ -72,31 +72,26 @@ static PetscErrorCode MatMult_Polynomial(Mat P, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplyToOffered(void *ctx, PetscBool bundled, void **x)
+static PetscErrorCode ApplyToOffered(void *ctx, FathomRequest request, void **x)
 {
   const Polynomial *p = ctx;
 
   *x = p->arrays[RESULT].data;
-  return Apply(&(FathomQueue){.precision = p->A->precision, .bundled = bundled}, p);
+  return Apply(&(FathomQueue){.precision = p->A->precision, .bundled = request.bundled}, p);
 }
 
-static PetscErrorCode FathomOfferBundles_Polynomial(PetscObject P, PetscBool bundled, FathomBundleOffer *offer)
+static PetscErrorCode FathomOffer_Polynomial(PetscObject P, FathomRequest request, FathomOffer *offer)
 {
   Polynomial *p;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext((Mat)P, &p));
+  const size_t bytes = ColumnsBytes(p->A->precision, p->A->m, request.bundled);
+
   for (int k = 0; k < N_ARRAYS; k++)
-    CallOn(p->onHost, ScratchReserve(&p->arrays[k], ColumnsBytes(p->A->precision, p->A->m, bundled)));
-  *offer = (FathomBundleOffer){ApplyToOffered,
-                               p,
-                               p->A,
-                               p->scale,
-                               p->onHost,
-                               p->arrays[LOAD].data,
-                               p->arrays[WORK].data,
-                               p->arrays[LENT_X].data,
-                               p->arrays[LENT_P].data};
+    CallOn(p->onHost, ScratchReserve(&p->arrays[k], (k == LENT ? request.nLent : 1) * bytes));
+  *offer = (FathomOffer){ApplyToOffered,      p, p->A, p->scale, p->onHost, p->arrays[LOAD].data, p->arrays[WORK].data,
+                         p->arrays[LENT].data};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,7 +118,7 @@ static PetscErrorCode MatDestroy_Polynomial(Mat P)
   PetscCall(KernelFree(&p->measured.data));
   PetscCall(PetscFree(p));
   PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_MAT_SET_TOLERANCE, NULL));
-  PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_OFFER_BUNDLES, NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)P, FATHOM_OFFER, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -150,7 +145,7 @@ PetscErrorCode MatCreatePolynomial_Internal(Mat A, Mat B, const PetscReal bounds
   PetscCall(MatCreateSymmetricShell_Internal(like, p, MatMult_Polynomial, P));
   PetscCall(MatShellSetOperation(*P, MATOP_DESTROY, (PetscErrorCodeFn *)MatDestroy_Polynomial));
   PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_MAT_SET_TOLERANCE, FathomMatSetTolerance_Polynomial));
-  PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_OFFER_BUNDLES, FathomOfferBundles_Polynomial));
+  PetscCall(PetscObjectComposeFunction((PetscObject)*P, FATHOM_OFFER, FathomOffer_Polynomial));
   PetscCall(FathomMatSetTolerance(*P, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

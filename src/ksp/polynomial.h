@@ -1,7 +1,7 @@
 /* An approximate inverse that needs no inner products. */
 #pragma once
 
-#include "src/ksp/bundlecg.h"
+#include "src/ksp/offer.h"
 
 /*
   Collective. Chebyshev's polynomial for inv(A), preconditioned by the matrix B, where the spectrum of B A lies within the

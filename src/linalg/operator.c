@@ -46,6 +46,36 @@ PetscErrorCode OperatorCreate(Mat A, FathomPrecision precision, PetscReal scale,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode OperatorCreateTranspose(Mat A, FathomPrecision precision, PetscReal scale, FathomOperator *op)
+{
+  PetscBool own;
+  Mat       aij, transpose;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectHasFunction((PetscObject)A, FATHOM_MAT_CREATE_OPERATOR, &own));
+  if (own) {
+    PetscCall(OperatorCreate(A, precision, scale, op));
+    const struct _n_FathomOperator a = **op;
+
+    **op = (struct _n_FathomOperator){.mult                = a.multtranspose,
+                                      .multtranspose       = a.mult,
+                                      .multbundle          = a.multtransposebundle,
+                                      .multtransposebundle = a.multbundle,
+                                      .destroy             = a.destroy,
+                                      .precision           = precision,
+                                      .m                   = a.n,
+                                      .n                   = a.m,
+                                      .data                = a.data};
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MatGetAIJ_Internal(A, &aij));
+  PetscCall(MatTranspose(aij, MAT_INITIAL_MATRIX, &transpose));
+  PetscCall(OperatorCreate(transpose, precision, scale, op));
+  PetscCall(MatDestroy(&transpose));
+  PetscCall(MatDestroy(&aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode OperatorUpdate(FathomOperator op, Mat A, PetscReal scale)
 {
   FathomMatCreateOperatorFn *create;

@@ -15,9 +15,9 @@ struct _n_FathomOperator {
   FathomOperatorMultFn *multadd; /* y += A x, where that saves a launch; or NULL */
   PetscErrorCode (*relax)(FathomOperator, const FathomRelaxation *, const void *v, void *y); /* fused, or NULL */
   PetscErrorCode (*relaxbundle)(FathomOperator, const FathomRelaxation *, const void *v,
-                                void *y);    /* the same on bundles */
-  FathomOperatorMultFn *multbundle;          /* or else this; or NULL */
-  PetscErrorCode (*destroy)(FathomOperator); /* frees data */
+                                void *y);                 /* the same on bundles */
+  FathomOperatorMultFn *multbundle, *multtransposebundle; /* or else these; or NULL */
+  PetscErrorCode (*destroy)(FathomOperator);              /* frees data */
   FathomPrecision       precision;
   PetscInt              m, n; /* rows and columns on this rank */
   const FathomCSRBlock *rows; /* if one rank has them all, and they are not sliced; or NULL */
@@ -27,6 +27,9 @@ struct _n_FathomOperator {
 
 /* Collective. The operator of scale * A, scale a power of two: the type's own if it has one, else a CSR copy. */
 FATHOM_INTERN PetscErrorCode OperatorCreate(Mat A, FathomPrecision precision, PetscReal scale, FathomOperator *op);
+/* Collective. The same for the transpose of A. It cannot be updated. */
+FATHOM_INTERN PetscErrorCode OperatorCreateTranspose(Mat A, FathomPrecision precision, PetscReal scale,
+                                                     FathomOperator *op);
 /* Collective. Makes op that of scale * A. Only the values are copied where A is the same AIJ Mat, in the same pattern. */
 FATHOM_INTERN PetscErrorCode OperatorUpdate(FathomOperator op, Mat A, PetscReal scale);
 FATHOM_INTERN PetscErrorCode OperatorDestroy_Internal(FathomOperator *op);

@@ -3,7 +3,7 @@
 #include "mat/element/sum.h"
 #include "src/inverse/pde/pdeimpl.h"
 #include "src/inverse/pde/sensitivity.h"
-#include "src/ksp/bundlecg.h"
+#include "src/ksp/passes.h"
 #include "src/ksp/loose.h"
 #include <fathom/fusedcg.h>
 #include "mat/form/form.h"
@@ -141,26 +141,23 @@ static PetscErrorCode SetUp_Form(FathomPDE pde)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A preconditioner that cannot be transposed serves the transposed Jacobian as it is. */
-static PetscErrorCode SolveTranspose(FathomPDE pde, KSP ksp, PetscReal rtol, Vec b, Vec x, KSPConvergedReason *reason)
+/* A preconditioner that cannot be transposed serves the transposed Jacobian as it is, and `transpose` is then cleared. */
+static PetscErrorCode PrepareTranspose(FathomPDE pde, KSP ksp, PetscBool *transpose)
 {
   const Mat A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
-  PetscBool transposable, hypre;
+  PetscBool hypre;
   PC        pc;
 
   PetscFunctionBegin;
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(KSPSetUp(ksp));
-  PetscCall(PCApplyTransposeExists(pc, &transposable));
+  PetscCall(PCApplyTransposeExists(pc, transpose));
   /* BoomerAMG's transposed cycle knows Jacobi relaxation alone. */
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCHYPRE, &hypre));
-  if (transposable && !hypre) {
-    PetscCall(KSPSolveTo_Internal(ksp, rtol, PETSC_TRUE, b, x, reason));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
+  if (hypre) *transpose = PETSC_FALSE;
+  if (*transpose) PetscFunctionReturn(PETSC_SUCCESS);
   if (!pde->transpose) PetscCall(MatCreateTranspose(A, &pde->transpose));
   PetscCall(KSPSetOperators(ksp, pde->transpose, A));
-  PetscCall(KSPSolveTo_Internal(ksp, rtol, PETSC_FALSE, b, x, reason));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -208,9 +205,9 @@ PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoint *point, Pets
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
   PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(warm && !direct)));
   PetscCall(ChooseProducts(pde, ksp, n == 1 && !warm ? rtol : 0, &rounds));
-  if (!transpose || symmetric) PetscCall(KSPSolveMany_Internal(ksp, rtol, n, b, x, &reason));
-  for (PetscInt j = 0; j < n && transpose && !symmetric && reason > 0; j++)
-    PetscCall(SolveTranspose(pde, ksp, rtol, b[j], x[j], &reason));
+  if (symmetric) transpose = PETSC_FALSE;
+  if (transpose) PetscCall(PrepareTranspose(pde, ksp, &transpose));
+  PetscCall(KSPSolveMany_Internal(ksp, rtol, transpose, n, b, x, &reason));
   if (rounds) PetscCall(MatElementSetPrecision(A, FATHOM_PRECISION_DOUBLE));
   PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_FALSE));
   PetscCall(SNESKSPSetUseEW(pde->snes, inexact));
@@ -227,15 +224,12 @@ PetscErrorCode PDEFormSolveLinearized(FathomPDE pde, const FathomPDEPoint *point
 PetscErrorCode PDETakesBundles(FathomPDE pde, PetscBool *takes)
 {
   KSP ksp;
-  PC  pc;
 
   PetscFunctionBegin;
   *takes = PETSC_FALSE;
   if (!pde->form) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SNESGetKSP(pde->snes, &ksp));
-  PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPFUSEDCG, takes));
-  if (*takes) PetscCall(PetscObjectHasFunction((PetscObject)pc, FATHOM_OFFER_BUNDLES, takes));
+  PetscCall(KSPTakesBundles_Internal(ksp, takes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -5,7 +5,7 @@
 #include "src/fem/basis.h"
 #include "src/fem/jacobian.h"
 #include "src/linalg/aij.h"
-#include "src/ksp/bundlecg.h"
+#include "src/ksp/passes.h"
 #include "src/ksp/polynomial.h"
 #include "src/linalg/many.h"
 #include "src/linalg/queue.h"

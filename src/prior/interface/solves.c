@@ -1,13 +1,13 @@
 /* FathomPrior: the solves of its types, and their failures. */
 #include "src/prior/interface/prior.h"
-#include "src/ksp/bundlecg.h"
+#include "src/ksp/passes.h"
 
 PetscErrorCode PriorSolveManyWith(FathomPrior prior, KSP ksp, PetscReal rtol, PetscInt n, const Vec b[], const Vec x[])
 {
   KSPConvergedReason reason;
 
   PetscFunctionBegin;
-  PetscCall(KSPSolveMany_Internal(ksp, rtol, n, b, x, &reason));
+  PetscCall(KSPSolveMany_Internal(ksp, rtol, PETSC_FALSE, n, b, x, &reason));
   if (reason < 0 && !prior->failure) prior->failure = reason;
   for (PetscInt j = 0; j < n; j++) PetscCall(VecFlag(x[j], reason < 0));
   PetscFunctionReturn(PETSC_SUCCESS);
