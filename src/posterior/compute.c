@@ -333,7 +333,7 @@ PetscErrorCode FathomLaplaceSolve(FathomLaplace laplace, Vec m)
 
   Notes:
   A solve that chose its rank, or was exact, knows the error already. Otherwise this moves the model's Hessians to the
-  mean and applies them some dozens of times; the more, the larger the eigenvalues that were left out.
+  mean and applies them up to some dozens of times.
 
   It also looks for eigenvalues at or below -1. What it finds may change `FathomLaplaceGetReason()`, with a warning.
 
