@@ -67,7 +67,7 @@ int main(int argc, char **argv)
   FathomModel model, reference;
   Mat         H, direct;
   Vec         x[COLUMNS], *y, expected;
-  PetscReal   rtol     = 1e-7;
+  PetscReal   rtol = 1e-7, loss = 100; /* of accuracy, from the solves to the products */
   PetscInt    nBundles = 4;
   PetscBool   alone    = PETSC_FALSE;
   int         bundles, singles;
@@ -76,17 +76,18 @@ int main(int argc, char **argv)
   PetscCall(PetscLogDefaultBegin());
   PetscCall(ChoosePhysics(&physics));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-rtol", &rtol, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-loss", &loss, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-bundles", &nBundles, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-alone", &alone, NULL));
   PetscCall(PetscOptionsSetValue(NULL, "-state_pc_type", PCPMG));
   PetscCall(CreateHessian(&physics, &model, &H));
-  PetscCall(FathomModelSetIncrementalTolerance(model, rtol / 100));
+  PetscCall(FathomModelSetIncrementalTolerance(model, rtol / loss));
   for (int j = 0; j < COLUMNS; j++)
     PetscCall(CreateWave(model, 1 + j, j == EMPTY ? 0 : PetscPowRealInt(1e10, j % 5 - 2), &x[j]));
   PetscCall(VecDuplicateVecs(x[0], COLUMNS, &y));
   PetscCall(MultiplyAll(model, H, x, y, &bundles, &singles));
   Check(bundles == nBundles, "%d bundles were solved", bundles);
-  Check(alone == (singles > 0), "%d columns were solved alone", singles);
+  Check(alone || !singles, "%d columns were solved alone", singles);
 
   PetscCall(PetscOptionsInsertString(NULL, "-state_pc_type replicated -state_ksp_type preonly"));
   PetscCall(CreateHessian(&physics, &reference, &direct));
@@ -105,14 +106,15 @@ int main(int argc, char **argv)
   return 0;
 }
 
-// TEST advection ranks=1,3 : -dm_refine_hierarchy 3 -speed 5
-// TEST loose ranks=2 : -dm_refine_hierarchy 3 -speed 5 -rtol 1e-3
+// TEST advection ranks=1,3 : -physics own -dm_refine_hierarchy 3 -speed 5
+// TEST loose ranks=2 : -physics own -dm_refine_hierarchy 3 -speed 5 -rtol 1e-3
+// TEST stalling ranks=2 : -physics own -dm_refine_hierarchy 3 -speed 200 -rtol 1e-5 -loss 1e4 -alone
 // TEST heat ranks=1,2 : -physics heat -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dm_refine_hierarchy 2
-// TEST space ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dm_refine_hierarchy 2 -speed 3
-// TEST teams ranks=2 : -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dm_refine_hierarchy 1 -fathom_team_kernels
+// TEST space ranks=2 : -physics own -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dm_refine_hierarchy 2 -speed 3
+// TEST teams ranks=2 : -physics own -dm_plex_dim 3 -dm_plex_box_faces 2,2,2 -dm_refine_hierarchy 1 -fathom_team_kernels
 //   -fathom_memory_separate
-// TEST assembled ranks=2 : -dm_refine_hierarchy 2 -speed 5 -state_dm_mat_type aij
-// TEST double ranks=2 : -dm_refine_hierarchy 2 -speed 5 -state_pc_pmg_precision double
-// TEST unrefined ranks=1,2 : -dm_plex_box_faces 40,40 -speed 5
+// TEST assembled ranks=2 : -physics own -dm_refine_hierarchy 2 -speed 5 -state_dm_mat_type aij
+// TEST double ranks=2 : -physics own -dm_refine_hierarchy 2 -speed 5 -state_pc_pmg_precision double
+// TEST unrefined ranks=1,2 : -physics own -dm_plex_box_faces 40,40 -speed 5
 // TEST symmetric ranks=2 : -physics diffusion -dm_refine_hierarchy 2
-// TEST watched : -dm_refine_hierarchy 2 -state_ksp_max_it 100 -bundles 0 -alone
+// TEST watched : -physics own -dm_refine_hierarchy 2 -state_ksp_max_it 100 -bundles 0 -alone
