@@ -40,12 +40,15 @@ static const Operator operators[] = {
   {"advection", .dim = 3, .degree = 2, .cells = 2, .refinements = 3, .peclet = 30},
 };
 
-/* The operator of this name, as the options change it. */
-static inline PetscErrorCode OperatorFromOptions(const char name[], Operator *op)
+/* The operator that -operator names, or else the usual one, as the other options change it. */
+static inline PetscErrorCode OperatorFromOptions(const char usual[], Operator *op)
 {
+  char      name[64];
   PetscBool found = PETSC_FALSE;
 
   PetscFunctionBeginUser;
+  PetscCall(PetscStrncpy(name, usual, sizeof(name)));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-operator", name, sizeof(name), NULL));
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(operators) && !found; i++) {
     *op = operators[i];
     PetscCall(PetscStrcmp(name, op->name, &found));

@@ -2,7 +2,7 @@
 #
 #   // TEST name ranks=1,3 requires=hypre,amgsingle fails="text of the error" : -options of the run
 #
-# Only the name is required. A case passes if it ends with status 0 and PETSc finds no leak; with `prints="..."` its
+# Only the name is required. A case passes if it ends with status 0, has read all its options and leaks nothing; with `prints="..."` its
 # output must also match that expression. With `fails` it must end with an error, and its output must match. A case is
 # skipped if it `requires` what FATHOM_FEATURES lacks, or if it prints "SKIPPED: ". In the options, @SOURCE@ is the
 # checkout and @LIBRARY@ is libfathom.so. A Python file has `# TEST` lines, and needs petsc4py in FATHOM_PYTHON.
@@ -111,10 +111,13 @@ function(fathom_add_cases target source)
       else()
         set(command ${launch} ${ARGN} ${words} ${leaks})
       endif()
+      set(faults "WRONG STATUS;[0-9]. [0-9]+ bytes [A-Za-z0-9_]+.. at ;ERROR: AddressSanitizer;: runtime error: ")
+      if(NOT fails) # an option that nothing reads does not make the case what its name says
+        list(APPEND faults "Option left: name:[^\n]* source: command line")
+      endif()
       add_test(NAME ${case} COMMAND ${command} WORKING_DIRECTORY ${folder})
       set_tests_properties(${case} PROPERTIES PROCESSORS ${n} TIMEOUT ${FATHOM_TEST_TIMEOUT}
-        ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}" SKIP_REGULAR_EXPRESSION "SKIPPED: "
-        FAIL_REGULAR_EXPRESSION "WRONG STATUS;[0-9]. [0-9]+ bytes [A-Za-z0-9_]+.. at ;ERROR: AddressSanitizer;: runtime error: ")
+        ENVIRONMENT "${FATHOM_TEST_ENVIRONMENT}" SKIP_REGULAR_EXPRESSION "SKIPPED: " FAIL_REGULAR_EXPRESSION "${faults}")
       if(fails OR prints)
         set_tests_properties(${case} PROPERTIES PASS_REGULAR_EXPRESSION "${fails}${prints}")
       endif()

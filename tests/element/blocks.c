@@ -428,7 +428,7 @@ int main(int argc, char **argv)
 // TEST solo_warped ranks=2 : -dm_plex_dim 3 -turned 3 -warp 0.1 -order 3 -physics diffusion -values 6 -fathom_team_kernels
 // TEST team_quad ranks=1,3 : -turned 5 -warp 0.1 -fathom_team_kernels -fathom_chunk_size 0.001
 // TEST team_hex2 ranks=1,2 : -dm_plex_dim 3 -turned 3 -warp 0.1 -fathom_team_kernels
-// TEST team_finer : -fathom_team_kernels -dm_plex_dim 3 -turned 2 -warp 0.1 -quadrature_degree 6
+// TEST team_finer : -fathom_team_kernels -dm_plex_dim 3 -turned 2 -warp 0.1 -order 3
 // TEST team_hex3 : -dm_plex_dim 3 -dm_plex_box_faces 2,1,1 -state_petscspace_degree 3 -physics diffusion -fathom_team_kernels
 // TEST team_species : -dm_plex_dim 3 -turned 2 -warp 0.1 -pair -physics symmetric -fathom_team_kernels
 // TEST team_triangles ranks=2 : -turned 3 -simplex -warp 0.1 -pair -fathom_team_kernels -fathom_deterministic

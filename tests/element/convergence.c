@@ -152,7 +152,8 @@ int main(int argc, char **argv)
 // TEST diffusion_hex ranks=2 : -density diffusion -dm_plex_dim 3 -turned 3 -warp 0.08 -degrees 1,2,3,4
 // TEST diffusion_triangle ranks=2 : -density diffusion -turned 4 -simplex -warp 0.08 -degrees 1,2,3
 // TEST diffusion_tet ranks=2 : -density diffusion -dm_plex_dim 3 -turned 3 -simplex -degrees 1,2,3
-// TEST diffusion_curved ranks=2 : -density diffusion -turned 4 -dm_coord_petscspace_degree 2 -warp 0.08 -degrees 2,3
+// TEST diffusion_curved ranks=2 : -density diffusion -turned 4 -warp 0.08 -degrees 2,3
+//   -dm_coord_space -dm_coord_petscspace_degree 2 -parameter_petscspace_degree 2
 // TEST diffusion_aij ranks=2 : -density diffusion -turned 4 -degrees 2 -state_dm_mat_type aij
 // TEST diffusion_kokkos ranks=1,2 requires=kokkos_kernels : -density diffusion -turned 4 -degrees 1,2
 //   -state_dm_mat_type aijkokkos

@@ -189,7 +189,7 @@ int main(int argc, char **argv)
 // TEST stokes_triangle ranks=2 : -turned 4 -simplex -warp 0.08
 // TEST stokes_hex ranks=2 : -dm_plex_dim 3 -turned 3 -warp 0.08
 // TEST stokes_tet ranks=2 : -dm_plex_dim 3 -turned 3 -simplex
-// TEST stokes_curved ranks=2 : -turned 4 -dm_coord_petscspace_degree 2 -warp 0.08
+// TEST stokes_curved ranks=2 : -turned 4 -dm_coord_space -dm_coord_petscspace_degree 2 -warp 0.08
 // TEST stokes_aij ranks=2 : -turned 4 -state_dm_mat_type aij
 // TEST stokes_kokkos ranks=1,2 requires=kokkos_kernels : -turned 4 -state_dm_mat_type aijkokkos
 // TEST stokes_teams ranks=2 : -turned 4 -warp 0.08 -fathom_team_kernels -fathom_deterministic

@@ -67,8 +67,8 @@ static PetscErrorCode Ramps(PETSC_UNUSED PetscInt dim, PETSC_UNUSED PetscReal ti
   return PETSC_SUCCESS;
 }
 
-/* Gives all cells the value 3, those with x < 1/2 also 7, and the faces at x = 1/2 the side 9. */
-static PetscErrorCode LabelHalf(DM mesh)
+/* Gives all cells the value 3, those with x < 1/2 also 7, and the faces of an unwarped mesh at x = 1/2 the side 9. */
+static PetscErrorCode LabelHalf(DM mesh, PetscBool warped)
 {
   PetscInt  start, end;
   PetscReal centre[3];
@@ -76,7 +76,7 @@ static PetscErrorCode LabelHalf(DM mesh)
   PetscFunctionBeginUser;
   PetscCall(DMCreateLabel(mesh, "Cell Sets"));
   PetscCall(DMGetCoordinatesLocalSetUp(mesh));
-  for (PetscInt height = 0; height < 2; height++) {
+  for (PetscInt height = 0; height < (warped ? 1 : 2); height++) {
     PetscCall(DMPlexGetHeightStratum(mesh, height, &start, &end));
     for (PetscInt p = start; p < end; p++) {
       PetscCall(DMPlexComputeCellGeometryFVM(mesh, p, NULL, centre, NULL));
@@ -210,7 +210,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-warp", &warped));
   PetscCall(CreateTestMesh(&problem.mesh));
-  PetscCall(LabelHalf(problem.mesh));
+  PetscCall(LabelHalf(problem.mesh, warped));
   PetscCall(FathomDMCreateLagrange(problem.mesh, "state", 1, 2, &problem.dms[0]));
   PetscCall(FathomDMCreateLagrange(problem.mesh, "parameter", 1, 1, &problem.dms[1]));
   PetscCall(PetscRandomCreate(PETSC_COMM_WORLD, &problem.random));
@@ -231,7 +231,7 @@ int main(int argc, char **argv)
 }
 
 // TEST quad ranks=1,3 : -turned 4
-// TEST quad_curved ranks=2 : -turned 4 -dm_coord_petscspace_degree 2 -warp 0.1
+// TEST quad_curved ranks=2 : -turned 4 -dm_coord_space -dm_coord_petscspace_degree 2 -warp 0.1
 // TEST hex ranks=2 : -dm_plex_dim 3 -turned 2
 // TEST hex_warped : -dm_plex_dim 3 -turned 3 -warp 0.1
 // TEST triangle ranks=2 : -turned 4 -simplex

@@ -217,7 +217,6 @@ static PetscErrorCode Asked(const char option[], PetscBool *asked)
 
 int main(int argc, char **argv)
 {
-  char      name[64] = "poisson";
   Operator  op;
   Mat       A;
   Vec       b;
@@ -228,8 +227,7 @@ int main(int argc, char **argv)
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(FathomRegisterAll());
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-operator", name, sizeof(name), NULL));
-  PetscCall(OperatorFromOptions(name, &op));
+  PetscCall(OperatorFromOptions("poisson", &op));
   PetscCall(OperatorCreateMatrix(PETSC_COMM_WORLD, &op, &A));
   PetscCall(Asked("-null_space", &asked));
   if (asked) {

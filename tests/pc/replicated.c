@@ -54,15 +54,14 @@ static PetscErrorCode CheckSolves(KSP ksp, Mat A, PetscInt nColumns, PetscBool t
 /* Elements of a high degree in 3D are ordered by their vertices. */
 static PetscErrorCode CheckElements(KSP ksp)
 {
-  char      name[64];
   Operator  op;
   Mat       A;
   PetscBool asked;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-operator", name, sizeof(name), &asked));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-operator", &asked));
   if (!asked) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(OperatorFromOptions(name, &op));
+  PetscCall(OperatorFromOptions("poisson", &op));
   PetscCall(OperatorCreateMatrix(PETSC_COMM_WORLD, &op, &A));
   PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
   PetscCall(KSPReset(ksp));

@@ -55,6 +55,6 @@ int main(int argc, char **argv)
 // TEST meshes ranks=2 : -pc_type gmg -dim 2
 // TEST kokkos ranks=2 requires=kokkos : -pc_type pmg -dim 2 -dm_vec_type kokkos
 // TEST layer ranks=1,3 : -pc_type pmg -operator layer -refinements 2 -ksp_max_it 25
-// TEST layer_tetrahedra ranks=2 : -pc_type pmg -operator layer -simplex -refinements 2 -ksp_max_it 25
+// TEST layer_tetrahedra ranks=2 : -pc_type pmg -operator layer -simplex -cells 8 -refinements 0 -ksp_max_it 25
 // TEST layer_teams ranks=2 : -pc_type pmg -operator layer -dim 2 -ksp_max_it 25 -fathom_team_kernels
 // TEST layer_unrefined ranks=1,2 : -pc_type pmg -operator layer -cells 10 -refinements 0 -ksp_max_it 25
