@@ -93,5 +93,7 @@ int main(int argc, char **argv)
 //   -ksp_max_it 60 -expect_largest 98200,98300
 // TEST kokkos ranks=1,2 requires=kokkos : -density heat -dm_mat_type aijkokkos -expect_largest 0.69310,0.69320
 // TEST gamg_aij ranks=1,2 requires=kokkos : -dm_mat_type aij -pmg_coarse_pc_type gamg -expect_largest 0.99999,1.00001
+// TEST gamg_alone ranks=1,2 requires=kokkos : -dm_mat_type aij -pmg_coarse_pc_type gamg -pc_pmg_max_contraction 1e-9
+//   -expect_largest 0.99999,1.00001
 // TEST gamg_on_host ranks=2 requires=kokkos : -pc_pmg_host_eq_limit 100 -pmg_coarse_pc_type gamg -expect_largest 0.99999,1.00001
 // TEST absent fails="nothing with the value 9" : -loaded_id 9

@@ -172,23 +172,21 @@ static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/*
-  The finest smoother of PCGAMG takes its work vectors from the DM, and cannot combine Kokkos' with the standard ones of a
-  MATAIJ. Only where no cycle has a second level does it get the caller's vectors, which are the DM's.
-*/
-static PetscErrorCode WithholdDM(const FathomCycle *cycle, PC inner)
+/* The finest smoother of PCGAMG takes its work vectors from the DM, and cannot combine Kokkos' with those of a MATAIJ. */
+static PetscErrorCode WithholdDM(FathomCycle *cycle, PC inner)
 {
   const FathomLevel *level = &cycle->levels[cycle->nLevels - 1];
   VecType            ofDM, ofMatrix;
   PetscBool          gamg;
 
   PetscFunctionBegin;
-  while (cycle && cycle->nLevels == 1) cycle = cycle->above;
+  cycle->standardOnly = PETSC_FALSE;
   PetscCall(PetscObjectTypeCompare((PetscObject)inner, PCGAMG, &gamg));
-  if (!cycle || !gamg || !level->dm) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!gamg || !level->dm) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMGetVecType(level->dm, &ofDM));
   PetscCall(MatGetVecType(level->aij, &ofMatrix));
-  if (strstr(ofDM, VECKOKKOS) && !strstr(ofMatrix, VECKOKKOS)) PetscCall(PCSetDM(inner, NULL));
+  cycle->standardOnly = (PetscBool)(strstr(ofDM, VECKOKKOS) && !strstr(ofMatrix, VECKOKKOS));
+  if (cycle->standardOnly) PetscCall(PCSetDM(inner, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

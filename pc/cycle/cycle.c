@@ -210,6 +210,18 @@ static PetscErrorCode VisitVecs(FathomCycle *cycle, PetscBool transpose, PetscRe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The coarse solver is all that there is. */
+static PetscErrorCode SolveAlone(FathomCycle *cycle, PetscBool transpose, Vec b, Vec x)
+{
+  PetscFunctionBegin;
+  if (cycle->standardOnly) {
+    PetscCall(VecCopy(b, cycle->coarseB));
+    PetscCall(SolveCoarse(cycle, transpose, cycle->coarseB, cycle->coarseX));
+    PetscCall(VecCopy(cycle->coarseX, x));
+  } else PetscCall(SolveCoarse(cycle, transpose, b, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
 {
   FathomCycle    *cycle = pc->data;
@@ -221,7 +233,7 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, Vec b, Vec x)
   cycle->linear = !cycle->rounding.allowed;
   if (cycle->linear && !cycle->failed) PetscCall(CycleStopRounding(cycle));
   if (cycle->failed) PetscCall(VecFlag(x, PETSC_TRUE));
-  else if (cycle->nLevels == 1) PetscCall(SolveCoarse(cycle, transpose, b, x));
+  else if (cycle->nLevels == 1) PetscCall(SolveAlone(cycle, transpose, b, x));
   else PetscCall(VisitVecs(cycle, transpose, size, b, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -138,9 +138,10 @@ struct FathomCycle {
   Mat           shifted;
   Mat           onHost; /* a copy of a MATAIJKOKKOS that is factored */
   Vec           coarseB, coarseX;
-  Vec           unit[2];  /* on the host, for a column of the inverse */
-  FathomScratch inverse;  /* of a small level that is factored, which a device multiplies by */
-  PetscBool     inverted; /* whether that is in use */
+  PetscBool     standardOnly; /* that solver takes no vectors of another type than those */
+  Vec           unit[2];      /* on the host, for a column of the inverse */
+  FathomScratch inverse;      /* of a small level that is factored, which a device multiplies by */
+  PetscBool     inverted;     /* whether that is in use */
 };
 
 typedef struct {

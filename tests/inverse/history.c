@@ -118,10 +118,10 @@ static PetscErrorCode TestFailures(FathomModel model, Vec m, Results results[2])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The process's memory counts hypre and Kokkos too. The allocator may take a few more pages as it settles. */
+/* The process's memory counts hypre and Kokkos too. MPI may take more pages once, but a leak shows in both halves. */
 static PetscErrorCode TestMemory(FathomModel model, Vec m, PetscInt cycles, Results *results)
 {
-  PetscLogDouble resident[2] = {0, 0};
+  PetscLogDouble resident[3] = {0, 0, 0};
 
   PetscFunctionBeginUser;
   for (PetscInt i = 0; i < cycles; i++) {
@@ -129,11 +129,11 @@ static PetscErrorCode TestMemory(FathomModel model, Vec m, PetscInt cycles, Resu
     PetscCall(FathomModelSetHessianPoint(model, m));
     PetscCall(Evaluate(model, m, results));
     Check(!PetscIsInfReal(results->cost), "Cycle %" PetscInt_FMT " failed", i);
-    PetscCall(GetPrivateMemory(&resident[i > 2]));
+    PetscCall(GetPrivateMemory(&resident[(i > 2) + (i > cycles / 2)]));
   }
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Growth after the third cycle: %g bytes\n", resident[1] - resident[0]));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Growth after the third cycle: %g bytes\n", resident[2] - resident[0]));
   Check(resident[0] > 0, "The size of the process is unknown");
-  CheckGrowth(resident[1] - resident[0], 256 * 1024);
+  CheckGrowth(PetscMin(resident[1] - resident[0], resident[2] - resident[1]), 128 * 1024);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -299,7 +299,7 @@ def test_layers():
 
 def test_own_fields():
     """Kovasznay's flow behind a grid, by a density of the user's whose Jacobian is not symmetric."""
-    require("suitesparse")
+    require("amgsingle")  # a closed flow is singular, so it is not factored, and PCGAMG cannot take its inertia
     Path("inertia.cxx").write_text("""
 #include <fathom/density.hpp>
 using namespace fathom;
