@@ -172,7 +172,10 @@ static PetscErrorCode Configure(FathomCycle *cycle, PC inner)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The finest smoother of PCGAMG takes its work vectors from the DM, and cannot combine Kokkos' with those of a MATAIJ. */
+/*
+  The finest smoother of PCGAMG takes its work vectors from the DM, and cannot combine Kokkos' with those of a MATAIJ. It
+  keeps a DM when the coarsest level changes, so it gets none with Kokkos vectors whatever this level's matrix is.
+*/
 static PetscErrorCode WithholdDM(FathomCycle *cycle, PC inner)
 {
   const FathomLevel *level = &cycle->levels[cycle->nLevels - 1];
@@ -186,7 +189,7 @@ static PetscErrorCode WithholdDM(FathomCycle *cycle, PC inner)
   PetscCall(DMGetVecType(level->dm, &ofDM));
   PetscCall(MatGetVecType(level->aij, &ofMatrix));
   cycle->standardOnly = (PetscBool)(strstr(ofDM, VECKOKKOS) && !strstr(ofMatrix, VECKOKKOS));
-  if (cycle->standardOnly) PetscCall(PCSetDM(inner, NULL));
+  if (strstr(ofDM, VECKOKKOS)) PetscCall(PCSetDM(inner, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
