@@ -125,6 +125,8 @@ int main(int argc, char **argv)
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscLogDefaultBegin());
+  /* PCAMGSINGLE would set up a second cycle for bundles. */
+  PetscCall(PetscOptionsSetValue(NULL, "-state_pmg_coarse_pc_type", PCREDUNDANT));
   PetscCall(FathomMeshCreateFromOptions(PETSC_COMM_WORLD, "-dm_plex_box_faces 6,5", &mesh));
   PetscCall(FathomParameterCreate(mesh, &parameter));
   PetscCall(FathomParameterAddField(parameter, "logT", 1, &prior));
