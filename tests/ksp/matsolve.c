@@ -132,6 +132,8 @@ int main(int argc, char **argv)
 // TEST kokkos ranks=1,2 requires=kokkos : -pc_type pmg -element -dim 2 -dm_vec_type kokkos
 // TEST amgsingle ranks=1,3 requires=amgsingle : -pc_type amgsingle -dim 2 -degree 1 -refinements 4 -medium rough
 //   -contrast 100 -algebraic
+// TEST amgsingle_kokkos ranks=1,2 requires=amgsingle,kokkos_kernels : -pc_type amgsingle -dim 2 -degree 1 -refinements 4
+//   -algebraic -dm_mat_type aijkokkos -dm_vec_type kokkos
 // TEST unrefined ranks=1,2 requires=amgsingle : -pc_type pmg -element -cells 10 -refinements 0 -algebraic
 // TEST one_level ranks=2 requires=amgsingle : -pc_type gmg -dim 2 -degree 1 -cells 60 -refinements 0 -algebraic
 // TEST unrefined_teams ranks=2 requires=amgsingle : -pc_type pmg -element -cells 10 -refinements 0 -algebraic
