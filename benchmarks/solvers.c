@@ -76,7 +76,7 @@ static PetscErrorCode PrintRow(const char name[], PetscInt nSolvers, const char 
   PetscCall(MatCreateVecs(A, &load, NULL));
   PetscCall(VecSetRandom(load, NULL));
   PetscCall(VecGetSize(load, &size));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "| %-12s | %8" PetscInt_FMT " |", name, size));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "| %-12s | %8" PetscInt_FMT " |", op.name, size));
   for (PetscInt s = 0; s < nSolvers; s++) {
     Result best, result;
 
