@@ -45,28 +45,15 @@ static PetscErrorCode AddSurvey(FathomModel model, DM mesh, PetscInt first, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CountSetUps(PetscInt *n)
-{
-  PetscEventPerfInfo info;
-  PetscLogEvent      event;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscLogEventGetId("PCSetUp", &event));
-  PetscCall(PetscLogEventGetPerfInfo(PETSC_DETERMINE, event, &info));
-  *n = info.count;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The cost, the gradient, and a product with each Hessian. */
-static PetscErrorCode Evaluate(FathomModel model, Vec m, Vec direction, PetscReal *misfit, Vec results[3],
-                               PetscInt *nSetUps)
+static PetscErrorCode Evaluate(FathomModel model, Vec m, Vec direction, PetscReal *misfit, Vec results[3], int *nSetUps)
 {
-  PetscInt before;
-  Mat      H;
+  int before = 0;
+  Mat H;
 
   PetscFunctionBeginUser;
   PetscCall(FathomModelComputeGradient(model, direction, results[0]) /* so that the prior's solvers are set up */);
-  PetscCall(CountSetUps(&before));
+  PetscCall(CountEvent("PCSetUp", &before));
   PetscCall(FathomModelComputeCost(model, m, misfit, NULL));
   PetscCall(FathomModelComputeGradient(model, m, results[0]));
   PetscCall(FathomModelSetHessianPoint(model, m));
@@ -75,7 +62,7 @@ static PetscErrorCode Evaluate(FathomModel model, Vec m, Vec direction, PetscRea
     PetscCall(FathomMatSetGaussNewton(H, (PetscBool)(k > 1)));
     PetscCall(MatMult(H, direction, results[PetscMin(k, 2)]));
   }
-  PetscCall(CountSetUps(nSetUps));
+  PetscCall(CountEvent("PCSetUp", nSetUps));
   *nSetUps -= before;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -119,7 +106,7 @@ int main(int argc, char **argv)
   FathomPrior     prior;
   FathomModel     models[2];
   PetscReal       misfits[2];
-  PetscInt        nSetUps[2];
+  int             nSetUps[2] = {0};
   Vec             m, direction, *results;
   DM              mesh;
 
@@ -150,8 +137,7 @@ int main(int argc, char **argv)
   CheckClose(misfits[0], misfits[1], 1e-9 * misfits[1]);
   for (int k = 0; k < 3; k++) PetscCall(CheckVecClose("A derivative", results[k], results[3 + k], 1e-8));
   Check(nSetUps[0] == 1 && nSetUps[1] >= N_SOURCES,
-        "The solver was set up %" PetscInt_FMT " times for all sources, and %" PetscInt_FMT " times for each alone",
-        nSetUps[0], nSetUps[1]);
+        "The solver was set up %d times for all sources, and %d times for each alone", nSetUps[0], nSetUps[1]);
   PetscCall(CheckKeptBlocks(mesh, parameter, m, direction, results[4], results[0]));
   PetscCall(VecDestroyVecs(8, &results));
   PetscCall(FathomParameterDestroy(&parameter));
