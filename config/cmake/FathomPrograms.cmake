@@ -2,10 +2,11 @@
 #
 #   // TEST name ranks=1,3 requires=hypre,amgsingle fails="text of the error" : -options of the run
 #
-# Only the name is required. A case passes if it ends with status 0, has read all its options and leaks nothing; with `prints="..."` its
-# output must also match that expression. With `fails` it must end with an error, and its output must match. A case is
-# skipped if it `requires` what FATHOM_FEATURES lacks, or if it prints "SKIPPED: ". In the options, @SOURCE@ is the
-# checkout and @LIBRARY@ is libfathom.so. A Python file has `# TEST` lines, and needs petsc4py in FATHOM_PYTHON.
+# Only the name is required. A case passes if it ends with status 0, has read all its options and leaks nothing; with
+# `prints="..."` its output must also match that expression. With `fails` it must end with an error, and its output must
+# match. A case is skipped if it `requires` what FATHOM_FEATURES lacks, or if it prints "SKIPPED: ". In the options,
+# @SOURCE@ is the checkout and @LIBRARY@ is libfathom.so. A Python file has `# TEST` lines, and needs petsc4py in
+# FATHOM_PYTHON.
 
 set(FATHOM_KNOWN_FEATURES amgdevice amgsingle complex cusolvermg densecuda device dolfinx gdal guard hdf5 host hypre int64
   kokkos kokkos_kernels mpich mumps petsc4py python sanitize scalapack shared suitesparse tosimplex)
