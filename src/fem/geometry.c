@@ -20,14 +20,12 @@ static PetscErrorCode TabulateGradients(const FathomElement *element, PetscInt n
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether the tangent map at the first node, whose gradients are given, leads to all the others. */
-static PetscBool IsAffine(const FathomCellShapes *shapes, PetscInt cell, const PetscReal atFirst[])
+/* Whether the tangent map at the first node leads to all the others. */
+static PetscBool IsAffine(const FathomCellShapes *shapes, PetscInt cell, const PetscReal jacobian[])
 {
   const PetscInt   dim = shapes->element.dim, n = shapes->element.nNodes;
   const PetscReal *nodes = CellShapesNodes(shapes, cell), *xi = shapes->element.nodes;
-  PetscReal        jacobian[9];
 
-  CellShapesMap(shapes, cell, NULL, atFirst, NULL, jacobian);
   for (PetscInt i = 0; i < dim; i++) {
     PetscReal size = 0, gap = 0;
 
@@ -43,21 +41,32 @@ static PetscBool IsAffine(const FathomCellShapes *shapes, PetscInt cell, const P
   return PETSC_TRUE;
 }
 
-/* The sign that the determinant has at n points, or 0 if it has none; and the frame at the first of them. */
-static PetscReal Orientation(const FathomCellShapes *shapes, PetscInt cell, PetscInt n, const PetscReal gradients[],
-                             PetscReal frame[])
+/* The sign of the determinant, or 0 if it has none; and the frame. */
+static PetscReal Orientation(int dim, const PetscReal jacobian[], PetscReal frame[])
+{
+  PetscReal determinant, trace = 0;
+
+  Adjugate(dim, jacobian, frame, determinant);
+  if (!(PetscAbsReal(determinant) > 0) || PetscIsInfReal(determinant)) return 0;
+  for (int i = 0; i < dim * dim; i++) trace += PetscSqr(frame[i]);
+  trace = PetscSqrtReal(trace);
+  for (int i = 0; i < dim * dim; i++) frame[i] /= trace;
+  return PetscSignReal(determinant);
+}
+
+/* The sign that it has at all n points, or 0. */
+static PetscReal CommonOrientation(const FathomCellShapes *shapes, PetscInt cell, PetscInt n,
+                                   const PetscReal gradients[])
 {
   const int dim  = (int)shapes->element.dim;
-  PetscReal sign = 0, jacobian[9], adjugate[9] = {0}, determinant, trace = 0;
+  PetscReal sign = 0, jacobian[9], adjugate[9], determinant;
 
-  for (PetscInt q = n - 1; q >= 0; q--) {
+  for (PetscInt q = 0; q < n; q++) {
     CellShapesMap(shapes, cell, NULL, &gradients[q * shapes->element.nNodes * dim], NULL, jacobian);
     Adjugate(dim, jacobian, adjugate, determinant);
-    if (q == n - 1) sign = PetscSignReal(determinant);
+    if (!q) sign = PetscSignReal(determinant);
     if (!(sign * determinant > 0) || PetscIsInfReal(determinant)) return 0;
   }
-  for (int i = 0; i < dim * dim; i++) trace += PetscSqr(adjugate[i]);
-  for (int i = 0; i < dim * dim; i++) frame[i] = adjugate[i] / PetscSqrtReal(trace);
   return sign;
 }
 
@@ -93,90 +102,131 @@ static PetscBool IsAligned(PetscInt dim, const PetscReal frame[])
   return (PetscBool)(n == dim);
 }
 
-/* Copies values to kernel memory, in both precisions. */
-static PetscErrorCode Upload(size_t n, const PetscReal values[], void *copies[])
+/* The entries of a lane in an array [batch][entry][lane]; they lie FATHOM_BATCH apart. */
+static inline size_t FirstEntry(size_t lane, size_t nEntries)
 {
-  float *single;
+  return lane / FATHOM_BATCH * nEntries * FATHOM_BATCH + lane % FATHOM_BATCH;
+}
 
+/* Stores them in both precisions. */
+static void SetEntries(void *const arrays[2], size_t lane, size_t n, const PetscReal values[])
+{
+  for (size_t k = 0, at = FirstEntry(lane, n); k < n; k++, at += FATHOM_BATCH) {
+    ((double *)arrays[FATHOM_PRECISION_DOUBLE])[at] = values[k];
+    ((float *)arrays[FATHOM_PRECISION_SINGLE])[at]  = (float)values[k];
+  }
+}
+
+static PetscErrorCode FreeArrays(FathomGeometry geometry)
+{
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(n, &single));
-  for (size_t k = 0; k < n; k++) single[k] = (float)values[k];
-  PetscCall(KernelMallocCopy(n * sizeof(double), values, &copies[FATHOM_PRECISION_DOUBLE]));
-  PetscCall(KernelMallocCopy(n * sizeof(float), single, &copies[FATHOM_PRECISION_SINGLE]));
-  PetscCall(PetscFree(single));
+  PetscCall(KernelFree(&geometry->nodes));
+  for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->metric[k]));
+  for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->frames[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode UploadNodes(const FathomCellShapes *shapes, FathomGeometry geometry, const PetscReal atFirst[],
-                                  const PetscReal signs[])
+/* Keeps nothing, and clears geometry->affine, once a cell is flat or not affine. */
+static PetscErrorCode LayOutAffine(const FathomCellShapes *shapes, FathomGeometry geometry)
 {
-  const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes, width = geometry->affine ? dim : n;
-  const size_t   perCell = (size_t)dim * (width + 1) + 1, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
-  PetscReal     *nodes, jacobian[9]                              = {0};
+  const int    dim    = (int)shapes->element.dim;
+  const size_t nLanes = (size_t)geometry->nBatches * FATHOM_BATCH, perCell = (size_t)dim * (dim + 1) + 1;
+  const size_t perMetric = (size_t)dim * (dim + 1) / 2, perFrame = geometry->framed ? (size_t)dim * dim : 0;
+  PetscReal   *atFirst, *nodes;
+  void        *metrics[2], *frames[2];
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(nLanes * perCell, &nodes));
-  for (size_t c = 0; c < nLanes; c++) {
-    const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
-    const PetscReal *x     = CellShapesNodes(shapes, cell);
-    PetscReal       *entry = &nodes[c / FATHOM_BATCH * perCell * FATHOM_BATCH + c % FATHOM_BATCH];
+  PetscCall(TabulateGradients(&shapes->element, 1, shapes->element.nodes, &atFirst));
+  PetscCall(KernelBeginFill(nLanes * perCell * sizeof(double), &geometry->nodes, &nodes));
+  for (int k = 0; k < 2; k++) {
+    const size_t bytes = nLanes * SizeOfPrecision((FathomPrecision)k);
 
-    if (geometry->affine) CellShapesMap(shapes, cell, NULL, atFirst, NULL, jacobian);
-    for (PetscInt a = 0; a < dim; a++) {
+    PetscCall(KernelBeginFill(perMetric * bytes, &geometry->metric[k], &metrics[k]));
+    PetscCall(KernelBeginFill(perFrame * bytes, &geometry->frames[k], &frames[k]));
+  }
+  for (size_t c = 0; c < nLanes; c++) {
+    const PetscInt cell  = GeometryCell(geometry, (PetscInt)c);
+    PetscReal     *entry = &nodes[FirstEntry(c, perCell)], jacobian[9] = {0}, frame[9] = {0}, metric[6] = {0};
+
+    CellShapesMap(shapes, cell, NULL, atFirst, NULL, jacobian);
+    const PetscReal sign = Orientation(dim, jacobian, frame);
+
+    geometry->affine = (PetscBool)(sign != 0 && IsAffine(shapes, cell, jacobian));
+    if (!geometry->affine) break;
+    geometry->orthogonal &= ComputeMetric(dim, frame, metric);
+    geometry->aligned &= IsAligned(dim, frame);
+    SetEntries(metrics, c, perMetric, metric);
+    SetEntries(frames, c, perFrame, frame);
+    for (int k = 0; k < dim * dim; k++, entry += FATHOM_BATCH) *entry = jacobian[k];
+    for (int a = 0; a < dim; a++, entry += FATHOM_BATCH) {
       PetscReal origin = 0;
 
-      for (PetscInt k = 0; k < width; k++)
-        entry[(a * width + k) * FATHOM_BATCH] = geometry->affine ? jacobian[a * dim + k] : x[k * dim + a] - x[a];
-      for (PetscInt k = 0; k < dim; k++) origin -= jacobian[a * dim + k] * shapes->element.nodes[k];
-      entry[(dim * width + a) * FATHOM_BATCH] = x[a] + origin;
+      for (int k = 0; k < dim; k++) origin -= jacobian[a * dim + k] * shapes->element.nodes[k];
+      *entry = CellShapesNodes(shapes, cell)[a] + origin;
     }
-    entry[(perCell - 1) * FATHOM_BATCH] = signs[c];
+    *entry = (PetscInt)c < geometry->nCells ? sign : 0;
   }
-  PetscCall(KernelMallocCopy(nLanes * perCell * sizeof(double), nodes, &geometry->nodes));
-  PetscCall(PetscFree(nodes));
+  const size_t filled = geometry->affine ? nLanes : 0;
+
+  PetscCall(KernelEndFill(filled * perCell * sizeof(double), geometry->nodes, &nodes));
+  for (int k = 0; k < 2; k++) {
+    const size_t bytes = filled * SizeOfPrecision((FathomPrecision)k);
+
+    PetscCall(KernelEndFill(perMetric * bytes, geometry->metric[k], &metrics[k]));
+    PetscCall(KernelEndFill(perFrame * bytes, geometry->frames[k], &frames[k]));
+  }
+  if (!geometry->affine) PetscCall(FreeArrays(geometry));
+  PetscCall(PetscFree(atFirst));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geometry, char fault[FATHOM_MESSAGE_LENGTH])
+static PetscErrorCode LayOutNodes(const FathomCellShapes *shapes, FathomGeometry geometry,
+                                  char fault[FATHOM_MESSAGE_LENGTH])
 {
-  const PetscInt dim       = shapes->element.dim;
-  const size_t   perMetric = (size_t)dim * (dim + 1) / 2;
-  const size_t perFrame = geometry->framed ? (size_t)dim * dim : 0, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
-  PetscReal   *atFirst, *atPoints, *signs, *metrics, *frames;
+  const PetscInt dim = shapes->element.dim, n = shapes->element.nNodes;
+  const size_t   perCell = (size_t)dim * (n + 1) + 1, nLanes = (size_t)geometry->nBatches * FATHOM_BATCH;
+  PetscReal     *atFirst, *atPoints, *nodes;
 
   PetscFunctionBegin;
   PetscCall(TabulateGradients(&shapes->element, 1, shapes->element.nodes, &atFirst));
   PetscCall(TabulateGradients(&shapes->element, geometry->rule.nPoints, geometry->rule.points, &atPoints));
-  PetscCall(PetscMalloc3(nLanes, &signs, nLanes * perMetric, &metrics, nLanes * perFrame, &frames));
-  geometry->affine = geometry->orthogonal = geometry->aligned = !geometry->rule.onFace;
+  PetscCall(KernelBeginFill(nLanes * perCell * sizeof(double), &geometry->nodes, &nodes));
   for (size_t c = 0; c < nLanes && !fault[0]; c++) {
     const PetscInt   cell  = GeometryCell(geometry, (PetscInt)c);
-    const size_t     batch = c / FATHOM_BATCH, lane = c % FATHOM_BATCH;
-    const PetscReal *x        = CellShapesNodes(shapes, cell);
-    const PetscBool  affine   = IsAffine(shapes, cell, atFirst);
-    PetscReal        frame[9] = {0}, metric[6] = {0};
-    const PetscReal  sign = Orientation(shapes, cell, affine ? 1 : geometry->rule.nPoints, atPoints, frame);
+    const PetscReal *x     = CellShapesNodes(shapes, cell);
+    PetscReal       *entry = &nodes[FirstEntry(c, perCell)], jacobian[9] = {0};
+
+    CellShapesMap(shapes, cell, NULL, atFirst, NULL, jacobian);
+    const PetscReal sign =
+      CommonOrientation(shapes, cell, IsAffine(shapes, cell, jacobian) ? 1 : geometry->rule.nPoints, atPoints);
 
     if (sign == 0)
       PetscCall(PetscSNPrintf(fault, FATHOM_MESSAGE_LENGTH,
                               "The cell with a corner at %s is flat or tangled: its Jacobian's determinant "
                               "vanishes or changes sign",
                               PlaceFormat(dim, x).text));
-    if (!affine) geometry->affine = PETSC_FALSE;
-    signs[c] = (PetscInt)c < geometry->nCells ? sign : 0;
-    if (!ComputeMetric(dim, frame, metric) || !affine) geometry->orthogonal = PETSC_FALSE;
-    if (!geometry->orthogonal || !IsAligned(dim, frame)) geometry->aligned = PETSC_FALSE;
-    for (size_t k = 0; k < perMetric; k++) metrics[(batch * perMetric + k) * FATHOM_BATCH + lane] = metric[k];
-    for (size_t k = 0; k < perFrame; k++) frames[(batch * perFrame + k) * FATHOM_BATCH + lane] = frame[k];
+    for (PetscInt a = 0; a < dim; a++) {
+      for (PetscInt k = 0; k < n; k++, entry += FATHOM_BATCH) *entry = x[k * dim + a] - x[a];
+    }
+    for (PetscInt a = 0; a < dim; a++, entry += FATHOM_BATCH) *entry = x[a];
+    *entry = (PetscInt)c < geometry->nCells ? sign : 0;
   }
-  if (fault[0]) geometry->affine = PETSC_FALSE;
-  else PetscCall(UploadNodes(shapes, geometry, atFirst, signs));
-  geometry->framed = geometry->framed && geometry->affine;
-  if (geometry->affine) PetscCall(Upload(nLanes * perMetric, metrics, geometry->metric));
-  if (geometry->framed) PetscCall(Upload(nLanes * perFrame, frames, geometry->frames));
-  PetscCall(PetscFree3(signs, metrics, frames));
+  PetscCall(KernelEndFill(fault[0] ? 0 : nLanes * perCell * sizeof(double), geometry->nodes, &nodes));
+  if (fault[0]) PetscCall(FreeArrays(geometry));
   PetscCall(PetscFree(atPoints));
   PetscCall(PetscFree(atFirst));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode LayOut(const FathomCellShapes *shapes, FathomGeometry geometry, char fault[FATHOM_MESSAGE_LENGTH])
+{
+  PetscFunctionBegin;
+  geometry->affine = geometry->orthogonal = geometry->aligned = !geometry->rule.onFace;
+  if (geometry->affine) PetscCall(LayOutAffine(shapes, geometry));
+  if (!geometry->affine) PetscCall(LayOutNodes(shapes, geometry, fault));
+  geometry->framed &= geometry->affine;
+  geometry->orthogonal &= geometry->affine;
+  geometry->aligned &= geometry->orthogonal;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -194,11 +244,7 @@ static PetscErrorCode FathomGeometryFree_Private(FathomCtxAddress address)
   PetscCall(KernelFree(&geometry->weights));
   if (geometry->shapes) PetscCall(PetscObjectCompose((PetscObject)geometry->shapes, key, NULL));
   PetscCall(PetscContainerDestroy(&geometry->shapes));
-  if (!geometry->lender) {
-    PetscCall(KernelFree(&geometry->nodes));
-    for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->metric[k]));
-    for (int k = 0; k < 2; k++) PetscCall(KernelFree(&geometry->frames[k]));
-  }
+  if (!geometry->lender) PetscCall(FreeArrays(geometry));
   PetscCall(GeometryDestroy(&geometry->lender));
   PetscCall(PetscFree(geometry));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -42,7 +42,10 @@ FATHOM_INTERN PetscErrorCode KernelTryMalloc(size_t bytes, void *pointer);
 FATHOM_INTERN PetscErrorCode MemoryAvailable(size_t *bytes);
 /* Allocates and fills from host memory. */
 FATHOM_INTERN PetscErrorCode KernelMallocCopy(size_t bytes, const void *host, void *pointer);
-/* The same, with or without the filling, for a passing copy of one of PETSc's arrays. Like that, it counts towards no limit. */
+/* Allocates, and lends the host an array to fill: the same one where it can write there. KernelEndFill() takes that back. */
+FATHOM_INTERN PetscErrorCode KernelBeginFill(size_t bytes, void *pointer, void *hostPointer);
+FATHOM_INTERN PetscErrorCode KernelEndFill(size_t bytes, void *kernel, void *hostPointer);
+/* KernelMallocCopy(), with or without the filling, for a passing copy of one of PETSc's arrays. Like that, it counts towards no limit. */
 FATHOM_INTERN PetscErrorCode KernelStage(size_t bytes, const void *host, void *pointer);
 /* Takes the address of a pointer, which may be NULL, and clears it. */
 FATHOM_INTERN PetscErrorCode KernelFree(void *pointer);

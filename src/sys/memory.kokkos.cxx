@@ -294,6 +294,30 @@ PetscErrorCode KernelMallocCopy(size_t bytes, const void *host, void *pointer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode KernelBeginFill(size_t bytes, void *pointer, void *hostPointer)
+{
+  void **host = static_cast<void **>(hostPointer);
+
+  PetscFunctionBegin;
+  PetscCall(KernelMalloc(bytes, pointer));
+  *host = *static_cast<void **>(pointer);
+  if (!PetscMemTypeHost(KernelMemType())) PetscCall(PetscMalloc(bytes, host));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KernelEndFill(size_t bytes, void *kernel, void *hostPointer)
+{
+  void **host = static_cast<void **>(hostPointer);
+
+  PetscFunctionBegin;
+  if (*host != kernel) {
+    PetscCall(CopyFromHost(kernel, *host, bytes));
+    PetscCall(PetscFree(*host));
+  }
+  *host = nullptr;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode KernelStage(size_t bytes, const void *host, void *pointer)
 {
   void **array = static_cast<void **>(pointer);
