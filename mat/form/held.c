@@ -360,6 +360,7 @@ static PetscErrorCode AskSupports(Survey *survey, PetscBool joints, PetscBool *r
   if (joints) PetscCall(FixJoints(survey));
   if (survey->nModes > space->element.nComponents) PetscCall(BoundParts(survey));
   for (PetscInt cell = 0, n = space->element.nNodes, nc = space->element.nComponents; cell < space->nCells; cell++) {
+    if (!joints && space->kinds[PlaceOfCell(space->nCells, cell) / FATHOM_BATCH] == FATHOM_BATCH_OWNED) continue;
     for (PetscInt c = 0; c < nc; c++) {
       for (PetscInt node = 0; node < n; node++) {
         if (PetscBTLookup(survey->fixed, SpaceDof(space, cell, c, node)))

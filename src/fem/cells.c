@@ -9,7 +9,7 @@ PetscErrorCode PlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[])
 {
   PetscSF         sf;
   const PetscInt *leaves;
-  PetscInt        start, end, nLeaves;
+  PetscInt        start, end, nLeaves, n = 0;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
@@ -22,10 +22,10 @@ PetscErrorCode PlexGetOwnedCells(DM dm, PetscInt *nCells, PetscInt *cells[])
 
     if (point >= start && point < end) (*cells)[point - start] = -1;
   }
-  *nCells = 0;
   for (PetscInt i = 0; i < end - start; i++) {
-    if ((*cells)[i] >= 0) (*cells)[(*nCells)++] = (*cells)[i];
+    if ((*cells)[i] >= 0) (*cells)[n++] = (*cells)[i];
   }
+  *nCells = n;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

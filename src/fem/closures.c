@@ -8,15 +8,16 @@
 #define MAX_WALK  32 /* that of a hexahedron has 1 + 6 + 24 points */
 #define N_RECIPES 1024
 
-/* All that the order of a closure depends on. */
+/* All that the order of a closure depends on: four bits for each orientation. */
 typedef struct {
-  int8_t orientations[MAX_WALK];
+  uint64_t high, low;
 } Pattern;
 
 /* A dof of the point at a step, or of one end of that edge. */
 typedef struct {
   int8_t  step, end; /* the second is -1 for the point itself */
   int16_t dof;
+  int     dim; /* of the point at that step */
 } Source;
 
 typedef struct {
@@ -40,8 +41,8 @@ struct _n_FathomClosures {
 
 typedef struct {
   Pattern  pattern;
-  uint64_t hash;
-  PetscInt firstEdge, length, points[MAX_WALK];
+  PetscInt ends[4];          /* of the steps of each dimension, which goes down along the walk */
+  PetscInt places[MAX_WALK]; /* of the points in their strata */
 } Walk;
 
 /* Whether the mesh has all its faces and edges, and the points of each dimension have equally many dofs and cone points. */
@@ -98,50 +99,57 @@ PetscErrorCode ClosuresDestroy(FathomClosures *closures)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static inline PetscInt ConeOffset(FathomClosures closures, PetscInt dim, PetscInt point)
+/* The next cells mostly lead to the next points, but along more tracks than a processor follows by itself. */
+static inline const PetscInt *FetchAhead(const PetscInt *entry)
 {
-  return closures->strata[dim].offset + (point - closures->strata[dim].start) * closures->strata[dim].size;
+  __builtin_prefetch((const char *)entry + 128);
+  return entry;
 }
 
 /* False if the walk does not fit. */
 static PetscBool WalkDown(FathomClosures closures, PetscInt cell, Walk *walk)
 {
-  const PetscInt *const cones = closures->cones, *const orientations = closures->orientations;
   PetscInt step = 0, length = 1;
-  uint64_t hash = 0;
+  uint64_t high = 0, low = 0;
 
-  walk->points[0] = cell;
-  walk->pattern   = (Pattern){0};
+  walk->places[0]           = cell - closures->strata[closures->dim].start;
+  walk->ends[closures->dim] = length;
   for (PetscInt d = closures->dim; d > 1; d--) {
-    const PetscInt size = step ? closures->strata[d].size : PetscMin(closures->strata[d].size, closures->nFaces);
+    const PetscInt        stride = closures->strata[d].size, size = step ? stride : PetscMin(stride, closures->nFaces);
+    const PetscInt        first = closures->strata[d - 1].start, end = length;
+    const PetscInt *const cones        = &closures->cones[closures->strata[d].offset];
+    const PetscInt *const orientations = &closures->orientations[closures->strata[d].offset];
 
     if (length + (length - step) * size > MAX_WALK) return PETSC_FALSE;
-    for (const PetscInt end = length; step < end; step++) {
-      for (PetscInt k = ConeOffset(closures, d, walk->points[step]), last = k + size; k < last; k++, length++) {
-        walk->points[length]               = cones[k];
-        walk->pattern.orientations[length] = (int8_t)orientations[k];
-        hash                               = 33 * hash + (uint64_t)orientations[k];
+    for (; step < end; step++) {
+      FetchAhead(&cones[walk->places[step] * stride]);
+      FetchAhead(&orientations[walk->places[step] * stride]);
+      for (PetscInt k = walk->places[step] * stride, last = k + size; k < last; k++) {
+        walk->places[length++] = cones[k] - first;
+        high                   = high << 4 | low >> 60;
+        low                    = low << 4 | ((uint64_t)orientations[k] & 15);
       }
     }
+    walk->ends[d - 1] = length;
   }
-  walk->firstEdge = step;
-  walk->length    = length;
-  walk->hash      = hash * 0x9e3779b97f4a7c15 >> 32;
+  walk->pattern = (Pattern){high, low};
   return (PetscBool)(closures->dim > 0);
 }
 
 static inline PetscInt PointOf(FathomClosures closures, const Walk *walk, Source source)
 {
-  const PetscInt point = walk->points[source.step];
+  const PetscInt place = walk->places[source.step];
 
-  return source.end < 0 ? point : closures->cones[ConeOffset(closures, 1, point) + source.end];
+  return source.end < 0 ? closures->strata[source.dim].start + place
+                        : *FetchAhead(&closures->cones[closures->strata[1].offset + 2 * place + source.end]);
 }
 
 /* The first source that leads to an offset. False if none does. */
 static PetscBool Find(FathomClosures closures, const Walk *walk, PetscInt offset, Source *source)
 {
-  for (source->step = 0; source->step < walk->length; source->step++) {
-    for (source->end = -1; source->end < (source->step < walk->firstEdge ? 0 : 2); source->end++) {
+  for (*source = (Source){.dim = (int)closures->dim}; source->step < walk->ends[1]; source->step++) {
+    source->dim -= source->step == walk->ends[source->dim];
+    for (source->end = -1; source->end < (source->dim > 1 ? 0 : 2); source->end++) {
       PetscInt       start;
       const PetscInt n = SectionLookup(closures->section, PointOf(closures, walk, *source), &start);
 
@@ -150,6 +158,13 @@ static PetscBool Find(FathomClosures closures, const Walk *walk, PetscInt offset
     }
   }
   return PETSC_FALSE;
+}
+
+static inline size_t Hash(Pattern pattern)
+{
+  const uint64_t odd = 0x9e3779b97f4a7c15;
+
+  return ((pattern.high * odd ^ pattern.low) * odd >> 54) % N_RECIPES;
 }
 
 static PetscErrorCode AskPlex(FathomClosures closures, PetscInt cell, PetscInt *n)
@@ -195,16 +210,16 @@ static PetscErrorCode Learn(FathomClosures closures, const Walk *walk, PetscInt 
 PetscErrorCode ClosuresGet(FathomClosures closures, PetscInt cell, PetscInt *n, const PetscInt *offsets[])
 {
   Walk     walk;
-  Recipe **kept = WalkDown(closures, cell, &walk) ? &closures->recipes[walk.hash % N_RECIPES] : NULL;
+  Recipe **kept = WalkDown(closures, cell, &walk) ? &closures->recipes[Hash(walk.pattern)] : NULL;
 
   PetscFunctionBegin;
-  if (kept && *kept && !memcmp(&(*kept)->pattern, &walk.pattern, sizeof(Pattern))) {
+  if (kept && *kept && (*kept)->pattern.high == walk.pattern.high && (*kept)->pattern.low == walk.pattern.low) {
     const Source   *sources = (*kept)->sources;
     const PetscInt *starts = closures->section->atlasOff, first = closures->section->pStart, size = (*kept)->n;
     PetscInt *restrict result = closures->offsets;
 
     for (PetscInt i = 0; i < size; i++)
-      result[i] = starts[PointOf(closures, &walk, sources[i]) - first] + sources[i].dof;
+      result[i] = *FetchAhead(&starts[PointOf(closures, &walk, sources[i]) - first]) + sources[i].dof;
     *n = size;
   } else {
     PetscCall(AskPlex(closures, cell, n));
