@@ -13,18 +13,23 @@ typedef struct {
   PetscObjectState nonzeroState;
 } Stamp;
 
-static PetscErrorCode Preallocate(FathomSpace rows, FathomSpace columns, PetscBool across, FathomPattern pattern, Mat B)
+/* Finds the pattern, and gives it to B unless that has it. */
+static PetscErrorCode Preallocate(const FathomGhosted *rows, FathomSpace columns, PetscBool across, Mat B,
+                                  FathomPattern *result)
 {
-  Stamp     now = {rows->section, columns->section, across, 0};
+  Stamp     now = {rows->space->section, columns->section, across, 0};
   Stamp    *stamp;
-  PetscBool rounded;
+  PetscBool rounded, has;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectContainerQuery((PetscObject)B, key, (void **)&stamp));
   PetscCall(MatGetNonzeroState(B, &now.nonzeroState));
-  if (B->assembled && stamp && stamp->rows == now.rows && stamp->columns == now.columns && stamp->across == across &&
-      stamp->nonzeroState == now.nonzeroState)
-    PetscFunctionReturn(PETSC_SUCCESS);
+  has = (PetscBool)(B->assembled && stamp && stamp->rows == now.rows && stamp->columns == now.columns &&
+                    stamp->across == across && stamp->nonzeroState == now.nonzeroState);
+  PetscCall(PatternGet(rows->dm, rows->space, columns, across, (PetscBool)!has, result));
+  if (has) PetscFunctionReturn(PETSC_SUCCESS);
+  const FathomPattern pattern = *result;
+
   PetscCall(MatSetOption(B, MAT_IGNORE_ZERO_ENTRIES, PETSC_FALSE));
   PetscCall(MatSetOption(B, MAT_NEW_NONZERO_LOCATIONS, PETSC_TRUE));
   PetscCall(PetscObjectTypeCompare((PetscObject)B, MATAIJSINGLE, &rounded));
@@ -101,12 +106,15 @@ PetscErrorCode AssemblyBegin(const FathomGhosted *rows, const FathomGhosted *col
   PetscFunctionBegin;
   PetscCall(CheckAllRanks(rows->space->comm, PETSC_ERR_ARG_SIZ,
                           fits ? NULL : "The matrix does not have the local sizes of the block"));
-  PetscCall(PatternGet(rows->dm, rows->space, columns->space, across, &pattern));
   PetscCall(
     PetscObjectTypeCompareAny((PetscObject)B, &direct, MATSEQAIJ, MATSEQAIJKOKKOS, MATMPIAIJ, MATMPIAIJKOKKOS, ""));
   PetscCall(PetscObjectTypeCompare((PetscObject)B, MATAIJSINGLE, &rounded));
-  if (!direct && !rounded) PetscCall(CreateMatrix(rows, columns, MATAIJ, &aij));
-  PetscCall(Preallocate(rows->space, columns->space, across, pattern, aij));
+  if (!direct && !rounded) {
+    /* A refusal must come before the matrix. */
+    PetscCall(PatternGet(rows->dm, rows->space, columns->space, across, PETSC_TRUE, &pattern));
+    PetscCall(CreateMatrix(rows, columns, MATAIJ, &aij));
+  }
+  PetscCall(Preallocate(rows, columns->space, across, aij, &pattern));
   *assembly = (FathomAssembly){.target = B, .aij = aij, .rows = rows->space, .pattern = pattern, .rounded = rounded};
   if (rounded) {
     PetscCall(AllocateValues(pattern->nDiagonal, &assembly->diagonal));

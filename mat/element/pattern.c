@@ -12,11 +12,13 @@ typedef struct {
   PetscInt    nRows;               /* owned and ghost */
   PetscInt    rowSize, columnSize; /* of a cell's matrix */
   PetscInt   *first, *incidences;  /* CSR: for each row, item * rowSize + its row in that item's matrix */
-  PetscInt   *seen;                /* for each column dof, the visit that last met it */
+  int        *shifts; /* by which each item's columns exceed those of the item before, if all are owned; or 0 */
+  PetscInt   *seen;   /* for each column dof, the visit that last met it */
   PetscInt    visit;
   PetscInt   *receivedStart, *received; /* CSR: for each owned row, the global columns that other ranks add to */
   PetscInt   *row;                      /* the global columns of the current row */
   PetscInt    current, length;          /* that row, or -1; and how many columns it has */
+  PetscInt    model;                    /* the row that those were taken from, or -1 */
   PetscBool   sorted;
   PetscInt    longest;       /* of the rows so far */
   PetscInt64  widest, bound; /* the entries of the longest row and of all, if repeated columns counted too */
@@ -113,16 +115,40 @@ static PetscInt CountReceived(const Builder *b, PetscInt row)
   return row < b->rows->nOwned ? b->receivedStart[row + 1] - b->receivedStart[row] : 0;
 }
 
-/* Whether a row has the cells, and so the columns, of the current one, as have most rows of a high degree or a vector. */
-static PetscBool LikeCurrent(const Builder *b, PetscInt row)
+/* On a refined mesh the lanes of a batch meet like dofs at once, so that most cells are shifts of the one before. */
+static PetscErrorCode FindShifts(Builder *b)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(b->nItems, &b->shifts));
+  for (PetscInt item = 1; item < b->nItems; item++) {
+    const int *dofs = ItemDofs(b, 1, item), *before = ItemDofs(b, 1, item - 1), shift = dofs[0] - before[0];
+    PetscBool  even = (PetscBool)(shift > 0);
+
+    for (PetscInt j = 0; even && j < b->columnSize * FATHOM_BATCH; j += FATHOM_BATCH)
+      even = (PetscBool)(dofs[j] - before[j] == shift && dofs[j] < b->columns->nOwned);
+    if (even) b->shifts[item] = shift;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*
+  Whether a row has the columns of the current one, plus a shift. It has with the same items, as have most rows of a high
+  degree or a vector, and with the items that follow those.
+*/
+static PetscBool LikeCurrent(const Builder *b, PetscInt row, int *shift)
 {
   const PetscInt other = b->current, n = b->first[row + 1] - b->first[row];
 
-  if (other < 0 || b->first[other + 1] - b->first[other] != n || CountReceived(b, row) || CountReceived(b, other))
+  *shift = 0;
+  if (other < 0 || b->first[other + 1] - b->first[other] != n || CountReceived(b, row) || CountReceived(b, other) ||
+      (row < b->rows->nOwned) != (other < b->rows->nOwned))
     return PETSC_FALSE;
   for (PetscInt k = 0; k < n; k++) {
-    if (b->incidences[b->first[row] + k] / b->rowSize != b->incidences[b->first[other] + k] / b->rowSize)
-      return PETSC_FALSE;
+    const PetscInt item = b->incidences[b->first[row] + k] / b->rowSize;
+    const PetscInt gap  = item - b->incidences[b->first[other] + k] / b->rowSize;
+
+    if (!k && gap) *shift = b->shifts[item];
+    if (gap != (*shift > 0) || (gap && b->shifts[item] != *shift)) return PETSC_FALSE;
   }
   return PETSC_TRUE;
 }
@@ -155,10 +181,15 @@ static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, Pet
   const PetscInt  nColumns = b->columns->nOwned + b->columns->nGhosts, size = b->columnSize;
   PetscInt *const seen = b->seen, *const found = b->row;
   PetscInt n = 0;
+  int      shift;
 
   PetscFunctionBeginHot;
-  *length = b->length;
-  if (b->sorted >= sorted && LikeCurrent(b, row)) PetscFunctionReturn(PETSC_SUCCESS);
+  b->model   = b->sorted >= sorted && LikeCurrent(b, row, &shift) ? b->current : -1;
+  b->current = row;
+  if (b->model >= 0) {
+    for (n = 0, *length = b->length; n < *length && shift; n++) found[n] += shift;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   const PetscInt visit = ++b->visit;
 
   /* Whether a column is new is too irregular for a branch. */
@@ -183,7 +214,6 @@ static PetscErrorCode CollectRow(Builder *b, PetscInt row, PetscBool sorted, Pet
     sorted = PETSC_TRUE;
   } else if (sorted) PetscCall(SortDistinct(n, found));
   *length = b->length = n;
-  b->current          = row;
   b->sorted           = sorted;
   b->longest          = PetscMax(b->longest, n);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -335,18 +365,30 @@ static PetscErrorCode PlaceEntries(const Builder *b, PetscInt number, const Row 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A row has the places of its model. */
+static void CopyPlaces(const Builder *b, PetscInt number, size_t width, char places[])
+{
+  const PetscInt *from = &b->incidences[b->first[b->model]], *to = &b->incidences[b->first[number]];
+
+  for (PetscInt k = 0; k < b->first[number + 1] - b->first[number]; k++)
+    memcpy(&places[to[k] * width], &places[from[k] * width], width);
+}
+
 static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
 {
   const PetscInt nOwned = b->rows->nOwned, nReceived = pattern->nReceived, nReceivers = pattern->nReceivers;
-  const size_t   bytes = (size_t)b->nItems * b->rowSize * b->columnSize * (pattern->narrow ? 1 : sizeof(FathomPlace));
+  const size_t   width = b->columnSize * (pattern->narrow ? 1 : sizeof(FathomPlace));
+  const size_t   bytes = width * b->nItems * b->rowSize;
   PetscInt      *diagonalStart, *offDiagonalStart, *receivers, *receivedStart;
   FathomPlace   *owned, *receivedPlaces;
   char          *places;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc7(b->nRows + 1, &diagonalStart, nOwned + 1, &offDiagonalStart, bytes, &places,
-                         b->columns->nOwned, &owned, nReceivers, &receivers, nReceivers + 1, &receivedStart, nReceived,
-                         &receivedPlaces));
+  PetscCall(PetscCalloc6(b->nRows + 1, &diagonalStart, nOwned + 1, &offDiagonalStart, b->columns->nOwned, &owned,
+                         nReceivers, &receivers, nReceivers + 1, &receivedStart, nReceived, &receivedPlaces));
+  PetscCall(KernelBeginFill(bytes, &pattern->places, &places));
+  PetscCall(PetscMemzero(places, bytes));
+  b->current = -1;
   for (PetscInt number = 0, receiver = 0; number < b->nRows; number++) {
     Row row = {.columns = b->row};
 
@@ -366,18 +408,19 @@ static PetscErrorCode FillRows(Builder *b, FathomPattern pattern)
       receivedStart[receiver] = b->receivedStart[number + 1];
     }
     diagonalStart[number + 1] = diagonalStart[number] + row.high - row.low;
-    PetscCall(PlaceEntries(b, number, &row, owned, pattern->narrow, places));
+    if (b->model >= 0) CopyPlaces(b, number, width, places);
+    else PetscCall(PlaceEntries(b, number, &row, owned, pattern->narrow, places));
   }
   PetscCall(PetscRealloc(pattern->start[nOwned] * sizeof(PetscInt), &pattern->columns));
   pattern->nDiagonal    = diagonalStart[nOwned];
   pattern->nOffDiagonal = offDiagonalStart[nOwned];
   PetscCall(KernelMallocCopy((b->nRows + 1) * sizeof(PetscInt), diagonalStart, &pattern->diagonalStart));
   PetscCall(KernelMallocCopy((nOwned + 1) * sizeof(PetscInt), offDiagonalStart, &pattern->offDiagonalStart));
-  PetscCall(KernelMallocCopy(bytes, places, &pattern->places));
+  PetscCall(KernelEndFill(bytes, pattern->places, &places));
   PetscCall(KernelMallocCopy(nReceivers * sizeof(PetscInt), receivers, &pattern->receivers));
   PetscCall(KernelMallocCopy((nReceivers + 1) * sizeof(PetscInt), receivedStart, &pattern->receivedStart));
   PetscCall(KernelMallocCopy(nReceived * sizeof(FathomPlace), receivedPlaces, &pattern->receivedPlaces));
-  PetscCall(PetscFree7(diagonalStart, offDiagonalStart, places, owned, receivers, receivedStart, receivedPlaces));
+  PetscCall(PetscFree6(diagonalStart, offDiagonalStart, owned, receivers, receivedStart, receivedPlaces));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -403,6 +446,7 @@ static PetscErrorCode Build(Builder *b, FathomPattern pattern)
 {
   PetscFunctionBegin;
   PetscCall(FindIncidences(b));
+  PetscCall(FindShifts(b));
   PetscCall(ReserveRow(b));
   PetscCall(ExchangeGhostRows(b, pattern));
   PetscCall(ReserveRow(b));
@@ -426,7 +470,22 @@ PetscErrorCode PatternForget(FathomSpace space)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PatternGet(DM dm, FathomSpace rows, FathomSpace columns, PetscBool across, FathomPattern *pattern)
+PetscErrorCode PatternForgetColumns(FathomSpace space)
+{
+  FathomPattern pattern;
+  char          key[KEY_LENGTH];
+
+  PetscFunctionBegin;
+  PetscCall(GetKey(space, PETSC_FALSE, key));
+  PetscCall(PetscObjectContainerQuery((PetscObject)space->handle, key, (void **)&pattern));
+  if (!pattern) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFree(pattern->start));
+  PetscCall(PetscFree(pattern->columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PatternGet(DM dm, FathomSpace rows, FathomSpace columns, PetscBool across, PetscBool withColumns,
+                          FathomPattern *pattern)
 {
   Builder        b = {.rows = rows, .columns = columns, .nItems = rows->nCells, .nRows = rows->nOwned + rows->nGhosts};
   PetscLogEvent  event;
@@ -436,7 +495,7 @@ PetscErrorCode PatternGet(DM dm, FathomSpace rows, FathomSpace columns, PetscBoo
   PetscFunctionBegin;
   PetscCall(GetKey(columns, across, key));
   PetscCall(PetscObjectContainerQuery((PetscObject)rows->handle, key, (void **)pattern));
-  if (*pattern) PetscFunctionReturn(PETSC_SUCCESS);
+  if (*pattern && ((*pattern)->start || !withColumns)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventRegister("MatElemPattern", MAT_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, 0, 0, 0, 0));
   if (across) PetscCall(ListItems(dm, &b));
@@ -454,6 +513,7 @@ PetscErrorCode PatternGet(DM dm, FathomSpace rows, FathomSpace columns, PetscBoo
   if (columns->nFields > 1) PetscCall(PetscFree(b.tables[1]));
   PetscCall(PetscFree(b.first));
   PetscCall(PetscFree(b.incidences));
+  PetscCall(PetscFree(b.shifts));
   PetscCall(PetscFree(b.received));
   PetscCall(PetscFree(b.row));
   PetscCall(PetscLogEventEnd(event, 0, 0, 0, 0));

@@ -12,7 +12,7 @@ typedef uint16_t FathomPlace;
 
 typedef struct _n_FathomPattern *FathomPattern;
 struct _n_FathomPattern {
-  PetscInt *start, *columns; /* the owned rows as CSR with global columns */
+  PetscInt *start, *columns; /* the owned rows as CSR with global columns, for new matrices; or NULL */
   PetscInt  nDiagonal, nOffDiagonal;
   PetscInt  nSent, nReceived; /* entries of ghost rows */
   PetscInt  nReceivers;       /* owned rows that get such entries */
@@ -32,6 +32,8 @@ struct _n_FathomPattern {
   `across`, the neighbours follow, and then two for each interface: the rows of one cell with the columns of the other.
 */
 FATHOM_INTERN PetscErrorCode PatternGet(DM dm, FathomSpace rows, FathomSpace columns, PetscBool across,
-                                        FathomPattern *pattern);
+                                        PetscBool withColumns, FathomPattern *pattern);
 /* Collective. Frees the pattern of a space with itself, until it is next asked for. */
 FATHOM_INTERN PetscErrorCode PatternForget(FathomSpace space);
+/* Collective. Frees only the greater part, which serves new matrices alone. */
+FATHOM_INTERN PetscErrorCode PatternForgetColumns(FathomSpace space);

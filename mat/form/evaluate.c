@@ -252,7 +252,8 @@ PetscErrorCode FathomFormCreateMatrix(FathomForm form, FathomBlock block, MatTyp
   PetscCall(PetscStrcmp(type, MATELEMENT, &unassembled));
   *A = NULL;
   /* A pattern that is too large is refused before any matrix exists. */
-  if (!unassembled) PetscCall(PatternGet(sides[0]->dm, sides[0]->space, sides[1]->space, form->across, &pattern));
+  if (!unassembled)
+    PetscCall(PatternGet(sides[0]->dm, sides[0]->space, sides[1]->space, form->across, PETSC_TRUE, &pattern));
   PetscCall(Attach(form, block, PETSC_FALSE, sides[0]->dm, sides[1]->dm, A));
   if (!unassembled) {
     Mat zero = *A;
