@@ -32,7 +32,7 @@ PetscErrorCode KSPROCGGet_Internal(KSP ksp, PetscBool required, KSP_ROCG **cg)
   Level: advanced
 
   Note:
-  Each residual takes two vectors, allocated when first needed. Past the bound, residuals are orthogonalized against
+  Each residual takes two vectors, which a host frees after the solve. Past the bound, residuals are orthogonalized against
   the first `n`.
 
 .seealso: `KSPROCG`, `KSPROCGGetMaxVectors()`
@@ -238,7 +238,7 @@ static PetscErrorCode KSPView_ROCG(KSP ksp, PetscViewer viewer)
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPrintf(viewer,
-                                   "  stored residuals: at most %" PetscInt_FMT ", %" PetscInt_FMT " allocated\n",
+                                   "  stored residuals: at most %" PetscInt_FMT ", %" PetscInt_FMT " needed so far\n",
                                    cg->maxVectors, cg->nAllocated));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  recycled pairs: at most %" PetscInt_FMT ", %" PetscInt_FMT " held\n",
                                    cg->pairs.max, cg->pairs.n));

@@ -10,7 +10,7 @@ typedef struct {
   PetscBool modified, restartOnDrift, preconditionedRadius;
   PetscReal radius; /* 0 for none */
 
-  /* The first residuals r of the solve, with z = B r and rho = r'z. Their memory is taken on demand and kept. */
+  /* The first residuals r of the solve, with z = B r and rho = r'z. Their memory is taken on demand. */
   PetscInt     nStored, nAllocated, capacity;
   FathomStore  r, z;
   PetscReal   *rho;

@@ -4,6 +4,7 @@
 */
 #include <petscblaslapack.h>
 #include "src/ksp/rocg.h"
+#include "src/sys/kernels.h"
 
 /* Inner products of the solution x and the direction d, in the norm of the radius. */
 typedef struct {
@@ -195,6 +196,19 @@ static PetscErrorCode Iterate(KSP ksp, Mat A, Lengths *l)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A device keeps it, since it is slow to allocate and waits to free. */
+static PetscErrorCode ReleaseBasis(KSP_ROCG *cg)
+{
+  PetscBool teams;
+
+  PetscFunctionBegin;
+  PetscCall(KernelsGetTeams(&teams, NULL));
+  if (teams) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(StoreReset(&cg->r));
+  PetscCall(StoreReset(&cg->z));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode KSPSolve_ROCG(KSP ksp)
 {
   KSP_ROCG *cg = (KSP_ROCG *)ksp->data;
@@ -223,6 +237,7 @@ PetscErrorCode KSPSolve_ROCG(KSP ksp)
   ksp->reason = KSP_CONVERGED_ITERATING;
   PetscCall(Iterate(ksp, A, &lengths));
   if (ksp->reason > 0 || ksp->reason == KSP_DIVERGED_ITS) PetscCall(KSPROCGLearn_Internal(ksp));
+  PetscCall(ReleaseBasis(cg));
   if (cg->preconditionedRadius || cg->radius > 0) cg->stepNorm = PetscSqrtReal(lengths.xx);
   else PetscCall(VecNorm(x, NORM_2, &cg->stepNorm));
   PetscFunctionReturn(PETSC_SUCCESS);
