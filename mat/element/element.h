@@ -16,8 +16,8 @@ typedef struct {
 } FathomGhosted;
 
 FATHOM_INTERN PetscErrorCode GhostedSetUp(DM dm, FathomGhosted *ghosted);
-/* Gives the constrained dofs their values in a local Vec. */
-FATHOM_INTERN PetscErrorCode GhostedSetConstrained(const FathomGhosted *ghosted, Vec local);
+/* Gives the constrained dofs these values. */
+FATHOM_INTERN PetscErrorCode GhostedSetConstrained(const FathomGhosted *ghosted, const PetscReal values[]);
 /* Collective. Fetches the ghosts of a vector whose constrained dofs are zero. End with HaloUpdateEnd(). */
 FATHOM_INTERN PetscErrorCode GhostedUpdateBegin(const FathomGhosted *ghosted, FathomPrecision precision,
                                                 const void *owned);

@@ -24,20 +24,13 @@ PetscErrorCode GhostedSetUp(DM dm, FathomGhosted *ghosted)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GhostedSetConstrained(const FathomGhosted *ghosted, Vec local)
+PetscErrorCode GhostedSetConstrained(const FathomGhosted *ghosted, const PetscReal values[])
 {
-  const FathomSpace  space = ghosted->space;
-  const PetscScalar *array;
-  PetscScalar       *values;
+  const FathomSpace space = ghosted->space;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(space->nConstrained, &values));
-  PetscCall(VecGetArrayRead(local, &array));
-  for (PetscInt i = 0; i < space->nConstrained; i++) values[i] = array[space->constrained[i]];
-  PetscCall(VecRestoreArrayRead(local, &array));
-  if (values)
+  if (space->nConstrained)
     PetscCall(CopyFromHost((double *)ghosted->rest + space->nGhosts, values, space->nConstrained * sizeof(double)));
-  PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

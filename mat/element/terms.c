@@ -12,20 +12,14 @@ PetscErrorCode MatElementCheck_Internal(Mat A)
 
 PetscErrorCode MatSetLayoutsFromDMs_Internal(Mat A, DM rows, DM columns)
 {
-  Vec         x, y;
+  FathomSpace y, x;
   VecType     type;
-  PetscLayout rowLayout, columnLayout;
 
   PetscFunctionBegin;
-  PetscCall(DMGetGlobalVector(rows, &y));
-  if (columns == rows) x = y;
-  else PetscCall(DMGetGlobalVector(columns, &x));
-  PetscCall(VecGetLayout(y, &rowLayout));
-  PetscCall(VecGetLayout(x, &columnLayout));
-  PetscCall(MatSetSizes(A, rowLayout->n, columnLayout->n, rowLayout->N, columnLayout->N));
-  PetscCall(MatSetBlockSizes(A, rowLayout->bs, columnLayout->bs));
-  if (columns != rows) PetscCall(DMRestoreGlobalVector(columns, &x));
-  PetscCall(DMRestoreGlobalVector(rows, &y));
+  PetscCall(SpaceGetMixed(rows, &y));
+  PetscCall(SpaceGetMixed(columns, &x));
+  PetscCall(MatSetSizes(A, y->nOwned, x->nOwned, y->layout->N, x->layout->N));
+  PetscCall(MatSetBlockSizes(A, y->blockSize, x->blockSize));
   PetscCall(DMGetVecType(rows, &type));
   PetscCall(MatSetVecType(A, type));
   if (rows == columns) PetscCall(MatSetDM(A, rows));

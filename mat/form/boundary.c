@@ -2,6 +2,7 @@
 #include "mat/form/form.h"
 #include "src/fem/dm.h"
 #include "src/fem/region.h"
+#include "src/fem/numbering.h"
 #include <petscds.h>
 
 /*@C
@@ -138,10 +139,12 @@ static PetscErrorCode FindDofs(FathomForm form, const FathomDofPlace places[], F
   PetscBool         found[2] = {PETSC_FALSE, PETSC_FALSE}; /* a free point; a dof */
   PetscScalar      *values;
   PetscBT           marks;
+  PetscSection      section;
   PetscInt          size;
 
   PetscFunctionBegin;
-  PetscCall(VecGetLocalSize(form->boundary, &size));
+  PetscCall(DMGetLocalSection(form->state, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &size));
   PetscCall(PetscBTCreate(size, &marks));
   if (binding->index >= 0) binding->field = SpaceOfComponent(space, binding->index)->field;
   PetscCall(MarkEntries(form->state, binding->label, &binding->groups, binding->field, marks, &found[0]));
@@ -217,30 +220,17 @@ static PetscErrorCode ListConditions(FathomForm form, PetscBool *plain)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetFixedValues(FathomForm form, PetscReal values[])
+static PetscErrorCode FindFixedValues(FathomForm form, PetscBool plain)
 {
-  const FathomSpace  space = form->fields[FATHOM_STATE].space;
-  const PetscScalar *array;
-
   PetscFunctionBegin;
-  PetscCall(VecGetArrayRead(form->boundary, &array));
-  for (PetscInt i = 0; i < space->nConstrained; i++) values[i] = array[space->constrained[i]];
-  PetscCall(VecRestoreArrayRead(form->boundary, &array));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+  PetscCall(plain ? DMGetConstrained_Internal(form->state, NULL, &form->fixed)
+                  : DMProjectConstrained_Internal(form->state, &form->fixed));
+  for (PetscInt k = 0; k < form->nConditions && plain; k++) {
+    const FathomBinding *b = &form->conditions[k];
 
-static PetscErrorCode InsertConditions(FathomForm form)
-{
-  const PetscInt *constrained = form->fields[FATHOM_STATE].space->constrained;
-  PetscScalar    *array;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetArray(form->boundary, &array));
-  for (const FathomBinding *b = form->conditions; b < PetscSafePointerPlusOffset(form->conditions, form->nConditions);
-       b++) {
-    for (PetscInt i = 0; i < b->nDofs; i++) array[constrained[b->dofs[i]]] = b->values[i];
+    for (PetscInt i = 0; i < b->nDofs; i++) form->fixed[b->dofs[i]] = b->values[i];
   }
-  PetscCall(VecRestoreArray(form->boundary, &array));
+  PetscCall(GhostedSetConstrained(&form->fields[FATHOM_STATE], form->fixed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -251,7 +241,6 @@ PetscErrorCode FormSetUpBoundary(FathomForm form)
   PetscBool         bound  = PETSC_FALSE, plain;
 
   PetscFunctionBegin;
-  PetscCall(DMCreateLocalVector(form->state, &form->boundary));
   PetscCall(ListConditions(form, &plain));
   for (PetscInt k = 0; k < form->nConditions + form->nBindings; k++) {
     FathomBinding *b = k < form->nConditions ? &form->conditions[k] : &form->bindings[k - form->nConditions];
@@ -262,17 +251,12 @@ PetscErrorCode FormSetUpBoundary(FathomForm form)
     bound |= k >= form->nConditions;
     form->movingBoundary |= b->varies;
   }
-  PetscCall(plain ? InsertConditions(form)
-                  : DMPlexInsertBoundaryValues(form->state, PETSC_TRUE, form->boundary, 0, NULL, NULL, NULL));
-  PetscCall(GhostedSetConstrained(&form->fields[FATHOM_STATE], form->boundary));
+  PetscCall(FindFixedValues(form, plain));
   if (!places) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &form->movingBoundary, 1, MPI_C_BOOL, MPI_LOR, space->comm));
   if (form->movingBoundary) form->places = places;
   else PetscCall(PetscFree(places));
-  if (!bound && !form->movingBoundary) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(space->nConstrained + 1, &form->fixed));
-  PetscCall(GetFixedValues(form, form->fixed));
-  form->boundaryStale = PETSC_TRUE;
+  form->replacesFixed = form->boundaryStale = (PetscBool)(bound || form->movingBoundary);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -286,7 +270,9 @@ PetscErrorCode FormResetBoundary(FathomForm form)
     PetscCall(PetscFree2(b->dofs, b->values));
     if (k < form->nConditions) PetscCall(GroupsReset(&b->groups));
   }
-  form->nConditions = 0;
+  form->nConditions   = 0;
+  form->replacesFixed = PETSC_FALSE;
+  PetscCall(VecDestroy(&form->boundary));
   PetscCall(PetscFree(form->conditions));
   PetscCall(PetscFree(form->places));
   PetscCall(PetscFree(form->fixed));
@@ -340,7 +326,7 @@ PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const Petsc
 
   PetscFunctionBegin;
   if (source < 0 || order) PetscCall(PetscArrayzero(values, n));
-  else PetscCall(form->fixed ? PetscArraycpy(values, form->fixed, n) : GetFixedValues(form, values));
+  else PetscCall(PetscArraycpy(values, form->fixed, n));
   for (PetscInt k = 0; k < form->nConditions && source >= 0 && form->movingBoundary; k++)
     PetscCall(Apply(form, &form->conditions[k], order, values));
   for (const FathomBinding *b = form->bindings; b < form->bindings + form->nBindings; b++) {
@@ -354,26 +340,52 @@ PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt source, const Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FillLocalVec(FathomSpace space, const PetscReal values[], Vec local)
+{
+  PetscScalar *array;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArray(local, &array));
+  for (PetscInt i = 0; i < space->nConstrained; i++) array[space->constrained[i]] = values[i];
+  PetscCall(VecRestoreArray(local, &array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode FormLoadBoundary(FathomForm form)
 {
   const FathomSpace space = form->fields[FATHOM_STATE].space;
-  const PetscInt    n     = space->nConstrained;
-  PetscScalar      *array;
   PetscReal        *values;
 
   PetscFunctionBegin;
-  if (!form->fixed || !form->boundaryStale) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(n, &values));
+  if (!form->replacesFixed || !form->boundaryStale) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(space->nConstrained, &values));
   for (int order = form->movingBoundary ? (int)form->steps.nRates : 0; order >= 0; order--) {
-    double *rest = form->fields[order ? FATHOM_RATE + order - 1 : FATHOM_STATE].rest;
-
     PetscCall(FormComposeBoundary(form, form->source, form->values, order, values));
-    if (n) PetscCall(CopyFromHost(rest + space->nGhosts, values, n * sizeof(double)));
+    PetscCall(GhostedSetConstrained(&form->fields[order ? FATHOM_RATE + order - 1 : FATHOM_STATE], values));
   }
-  PetscCall(VecGetArray(form->boundary, &array));
-  for (PetscInt i = 0; i < n; i++) array[space->constrained[i]] = values[i];
-  PetscCall(VecRestoreArray(form->boundary, &array));
+  if (form->boundary) PetscCall(FillLocalVec(space, values, form->boundary));
   PetscCall(PetscFree(values));
   form->boundaryStale = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormGetFixed(FathomForm form, PetscReal *values[])
+{
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(form->fields[FATHOM_STATE].space->nConstrained + 1, values));
+  PetscCall(FormComposeBoundary(form, form->source, form->values, 0, *values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormKeepBoundaryVec(FathomForm form)
+{
+  PetscReal *values;
+
+  PetscFunctionBegin;
+  if (form->boundary) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMCreateLocalVector(form->state, &form->boundary));
+  PetscCall(FormGetFixed(form, &values));
+  PetscCall(FillLocalVec(form->fields[FATHOM_STATE].space, values, form->boundary));
+  PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -261,6 +261,7 @@ PetscErrorCode FathomFormGetBoundaryValues(FathomForm form, Vec *values)
   PetscAssertPointer(values, 2);
   PetscCall(FathomFormSetUp(form));
   PetscCall(FormLoadBoundary(form));
+  PetscCall(FormKeepBoundaryVec(form));
   *values = form->boundary;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -146,8 +146,8 @@ struct _p_FathomForm {
   PetscInt        nConditions;
   FathomBinding  *conditions; /* those of the DM */
   FathomDofPlace *places;     /* [constrained dof], if those or others depend on time */
-  PetscReal      *fixed; /* [constrained dof]: the values of the DM's conditions; NULL unless others replace them */
-  PetscBool       boundaryStale, loadsChecked;
+  PetscReal      *fixed;      /* [constrained dof]: the values of the DM's conditions */
+  PetscBool       replacesFixed, boundaryStale, loadsChecked;
   MatNullSpace    constant;            /* the pressure, once a Jacobian has left it free */
   PetscBool       floats, flowChecked; /* the first, if the last one has */
   FathomOpenForm  open;
@@ -155,7 +155,7 @@ struct _p_FathomForm {
   FathomGhosted   fields[FATHOM_NUM_FIELDS]; /* those that the form lacks have no space */
   PetscInt        nTerms;
   FathomFormTerm *terms;
-  Vec             boundary; /* a local Vec of the state with its Dirichlet values */
+  Vec             boundary; /* a local Vec of the state with its Dirichlet values, once it has been asked for */
   FathomScratch   scratch, chunk;
 };
 
@@ -298,6 +298,10 @@ FATHOM_INTERN PetscErrorCode FormComposeBoundary(FathomForm form, PetscInt sourc
                                                  PetscReal values[]);
 /* Brings the values in the kernels' memory and in the local vector up to date. */
 FATHOM_INTERN PetscErrorCode FormLoadBoundary(FathomForm form);
+/* The present values of the constrained dofs, for PetscFree(). */
+FATHOM_INTERN PetscErrorCode FormGetFixed(FathomForm form, PetscReal *values[]);
+/* Makes form->boundary, which FormLoadBoundary() then keeps up to date. */
+FATHOM_INTERN PetscErrorCode FormKeepBoundaryVec(FathomForm form);
 
 /* copy.c; collective */
 FATHOM_INTERN PetscErrorCode FormSetUpOpen(FathomForm form);

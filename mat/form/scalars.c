@@ -5,6 +5,7 @@
 */
 #include "mat/form/scalars.h"
 #include "mat/form/form.h"
+#include "src/fem/numbering.h"
 
 /* A form at a point, with the matrix that was last made for each block. */
 typedef struct {
@@ -50,7 +51,7 @@ static PetscErrorCode FollowTime(Site *site)
   PetscFunctionBegin;
   PetscCall(FormSetInstant(form, &original->instant));
   for (int k = 0; k < form->steps.nRates; k++) {
-    PetscCall(DMCreateGlobalVector(form->state, &site->past[k]));
+    PetscCall(SpaceCreateVec(form->state, &site->past[k]));
     if (original->past[k]) PetscCall(MatMult(original->open.embedding, original->past[k], site->past[k]));
     PetscCall(AddBoundary(original, -1, k + 1, 1, site->past[k]));
     PetscCall(AddBoundary(original, -1, 0, -original->instant.shifts[k], site->past[k]));
@@ -67,7 +68,7 @@ static PetscErrorCode Enter(FathomForm original, FathomForm form, Vec u, Vec m, 
   PetscFunctionBegin;
   *site = (Site){.original = original, .form = form, .m = m, .by = original->by[0]};
   for (int k = 0; k < (p ? 2 : 1); k++) {
-    PetscCall(DMCreateGlobalVector(form->state, own[k]));
+    PetscCall(SpaceCreateVec(form->state, own[k]));
     PetscCall(form == original ? VecCopy(given[k], *own[k]) : MatMult(original->open.embedding, given[k], *own[k]));
   }
   if (form == original) PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,14 +1,15 @@
 /* FathomForm: the set-up of its fields and terms. */
 #include "mat/form/form.h"
 #include "src/fem/region.h"
+#include "src/fem/numbering.h"
 #include <petscds.h>
 
 /* A field other than the state seldom has Dirichlet values. */
 static PetscErrorCode SetUpField(DM dm, FathomGhosted *field)
 {
-  PetscDS  ds;
-  PetscInt n;
-  Vec      local;
+  PetscDS    ds;
+  PetscInt   n;
+  PetscReal *values;
 
   PetscFunctionBegin;
   PetscCall(SpaceGet(dm, &(FathomSpace){NULL})); /* which refuses several fields */
@@ -16,10 +17,9 @@ static PetscErrorCode SetUpField(DM dm, FathomGhosted *field)
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSGetNumBoundary(ds, &n));
   if (!n) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMCreateLocalVector(dm, &local));
-  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, local, 0, NULL, NULL, NULL));
-  PetscCall(GhostedSetConstrained(field, local));
-  PetscCall(VecDestroy(&local));
+  PetscCall(DMProjectConstrained_Internal(dm, &values));
+  PetscCall(GhostedSetConstrained(field, values));
+  PetscCall(PetscFree(values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -30,7 +30,7 @@ static PetscErrorCode SetUpFields(FathomForm form)
   PetscCall(GhostedSetUp(form->state, &form->fields[FATHOM_ADJOINT]));
   for (PetscInt k = 0; k < form->steps.nRates; k++) {
     PetscCall(GhostedSetUp(form->state, &form->fields[FATHOM_RATE + k]));
-    PetscCall(DMCreateGlobalVector(form->state, &form->rates[k]));
+    PetscCall(SpaceCreateVec(form->state, &form->rates[k]));
   }
   if (form->parameter) PetscCall(SetUpField(form->parameter, &form->fields[FATHOM_PARAMETER]));
   for (int k = 0; k < FATHOM_MAX_AUXILIARY; k++) {
@@ -264,7 +264,6 @@ PetscErrorCode FormReset(FathomForm form)
   PetscCall(PetscFree(form->terms));
   for (int f = 0; f < FATHOM_NUM_FIELDS; f++) PetscCall(GhostedReset(&form->fields[f]));
   for (int k = 0; k < FATHOM_ORDERS - 1; k++) PetscCall(VecDestroy(&form->rates[k]));
-  PetscCall(VecDestroy(&form->boundary));
   PetscCall(FormResetBoundary(form));
   PetscCall(FormResetOpen(form));
   PetscFunctionReturn(PETSC_SUCCESS);

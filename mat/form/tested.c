@@ -3,6 +3,7 @@
 #include "mat/form/form.h"
 #include "src/fem/faces.h"
 #include "src/fem/region.h"
+#include "src/fem/numbering.h"
 
 static PetscErrorCode CreateConstant(DM dm, PetscInt component, Vec *one)
 {
@@ -12,7 +13,7 @@ static PetscErrorCode CreateConstant(DM dm, PetscInt component, Vec *one)
   PetscCall(SpaceGetMixed(dm, &space));
   PetscCheck(component >= 0 && component < space->nAllComponents, space->comm, PETSC_ERR_ARG_OUTOFRANGE,
              "The state has no component %" PetscInt_FMT, component);
-  PetscCall(DMCreateGlobalVector(dm, one));
+  PetscCall(SpaceCreateVec(dm, one));
   PetscCall(SpaceSetComponent(space, component, 1, *one));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* Derives keys from coordinates. */
 #include "src/fem/keys.h"
 #include "src/fem/dm.h"
+#include "src/fem/numbering.h"
 #include <petscdmda.h>
 
 static const char name[] = "FathomKeys";
@@ -138,7 +139,6 @@ PetscErrorCode DMGetKeys_Internal(DM dm, const uint64_t *result[])
   uint64_t     *keys;
   PetscBool     grid, onCells;
   PetscInt      n;
-  Vec           x;
 
   PetscFunctionBegin;
   *result = NULL;
@@ -157,9 +157,7 @@ PetscErrorCode DMGetKeys_Internal(DM dm, const uint64_t *result[])
     section = space->section;
   }
   if (!cache || cache->section != section) {
-    PetscCall(DMCreateGlobalVector(dm, &x));
-    PetscCall(VecGetLocalSize(x, &n));
-    PetscCall(VecDestroy(&x));
+    PetscCall(DMCountOwned_Internal(dm, &n));
     PetscCall(PetscMalloc1(n, &keys));
     PetscCall((grid ? GetGridKeys : GetPlexKeys)(dm, keys));
     PetscCall(PetscNew(&cache));

@@ -26,6 +26,9 @@ FATHOM_INTERN PetscErrorCode LocationReset(FathomLocation *location);
 FATHOM_INTERN PetscErrorCode SFCopy_Internal(PetscSF sf, ScatterMode mode, MPI_Datatype type, PetscInt width,
                                              const void *from, void *to);
 
-/* Collective. As FathomPointsCreateInterpolation(), from a vector of each rank's constrained dofs. */
+/* Collective. FathomPointsCreateInterpolation(), given the values of this rank's constrained dofs. */
+FATHOM_INTERN PetscErrorCode PointsInterpolate(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[],
+                                               const PetscReal fixed[], Mat *B, Vec *offsets);
+/* Collective. The matrix from a vector of each rank's constrained dofs. */
 FATHOM_INTERN PetscErrorCode PointsInterpolateFixed(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[],
                                                     Mat *B);

@@ -2,6 +2,7 @@
 #include "src/fem/motions.h"
 #include "src/fem/space.h"
 #include "src/linalg/orthonormal.h"
+#include "src/fem/numbering.h"
 
 static PetscErrorCode IsDisplacement(DM dm, PetscBool *is)
 {
@@ -87,7 +88,7 @@ PetscErrorCode DMCreateRigidMotions_Internal(DM dm, MatNullSpace *motions)
   PetscCall(CellShapesSetUp(dm, &shapes));
   n = space->element.dim == 2 ? 3 : 6;
   for (PetscInt i = 0; i < n; i++) {
-    PetscCall(DMCreateGlobalVector(dm, &vectors[i]));
+    PetscCall(SpaceCreateVec(dm, &vectors[i]));
     PetscCall(VecGetArray(vectors[i], &values[i]));
   }
   PetscCall(Evaluate(space, &shapes, values));

@@ -3,6 +3,7 @@
 #include "src/fem/locate.h"
 #include "src/fem/dm.h"
 #include "src/fem/place.h"
+#include "src/fem/numbering.h"
 
 /* One row for each point, all of one width. A constrained dof, or a weight of zero, has the column -1. */
 typedef struct {
@@ -88,16 +89,14 @@ static PetscErrorCode SpreadPoints(FathomSpace space, PetscLayout rows, PetscInt
 
 /* The rows of the points that lie in this rank's cells. Given their layout, the columns are the constrained dofs. */
 static PetscErrorCode TabulateRows(FathomSpace space, const FathomLocation *location, const PetscInt components[],
-                                   Vec boundary, PetscLayout fixedDofs, Rows *rows)
+                                   const PetscReal fixed[], PetscLayout fixedDofs, Rows *rows)
 {
-  const PetscInt     width = Width(space), nFree = space->nOwned + space->nGhosts;
-  const PetscScalar *fixed = NULL;
-  PetscReal         *basis;
+  const PetscInt width = Width(space), nFree = space->nOwned + space->nGhosts;
+  PetscReal     *basis;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(width, &basis));
   PetscCall(AllocateRows(location->n, width, rows));
-  if (boundary) PetscCall(VecGetArrayRead(boundary, &fixed));
   for (PetscInt i = 0; i < location->n; i++) {
     PetscInt         *columns = &rows->columns[(size_t)i * width];
     PetscScalar      *weights = &rows->weights[(size_t)i * width];
@@ -117,19 +116,19 @@ static PetscErrorCode TabulateRows(FathomSpace space, const FathomLocation *loca
         columns[n] = !fixedDofs        ? SpaceGlobalIndex(space, dofs[j])
                      : dofs[j] < nFree ? -1
                                        : fixedDofs->rstart + dofs[j] - nFree;
-        if (fixed && dofs[j] >= nFree) rows->offsets[i] += weights[n] * fixed[space->constrained[dofs[j] - nFree]];
+        if (fixed && dofs[j] >= nFree) rows->offsets[i] += weights[n] * fixed[dofs[j] - nFree];
       }
     }
     for (; n < width; n++) columns[n] = -1, weights[n] = 0;
   }
   PetscCall(PetscFree(basis));
-  if (boundary) PetscCall(VecRestoreArrayRead(boundary, &fixed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The rows that this rank owns, each computed by the rank that holds its point. */
 static PetscErrorCode ComputeRows(DM dm, FathomSpace space, PetscLayout layout, const PetscReal x[],
-                                  const PetscInt components[], Vec boundary, PetscLayout fixedDofs, Rows *rows)
+                                  const PetscInt components[], const PetscReal fixed[], PetscLayout fixedDofs,
+                                  Rows *rows)
 {
   const PetscInt width = Width(space);
   FathomLocation location;
@@ -140,7 +139,7 @@ static PetscErrorCode ComputeRows(DM dm, FathomSpace space, PetscLayout layout, 
   PetscCall(LocatePoints(dm, layout->n, x, layout->rstart, &location));
   PetscCall(PetscMalloc1(location.n, &foundComponents));
   PetscCall(SFCopy_Internal(location.sf, SCATTER_FORWARD, MPIU_INT, 1, components, foundComponents));
-  PetscCall(TabulateRows(space, &location, foundComponents, boundary, fixedDofs, &found));
+  PetscCall(TabulateRows(space, &location, foundComponents, fixed, fixedDofs, &found));
   PetscCall(PetscFree(foundComponents));
   PetscCall(AllocateRows(layout->n, width, rows));
   PetscCall(SFCopy_Internal(location.sf, SCATTER_REVERSE, MPIU_INT, width, found.columns, rows->columns));
@@ -187,22 +186,13 @@ static PetscErrorCode AssembleRows(DM dm, FathomSpace space, PetscLayout layout,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckInput(DM dm, FathomSpace space, PetscInt64 total, Vec boundary)
+static PetscErrorCode CheckCount(FathomSpace space, PetscInt64 total)
 {
-  PetscSection section;
-  PetscInt     size, expected;
-  PetscMPIInt  nRanks;
+  const PetscMPIInt nRanks = space->layout->size;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_size(space->comm, &nRanks));
   PetscCheck(total <= PETSC_INT_MAX && (total / nRanks + 1) * Width(space) <= PETSC_INT_MAX, space->comm, PETSC_ERR_SUP,
              "%" PetscInt64_FMT " points are too many for PETSc's integers on %d ranks", total, nRanks);
-  PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(PetscSectionGetStorageSize(section, &expected));
-  size = expected;
-  if (boundary) PetscCall(VecGetLocalSize(boundary, &size));
-  PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_SIZ,
-                          size == expected ? NULL : "The boundary values must be in a local vector of the DM"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -234,8 +224,8 @@ static PetscErrorCode KeepToFaces(DM dm, FathomSpace space, PetscLayout layout, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Interpolate(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[], Vec boundary,
-                                  PetscLayout fixedDofs, Mat *B, Vec *offsets)
+static PetscErrorCode Interpolate(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[],
+                                  const PetscReal fixed[], PetscLayout fixedDofs, Mat *B, Vec *offsets)
 {
   FathomSpace   space;
   PetscLayout   layout;
@@ -248,12 +238,12 @@ static PetscErrorCode Interpolate(DM dm, PetscInt n, const PetscReal x[], const 
   PetscFunctionBegin;
   PetscCall(SpaceGetMixed(dm, &space));
   PetscCall(CountPoints(space->comm, n, &total));
-  PetscCall(CheckInput(dm, space, total, boundary));
+  PetscCall(CheckCount(space, total));
   PetscCall(PetscLogEventRegister("FathomPoints", DM_CLASSID, &event));
   PetscCall(PetscLogEventBegin(event, dm, 0, 0, 0));
   PetscCall(PetscLayoutCreateFromSizes(space->comm, PETSC_DECIDE, (PetscInt)total, 1, &layout));
   PetscCall(SpreadPoints(space, layout, n, x, components, &rowX, &rowComponents));
-  PetscCall(ComputeRows(dm, space, layout, rowX, rowComponents, boundary, fixedDofs, &rows));
+  PetscCall(ComputeRows(dm, space, layout, rowX, rowComponents, fixed, fixedDofs, &rows));
   PetscCall(KeepToFaces(dm, space, layout, rowX, &rows));
   PetscCall(PetscFree2(rowX, rowComponents));
   PetscCall(AssembleRows(dm, space, layout, fixedDofs ? fixedDofs : space->layout, &rows, B));
@@ -262,6 +252,12 @@ static PetscErrorCode Interpolate(DM dm, PetscInt n, const PetscReal x[], const 
   PetscCall(PetscLayoutDestroy(&layout));
   PetscCall(PetscLogEventEnd(event, dm, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PointsInterpolate(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[],
+                                 const PetscReal fixed[], Mat *B, Vec *offsets)
+{
+  return Interpolate(dm, n, x, components, fixed, NULL, B, offsets);
 }
 
 PetscErrorCode PointsInterpolateFixed(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[], Mat *B)
@@ -307,11 +303,14 @@ PetscErrorCode PointsInterpolateFixed(DM dm, PetscInt n, const PetscReal x[], co
 PetscErrorCode FathomPointsCreateInterpolation(DM dm, PetscInt n, const PetscReal x[], const PetscInt components[],
                                                Vec boundary, Mat *B, Vec *offsets)
 {
+  PetscReal *fixed = NULL;
+
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
   if (n > 0) PetscAssertPointer(x, 3);
   PetscAssertPointer(B, 6);
-  PetscCall(Interpolate(dm, n, x, components, boundary, NULL, B, offsets));
+  PetscCall(DMGetConstrained_Internal(dm, boundary, &fixed));
+  CallThenRelease(PointsInterpolate(dm, n, x, components, fixed, B, offsets), PetscFree(fixed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

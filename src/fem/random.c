@@ -1,5 +1,6 @@
 /* The public random numbers. */
 #include "src/fem/keys.h"
+#include "src/fem/numbering.h"
 
 /*@
   FathomRandomFill - Gives a run of standard normal numbers from a vector of them that has no end
@@ -74,12 +75,9 @@ PetscErrorCode FathomRandomFillVec(PetscInt64 seed, FathomStream stream, PetscIn
   PetscValidHeaderSpecific(x, VEC_CLASSID, 5);
   if (dm) {
     PetscInt n, expected;
-    Vec      like;
 
     PetscValidHeaderSpecific(dm, DM_CLASSID, 4);
-    PetscCall(DMGetGlobalVector(dm, &like));
-    PetscCall(VecGetLocalSize(like, &expected));
-    PetscCall(DMRestoreGlobalVector(dm, &like));
+    PetscCall(DMCountOwned_Internal(dm, &expected));
     PetscCall(VecGetLocalSize(x, &n));
     PetscCall(CheckAllRanks(PetscObjectComm((PetscObject)x), PETSC_ERR_ARG_SIZ,
                             n == expected ? NULL : "The vector is not a global vector of the DM"));

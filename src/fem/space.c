@@ -3,6 +3,8 @@
 #include "src/fem/closures.h"
 #include "src/fem/place.h"
 #include "src/fem/slip.h"
+#include "src/fem/numbering.h"
+#include <petsc/private/hashmapi.h>
 
 static const char key[] = "FathomSpace";
 
@@ -54,36 +56,6 @@ PetscErrorCode SpaceIsSupportedMixed(DM dm, const char *whyNot[])
   return IsSupported(dm, FATHOM_MAX_FIELDS, PETSC_FALSE, whyNot);
 }
 
-/* For each entry of a local Vec, its index in a global Vec, or -1 if it is constrained. */
-static PetscErrorCode MapLocalToGlobal(DM dm, PetscInt global[])
-{
-  PetscSection local, section;
-  PetscInt     start, end;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetLocalSection(dm, &local));
-  PetscCall(DMGetGlobalSection(dm, &section));
-  PetscCall(PetscSectionGetChart(local, &start, &end));
-  for (PetscInt p = start; p < end; p++) {
-    const PetscInt *fixed = NULL;
-    PetscInt        n, nFixed, offset, index;
-
-    PetscCall(PetscSectionGetDof(local, p, &n));
-    if (!n) continue;
-    PetscCall(PetscSectionGetOffset(local, p, &offset));
-    PetscCall(PetscSectionGetOffset(section, p, &index));
-    PetscCall(PetscSectionGetConstraintDof(local, p, &nFixed));
-    if (nFixed) PetscCall(PetscSectionGetConstraintIndices(local, p, &fixed));
-    if (index < 0) index = -(index + 1);
-    for (PetscInt i = 0; i < n; i++) global[offset + i] = 0;
-    for (PetscInt k = 0; k < nFixed; k++) global[offset + fixed[k]] = -1;
-    for (PetscInt i = 0; i < n; i++) {
-      if (!global[offset + i]) global[offset + i] = index++;
-    }
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode DescribeShortCell(DM dm, PetscInt cell, PetscInt n, PetscInt size,
                                         char fault[FATHOM_MESSAGE_LENGTH])
 {
@@ -111,7 +83,6 @@ static PetscErrorCode DescribeShortCell(DM dm, PetscInt cell, PetscInt n, PetscI
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Fills space->dofs with offsets in a local Vec. */
 static size_t BatchSize(FathomSpace space)
 {
   return (size_t)space->element.nNodes * space->element.nComponents * FATHOM_BATCH;
@@ -184,42 +155,49 @@ static PetscErrorCode ReadTies(PetscSection section, const int number[], FathomS
 }
 
 /* Renumbers the dofs from offsets in a local Vec to owned, ghost and constrained dofs, and leaves that map in `number`. */
-static PetscErrorCode Renumber(DM dm, PetscInt nLocal, int number[], FathomSpace space)
+static PetscErrorCode Renumber(PetscInt nLocal, const PetscInt global[], int number[], FathomSpace space)
 {
   const PetscInt first = space->layout->rstart, end = space->layout->rend;
-  PetscInt      *global, nGhosts = 0, nConstrained = 0;
+  PetscInt       nConstrained = 0;
+  PetscHMapI     ghosts;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc1(nLocal, &global));
-  PetscCall(MapLocalToGlobal(dm, global));
   /* An overlap holds dofs that no owned cell uses. */
   for (PetscInt f = 0; f < space->nFields; f++) {
     const int *dofs = space->fields[f]->dofs;
 
     for (size_t k = 0, n = SpaceCountBatches(space) * BatchSize(space->fields[f]); k < n; k++) number[dofs[k]] = 1;
   }
+  /* Across paired faces, two entries may be one ghost. */
+  PetscCall(PetscHMapICreate(&ghosts));
   for (PetscInt i = 0; i < nLocal; i++) {
+    PetscBool known;
+
     if (global[i] < 0) space->nConstrained += number[i];
-    else if (global[i] < first || global[i] >= end) space->nGhosts += number[i];
+    else if (number[i] && (global[i] < first || global[i] >= end)) {
+      PetscCall(PetscHMapIHas(ghosts, global[i], &known));
+      if (!known) PetscCall(PetscHMapISet(ghosts, global[i], space->nGhosts++));
+    }
   }
   PetscCall(PetscMalloc2(space->nGhosts, &space->ghosts, space->nConstrained, &space->constrained));
-  for (PetscInt i = 0; i < nLocal; i++) {
+  for (PetscInt i = 0, ghost = 0; i < nLocal; i++) {
     if (!number[i]) number[i] = -1;
     else if (global[i] < 0) {
       number[i]                          = (int)(space->nOwned + space->nGhosts + nConstrained);
       space->constrained[nConstrained++] = i;
     } else if (global[i] < first || global[i] >= end) {
-      number[i]                = (int)(space->nOwned + nGhosts);
-      space->ghosts[nGhosts++] = global[i];
+      PetscCall(PetscHMapIGet(ghosts, global[i], &ghost));
+      number[i]            = (int)(space->nOwned + ghost);
+      space->ghosts[ghost] = global[i];
     } else number[i] = (int)(global[i] - first);
   }
+  PetscCall(PetscHMapIDestroy(&ghosts));
   for (PetscInt f = 0; f < space->nFields; f++) {
     int *dofs = space->fields[f]->dofs;
 
     for (size_t k = 0, n = SpaceCountBatches(space) * BatchSize(space->fields[f]); k < n; k++)
       dofs[k] = number[dofs[k]];
   }
-  PetscCall(PetscFree(global));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -250,12 +228,12 @@ static PetscErrorCode FindRuns(size_t nEntries, FathomSpace space)
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(nEntries, &space->runs));
   for (size_t k = 0; k < nEntries; k++) {
-    const int *dofs = &space->dofs[k * FATHOM_BATCH];
-    PetscBool  run  = (PetscBool)(dofs[FATHOM_BATCH - 1] < space->nOwned);
+    const int *dofs   = &space->dofs[k * FATHOM_BATCH];
+    int        faults = dofs[FATHOM_BATCH - 1] >= space->nOwned;
 
-    for (int lane = 1; lane < FATHOM_BATCH; lane++) run &= dofs[lane] == dofs[0] + lane;
-    space->runs[k] = run ? dofs[0] : -1;
-    found += run;
+    for (int lane = 0; lane < FATHOM_BATCH; lane++) faults |= dofs[lane] - dofs[0] - lane;
+    space->runs[k] = faults ? -1 : dofs[0];
+    found += !faults;
   }
   if (2 * found < nEntries) PetscCall(PetscFree(space->runs));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -325,32 +303,40 @@ static PetscErrorCode FinishField(FathomSpace space, FathomSpace field)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Fills the dofs of all fields. `global` is work space for each entry of a local Vec. */
+static PetscErrorCode FindDofs(DM dm, PetscSection local, PetscInt nLocal, PetscInt global[], FathomSpace space)
+{
+  int *number;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceNumberDofs(dm, space, global));
+  PetscCall(ReadClosures(dm, space));
+  PetscCall(PetscCalloc1(nLocal, &number));
+  PetscCall(Renumber(nLocal, global, number, space));
+  PetscCall(HaloCreate(space->layout, space->nGhosts, space->ghosts, &space->halo));
+  PetscCall(ReadTies(local, number, space));
+  PetscCall(PetscFree(number));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FathomSpaceSetUp_Private(DM dm, FathomSpace space)
 {
-  PetscSection local, global;
-  PetscInt     nLocal;
-  int         *number;
+  PetscSection local;
+  PetscInt     nLocal, *global;
 
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &local));
-  PetscCall(DMGetGlobalSection(dm, &global));
   PetscCall(PetscSectionGetStorageSize(local, &nLocal));
   PetscCall(
     CheckAllRanks(space->comm, PETSC_ERR_SUP,
                   (PetscInt64)nLocal >= INT_MAX ? "A rank can hold fewer than 2^31 dofs; use more ranks" : NULL));
-  PetscCall(PetscSectionGetConstrainedStorageSize(global, &space->nOwned));
-  PetscCall(PetscLayoutCreateFromSizes(space->comm, space->nOwned, PETSC_DETERMINE, 1, &space->layout));
   PetscCall(PlexGetCells(dm, &space->nCells, &space->nNeighbours, &space->cells));
   space->nBatches = PetscCeilInt(space->nCells, FATHOM_BATCH);
   PetscCall(SetUpFields(dm, space));
-  PetscCall(ReadClosures(dm, space));
-  PetscCall(PetscCalloc1(nLocal, &number));
-  PetscCall(Renumber(dm, nLocal, number, space));
-  PetscCall(HaloCreate(space->layout, space->nGhosts, space->ghosts, &space->halo));
-  PetscCall(ReadTies(local, number, space));
-  PetscCall(PetscFree(number));
+  PetscCall(PetscCalloc1(nLocal, &global));
+  CallThenRelease(FindDofs(dm, local, nLocal, global, space), PetscFree(global));
   PetscCall(PetscCalloc1(space->nBatches, &space->kinds));
-  PetscCall(PetscObjectGetId((PetscObject)global, &space->section));
+  PetscCall(PetscObjectGetId((PetscObject)local, &space->section));
   for (PetscInt f = 0; f < space->nFields; f++) PetscCall(FinishField(space, space->fields[f]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -365,11 +351,11 @@ PetscErrorCode SpaceGetMixed(DM dm, FathomSpace *result)
   PetscFunctionBegin;
   PetscCall(PetscObjectContainerQuery((PetscObject)dm, key, (void **)result));
   if (*result) {
-    PetscSection global;
+    PetscSection local;
     PetscBool    current;
 
-    PetscCall(DMGetGlobalSection(dm, &global));
-    PetscCall(PetscObjectCompareId((PetscObject)global, (*result)->section, &current));
+    PetscCall(DMGetLocalSection(dm, &local));
+    PetscCall(PetscObjectCompareId((PetscObject)local, (*result)->section, &current));
     if (current) PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(SpaceIsSupportedMixed(dm, &whyNot));

@@ -78,12 +78,13 @@ typedef enum { FATHOM_BATCH_OWNED, FATHOM_BATCH_CONSTRAINED, FATHOM_BATCH_SHARED
 typedef struct _n_FathomSpace *FathomSpace;
 struct _n_FathomSpace {
   PetscContainer handle;  /* counts the references */
-  PetscObjectId  section; /* of the global section that it was built from */
+  PetscObjectId  section; /* of the local section that it was built from */
   MPI_Comm       comm;
   FathomElement  element;
   PetscInt       nCells, nNeighbours, *cells;
   PetscInt       nOwned, nGhosts, nConstrained;
   PetscLayout    layout;      /* of a global Vec */
+  PetscInt       blockSize;   /* of that */
   PetscInt      *ghosts;      /* their global indices */
   PetscInt      *constrained; /* their offsets in a local Vec of the DM */
   int           *dofs;        /* read with SpaceDof(); the last cell is repeated to fill its batch */

@@ -3,6 +3,7 @@
 #include "src/fem/place.h"
 #include "src/io/guard.h"
 #include "src/fem/dm.h"
+#include "src/fem/numbering.h"
 #include <fathom/field.h>
 
 /* The bytes that do not yet fill a group of three. */
@@ -129,7 +130,7 @@ PetscErrorCode VTUClose(FathomFile *file)
 }
 
 /* All dofs of the owned cells, in the numbering of the space. */
-static PetscErrorCode CollectDofs(FathomSpace space, PetscSF ghosts, Vec v, Vec boundary, PetscReal dofs[])
+static PetscErrorCode CollectDofs(FathomSpace space, PetscSF ghosts, Vec v, const PetscReal fixed[], PetscReal dofs[])
 {
   const PetscInt     nFree = space->nOwned + space->nGhosts;
   const PetscScalar *array;
@@ -140,9 +141,7 @@ static PetscErrorCode CollectDofs(FathomSpace space, PetscSF ghosts, Vec v, Vec 
   PetscCall(PetscSFBcastBegin(ghosts, MPIU_SCALAR, array, dofs + space->nOwned, MPI_REPLACE));
   PetscCall(PetscSFBcastEnd(ghosts, MPIU_SCALAR, array, dofs + space->nOwned, MPI_REPLACE));
   PetscCall(VecRestoreArrayRead(v, &array));
-  if (boundary) PetscCall(VecGetArrayRead(boundary, &array));
-  for (PetscInt i = 0; i < space->nConstrained && boundary; i++) dofs[nFree + i] = array[space->constrained[i]];
-  if (boundary) PetscCall(VecRestoreArrayRead(boundary, &array));
+  if (fixed) PetscCall(PetscArraycpy(dofs + nFree, fixed, space->nConstrained));
   for (PetscInt i = 0; i < space->nConstrained && space->tieOf; i++) {
     PetscInt  leaders[3];
     PetscReal weights[3], sum = 0;
@@ -171,24 +170,16 @@ static void Evaluate(FathomSpace space, const FathomLattice *lattice, const Pets
   }
 }
 
-static PetscErrorCode CheckFields(DM dm, FathomSpace space, PetscInt n, const char *const names[], const Vec fields[],
-                                  Vec boundary)
+static PetscErrorCode CheckFields(FathomSpace space, PetscInt n, const char *const names[], const Vec fields[])
 {
-  const char  *fault = NULL;
-  PetscSection section;
-  PetscInt     size, expected;
+  const char *fault = NULL;
+  PetscInt    size;
 
   PetscFunctionBegin;
   for (PetscInt i = 0; i < n; i++) {
     PetscCall(VecGetLocalSize(fields[i], &size));
     if (size != space->nOwned) fault = "Each field must be a global vector of the DM";
     if (!names[i] || !names[i][0]) fault = "Each field needs a name";
-  }
-  if (boundary) {
-    PetscCall(DMGetLocalSection(dm, &section));
-    PetscCall(PetscSectionGetStorageSize(section, &expected));
-    PetscCall(VecGetLocalSize(boundary, &size));
-    if (size != expected) fault = "The boundary values must be in a local vector of the DM";
   }
   PetscCall(CheckAllRanks(space->comm, PETSC_ERR_ARG_WRONG, fault));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -231,10 +222,10 @@ PetscErrorCode FieldsOpen(DM dm, const char path[], const char first[], FathomFi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FieldsWrite(FathomFieldsFile *out, const char name[], Vec field, Vec boundary)
+PetscErrorCode FieldsWrite(FathomFieldsFile *out, const char name[], Vec field, const PetscReal fixed[])
 {
   PetscFunctionBegin;
-  PetscCall(CollectDofs(out->space, out->ghosts, field, boundary, out->dofs));
+  PetscCall(CollectDofs(out->space, out->ghosts, field, fixed, out->dofs));
   for (PetscInt f = 0; f < out->space->nFields; f++) {
     const FathomSpace space = out->space->fields[f];
     const PetscInt    width = IsVector(space) ? 3 : space->element.nComponents;
@@ -265,6 +256,18 @@ PetscErrorCode FieldsClose(FathomFieldsFile *out)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode WriteFields(DM dm, const char path[], PetscInt n, const char *const names[], const Vec fields[],
+                                  const PetscReal fixed[])
+{
+  FathomFieldsFile out;
+
+  PetscFunctionBegin;
+  PetscCall(FieldsOpen(dm, path, n ? names[0] : NULL, &out));
+  for (PetscInt i = 0; i < n; i++) PetscCall(FieldsWrite(&out, names[i], fields[i], fixed));
+  PetscCall(FieldsClose(&out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@C
   FathomFieldWriteVTU - Writes fields of one space to a file for ParaView
 
@@ -291,15 +294,14 @@ PetscErrorCode FieldsClose(FathomFieldsFile *out)
 PetscErrorCode FathomFieldWriteVTU(DM dm, const char path[], PetscInt n, const char *const names[], const Vec fields[],
                                    Vec boundary)
 {
-  FathomSpace      space;
-  FathomFieldsFile out;
+  FathomSpace space;
+  PetscReal  *fixed;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(dm, DM_CLASSID, 1);
   PetscCall(SpaceGetMixed(dm, &space));
-  PetscCall(CheckFields(dm, space, n, names, fields, boundary));
-  PetscCall(FieldsOpen(dm, path, n ? names[0] : NULL, &out));
-  for (PetscInt i = 0; i < n; i++) PetscCall(FieldsWrite(&out, names[i], fields[i], boundary));
-  PetscCall(FieldsClose(&out));
+  PetscCall(CheckFields(space, n, names, fields));
+  PetscCall(DMGetConstrained_Internal(dm, boundary, &fixed));
+  CallThenRelease(WriteFields(dm, path, n, names, fields, fixed), PetscFree(fixed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

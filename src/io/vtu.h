@@ -18,7 +18,7 @@ FATHOM_INTERN PetscErrorCode VTUWriteField(FathomFile *file, const char name[], 
                                            const PetscReal values[]);
 FATHOM_INTERN PetscErrorCode VTUClose(FathomFile *file);
 
-/* FathomFieldWriteVTU() for fields that come one at a time. All are collective. */
+/* FathomFieldWriteVTU() for fields that come one at a time. All are collective. `fixed` has the values of the constrained dofs, or is NULL. */
 typedef struct {
   DM            dm;
   FathomSpace   space;
@@ -29,5 +29,5 @@ typedef struct {
 } FathomFieldsFile;
 
 FATHOM_INTERN PetscErrorCode FieldsOpen(DM dm, const char path[], const char first[], FathomFieldsFile *out);
-FATHOM_INTERN PetscErrorCode FieldsWrite(FathomFieldsFile *out, const char name[], Vec field, Vec boundary);
+FATHOM_INTERN PetscErrorCode FieldsWrite(FathomFieldsFile *out, const char name[], Vec field, const PetscReal fixed[]);
 FATHOM_INTERN PetscErrorCode FieldsClose(FathomFieldsFile *out);

@@ -101,7 +101,7 @@ static PetscErrorCode SolveSamples(FathomPrediction prediction, FathomLaplace la
   PetscCall(FathomEnsembleGetGroup(laplace->ensemble, &group, &nGroups));
   PetscCall(VecDuplicateVecs(mean, BATCH, &x));
   PetscCall(VecDuplicate(mean, &m));
-  if (!PDEIsTransient(prediction->pde)) PetscCall(FathomPDECreateVecs(prediction->pde, &u, NULL));
+  if (!PDEIsTransient(prediction->pde)) PetscCall(PDECreateState(prediction->pde, &u));
   for (PetscInt k = 0; k < n; k++) {
     PetscReal *values = &table[2 * (size_t)k * width], *linear = values + width;
 

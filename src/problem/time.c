@@ -3,6 +3,7 @@
 #include "mat/form/form.h"
 #include "src/io/expression.h"
 #include "src/io/guard.h"
+#include "src/fem/numbering.h"
 
 #define STEADY                                                                                                         \
   "but the physics is steady. Add a density with the state's rate, such as storage, or take transient_diffusion"
@@ -95,7 +96,7 @@ static PetscErrorCode ReadStart(FathomProblem problem, const char text[], Fathom
   PetscCall(ListReset(names));
   PetscCall(ProblemCreateValue(problem, text, &expression));
   ExpressionSetTime(expression, form->steps.times[0]);
-  PetscCall(DMCreateGlobalVector(form->state, values));
+  PetscCall(SpaceCreateVec(form->state, values));
   PetscCall(ExpressionFill(expression, form->state, *values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

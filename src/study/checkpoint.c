@@ -2,6 +2,7 @@
 #include "src/study/study.h"
 #include "src/fem/space.h"
 #include "src/io/archive.h"
+#include "src/inverse/pde/pde.h"
 
 /* The parameter alone would also load into a problem whose states have other spaces. */
 static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel model)
@@ -30,7 +31,7 @@ static PetscErrorCode TransferStateSpaces(FathomArchive *archive, FathomModel mo
     values[0] = space ? space->element.degree : 0;
     PetscCall(FathomModelGetExperiment(model, e, &pde, NULL));
     if (!pde) continue;
-    PetscCall(FathomPDECreateVecs(pde, &u, NULL));
+    PetscCall(PDECreateState(pde, &u));
     PetscCall(VecGetSize(u, &values[1]));
     PetscCall(VecDestroy(&u));
     for (int i = 0; i < 2; i++) {

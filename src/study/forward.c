@@ -42,7 +42,7 @@ static PetscErrorCode Solve(FathomPDE pde, FathomMisfit misfit, Vec m, Vec *obse
   Vec              u;
 
   PetscFunctionBegin;
-  PetscCall(FathomPDECreateVecs(pde, observed, NULL));
+  PetscCall(PDECreateState(pde, observed));
   if (!PDEIsTransient(pde) || !misfit->measured) {
     PetscCall(FathomPDESolve(pde, m, *observed, converged));
     PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,6 +2,8 @@
 #include "src/study/output.h"
 #include "src/inverse/pde/pde.h"
 #include "src/io/vtu.h"
+#include "src/fem/numbering.h"
+#include "mat/form/form.h"
 
 /* Each of several sources has its own field. */
 static PetscErrorCode WriteState(FathomOutput *output, FathomPDE pde, Vec m, Vec u)
@@ -9,12 +11,13 @@ static PetscErrorCode WriteState(FathomOutput *output, FathomPDE pde, Vec m, Vec
   FathomFieldsFile out;
   FathomForm       form;
   DM               dm;
-  Vec              state, boundary;
+  Vec              state;
+  PetscReal       *fixed;
 
   PetscFunctionBegin;
   PetscCall(FathomPDEGetForm(pde, &form));
   PetscCall(FathomFormGetDMs(form, &dm, NULL));
-  PetscCall(DMCreateGlobalVector(dm, &state));
+  PetscCall(SpaceCreateVec(dm, &state));
   for (PetscInt s = 0; s < PDECountSources(pde); s++) {
     char        name[2 * sizeof(FathomName)] = "state";
     const char *source;
@@ -23,8 +26,9 @@ static PetscErrorCode WriteState(FathomOutput *output, FathomPDE pde, Vec m, Vec
     if (PDECountSources(pde) > 1) PetscCall(PetscSNPrintf(name, sizeof(name), "state_%s", source));
     if (!s) PetscCall(FieldsOpen(dm, output->path, name, &out));
     PetscCall(FathomPDEGetSourceState(pde, m, u, s, state));
-    PetscCall(FathomFormGetBoundaryValues(form, &boundary));
-    PetscCall(FieldsWrite(&out, name, state, boundary));
+    PetscCall(FormGetFixed(form, &fixed));
+    PetscCall(FieldsWrite(&out, name, state, fixed));
+    PetscCall(PetscFree(fixed));
   }
   PetscCall(VecDestroy(&state));
   PetscCall(FieldsClose(&out));
@@ -52,7 +56,7 @@ static PetscErrorCode WriteFrames(FathomOutput *output, PetscInt e, FathomPDE pd
   const PetscInt n = PetscMin(output->study->nFrames, nTimes - 1);
 
   if (!output->trial) PetscCall(StudyGetPoint(output->study, e, &m, &(Vec){NULL}));
-  if (!output->trial) PetscCall(FathomPDECreateVecs(pde, &u, NULL));
+  if (!output->trial) PetscCall(PDECreateState(pde, &u));
   for (PetscInt k = 0; k <= n; k++) {
     char frame[FATHOM_NAME_LENGTH];
 

@@ -285,7 +285,7 @@ static PetscErrorCode FathomExperimentSetUp_Steady(FathomExperiment experiment, 
   if (!steady->rhs) {
     PetscCall(ExperimentCheckPDE(experiment, like, PETSC_FALSE));
     PDEAllowMemory(experiment->pde, experiment->memory);
-    PetscCall(FathomPDECreateVecs(experiment->pde, &steady->rhs, NULL));
+    PetscCall(PDECreateState(experiment->pde, &steady->rhs));
     PetscCall(VecDuplicate(steady->rhs, &steady->v));
     PetscCall(VecDuplicate(steady->rhs, &steady->q));
     for (int k = 0; k < FATHOM_NUM_POINTS; k++) {

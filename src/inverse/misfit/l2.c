@@ -1,5 +1,6 @@
 /* The misfit of a whole field, in the L2 norm over cells or faces. */
 #include "src/inverse/misfit/misfitimpl.h"
+#include "src/fem/numbering.h"
 #include <petscfe.h>
 
 typedef struct {
@@ -113,7 +114,7 @@ static PetscErrorCode SetL2(FathomMisfit misfit, PetscBool boundary, const char 
   PetscCall((boundary ? FathomFormAddBoundaryDensity : FathomFormAddDensity)(mass, FathomDensityMass(nComponents),
                                                                              label, nIds, ids, nWeights, weights));
   PetscCall(FathomFormCreateMatrix(mass, FATHOM_BLOCK_JACOBIAN, MATELEMENT, &W));
-  PetscCall(DMCreateGlobalVector(state, &data));
+  PetscCall(SpaceCreateVec(state, &data));
   PetscCall(FathomFormComputeBlock(mass, FATHOM_BLOCK_JACOBIAN, data, NULL, NULL, W));
   PetscCall(FathomFormDestroy(&mass));
   PetscCall(MisfitDropData(misfit));

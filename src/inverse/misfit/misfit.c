@@ -327,7 +327,7 @@ PetscErrorCode MisfitPredict(FathomMisfit misfit, FathomPDE pde, Vec m, Vec valu
     PetscCall(PDEObserveInTime(pde, m, misfit->B, misfit->offsets, values, converged));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(FathomPDECreateVecs(pde, &u, NULL));
+  PetscCall(PDECreateState(pde, &u));
   PetscCall(FathomPDESolve(pde, m, u, converged));
   PetscCall(FathomMisfitObserve(misfit, u, values));
   PetscCall(VecFlag(values, !*converged));

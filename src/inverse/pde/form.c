@@ -9,6 +9,7 @@
 #include "mat/form/form.h"
 #include "src/linalg/range.h"
 #include "src/sys/kernels.h"
+#include "src/fem/numbering.h"
 #include <fathom/multigrid.h>
 
 /* The tolerances from which on single precision will do: in a product with a block, and in those of a solve. */
@@ -128,7 +129,7 @@ static PetscErrorCode SetUp_Form(FathomPDE pde)
   PetscCall(PDEChooseMixed(pde));
   PetscCall(CreateBlock(pde, FATHOM_BLOCK_JACOBIAN));
   A = pde->blocks[FATHOM_BLOCK_JACOBIAN].matrix;
-  PetscCall(DMCreateGlobalVector(state, &pde->residual));
+  PetscCall(SpaceCreateVec(state, &pde->residual));
   /* A SNES keeps its callbacks on its DM, which other PDEs may share: only the preconditioner gets the real one. */
   PetscCall(SNESSetFunction(pde->snes, pde->residual, Residual, pde));
   PetscCall(SNESSetJacobian(pde->snes, A, A, Jacobian, pde));
@@ -302,6 +303,20 @@ PetscErrorCode PDEFormSolveColumns(FathomPDE pde, const FathomPDEPoint *point, P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Leaves the right-hand side of a linear PDE in its residual. A device keeps its zero, since it is slow to allocate. */
+static PetscErrorCode ComputeLoad(FathomPDE pde, Vec m)
+{
+  PetscBool teams;
+
+  PetscFunctionBegin;
+  if (!pde->zero) PetscCall(VecDuplicate(pde->residual, &pde->zero));
+  PetscCall(FathomFormComputeResidual(pde->form, pde->zero, m, pde->residual));
+  PetscCall(VecScale(pde->residual, -1));
+  PetscCall(KernelsGetTeams(&teams, NULL));
+  if (!teams) PetscCall(VecDestroy(&pde->zero));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PDEFormSolve(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm, Vec u, PetscBool *converged)
 {
   SNESConvergedReason reason;
@@ -310,16 +325,8 @@ PetscErrorCode PDEFormSolve(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm
 
   PetscFunctionBegin;
   if (pde->linear) {
-    Vec zero;
-    DM  dm;
-
-    PetscCall(FathomFormGetDMs(pde->form, &dm, NULL));
-    PetscCall(DMGetGlobalVector(dm, &zero));
-    PetscCall(VecZeroEntries(zero));
-    PetscCall(FathomFormComputeResidual(pde->form, zero, m, pde->residual));
-    PetscCall(DMRestoreGlobalVector(dm, &zero));
+    PetscCall(ComputeLoad(pde, m));
     if (!warm) PetscCall(VecZeroEntries(u));
-    PetscCall(VecScale(pde->residual, -1));
     PetscCall(VecIsFinite_Internal(pde->residual, converged));
     if (*converged)
       PetscCall(PDEFormSolveLinearized(pde, &(FathomPDEPoint){u, m, NULL}, PETSC_FALSE, rtol, warm, pde->residual, u,

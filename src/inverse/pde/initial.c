@@ -4,6 +4,7 @@
 #include "src/linalg/many.h"
 #include "src/linalg/range.h"
 #include "src/parameter/parameter.h"
+#include "src/fem/numbering.h"
 
 static PetscErrorCode CheckRate(FathomPDE pde, const void *rate)
 {
@@ -41,7 +42,7 @@ PetscErrorCode FathomPDESetInitialState(FathomPDE pde, Vec u, Vec rate)
 
     PetscCall(VecDestroy(own));
     if (!given[k]) continue;
-    PetscCall(DMCreateGlobalVector(pde->form->state, own));
+    PetscCall(SpaceCreateVec(pde->form->state, own));
     PetscCall(VecCheckLike_Internal(given[k], "The initial state", *own, "the state of one source"));
     PetscCall(VecIsFinite_Internal(given[k], &finite));
     PetscCheck(finite, pde->hdr.comm, PETSC_ERR_ARG_OUTOFRANGE, "The initial state must be finite");

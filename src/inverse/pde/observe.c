@@ -187,8 +187,8 @@ PetscErrorCode PDECreateReaders(FathomPDE pde, const FathomObservations *rows, M
 
 PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, Mat *B, Vec *offsets)
 {
-  PetscBool differences;
-  Vec       boundary;
+  PetscBool  differences;
+  PetscReal *fixed;
 
   PetscFunctionBegin;
   PetscCall(FathomPDESetUp(pde));
@@ -197,9 +197,9 @@ PetscErrorCode PDECreateObserver(FathomPDE pde, const FathomObservations *rows, 
   if (pde->time) PetscCall(PDECreateRecorder(pde, rows, B, offsets));
   else if (differences || pde->stack.stacked) PetscCall(CreateByEnds(pde, rows, differences, B, offsets, NULL));
   else {
-    PetscCall(FathomFormGetBoundaryValues(pde->form, &boundary));
-    PetscCall(
-      FathomPointsCreateInterpolation(pde->form->state, rows->n, rows->x, rows->components, boundary, B, offsets));
+    PetscCall(FormGetFixed(pde->form, &fixed));
+    CallThenRelease(PointsInterpolate(pde->form->state, rows->n, rows->x, rows->components, fixed, B, offsets),
+                    PetscFree(fixed));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

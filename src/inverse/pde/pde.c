@@ -1,4 +1,5 @@
 /* FathomPDE: its settings and its life cycle. */
+#include "mat/form/form.h"
 #include "src/inverse/pde/pdeimpl.h"
 #include <fathom/fusedcg.h>
 #include <fathom/multigrid.h>
@@ -325,6 +326,15 @@ PetscErrorCode FathomPDESetUp(FathomPDE pde)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PDECreateState(FathomPDE pde, Vec *u)
+{
+  PetscFunctionBegin;
+  PetscCall(FathomPDESetUp(pde));
+  PetscCall(VecDuplicate(pde->stateWork, u));
+  if (pde->guess) PetscCall(VecCopy(pde->guess, *u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /*@
   FathomPDECreateVecs - Creates vectors for the state and the parameter of a PDE
 
@@ -345,8 +355,9 @@ PetscErrorCode FathomPDECreateVecs(FathomPDE pde, Vec *u, Vec *m)
 {
   PetscFunctionBegin;
   PetscCall(FathomPDESetUp(pde));
-  if (u) PetscCall(VecDuplicate(pde->stateWork, u));
-  if (u && pde->guess) PetscCall(VecCopy(pde->guess, *u));
+  if (u) PetscCall(PDECreateState(pde, u));
+  /* DMPlexPointGlobalRead() takes it that a DM with a vector has this. */
+  if (u && pde->form) PetscCall(DMGetGlobalSection(pde->form->state, &(PetscSection){NULL}));
   if (m) *m = NULL;
   if (m && pde->parameterWork) PetscCall(VecDuplicate(pde->parameterWork, m));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -444,6 +455,7 @@ PetscErrorCode FathomPDEDestroy(FathomPDE *pde)
   for (int k = 0; k < FATHOM_ORDERS - 1; k++) PetscCall(VecDestroy(&(*pde)->stack.past[k]));
   PetscCall(VecDestroy(&(*pde)->residual));
   PetscCall(VecDestroy(&(*pde)->stateWork));
+  PetscCall(VecDestroy(&(*pde)->zero));
   PetscCall(VecDestroy(&(*pde)->parameterWork));
   PetscCall(VecDestroy(&(*pde)->guess));
   if ((*pde)->callbacks.destroy) PetscCall((*pde)->callbacks.destroy(&(*pde)->ctx));

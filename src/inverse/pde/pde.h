@@ -25,6 +25,9 @@ FATHOM_INTERN void PDEAllowMemory(FathomPDE pde, PetscReal MiB);
 /* Frees all blocks but the Jacobian, until they are next needed. */
 FATHOM_INTERN PetscErrorCode PDEReleaseBlocks(FathomPDE pde);
 
+/* Collective. The state of FathomPDECreateVecs(), for the library's own use: it spares the DM a global section. */
+FATHOM_INTERN PetscErrorCode PDECreateState(FathomPDE pde, Vec *u);
+
 /* Collective. The same equation on the coarser mesh, or NULL. */
 FATHOM_INTERN PetscErrorCode PDECoarsen(FathomPDE pde, FathomCoarsening *coarsening, FathomPDE *coarse);
 

@@ -105,6 +105,7 @@ struct _p_FathomPDE {
   FathomStack       stack;
   FathomTrajectory *time;     /* NULL unless the form is transient */
   Vec               residual; /* of one source */
+  Vec               zero;     /* like that; or NULL */
   PetscBool         direct;   /* it has chosen a factorization for itself */
   SNES              snes;     /* its KSP does every linear solve, on one hierarchy */
   char             *blockType;

@@ -7,6 +7,7 @@
   point the same ways: the eigenvalues of the integral of n n^T over the boundary, over the volume, are 2 / side.
 */
 #include "src/prior/elliptic/elliptic.h"
+#include "src/fem/numbering.h"
 #include <petscblaslapack.h>
 
 /* The constants of that density: the coefficient is (n . a n) / sqrt(n . b n). */
@@ -35,7 +36,7 @@ static PetscErrorCode Integrate(FathomForm form, PetscReal mass, const Robin *ro
   PetscCall(FathomFormSetConstants(form, 10, (PetscReal[10]){mass}));
   PetscCall(SetConstants(form, robin));
   PetscCall(FathomFormGetDMs(form, &dm, NULL));
-  PetscCall(DMCreateGlobalVector(dm, &one));
+  PetscCall(SpaceCreateVec(dm, &one));
   PetscCall(VecDuplicate(one, &residual));
   PetscCall(VecSet(one, 1));
   PetscCall(FathomFormComputeResidual(form, one, NULL, residual));

@@ -2,6 +2,7 @@
 #include "src/prior/interface/prior.h"
 #include "src/fem/geometry.h"
 #include "mat/form/form.h"
+#include "src/fem/numbering.h"
 
 /* Below this share of its diagonal, rounding leaves K's action on constants fewer than three digits. */
 static const PetscReal leastMass = 1e-13;
@@ -123,7 +124,7 @@ PetscErrorCode PriorAssembleScalar(FathomForm form, const FathomHelmholtz *helmh
   PetscCall(PetscArraycpy(&constants[1], helmholtz->stiffness, 9));
   PetscCall(FathomFormSetConstants(form, 10, constants));
   PetscCall(FathomFormGetDMs(form, &dm, NULL));
-  PetscCall(DMCreateGlobalVector(dm, &zero));
+  PetscCall(SpaceCreateVec(dm, &zero));
   PetscCall(FathomFormCreateMatrix(form, FATHOM_BLOCK_JACOBIAN, type, A));
   PetscCall(FathomFormComputeBlock(form, FATHOM_BLOCK_JACOBIAN, zero, NULL, NULL, *A));
   PetscCall(VecDestroy(&zero));
