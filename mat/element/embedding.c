@@ -71,11 +71,10 @@ static PetscErrorCode Schedule(FathomEmbedding embedding)
     space, space, &embedding->schedule);
 }
 
-PetscErrorCode EmbeddingCreate(DM coarse, DM fine, Vec interpolated, FathomEmbedding *result)
+PetscErrorCode EmbeddingCreate(DM coarse, DM fine, PetscBT *copies, FathomEmbedding *result)
 {
   FathomEmbedding embedding;
-  PetscScalar    *marks;
-  PetscBT         taken, copies;
+  PetscBT         taken;
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&embedding));
@@ -84,20 +83,16 @@ PetscErrorCode EmbeddingCreate(DM coarse, DM fine, Vec interpolated, FathomEmbed
   PetscCall(SpaceGetMixed(fine, &embedding->fine));
   PetscCall(SpaceReference(embedding->fine));
   PetscCall(PetscBTCreate(embedding->fine->nOwned, &taken));
-  PetscCall(PetscBTCreate(embedding->fine->nOwned, &copies));
+  PetscCall(PetscBTCreate(embedding->fine->nOwned, copies));
   for (PetscInt f = 0; f < embedding->fine->nFields; f++) {
     FathomTransfer transfer;
 
     PetscCall(TransferSetUp(embedding->coarse.space->fields[f], embedding->fine->fields[f], NULL, &transfer));
     for (int k = 0; k < 2; k++) PetscCall(UploadTable(&transfer, (PetscBool)k, &embedding->fields[f].tables[k]));
-    PetscCall(FindOwners(&transfer, taken, copies, embedding));
+    PetscCall(FindOwners(&transfer, taken, *copies, embedding));
     PetscCall(TransferReset(&transfer));
   }
-  PetscCall(VecGetArrayWrite(interpolated, &marks));
-  for (PetscInt i = 0; i < embedding->fine->nOwned; i++) marks[i] = !PetscBTLookup(copies, i);
-  PetscCall(VecRestoreArrayWrite(interpolated, &marks));
   PetscCall(PetscBTDestroy(&taken));
-  PetscCall(PetscBTDestroy(&copies));
   PetscCall(Schedule(embedding));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

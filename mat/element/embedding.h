@@ -26,8 +26,8 @@ struct _n_FathomEmbedding {
   PetscInt64          entries; /* that the matrix would have on this rank */
 };
 
-/* Collective. Also sets a global Vec of `fine` to 0 where the interpolation copies a value, and to 1 elsewhere. */
-FATHOM_INTERN PetscErrorCode EmbeddingCreate(DM coarse, DM fine, Vec interpolated, FathomEmbedding *embedding);
+/* Collective. Also creates the set of the owned dofs of `fine` to which the interpolation copies a value. */
+FATHOM_INTERN PetscErrorCode EmbeddingCreate(DM coarse, DM fine, PetscBT *copies, FathomEmbedding *embedding);
 FATHOM_INTERN PetscErrorCode EmbeddingDestroy(FathomEmbedding *embedding);
 /* It borrows the embedding, and takes only steps without weights. */
 FATHOM_INTERN PetscErrorCode EmbeddingCreateOperator(FathomEmbedding embedding, PetscBool transpose,

@@ -21,7 +21,7 @@ typedef struct {
   Mat             P;             /* from that; NULL while LevelGetInterpolation() can make it */
   FathomEmbedding embedding;     /* which stands for P, if the next level is a lower degree of the DM; or NULL */
   PetscInt        leastSteps;    /* of a smoother whose degree the cycle chooses */
-  Vec             interpolated;  /* 1 where P combines coarse values, 0 where it copies one */
+  PetscBT         copies;        /* the rows in which P copies a coarse value, and does not combine several */
   PetscBool       lowers;        /* that is the interpolation of a lower degree of the DM, which no product needs */
   PetscBool       collapsed;     /* the next level has an unknown for each of its lines */
   PCType          elasticSolver; /* for it as the coarsest level of an elastic body, once that is known */
@@ -166,7 +166,9 @@ FATHOM_INTERN PetscErrorCode CycleAddDegree(FathomCycle *cycle, DM *dm, PetscBoo
 FATHOM_INTERN PetscErrorCode CycleComputeOperators(FathomCycle *cycle);
 /* Collective. Borrows the interpolation from the next level. */
 FATHOM_INTERN PetscErrorCode LevelGetInterpolation(FathomLevel *level, Mat *P);
-/* Frees those that have only their copies in use, and are those of a lower degree under an operator without rows. */
+/* Sets a vector to 1 in the rows of level->copies, or else in the others, and to 0 in the rest. */
+FATHOM_INTERN PetscErrorCode LevelMarkCopies(const FathomLevel *level, PetscBool copies, Vec marks);
+/* Frees the interpolations that have only their copies in use, and are those of a lower degree under an operator without rows. */
 FATHOM_INTERN PetscErrorCode CycleReleaseInterpolations(FathomCycle *cycle);
 /* Collective. The first n vectors of level->work, which are like its diagonal. */
 FATHOM_INTERN PetscErrorCode LevelGetWork(FathomLevel *level, PetscInt n, Vec *work[]);

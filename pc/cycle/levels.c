@@ -2,6 +2,7 @@
 #include "pc/cycle/cycle.h"
 #include "src/fem/transfer.h"
 #include "src/linalg/aij.h"
+#include "src/fem/numbering.h"
 #include <petscdm.h>
 
 const char *CycleInterpolationKey(PetscBool overDegrees)
@@ -9,18 +10,32 @@ const char *CycleInterpolationKey(PetscBool overDegrees)
   return overDegrees ? "pmg_interpolation" : "gmg_interpolation";
 }
 
-static PetscErrorCode MarkInterpolated(FathomLevel *level)
+static PetscErrorCode FindCopies(FathomLevel *level)
 {
-  PetscScalar *marks;
-  PetscInt     start, end;
+  const PetscScalar *values;
+  Vec                largest;
 
   PetscFunctionBegin;
-  PetscCall(MatCreateVecs(level->P, NULL, &level->interpolated));
-  PetscCall(MatGetOwnershipRange(level->P, &start, &end));
-  PetscCall(MatGetRowMaxAbs(level->P, level->interpolated, NULL));
-  PetscCall(VecGetArray(level->interpolated, &marks));
-  for (PetscInt i = 0; i < end - start; i++) marks[i] = PetscAbsReal(marks[i] - 1) > 1e-8;
-  PetscCall(VecRestoreArray(level->interpolated, &marks));
+  PetscCall(MatCreateVecs(level->P, NULL, &largest));
+  PetscCall(MatGetRowMaxAbs(level->P, largest, NULL));
+  PetscCall(PetscBTCreate(level->n, &level->copies));
+  PetscCall(VecGetArrayRead(largest, &values));
+  for (PetscInt i = 0; i < level->n; i++) {
+    if (PetscAbsReal(values[i] - 1) <= 1e-8) PetscCall(PetscBTSet(level->copies, i));
+  }
+  PetscCall(VecRestoreArrayRead(largest, &values));
+  PetscCall(VecDestroy(&largest));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LevelMarkCopies(const FathomLevel *level, PetscBool copies, Vec marks)
+{
+  PetscScalar *values;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArrayWrite(marks, &values));
+  for (PetscInt i = 0; i < level->n; i++) values[i] = !PetscBTLookup(level->copies, i) == !copies;
+  PetscCall(VecRestoreArrayWrite(marks, &values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -49,7 +64,7 @@ PetscErrorCode CycleAddLevel(FathomCycle *cycle, Mat *P, DM *dm, PetscBool *more
   if (size) {
     PetscCall(MatGetAIJ_Internal(*P, &fine->P));
     PetscCall(MatGetLocalSize(*P, NULL, &n));
-    PetscCall(MarkInterpolated(fine));
+    PetscCall(FindCopies(fine));
     PetscCall(MatGetInfo(fine->P, MAT_GLOBAL_SUM, &info));
     Append(cycle, dm ? *dm : NULL, n, size, info.nz_used / rows, more);
   } else if (dm) PetscCall(DMDestroy(dm));
@@ -70,8 +85,7 @@ PetscErrorCode CycleAddDegree(FathomCycle *cycle, DM *dm, PetscBool *more)
     PetscCall(DMDestroy(dm));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(VecCreateMPI(spaces[0]->comm, fine->n, spaces[0]->layout->N, &fine->interpolated));
-  PetscCall(EmbeddingCreate(*dm, fine->dm, fine->interpolated, &fine->embedding));
+  PetscCall(EmbeddingCreate(*dm, fine->dm, &fine->copies, &fine->embedding));
   PetscCallMPI(MPIU_Allreduce(&fine->embedding->entries, &entries, 1, MPIU_INT64, MPI_SUM, spaces[0]->comm));
   Append(cycle, *dm, spaces[1]->nOwned, spaces[1]->layout->N, (PetscReal)entries / spaces[0]->layout->N, more);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -209,7 +223,6 @@ static PetscErrorCode Fits(DM dm, Mat A, PetscBool *fits)
   PetscInt  n, m;
   PetscBool shell, plex;
   DM        below;
-  Vec       v;
 
   PetscFunctionBegin;
   *fits = PETSC_FALSE;
@@ -222,9 +235,7 @@ static PetscErrorCode Fits(DM dm, Mat A, PetscBool *fits)
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &plex));
   PetscCall(DMGetNumFields(dm, &n));
   if (plex && !n) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMGetGlobalVector(dm, &v));
-  PetscCall(VecGetLocalSize(v, &n));
-  PetscCall(DMRestoreGlobalVector(dm, &v));
+  PetscCall(DMCountOwned_Internal(dm, &n));
   PetscCall(MatGetLocalSize(A, &m, NULL));
   *fits = (PetscBool)(m == n);
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, fits, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)A)));
@@ -377,6 +388,17 @@ static PetscErrorCode BelongsOnHost(const FathomCycle *cycle, Mat A, PetscBool *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The DM of a lower degree is the cycle's own, and will have no second matrix. */
+static PetscErrorCode ForgetColumns(const FathomLevel *level)
+{
+  FathomSpace space;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceGetMixed(level->dm, &space));
+  PetscCall(PatternForgetColumns(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CycleComputeOperators(FathomCycle *cycle)
 {
   PetscFunctionBegin;
@@ -394,6 +416,7 @@ PetscErrorCode CycleComputeOperators(FathomCycle *cycle)
     if (lower) PetscCall(MatDestroy(&level->aij)); /* it may have been the only level */
     if (lower) PetscCall(lower(level->A, next->dm, next->A ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, &next->A));
     else PetscCall(LevelAssemble(level));
+    if (l && level[-1].lowers && !lower) PetscCall(ForgetColumns(level));
     if (next && !lower) PetscCall(Galerkin(level, &next->A));
   }
   PetscCall(PetscLogEventEnd(fathomCycleEvents.galerkin, 0, 0, 0, 0));

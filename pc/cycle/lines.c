@@ -112,20 +112,18 @@ static PetscErrorCode Describe(const FathomLevel *level, Links *links)
 /* 1 on the lines of which the next level has no unknown, and 0 on the others. */
 static PetscErrorCode MarkMissed(const FathomLevel *level, PetscSF toHeads, Vec missed)
 {
-  const PetscScalar *interpolated;
-  PetscScalar       *marks, *ofHeads;
+  PetscScalar *marks, *ofHeads;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(level->n, &ofHeads));
   for (PetscInt i = 0; i < level->n; i++) ofHeads[i] = 1;
-  PetscCall(VecGetArrayRead(level->interpolated, &interpolated));
-  PetscCall(PetscSFReduceBegin(toHeads, MPIU_REAL, interpolated, ofHeads, MPIU_MIN));
-  PetscCall(PetscSFReduceEnd(toHeads, MPIU_REAL, interpolated, ofHeads, MPIU_MIN));
-  PetscCall(VecRestoreArrayRead(level->interpolated, &interpolated));
-  PetscCall(VecGetArrayWrite(missed, &marks));
+  PetscCall(LevelMarkCopies(level, PETSC_FALSE, missed));
+  PetscCall(VecGetArray(missed, &marks));
+  PetscCall(PetscSFReduceBegin(toHeads, MPIU_REAL, marks, ofHeads, MPIU_MIN));
+  PetscCall(PetscSFReduceEnd(toHeads, MPIU_REAL, marks, ofHeads, MPIU_MIN));
   PetscCall(PetscSFBcastBegin(toHeads, MPIU_REAL, ofHeads, marks, MPI_REPLACE));
   PetscCall(PetscSFBcastEnd(toHeads, MPIU_REAL, ofHeads, marks, MPI_REPLACE));
-  PetscCall(VecRestoreArrayWrite(missed, &marks));
+  PetscCall(VecRestoreArray(missed, &marks));
   PetscCall(PetscFree(ofHeads));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -31,8 +31,7 @@ static PetscErrorCode Restrict(FathomLevel *level, PetscInt n, Vec vectors[])
   PetscCall(LevelGetInterpolation(level, &P));
   PetscCall(MatCreateVecs(P, &counts, &copies));
   PetscCall(VecDuplicate(copies, &masked));
-  PetscCall(VecSet(copies, 1.0));
-  PetscCall(VecAXPY(copies, -1.0, level->interpolated));
+  PetscCall(LevelMarkCopies(level, PETSC_TRUE, copies));
   PetscCall(MatMultTranspose(P, copies, counts));
   PetscCall(VecMin(counts, NULL, &fewest));
   for (PetscInt i = 0; i < n; i++) {

@@ -74,7 +74,7 @@ PetscErrorCode PCReset_Multigrid(PC pc)
     PetscCall(EmbeddingDestroy(&level->embedding));
     PetscCall(MatDestroy(&level->R));
     PetscCall(MatDestroy(&level->AP));
-    PetscCall(VecDestroy(&level->interpolated));
+    PetscCall(PetscBTDestroy(&level->copies));
     PetscCall(FreeVecs(level));
     PetscCall(DMDestroy(&level->dm));
   }

@@ -118,8 +118,12 @@ static PetscErrorCode Adapt(const FathomCycle *cycle, FathomLevel *level, PetscR
     else if (level->collapsed) level->chosen = PetscMin(level->leastSteps, cycle->maxSteps), level->chosenAt = greatest;
   }
   if (PetscAbsReal(greatest - level->chosenAt) > 0.05 * greatest) {
+    Vec *missed;
+
     PetscCall(LinesDestroy(&level->lines));
-    PetscCall(ChooseDegree(cycle, level, level->interpolated, greatest));
+    PetscCall(LevelGetWork(level, 1, &missed));
+    PetscCall(LevelMarkCopies(level, PETSC_FALSE, *missed));
+    PetscCall(ChooseDegree(cycle, level, *missed, greatest));
     if (cycle->symmetric && level->steps >= manySteps) PetscCall(ChooseLines(cycle, level));
     level->chosen   = level->steps;
     level->chosenAt = greatest;
