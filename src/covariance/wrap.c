@@ -40,6 +40,7 @@ PetscErrorCode SitesWrap(DM dm, PetscReal metric[], FathomSites *sites)
   PetscInt       n;
 
   PetscFunctionBegin;
+  PetscCall(SeamCheckUnpaired(dm, "The kernel of a prior"));
   PetscCall(PlexGetPeriods(dm, &periods));
   PetscCheck(
     !periods.turned, PetscObjectComm((PetscObject)dm), PETSC_ERR_SUP,

@@ -5,6 +5,7 @@
 #include "src/fem/jacobian.h"
 #include "src/linalg/range.h"
 #include "src/fem/dm.h"
+#include "src/fem/seam.h"
 
 /* The map of a cell at a point of a rule. `work` has room for a tabulation. */
 static void Map(const FathomCellShapes *shapes, PetscInt cell, const FathomRule *rule, PetscInt q, PetscReal work[],
@@ -142,6 +143,7 @@ PetscErrorCode JumpsSetUp(DM dm, FathomJumps *jumps)
   PetscInt n;
 
   PetscFunctionBegin;
+  PetscCall(SeamCheckUnpaired(dm, "A prior on cells"));
   PetscCall(SpaceGet(dm, &space));
   PetscCall(CellShapesSetUp(dm, &shapes));
   PetscCall(Measure(&shapes, &cells));

@@ -1,6 +1,7 @@
 /* Matches the cells of each face by their vertices, so that curved and periodic meshes are like any other. */
 #include "src/fem/interfaces.h"
 #include "src/fem/faces.h"
+#include "src/fem/seam.h"
 
 PetscInt InterfaceFace(int kind, int side)
 {
@@ -75,6 +76,7 @@ PetscErrorCode PlexListInterfaces(DM dm, PetscInt *n, FathomInterface *interface
   int             *places;
 
   PetscFunctionBegin;
+  PetscCall(SeamCheckUnpaired(dm, "A density on interior faces"));
   PetscCallMPI(MPI_Comm_rank(PetscObjectComm((PetscObject)dm), &rank));
   PetscCall(CellShapesSetUp(dm, &shapes));
   PetscCall(FacesDescribe(shapes.element.shape, &faces));

@@ -53,6 +53,29 @@ PetscErrorCode GroupsHave(DMLabel label, PetscInt nIds, const PetscInt ids[], Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* DMPlex takes both faces of a periodic pair for the boundary, since each has one cell. */
+static PetscErrorCode UnmarkPairedFaces(DM dm, PetscInt value, DMLabel boundary)
+{
+  const PetscSF *pairings;
+  PetscInt       nPairings;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &nPairings, &pairings));
+  for (PetscInt k = 0; k < nPairings; k++) {
+    const PetscInt *leaves, *degrees;
+    PetscInt        nRoots, nLeaves;
+
+    PetscCall(PetscSFGetGraph(pairings[k], &nRoots, &nLeaves, &leaves, NULL));
+    PetscCall(PetscSFComputeDegreeBegin(pairings[k], &degrees));
+    PetscCall(PetscSFComputeDegreeEnd(pairings[k], &degrees));
+    for (PetscInt l = 0; l < nLeaves; l++) PetscCall(DMLabelClearValue(boundary, leaves ? leaves[l] : l, value));
+    for (PetscInt root = 0; root < nRoots; root++) {
+      if (degrees[root]) PetscCall(DMLabelClearValue(boundary, root, value));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SelectFaces(DM dm, const FathomCellShapes *shapes, DMLabel label, PetscInt nIds,
                                   const PetscInt ids[], unsigned char marks[], PetscBool *inside)
 {
@@ -62,6 +85,7 @@ static PetscErrorCode SelectFaces(DM dm, const FathomCellShapes *shapes, DMLabel
   PetscFunctionBegin;
   PetscCall(DMLabelCreate(PETSC_COMM_SELF, "boundary", &boundary));
   PetscCall(DMPlexMarkBoundaryFaces(dm, one, boundary));
+  PetscCall(UnmarkPairedFaces(dm, one, boundary));
   for (PetscInt c = 0; c < shapes->nCells; c++) {
     const PetscInt *faces;
 

@@ -210,3 +210,16 @@ PetscErrorCode PlexGetPeriods(DM dm, FathomPeriods *periods)
   PetscCall(PetscFree(samples));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode SeamCheckUnpaired(DM dm, const char what[])
+{
+  PetscInt nPairings;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &nPairings, NULL));
+  PetscCheck(
+    !nPairings, PetscObjectComm((PetscObject)dm), PETSC_ERR_SUP,
+    "%s cannot cross the paired faces of a zbox, or of a box with -dm_plex_box_label_bd. Use a plain periodic box",
+    what);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

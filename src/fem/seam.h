@@ -40,3 +40,5 @@ typedef struct {
 
 /* Collective. For any DMPlex, be it one of PETSc's periodic boxes. */
 FATHOM_INTERN PetscErrorCode PlexGetPeriods(DM dm, FathomPeriods *periods);
+/* Collective. Refuses a mesh that is periodic by PETSc's pairs of faces, which `what` cannot cross. */
+FATHOM_INTERN PetscErrorCode SeamCheckUnpaired(DM dm, const char what[]);

@@ -108,6 +108,28 @@ static PetscErrorCode SetFromOptions(DM *mesh)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Some boxes are periodic by pairs of faces, which PETSc forgets when it makes another mesh of them. */
+static PetscErrorCode CheckPeriodic(DM mesh, const char option[])
+{
+  DMBoundaryType   sides[3] = {DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE};
+  const PetscReal *periods;
+  PetscInt         n = 3, dim, nPairings;
+  PetscBool        joined;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetEnumArray(NULL, NULL, option, DMBoundaryTypes, (PetscEnum *)sides, &n, NULL));
+  PetscCall(DMGetDimension(mesh, &dim));
+  PetscCall(DMGetCoordinatesLocalized(mesh, &joined));
+  PetscCall(DMGetPeriodicity(mesh, NULL, NULL, &periods));
+  PetscCall(DMPlexGetIsoperiodicFaceSF(mesh, &nPairings, NULL));
+  for (PetscInt d = 0; d < dim && !joined && !periods && !nPairings; d++)
+    PetscCheck(sides[d] != DM_BOUNDARY_PERIODIC, PetscObjectComm((PetscObject)mesh), PETSC_ERR_SUP,
+               "The mesh is not periodic as %s asks. PETSc forgets the paired faces of a box when it refines one: use "
+               "a plain box with -dm_plex_box_bd, or give it all its cells at once",
+               option);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
 {
   const char *const suffixes[]               = {".msh", ".msh2", ".msh4", ".msh22", ".msh41", NULL};
@@ -139,6 +161,8 @@ static PetscErrorCode Create(MPI_Comm comm, DM *mesh)
              "-mesh_layers is for a mesh file; give a box its layers in -dm_plex_box_faces");
   if (layers) PetscCall(MeshExtrude(layers, mesh));
   PetscCall(SetFromOptions(mesh));
+  if (!given) PetscCall(CheckPeriodic(*mesh, "-dm_plex_box_bd"));
+  PetscCall(CheckPeriodic(*mesh, "-dm_plex_box_label_bd"));
   if (!given) PetscCall(NameSides(*mesh));
   PetscCall(PetscOptionsFindPair(NULL, NULL, "-mesh_map", &map, &given));
   if (given) PetscCall(FathomMeshMap(*mesh, map ? map : ""));

@@ -119,6 +119,19 @@ def test_periodic():
         close(value, prior[0.5, y, z], 1e-5)
 
 
+def test_paired_faces():
+    """A box that is periodic by pairs of faces has no boundary there either. On two ranks, some ghosts are met twice."""
+    options = ["-dm_plex_box_faces", f"{N},{N}", *write_wells()]
+    plain = ["-dm_plex_box_bd", "periodic,none"]
+    zbox = [*plain, "-dm_plex_shape", "zbox"]
+    expected = solve(1, *options, *plain)["cost"]
+    for kind in (zbox, ["-dm_plex_box_label", "-dm_plex_box_label_bd", "periodic,none"]):
+        close(solve(2, *options, *kind)["cost"], expected, 1e-8)
+        refuses("forgets the paired faces", *options, *kind, "-dm_refine_hierarchy", "1")
+    require("scalapack")
+    refuses("kernel of a prior cannot cross", *options, *zbox, "-prior_kernel", "matern32")
+
+
 def test_periodic_kernel():
     require("scalapack")
     options = [*write_square(periodic=True), "-prior_kernel", "matern32", "-prior_variance", "1"]
