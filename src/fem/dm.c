@@ -16,6 +16,11 @@ static PetscErrorCode CreateElement(DM mesh, const FathomFieldLayout *field, Pet
   PetscCall(PlexGetShape(mesh, &shape));
   PetscCheck(shape != DM_POLYTOPE_UNKNOWN, PetscObjectComm((PetscObject)mesh), PETSC_ERR_SUP,
              "The mesh must have cells, and all of one shape");
+  /* PETSc damages its heap when it makes an element for those. */
+  PetscCheck(
+    !DMPolytopeTypeIsHybrid(shape), PetscObjectComm((PetscObject)mesh), PETSC_ERR_SUP,
+    "There are no elements for cells of the type %s. With -dm_extrude, give -dm_plex_transform_extrude_use_tensor 0",
+    DMPolytopeTypes[shape]);
   if (field->name) PetscCall(SeamCheckField(mesh, field->nComponents));
   if (field->name && !field->discontinuous)
     PetscCall(LagrangeCheckSize(mesh, shape, field->nComponents, field->degree));

@@ -36,4 +36,5 @@ int main(int argc, char **argv)
 }
 
 // TEST quadrilaterals ranks=1,3 : -turned 4 -warp 0.1
+// TEST extruded fails="extrude_use_tensor 0" : -dm_plex_box_faces 2,2 -dm_extrude 2
 // TEST tetrahedra ranks=2 : -dm_plex_dim 3 -turned 2 -simplex -dm_distribute_overlap 1
