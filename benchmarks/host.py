@@ -14,7 +14,7 @@ from tasks import TUTORIALS, cube, within
 # A sample belongs to the part whose function is outermost on its stack. The names cover version 0.1.0 too.
 PARTS = {
     "mesh": "MeshCreateFromOptions|DMDestroy",
-    "spaces": "FathomDMCreateLagrange|AddDirichlet|CheckHeld",
+    "spaces": "FathomDMCreateLagrange|AddDirichlet|CheckHeld|SpaceGet|DMGet(Local|Global)Section",
     "forms": "FathomFormSetUp",
     "patterns": "PatternGet|AssemblyBegin",
     "points": "CellSearchSetUp|Locate",
@@ -22,7 +22,7 @@ PARTS = {
     "prior": "FathomPriorSetUp",
     "coarser models": "ModelCoarsen",
 }
-KERNELS = re.compile("KSPSolve|FormAssemble|^MatMult|FathomCSR|MatZeroEntries|AssemblyAdd")
+KERNELS = re.compile("KSPSolve|FormAssemble|^MatMult|FathomCSR|MatZeroEntries|AssemblyAdd|CSRCopyFromMat|fathom::For")
 OUTPUT = re.compile("Output|WriteFiles")
 SAMPLES_PER_SECOND = 200
 
