@@ -116,7 +116,6 @@ static PetscErrorCode AddExperiment(Survey *survey, FathomModel model, PetscInt 
   FathomPDE    pde;
   FathomMisfit misfit;
   const char  *type;
-  SNES         snes;
   KSP          ksp;
   Mat          A;
   Vec          data;
@@ -133,8 +132,7 @@ static PetscErrorCode AddExperiment(Survey *survey, FathomModel model, PetscInt 
   PetscCall(AddType(survey, "Jacobian", ((PetscObject)A)->type_name));
   PetscCall(PDEGetBlockMatType(pde, &type));
   PetscCall(AddType(survey, "other blocks", type));
-  PetscCall(FathomPDEGetSNES(pde, &snes));
-  PetscCall(SNESGetKSP(snes, &ksp));
+  PetscCall(PDEGetKSP(pde, &ksp));
   PetscCall(AddPreconditioner(survey, "state preconditioner", ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

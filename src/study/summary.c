@@ -1,6 +1,7 @@
 /* FathomStudy: the summary, in JSON. */
 #include "src/study/study.h"
 #include "mat/form/form.h"
+#include "src/inverse/pde/pde.h"
 #include "src/posterior/laplace.h"
 #include "src/design/design.h"
 
@@ -68,15 +69,13 @@ static PetscErrorCode WriteSolver(FathomStudy study, FathomFile *file)
   PetscFunctionBegin;
   PetscCall(ModelGetStateSpace(study->model, 0, &form, &dm));
   if (form) {
-    SNES snes;
-    KSP  ksp;
-    PC   pc;
-    Mat  A;
+    KSP ksp;
+    PC  pc;
+    Mat A;
 
     PetscCall(FathomModelGetExperiment(study->model, 0, &pde, NULL));
-    PetscCall(FathomPDEGetSNES(pde, &snes));
     PetscCall(FathomPDEGetJacobian(pde, &A));
-    PetscCall(SNESGetKSP(snes, &ksp));
+    PetscCall(PDEGetKSP(pde, &ksp));
     PetscCall(KSPGetPC(ksp, &pc));
     if (A) PetscCall(MatGetType(A, &matType));
     PetscCall(PCGetType(pc, &pcType));

@@ -104,6 +104,24 @@ static PetscErrorCode CompareVecs(DM dm, Vec found, Mat M)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The section is due once any rank has asked for the solver, on which it can set a monitor. */
+static PetscErrorCode CheckSolver(DM dm, FathomPDE pde, Mat M)
+{
+  PetscBool converged, had = (PetscBool)(dm->globalSection != NULL);
+  SNES      snes;
+  Vec       u;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(M, &u, NULL));
+  PetscCall(FathomPDESolve(pde, NULL, u, &converged));
+  Check(had || !dm->globalSection, "A solve has made a global section");
+  if (!PetscGlobalRank) PetscCall(FathomPDEGetSNES(pde, &snes));
+  PetscCall(FathomPDESolve(pde, NULL, u, &converged));
+  Check(dm->globalSection && dm->map, "DMPlexPointGlobalRead() would crash in a monitor");
+  PetscCall(VecDestroy(&u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckSpace(DM dm, PetscInt nComponents, PetscBool paired)
 {
   FathomForm form;
@@ -117,6 +135,7 @@ static PetscErrorCode CheckSpace(DM dm, PetscInt nComponents, PetscBool paired)
   PetscCall(FathomPDESetForm(pde, form));
   PetscCall(FathomPDESetUp(pde));
   Check(paired || !dm->globalSection, "The set-up has made a global section");
+  if (nComponents > 1) PetscCall(CheckSolver(dm, pde, M));
   PetscCall(FathomPDECreateVecs(pde, &u, NULL));
   PetscCall(CompareVecs(dm, u, M));
   PetscCall(CompareWithPlex(dm, M));

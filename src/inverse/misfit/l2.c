@@ -1,6 +1,5 @@
 /* The misfit of a whole field, in the L2 norm over cells or faces. */
 #include "src/inverse/misfit/misfitimpl.h"
-#include "src/fem/numbering.h"
 #include <petscfe.h>
 
 typedef struct {
@@ -114,7 +113,7 @@ static PetscErrorCode SetL2(FathomMisfit misfit, PetscBool boundary, const char 
   PetscCall((boundary ? FathomFormAddBoundaryDensity : FathomFormAddDensity)(mass, FathomDensityMass(nComponents),
                                                                              label, nIds, ids, nWeights, weights));
   PetscCall(FathomFormCreateMatrix(mass, FATHOM_BLOCK_JACOBIAN, MATELEMENT, &W));
-  PetscCall(SpaceCreateVec(state, &data));
+  PetscCall(DMCreateGlobalVector(state, &data));
   PetscCall(FathomFormComputeBlock(mass, FATHOM_BLOCK_JACOBIAN, data, NULL, NULL, W));
   PetscCall(FathomFormDestroy(&mass));
   PetscCall(MisfitDropData(misfit));

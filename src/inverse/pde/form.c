@@ -187,6 +187,15 @@ static PetscErrorCode ChooseProducts(FathomPDE pde, KSP ksp, PetscReal rtol, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A caller's monitor may read the solver's vectors with DMPlexPointGlobalRead(), which does not make the section. */
+static PetscErrorCode PrepareCallbacks(FathomPDE pde)
+{
+  PetscFunctionBegin;
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &pde->lent, 1, MPI_C_BOOL, MPI_LOR, pde->hdr.comm));
+  if (pde->lent) PetscCall(DMGetGlobalSection(pde->form->state, &(PetscSection){NULL}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoint *point, PetscBool transpose, PetscReal rtol,
                                 PetscBool warm, PetscInt n, const Vec b[], const Vec x[], PetscBool *converged)
 {
@@ -208,6 +217,7 @@ PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoint *point, Pets
   PetscCall(ChooseProducts(pde, ksp, n == 1 && !warm ? rtol : 0, &rounds));
   if (symmetric) transpose = PETSC_FALSE;
   if (transpose) PetscCall(PrepareTranspose(pde, ksp, &transpose));
+  PetscCall(PrepareCallbacks(pde));
   PetscCall(KSPSolveMany_Internal(ksp, rtol, transpose, n, b, x, &reason));
   if (rounds) PetscCall(MatElementSetPrecision(A, FATHOM_PRECISION_DOUBLE));
   PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_FALSE));
@@ -336,6 +346,7 @@ PetscErrorCode PDEFormSolve(FathomPDE pde, Vec m, PetscReal rtol, PetscBool warm
   pde->m = m;
   PetscCall(SNESGetKSP(pde->snes, &ksp));
   PetscCall(KSPGetTolerances(ksp, &own, NULL, NULL, NULL));
+  PetscCall(PrepareCallbacks(pde));
   PetscCall(SNESSolve(pde->snes, NULL, u));
   PetscCall(KSPSetTolerances(ksp, own, PETSC_CURRENT, PETSC_CURRENT, PETSC_CURRENT));
   PetscCall(SNESGetConvergedReason(pde->snes, &reason));

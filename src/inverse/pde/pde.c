@@ -237,7 +237,15 @@ PetscErrorCode FathomPDEGetSNES(FathomPDE pde, SNES *snes)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(pde, FATHOM_PDE_CLASSID, 1);
   PetscAssertPointer(snes, 2);
-  *snes = pde->snes;
+  *snes     = pde->snes;
+  pde->lent = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PDEGetKSP(FathomPDE pde, KSP *ksp)
+{
+  PetscFunctionBegin;
+  PetscCall(SNESGetKSP(pde->snes, ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

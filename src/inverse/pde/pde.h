@@ -28,6 +28,8 @@ FATHOM_INTERN PetscErrorCode PDEReleaseBlocks(FathomPDE pde);
 /* Collective. The state of FathomPDECreateVecs(), for the library's own use: it spares the DM a global section. */
 FATHOM_INTERN PetscErrorCode PDECreateState(FathomPDE pde, Vec *u);
 
+FATHOM_INTERN PetscErrorCode PDEGetKSP(FathomPDE pde, KSP *ksp);
+
 /* Collective. The same equation on the coarser mesh, or NULL. */
 FATHOM_INTERN PetscErrorCode PDECoarsen(FathomPDE pde, FathomCoarsening *coarsening, FathomPDE *coarse);
 

@@ -108,6 +108,7 @@ struct _p_FathomPDE {
   Vec               zero;     /* like that; or NULL */
   PetscBool         direct;   /* it has chosen a factorization for itself */
   SNES              snes;     /* its KSP does every linear solve, on one hierarchy */
+  PetscBool         lent;     /* a caller on this rank has asked for that */
   char             *blockType;
   FathomScratch     bundles;   /* for products with the blocks */
   Mat               transpose; /* of the Jacobian, as a product only */
