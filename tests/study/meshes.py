@@ -120,7 +120,7 @@ def test_periodic():
 
 
 def test_paired_faces():
-    """A box that is periodic by pairs of faces has no boundary there either. On two ranks, some ghosts are met twice."""
+    """A box that is periodic by pairs of faces has no boundary there either. Two ranks meet some ghosts twice."""
     options = ["-dm_plex_box_faces", f"{N},{N}", *write_wells()]
     plain = ["-dm_plex_box_bd", "periodic,none"]
     zbox = [*plain, "-dm_plex_shape", "zbox"]

@@ -330,6 +330,18 @@ def test_total_variation():
     assert code and "Gaussian" in printed and "step " not in printed
 
 
+def test_cells_on_paired_faces():
+    """The differences between cells would leave out the pairs, so the prior would not be periodic."""
+    write_table("data.csv", "x,y,value", [(0.5, 0.5, 0)])
+    text = (
+        "dm_plex: {dim: 2, shape: zbox, box_faces: [4, 4], box_bd: [periodic, none]}\n"
+        "parameters: {kind: cells, std: 1, correlation_length: 0.5}\n"
+        "physics: diffusion\ndirichlet: 1\nobs: {file: data.csv, noise_std: 1}\n"
+    )
+    code, printed = start(text, [], 2)
+    assert code and "prior on cells cannot cross the paired faces" in printed, printed
+
+
 def test_graded_prior():
     """The fine part of a graded mesh has the standard deviation that is asked for, though most of its area has not."""
     text = (
