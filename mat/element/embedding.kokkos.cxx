@@ -44,6 +44,16 @@ struct OwnDofs : Dofs<T, bundled> {
     }
   }
 
+  /* A host asks for the rows that a cell of the next batch is left with. */
+  template <class Worker>
+  KOKKOS_FORCEINLINE_FUNCTION void FetchRows([[maybe_unused]] Worker cells, [[maybe_unused]] PetscInt nBatches) const
+  {
+    if constexpr (bundled && !Worker::inTeam) {
+      if (++cells.batch == nBatches) return;
+      for (int i = 0; i < this->perCell; i++) Prefetch(&Entry(cells, i, 0));
+    }
+  }
+
   /* Entry i as one value, if all lanes have it and it lies in one piece; else NULL. */
   template <class Worker>
   KOKKOS_FORCEINLINE_FUNCTION auto *Whole(const Worker &cells, int i, [[maybe_unused]] int lanes) const
@@ -89,10 +99,12 @@ struct Raising {
   OwnDofs<T, bundled>    y;
   NodeTable<T>           table;
   T                      alpha;
+  PetscInt nBatches;
 
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
+    y.FetchRows(cells, nBatches);
     if (cells.allOwned) x.template Gather<true>(cells, alpha, nodal);
     else x.Gather(cells, alpha, nodal);
     for (int first = 0; first < y.perCell; first += y.nNodes, nodal += x.nNodes)
@@ -109,12 +121,14 @@ struct Lowering {
   Dofs<T, bundled>          y;
   NodeTable<T>              table, transposed;
   T                         alpha;
+  PetscInt nBatches;
 
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
   {
     V *sums = nodal, *const own = nodal + y.perCell;
 
+    x.FetchRows(cells, nBatches);
     for (int first = 0; first < x.perCell; first += x.nNodes, sums += y.nNodes) {
       if constexpr (Worker::inTeam) {
         x.template ForEntries<true>(cells, first,
@@ -142,7 +156,7 @@ struct Lowering {
 template <class T, bool bundled>
 PetscErrorCode AddFields(FathomEmbedding embedding, bool transpose, T alpha, const T *x, T *y, T *rest)
 {
-  using HostWorker = std::conditional_t<bundled, ColumnLanes<T>, Lanes<T>>;
+  using HostWorker = std::conditional_t<bundled, ColumnLanes<T, FATHOM_BUNDLE>, Lanes<T>>;
 
   PetscFunctionBegin;
   for (PetscInt f = 0; f < embedding->fine->nFields; f++) {
@@ -164,10 +178,10 @@ PetscErrorCode AddFields(FathomEmbedding embedding, bool transpose, T alpha, con
       PetscCall((ForCells<T, 0, HostWorker>(
         launch,
         Lowering<T, bundled>{
-          {{fine, x, nullptr}, field.owners}, {coarse, y, rest}, table, NodeTable<T>(field.tables[1]), alpha})));
+          {{fine, x, nullptr}, field.owners}, {coarse, y, rest}, table, NodeTable<T>(field.tables[1]), alpha, fine->nBatches})));
     else
       PetscCall((ForCells<T, 0, HostWorker>(
-        launch, Raising<T, bundled>{{coarse, x, rest}, {{fine, y, nullptr}, field.owners}, table, alpha})));
+        launch, Raising<T, bundled>{{coarse, x, rest}, {{fine, y, nullptr}, field.owners}, table, alpha, fine->nBatches})));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

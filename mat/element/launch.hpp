@@ -65,7 +65,7 @@ PetscErrorCode ForLanes(const Launch &launch, const Body &body)
         for (int lane = 0; lane < FATHOM_BATCH; lane += Worker::width) {
           Worker cells{Lanes<typename Worker::Number>{Scheduled(batches, slot, lane), batches[slot] >= 0, atomic}};
 
-          for (; cells.column < nColumns; cells.column += stripWidth) body(cells, memory + thread * size);
+          for (; cells.column < nColumns; cells.column += Worker::nColumns) body(cells, memory + thread * size);
         }
       }
     });

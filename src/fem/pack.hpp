@@ -95,19 +95,19 @@ struct Lanes : Cells {
   using V      = Pack<T>;
 
   static constexpr bool inTeam = false;
-  static constexpr int  width = lanes<T>, rank = 0, step = 1;
+  static constexpr int  width = lanes<T>, nColumns = 1, rank = 0, step = 1;
 
   bool allOwned, atomic; /* whether all dofs are known to be owned, and whether others may add to them meanwhile */
 
   void Sync() const {}
 };
 
-/* One cell, with the columns of a bundle in the lanes. */
-template <class T>
+/* One cell, with n columns of a bundle in the lanes. */
+template <class T, int n = stripWidth>
 struct ColumnLanes : Lanes<T> {
-  using V = Strip<T>;
+  using V = Strip<T, n>;
 
-  static constexpr int width = 1;
+  static constexpr int width = 1, nColumns = n;
 };
 
 template <class T>
@@ -116,7 +116,7 @@ struct CellThreads : Cells {
   using V      = T;
 
   static constexpr bool inTeam = true, allOwned = false, atomic = true;
-  static constexpr int  width = 1;
+  static constexpr int  width = 1, nColumns = 1;
 
   int         rank, step;
   const Team &team;
@@ -232,7 +232,7 @@ struct Dofs {
     const Number *values = reinterpret_cast<const Number *>(nodal);
 
     if constexpr (bundled) {
-      constexpr int nColumns = Worker::inTeam ? 1 : stripWidth;
+      constexpr int nColumns = Worker::nColumns;
 
       for (int i = cells.rank; i < perCell; i += cells.step) {
         Number *row = &At<allOwned>(index[i * FATHOM_BATCH]) + cells.column;

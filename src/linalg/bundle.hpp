@@ -7,7 +7,7 @@
 namespace fathom {
 
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP)
-template <class T>
+template <class T, int = 1>
 using Strip = T;
 #else
   #if defined(__AVX512F__)
@@ -19,9 +19,9 @@ constexpr size_t registerBytes = 16;
   #endif
 
 /* GCC takes a vector that is wider than the registers through the stack, at a third of the speed. */
-template <class T>
+template <class T, int nColumns = registerBytes / sizeof(float)>
 struct __attribute__((may_alias)) Strip {
-  static constexpr int nParts = sizeof(T) / sizeof(float);
+  static constexpr int nParts = nColumns * sizeof(T) / registerBytes;
   typedef T            Part __attribute__((vector_size(registerBytes)));
   Part                 parts[nParts];
 

@@ -64,7 +64,9 @@ static PetscErrorCode BlockCopyValues_Private(FathomCSRBlock *block, Mat A, Fath
     FathomMatPattern pattern;
 
     PetscCall(MatGetPattern_Internal(A, &pattern));
+    PetscCall(CSRBlockUnshare(block, SizeOfPrecision(precision)));
     PetscCall(CSRBlockSetSlices(block, precision, scale, pattern.starts, pattern.columns, view.values));
+    PetscCall(CSRBlockShare(block, SizeOfPrecision(precision)));
     PetscCall(MatRestorePattern_Internal(&pattern));
   } else PetscCall(CSRBlockSetValues(block, precision, scale, view.values));
   PetscCall(MatRestoreValues_Internal(&view));

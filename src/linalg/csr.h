@@ -17,6 +17,7 @@
 typedef struct {
   PetscInt row, values, columns; /* where those of the slice start */
   PetscInt nRuns;
+  PetscInt stored; /* where its values are, since slices may share them */
 } FathomSlice;
 
 /* The entries of one rank in its own columns, or in its ghost columns. The arrays are in kernel memory. */
@@ -27,11 +28,15 @@ typedef struct {
   FathomSlice *slices; /* and one more for the ends; or NULL */
   int32_t     *columns;
   void        *values;
+  PetscBool3   shares; /* whether its slices do; false for good once too few have been alike */
 } FathomCSRBlock;
 
 /* Slices a block in host memory, unless the padding would cost more than it gains. Its values become zero. */
 FATHOM_INTERN PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt starts[], const PetscInt columns[],
                                            size_t valueSize);
+/* Stores the values of slices that are alike once, if most are; or gives each slice room of its own again, with zeros. */
+FATHOM_INTERN PetscErrorCode CSRBlockShare(FathomCSRBlock *block, size_t valueSize);
+FATHOM_INTERN PetscErrorCode CSRBlockUnshare(FathomCSRBlock *block, size_t valueSize);
 /* Stores scale * source as the values of a sliced block, given that pattern again. */
 FATHOM_INTERN PetscErrorCode CSRBlockSetSlices(FathomCSRBlock *block, FathomPrecision precision, PetscReal scale,
                                                const PetscInt starts[], const PetscInt columns[],

@@ -1,5 +1,6 @@
 /* Lays the rows of a block out in slices, and finds the columns that lie in runs. */
 #include "src/linalg/csr.h"
+#include <petsc/private/hashmapi.h>
 
 typedef struct {
   PetscInt        m;
@@ -65,7 +66,7 @@ static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
   PetscInt   row = 0, lastFound = 0, nRuns = FindRuns(a, 0, NULL);
 
   for (*n = 0; row < a->m && nValues < PETSC_INT_MAX; ++*n) {
-    const FathomSlice slice = slices[*n] = (FathomSlice){row, (PetscInt)nValues, 0, nRuns};
+    const FathomSlice slice = slices[*n] = (FathomSlice){row, (PetscInt)nValues, 0, nRuns, (PetscInt)nValues};
     PetscInt          longest            = 0;
 
     do {
@@ -75,7 +76,7 @@ static PetscCount Cut(const Pattern *a, FathomSlice slices[], PetscInt *n)
     } while (row < PetscMin(slice.row + FATHOM_SLICE, a->m) && !nRuns);
     nValues += (PetscCount)longest * FATHOM_SLICE;
   }
-  slices[*n] = (FathomSlice){row, (PetscInt)PetscMin(nValues, PETSC_INT_MAX), 0, 0};
+  slices[*n] = (FathomSlice){row, (PetscInt)PetscMin(nValues, PETSC_INT_MAX), 0, 0, 0};
   return nValues;
 }
 
@@ -150,7 +151,80 @@ PetscErrorCode CSRBlockSlice(FathomCSRBlock *block, const PetscInt starts[], con
     PetscCall(KernelMallocCopy((n + 1) * sizeof(FathomSlice), slices, &block->slices));
     PetscCall(KernelMalloc(size * valueSize, &block->values));
     PetscCall(KernelMemzero(block->values, size * valueSize));
+    block->shares = PETSC_BOOL3_UNKNOWN;
   }
   PetscCall(PetscFree(slices));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static size_t CountValues(const FathomSlice *slice)
+{
+  return (size_t)(slice[1].values - slice->values);
+}
+
+static PetscInt Hash(const char values[], size_t bytes)
+{
+  uint64_t hash = bytes, word;
+
+  for (size_t k = 0; k < bytes; k += sizeof(word)) {
+    memcpy(&word, values + k, sizeof(word));
+    hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + word;
+  }
+  return (PetscInt)(PetscHash_UInt64(hash) >> 1);
+}
+
+/* With constant coefficients, a refined mesh repeats a few stencils. Those stay in the cache, and take no memory to speak of. */
+PetscErrorCode CSRBlockShare(FathomCSRBlock *block, size_t valueSize)
+{
+  FathomSlice *const slices = block->slices;
+  const char *const  values = block->values;
+  const size_t       most   = (size_t)slices[block->nSlices].values / 3;
+  size_t             kept   = 0;
+  PetscHMapI         firsts;
+  char              *shared = NULL;
+
+  PetscFunctionBegin;
+  if (block->shares == PETSC_BOOL3_FALSE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscHMapICreate(&firsts));
+  for (FathomSlice *slice = slices; slice < slices + block->nSlices && kept <= most; slice++) {
+    const char    *own   = values + slice->values * valueSize;
+    const size_t   bytes = CountValues(slice) * valueSize;
+    const PetscInt key   = Hash(own, bytes);
+    PetscInt       first;
+
+    PetscCall(PetscHMapIGet(firsts, key, &first));
+    if (first >= 0 && CountValues(&slices[first]) == CountValues(slice) &&
+        !memcmp(own, values + slices[first].values * valueSize, bytes))
+      slice->stored = slices[first].stored;
+    else {
+      PetscCall(PetscHMapISet(firsts, key, (PetscInt)(slice - slices)));
+      slice->stored = (PetscInt)kept;
+      kept += CountValues(slice);
+    }
+  }
+  PetscCall(PetscHMapIDestroy(&firsts));
+  block->shares = kept <= most ? PETSC_BOOL3_TRUE : PETSC_BOOL3_FALSE;
+  if (kept <= most) PetscCall(KernelMalloc(kept * valueSize, &shared));
+  for (FathomSlice *slice = slices; slice < slices + block->nSlices; slice++) {
+    if (!shared) slice->stored = slice->values;
+    else memcpy(shared + slice->stored * valueSize, values + slice->values * valueSize, CountValues(slice) * valueSize);
+  }
+  if (!shared) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KernelFree(&block->values));
+  block->values = shared;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CSRBlockUnshare(FathomCSRBlock *block, size_t valueSize)
+{
+  const size_t bytes = block->slices[block->nSlices].values * valueSize;
+
+  PetscFunctionBegin;
+  if (block->shares != PETSC_BOOL3_TRUE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KernelFree(&block->values));
+  PetscCall(KernelMalloc(bytes, &block->values));
+  PetscCall(KernelMemzero(block->values, bytes));
+  for (PetscInt s = 0; s < block->nSlices; s++) block->slices[s].stored = block->slices[s].values;
+  block->shares = PETSC_BOOL3_UNKNOWN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -78,13 +78,13 @@ struct Slices {
   KOKKOS_FORCEINLINE_FUNCTION void Walk(PetscCount s, const Run &run, const Gather &gather) const
   {
     const int32_t *j = columns + slices[s].columns;
-    const V       *v = values + slices[s].values;
+    const V       *v = values + slices[s].stored, *const last = v + (slices[s + 1].values - slices[s].values);
 
     for (const int32_t *const end = j + slices[s].nRuns; j < end; j++, v += lanes) {
       Prefetch<true>(v + ahead);
       run(v, static_cast<PetscCount>(*j));
     }
-    for (const V *const end = values + slices[s + 1].values; v < end; v += lanes) {
+    for (; v < last; v += lanes) {
       Prefetch<true>(v + ahead);
       Prefetch<true>(j + ahead);
       if (*j >= 0) {
