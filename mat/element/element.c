@@ -253,6 +253,7 @@ static PetscErrorCode MatElementSetPrecision_Element(Mat A, FathomPrecision prec
 {
   PetscFunctionBegin;
   ((Mat_Element *)A->data)->precision = precision;
+  if (precision == FATHOM_PRECISION_DOUBLE) PetscCall(KernelFree(&((Mat_Element *)A->data)->vectors.data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -99,7 +99,7 @@ struct Raising {
   OwnDofs<T, bundled>    y;
   NodeTable<T>           table;
   T                      alpha;
-  PetscInt nBatches;
+  PetscInt               nBatches;
 
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
@@ -121,7 +121,7 @@ struct Lowering {
   Dofs<T, bundled>          y;
   NodeTable<T>              table, transposed;
   T                         alpha;
-  PetscInt nBatches;
+  PetscInt                  nBatches;
 
   template <class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *nodal) const
@@ -175,13 +175,16 @@ PetscErrorCode AddFields(FathomEmbedding embedding, bool transpose, T alpha, con
                         bundled};
 
     if (transpose)
-      PetscCall((ForCells<T, 0, HostWorker>(
-        launch,
-        Lowering<T, bundled>{
-          {{fine, x, nullptr}, field.owners}, {coarse, y, rest}, table, NodeTable<T>(field.tables[1]), alpha, fine->nBatches})));
+      PetscCall((ForCells<T, 0, HostWorker>(launch, Lowering<T, bundled>{{{fine, x, nullptr}, field.owners},
+                                                                         {coarse, y, rest},
+                                                                         table,
+                                                                         NodeTable<T>(field.tables[1]),
+                                                                         alpha,
+                                                                         fine->nBatches})));
     else
       PetscCall((ForCells<T, 0, HostWorker>(
-        launch, Raising<T, bundled>{{coarse, x, rest}, {{fine, y, nullptr}, field.owners}, table, alpha, fine->nBatches})));
+        launch,
+        Raising<T, bundled>{{coarse, x, rest}, {{fine, y, nullptr}, field.owners}, table, alpha, fine->nBatches})));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

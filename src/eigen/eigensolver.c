@@ -12,6 +12,8 @@
 
 /* The size that the products of the first block are assumed to have: at first, and if they turn out larger. */
 static const PetscReal usualScale = 1e5, firstScale = 1e8;
+/* Beside a larger eigenvalue, single precision is not linear enough. */
+static const PetscReal mostLinear = 1e6;
 
 /* The ranks of all groups. */
 static MPI_Comm World(const FathomEigensolver *solver)
@@ -124,7 +126,8 @@ static PetscErrorCode MultiplyBlock(FathomEigensolver *solver, PetscInt n)
   FathomSpan *basis = &solver->basis;
 
   PetscFunctionBegin;
-  PetscCall(FathomMatSetTolerance(solver->H, EigenTighten(solver->rtol, solver->scale, solver->largest)));
+  PetscCall(FathomMatSetTolerance(
+    solver->H, solver->linear > 0 ? solver->linear : EigenTighten(solver->rtol, solver->scale, solver->largest)));
   PetscCall(SpanApply(basis, MatMultMany_Internal, solver->H, n, SpanColumn(basis, basis->V, basis->size - n),
                       solver->remainder));
   solver->nProducts += n;
@@ -137,6 +140,20 @@ static PetscBool Exceeds(PetscInt n, const PetscReal values[], PetscReal size)
     if (PetscAbsReal(values[i]) > size) return PETSC_TRUE;
   }
   return PETSC_FALSE;
+}
+
+/*
+  Errors that belong to one matrix move each eigenvalue by a small share of itself. Any others are in proportion to the largest,
+  and show in the last n rows of the projection C as a lack of symmetry.
+*/
+static PetscBool IsLinear(const FathomEigensolver *solver, PetscInt m, PetscInt n, const PetscReal C[])
+{
+  PetscReal skew = 0;
+
+  for (PetscInt j = 0; j < n; j++) {
+    for (PetscInt i = 0; i < j; i++) skew = PetscMax(skew, PetscAbsReal(C[j * m + m - n + i] - C[i * m + m - n + j]));
+  }
+  return (PetscBool)(solver->largest <= mostLinear && skew <= 2e-6 * PetscMax(solver->largest, 1));
 }
 
 /*
@@ -153,7 +170,7 @@ static PetscErrorCode ApplyHessian(FathomEigensolver *solver, PetscInt n)
   PetscCall(MultiplyBlock(solver, n));
   PetscCall(PetscMalloc1(m * n, &C));
   PetscCall(SpanDot(basis, m, basis->V, n, solver->remainder, C));
-  if (m == n && solver->scale == usualScale && Exceeds(m * n, C, usualScale)) {
+  if (m == n && solver->linear == 0 && solver->scale == usualScale && Exceeds(m * n, C, usualScale)) {
     solver->scale = firstScale;
     PetscCall(MultiplyBlock(solver, n));
     PetscCall(SpanDot(basis, m, basis->V, n, solver->remainder, C));
@@ -167,6 +184,7 @@ static PetscErrorCode ApplyHessian(FathomEigensolver *solver, PetscInt n)
   }
   solver->largest = PetscMax(solver->largest, solver->scale);
   solver->recent  = PetscMax(solver->recent, solver->unresolved);
+  if (solver->linear > 0 && !IsLinear(solver, m, n, C)) solver->failure = FATHOM_EIGEN_FAILED_H;
   for (PetscInt j = m - n; j < m; j++)
     PetscCall(PetscArraycpy(solver->projected + Triangle(j), C + (size_t)(j - m + n) * (size_t)m, j + 1));
   PetscCall(PetscFree(C));

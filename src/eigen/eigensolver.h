@@ -13,8 +13,9 @@ typedef enum { FATHOM_EIGEN_FINE, FATHOM_EIGEN_FAILED_H, FATHOM_EIGEN_FAILED_R }
 /* The caller fills the first group and those members of the basis that span.h names. The rest starts as zero. */
 typedef struct {
   Mat       H;
-  Mat       guess; /* of inv(H + R), or NULL */
-  PetscReal rtol;  /* of the solves in a product with H, which the solver tightens for large eigenvalues */
+  Mat       guess;  /* of inv(H + R), or NULL */
+  PetscReal rtol;   /* of the solves in a product with H, which the solver tightens for large eigenvalues */
+  PetscReal linear; /* a tolerance to which H is one symmetric matrix, and which is used in its place; or 0 */
   PetscInt  blockSize, oversampling, passes;
   PetscReal tolerance; /* of a pair's residual, over 1 + |lambda| */
   PetscErrorCode (*monitor)(void *ctx, PetscInt before, PetscInt size, PetscInt capacity); /* or NULL */

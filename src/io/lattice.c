@@ -233,8 +233,8 @@ static PetscErrorCode Allocate(PetscInt dim, PetscBool tensor, PetscInt degree, 
   /* Of the room for the points, only the pages that they fill are touched. */
   const size_t most = (size_t)nCells * n;
 
-  PetscCall(PetscMalloc4(3 * lattice->nPlaces, &lattice->xi, most, &lattice->connectivity, most, &lattice->sources,
-                         3 * most, &lattice->x));
+  PetscCall(PetscMalloc2(3 * lattice->nPlaces, &lattice->xi, most, &lattice->sources));
+  PetscCall(PetscMalloc2(most, &lattice->connectivity, 3 * most, &lattice->x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -326,10 +326,16 @@ PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode LatticeForgetCells(FathomLattice *lattice)
+{
+  return PetscFree2(lattice->connectivity, lattice->x);
+}
+
 PetscErrorCode LatticeReset(FathomLattice *lattice)
 {
   PetscFunctionBegin;
-  PetscCall(PetscFree4(lattice->xi, lattice->connectivity, lattice->sources, lattice->x));
+  PetscCall(LatticeForgetCells(lattice));
+  PetscCall(PetscFree2(lattice->xi, lattice->sources));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

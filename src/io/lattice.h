@@ -16,6 +16,8 @@ typedef struct {
 /* Collective. Cells of a rank share the points at which all fields are continuous. A field on faces has those as its cells. */
 FATHOM_INTERN PetscErrorCode LatticeSetUp(DM dm, FathomLattice *lattice);
 FATHOM_INTERN PetscErrorCode LatticeReset(FathomLattice *lattice);
+/* Frees the connectivity and the positions, which the values of a field do without. */
+FATHOM_INTERN PetscErrorCode LatticeForgetCells(FathomLattice *lattice);
 /* The basis of an element at the places in a cell, [place][node], for PetscFree(). */
 FATHOM_INTERN PetscErrorCode LatticeTabulate(const FathomLattice *lattice, const FathomElement *element,
                                              PetscReal *table[]);

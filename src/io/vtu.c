@@ -216,6 +216,7 @@ PetscErrorCode FieldsOpen(DM dm, const char path[], const char first[], FathomFi
   if (first && IsVector(space)) PetscCall(NameField(dm, space, first, &vectors));
   PetscCall(VTUOpen(space->comm, path, &out->lattice, vectors, &out->file));
   PetscCall(PetscFree(vectors));
+  PetscCall(LatticeForgetCells(&out->lattice));
   PetscCall(PetscSFCreate(space->comm, &out->ghosts));
   PetscCall(PetscSFSetGraphLayout(out->ghosts, space->layout, space->nGhosts, NULL, PETSC_COPY_VALUES, space->ghosts));
   PetscCall(PetscCalloc1(space->nOwned + space->nGhosts + space->nConstrained + 1, &out->dofs));

@@ -262,7 +262,7 @@ static PetscErrorCode KSPSetUp_FusedCG(KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(QueueDefers(&defers));
-  PetscCall(KSPSetWorkVecs(ksp, defers ? N_WORK : 1));
+  if (defers) PetscCall(KSPSetWorkVecs(ksp, N_WORK));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

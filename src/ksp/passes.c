@@ -9,6 +9,7 @@
 #include "src/linalg/array.h"
 #include "src/linalg/queue.h"
 #include "src/sys/stack.h"
+#include "src/linalg/many.h"
 #include <fathom/fusedcg.h>
 #include <petsc/private/kspimpl.h>
 #include <petsc/private/pcimpl.h>
@@ -24,6 +25,7 @@ typedef struct {
   PetscBool        plain;               /* the residual is tested, and not the preconditioned one */
   Vec              open[FATHOM_BUNDLE]; /* the solutions that have neither converged nor stalled */
 
+  Vec           residual; /* or NULL until it is needed, which in a loose solve it seldom is */
   PetscBool     stalled[FATHOM_BUNDLE];
   FathomFactors units, goals, norms; /* each residual is loaded times its unit */
 } Solve;
@@ -53,8 +55,8 @@ static PetscErrorCode ComputeResidual(const Solve *s, Vec b, Vec x, Vec r)
 
   PetscFunctionBegin;
   PetscCall(KSPGetOperators(s->ksp, &A, NULL));
-  PetscCall(s->k.request.transpose ? MatMultTranspose(A, x, r) : MatResidual(A, b, x, r));
-  if (s->k.request.transpose) PetscCall(VecAYPX(r, -1, b));
+  PetscCall(s->k.request.transpose ? MatMultTranspose(A, x, r) : MatMultMany_Internal(A, 1, &x, &r));
+  PetscCall(VecAYPX(r, -1, b));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -65,11 +67,14 @@ static PetscErrorCode Measure(Solve *s, const Vec b[], PetscBool residuals, Fath
   Vec             loads[FATHOM_BUNDLE] = {NULL};
 
   PetscFunctionBegin;
+  if (residuals && !s->residual && s->ksp->nwork)
+    PetscCall(PetscObjectReference((PetscObject)(s->residual = s->ksp->work[0])));
+  if (residuals && !s->residual) PetscCall(VecDuplicate(b[0], &s->residual));
   if (byColumns) PetscCall(KernelMemzero(s->k.pc.b, BundleBytes(s->k.pc.op->precision, s->k.pc.op->m)));
   for (int j = 0; j < s->width; j++) {
     norms->of[j] = 0;
     if (!s->open[j]) continue;
-    loads[j] = residuals ? s->ksp->work[0] : b[j];
+    loads[j] = residuals ? s->residual : b[j];
     if (residuals) PetscCall(ComputeResidual(s, b[j], s->open[j], loads[j]));
     PetscCall(VecNorm(loads[j], NORM_2, &norms->of[j]));
     s->units.of[j] = UnitScale(norms->of[j]);
@@ -242,19 +247,76 @@ static PetscErrorCode GetOffer(Solve *s, PetscBool bundled, PetscBool transpose,
   if (suits) PetscCall(Pays(s, like, &suits));
   if (suits) PetscCall(PCGetOffer_Internal(s->ksp->pc, s->k.request, &s->k.pc));
   if (s->k.pc.apply && !bundled && s->k.pc.op->precision == FATHOM_PRECISION_DOUBLE) s->k.pc.apply = NULL;
-  if (s->k.pc.apply && !s->ksp->nwork) PetscCall(KSPSetWorkVecs(s->ksp, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const char fixedKey[] = "FathomFixedSteps";
+
+PetscErrorCode KSPFixSteps_Internal(KSP ksp, PetscReal rtol, PetscBool *fixes)
+{
+  FathomFixedSteps *fixed;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectCompose((PetscObject)ksp, fixedKey, NULL));
+  *fixes = PETSC_FALSE;
+  if (rtol >= FATHOM_SINGLE_GAIN) PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPFUSEDCG, fixes));
+  if (*fixes) PetscCall(KSPTakesBundles_Internal(ksp, fixes));
+  if (!*fixes) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscNew(&fixed));
+  fixed->rtol = rtol;
+  PetscCall(PetscObjectContainerCompose((PetscObject)ksp, fixedKey, fixed, PetscCtxDestroyDefault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StepBundle(Solve *s, FathomFixedSteps *fixed, PetscInt n, const Vec b[], const Vec x[],
+                                 PetscBool *converged)
+{
+  FathomFactors norms;
+
+  PetscFunctionBegin;
+  for (int j = 0; j < s->width; j++) s->open[j] = j < n ? x[j] : NULL;
+  for (int j = 0; j < n; j++) PetscCall(VecZeroEntries(x[j]));
+  PetscCall(Measure(s, b, PETSC_FALSE, &norms));
+  PetscCall(RecurrenceTakeSteps(&s->k, fixed, converged));
+  s->ksp->totalits += s->ksp->its = s->k.steps;
+  for (int j = 0; j < n; j++) *converged &= !PetscIsInfOrNanReal(norms.of[j]);
+  if (*converged) PetscCall(Collect(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveByFixedSteps(KSP ksp, FathomFixedSteps *fixed, PetscInt n, const Vec b[], const Vec x[],
+                                        PetscBool *converged)
+{
+  Solve s = {.ksp = ksp, .plain = PETSC_TRUE};
+
+  PetscFunctionBegin;
+  PetscCall(GetOffer(&s, PETSC_TRUE, PETSC_FALSE, b[0]));
+  *converged = (PetscBool)(s.k.pc.apply && s.k.request.symmetric);
+  for (PetscInt first = 0; first < n && *converged; first += s.width)
+    CallOn(s.k.pc.onHost, StepBundle(&s, fixed, PetscMin(n - first, s.width), b + first, x + first, converged));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscBool transpose, PetscInt n, const Vec b[],
                                      const Vec x[], KSPConvergedReason *reason)
 {
-  Solve         s = {.ksp = ksp, .rtol = PetscMax(rtol, ksp->rtol)};
-  PetscLogEvent event;
+  Solve             s = {.ksp = ksp, .rtol = PetscMax(rtol, ksp->rtol)};
+  FathomFixedSteps *fixed;
+  PetscLogEvent     event;
 
   PetscFunctionBegin;
   *reason = KSP_CONVERGED_RTOL;
   PetscCall(PetscLogEventRegister("KSPSolveBundle", KSP_CLASSID, &event));
+  PetscCall(PetscObjectContainerQuery((PetscObject)ksp, fixedKey, &fixed));
+  if (n && fixed && fixed->rtol == rtol) {
+    PetscBool converged;
+
+    PetscCall(PetscLogEventBegin(event, ksp, 0, 0, 0));
+    PetscCall(SolveByFixedSteps(ksp, fixed, n, b, x, &converged));
+    PetscCall(PetscLogEventEnd(event, ksp, 0, 0, 0));
+    ksp->reason = *reason = converged ? KSP_CONVERGED_ITS : KSP_DIVERGED_ITS;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   for (PetscInt first = 0, taken; first < n; first += taken) {
     s.k.pc.apply = NULL;
     if (n - first >= FEWEST_COLUMNS) PetscCall(GetOffer(&s, PETSC_TRUE, transpose, b[0]));
@@ -276,5 +338,6 @@ PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscBool transpos
       if (own < 0) *reason = own;
     }
   }
+  PetscCall(VecDestroy(&s.residual));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

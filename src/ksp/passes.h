@@ -15,3 +15,8 @@ FATHOM_INTERN PetscErrorCode KSPTakesBundles_Internal(KSP ksp, PetscBool *takes)
 */
 FATHOM_INTERN PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscBool transpose, PetscInt n,
                                                    const Vec b[], const Vec x[], KSPConvergedReason *reason);
+/*
+  Makes all those solves that ask for just this rtol take the same steps, so that they are one linear and symmetric map. That
+  holds until the next call, for which an rtol of 0 will do. A solve that these steps do not suit fails.
+*/
+FATHOM_INTERN PetscErrorCode KSPFixSteps_Internal(KSP ksp, PetscReal rtol, PetscBool *fixes);

@@ -184,3 +184,75 @@ PetscErrorCode RecurrenceSolve(FathomRecurrence *k, PetscBool primed, const Fath
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+static FathomFactors Alike(PetscReal value)
+{
+  FathomFactors factors;
+
+  for (int j = 0; j < FATHOM_BUNDLE; j++) factors.of[j] = value;
+  return factors;
+}
+
+/* The sum of the columns' shares of their first energies, and the largest. That is infinite for a column of no use. */
+static PetscReal SumShares(const FathomRecurrence *k, const FathomFactors *energies, const FathomFactors *first,
+                           PetscReal *largest)
+{
+  PetscReal sum = 0;
+
+  *largest = 0;
+  for (int j = 0; j < RecurrenceWidth(k); j++) {
+    const PetscReal share = first->of[j] == 0 ? 0 : energies->of[j] / first->of[j];
+
+    sum += share;
+    *largest = PetscIsNanReal(share) ? INFINITY : PetscMax(*largest, PetscAbsReal(share));
+  }
+  return sum;
+}
+
+/* The coefficients are those of conjugate gradients on the columns laid end to end. */
+PetscErrorCode RecurrenceTakeSteps(FathomRecurrence *k, FathomFixedSteps *fixed, PetscBool *converged)
+{
+  const PetscBool     finds = (PetscBool)!fixed->n;
+  const FathomFactors ones  = Alike(1);
+  void *const r = k->pc.b, *const p = Array(k, DIRECTION);
+  FathomFactors first = {{0}}, energies, factors;
+  PetscReal     rho = 0, left = 1, ignored;
+
+  PetscFunctionBegin;
+  *converged = PETSC_FALSE;
+  for (k->steps = 0;; k->steps++) {
+    const PetscInt  i    = k->steps;
+    const PetscBool last = (PetscBool)(i == fixed->n - 1);
+    const PetscReal past = rho, before = left;
+
+    PetscCall(k->pc.apply(k->pc.ctx, k->request, &k->z));
+    if (finds || !i || last) {
+      PetscCall(RecurrenceDot(k, r, k->z, &energies));
+      if (!i) first = energies;
+      rho = SumShares(k, &energies, &first, &left);
+    }
+    if (finds) {
+      *converged = (PetscBool)(i && left <= PetscSqr(fixed->rtol));
+      if (*converged) fixed->n = i, fixed->before = before;
+      if (*converged || i == FATHOM_MOST_FIXED_STEPS || !IsPositive(left)) break;
+      fixed->beta[i] = Ratio(rho, past);
+    }
+    factors = Alike(fixed->beta[i]);
+    PetscCall(Combine(k, NULL, k->z, i ? &factors : NULL, p));
+    if (!last) PetscCall(Multiply(k, p, k->pc.work));
+    if (finds) {
+      PetscCall(RecurrenceDot(k, p, k->pc.work, &energies));
+      fixed->alpha[i] = Ratio(rho, SumShares(k, &energies, &first, &ignored));
+    }
+    factors = Alike(fixed->alpha[i]);
+    PetscCall(Combine(k, &factors, p, i ? &ones : NULL, Array(k, SOLUTION)));
+    if (last) {
+      *converged = (PetscBool)(left <= 25 * fixed->before);
+      k->steps++;
+      break;
+    }
+    factors = Alike(-fixed->alpha[i]);
+    PetscCall(Combine(k, &factors, k->pc.work, &ones, r));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -115,3 +115,39 @@ PetscErrorCode MatCreateFromRows_Internal(MPI_Comm comm, PetscInt m, PetscInt n,
   PetscCall(PetscObjectStateIncrease((PetscObject)*P));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode MatSharePattern_Internal(Mat A, Mat like)
+{
+  const PetscInt    *starts[2], *columns[2], *ghosts;
+  const PetscScalar *given;
+  PetscScalar       *values;
+  PetscInt           m[2], n;
+  PetscBool          same, done;
+  Mat                blocks[2], ghost, shared;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(PetscObjectTypeCompareAny((PetscObject)(k ? like : A), &same, MATSEQAIJ, MATMPIAIJ, ""));
+    if (!same) PetscFunctionReturn(PETSC_SUCCESS);
+    PetscCall(MatGetBlocks_Internal(k ? like : A, &blocks[k], &ghost, &ghosts));
+  }
+  for (int k = 0; k < 2; k++)
+    PetscCall(MatGetRowIJ(blocks[k], 0, PETSC_FALSE, PETSC_FALSE, &m[k], &starts[k], &columns[k], &done));
+  same = (PetscBool)(m[0] && m[0] == m[1] && !memcmp(starts[0], starts[1], (m[0] + 1) * sizeof(PetscInt)) &&
+                     !memcmp(columns[0], columns[1], starts[0][m[0]] * sizeof(PetscInt)));
+  if (same) {
+    PetscCall(MatGetLocalSize(A, NULL, &n));
+    PetscCall(PetscMalloc1(starts[0][m[0]], &values));
+    PetscCall(MatSeqAIJGetArrayRead(blocks[0], &given));
+    PetscCall(PetscArraycpy(values, given, starts[0][m[0]]));
+    PetscCall(MatSeqAIJRestoreArrayRead(blocks[0], &given));
+    PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, m[0], n, (PetscInt *)starts[1], (PetscInt *)columns[1], values,
+                                        &shared));
+    PetscCall(PetscObjectContainerCompose((PetscObject)shared, "FathomValues", values, PetscCtxDestroyDefault));
+    PetscCall(PetscObjectCompose((PetscObject)shared, "FathomPattern", (PetscObject)blocks[1]));
+  }
+  for (int k = 0; k < 2; k++)
+    PetscCall(MatRestoreRowIJ(blocks[k], 0, PETSC_FALSE, PETSC_FALSE, &m[k], &starts[k], &columns[k], &done));
+  if (same) PetscCall(MatHeaderReplace(blocks[0], &shared));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

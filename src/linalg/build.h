@@ -13,3 +13,8 @@ FATHOM_INTERN PetscErrorCode MatSetPattern_Internal(Mat A, const PetscInt starts
 FATHOM_INTERN PetscErrorCode MatCreateFromRows_Internal(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt bs,
                                                         PetscInt starts[], PetscInt columns[], PetscScalar values[],
                                                         Mat *P);
+/*
+  Collective. Where two AIJ matrices of a host have one pattern in the rank's own columns, makes A use the indices of `like`,
+  which are a third of its memory. Neither pattern may change after that, and A may lose its options.
+*/
+FATHOM_INTERN PetscErrorCode MatSharePattern_Internal(Mat A, Mat like);

@@ -2,6 +2,8 @@
 #include "src/linalg/many.h"
 #include "src/linalg/array.h"
 #include "src/linalg/block.h"
+#include "src/linalg/bundle.h"
+#include "src/linalg/operator.h"
 
 /* So many vectors are copied into a block at a time, which must serve at least so many others. */
 enum { CHUNK = 32, FEWEST = 4 };
@@ -18,14 +20,68 @@ static PetscErrorCode Apply(Mat A, const char name[], PetscErrorCode (*single)(M
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatMultMany_Internal(Mat A, PetscInt n, const Vec x[], const Vec y[])
-{
-  return Apply(A, FATHOM_MAT_MULT_MANY, MatMult, n, x, y);
-}
-
 PetscErrorCode MatSolveMany_Internal(Mat A, PetscInt n, const Vec x[], const Vec y[])
 {
   return Apply(A, FATHOM_MAT_SOLVE_MANY, MatSolve, n, x, y);
+}
+
+typedef struct {
+  FathomOperator   op;
+  PetscObjectState state;
+} Copy;
+
+static const char copyKey[] = "FathomCopy";
+
+static PetscErrorCode DestroyCopy(FathomCtxAddress ctx)
+{
+  Copy **copy = ctx;
+
+  PetscFunctionBegin;
+  PetscCall(OperatorDestroy_Internal(&(*copy)->op));
+  PetscCall(PetscFree(*copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MultiplyByCopy(Mat A, Copy *copy, PetscInt n, const Vec x[], const Vec y[])
+{
+  FathomVecView in, out;
+
+  PetscFunctionBegin;
+  if (!copy->op) PetscCall(OperatorCreate(A, FATHOM_PRECISION_DOUBLE, 1, &copy->op));
+  else if (copy->state != ((PetscObject)A)->state) PetscCall(OperatorUpdate(copy->op, A, 1));
+  copy->state = ((PetscObject)A)->state;
+  for (PetscInt j = 0; j < n; j++) {
+    PetscCall(VecGetView_Internal(x[j], FATHOM_READ, &in));
+    PetscCall(VecGetView_Internal(y[j], FATHOM_WRITE, &out));
+    PetscCall(copy->op->mult(copy->op, in.values, out.values));
+    PetscCall(VecRestoreView_Internal(&out));
+    PetscCall(VecRestoreView_Internal(&in));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatAllowCopy_Internal(Mat A)
+{
+  PetscBool plain;
+  Copy     *copy;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)A, &plain, MATSEQAIJ, MATMPIAIJ, ""));
+  if (!plain) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscNew(&copy));
+  PetscCall(PetscObjectContainerCompose((PetscObject)A, copyKey, copy, DestroyCopy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMultMany_Internal(Mat A, PetscInt n, const Vec x[], const Vec y[])
+{
+  Copy *copy;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectContainerQuery((PetscObject)A, copyKey, &copy));
+  if (copy && (copy->op || n >= FATHOM_BUNDLE)) CallOn(PETSC_TRUE, MultiplyByCopy(A, copy, n, x, y));
+  else PetscCall(Apply(A, FATHOM_MAT_MULT_MANY, MatMult, n, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Load(PetscInt rows, PetscInt n, const Vec x[], FathomScratch *block)

@@ -17,3 +17,8 @@ FATHOM_INTERN PetscErrorCode VecAddMany_Internal(PetscInt m, const Vec X[], Pets
                                                  const Vec Y[]);
 /* y = the sum of weights[k] x[k], for up to four. A vector may be NULL for zero. */
 FATHOM_INTERN PetscErrorCode VecCombine_Internal(Vec y, int n, const PetscReal weights[], const Vec x[]);
+/*
+  Lets MatMultMany_Internal() multiply by a sliced copy of a host's AIJ matrix, which is several times as fast. The first call
+  with a bundle's worth of vectors makes it.
+*/
+FATHOM_INTERN PetscErrorCode MatAllowCopy_Internal(Mat A);

@@ -78,7 +78,7 @@ struct Slices {
   KOKKOS_FORCEINLINE_FUNCTION void Walk(PetscCount s, const Run &run, const Gather &gather) const
   {
     const int32_t *j = columns + slices[s].columns;
-    const V       *v = values + slices[s].stored, *const last = v + (slices[s + 1].values - slices[s].values);
+    const V *v = values + slices[s].stored, *const last = v + (slices[s + 1].values - slices[s].values);
 
     for (const int32_t *const end = j + slices[s].nRuns; j < end; j++, v += lanes) {
       Prefetch<true>(v + ahead);

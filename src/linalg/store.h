@@ -9,16 +9,18 @@
 /* The columns of one allocation */
 #define FATHOM_STORE_SLAB 4
 
-/* It starts as zero. */
+/* It starts as zero, but for `rounds`. */
 typedef struct {
+  PetscBool     rounds; /* a host keeps the columns in single precision, each times a power of two */
+  PetscReal    *units;  /* those, if it does; else NULL */
   PetscInt      rows, nSlabs;
   PetscBool     onHost;
-  PetscReal   **slabs;
+  void        **slabs;
   FathomScratch sums;
 } FathomStore;
 
 FATHOM_INTERN PetscErrorCode StoreReset(FathomStore *store);
-/* Column j = scale x. The store grows to hold it. */
+/* Collective. Column j = scale x. The store grows to hold it. */
 FATHOM_INTERN PetscErrorCode StoreSet(FathomStore *store, PetscInt j, PetscReal scale, Vec x);
 /* Collective. The products of x with the n columns from `first` and then with `extra`, which may be NULL. */
 FATHOM_INTERN PetscErrorCode StoreDot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Vec x,

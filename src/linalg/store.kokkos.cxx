@@ -14,10 +14,35 @@ constexpr int mostColumns = 128;
 /* The teams that share a column in its products */
 constexpr PetscCount mostParts = 32;
 
-double *Column(const FathomStore *store, PetscInt j)
+template <class T = double>
+T *Column(const FathomStore *store, PetscInt j)
 {
-  return PetscSafePointerPlusOffset(store->slabs[j / FATHOM_STORE_SLAB],
+  return PetscSafePointerPlusOffset(static_cast<T *>(store->slabs[j / FATHOM_STORE_SLAB]),
                                     static_cast<size_t>(j % FATHOM_STORE_SLAB) * store->rows);
+}
+
+/* BLAS has no products of mixed precision. Several partial sums let the compiler take them as vectors. */
+double DotRounded(const FathomStore *store, PetscInt j, const double x[])
+{
+  constexpr int width       = 16;
+  const float  *column      = Column<float>(store, j);
+  double        sums[width] = {}, sum = 0;
+  PetscInt      i = 0;
+
+  for (; i + width <= store->rows; i += width) {
+    for (int k = 0; k < width; k++) sums[k] += column[i + k] * x[i + k];
+  }
+  for (; i < store->rows; i++) sum += column[i] * x[i];
+  for (const double part : sums) sum += part;
+  return sum / store->units[j];
+}
+
+void AddRounded(const FathomStore *store, PetscInt j, double coefficient, double y[])
+{
+  const float *column = Column<float>(store, j);
+  const double factor = coefficient / store->units[j];
+
+  for (PetscInt i = 0, n = store->rows; i < n; i++) y[i] += factor * column[i];
 }
 
 /* How many of the columns [j, end) lie side by side. */
@@ -91,9 +116,10 @@ PetscErrorCode Dot(FathomStore *store, PetscInt first, PetscInt n, Vec extra, Ve
   PetscCall(ReplacesBLAS(&kernels));
   PetscCall(VecGetView_Internal(x, FATHOM_READ, &view));
   if (extra) PetscCall(VecGetView_Internal(extra, FATHOM_READ, &other));
-  if (store->rows && kernels) PetscCall(DotByTeams(store, first, n, other.values, view.values, dots));
+  if (store->rows && kernels && !store->units) PetscCall(DotByTeams(store, first, n, other.values, view.values, dots));
   else if (store->rows) {
-    for (PetscInt j = first; j < first + n; j += Adjacent(j, first + n))
+    for (PetscInt k = 0; k < n && store->units; k++) dots[k] = DotRounded(store, first + k, view.values);
+    for (PetscInt j = first; j < first + n && !store->units; j += Adjacent(j, first + n))
       PetscCall(Gemv("T", store->rows, Adjacent(j, first + n), Column(store, j), view.values, dots + j - first));
     if (extra) PetscCall(Gemv("T", store->rows, 1, other.values, view.values, dots + n));
   }
@@ -153,10 +179,11 @@ PetscErrorCode Combine(const FathomStore *store, PetscInt first, PetscInt n, con
   PetscCall(VecGetView_Internal(y, x == y ? FATHOM_READ_WRITE : FATHOM_WRITE, &out));
   const double *base = x == y ? out.values : in.values;
 
-  if (kernels) PetscCall(CombineByTeams(store, first, n, coefficients, beta, base, out.values));
+  if (kernels && !store->units) PetscCall(CombineByTeams(store, first, n, coefficients, beta, base, out.values));
   else if (store->rows) {
     for (PetscInt i = 0; (x != y || beta != 1) && i < store->rows; i++) out.values[i] = x ? beta * base[i] : 0;
-    for (PetscInt j = first; j < first + n; j += Adjacent(j, first + n))
+    for (PetscInt k = 0; k < n && store->units; k++) AddRounded(store, first + k, coefficients[k], out.values);
+    for (PetscInt j = first; j < first + n && !store->units; j += Adjacent(j, first + n))
       PetscCall(Gemv("N", store->rows, Adjacent(j, first + n), Column(store, j), coefficients + j - first, out.values));
   }
   PetscCall(VecRestoreView_Internal(&out));
@@ -166,13 +193,27 @@ PetscErrorCode Combine(const FathomStore *store, PetscInt first, PetscInt n, con
 
 PetscErrorCode Set(FathomStore *store, PetscInt j, double scale, Vec x)
 {
+  PetscBool kernels = PETSC_FALSE;
+
   PetscFunctionBegin;
+  PetscCall(ReplacesBLAS(&kernels));
+  const bool rounds =
+    store->nSlabs ? store->units != nullptr : store->rounds && !kernels && PetscMemTypeHost(KernelMemType());
+
   /* Like the Vecs that they replace, the columns count towards no limit. */
   for (; store->nSlabs <= j / FATHOM_STORE_SLAB; store->nSlabs++) {
-    PetscCall(PetscRealloc(sizeof(double *) * (store->nSlabs + 1), &store->slabs));
-    PetscCall(KernelStage(sizeof(double) * FATHOM_STORE_SLAB * store->rows, nullptr, &store->slabs[store->nSlabs]));
+    PetscCall(PetscRealloc(sizeof(void *) * (store->nSlabs + 1), &store->slabs));
+    if (rounds) PetscCall(PetscRealloc(sizeof(PetscReal) * FATHOM_STORE_SLAB * (store->nSlabs + 1), &store->units));
+    PetscCall(KernelStage((rounds ? sizeof(float) : sizeof(double)) * FATHOM_STORE_SLAB * store->rows, nullptr,
+                          &store->slabs[store->nSlabs]));
   }
-  PetscCall(ArrayLoadVec(FATHOM_PRECISION_DOUBLE, scale, x, Column(store, j)));
+  if (rounds) {
+    PetscReal size;
+
+    PetscCall(VecNorm(x, NORM_INFINITY, &size));
+    store->units[j] = UnitScale(PetscAbsReal(scale) * size);
+    PetscCall(ArrayLoadVec(FATHOM_PRECISION_SINGLE, scale * store->units[j], x, Column<float>(store, j)));
+  } else PetscCall(ArrayLoadVec(FATHOM_PRECISION_DOUBLE, scale, x, Column(store, j)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -183,6 +224,7 @@ PetscErrorCode StoreReset(FathomStore *store)
   PetscFunctionBegin;
   for (PetscInt k = 0; k < store->nSlabs; k++) PetscCall(KernelFree(&store->slabs[k]));
   PetscCall(PetscFree(store->slabs));
+  PetscCall(PetscFree(store->units));
   PetscCall(KernelFree(&store->sums.data));
   *store = {};
   PetscFunctionReturn(PETSC_SUCCESS);

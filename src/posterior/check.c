@@ -33,6 +33,17 @@ static PetscErrorCode ExpectRise(FathomLaplace laplace, PetscInt n, const Vec x[
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ComputeMisfit(FathomLaplace laplace, Vec x, Vec work, PetscReal *misfit)
+{
+  int k;
+
+  PetscFunctionBegin;
+  PetscCall(VecWAXPY(work, 1, x, laplace->mean));
+  PetscCall(ModelEvaluateTo(laplace->model, work, FATHOM_KNOWS_COST, 1e-8, &k));
+  *misfit = ModelMisfitAt(laplace->model, k);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static void Judge(PetscInt n, const PetscReal errors[], const PetscReal expected[], FathomLaplaceCheck *check)
 {
   const PetscInt solved = n - check->nFailed;
@@ -58,7 +69,7 @@ static void Judge(PetscInt n, const PetscReal errors[], const PetscReal expected
 
   Input Parameters:
 + laplace - the approximation, which has been solved
-- n       - the number of samples, at least 2
+- n       - the most samples to take, at least 2
 
   Output Parameter:
 . check - the verdict, and the figures behind it
@@ -69,6 +80,7 @@ static void Judge(PetscInt n, const PetscReal errors[], const PetscReal expected
   The error at a sample is the true cost less the approximation's quadratic one, and is zero for a linear model. The
   approximation holds if the errors have a standard deviation of at most half a nat. It fails if a solve does, or if
   they are on average larger than one nat and than the rise in the misfit that it expects. In between it is rough.
+  The test ends early, after at least two samples, once their errors alone make that average too large.
 
   A few samples cannot find a distant second mode, or a rare tail.
 
@@ -78,7 +90,7 @@ PetscErrorCode FathomLaplaceCheckSamples(FathomLaplace laplace, PetscInt n, Fath
 {
   FathomPrior   prior;
   FathomLowRank update;
-  PetscReal    *errors, *expected, *misfits, centre, slope;
+  PetscReal    *errors, *expected, *misfits, centre, slope, allowed = 0;
   PetscInt      group, nGroups;
   Vec          *x, work, pull, priorMean;
 
@@ -97,23 +109,26 @@ PetscErrorCode FathomLaplaceCheckSamples(FathomLaplace laplace, PetscInt n, Fath
   PetscCall(ModelComputeMisfits(laplace->model, laplace->mean, &centre, NULL));
   PetscCall(LaplaceFluctuate(laplace, laplace->seed, 0, n, x));
   PetscCall(ExpectRise(laplace, n, x, work, expected));
-  for (PetscInt i = group; i < n; i += nGroups) {
-    int k;
-
-    PetscCall(VecWAXPY(work, 1, x[i], laplace->mean));
-    PetscCall(ModelEvaluateTo(laplace->model, work, FATHOM_KNOWS_COST, 1e-8, &k));
-    misfits[i] = ModelMisfitAt(laplace->model, k);
-  }
-  PetscCall(EnsembleSumReals(laplace->ensemble, n, misfits));
-  *check = (FathomLaplaceCheck){.nSamples = n};
-  for (PetscInt i = 0; i < n; i++) {
+  for (PetscInt i = 0; i < n; i++) allowed += PetscAbsReal(expected[i]);
+  allowed = PetscMax(allowed, (PetscReal)n);
+  *check  = (FathomLaplaceCheck){0};
+  /* Once the errors exceed all that is allowed, further solves cannot change the verdict. */
+  for (PetscInt i = 0; i < n && (i < 2 || allowed >= 0 || check->nFailed); i++) {
+    if (i % nGroups == 0) {
+      if (i + group < n) PetscCall(ComputeMisfit(laplace, x[i + group], work, &misfits[i + group]));
+      PetscCall(EnsembleSumReals(laplace->ensemble, PetscMin(nGroups, n - i), misfits + i));
+    }
     PetscCall(VecDot(pull, x[i], &slope));
     errors[i] = misfits[i] - centre + slope - expected[i];
+    allowed -= PetscAbsReal(errors[i]);
+    check->nSamples++;
     check->nFailed += PetscIsInfOrNanReal(errors[i]);
-    check->misfit += misfits[i] / (PetscReal)n;
-    check->expectedMisfit += (centre - slope + expected[i]) / (PetscReal)n;
+    check->misfit += misfits[i];
+    check->expectedMisfit += centre - slope + expected[i];
   }
-  Judge(n, errors, expected, check);
+  check->misfit /= (PetscReal)check->nSamples;
+  check->expectedMisfit /= (PetscReal)check->nSamples;
+  Judge(check->nSamples, errors, expected, check);
   PetscCall(VecDestroyVecs(n + 2, &x));
   PetscCall(PetscFree3(errors, expected, misfits));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -30,7 +30,7 @@ PetscErrorCode FathomLaplaceCreate(MPI_Comm comm, FathomLaplace *laplace)
   (*laplace)->oversampling = 20;
   (*laplace)->passes       = 2;
   (*laplace)->blockSize    = FATHOM_BUNDLE;
-  (*laplace)->tolerance    = 1e-4;
+  (*laplace)->tolerance    = 3e-3;
   (*laplace)->accuracy     = 0.02;
   (*laplace)->enabled      = PETSC_BOOL3_UNKNOWN;
   (*laplace)->factor       = PETSC_BOOL3_UNKNOWN;

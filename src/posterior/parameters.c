@@ -149,7 +149,7 @@ PetscErrorCode FathomLaplaceGetSubspace(FathomLaplace laplace, PetscInt *oversam
 
   Input Parameters:
 + laplace - the approximation
-- rtol    - the bound on each residual over 1 + |lambda|, by default 1e-4; 0 spends all passes
+- rtol    - the bound on each residual over 1 + |lambda|, by default 3e-3; 0 spends all passes
 
   Options Database Key:
 . -laplace_rtol rtol - the bound

@@ -2,6 +2,7 @@
 #include "src/prior/interface/prior.h"
 #include "src/inverse/model/model.h"
 #include "src/posterior/laplace.h"
+#include "src/linalg/bundle.h"
 #include <fathom/hints.h>
 
 /* The products after which the spectrum is first looked at, and those from which on a factorization may be cheaper. */
@@ -202,11 +203,12 @@ static PetscErrorCode Monitor(void *laplace, PetscInt before, PetscInt size, Pet
   return LaplaceProgress(laplace, "Hessian applications, at most", before, size, capacity);
 }
 
-PetscErrorCode LaplaceEigensolve(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum)
+static PetscErrorCode Eigensolve(FathomLaplace laplace, Mat H, PetscReal linear, FathomSpectrum *spectrum)
 {
   const PetscBool   chooses = LaplaceChoosesRank(laplace);
   FathomEigensolver solver  = {.H            = H,
                                .guess        = laplace->guess,
+                               .linear       = linear,
                                .blockSize    = laplace->blockSize,
                                .oversampling = laplace->oversampling,
                                .passes       = laplace->passes,
@@ -235,5 +237,26 @@ PetscErrorCode LaplaceEigensolve(FathomLaplace laplace, Mat H, FathomSpectrum *s
   ModelExpectProducts(laplace->model, 0);
   PetscCall(FathomMatSetTolerance(solver.basis.R, 0));
   PetscCall(EigenReset(&solver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Solves that all take the same steps may be much looser. Where those turn out not to suit, the others start afresh. */
+PetscErrorCode LaplaceEigensolve(FathomLaplace laplace, Mat H, FathomSpectrum *spectrum)
+{
+  PetscInt  nGroups;
+  PetscReal linear = 0;
+
+  PetscFunctionBegin;
+  PetscCall(FathomEnsembleGetGroup(laplace->ensemble, NULL, &nGroups));
+  /* Each group would find steps of its own, and few columns do not repay a bundle. */
+  if (nGroups == 1 && laplace->blockSize >= FATHOM_BUNDLE / 2 && !laplace->exact)
+    PetscCall(ModelFixSolves(laplace->model, PETSC_TRUE, &linear));
+  PetscCall(Eigensolve(laplace, H, linear, spectrum));
+  if (linear == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ModelFixSolves(laplace->model, PETSC_FALSE, &linear));
+  if (laplace->reason != FATHOM_LAPLACE_DIVERGED_HESSIAN) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscInfo(laplace, "Fixed steps do not suit the solves of this Hessian\n"));
+  laplace->reason = FATHOM_LAPLACE_UNSOLVED;
+  PetscCall(Eigensolve(laplace, H, 0, spectrum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

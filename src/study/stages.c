@@ -8,6 +8,7 @@
 #include "src/prediction/prediction.h"
 #include "src/sampler/sampler.h"
 #include "src/sys/progress.h"
+#include "src/sys/memory.h"
 
 /* This runs before the solve, so that a point outside the mesh costs none. */
 static PetscErrorCode LocateProbe(FathomStudy study)
@@ -163,6 +164,7 @@ static PetscErrorCode Conclude(FathomStudy study, PetscBool *converged)
     PetscCall(FathomModelGetExperiment(study->model, e, &pde, NULL));
     if (pde) PetscCall(PDEReleaseBlocks(pde));
   }
+  MemoryTrim();
 
   PetscCall(StudyLeads(study, &leads));
   PetscCall(PetscLogEventRegister("StudyOutput", FATHOM_STUDY_CLASSID, &event));

@@ -40,6 +40,8 @@ FATHOM_INTERN PetscErrorCode KernelMalloc(size_t bytes, void *pointer);
 FATHOM_INTERN PetscErrorCode KernelTryMalloc(size_t bytes, void *pointer);
 /* What is free on the device, within the limit of FathomMemorySetLimit(). On a host without a limit it is SIZE_MAX. */
 FATHOM_INTERN PetscErrorCode MemoryAvailable(size_t *bytes);
+/* Gives the pages of freed arrays back to the system. malloc() keeps them, though later arrays may not fit into them. */
+FATHOM_INTERN void MemoryTrim(void);
 /* Allocates and fills from host memory. */
 FATHOM_INTERN PetscErrorCode KernelMallocCopy(size_t bytes, const void *host, void *pointer);
 /* Allocates, and lends the host an array to fill: the same one where it can write there. KernelEndFill() takes that back. */

@@ -4,6 +4,9 @@
 #include <fathom/device.h>
 #include <sys/mman.h>
 #include <cstdlib>
+#if defined(__GLIBC__)
+  #include <malloc.h>
+#endif
 #include <unordered_map>
 #include <utility>
 
@@ -240,6 +243,13 @@ static void AskForHugePages([[maybe_unused]] void *array, [[maybe_unused]] size_
 #endif
 }
 
+void MemoryTrim(void)
+{
+#if defined(__GLIBC__)
+  (void)malloc_trim(0);
+#endif
+}
+
 /* Only what is `counted` adds to the usage, and is subject to its limit. */
 static PetscErrorCode TryAllocate(size_t bytes, bool counted, void **result)
 {
@@ -248,6 +258,7 @@ static PetscErrorCode TryAllocate(size_t bytes, bool counted, void **result)
   *result = nullptr;
   if (!bytes || (counted && bytes > BelowLimit())) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TrafficCount(FATHOM_ALLOCATION));
+  if (onHost && bytes >= 8 * mebibyte && memory.used + bytes > memory.peak) MemoryTrim();
   try {
     if (Protects() && !memory.host) *result = ProtectMalloc(bytes);
     else

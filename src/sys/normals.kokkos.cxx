@@ -95,13 +95,15 @@ PetscErrorCode DrawArray(FathomDraw draw, PetscInt n, const uint64_t keys[], Pet
     const int        count = static_cast<int>(PetscMin(n - start, tile));
     uint64_t         own[tile];
 
-    for (int i = 0; i < tile; i++) own[i] = keys && i < count ? keys[start + i] : static_cast<uint64_t>(first + start + i);
+    for (int i = 0; i < tile; i++)
+      own[i] = keys && i < count ? keys[start + i] : static_cast<uint64_t>(first + start + i);
     for (PetscInt j = 0; j < width; j += 4) {
       uint32_t words[4][tile];
 
       for (int i = 0; i < tile; i++) {
-        const philox4x32_ctr_t drawn = Philox(static_cast<uint64_t>(draw.seed), own[i], static_cast<uint32_t>(draw.index),
-                                              static_cast<uint32_t>(j) << 8 | static_cast<uint32_t>(draw.stream));
+        const philox4x32_ctr_t drawn =
+          Philox(static_cast<uint64_t>(draw.seed), own[i], static_cast<uint32_t>(draw.index),
+                 static_cast<uint32_t>(j) << 8 | static_cast<uint32_t>(draw.stream));
 
         for (int k = 0; k < 4; k++) words[k][i] = drawn.v[k];
       }

@@ -2,6 +2,7 @@
 #include "src/inverse/model/model.h"
 #include "src/prior/interface/prior.h"
 #include "src/parameter/parameter.h"
+#include "src/fem/cells.h"
 
 /* Gives the composed misfits the offsets with which both models predict the same data at the start. */
 static PetscErrorCode MatchPredictions(FathomModel model, Vec m, FathomModel coarse, Vec start)
@@ -83,6 +84,7 @@ PetscErrorCode ModelCoarsen(FathomModel model, Vec m, FathomModel *coarse, Mat *
 {
   PetscLogEvent event;
   Vec           mean;
+  DM            dm;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventRegister("ModelCoarsen", FATHOM_MODEL_CLASSID, &event));
@@ -100,6 +102,8 @@ PetscErrorCode ModelCoarsen(FathomModel model, Vec m, FathomModel *coarse, Mat *
     PetscCall(RestrictField(*T, model->work, *start));
     PetscCall(VecAXPY(*start, 1, mean));
     if (!model->coarse) PetscCall(MatchPredictions(model, m, *coarse, *start));
+    PetscCall(FathomPriorGetDM((*coarse)->prior, &dm));
+    if (dm && !model->coarse) PetscCall(CellShapesForget(dm));
   }
   PetscCall(PetscLogEventEnd(event, model, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

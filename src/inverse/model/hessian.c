@@ -4,6 +4,7 @@
 #include "src/linalg/many.h"
 #include "src/linalg/shell.h"
 #include "src/sys/progress.h"
+#include "src/ksp/passes.h"
 #include <fathom/hints.h>
 
 typedef struct {
@@ -36,15 +37,47 @@ PetscErrorCode ModelAddMisfitHessian(FathomModel model, PetscBool gaussNewton, P
 }
 
 /* An error in the gradient of a datum reaches the eigenvalues near 1 times about the size of the data, in their sigmas. */
-PetscErrorCode ModelLoosenSensitivities(FathomModel model, PetscReal factor)
+static PetscErrorCode FindTolerance(FathomModel model, PetscReal factor, PetscReal *rtol)
 {
   PetscReal size;
 
   PetscFunctionBegin;
   PetscCall(ModelMeasureData(model, &size));
-  for (PetscInt e = 0; e < model->nExperiments; e++)
-    model->experiments[e]->accuracy =
-      PetscMin(100 * factor * model->incrementalTolerance / PetscMax(1, size / 1000), 1e-2);
+  *rtol = PetscMin(100 * factor * model->incrementalTolerance / PetscMax(1, size / 1000), 1e-2);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ModelLoosenSensitivities(FathomModel model, PetscReal factor)
+{
+  PetscReal rtol = 0;
+
+  PetscFunctionBegin;
+  PetscCall(FindTolerance(model, factor, &rtol));
+  for (PetscInt e = 0; e < model->nExperiments; e++) model->experiments[e]->accuracy = rtol;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ModelFixSolves(FathomModel model, PetscBool fix, PetscReal *rtol)
+{
+  PetscBool all = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  *rtol = 0;
+  if (fix) PetscCall(FindTolerance(model, 0.5, rtol));
+  if (*rtol < model->incrementalTolerance) *rtol = 0;
+  for (PetscInt e = 0; e < model->nExperiments; e++) {
+    const FathomPDE pde = model->experiments[e]->pde;
+    PetscBool       can;
+    KSP             ksp;
+
+    if (!pde) continue;
+    PetscCall(PetscObjectTypeCompare((PetscObject)model->experiments[e], FATHOMEXPERIMENTSTEADY, &can));
+    if (can) PetscCall(PDETakesBundles(pde, &can));
+    if (can) PetscCall(PDEGetKSP(pde, &ksp));
+    if (can) PetscCall(KSPFixSteps_Internal(ksp, PDEIsStacked(pde) ? 0 : *rtol, &can));
+    all &= can;
+  }
+  if (*rtol > 0 && !all) PetscCall(ModelFixSolves(model, PETSC_FALSE, rtol));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

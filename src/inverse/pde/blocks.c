@@ -53,6 +53,20 @@ PetscErrorCode PDEKeepBlock(FathomPDE pde, FathomBlock kind)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Sources and steps of time come back to theirs, and a device is slow to allocate. */
+PetscErrorCode PDEReleaseSecondDerivatives(FathomPDE pde)
+{
+  PetscFunctionBegin;
+  if (pde->stack.blocks || pde->stack.stacked || pde->time || PetscMemTypeDevice(KernelMemType()) ||
+      strcmp(pde->blockType, MATELEMENT) != 0)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  for (int kind = FATHOM_BLOCK_WUU; kind <= FATHOM_BLOCK_WMM; kind++) {
+    PetscCall(MatDestroy(&pde->blocks[kind].matrix));
+    pde->blocks[kind] = (FathomPDEBlock){0};
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PDEReleaseBlocks(FathomPDE pde)
 {
   FathomStack *stack = &pde->stack;

@@ -43,6 +43,8 @@ static PetscErrorCode Update(FathomPDE pde, FathomBlock kind, const FathomPDEPoi
   if (block->stamp == stamp && !block->rounded) PetscFunctionReturn(PETSC_SUCCESS);
   block->stamp   = 0;
   block->rounded = PETSC_FALSE;
+  /* Those of the last point are of no more use, and the preconditioner's set-up needs their room. */
+  if (block == &pde->blocks[FATHOM_BLOCK_JACOBIAN]) PetscCall(PDEReleaseSecondDerivatives(pde));
   if (!block->matrix) PetscCall(CreateBlock(pde, kind));
   PetscCall(FathomFormComputeBlock(pde->form, kind, point->u, point->m, point->p, block->matrix));
   if (block == &pde->blocks[FATHOM_BLOCK_JACOBIAN]) {

@@ -161,6 +161,8 @@ FATHOM_INTERN PetscErrorCode PDECheckVecs(FathomPDE pde, Vec m, Vec u);
 FATHOM_INTERN FathomPDEBlock *PDEBlockOf(FathomPDE pde, FathomBlock kind);
 /* Collective. Moves a block that has just been computed to the source's own place if there is room, else to the shared one. */
 FATHOM_INTERN PetscErrorCode PDEKeepBlock(FathomPDE pde, FathomBlock kind);
+/* Collective. Frees the blocks W of a steady PDE on a host, until they are next needed. */
+FATHOM_INTERN PetscErrorCode PDEReleaseSecondDerivatives(FathomPDE pde);
 
 /* defaults.c; the choices are collective */
 FATHOM_INTERN PetscErrorCode PDEPrefersEntries(FathomPDE pde, PetscBool *prefers);

@@ -6,6 +6,7 @@
 #include "src/inverse/search/search.h"
 #include "src/ksp/natural.h"
 #include "src/prior/interface/prior.h"
+#include "src/sys/memory.h"
 #include <fathom/hints.h>
 #include <fathom/random.h>
 #include <fathom/rsncg.h>
@@ -62,7 +63,7 @@ static PetscErrorCode FindFree(Tao tao, Neighbourhood *near)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Before the first step, since on a device a new vector holds up the search. */
+/* A device does this before the first step, since a new vector would hold up its search. */
 static PetscErrorCode CreateChecker(Tao tao, FathomSearch *search)
 {
   Mat R;
@@ -310,7 +311,8 @@ PetscErrorCode SearchTest(Tao tao, PETSC_UNUSED void *ctx)
   /* The decrement knows of no constraints but bounds. */
   if (search->model->decrementTolerance < PETSC_INFINITY && !tao->constrained && !tao->eq_constrained &&
       !tao->ineq_constrained) {
-    if (tao->niter == first) PetscCall(CreateChecker(tao, search));
+    if (tao->niter == first)
+      PetscCall(PetscMemTypeDevice(KernelMemType()) ? CreateChecker(tao, search) : SearchResetChecker(search));
     PetscCall(Review(tao, search, gain));
   }
   /* A coarser problem goes on to the end only for the curvature that it finds, which steps in the space of the data do without. */

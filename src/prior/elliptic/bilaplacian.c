@@ -1,5 +1,6 @@
 /* The prior whose precision is the square of an elliptic operator. */
 #include "src/prior/elliptic/elliptic.h"
+#include "src/linalg/many.h"
 
 static PetscErrorCode FathomPriorSetUp_BiLaplacian(FathomPrior prior)
 {
@@ -50,9 +51,9 @@ static PetscErrorCode FathomPriorPrecisions_BiLaplacian(FathomPrior prior, Petsc
 
   PetscFunctionBegin;
   PetscCall(VecDuplicateVecs(prior->mean, n, &work));
-  for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(Elliptic(prior)->K, x[j], y[j]));
+  PetscCall(MatMultMany_Internal(Elliptic(prior)->K, n, x, y));
   PetscCall(PriorSolveMassMany(prior, rtol, n, y, work));
-  for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(Elliptic(prior)->K, work[j], y[j]));
+  PetscCall(MatMultMany_Internal(Elliptic(prior)->K, n, work, y));
   PetscCall(VecDestroyVecs(n, &work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -65,7 +66,7 @@ static PetscErrorCode FathomPriorCovariances_BiLaplacian(FathomPrior prior, Pets
   PetscFunctionBegin;
   PetscCall(VecDuplicateVecs(prior->mean, n, &work));
   PetscCall(EllipticSolveMany(prior, rtol, n, x, y));
-  for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(prior->M, y[j], work[j]));
+  PetscCall(MatMultMany_Internal(prior->M, n, y, work));
   PetscCall(EllipticSolveMany(prior, rtol, n, work, y));
   PetscCall(VecDestroyVecs(n, &work));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -4,6 +4,8 @@
 #include "src/ksp/rounding.h"
 #include <fathom/multigrid.h>
 #include "src/fem/dm.h"
+#include "src/linalg/build.h"
+#include "src/linalg/many.h"
 
 /* The box that the Robin term is fitted to is that of the domain, so the factors come after it. */
 static PetscErrorCode AssembleComponent(FathomPrior prior, FathomForm form, PetscInt component, Mat matrices[2])
@@ -98,6 +100,9 @@ PetscErrorCode EllipticSetUp(FathomPrior prior)
 
     PetscCall(PriorAssemble(prior, AssembleComponent, &elliptic->K, NULL));
     PetscCall(SpaceGet(prior->dm, &space));
+    if (space->element.nComponents == 1) PetscCall(MatSharePattern_Internal(elliptic->K, prior->M));
+    PetscCall(MatSetOption(elliptic->K, MAT_SPD, PETSC_TRUE));
+    PetscCall(MatAllowCopy_Internal(elliptic->K));
     PetscCall(PatternForget(space));
   }
   PetscCall(SetUpSolver(prior));
@@ -224,9 +229,9 @@ static PetscErrorCode FathomPriorSmooth_Elliptic(FathomPrior prior, PetscReal rt
                                                  const Vec v[], const Vec Rv[])
 {
   PetscFunctionBegin;
-  for (PetscInt j = 0; j < n; j++) PetscCall(MatMult(prior->M, q[j], Rv[j]));
+  PetscCall(MatMultMany_Internal(prior->M, n, q, Rv));
   PetscCall(EllipticSolveMany(prior, rtol, n, Rv, v));
-  for (PetscInt j = 0; j < n && Elliptic(prior)->squared; j++) PetscCall(MatMult(Elliptic(prior)->K, q[j], Rv[j]));
+  if (Elliptic(prior)->squared) PetscCall(MatMultMany_Internal(Elliptic(prior)->K, n, q, Rv));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

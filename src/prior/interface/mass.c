@@ -303,6 +303,7 @@ PetscErrorCode PriorSetUpMass(FathomPrior prior)
   } else if (onCells || !prior->dm) PetscCall(CreateDiagonalMass(prior));
   else PetscCall(PriorAssemble(prior, AssembleMass, &prior->M, &mass->preconditioner));
   if (mass->lumped) PetscCall(Lump(prior));
+  if (!prior->given[1]) PetscCall(MatAllowCopy_Internal(prior->M));
   if (!mass->preconditioner) {
     PetscCall(VecDuplicate(prior->mean, &diagonal));
     PetscCall(MatGetDiagonal(prior->M, diagonal));

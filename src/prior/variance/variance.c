@@ -80,7 +80,7 @@ static PetscErrorCode Monitor(const Estimator *e)
 static PetscErrorCode Square(Estimator *e, Vec x, PetscReal *mass)
 {
   PetscFunctionBegin;
-  PetscCall(MatMult(e->prior->M, x, e->work));
+  PetscCall(MatMultMany_Internal(e->prior->M, 1, &x, &e->work));
   PetscCall(VecDot(x, e->work, mass));
   PetscCall(VecPointwiseMult(e->work, x, x));
   PetscFunctionReturn(PETSC_SUCCESS);
