@@ -4,6 +4,7 @@
   restriction overlap with the arithmetic.
 */
 #include "mat/element/fused.hpp"
+#include "mat/element/modes.hpp"
 #include "mat/element/tensor.hpp"
 
 using namespace fathom;
@@ -177,8 +178,8 @@ public:
   Diffusion(const FathomElementTerm *term, bool transpose, Dofs<const T, bundled> from, Dofs<T, bundled> to,
             double factor)
       : interpolate(Table(term), P, 1, 1), integrate(Table(term), 1, P, 1), differentiate(Table(term) + Q * P, Q, 1, 1),
-        diverge(Table(term) + Q * P, 1, Q, factor), x(from), y(to), schedule(term->schedule.batches),
-        values(TensorValues<T>(term->tensor)),
+        diverge(Table(term) + Q * P, 1, Q, factor), modes(Table(term), Table(term) + Q * P, factor), x(from), y(to),
+        schedule(term->schedule.batches), values(TensorValues<T>(term->tensor)),
         metrics(static_cast<const T *>(term->tensor->geometry->metric[precisionOf<T>])), layout(term->tensor->layout),
         scale(static_cast<T>(factor)), uncoupled(TensorIsDiagonal(term->tensor))
   {
@@ -212,6 +213,7 @@ private:
   Folded<T, V, P, Q, false, Middle::row>    interpolate;
   Folded<T, V, Q, P, false, Middle::column> integrate;
   Folded<T, V, Q, Q, true>                  differentiate, diverge;
+  Modes<T, V>                               modes; /* of use only with three nodes and three points */
   Dofs<const T, bundled>                    x;
   Dofs<T, bundled>                          y;
   const int                                *schedule;
@@ -401,7 +403,43 @@ private:
   }
 
   template <Access access>
-  FATHOM_STAGE void Multiply(Cells cells) const
+  FATHOM_STAGE void MultiplyByModes(Cells cells) const
+  {
+    const Window<const T, V>     D(values, cells, nPoints * Stride());
+    const Window<const T, V>     metric = scalar ? Window<const T, V>(metrics, cells, 6) : D;
+    const Nodes<const T, access> from(x, cells);
+    const Nodes<T, access>       to(y, cells);
+    const V                      origin = Load<access>(from, 0), one = Splat<V>(T(1));
+
+    modes.Apply(
+      [&](int node) __attribute__((always_inline)) {
+        if (node % 2 == 0 && !bundled && access != Access::runs)
+          __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
+        if (!scalar && !bundled) FetchShare(cells, node);
+        return Load<access>(from, node) - origin;
+      },
+      [&](int q, int axis) __attribute__((always_inline)) {
+        if (scalar && axis == 2 && q % 2 == 0) __builtin_prefetch(D.From(nPoints + q).data);
+        return scalar ? D[q] : D[3 * q + axis];
+      },
+      {scalar ? metric[0] : one, scalar ? metric[3] : one, scalar ? metric[5] : one},
+      [&](int node, V value) __attribute__((always_inline)) {
+        if (!scalar && !bundled) FetchShare(cells, nNodes + node);
+        Add<access>(to, node, value);
+      });
+  }
+
+  template <Access access>
+  KOKKOS_FORCEINLINE_FUNCTION void Multiply(Cells cells) const
+  {
+    if constexpr (P == 3 && Q == 3 && !lower) {
+      if (uncoupled) return MultiplyByModes<access>(cells);
+    }
+    MultiplyByLines<access>(cells);
+  }
+
+  template <Access access>
+  FATHOM_STAGE void MultiplyByLines(Cells cells) const
   {
     const Window<const T, V> D(values, cells, nPoints * Stride());
     const Window<const T, V> metric = scalar ? Window<const T, V>(metrics, cells, 6) : D;
@@ -413,7 +451,8 @@ private:
       differentiate.Apply(u + i, plane, dz + i, plane);
     }
     for (int k = 0; k < Q; k++) {
-      if (uncoupled) Flux<true>(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
+      if ((P > 3 || Q > 3 || lower) && uncoupled)
+        Flux<true>(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
       else Flux<false>(D.From(k * plane * Stride()), metric, origin, u + k * plane, dz + k * plane);
     }
     for (int i = 0; i < plane; i++) {

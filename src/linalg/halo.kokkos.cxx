@@ -148,7 +148,10 @@ static PetscErrorCode Pack(FathomHalo halo, const void *input)
   return fathom::For(
     "FathomHaloPack", halo->nShared, KOKKOS_LAMBDA(PetscCount i) {
       for (PetscCount k = slots[i]; k < slots[i + 1]; k++) {
-        for (int j = 0; j < width; j++) out[k * width + j] = owned[static_cast<PetscCount>(shared[i]) * width + j];
+        T row[width];
+
+        for (int j = 0; j < width; j++) row[j] = owned[static_cast<PetscCount>(shared[i]) * width + j];
+        for (int j = 0; j < width; j++) out[k * width + j] = row[j];
       }
     });
 }
