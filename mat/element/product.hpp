@@ -57,7 +57,9 @@ PetscErrorCode Multiply(const FathomElementTerm *term, bool transpose, const Lau
   if (!done)
     PetscCall((TrySpecialized<T, TensorBasis<3, 3, 3>, TensorBasis<3, 3, 4>, TensorBasis<3, 4, 4>, LowHexahedra<3>,
                               LowHexahedra<4>>(launch, 2, bases, product, &done)));
-  if (!done) PetscCall((ForCells<T, 0, std::conditional_t<bundled, ColumnLanes<T>, Lanes<T>>>(launch, product)));
+  using Columns = ColumnLanes<T, precisionOf<T> == FATHOM_PRECISION_SINGLE ? FATHOM_BUNDLE : stripWidth>;
+
+  if (!done) PetscCall((ForCells<T, 0, std::conditional_t<bundled, Columns, Lanes<T>>>(launch, product)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

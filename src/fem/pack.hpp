@@ -144,7 +144,7 @@ struct Window {
   }
   KOKKOS_FORCEINLINE_FUNCTION V operator[](int entry) const
   {
-    if constexpr (std::is_same<V, Strip<std::remove_const_t<T>>>::value && stripWidth > 1)
+    if constexpr (std::is_class<V>::value)
       return Splat<V>(*From(entry).data);
     else return *reinterpret_cast<const V *>(From(entry).data);
   }
