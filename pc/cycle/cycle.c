@@ -22,7 +22,7 @@ static FathomLevel *Receiver(FathomCycle *cycle, PetscInt l)
   return l == cycle->nLevels - 1 && cycle->nested ? &cycle->nested->levels[0] : &cycle->levels[l];
 }
 
-static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose);
+static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose, FathomOmission omits);
 
 /* A foreign solver takes one column at a time. */
 static PetscErrorCode SolveColumns(FathomCycle *cycle, PetscBool transpose, FathomLevel *level)
@@ -59,7 +59,7 @@ static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, Pets
     const PetscReal factor = cycle->nested->scale / cycle->scale;
 
     cycle->nested->linear = cycle->linear;
-    PetscCall(Visit(queue, cycle->nested, transpose));
+    PetscCall(Visit(queue, cycle->nested, transpose, FATHOM_OMIT_NONE));
     if (factor != 1) PetscCall(QueueWeigh(queue, level->n, factor, NULL, level->x, level->x));
   } else if (cycle->inverted && !transpose)
     PetscCall(QueueMultDense(queue, level->n, 1 / cycle->scale, cycle->inverse.data, level->b, level->x));
@@ -75,36 +75,40 @@ static PetscErrorCode VisitCoarsest(FathomQueue *queue, FathomCycle *cycle, Pets
 }
 
 /* Smooths from zero, and gives the next level the residual. */
-static PetscErrorCode Descend(FathomQueue *queue, FathomLevel *level, FathomLevel *next, PetscBool transpose)
+static PetscErrorCode Descend(FathomQueue *queue, FathomLevel *level, FathomLevel *next, PetscBool transpose,
+                              PetscBool smooths)
 {
   const FathomRelaxation residual = {.gain = 1, .b = level->b};
   const PetscBool        crosses  = (PetscBool)(next->onHost && !level->onHost);
   const size_t           bytes    = ColumnsBytes(queue->precision, next->n, queue->bundled);
+  const void            *r        = smooths ? level->r : level->b;
   void                  *coarse;
 
   PetscFunctionBegin;
-  PetscCall(SmootherApply(queue, level, transpose, PETSC_FALSE, NULL));
+  if (smooths) PetscCall(SmootherApply(queue, level, transpose, PETSC_FALSE, NULL));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
-  PetscCall(LevelRelax(queue, level, transpose, &residual, level->r));
+  if (smooths) PetscCall(LevelRelax(queue, level, transpose, &residual, level->r));
+  else if (level->opAP) PetscCall(QueueWeigh(queue, level->n, 1, NULL, level->b, level->r));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.transfer, 0, 0, 0, 0));
   if (crosses) PetscCall(ScratchReserve(&level->across, bytes));
   coarse = crosses ? level->across.data : next->b;
   if (level->opR)
-    PetscCall(QueueRelax(queue, level->opR, PETSC_FALSE, &(FathomRelaxation){.gain = -1}, level->r, NULL, coarse));
+    PetscCall(QueueRelax(queue, level->opR, PETSC_FALSE, &(FathomRelaxation){.gain = -1}, r, NULL, coarse));
   if (!level->opR || crosses) PetscCall(QueueFlush(queue));
-  if (!level->opR) PetscCall(level->opP->multtranspose(level->opP, level->r, coarse));
+  if (!level->opR) PetscCall(level->opP->multtranspose(level->opP, r, coarse));
   if (crosses) PetscCall(CopyToHost(next->b, level->across.data, bytes));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Adds the next level's solution, and smooths again. */
-static PetscErrorCode Ascend(FathomQueue *queue, FathomLevel *level, const FathomLevel *next, PetscBool transpose)
+static PetscErrorCode Ascend(FathomQueue *queue, FathomLevel *level, const FathomLevel *next, PetscBool transpose,
+                             FathomOmission omits)
 {
-  const FathomRelaxation correction = {.gain = -1, .x = level->x};
+  const FathomRelaxation correction = {.gain = -1, .x = omits == FATHOM_OMIT_BEFORE ? NULL : level->x};
   const PetscBool        crosses    = (PetscBool)(next->onHost && !level->onHost);
   const size_t           bytes      = ColumnsBytes(queue->precision, next->n, queue->bundled);
   const void            *coarse     = crosses ? level->across.data : next->x;
@@ -114,12 +118,12 @@ static PetscErrorCode Ascend(FathomQueue *queue, FathomLevel *level, const Fatho
   if (crosses) PetscCall(CopyFromHost(level->across.data, next->x, bytes));
   PetscCall(QueueRelax(queue, level->opP, PETSC_FALSE, &correction, coarse, level->t, level->x));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.transfer, 0, 0, 0, 0));
-  PetscCall(SmootherApply(queue, level, transpose, PETSC_TRUE, coarse));
+  if (omits != FATHOM_OMIT_AFTER) PetscCall(SmootherApply(queue, level, transpose, PETSC_TRUE, coarse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The same polynomial smooths before and after the correction, so the cycle of the transpose is the transposed cycle. */
-static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose)
+static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool transpose, FathomOmission omits)
 {
   const PetscInt last   = cycle->nLevels - 1;
   FathomLevel   *levels = cycle->levels;
@@ -127,10 +131,12 @@ static PetscErrorCode Visit(FathomQueue *queue, FathomCycle *cycle, PetscBool tr
   PetscFunctionBegin;
   cycle->nVisits += cycle->nVisits < PETSC_INT_MAX;
   for (PetscInt l = 0; l < last; l++)
-    CallOn(levels[l].onHost, Descend(queue, &levels[l], Receiver(cycle, l + 1), transpose));
+    CallOn(levels[l].onHost, Descend(queue, &levels[l], Receiver(cycle, l + 1), transpose,
+                                     (PetscBool)(l || omits != FATHOM_OMIT_BEFORE)));
   CallOn(Receiver(cycle, last)->onHost, VisitCoarsest(queue, cycle, transpose));
   for (PetscInt l = last - 1; l >= 0; l--)
-    CallOn(levels[l].onHost, Ascend(queue, &levels[l], Receiver(cycle, l + 1), transpose));
+    CallOn(levels[l].onHost,
+           Ascend(queue, &levels[l], Receiver(cycle, l + 1), transpose, l ? FATHOM_OMIT_NONE : omits));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -139,7 +145,7 @@ static PetscErrorCode VisitOnce(FathomCycle *cycle)
   FathomQueue queue = {.precision = cycle->precision};
 
   PetscFunctionBegin;
-  PetscCall(Visit(&queue, cycle, PETSC_FALSE));
+  PetscCall(Visit(&queue, cycle, PETSC_FALSE, FATHOM_OMIT_NONE));
   PetscCall(QueueFlush(&queue));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -200,7 +206,7 @@ static PetscErrorCode VisitVecs(FathomCycle *cycle, PetscBool transpose, PetscRe
   if (PetscIsInfReal(queue.size)) PetscCall(VecFlag(x, PETSC_TRUE));
   else if (queue.size == 0 && !queue.largest) PetscCall(VecZeroEntries(x));
   else {
-    PetscCall(Visit(&queue, cycle, transpose));
+    PetscCall(Visit(&queue, cycle, transpose, FATHOM_OMIT_NONE));
     PetscCall(VecGetView_Internal(x, FATHOM_WRITE, &out));
     PetscCall(QueueStore(&queue, finest->n, cycle->scale, finest->x, out.values));
     PetscCall(QueueFlush(&queue));
@@ -274,7 +280,7 @@ static PetscErrorCode ApplyToOffered(void *ctx, FathomRequest request, void **x)
   FathomQueue  queue = {.precision = cycle->precision, .bundled = request.bundled};
 
   PetscFunctionBegin;
-  PetscCall(Visit(&queue, cycle, (PetscBool)(request.transpose && !cycle->symmetric)));
+  PetscCall(Visit(&queue, cycle, (PetscBool)(request.transpose && !cycle->symmetric), request.omits));
   *x = cycle->levels[0].x;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -150,17 +150,36 @@ PetscErrorCode SpanRotate(FathomSpan *basis, PetscInt n, const PetscReal C[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Projects the whole basis out of the n columns that follow it, twice, and multiplies them by R. */
-static PetscErrorCode Project(FathomSpan *basis, PetscInt n, PetscReal work[])
+/* Projects the whole basis out of the n columns that follow it, and multiplies them by R. Leaves the last coefficients. */
+static PetscErrorCode Project(FathomSpan *basis, PetscInt n, int nSweeps, PetscReal work[])
 {
   PetscReal *Y = SpanColumn(basis, basis->V, basis->size);
 
   PetscFunctionBegin;
-  for (int sweep = 0; sweep < 2; sweep++) {
+  for (int sweep = 0; sweep < nSweeps; sweep++) {
     PetscCall(SpanDot(basis, basis->size, basis->RV, n, Y, work));
     PetscCall(SpanSubtract(basis, basis->size, basis->V, n, work, Y));
   }
   PetscCall(SpanApply(basis, MatMultMany_Internal, basis->R, n, Y, SpanColumn(basis, basis->RV, basis->size)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* One sweep is enough for columns that keep more than they lose by it, as those of a Krylov method do. */
+static PetscErrorCode ProjectBlock(FathomSpan *basis, PetscInt n, PetscReal work[])
+{
+  const PetscInt m      = basis->size;
+  PetscBool      enough = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  PetscCall(Project(basis, n, 1, work));
+  for (PetscInt j = 0; j < n && m && enough; j++) {
+    PetscReal kept;
+
+    PetscCall(SpanDot(basis, 1, SpanColumn(basis, basis->V, m + j), 1, SpanColumn(basis, basis->RV, m + j), &kept));
+    for (PetscInt i = 0; i < m; i++) kept -= PetscSqr(work[j * m + i]);
+    enough = (PetscBool)(kept > 0);
+  }
+  if (!enough) PetscCall(Project(basis, n, 1, work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -196,13 +215,13 @@ PetscErrorCode SpanExtend(FathomSpan *basis, PetscInt n, PetscBool *succeeded)
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1((first + n) * n, &work));
-  PetscCall(Project(basis, n, work));
+  PetscCall(ProjectBlock(basis, n, work));
   *succeeded = PETSC_TRUE;
   while (*succeeded && basis->size < first + n) {
     PetscCall(Normalize(basis, first, work, &square, succeeded));
     for (PetscInt attempt = 1; !*succeeded && attempt < maxAttempts && !PetscIsInfOrNanReal(square); attempt++) {
       if (square <= 0 || attempt % 2 == 0) PetscCall(SpanDraw(basis, 1, SpanColumn(basis, basis->V, basis->size)));
-      PetscCall(Project(basis, 1, work));
+      PetscCall(Project(basis, 1, 2, work));
       PetscCall(Normalize(basis, 0, work, &square, succeeded));
     }
     if (*succeeded) basis->size++;

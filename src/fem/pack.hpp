@@ -144,8 +144,7 @@ struct Window {
   }
   KOKKOS_FORCEINLINE_FUNCTION V operator[](int entry) const
   {
-    if constexpr (std::is_class<V>::value)
-      return Splat<V>(*From(entry).data);
+    if constexpr (std::is_class<V>::value) return Splat<V>(*From(entry).data);
     else return *reinterpret_cast<const V *>(From(entry).data);
   }
   KOKKOS_FORCEINLINE_FUNCTION void Set(int entry, V value) const { *reinterpret_cast<V *>(From(entry).data) = value; }

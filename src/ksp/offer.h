@@ -5,11 +5,15 @@
 #include "src/linalg/bundle.h"
 #include "src/linalg/operator.h"
 
+/* A cycle may leave out the smoothing of its finest level before or after the correction. Each is the other's transpose. */
+typedef enum { FATHOM_OMIT_NONE, FATHOM_OMIT_BEFORE, FATHOM_OMIT_AFTER } FathomOmission;
+
 typedef struct {
-  PetscBool bundled;   /* the arrays are bundles, and not single columns */
-  PetscBool symmetric; /* the solver needs a matrix and a preconditioner that are */
-  PetscBool transpose; /* it solves with the transposes of both, in bundles */
-  int       nLent;     /* the arrays that it needs for itself */
+  PetscBool      bundled;   /* the arrays are bundles, and not single columns */
+  PetscBool      symmetric; /* the solver needs a matrix and a preconditioner that are */
+  PetscBool      transpose; /* it solves with the transposes of both, in bundles */
+  int            nLent;     /* the arrays that it needs for itself */
+  FathomOmission omits;     /* in this application */
 } FathomRequest;
 
 /* It holds until the preconditioner is next set up or applied. */

@@ -268,8 +268,8 @@ PetscErrorCode KSPFixSteps_Internal(KSP ksp, PetscReal rtol, PetscBool *fixes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode StepBundle(Solve *s, FathomFixedSteps *fixed, PetscInt n, const Vec b[], const Vec x[],
-                                 PetscBool *converged)
+static PetscErrorCode StepBundle(Solve *s, FathomFixedSteps *fixed, PetscBool transpose, PetscInt n, const Vec b[],
+                                 const Vec x[], PetscBool *converged)
 {
   FathomFactors norms;
 
@@ -277,15 +277,15 @@ static PetscErrorCode StepBundle(Solve *s, FathomFixedSteps *fixed, PetscInt n, 
   for (int j = 0; j < s->width; j++) s->open[j] = j < n ? x[j] : NULL;
   for (int j = 0; j < n; j++) PetscCall(VecZeroEntries(x[j]));
   PetscCall(Measure(s, b, PETSC_FALSE, &norms));
-  PetscCall(RecurrenceTakeSteps(&s->k, fixed, converged));
+  PetscCall(RecurrenceTakeSteps(&s->k, fixed, transpose, converged));
   s->ksp->totalits += s->ksp->its = s->k.steps;
   for (int j = 0; j < n; j++) *converged &= !PetscIsInfOrNanReal(norms.of[j]);
   if (*converged) PetscCall(Collect(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveByFixedSteps(KSP ksp, FathomFixedSteps *fixed, PetscInt n, const Vec b[], const Vec x[],
-                                        PetscBool *converged)
+static PetscErrorCode SolveByFixedSteps(KSP ksp, FathomFixedSteps *fixed, PetscBool transpose, PetscInt n,
+                                        const Vec b[], const Vec x[], PetscBool *converged)
 {
   Solve s = {.ksp = ksp, .plain = PETSC_TRUE};
 
@@ -293,7 +293,20 @@ static PetscErrorCode SolveByFixedSteps(KSP ksp, FathomFixedSteps *fixed, PetscI
   PetscCall(GetOffer(&s, PETSC_TRUE, PETSC_FALSE, b[0]));
   *converged = (PetscBool)(s.k.pc.apply && s.k.request.symmetric);
   for (PetscInt first = 0; first < n && *converged; first += s.width)
-    CallOn(s.k.pc.onHost, StepBundle(&s, fixed, PetscMin(n - first, s.width), b + first, x + first, converged));
+    CallOn(s.k.pc.onHost,
+           StepBundle(&s, fixed, transpose, PetscMin(n - first, s.width), b + first, x + first, converged));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IsUnsymmetric(KSP ksp, PetscBool *unsymmetric)
+{
+  PetscBool known, symmetric;
+  Mat       A;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOperators(ksp, &A, NULL));
+  PetscCall(MatIsSymmetricKnown(A, &known, &symmetric));
+  *unsymmetric = (PetscBool) !(known && symmetric);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -312,11 +325,12 @@ PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscBool transpos
     PetscBool converged;
 
     PetscCall(PetscLogEventBegin(event, ksp, 0, 0, 0));
-    PetscCall(SolveByFixedSteps(ksp, fixed, n, b, x, &converged));
+    PetscCall(SolveByFixedSteps(ksp, fixed, transpose, n, b, x, &converged));
     PetscCall(PetscLogEventEnd(event, ksp, 0, 0, 0));
     ksp->reason = *reason = converged ? KSP_CONVERGED_ITS : KSP_DIVERGED_ITS;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
+  if (transpose) PetscCall(IsUnsymmetric(ksp, &transpose));
   for (PetscInt first = 0, taken; first < n; first += taken) {
     s.k.pc.apply = NULL;
     if (n - first >= FEWEST_COLUMNS) PetscCall(GetOffer(&s, PETSC_TRUE, transpose, b[0]));

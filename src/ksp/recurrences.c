@@ -209,43 +209,53 @@ static PetscReal SumShares(const FathomRecurrence *k, const FathomFactors *energ
   return sum;
 }
 
-/* The coefficients are those of conjugate gradients on the columns laid end to end. */
-PetscErrorCode RecurrenceTakeSteps(FathomRecurrence *k, FathomFixedSteps *fixed, PetscBool *converged)
+static PetscErrorCode Precondition(FathomRecurrence *k, FathomOmission omits)
+{
+  FathomRequest request = k->request;
+
+  request.omits = omits;
+  return k->pc.apply(k->pc.ctx, request, &k->z);
+}
+
+PetscErrorCode RecurrenceTakeSteps(FathomRecurrence *k, FathomFixedSteps *fixed, PetscBool transpose,
+                                   PetscBool *converged)
 {
   const PetscBool     finds = (PetscBool)!fixed->n;
   const FathomFactors ones  = Alike(1);
-  void *const r = k->pc.b, *const p = Array(k, DIRECTION);
-  FathomFactors first = {{0}}, energies, factors;
-  PetscReal     rho = 0, left = 1, ignored;
+  void *const         r     = k->pc.b;
+  FathomFactors       first = {{0}}, energies, factors;
+  PetscReal           rho = 0, left = 1, ignored;
 
   PetscFunctionBegin;
   *converged = PETSC_FALSE;
   for (k->steps = 0;; k->steps++) {
-    const PetscInt  i    = k->steps;
-    const PetscBool last = (PetscBool)(i == fixed->n - 1);
+    const PetscBool last = (PetscBool)(k->steps == fixed->n - 1);
+    const PetscInt  i    = !transpose ? k->steps : last ? 0 : k->steps + 1;
     const PetscReal past = rho, before = left;
 
-    PetscCall(k->pc.apply(k->pc.ctx, k->request, &k->z));
-    if (finds || !i || last) {
+    PetscCall(Precondition(k, i ? FATHOM_OMIT_NONE : transpose ? FATHOM_OMIT_AFTER : FATHOM_OMIT_BEFORE));
+    if (finds || !k->steps || last) {
       PetscCall(RecurrenceDot(k, r, k->z, &energies));
-      if (!i) first = energies;
+      if (!k->steps) first = energies;
       rho = SumShares(k, &energies, &first, &left);
     }
     if (finds) {
       *converged = (PetscBool)(i && left <= PetscSqr(fixed->rtol));
       if (*converged) fixed->n = i, fixed->before = before;
       if (*converged || i == FATHOM_MOST_FIXED_STEPS || !IsPositive(left)) break;
-      fixed->beta[i] = Ratio(rho, past);
+      fixed->beta[i] = i > 1 ? Ratio(rho, past) : 0;
     }
+    void *const p = i ? Array(k, DIRECTION) : k->z;
+
     factors = Alike(fixed->beta[i]);
-    PetscCall(Combine(k, NULL, k->z, i ? &factors : NULL, p));
+    if (i) PetscCall(Combine(k, NULL, k->z, i > 1 ? &factors : NULL, p));
     if (!last) PetscCall(Multiply(k, p, k->pc.work));
     if (finds) {
       PetscCall(RecurrenceDot(k, p, k->pc.work, &energies));
       fixed->alpha[i] = Ratio(rho, SumShares(k, &energies, &first, &ignored));
     }
     factors = Alike(fixed->alpha[i]);
-    PetscCall(Combine(k, &factors, p, i ? &ones : NULL, Array(k, SOLUTION)));
+    PetscCall(Combine(k, &factors, p, k->steps ? &ones : NULL, Array(k, SOLUTION)));
     if (last) {
       *converged = (PetscBool)(left <= 25 * fixed->before);
       k->steps++;

@@ -30,7 +30,7 @@ static inline int RecurrenceWidth(const FathomRecurrence *k)
 /* That of conjugate gradients, or else of BiCGStab. */
 static inline FathomRequest RecurrenceRequest(PetscBool bundled, PetscBool symmetric, PetscBool transpose)
 {
-  return (FathomRequest){bundled, symmetric, (PetscBool)(transpose && !symmetric), symmetric ? 2 : 5};
+  return (FathomRequest){bundled, symmetric, (PetscBool)(transpose && !symmetric), symmetric ? 2 : 5, FATHOM_OMIT_NONE};
 }
 
 /* Collective. The inner products of like columns. */
@@ -46,4 +46,5 @@ FATHOM_INTERN PetscErrorCode RecurrenceSolve(FathomRecurrence *k, PetscBool prim
   Collective. Takes the fixed steps from zero, which the first loads choose so that their errors fall by rtol in energy.
   Says whether all columns have converged about as those did.
 */
-FATHOM_INTERN PetscErrorCode RecurrenceTakeSteps(FathomRecurrence *k, FathomFixedSteps *fixed, PetscBool *converged);
+FATHOM_INTERN PetscErrorCode RecurrenceTakeSteps(FathomRecurrence *k, FathomFixedSteps *fixed, PetscBool transpose,
+                                                 PetscBool *converged);

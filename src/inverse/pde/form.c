@@ -217,8 +217,7 @@ PetscErrorCode PDEFormSolveMany(FathomPDE pde, const FathomPDEPoint *point, Pets
   PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
   PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(warm && !direct)));
   PetscCall(ChooseProducts(pde, ksp, n == 1 && !warm ? rtol : 0, &rounds));
-  if (symmetric) transpose = PETSC_FALSE;
-  if (transpose) PetscCall(PrepareTranspose(pde, ksp, &transpose));
+  if (transpose && !symmetric) PetscCall(PrepareTranspose(pde, ksp, &transpose));
   PetscCall(PrepareCallbacks(pde));
   PetscCall(KSPSolveMany_Internal(ksp, rtol, transpose, n, b, x, &reason));
   if (rounds) PetscCall(MatElementSetPrecision(A, FATHOM_PRECISION_DOUBLE));
