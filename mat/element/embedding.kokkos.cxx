@@ -44,16 +44,6 @@ struct OwnDofs : Dofs<T, bundled> {
     }
   }
 
-  /* A host asks for the rows that a cell of the next batch is left with. */
-  template <class Worker>
-  KOKKOS_FORCEINLINE_FUNCTION void FetchRows([[maybe_unused]] Worker cells, [[maybe_unused]] PetscInt nBatches) const
-  {
-    if constexpr (bundled && !Worker::inTeam) {
-      if (++cells.batch == nBatches) return;
-      for (int i = 0; i < this->perCell; i++) Prefetch(&Entry(cells, i, 0));
-    }
-  }
-
   /* Entry i as one value, if all lanes have it and it lies in one piece; else NULL. */
   template <class Worker>
   KOKKOS_FORCEINLINE_FUNCTION auto *Whole(const Worker &cells, int i, [[maybe_unused]] int lanes) const

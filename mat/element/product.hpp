@@ -20,12 +20,15 @@ struct Product {
   TensorView<T>          D;
   T                      factor;
   int                    half; /* of the scratch; the stages go from one half to the other */
+  PetscInt               nBatches;
 
   template <class Basis = AnyBasis, class Worker, class V>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Worker &cells, V *a) const
   {
     V *const b = a + half;
 
+    x.FetchRows(cells, nBatches);
+    y.FetchRows(cells, nBatches);
     if (cells.allOwned) x.template Gather<true, centred>(cells, factor, a);
     else x.template Gather<false, centred>(cells, factor, a);
     Evaluate<Basis>(cells, from, D.Input(), a, b, a + NodalSize(from));
@@ -80,7 +83,8 @@ PetscErrorCode ApplyTerm(Mat_Element *A, const FathomElementTerm *term, PetscInt
     DofsOf<T, bundled>(transpose ? A->columns : A->rows, to, y),
     {tensor, transpose},
     static_cast<T>(precisionOf<T> == FATHOM_PRECISION_SINGLE ? scale / tensor->unit : scale),
-    std::max(StageSize(from.basis), StageSize(to.basis))};
+    std::max(StageSize(from.basis), StageSize(to.basis)),
+    tensor->geometry->nBatches};
   PetscCall(Multiply(term, transpose,
                      {"FathomElementApply", &term->schedule, first, end, Sums::vector, 2 * product.half,
                       std::max(ThreadsPerCell(from.basis), ThreadsPerCell(to.basis)), &A->scratch, bundled},

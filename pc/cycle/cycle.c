@@ -81,14 +81,16 @@ static PetscErrorCode Descend(FathomQueue *queue, FathomLevel *level, FathomLeve
   const FathomRelaxation residual = {.gain = 1, .b = level->b};
   const PetscBool        crosses  = (PetscBool)(next->onHost && !level->onHost);
   const size_t           bytes    = ColumnsBytes(queue->precision, next->n, queue->bundled);
-  const void            *r        = smooths ? level->r : level->b;
-  void                  *coarse;
+  /* Bundles are as fast as their arrays are few, and only the product with A P needs the residual later. */
+  void *const residuals = level->opAP || !queue->bundled ? level->r : level->t;
+  const void *r         = smooths ? residuals : level->b;
+  void       *coarse;
 
   PetscFunctionBegin;
   if (smooths) PetscCall(SmootherApply(queue, level, transpose, PETSC_FALSE, NULL));
 
   PetscCall(PetscLogEventBegin(fathomCycleEvents.residual, 0, 0, 0, 0));
-  if (smooths) PetscCall(LevelRelax(queue, level, transpose, &residual, level->r));
+  if (smooths) PetscCall(LevelRelax(queue, level, transpose, &residual, residuals));
   else if (level->opAP) PetscCall(QueueWeigh(queue, level->n, 1, NULL, level->b, level->r));
   PetscCall(PetscLogEventEnd(fathomCycleEvents.residual, 0, 0, 0, 0));
 

@@ -179,6 +179,19 @@ struct Dofs {
     return *(allOwned || dof < nOwned ? owned + dof * width : rest + (dof - nOwned) * width);
   }
 
+  /* A host asks for the rows of a bundle that its cell of the next batch has. */
+  template <class Worker>
+  KOKKOS_FORCEINLINE_FUNCTION void FetchRows([[maybe_unused]] const Worker &cells,
+                                             [[maybe_unused]] PetscInt      nBatches) const
+  {
+    if constexpr (bundled && !Worker::inTeam) {
+      if (cells.batch + 1 >= nBatches || cells.column) return;
+      const int *index = Indices({cells.batch + 1, cells.lane});
+
+      for (int i = 0; i < perCell; i++) Prefetch(&At<true>(index[i * FATHOM_BATCH]));
+    }
+  }
+
   /* The entries i of a host's cells as one pack, if they lie in a run; else NULL. */
   template <class Worker>
   KOKKOS_FORCEINLINE_FUNCTION auto *Run(const Worker &cells, int i) const

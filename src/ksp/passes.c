@@ -260,7 +260,7 @@ PetscErrorCode KSPFixSteps_Internal(KSP ksp, PetscReal rtol, PetscBool *fixes)
   PetscCall(PetscObjectCompose((PetscObject)ksp, fixedKey, NULL));
   *fixes = PETSC_FALSE;
   if (rtol >= FATHOM_SINGLE_GAIN) PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPFUSEDCG, fixes));
-  if (*fixes) PetscCall(KSPTakesBundles_Internal(ksp, fixes));
+  if (*fixes) PetscCall(Suits(ksp, fixes));
   if (!*fixes) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscNew(&fixed));
   fixed->rtol = rtol;
@@ -275,12 +275,14 @@ static PetscErrorCode StepBundle(Solve *s, FathomFixedSteps *fixed, PetscBool tr
 
   PetscFunctionBegin;
   for (int j = 0; j < s->width; j++) s->open[j] = j < n ? x[j] : NULL;
-  for (int j = 0; j < n; j++) PetscCall(VecZeroEntries(x[j]));
   PetscCall(Measure(s, b, PETSC_FALSE, &norms));
   PetscCall(RecurrenceTakeSteps(&s->k, fixed, transpose, converged));
   s->ksp->totalits += s->ksp->its = s->k.steps;
-  for (int j = 0; j < n; j++) *converged &= !PetscIsInfOrNanReal(norms.of[j]);
-  if (*converged) PetscCall(Collect(s));
+  for (int j = 0; j < n; j++) {
+    *converged &= !PetscIsInfOrNanReal(norms.of[j]);
+    s->units.of[j] = s->k.pc.scale / s->units.of[j];
+  }
+  if (*converged) PetscCall(BundleStore(s->k.pc.op->precision, s->k.pc.op->m, &s->units, s->k.pc.lent, s->open));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

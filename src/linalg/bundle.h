@@ -32,6 +32,9 @@ FATHOM_INTERN PetscErrorCode BundleLoad(FathomPrecision precision, PetscInt nRow
 /* Vector j += factor j times column j, unless that vector is NULL. */
 FATHOM_INTERN PetscErrorCode BundleAddTo(FathomPrecision precision, PetscInt nRows, const FathomFactors *factors,
                                          const void *x, const Vec y[FATHOM_BUNDLE]);
+/* The same with = for +=. */
+FATHOM_INTERN PetscErrorCode BundleStore(FathomPrecision precision, PetscInt nRows, const FathomFactors *factors,
+                                         const void *x, const Vec y[FATHOM_BUNDLE]);
 FATHOM_INTERN PetscErrorCode BundleGetColumn(FathomPrecision precision, int j, const void *x, Vec y);
 FATHOM_INTERN PetscErrorCode BundleSetColumn(FathomPrecision precision, int j, PetscReal scale, Vec x, void *y);
 /* The inner products of like columns. */

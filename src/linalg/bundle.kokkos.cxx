@@ -31,7 +31,7 @@ struct Columns {
 constexpr int tile = onHost ? 64 : 1;
 
 template <bool load, class T>
-PetscErrorCode Transpose(PetscCount nRows, const FathomFactors factors, const Columns columns, T *bundle)
+PetscErrorCode Transpose(PetscCount nRows, const FathomFactors factors, const Columns columns, bool adds, T *bundle)
 {
   return For(
     "FathomBundleTranspose", (nRows + tile - 1) / tile, KOKKOS_LAMBDA(PetscCount t) {
@@ -43,7 +43,7 @@ PetscErrorCode Transpose(PetscCount nRows, const FathomFactors factors, const Co
 
         for (PetscCount i = t * tile; i < end && (load || column); i++) {
           if (load) bundle[i * FATHOM_BUNDLE + j] = column ? static_cast<T>(factor * column[i]) : 0;
-          else column[i] += factor * bundle[i * FATHOM_BUNDLE + j];
+          else column[i] = (adds ? column[i] : 0) + factor * bundle[i * FATHOM_BUNDLE + j];
         }
       }
     });
@@ -51,19 +51,20 @@ PetscErrorCode Transpose(PetscCount nRows, const FathomFactors factors, const Co
 
 template <bool load>
 PetscErrorCode Transfer(FathomPrecision precision, PetscInt nRows, const FathomFactors *factors, const Vec vecs[],
-                        void *bundle)
+                        bool adds, void *bundle)
 {
   FathomVecView views[FATHOM_BUNDLE] = {};
   Columns       columns;
 
   PetscFunctionBegin;
   for (int j = 0; j < FATHOM_BUNDLE; j++) {
-    if (vecs[j]) PetscCall(VecGetView_Internal(vecs[j], load ? FATHOM_READ : FATHOM_READ_WRITE, &views[j]));
+    if (vecs[j])
+      PetscCall(VecGetView_Internal(vecs[j], load ? FATHOM_READ : adds ? FATHOM_READ_WRITE : FATHOM_WRITE, &views[j]));
     columns.of[j] = views[j].values;
   }
   if (precision == FATHOM_PRECISION_SINGLE)
-    PetscCall(Transpose<load>(nRows, *factors, columns, static_cast<float *>(bundle)));
-  else PetscCall(Transpose<load>(nRows, *factors, columns, static_cast<double *>(bundle)));
+    PetscCall(Transpose<load>(nRows, *factors, columns, adds, static_cast<float *>(bundle)));
+  else PetscCall(Transpose<load>(nRows, *factors, columns, adds, static_cast<double *>(bundle)));
   for (int j = 0; j < FATHOM_BUNDLE; j++) {
     if (vecs[j]) PetscCall(VecRestoreView_Internal(&views[j]));
   }
@@ -172,13 +173,19 @@ PetscErrorCode MultDense(PetscCount n, double gain, const double *A, const void 
 PetscErrorCode BundleLoad(FathomPrecision precision, PetscInt nRows, const FathomFactors *factors,
                           const Vec x[FATHOM_BUNDLE], void *y)
 {
-  return Transfer<true>(precision, nRows, factors, x, y);
+  return Transfer<true>(precision, nRows, factors, x, false, y);
 }
 
 PetscErrorCode BundleAddTo(FathomPrecision precision, PetscInt nRows, const FathomFactors *factors, const void *x,
                            const Vec y[FATHOM_BUNDLE])
 {
-  return Transfer<false>(precision, nRows, factors, y, const_cast<void *>(x));
+  return Transfer<false>(precision, nRows, factors, y, true, const_cast<void *>(x));
+}
+
+PetscErrorCode BundleStore(FathomPrecision precision, PetscInt nRows, const FathomFactors *factors, const void *x,
+                           const Vec y[FATHOM_BUNDLE])
+{
+  return Transfer<false>(precision, nRows, factors, y, false, const_cast<void *>(x));
 }
 
 PetscErrorCode BundleGetColumn(FathomPrecision precision, int j, const void *x, Vec y)
