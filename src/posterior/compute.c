@@ -21,6 +21,7 @@ PetscErrorCode LaplaceReset(FathomLaplace laplace)
   PetscCall(MatDestroy(&laplace->H));
   PetscCall(VecDestroy(&laplace->mean));
   PetscCall(VecDestroy(&laplace->loss));
+  PetscCall(VecDestroy(&laplace->variance));
   laplace->nApplications = 0;
   laplace->smallest      = PETSC_MAX_REAL;
   laplace->error         = NAN;
@@ -333,7 +334,7 @@ PetscErrorCode FathomLaplaceSolve(FathomLaplace laplace, Vec m)
 
   Notes:
   A solve that chose its rank, or was exact, knows the error already. Otherwise this moves the model's Hessians to the
-  mean and applies them up to some dozens of times.
+  mean and applies them up to some dozens of times. After `FathomLaplaceComputeVariance()` it finds the worst dof more surely.
 
   It also looks for eigenvalues at or below -1. What it finds may change `FathomLaplaceGetReason()`, with a warning.
 

@@ -288,9 +288,9 @@ PetscErrorCode LaplaceMeasureError(FathomLaplace laplace, PetscReal *defect)
   PetscCall(PetscCalloc1(n, &errors));
   PetscCall(VecDuplicateVecs(laplace->mean, N_DEFECTS, &defects));
   PetscCall(VecDuplicate(laplace->mean, &variance));
-  PetscCall(ComputeDefects(&checker, cut ? 0 : N_DEFECTS, defects, variance));
+  if (!cut || !laplace->variance) PetscCall(ComputeDefects(&checker, cut ? 0 : N_DEFECTS, defects, variance));
   for (PetscInt k = 0; k < n && checker.counts.failures + checker.counts.indefinite == 0; k++) {
-    if (!k && laplace->loss) PetscCall(ChooseByLoss(&checker, variance));
+    if (!k && laplace->loss) PetscCall(ChooseByLoss(&checker, laplace->variance ? laplace->variance : variance));
     else PetscCall(k < nDofs ? ChooseDof(&checker, defects, variance) : ChooseFunctional(&checker, k - nDofs));
     if (k % checker.nGroups == checker.group) PetscCall(Compare(&checker, &errors[k]));
   }

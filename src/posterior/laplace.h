@@ -43,6 +43,7 @@ struct _p_FathomLaplace {
   PetscReal           largest;   /* about the largest, kept or not */
   PetscReal           next;      /* the largest Ritz value that a rank or a threshold left out, or NAN */
   Vec                 loss;      /* the size of the change that all such pairs would make in each variance, or NULL */
+  Vec                 variance;  /* the posterior's, if it has been computed beside a loss; or NULL */
   PetscReal           error;     /* of the standard deviations; NAN until it is known */
   PetscReal           remainder; /* the part of ln det(I + H / R) that the pairs miss; known with the error */
   Vec                *U, *RU;

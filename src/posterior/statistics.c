@@ -242,6 +242,10 @@ PetscErrorCode FathomLaplaceComputeVariance(FathomLaplace laplace, FathomEstimat
   PetscCall(PriorComputeVarianceTo(prior, &update, laplace->ensemble,
                                    LaplaceChoosesRank(laplace) ? laplace->accuracy / 2 : 1, estimate));
   if (laplace->factored.saddle) PetscCall(Invert(laplace, &estimate->posterior));
+  if (laplace->loss && estimate->posterior.field && estimate->reason > 0) {
+    if (!laplace->variance) PetscCall(VecDuplicate(laplace->mean, &laplace->variance));
+    PetscCall(VecCopy(estimate->posterior.field, laplace->variance));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

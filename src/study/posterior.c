@@ -41,11 +41,21 @@ static PetscErrorCode EstimateVariance(FathomStudy study, Vec m)
   FathomEstimate *estimate = &study->results.estimate;
 
   PetscFunctionBegin;
+  if (estimate->prior.field) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicate(m, &estimate->prior.field));
   PetscCall(VecDuplicate(m, &estimate->posterior.field));
   PetscCall(FathomLaplaceComputeVariance(study->laplace, estimate));
   PetscCall(VecSqrtAbs(estimate->prior.field));
   PetscCall(VecSqrtAbs(estimate->posterior.field));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReportVariance(FathomStudy study, Vec m)
+{
+  const FathomEstimate *estimate = &study->results.estimate;
+
+  PetscFunctionBegin;
+  PetscCall(EstimateVariance(study, m));
   if (estimate->reason == FATHOM_ESTIMATOR_DIVERGED_SOLVE) {
     study->results.converged = PETSC_FALSE;
     PetscCall(StudySay(study, PETSC_TRUE, "NOT CONVERGED: a solve with the prior failed, so there are no variances"));
@@ -132,7 +142,7 @@ PetscErrorCode StudyApproximate(FathomStudy study, Vec m)
   FathomResults   *results = &study->results;
   const PetscReal *values;
   PetscInt         n;
-  PetscLogDouble   start, end;
+  PetscLogDouble   start, end, aside = 0;
 
   PetscFunctionBegin;
   PetscCall(PetscTime(&start));
@@ -148,11 +158,17 @@ PetscErrorCode StudyApproximate(FathomStudy study, Vec m)
   }
   PetscCall(FindEigenpairs(study, m));
   PetscCall(FathomLaplaceGetReason(study->laplace, &results->laplaceReason));
+  /* The variances show where the pairs that a rank leaves out matter most. Their time is not that of the approximation. */
+  PetscCall(PetscTimeSubtract(&aside));
+  if (results->laplaceReason > 0 && study->laplace->loss) PetscCall(EstimateVariance(study, m));
+  PetscCall(PetscTimeAdd(&aside));
   if (results->laplaceReason > 0) PetscCall(FathomLaplaceEstimateError(study->laplace, &results->truncationError));
   PetscCall(FathomLaplaceGetReason(study->laplace, &results->laplaceReason));
   PetscCall(PetscTime(&end));
-  results->laplaceSeconds = end - start;
+  results->laplaceSeconds = end - start - aside;
   if (results->laplaceReason < 0) {
+    PetscCall(VecDestroy(&results->estimate.prior.field));
+    PetscCall(VecDestroy(&results->estimate.posterior.field));
     results->converged = PETSC_FALSE;
     PetscCall(StudySay(study, PETSC_TRUE, "NOT CONVERGED: there is no Laplace approximation (%s)",
                        FathomLaplaceReasons[results->laplaceReason]));
@@ -163,17 +179,18 @@ PetscErrorCode StudyApproximate(FathomStudy study, Vec m)
   if (study->laplace->factored.saddle)
     PetscCall(StudySay(study, PETSC_FALSE,
                        "The whole Hessian was factored in %.3g s; the data inform %.0f directions and carry %.4g nats",
-                       end - start, (double)study->laplace->factored.informed, (double)results->divergence));
+                       (double)results->laplaceSeconds, (double)study->laplace->factored.informed,
+                       (double)results->divergence));
   else if (n)
-    PetscCall(StudySay(study, PETSC_FALSE,
-                       "%" PetscInt_FMT " eigenvalues from %.4g to %.4g in %.3g s; the data carry %.4g nats", n,
-                       (double)values[0], (double)values[n - 1], end - start, (double)results->divergence));
+    PetscCall(StudySay(
+      study, PETSC_FALSE, "%" PetscInt_FMT " eigenvalues from %.4g to %.4g in %.3g s; the data carry %.4g nats", n,
+      (double)values[0], (double)values[n - 1], (double)results->laplaceSeconds, (double)results->divergence));
   if (!study->laplace->factored.saddle) PetscCall(Judge(study));
   results->evidence = NAN;
   if (!results->nActive) PetscCall(FathomLaplaceComputeEvidence(study->laplace, &results->evidence));
   if (!PetscIsNanReal(results->evidence))
     PetscCall(StudySay(study, PETSC_FALSE, "Log-evidence: %.2f", (double)results->evidence));
-  PetscCall(EstimateVariance(study, m));
+  PetscCall(ReportVariance(study, m));
   if (!study->paths[FATHOM_STUDY_OUTPUT][0] || !study->nSamples) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicateVecs(m, study->nSamples, &results->samples));
   results->nSamples = study->nSamples;
