@@ -6,6 +6,7 @@ if(complex IN_LIST FATHOM_FEATURES)
   return()
 endif()
 fathom_add_programs(PREFIX test_)
+target_include_directories(test_normals SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
 target_link_libraries(test_laplace PRIVATE ${PETSC_STATIC_LDFLAGS}) # it calls the LAPACK that PETSc uses
 target_link_libraries(test_residency PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(test_choice PRIVATE ${PROJECT_SOURCE_DIR})

@@ -4,8 +4,8 @@
   is left to the solver's own iteration, which then also says why.
 */
 #include "src/ksp/passes.h"
+#include "src/ksp/fixed.h"
 #include "src/ksp/loose.h"
-#include "src/ksp/recurrences.h"
 #include "src/linalg/array.h"
 #include "src/linalg/queue.h"
 #include "src/sys/stack.h"
@@ -252,6 +252,9 @@ static PetscErrorCode GetOffer(Solve *s, PetscBool bundled, PetscBool transpose,
 
 static const char fixedKey[] = "FathomFixedSteps";
 
+/* Those of an eigensolver's first blocks, whose large products magnify any difference between their maps. */
+enum { FIRST_SOLVES = 8 };
+
 PetscErrorCode KSPFixSteps_Internal(KSP ksp, PetscReal rtol, PetscBool *fixes)
 {
   FathomFixedSteps *fixed;
@@ -268,35 +271,19 @@ PetscErrorCode KSPFixSteps_Internal(KSP ksp, PetscReal rtol, PetscBool *fixes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode StepBundle(Solve *s, FathomFixedSteps *fixed, PetscBool transpose, PetscInt n, const Vec b[],
-                                 const Vec x[], PetscBool *converged)
-{
-  FathomFactors norms;
-
-  PetscFunctionBegin;
-  for (int j = 0; j < s->width; j++) s->open[j] = j < n ? x[j] : NULL;
-  PetscCall(Measure(s, b, PETSC_FALSE, &norms));
-  PetscCall(RecurrenceTakeSteps(&s->k, fixed, transpose, converged));
-  s->ksp->totalits += s->ksp->its = s->k.steps;
-  for (int j = 0; j < n; j++) {
-    *converged &= !PetscIsInfOrNanReal(norms.of[j]);
-    s->units.of[j] = s->k.pc.scale / s->units.of[j];
-  }
-  if (*converged) PetscCall(BundleStore(s->k.pc.op->precision, s->k.pc.op->m, &s->units, s->k.pc.lent, s->open));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode SolveByFixedSteps(KSP ksp, FathomFixedSteps *fixed, PetscBool transpose, PetscInt n,
                                         const Vec b[], const Vec x[], PetscBool *converged)
 {
-  Solve s = {.ksp = ksp, .plain = PETSC_TRUE};
+  Solve s = {.ksp = ksp};
 
   PetscFunctionBegin;
   PetscCall(GetOffer(&s, PETSC_TRUE, PETSC_FALSE, b[0]));
   *converged = (PetscBool)(s.k.pc.apply && s.k.request.symmetric);
-  for (PetscInt first = 0; first < n && *converged; first += s.width)
+  for (PetscInt first = 0; first < n && *converged; first += s.width) {
     CallOn(s.k.pc.onHost,
-           StepBundle(&s, fixed, transpose, PetscMin(n - first, s.width), b + first, x + first, converged));
+           FixedStepsSolve(fixed, &s.k, transpose, PetscMin(n - first, s.width), b + first, x + first, converged));
+    ksp->totalits += ksp->its = s.k.steps;
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -330,7 +317,10 @@ PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscBool transpos
     PetscCall(SolveByFixedSteps(ksp, fixed, transpose, n, b, x, &converged));
     PetscCall(PetscLogEventEnd(event, ksp, 0, 0, 0));
     ksp->reason = *reason = converged ? KSP_CONVERGED_ITS : KSP_DIVERGED_ITS;
-    PetscFunctionReturn(PETSC_SUCCESS);
+    if (converged || fixed->nSolves < FIRST_SOLVES) PetscFunctionReturn(PETSC_SUCCESS);
+    PetscCall(PetscInfo(ksp, "Fixed steps have served for %" PetscInt_FMT " solves\n", fixed->nSolves));
+    fixed->rtol = NAN;
+    *reason     = KSP_CONVERGED_RTOL;
   }
   if (transpose) PetscCall(IsUnsymmetric(ksp, &transpose));
   for (PetscInt first = 0, taken; first < n; first += taken) {

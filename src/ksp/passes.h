@@ -16,7 +16,8 @@ FATHOM_INTERN PetscErrorCode KSPTakesBundles_Internal(KSP ksp, PetscBool *takes)
 FATHOM_INTERN PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscBool transpose, PetscInt n,
                                                    const Vec b[], const Vec x[], KSPConvergedReason *reason);
 /*
-  Makes all those solves that ask for just this rtol take the same steps, so that they are one linear and symmetric map. That
-  holds until the next call, for which an rtol of 0 will do. A solve that these steps do not suit fails.
+  Makes all those solves that ask for just this rtol take the same steps, as fixed.h describes, and says
+  whether it can. That holds until the next call, for which an rtol of 0 will do. If the steps do not suit one of the first solves, it
+  fails; a later one ends them. This is collective, and needs the operators.
 */
 FATHOM_INTERN PetscErrorCode KSPFixSteps_Internal(KSP ksp, PetscReal rtol, PetscBool *fixes);

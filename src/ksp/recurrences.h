@@ -11,17 +11,6 @@ typedef struct {
   PetscInt      steps, mostSteps;
 } FathomRecurrence;
 
-/* A longer polynomial has its roots at outlying eigenvalues, and must hit those too closely to serve other loads. */
-#define FATHOM_MOST_FIXED_STEPS 8
-
-/* The coefficients of conjugate gradients, with which its steps are one linear and symmetric map for all loads. */
-typedef struct {
-  PetscReal rtol;
-  PetscInt  n; /* 0 until they are found */
-  PetscReal alpha[FATHOM_MOST_FIXED_STEPS], beta[FATHOM_MOST_FIXED_STEPS];
-  PetscReal before; /* the share of the energy that was left before the last step */
-} FathomFixedSteps;
-
 static inline int RecurrenceWidth(const FathomRecurrence *k)
 {
   return k->request.bundled ? FATHOM_BUNDLE : 1;
@@ -42,9 +31,3 @@ FATHOM_INTERN PetscErrorCode RecurrenceDot(const FathomRecurrence *k, const void
 */
 FATHOM_INTERN PetscErrorCode RecurrenceSolve(FathomRecurrence *k, PetscBool primed, const FathomFactors *asked,
                                              FathomFactors *reached);
-/*
-  Collective. Takes the fixed steps from zero, which the first loads choose so that their errors fall by rtol in energy.
-  Says whether all columns have converged about as those did.
-*/
-FATHOM_INTERN PetscErrorCode RecurrenceTakeSteps(FathomRecurrence *k, FathomFixedSteps *fixed, PetscBool transpose,
-                                                 PetscBool *converged);

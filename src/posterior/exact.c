@@ -96,6 +96,29 @@ static PetscErrorCode Combine(Mat S, Mat Q, Mat work, PetscInt n, Vec vectors[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The signs of a dense solver depend on its rounding. These depend on the seed and the mesh alone. */
+static PetscErrorCode ChooseSigns(FathomLaplace laplace)
+{
+  FathomPrior prior;
+  DM          dm;
+  Vec         probe;
+
+  PetscFunctionBegin;
+  PetscCall(FathomModelGetPrior(laplace->model, &prior));
+  PetscCall(FathomPriorGetDM(prior, &dm));
+  PetscCall(VecDuplicate(laplace->mean, &probe));
+  PetscCall(FathomRandomFillVec(laplace->seed, FATHOM_STREAM_PROBE, 0, dm, probe));
+  for (PetscInt k = 0; k < laplace->n; k++) {
+    PetscReal product;
+
+    PetscCall(VecDot(laplace->U[k], probe, &product));
+    if (product < 0) PetscCall(VecScale(laplace->U[k], -1));
+    if (product < 0) PetscCall(VecScale(laplace->RU[k], -1));
+  }
+  PetscCall(VecDestroy(&probe));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* S and H come with the two tables, and are overwritten. */
 static PetscErrorCode Diagonalize(FathomLaplace laplace, Mat F, Mat S, Mat H, FathomSpectrum *spectrum)
 {
@@ -125,6 +148,7 @@ static PetscErrorCode Diagonalize(FathomLaplace laplace, Mat F, Mat S, Mat H, Fa
   PetscCall(VecPow(roots, -2));
   PetscCall(MatDiagonalScale(S, NULL, roots));
   PetscCall(Combine(S, Q, H, n, laplace->RU));
+  PetscCall(ChooseSigns(laplace));
   PetscCall(VecDestroy(&roots));
   PetscCall(MatDestroy(&Q));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -258,7 +258,8 @@ static PetscErrorCode TryAllocate(size_t bytes, bool counted, void **result)
   *result = nullptr;
   if (!bytes || (counted && bytes > BelowLimit())) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TrafficCount(FATHOM_ALLOCATION));
-  if (onHost && bytes >= 8 * mebibyte && memory.used + bytes > memory.peak) MemoryTrim();
+  /* A large array that makes a new peak is likely to make that of a large run. */
+  if (onHost && bytes >= 8 << 20 && memory.used >= 64 << 20 && memory.used + bytes > memory.peak) MemoryTrim();
   try {
     if (Protects() && !memory.host) *result = ProtectMalloc(bytes);
     else

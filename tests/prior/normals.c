@@ -1,6 +1,7 @@
 static const char help[] = "The counter-based normal numbers: their distribution, independence and addresses.\n";
 
 #include "../check.h"
+#include <Random123/philox.h>
 #include <petscdmda.h>
 
 enum { N = 100000 };
@@ -20,6 +21,19 @@ static PetscErrorCode CheckDistribution(void)
   }
   CheckClose(distance, 0, 2 / PetscSqrtReal(N));
   CheckClose(fourth, 3, 4 * PetscSqrtReal(96.0 / N));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The transform of Box and Muller, by the C library. */
+static PetscErrorCode CheckValues(uint32_t seed, FathomStream stream, uint32_t index)
+{
+  PetscFunctionBeginUser;
+  for (uint32_t i = 0; i < N; i++) {
+    const philox4x32_ctr_t words = philox4x32((philox4x32_ctr_t){{i, 0, index, stream}}, (philox4x32_key_t){{seed, 0}});
+
+    CheckClose(x[i], sqrt(-2 * log((words.v[0] + 0.5) / 0x1p32)) * cos(2 * PETSC_PI * (words.v[1] + 0.5) / 0x1p32),
+               1e-14);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -56,6 +70,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(FathomRandomFill(5, FATHOM_STREAM_NOISE, 2, 0, N, x));
   PetscCall(CheckDistribution());
+  PetscCall(CheckValues(5, FATHOM_STREAM_NOISE, 2));
   PetscCall(CheckIndependent(6, FATHOM_STREAM_NOISE, 2, 0));
   PetscCall(CheckIndependent(5 + high, FATHOM_STREAM_NOISE, 2, 0));
   PetscCall(CheckIndependent(5, FATHOM_STREAM_PROBE, 2, 0));

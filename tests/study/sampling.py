@@ -155,9 +155,10 @@ def test_resume():
 def test_verdict():
     assert run(PROBLEMS / "bangerth.yaml", ranks=1)["laplace_verdict"] == "fails"
     summary = run(FIELD, "-laplace", "-prior_std", "0.01")
-    assert summary["laplace_verdict"] == "holds" and "The Laplace approximation holds" in summary["text"]
+    assert summary["laplace_verdict"] == "holds" and "approximation holds: 6 samples" in summary["text"]
     summary = run(FIELD, "-laplace_rank", "1", "-obs_noise_std", "1e-3")
     assert summary["laplace_verdict"] == "fails" and "rank is too low" in summary["laplace_advice"]
+    assert "does not hold: 2 samples" in summary["text"]
     assert run(FIELD, "-laplace", "-prior_std", "0.01", "-laplace_checks", "0")["laplace_verdict"] == "unchecked"
 
 

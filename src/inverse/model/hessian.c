@@ -7,6 +7,9 @@
 #include "src/ksp/passes.h"
 #include <fathom/hints.h>
 
+/* With fewer in each PDE, solves that keep more digits cost no time to speak of. */
+enum { FEW_UNKNOWNS = 20000 };
+
 typedef struct {
   FathomModel model; /* which owns the Mat */
   PetscBool   withPrior, exact, gaussNewton;
@@ -59,12 +62,12 @@ PetscErrorCode ModelLoosenSensitivities(FathomModel model, PetscReal factor)
 
 PetscErrorCode ModelFixSolves(FathomModel model, PetscBool fix, PetscReal *rtol)
 {
-  PetscBool all = PETSC_TRUE;
+  PetscBool all      = PETSC_TRUE;
+  PetscInt  unknowns = 0;
 
   PetscFunctionBegin;
   *rtol = 0;
-  if (fix) PetscCall(FindTolerance(model, 0.5, rtol));
-  if (*rtol < model->incrementalTolerance) *rtol = 0;
+  if (fix) PetscCall(FindTolerance(model, 0.3, rtol));
   for (PetscInt e = 0; e < model->nExperiments; e++) {
     const FathomPDE pde = model->experiments[e]->pde;
     PetscBool       can;
@@ -75,9 +78,10 @@ PetscErrorCode ModelFixSolves(FathomModel model, PetscBool fix, PetscReal *rtol)
     if (can) PetscCall(PDETakesBundles(pde, &can));
     if (can) PetscCall(PDEGetKSP(pde, &ksp));
     if (can) PetscCall(KSPFixSteps_Internal(ksp, PDEIsStacked(pde) ? 0 : *rtol, &can));
+    if (can) unknowns = PetscMax(unknowns, PDECountUnknowns(pde));
     all &= can;
   }
-  if (*rtol > 0 && !all) PetscCall(ModelFixSolves(model, PETSC_FALSE, rtol));
+  if (*rtol > 0 && (!all || unknowns < FEW_UNKNOWNS)) PetscCall(ModelFixSolves(model, PETSC_FALSE, rtol));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

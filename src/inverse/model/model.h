@@ -78,8 +78,8 @@ FATHOM_INTERN PetscErrorCode ModelAddMisfitHessian(FathomModel model, PetscBool 
 /* Until the Hessian is next set, the gradients of single data may have this times the error that the posterior allows. */
 FATHOM_INTERN PetscErrorCode ModelLoosenSensitivities(FathomModel model, PetscReal factor);
 /*
-  Collective. Gives a tolerance to which the products at the anchor are those of one symmetric matrix, or fail; or 0 if the
-  solvers cannot promise that. It holds until a call without `fix`.
+  Collective. Gives a tolerance to which the products at the anchor are those of one symmetric matrix, as KSPFixSteps_Internal() says; or 0 if the
+  solvers cannot promise that, or it would gain little. It holds until a call without `fix`.
 */
 FATHOM_INTERN PetscErrorCode ModelFixSolves(FathomModel model, PetscBool fix, PetscReal *rtol);
 /* Says that so many Gauss-Newton products are about to be taken at the anchor, or with 0 that they have been. */

@@ -5,6 +5,7 @@
 #include "mat/element/sum.h"
 #include "mat/form/form.h"
 #include "src/inverse/pde/pdeimpl.h"
+#include "src/linalg/queue.h"
 
 void PDEAllowMemory(FathomPDE pde, PetscReal MiB)
 {
@@ -56,9 +57,11 @@ PetscErrorCode PDEKeepBlock(FathomPDE pde, FathomBlock kind)
 /* Sources and steps of time come back to theirs, and a device is slow to allocate. */
 PetscErrorCode PDEReleaseSecondDerivatives(FathomPDE pde)
 {
+  PetscBool defers;
+
   PetscFunctionBegin;
-  if (pde->stack.blocks || pde->stack.stacked || pde->time || PetscMemTypeDevice(KernelMemType()) ||
-      strcmp(pde->blockType, MATELEMENT) != 0)
+  PetscCall(QueueDefers(&defers));
+  if (defers || pde->stack.blocks || pde->stack.stacked || pde->time || strcmp(pde->blockType, MATELEMENT) != 0)
     PetscFunctionReturn(PETSC_SUCCESS);
   for (int kind = FATHOM_BLOCK_WUU; kind <= FATHOM_BLOCK_WMM; kind++) {
     PetscCall(MatDestroy(&pde->blocks[kind].matrix));

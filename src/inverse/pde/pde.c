@@ -376,6 +376,11 @@ FathomStamp PDEStamp(FathomStamp stamp, FathomPDE pde)
   return StampAdd(StampAdd(stamp, pde), pde->form);
 }
 
+PetscInt PDECountUnknowns(FathomPDE pde)
+{
+  return pde->form->fields[FATHOM_STATE].space->layout->N;
+}
+
 PetscInt PDECountSources(FathomPDE pde)
 {
   return pde->stack.nSources;

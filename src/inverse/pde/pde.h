@@ -14,6 +14,7 @@ FATHOM_INTERN FathomStamp PDEStamp(FathomStamp stamp, FathomPDE pde);
 
 /* Of a PDE that is set up. */
 FATHOM_INTERN PetscInt PDECountSources(FathomPDE pde);
+FATHOM_INTERN PetscInt PDECountUnknowns(FathomPDE pde); /* of one source, with a form */
 /* Whether its state is more than a vector of the form's DM; whether it has chosen a factorization. */
 FATHOM_INTERN PetscBool PDEIsStacked(FathomPDE pde);
 FATHOM_INTERN PetscBool PDEIsDirect(FathomPDE pde);

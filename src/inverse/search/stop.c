@@ -6,7 +6,7 @@
 #include "src/inverse/search/search.h"
 #include "src/ksp/natural.h"
 #include "src/prior/interface/prior.h"
-#include "src/sys/memory.h"
+#include "src/linalg/queue.h"
 #include <fathom/hints.h>
 #include <fathom/random.h>
 #include <fathom/rsncg.h>
@@ -311,8 +311,10 @@ PetscErrorCode SearchTest(Tao tao, PETSC_UNUSED void *ctx)
   /* The decrement knows of no constraints but bounds. */
   if (search->model->decrementTolerance < PETSC_INFINITY && !tao->constrained && !tao->eq_constrained &&
       !tao->ineq_constrained) {
-    if (tao->niter == first)
-      PetscCall(PetscMemTypeDevice(KernelMemType()) ? CreateChecker(tao, search) : SearchResetChecker(search));
+    PetscBool defers;
+
+    PetscCall(QueueDefers(&defers));
+    if (tao->niter == first) PetscCall(defers ? CreateChecker(tao, search) : SearchResetChecker(search));
     PetscCall(Review(tao, search, gain));
   }
   /* A coarser problem goes on to the end only for the curvature that it finds, which steps in the space of the data do without. */
