@@ -69,7 +69,7 @@ static PetscBool WillReach(PetscReal rtol, PetscInt n, PetscReal before)
 static PetscErrorCode Choose(FathomFixedSteps *fixed, FathomRecurrence *k, PetscBool *converged)
 {
   FathomFactors first;
-  Shares        rho = {0, 0}, past, curvature;
+  Shares        rho = {0, 0}, curvature = {0, 0}, past;
   void         *p;
 
   PetscFunctionBegin;

@@ -27,9 +27,11 @@ static PetscErrorCode CheckDistribution(void)
 /* The transform of Box and Muller, by the C library. */
 static PetscErrorCode CheckValues(uint32_t seed, FathomStream stream, uint32_t index)
 {
+  const philox4x32_key_t key = {{seed, 0}};
+
   PetscFunctionBeginUser;
   for (uint32_t i = 0; i < N; i++) {
-    const philox4x32_ctr_t words = philox4x32((philox4x32_ctr_t){{i, 0, index, stream}}, (philox4x32_key_t){{seed, 0}});
+    const philox4x32_ctr_t counter = {{i, 0, index, stream}}, words = philox4x32(counter, key);
 
     CheckClose(x[i], sqrt(-2 * log((words.v[0] + 0.5) / 0x1p32)) * cos(2 * PETSC_PI * (words.v[1] + 0.5) / 0x1p32),
                1e-14);
