@@ -263,14 +263,31 @@ private:
     }
   }
 
-  /* A full D is too long to ask for in one stage. Each node of Gather() and Scatter() takes a share of the next batch's. */
-  KOKKOS_FORCEINLINE_FUNCTION void FetchShare(Cells cells, int share) const
-  {
-    const size_t nValues = size_t{nPoints} * Stride(), each = (nValues * lanes<T> - 1) / (size_t{2} * nNodes) + 1;
-    const T     *first =
-      Window<const T, V>(values, {cells.batch + 1, 0}, nValues).data + cells.lane * nValues + share * each;
+  /*
+    A full D is too long to ask for in one stage. Each node of Gather() and Scatter() takes a share of the next batch's, in as
+    many requests as the largest D needs, since a loop would cost more than the spare ones.
+  */
+  struct Shares {
+    static constexpr size_t perValue  = nPoints * sizeof(Pack<T>);
+    static constexpr size_t nRequests = ((lower ? 13 : 6) * perValue - 1) / (size_t{2} * nNodes * cacheLine) + 1;
 
-    for (size_t k = 0; k < each; k += cacheLine / sizeof(T)) Prefetch(first + k);
+    const char *first;
+    size_t      step;
+
+    KOKKOS_FORCEINLINE_FUNCTION void Fetch(int share) const
+    {
+      for (size_t k = 0; k < nRequests && (!scalar || lower) && !bundled; k++)
+        Prefetch(first + (share * nRequests + k) * step);
+    }
+  };
+
+  KOKKOS_FORCEINLINE_FUNCTION Shares SharesOf(Cells cells) const
+  {
+    const size_t nValues = size_t{nPoints} * Stride();
+
+    return {reinterpret_cast<const char *>(Window<const T, V>(values, {cells.batch + 1, 0}, nValues).data +
+                                           cells.lane * nValues),
+            Stride() * Shares::perValue / (size_t{2} * nNodes * Shares::nRequests)};
   }
 
   template <Access access>
@@ -310,6 +327,7 @@ private:
   KOKKOS_FORCEINLINE_FUNCTION V Gather(Cells cells, V *planes) const
   {
     const Nodes<const T, access> from(x, cells);
+    const Shares                 shares = SharesOf(cells);
     const V                      origin = Load<access>(from, 0);
 
     for (int k = 0; k < P; k++) {
@@ -325,7 +343,7 @@ private:
 
           if (i % 2 == 0 && !bundled && access != Access::runs)
             __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
-          if ((!scalar || lower) && !bundled) FetchShare(cells, node);
+          shares.Fetch(node);
           line[i] = Load<access>(from, node) - origin;
         }
         interpolate.Apply(line, 1, rows + j * Q, 1);
@@ -380,6 +398,7 @@ private:
   KOKKOS_FORCEINLINE_FUNCTION void Scatter(Cells cells, const V *planes) const
   {
     const Nodes<T, access> to(y, cells);
+    const Shares           shares = SharesOf(cells);
 
     for (int k = 0; k < P; k++) {
       V rows[P * Q];
@@ -395,7 +414,7 @@ private:
         for (int i = 0; i < P; i++) {
           const int node = (k * P + j) * P + i;
 
-          if ((!scalar || lower) && !bundled) FetchShare(cells, nNodes + node);
+          shares.Fetch(nNodes + node);
           Add<access>(to, node, line[i]);
         }
       }
@@ -408,6 +427,7 @@ private:
     const Window<const T, V>     D(values, cells, nPoints * Stride());
     const Window<const T, V>     metric = scalar ? Window<const T, V>(metrics, cells, 6) : D;
     const Nodes<const T, access> from(x, cells);
+    const Shares                 shares = SharesOf(cells);
     const Nodes<T, access>       to(y, cells);
     const V                      origin = Load<access>(from, 0), one = Splat<V>(T(1));
 
@@ -415,7 +435,7 @@ private:
       [&](int node) __attribute__((always_inline)) {
         if (node % 2 == 0 && !bundled && access != Access::runs)
           __builtin_prefetch(from.index + (2 * nNodes + node) * FATHOM_BATCH);
-        if (!scalar && !bundled) FetchShare(cells, node);
+        shares.Fetch(node);
         return Load<access>(from, node) - origin;
       },
       [&](int q, int axis) __attribute__((always_inline)) {
@@ -424,7 +444,7 @@ private:
       },
       {scalar ? metric[0] : one, scalar ? metric[3] : one, scalar ? metric[5] : one},
       [&](int node, V value) __attribute__((always_inline)) {
-        if (!scalar && !bundled) FetchShare(cells, nNodes + node);
+        shares.Fetch(nNodes + node);
         Add<access>(to, node, value);
       });
   }
