@@ -149,5 +149,6 @@ PetscErrorCode MatSharePattern_Internal(Mat A, Mat like)
   for (int k = 0; k < 2; k++)
     PetscCall(MatRestoreRowIJ(blocks[k], 0, PETSC_FALSE, PETSC_FALSE, &m[k], &starts[k], &columns[k], &done));
   if (same) PetscCall(MatHeaderReplace(blocks[0], &shared));
+  for (int k = 0; k < 2 && same; k++) PetscCall(MatSetOption(blocks[k], MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
