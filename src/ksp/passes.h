@@ -16,8 +16,8 @@ FATHOM_INTERN PetscErrorCode KSPTakesBundles_Internal(KSP ksp, PetscBool *takes)
 FATHOM_INTERN PetscErrorCode KSPSolveMany_Internal(KSP ksp, PetscReal rtol, PetscBool transpose, PetscInt n,
                                                    const Vec b[], const Vec x[], KSPConvergedReason *reason);
 /*
-  Makes all those solves that ask for just this rtol take the same steps, as fixed.h describes, and says
-  whether it can. That holds until the next call, for which an rtol of 0 will do. If the steps do not suit one of the first solves, it
-  fails; a later one ends them. This is collective, and needs the operators.
+  Collective, and needs the operators. Makes all those solves that ask for just this rtol take the same steps, as fixed.h
+  describes, and says whether it can. That holds until the next call, for which an rtol of 0 will do. If the steps do not suit
+  one of the first solves, that fails; if they do not suit a later one, the usual iteration takes over.
 */
 FATHOM_INTERN PetscErrorCode KSPFixSteps_Internal(KSP ksp, PetscReal rtol, PetscBool *fixes);

@@ -149,9 +149,10 @@ PetscErrorCode InheritanceSetUp(FathomPrior prior, FathomPrior coarse, Mat T, co
   if (!pairs || !(pairs->n + older->pairs.n) || !PriorIsElliptic(prior) ||
       strcmp(coarse->hdr.type_name, prior->hdr.type_name) != 0)
     PetscFunctionReturn(PETSC_SUCCESS);
-  /* The pairs are less accurate than single precision. A coarse vector has at most half the entries of a fine one. */
+  /* The pairs are less accurate than single precision. */
   inheritance->pairs.s.rounds = inheritance->pairs.y.rounds = PETSC_TRUE;
-  inheritance->pairs.max                                    = 2 * PetscMin(pairs->max, PETSC_INT_MAX / 2);
+  /* A coarse vector has at most half the entries, so this is no more memory than the fine solver may take. */
+  inheritance->pairs.max = 2 * PetscMin(pairs->max, PETSC_INT_MAX / 2);
   PetscCall(PetscObjectReference((PetscObject)(inheritance->T = T)));
   for (int k = 0; k < 2; k++) PetscCall(VecDuplicate(prior->mean, &inheritance->fine[k]));
   PetscCall(VecDuplicate(coarse->mean, &inheritance->coarse));
