@@ -2,6 +2,7 @@
 #include <fathom/replicated.h>
 #include <petsc/private/matimpl.h>
 #include <petsc/private/pcimpl.h>
+#include "pc/replicated/loads.h"
 #include "src/linalg/dissection.h"
 
 #if PetscDefined(HAVE_SUITESPARSE)
@@ -15,8 +16,9 @@
 enum { CHOLESKY, LU };
 
 typedef struct {
-  Mat whole, upper;       /* the matrix, and the triangle of it that CHOLMOD reads */
-  Mat factors[2], factor; /* the last is that in use, or NULL after a failure */
+  Mat              whole, upper;       /* the matrix, and the triangle of it that CHOLMOD reads */
+  Mat              factors[2], factor; /* the last is that in use, or NULL after a failure */
+  FathomKnownLoads span;
 } PC_Replicated;
 
 static PetscErrorCode PCReset_Replicated(PC pc)
@@ -27,6 +29,7 @@ static PetscErrorCode PCReset_Replicated(PC pc)
   PetscCall(MatDestroy(&own->whole));
   PetscCall(MatDestroy(&own->upper));
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&own->factors[k]));
+  PetscCall(KnownLoadsReset(&own->span));
   own->factor = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -134,6 +137,23 @@ static PetscErrorCode Factor(PC pc, int kind)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The span may grow until the ranks together hold as much of it as one holds of the factor. */
+static PetscErrorCode StartSpan(PC pc, Vec diagonal)
+{
+  PC_Replicated *own = pc->data;
+  MatInfo        info;
+
+  PetscFunctionBegin;
+  PetscCall(KnownLoadsReset(&own->span));
+  if (own->factor && own->factor == own->factors[CHOLESKY]) {
+    PetscCall(MatGetInfo(own->factor, MAT_LOCAL, &info));
+    own->span.most = (PetscInt)(info.nz_used / (2.0 * PetscMax(pc->pmat->rmap->N, 1)));
+  }
+  PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &own->span.most, 1, MPIU_INT, MPI_MIN, PetscObjectComm((PetscObject)pc)));
+  PetscCall(PetscObjectReference((PetscObject)(own->span.diagonal = diagonal)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode PCSetUp_Replicated(PC pc)
 {
   PC_Replicated *own = pc->data;
@@ -149,7 +169,6 @@ static PetscErrorCode PCSetUp_Replicated(PC pc)
   PetscCall(MatCreateVecs(own->whole, NULL, &diagonal));
   PetscCall(MatGetDiagonal(own->whole, diagonal));
   PetscCall(VecMin(diagonal, NULL, &least));
-  PetscCall(VecDestroy(&diagonal));
   own->factor = NULL;
   for (int kind = known && symmetric && least > 0 ? CHOLESKY : LU;
        kind <= LU && !own->factor && !PetscIsInfOrNanReal(size); kind++)
@@ -158,6 +177,8 @@ static PetscErrorCode PCSetUp_Replicated(PC pc)
   PetscCallMPI(MPIU_Allreduce(MPI_IN_PLACE, &factored, 1, MPI_C_BOOL, MPI_LAND, PetscObjectComm((PetscObject)pc)));
   pc->failedreason = factored ? PC_NOERROR : PC_FACTOR_NUMERIC_ZEROPIVOT;
   if (!factored) own->factor = NULL;
+  PetscCall(StartSpan(pc, diagonal));
+  PetscCall(VecDestroy(&diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -222,6 +243,18 @@ static PetscErrorCode Solve(PC pc, PetscBool transpose, PetscInt nColumns, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SolveForward(PC pc, PetscInt n, const PetscScalar b[], PetscInt ldb, PetscScalar x[],
+                                   PetscInt ldx)
+{
+  return Solve(pc, PETSC_FALSE, n, b, ldb, x, ldx);
+}
+
+static PetscErrorCode SolveTranspose(PC pc, PetscInt n, const PetscScalar b[], PetscInt ldb, PetscScalar x[],
+                                     PetscInt ldx)
+{
+  return Solve(pc, PETSC_TRUE, n, b, ldb, x, ldx);
+}
+
 static PetscErrorCode SolveVec(PC pc, PetscBool transpose, Vec b, Vec x)
 {
   const PetscScalar *from;
@@ -258,7 +291,8 @@ static PetscErrorCode SolveMat(PC pc, PetscBool transpose, Mat B, Mat X)
   PetscCall(MatDenseGetLDA(X, &ldx));
   PetscCall(MatDenseGetArrayRead(B, &from));
   PetscCall(MatDenseGetArrayWrite(X, &to));
-  PetscCall(Solve(pc, transpose, n, from, ldb, to, ldx));
+  PetscCall(KnownLoadsSolve(&((PC_Replicated *)pc->data)->span, pc, transpose ? SolveTranspose : SolveForward, n, from,
+                            ldb, to, ldx));
   PetscCall(MatDenseRestoreArrayWrite(X, &to));
   PetscCall(MatDenseRestoreArrayRead(B, &from));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -309,6 +343,9 @@ FATHOM_INTERN PetscErrorCode PCCreate_Replicated(PC pc);
 
   A matrix that is known to be symmetric gets Cholesky's factorization, and LU if it proves indefinite. The factors are
   CHOLMOD's and UMFPACK's if PETSc has SuiteSparse, and else its own. It runs on the host.
+
+  With Cholesky's factors, the solutions of sparse blocks are kept until the matrix changes. Later sparse columns take a
+  solve only for what they add to the span of the earlier ones, as those of a survey's sources and sensors seldom do.
 
 .seealso: `PCREDUNDANT`, `PCCHOLESKY`, `KSPPREONLY`, `KSPMatSolve()`
 M*/
