@@ -49,7 +49,7 @@ endif()
 set(FATHOM_PETSC_CHOICE "${PETSC_DIR}/${PETSC_ARCH}" CACHE INTERNAL "")
 
 set(FATHOM_FEATURES "")
-foreach(package hypre kokkos kokkos_kernels hdf5 mumps scalapack suitesparse)
+foreach(package hypre kokkos kokkos_kernels hdf5 mumps openmp scalapack suitesparse)
   string(TOUPPER HAVE_${package} macro)
   if(macro IN_LIST PETSC_MACROS)
     list(APPEND FATHOM_FEATURES ${package})

@@ -9,7 +9,7 @@
 # FATHOM_PYTHON.
 
 set(FATHOM_KNOWN_FEATURES amgdevice amgsingle complex cusolvermg densecuda device dolfinx gdal guard hdf5 host hypre int64
-  kokkos kokkos_kernels mpich mumps petsc4py python sanitize scalapack shared suitesparse tosimplex)
+  kokkos kokkos_kernels mpich mumps openmp petsc4py python sanitize scalapack shared suitesparse tosimplex)
 set(FATHOM_TEST_TIMEOUT 180 CACHE STRING "Seconds that a test case may take")
 find_program(FATHOM_PYTHON python3 PATHS ${PETSC_PREFIX}/bin NO_DEFAULT_PATH DOC "Python with this PETSc's petsc4py")
 if(FATHOM_PYTHON AND FATHOM_BUILD_TESTS)

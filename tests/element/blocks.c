@@ -434,5 +434,5 @@ int main(int argc, char **argv)
 // TEST team_triangles ranks=2 : -turned 3 -simplex -warp 0.1 -pair -fathom_team_kernels -fathom_deterministic
 // TEST team_large : -dm_plex_dim 3 -dm_plex_box_faces 2,1,1 -state_petscspace_degree 1 -order 6 -pair
 //   -dm_plex_separate_marker -fathom_team_kernels
-// TEST team_wide requires=kokkos : -turned 3 -fathom_team_kernels -omp_num_threads 4 -fathom_team_size 4
-// TEST team_threads requires=kokkos : -dm_plex_dim 3 -turned 2 -warp 0.1 -fathom_team_kernels -omp_num_threads 2
+// TEST team_wide requires=kokkos,openmp : -turned 3 -fathom_team_kernels -omp_num_threads 4 -fathom_team_size 4
+// TEST team_threads requires=kokkos,openmp : -dm_plex_dim 3 -turned 2 -warp 0.1 -fathom_team_kernels -omp_num_threads 2

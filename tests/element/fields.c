@@ -197,6 +197,6 @@ int main(int argc, char **argv)
 // TEST teams ranks=2 : -turned 4 -dm_distribute_overlap 1 -fathom_team_kernels -fathom_deterministic
 // TEST teams_hex : -dm_plex_dim 3 -turned 2 -fathom_team_kernels
 // TEST separate ranks=3 : -turned 4 -dm_distribute_overlap 1 -fathom_memory_separate
-// TEST threads requires=kokkos : -turned 4 -omp_num_threads 2
+// TEST threads requires=kokkos,openmp : -turned 4 -omp_num_threads 2
 // TEST paired fails="cannot cross the paired faces" : -dm_plex_shape zbox -dm_plex_box_faces 4,4 -dm_plex_box_bd periodic,none
 // TEST no_overlap ranks=2 fails="dm_distribute_overlap 1" : -turned 4

@@ -210,7 +210,7 @@ int main(int argc, char **argv)
 // A PETSc with OpenMP gives Kokkos the threads of -omp_num_threads.
 // TEST deterministic ranks=1,3 : -dm_plex_box_faces 12,9 -density heat -fixed
 // TEST hexahedra ranks=2 : -dm_plex_dim 3 -turned 4 -warp 0.1 -robin
-// TEST threads requires=kokkos : -dm_plex_dim 3 -turned 4 -robin -omp_num_threads 2
+// TEST threads requires=kokkos,openmp : -dm_plex_dim 3 -turned 4 -robin -omp_num_threads 2
 // TEST simplices : -dm_plex_dim 3 -turned 3 -simplex -density elasticity -state_petscspace_degree 1
 // TEST many_colours : -fan 600 -state_petscspace_degree 1
 // TEST constants ranks=1,2 : -check constants -dm_plex_dim 3 -turned 3 -warp 0.1

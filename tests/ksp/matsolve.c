@@ -123,7 +123,7 @@ int main(int argc, char **argv)
 
 // TEST element ranks=1,3 : -pc_type pmg -element -refinements 2
 // TEST teams ranks=1,2 : -pc_type pmg -element -refinements 1 -fathom_team_kernels -fathom_memory_separate
-// TEST threads requires=kokkos : -pc_type pmg -element -refinements 1 -omp_num_threads 4
+// TEST threads requires=kokkos,openmp : -pc_type pmg -element -refinements 1 -omp_num_threads 4
 // TEST tetrahedra ranks=2 : -pc_type pmg -element -simplex -refinements 1
 // TEST quartic ranks=2 : -pc_type pmg -element -dim 2 -degree 4 -pc_pmg_precision double
 // TEST layer ranks=1,2 : -pc_type pmg -element -operator layer -flatness 99 -refinements 1 -ksp_rtol 1e-7

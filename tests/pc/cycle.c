@@ -301,12 +301,12 @@ int main(int argc, char **argv)
 // TEST gmg ranks=2 : -pc_type gmg -operator smooth -dim 2 -levels 2 -scales -new_sizes -ksp_max_it 11
 // TEST pmg_values ranks=2 : -pc_type pmg -dim 2 -new_values -ksp_max_it 40
 // TEST gmg_values : -pc_type gmg -dim 2 -degree 1 -refinements 5 -new_values -ksp_max_it 40
-// TEST threads requires=kokkos : -pc_type pmg -dim 2 -stretch 9 -medium rough -contrast 100 -omp_num_threads 4
+// TEST threads requires=kokkos,openmp : -pc_type pmg -dim 2 -stretch 9 -medium rough -contrast 100 -omp_num_threads 4
 //   -ksp_max_it 40
 // TEST kokkos ranks=1,2 requires=kokkos : -pc_type pmg -dim 2 -operator elasticity -refinements 3 -new_values
 //   -dm_mat_type aijkokkos -dm_vec_type kokkos -ksp_max_it 80
 // TEST teams ranks=2 : -pc_type pmg -cells 2 -refinements 1 -fathom_team_kernels
-// TEST teams_threads requires=kokkos : -pc_type pmg -operator advection -dim 2 -ksp_type gmres -ksp_max_it 20
+// TEST teams_threads requires=kokkos,openmp : -pc_type pmg -operator advection -dim 2 -ksp_type gmres -ksp_max_it 20
 //   -fathom_team_kernels -omp_num_threads 2
 // TEST host_levels ranks=2 : -pc_type pmg -dim 2 -refinements 4 -pmg_coarse_pc_gmg_coarse_eq_limit 20 -host_levels 200,0,3
 //   -fathom_memory_separate

@@ -357,7 +357,8 @@ int main(int argc, char **argv)
 // TEST square ranks=1,2 : -dm_plex_box_faces 10,10 -laplace_rank 12 -applications 70 -samples 400 -laplace_monitor
 //   -laplace_view ::ascii_info_detail
 // TEST teams ranks=2 : -dm_plex_box_faces 10,10 -laplace_threshold 0.1 -laplace_oversampling 10 -fathom_team_kernels
-// TEST teams_threads requires=kokkos : -dm_plex_box_faces 6,6 -laplace_rank 12 -fathom_team_kernels -omp_num_threads 2
+// TEST teams_threads requires=kokkos,openmp : -dm_plex_box_faces 6,6 -laplace_rank 12
+//   -fathom_team_kernels -omp_num_threads 2
 // TEST separate ranks=2 : -dm_plex_box_faces 8,8 -laplace_rank 12 -fathom_memory_separate
 // TEST doublepass : -dm_plex_box_faces 10,10 -laplace_rank 12 -laplace_block_size 1000 -applications 64 -rtol 0.01
 // TEST threshold ranks=1,2 : -dm_plex_box_faces 10,10 -laplace_threshold 0.1 -laplace_oversampling 10
