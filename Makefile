@@ -43,7 +43,7 @@ guard: all
 	@echo "==> Running the tests with the memory of a device"
 	@PETSC_OPTIONS="-fathom_memory_guard $${PETSC_OPTIONS:-}" ctest --test-dir "$(BUILD)" --output-on-failure \
 	  --no-tests=error -j "$${JOBS:-$$(env -u OMP_NUM_THREADS nproc)}" $(if $(TESTS),-R '$(TESTS)',-R '^test_.*\.n[12]$$' \
-	  -E '^test_(convergence|continuation|history|ensemble|stop|precise|laplace.*|prior(variance|memory)|py_.*)\.|_large\.|^test_transient\.(checkpoints|order|few).*n2$$')
+	  -E '^test_(convergence|continuation|history|ensemble|stop|precise|laplace.*|prior(variance|memory)|py_.*)\.|_large\.|^test_loose\.(square|cube|slow)|^test_transient\.(checkpoints|order|few).*n2$$')
 
 sanitize:
 	@$(setup)

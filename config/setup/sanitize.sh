@@ -7,7 +7,7 @@ unset MAKEFLAGS MFLAGS MAKELEVEL
 
 # The small cases are those on one or three ranks, without whole inversions, long samplings and studies of convergence.
 small='\.n[13]$'
-large='^test_traffic\.search|^test_(convergence|derivatives|map|continuation|history|ensemble|laplace.*|prior(variance|memory))\.|_large\.|^test_transient\.(order|steady|beuler)'
+large='^test_traffic\.search|^test_(convergence|derivatives|map|continuation|history|ensemble|loose|laplace.*|prior(variance|memory))\.|_large\.|^test_transient\.(order|steady|beuler)'
 folder=$build/sanitize
 
 lock_build
